@@ -1,0 +1,51 @@
+import type { Place } from './object.js';
+
+/** Every error that this library throws on purpose. The message is written for the user: what, where and the remedy. */
+export abstract class RolloutAwaitError extends Error {
+  abstract readonly reason: 'InvalidInput' | 'Unreachable' | 'Refused';
+}
+
+/** A manifest, kubeconfig, target or option is wrong. */
+export class InputError extends RolloutAwaitError {
+  override readonly name = 'InputError';
+  readonly reason = 'InvalidInput';
+  readonly place: Place | undefined;
+
+  constructor(message: string, place?: Place) {
+    super(place ? `${place.file}:${place.line}: ${message}` : message);
+    this.place = place;
+  }
+}
+
+/** No whole answer came from the API server. */
+export class ConnectionError extends RolloutAwaitError {
+  override readonly name = 'ConnectionError';
+  readonly reason = 'Unreachable';
+}
+
+export interface ApiErrorDetails {
+  readonly kind?: string;
+  readonly name?: string;
+  readonly retryAfterSeconds?: number;
+  readonly causes?: readonly { readonly reason?: string; readonly field?: string; readonly message?: string }[];
+}
+
+/** The API server answered with an error. */
+export class ApiError extends RolloutAwaitError {
+  override readonly name = 'ApiError';
+  readonly reason = 'Refused';
+  /** The HTTP status code. */
+  readonly status: number;
+  /** Absent when the answer was not a Status object, as for a path that nothing serves. */
+  readonly details: ApiErrorDetails | undefined;
+
+  constructor(status: number, message: string, details?: ApiErrorDetails) {
+    super(message);
+    this.status = status;
+    this.details = details;
+  }
+}
+
+export function hasStatus(error: unknown, ...statuses: readonly number[]): error is ApiError {
+  return error instanceof ApiError && statuses.includes(error.status);
+}

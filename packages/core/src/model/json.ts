@@ -1,0 +1,50 @@
+/** JSON data. An integer too large for a `number` is a `bigint`, so that it is never rounded. */
+export type Json = null | boolean | number | bigint | string | readonly Json[] | JsonMap;
+export type JsonMap = { readonly [key: string]: Json | undefined };
+
+export function isMap(value: unknown): value is JsonMap {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+const MAY_HOLD_LARGE_INTEGER = /[:,[]\s*-?\d{16,}\s*[,\]}]/;
+const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+
+// Node 20 can neither see a number's source text nor write raw JSON, so large integers travel as marked strings.
+const MARK = `bigint-${Math.random().toString(36).slice(2)}:`;
+const MARKED = new RegExp(`"${MARK}(-?\\d+)"`, 'g');
+
+export function parseJson(text: string): unknown {
+  if (!MAY_HOLD_LARGE_INTEGER.test(text)) return JSON.parse(text);
+  const marked = text.replace(STRING_OR_NUMBER, (token) =>
+    /^-?[1-9]\d*$/.test(token) && !Number.isSafeInteger(Number(token)) ? `"${MARK}${token}"` : token,
+  );
+  return JSON.parse(marked, (_, value: unknown) =>
+    typeof value === 'string' && value.startsWith(MARK) ? BigInt(value.slice(MARK.length)) : value,
+  );
+}
+
+export function stringifyJson(value: unknown, indent?: number): string {
+  try {
+    return JSON.stringify(value, undefined, indent);
+  } catch {
+    const mark = (_: string, each: unknown): unknown => (typeof each === 'bigint' ? `${MARK}${each}` : each);
+    return JSON.stringify(value, mark, indent).replace(MARKED, '$1');
+  }
+}
+
+/** Deep equality in which key order does not matter and `undefined` is absence. */
+export function sameJson(a: unknown, b: unknown): boolean {
+  if (a === b) return true;
+  if (Array.isArray(a)) return Array.isArray(b) && a.length === b.length && a.every((x, i) => sameJson(x, b[i]));
+  if (!isMap(a) || !isMap(b)) return false;
+  for (const key in a) if (!sameJson(a[key], Object.hasOwn(b, key) ? b[key] : undefined)) return false;
+  for (const key in b) if (b[key] !== undefined && !Object.hasOwn(a, key)) return false;
+  return true;
+}
+
+/** The value at a path of map keys, if the path exists. */
+export function valueAt(root: unknown, ...path: readonly string[]): Json | undefined {
+  let value = root as Json | undefined;
+  for (const key of path) value = isMap(value) && Object.hasOwn(value, key) ? value[key] : undefined;
+  return value;
+}

@@ -1,0 +1,8 @@
+import type { KubeObject, Place } from './object.js';
+
+/** An object as the user wrote it. */
+export interface Manifest {
+  readonly object: KubeObject;
+  /** Absent for an object that a program built. */
+  readonly place?: Place;
+}

@@ -1,0 +1,61 @@
+import type { V1ObjectMeta } from '@kubernetes/client-node';
+
+/** One of client-node's models as it is on the wire, where timestamps are strings. */
+export type Raw<T> = T extends Date
+  ? string
+  : T extends readonly (infer Item)[]
+    ? readonly Raw<Item>[]
+    : T extends object
+      ? { readonly [Key in keyof T]: Raw<T[Key]> }
+      : T;
+
+/** Any Kubernetes object, as raw JSON. */
+export interface KubeObject {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly metadata: Raw<V1ObjectMeta> & { readonly name: string };
+  readonly spec?: unknown;
+  readonly status?: unknown;
+  readonly [field: string]: unknown;
+}
+
+export interface ObjectRef {
+  readonly apiVersion: string;
+  readonly kind: string;
+  /** Absent for a cluster-scoped object. */
+  readonly namespace?: string;
+  readonly name: string;
+}
+
+export type TypeRef = Pick<ObjectRef, 'apiVersion' | 'kind'>;
+
+/** Where an object stands in the user's input. `line` counts from 1. */
+export interface Place {
+  readonly file: string;
+  readonly line: number;
+}
+
+export function groupOf(apiVersion: string): string {
+  const slash = apiVersion.indexOf('/');
+  return slash < 0 ? '' : apiVersion.slice(0, slash);
+}
+
+/** `Deployment.apps`, or `Pod` in the core group: a kind, whatever its version. */
+export function groupKindOf({ apiVersion, kind }: TypeRef): string {
+  const group = groupOf(apiVersion);
+  return group ? `${kind}.${group}` : kind;
+}
+
+export function refOf({ apiVersion, kind, metadata: { namespace, name } }: KubeObject): ObjectRef {
+  return namespace ? { apiVersion, kind, namespace, name } : { apiVersion, kind, name };
+}
+
+/** Identifies an object in one cluster, whatever version it is read in. */
+export function keyOf(ref: ObjectRef): string {
+  return `${groupKindOf(ref)}/${ref.namespace ?? ''}/${ref.name}`;
+}
+
+/** `deployment/web`, for messages. */
+export function labelOf({ kind, name }: Pick<ObjectRef, 'kind' | 'name'>): string {
+  return `${kind.toLowerCase()}/${name}`;
+}
