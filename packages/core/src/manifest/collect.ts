@@ -1,0 +1,29 @@
+import { tooManyBytes } from './limits.js';
+
+/** All the bytes of a stream, unless they exceed `limit`. An abort ends the wait even if the stream stays silent. */
+export async function collect(
+  stream: AsyncIterable<Uint8Array>,
+  file: string,
+  limit: number,
+  signal: AbortSignal | undefined,
+): Promise<Uint8Array> {
+  signal?.throwIfAborted();
+  const read = async (): Promise<Uint8Array> => {
+    const parts: Uint8Array[] = [];
+    let size = 0;
+    for await (const part of stream) {
+      signal?.throwIfAborted();
+      size += part.length;
+      if (size > limit) throw tooManyBytes(file);
+      parts.push(part);
+    }
+    return Buffer.concat(parts);
+  };
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal?.reason);
+    signal?.addEventListener('abort', abort, { once: true });
+    read()
+      .then(resolve, reject)
+      .finally(() => signal?.removeEventListener('abort', abort));
+  });
+}

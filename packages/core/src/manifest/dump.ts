@@ -1,0 +1,65 @@
+import { isMap } from '../model/json.js';
+import type { Manifest } from '../model/manifest.js';
+import type { TypeRef } from '../model/object.js';
+import type { ParsedChunk } from './document.js';
+import { entriesOf, isList, itemTypeOf, withType } from './lists.js';
+import { countLineBreaks, type Document, type Warn } from './source.js';
+import { isObject } from './validate.js';
+
+const KINDS: Readonly<Record<string, readonly string[]>> = {
+  v1: [
+    ...['Pod', 'Event', 'Node', 'Namespace', 'Service', 'ServiceAccount', 'ConfigMap', 'ReplicationController'],
+    ...['PersistentVolume', 'PersistentVolumeClaim', 'ResourceQuota', 'LimitRange'],
+  ],
+  'apps/v1': ['Deployment', 'ReplicaSet', 'StatefulSet', 'DaemonSet', 'ControllerRevision'],
+  'batch/v1': ['Job', 'CronJob'],
+};
+const SHORT_NAMES: Readonly<Record<string, string>> = { PersistentVolume: 'pvs', PersistentVolumeClaim: 'pvcs' };
+
+/** The objects in a document of a cluster dump. What is not one is skipped, with one warning for the document. */
+export function salvage(document: ParsedChunk, warn: Warn): Manifest[] {
+  const manifests: Manifest[] = [];
+  const skipped: Document[] = [];
+  for (const entry of candidatesOf(document)) {
+    const { value, place } = entry;
+    if (isObject(value, place)) manifests.push({ object: value, place });
+    else skipped.push(entry);
+  }
+  const [first] = skipped;
+  const more = skipped.length > 1 ? `, with ${skipped.length - 1} more in this list` : '';
+  if (first) warn(`skipped${more}: not an object with an apiVersion, a kind and valid metadata`, first.place);
+  return manifests;
+}
+
+function candidatesOf(document: ParsedChunk): Document[] {
+  const { value, place } = document;
+  if (Array.isArray(value)) return entriesOf(document, value, typeFromPath(place.file)).flatMap(flatten);
+  if (!isMap(value) || !(isList(value) || (!value.kind && 'items' in value))) return [document];
+  const items = value.items ?? [];
+  if (!Array.isArray(items)) return [document];
+  return entriesOf(document, items, itemTypeOf(value) ?? typeFromPath(place.file)).flatMap(flatten);
+}
+
+function flatten({ value, place }: Document): Document[] {
+  if (!isList(value) || !Array.isArray(value.items)) return [{ value, place }];
+  return value.items.flatMap((item) => flatten({ value: withType(item, itemTypeOf(value)), place }));
+}
+
+/** Support bundles name the kind only in the path: `pods/shop.json` or `shop/pods.json`. */
+function typeFromPath(file: string): TypeRef | undefined {
+  const [name = '', folder = ''] = file.toLowerCase().split(/[\\/]/).reverse();
+  // A namespace may be called "jobs" or "events". If both parts name a kind, nothing says which is meant.
+  const words = [name.replace(/\.\w+$/, ''), folder].map((word) => word.replace(/[-_]/g, ''));
+  const types = Object.entries(KINDS).flatMap(([apiVersion, kinds]) =>
+    kinds
+      .filter((kind) => words.some((word) => word === `${kind.toLowerCase()}s` || word === SHORT_NAMES[kind]))
+      .map((kind) => ({ apiVersion, kind })),
+  );
+  return types.length === 1 ? types[0] : undefined;
+}
+
+/** Blanks the container logs that `kubectl cluster-info dump` prints between its lists, keeping line numbers. */
+export function withoutLogs(text: string): string {
+  const logs = /^==== START logs for container [\s\S]*?(?:==== END logs for container .*|(?![\s\S]))/gm;
+  return text.replace(logs, (block) => '\n'.repeat(countLineBreaks(block, 0, block.length)));
+}

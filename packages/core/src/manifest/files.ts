@@ -1,0 +1,71 @@
+import { createReadStream, existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { InputError } from '../model/errors.js';
+import { collect } from './collect.js';
+import { tooManyBytes } from './limits.js';
+
+export interface ListOptions {
+  readonly recursive?: boolean;
+  readonly onWarning?: (message: string) => void;
+}
+
+const EXTENSION = /\.(?:json|ya?ml)$/;
+
+const REASONS: Readonly<Record<string, string>> = {
+  ENOENT: 'no such file or directory',
+  ENOTDIR: 'no such file or directory',
+  EACCES: 'permission denied',
+  EPERM: 'permission denied',
+  EISDIR: 'it is a directory',
+  ELOOP: 'its symbolic links form a loop',
+};
+
+/** The files that a path, directory or pattern stands for, in kubectl's order. */
+export async function listFiles(path: string, options: ListOptions): Promise<string[]> {
+  try {
+    // A name that exists is never a pattern.
+    const isPattern = /[*?[]/.test(path) && !existsSync(path);
+    const paths = isPattern ? (await import('./glob.js')).expandGlob(path) : [path];
+    if (paths.length === 0) throw new InputError(`${path}: no file has this name or matches it as a pattern`);
+    return paths.flatMap((each) => (statSync(each).isDirectory() ? listDirectory(each, options) : [each]));
+  } catch (error) {
+    throw explain(error, path);
+  }
+}
+
+// Synchronous, since a round trip to the thread pool costs more than reading a small file.
+function listDirectory(directory: string, options: ListOptions): string[] {
+  const entries = readdirSync(directory, { withFileTypes: true });
+  entries.sort((a, b) => Buffer.compare(Buffer.from(a.name), Buffer.from(b.name)));
+  return entries.flatMap((entry) => {
+    const path = join(directory, entry.name);
+    if (entry.isDirectory()) return options.recursive ? listDirectory(path, options) : [];
+    if (entry.isSymbolicLink() && existsSync(path) && statSync(path).isDirectory()) {
+      if (options.recursive) options.onWarning?.(`${path}: skipped, as it is a link to a directory; pass it with -f`);
+      return [];
+    }
+    if (EXTENSION.test(entry.name)) return [path];
+    if (EXTENSION.test(entry.name.toLowerCase())) {
+      options.onWarning?.(`${path}: skipped, as its extension is not in lower case; rename it, or pass it with -f`);
+    }
+    return [];
+  });
+}
+
+export async function readFile(path: string, limit: number, signal: AbortSignal | undefined): Promise<Uint8Array> {
+  try {
+    const stats = statSync(path);
+    // A pipe, such as <(helm template), has no size and may take its time.
+    if (!stats.isFile()) return await collect(createReadStream(path), path, limit, signal);
+    if (stats.size > limit) throw tooManyBytes(path);
+    return readFileSync(path);
+  } catch (error) {
+    throw explain(error, path);
+  }
+}
+
+function explain(error: unknown, path: string): unknown {
+  if (!(error instanceof Error) || !('syscall' in error)) return error;
+  const { code = '', path: failed = path } = error as NodeJS.ErrnoException;
+  return new InputError(`cannot read ${failed}: ${REASONS[code] ?? code}`);
+}

@@ -1,0 +1,58 @@
+import { execFile } from 'node:child_process';
+import { InputError } from '../model/errors.js';
+import { MAX_BYTES, tooManyBytes } from './limits.js';
+import type { Source } from './source.js';
+
+export interface KustomizeOptions {
+  readonly signal?: AbortSignal;
+  readonly onWarning?: (message: string) => void;
+}
+
+const BUILDERS = [
+  ['kubectl', 'kustomize'],
+  ['kustomize', 'build'],
+] as const;
+
+/** Renders a kustomization with the first builder that is installed. Lines count in its output. */
+export async function buildKustomization(directory: string, { signal, onWarning }: KustomizeOptions): Promise<Source> {
+  const target = directory.startsWith('-') ? `./${directory}` : directory;
+  for (const [program, verb] of BUILDERS) {
+    const file = `<${program} ${verb} ${withoutSecrets(directory)}>`;
+    const { error, stdout, stderr } = await run(program, [verb, target], signal);
+    signal?.throwIfAborted();
+    if (error?.code === 'ENOENT') continue;
+    if (error?.code === 'ERR_CHILD_PROCESS_STDIO_MAXBUFFER') throw tooManyBytes(file);
+    const said = withoutSecrets(stderr.toString().trim());
+    if (error) throw new InputError(`${file} failed: ${reasonFrom(said) || (error.signal ?? `code ${error.code}`)}`);
+    for (const line of said.split(/\r?\n/)) if (line) onWarning?.(`${file}: ${line.replace(/^# Warning: /, '')}`);
+    return { file, content: stdout };
+  }
+  throw new InputError('-k needs kubectl or kustomize on the PATH; install one, or pass rendered manifests with -f');
+}
+
+interface Outcome {
+  readonly error: { readonly code?: string | number | null; readonly signal?: string | null } | null;
+  readonly stdout: Buffer;
+  readonly stderr: Buffer;
+}
+
+function run(program: string, args: readonly string[], signal: AbortSignal | undefined): Promise<Outcome> {
+  const options = { encoding: 'buffer', maxBuffer: MAX_BYTES, signal, windowsHide: true } as const;
+  return new Promise((resolve) => {
+    execFile(program, args, options, (error, stdout, stderr) => resolve({ error, stdout, stderr })).stdin?.end();
+  });
+}
+
+/** A remote base may carry a token in its URL. */
+function withoutSecrets(text: string): string {
+  return text.replace(/(:\/\/)[^\s/]*@/g, '$1').replace(/(:\/\/[^\s?]*)\?[^\s'"]*/g, '$1');
+}
+
+/** kustomize quotes a generator's literals, and prints whole objects and patches, any of which may be secret. */
+function reasonFrom(stderr: string): string {
+  const lines = stderr.split(/\r?\n/).filter((line) => !line.startsWith('# Warning'));
+  const reason = (lines[0] ?? '').replace(/^error: /i, '');
+  const quoted = reason.search(/(?<=literal sources?|env source files?|invalid map key:) |[{`]|map\[|\[(?:patch|\w+:)/);
+  if (quoted < 0 && lines.length <= 1) return reason;
+  return `${quoted < 0 ? reason : reason.slice(0, quoted)} … (run it yourself for the rest, which may quote a Secret)`;
+}

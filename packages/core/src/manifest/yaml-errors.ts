@@ -1,0 +1,49 @@
+import type { YAMLException } from 'js-yaml';
+import { InputError } from '../model/errors.js';
+import { tooDeep } from './limits.js';
+import type { Chunk } from './source.js';
+
+// An unquoted password that starts with * or ! is an alias or a tag to the parser, whose reasons then quote it.
+const REWORDED: readonly (readonly [RegExp, string])[] = [
+  [/^unidentified alias/, 'this alias has no anchor earlier in its document; quote a value that starts with "*"'],
+  [/^cannot resolve a node with !<tag:yaml.org,2002:binary>/, 'this !!binary value is not UTF-8 text; remove the tag'],
+  [/\btag\b/i, 'this tag is malformed or does not fit its value; quote a value that starts with "!"'],
+  [/directive/, 'kubectl takes no "%" directives; remove the line, or quote a value that starts with "%"'],
+  [/^tab characters/, 'this line is indented with a tab; use spaces'],
+  [/non-printable|valid JSON character/, 'there is a control character here; remove it, or escape it in "quotes"'],
+  [/^unknown escape|^expected hexadecimal/, 'this is not a valid escape; double the backslash, or use single quotes'],
+  [
+    /^bad indentation/,
+    'not valid YAML; check the indentation, and quote a value that holds ": " or starts with a symbol',
+  ],
+  [/^end of the stream or a doc/, 'not valid YAML; check the indentation, or put "---" between documents'],
+  [/^unexpected end of the .* quoted/, 'a quote is still open at the end of the document; close it'],
+  [/^unexpected end of the .* flow/, 'a bracket is still open at the end of the document; is the file cut short?'],
+];
+
+/** A parser's error in words that never quote the input. */
+export function syntaxError({ reason, mark }: YAMLException, chunk: Chunk): InputError {
+  const lines = chunk.text.trimEnd().split('\n', mark.line + 1);
+  const isDirective = reason.includes('directive');
+  const index = isDirective ? lines.findIndex((line) => line.startsWith('%')) : lines.length - 1;
+  const place = { file: chunk.file, line: chunk.line + Math.max(0, index) };
+  if (reason.startsWith('nesting exceeded')) return tooDeep(place);
+  const reworded = REWORDED.find(([pattern]) => pattern.test(reason))?.[1];
+  return otherFormat(chunk, place.line) ?? new InputError(reworded ?? `not valid YAML or JSON: ${reason}`, place);
+}
+
+/** Explains a document that failed at `line` because it was never meant to be YAML, or is not yet. */
+export function otherFormat({ text, file, line: first }: Chunk, line: number): InputError | undefined {
+  if (/^\s*<(?:!doctype html|html)/i.test(text)) {
+    return new InputError('this is a web page, not a manifest; use the address of the raw file', { file, line: first });
+  }
+  const lines = text.split('\n', line - first + 1);
+  const conflict = lines.findIndex((each) => each.startsWith('<<<<<<< '));
+  if (conflict >= 0)
+    return new InputError('a merge conflict starts here; resolve it', { file, line: first + conflict });
+  // The parser may notice only on the following line.
+  const action = lines.findIndex((each, i) => i >= lines.length - 2 && /^(?:[^"'#]*\s)?\{\{/.test(each));
+  if (action < 0) return undefined;
+  const message = 'this is a template, not a manifest; render it first, as with "helm template", and pipe it to -f -';
+  return new InputError(message, { file, line: first + action });
+}

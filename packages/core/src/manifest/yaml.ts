@@ -1,0 +1,224 @@
+import { type LoadOptions, loadAll, YAMLException } from 'js-yaml';
+import { InputError } from '../model/errors.js';
+import { isMap } from '../model/json.js';
+import type { Place } from '../model/object.js';
+import { type AliasBudget, type Extent, extentOf, MAX_DEPTH, tooDeep, tooManyAliases } from './limits.js';
+import type { Chunk, Warn } from './source.js';
+import { otherFormat, syntaxError } from './yaml-errors.js';
+import { applyMerges, type Key, reportRepeatedKeys } from './yaml-keys.js';
+import { FLOAT_TAG, floatKey, KUBECTL_SCHEMA, MERGE_TAG, STANDARD_TAG } from './yaml-schema.js';
+
+/** The line of each key or index, by map or list. */
+export type Lines = Map<object, Map<string | number, number>>;
+
+export interface YamlOptions {
+  readonly warn: Warn;
+  readonly budget: AliasBudget;
+  /** How many levels to record lines for. */
+  readonly lineDepth: number;
+}
+
+export interface YamlDocument {
+  readonly value: unknown;
+  readonly line: number;
+  readonly lines: Lines;
+}
+
+/** What js-yaml shows its listener as each node opens and closes. */
+interface ParserState {
+  readonly input: string;
+  readonly position: number;
+  readonly line: number;
+  readonly kind: 'scalar' | 'sequence' | 'mapping' | null;
+  readonly tag: string | null;
+  readonly anchor: string | null;
+  result: unknown;
+}
+
+interface Node {
+  readonly start: number;
+  readonly line: number;
+  keys?: Key[];
+  children?: { readonly value: unknown; readonly line: number }[];
+  /** The parser tries a node as a key first, so the same value may close twice, as a child and as its parent. */
+  lastChild?: unknown;
+}
+
+/** Aliases may multiply a document this many times, in the nominal bytes of `extentOf`. kubectl's limit is similar. */
+const MAX_EXPANSION = 2000;
+
+/** Parses one document. js-yaml does the syntax; its listener corrects what kubectl builds differently. */
+export function parseYaml(chunk: Chunk, options: YamlOptions): YamlDocument {
+  const builder = new Builder(chunk, options);
+  const settings = {
+    schema: KUBECTL_SCHEMA,
+    json: true,
+    // The parser also counts a scalar, and its attempt at a key, as levels.
+    maxDepth: MAX_DEPTH + 3,
+    listener: (event: string, state: unknown): void =>
+      event === 'open' ? builder.open(state as ParserState) : builder.close(state as ParserState),
+  };
+  try {
+    const [value = null] = loadAll(chunk.text, null, settings as LoadOptions);
+    return builder.finish(value);
+  } catch (error) {
+    throw error instanceof YAMLException ? syntaxError(error, chunk) : error;
+  }
+}
+
+class Builder {
+  private readonly stack: Node[] = [];
+  private readonly lines: Lines = new Map();
+  private readonly extents = new Map<object, Extent>();
+  private readonly anchored = new Set<unknown>();
+  private readonly hasOddSyntax: boolean;
+  private firstLine: number | undefined;
+  private aliasBytes = 0;
+  private mayBeTooDeep = false;
+
+  constructor(
+    private readonly chunk: Chunk,
+    private readonly options: YamlOptions,
+  ) {
+    this.hasOddSyntax = !/^\s*[{[]/.test(chunk.text) && (chunk.text.includes('\\/') || chunk.text.includes('\n\t'));
+  }
+
+  open({ position, line, input }: ParserState): void {
+    const node = { start: position, line: this.chunk.line + line };
+    if (this.stack.length === 0 && this.firstLine !== undefined && input[position] !== '\0') {
+      throw this.refuse('kubectl ignores what follows "..."; put "---" before this', node);
+    }
+    this.firstLine ??= node.line;
+    if (this.stack.push(node) > MAX_DEPTH) this.mayBeTooDeep = true;
+  }
+
+  close(state: ParserState): void {
+    const node = this.stack.pop() as Node;
+    const parent = this.stack.at(-1);
+    const isKey = parent !== undefined && precedesColon(state);
+    const isCollection = typeof state.result === 'object' && state.result !== null;
+    const isRepeat = 'lastChild' in node && (!isCollection || node.lastChild === state.result);
+    if (!isRepeat) {
+      if (state.kind === 'scalar') this.checkScalar(state, node, isKey);
+      else if (state.kind !== null) this.completeCollection(state.result as object, node);
+      else if (state.result !== null && state.tag === null) this.chargeAlias(state.result, node);
+      if (state.tag?.startsWith('!')) this.warn('this tag is dropped; quote a value that starts with "!"', node);
+    }
+    if (state.anchor !== null && isCollection) this.anchored.add(state.result);
+    if (!parent) return;
+    parent.lastChild = state.result;
+    if (isKey) this.addKey(state, node, parent);
+    else if (this.stack.length <= this.options.lineDepth) {
+      parent.children ??= [];
+      parent.children.push({ value: state.result, line: node.line });
+    }
+  }
+
+  finish(value: unknown): YamlDocument {
+    const line = this.firstLine ?? this.chunk.line;
+    if (this.mayBeTooDeep && extentOf(value, this.extents).depth > MAX_DEPTH) throw tooDeep(this.placeOf({ line }));
+    return { value, line, lines: this.lines };
+  }
+
+  private checkScalar(state: ParserState, node: Node, isKey: boolean): void {
+    const { result } = state;
+    if (typeof result === 'number' && !Number.isFinite(result) && !isKey) {
+      throw this.refuse('JSON has no infinity or NaN; quote the value if it is text', node);
+    }
+    if (typeof result === 'bigint' && BigInt.asIntN(64, result) !== result) {
+      this.warn('this integer needs more than 64 bits, so the server will round it; quote it if it is text', node);
+    }
+    if (this.hasOddSyntax) this.checkPortable(state, node);
+  }
+
+  /** Two things that YAML 1.2 allows and kubectl does not. A file that works here should work there. */
+  private checkPortable({ input, position, tag, line }: ParserState, node: Node): void {
+    const source = input.slice(node.start, position).trimStart();
+    if (source.startsWith('"') && source.replaceAll('\\\\', '').includes('\\/')) {
+      throw this.refuse('kubectl does not know the escape "\\/"; write "/"', node);
+    }
+    if (tag === null) return;
+    const blanks = /[ \t]*\n+\t/y;
+    blanks.lastIndex = position;
+    const gap = blanks.exec(input)?.[0];
+    if (gap && !this.stack.some(({ start }) => /^\s*[{[]/.test(input.slice(start, position)))) {
+      const tabLine = this.chunk.line + line + gap.split('\n').length - 1;
+      throw this.refuse('this line is indented with a tab; use spaces', { line: tabLine });
+    }
+  }
+
+  private addKey(state: ParserState, node: Node, parent: Node): void {
+    const { result, tag } = state;
+    if (typeof result === 'object') {
+      const unusable = this.refuse('a key cannot be null, a map or a list; put it in quotes', node);
+      throw otherFormat(this.chunk, node.line) ?? unusable;
+    }
+    const isMerge = result === '<<' && (tag === MERGE_TAG || tag === `${STANDARD_TAG}merge`);
+    const name = isMerge ? `\0<<${node.start}` : tag === FLOAT_TAG ? floatKey(result as number) : String(result);
+    if (typeof result !== 'string' && !state.input.slice(node.start, state.position).endsWith(name) && tag !== null) {
+      const reading = typeof result === 'boolean' ? `"${name}"` : 'a number and respelled';
+      this.warn(`as in kubectl, this key is read as ${reading}; quote it to keep it as written`, node);
+    }
+    state.result = name;
+    // Keeps js-yaml from merging on an explicit !!merge.
+    if (isMerge) Object.assign(state, { tag: MERGE_TAG });
+    parent.keys ??= [];
+    parent.keys.push({ name, line: node.line, isMerge });
+  }
+
+  private completeCollection(value: object, { keys = [], children = [] }: Node): void {
+    const { file } = this.chunk;
+    const hasMerge = keys.some((key) => key.isMerge);
+    if (isMap(value)) {
+      if (keys.length > 1 && keys.length !== Object.keys(value).length) {
+        reportRepeatedKeys(keys, file, this.options.warn);
+      }
+      if (hasMerge) applyMerges(value, keys, file);
+    } else if (hasMerge) {
+      throw this.refuse('put braces around a "<<" inside brackets', keys[0] as Key);
+    }
+    if (this.stack.length >= this.options.lineDepth) return;
+    const lines = new Map<string | number, number>();
+    if (Array.isArray(value)) {
+      // An empty entry is no node, so there may be fewer children than entries.
+      let next = 0;
+      value.forEach((entry, index) => {
+        const child = children[next];
+        if (child && (child.value === entry || entry !== null)) lines.set(index, children[next++]?.line ?? child.line);
+      });
+    } else for (const { name, line } of keys) lines.set(name, line);
+    this.lines.set(value, lines);
+  }
+
+  private chargeAlias(value: unknown, node: Node): void {
+    if (typeof value === 'object' && !this.anchored.has(value)) {
+      throw this.refuse('this alias is inside the value that it names; move it out', node);
+    }
+    const { bytes, depth } = extentOf(value, this.extents);
+    if (depth > MAX_DEPTH) throw tooDeep(this.placeOf(node));
+    if (depth + this.stack.length > MAX_DEPTH) this.mayBeTooDeep = true;
+    this.aliasBytes += bytes;
+    this.options.budget.left -= bytes;
+    if (this.options.budget.left < 0 || this.aliasBytes > MAX_EXPANSION * this.chunk.text.length) {
+      throw tooManyAliases(this.placeOf(node));
+    }
+  }
+
+  private placeOf({ line }: { readonly line: number }): Place {
+    return { file: this.chunk.file, line };
+  }
+
+  private refuse(message: string, at: { readonly line: number }): InputError {
+    return new InputError(message, this.placeOf(at));
+  }
+
+  private warn(message: string, node: Node): void {
+    this.options.warn(message, this.placeOf(node));
+  }
+}
+
+function precedesColon({ input, position }: ParserState): boolean {
+  let at = position;
+  while (input[at] === ' ' || input[at] === '\t') at++;
+  return input[at] === ':';
+}
