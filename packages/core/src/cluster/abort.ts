@@ -1,0 +1,48 @@
+import { setMaxListeners } from 'node:events';
+
+/** Calls `listener` when the signal aborts, or now if it has. Returns the function that stops listening. */
+export function onAbort(signal: AbortSignal | undefined, listener: (reason: unknown) => void): () => void {
+  if (!signal) return () => {};
+  const notify = (): void => listener(signal.reason);
+  // One signal commonly serves hundreds of requests, which Node would report as a leak.
+  setMaxListeners(0, signal);
+  if (signal.aborted) notify();
+  else signal.addEventListener('abort', notify, { once: true });
+  return () => signal.removeEventListener('abort', notify);
+}
+
+/** Stops waiting for work that others may share, without stopping the work. */
+export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
+  if (!signal) return work;
+  return new Promise((resolve, reject) => {
+    const release = onAbort(signal, reject);
+    work.then(resolve, reject).finally(release);
+  });
+}
+
+/** Unlike Node's own, rejects with the signal's reason. */
+export async function sleep(ms: number, signal: AbortSignal | undefined): Promise<void> {
+  let timer: NodeJS.Timeout | undefined;
+  const elapsed = new Promise<void>((resolve) => {
+    timer = setTimeout(resolve, ms);
+  });
+  await unlessAborted(elapsed, signal).finally(() => clearTimeout(timer));
+}
+
+export interface Scope {
+  readonly signal: AbortSignal;
+  abort(reason: unknown): void;
+  /** Lets go of the parents, which `AbortSignal.any` never does on Node 20. */
+  release(): void;
+}
+
+/** A signal of its own that also aborts with any of its parents. */
+export function scopeOf(...parents: readonly (AbortSignal | undefined)[]): Scope {
+  const controller = new AbortController();
+  const abort = (reason: unknown): void => controller.abort(reason);
+  const releases = parents.map((parent) => onAbort(parent, abort));
+  const release = (): void => {
+    for (const each of releases) each();
+  };
+  return { signal: controller.signal, abort, release };
+}

@@ -1,0 +1,77 @@
+import { type IncomingHttpHeaders, STATUS_CODES } from 'node:http';
+import { ApiError, type ApiErrorDetails } from '../../model/errors.js';
+import { isMap, type JsonMap } from '../../model/json.js';
+import { NetworkFault } from '../transport/fault.js';
+import type { HttpResponse } from '../transport/transport.js';
+
+/** A whole response. */
+export interface Answer {
+  readonly status: number;
+  readonly headers: IncomingHttpHeaders;
+  readonly text: string;
+}
+
+export async function readAnswer({ status, headers, body }: HttpResponse): Promise<Answer> {
+  const chunks: Buffer[] = [];
+  for await (const chunk of body) chunks.push(chunk);
+  const bytes = Buffer.concat(chunks);
+  if (headers['content-encoding'] !== 'gzip' || bytes.length === 0) return { status, headers, text: bytes.toString() };
+  const { gunzipSync } = await import('node:zlib');
+  try {
+    return { status, headers, text: gunzipSync(bytes).toString() };
+  } catch {
+    throw cutShort();
+  }
+}
+
+export function cutShort(): NetworkFault {
+  return new NetworkFault('cut', 'the answer was cut short');
+}
+
+/** Node joins repeated headers with commas, which the texts may hold too. */
+export function warningsOf({ warning = '' }: IncomingHttpHeaders): string[] {
+  const matches = Buffer.from(warning, 'latin1')
+    .toString()
+    .matchAll(/(\d{3}) \S+ "((?:[^"\\]|\\.)*)"/gs);
+  return [...matches].flatMap(([, code, text]) => (code === '299' && text ? [text.replace(/\\(.)/gs, '$1')] : []));
+}
+
+export function errorOf(answer: Answer, server: string, loginAdvice: string): ApiError {
+  const { status, headers } = answer;
+  const body = parseStatus(answer.text);
+  const retryAfterSeconds = retryAfter(headers);
+  const stated: ApiErrorDetails | undefined = body && (isMap(body.details) ? body.details : {});
+  const details = retryAfterSeconds === undefined ? stated : { ...stated, retryAfterSeconds };
+  if (status === 401) return new ApiError(status, `${server} answered 401 Unauthorized: ${loginAdvice}`, details);
+  if (typeof body?.message === 'string' && body.message) return new ApiError(status, body.message, details);
+  const detail = status < 400 ? describeRedirect(headers.location, server) : firstLine(answer.text);
+  const summary = `${server} answered ${status} ${STATUS_CODES[status] ?? ''}`.trim();
+  return new ApiError(status, detail ? `${summary}: ${detail}` : summary, details);
+}
+
+function parseStatus(text: string): JsonMap | undefined {
+  try {
+    const body: unknown = JSON.parse(text);
+    return isMap(body) && body.kind === 'Status' ? body : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function retryAfter({ 'retry-after': value = '', date = '' }: IncomingHttpHeaders): number | undefined {
+  const seconds = /^\d+$/.test(value) ? Number(value) : Math.ceil((Date.parse(value) - Date.parse(date)) / 1000);
+  return seconds >= 0 ? seconds : undefined;
+}
+
+function describeRedirect(location: string | undefined, server: string): string {
+  // A login page's query often holds a secret.
+  const target = location && URL.canParse(location, server) ? new URL(location, server) : undefined;
+  const where = target ? ` to ${target.origin}${target.pathname}` : '';
+  return `the redirect${where} is not followed, to keep credentials from straying; check the server's URL`;
+}
+
+/** A front end's plain text is worth quoting; its HTML is not. */
+function firstLine(text: string): string {
+  const line = text.trimStart().slice(0, 200).split('\n')[0] ?? '';
+  return line.startsWith('<') ? '' : line.replace(/\p{Cc}/gu, ' ').trim();
+}

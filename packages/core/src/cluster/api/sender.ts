@@ -1,0 +1,135 @@
+import { hasStatus } from '../../model/errors.js';
+import { type Scope, scopeOf, sleep, unlessAborted } from '../abort.js';
+import type { Credential, Credentials } from '../credentials/credentials.js';
+import { retryAfterMs } from '../retry.js';
+import { NetworkFault, silence } from '../transport/fault.js';
+import { createTransport } from '../transport/pool.js';
+import type { HttpResponse, Route, Transport } from '../transport/transport.js';
+import { errorOf, readAnswer, warningsOf } from './answer.js';
+import { FirstContact } from './first-contact.js';
+import { type Call, type RequestSettings, targetOf, toHttp } from './request.js';
+import { ServerClock } from './server-clock.js';
+import { Throttle } from './throttle.js';
+
+export interface SenderSettings extends RequestSettings {
+  readonly route: Route;
+  readonly credentials: Credentials;
+  readonly closed: AbortSignal;
+  readonly requestTimeoutMs?: number;
+  readonly onRequest?: (line: string) => void;
+}
+
+/** Turns a successful response into a result. For a call that streams, it must release the scope in the end. */
+export type Reader<T> = (response: HttpResponse, scope: Scope) => Promise<T>;
+
+/** Makes single attempts, and keeps what they reveal about the server: its clock, its load and that it exists. */
+export class Sender {
+  readonly clock = new ServerClock();
+  readonly contact: FirstContact;
+  readonly #settings: SenderSettings;
+  readonly #throttle = new Throttle();
+  readonly #transports = new Map<string | undefined, Transport>();
+  readonly #silences = new Map<string, number>();
+  #isProbing = false;
+
+  constructor(settings: SenderSettings) {
+    const { server, limits, requestTimeoutMs } = settings;
+    this.#settings = settings;
+    this.contact = new FirstContact(server, Math.min(limits.firstAnswerMs, requestTimeoutMs || Infinity));
+  }
+
+  /** One attempt, and a second only to present a renewed credential. */
+  async attempt<T>(call: Call, read: Reader<T>): Promise<T> {
+    const { credentials, closed } = this.#settings;
+    for (let renewed = false; ; renewed = true) {
+      const scope = scopeOf(call.signal, closed);
+      let credential: Credential | undefined;
+      try {
+        scope.signal.throwIfAborted();
+        const delayMs = this.#throttle.delayMs(performance.now());
+        if (delayMs > 0) await sleep(delayMs, scope.signal);
+        credential = await unlessAborted(credentials.get(), scope.signal);
+        const result = await this.#exchange(call, credential, scope, read);
+        if (!call.streams) scope.release();
+        return result;
+      } catch (error) {
+        scope.release();
+        if (hasStatus(error, 429)) this.#throttle.slowDown(performance.now(), retryAfterMs(error));
+        if (!renewed && hasStatus(error, 401) && credential && credentials.reject(credential)) continue;
+        throw this.contact.explain(error, performance.now());
+      }
+    }
+  }
+
+  async #exchange<T>(call: Call, credential: Credential, scope: Scope, read: Reader<T>): Promise<T> {
+    const { server, credentials, onRequest } = this.#settings;
+    const started = performance.now();
+    const timers = this.#startTimers(credential, scope);
+    let outcome = 'abandoned';
+    try {
+      const response = await this.#send(call, credential, scope.signal);
+      const { status, headers } = response;
+      outcome = String(status);
+      if (call.onWarning) for (const text of warningsOf(headers)) call.onWarning(text);
+      if (status >= 300 && !(status === 304 && call.etag)) {
+        throw errorOf(await readAnswer(response), server, credentials.advice);
+      }
+      const result = await read(response, scope);
+      this.#throttle.speedUp();
+      this.#silences.delete(call.path);
+      return result;
+    } catch (error) {
+      if (error instanceof NetworkFault) {
+        outcome = `failed (${error.message})`;
+        if (error.kind === 'silent') this.#silences.set(call.path, (this.#silences.get(call.path) ?? 0) + 1);
+      }
+      scope.abort(error);
+      throw error;
+    } finally {
+      for (const timer of timers) clearTimeout(timer);
+      const ms = Math.round(performance.now() - started);
+      onRequest?.(`${call.method ?? 'GET'} ${server}${targetOf(call)} ${outcome} in ${ms}ms`);
+    }
+  }
+
+  async #send(call: Call, { authorization, certificate }: Credential, signal: AbortSignal): Promise<HttpResponse> {
+    const { route, limits, closed } = this.#settings;
+    // A client certificate belongs to the connection, so a new one needs new connections.
+    const transport = this.#transports.get(certificate?.cert) ?? createTransport(route, certificate, limits, closed);
+    this.#transports.set(certificate?.cert, transport);
+    const request = toHttp(call, this.#settings, this.#silences.get(call.path) ?? 0);
+    const headers = authorization ? { ...request.headers, authorization } : request.headers;
+    const response = await transport.send({ ...request, headers, signal });
+    this.contact.observe(response.status);
+    if (response.status < 502) this.clock.observe(response.headers.date);
+    return response;
+  }
+
+  #startTimers(credential: Credential, scope: Scope): NodeJS.Timeout[] {
+    const { requestTimeoutMs, limits } = this.#settings;
+    const timers: NodeJS.Timeout[] = [];
+    if (requestTimeoutMs) {
+      const ms = Math.min(requestTimeoutMs, 2 ** 31 - 1);
+      timers.push(setTimeout(() => scope.abort(silence(ms)), ms));
+    }
+    if (this.contact.isMade) return timers;
+    const leftMs = this.contact.begin(performance.now());
+    const giveUp = (): void => {
+      if (!this.contact.isMade) scope.abort(silence(Math.min(limits.firstAnswerMs, requestTimeoutMs || Infinity)));
+    };
+    return [...timers, setTimeout(giveUp, leftMs), setTimeout(() => this.#probe(credential, scope), leftMs / 3)];
+  }
+
+  /** The first request may just be slow, as behind a slow webhook. Any answer to a trivial one shows that. */
+  async #probe(credential: Credential, { signal }: Scope): Promise<void> {
+    if (this.contact.isMade || this.#isProbing) return;
+    this.#isProbing = true;
+    try {
+      await readAnswer(await this.#send({ path: '/version' }, credential, signal));
+    } catch {
+      // The request that is waiting reports the failure.
+    } finally {
+      this.#isProbing = false;
+    }
+  }
+}

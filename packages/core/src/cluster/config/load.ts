@@ -1,0 +1,41 @@
+import { existsSync, statSync } from 'node:fs';
+import path from 'node:path';
+import type { Environment } from '../options.js';
+import { codeOf, readRequired } from './files.js';
+import type { Kubeconfig } from './kubeconfig.js';
+import { parseKubeconfig } from './parse.js';
+
+export function loadKubeconfig(explicit: string | undefined, env: Environment): Kubeconfig {
+  const files = explicit ? [explicit] : defaultFiles(env).filter((file) => !isMissing(file));
+  return merge(files.map((file) => parseKubeconfig(readRequired(file, 'kubeconfig'), file)));
+}
+
+export function defaultFiles(env: Environment): string[] {
+  if (env.KUBECONFIG) return [...new Set(env.KUBECONFIG.split(path.delimiter).filter(Boolean))];
+  const drivePath = env.HOMEDRIVE && env.HOMEPATH && env.HOMEDRIVE + env.HOMEPATH;
+  const homes = process.platform === 'win32' ? [env.HOME, drivePath, env.USERPROFILE].filter(Boolean) : [env.HOME];
+  const files = homes.map((home) => path.join(home ?? '', '.kube', 'config'));
+  return [files.find(existsSync) ?? files.at(-1) ?? path.join('.kube', 'config')];
+}
+
+/** A file that may exist but cannot be read is not skipped: the next one could name another cluster. */
+function isMissing(file: string): boolean {
+  try {
+    statSync(file);
+    return false;
+  } catch (error) {
+    return codeOf(error) === 'ENOENT';
+  }
+}
+
+/** The first file to define a name supplies the whole entry. */
+export function merge(configs: readonly Kubeconfig[]): Kubeconfig {
+  const lastFirst = configs.toReversed();
+  return {
+    source: configs.map(({ source }) => source).join(', ') || undefined,
+    currentContext: configs.find(({ currentContext }) => currentContext)?.currentContext,
+    clusters: new Map(lastFirst.flatMap(({ clusters }) => [...clusters])),
+    users: new Map(lastFirst.flatMap(({ users }) => [...users])),
+    contexts: new Map(lastFirst.flatMap(({ contexts }) => [...contexts])),
+  };
+}

@@ -1,0 +1,48 @@
+import { scopeOf } from './abort.js';
+import { ApiClient } from './api/client.js';
+import type { Cluster } from './cluster.js';
+import { fromClientNode } from './config/from-client-node.js';
+import { loadKubeconfig } from './config/load.js';
+import { routeTo } from './config/route.js';
+import { select } from './config/select.js';
+import { credentialsFor } from './credentials/choose.js';
+import { impersonationHeaders } from './credentials/headers.js';
+import { diskCache } from './discovery/cache.js';
+import { fetchCatalog } from './discovery/fetch-catalog.js';
+import { createDiscovery } from './discovery/resolver.js';
+import { DEFAULT_LIMITS } from './limits.js';
+import type { ConnectOptions } from './options.js';
+import { FinalConnectionError } from './retry.js';
+
+export type { ConnectOptions };
+
+/** Finds the cluster that kubectl would use. Nothing is sent, and no credential plugin runs, before the first request. */
+export async function connect(options: ConnectOptions = {}): Promise<Cluster> {
+  const { kubeconfig, env = process.env, requestTimeoutMs, onRequest } = options;
+  const config = typeof kubeconfig === 'object' ? fromClientNode(kubeconfig) : loadKubeconfig(kubeconfig, env);
+  const selection = select(config, options, env);
+  const route = routeTo(selection.cluster, env);
+  const server = `${route.url.origin}${route.url.pathname.replace(/\/+$/, '')}`;
+  const limits = { ...DEFAULT_LIMITS, ...options.limits };
+  const lifetime = scopeOf();
+  const api = new ApiClient({
+    server,
+    route,
+    limits,
+    credentials: credentialsFor(selection, route, { env, limits, closed: lifetime.signal }),
+    headers: impersonationHeaders(selection.user),
+    compress: !selection.cluster.disableCompression,
+    closed: lifetime.signal,
+    requestTimeoutMs,
+    onRequest,
+  });
+  return {
+    server,
+    context: selection.context,
+    namespace: selection.namespace,
+    namespaceIsExplicit: Boolean(options.namespace),
+    api,
+    discovery: createDiscovery(() => fetchCatalog(api, diskCache(server, env))),
+    close: () => lifetime.abort(new FinalConnectionError(`the connection to ${server} was closed`)),
+  };
+}

@@ -1,0 +1,22 @@
+import { createSecureContext } from 'node:tls';
+import { InputError } from '../../model/errors.js';
+import { codeOf } from '../config/files.js';
+import type { ClientCertificate } from '../transport/transport.js';
+
+/** Checks a pair here, where we can still say whose it is. */
+export function certificateOf(
+  cert: string | undefined,
+  key: string | undefined,
+  who: string,
+): ClientCertificate | undefined {
+  if (!cert) return undefined;
+  if (!key) throw new InputError(`${who} has a client certificate but no client key; add it`);
+  try {
+    // An empty `ca` keeps Node from loading its root certificates, which is slow.
+    createSecureContext({ cert, key, ca: [] });
+  } catch (error) {
+    const fault = codeOf(error)?.includes('MISMATCH') ? 'do not belong together' : 'are not valid, unencrypted PEM';
+    throw new InputError(`the client certificate and key of ${who} ${fault}; replace them`);
+  }
+  return { cert, key };
+}

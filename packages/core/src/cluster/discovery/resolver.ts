@@ -1,0 +1,46 @@
+import { InputError } from '../../model/errors.js';
+import type { TypeRef } from '../../model/object.js';
+import { unlessAborted } from '../abort.js';
+import { builtinByName, builtinByType } from '../builtin-resources.js';
+import type { Discovery, Resource } from '../cluster.js';
+import { type Catalog, findByName, preferred } from './catalog.js';
+import { explainUnknown, explainUnserved } from './explain.js';
+
+/** Answers from the built-in table where it can, and else from one fetch that all callers share. */
+export function createDiscovery(fetchCatalog: () => Promise<Catalog>): Discovery {
+  let shared: Promise<Catalog> | undefined;
+
+  function catalog(signal: AbortSignal | undefined): Promise<Catalog> {
+    signal?.throwIfAborted();
+    if (!shared) {
+      const fetching = fetchCatalog();
+      shared = fetching;
+      fetching.catch(() => {
+        if (shared === fetching) shared = undefined;
+      });
+    }
+    return unlessAborted(shared, signal);
+  }
+
+  return {
+    async ofType(type: TypeRef, signal?: AbortSignal): Promise<Resource | undefined> {
+      const isIt = ({ apiVersion, kind }: TypeRef): boolean => kind === type.kind && apiVersion === type.apiVersion;
+      return builtinByType(type) ?? (await catalog(signal)).resources.find(isIt);
+    },
+    async ofName(name: string, signal?: AbortSignal): Promise<readonly Resource[]> {
+      const builtin = builtinByName(name);
+      if (builtin) return [builtin];
+      const known = await catalog(signal);
+      const members = preferred(known.resources).filter(({ categories }) => categories.includes(name.toLowerCase()));
+      if (members.length > 0) return members;
+      const resource = findByName(known.resources, name);
+      if (!resource) throw new InputError(explainUnknown(known, name));
+      return [resource];
+    },
+    all: async (signal) => preferred((await catalog(signal)).resources),
+    explainUnserved: async (type, signal) => explainUnserved(await catalog(signal), type),
+    invalidate(): void {
+      shared = undefined;
+    },
+  };
+}

@@ -1,0 +1,35 @@
+import type { KubeConfig } from '@kubernetes/client-node';
+import type { Limits } from './limits.js';
+
+export type Environment = Readonly<Record<string, string | undefined>>;
+
+/** Each option means what kubectl's flag of the same name means. */
+export interface ConnectOptions {
+  /** A file, or a loaded `KubeConfig`. Default: `$KUBECONFIG`, `~/.kube/config`, then the pod's service account. */
+  readonly kubeconfig?: string | KubeConfig;
+  readonly context?: string;
+  readonly cluster?: string;
+  readonly user?: string;
+  readonly namespace?: string;
+  readonly server?: string;
+  readonly token?: string;
+  readonly as?: string;
+  readonly asGroups?: readonly string[];
+  readonly asUid?: string;
+  /** A path, as are `clientCertificate` and `clientKey`. */
+  readonly certificateAuthority?: string;
+  readonly clientCertificate?: string;
+  readonly clientKey?: string;
+  readonly insecureSkipTlsVerify?: boolean;
+  readonly tlsServerName?: string;
+  /** The limit for one attempt at a request. An open watch or log is not limited. Default: 0, none. */
+  readonly requestTimeoutMs?: number;
+  /** Receives a line for each attempt. It holds no header and no body. */
+  readonly onRequest?: (line: string) => void;
+  /** Default: `process.env`. */
+  readonly env?: Environment;
+  /** @internal Where a pod's service account is mounted. */
+  readonly serviceAccountDir?: string;
+  /** @internal */
+  readonly limits?: Partial<Limits>;
+}

@@ -1,0 +1,28 @@
+import { ApiError, ConnectionError } from '../model/errors.js';
+
+/** A connection error that trying again will not mend: the cluster never answered, or we closed the connection. */
+export class FinalConnectionError extends ConnectionError {}
+
+const TRANSIENT_STATUSES = new Set([408, 429, 500, 502, 503, 504]);
+// The API server reports these faults of the object or of a webhook as its own.
+const PERMANENT_500 = /failed to create typed (patch|live) object|failed calling webhook/;
+
+/** Whether the same request may succeed later. */
+export function isTransient(error: unknown): boolean {
+  if (error instanceof ConnectionError) return !(error instanceof FinalConnectionError);
+  if (!(error instanceof ApiError) || PERMANENT_500.test(error.message)) return false;
+  // Content networks report an origin that is down with codes of their own, from 520 up.
+  return TRANSIENT_STATUSES.has(error.status) || error.status >= 520;
+}
+
+/** The pause after `attempt` earlier pauses: 50 to 100 ms at first, doubling up to 2 to 4 s. */
+export function backoffMs(attempt: number, random: () => number = Math.random): number {
+  const ceiling = Math.min(100 * 2 ** Math.max(attempt, 0), 4000);
+  return Math.round((ceiling * (1 + random())) / 2);
+}
+
+/** How long the server asked us to stay away, within reason; 0 if it did not. */
+export function retryAfterMs(error: unknown): number {
+  const seconds = error instanceof ApiError ? error.details?.retryAfterSeconds : undefined;
+  return Math.min(seconds ?? 0, 30) * 1000;
+}

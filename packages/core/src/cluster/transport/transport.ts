@@ -1,0 +1,48 @@
+import type { IncomingHttpHeaders } from 'node:http';
+
+export const USER_AGENT = 'kubectl-rollout-await';
+
+/** Where a server is, how to get there and how to recognise it. */
+export interface Route {
+  readonly url: URL;
+  readonly proxy?: URL;
+  /** PEM. Absent means the public and the system's authorities. */
+  readonly ca?: string;
+  readonly systemCaFile?: string;
+  readonly insecure?: boolean;
+  readonly serverName?: string;
+}
+
+export interface ClientCertificate {
+  readonly cert: string;
+  readonly key: string;
+}
+
+export type RequestHeaders = Readonly<Record<string, string | string[]>>;
+
+export interface HttpRequest {
+  readonly method: string;
+  /** With the query. */
+  readonly path: string;
+  readonly headers: RequestHeaders;
+  readonly body?: Buffer;
+  readonly signal: AbortSignal;
+  /** How long the answer may take to begin, or pause. */
+  readonly silenceMs: number;
+  /** The body may pause for ever, as a watch or a log does. */
+  readonly endless?: boolean;
+  /** What changes on a connection that cannot be pinged, where only an answer shows that it is alive. */
+  readonly unpinged?: Partial<Pick<HttpRequest, 'path' | 'silenceMs' | 'endless'>>;
+}
+
+export interface HttpResponse {
+  readonly status: number;
+  readonly headers: IncomingHttpHeaders;
+  /** Ends only if the server ended it. Read it, or abort the request. */
+  readonly body: AsyncIterable<Buffer>;
+}
+
+/** Makes one attempt at a request, and follows no redirect. Fails with a `NetworkFault` or the signal's reason. */
+export interface Transport {
+  send(request: HttpRequest): Promise<HttpResponse>;
+}
