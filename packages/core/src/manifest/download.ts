@@ -1,5 +1,9 @@
-import http, { type IncomingMessage } from 'node:http';
-import https from 'node:https';
+import { STATUS_CODES } from 'node:http';
+import { proxyFromEnvironment } from '../cluster/config/proxy.js';
+import { basicAuthorization, loginOf } from '../cluster/transport/address.js';
+import { createDialer } from '../cluster/transport/dial.js';
+import { createHttp1 } from '../cluster/transport/http1.js';
+import { type HttpResponse, USER_AGENT } from '../cluster/transport/transport.js';
 import { InputError } from '../model/errors.js';
 import { collect } from './collect.js';
 import { tooManyBytes } from './limits.js';
@@ -15,40 +19,44 @@ export interface DownloadOptions {
 
 const MAX_REDIRECTS = 10;
 const REDIRECTS = [301, 302, 303, 307, 308];
+const CONNECT_MS = 15_000;
+const SILENCE_MS = 30_000;
 
-/** Fetches a manifest. Nothing here knows of the cluster, so its credentials cannot be sent. */
+/** Fetches a manifest. It shares the cluster's code for proxies, but never sees a kubeconfig or its credentials. */
 export async function download(address: string, options: DownloadOptions): Promise<Source> {
   const { limit, timeoutMs = 60_000 } = options;
   if (!URL.canParse(address)) throw new InputError('a URL given with -f is not valid; check its host and escapes');
   const url = new URL(address);
   // User info and queries often hold tokens.
   const file = `${url.origin}${url.pathname}`;
-  const deadline = AbortSignal.timeout(timeoutMs);
-  const signal = options.signal ? AbortSignal.any([options.signal, deadline]) : deadline;
-  let response: IncomingMessage | undefined;
+  const life = new AbortController();
+  const end = (): void => life.abort();
+  const deadline = setTimeout(end, timeoutMs);
+  options.signal?.addEventListener('abort', end);
   try {
-    response = await follow(url, signal);
-    const status = response.statusCode ?? 0;
-    if (status !== 200) throw new Error(`the server answered ${status} ${http.STATUS_CODES[status] ?? ''}`.trim());
-    if (Number(response.headers['content-length']) > limit) throw tooManyBytes(file);
-    return { file, content: await collect(response, file, limit, signal) };
+    options.signal?.throwIfAborted();
+    const { status, headers, body } = await follow(url, life.signal);
+    if (status !== 200) throw new Error(`the server answered ${status} ${STATUS_CODES[status] ?? ''}`.trim());
+    if (Number(headers['content-length']) > limit) throw tooManyBytes(file);
+    return { file, content: await collect(body, file, limit, life.signal) };
   } catch (error) {
     options.signal?.throwIfAborted();
     if (error instanceof InputError) throw error;
-    const reason = deadline.aborted ? `no complete answer within ${timeoutMs / 1000}s` : describe(error);
+    const reason = life.signal.aborted ? `no complete answer within ${timeoutMs / 1000}s` : describe(error);
     throw new InputError(`cannot download ${file}: ${reason}`);
   } finally {
-    response?.destroy();
+    clearTimeout(deadline);
+    options.signal?.removeEventListener('abort', end);
+    end();
   }
 }
 
-async function follow(first: URL, signal: AbortSignal): Promise<IncomingMessage> {
+async function follow(first: URL, signal: AbortSignal): Promise<HttpResponse> {
   let url = first;
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
     const response = await get(url, signal);
     const { location } = response.headers;
-    if (!location || !REDIRECTS.includes(response.statusCode ?? 0)) return response;
-    response.destroy();
+    if (!location || !REDIRECTS.includes(response.status)) return response;
     // User info carries over only to a relative location, which is the same server.
     const next = new URL(location, url);
     if (next.protocol !== 'https:' && next.protocol !== url.protocol) {
@@ -59,14 +67,20 @@ async function follow(first: URL, signal: AbortSignal): Promise<IncomingMessage>
   throw new Error(`it redirects more than ${MAX_REDIRECTS} times`);
 }
 
-async function get(url: URL, signal: AbortSignal): Promise<IncomingMessage> {
-  const options = { agent: false, signal, headers: { 'user-agent': 'kubectl-rollout-await' } };
-  return new Promise((resolve, reject) => {
-    (url.protocol === 'https:' ? https : http).get(url, options, resolve).on('error', reject);
+/** The connection lasts until `signal` aborts. */
+function get(url: URL, signal: AbortSignal): Promise<HttpResponse> {
+  const route = { url, proxy: proxyFromEnvironment(url, process.env), systemCaFile: process.env.SSL_CERT_FILE };
+  const login = loginOf(url);
+  return createHttp1(route, createDialer(route, undefined, CONNECT_MS, signal)).send({
+    method: 'GET',
+    path: url.pathname + url.search,
+    headers: { 'user-agent': USER_AGENT, ...(login && { authorization: basicAuthorization(login) }) },
+    signal,
+    silenceMs: SILENCE_MS,
   });
 }
 
+/** The transport's remedies are about the kubeconfig, so they are left off. */
 function describe(error: unknown): string {
-  const { code, message } = error as NodeJS.ErrnoException;
-  return code === 'ECONNRESET' ? 'the connection was cut' : message || (code ?? 'the request failed');
+  return (error instanceof Error ? error.message : String(error)).replace(/; .*/, '');
 }

@@ -37,7 +37,7 @@ function skipSpace(text: string, from: number): number {
 function outline(text: string, start: number, file: string, firstLine: number): { end: number; json: JsonOutline } {
   const itemLines: number[] = [];
   let itemDepth = text[start] === '[' ? 2 : 0;
-  let [line, depth, keyCount, at] = [firstLine, 0, 0, start];
+  let [line, depth, keyCount, commas, at] = [firstLine, 0, 0, 0, start];
   do {
     const character = text[at];
     if (character === '"') {
@@ -48,9 +48,9 @@ function outline(text: string, start: number, file: string, firstLine: number): 
     else if (character === '}' || character === ']') depth--;
     else if (character === '{' || character === '[') {
       if (++depth > MAX_DEPTH) throw tooDeep({ file, line });
-      if (character === '{' && depth === itemDepth && itemLines.push(line) > MAX_OBJECTS) {
-        throw tooManyObjects({ file, line });
-      }
+      if (character === '{' && depth === itemDepth) itemLines.push(line);
+    } else if (character === ',' && depth === itemDepth - 1 && ++commas >= MAX_OBJECTS) {
+      throw tooManyObjects({ file, line });
     }
   } while (++at < text.length && depth > 0);
   return { end: Math.min(at, text.length), json: { itemLines, keyCount } };

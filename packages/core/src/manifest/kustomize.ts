@@ -13,6 +13,9 @@ const BUILDERS = [
   ['kustomize', 'build'],
 ] as const;
 
+/** Where kustomize starts to quote its input: a list, a map, a backquoted value, or what follows "literal source". */
+const QUOTATION = /(?<=literal source) |[[{`]/;
+
 /** Renders a kustomization with the first builder that is installed. Lines count in its output. */
 export async function buildKustomization(directory: string, { signal, onWarning }: KustomizeOptions): Promise<Source> {
   const target = directory.startsWith('-') ? `./${directory}` : directory;
@@ -52,7 +55,7 @@ function withoutSecrets(text: string): string {
 function reasonFrom(stderr: string): string {
   const lines = stderr.split(/\r?\n/).filter((line) => !line.startsWith('# Warning'));
   const reason = (lines[0] ?? '').replace(/^error: /i, '');
-  const quoted = reason.search(/(?<=literal sources?|env source files?|invalid map key:) |[{`]|map\[|\[(?:patch|\w+:)/);
+  const quoted = reason.search(QUOTATION);
   if (quoted < 0 && lines.length <= 1) return reason;
-  return `${quoted < 0 ? reason : reason.slice(0, quoted)} … (run it yourself for the rest, which may quote a Secret)`;
+  return `${quoted < 0 ? reason : reason.slice(0, quoted).trimEnd()} … (run it yourself for the rest, which may quote a Secret)`;
 }

@@ -33,6 +33,11 @@ export function newAliasBudget(): AliasBudget {
   return { left: MAX_BYTES };
 }
 
+/** Whether YAML shows signs of anchors or of very deep nesting. */
+export function looksExplosive(text: string): boolean {
+  return /&(?<![^\s[,]&)\w|\n {199}|(?:- +){100}|(?:[[{][^[\]{}]*){100}/.test(text);
+}
+
 /** The nominal size of a value, apart from its text. */
 export const BYTES_PER_VALUE = 32;
 

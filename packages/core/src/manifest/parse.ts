@@ -3,7 +3,15 @@ import type { Manifest } from '../model/manifest.js';
 import { decode } from './decode.js';
 import { parseChunk } from './document.js';
 import { salvage, withoutLogs } from './dump.js';
-import { MAX_BYTES, MAX_OBJECTS, newAliasBudget, TooLargeError, tooManyBytes, tooManyObjects } from './limits.js';
+import {
+  looksExplosive,
+  MAX_BYTES,
+  MAX_OBJECTS,
+  newAliasBudget,
+  TooLargeError,
+  tooManyBytes,
+  tooManyObjects,
+} from './limits.js';
 import { unwrap } from './lists.js';
 import type { Chunk, Document, Source, Warn } from './source.js';
 import { countObjects, splitDocuments } from './split.js';
@@ -17,6 +25,7 @@ export interface ParseOptions {
 }
 
 const MAX_WARNINGS = 100;
+const SLOW_INPUT_BYTES = 8 * 1024 * 1024;
 
 /** The objects in YAML or JSON, read as kubectl reads them. `file` is only a name for places and messages. */
 export function parseManifests(input: Uint8Array | string, file: string, options: ParseOptions = {}): Manifest[] {
@@ -73,7 +82,17 @@ function splitSources(sources: readonly Source[], options: ParseOptions, warn: W
       }
     });
   }
+  if (bytes > SLOW_INPUT_BYTES && chunks.length > 1) tryRiskiest(chunks, options);
   return chunks;
+}
+
+/** Keeps a bomb at the end of a long input from being refused only after all the rest is parsed. */
+function tryRiskiest(chunks: readonly Chunk[], options: ParseOptions): void {
+  const budget = newAliasBudget();
+  const quiet = (): void => {};
+  for (const chunk of chunks) {
+    if (!chunk.json && looksExplosive(chunk.text)) attempt(options, quiet, () => parseChunk(chunk, budget, quiet));
+  }
 }
 
 function attempt({ lenient }: ParseOptions, warn: Warn, read: () => void): void {

@@ -38,6 +38,7 @@ async function readSources(options: ReadOptions): Promise<Source[]> {
   signal?.throwIfAborted();
   if (kustomize !== undefined) {
     if (files.length > 0) throw new InputError('-f and -k cannot be used together; give one of them');
+    if (kustomize === '') throw new InputError('-k was given an empty name; is a variable unset?');
     return [await (await import('./kustomize.js')).buildKustomization(kustomize, options)];
   }
   if (files.length === 0) throw new InputError('no manifests were named; pass -f FILE or -k DIR');

@@ -4,6 +4,9 @@ import { type Chunk, countLineBreaks } from './source.js';
 
 /** Cuts text into documents without parsing them, as kubectl does. Empty ones are left out. */
 export function* splitDocuments(text: string, file: string): Generator<Chunk> {
+  if (/^\s*<(?:!doctype html|html)/i.test(text)) {
+    throw new InputError('this is a web page, not a manifest; use the address of the raw file', { file, line: 1 });
+  }
   if (!(yield* splitJson(text, file))) yield* splitYaml(text, file);
 }
 

@@ -21,6 +21,17 @@ const REWORDED: readonly (readonly [RegExp, string])[] = [
   [/^unexpected end of the .* flow/, 'a bracket is still open at the end of the document; is the file cut short?'],
 ];
 
+const STRAY_TEXT: readonly (readonly [RegExp, string])[] = [
+  [
+    /^(?:[^"'#]*\s)?\{\{/,
+    'this is a template, not a manifest; render it, as with "helm template", and pipe it to -f -',
+  ],
+  [/^<<<<<<< /, 'a merge conflict starts here; resolve it'],
+  [/^```/, 'this is a Markdown code fence; remove it'],
+  [/^ *\u00A0|[:-]\u00A0/, 'this line has a no-break space, as text copied from a page may; retype its spaces'],
+  [/^\s*\/[/*]/, 'neither YAML nor JSON has this kind of comment; remove it'],
+];
+
 /** A parser's error in words that never quote the input. */
 export function syntaxError({ reason, mark }: YAMLException, chunk: Chunk): InputError {
   const lines = chunk.text.trimEnd().split('\n', mark.line + 1);
@@ -34,16 +45,11 @@ export function syntaxError({ reason, mark }: YAMLException, chunk: Chunk): Inpu
 
 /** Explains a document that failed at `line` because it was never meant to be YAML, or is not yet. */
 export function otherFormat({ text, file, line: first }: Chunk, line: number): InputError | undefined {
-  if (/^\s*<(?:!doctype html|html)/i.test(text)) {
-    return new InputError('this is a web page, not a manifest; use the address of the raw file', { file, line: first });
-  }
   const lines = text.split('\n', line - first + 1);
-  const conflict = lines.findIndex((each) => each.startsWith('<<<<<<< '));
-  if (conflict >= 0)
-    return new InputError('a merge conflict starts here; resolve it', { file, line: first + conflict });
-  // The parser may notice only on the following line.
-  const action = lines.findIndex((each, i) => i >= lines.length - 2 && /^(?:[^"'#]*\s)?\{\{/.test(each));
-  if (action < 0) return undefined;
-  const message = 'this is a template, not a manifest; render it first, as with "helm template", and pipe it to -f -';
-  return new InputError(message, { file, line: first + action });
+  for (const [pattern, message] of STRAY_TEXT) {
+    // The parser may notice only a line or two later.
+    const index = lines.findIndex((each, i) => i >= lines.length - 3 && pattern.test(each));
+    if (index >= 0) return new InputError(message, { file, line: first + index });
+  }
+  return undefined;
 }

@@ -21,14 +21,15 @@ export function applyMerges(map: Record<string, unknown>, keys: readonly Key[], 
     delete map[name];
     for (const source of Array.isArray(value) ? value.toReversed() : [value]) {
       if (!isMap(source)) throw new InputError('"<<" needs a map, or a list of maps, to merge', { file, line });
-      for (const [key, each] of Object.entries(source)) define(map, key, each);
+      for (const key of Object.keys(source)) define(map, key, source[key]);
     }
   }
 }
 
 /** Assignment would turn a `__proto__` key into a prototype. */
-function define(map: object, key: string, value: unknown): void {
-  Object.defineProperty(map, key, { value, enumerable: true, writable: true, configurable: true });
+function define(map: Record<string, unknown>, key: string, value: unknown): void {
+  if (key !== '__proto__') map[key] = value;
+  else Object.defineProperty(map, key, { value, enumerable: true, writable: true, configurable: true });
 }
 
 /** The last of two equal keys wins, as in kubectl, unless a whole object would be lost that way. */

@@ -2,10 +2,21 @@ import { type LoadOptions, loadAll, YAMLException } from 'js-yaml';
 import { InputError } from '../model/errors.js';
 import { isMap } from '../model/json.js';
 import type { Place } from '../model/object.js';
-import { type AliasBudget, type Extent, extentOf, MAX_DEPTH, tooDeep, tooManyAliases } from './limits.js';
-import type { Chunk, Warn } from './source.js';
+import {
+  type AliasBudget,
+  type Extent,
+  extentOf,
+  MAX_DEPTH,
+  MAX_OBJECTS,
+  tooDeep,
+  tooManyAliases,
+  tooManyObjects,
+} from './limits.js';
+import { type Chunk, countLineBreaks, type Warn } from './source.js';
+import { mayBeObjectionable, objectTo, repair } from './yaml-dialect.js';
 import { otherFormat, syntaxError } from './yaml-errors.js';
 import { applyMerges, type Key, reportRepeatedKeys } from './yaml-keys.js';
+import { closesKey, type Node, openNode, type ParserState } from './yaml-node.js';
 import { FLOAT_TAG, floatKey, KUBECTL_SCHEMA, MERGE_TAG, STANDARD_TAG } from './yaml-schema.js';
 
 /** The line of each key or index, by map or list. */
@@ -24,31 +35,30 @@ export interface YamlDocument {
   readonly lines: Lines;
 }
 
-/** What js-yaml shows its listener as each node opens and closes. */
-interface ParserState {
-  readonly input: string;
-  readonly position: number;
-  readonly line: number;
-  readonly kind: 'scalar' | 'sequence' | 'mapping' | null;
-  readonly tag: string | null;
-  readonly anchor: string | null;
-  result: unknown;
-}
-
-interface Node {
-  readonly start: number;
-  readonly line: number;
-  keys?: Key[];
-  children?: { readonly value: unknown; readonly line: number }[];
-  /** The parser tries a node as a key first, so the same value may close twice, as a child and as its parent. */
-  lastChild?: unknown;
-}
-
 /** Aliases may multiply a document this many times, in the nominal bytes of `extentOf`. kubectl's limit is similar. */
 const MAX_EXPANSION = 2000;
 
+/** Each repair costs another parse, so a document gets this many characters' worth of them. */
+const MAX_REPARSED = 8_000_000;
+
 /** Parses one document. js-yaml does the syntax; its listener corrects what kubectl builds differently. */
-export function parseYaml(chunk: Chunk, options: YamlOptions): YamlDocument {
+export function parseYaml(written: Chunk, options: YamlOptions): YamlDocument {
+  const { left } = options.budget;
+  let chunk = written;
+  for (let reparsed = 0; ; reparsed += chunk.text.length) {
+    try {
+      return build(chunk, options);
+    } catch (error) {
+      if (!(error instanceof YAMLException)) throw error;
+      const text = reparsed < MAX_REPARSED ? repair(chunk.text, error) : undefined;
+      if (text === undefined) throw syntaxError(error, chunk);
+      chunk = { ...chunk, text };
+      options.budget.left = left;
+    }
+  }
+}
+
+function build(chunk: Chunk, options: YamlOptions): YamlDocument {
   const builder = new Builder(chunk, options);
   const settings = {
     schema: KUBECTL_SCHEMA,
@@ -58,12 +68,8 @@ export function parseYaml(chunk: Chunk, options: YamlOptions): YamlDocument {
     listener: (event: string, state: unknown): void =>
       event === 'open' ? builder.open(state as ParserState) : builder.close(state as ParserState),
   };
-  try {
-    const [value = null] = loadAll(chunk.text, null, settings as LoadOptions);
-    return builder.finish(value);
-  } catch (error) {
-    throw error instanceof YAMLException ? syntaxError(error, chunk) : error;
-  }
+  const [value = null] = loadAll(chunk.text, null, settings as LoadOptions);
+  return builder.finish(value);
 }
 
 class Builder {
@@ -80,11 +86,11 @@ class Builder {
     private readonly chunk: Chunk,
     private readonly options: YamlOptions,
   ) {
-    this.hasOddSyntax = !/^\s*[{[]/.test(chunk.text) && (chunk.text.includes('\\/') || chunk.text.includes('\n\t'));
+    this.hasOddSyntax = mayBeObjectionable(chunk.text);
   }
 
   open({ position, line, input }: ParserState): void {
-    const node = { start: position, line: this.chunk.line + line };
+    const node = openNode(input, position, this.chunk.line + line, this.stack.at(-1));
     if (this.stack.length === 0 && this.firstLine !== undefined && input[position] !== '\0') {
       throw this.refuse('kubectl ignores what follows "..."; put "---" before this', node);
     }
@@ -95,23 +101,25 @@ class Builder {
   close(state: ParserState): void {
     const node = this.stack.pop() as Node;
     const parent = this.stack.at(-1);
-    const isKey = parent !== undefined && precedesColon(state);
+    // At the end of the text, an open bracket yields an empty node before the parser gives up.
+    const isKey = parent !== undefined && state.input[node.start] !== '\0' && closesKey(state, node, parent);
     const isCollection = typeof state.result === 'object' && state.result !== null;
-    const isRepeat = 'lastChild' in node && (!isCollection || node.lastChild === state.result);
+    const isRepeat = node.lastChild !== undefined && (!isCollection || node.lastChild === state.result);
     if (!isRepeat) {
       if (state.kind === 'scalar') this.checkScalar(state, node, isKey);
       else if (state.kind !== null) this.completeCollection(state.result as object, node);
       else if (state.result !== null && state.tag === null) this.chargeAlias(state.result, node);
-      if (state.tag?.startsWith('!')) this.warn('this tag is dropped; quote a value that starts with "!"', node);
+    }
+    if (state.tag?.startsWith('!')) this.warn('this tag is dropped; quote a value that starts with "!"', node);
+    if (isRepeat && state.kind === 'scalar' && typeof state.result !== 'string' && isTextTag(state.tag)) {
+      // The tag is on the line above, and js-yaml converted the value before it applied the tag.
+      state.result = state.input.slice(node.start, state.position).trim().split(/\s/).at(-1);
     }
     if (state.anchor !== null && isCollection) this.anchored.add(state.result);
     if (!parent) return;
     parent.lastChild = state.result;
     if (isKey) this.addKey(state, node, parent);
-    else if (this.stack.length <= this.options.lineDepth) {
-      parent.children ??= [];
-      parent.children.push({ value: state.result, line: node.line });
-    }
+    else if (this.stack.length <= this.options.lineDepth) this.addChild(state.result, node, parent);
   }
 
   finish(value: unknown): YamlDocument {
@@ -128,22 +136,10 @@ class Builder {
     if (typeof result === 'bigint' && BigInt.asIntN(64, result) !== result) {
       this.warn('this integer needs more than 64 bits, so the server will round it; quote it if it is text', node);
     }
-    if (this.hasOddSyntax) this.checkPortable(state, node);
-  }
-
-  /** Two things that YAML 1.2 allows and kubectl does not. A file that works here should work there. */
-  private checkPortable({ input, position, tag, line }: ParserState, node: Node): void {
-    const source = input.slice(node.start, position).trimStart();
-    if (source.startsWith('"') && source.replaceAll('\\\\', '').includes('\\/')) {
-      throw this.refuse('kubectl does not know the escape "\\/"; write "/"', node);
-    }
-    if (tag === null) return;
-    const blanks = /[ \t]*\n+\t/y;
-    blanks.lastIndex = position;
-    const gap = blanks.exec(input)?.[0];
-    if (gap && !this.stack.some(({ start }) => /^\s*[{[]/.test(input.slice(start, position)))) {
-      const tabLine = this.chunk.line + line + gap.split('\n').length - 1;
-      throw this.refuse('this line is indented with a tab; use spaces', { line: tabLine });
+    const objection = this.hasOddSyntax && objectTo(state, node, this.stack.at(-1));
+    if (objection) {
+      const line = this.chunk.line + countLineBreaks(state.input, 0, objection.offset);
+      throw this.refuse(objection.message, { line });
     }
   }
 
@@ -154,16 +150,25 @@ class Builder {
       throw otherFormat(this.chunk, node.line) ?? unusable;
     }
     const isMerge = result === '<<' && (tag === MERGE_TAG || tag === `${STANDARD_TAG}merge`);
-    const name = isMerge ? `\0<<${node.start}` : tag === FLOAT_TAG ? floatKey(result as number) : String(result);
+    const isFloat = typeof result === 'number' && (tag === FLOAT_TAG || !Number.isInteger(result));
+    const name = isMerge ? `\0<<${node.start}` : isFloat ? floatKey(result) : String(result);
     if (typeof result !== 'string' && !state.input.slice(node.start, state.position).endsWith(name) && tag !== null) {
       const reading = typeof result === 'boolean' ? `"${name}"` : 'a number and respelled';
       this.warn(`as in kubectl, this key is read as ${reading}; quote it to keep it as written`, node);
     }
+    if (name.startsWith('\u00A0')) this.warn('a no-break space is part of this key, not indentation; retype it', node);
     state.result = name;
     // Keeps js-yaml from merging on an explicit !!merge.
     if (isMerge) Object.assign(state, { tag: MERGE_TAG });
     parent.keys ??= [];
     parent.keys.push({ name, line: node.line, isMerge });
+  }
+
+  private addChild(value: unknown, node: Node, parent: Node): void {
+    parent.children ??= [];
+    if (parent.children.push({ value, line: node.line }) <= MAX_OBJECTS) return;
+    const path = this.stack.flatMap(({ keys }) => keys?.at(-1)?.name ?? []);
+    if (path.length === 1 && path[0] === 'items') throw tooManyObjects(this.placeOf(node));
   }
 
   private completeCollection(value: object, { keys = [], children = [] }: Node): void {
@@ -217,8 +222,6 @@ class Builder {
   }
 }
 
-function precedesColon({ input, position }: ParserState): boolean {
-  let at = position;
-  while (input[at] === ' ' || input[at] === '\t') at++;
-  return input[at] === ':';
+function isTextTag(tag: string | null): boolean {
+  return tag === `${STANDARD_TAG}str` || (tag?.startsWith('!') ?? false);
 }
