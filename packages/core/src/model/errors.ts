@@ -49,3 +49,12 @@ export class ApiError extends RolloutAwaitError {
 export function hasStatus(error: unknown, ...statuses: readonly number[]): error is ApiError {
   return error instanceof ApiError && statuses.includes(error.status);
 }
+
+/** An error as a report carries it. */
+export function errorReport(error: unknown): { readonly reason: string; readonly message: string } {
+  if (error instanceof RolloutAwaitError) return { reason: error.reason, message: error.message };
+  return {
+    reason: 'InternalError',
+    message: `internal error: ${error instanceof Error ? error.message : String(error)}`,
+  };
+}

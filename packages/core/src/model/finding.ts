@@ -1,0 +1,33 @@
+import type { CauseReason } from './reasons.js';
+import type { Cause } from './report.js';
+
+/** A cause, with what the policy needs to know about it and the report does not. */
+export interface Finding extends Cause {
+  readonly reason: CauseReason;
+  /** Findings with one clock share a grace period, however the kubelet words them. The default is the reason. */
+  readonly clock?: string;
+  /** The cluster has stopped saying why, so an earlier finding on the same clock knows better. */
+  readonly isVague?: boolean;
+  /** By the cluster's timestamps, since when it has been so. */
+  readonly since?: number;
+  readonly crashes?: readonly Crashes[];
+}
+
+export interface Crashes {
+  readonly pod: string;
+  readonly count: number;
+  readonly isDown: boolean;
+}
+
+export function causeOf({ reason, severity, message, pods, container, advice, hint, logs }: Finding): Cause {
+  return {
+    reason,
+    severity,
+    message,
+    ...(pods && { pods }),
+    ...(container && { container }),
+    ...(advice && { advice }),
+    ...(hint && { hint }),
+    ...(logs?.length ? { logs } : {}),
+  };
+}

@@ -1,0 +1,68 @@
+import type * as k8s from '@kubernetes/client-node';
+import { valueAt } from './json.js';
+import { groupKindOf, type KubeObject, type Raw, type TypeRef } from './object.js';
+
+export type Typed<Model> = KubeObject & Raw<Model>;
+
+export type Pod = Typed<k8s.V1Pod>;
+export type PodTemplate = Raw<k8s.V1PodTemplateSpec>;
+export type Container = Raw<k8s.V1Container>;
+export type ContainerStatus = Raw<k8s.V1ContainerStatus>;
+export type KubeEvent = Typed<k8s.CoreV1Event>;
+export type Deployment = Typed<k8s.V1Deployment>;
+export type ReplicaSet = Typed<k8s.V1ReplicaSet>;
+export type StatefulSet = Typed<k8s.V1StatefulSet>;
+export type DaemonSet = Typed<k8s.V1DaemonSet>;
+export type ControllerRevision = Typed<k8s.V1ControllerRevision>;
+export type Job = Typed<k8s.V1Job>;
+
+/** A type reference that remembers, for the compiler alone, what its objects look like. */
+export type Kind<Shape extends KubeObject = KubeObject> = TypeRef & { readonly shape?: Shape };
+
+export const POD: Kind<Pod> = { apiVersion: 'v1', kind: 'Pod' };
+export const EVENT: Kind<KubeEvent> = { apiVersion: 'v1', kind: 'Event' };
+export const DEPLOYMENT: Kind<Deployment> = { apiVersion: 'apps/v1', kind: 'Deployment' };
+export const REPLICA_SET: Kind<ReplicaSet> = { apiVersion: 'apps/v1', kind: 'ReplicaSet' };
+export const STATEFUL_SET: Kind<StatefulSet> = { apiVersion: 'apps/v1', kind: 'StatefulSet' };
+export const DAEMON_SET: Kind<DaemonSet> = { apiVersion: 'apps/v1', kind: 'DaemonSet' };
+export const CONTROLLER_REVISION: Kind<ControllerRevision> = { apiVersion: 'apps/v1', kind: 'ControllerRevision' };
+export const JOB: Kind<Job> = { apiVersion: 'batch/v1', kind: 'Job' };
+
+export function isKind<Shape extends KubeObject>(object: KubeObject, kind: Kind<Shape>): object is Shape {
+  return object.kind === kind.kind && groupKindOf(object) === groupKindOf(kind);
+}
+
+/** The pod template of a workload or CronJob. A Pod is its own template. */
+export function templateOf(object: KubeObject): PodTemplate | undefined {
+  if (isKind(object, POD)) return object;
+  const template = valueAt(object, 'spec', 'template') ?? valueAt(object, 'spec', 'jobTemplate', 'spec', 'template');
+  return Array.isArray(valueAt(template, 'spec', 'containers')) ? (template as PodTemplate) : undefined;
+}
+
+export function containersOf(template: PodTemplate | undefined): readonly Container[] {
+  return [...(template?.spec?.initContainers ?? []), ...(template?.spec?.containers ?? [])];
+}
+
+export function controllerOf({ metadata }: KubeObject): Raw<k8s.V1OwnerReference> | undefined {
+  return metadata.ownerReferences?.find((owner) => owner.controller);
+}
+
+/** Epoch milliseconds, or 0 for an absent or unreadable timestamp. */
+export function timeOf(timestamp: string | null | undefined): number {
+  return (timestamp && Date.parse(timestamp)) || 0;
+}
+
+export function oldestFirst(a: KubeObject, b: KubeObject): number {
+  return timeOf(a.metadata.creationTimestamp) - timeOf(b.metadata.creationTimestamp) || byName(a, b);
+}
+
+export function byName(a: KubeObject, b: KubeObject): number {
+  return a.metadata.name < b.metadata.name ? -1 : Number(a.metadata.name > b.metadata.name);
+}
+
+/** When an event last happened. Its writers disagree on which field holds that. */
+export function lastSeen(event: KubeEvent): number {
+  return timeOf(
+    event.series?.lastObservedTime ?? event.lastTimestamp ?? event.eventTime ?? event.metadata.creationTimestamp,
+  );
+}

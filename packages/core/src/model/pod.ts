@@ -1,0 +1,63 @@
+import { type Container, type ContainerStatus, type Pod, timeOf } from './kinds.js';
+
+export interface PodContainer {
+  readonly spec: Container;
+  readonly status: ContainerStatus;
+  /** An init container that must exit, as opposed to a sidecar. */
+  readonly isInit: boolean;
+  /** Meant to keep running, so that even exit 0 is a crash. */
+  readonly isService: boolean;
+}
+
+/** The containers that the kubelet has reported on, init containers first. */
+export function reportedContainers({ spec, status }: Pod): readonly PodContainer[] {
+  const pair = (
+    specs: readonly Container[] = [],
+    statuses: readonly ContainerStatus[] = [],
+    early: boolean,
+  ): PodContainer[] =>
+    statuses.map((each) => {
+      const container = specs.find(({ name }) => name === each.name) ?? { name: each.name, image: each.image };
+      const policy = container.restartPolicy ?? (early ? 'OnFailure' : (spec?.restartPolicy ?? 'Always'));
+      return { spec: container, status: each, isInit: early && policy !== 'Always', isService: policy === 'Always' };
+    });
+  return [
+    ...pair(spec?.initContainers, status?.initContainerStatuses, true),
+    ...pair(spec?.containers, status?.containerStatuses, false),
+  ];
+}
+
+export function hasEnded({ status }: Pod): boolean {
+  return status?.phase === 'Succeeded' || status?.phase === 'Failed';
+}
+
+export function isLive(pod: Pod): boolean {
+  return !pod.metadata.deletionTimestamp && !hasEnded(pod);
+}
+
+export function isReady({ status }: Pod): boolean {
+  return status?.conditions?.some((each) => each.type === 'Ready' && each.status === 'True') ?? false;
+}
+
+export const SETTLE_MS = 10_000;
+const RECENT_CRASH_MS = 60_000;
+
+/** How much longer a running container must stay up before its readiness means anything. */
+export function settleMs({ spec, status }: PodContainer, now: number): number {
+  const startedAt = timeOf(status.state?.running?.startedAt);
+  const crashedAt = timeOf(status.lastState?.terminated?.finishedAt);
+  const isProbed = Boolean(spec.readinessProbe ?? spec.startupProbe);
+  if (isProbed && now - crashedAt > RECENT_CRASH_MS) return 0;
+  return Math.max(0, startedAt + SETTLE_MS - now);
+}
+
+export function podSettleMs(pod: Pod, now: number): number {
+  return Math.max(0, ...reportedContainers(pod).map((container) => settleMs(container, now)));
+}
+
+/** Changes whenever one of the pods is replaced or restarts. */
+export function runsOf(pods: readonly Pod[]): string {
+  return pods
+    .map((pod) => `${pod.metadata.uid}:${reportedContainers(pod).map(({ status }) => status.restartCount)}`)
+    .join(' ');
+}

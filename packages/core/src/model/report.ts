@@ -1,0 +1,88 @@
+import type { ObjectRef, Place } from './object.js';
+
+export const API_VERSION = 'rollout-await/v1';
+
+export type State = 'ready' | 'progressing' | 'suspended' | 'failed' | 'unverified';
+export type Outcome = 'ready' | 'failed' | 'timeout' | 'pending' | 'interrupted' | 'error';
+
+/** When a cause ends the wait: at once, after the grace period, or only at the timeout. */
+export type Severity = 'fatal' | 'stuck' | 'slow';
+
+export interface Cause {
+  /** A stable code, such as `ImageNotFound`. Later releases add codes. */
+  readonly reason: string;
+  readonly severity: Severity;
+  readonly message: string;
+  readonly pods?: readonly string[];
+  readonly container?: string;
+  /** What to do, in words. */
+  readonly advice?: string;
+  /** The next step, as a command. */
+  readonly hint?: string;
+  /** The last lines that the crashed run wrote. */
+  readonly logs?: readonly string[];
+}
+
+export interface PodCounts {
+  readonly desired: number;
+  /** Pods of the awaited revision. */
+  readonly updated: number;
+  /** Those of them that are available. */
+  readonly available: number;
+  /** Pods of earlier revisions. */
+  readonly old: number;
+}
+
+export interface ObjectReport extends ObjectRef {
+  /** What `apply` did to the object. */
+  readonly change?: 'created' | 'updated' | 'unchanged';
+  readonly state: State;
+  readonly reason: string;
+  readonly message: string;
+  readonly causes: readonly Cause[];
+  readonly warnings?: readonly string[];
+  readonly replicas?: PodCounts;
+  readonly source?: Place;
+}
+
+/** The last event of every run. */
+export interface Report {
+  readonly apiVersion: typeof API_VERSION;
+  readonly kind: 'Report';
+  readonly outcome: Outcome;
+  readonly durationMs: number;
+  readonly objects: readonly ObjectReport[];
+  /** Why the job could not be done, when the outcome is `error`. */
+  readonly error?: { readonly reason: string; readonly message: string };
+  /** Set when the run ended without contact to the cluster: the states are those last seen before this time. */
+  readonly unknownSince?: string;
+  readonly warnings?: readonly string[];
+}
+
+interface Timed {
+  readonly apiVersion: typeof API_VERSION;
+  /** Milliseconds since the run began. */
+  readonly elapsedMs: number;
+}
+
+/** An object's verdict or causes changed. */
+export interface StatusEvent extends Timed {
+  readonly kind: 'Status';
+  readonly object: ObjectReport;
+  /** The `elapsedMs` at which the grace period runs out, while one is running. */
+  readonly graceEndsMs?: number;
+}
+
+export interface WarningEvent extends Timed {
+  readonly kind: 'Warning';
+  readonly message: string;
+}
+
+export interface ConnectionEvent extends Timed {
+  readonly kind: 'Connection';
+  readonly state: 'lost' | 'restored';
+  readonly message: string;
+}
+
+/** Later releases add kinds of event: ignore those that you do not know. */
+export type RunEvent = StatusEvent | WarningEvent | ConnectionEvent | Report;

@@ -1,0 +1,111 @@
+import { conditionOf } from '../model/conditions.js';
+import type { Finding } from '../model/finding.js';
+import { sameJson } from '../model/json.js';
+import { type Deployment, oldestFirst, POD, type PodTemplate, REPLICA_SET, type ReplicaSet } from '../model/kinds.js';
+import type { KubeObject } from '../model/object.js';
+import { selectorText } from '../model/selector.js';
+import { count, kubectl } from '../model/text.js';
+import type { Evidence } from '../snapshot/evidence.js';
+import { judgeReplicas } from './replicas.js';
+import { type Context, failed, hasObserved, NOT_OBSERVED, type Rollout, suspended, type Verdict } from './verdict.js';
+
+interface DeploymentRollout extends Rollout {
+  /** The newest revision first; `undefined` where they may not be read. */
+  readonly replicaSets: readonly ReplicaSet[] | undefined;
+  readonly awaited: ReplicaSet | undefined;
+}
+
+export function revisionOf({ metadata }: Deployment | ReplicaSet): number | undefined {
+  return Number(metadata.annotations?.['deployment.kubernetes.io/revision']) || undefined;
+}
+
+export function withoutHash(template: PodTemplate | undefined): PodTemplate {
+  const { 'pod-template-hash': _, ...labels } = template?.metadata?.labels ?? {};
+  return { ...template, metadata: { ...template?.metadata, labels } };
+}
+
+export function deploymentRollout(deployment: Deployment, evidence: Evidence): DeploymentRollout {
+  const { metadata, spec } = deployment;
+  const labels = selectorText(spec?.selector);
+  const replicaSets = evidence
+    .owned(
+      REPLICA_SET,
+      metadata.namespace,
+      labels,
+    )?.(deployment)
+    .toSorted((a, b) => (revisionOf(b) ?? 0) - (revisionOf(a) ?? 0));
+  const podsOf = evidence.owned(POD, metadata.namespace, labels);
+  // As the controller does: by template, since a rollback revives an old ReplicaSet and revision numbers lag.
+  const template = withoutHash(spec?.template);
+  const [awaited] =
+    replicaSets?.filter((each) => sameJson(withoutHash(each.spec?.template), template)).sort(oldestFirst) ?? [];
+  const others = replicaSets?.filter((each) => each !== awaited) ?? [];
+  return {
+    workload: deployment,
+    id: awaited?.metadata.uid ?? '',
+    seesPods: Boolean(replicaSets && podsOf),
+    current: (awaited && podsOf?.(awaited)) ?? [],
+    old: others.flatMap((each) => podsOf?.(each) ?? []),
+    creator: awaited && (awaited.status?.replicas ?? 0) < (awaited.spec?.replicas ?? 1) ? awaited : undefined,
+    // Until the new ReplicaSet exists, the annotation is that of the revision before.
+    revision: () => (revisionOf(deployment) ?? 0) + (replicaSets?.length && !awaited ? 1 : 0),
+    previous: () => (others.find((each) => each.status?.availableReplicas) ?? others[0])?.spec?.template,
+    replicaSets,
+    awaited,
+  };
+}
+
+export function judgeDeployment(deployment: Deployment, context: Context, rollout: DeploymentRollout): Verdict {
+  const { metadata, spec, status } = deployment;
+  if (!hasObserved(status, metadata)) return NOT_OBSERVED;
+  const { replicas: total = 0, updatedReplicas: updated = 0, availableReplicas = 0 } = status ?? {};
+  const [desired, old] = [spec?.replicas ?? 1, Math.max(0, total - updated)];
+  const available = Math.min(
+    updated,
+    Math.max(0, availableReplicas - old, old > 0 ? (rollout.awaited?.status?.availableReplicas ?? 0) : 0),
+  );
+  const verdict = judgeReplicas({ desired, updated, available, old }, context.minReady);
+  if (verdict.state === 'ready') return verdict;
+
+  const serving = old > 0 ? availableReplicas - available : 0;
+  const aside =
+    serving > 0 && available < desired
+      ? ` (${count(serving, 'old pod')} still ${serving === 1 ? 'serves' : 'serve'})`
+      : '';
+  const summary = { message: verdict.message + aside, replicas: verdict.replicas };
+  const lacksReplicaSet = rollout.replicaSets ? !rollout.awaited : updated === 0;
+  if (spec?.paused && (old > 0 || lacksReplicaSet)) {
+    return suspended(
+      {
+        reason: 'Paused',
+        message: 'the Deployment is paused, and a change waits to be rolled out',
+        advice: 'Pass --allow-suspended to accept that, or resume it',
+        hint: kubectl(metadata.namespace, 'rollout', 'resume', `deployment/${metadata.name}`),
+        since: conditionOf(deployment, 'Progressing')?.time,
+      },
+      summary,
+    );
+  }
+  const deadline = missedDeadline(deployment, rollout, context.first);
+  if (deadline?.severity === 'fatal') return failed(deadline, summary);
+  return { ...verdict, ...summary, findings: deadline ? [deadline] : [] };
+}
+
+function missedDeadline(deployment: Deployment, rollout: DeploymentRollout, first: KubeObject): Finding | undefined {
+  const condition = conditionOf(deployment, 'Progressing', 'False');
+  if (condition?.reason !== 'ProgressDeadlineExceeded') return undefined;
+  // The controller leaves the previous revision's condition in place until the new one makes progress.
+  const blamed = /^ReplicaSet "(.+?)"/.exec(condition.message)?.[1];
+  if (blamed && rollout.replicaSets && blamed !== rollout.awaited?.metadata.name) return undefined;
+  const { name, namespace } = deployment.metadata;
+  const isNew = conditionOf(first, 'Progressing', 'False')?.time !== condition.time;
+  return {
+    reason: 'ProgressDeadlineExceeded',
+    // Without the ReplicaSets, an old condition cannot be told from another revision's.
+    severity: isNew ? 'fatal' : rollout.replicaSets ? 'stuck' : 'slow',
+    message: `no progress for ${deployment.spec?.progressDeadlineSeconds ?? 600}s, the Deployment's progressDeadlineSeconds`,
+    advice: 'Raise it if the pods only need longer',
+    hint: kubectl(namespace, 'describe', `deployment/${name}`),
+    since: condition.time,
+  };
+}

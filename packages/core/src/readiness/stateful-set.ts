@@ -1,0 +1,70 @@
+import { POD, type Pod, type StatefulSet } from '../model/kinds.js';
+import { isLive } from '../model/pod.js';
+import { selectorText } from '../model/selector.js';
+import { count } from '../model/text.js';
+import type { Evidence } from '../snapshot/evidence.js';
+import { awaitingDeletion, historyOf, revisionHashOf, templateIn } from './history.js';
+import { availableOfRevision, judgeReplicas } from './replicas.js';
+import { type Context, hasObserved, NOT_OBSERVED, progressing, type Rollout, ready, type Verdict } from './verdict.js';
+
+function partitionOf({ spec }: StatefulSet): number {
+  return Math.min(spec?.updateStrategy?.rollingUpdate?.partition ?? 0, spec?.replicas ?? 1);
+}
+
+/** The partition counts from the start ordinal. */
+function isHeldBack(set: StatefulSet, pod: Pod): boolean {
+  const index = Number(/\d+$/.exec(pod.metadata.name)?.[0]) - (set.spec?.ordinals?.start ?? 0);
+  return index >= 0 && index < partitionOf(set);
+}
+
+export function statefulSetRollout(set: StatefulSet, evidence: Evidence): Rollout {
+  const { metadata, spec, status } = set;
+  const podsOf = evidence.owned(POD, metadata.namespace, selectorText(spec?.selector));
+  // Until the controller has seen the change, `updateRevision` is the revision before.
+  const pods = hasObserved(status, metadata) ? (podsOf?.(set) ?? []) : [];
+  // A pod below the partition is meant to run the revision that it has.
+  const isAwaited = (pod: Pod): boolean => revisionHashOf(pod) === status?.updateRevision || isHeldBack(set, pod);
+  const old = pods.filter((pod) => !isAwaited(pod));
+  const isUpdate = (name: string): boolean => name === status?.updateRevision;
+  return {
+    workload: set,
+    id: status?.updateRevision ?? '',
+    seesPods: Boolean(podsOf),
+    current: pods.filter(isAwaited),
+    old,
+    creator: (status?.replicas ?? 0) < (spec?.replicas ?? 1) ? set : undefined,
+    revision: () => historyOf(set, evidence).find((each) => isUpdate(each.metadata.name))?.revision,
+    previous: () => old[0] ?? templateIn(historyOf(set, evidence).find((each) => !isUpdate(each.metadata.name))),
+  };
+}
+
+export function judgeStatefulSet(set: StatefulSet, { minReady }: Context, rollout: Rollout): Verdict {
+  const { metadata, spec, status } = set;
+  if (!hasObserved(status, metadata)) return NOT_OBSERVED;
+  const { replicas: total = 0, updatedReplicas = 0, readyReplicas = 0 } = status ?? {};
+  const availableReplicas = status?.availableReplicas ?? (spec?.minReadySeconds ? 0 : readyReplicas);
+  const desired = spec?.replicas ?? 1;
+  const partition = partitionOf(set);
+  const heldBack = Math.min(partition, Math.max(0, total - updatedReplicas));
+  const updated = updatedReplicas + heldBack;
+  const old = Math.max(0, total - updated);
+  const available = Math.min(updated, availableOfRevision(availableReplicas, old, rollout));
+  const verdict = judgeReplicas({ desired, updated, available, old }, minReady);
+  const outdated = rollout.old.filter(isLive);
+
+  if (verdict.state !== 'ready') {
+    // A pod that is terminating, missing or starting is the controller's business: someone has just deleted it.
+    const isIdle = total === desired && available === updated && outdated.length === rollout.old.length;
+    const isOnDelete = spec?.updateStrategy?.type === 'OnDelete';
+    return isOnDelete && old > 0 && isIdle ? awaitingDeletion(set, verdict, outdated) : verdict;
+  }
+  // The status counts updated pods on both sides of the partition, so it can be satisfied by the wrong ones.
+  if (outdated.length > 0 && minReady === undefined) {
+    return progressing('Updating', `${count(outdated.length, 'pod')} yet to be updated`, {
+      replicas: verdict.replicas,
+    });
+  }
+  if (heldBack === 0) return verdict;
+  const warnings = [`the partition keeps ${count(heldBack, 'pod')} on an earlier revision`];
+  return ready(verdict.message, { replicas: verdict.replicas, warnings });
+}

@@ -1,0 +1,86 @@
+import type { Finding } from '../model/finding.js';
+import type { Pod, PodTemplate } from '../model/kinds.js';
+import type { KubeObject } from '../model/object.js';
+import type { PodCounts, State } from '../model/report.js';
+import type { Evidence } from '../snapshot/evidence.js';
+
+export interface Verdict {
+  readonly state: State;
+  readonly reason: string;
+  readonly message: string;
+  readonly findings?: readonly Finding[];
+  readonly warnings?: readonly string[];
+  readonly replicas?: PodCounts;
+  /** It cannot change again, so it outlives the object. */
+  readonly isFinal?: boolean;
+  /** It rests on a status that the pods seen so far do not bear out: read afresh before trusting it. */
+  readonly isDoubtful?: boolean;
+  readonly hold?: Hold;
+}
+
+/** Only time stands between this verdict and the next. */
+export interface Hold {
+  /** The hold starts again when this changes. */
+  readonly id: string;
+  /** What is left of it by the cluster's timestamps. */
+  readonly remainingMs: number;
+  /** It also ends once this run has watched for so long, as a node's clock may be ahead. */
+  readonly limitMs: number;
+  readonly next: Verdict;
+}
+
+/** A workload's pods, split by whether they run the awaited revision. */
+export interface Rollout {
+  readonly workload: KubeObject;
+  /** Changes when another revision is awaited. */
+  readonly id: string;
+  /** False where pods may not be read: the lists are then empty. */
+  readonly seesPods: boolean;
+  readonly current: readonly Pod[];
+  readonly old: readonly Pod[];
+  /** The object that creates the current pods, while it has made too few. */
+  readonly creator?: KubeObject | undefined;
+  /** These two are functions, since answering may take another read. */
+  readonly revision?: () => number | undefined;
+  readonly previous?: () => PodTemplate | undefined;
+}
+
+export type MinReady = number | `${number}%`;
+
+export interface Context {
+  readonly evidence: Evidence;
+  /** The server's time. */
+  readonly now: number;
+  /** The object as this run first read it. */
+  readonly first: KubeObject;
+  readonly minReady?: MinReady | undefined;
+}
+
+export function ready(message: string, more?: Partial<Verdict>): Verdict {
+  return { state: 'ready', reason: 'Ready', message, ...more };
+}
+
+export function progressing(reason: string, message: string, more?: Partial<Verdict>): Verdict {
+  return { state: 'progressing', reason, message, ...more };
+}
+
+type Grounds = Omit<Finding, 'severity'>;
+
+export function failed(grounds: Grounds, more?: Partial<Verdict>): Verdict {
+  const { reason, message } = grounds;
+  return { state: 'failed', reason, message, findings: [{ ...grounds, severity: 'fatal' }], ...more };
+}
+
+export function suspended(grounds: Grounds, more?: Partial<Verdict>): Verdict {
+  const { reason, message } = grounds;
+  return { state: 'suspended', reason, message, findings: [{ ...grounds, severity: 'stuck' }], ...more };
+}
+
+export const NOT_OBSERVED = progressing('NotObserved', 'the controller has not seen the change');
+
+export function hasObserved(
+  status: { readonly observedGeneration?: number } | undefined,
+  { generation = 0 }: KubeObject['metadata'],
+): boolean {
+  return status !== undefined && (status.observedGeneration ?? 0) >= generation;
+}

@@ -1,0 +1,117 @@
+import { byName, EVENT, type Kind, type KubeEvent, lastSeen, type Pod } from '../model/kinds.js';
+import { type KubeObject, keyOf } from '../model/object.js';
+import { parseSelector } from '../model/selector.js';
+import { type LogNeed, type Need, needId } from './need.js';
+import { type Coverage, type Snapshot, topic } from './snapshot.js';
+
+/**
+ * A rule's view of the snapshot. Asking is also how a rule says what to watch and when to judge it again.
+ * `undefined` always means unknown: not read yet, or not permitted.
+ */
+export interface Evidence {
+  /** One object, or `null` if it does not exist. */
+  find<T extends KubeObject>(
+    kind: Kind<T>,
+    namespace: string | undefined,
+    name: string,
+    whole?: boolean,
+  ): T | null | undefined;
+  select<T extends KubeObject>(kind: Kind<T>, namespace: string | undefined, labels: string): readonly T[] | undefined;
+  /** Looks up by owner UID. The labels only narrow what is fetched. */
+  owned<T extends KubeObject>(
+    kind: Kind<T>,
+    namespace: string | undefined,
+    labels: string,
+  ): ((owner: KubeObject) => readonly T[]) | undefined;
+  /** The newest first. Where many objects are asked about, only warnings are certain to be there. */
+  events(object: KubeObject): readonly KubeEvent[];
+  logs(pod: Pod, container: string, run: number, previous: boolean): readonly string[] | undefined;
+}
+
+/** What was asked of an `Evidence`. */
+export interface Questions {
+  readonly needs: Map<string, Need>;
+  readonly topics: Set<string>;
+  readonly logs: LogNeed[];
+  /** Objects are still being read, so no verdict can be given. */
+  lacksObjects: boolean;
+  /** Events or logs are still being read, so the diagnosis may grow. */
+  lacksDetail: boolean;
+  /** The first refusal met. */
+  refused?: string;
+}
+
+const MAX_EVENT_SUBJECTS = 4;
+
+/** Stands in for the snapshot's own record where no source answers needs, as for a dump. */
+export type CoverageOf = (need: Need, id: string) => Coverage;
+
+export function evidenceFrom(
+  snapshot: Snapshot,
+  coverageOf: CoverageOf = (_, id) => snapshot.coverage(id),
+): { evidence: Evidence; questions: Questions } {
+  const questions: Questions = {
+    needs: new Map(),
+    topics: new Set(),
+    logs: [],
+    lacksObjects: false,
+    lacksDetail: false,
+  };
+  const eventSubjects = new Set<string | undefined>();
+
+  function isRead(need: Need, lack: 'lacksObjects' | 'lacksDetail' = 'lacksObjects'): boolean {
+    const id = needId(need);
+    questions.needs.set(id, need);
+    questions.topics.add(topic.need(id));
+    const coverage = coverageOf(need, id);
+    if (coverage === 'pending') questions[lack] = true;
+    else if (coverage !== 'read') questions.refused ??= coverage.refused;
+    return coverage === 'read';
+  }
+
+  function under<T extends KubeObject>(name: string): T[] {
+    questions.topics.add(name);
+    return snapshot.under(name) as T[];
+  }
+
+  const evidence: Evidence = {
+    find<T extends KubeObject>(
+      { apiVersion, kind }: Kind<T>,
+      namespace: string | undefined,
+      name: string,
+      whole = false,
+    ) {
+      if (!isRead({ apiVersion, kind, namespace, name, whole })) return undefined;
+      const key = keyOf({ apiVersion, kind, namespace, name });
+      questions.topics.add(topic.object(key));
+      return (snapshot.get(key) as T | undefined) ?? null;
+    },
+    select<T extends KubeObject>({ apiVersion, kind }: Kind<T>, namespace: string | undefined, labels: string) {
+      if (!isRead({ apiVersion, kind, namespace, labels })) return undefined;
+      const matches = parseSelector(labels);
+      return under<T>(topic.kind({ apiVersion, kind }, namespace)).filter(({ metadata }) => matches(metadata.labels));
+    },
+    owned<T extends KubeObject>({ apiVersion, kind }: Kind<T>, namespace: string | undefined, labels: string) {
+      if (!isRead({ apiVersion, kind, namespace, labels })) return undefined;
+      return ({ metadata: { uid } }: KubeObject) =>
+        uid ? under<T>(topic.owned({ apiVersion, kind }, uid)).sort(byName) : [];
+    },
+    events({ metadata: { uid, namespace } }) {
+      if (!uid || !namespace) return [];
+      const fields = eventSubjects.add(uid).size > MAX_EVENT_SUBJECTS ? 'type=Warning' : `involvedObject.uid=${uid}`;
+      isRead({ ...EVENT, namespace, fields }, 'lacksDetail');
+      return under<KubeEvent>(topic.events(uid)).sort((a, b) => lastSeen(b) - lastSeen(a) || byName(b, a));
+    },
+    logs({ metadata: { uid, name, namespace = '' } }, container, run, previous) {
+      const id = `${uid}/${container}`;
+      questions.topics.add(topic.logs(id));
+      const logs = snapshot.logs(id);
+      if (logs?.run !== run) {
+        questions.logs.push({ id, run, namespace, pod: name, container, previous });
+        questions.lacksDetail = true;
+      }
+      return logs?.lines;
+    },
+  };
+  return { evidence, questions };
+}

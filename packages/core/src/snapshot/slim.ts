@@ -1,0 +1,85 @@
+import { type Container, type ContainerStatus, EVENT, isKind, type KubeEvent, POD, type Pod } from '../model/kinds.js';
+import { groupKindOf, type KubeObject, type TypeRef } from '../model/object.js';
+
+export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+
+/** No rule reads their values, so the values are not even fetched. */
+export function isReadAsMetadata(type: TypeRef): boolean {
+  return ['Secret', 'ConfigMap'].includes(groupKindOf(type));
+}
+
+/** Drops what no rule reads, which is most of a pod's size. `whole` drops bookkeeping alone. */
+export function slim(object: KubeObject, whole: boolean): KubeObject {
+  const { managedFields: _, annotations, ...rest } = object.metadata;
+  const { [LAST_APPLIED]: __, ...kept } = annotations ?? {};
+  const metadata = annotations ? { ...rest, annotations: kept } : rest;
+  if (whole) return { ...object, metadata };
+  if (isReadAsMetadata(object))
+    return { apiVersion: object.apiVersion, kind: object.kind, metadata, keys: keysOf(object) };
+  if (isKind(object, POD)) return slimPod({ ...object, metadata });
+  if (isKind(object, EVENT)) return slimEvent(object);
+  return { ...object, metadata };
+}
+
+/** Ownership records name a Secret's keys without its values. */
+function keysOf({ metadata }: KubeObject): readonly string[] {
+  return (metadata.managedFields ?? [])
+    .flatMap(({ fieldsV1 }) => Object.entries(fieldsV1 ?? {}))
+    .flatMap(([field, keys]) => (/^f:(data|stringData|binaryData)$/.test(field) ? Object.keys(keys ?? {}) : []))
+    .filter((key) => key.startsWith('f:'))
+    .map((key) => key.slice(2));
+}
+
+function slimPod({ apiVersion, kind, metadata, spec, status }: Pod): Pod {
+  return {
+    apiVersion,
+    kind,
+    metadata,
+    spec: spec && {
+      nodeName: spec.nodeName,
+      restartPolicy: spec.restartPolicy,
+      readinessGates: spec.readinessGates,
+      schedulingGates: spec.schedulingGates,
+      imagePullSecrets: spec.imagePullSecrets,
+      volumes: spec.volumes?.filter((volume) => volume.persistentVolumeClaim),
+      initContainers: spec.initContainers?.map(slimContainer),
+      containers: spec.containers?.map(slimContainer),
+    },
+    status: status && {
+      phase: status.phase,
+      reason: status.reason,
+      message: status.message,
+      conditions: status.conditions?.filter(
+        (each) => each.type === 'Ready' || each.status !== 'True' || !ROUTINE.has(each.type),
+      ),
+      initContainerStatuses: status.initContainerStatuses?.map(slimStatus),
+      containerStatuses: status.containerStatuses?.map(slimStatus),
+    },
+  };
+}
+
+const ROUTINE = new Set(['PodScheduled', 'Initialized', 'ContainersReady', 'PodReadyToStartContainers']);
+const PRESENT = {};
+
+function slimContainer({ name, image, restartPolicy, resources, readinessProbe, startupProbe }: Container): Container {
+  const memory = resources?.limits?.memory;
+  return {
+    name,
+    image,
+    restartPolicy,
+    resources: memory ? { limits: { memory } } : undefined,
+    readinessProbe: readinessProbe && PRESENT,
+    startupProbe: startupProbe && PRESENT,
+  };
+}
+
+function slimStatus({ name, ready, started, restartCount, state, lastState }: ContainerStatus): ContainerStatus {
+  return { name, ready, started, restartCount, state, lastState, image: '', imageID: '' };
+}
+
+function slimEvent(event: KubeEvent): KubeEvent {
+  const { apiVersion, kind, involvedObject, type, reason, message, count, series, lastTimestamp, eventTime } = event;
+  const { name, namespace, uid, resourceVersion, creationTimestamp } = event.metadata;
+  const metadata = { name, namespace, uid, resourceVersion, creationTimestamp };
+  return { apiVersion, kind, metadata, involvedObject, type, reason, message, count, series, lastTimestamp, eventTime };
+}
