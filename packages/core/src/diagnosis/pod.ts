@@ -1,0 +1,165 @@
+import { conditionOf, conditionsOf } from '../model/conditions.js';
+import type { Finding } from '../model/finding.js';
+import { lastSeen, type Pod, timeOf } from '../model/kinds.js';
+import { isReady, podSettleMs, reportedContainers } from '../model/pod.js';
+import { kubectl, oneLine } from '../model/text.js';
+import { containerFindings } from './container.js';
+import { type CrashFinding, crashFinding } from './crash.js';
+import { referenceFinding } from './reference.js';
+import { describePod, latestEvent, type Subject, withoutPod } from './subject.js';
+
+/** How long a pod may be quietly unready before that alone is worth saying. */
+const PATIENCE_MS = 30_000;
+
+export function podFindings(subject: Subject): readonly CrashFinding[] {
+  const { pod, now } = subject;
+  if (pod.status?.phase === 'Succeeded') return [];
+  if (pod.status?.phase === 'Failed') return endedFindings(subject);
+  if (pod.metadata.deletionTimestamp) return terminatingFindings(pod, now);
+  const containers = reportedContainers(pod);
+  if (isReady(pod) && (podSettleMs(pod, now) === 0 || containers.every(({ status }) => !status.restartCount)))
+    return [];
+
+  const placement = schedulingFinding(pod) ?? nodeFinding(subject) ?? setupFinding(subject);
+  if (placement) return [placement];
+  const findings = containers.flatMap((container) => containerFindings(subject, container));
+  if (findings.length > 0 || isReady(pod)) return findings;
+  const other = gateFinding(pod) ?? unrecognised(subject);
+  return other ? [other] : [];
+}
+
+function slow(pod: Pod, reason: Finding['reason'], message: string, more?: Partial<Finding>): Finding {
+  return { reason, severity: 'slow', message, hint: describePod(pod), ...more };
+}
+
+function endedFindings(subject: Subject): readonly CrashFinding[] {
+  const { pod } = subject;
+  const disruption = conditionOf(pod, 'DisruptionTarget', 'True');
+  const { reason = disruption?.reason, message = disruption?.message } = pod.status ?? {};
+  if (reason === 'Evicted' || disruption)
+    return [slow(pod, 'Evicted', withoutPod(message, pod) || 'the pod was evicted')];
+  const crashes = reportedContainers(pod).flatMap((container) => crashFinding(subject, container) ?? []);
+  // A pod that ended is replaced, not restarted, so it is no loop.
+  if (crashes.length > 0) return crashes.map((crash) => ({ ...crash, severity: 'slow', crashes: undefined }));
+  return reason ? [slow(pod, 'PodFailed', `${reason}: ${withoutPod(message, pod)}`)] : [];
+}
+
+/** `deletionTimestamp` is when the pod's own grace period ends. */
+export function terminatingFindings(pod: Pod, now: number): readonly Finding[] {
+  const { deletionTimestamp, finalizers = [] } = pod.metadata;
+  if (!deletionTimestamp || now - timeOf(deletionTimestamp) < PATIENCE_MS) return [];
+  const holder =
+    finalizers.length > 0
+      ? `finalizers hold it: ${finalizers.join(', ')}`
+      : `node ${pod.spec?.nodeName} has not stopped it`;
+  return [slow(pod, 'PodTerminating', `its termination is overdue; ${holder}`)];
+}
+
+function schedulingFinding(pod: Pod): Finding | undefined {
+  const condition = conditionOf(pod, 'PodScheduled', 'False');
+  if (!condition) return undefined;
+  if (condition.reason === 'SchedulingGated') {
+    return slow(pod, 'SchedulingGated', `waiting for ${pod.spec?.schedulingGates?.map(({ name }) => name).join(', ')}`);
+  }
+  const claims = kubectl(pod.metadata.namespace, 'get', 'persistentvolumeclaims');
+  const claim = /persistentvolumeclaim "[^"]+" not found/.exec(condition.message)?.[0];
+  if (claim) return slow(pod, 'MissingClaim', claim, { advice: 'Create it, or correct the name', hint: claims });
+  const message = condition.message.replace(/,? (no new claims to deallocate|preemption:).*$/, '');
+  if (/unbound .*PersistentVolumeClaims/.test(message))
+    return slow(pod, 'Unschedulable', message, { advice: 'See why the claim is not bound', hint: claims });
+  return slow(pod, 'Unschedulable', message, {
+    advice: "Compare the pod's requests, selectors and tolerations with the nodes",
+  });
+}
+
+/** Nodes are not read, as that needs a cluster-wide permission: their trouble shows on the pod. */
+function nodeFinding(subject: Subject): Finding | undefined {
+  const { pod, now } = subject;
+  const node = pod.spec?.nodeName;
+  if (!node || isReady(pod)) return undefined;
+  const finding = (message: string): Finding =>
+    slow(pod, 'NodeNotReady', message, { hint: kubectl(undefined, 'describe', `node/${node}`) });
+  const containers = reportedContainers(pod);
+  const readiness = conditionOf(pod, 'Ready');
+  // Only the node controller marks a pod unready while its containers are ready and no gate is the reason.
+  const isMarked =
+    containers.length > 0 &&
+    containers.every(({ status }) => status.ready) &&
+    readiness?.reason !== 'ReadinessGatesNotReady';
+  if (pod.status?.reason === 'NodeLost' || (isMarked && !conditionOf(pod, 'ContainersReady', 'False')))
+    return finding(`node ${node} is not ready`);
+  const isUnclaimed = containers.length === 0 && now - timeOf(pod.metadata.creationTimestamp) > PATIENCE_MS;
+  if (isUnclaimed) return finding(`node ${node} has not started the pod`);
+  return containers.length === 0 && latestEvent(subject, /^NodeNotReady$/)
+    ? finding(`node ${node} is not ready`)
+    : undefined;
+}
+
+/** Volumes and the sandbox, which come before any container and fail in events alone. */
+function setupFinding(subject: Subject): Finding | undefined {
+  const { pod, evidence } = subject;
+  const isUntouched = reportedContainers(pod).every(({ status }) =>
+    /^(ContainerCreating|PodInitializing)$/.test(status.state?.waiting?.reason ?? ''),
+  );
+  if (!pod.spec?.nodeName || !isUntouched) return undefined;
+  const events = evidence.events(pod);
+  // The kubelet reports a sandbox late, so a pull is the first sign that the volumes were mounted.
+  const movedOnAt = Math.max(
+    0,
+    ...events.filter(({ reason }) => /^(Pulling|Pulled|Created|Started)$/.test(reason ?? '')).map(lastSeen),
+  );
+  const faults = events.filter((event) => event.type === 'Warning' && lastSeen(event) > movedOnAt);
+
+  const sandbox = faults.find(({ reason }) => /^(FailedCreatePodSandBox|NetworkNotReady)$/.test(reason ?? ''));
+  const mounts = faults.filter(
+    (event) =>
+      /^Failed(Mount|AttachVolume|MapVolume)$/.test(event.reason ?? '') &&
+      (!sandbox || lastSeen(event) > lastSeen(sandbox)),
+  );
+  const references = mounts.flatMap(
+    ({ message = '' }) => referenceFinding(message, pod.metadata.namespace, evidence) ?? [],
+  );
+  const reference = references.find(({ severity }) => severity === 'stuck') ?? references[0];
+  if (reference) return { ...reference, since: timeOf(pod.metadata.creationTimestamp) };
+  if (mounts[0]) return slow(pod, 'VolumeNotReady', withoutPod(mounts[0].message, pod));
+  if (!sandbox) return undefined;
+  const message = withoutPod(sandbox.message, pod).replace(
+    /^(\(combined from similar events\): )?Failed to create pod sandbox: /,
+    '',
+  );
+  return slow(pod, 'SandboxFailed', message, { advice: "Check the node's network plugin and runtime" });
+}
+
+function gateFinding(pod: Pod): Finding | undefined {
+  if (conditionOf(pod, 'Ready')?.reason !== 'ReadinessGatesNotReady') return undefined;
+  const conditions = conditionsOf(pod);
+  const unmet = (pod.spec?.readinessGates ?? []).flatMap(({ conditionType }) => {
+    const condition = conditions.find(({ type }) => type === conditionType);
+    if (condition?.status === 'True') return [];
+    return `${conditionType} is ${condition?.status ?? 'not set'}${condition?.message ? `: ${condition.message}` : ''}`;
+  });
+  return unmet.length > 0
+    ? slow(pod, 'ReadinessGate', unmet.join('; '), { advice: 'Check the controller that sets this condition' })
+    : undefined;
+}
+
+/** Events that a rule above weighs against the pod's state: if none of them did, the symptom has passed. */
+const ACCOUNTED_FOR =
+  /^(FailedScheduling|FailedMount|FailedAttachVolume|FailedCreatePodSandBox|NetworkNotReady|Unhealthy|BackOff|Failed)$/;
+
+function unrecognised({ pod, evidence, now }: Subject): Finding | undefined {
+  const warning = evidence
+    .events(pod)
+    .find(({ type, reason = '' }) => type === 'Warning' && !ACCOUNTED_FOR.test(reason));
+  if (warning) return slow(pod, 'PodNotReady', `${warning.reason}: ${withoutPod(warning.message, pod)}`);
+  const readiness = conditionOf(pod, 'Ready');
+  if (now - (readiness?.time || timeOf(pod.metadata.creationTimestamp)) < PATIENCE_MS) return undefined;
+  if (!pod.spec?.nodeName)
+    return slow(pod, 'Unschedulable', 'no scheduler has taken up the pod', { advice: 'Check its schedulerName' });
+  const waiting = reportedContainers(pod).find(({ status }) => status.state?.waiting)?.status.state?.waiting?.reason;
+  return slow(
+    pod,
+    'PodNotReady',
+    waiting ? `still in ${waiting}` : oneLine(readiness?.message || 'the pod is not ready'),
+  );
+}

@@ -1,0 +1,58 @@
+import type { Finding } from '../model/finding.js';
+import { valueAt } from '../model/json.js';
+import { kubectl } from '../model/text.js';
+import type { Evidence } from '../snapshot/evidence.js';
+
+const KINDS = { secret: 'Secret', configmap: 'ConfigMap', serviceaccount: 'ServiceAccount' } as const;
+type Noun = keyof typeof KINDS;
+
+/** Reads a missing Secret, ConfigMap, ServiceAccount or key out of the kubelet's or a controller's words. */
+export function referenceFinding(text: string, namespace: string | undefined, evidence: Evidence): Finding | undefined {
+  const [, missingKind, missingName] = /\b(secret|configmap|serviceaccount)s? "([^"]+)" not found/.exec(text) ?? [];
+  if (missingKind && missingName) {
+    const kind = KINDS[missingKind as Noun];
+    const exists = evidence.find({ apiVersion: 'v1', kind }, namespace, missingName);
+    return unlessMended(Boolean(exists), {
+      reason: `Missing${kind}`,
+      message: `${missingKind} "${missingName}" not found`,
+      advice: 'Create it, or correct the name',
+      hint: kubectl(namespace, 'get', `${missingKind}s`),
+      clock: `${missingKind} ${missingName}`,
+    });
+  }
+
+  const [, key, kind, name] = /couldn't find key (\S+) in (Secret|ConfigMap) (?:\S+\/)?(\S+)/.exec(text) ?? [];
+  if (key && kind && name) {
+    const keys = valueAt(evidence.find({ apiVersion: 'v1', kind }, namespace, name), 'keys');
+    return unlessMended(Array.isArray(keys) && keys.includes(key), {
+      reason: 'MissingKey',
+      message: `${kind} "${name}" has no key "${key}"`,
+      advice: 'Add the key, or use one that it has',
+      hint: kubectl(namespace, 'describe', `${kind.toLowerCase()}/${name}`),
+      clock: `key ${name} ${key}`,
+    });
+  }
+
+  const [, volume, source, item] =
+    /volume "([^"]+)".*references non-existent (secret|config) key: (\S+)/.exec(text) ?? [];
+  if (!volume) return undefined;
+  return {
+    reason: 'MissingKey',
+    severity: 'stuck',
+    message: `the ${source === 'secret' ? 'Secret' : 'ConfigMap'} of volume "${volume}" has no key "${item}"`,
+    advice: "Add the key, or correct the volume's items",
+    hint: kubectl(namespace, 'get', source === 'secret' ? 'secrets' : 'configmaps'),
+    clock: `key ${volume} ${item}`,
+  };
+}
+
+/** Controllers back off for a minute or more, so their complaint can outlast its cause. */
+function unlessMended(isMended: boolean, finding: Omit<Finding, 'severity'>): Finding {
+  if (!isMended) return { ...finding, severity: 'stuck' };
+  return {
+    ...finding,
+    severity: 'slow',
+    message: `${finding.message}; it exists now, and the next retry will find it`,
+    advice: undefined,
+  };
+}

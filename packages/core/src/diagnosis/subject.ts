@@ -1,0 +1,48 @@
+import type { KubeEvent, Pod } from '../model/kinds.js';
+import { kubectl, oneLine } from '../model/text.js';
+import type { Rollout } from '../readiness/verdict.js';
+import type { Evidence } from '../snapshot/evidence.js';
+
+/** The pod under diagnosis, and what is known around it. */
+export interface Subject {
+  readonly pod: Pod;
+  readonly rollout: Rollout;
+  readonly evidence: Evidence;
+  readonly now: number;
+}
+
+/** The latest event on the pod, or on one container, whose reason and message match. */
+export function latestEvent(
+  { pod, evidence }: Subject,
+  reason: RegExp,
+  message = /^/,
+  container?: string,
+): KubeEvent | undefined {
+  return evidence
+    .events(pod)
+    .find(
+      (event) =>
+        reason.test(event.reason ?? '') &&
+        message.test(event.message ?? '') &&
+        (!container || event.involvedObject.fieldPath?.endsWith(`{${container}}`)),
+    );
+}
+
+export function describePod({ metadata }: Pod): string {
+  return kubectl(metadata.namespace, 'describe', `pod/${metadata.name}`);
+}
+
+export function logsCommand({ metadata }: Pod, container: string, previous = false): string {
+  return `${kubectl(metadata.namespace, 'logs', metadata.name, '-c', container)}${previous ? ' --previous' : ''}`;
+}
+
+/** The cluster's words without what differs from pod to pod, so that pods with one cause share one message. */
+export function withoutPod(text: string | undefined, { metadata }: Pod): string {
+  const general = (text ?? '')
+    .replace(/rpc error: code = \w+ desc = /g, '')
+    .replace(/ ?\(pod: "[^"]*", container: [^)]*\)/, '')
+    .replaceAll(` in Pod "${metadata.name}_${metadata.namespace}(${metadata.uid})"`, '')
+    .replace(/ ?"?\b[0-9a-f]{64}\b"?/g, '')
+    .replace(/(?<=\/\/|tcp |>)(\d{1,3}(\.\d{1,3}){3}|\[[0-9a-f:]+\])(?=:\d)/g, 'POD_IP');
+  return oneLine(metadata.uid ? general.replaceAll(metadata.uid, 'POD_UID') : general);
+}
