@@ -1,7 +1,8 @@
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
 
-const alias = { '@rollout-await/core': fileURLToPath(new URL('packages/core/src/index.ts', import.meta.url)) };
+const source = (file) => fileURLToPath(new URL(`packages/core/src/${file}`, import.meta.url));
+const alias = { '@rollout-await/core/internal': source('internal.ts'), '@rollout-await/core': source('index.ts') };
 
 export default defineConfig({
   test: {

@@ -1,0 +1,96 @@
+import type { Finding } from '../model/finding.js';
+import type { Assessment } from './assess.js';
+import { DEFAULT_GRACE_MS } from './options.js';
+
+/** What the grace clocks of one target remember. Times are active time, which stands still in an outage. */
+export interface Grace {
+  readonly revision: string;
+  readonly achievers: ReadonlySet<string>;
+  readonly clocks: ReadonlyMap<string, Clock>;
+  /** Each pod's crashes when they were last forgiven. */
+  readonly forgiven: ReadonlyMap<string, number>;
+}
+
+interface Clock {
+  readonly since: number;
+  /** Set while the cause is not to be seen. */
+  readonly absentSince?: number;
+  readonly finding: Finding;
+}
+
+export const NO_GRACE: Grace = { revision: '', achievers: new Set(), clocks: new Map(), forgiven: new Map() };
+
+/** A cause may vanish for so long, as the kubelet tries again, and keep its clock. */
+const FLIP_MS = 30_000;
+const CRASHES_IN_A_LOOP = 3;
+
+export interface GraceMoment {
+  readonly activeMs: number;
+  /** The server's time. */
+  readonly now: number;
+  /** Another awaited object is starting and healthy so far: it may be what a crashing one needs. */
+  readonly othersAreStarting: boolean;
+}
+
+export interface GraceResult {
+  readonly grace: Grace;
+  /** The findings, made as specific as memory allows. */
+  readonly findings: readonly Finding[];
+  /** A `stuck` finding whose time is up. */
+  readonly expired: Finding | undefined;
+  /** Until the next clock runs out. */
+  readonly remainingMs: number | undefined;
+}
+
+export function runGrace(before: Grace, assessment: Assessment, moment: GraceMoment): GraceResult {
+  const { activeMs, now, othersAreStarting } = moment;
+  const { settings, revision } = assessment;
+  const past = before.revision === revision ? before : NO_GRACE;
+  const hasProgressed = assessment.achievers.some((uid) => !past.achievers.has(uid));
+  const findings = assessment.findings.map((finding) => {
+    const earlier = finding.isVague ? past.clocks.get(clockOf(finding))?.finding : undefined;
+    const known = earlier ? { ...earlier, pods: finding.pods } : finding;
+    return known.severity === 'stuck' && settings.failFast === false ? { ...known, severity: 'slow' as const } : known;
+  });
+
+  const clocks = new Map<string, Clock>();
+  for (const [name, clock] of past.clocks) {
+    const absentSince = clock.absentSince ?? activeMs;
+    if (activeMs - absentSince < FLIP_MS && !hasProgressed) clocks.set(name, { ...clock, absentSince });
+  }
+  // The mildest first, so that where pods differ the clock follows the one that is stuck.
+  for (const finding of findings.toSorted((a, b) => Number(a.severity === 'stuck') - Number(b.severity === 'stuck'))) {
+    const earlier = past.clocks.get(clockOf(finding));
+    const runsOn =
+      earlier?.finding.severity === 'stuck' && !hasProgressed && activeMs - (earlier.absentSince ?? activeMs) < FLIP_MS;
+    clocks.set(clockOf(finding), { since: runsOn ? earlier.since : activeMs, finding });
+  }
+
+  const forgiven = othersAreStarting
+    ? new Map(findings.flatMap(({ crashes = [] }) => crashes.map(({ pod, count }) => [pod, count] as const)))
+    : past.forgiven;
+  const leftOf = (finding: Finding): number => {
+    const lasted =
+      settings.mode === 'once'
+        ? now - (finding.since ?? 0)
+        : activeMs - (clocks.get(clockOf(finding))?.since ?? activeMs);
+    return (settings.graceMs ?? DEFAULT_GRACE_MS) - lasted;
+  };
+  const isLooping = ({ crashes }: Finding): boolean =>
+    crashes?.some(
+      ({ pod, count, isDown }) => isDown && count >= CRASHES_IN_A_LOOP && count > (forgiven.get(pod) ?? 0),
+    ) ?? true;
+  const stuck = findings.filter(({ severity }) => severity === 'stuck');
+  const running = stuck.map(leftOf).filter((ms) => ms > 0);
+  const achievers = hasProgressed ? new Set([...past.achievers, ...assessment.achievers]) : past.achievers;
+  return {
+    grace: { revision, achievers, clocks, forgiven },
+    findings,
+    expired: stuck.find((finding) => leftOf(finding) <= 0 && isLooping(finding)),
+    remainingMs: running.length > 0 ? Math.min(...running) : undefined,
+  };
+}
+
+function clockOf({ clock, reason }: Finding): string {
+  return clock ?? reason;
+}

@@ -1,0 +1,39 @@
+import { causeOf } from '../model/finding.js';
+import type { ObjectReport, Severity } from '../model/report.js';
+import { shellWord } from '../model/text.js';
+import { progressing } from '../readiness/verdict.js';
+import type { Settings } from './options.js';
+import type { Shown } from './policy.js';
+import type { Target } from './target.js';
+
+const RANK: Readonly<Record<Severity, number>> = { fatal: 0, stuck: 1, slow: 2 };
+const NOT_READ: Shown = { verdict: progressing('NotRead', 'its state has not been read'), findings: [] };
+export const MISSING: Shown = {
+  verdict: { state: 'failed', reason: 'NotFound', message: 'it does not exist' },
+  findings: [],
+};
+
+export function objectReport(
+  { ref, source, written }: Target,
+  shown: Shown | undefined,
+  { hintFlags = [] }: Settings,
+): ObjectReport {
+  const { verdict, findings } = shown ?? NOT_READ;
+  const { state, reason, message, warnings, replicas } = verdict;
+  const causes = findings
+    .toSorted((a, b) => RANK[a.severity] - RANK[b.severity])
+    .map((finding) =>
+      causeOf({ ...finding, hint: finding.hint && [finding.hint, ...hintFlags.map(shellWord)].join(' ') }),
+    );
+  return {
+    ...ref,
+    ...(written && { change: written.change }),
+    state,
+    reason,
+    message,
+    causes,
+    ...(warnings?.length ? { warnings } : {}),
+    ...(replicas && { replicas }),
+    ...(source && { source }),
+  };
+}

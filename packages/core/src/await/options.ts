@@ -1,0 +1,54 @@
+import { InputError } from '../model/errors.js';
+import { parseMinReady } from '../readiness/replicas.js';
+import type { MinReady } from '../readiness/verdict.js';
+
+export interface WaitOptions {
+  /** One deadline for all objects; 0 is never. Default: 10 minutes. */
+  readonly timeoutMs?: number;
+  /** How long a `stuck` cause may last without progress. Default: 60 s. */
+  readonly graceMs?: number;
+  /** `false` turns `stuck` causes into `slow` ones. Default: true. */
+  readonly failFast?: boolean;
+  /** After a failure, let the other objects settle. */
+  readonly keepGoing?: boolean;
+  readonly allowSuspended?: boolean;
+  /** Await this revision, and fail if a later one replaces it. */
+  readonly revision?: number;
+  /** Objects must stay ready, with no restart, for so long. By default only unprobed or just-crashed containers wait, for 10 s. */
+  readonly stableForMs?: number;
+  readonly waitForOldPods?: boolean;
+  /** Keep waiting until every workload's template runs one of these images. */
+  readonly expectImages?: readonly string[];
+  /** How many new pods are enough: a number or a percentage, such as `'80%'`. */
+  readonly minReady?: number | string;
+  /** Lines to read from a crashed container; 0 reads no logs. Default: 10. */
+  readonly logLines?: number;
+  /** Added to every hint, such as `['--context', 'prod']`, so that it reaches the same cluster. */
+  readonly hintFlags?: readonly string[];
+}
+
+export const DEFAULT_TIMEOUT_MS = 600_000;
+export const DEFAULT_GRACE_MS = 60_000;
+export const DEFAULT_LOG_LINES = 10;
+
+/** `wait` ends with a verdict, `once` judges what is there now, and `follow` never ends. */
+export type Mode = 'wait' | 'once' | 'follow';
+
+export interface Settings extends Omit<WaitOptions, 'minReady'> {
+  readonly mode: Mode;
+  readonly minReady?: MinReady | undefined;
+}
+
+export function settingsFrom(options: WaitOptions, mode: Mode): Settings {
+  for (const name of ['timeoutMs', 'graceMs', 'stableForMs', 'logLines', 'revision'] as const) {
+    const value = options[name];
+    if (value !== undefined && !(value >= 0)) throw new InputError(`${name} must be 0 or more, not ${value}`);
+  }
+  const minReady = options.minReady === undefined ? undefined : parseMinReady(String(options.minReady));
+  if (options.minReady !== undefined && minReady === undefined) {
+    throw new InputError(
+      `--min-ready must be a number of pods above 0 or a percentage such as 80%, not "${options.minReady}"`,
+    );
+  }
+  return { ...options, mode, minReady };
+}

@@ -1,0 +1,35 @@
+import { byName, controllerOf } from '../model/kinds.js';
+import { type KubeObject, labelOf, type ObjectRef } from '../model/object.js';
+import type { Evidence } from '../snapshot/evidence.js';
+import type { Query } from './target.js';
+
+/** The objects that a query names, or `undefined` until they have been read. */
+export function answer(query: Query, evidence: Evidence): readonly KubeObject[] | undefined {
+  return (
+    evidence
+      .select(query, query.namespace, query.labels)
+      // What a controller is replacing, such as the last revision's pod, is not what the user is waiting for.
+      ?.filter((object) => !(object.metadata.deletionTimestamp && controllerOf(object)))
+      .sort((a, b) => (a.metadata.namespace ?? '').localeCompare(b.metadata.namespace ?? '') || byName(a, b))
+  );
+}
+
+export function nothingMatches(queries: readonly Query[]): string {
+  const [first] = queries;
+  if (!first) return 'there is nothing to wait for';
+  const kinds = [...new Set(queries.map(({ kind }) => kind))].join(' or ');
+  const where = first.namespace ? ` in namespace "${first.namespace}"` : '';
+  return first.labels
+    ? `no ${kinds}${where} matches ${first.labels}. Check the selector and the namespace.`
+    : `there is no ${kinds}${where}. Check the namespace and the context.`;
+}
+
+const MAX_NAMED = 10;
+
+export function notFound(refs: readonly ObjectRef[]): string {
+  const named = refs
+    .slice(0, MAX_NAMED)
+    .map((ref) => `${labelOf(ref)}${ref.namespace ? ` in namespace "${ref.namespace}"` : ''}`);
+  const more = refs.length > MAX_NAMED ? ` and ${refs.length - MAX_NAMED} more` : '';
+  return `not found: ${named.join(', ')}${more}. Check the name, the namespace and the context.`;
+}

@@ -1,0 +1,60 @@
+import type { ObjectReport } from '../model/report.js';
+import { lacksProof, type Standing, type Tracker } from './policy.js';
+import type { Target } from './target.js';
+
+export interface Entry {
+  readonly target: Target;
+  readonly tracker: Tracker;
+  /** As last announced. */
+  readonly report?: ObjectReport | undefined;
+  readonly graceEndsMs?: number | undefined;
+}
+
+/** The targets of a run, with running counts so that no step has to visit them all. */
+export class Roster {
+  readonly entries = new Map<string, Entry>();
+  readonly counts: Record<Standing, number> = { unread: 0, missing: 0, waiting: 0, passing: 0, failed: 0, timedOut: 0 };
+  readonly unproven = new Set<string>();
+  /** Targets with a crash loop, which depends on how the others are doing. */
+  readonly crashing = new Set<string>();
+  #wakeAt = Number.POSITIVE_INFINITY;
+
+  get wakeAt(): number {
+    return this.#wakeAt;
+  }
+
+  set(key: string, entry: Entry): void {
+    this.#uncount(key);
+    const { tracker } = entry;
+    this.entries.set(key, entry);
+    this.counts[tracker.standing]++;
+    if (lacksProof(tracker)) this.unproven.add(key);
+    if (tracker.shown?.findings.some(({ crashes }) => crashes)) this.crashing.add(key);
+    this.#wakeAt = Math.min(this.#wakeAt, tracker.wakeAt ?? Number.POSITIVE_INFINITY);
+  }
+
+  delete(key: string): void {
+    this.#uncount(key);
+    this.entries.delete(key);
+  }
+
+  /** The targets whose time to be looked at has come. */
+  takeDue(elapsedMs: number): readonly string[] {
+    if (elapsedMs < this.#wakeAt) return [];
+    const due: string[] = [];
+    this.#wakeAt = Number.POSITIVE_INFINITY;
+    for (const [key, { tracker }] of this.entries) {
+      const { wakeAt = Number.POSITIVE_INFINITY } = tracker;
+      if (wakeAt <= elapsedMs) due.push(key);
+      else this.#wakeAt = Math.min(this.#wakeAt, wakeAt);
+    }
+    return due;
+  }
+
+  #uncount(key: string): void {
+    const standing = this.entries.get(key)?.tracker.standing;
+    if (standing) this.counts[standing]--;
+    this.unproven.delete(key);
+    this.crashing.delete(key);
+  }
+}

@@ -1,0 +1,38 @@
+import type { Report } from '../model/report.js';
+import type { LogNeed, Need } from '../snapshot/need.js';
+import type { SnapshotChange } from '../snapshot/snapshot.js';
+import type { Query, Target } from './target.js';
+
+/** All that the engine ever learns. */
+export type Input =
+  | SnapshotChange
+  | { readonly type: 'target'; readonly target: Target }
+  | { readonly type: 'query'; readonly query: Query }
+  /** No more targets or queries will come. */
+  | { readonly type: 'sealed' }
+  | { readonly type: 'refreshed'; readonly owners: readonly string[]; readonly askedAt: number }
+  | { readonly type: 'connection'; readonly lost?: string }
+  | { readonly type: 'warning'; readonly message: string }
+  /** Ends the run: with an error, or else as interrupted. */
+  | { readonly type: 'stop'; readonly error?: Report['error'] };
+
+/** All that the engine ever asks for. An owner is a target's or a query's key. */
+export type Effect =
+  | { readonly type: 'follow'; readonly owner: string; readonly needs: readonly Need[] }
+  | { readonly type: 'refresh'; readonly owners: readonly string[]; readonly askedAt: number }
+  | { readonly type: 'logs'; readonly need: LogNeed };
+
+export interface Tick {
+  readonly elapsedMs: number;
+  /** The server's time. */
+  readonly now: number;
+  readonly inputs: readonly Input[];
+}
+
+/** Where ticks come from: a cluster, or a recording of one. */
+export interface Source {
+  /** Resolves when there is input, and at `wakeAt` at the latest. */
+  next(wakeAt: number): Promise<Tick>;
+  perform(effects: readonly Effect[]): void;
+  close(): void;
+}

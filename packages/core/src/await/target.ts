@@ -1,0 +1,28 @@
+import type { JsonMap } from '../model/json.js';
+import type { ObjectRef, Place, TypeRef } from '../model/object.js';
+import type { ObjectReport } from '../model/report.js';
+
+/** One object to wait for. */
+export interface Target {
+  readonly ref: ObjectRef;
+  readonly source?: Place | undefined;
+  readonly written?: Written;
+  /** Other work is held until this one is ready, so its success is confirmed at once. */
+  readonly isGate?: boolean;
+}
+
+/** What `apply` left on the server. */
+export interface Written {
+  readonly change: NonNullable<ObjectReport['change']>;
+  readonly uid: string;
+  readonly generation?: number | undefined;
+  /** The pod template fields that were applied, with the values that the server stored. */
+  readonly template?: JsonMap | undefined;
+}
+
+/** Targets that the cluster must be asked for. */
+export interface Query extends TypeRef {
+  /** Absent for a cluster-scoped kind, or for all namespaces. */
+  readonly namespace?: string | undefined;
+  readonly labels: string;
+}

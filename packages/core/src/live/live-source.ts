@@ -1,0 +1,82 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Effect, Input, Source, Tick } from '../await/source.js';
+import type { Cluster } from '../cluster/cluster.js';
+import { EVENT } from '../model/kinds.js';
+import type { LogNeed } from '../snapshot/need.js';
+import { Feeds } from './feeds.js';
+import { logReader } from './log-reader.js';
+
+export interface LiveOptions {
+  readonly logLines: number;
+  /** The user asked for all namespaces, so reads may span them too. */
+  readonly spansNamespaces: boolean;
+}
+
+const MAX_TIMER_MS = 2 ** 31 - 1;
+const EVENTS_PATIENCE_MS = 2000;
+
+/** The engine's source for a real cluster. */
+export class LiveSource implements Source {
+  readonly #cluster: Cluster;
+  readonly #feeds: Feeds;
+  readonly #readLog: (need: LogNeed) => void;
+  readonly #closed = new AbortController();
+  readonly #began = performance.now();
+  #inbox: Input[] = [];
+  #wake: (() => void) | undefined;
+
+  constructor(cluster: Cluster, { logLines, spansNamespaces }: LiveOptions) {
+    this.#cluster = cluster;
+    this.#feeds = new Feeds(cluster, this.push, spansNamespaces);
+    this.#readLog = logReader(cluster.api, logLines, this.push, this.#closed.signal);
+  }
+
+  readonly push = (input: Input): void => {
+    if (this.#closed.signal.aborted) return;
+    this.#inbox.push(input);
+    this.#wake?.();
+  };
+
+  async next(wakeAt: number): Promise<Tick> {
+    if (this.#inbox.length === 0) {
+      let timer: NodeJS.Timeout | undefined;
+      await new Promise<void>((resolve) => {
+        this.#wake = resolve;
+        timer = setTimeout(resolve, Math.min(MAX_TIMER_MS, Math.max(0, wakeAt - this.#elapsedMs()) + 1));
+      });
+      clearTimeout(timer);
+    }
+    // Lets whatever else has arrived join this tick.
+    await new Promise(setImmediate);
+    const inputs = this.#inbox;
+    this.#inbox = [];
+    return { elapsedMs: this.#elapsedMs(), now: Math.round(this.#cluster.api.now()), inputs };
+  }
+
+  perform(effects: readonly Effect[]): void {
+    for (const effect of effects) if (effect.type === 'follow') this.#feeds.want(effect.owner, effect.needs);
+    this.#feeds.reconcile();
+    for (const effect of effects) {
+      if (effect.type === 'logs') this.#readLog(effect.need);
+      else if (effect.type === 'refresh') void this.#refresh(effect.owners, effect.askedAt);
+    }
+  }
+
+  close(): void {
+    this.#closed.abort();
+    this.#feeds.close();
+  }
+
+  #elapsedMs(): number {
+    return Math.round(performance.now() - this.#began);
+  }
+
+  async #refresh(owners: readonly string[], askedAt: number): Promise<void> {
+    const patience = sleep(EVENTS_PATIENCE_MS, undefined, { ref: false });
+    const reads = this.#feeds
+      .serving(owners)
+      .map((feed) => (feed.need.kind === EVENT.kind ? Promise.race([feed.resync(), patience]) : feed.resync()));
+    await Promise.all(reads);
+    this.push({ type: 'refreshed', owners, askedAt });
+  }
+}
