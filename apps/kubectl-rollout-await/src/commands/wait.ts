@@ -1,0 +1,29 @@
+import { awaitObjects } from '@rollout-await/core';
+import { parseResources } from '@rollout-await/core/internal';
+import { CONNECTION_FLAGS, hintFlags, withCluster } from '../flags/connection.js';
+import { OUTPUT_FLAGS } from '../flags/output.js';
+import { selectionFrom, TARGET_FLAGS } from '../flags/targets.js';
+import { WAIT_FLAGS, waitOptionsFrom } from '../flags/waiting.js';
+import { present } from '../output/present.js';
+import { defineCommand } from './command.js';
+
+export const wait = defineCommand({
+  name: '',
+  operands: 'TARGETS',
+  summary: 'Wait for a rollout, and say why if it fails. Only reads.',
+  examples: [
+    ['deploy/web', 'one Deployment'],
+    ['-f k8s/ --timeout=5m', 'everything in a folder'],
+    ['deploy,sts -l app=shop -o json', 'by label, for a script'],
+  ],
+  groups: { Targets: TARGET_FLAGS, Waiting: WAIT_FLAGS, Output: OUTPUT_FLAGS, Cluster: CONNECTION_FLAGS },
+  async run(operands, flags, io) {
+    const selection = await selectionFrom(operands, flags, io);
+    // A mistake on the command line is told before any trouble with the kubeconfig.
+    parseResources(selection);
+    const options = { ...waitOptionsFrom(flags), hintFlags: hintFlags(flags), signal: io.signal };
+    return withCluster(flags, io, (cluster) =>
+      present(awaitObjects(cluster, selection, options), { ...flags, namespace: cluster.namespace }, io),
+    );
+  },
+});

@@ -1,0 +1,63 @@
+import { type Cluster, connect } from '@rollout-await/core';
+import { printable } from '../output/printable.js';
+import type { Io } from '../process.js';
+import { duration, integer, text, texts, toggle, type Values } from './flag.js';
+
+export const CONNECTION_FLAGS = {
+  namespace: text('NAME', 'The namespace', { alias: 'n' }),
+  context: text('NAME', 'The kubeconfig context'),
+  kubeconfig: text('FILE', 'The kubeconfig'),
+  cluster: text('NAME', 'The kubeconfig cluster'),
+  user: text('NAME', 'The kubeconfig user'),
+  server: text('URL', 'The API server', { alias: 's' }),
+  token: text('TOKEN', 'A bearer token'),
+  as: text('USER', 'Impersonate a user'),
+  'as-group': texts('GROUP', 'Impersonate a group'),
+  'certificate-authority': text('FILE', "The server's CA certificate"),
+  'client-certificate': text('FILE', 'A client certificate'),
+  'client-key': text('FILE', "The client certificate's key"),
+  'insecure-skip-tls-verify': toggle("Do not check the server's certificate"),
+  'tls-server-name': text('NAME', "The name in the server's certificate"),
+  'request-timeout': duration('The limit for a single request'),
+  v: integer('Log each request to stderr', 0, { alias: 'v', bare: '6' }),
+};
+
+type ConnectionValues = Values<typeof CONNECTION_FLAGS>;
+
+export async function withCluster<T>(
+  flags: ConnectionValues,
+  io: Io,
+  use: (cluster: Cluster) => Promise<T>,
+): Promise<T> {
+  const cluster = await connect({
+    kubeconfig: flags.kubeconfig,
+    context: flags.context,
+    cluster: flags.cluster,
+    user: flags.user,
+    namespace: flags.namespace,
+    server: flags.server,
+    token: flags.token,
+    as: flags.as,
+    asGroups: flags['as-group'],
+    certificateAuthority: flags['certificate-authority'],
+    clientCertificate: flags['client-certificate'],
+    clientKey: flags['client-key'],
+    insecureSkipTlsVerify: flags['insecure-skip-tls-verify'],
+    tlsServerName: flags['tls-server-name'],
+    requestTimeoutMs: flags['request-timeout'],
+    onRequest: flags.v ? (line) => io.stderr.write(`${printable(line)}\n`) : undefined,
+  });
+  try {
+    return await use(cluster);
+  } finally {
+    cluster.close();
+  }
+}
+
+/** The flags that chose the cluster, so that a pasted hint reaches the same one. */
+export function hintFlags(flags: ConnectionValues): readonly string[] {
+  return (['kubeconfig', 'context', 'cluster', 'server'] as const).flatMap((name) => {
+    const value = flags[name];
+    return value ? [`--${name}`, value.replace(/\/\/[^/]*@/, '//')] : [];
+  });
+}

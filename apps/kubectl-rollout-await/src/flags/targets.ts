@@ -1,0 +1,44 @@
+import { type Manifest, type ReadOptions, readManifests, type Selection } from '@rollout-await/core';
+import { warn } from '../output/notice.js';
+import type { Io } from '../process.js';
+import { text, texts, toggle, type Values } from './flag.js';
+
+export const FILE_FLAGS = {
+  filename: texts('FILE|DIR|URL|-', 'Manifests; repeatable', { alias: 'f' }),
+  recursive: toggle('Read directories recursively', { alias: 'R' }),
+  kustomize: text('DIR', 'Build a kustomization', { alias: 'k' }),
+  selector: text('SELECTOR', 'Only objects with these labels', { alias: 'l' }),
+};
+
+export const TARGET_FLAGS = {
+  ...FILE_FLAGS,
+  all: toggle('Every object of the types, or every workload'),
+  'all-namespaces': toggle('The same, in all namespaces', { alias: 'A' }),
+};
+
+/** `undefined` if no file was named. */
+export async function manifestsFrom(
+  flags: Values<typeof FILE_FLAGS>,
+  io: Io,
+  more?: ReadOptions,
+): Promise<readonly Manifest[] | undefined> {
+  const { filename: files, recursive, kustomize } = flags;
+  if (!files && !kustomize) return undefined;
+  return readManifests({
+    files,
+    recursive,
+    kustomize,
+    signal: io.signal,
+    onWarning: (message) => warn(io, message),
+    ...more,
+  });
+}
+
+export async function selectionFrom(
+  resources: readonly string[],
+  flags: Values<typeof TARGET_FLAGS>,
+  io: Io,
+): Promise<Selection> {
+  const { selector, all, 'all-namespaces': allNamespaces } = flags;
+  return { resources, selector, all, allNamespaces, manifests: await manifestsFrom(flags, io) };
+}

@@ -1,0 +1,36 @@
+import type { WaitOptions } from '@rollout-await/core';
+import { duration, integer, text, texts, toggle, type Values } from './flag.js';
+
+export const VERDICT_FLAGS = {
+  grace: duration('How long a stuck cause may last (60s)'),
+  'allow-suspended': toggle('Let paused and suspended objects pass'),
+  'min-ready': text('N|N%', 'This many new pods are enough'),
+  'log-lines': integer('Lines from a crashed container; 0 reads none (10)'),
+};
+
+export const WAIT_FLAGS = {
+  timeout: duration('One deadline for everything; 0 is never (10m)'),
+  ...VERDICT_FLAGS,
+  'fail-fast': toggle('=false: stuck causes wait for the timeout'),
+  'keep-going': toggle('After a failure, let the others settle'),
+  revision: integer('Await this revision; a later one is a failure'),
+  'stable-for': duration('Stay ready, with no restart, this long'),
+  'wait-for-old-pods': toggle("Wait until the old revision's pods are gone"),
+  'expect-image': texts('REF', 'Wait until the template runs this image'),
+};
+
+export function waitOptionsFrom(flags: Values<typeof WAIT_FLAGS>): WaitOptions {
+  return {
+    timeoutMs: flags.timeout,
+    graceMs: flags.grace,
+    failFast: flags['fail-fast'],
+    keepGoing: flags['keep-going'],
+    allowSuspended: flags['allow-suspended'],
+    revision: flags.revision,
+    stableForMs: flags['stable-for'],
+    waitForOldPods: flags['wait-for-old-pods'],
+    expectImages: flags['expect-image'],
+    minReady: flags['min-ready'],
+    logLines: flags['log-lines'],
+  };
+}

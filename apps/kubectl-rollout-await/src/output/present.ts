@@ -1,0 +1,76 @@
+import type { Outcome, RunEvent } from '@rollout-await/core';
+import { INTERRUPTED, type Io } from '../process.js';
+import { writeJson } from './json.js';
+import { complain, warn } from './notice.js';
+import { plainView } from './plain.js';
+import { reportLines } from './report-text.js';
+import { styleFor } from './style.js';
+import type { View } from './view.js';
+
+export interface Presentation {
+  readonly output?: 'json' | 'jsonl' | 'plain' | undefined;
+  readonly quiet?: boolean | undefined;
+  readonly 'keep-going'?: boolean | undefined;
+  /** Names in this namespace are shown without it. */
+  readonly namespace?: string | undefined;
+}
+
+const EXIT_CODES: Readonly<Record<Outcome, number>> = {
+  ready: 0,
+  failed: 1,
+  error: 2,
+  timeout: 3,
+  pending: 3,
+  interrupted: INTERRUPTED,
+};
+
+/** Shows a run in the form that the flags ask for, and resolves to its exit code. */
+export async function present(
+  events: AsyncIterable<RunEvent> | Iterable<RunEvent>,
+  how: Presentation,
+  io: Io,
+): Promise<number> {
+  const views = [...textViews(how, io), noticeView(io), ...jsonViews(how, io)];
+  try {
+    for await (const event of events) {
+      for (const view of views) await view.show(event);
+      if (event.kind === 'Report') return EXIT_CODES[event.outcome];
+    }
+    throw new Error('the run ended without a report');
+  } finally {
+    for (const view of views) view.close?.();
+  }
+}
+
+function textViews(
+  { output, quiet, namespace, 'keep-going': outlivesFailures }: Presentation,
+  io: Io,
+): readonly View[] {
+  if (output === 'jsonl' || (output === 'json' && quiet)) return [];
+  // Beside a JSON report, progress still shows in a CI log.
+  const stream = output === 'json' ? io.stderr : io.stdout;
+  const context = { style: styleFor(stream, io.env), namespace };
+  const write = (text: string): void => void stream.write(text);
+  if (!quiet) return [plainView({ ...context, write, outlivesFailures })];
+  const show = (event: RunEvent): void => {
+    if (event.kind === 'Report' && event.outcome !== 'ready')
+      for (const line of reportLines(event, context)) write(`${line}\n`);
+  };
+  return [{ show }];
+}
+
+function noticeView(io: Io): View {
+  return {
+    show(event) {
+      if (event.kind === 'Warning') warn(io, event.message);
+      if (event.kind === 'Report' && event.error) complain(io, event.error.message);
+    },
+  };
+}
+
+function jsonViews({ output }: Presentation, io: Io): readonly View[] {
+  if (output !== 'json' && output !== 'jsonl') return [];
+  return [
+    { show: (event) => (output === 'jsonl' || event.kind === 'Report' ? writeJson(io, event, output) : undefined) },
+  ];
+}

@@ -1,0 +1,24 @@
+// biome-ignore lint/suspicious/noControlCharactersInRegex: these are what it finds
+const COLOUR_CODE = /\u001b\[[0-9;]*m/g;
+// Controls, line separators, and the marks that reorder text.
+const UNPRINTABLE = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
+
+function escaped(character: string): string {
+  return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+}
+
+/** Foreign text as one line that a terminal or a CI runner shows and does not obey. */
+export function printable(text: string): string {
+  return text
+    .replace(COLOUR_CODE, '')
+    .replaceAll('\t', '  ')
+    .replace(UNPRINTABLE, escaped)
+    .replace(/##(?=(vso|teamcity)?\[)/gi, '# #');
+}
+
+/** Escapes what JSON allows raw but a terminal or CI runner would act on. The parsed value is the same. */
+export function printableJson(json: string): string {
+  return json
+    .replace(UNPRINTABLE, (character) => (character === '\n' ? character : escaped(character)))
+    .replace(/#(?=#(vso|teamcity)?\[)/gi, escaped);
+}

@@ -1,0 +1,81 @@
+import type { Cause, ObjectReport, Report } from '@rollout-await/core';
+import { count, formatDuration } from '@rollout-await/core/internal';
+import { printable } from './printable.js';
+import type { Style } from './style.js';
+import { headingOf, messageLines, nameOf, nextStepOf } from './wording.js';
+
+export interface TextContext {
+  readonly style: Style;
+  readonly namespace: string | undefined;
+}
+
+export function causeLines(cause: Cause, style: Style): readonly string[] {
+  const { colours, marks } = style;
+  const nextStep = nextStepOf(cause);
+  return [
+    colours.bold((cause.severity === 'slow' ? colours.yellow : colours.red)(headingOf(cause, style))),
+    ...messageLines(cause).map((line) => `  ${line}`),
+    ...(cause.logs ?? []).map((line) => `  ${colours.dim(marks.bar)} ${printable(line)}`),
+    ...(nextStep ? [`  ${colours.cyan(marks.arrow)} ${nextStep}`] : []),
+  ];
+}
+
+export function objectLine(object: ObjectReport, standing: string, { style, namespace }: TextContext): string {
+  return `${style.mark(object.state)} ${style.colours.bold(nameOf(object, namespace))}${standing ? ` ${standing}` : ''}: ${printable(object.message)}`;
+}
+
+export function objectBlock(object: ObjectReport, standing: string, context: TextContext): readonly string[] {
+  const causes = object.causes.flatMap((cause) => ['', ...causeLines(cause, context.style).map((line) => `  ${line}`)]);
+  return [objectLine(object, standing, context), ...causes, ...(causes.length > 0 ? [''] : [])];
+}
+
+export function tallyOf(objects: readonly ObjectReport[]): string {
+  return (['ready', 'unverified', 'suspended', 'progressing', 'failed'] as const)
+    .map((state) => [objects.filter((object) => object.state === state).length, state] as const)
+    .filter(([amount]) => amount > 0)
+    .map(([amount, state]) => `${amount} ${state}`)
+    .join(', ');
+}
+
+const LAST_WORDS = {
+  ready: 'ready',
+  failed: 'failed',
+  timeout: 'timed out',
+  pending: 'not ready',
+  interrupted: 'interrupted',
+  error: 'stopped',
+} as const;
+
+/** The end of a run: what is not ready and why, the worst last, where the eye finds it in a log. */
+export function reportLines(report: Report, context: TextContext): readonly string[] {
+  const { outcome, objects, unknownSince } = report;
+  const { colours, marks } = context.style;
+  const after = `after ${formatDuration(report.durationMs)}`;
+  if (outcome === 'ready')
+    return objects.length > 1
+      ? [`${context.style.mark('ready')} ${count(objects.length, 'object')} ${after}: ${tallyOf(objects)}`]
+      : [];
+
+  const weight = ({ state, causes }: ObjectReport): number => (state === 'failed' ? 2 : Math.min(1, causes.length));
+  const standingOf = ({ state }: ObjectReport): string => {
+    if (state !== 'progressing') return state === 'failed' ? `failed ${after}` : `is still ${state} ${after}`;
+    return outcome === 'timeout' ? `timed out ${after}` : 'is still progressing';
+  };
+  const blocks = objects
+    .filter(({ state, reason }) => state !== 'ready' && state !== 'unverified' && reason !== 'NotFound')
+    .sort((a, b) => weight(a) - weight(b))
+    .flatMap((object) => objectBlock(object, standingOf(object), context));
+  const needsSummary =
+    outcome !== 'error' && (objects.length !== 1 || blocks.length === 0 || outcome === 'interrupted');
+  const summary = `${colours.red(marks.failed)} ${LAST_WORDS[outcome]} ${after}${objects.length > 0 ? `: ${tallyOf(objects)}` : ''}`;
+  const lines = [
+    ...(needsSummary ? [summary] : []),
+    ...blocks,
+    ...(unknownSince
+      ? [
+          `${colours.yellow(marks.cause)} The state is unknown: there has been no contact with the cluster since ${unknownSince}. Above is what was last seen.`,
+        ]
+      : []),
+  ];
+  return lines.at(-1) === '' ? lines.slice(0, -1) : lines;
+}

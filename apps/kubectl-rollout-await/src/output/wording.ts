@@ -1,0 +1,26 @@
+import type { Cause, ObjectRef } from '@rollout-await/core';
+import { count, labelOf, titleOf } from '@rollout-await/core/internal';
+import { printable } from './printable.js';
+import type { Style } from './style.js';
+
+/** `deployment/web`, with its namespace where that is not the one the user is in. */
+export function nameOf(ref: ObjectRef, namespace: string | undefined): string {
+  return printable(`${labelOf(ref)}${ref.namespace && ref.namespace !== namespace ? ` (${ref.namespace})` : ''}`);
+}
+
+/** `Crash loop · container "app" · 3 pods` */
+export function headingOf({ reason, container, pods = [] }: Cause, { marks }: Pick<Style, 'marks'>): string {
+  const where = pods.length === 1 ? `pod ${pods[0]}` : pods.length > 1 && count(pods.length, 'pod');
+  return printable(
+    [titleOf(reason), container && `container "${container}"`, where].filter(Boolean).join(` ${marks.dot} `),
+  );
+}
+
+/** A line of cluster text never opens a line of ours as a CI runner's `::command::`. */
+export function messageLines({ message }: Cause): readonly string[] {
+  return message.split('\n').map((line) => printable(line).replace(/^\s*::/, ': :'));
+}
+
+export function nextStepOf({ advice, hint }: Cause): string {
+  return printable([advice, hint].filter(Boolean).join(': '));
+}

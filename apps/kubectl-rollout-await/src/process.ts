@@ -1,0 +1,53 @@
+import { constants } from 'node:os';
+
+/** What a command may use of the process. */
+export interface Io {
+  readonly stdout: NodeJS.WriteStream;
+  readonly stderr: NodeJS.WriteStream;
+  readonly env: NodeJS.ProcessEnv;
+  /** Aborts at SIGINT or SIGTERM, or when stdout is closed. */
+  readonly signal: AbortSignal;
+  /** Does what Ctrl-C would, for a view that has taken over the keyboard. */
+  interrupt(): void;
+}
+
+/** Stands for the exit code of whichever signal came. */
+export const INTERRUPTED = 130;
+
+const SIGPIPE = 13;
+
+export function attachToProcess(): { io: Io; exit: (code: number) => Promise<never> } {
+  const { stdout, stderr, env } = process;
+  const stop = new AbortController();
+  let interruptedCode = INTERRUPTED;
+  const interrupt = (signalNumber: number): void => {
+    if (!stop.signal.aborted) interruptedCode = 128 + signalNumber;
+    stop.abort();
+  };
+
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
+    process.on(name, () => {
+      // A second signal does not wait for the report.
+      if (stop.signal.aborted) process.exit(interruptedCode);
+      interrupt(constants.signals[name]);
+    });
+  }
+  stdout.on('error', () => interrupt(SIGPIPE));
+  stderr.on('error', () => undefined);
+  // Node's own exit code for a crash is 1, which would read as a failed rollout.
+  process.on('uncaughtException', (error) => {
+    process.once('exit', () =>
+      stderr.write(`error: internal error: ${error instanceof Error ? error.message : error}\n`),
+    );
+    process.exit(2);
+  });
+
+  return {
+    io: { stdout, stderr, env, signal: stop.signal, interrupt: () => interrupt(constants.signals.SIGINT) },
+    async exit(code) {
+      // Exiting discards what a slow pipe has not yet taken.
+      await Promise.all([stdout, stderr].map((stream) => new Promise((resolve) => stream.write('', resolve))));
+      return process.exit(code === INTERRUPTED ? interruptedCode : code);
+    },
+  };
+}
