@@ -1,0 +1,43 @@
+// The parent of every testbed process. Its channel to the owner closes however the owner ends, SIGKILL included,
+// and it then ends them all and removes their folder.
+import { type ChildProcess, spawn } from 'node:child_process';
+import { closeSync, openSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Exit, Order } from './keeper.js';
+
+const folder = process.argv[2];
+if (!folder) throw new Error('the keeper needs a folder');
+const children = new Map<string, ChildProcess>();
+let ending = false;
+
+const obey = (order: Order): void => {
+  if (ending) return;
+  if (order.type === 'kill') {
+    children.get(order.name)?.kill('SIGKILL');
+    return;
+  }
+  const { name, command, args, env } = order.program;
+  const log = openSync(join(folder, `${name}.log`), 'a');
+  const child = spawn(command, args, { cwd: folder, env, stdio: ['ignore', log, log] });
+  closeSync(log);
+  children.set(name, child);
+  const exited = (how: string): void => {
+    children.delete(name);
+    if (ending) end();
+    else process.send?.({ name, how } satisfies Exit, undefined, undefined, () => {});
+  };
+  child.on('error', (error) => exited(error.message));
+  child.on('exit', (code, signal) => exited(signal ?? `exit code ${code}`));
+};
+
+const end = (): void => {
+  ending = true;
+  for (const child of children.values()) child.kill('SIGKILL');
+  if (children.size > 0) return;
+  rmSync(folder, { recursive: true, force: true });
+  process.exit();
+};
+
+process.on('message', obey);
+for (const event of ['disconnect', 'SIGINT', 'SIGTERM', 'SIGHUP']) process.on(event, end);
+if (!process.connected) end(); // The owner died while this module was loading.

@@ -1,0 +1,98 @@
+import type { V1KeyToPath, V1Volume } from '@kubernetes/client-node';
+import type { Raw } from '../raw.js';
+import { type ContainerSpec, describePod, type Host, type Pod } from './host.js';
+
+type Kind = 'ConfigMap' | 'Secret';
+/** The keys of an object in the pod's namespace, or `undefined` if there is no such object. */
+export type KeyReader = (kind: Kind, name: string) => Promise<readonly string[] | undefined>;
+
+interface Need {
+  readonly kind: Kind;
+  readonly name: string;
+  readonly keys: readonly string[];
+}
+
+interface Source {
+  readonly name?: string;
+  readonly optional?: boolean;
+  readonly key?: string;
+  readonly items?: readonly V1KeyToPath[];
+}
+
+export function keyReader({ api, limit }: Host, namespace: string): KeyReader {
+  return async (kind, name) => {
+    const path = `/api/v1/namespaces/${namespace}/${kind.toLowerCase()}s/${name}`;
+    const object = await limit(() => api.find<{ data?: object; binaryData?: object }>(path));
+    return object && Object.keys({ ...object.data, ...object.binaryData });
+  };
+}
+
+/** Why the kubelet would not create this container: a CreateContainerConfigError. */
+export async function configFailure(pod: Pod, spec: ContainerSpec, read: KeyReader): Promise<string | undefined> {
+  const needs = [
+    ...(spec.envFrom ?? []).flatMap((from) => needsOf(from.configMapRef, from.secretRef)),
+    ...(spec.env ?? []).flatMap(({ valueFrom }) => needsOf(valueFrom?.configMapKeyRef, valueFrom?.secretKeyRef)),
+  ];
+  const noKey = ({ kind, name }: Need, key: string): string =>
+    `couldn't find key ${key} in ${kind} ${pod.metadata.namespace}/${name}`;
+  return (await firstUnmet(needs, read, noKey)) ?? rootFailure(pod, spec);
+}
+
+/** A FailedMount message for each volume that cannot be set up. A volume that nothing mounts is never tried. */
+export async function mountFailures({ spec }: Pod, read: KeyReader): Promise<string[]> {
+  const mounts = [...(spec.initContainers ?? []), ...spec.containers].flatMap(({ volumeMounts = [] }) => volumeMounts);
+  const noKey = ({ kind }: Need, key: string): string =>
+    kind === 'Secret'
+      ? `references non-existent secret key: ${key}`
+      : `configmap references non-existent config key: ${key}`;
+  const failures: string[] = [];
+  for (const volume of spec.volumes ?? []) {
+    // Every pod has a token volume, and checking it would cost a request per pod.
+    if (volume.name.startsWith('kube-api-access-') || !mounts.some(({ name }) => name === volume.name)) continue;
+    const why = await firstUnmet(volumeNeeds(volume), read, noKey);
+    if (why) failures.push(`MountVolume.SetUp failed for volume "${volume.name}" : ${why}`);
+  }
+  return failures;
+}
+
+function volumeNeeds({ configMap, secret, projected }: Raw<V1Volume>): Need[] {
+  return [
+    ...needsOf(configMap, secret && { ...secret, name: secret.secretName }),
+    ...(projected?.sources ?? []).flatMap((source) => needsOf(source.configMap, source.secret)),
+  ];
+}
+
+function needsOf(configMap: Source | undefined, secret: Source | undefined): Need[] {
+  const source = configMap ?? secret;
+  if (!source?.name || source.optional) return [];
+  const keys = source.key ? [source.key] : (source.items ?? []).map(({ key }) => key);
+  return [{ kind: configMap ? 'ConfigMap' : 'Secret', name: source.name, keys }];
+}
+
+async function firstUnmet(
+  needs: readonly Need[],
+  read: KeyReader,
+  noKey: (need: Need, key: string) => string,
+): Promise<string | undefined> {
+  for (const need of needs) {
+    const kind = need.kind.toLowerCase();
+    try {
+      const keys = await read(need.kind, need.name);
+      if (!keys) return `${kind} "${need.name}" not found`;
+      const missing = need.keys.find((key) => !keys.includes(key));
+      if (missing) return noKey(need, missing);
+    } catch {
+      return `failed to sync ${kind} cache: timed out waiting for the condition`;
+    }
+  }
+  return undefined;
+}
+
+function rootFailure(pod: Pod, spec: ContainerSpec): string | undefined {
+  const { runAsNonRoot, runAsUser } = { ...pod.spec.securityContext, ...spec.securityContext };
+  if (!runAsNonRoot || runAsUser) return undefined;
+  const where = `(pod: "${describePod(pod)}", container: ${spec.name})`;
+  return runAsUser === 0
+    ? `container's runAsUser breaks non-root policy ${where}`
+    : `container has runAsNonRoot and image will run as root ${where}`;
+}
