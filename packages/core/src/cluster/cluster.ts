@@ -37,7 +37,10 @@ export interface ApiRequest {
 export interface Api {
   json<T>(request: ApiRequest): Promise<T>;
   text(request: ApiRequest): Promise<string>;
-  /** Opens a watch or a log, in one attempt. Yields the whole lines of each chunk; throws if the stream is cut. */
+  /**
+   * Opens a watch or a log, in one attempt. Yields the whole lines of each chunk; throws if the stream is cut.
+   * Over HTTP/1.1 a watch (`query.watch`) is made to end every few seconds. Read the result, or abort the signal.
+   */
   lines(request: ApiRequest): Promise<AsyncIterable<readonly string[]>>;
   /** The server's time in epoch milliseconds, from its `Date` headers; ours until one has arrived. */
   now(): number;
