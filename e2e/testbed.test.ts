@@ -1,7 +1,8 @@
 // What a node reports. This passes on the stand-in and on a real kubelet, which is what keeps the stand-in honest.
+import { readFileSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
 import type { V1ContainerStatus } from '@kubernetes/client-node';
-import type { Raw } from '@rollout-await/testbed';
+import { connect, type Raw, startTestbed } from '@rollout-await/testbed';
 import { describe } from 'vitest';
 import {
   type Container,
@@ -25,6 +26,7 @@ import {
 import type { Namespace } from './support/namespace.js';
 import type { Live } from './support/resources.js';
 import { test } from './support/test.js';
+import { until } from './support/until.js';
 
 type Status = Raw<V1ContainerStatus>;
 const WEB = 'pod/web';
@@ -219,3 +221,24 @@ describe.concurrent('the kit', () => {
     expect(await ns.get(`gadgets.${ns.group}/one`)).toMatchObject({ status: { phase: 'Up' } });
   });
 });
+
+// It starts a cluster of its own, since a restart would disturb every other test.
+describe.skipIf(process.env.E2E_KUBECONFIG)(
+  'the testbed itself (not run on a cluster that E2E_KUBECONFIG names)',
+  () => {
+    test('takes client certificates, audits, and survives a restart', async ({ expect, onTestFinished }) => {
+      const testbed = await startTestbed({ nodes: 2, events: false });
+      onTestFinished(testbed.stop);
+      const { server, ca } = testbed.connection;
+      const api = connect({ server, ca, ...(await testbed.issueClientCertificate('ada', ['system:masters'])) });
+      onTestFinished(api.close);
+
+      await testbed.restartApiServer(() => expect(api.json('/version')).rejects.toThrow(/ECONN|hang up|EPIPE/));
+      const root = '/api/v1/namespaces/default';
+      await api.json(`${root}/pods`, { method: 'POST', body: pod('web', { pod: { nodeName: 'node-2' } }) });
+      await until(async () => isReady(await api.json(`${root}/pods/web`)));
+      expect(await api.json(`${root}/events?fieldSelector=involvedObject.kind=Pod`)).toMatchObject({ items: [] });
+      expect(readFileSync(testbed.auditLog, 'utf8')).toContain('"username":"ada"');
+    });
+  },
+);

@@ -143,8 +143,8 @@ export class Container {
     const pod = describePod(this.pod.object);
     if (seconds > 0) this.event('Warning', 'BackOff', `Back-off restarting failed container ${name} in pod ${pod}`);
     this.pod.report();
-    // From 1.34 the exit stays on show for most of the back-off.
-    const exitShownFor = seconds > 0 && this.pod.host.minor >= 34 ? seconds * 0.8 : 1;
+    // From 1.34 the exit stays on show until the kubelet's next sync, which is most of an early back-off.
+    const exitShownFor = seconds > 0 && this.pod.host.minor >= 34 ? Math.min(seconds - 1, 12) : 1;
     if (!(await pause(exitShownFor, stop)) || seconds === 0) return;
     this.wait('CrashLoopBackOff', `back-off ${goDuration(seconds)} restarting failed container=${name} pod=${pod}`);
     await pause(seconds - exitShownFor, stop);
