@@ -123,6 +123,8 @@ const FOLLOWERS = new Set(['Service', 'Ingress', 'HorizontalPodAutoscaler', 'Pod
 export function isStarting({ seen, verdict, findings }: Assessment): boolean {
   return (
     verdict.state === 'progressing' &&
+    // Only the policy ends a hold, so here it can look like starting for ever.
+    !verdict.hold &&
     findings.every(({ severity }) => severity === 'slow') &&
     !FOLLOWERS.has(seen?.last.kind ?? '')
   );

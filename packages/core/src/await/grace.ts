@@ -1,4 +1,5 @@
 import type { Finding } from '../model/finding.js';
+import { required } from '../readiness/replicas.js';
 import type { Assessment } from './assess.js';
 import { DEFAULT_GRACE_MS } from './options.js';
 
@@ -7,7 +8,7 @@ export interface Grace {
   readonly revision: string;
   readonly achievers: ReadonlySet<string>;
   readonly clocks: ReadonlyMap<string, Clock>;
-  /** Each pod's crashes when they were last forgiven. */
+  /** Each container's crashes when they were last forgiven. */
   readonly forgiven: ReadonlyMap<string, number>;
 }
 
@@ -36,7 +37,7 @@ export interface GraceResult {
   readonly grace: Grace;
   /** The findings, made as specific as memory allows. */
   readonly findings: readonly Finding[];
-  /** A `stuck` finding whose time is up. */
+  /** A `fatal` finding, or a `stuck` one whose time is up. */
   readonly expired: Finding | undefined;
   /** Until the next clock runs out. */
   readonly remainingMs: number | undefined;
@@ -47,11 +48,14 @@ export function runGrace(before: Grace, assessment: Assessment, moment: GraceMom
   const { settings, revision } = assessment;
   const past = before.revision === revision ? before : NO_GRACE;
   const hasProgressed = assessment.achievers.some((uid) => !past.achievers.has(uid));
-  const findings = assessment.findings.map((finding) => {
+  const known = assessment.findings.map((finding) => {
     const earlier = finding.isVague ? past.clocks.get(clockOf(finding))?.finding : undefined;
-    const known = earlier ? { ...earlier, pods: finding.pods } : finding;
-    return known.severity === 'stuck' && settings.failFast === false ? { ...known, severity: 'slow' as const } : known;
+    return earlier ? { ...earlier, pods: finding.pods } : finding;
   });
+  const isPatient = settings.failFast === false || canSpare(known, assessment);
+  const findings = known.map((each) =>
+    isPatient && each.severity === 'stuck' ? { ...each, severity: 'slow' as const } : each,
+  );
 
   const clocks = new Map<string, Clock>();
   for (const [name, clock] of past.clocks) {
@@ -67,7 +71,11 @@ export function runGrace(before: Grace, assessment: Assessment, moment: GraceMom
   }
 
   const forgiven = othersAreStarting
-    ? new Map(findings.flatMap(({ crashes = [] }) => crashes.map(({ pod, count }) => [pod, count] as const)))
+    ? new Map(
+        findings.flatMap(({ container, crashes = [] }) =>
+          crashes.map(({ pod, count }) => [`${pod}/${container}`, count] as const),
+        ),
+      )
     : past.forgiven;
   const leftOf = (finding: Finding): number => {
     const lasted =
@@ -76,9 +84,10 @@ export function runGrace(before: Grace, assessment: Assessment, moment: GraceMom
         : activeMs - (clocks.get(clockOf(finding))?.since ?? activeMs);
     return (settings.graceMs ?? DEFAULT_GRACE_MS) - lasted;
   };
-  const isLooping = ({ crashes }: Finding): boolean =>
+  const isLooping = ({ container, crashes }: Finding): boolean =>
     crashes?.some(
-      ({ pod, count, isDown }) => isDown && count >= CRASHES_IN_A_LOOP && count > (forgiven.get(pod) ?? 0),
+      ({ pod, count, isDown }) =>
+        isDown && count >= CRASHES_IN_A_LOOP && count > (forgiven.get(`${pod}/${container}`) ?? 0),
     ) ?? true;
   const stuck = findings.filter(({ severity }) => severity === 'stuck');
   const running = stuck.map(leftOf).filter((ms) => ms > 0);
@@ -86,9 +95,24 @@ export function runGrace(before: Grace, assessment: Assessment, moment: GraceMom
   return {
     grace: { revision, achievers, clocks, forgiven },
     findings,
-    expired: stuck.find((finding) => leftOf(finding) <= 0 && isLooping(finding)),
+    expired:
+      findings.find(({ severity }) => severity === 'fatal') ??
+      stuck.find((finding) => leftOf(finding) <= 0 && isLooping(finding)),
     remainingMs: running.length > 0 ? Math.min(...running) : undefined,
   };
+}
+
+/** Under `--min-ready`, the pods that exist and are not stuck may be enough by themselves. */
+function canSpare(
+  findings: readonly Finding[],
+  { verdict: { replicas }, settings: { minReady } }: Assessment,
+): boolean {
+  if (minReady === undefined || !replicas) return false;
+  const stuck = findings.filter(({ severity }) => severity === 'stuck');
+  if (stuck.some(({ reason }) => reason === 'BlockedByOldPod')) return false;
+  return (
+    replicas.updated - new Set(stuck.flatMap(({ pods = [] }) => pods)).size >= required(replicas.desired, minReady)
+  );
 }
 
 function clockOf({ clock, reason }: Finding): string {

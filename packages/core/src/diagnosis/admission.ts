@@ -1,7 +1,8 @@
 import { conditionOf } from '../model/conditions.js';
 import type { Finding } from '../model/finding.js';
-import { DEPLOYMENT, isKind, lastSeen, REPLICA_SET, timeOf } from '../model/kinds.js';
+import { DEPLOYMENT, isKind, JOB, lastSeen, REPLICA_SET, timeOf } from '../model/kinds.js';
 import { labelOf } from '../model/object.js';
+import { isLive, isReady } from '../model/pod.js';
 import { kubectl, oneLine } from '../model/text.js';
 import type { Rollout } from '../readiness/verdict.js';
 import type { Evidence } from '../snapshot/evidence.js';
@@ -77,11 +78,15 @@ export function admissionFinding(rollout: Rollout, evidence: Evidence): Finding 
     advice: refusal?.advice,
     hint: kubectl(metadata.namespace, 'describe', refusal?.subject ?? labelOf({ kind, name: metadata.name })),
   };
-  // Terminating pods still count against the quota, and are about to free it.
-  const isFreeing =
-    /exceeded quota/.test(complaint.text) &&
-    [...rollout.old, ...rollout.current].some((pod) => pod.metadata.deletionTimestamp);
+  const isFreeing = /exceeded quota/.test(complaint.text) && willFreeQuota(rollout);
   return { ...finding, since: complaint.since, ...((isFreeing || !complaint.isCertain) && { severity: 'slow' }) };
+}
+
+/** Room comes when a pod has terminated, a Job's pod has finished, or a new pod is ready to replace an old one. */
+function willFreeQuota({ workload, current, old }: Rollout): boolean {
+  if ([...old, ...current].some((pod) => pod.metadata.deletionTimestamp)) return true;
+  if (isKind(workload, JOB)) return current.some(isLive);
+  return old.some(isLive) && current.some((pod) => isLive(pod) && !isReady(pod));
 }
 
 interface Complaint {
@@ -91,7 +96,10 @@ interface Complaint {
   readonly isCertain: boolean;
 }
 
-function complaintOf({ workload, creator, current, seesPods }: Rollout, evidence: Evidence): Complaint | undefined {
+function complaintOf(
+  { workload, creator, current, old, seesPods }: Rollout,
+  evidence: Evidence,
+): Complaint | undefined {
   if (creator && isKind(creator, REPLICA_SET)) {
     const failure = conditionOf(creator, 'ReplicaFailure', 'True');
     return failure && { text: failure.message, since: failure.time, isCertain: true };
@@ -106,7 +114,7 @@ function complaintOf({ workload, creator, current, seesPods }: Rollout, evidence
   const event = creator && evidence.events(creator).find(({ reason }) => reason === 'FailedCreate');
   if (!event) return undefined;
   // An event stays for an hour. It holds only until the next pod is created, which may be in the same second.
-  const newestPod = Math.max(0, ...current.map((pod) => timeOf(pod.metadata.creationTimestamp)));
+  const newestPod = Math.max(0, ...[...current, ...old].map((pod) => timeOf(pod.metadata.creationTimestamp)));
   if (lastSeen(event) < newestPod) return undefined;
   const isCertain = seesPods && lastSeen(event) > newestPod;
   return { text: event.message ?? '', since: timeOf(event.metadata.creationTimestamp), isCertain };

@@ -74,7 +74,7 @@ function waitingFinding({ pod }: Subject, { status }: PodContainer): Finding | u
     reason: reason === 'PostStartHookError' ? 'HookFailed' : 'PodNotReady',
     severity: 'slow',
     container: status.name,
-    message: [reason, withoutPod(message, pod)].filter(Boolean).join(': '),
+    message: withoutPod([reason, message].filter(Boolean).join(': '), pod),
     hint: describePod(pod),
   };
 }

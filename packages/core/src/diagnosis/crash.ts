@@ -35,6 +35,8 @@ export function crashFinding(subject: Subject, container: PodContainer): CrashFi
   const { name, state, lastState, restartCount = 0, ready } = container.status;
   const ending = state?.terminated ?? lastState?.terminated;
   if (!ending || (ending.exitCode === 0 && !container.isService)) return undefined;
+  // After a node's restart a container waits its turn, and how it last ended is no crash of its own.
+  if (/^(ContainerCreating|PodInitializing)$/.test(state?.waiting?.reason ?? '')) return undefined;
   const isDown = !state?.running;
   const hasRecovered =
     ready && !container.isInit ? settleMs(container, now) === 0 : now - timeOf(ending.finishedAt) > FORGOTTEN_MS;

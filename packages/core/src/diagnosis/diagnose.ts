@@ -48,8 +48,10 @@ function podsToBlame({ workload, current }: Rollout, now: number): readonly Pod[
 /** A StatefulSet replaces no pod while another is unready, even if the new template would mend that very pod. */
 function blockingPods({ workload, current, old }: Rollout): readonly Pod[] {
   if (!isKind(workload, STATEFUL_SET)) return [];
-  const waitsForNewPod = workload.spec?.podManagementPolicy === 'Parallel' && !current.every(isReady);
-  return waitsForNewPod ? [] : old.filter((pod) => isLive(pod) && !isReady(pod));
+  const isReplacing = !current.every(isReady) || !old.every(isLive);
+  return workload.spec?.podManagementPolicy === 'Parallel' && isReplacing
+    ? []
+    : old.filter((pod) => isLive(pod) && !isReady(pod));
 }
 
 function blockedBy({ metadata }: Pod, finding: CrashFinding): CrashFinding {

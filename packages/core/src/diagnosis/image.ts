@@ -25,7 +25,7 @@ const PULL_FAULTS: readonly PullFault[] = [
     reason: 'RegistryUnreachable',
     severity: 'slow',
     pattern:
-      /\b5\d\d [A-Z]|status(?: code)?:? 5\d\d|dial (tcp|udp)|no such host|timeout|deadline exceeded|connection (refused|reset)|x509|tls:|\bEOF\b|HTTP response to HTTPS/,
+      /\b5\d\d [A-Z]|status(?: code)?:? 5\d\d|dial (tcp|udp)|no such host|[tT]imeout|network is unreachable|deadline exceeded|connection (refused|reset)|x509|tls:|\bEOF\b|HTTP response to HTTPS/,
     advice: 'Check that the node can reach the registry',
   },
   {
@@ -38,7 +38,7 @@ const PULL_FAULTS: readonly PullFault[] = [
   {
     reason: 'ImageNotFound',
     severity: 'stuck',
-    pattern: /(?<!credentials |file )not found|\b404\b|(manifest|name)[ _]unknown/i,
+    pattern: /(?<!credentials |file )not found|\b404\b|(manifest|name)[ _]unknown|was deleted or has expired/i,
     advice: 'Check the tag',
   },
 ];
@@ -52,14 +52,15 @@ export function readPullError(text: string): { fault: PullFault | undefined; ans
     .replace(/^\S+[/:@]\S+: (?=not found)/, '')
     .replace(/^.*(?:status code \[[^\]]*\]|unexpected status(?: code| from \w+ request to)? \S+): (?=\d{3} )/, '');
   // Names and addresses are the user's to choose, so a tag such as "401" must not decide.
-  const words = answer.replace(/"[^"]*"|\S*[/@]\S*|\S+:\w\S*/g, ' ');
+  const words = answer.replace(/(?<=reading manifest |denied for |Tag )\S+|"[^"]*"|\S*[/@]\S*|\S+:\w\S*/g, ' ');
   return { fault: PULL_FAULTS.find(({ pattern }) => pattern.test(words)), answer };
 }
 
 const SLOW_PULL_MS = 10_000;
 
 export function imageFinding(subject: Subject, container: PodContainer): Finding | undefined {
-  const { name, image = '' } = container.spec;
+  const { name } = container.spec;
+  const image = oneLine(container.spec.image ?? '');
   const { reason = '', message = '' } = container.status.state?.waiting ?? {};
   const finding = (fault: Omit<PullFault, 'pattern'>, answer: string): Finding => ({
     reason: fault.reason,
@@ -119,9 +120,10 @@ function withWayBack(
   const before = containersOf(rollout.previous?.()).find(({ name }) => name === spec.name)?.image;
   if (!before || before === spec.image) return { message, advice, hint: describePod(pod) };
   const { kind, metadata } = rollout.workload;
+  const target = rollout.undoTo ? [`--to-revision=${rollout.undoTo}`] : [];
   return {
-    message: `${message}\nThe previous revision ran ${before}.`,
+    message: `${message}\nThe previous revision ran ${oneLine(before)}.`,
     advice: `${advice}, or go back`,
-    hint: kubectl(metadata.namespace, 'rollout', 'undo', labelOf({ kind, name: metadata.name })),
+    hint: kubectl(metadata.namespace, 'rollout', 'undo', labelOf({ kind, name: metadata.name }), ...target),
   };
 }

@@ -29,7 +29,7 @@ export function podFindings(subject: Subject): readonly CrashFinding[] {
 }
 
 function slow(pod: Pod, reason: Finding['reason'], message: string, more?: Partial<Finding>): Finding {
-  return { reason, severity: 'slow', message, hint: describePod(pod), ...more };
+  return { reason, severity: 'slow', message: oneLine(message), hint: describePod(pod), ...more };
 }
 
 function endedFindings(subject: Subject): readonly CrashFinding[] {
@@ -38,7 +38,10 @@ function endedFindings(subject: Subject): readonly CrashFinding[] {
   const { reason = disruption?.reason, message = disruption?.message } = pod.status ?? {};
   if (reason === 'Evicted' || disruption)
     return [slow(pod, 'Evicted', withoutPod(message, pod) || 'the pod was evicted')];
-  const crashes = reportedContainers(pod).flatMap((container) => crashFinding(subject, container) ?? []);
+  // The kubelet stops sidecars itself once the pod's work has ended.
+  const crashes = reportedContainers(pod)
+    .filter(({ isService }) => !isService)
+    .flatMap((container) => crashFinding(subject, container) ?? []);
   // A pod that ended is replaced, not restarted, so it is no loop.
   if (crashes.length > 0) return crashes.map((crash) => ({ ...crash, severity: 'slow', crashes: undefined }));
   return reason ? [slow(pod, 'PodFailed', `${reason}: ${withoutPod(message, pod)}`)] : [];
@@ -117,7 +120,7 @@ function setupFinding(subject: Subject): Finding | undefined {
       (!sandbox || lastSeen(event) > lastSeen(sandbox)),
   );
   const references = mounts.flatMap(
-    ({ message = '' }) => referenceFinding(message, pod.metadata.namespace, evidence) ?? [],
+    ({ message = '' }) => referenceFinding(oneLine(message), pod.metadata.namespace, evidence) ?? [],
   );
   const reference = references.find(({ severity }) => severity === 'stuck') ?? references[0];
   if (reference) return { ...reference, since: timeOf(pod.metadata.creationTimestamp) };

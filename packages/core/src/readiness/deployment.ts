@@ -1,7 +1,16 @@
 import { conditionOf } from '../model/conditions.js';
 import type { Finding } from '../model/finding.js';
 import { sameJson } from '../model/json.js';
-import { type Deployment, oldestFirst, POD, type PodTemplate, REPLICA_SET, type ReplicaSet } from '../model/kinds.js';
+import {
+  controllerOf,
+  type Deployment,
+  oldestFirst,
+  POD,
+  type Pod,
+  type PodTemplate,
+  REPLICA_SET,
+  type ReplicaSet,
+} from '../model/kinds.js';
 import type { KubeObject } from '../model/object.js';
 import { selectorText } from '../model/selector.js';
 import { count, kubectl } from '../model/text.js';
@@ -40,19 +49,31 @@ export function deploymentRollout(deployment: Deployment, evidence: Evidence): D
   const [awaited] =
     replicaSets?.filter((each) => sameJson(withoutHash(each.spec?.template), template)).sort(oldestFirst) ?? [];
   const others = replicaSets?.filter((each) => each !== awaited) ?? [];
+  const serving = others.find((each) => each.status?.availableReplicas) ?? others[0];
+  const strays = spec?.revisionHistoryLimit === 0 && replicaSets ? strayPods(deployment, replicaSets, evidence) : [];
   return {
     workload: deployment,
     id: awaited?.metadata.uid ?? '',
     seesPods: Boolean(replicaSets && podsOf),
     current: (awaited && podsOf?.(awaited)) ?? [],
-    old: others.flatMap((each) => podsOf?.(each) ?? []),
+    old: [...others.flatMap((each) => podsOf?.(each) ?? []), ...strays],
     creator: awaited && (awaited.status?.replicas ?? 0) < (awaited.spec?.replicas ?? 1) ? awaited : undefined,
     // Until the new ReplicaSet exists, the annotation is that of the revision before.
     revision: () => (revisionOf(deployment) ?? 0) + (replicaSets?.length && !awaited ? 1 : 0),
-    previous: () => (others.find((each) => each.status?.availableReplicas) ?? others[0])?.spec?.template,
+    previous: () => serving?.spec?.template,
+    undoTo: serving && serving !== others[0] ? revisionOf(serving) : undefined,
     replicaSets,
     awaited,
   };
+}
+
+/** With no history kept, an old ReplicaSet is deleted while its pods are still terminating. */
+function strayPods({ metadata, spec }: Deployment, known: readonly ReplicaSet[], evidence: Evidence): readonly Pod[] {
+  return (evidence.select(POD, metadata.namespace, selectorText(spec?.selector)) ?? []).filter((pod) => {
+    const owner = controllerOf(pod);
+    const isOurs = owner?.name === `${metadata.name}-${pod.metadata.labels?.['pod-template-hash']}`;
+    return isOurs && pod.metadata.deletionTimestamp && !known.some((each) => each.metadata.uid === owner.uid);
+  });
 }
 
 export function judgeDeployment(deployment: Deployment, context: Context, rollout: DeploymentRollout): Verdict {

@@ -1,5 +1,5 @@
-import type { Pod } from '../model/kinds.js';
-import { isReady } from '../model/pod.js';
+import { type Pod, timeOf } from '../model/kinds.js';
+import { hasEnded, isReady, reportedContainers } from '../model/pod.js';
 import { kubectl, oneLine } from '../model/text.js';
 import { failed, progressing, type Rollout, ready, type Verdict } from './verdict.js';
 
@@ -8,11 +8,15 @@ export function podRollout(pod: Pod): Rollout {
 }
 
 export function judgePod(pod: Pod): Verdict {
-  const { metadata, status } = pod;
-  if (status?.phase === 'Succeeded') return ready('ran to completion', { reason: 'Complete', isFinal: true });
-  if (status?.phase === 'Failed') {
+  const { metadata, spec, status } = pod;
+  if (wasStoppedByDeletion(pod)) return progressing('Terminating', 'its deletion stopped it');
+  // A pod that is meant to keep running "succeeds" when it exits cleanly at an eviction or a node's shutdown.
+  if (status?.phase === 'Succeeded' && spec?.restartPolicy !== 'Always')
+    return ready('ran to completion', { reason: 'Complete', isFinal: true });
+  if (hasEnded(pod)) {
     const message =
-      oneLine([status.reason, status.message].filter(Boolean).join(': ')) || 'the pod has failed and will not restart';
+      oneLine([status?.reason, status?.message].filter(Boolean).join(': ')) ||
+      'the pod has stopped and will not restart';
     const hint = kubectl(metadata.namespace, 'describe', `pod/${metadata.name}`);
     return failed({ reason: 'PodFailed', message, hint }, { isFinal: true });
   }
@@ -23,4 +27,13 @@ export function judgePod(pod: Pod): Verdict {
     'Starting',
     `${statuses.filter((each) => each.ready).length} of ${statuses.length} containers are ready`,
   );
+}
+
+/** The kubelet gives a deleted pod a final phase by its exit codes, which says nothing about its work. */
+function wasStoppedByDeletion(pod: Pod): boolean {
+  const { deletionTimestamp, deletionGracePeriodSeconds = 0 } = pod.metadata;
+  if (!deletionTimestamp || !hasEnded(pod)) return false;
+  const askedAt = timeOf(deletionTimestamp) - deletionGracePeriodSeconds * 1000;
+  const endings = reportedContainers(pod).map(({ status }) => timeOf(status.state?.terminated?.finishedAt));
+  return pod.spec?.restartPolicy === 'Always' || endings.some((time) => time >= askedAt);
 }

@@ -46,9 +46,9 @@ export function availableOfRevision(available: number, old: number, rollout: Rol
 /** Checks a controller's "available" against the pods, which know of a crash first. */
 export function confirmByPods(verdict: Verdict, rollout: Rollout, needed: number, now: number | undefined): Verdict {
   if (!rollout.seesPods) return verdict;
-  const live = rollout.current.filter(isLive);
-  const up = live.filter(isReady);
-  const unseen = Math.max(0, (verdict.replicas?.updated ?? live.length) - live.length);
+  const up = rollout.current.filter((pod) => isLive(pod) && isReady(pod));
+  // A pod that is terminating or has ended is accounted for, though a status may still count it as available.
+  const unseen = Math.max(0, (verdict.replicas?.updated ?? 0) - rollout.current.length);
   const { replicas } = verdict;
   if (up.length + unseen < needed)
     return progressing('Starting', `${up.length} of ${needed} pods are ready`, { replicas });

@@ -43,6 +43,8 @@ export interface Rollout {
   /** These two are functions, since answering may take another read. */
   readonly revision?: () => number | undefined;
   readonly previous?: () => PodTemplate | undefined;
+  /** The revision of `previous`, where a plain undo would lead to another one that never served. */
+  readonly undoTo?: number | undefined;
 }
 
 export type MinReady = number | `${number}%`;
