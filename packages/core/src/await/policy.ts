@@ -83,7 +83,7 @@ export function step(before: Tracker, assessment: Assessment, moment: Moment): T
   const waiting: Tracker = { standing: 'waiting', seen, shown, grace, hold, provenAt: before.provenAt, lastWords };
   const deadline = deadlineOf(settings);
   const soonest = Math.min(holdMs ?? REVISIT_MS, remainingMs ?? REVISIT_MS, REVISIT_MS - (elapsedMs % REVISIT_MS));
-  const wakeAt = elapsedMs < deadline ? Math.min(elapsedMs + soonest, deadline) : elapsedMs + soonest;
+  const wakeAt = Math.min(elapsedMs + soonest, ...[deadline, deadline + LAST_READ_MS].filter((ms) => ms > elapsedMs));
   const isOverdue = elapsedMs >= deadline + (moment.isOnline ? LAST_READ_MS : 0);
 
   if (verdict.state === 'failed' || expired) {

@@ -32,7 +32,7 @@ const PULL_FAULTS: readonly PullFault[] = [
     reason: 'ImageUnauthorized',
     severity: 'stuck',
     pattern:
-      /\b40[13]\b|unauthorized|forbidden|access denied|\bdenied:|no basic auth|authentication required|insufficient_scope/i,
+      /\b40[13]\b|unauthorized|forbidden|access denied|resource is denied|\bdenied:|no basic auth|authentication required|insufficient_scope/i,
     advice: "Check the image name and the pod's imagePullSecrets",
   },
   {

@@ -1,0 +1,137 @@
+import fc from 'fast-check';
+import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
+import { plainView } from '../src/output/plain.js';
+import { printable, printableJson } from '../src/output/printable.js';
+import { styleFor } from '../src/output/style.js';
+
+const web = {
+  apiVersion: 'apps/v1',
+  kind: 'Deployment',
+  namespace: 'shop',
+  name: 'web',
+  state: 'progressing',
+  reason: 'Starting',
+  message: '0 of 1',
+  causes: [],
+};
+const status = (fields = {}) => ({ kind: 'Status', elapsedMs: 0, object: { ...web, ...fields } });
+
+function open() {
+  const lines = [];
+  const view = plainView({
+    style: styleFor({}, {}),
+    namespace: 'shop',
+    write: (text) => lines.push(...text.replace(/\n$/, '').split('\n')),
+  });
+  return { view, lines };
+}
+
+describe('plain lines', () => {
+  beforeEach(() => void vi.useFakeTimers());
+  afterEach(() => void vi.useRealTimers());
+
+  test('a heartbeat follows every 30 s of silence, until the view is closed', () => {
+    const { view, lines } = open();
+    vi.advanceTimersByTime(20_000);
+    view.show({ ...status(), elapsedMs: 20_000 });
+    vi.advanceTimersByTime(60_000);
+    view.close();
+    vi.advanceTimersByTime(60_000);
+    expect(lines).toEqual([
+      '   20s  • deployment/web: 0 of 1',
+      '   50s  still waiting for deployment/web (0 of 1)',
+      ' 1m20s  still waiting for deployment/web (0 of 1)',
+    ]);
+  });
+
+  test('in an outage the heartbeat does not repeat a stale state', () => {
+    const { view, lines } = open();
+    view.show(status());
+    view.show({ kind: 'Connection', elapsedMs: 0, state: 'lost', message: 'refused' });
+    vi.advanceTimersByTime(30_000);
+    expect(lines.at(-1)).toContain('still no contact');
+  });
+
+  test('a cause that comes and goes is told once', () => {
+    const { view, lines } = open();
+    const causes = [{ reason: 'CrashLoop', severity: 'stuck', message: 'exits with code 3' }];
+    for (const each of [causes, [], causes]) view.show(status({ causes: each }));
+    expect(lines.map((line) => line.slice(8))).toEqual([
+      '• deployment/web: 0 of 1',
+      '! deployment/web: Crash loop',
+      '  exits with code 3',
+    ]);
+  });
+});
+
+test.for([
+  [true, {}, true],
+  [false, {}, false],
+  [true, { NO_COLOR: '1' }, false],
+  [true, { NO_COLOR: '' }, true],
+  [true, { TERM: 'dumb' }, false],
+])('on a terminal: %s, with %j, has colour: %s', ([isTTY, env, expected]) =>
+  expect(styleFor({ isTTY }, env).hasColour).toBe(expected),
+);
+
+describe('text from the cluster', () => {
+  const SEEDED = { seed: 2, numRuns: 500 };
+  const pieces = [
+    '\u001b',
+    '\u001b[31m',
+    '[',
+    '\u009b',
+    '\r',
+    '\n',
+    '\b',
+    '\u2028',
+    '\u202e',
+    '#',
+    '##',
+    'vso',
+    '::',
+    ' ',
+    'error',
+    'é',
+  ];
+  const hostile = fc.string({ unit: fc.constantFrom(...pieces) });
+  const OBEYED = /[\p{Cc}\u2028\u202e]|##(vso)?\[|^\s*::/u;
+
+  test('stays as it is when harmless', () => expect(printable('héllo 世界 [ok] #1')).toBe('héllo 世界 [ok] #1'));
+
+  test('never reaches a terminal or a CI runner as a command', () => {
+    fc.assert(
+      fc.property(hostile, (text) => {
+        const { view, lines } = open();
+        const causes = [
+          {
+            reason: 'CrashLoop',
+            severity: 'stuck',
+            message: text,
+            container: text,
+            pods: [text],
+            logs: [text],
+            hint: text,
+          },
+        ];
+        const { object } = status({ message: text, warnings: [text], causes });
+        view.show(status(object));
+        view.show({ kind: 'Report', outcome: 'timeout', durationMs: 1, objects: [object] });
+        view.close();
+        expect(lines.filter((line) => OBEYED.test(line))).toEqual([]);
+      }),
+      SEEDED,
+    );
+  });
+
+  test('keeps its value in JSON', () => {
+    fc.assert(
+      fc.property(hostile, (text) => {
+        const json = printableJson(JSON.stringify(text));
+        expect(json).not.toMatch(OBEYED);
+        expect(JSON.parse(json)).toBe(text);
+      }),
+      SEEDED,
+    );
+  });
+});

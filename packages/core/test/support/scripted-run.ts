@@ -1,0 +1,81 @@
+import { Engine } from '../../src/await/engine.js';
+import { settingsFrom } from '../../src/await/options.js';
+import { refOf } from '../../src/model/object.js';
+import { slim } from '../../src/snapshot/slim.js';
+import { START } from './objects.js';
+
+/** The engine against a scripted cluster and clock. By default the first object is the target. */
+export class ScriptedRun {
+  events = [];
+  report = undefined;
+  /** What a fresh read finds. */
+  server = [];
+  answersReads = true;
+  #engine;
+  #logs;
+  #elapsedMs = 0;
+  #wakeAt = 0;
+
+  constructor(objects, { targets = objects.slice(0, 1), forbidden = [], logs = [], mode = 'wait', ...options } = {}) {
+    const coverage = ({ kind }) => (forbidden.includes(kind) ? { refused: `${kind} is forbidden` } : 'read');
+    this.#engine = new Engine(settingsFrom(options, mode), coverage);
+    this.#logs = logs;
+    this.server = objects.filter(({ kind }) => !forbidden.includes(kind));
+    const named = targets.map((target) => ({ type: 'target', target: { ref: refOf(target) } }));
+    this.send(this.#listing(), ...named, { type: 'sealed' });
+  }
+
+  /** Such as `failed at 60`, or `waiting`. */
+  get ending() {
+    return this.report ? `${this.report.outcome} at ${this.report.durationMs / 1000}` : 'waiting';
+  }
+
+  /** The first target, as the user was last told. */
+  get shown() {
+    return this.report?.objects[0] ?? this.events.findLast(({ kind }) => kind === 'Status')?.object;
+  }
+
+  /** Lets time pass, and then changes the cluster. */
+  at(seconds, objects = undefined) {
+    while (!this.report && this.#wakeAt <= seconds * 1000) {
+      this.#elapsedMs = Math.max(this.#wakeAt, this.#elapsedMs + 1);
+      this.send();
+    }
+    this.#elapsedMs = seconds * 1000;
+    if (!objects) return this;
+    this.server = objects;
+    return this.send(this.#listing());
+  }
+
+  send(...inputs) {
+    if (this.report) return this;
+    const { events, effects, wakeAt } = this.#engine.advance({
+      elapsedMs: this.#elapsedMs,
+      now: START + this.#elapsedMs,
+      inputs,
+    });
+    this.events.push(...events);
+    this.report = events.find(({ kind }) => kind === 'Report');
+    this.#wakeAt = wakeAt;
+    const answers = effects.flatMap((effect) => {
+      if (effect.type === 'logs')
+        return [{ type: 'logs', id: effect.need.id, run: effect.need.run, lines: this.#logs }];
+      return effect.type === 'refresh' && this.answersReads ? [this.#listing(), { ...effect, type: 'refreshed' }] : [];
+    });
+    return answers.length > 0 ? this.send(...answers) : this;
+  }
+
+  #listing() {
+    return { type: 'list', feed: 'all', objects: this.server.map((object) => slim(object, false)) };
+  }
+}
+
+/** What is said of the first object after so many seconds, under a grace period that never ends. */
+export function judged(objects, { after = 0, ...options } = {}) {
+  return new ScriptedRun(objects, { graceMs: 1e9, ...options }).at(after).shown;
+}
+
+/** How a wait on a cluster that never changes ends. */
+export function endingOf(objects, options = {}) {
+  return new ScriptedRun(objects, options).at(700).ending;
+}
