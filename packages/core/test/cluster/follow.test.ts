@@ -1,0 +1,64 @@
+import { once } from 'node:events';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { Follow } from '../../src/cluster/follow.js';
+import { ApiError, ConnectionError } from '../../src/model/errors.js';
+
+const resource = { apiVersion: 'v1', kind: 'Pod', plural: 'pods', namespaced: true, verbs: ['get', 'list', 'watch'] };
+const line = (type, resourceVersion) =>
+  JSON.stringify({ type, object: { metadata: { name: 'web', resourceVersion } } });
+const GONE = JSON.stringify({ type: 'ERROR', object: { code: 410, message: 'too old resource version' } });
+
+/** The first watch gives these lines and errors and then closes; later ones stay silent. The nth list is version n00. */
+function follow(firstWatch) {
+  const steps = [];
+  const script = [firstWatch];
+  let lists = 0;
+  const api = {
+    async json({ query }) {
+      steps.push(query.resourceVersion === undefined ? 'list' : 'cached list');
+      return { metadata: { resourceVersion: `${++lists}00` }, items: [] };
+    },
+    async *lines({ query, signal }) {
+      steps.push(`watch ${query.resourceVersion}`);
+      const items = script.shift();
+      if (!items) await once(signal, 'abort');
+      for (const item of items ?? []) {
+        if (item instanceof Error) throw item;
+        yield [item];
+      }
+    },
+  };
+  const following = new Follow(
+    api,
+    { resource, namespace: 'shop' },
+    {
+      shape: (object) => object,
+      listed: () => {},
+      changed: (_, isDeleted) => steps.push(isDeleted ? 'deleted' : 'changed'),
+      failed: () => true,
+      isFirstContact: () => false,
+      pollMs: () => 10,
+    },
+  );
+  onTestFinished(() => following.close());
+  const until = (...expected) => vi.waitFor(() => expect(steps.slice(0, expected.length)).toEqual(expected), 30_000);
+  return { following, steps, until };
+}
+
+test.for([
+  ['closes is reopened from its last event', [line('DELETED', '101')], ['deleted', 'watch 101']],
+  ['closes is reopened from its last bookmark', [line('BOOKMARK', '150')], ['watch 150']],
+  ['is cut is reopened', [line('ADDED', '101'), new ConnectionError('reset')], ['changed', 'watch 101']],
+  ['is refused with 410 gives way to a list', [new ApiError(410, 'gone')], ['list', 'watch 200']],
+  ['says 410 in its stream gives way to a list', [line('ADDED', '101'), GONE], ['changed', 'list', 'watch 200']],
+  ['sends nonsense gives way to a list', ['<html>'], ['list', 'watch 200']],
+  ['is forbidden gives way to polling', [new ApiError(403, 'forbidden')], ['list', 'list']],
+])('a watch that %s', async ([, firstWatch, then]) => {
+  await follow(firstWatch).until('list', 'watch 100', ...then);
+});
+
+test('a fresh read is a list that began after it was asked for', async () => {
+  const { following, steps } = follow(undefined);
+  await following.resync();
+  expect(steps.slice(0, 2)).toEqual(['list', 'list']);
+});
