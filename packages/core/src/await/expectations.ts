@@ -1,5 +1,6 @@
+import { firstDeparture } from '../model/departure.js';
 import { isImage, sameRepository } from '../model/image.js';
-import { isMap, type Json } from '../model/json.js';
+import type { Json } from '../model/json.js';
 import { containersOf, templateOf } from '../model/kinds.js';
 import { type KubeObject, labelOf, refOf } from '../model/object.js';
 import { kubectl } from '../model/text.js';
@@ -38,29 +39,6 @@ function unmetWrite(object: KubeObject, written: Written | undefined): Verdict |
   return path
     ? superseded(object, `superseded by another change: ${path} no longer has the value that was applied`)
     : undefined;
-}
-
-/** The first applied field that the live value lacks. Others may have added fields and named list items. */
-function firstDeparture(applied: Json | undefined, live: Json | undefined, path: string): string | undefined {
-  const first = (paths: readonly (string | undefined)[]): string | undefined => paths.find(Boolean);
-  if (isMap(applied)) {
-    return first(
-      Object.entries(applied).map(([key, value]) =>
-        firstDeparture(value, isMap(live) ? live[key] : undefined, `${path}.${key}`),
-      ),
-    );
-  }
-  if (!Array.isArray(applied)) return (applied ?? undefined) === (live ?? undefined) ? undefined : path;
-  const items: readonly Json[] = Array.isArray(live) ? live : [];
-  if (!applied.every(isMap))
-    return items.length === applied.length && applied.every((item, index) => item === items[index]) ? undefined : path;
-  return first(
-    applied.map((item) => {
-      if (items.some((each) => !firstDeparture(item, each, path))) return undefined;
-      const namesake = items.find((each) => isMap(each) && item.name !== undefined && each.name === item.name);
-      return namesake ? firstDeparture(item, namesake, `${path}[name=${item.name}]`) : path;
-    }),
-  );
 }
 
 function unmetImage(object: KubeObject, expected: readonly string[] = []): Verdict | undefined {

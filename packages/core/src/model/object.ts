@@ -9,6 +9,8 @@ export type Raw<T> = T extends Date
       ? { readonly [Key in keyof T]: Raw<T[Key]> }
       : T;
 
+export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+
 /** Any Kubernetes object, as raw JSON. */
 export interface KubeObject {
   readonly apiVersion: string;

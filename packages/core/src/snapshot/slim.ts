@@ -1,7 +1,5 @@
 import { type Container, type ContainerStatus, EVENT, isKind, type KubeEvent, POD, type Pod } from '../model/kinds.js';
-import { groupKindOf, type KubeObject, type TypeRef } from '../model/object.js';
-
-export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+import { groupKindOf, type KubeObject, LAST_APPLIED, type TypeRef } from '../model/object.js';
 
 /** No rule reads their values, so the values are not even fetched. */
 export function isReadAsMetadata(type: TypeRef): boolean {

@@ -1,0 +1,64 @@
+import { firstDeparture } from '../model/departure.js';
+import { isMap, type Json, parseJson, stringifyJson } from '../model/json.js';
+import { type KubeObject, LAST_APPLIED } from '../model/object.js';
+import { desiredFrom } from './desired.js';
+import { fieldPath } from './field-set.js';
+
+export const ANNOTATION_PATH = fieldPath('metadata', 'annotations', LAST_APPLIED);
+/** For all of an object's annotations together. */
+export const MAX_ANNOTATION_BYTES = 262_144;
+
+export function annotationOf(live: KubeObject): string | undefined {
+  return live.metadata.annotations?.[LAST_APPLIED];
+}
+
+/** The manifest in the annotation, if it can be read. */
+export function lastApplied(live: KubeObject): KubeObject | undefined {
+  try {
+    const manifest = parseJson(annotationOf(live) ?? '') as KubeObject;
+    const {
+      apiVersion,
+      kind,
+      metadata: { name, namespace },
+    } = live;
+    return desiredFrom({ ...manifest, apiVersion, kind, metadata: { ...manifest.metadata, name, namespace } }, true);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Whether the annotation says something that is no longer true of the object. */
+export function isAnnotationStale(live: KubeObject): boolean {
+  if (annotationOf(live) === undefined) return false;
+  const manifest = lastApplied(live);
+  return !manifest || firstDeparture(manifest as Json, live as Json, '.', isStoredAs) !== undefined;
+}
+
+/** The server leaves out zero values and rewrites quantities. */
+function isStoredAs(written: Json | undefined, stored: Json | undefined): boolean {
+  return written === stored || (!written && !stored) || quantityOf(written) === quantityOf(stored);
+}
+
+function quantityOf(value: Json | undefined): number {
+  const [, digits, suffix = ''] = /^([+-]?[\d.]+(?:[eE][+-]?\d+)?)([KMGTPE]i|[numkMGTPE])?$/.exec(String(value)) ?? [];
+  const scale =
+    suffix.length === 2
+      ? 1024 ** ('KMGTPE'.indexOf(suffix.charAt(0)) + 1)
+      : 1000 ** ('num kMGTPE'.indexOf(suffix || ' ') - 3);
+  return Number((Number(digits) * scale).toPrecision(12));
+}
+
+/** Byte for byte as kubectl writes it, or its next apply would report a change. */
+export function annotationText(manifest: KubeObject): string {
+  const write = (value: Json | undefined): string => {
+    if (Array.isArray(value)) return `[${value.map(write).join(',')}]`;
+    if (!isMap(value)) return stringifyJson(value);
+    const names = Object.keys(value).filter((name) => value[name] !== undefined);
+    return `{${names
+      .sort()
+      .map((name) => `${JSON.stringify(name)}:${write(value[name])}`)
+      .join(',')}}`;
+  };
+  const text = write({ ...manifest, metadata: { annotations: {}, ...manifest.metadata } } as Json);
+  return `${text.replace(/[<>&\u2028\u2029]/g, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`)}\n`;
+}

@@ -1,0 +1,20 @@
+import type { Json } from '../model/json.js';
+import type { KubeObject } from '../model/object.js';
+import { type FieldSet, filter, pathIn, treeOf, withEnclosing } from './field-set.js';
+import { valueAtField, withoutFields } from './fields.js';
+import type { Handover } from './handover.js';
+import { entriesOf, fieldsOf, isApplyEntry } from './managers.js';
+import { merge } from './merge.js';
+
+/** The live object with the manifest merged in, worked out without the server. */
+export function mergeLocally(live: KubeObject, desired: KubeObject, { entries }: Handover): KubeObject {
+  return merge(live as Json, desired as Json, treeOf(fieldsOf(...entriesOf(live), ...entries))) as KubeObject;
+}
+
+/** Removes what an apply after the handover would: fields that were ours alone and that the manifest lacks. */
+export function prune(merged: KubeObject, desired: KubeObject, { entries }: Handover, manager: string): KubeObject {
+  const ours = withEnclosing(fieldsOf(...entries.filter((entry) => isApplyEntry(entry, manager))));
+  const theirs = withEnclosing(fieldsOf(...entries.filter((entry) => !isApplyEntry(entry, manager))));
+  const dropped: FieldSet = filter(ours, (id) => !theirs.has(id) && valueAtField(desired, pathIn(id)) === undefined);
+  return withoutFields(merged, dropped);
+}
