@@ -1,18 +1,30 @@
+export { type ApplyOptions, applyManifests } from './apply/apply-manifests.js';
+export { type DiffReport, diffManifests, type ObjectDiff } from './apply/diff-manifests.js';
+export type { PreviewOptions } from './apply/options.js';
 export type { WaitOptions } from './await/options.js';
 export type { Selection } from './await/selection.js';
 export type { Cluster } from './cluster/cluster.js';
 export { type ConnectOptions, connect } from './cluster/connect.js';
-export { type AwaitOptions, awaitObjects } from './live/await-objects.js';
+export { awaitObjects } from './live/await-objects.js';
+export type { AwaitOptions } from './live/session.js';
 export { type ReadOptions, readManifests } from './manifest/read.js';
+export {
+  type MigrateOptions,
+  type MigrationReport,
+  migrateObjects,
+  type ObjectMigration,
+} from './migrate/migrate-objects.js';
 export { ApiError, ConnectionError, InputError, RolloutAwaitError } from './model/errors.js';
 export type { Manifest } from './model/manifest.js';
 export type { KubeObject, ObjectRef, Place } from './model/object.js';
 export type {
+  AppliedEvent,
   Cause,
   ConnectionEvent,
   ObjectReport,
   Outcome,
   PodCounts,
+  Problem,
   Report,
   RunEvent,
   Severity,

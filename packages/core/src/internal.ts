@@ -6,5 +6,6 @@ export { stringifyJson } from './model/json.js';
 export { keyOf, labelOf } from './model/object.js';
 export { titleOf } from './model/reasons.js';
 export { API_VERSION } from './model/report.js';
+export { parseSelector } from './model/selector.js';
 export { closest } from './model/suggest.js';
 export { count } from './model/text.js';

@@ -126,8 +126,11 @@ export class Engine {
           events.push({ apiVersion: API_VERSION, kind: 'Warning', elapsedMs, message: input.message });
         this.#warnings.add(input.message);
         break;
+      case 'applied':
+        events.push({ apiVersion: API_VERSION, kind: 'Applied', elapsedMs, object: input.object });
+        break;
       case 'stop':
-        turn.stop ??= { outcome: input.error ? 'error' : 'interrupted', error: input.error };
+        turn.stop ??= { outcome: input.outcome, error: input.error };
         break;
       default:
         this.snapshot.apply(input);

@@ -1,4 +1,4 @@
-import type { Report } from '../model/report.js';
+import type { AppliedObject, Outcome, Report } from '../model/report.js';
 import type { LogNeed, Need } from '../snapshot/need.js';
 import type { SnapshotChange } from '../snapshot/snapshot.js';
 import type { Query, Target } from './target.js';
@@ -13,8 +13,8 @@ export type Input =
   | { readonly type: 'refreshed'; readonly owners: readonly string[]; readonly askedAt: number }
   | { readonly type: 'connection'; readonly lost?: string }
   | { readonly type: 'warning'; readonly message: string }
-  /** Ends the run: with an error, or else as interrupted. */
-  | { readonly type: 'stop'; readonly error?: Report['error'] };
+  | { readonly type: 'applied'; readonly object: AppliedObject }
+  | { readonly type: 'stop'; readonly outcome: Outcome; readonly error?: Report['error'] };
 
 /** All that the engine ever asks for. An owner is a target's or a query's key. */
 export type Effect =

@@ -33,7 +33,7 @@ export class Health {
   endsRun(error: unknown): boolean {
     if (error instanceof ApiError && !hasStatus(error, 401)) this.hasAnswered = true;
     if (this.hasAnswered && error instanceof RolloutAwaitError) return false;
-    this.#push({ type: 'stop', error: errorReport(error) });
+    this.#push({ type: 'stop', outcome: 'error', error: errorReport(error) });
     return true;
   }
 }

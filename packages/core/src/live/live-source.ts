@@ -21,7 +21,8 @@ export class LiveSource implements Source {
   readonly #feeds: Feeds;
   readonly #readLog: (need: LogNeed) => void;
   readonly #closed = new AbortController();
-  readonly #began = performance.now();
+  #began = performance.now();
+  #pausedAt: number | undefined;
   #inbox: Input[] = [];
   #wake: (() => void) | undefined;
 
@@ -62,13 +63,23 @@ export class LiveSource implements Source {
     }
   }
 
+  /** Stops the clock, and returns the function that starts it again. */
+  pause(): () => void {
+    const pausedAt = performance.now();
+    this.#pausedAt = pausedAt;
+    return () => {
+      this.#began += performance.now() - pausedAt;
+      this.#pausedAt = undefined;
+    };
+  }
+
   close(): void {
     this.#closed.abort();
     this.#feeds.close();
   }
 
   #elapsedMs(): number {
-    return Math.round(performance.now() - this.#began);
+    return Math.round((this.#pausedAt ?? performance.now()) - this.#began);
   }
 
   async #refresh(owners: readonly string[], askedAt: number): Promise<void> {

@@ -36,12 +36,25 @@ export interface PodCounts {
 export interface ObjectReport extends ObjectRef {
   /** What `apply` did to the object. */
   readonly change?: 'created' | 'updated' | 'unchanged';
+  /** `apply` moved its ownership to server-side apply. */
+  readonly migrated?: boolean;
+  /** `apply` deleted it and created it again. */
+  readonly recreated?: boolean;
   readonly state: State;
   readonly reason: string;
   readonly message: string;
   readonly causes: readonly Cause[];
   readonly warnings?: readonly string[];
   readonly replicas?: PodCounts;
+  readonly source?: Place;
+}
+
+/** A reason why an object cannot be written. */
+export interface Problem extends ObjectRef {
+  readonly reason: string;
+  readonly message: string;
+  readonly advice?: string;
+  /** The line of the field at fault, where that is known. */
   readonly source?: Place;
 }
 
@@ -54,6 +67,7 @@ export interface Report {
   readonly objects: readonly ObjectReport[];
   /** Why the job could not be done, when the outcome is `error`. */
   readonly error?: { readonly reason: string; readonly message: string };
+  readonly problems?: readonly Problem[];
   /** Set when the run ended without contact to the cluster: the states are those last seen before this time. */
   readonly unknownSince?: string;
   readonly warnings?: readonly string[];
@@ -73,6 +87,16 @@ export interface StatusEvent extends Timed {
   readonly graceEndsMs?: number;
 }
 
+export type AppliedObject = ObjectRef &
+  Required<Pick<ObjectReport, 'change'>> &
+  Pick<ObjectReport, 'migrated' | 'recreated'>;
+
+/** `apply` has dealt with an object. */
+export interface AppliedEvent extends Timed {
+  readonly kind: 'Applied';
+  readonly object: AppliedObject;
+}
+
 export interface WarningEvent extends Timed {
   readonly kind: 'Warning';
   readonly message: string;
@@ -85,4 +109,4 @@ export interface ConnectionEvent extends Timed {
 }
 
 /** Later releases add kinds of event: ignore those that you do not know. */
-export type RunEvent = StatusEvent | WarningEvent | ConnectionEvent | Report;
+export type RunEvent = StatusEvent | AppliedEvent | WarningEvent | ConnectionEvent | Report;

@@ -1,6 +1,7 @@
 import { groupKindOf, type KubeObject } from '../model/object.js';
 import type { Evidence } from '../snapshot/evidence.js';
 import { daemonSetRollout, judgeDaemonSet } from './daemon-set.js';
+import { judgeDefinition } from './definition.js';
 import { deploymentRollout, judgeDeployment } from './deployment.js';
 import { jobRollout, judgeJob } from './job.js';
 import { judgePod, podRollout } from './pod.js';
@@ -33,6 +34,7 @@ const RULES = new Map<string, Rule>([
   ['ReplicaSet.apps', workload(replicaSetRollout, judgeReplicaSet)],
   ['Job.batch', workload(jobRollout, judgeJob)],
   ['Pod', workload(podRollout, judgePod)],
+  ['CustomResourceDefinition.apiextensions.k8s.io', (crd) => ({ verdict: judgeDefinition(crd) })],
 ]);
 
 /** The verdict of the object's own kind. */

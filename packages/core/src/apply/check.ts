@@ -1,0 +1,130 @@
+import { contentOf } from '../diff/field-changes.js';
+import { InputError } from '../model/errors.js';
+import { sameJson } from '../model/json.js';
+import type { KubeObject } from '../model/object.js';
+import type { LocatedConflict } from '../ownership/conflicts.js';
+import { type Handover, isDone } from '../ownership/handover.js';
+import { annotationOf } from '../ownership/last-applied.js';
+import { entriesOf, sameOwnership } from '../ownership/managers.js';
+import { mergeLocally, prune } from '../ownership/predict.js';
+import { dryRun, dryRunRecreation } from './dry-run.js';
+import { type Connection, planHandover } from './hand-over.js';
+import type { Item } from './items.js';
+import { isImmutableChange, RECREATE } from './problems.js';
+
+/** What applying one object would do. */
+export interface Check {
+  readonly live: KubeObject | undefined;
+  /** The server's dry run or, where it refused, an estimate. */
+  readonly after: KubeObject;
+  /** Set if ownership must be patched first. */
+  readonly handover?: Handover | undefined;
+  readonly conflicts: readonly LocatedConflict[];
+  readonly recreates?: boolean;
+  readonly refusal?: unknown;
+}
+
+export function contentsOf(
+  { live, after }: Pick<Check, 'live' | 'after'>,
+  { desired }: Item,
+): readonly [ReturnType<typeof contentOf>, ReturnType<typeof contentOf>] {
+  const keepsStatus = desired.status !== undefined;
+  return [live ? contentOf(live, keepsStatus) : {}, contentOf(after, keepsStatus)];
+}
+
+export function changeOf(
+  check: Pick<Check, 'live' | 'after' | 'recreates'>,
+  item: Item,
+): 'created' | 'updated' | 'unchanged' {
+  if (!check.live) return 'created';
+  return !check.recreates && sameJson(...contentsOf(check, item)) ? 'unchanged' : 'updated';
+}
+
+/** A handover that only adjusts our own fields is no migration. */
+export function migrates({ live, handover }: Pick<Check, 'live' | 'handover'>): boolean {
+  return (
+    live !== undefined &&
+    handover !== undefined &&
+    (handover.from.length > 0 || handover.annotation !== annotationOf(live))
+  );
+}
+
+export function needsWrite(check: Check, item: Item): boolean {
+  const { live, after, handover } = check;
+  return (
+    !live ||
+    handover !== undefined ||
+    changeOf(check, item) !== 'unchanged' ||
+    !sameOwnership(entriesOf(live), entriesOf(after))
+  );
+}
+
+const MAX_READS = 3;
+
+/** Only reads and dry-runs. A refusal is part of the result. */
+export async function check(
+  connection: Connection,
+  item: Item,
+  read: () => Promise<KubeObject | undefined> = connection.endpoint.get,
+): Promise<Check> {
+  let result = await checkAgainst(connection, item, read);
+  // Another writer between the read and the dry run would show as a change of ours.
+  for (let reads = 1; reads < MAX_READS && isRaced(result, item); reads++)
+    result = await checkAgainst(connection, item, connection.endpoint.get);
+  return result;
+}
+
+function isRaced(result: Check, item: Item): boolean {
+  const { live, after, recreates } = result;
+  return (
+    live !== undefined &&
+    !recreates &&
+    live.metadata.resourceVersion !== after.metadata.resourceVersion &&
+    needsWrite(result, item)
+  );
+}
+
+async function checkAgainst(
+  connection: Connection,
+  { desired }: Item,
+  read: () => Promise<KubeObject | undefined>,
+): Promise<Check> {
+  const {
+    endpoint,
+    adoption: { manager },
+    signal,
+  } = connection;
+  let result: Check = { live: undefined, after: desired, conflicts: [] };
+  try {
+    const live = await read();
+    if (!live) return { ...result, after: await endpoint.apply(desired, { manager, dryRun: true }) };
+    result = { ...result, live, after: live };
+    const mayRecreate = desired.metadata.annotations?.[RECREATE] === 'on-change';
+    const recreation = async (): Promise<Check> => ({
+      live,
+      after: await dryRunRecreation(connection, live, desired),
+      conflicts: [],
+      recreates: true,
+    });
+    if (live.metadata.deletionTimestamp) {
+      if (mayRecreate) return await recreation();
+      throw new InputError('it is being deleted, and would take the change with it. Apply again once it has gone.');
+    }
+
+    const handover = await planHandover(connection, live, desired);
+    result = { ...result, handover: isDone(live, handover) ? undefined : handover };
+    try {
+      const after = await dryRun(connection, live, desired, handover, (conflicts) => {
+        result = { ...result, conflicts };
+      });
+      return { ...result, after };
+    } catch (error) {
+      result = { ...result, after: prune(mergeLocally(live, desired, handover), desired, handover, manager) };
+      if (mayRecreate && isImmutableChange(error)) return await recreation();
+      throw error;
+    }
+  } catch (refusal) {
+    signal?.throwIfAborted();
+    return { ...result, refusal };
+  }
+}

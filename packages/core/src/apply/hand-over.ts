@@ -1,0 +1,106 @@
+import { randomBytes } from 'node:crypto';
+import { sleep } from '../cluster/abort.js';
+import type { Discovery } from '../cluster/cluster.js';
+import type { Endpoint } from '../cluster/objects.js';
+import { backoffMs } from '../cluster/retry.js';
+import { ApiError, hasStatus, InputError } from '../model/errors.js';
+import type { KubeObject } from '../model/object.js';
+import type { FieldSet } from '../ownership/field-set.js';
+import { type Handover, handoverPatch, isDone } from '../ownership/handover.js';
+import { annotationOf, lastApplied } from '../ownership/last-applied.js';
+import { entriesOf, fieldsOf, isApplyEntry } from '../ownership/managers.js';
+import { type Adoption, foldedEntries, needsAnnotationFields, toServerSide } from '../ownership/to-server.js';
+
+/** Owns nothing, so a dry run under it merges without pruning. */
+export const PREVIEW_MANAGER = 'rollout-await-preview';
+
+const MAX_ATTEMPTS = 8;
+
+export interface Connection {
+  readonly endpoint: Endpoint;
+  readonly discovery: Discovery;
+  readonly adoption: Adoption;
+  readonly signal: AbortSignal | undefined;
+}
+
+/** Works out the move to server-side ownership, asking the server what only it knows. It writes nothing. */
+export async function planHandover(
+  { endpoint, discovery, adoption, signal }: Connection,
+  live: KubeObject,
+  desired?: KubeObject,
+): Promise<Handover> {
+  const involved = [
+    ...foldedEntries(live, adoption),
+    ...entriesOf(live).filter((entry) => isApplyEntry(entry, adoption.manager)),
+  ];
+  const servedVersions: string[] = [];
+  for (const apiVersion of new Set(involved.map((entry) => entry.apiVersion ?? ''))) {
+    if (apiVersion === live.apiVersion || (await discovery.ofType({ apiVersion, kind: live.kind }, signal)))
+      servedVersions.push(apiVersion);
+  }
+  const annotationFields = needsAnnotationFields(live, adoption) ? await fieldsOfAnnotation(endpoint, live) : undefined;
+  return toServerSide(live, adoption, { annotationFields, servedVersions, desired });
+}
+
+async function fieldsOfAnnotation(endpoint: Endpoint, live: KubeObject): Promise<FieldSet> {
+  const manifest = lastApplied(live);
+  if (!manifest) return new Set();
+  const options = { manager: PREVIEW_MANAGER, dryRun: true, force: true };
+  const result = await endpoint.apply(manifest, options).catch((error: unknown) => {
+    // What has changed since may not go together with the old manifest.
+    if (hasStatus(error, 422)) return endpoint.apply(underUnusedName(manifest), options);
+    throw error;
+  });
+  return fieldsOf(...entriesOf(result).filter((entry) => isApplyEntry(entry, PREVIEW_MANAGER)));
+}
+
+export function underUnusedName(object: KubeObject): KubeObject {
+  return { ...object, metadata: { ...object.metadata, name: `preview-${randomBytes(6).toString('hex')}` } };
+}
+
+export interface HandedOver {
+  /** `undefined` if the object has gone. */
+  readonly live: KubeObject | undefined;
+  /** What was written, if anything had to be. */
+  readonly handover: Handover | undefined;
+}
+
+/** One guarded patch, planned again from a fresh read whenever someone else wrote first. */
+export async function handOver(
+  { endpoint, signal }: Pick<Connection, 'endpoint' | 'signal'>,
+  read: KubeObject,
+  manager: string,
+  plan: (live: KubeObject) => Handover | Promise<Handover>,
+): Promise<HandedOver> {
+  let live: KubeObject | undefined = read;
+  for (let attempt = 1; live; attempt++) {
+    if (live.metadata.uid !== read.metadata.uid)
+      throw new InputError('it was deleted and created again meanwhile. Run the command again.');
+    const handover = await plan(live);
+    if (isDone(live, handover)) return { live, handover: undefined };
+    try {
+      const stored = await endpoint.patch(handoverPatch(live, handover), { manager });
+      verify(stored, handover);
+      return { live: stored, handover };
+    } catch (error) {
+      // A patch whose annotation someone else removed fails as invalid before its guard is looked at.
+      if (!hasStatus(error, 404, 409, 422) || attempt === MAX_ATTEMPTS) throw error;
+      if (attempt > 1) await sleep(backoffMs(attempt - 2), signal);
+      const fresh: KubeObject | undefined = await endpoint.get();
+      if (fresh?.metadata.resourceVersion === live.metadata.resourceVersion) throw error;
+      live = fresh;
+    }
+  }
+  return { live: undefined, handover: undefined };
+}
+
+/** The server answers 200 to managedFields that it ignores. */
+function verify(stored: KubeObject, { entries, annotation }: Handover): void {
+  const namesOf = (list: Handover['entries']): string =>
+    [...new Set(list.map(({ manager, operation }) => `${manager}/${operation}`))].sort().join();
+  if (namesOf(entriesOf(stored)) === namesOf(entries) && annotationOf(stored) === annotation) return;
+  throw new ApiError(
+    200,
+    'the server accepted the change of ownership but did not store it. A mutating webhook may be rewriting managedFields.',
+  );
+}
