@@ -1,5 +1,8 @@
+import { apply } from './apply.js';
 import type { Command } from './command.js';
+import { diff } from './diff.js';
+import { migrate } from './migrate.js';
 import { wait } from './wait.js';
 
 /** The default command comes first. */
-export const COMMANDS: readonly [Command, ...Command[]] = [wait];
+export const COMMANDS: readonly [Command, ...Command[]] = [wait, apply, diff, migrate];

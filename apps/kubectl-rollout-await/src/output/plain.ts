@@ -3,7 +3,7 @@ import { formatDuration, keyOf } from '@rollout-await/core/internal';
 import { printable } from './printable.js';
 import { causeLines, objectLine, reportLines, type TextContext, tallyOf } from './report-text.js';
 import type { View } from './view.js';
-import { headingOf, messageLines, nameOf } from './wording.js';
+import { changeText, headingOf, messageLines, nameOf } from './wording.js';
 
 export interface PlainOptions extends TextContext {
   readonly write: (text: string) => void;
@@ -49,7 +49,9 @@ export function plainView(options: PlainOptions): View {
     const before = objects.get(key);
     objects.set(key, object);
     if (object.state === 'failed' && !options.outlivesFailures) return;
-    if (before?.state !== object.state || before.message !== object.message) {
+    // That an object exists is no news just after it was applied.
+    const isNews = !(object.change && object.reason === 'Exists');
+    if (isNews && (before?.state !== object.state || before.message !== object.message)) {
       print(elapsedMs, [objectLine(object, object.state === 'progressing' ? '' : object.state, options)]);
     }
     // A cause comes and goes as the kubelet retries. It is told once, until the object has been ready again.
@@ -83,6 +85,10 @@ export function plainView(options: PlainOptions): View {
       }
       clock = { elapsedMs: event.elapsedMs, at: performance.now() };
       if (event.kind === 'Status') showStatus(event);
+      if (event.kind === 'Applied')
+        print(event.elapsedMs, [
+          `${style.colours.dim(style.marks.arrow)} ${nameOf(event.object, namespace)} ${changeText(event.object)}`,
+        ]);
       if (event.kind === 'Connection') {
         isOffline = event.state === 'lost';
         print(event.elapsedMs, [

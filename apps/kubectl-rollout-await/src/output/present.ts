@@ -1,9 +1,9 @@
-import type { Outcome, RunEvent } from '@rollout-await/core';
+import type { Outcome, Report, RunEvent } from '@rollout-await/core';
 import { INTERRUPTED, type Io } from '../process.js';
 import { writeJson } from './json.js';
 import { complain, warn } from './notice.js';
 import { plainView } from './plain.js';
-import { reportLines } from './report-text.js';
+import { problemLines, reportLines, type TextContext } from './report-text.js';
 import { styleFor } from './style.js';
 import type { View } from './view.js';
 
@@ -30,7 +30,7 @@ export async function present(
   how: Presentation,
   io: Io,
 ): Promise<number> {
-  const views = [...textViews(how, io), noticeView(io), ...jsonViews(how, io)];
+  const views = [...textViews(how, io), noticeView(how, io), ...jsonViews(how, io)];
   try {
     for await (const event of events) {
       for (const view of views) await view.show(event);
@@ -40,6 +40,29 @@ export async function present(
   } finally {
     for (const view of views) view.close?.();
   }
+}
+
+type Trouble = Pick<Report, 'error' | 'problems' | 'warnings'>;
+
+/** Shows the result of a command that has no event stream. */
+export function presentDocument<Document extends Trouble>(
+  document: Document,
+  linesOf: (document: Document, context: TextContext) => readonly string[],
+  how: Presentation,
+  io: Io,
+): void {
+  const { output, quiet, namespace } = how;
+  if (output === 'json' || output === 'jsonl') writeJson(io, document, output);
+  else if (!quiet)
+    io.stdout.write(`${linesOf(document, { style: styleFor(io.stdout, io.env), namespace }).join('\n')}\n`);
+  for (const warning of document.warnings ?? []) warn(io, warning);
+  showTrouble(document, how, io);
+}
+
+function showTrouble({ error, problems = [] }: Trouble, { namespace }: Presentation, io: Io): void {
+  const context = { style: styleFor(io.stderr, io.env), namespace };
+  for (const problem of problems) io.stderr.write(`${problemLines(problem, context).join('\n')}\n`);
+  if (error) complain(io, error.message);
 }
 
 function textViews(
@@ -59,11 +82,11 @@ function textViews(
   return [{ show }];
 }
 
-function noticeView(io: Io): View {
+function noticeView(how: Presentation, io: Io): View {
   return {
     show(event) {
       if (event.kind === 'Warning') warn(io, event.message);
-      if (event.kind === 'Report' && event.error) complain(io, event.error.message);
+      if (event.kind === 'Report') showTrouble(event, how, io);
     },
   };
 }

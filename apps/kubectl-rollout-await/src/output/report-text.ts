@@ -1,4 +1,4 @@
-import type { Cause, ObjectReport, Report } from '@rollout-await/core';
+import type { Cause, ObjectReport, Problem, Report } from '@rollout-await/core';
 import { count, formatDuration } from '@rollout-await/core/internal';
 import { printable } from './printable.js';
 import type { Style } from './style.js';
@@ -29,6 +29,15 @@ export function objectBlock(object: ObjectReport, standing: string, context: Tex
   return [objectLine(object, standing, context), ...causes, ...(causes.length > 0 ? [''] : [])];
 }
 
+export function problemLines(problem: Problem, { style, namespace }: TextContext): readonly string[] {
+  const { source, message, advice } = problem;
+  const place = source ? printable(`${source.file}:${source.line}: `) : '';
+  return [
+    `${style.mark('failed')} ${place}${style.colours.bold(nameOf(problem, namespace))}: ${printable(message)}`,
+    ...(advice ? [`    ${style.colours.cyan(style.marks.arrow)} ${printable(advice)}`] : []),
+  ];
+}
+
 export function tallyOf(objects: readonly ObjectReport[]): string {
   return (['ready', 'unverified', 'suspended', 'progressing', 'failed'] as const)
     .map((state) => [objects.filter((object) => object.state === state).length, state] as const)
@@ -56,8 +65,12 @@ export function reportLines(report: Report, context: TextContext): readonly stri
       ? [`${context.style.mark('ready')} ${count(objects.length, 'object')} ${after}: ${tallyOf(objects)}`]
       : [];
 
+  // A set that was refused whole has nothing to say but its problems.
+  if (outcome === 'error' && objects.every(({ message }) => message === 'not written')) return [];
+
   const weight = ({ state, causes }: ObjectReport): number => (state === 'failed' ? 2 : Math.min(1, causes.length));
-  const standingOf = ({ state }: ObjectReport): string => {
+  const standingOf = ({ state, reason }: ObjectReport): string => {
+    if (reason === 'NotWritten' || reason === 'WriteUnanswered') return '';
     if (state !== 'progressing') return state === 'failed' ? `failed ${after}` : `is still ${state} ${after}`;
     return outcome === 'timeout' ? `timed out ${after}` : 'is still progressing';
   };

@@ -1,4 +1,4 @@
-import type { Cause, ObjectRef } from '@rollout-await/core';
+import type { Cause, ObjectRef, ObjectReport } from '@rollout-await/core';
 import { count, labelOf, titleOf } from '@rollout-await/core/internal';
 import { printable } from './printable.js';
 import type { Style } from './style.js';
@@ -23,4 +23,12 @@ export function messageLines({ message }: Cause): readonly string[] {
 
 export function nextStepOf({ advice, hint }: Cause): string {
   return printable([advice, hint].filter(Boolean).join(': '));
+}
+
+export function changeText({
+  change,
+  migrated,
+  recreated,
+}: Pick<ObjectReport, 'change' | 'migrated' | 'recreated'>): string {
+  return `${recreated ? 'deleted and created again' : change}${migrated ? ', and migrated to server-side apply' : ''}`;
 }

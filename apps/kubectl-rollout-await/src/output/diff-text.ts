@@ -1,0 +1,67 @@
+import type { DiffReport, ObjectDiff } from '@rollout-await/core';
+import { count, stringifyJson } from '@rollout-await/core/internal';
+import { printable } from './printable.js';
+import type { TextContext } from './report-text.js';
+import type { Style } from './style.js';
+import { nameOf } from './wording.js';
+
+/** What applying means for an object, beyond its changed fields. */
+export function consequencesOf(object: ObjectDiff): readonly string[] {
+  return [
+    object.recreates && 'will be deleted and created again',
+    object.replacesPods && 'its pods will be replaced',
+    object.migrates && 'will be migrated to server-side apply',
+    object.staleAnnotation && 'its last-applied annotation is stale',
+    object.unchecked && `unchecked: ${object.unchecked}`,
+    ...object.conflicts.map(
+      ({ path, manager, owner, live }) =>
+        `conflict: "${manager}" (${owner}) set ${path} to ${stringifyJson(live).slice(0, 120)}`,
+    ),
+  ].filter((note) => typeof note === 'string');
+}
+
+export function diffSummary({ objects }: DiffReport): string {
+  const tally = (words: string, test: (object: ObjectDiff) => unknown): readonly string[] => {
+    const amount = objects.filter(test).length;
+    return amount > 0 ? [`${amount} ${words}`] : [];
+  };
+  const changes = [
+    ...tally('to create', ({ change }) => change === 'created'),
+    ...tally('to update', ({ change }) => change === 'updated'),
+    ...tally('unchanged', ({ change }) => change === 'unchanged'),
+  ];
+  const asides = [
+    ...tally('replacing pods', ({ replacesPods }) => replacesPods),
+    ...tally('to migrate', ({ migrates }) => migrates),
+    ...tally('unchecked', ({ unchecked }) => unchecked),
+  ];
+  return [count(objects.length, 'object'), [changes, asides].flatMap((parts) => parts.join(', ') || []).join('; ')]
+    .filter(Boolean)
+    .join(': ');
+}
+
+export function colouredHunks(unified: string, { colours }: Style): readonly string[] {
+  const paints: Readonly<Record<string, (text: string) => string>> = {
+    '+': colours.green,
+    '-': colours.red,
+    '@': colours.cyan,
+  };
+  // The indentation of a context line would not stop a CI runner from reading it as a command.
+  const lines = unified === '' ? [] : unified.split('\n').map((line) => printable(line).replace(/^(\s*)::/, '$1: :'));
+  return lines.map((line) => (paints[line.charAt(0)] ?? String)(line));
+}
+
+export function diffLines(report: DiffReport, { style, namespace }: TextContext): readonly string[] {
+  const { bold, yellow } = style.colours;
+  const blocks = report.objects.flatMap((object) => {
+    const name = nameOf(object, namespace);
+    const notes = consequencesOf(object).map((note) => yellow(`# ${name}: ${printable(note)}`));
+    if (object.change === 'unchanged') return notes;
+    const header = [
+      `--- ${object.change === 'created' ? '/dev/null' : `${name} (live)`}`,
+      `+++ ${name} (${object.change})`,
+    ].map((line) => bold(line));
+    return [...notes, ...header, ...colouredHunks(object.unified, style), ''];
+  });
+  return [...blocks, bold(diffSummary(report))];
+}

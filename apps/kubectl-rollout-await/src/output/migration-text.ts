@@ -1,0 +1,55 @@
+import type { MigrationReport, ObjectMigration } from '@rollout-await/core';
+import { count } from '@rollout-await/core/internal';
+import { printable } from './printable.js';
+import type { TextContext } from './report-text.js';
+import { nameOf } from './wording.js';
+
+const STATES = { migrated: 'ready', unchanged: 'ready', pending: 'progressing', failed: 'failed' } as const;
+
+export function progressLine(
+  object: ObjectMigration,
+  done: number,
+  total: number,
+  { style, namespace }: TextContext,
+): string {
+  const position = style.colours.dim(`[${String(done).padStart(String(total).length)}/${total}]`);
+  return `${position} ${style.mark(STATES[object.result])} ${nameOf(object, namespace)} ${object.result}: ${printable(object.message)}`;
+}
+
+export function migrationSummary({ objects }: MigrationReport): readonly string[] {
+  const parts = Object.entries({
+    migrated: 'migrated',
+    pending: 'to migrate',
+    unchanged: 'unchanged',
+    failed: 'refused',
+  }).flatMap(([result, words]) => {
+    const amount = objects.filter((object) => object.result === result).length;
+    return amount > 0 ? `${amount} ${words}` : [];
+  });
+  return [`${count(objects.length, 'object')}: ${parts.join(', ')}`];
+}
+
+export function auditLines(report: MigrationReport, { style, namespace }: TextContext): readonly string[] {
+  const header = ['OBJECT', 'MODE', 'MANAGERS', 'ANNOTATION', 'WOULD CHANGE'];
+  const rows = report.objects.map((object) => {
+    const { mode, managers, annotationBytes: bytes, staleAnnotation, result, message } = object;
+    const size = bytes < 1024 ? `${bytes} B` : `${(bytes / 1024).toFixed(1)} KiB`;
+    const annotation = bytes === 0 ? '-' : `${size}${staleAnnotation ? ', stale' : ''}`;
+    return [
+      nameOf(object, namespace),
+      mode,
+      printable(managers.join(',')) || '-',
+      annotation,
+      result === 'unchanged' ? '-' : printable(message),
+    ];
+  });
+  const widths = header.map((title, column) =>
+    rows.reduce((width, row) => Math.max(width, row[column]?.length ?? 0), title.length),
+  );
+  const line = (cells: readonly string[]): string =>
+    cells
+      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+      .join('  ')
+      .trimEnd();
+  return [style.colours.bold(line(header)), ...rows.map(line), '', ...migrationSummary(report)];
+}
