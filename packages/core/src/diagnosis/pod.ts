@@ -120,7 +120,7 @@ function setupFinding(subject: Subject): Finding | undefined {
       (!sandbox || lastSeen(event) > lastSeen(sandbox)),
   );
   const references = mounts.flatMap(
-    ({ message = '' }) => referenceFinding(oneLine(message), pod.metadata.namespace, evidence) ?? [],
+    ({ message = '' }) => referenceFinding(oneLine(message), pod.metadata.namespace, evidence, pod) ?? [],
   );
   const reference = references.find(({ severity }) => severity === 'stuck') ?? references[0];
   if (reference) return { ...reference, since: timeOf(pod.metadata.creationTimestamp) };

@@ -1,5 +1,7 @@
 import type { Finding } from '../model/finding.js';
 import { valueAt } from '../model/json.js';
+import type { Pod } from '../model/kinds.js';
+import { labelOf, type ObjectRef } from '../model/object.js';
 import { kubectl } from '../model/text.js';
 import type { Evidence } from '../snapshot/evidence.js';
 
@@ -7,7 +9,12 @@ const KINDS = { secret: 'Secret', configmap: 'ConfigMap', serviceaccount: 'Servi
 type Noun = keyof typeof KINDS;
 
 /** Reads a missing Secret, ConfigMap, ServiceAccount or key out of the kubelet's or a controller's words. */
-export function referenceFinding(text: string, namespace: string | undefined, evidence: Evidence): Finding | undefined {
+export function referenceFinding(
+  text: string,
+  namespace: string | undefined,
+  evidence: Evidence,
+  pod?: Pod,
+): Finding | undefined {
   const [, missingKind, missingName] = /\b(secret|configmap|serviceaccount)s? "([^"]+)" not found/.exec(text) ?? [];
   if (missingKind && missingName) {
     const kind = KINDS[missingKind as Noun];
@@ -22,28 +29,37 @@ export function referenceFinding(text: string, namespace: string | undefined, ev
   }
 
   const [, key, kind, name] = /couldn't find key (\S+) in (Secret|ConfigMap) (?:\S+\/)?(\S+)/.exec(text) ?? [];
-  if (key && kind && name) {
-    const keys = valueAt(evidence.find({ apiVersion: 'v1', kind }, namespace, name), 'keys');
-    return unlessMended(Array.isArray(keys) && keys.includes(key), {
-      reason: 'MissingKey',
-      message: `${kind} "${name}" has no key "${key}"`,
-      advice: 'Add the key, or use one that it has',
-      hint: kubectl(namespace, 'describe', `${kind.toLowerCase()}/${name}`),
-      clock: `key ${name} ${key}`,
-    });
-  }
+  if (key && kind && name) return keyFinding({ apiVersion: 'v1', kind, namespace, name }, key, evidence);
 
   const [, volume, source, item] =
     /volume "([^"]+)".*references non-existent (secret|config) key: (\S+)/.exec(text) ?? [];
-  if (!volume) return undefined;
+  if (!volume || !item) return undefined;
+  const sourceKind = source === 'secret' ? 'Secret' : 'ConfigMap';
+  const { secret, configMap } = pod?.spec?.volumes?.find((each) => each.name === volume) ?? {};
+  const sourceName = secret?.secretName ?? configMap?.name;
+  if (sourceName)
+    return keyFinding({ apiVersion: 'v1', kind: sourceKind, namespace, name: sourceName }, item, evidence);
+  // A projected volume has several sources, and the kubelet does not say which.
   return {
     reason: 'MissingKey',
     severity: 'stuck',
-    message: `the ${source === 'secret' ? 'Secret' : 'ConfigMap'} of volume "${volume}" has no key "${item}"`,
+    message: `the ${sourceKind} of volume "${volume}" has no key "${item}"`,
     advice: "Add the key, or correct the volume's items",
-    hint: kubectl(namespace, 'get', source === 'secret' ? 'secrets' : 'configmaps'),
+    hint: kubectl(namespace, 'get', `${sourceKind.toLowerCase()}s`),
     clock: `key ${volume} ${item}`,
   };
+}
+
+function keyFinding(ref: ObjectRef, key: string, evidence: Evidence): Finding {
+  const { kind, namespace, name } = ref;
+  const keys = valueAt(evidence.find(ref, namespace, name), 'keys');
+  return unlessMended(Array.isArray(keys) && keys.includes(key), {
+    reason: 'MissingKey',
+    message: `${kind} "${name}" has no key "${key}"`,
+    advice: 'Add the key, or use one that it has',
+    hint: kubectl(namespace, 'describe', labelOf(ref)),
+    clock: `key ${name} ${key}`,
+  });
 }
 
 /** Controllers back off for a minute or more, so their complaint can outlast its cause. */

@@ -39,7 +39,7 @@ function slimPod({ apiVersion, kind, metadata, spec, status }: Pod): Pod {
       readinessGates: spec.readinessGates,
       schedulingGates: spec.schedulingGates,
       imagePullSecrets: spec.imagePullSecrets,
-      volumes: spec.volumes?.filter((volume) => volume.persistentVolumeClaim),
+      volumes: spec.volumes?.filter((volume) => volume.persistentVolumeClaim ?? volume.secret ?? volume.configMap),
       initContainers: spec.initContainers?.map(slimContainer),
       containers: spec.containers?.map(slimContainer),
     },

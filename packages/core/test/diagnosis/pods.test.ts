@@ -223,6 +223,20 @@ test.for([
   expect(judged(objects)).toMatchObject({ state: 'progressing', causes: [] });
 });
 
+test.for([
+  ['password', 'stuck'],
+  ['user', 'slow'],
+])('a volume that wants the key "user" of a Secret with "%s" is %s', ([key, severity]) => {
+  const complaint = 'MountVolume.SetUp failed for volume "v" : references non-existent secret key: user';
+  const objects = web(CREATING, { spec: { volumes: [{ name: 'v', secret: { secretName: 'db' } }] } }, [
+    'FailedMount',
+    complaint,
+  ]);
+  expect(judged([...objects, db(key)]).causes).toMatchObject([
+    { reason: 'MissingKey', severity, hint: 'kubectl describe secret/db -n shop' },
+  ]);
+});
+
 describe('a crash', () => {
   test.for([
     [crashed(2), 'kubectl logs web -c app -n shop'],
