@@ -17,7 +17,7 @@ export interface Condition {
 export function parseConditions(list: Json | undefined): readonly Condition[] {
   if (!Array.isArray(list)) return [];
   return list.filter(isMap).map((each) => {
-    const status = String(each.status).toLowerCase();
+    const status = typeof each.status === 'boolean' ? String(each.status) : textOf(each.status).toLowerCase();
     return {
       type: textOf(each.type),
       status: status === 'true' ? 'True' : status === 'false' ? 'False' : 'Unknown',

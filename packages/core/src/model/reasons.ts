@@ -47,6 +47,11 @@ export const CAUSE_TITLES = {
   Paused: 'Paused',
   OnDelete: 'Waiting for pods to be deleted',
   Suspended: 'Suspended',
+  NotReady: 'Not ready',
+  ControllerError: 'Its controller reports a problem',
+  Stalled: 'Stalled',
+  RunFailed: 'Run failed',
+  RolloutAborted: 'Rollout aborted',
   Deleted: 'Deleted',
   Superseded: 'Superseded',
 } as const;

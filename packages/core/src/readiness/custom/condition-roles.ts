@@ -1,0 +1,70 @@
+import { anyOf, FAULT, wordsOf } from './words.js';
+
+/** What a type of condition is for, going by its name. */
+export type Role =
+  /** Speaks for the whole object. */
+  | 'summary'
+  /** Must hold whatever the summary says, since an object can serve its old spec and refuse the new one. */
+  | 'gate'
+  /** Speaks for one part or step. */
+  | 'part'
+  /** An early step, which alone does not show arrival. */
+  | 'milestone'
+  | 'fault'
+  | 'activity'
+  | 'pause'
+  | 'stall';
+
+/** The first of these that an object has is its summary. */
+export const SUMMARIES: readonly string[] = ['ready', 'available', 'healthy', 'succeeded', 'complete', 'completed'];
+
+// The first match wins.
+const ROLES: readonly (readonly [RegExp, Role | undefined])[] = [
+  [anyOf('stalled', 'whole'), 'stall'],
+  [anyOf('ready', 'whole'), 'summary'],
+  // Advice and capabilities say nothing about this change.
+  [
+    anyOf('warnings? deprecated deprecation upgrade?able migratable allowed managed notification on_failure'),
+    undefined,
+  ],
+  [anyOf('(?:update|upgrade|version)s?_available scaling_limited', 'last'), undefined],
+  [/^no .*(?:errors?|failures?|conflicts?|problems?)$/, 'part'],
+  [FAULT, 'fault'],
+  [anyOf('not_(?:ready|available|healthy|synced|reconciled) unready out_of_sync terminal partially_ready'), 'fault'],
+  [/^(?:reconcil\w+ )?(?:paused|suspended|stopped|hibernat(?:ed|ion))$/, 'pause'],
+  [anyOf('not'), undefined],
+  [
+    anyOf(
+      `available healthy succeeded (?:resource_|remote_)?synced reconciled reconcile_(?:success|succeeded)
+      accepted programmed resolved_refs valid installed compliant last_async_operation`,
+      'whole',
+    ),
+    'gate',
+  ],
+  [anyOf('up_to_date', 'last'), 'gate'],
+  [
+    anyOf(
+      `progressing reconciling in_progress pending processing updating upgrading creating provisioning initiali[sz]ing
+      installing deploying (?:re)?starting deleting terminating scaling(?:_up|_down)? rolling(?:_out|_update)? issuing
+      migrating restoring resizing unpacking waiting draining disrupting restart_required`,
+      'last',
+    ),
+    'activity',
+  ],
+  [anyOf('launched scheduled submitted started initialized admitted'), 'milestone'],
+  [
+    anyOf(
+      `ready available healthy succeeded success(?:ful)? completed? finished done synced synchroni[sz]ed in_sync reconciled
+      established deployed installed applied provisioned configured created accepted approved valid(?:ated)? verified
+      resolved bound attached connected reachable registered released promoted published issued compliant running
+      online bootstrapped updated`,
+      'last',
+    ),
+    'part',
+  ],
+];
+
+export function roleOf(type: string): Role | undefined {
+  const words = wordsOf(type);
+  return ROLES.find(([pattern]) => pattern.test(words))?.[1];
+}

@@ -1,0 +1,106 @@
+import { generationOf, textOf } from '../../model/conditions.js';
+import { isMap, type Json, type JsonMap, valueAt } from '../../model/json.js';
+import { presentConditions, readConditions } from './read-conditions.js';
+import { readCounts } from './read-counts.js';
+import { NOT_PRESENT, readErrors, readMainFields, readOtherWords } from './read-fields.js';
+import { gravest, objects, type Sign, UNSEEN, within } from './sign.js';
+import { anyOf, wordsOf } from './words.js';
+
+/** A custom resource, parsed once. */
+export interface Subject {
+  readonly kind: string;
+  readonly metadata: JsonMap;
+  readonly spec: JsonMap;
+  readonly status: JsonMap;
+  /** 0 where the object has none. */
+  readonly generation: number;
+}
+
+const GENERATIONS = ['observedGeneration', 'lastObservedGeneration', 'reconciledGeneration', 'lastEvaluatedGeneration'];
+const MAX_DEPTH = 3;
+
+/** The generation that the status as a whole is about. */
+export function observedGenerationOf(status: JsonMap): number | undefined {
+  return GENERATIONS.map((key) => generationOf(status[key])).find((each) => each !== undefined);
+}
+
+export function mapsOf(list: Json | undefined): readonly JsonMap[] {
+  return Array.isArray(list) ? list.filter(isMap) : [];
+}
+
+/** Entries that each have conditions of their own, after the Gateway API's pattern. */
+export function attachmentsOf(status: JsonMap): readonly (readonly [string, JsonMap])[] {
+  return ['parent', 'ancestor', 'listener'].flatMap((noun) =>
+    mapsOf(status[`${noun}s`]).map((each) => {
+      const name = textOf(valueAt(each, `${noun}Ref`, 'name') ?? each.name);
+      return [`${noun} ${name}`.trim(), each] as const;
+    }),
+  );
+}
+
+function readAttachments(status: JsonMap, generation: number): Sign | undefined {
+  const signs = attachmentsOf(status).map(([place, each]) => {
+    const { summary, objection, parts } = readConditions(presentConditions(each), generation);
+    return within(place, gravest([objection, summary ?? parts]));
+  });
+  // An entry outlives its parent where that parent's controller is gone.
+  const fresh = signs.filter((sign) => sign && sign.tone !== 'unseen');
+  return gravest(fresh.length > 0 ? fresh : signs);
+}
+
+/** One level of a status. The more a field speaks for the whole, the more of the others it silences. */
+function readLevel(status: JsonMap, generation: number, spec?: JsonMap): Sign | undefined {
+  const { summary, objection, parts, doubt } = readConditions(presentConditions(status), generation);
+  const main = readMainFields(status);
+  const counts = readCounts(status, spec);
+  const always = [summary, objection, main, readAttachments(status, generation), objects(counts) ? counts : undefined];
+  if (summary) return gravest([...always, objects(summary) ? readErrors(status) : undefined]);
+  const others = readOtherWords(status);
+  if (main) {
+    const step = parts?.tone === 'good' ? undefined : parts;
+    return gravest([
+      ...always,
+      step,
+      readErrors(status),
+      objects(others) && others?.tone !== 'paused' ? others : undefined,
+    ]);
+  }
+  return gravest([...always, parts, others, readErrors(status), counts, counts ? undefined : doubt]);
+}
+
+/** Where a level says nothing, its components speak for it, and all must agree. */
+function readNested(status: JsonMap, generation: number, depth: number): Sign | undefined {
+  if (depth > MAX_DEPTH) return undefined;
+  const signs = Object.entries(status).flatMap(([key, value]) => {
+    if (/^conditions?$/.test(key) || NOT_PRESENT.test(wordsOf(key))) return [];
+    return (isMap(value) ? [value] : mapsOf(value)).map((each) =>
+      within(key, readLevel(each, generation) ?? readNested(each, generation, depth + 1)),
+    );
+  });
+  const sign = gravest(signs);
+  // One component that has stopped does not settle the fate of the whole.
+  return sign?.tone === 'stalled' || sign?.tone === 'paused' ? { ...sign, tone: 'unmet' } : sign;
+}
+
+const RUN = anyOf('job run workflow backup restore build', 'last');
+const ENDED = ['completionTime', 'completionTimestamp', 'completedAt', 'finishedAt', 'finishTime', 'endTime'];
+
+/** A kind that runs once: for it, `Running` is not the end, and a failure with an end time is. */
+function readRun({ status }: Subject, sign: Sign): Sign {
+  const conditions = presentConditions(status);
+  const has = (type: string, value: string): boolean =>
+    conditions.some((each) => each.type === type && each.status === value);
+  const word = wordsOf(textOf(status.phase ?? status.state));
+  const hasFailed = has('Failed', 'True') || has('Succeeded', 'False') || word === 'failed';
+  if (hasFailed && objects(sign) && ENDED.some((key) => textOf(status[key]))) return { ...sign, tone: 'runFailed' };
+  return sign.tone === 'good' && /\brunning\b/i.test(sign.text) ? { ...sign, tone: 'busy' } : sign;
+}
+
+/** The conventions that controllers share, for a kind that we know nothing about. */
+export function readGeneric(subject: Subject): Sign | undefined {
+  const { kind, spec, status, generation } = subject;
+  const sign = readLevel(status, generation, spec) ?? readNested(status, generation, 1);
+  if (sign?.tone === 'stalled' && readConditions(presentConditions(status), generation).summary === UNSEEN)
+    return UNSEEN;
+  return sign && sign.tone !== 'unseen' && RUN.test(wordsOf(kind)) ? readRun(subject, sign) : sign;
+}

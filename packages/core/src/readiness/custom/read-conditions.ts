@@ -1,0 +1,113 @@
+import { type Condition, parseConditions } from '../../model/conditions.js';
+import { isMap, type JsonMap } from '../../model/json.js';
+import { roleOf, SUMMARIES } from './condition-roles.js';
+import { conditionSign, gravest, type Sign, UNSEEN } from './sign.js';
+import { anyOf, FAULT, toneOfWord, wordsOf } from './words.js';
+
+export interface ConditionReading {
+  /** What the condition that speaks for the whole object says. */
+  readonly summary: Sign | undefined;
+  /** What holds against it even where the summary is good. */
+  readonly objection: Sign | undefined;
+  /** What the parts say, which counts only without a summary. */
+  readonly parts: Sign | undefined;
+  /** A step that is not reached yet, or may never apply. */
+  readonly doubt: Sign | undefined;
+}
+
+/** The conditions that hold now. A list that repeats a type is a history, in which the latest entry counts. */
+export function presentConditions(status: JsonMap): readonly Condition[] {
+  const list = status.conditions ?? status.condition;
+  // Some controllers key their conditions by type.
+  const entries = isMap(list)
+    ? 'type' in list
+      ? [list]
+      : Object.entries(list).map(([type, each]) => (isMap(each) ? { type, ...each } : null))
+    : list;
+  const all = parseConditions(entries);
+  const latest = new Map<string, Condition>();
+  for (const each of all) if (each.time >= (latest.get(each.type)?.time ?? 0)) latest.set(each.type, each);
+  return withoutOutlived([...latest.values()], latest.size < all.length);
+}
+
+/** A history never sets an entry back to False, so a fault or a step is over once success has followed it. */
+function withoutOutlived(conditions: readonly Condition[], repeats: boolean): readonly Condition[] {
+  if (!repeats) return conditions;
+  const summary = summaryOf(conditions);
+  if (summary?.status !== 'True') return conditions;
+  return conditions.filter((each) => each.time === 0 || each.time >= summary.time);
+}
+
+function summaryOf(conditions: readonly Condition[]): Condition | undefined {
+  for (const name of SUMMARIES) {
+    const found = conditions.find(({ type }) => wordsOf(type) === name);
+    if (found) return found;
+  }
+  return undefined;
+}
+
+/** Zero is what a controller writes that never sets the field. */
+export function isStale({ observedGeneration }: Condition, generation: number): boolean {
+  return Boolean(observedGeneration) && (observedGeneration ?? 0) < generation;
+}
+
+const NOT_WANTED = anyOf('disabled not_(?:required|needed|applicable|configured|enabled|requested|used) skipped');
+const SETTLED = anyOf('available completed? succeeded success(?:ful)? finished done reconciled');
+
+function unmet(condition: Condition): Sign {
+  const reason = wordsOf(condition.reason);
+  if (reason === 'reconcile paused') return conditionSign('paused', condition);
+  return conditionSign(FAULT.test(reason) ? 'trouble' : 'unmet', condition);
+}
+
+function objectionOf(condition: Condition): Sign | undefined {
+  const isTrue = condition.status === 'True';
+  const reason = wordsOf(condition.reason);
+  switch (roleOf(condition.type)) {
+    case 'stall':
+      return isTrue ? conditionSign('stalled', condition) : undefined;
+    case 'fault':
+      return isTrue ? conditionSign('trouble', condition) : undefined;
+    case 'pause':
+      return isTrue ? conditionSign('paused', condition) : undefined;
+    case 'gate':
+      return isTrue || NOT_WANTED.test(reason) ? undefined : unmet(condition);
+    case 'activity':
+      // As on a Deployment, Progressing stays True after the end, and turns False when it gives up.
+      if (!isTrue) return /^progressing$/i.test(condition.type) && FAULT.test(reason) ? unmet(condition) : undefined;
+      return SETTLED.test(reason) && toneOfWord(reason) === 'good' ? undefined : conditionSign('busy', condition);
+    default:
+      return undefined;
+  }
+}
+
+export function readConditions(conditions: readonly Condition[], generation: number): ConditionReading {
+  const summary = summaryOf(conditions);
+  const fresh = conditions.filter((each) => !isStale(each, generation));
+  const named = conditions.filter(({ observedGeneration }) => observedGeneration);
+  const deciding = summary?.observedGeneration ? [summary] : named.filter(({ type }) => roleOf(type) === 'gate');
+  const isUnseen =
+    deciding.some((each) => isStale(each, generation)) ||
+    (named.length > 0 && named.every((each) => isStale(each, generation)));
+
+  const parts: Sign[] = [];
+  const doubts: Sign[] = [];
+  for (const each of fresh) {
+    const role = roleOf(each.type);
+    if (role !== 'part' && role !== 'gate' && role !== 'milestone') continue;
+    if (NOT_WANTED.test(wordsOf(each.reason)) && each.status !== 'True') continue;
+    if (each.status === 'False') parts.push(unmet(each));
+    else if (each.status === 'Unknown') doubts.push(unmet(each));
+    else if (role !== 'milestone') parts.push(conditionSign('good', each));
+  }
+  const milestone = fresh.find(({ type }) => roleOf(type) === 'milestone');
+  if (milestone && parts.length === 0) doubts.push(conditionSign('busy', milestone));
+
+  const whole = summary && (summary.status === 'True' ? conditionSign('good', summary) : unmet(summary));
+  return {
+    summary: summary && isStale(summary, generation) ? UNSEEN : whole,
+    objection: gravest([isUnseen ? UNSEEN : undefined, ...fresh.map(objectionOf)]),
+    parts: gravest(parts),
+    doubt: gravest(doubts),
+  };
+}

@@ -1,0 +1,48 @@
+import { type JsonMap, valueAt } from '../../model/json.js';
+import { gravest, type Sign } from './sign.js';
+
+/** The field that says how many are wanted, then those that must reach it. */
+const FAMILIES: readonly (readonly [readonly string[], readonly string[]])[] = [
+  [
+    ['desiredReplicas', 'replicas'],
+    ['readyReplicas', 'availableReplicas', 'updatedReplicas', 'updatedReadyReplicas', 'upToDateReplicas'],
+  ],
+  [['desiredNumberScheduled'], ['numberReady', 'numberAvailable', 'updatedNumberScheduled']],
+  [['instances'], ['readyInstances']],
+  [['members'], ['readyMembers']],
+  [['expectedNodes'], ['availableNodes']],
+  [['expectedMachines'], ['currentHealthy']],
+  [['desired', 'size'], ['ready']],
+];
+
+export function numberAt(root: unknown, ...path: readonly string[]): number | undefined {
+  const value = valueAt(root, ...path);
+  return typeof value === 'number' ? value : undefined;
+}
+
+export function tally(name: string, have: number, wanted: number): Sign {
+  return { tone: have < wanted ? 'busy' : 'good', text: `${name} is ${have} of ${wanted}` };
+}
+
+/** Counts of replicas against the number wanted. */
+export function readCounts(status: JsonMap, spec?: unknown): Sign | undefined {
+  const signs: Sign[] = [];
+  for (const [totals, counts] of FAMILIES) {
+    // The status comes first, as an autoscaler may overrule the spec.
+    const wanted = [status, spec].flatMap((root) => totals.flatMap((key) => numberAt(root, key) ?? []))[0];
+    if (wanted === undefined) continue;
+    const asked = totals.flatMap((key) => numberAt(spec, key) ?? [])[0] ?? 0;
+    for (const name of counts) {
+      const have = numberAt(status, name);
+      if (have === undefined) continue;
+      const sign = tally(name, have, wanted || asked);
+      // Being updated is needed, but is no sign of health.
+      if (sign.tone !== 'good' || /ready|available|healthy/i.test(name)) signs.push(sign);
+    }
+  }
+  for (const [name, value] of Object.entries(status)) {
+    const ratio = typeof value === 'string' && /ready|replicas/i.test(name) && /^(\d+)\/(\d+)$/.exec(value);
+    if (ratio) signs.push(tally(name, Number(ratio[1]), Number(ratio[2])));
+  }
+  return gravest(signs);
+}
