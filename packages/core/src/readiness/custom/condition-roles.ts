@@ -13,26 +13,25 @@ export type Role =
   | 'fault'
   | 'activity'
   | 'pause'
-  | 'stall';
+  | 'stall'
+  /** Advice or a capability, which says nothing about this change. */
+  | 'aside'
+  | 'unknown';
 
 /** The first of these that an object has is its summary. */
 export const SUMMARIES: readonly string[] = ['ready', 'available', 'healthy', 'succeeded', 'complete', 'completed'];
 
 // The first match wins.
-const ROLES: readonly (readonly [RegExp, Role | undefined])[] = [
+const ROLES: readonly (readonly [RegExp, Role])[] = [
   [anyOf('stalled', 'whole'), 'stall'],
   [anyOf('ready', 'whole'), 'summary'],
-  // Advice and capabilities say nothing about this change.
-  [
-    anyOf('warnings? deprecated deprecation upgrade?able migratable allowed managed notification on_failure'),
-    undefined,
-  ],
-  [anyOf('(?:update|upgrade|version)s?_available scaling_limited', 'last'), undefined],
+  [anyOf('warnings? deprecated deprecation upgrade?able migratable allowed managed notification on_failure'), 'aside'],
+  [anyOf('(?:update|upgrade|version)s?_available scaling_limited', 'last'), 'aside'],
   [/^no .*(?:errors?|failures?|conflicts?|problems?)$/, 'part'],
   [FAULT, 'fault'],
   [anyOf('not_(?:ready|available|healthy|synced|reconciled) unready out_of_sync terminal partially_ready'), 'fault'],
   [/^(?:reconcil\w+ )?(?:paused|suspended|stopped|hibernat(?:ed|ion))$/, 'pause'],
-  [anyOf('not'), undefined],
+  [anyOf('not'), 'aside'],
   [
     anyOf(
       `available healthy succeeded (?:resource_|remote_)?synced reconciled reconcile_(?:success|succeeded)
@@ -64,7 +63,7 @@ const ROLES: readonly (readonly [RegExp, Role | undefined])[] = [
   ],
 ];
 
-export function roleOf(type: string): Role | undefined {
+export function roleOf(type: string): Role {
   const words = wordsOf(type);
-  return ROLES.find(([pattern]) => pattern.test(words))?.[1];
+  return ROLES.find(([pattern]) => pattern.test(words))?.[1] ?? 'unknown';
 }

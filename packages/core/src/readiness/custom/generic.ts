@@ -1,9 +1,10 @@
 import { generationOf, textOf } from '../../model/conditions.js';
 import { isMap, type Json, type JsonMap, valueAt } from '../../model/json.js';
+import { roleOf } from './condition-roles.js';
 import { presentConditions, readConditions } from './read-conditions.js';
 import { readCounts } from './read-counts.js';
 import { NOT_PRESENT, readErrors, readMainFields, readOtherWords } from './read-fields.js';
-import { gravest, objects, type Sign, UNSEEN, within } from './sign.js';
+import { fieldSign, gravest, ifAgainst, objects, type Sign, UNSEEN, within } from './sign.js';
 import { anyOf, wordsOf } from './words.js';
 
 /** A custom resource, parsed once. */
@@ -48,24 +49,31 @@ function readAttachments(status: JsonMap, generation: number): Sign | undefined 
   return gravest(fresh.length > 0 ? fresh : signs);
 }
 
+const RECORDS = anyOf('backups restores snapshots runs jobs events attempts revisions operations results logs?');
+
+/** Listed components that report a fault, which a summary of the reconciliation alone would hide. */
+function readComponents(status: JsonMap): Sign | undefined {
+  const signs = Object.entries(status).flatMap(([key, value]) => {
+    const words = wordsOf(key);
+    if (/conditions?$/.test(words) || NOT_PRESENT.test(words) || RECORDS.test(words)) return [];
+    return mapsOf(value).map((each) => within(key, readMainFields(each)));
+  });
+  return signs.find((sign) => sign?.tone === 'trouble');
+}
+
 /** One level of a status. The more a field speaks for the whole, the more of the others it silences. */
 function readLevel(status: JsonMap, generation: number, spec?: JsonMap): Sign | undefined {
-  const { summary, objection, parts, doubt } = readConditions(presentConditions(status), generation);
+  const { summary, objection, parts, doubt, guess } = readConditions(presentConditions(status), generation);
   const main = readMainFields(status);
   const counts = readCounts(status, spec);
-  const always = [summary, objection, main, readAttachments(status, generation), objects(counts) ? counts : undefined];
-  if (summary) return gravest([...always, objects(summary) ? readErrors(status) : undefined]);
+  const always = [summary, objection, main, readAttachments(status, generation), ifAgainst(counts)];
+  if (summary) return gravest([...always, objects(summary) ? readErrors(status) : readComponents(status)]);
   const others = readOtherWords(status);
   if (main) {
-    const step = parts?.tone === 'good' ? undefined : parts;
-    return gravest([
-      ...always,
-      step,
-      readErrors(status),
-      objects(others) && others?.tone !== 'paused' ? others : undefined,
-    ]);
+    const aspect = others?.tone === 'paused' ? undefined : ifAgainst(others);
+    return gravest([...always, ifAgainst(parts), readErrors(status), aspect]);
   }
-  return gravest([...always, parts, others, readErrors(status), counts, counts ? undefined : doubt]);
+  return gravest([...always, parts, others, readErrors(status), counts ?? doubt]) ?? guess;
 }
 
 /** Where a level says nothing, its components speak for it, and all must agree. */
@@ -80,6 +88,24 @@ function readNested(status: JsonMap, generation: number, depth: number): Sign | 
   const sign = gravest(signs);
   // One component that has stopped does not settle the fate of the whole.
   return sign?.tone === 'stalled' || sign?.tone === 'paused' ? { ...sign, tone: 'unmet' } : sign;
+}
+
+function readHints(status: JsonMap): Sign | undefined {
+  // A state written as a number cannot be read, but as on a Pod, a reason is given only when something is amiss.
+  if (typeof status.state === 'number' && textOf(status.reason)) return fieldSign('unmet', 'state', `${status.state}`, status);
+  const isDetached = Array.isArray(status.ancestors) && status.ancestors.length === 0;
+  return isDetached ? { tone: 'unmet', text: 'no ancestor has accepted it' } : undefined;
+}
+
+/** No field at the top says how the object is. */
+function readUnspoken(status: JsonMap, generation: number): Sign | undefined {
+  const nested = readNested(status, generation, 1);
+  const conditions = presentConditions(status).filter(({ type }) => type);
+  if (conditions.length === 0) return nested ?? readHints(status);
+  if (objects(nested) || conditions.every(({ type }) => roleOf(type) !== 'unknown')) return ifAgainst(nested);
+  // The controller reports through conditions, so the one that matters may be still to come.
+  const listed = conditions.map(({ type, status: value }) => `${type} is ${value}`).join(', ');
+  return { tone: 'unmet', text: `no condition says that it is ready (${listed}); name one with --for=condition=TYPE` };
 }
 
 const RUN = anyOf('job run workflow backup restore build', 'last');
@@ -99,7 +125,7 @@ function readRun({ status }: Subject, sign: Sign): Sign {
 /** The conventions that controllers share, for a kind that we know nothing about. */
 export function readGeneric(subject: Subject): Sign | undefined {
   const { kind, spec, status, generation } = subject;
-  const sign = readLevel(status, generation, spec) ?? readNested(status, generation, 1);
+  const sign = readLevel(status, generation, spec) ?? readUnspoken(status, generation);
   if (sign?.tone === 'stalled' && readConditions(presentConditions(status), generation).summary === UNSEEN)
     return UNSEEN;
   return sign && sign.tone !== 'unseen' && RUN.test(wordsOf(kind)) ? readRun(subject, sign) : sign;

@@ -13,6 +13,8 @@ export interface ConditionReading {
   readonly parts: Sign | undefined;
   /** A step that is not reached yet, or may never apply. */
   readonly doubt: Sign | undefined;
+  /** What the words of unfamiliar conditions suggest, for when nothing else speaks. */
+  readonly guess: Sign | undefined;
 }
 
 /** The conditions that hold now. A list that repeats a type is a history, in which the latest entry counts. */
@@ -27,15 +29,14 @@ export function presentConditions(status: JsonMap): readonly Condition[] {
   const all = parseConditions(entries);
   const latest = new Map<string, Condition>();
   for (const each of all) if (each.time >= (latest.get(each.type)?.time ?? 0)) latest.set(each.type, each);
-  return withoutOutlived([...latest.values()], latest.size < all.length);
-}
-
-/** A history never sets an entry back to False, so a fault or a step is over once success has followed it. */
-function withoutOutlived(conditions: readonly Condition[], repeats: boolean): readonly Condition[] {
-  if (!repeats) return conditions;
-  const summary = summaryOf(conditions);
-  if (summary?.status !== 'True') return conditions;
-  return conditions.filter((each) => each.time === 0 || each.time >= summary.time);
+  const present = [...latest.values()];
+  const summary = summaryOf(present);
+  if (summary?.status !== 'True') return present;
+  // A log of phases has one True entry for each phase that the object has been in.
+  const isLog = all.every((each) => each.status === 'True') && summary.type === (status.state ?? status.phase);
+  if (!isLog && latest.size === all.length) return present;
+  // A history never sets an entry back to False, so a fault or a step is over once success has followed it.
+  return present.filter((each) => (each.time - summary.time || all.indexOf(each) - all.indexOf(summary)) >= 0);
 }
 
 function summaryOf(conditions: readonly Condition[]): Condition | undefined {
@@ -52,7 +53,7 @@ export function isStale({ observedGeneration }: Condition, generation: number): 
 }
 
 const NOT_WANTED = anyOf('disabled not_(?:required|needed|applicable|configured|enabled|requested|used) skipped');
-const SETTLED = anyOf('available completed? succeeded success(?:ful)? finished done reconciled');
+const SETTLED = anyOf('available completed? succeeded success(?:ful)? finished done reconciled', 'last');
 
 function unmet(condition: Condition): Sign {
   const reason = wordsOf(condition.reason);
@@ -75,10 +76,19 @@ function objectionOf(condition: Condition): Sign | undefined {
     case 'activity':
       // As on a Deployment, Progressing stays True after the end, and turns False when it gives up.
       if (!isTrue) return /^progressing$/i.test(condition.type) && FAULT.test(reason) ? unmet(condition) : undefined;
-      return SETTLED.test(reason) && toneOfWord(reason) === 'good' ? undefined : conditionSign('busy', condition);
+      return SETTLED.test(reason) && !/\b(?:not|no|waiting)\b/.test(reason)
+        ? undefined
+        : conditionSign('busy', condition);
     default:
       return undefined;
   }
+}
+
+function strangerOf(condition: Condition): Sign | undefined {
+  const tone = toneOfWord(condition.reason);
+  if (tone === 'trouble') return conditionSign(tone, condition);
+  const isGood = condition.status === 'True' && (tone ?? toneOfWord(condition.type)) === 'good';
+  return isGood ? conditionSign('good', condition) : undefined;
 }
 
 export function readConditions(conditions: readonly Condition[], generation: number): ConditionReading {
@@ -92,8 +102,10 @@ export function readConditions(conditions: readonly Condition[], generation: num
 
   const parts: Sign[] = [];
   const doubts: Sign[] = [];
+  const strangers: (Sign | undefined)[] = [];
   for (const each of fresh) {
     const role = roleOf(each.type);
+    if (role === 'unknown') strangers.push(strangerOf(each));
     if (role !== 'part' && role !== 'gate' && role !== 'milestone') continue;
     if (NOT_WANTED.test(wordsOf(each.reason)) && each.status !== 'True') continue;
     if (each.status === 'False') parts.push(unmet(each));
@@ -109,5 +121,6 @@ export function readConditions(conditions: readonly Condition[], generation: num
     objection: gravest([isUnseen ? UNSEEN : undefined, ...fresh.map(objectionOf)]),
     parts: gravest(parts),
     doubt: gravest(doubts),
+    guess: gravest(strangers),
   };
 }

@@ -28,18 +28,22 @@ export function tally(name: string, have: number, wanted: number): Sign {
 export function readCounts(status: JsonMap, spec?: unknown): Sign | undefined {
   const signs: Sign[] = [];
   for (const [totals, counts] of FAMILIES) {
-    // The status comes first, as an autoscaler may overrule the spec.
-    const wanted = [status, spec].flatMap((root) => totals.flatMap((key) => numberAt(root, key) ?? []))[0];
-    if (wanted === undefined) continue;
-    const asked = totals.flatMap((key) => numberAt(spec, key) ?? [])[0] ?? 0;
+    const totalOf = (root: unknown): number | undefined => totals.flatMap((key) => numberAt(root, key) ?? [])[0];
+    const asked = totalOf(spec);
+    // The status may count shards that the spec does not, and the spec replicas that are not created yet.
+    const wanted = numberAt(status, 'desiredReplicas') ?? Math.max(totalOf(status) ?? 0, asked ?? 0);
+    // Nothing of nothing is also what a controller writes before it starts.
+    if (wanted === 0 && asked !== 0) continue;
     for (const name of counts) {
       const have = numberAt(status, name);
       if (have === undefined) continue;
-      const sign = tally(name, have, wanted || asked);
+      const sign = tally(name, have, wanted);
       // Being updated is needed, but is no sign of health.
       if (sign.tone !== 'good' || /ready|available|healthy/i.test(name)) signs.push(sign);
     }
   }
+  const unavailable = numberAt(status, 'unavailableReplicas');
+  if (unavailable) signs.push({ tone: 'busy', text: `unavailableReplicas is ${unavailable}` });
   for (const [name, value] of Object.entries(status)) {
     const ratio = typeof value === 'string' && /ready|replicas/i.test(name) && /^(\d+)\/(\d+)$/.exec(value);
     if (ratio) signs.push(tally(name, Number(ratio[1]), Number(ratio[2])));

@@ -1,9 +1,9 @@
 import { isMap, type JsonMap } from '../../model/json.js';
 import { fieldSign, gravest, proseOf, type Sign } from './sign.js';
-import { anyOf, toneOfWord, wordsOf } from './words.js';
+import { anyOf, FAULT, toneOfWord, wordsOf } from './words.js';
 
 const MAIN_WORD = anyOf(
-  '(?:current_|overall_|printable_|display_)?(?:phase|state|status) health(?:_status)? compliant',
+  '(?:current_|overall_|printable_|display_)?(?:phase|state|status) health(?:_status)? sync compliant',
   'whole',
 );
 const OTHER_WORD = anyOf('phase state status health stage result', 'last');
@@ -14,6 +14,8 @@ const ERROR = anyOf(
   '(?:validation_|reconcile_|sync_)?errors? err(?:or)?_(?:message|msg) failure_(?:message|reason)',
   'whole',
 );
+
+const SETTING = anyOf('allow ignore skip on no_errors? enabled?');
 
 function signsOf(map: JsonMap, read: (words: string, key: string) => Sign | undefined): Sign | undefined {
   return gravest(Object.keys(map).map((key) => read(wordsOf(key), key)));
@@ -49,6 +51,8 @@ export function readOtherWords(map: JsonMap): Sign | undefined {
 
 export function readErrors(map: JsonMap): Sign | undefined {
   return signsOf(map, (words, key) => {
+    if (map[key] === true && (FAULT.test(words) || /^no matching/.test(words)) && !SETTING.test(words))
+      return fieldSign('trouble', key, 'true', map);
     const text = ERROR.test(words) && proseOf(map[key]);
     return text ? { tone: 'trouble', text: `${key}: ${text}` } : undefined;
   });

@@ -36,7 +36,8 @@ export function namesGeneration(object: KubeObject): boolean {
 function subjectOf(object: KubeObject): Subject {
   const mapAt = (key: string): JsonMap => {
     const value = valueAt(object, key);
-    return isMap(value) ? value : {};
+    // A few controllers write a bare word as the status.
+    return isMap(value) ? value : typeof value === 'string' ? { [key]: value } : {};
   };
   const metadata = mapAt('metadata');
   const generation = generationOf(metadata.generation) ?? 0;

@@ -1,8 +1,9 @@
 import { generationOf, textOf } from '../../model/conditions.js';
 import { valueAt } from '../../model/json.js';
 import { mapsOf, type Subject } from './generic.js';
+import { presentConditions } from './read-conditions.js';
 import { numberAt, tally } from './read-counts.js';
-import { fieldSign, gravest, proseOf, type Sign, UNSEEN } from './sign.js';
+import { conditionSign, fieldSign, gravest, objects, proseOf, type Sign, UNSEEN } from './sign.js';
 
 /** What an Argo Rollout's phase leaves open: whether a person is needed. */
 export function argoRollout({ metadata, spec, status }: Subject): Sign | undefined {
@@ -64,7 +65,7 @@ export function kruiseWorkload({ spec, status }: Subject): Sign | undefined {
       : numberAt(strategy, 'partition');
   const updated = count('updatedReadyReplicas', 'updatedReplicas', 'updatedNumberScheduled');
   if (valueAt(strategy, 'paused') === true && updated < wanted) return { tone: 'paused', text: 'the update is paused' };
-  return gravest([
+  const sign = gravest([
     tally(
       'available',
       count('availableReplicas', 'readyReplicas', 'numberAvailable', 'numberReady', 'updatedAvailableReplicas'),
@@ -72,4 +73,6 @@ export function kruiseWorkload({ spec, status }: Subject): Sign | undefined {
     ),
     tally('updated', updated, wanted - (held || 0)),
   ]);
+  const fault = presentConditions(status).find((each) => each.type.startsWith('Failed') && each.status === 'True');
+  return fault && objects(sign) ? conditionSign('trouble', fault) : sign;
 }

@@ -1,6 +1,6 @@
 import { textOf } from '../../model/conditions.js';
 import { valueAt } from '../../model/json.js';
-import type { Subject } from './generic.js';
+import { readGeneric, type Subject } from './generic.js';
 import { isStale, presentConditions } from './read-conditions.js';
 import { conditionSign, fieldSign, type Sign, type Tone, UNSEEN } from './sign.js';
 
@@ -35,14 +35,13 @@ export function when(type: string, status: 'True' | 'False', tone: Tone, reason?
 
 /** Holds the object back until these conditions are written, as the ones before them would read as ready. */
 export function needs(...types: readonly string[]): Check {
-  return ({ status, generation }) => {
-    const conditions = presentConditions(status);
+  return (subject) => {
+    const conditions = presentConditions(subject.status);
+    if (conditions.some((each) => types.includes(each.type) && isStale(each, subject.generation))) return UNSEEN;
     const missing = types.find((type) => !conditions.some((each) => each.type === type));
-    if (conditions.some((each) => types.includes(each.type) && isStale(each, generation))) return UNSEEN;
-    // A condition that is not True has more to say than the absence of another.
-    if (!missing || conditions.length === 0) return undefined;
-    const unmet = conditions.find((each) => each.status !== 'True' && each.message);
-    return unmet ? conditionSign('unmet', unmet) : { tone: 'busy', text: `${missing} is not reported yet` };
+    if (!missing) return undefined;
+    const sign = readGeneric(subject);
+    return sign?.tone === 'good' ? { tone: 'busy', text: `${missing} is not reported yet` } : sign;
   };
 }
 

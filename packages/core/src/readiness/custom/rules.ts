@@ -98,6 +98,7 @@ const RULES: Readonly<Record<string, Readonly<Record<string, Rule>>>> = {
     Cluster: {
       checks: [
         when('cnpg.io/hibernation', 'True', 'paused'),
+        ({ metadata }) => valueAt(metadata, 'annotations', 'cnpg.io/reconciliationLoop') === 'disabled' ? { tone: 'paused', text: 'its reconciliation loop is disabled' } : undefined,
         // Its phases are sentences, and Ready lags behind them.
         field('phase', { 'Cluster in healthy state': undefined, 'Waiting for user action': 'paused', '*': 'unmet' }),
       ],
@@ -146,7 +147,7 @@ const RULES: Readonly<Record<string, Readonly<Record<string, Rule>>>> = {
   'karpenter.sh': { 'NodePool NodeClaim': READY },
   'karpenter.k8s.aws': { EC2NodeClass: READY },
   'apps.kruise.io': {
-    // Their fault conditions are never cleared, so the counts decide.
+    // Their fault conditions can outlast the fault, so the counts decide.
     'CloneSet StatefulSet DaemonSet': { checks: [kruiseWorkload] },
     BroadcastJob: { runsOnce: true, checks: [field('phase', { failed: 'runFailed' })] },
     AdvancedCronJob: STATIC,

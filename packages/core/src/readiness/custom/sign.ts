@@ -26,6 +26,11 @@ export function objects(sign: Sign | undefined): boolean {
   return sign !== undefined && sign.tone !== 'good';
 }
 
+/** For a source that may hold an object back, but cannot vouch for it. */
+export function ifAgainst(sign: Sign | undefined): Sign | undefined {
+  return objects(sign) ? sign : undefined;
+}
+
 export function conditionSign(tone: Tone, { type, status, reason, message, time }: Condition): Sign {
   const why = reason && reason !== type ? ` (${reason})` : '';
   const detail = message && tone !== 'good' ? `: ${message}` : '';
