@@ -9,6 +9,7 @@ import { anyOf, wordsOf } from './words.js';
 
 /** A custom resource, parsed once. */
 export interface Subject {
+  readonly apiVersion: string;
   readonly kind: string;
   readonly metadata: JsonMap;
   readonly spec: JsonMap;
@@ -66,8 +67,15 @@ function readLevel(status: JsonMap, generation: number, spec?: JsonMap): Sign | 
   const { summary, objection, parts, doubt, guess } = readConditions(presentConditions(status), generation);
   const main = readMainFields(status);
   const counts = readCounts(status, spec);
-  const always = [summary, objection, main, readAttachments(status, generation), ifAgainst(counts)];
-  if (summary) return gravest([...always, objects(summary) ? readErrors(status) : readComponents(status)]);
+  const always = [
+    summary,
+    objection,
+    main,
+    readAttachments(status, generation),
+    ifAgainst(counts),
+    readComponents(status),
+  ];
+  if (summary) return gravest([...always, objects(summary) ? readErrors(status) : undefined]);
   const others = readOtherWords(status);
   if (main) {
     const aspect = others?.tone === 'paused' ? undefined : ifAgainst(others);
@@ -92,7 +100,8 @@ function readNested(status: JsonMap, generation: number, depth: number): Sign | 
 
 function readHints(status: JsonMap): Sign | undefined {
   // A state written as a number cannot be read, but as on a Pod, a reason is given only when something is amiss.
-  if (typeof status.state === 'number' && textOf(status.reason)) return fieldSign('unmet', 'state', `${status.state}`, status);
+  if (typeof status.state === 'number' && textOf(status.reason))
+    return fieldSign('unmet', 'state', `${status.state}`, status);
   const isDetached = Array.isArray(status.ancestors) && status.ancestors.length === 0;
   return isDetached ? { tone: 'unmet', text: 'no ancestor has accepted it' } : undefined;
 }
@@ -119,7 +128,9 @@ function readRun({ status }: Subject, sign: Sign): Sign {
   const word = wordsOf(textOf(status.phase ?? status.state));
   const hasFailed = has('Failed', 'True') || has('Succeeded', 'False') || word === 'failed';
   if (hasFailed && objects(sign) && ENDED.some((key) => textOf(status[key]))) return { ...sign, tone: 'runFailed' };
-  return sign.tone === 'good' && /\brunning\b/i.test(sign.text) ? { ...sign, tone: 'busy' } : sign;
+  const hasEnded = ['Succeeded', 'Complete', 'Completed'].some((type) => has(type, 'True'));
+  const isRunning = !hasEnded && (has('Running', 'True') || /\brunning\b/i.test(sign.text));
+  return sign.tone === 'good' && isRunning ? { tone: 'busy', text: 'it is still running' } : sign;
 }
 
 /** The conventions that controllers share, for a kind that we know nothing about. */

@@ -12,7 +12,7 @@ import { type Sign, UNSEEN } from './sign.js';
 /** The verdict of a custom resource's own status, or `undefined` if that says nothing to judge by. */
 export function readStatus(object: KubeObject): Verdict | undefined {
   const subject = subjectOf(object);
-  const rule = ruleOf(object);
+  const rule = ruleFor(subject);
   if (rule?.isStatic?.(subject)) return ready('exists', { reason: 'Exists' });
   const sign = withPause(object, subject, signOf(subject, rule));
   return sign && verdictOf(object, sign, isAboutThisSpec(object, subject, rule));
@@ -20,8 +20,9 @@ export function readStatus(object: KubeObject): Verdict | undefined {
 
 /** Whether a specific rule knows that this kind will report, so that silence means "not yet". */
 export function expectsStatus(object: KubeObject): boolean {
-  const rule = ruleOf(object);
-  return rule !== undefined && !rule.mayBeSilent && !rule.isStatic?.(subjectOf(object));
+  const subject = subjectOf(object);
+  const rule = ruleFor(subject);
+  return rule !== undefined && !rule.mayBeSilent && !rule.isStatic?.(subject);
 }
 
 /** Whether the status says which generation it is about. */
@@ -41,15 +42,18 @@ function subjectOf(object: KubeObject): Subject {
   };
   const metadata = mapAt('metadata');
   const generation = generationOf(metadata.generation) ?? 0;
-  return { kind: textAt(object, 'kind'), metadata, spec: mapAt('spec'), status: mapAt('status'), generation };
+  return {
+    apiVersion: textAt(object, 'apiVersion'),
+    kind: textAt(object, 'kind'),
+    metadata,
+    spec: mapAt('spec'),
+    status: mapAt('status'),
+    generation,
+  };
 }
 
 function textAt(object: KubeObject, ...path: readonly string[]): string {
   return textOf(valueAt(object, ...path));
-}
-
-function ruleOf(object: KubeObject): Rule | undefined {
-  return ruleFor(groupOf(textAt(object, 'apiVersion')), textAt(object, 'kind'));
 }
 
 function signOf(subject: Subject, rule: Rule | undefined): Sign | undefined {

@@ -8,6 +8,8 @@ import { conditionSign, fieldSign, type Sign, type Tone, UNSEEN } from './sign.j
 export type Check = (subject: Subject) => Sign | undefined;
 
 export interface Rule {
+  /** Narrows a rule for a whole group to the objects of a certain shape. */
+  readonly covers?: (subject: Subject) => boolean;
   /** The kind has no status, or none in this configuration. */
   readonly isStatic?: (subject: Subject) => boolean;
   /** Whether the kind reports depends on the version or the setup, so silence shows nothing. */

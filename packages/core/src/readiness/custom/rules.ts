@@ -1,5 +1,6 @@
 import { textOf } from '../../model/conditions.js';
 import { valueAt } from '../../model/json.js';
+import { groupOf } from '../../model/object.js';
 import { mapsOf, type Subject } from './generic.js';
 import { argoRollout, argoRolloutCounts, kruiseRollout, kruiseWorkload } from './rollouts.js';
 import { field, MAY_BE_SILENT, needs, REPORTS, type Rule, STATIC, when } from './rule.js';
@@ -27,7 +28,6 @@ const ARGO_RUN: Rule = {
     field('phase', { '*': 'busy' }),
   ],
 };
-const CLUSTER_API: Rule = { checks: [field('phase', { Failed: 'trouble' })] };
 
 /** Kinds, or `*` for the rest, by API group. A group that starts with a dot covers those that end with it. */
 const RULES: Readonly<Record<string, Readonly<Record<string, Rule>>>> = {
@@ -46,7 +46,9 @@ const RULES: Readonly<Record<string, Readonly<Record<string, Rule>>>> = {
     CronWorkflow: { mayBeSilent: true, checks: [when('SpecError', 'True', 'trouble')] },
   },
   'source.toolkit.fluxcd.io': { HelmRepository: { isStatic: ({ spec }) => spec.type === 'oci' } },
-  'notification.toolkit.fluxcd.io': { 'Alert Provider': { isStatic: ({ status }) => !status.conditions } },
+  'notification.toolkit.fluxcd.io': {
+    'Alert Provider': { isStatic: ({ apiVersion }) => !/v1beta[12]$/.test(apiVersion) },
+  },
   '.toolkit.fluxcd.io': { '*': READY },
   'flagger.app': {
     // Failed stays until Flagger notices the next revision, so it may not be about this one.
@@ -98,7 +100,10 @@ const RULES: Readonly<Record<string, Readonly<Record<string, Rule>>>> = {
     Cluster: {
       checks: [
         when('cnpg.io/hibernation', 'True', 'paused'),
-        ({ metadata }) => valueAt(metadata, 'annotations', 'cnpg.io/reconciliationLoop') === 'disabled' ? { tone: 'paused', text: 'its reconciliation loop is disabled' } : undefined,
+        ({ metadata }) =>
+          valueAt(metadata, 'annotations', 'cnpg.io/reconciliationLoop') === 'disabled'
+            ? { tone: 'paused', text: 'its reconciliation loop is disabled' }
+            : undefined,
         // Its phases are sentences, and Ready lags behind them.
         field('phase', { 'Cluster in healthy state': undefined, 'Waiting for user action': 'paused', '*': 'unmet' }),
       ],
@@ -127,7 +132,10 @@ const RULES: Readonly<Record<string, Readonly<Record<string, Rule>>>> = {
     'ProviderConfig ClusterProviderConfig ProviderConfigUsage StoreConfig': {
       isStatic: ({ status }) => !status.conditions,
     },
-    '*': { checks: [when('Synced', 'False', 'paused', 'ReconcilePaused'), needs('Ready')] },
+    '*': {
+      covers: ({ spec }) => spec.forProvider !== undefined,
+      checks: [when('Synced', 'False', 'paused', 'ReconcilePaused'), needs('Ready')],
+    },
   },
   '.cnrm.cloud.google.com': { '*': REPORTS },
   '.services.k8s.aws': {
@@ -140,8 +148,7 @@ const RULES: Readonly<Record<string, Readonly<Record<string, Rule>>>> = {
     },
   },
   'cluster.x-k8s.io': {
-    'Cluster Machine MachineSet MachineDeployment MachinePool': CLUSTER_API,
-    MachineHealthCheck: REPORTS,
+    'Cluster Machine MachineSet MachineDeployment MachinePool MachineHealthCheck': REPORTS,
   },
   'controlplane.cluster.x-k8s.io': { KubeadmControlPlane: REPORTS },
   'karpenter.sh': { 'NodePool NodeClaim': READY },
@@ -163,10 +170,12 @@ const ENTRIES = Object.entries(RULES).flatMap(([groups, byKind]) =>
 );
 
 /** The first rule that covers a kind. */
-export function ruleFor(apiGroup: string, kind: string): Rule | undefined {
+export function ruleFor(subject: Subject): Rule | undefined {
+  const apiGroup = groupOf(subject.apiVersion);
   return ENTRIES.find(
-    ({ group, kinds }) =>
+    ({ group, kinds, rule }) =>
       (group.startsWith('.') ? apiGroup.endsWith(group) : apiGroup === group) &&
-      (kinds.includes(kind) || kinds.includes('*')),
+      (kinds.includes(subject.kind) || kinds.includes('*')) &&
+      (rule.covers?.(subject) ?? true),
   )?.rule;
 }

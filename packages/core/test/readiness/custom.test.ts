@@ -1,0 +1,269 @@
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import type { KubeObject } from '../../src/model/object.js';
+import { expectsStatus, namesGeneration, readStatus } from '../../src/readiness/custom/read-status.js';
+
+/** `Type=Status/Reason@generation`, in the order in which they were written. */
+function conditions(text: string): { conditions: object[] } {
+  return {
+    conditions: text.split(' ').map((each, index) => {
+      const [, type, status, reason, generation] = /^(.+)=(\w+)(?:\/(\w+))?(?:@(\d+))?$/.exec(each) ?? [];
+      const lastTransitionTime = new Date(1e12 + index * 1000).toISOString();
+      return { type, status, reason, lastTransitionTime, observedGeneration: generation && Number(generation) };
+    }),
+  };
+}
+
+function resource(type: string, status: unknown, spec: object = {}, metadata: object = {}): KubeObject {
+  const [kind = '', ...group] = type.split('.');
+  return {
+    apiVersion: `${group.join('.')}/v1`,
+    kind,
+    metadata: { name: 'a', namespace: 'shop', generation: 2, ...metadata },
+    spec,
+    status: typeof status === 'string' ? conditions(status) : status,
+  };
+}
+
+/** The state, or for a wait its reason. */
+function outcome(object: KubeObject): string {
+  const verdict = readStatus(object);
+  return verdict?.state === 'progressing' ? verdict.reason : (verdict?.state ?? 'silent');
+}
+
+type Row = [expected: string, status: unknown, spec?: object];
+const WIDGET = 'Widget.example.com';
+const END = '2024-01-01T00:00:00Z';
+
+const CASES: Record<string, Row[]> = {
+  [WIDGET]: [
+    ['silent', undefined],
+    ['silent', { observedGeneration: 2, url: 'https://a' }],
+    ['silent', 'Degraded=False'],
+    ['silent', { phase: 'Gibbous' }],
+    ['silent', { state: 1 }],
+    ['silent', { ready: 0, size: 0 }],
+    ['silent', undefined, { suspend: true }],
+
+    ['NotObserved', { observedGeneration: 1, ...conditions('Ready=True') }],
+    ['NotObserved', { observedGeneration: '1', phase: 'Ready' }],
+    ['NotObserved', 'Ready=True@1'],
+    ['NotObserved', 'Accepted=True@2 Programmed=True@1'],
+    ['NotObserved', 'Stalled=True@1 Ready=False@1'],
+    ['ready', { observedGeneration: '7c9f8d', phase: 'Healthy' }],
+    ['ready', 'Released=True@1 Ready=True@2'],
+    ['ready', 'Stalled=True@1 Ready=True@2'],
+
+    ['failed', 'Stalled=True@2 Ready=False@2'],
+    ['ControllerError', 'Stalled=True Ready=False'],
+    ['NotReady', 'Ready=False/Creating'],
+    ['NotReady', 'Ready=Unknown'],
+    ['ControllerError', 'Ready=False/InstallFailed'],
+    ['ControllerError', 'Ready=True Degraded=True'],
+    ['ControllerError', 'Ready=True Synced=False/ReconcileError'],
+    ['ControllerError', 'Available=True Progressing=False/ProgressDeadlineExceeded'],
+    ['ControllerError', 'NotReady=True'],
+    ['Reconciling', 'Ready=True Reconciling=True'],
+    ['Reconciling', 'Progressing=True/ReplicaSetUpdated Available=True'],
+    ['ready', 'Available=True Progressing=True/NewReplicaSetAvailable'],
+    ['ready', 'Ready=True Warning=True Upgradeable=False BackupReady=False'],
+    ['ready', 'example.com/database-ready=True NoErrors=True CacheReady=False/Disabled'],
+    ['NotReady', 'DatabaseReady=True CacheReady=False'],
+    ['Reconciling', 'Launched=True'],
+    ['ready', 'Solved=True/Success'],
+    ['NotReady', 'Gibbous=True'],
+    ['ready', { conditions: { Ready: { status: true } } }],
+    ['ready', 'Ready=False Failed=True Ready=True'],
+    ['NotReady', 'Ready=True Ready=False'],
+    ['ready', { state: 'ready', ...conditions('error=True initializing=True ready=True') }],
+
+    ['ready', { phase: 'RUNNING' }],
+    ['ready', { health: { status: 'green' } }],
+    ['ready', { clusterStatus: 'UpgradeComplete' }],
+    ['Reconciling', { phase: 'RunningMigrations' }],
+    ['Reconciling', { state: 'DEPLOYED_NOT_READY' }],
+    ['Reconciling', { phase: 'Provisioning', ...conditions('Ready=True') }],
+    ['Reconciling', { phase: 'Bound', lastOperationStatus: 'InProgress' }],
+    ['ControllerError', { phase: 'Failed', completionTime: END, observedGeneration: 2 }],
+    ['ControllerError', { phase: 'Ready', health: 'red' }],
+    ['ControllerError', { errors: ['no such bucket'] }],
+    ['ready', { phase: 'Ready', lastError: 'long ago', desiredState: 'Stopped' }],
+    ['NotReady', { ready: false }],
+    ['NotReady', { state: 2, reason: 'no such upstream' }],
+
+    ['ready', { replicas: 2, readyReplicas: 2 }],
+    ['ready', { readyReplicas: 0 }, { replicas: 0 }],
+    ['Reconciling', { replicas: 2, readyReplicas: 2 }, { replicas: 3 }],
+    ['Reconciling', { replicas: 2, updatedReplicas: 1, ...conditions('Available=True') }],
+    ['Reconciling', { racks: { a: { members: 1, readyMembers: 1 }, b: { members: 1, readyMembers: 0 } } }],
+    ['ControllerError', { tasks: [{ state: 'FAILED' }], ...conditions('Ready=True') }],
+    ['ready', { backups: [{ state: 'FAILED' }], ...conditions('Ready=True') }],
+    ['NotReady', { ancestors: [conditions('Accepted=True@2'), conditions('Accepted=False@2')] }],
+    ['ready', { ancestors: [conditions('Accepted=True@2'), conditions('Accepted=False@1')] }],
+    ['NotObserved', { ancestors: [conditions('Accepted=True@1')] }],
+
+    ['suspended', 'Ready=True Paused=True'],
+    ['suspended', 'Ready=True@1', { suspend: true }],
+    ['suspended', 'Ready=True', { paused: true }],
+    ['ready', 'Ready=True@2', { suspend: true }],
+  ],
+  'TaskRun.example.com': [
+    ['failed', { completionTime: END, ...conditions('Succeeded=False@2') }],
+    ['NotReady', 'Succeeded=False@2'],
+    ['Reconciling', { phase: 'Running' }],
+    ['Reconciling', 'Created=True Running=True'],
+    ['ready', 'Created=True Running=False Succeeded=True'],
+  ],
+  'Rollout.argoproj.io': [
+    ['ready', { observedGeneration: '2', phase: 'Healthy' }],
+    ['failed', { observedGeneration: '2', phase: 'Degraded', abort: true }],
+    ['NotObserved', { observedGeneration: '1', phase: 'Degraded', abort: true }],
+    ['ControllerError', { observedGeneration: '2', phase: 'Degraded' }],
+    [
+      'suspended',
+      { pauseConditions: [{ reason: 'CanaryPauseStep' }] },
+      { strategy: { canary: { steps: [{ pause: {} }] } } },
+    ],
+    [
+      'Reconciling',
+      { pauseConditions: [{ reason: 'CanaryPauseStep' }] },
+      { strategy: { canary: { steps: [{ pause: { duration: '1m' } }] } } },
+    ],
+    ['Reconciling', { availableReplicas: 1, updatedReplicas: 1, stableRS: 'a', currentPodHash: 'b' }],
+    ['ready', { availableReplicas: 1, updatedReplicas: 1, stableRS: 'b', currentPodHash: 'b' }],
+  ],
+  'Workflow.argoproj.io': [
+    ['Reconciling', { phase: 'Running' }],
+    ['failed', { phase: 'Error' }],
+  ],
+  'HelmRepository.source.toolkit.fluxcd.io': [
+    ['ready', {}, { type: 'oci' }],
+    ['NotObserved', { observedGeneration: -1 }],
+  ],
+  'Canary.flagger.app': [
+    ['ready', { phase: 'Initialized' }],
+    ['ControllerError', { phase: 'Failed' }],
+  ],
+  'Certificate.cert-manager.io': [['ControllerError', 'Ready=True Issuing=False/Failed']],
+  'CertificateRequest.cert-manager.io': [
+    ['Reconciling', 'Approved=True'],
+    ['failed', 'Denied=True'],
+  ],
+  'ScaledObject.keda.sh': [
+    ['ready', 'Ready=True Active=False Fallback=False'],
+    ['ControllerError', 'Ready=True Fallback=True'],
+  ],
+  'Gateway.gateway.networking.k8s.io': [
+    ['Reconciling', 'Accepted=True'],
+    ['ControllerError', { ...conditions('Programmed=True'), listeners: [conditions('Conflicted=True')] }],
+  ],
+  'HTTPRoute.gateway.networking.k8s.io': [
+    [
+      'ready',
+      { parents: [{ parentRef: { name: 'a' }, ...conditions('Accepted=True') }] },
+      { parentRefs: [{ name: 'a' }] },
+    ],
+    [
+      'NotReady',
+      { parents: [{ parentRef: { name: 'a' }, ...conditions('Accepted=True') }] },
+      { parentRefs: [{ name: 'a' }, { name: 'b' }] },
+    ],
+  ],
+  'ServiceMonitor.monitoring.coreos.com': [['ready', undefined]],
+  'Cluster.postgresql.cnpg.io': [
+    ['ready', { phase: 'Cluster in healthy state', ...conditions('Ready=True ContinuousArchiving=False') }],
+    ['NotReady', { phase: 'Switchover', ...conditions('Ready=True') }],
+  ],
+  'RabbitmqCluster.rabbitmq.com': [['Reconciling', 'ReconcileSuccess=True']],
+  'Bucket.s3.aws.upbound.io': [
+    ['Reconciling', 'Synced=True', { forProvider: {} }],
+    ['suspended', 'Ready=True Synced=False/ReconcilePaused'],
+  ],
+  'Bucket.s3.services.k8s.aws': [
+    ['ready', 'ACK.ResourceSynced=True'],
+    ['ControllerError', 'ACK.Terminal=True'],
+  ],
+  'CloneSet.apps.kruise.io': [
+    ['Reconciling', { observedGeneration: 2, replicas: 2 }, { replicas: 2 }],
+    [
+      'ready',
+      { observedGeneration: 2, availableReplicas: 4, updatedReadyReplicas: 2 },
+      { replicas: 4, updateStrategy: { partition: '50%' } },
+    ],
+  ],
+  'VolumeSnapshot.snapshot.storage.k8s.io': [['ControllerError', { readyToUse: false, error: { message: 'busy' } }]],
+};
+
+describe.each(Object.entries(CASES))('%s', (type, rows) => {
+  test.each(rows)('is %s with %j', (...[expected, status, spec]) => {
+    expect(outcome(resource(type, status, spec))).toBe(expected);
+  });
+});
+
+test('a failure that names no generation is fatal only while there has been one generation', () => {
+  expect(outcome(resource('Bucket.s3.services.k8s.aws', 'ACK.Terminal=True', {}, { generation: 1 }))).toBe('failed');
+});
+
+test('a pause that Kueue will lift is no suspension', () => {
+  const labels = { 'kueue.x-k8s.io/queue-name': 'gpu' };
+  expect(outcome(resource(WIDGET, 'Suspended=True', { suspend: true }, { labels }))).toBe('Reconciling');
+});
+
+test("a finding carries the controller's words and a command to look further", () => {
+  const status = { conditions: [{ type: 'Ready', status: 'False', reason: 'Creating', message: 'no\naddress yet' }] };
+  expect(readStatus(resource(WIDGET, status))?.findings).toEqual([
+    {
+      reason: 'NotReady',
+      severity: 'slow',
+      message: 'Ready is False (Creating): no address yet',
+      hint: 'kubectl describe widget.example.com/a -n shop',
+    },
+  ]);
+});
+
+test.each([
+  [WIDGET, false],
+  ['Certificate.cert-manager.io', true],
+  ['Kustomization.kustomize.toolkit.fluxcd.io', true],
+  ['ServiceMonitor.monitoring.coreos.com', false],
+  ['SealedSecret.bitnami.com', false],
+])('whether %s must report is %s', (type, expected) => {
+  expect(expectsStatus(resource(type, undefined))).toBe(expected);
+});
+
+test.each<[unknown, boolean]>([
+  [{ observedGeneration: '2' }, true],
+  ['Ready=True@2', true],
+  [{ parents: [conditions('Accepted=True@2')] }, true],
+  ['Ready=True', false],
+  [{ observedGeneration: '7c9f8d' }, false],
+])('whether %j names a generation is %s', (status, expected) => {
+  expect(namesGeneration(resource(WIDGET, status))).toBe(expected);
+});
+
+test('no JSON makes a rule throw', () => {
+  const key = fc.constantFrom(
+    ...`conditions type status reason message phase state health ready replicas readyReplicas observedGeneration parents
+    parentRefs listeners error pauseConditions strategy canary steps updateStrategy partition paused name generation
+    lastTransitionTime toString constructor __proto__`.split(/\s+/),
+  );
+  const word = fc.constantFrom('Ready', 'True', 'False', 'Stalled', 'Failed', 'constructor', '1/2', '50%');
+  const { json } = fc.letrec<{ json: unknown }>((tie) => ({
+    json: fc.oneof(
+      { maxDepth: 4 },
+      fc.oneof(word, fc.jsonValue({ maxDepth: 0 }), fc.bigInt()),
+      fc.array(tie('json'), { maxLength: 3 }),
+      fc.dictionary(key, tie('json'), { maxKeys: 6 }),
+    ),
+  }));
+  const map = fc.oneof(json, fc.dictionary(key, json));
+  fc.assert(
+    fc.property(fc.constantFrom(...Object.keys(CASES)), map, map, map, (type, status, spec, metadata) => {
+      const object = { ...resource(type, undefined), status, spec, metadata } as KubeObject;
+      expectsStatus(object);
+      namesGeneration(object);
+      expect(readStatus(object)?.message).not.toBe('');
+    }),
+    { seed: 20_240_611, numRuns: 2000 },
+  );
+});
