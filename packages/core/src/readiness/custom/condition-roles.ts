@@ -28,6 +28,7 @@ const ROLES: readonly (readonly [RegExp, Role])[] = [
   [anyOf('warnings? deprecated deprecation upgrade?able migratable allowed managed notification on_failure'), 'aside'],
   [anyOf('(?:update|upgrade|version)s?_available scaling_limited', 'last'), 'aside'],
   [/^no .*(?:errors?|failures?|conflicts?|problems?)$/, 'part'],
+  [/^(?!fail|.*\bnot\b).* (?:free|removed|cleared)$|^(?:timeout|error|conflict).* (?:configured|resolved)$/, 'aside'],
   [FAULT, 'fault'],
   [anyOf('not_(?:ready|available|healthy|synced|reconciled) unready out_of_sync terminal partially_ready'), 'fault'],
   [/^(?:reconcil\w+ )?(?:paused|suspended|stopped|hibernat(?:ed|ion))$/, 'pause'],
@@ -50,13 +51,13 @@ const ROLES: readonly (readonly [RegExp, Role])[] = [
     ),
     'activity',
   ],
-  [anyOf('launched scheduled submitted started initialized admitted'), 'milestone'],
+  [anyOf('launched scheduled submitted started initialized'), 'milestone'],
   [
     anyOf(
       `ready available healthy succeeded success(?:ful)? completed? finished done synced synchroni[sz]ed in_sync reconciled
       established deployed installed applied provisioned configured created accepted approved valid(?:ated)? verified
       resolved bound attached connected reachable registered released promoted published issued compliant running
-      online bootstrapped updated`,
+      admitted provided online bootstrapped updated`,
       'last',
     ),
     'part',

@@ -50,14 +50,14 @@ function readAttachments(status: JsonMap, generation: number): Sign | undefined 
   return gravest(fresh.length > 0 ? fresh : signs);
 }
 
-const RECORDS = anyOf('backups restores snapshots runs jobs events attempts revisions operations results logs?');
+const RECORDS = anyOf('(?:backup|restore|snapshot|run|job|event|attempt|revision|operation|result|log)s? last');
 
-/** Listed components that report a fault, which a summary of the reconciliation alone would hide. */
+/** Components that report a fault, which a summary of the reconciliation alone would hide. */
 function readComponents(status: JsonMap): Sign | undefined {
   const signs = Object.entries(status).flatMap(([key, value]) => {
     const words = wordsOf(key);
     if (/conditions?$/.test(words) || NOT_PRESENT.test(words) || RECORDS.test(words)) return [];
-    return mapsOf(value).map((each) => within(key, readMainFields(each)));
+    return (isMap(value) ? [value] : mapsOf(value)).map((each) => within(key, readMainFields(each)));
   });
   return signs.find((sign) => sign?.tone === 'trouble');
 }

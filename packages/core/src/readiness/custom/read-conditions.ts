@@ -53,7 +53,7 @@ export function isStale({ observedGeneration }: Condition, generation: number): 
 }
 
 const NOT_WANTED = anyOf('disabled not_(?:required|needed|applicable|configured|enabled|requested|used) skipped');
-const SETTLED = anyOf('available completed? succeeded success(?:ful)? finished done reconciled', 'last');
+const SETTLED = anyOf('available completed? succeeded success(?:ful)? finished done reconciled ready', 'last');
 
 function unmet(condition: Condition): Sign {
   const reason = wordsOf(condition.reason);
@@ -110,6 +110,9 @@ export function readConditions(conditions: readonly Condition[], generation: num
     if (NOT_WANTED.test(wordsOf(each.reason)) && each.status !== 'True') continue;
     if (each.status === 'False') parts.push(unmet(each));
     else if (each.status === 'Unknown') doubts.push(unmet(each));
+    // Operators built on Ansible keep Running true, and tell by its message whether a pass is under way.
+    else if (each.type === 'Running' && /^running reconcil/i.test(each.message))
+      parts.push(conditionSign('busy', each));
     else if (role !== 'milestone') parts.push(conditionSign('good', each));
   }
   const milestone = fresh.find(({ type }) => roleOf(type) === 'milestone');

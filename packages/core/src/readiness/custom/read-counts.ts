@@ -42,6 +42,11 @@ export function readCounts(status: JsonMap, spec?: unknown): Sign | undefined {
       if (sign.tone !== 'good' || /ready|available|healthy/i.test(name)) signs.push(sign);
     }
   }
+  // A count of zero is often left out, so updated replicas with no word of ready ones are not ready.
+  const isCounted = Object.keys(status).some((key) =>
+    /ready|available|healthy|^(?:conditions|phase|state)$/i.test(key),
+  );
+  if (numberAt(status, 'updatedReplicas') && !isCounted) signs.push({ tone: 'busy', text: 'no replica is ready' });
   const unavailable = numberAt(status, 'unavailableReplicas');
   if (unavailable) signs.push({ tone: 'busy', text: `unavailableReplicas is ${unavailable}` });
   for (const [name, value] of Object.entries(status)) {

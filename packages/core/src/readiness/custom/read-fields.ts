@@ -8,7 +8,9 @@ const MAIN_WORD = anyOf(
 );
 const OTHER_WORD = anyOf('phase state status health stage result', 'last');
 /** Fields about the past, or about what is wanted. */
-export const NOT_PRESENT = anyOf('previous prev old history desired target requested spec last_(?!operation)\\w+');
+export const NOT_PRESENT = anyOf(
+  'previous prev old history desired target requested spec last_(?!operation|observed)\\w+',
+);
 const FLAG = anyOf('(?:is_)?(?:ready|healthy|available) ready_to_use succeeded success pass(?:ed)? synced', 'whole');
 const ERROR = anyOf(
   '(?:validation_|reconcile_|sync_)?errors? err(?:or)?_(?:message|msg) failure_(?:message|reason)',
@@ -25,7 +27,7 @@ function wordSign(map: JsonMap, key: string): Sign | undefined {
   const field = map[key];
   // A word may be wrapped with its explanation, as in `health: {status, message}`.
   const beside = isMap(field) ? field : map;
-  const value = isMap(field) ? (field.phase ?? field.state ?? field.status) : field;
+  const value = isMap(field) ? (field.phase ?? field.state ?? field.status ?? field.lastObservedState) : field;
   if (typeof value !== 'string') return undefined;
   const tone = toneOfWord(value);
   return tone && fieldSign(tone, key, value, beside);

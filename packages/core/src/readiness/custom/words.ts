@@ -21,7 +21,7 @@ export const FAULT = anyOf(`
   unavailable unreachable unschedulable unrecoverable unsupported unsuccessful unresolved unable cannot stalled stuck
   broken fatal faulted critical crash(?:ed|ing)? back_off timed_out timeout exceeded expired aborted cancell?ed lost
   missing not_found conflict(?:s|ed|ing)? non_compliant violations? misconfigured mismatch blocked insufficient
-  incompatible inconclusive disconnected offline exception problems?`);
+  incompatible inconclusive disconnected offline killed orphaned exception problems?`);
 
 const NEGATED = anyOf(`
   not non no out_of partial(?:ly)? unready unbound unsynced unknown incomplete inactive outdated stale`);
@@ -29,7 +29,7 @@ const ALARM = anyOf('red down warning dead bad', 'whole');
 const PAUSED = anyOf('paused suspended hibernated halted stopped');
 const UNDER_WAY = anyOf(`
   pending in_progress waiting wait awaiting queued scheduled submitted requested new init required needed needs
-  terminated deleted yellow orange progress started`);
+  terminated deleted yellow orange progress`);
 const STEADY = anyOf('running serving listening streaming monitoring watching working passing replicating');
 const ARRIVED = anyOf(`
   ready healthy available active succeeded success successful(?:ly)? completed? done finished ok green online bound
