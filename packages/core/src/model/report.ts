@@ -3,6 +3,7 @@ import type { ObjectRef, Place } from './object.js';
 export const API_VERSION = 'rollout-await/v1';
 
 export type State = 'ready' | 'progressing' | 'suspended' | 'failed' | 'unverified';
+export const STATES_BY_URGENCY: readonly State[] = ['failed', 'suspended', 'progressing', 'unverified', 'ready'];
 export type Outcome = 'ready' | 'failed' | 'timeout' | 'pending' | 'interrupted' | 'error';
 
 /** When a cause ends the wait: at once, after the grace period, or only at the timeout. */
@@ -97,6 +98,12 @@ export interface AppliedEvent extends Timed {
   readonly object: AppliedObject;
 }
 
+/** A watched object is gone, or no longer selected. */
+export interface RemovedEvent extends Timed {
+  readonly kind: 'Removed';
+  readonly object: ObjectRef;
+}
+
 export interface WarningEvent extends Timed {
   readonly kind: 'Warning';
   readonly message: string;
@@ -109,4 +116,4 @@ export interface ConnectionEvent extends Timed {
 }
 
 /** Later releases add kinds of event: ignore those that you do not know. */
-export type RunEvent = StatusEvent | AppliedEvent | WarningEvent | ConnectionEvent | Report;
+export type RunEvent = StatusEvent | AppliedEvent | RemovedEvent | WarningEvent | ConnectionEvent | Report;

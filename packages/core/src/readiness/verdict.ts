@@ -56,6 +56,10 @@ export interface Context {
   /** The object as this run first read it. */
   readonly first: KubeObject;
   readonly minReady?: MinReady | undefined;
+  /** There is no waiting, so only timestamps can tell how long something has been so. */
+  readonly judgesOnce?: boolean;
+  /** The status as our own write found it. */
+  readonly statusAtWrite?: unknown;
 }
 
 export function ready(message: string, more?: Partial<Verdict>): Verdict {

@@ -1,5 +1,6 @@
+import type { DeclaredStatus } from '../model/declared-status.js';
 import { byName, EVENT, type Kind, type KubeEvent, lastSeen, type Pod } from '../model/kinds.js';
-import { type KubeObject, keyOf } from '../model/object.js';
+import { type KubeObject, keyOf, type TypeRef } from '../model/object.js';
 import { parseSelector } from '../model/selector.js';
 import { type LogNeed, type Need, needId } from './need.js';
 import { type Coverage, type Snapshot, topic } from './snapshot.js';
@@ -26,6 +27,7 @@ export interface Evidence {
   /** The newest first. Where many objects are asked about, only warnings are certain to be there. */
   events(object: KubeObject): readonly KubeEvent[];
   logs(pod: Pod, container: string, run: number, previous: boolean): readonly string[] | undefined;
+  declaredStatus(type: TypeRef): DeclaredStatus | undefined;
 }
 
 /** What was asked of an `Evidence`. */
@@ -33,6 +35,7 @@ export interface Questions {
   readonly needs: Map<string, Need>;
   readonly topics: Set<string>;
   readonly logs: LogNeed[];
+  readonly schemas: TypeRef[];
   /** Objects are still being read, so no verdict can be given. */
   lacksObjects: boolean;
   /** Events or logs are still being read, so the diagnosis may grow. */
@@ -54,6 +57,7 @@ export function evidenceFrom(
     needs: new Map(),
     topics: new Set(),
     logs: [],
+    schemas: [],
     lacksObjects: false,
     lacksDetail: false,
   };
@@ -111,6 +115,13 @@ export function evidenceFrom(
         questions.lacksDetail = true;
       }
       return logs?.lines;
+    },
+    declaredStatus({ apiVersion, kind }) {
+      questions.topics.add(topic.schema({ apiVersion, kind }));
+      const declared = snapshot.declaredStatus({ apiVersion, kind });
+      if (!declared) questions.schemas.push({ apiVersion, kind });
+      questions.lacksObjects ||= !declared;
+      return declared;
     },
   };
   return { evidence, questions };

@@ -6,6 +6,10 @@ export function isReadAsMetadata(type: TypeRef): boolean {
   return ['Secret', 'ConfigMap'].includes(groupKindOf(type));
 }
 
+export function isSlimmed(type: TypeRef): boolean {
+  return isReadAsMetadata(type) || ['Pod', 'Event'].includes(groupKindOf(type));
+}
+
 /** Drops what no rule reads, which is most of a pod's size. `whole` drops bookkeeping alone. */
 export function slim(object: KubeObject, whole: boolean): KubeObject {
   const { managedFields: _, annotations, ...rest } = object.metadata;

@@ -1,3 +1,4 @@
+import type { DeclaredStatus } from '../model/declared-status.js';
 import { EVENT, isKind } from '../model/kinds.js';
 import { addTo, removeFrom } from '../model/multimap.js';
 import { groupKindOf, type KubeObject, keyOf, refOf, type TypeRef } from '../model/object.js';
@@ -8,6 +9,7 @@ export type SnapshotChange =
   | { readonly type: 'put'; readonly feed: string; readonly object: KubeObject; readonly whole?: boolean }
   | { readonly type: 'remove'; readonly feed: string; readonly object: KubeObject }
   | { readonly type: 'coverage'; readonly needs: readonly string[]; readonly coverage: Coverage }
+  | { readonly type: 'schema'; readonly of: TypeRef; readonly declares: DeclaredStatus }
   | { readonly type: 'logs'; readonly id: string; readonly run: number; readonly lines?: readonly string[] };
 
 /** Whether a need has been read. `refused` holds the server's words. */
@@ -31,6 +33,7 @@ export const topic = {
   owned: (type: TypeRef, ownerUid = ''): string => `owned ${type.kind} ${ownerUid}`,
   events: (uid = ''): string => `events ${uid}`,
   need: (id: string): string => `need ${id}`,
+  schema: ({ apiVersion, kind }: TypeRef): string => `schema ${apiVersion} ${kind}`,
   logs: (id: string): string => `logs ${id}`,
 };
 
@@ -43,6 +46,7 @@ export class Snapshot {
   readonly #index = new Map<string, Set<Entry>>();
   readonly #coverage = new Map<string, Coverage>();
   readonly #logs = new Map<string, Logs>();
+  readonly #schemas = new Map<string, DeclaredStatus>();
   #touched = new Set<string>();
   #departed = new Map<string, KubeObject>();
 
@@ -56,6 +60,10 @@ export class Snapshot {
 
   coverage(need: string): Coverage {
     return this.#coverage.get(need) ?? 'pending';
+  }
+
+  declaredStatus(type: TypeRef): DeclaredStatus | undefined {
+    return this.#schemas.get(topic.schema(type));
   }
 
   logs(id: string): Logs | undefined {
@@ -90,6 +98,10 @@ export class Snapshot {
           else this.#coverage.set(need, change.coverage);
           this.#touched.add(topic.need(need));
         }
+        break;
+      case 'schema':
+        this.#schemas.set(topic.schema(change.of), change.declares);
+        this.#touched.add(topic.schema(change.of));
         break;
       case 'logs':
         // A failed read leaves an earlier crash's lines, which are better than none.

@@ -1,0 +1,28 @@
+import { type DeclaredStatus, declaredBy, declaredByDefinition } from '../model/declared-status.js';
+import { isMap, type JsonMap, valueAt } from '../model/json.js';
+import { groupOf, type KubeObject, type TypeRef } from '../model/object.js';
+import type { Cluster } from './cluster.js';
+
+/** Asks the CRD or, for who may not read that, the OpenAPI document. It never rejects. */
+export async function readDeclaredStatus(
+  { api, discovery }: Cluster,
+  type: TypeRef,
+  signal: AbortSignal,
+): Promise<DeclaredStatus> {
+  const { apiVersion, kind } = type;
+  const resource = await discovery.ofType(type, signal).catch(() => undefined);
+  if (!resource) return 'some';
+  const path = `/apis/apiextensions.k8s.io/v1/customresourcedefinitions/${resource.plural}.${groupOf(apiVersion)}`;
+  const crd = await api.json<KubeObject>({ path, signal }).catch(() => undefined);
+  if (crd) return declaredByDefinition(crd, apiVersion);
+
+  const document = await api.json<JsonMap>({ path: `/openapi/v3/apis/${apiVersion}`, signal }).catch(() => undefined);
+  const schema = Object.values(valueAt(document, 'components', 'schemas') ?? {}).find((each) => {
+    const types = valueAt(each, 'x-kubernetes-group-version-kind');
+    return (
+      Array.isArray(types) &&
+      types.filter(isMap).some((one) => one.kind === kind && `${one.group}/${one.version}` === apiVersion)
+    );
+  });
+  return schema ? declaredBy(schema, resource.hasStatusSubresource) : 'some';
+}

@@ -1,0 +1,40 @@
+import type { Finding } from '../model/finding.js';
+import { timeOf } from '../model/kinds.js';
+import { type KubeObject, labelOf, refOf } from '../model/object.js';
+import { kubectl, oneLine } from '../model/text.js';
+import { type Context, progressing, type Verdict } from './verdict.js';
+
+const SILENCE_MS = 10_000;
+
+/** Gives a controller a moment to speak, and then admits that there is nothing to judge by. */
+export function untilUnverified(
+  { metadata }: KubeObject,
+  { now, judgesOnce }: Context,
+  reason: string,
+  message: string,
+): Verdict {
+  const next: Verdict = {
+    state: 'unverified',
+    reason,
+    message,
+    warnings: ['its readiness could not be verified; --strict would keep waiting'],
+  };
+  const remainingMs = judgesOnce ? timeOf(metadata.creationTimestamp) + SILENCE_MS - now : Number.POSITIVE_INFINITY;
+  return progressing(reason, message, {
+    hold: { id: `${metadata.generation}`, remainingMs, limitMs: SILENCE_MS, next },
+  });
+}
+
+export function latestWarning(object: KubeObject, { evidence }: Context): string | undefined {
+  const message = evidence.events(object).find(({ type }) => type === 'Warning')?.message;
+  return message && oneLine(message);
+}
+
+export function slowCause(object: KubeObject, reason: Finding['reason'], message: string): Finding {
+  return {
+    reason,
+    severity: 'slow',
+    message,
+    hint: kubectl(object.metadata.namespace, 'describe', labelOf(refOf(object))),
+  };
+}
