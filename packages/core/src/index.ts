@@ -1,11 +1,12 @@
 export { type ApplyOptions, applyManifests } from './apply/apply-manifests.js';
 export { type DiffReport, diffManifests, type ObjectDiff } from './apply/diff-manifests.js';
 export type { PreviewOptions } from './apply/options.js';
+export { type JudgeOptions, judgeObjects } from './await/judge-objects.js';
 export type { WaitOptions } from './await/options.js';
 export type { Selection } from './await/selection.js';
 export type { Cluster } from './cluster/cluster.js';
 export { type ConnectOptions, connect } from './cluster/connect.js';
-export { awaitObjects } from './live/await-objects.js';
+export { awaitObjects, explainObjects } from './live/await-objects.js';
 export type { AwaitOptions } from './live/session.js';
 export { type ReadOptions, readManifests } from './manifest/read.js';
 export {
@@ -25,6 +26,7 @@ export type {
   Outcome,
   PodCounts,
   Problem,
+  RemovedEvent,
   Report,
   RunEvent,
   Severity,
@@ -32,3 +34,5 @@ export type {
   StatusEvent,
   WarningEvent,
 } from './model/report.js';
+export { parseRules } from './rules/rule-file.js';
+export type { KindRule } from './rules/user-rules.js';

@@ -3,6 +3,7 @@ import type { Command } from './command.js';
 import { diff } from './diff.js';
 import { migrate } from './migrate.js';
 import { wait } from './wait.js';
+import { why } from './why.js';
 
 /** The default command comes first. */
-export const COMMANDS: readonly [Command, ...Command[]] = [wait, apply, diff, migrate];
+export const COMMANDS: readonly [Command, ...Command[]] = [wait, apply, diff, migrate, why];

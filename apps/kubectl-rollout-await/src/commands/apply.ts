@@ -33,7 +33,7 @@ export const apply = defineCommand({
   async run(operands, flags, io) {
     const manifests = await requiredManifests(operands, flags, io);
     const options = {
-      ...waitOptionsFrom(flags),
+      ...(await waitOptionsFrom(flags)),
       ...previewOptionsFrom(flags, io),
       wait: flags.wait,
       hintFlags: hintFlags(flags),

@@ -21,7 +21,7 @@ export const wait = defineCommand({
     const selection = await selectionFrom(operands, flags, io);
     // A mistake on the command line is told before any trouble with the kubeconfig.
     parseResources(selection);
-    const options = { ...waitOptionsFrom(flags), hintFlags: hintFlags(flags), signal: io.signal };
+    const options = { ...(await waitOptionsFrom(flags)), hintFlags: hintFlags(flags), signal: io.signal };
     return withCluster(flags, io, (cluster) =>
       present(awaitObjects(cluster, selection, options), { ...flags, namespace: cluster.namespace }, io),
     );

@@ -1,10 +1,16 @@
-import type { WaitOptions } from '@rollout-await/core';
+import { readFile } from 'node:fs/promises';
+import { InputError, type KindRule, parseRules, type WaitOptions } from '@rollout-await/core';
 import { duration, integer, text, texts, toggle, type Values } from './flag.js';
 
 export const VERDICT_FLAGS = {
   grace: duration('How long a stuck cause may last (60s)'),
   'allow-suspended': toggle('Let paused and suspended objects pass'),
   'min-ready': text('N|N%', 'This many new pods are enough'),
+  strict: toggle('Do not let unverified objects pass'),
+  for: texts('CONDITION', 'condition=X[=V], jsonpath=..., create or delete'),
+  'ready-when': text('CEL', 'Ready when this holds'),
+  'failed-when': text('CEL', 'Failed when this holds'),
+  rules: texts('FILE', "Rules per kind, as Flux's healthCheckExprs"),
   'log-lines': integer('Lines from a crashed container; 0 reads none (10)'),
 };
 
@@ -19,8 +25,20 @@ export const WAIT_FLAGS = {
   'expect-image': texts('REF', 'Wait until the template runs this image'),
 };
 
-export function waitOptionsFrom(flags: Values<typeof WAIT_FLAGS>): WaitOptions {
+async function readRules(file: string): Promise<readonly KindRule[]> {
+  const bytes = await readFile(file).catch((error: NodeJS.ErrnoException) => {
+    throw new InputError(`--rules: cannot read ${file} (${error.code}). Check the path.`);
+  });
+  return parseRules(bytes, file);
+}
+
+export async function waitOptionsFrom(flags: Values<typeof WAIT_FLAGS>): Promise<WaitOptions> {
   return {
+    strict: flags.strict,
+    for: flags.for,
+    readyWhen: flags['ready-when'],
+    failedWhen: flags['failed-when'],
+    rules: flags.rules && (await Promise.all(flags.rules.map(readRules))).flat(),
     timeoutMs: flags.timeout,
     graceMs: flags.grace,
     failFast: flags['fail-fast'],

@@ -9,6 +9,7 @@ export interface PlainOptions extends TextContext {
   readonly write: (text: string) => void;
   /** The run goes on after a failure, so the report is too late to tell of it. */
   readonly outlivesFailures?: boolean;
+  readonly isEndless?: boolean;
 }
 
 const HEARTBEAT_MS = 30_000;
@@ -58,7 +59,8 @@ export function plainView(options: PlainOptions): View {
     const known = (object.state !== 'ready' && told.get(key)) || new Set<string>();
     told.set(key, known);
     const mark = style.colours.yellow(style.marks.cause);
-    for (const warning of object.warnings ?? []) {
+    // A warning often passes as the rest of a release comes up, so where there will be a report it waits for that.
+    for (const warning of (options.isEndless && object.warnings) || []) {
       if (!before?.warnings?.includes(warning))
         print(elapsedMs, [`${mark} ${nameOf(object, namespace)}: ${printable(warning)}`]);
     }

@@ -15,7 +15,7 @@ export interface Presentation {
   readonly namespace?: string | undefined;
 }
 
-const EXIT_CODES: Readonly<Record<Outcome, number>> = {
+export const EXIT_CODES: Readonly<Record<Outcome, number>> = {
   ready: 0,
   failed: 1,
   error: 2,

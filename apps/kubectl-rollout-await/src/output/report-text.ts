@@ -26,7 +26,10 @@ export function objectLine(object: ObjectReport, standing: string, { style, name
 
 export function objectBlock(object: ObjectReport, standing: string, context: TextContext): readonly string[] {
   const causes = object.causes.flatMap((cause) => ['', ...causeLines(cause, context.style).map((line) => `  ${line}`)]);
-  return [objectLine(object, standing, context), ...causes, ...(causes.length > 0 ? [''] : [])];
+  const warnings = (object.warnings ?? []).map(
+    (warning) => `  ${context.style.colours.yellow(context.style.marks.cause)} ${printable(warning)}`,
+  );
+  return [objectLine(object, standing, context), ...warnings, ...causes, ...(causes.length > 0 ? [''] : [])];
 }
 
 export function problemLines(problem: Problem, { style, namespace }: TextContext): readonly string[] {
@@ -57,6 +60,18 @@ const LAST_WORDS = {
 
 /** The end of a run: what is not ready and why, the worst last, where the eye finds it in a log. */
 export function reportLines(report: Report, context: TextContext): readonly string[] {
+  const { colours, marks } = context.style;
+  const warnings = report.objects
+    .filter(({ state }) => state === 'ready' || state === 'unverified')
+    .flatMap((object) =>
+      (object.warnings ?? []).map(
+        (text) => `${colours.yellow(marks.cause)} ${nameOf(object, context.namespace)}: ${printable(text)}`,
+      ),
+    );
+  return [...warnings, ...outcomeLines(report, context)];
+}
+
+function outcomeLines(report: Report, context: TextContext): readonly string[] {
   const { outcome, objects, unknownSince } = report;
   const { colours, marks } = context.style;
   const after = `after ${formatDuration(report.durationMs)}`;
@@ -91,4 +106,12 @@ export function reportLines(report: Report, context: TextContext): readonly stri
       : []),
   ];
   return lines.at(-1) === '' ? lines.slice(0, -1) : lines;
+}
+
+/** Every object, in the report's order. */
+export function explanationLines({ objects, outcome }: Report, context: TextContext): readonly string[] {
+  if (outcome === 'error') return [];
+  const lines = objects.flatMap((object) => objectBlock(object, object.state, context));
+  const trimmed = lines.at(-1) === '' ? lines.slice(0, -1) : lines;
+  return objects.length > 1 ? [...trimmed, '', `${count(objects.length, 'object')}: ${tallyOf(objects)}`] : trimmed;
 }

@@ -1,10 +1,12 @@
 import type { Target } from '../await/target.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { type AwaitOptions, Session } from '../live/session.js';
-import { errorReport } from '../model/errors.js';
+import { errorReport, InputError } from '../model/errors.js';
 import type { Manifest } from '../model/manifest.js';
 import { keyOf } from '../model/object.js';
 import type { Problem, RunEvent } from '../model/report.js';
+import { prepareRules } from '../rules/prepare.js';
+import { waitsFor } from '../rules/user-rules.js';
 import { appliedObject, applyReport, targetFor } from './apply-report.js';
 import type { DiffReport } from './diff-manifests.js';
 import { Gates } from './gates.js';
@@ -31,6 +33,8 @@ export async function* applyManifests(
   manifests: readonly Manifest[],
   options: ApplyOptions = {},
 ): AsyncGenerator<RunEvent, void> {
+  if (waitsFor(options, 'delete')) throw new InputError('apply cannot wait with --for=delete');
+  await prepareRules(options, manifests);
   const [halt, cancel] = [new AbortController(), new AbortController()];
   const writeOptions = { ...options, signal: cancel.signal };
   let items: readonly Item[] = [];
@@ -74,11 +78,11 @@ export async function* applyManifests(
         flush();
         return gates.ready(keyOf(gate));
       },
-      written({ item }, progress) {
+      written({ item, check }, progress) {
         session.push({ type: 'applied', object: appliedObject(item, progress) });
         if (options.wait === false && !gateKeys.has(item.key)) return;
         hasTargets = true;
-        batch.push(targetFor(item, progress, gateKeys.has(item.key)));
+        batch.push(targetFor(item, check.live, progress, gateKeys.has(item.key)));
         // A Job may finish and be deleted by its TTL before the rest is written.
         if (item.desired.kind === 'Job') flush();
         else flusher.refresh();

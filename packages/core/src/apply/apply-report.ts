@@ -2,7 +2,7 @@ import type { Target } from '../await/target.js';
 import { asStored } from '../model/departure.js';
 import type { Json, JsonMap } from '../model/json.js';
 import { templateOf } from '../model/kinds.js';
-import { keyOf, labelOf, refOf } from '../model/object.js';
+import { type KubeObject, keyOf, labelOf, refOf } from '../model/object.js';
 import type { AppliedObject, ObjectReport, Problem, Report } from '../model/report.js';
 import { count } from '../model/text.js';
 import type { Item } from './items.js';
@@ -14,13 +14,20 @@ export function appliedObject({ desired }: Item, { change = 'unchanged', migrate
 
 export function targetFor(
   { desired, manifest }: Item,
+  before: KubeObject | undefined,
   { stored = desired, change = 'unchanged' }: Progress,
   isGate: boolean,
 ): Target {
   const { uid = '', generation } = stored.metadata;
   const applied = desired.kind === 'Pod' ? { spec: desired.spec } : templateOf(desired);
   const template = applied && (asStored(applied as Json, templateOf(stored) as Json) as JsonMap | undefined);
-  return { ref: refOf(desired), source: manifest.place, written: { change, uid, generation, template }, isGate };
+  const status = change === 'updated' && generation !== before?.metadata.generation ? stored.status : undefined;
+  return {
+    ref: refOf(desired),
+    source: manifest.place,
+    written: { change, uid, generation, template, status },
+    isGate,
+  };
 }
 
 /** The engine's report, completed with what was and was not written. */

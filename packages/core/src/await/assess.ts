@@ -1,14 +1,18 @@
 import { diagnose } from '../diagnosis/diagnose.js';
 import type { Finding } from '../model/finding.js';
-import { type KubeObject, labelOf, refOf } from '../model/object.js';
-import { hasEnded, isLive, isReady, podSettleMs, runsOf } from '../model/pod.js';
-import { count, kubectl } from '../model/text.js';
+import type { KubeObject } from '../model/object.js';
+import { isReady, podSettleMs } from '../model/pod.js';
+import { beingDeleted, deleted, untilDeleted } from '../readiness/deletion.js';
 import { judgeKind } from '../readiness/judge.js';
-import { confirmByPods, required } from '../readiness/replicas.js';
-import { failed, progressing, type Rollout, type Verdict } from '../readiness/verdict.js';
+import { ownedRollouts } from '../readiness/owned.js';
+import { type Context, progressing, type Verdict } from '../readiness/verdict.js';
+import { overridesOf } from '../rules/annotations.js';
+import { judgeByRule, ruleFor, waitsFor } from '../rules/user-rules.js';
 import type { Evidence } from '../snapshot/evidence.js';
+import { isSlimmed } from '../snapshot/slim.js';
 import { unmetExpectation } from './expectations.js';
-import type { Settings } from './options.js';
+import { type Settings, withOverrides } from './options.js';
+import { scrutinise, withoutBlindFaith } from './scrutiny.js';
 import type { Target } from './target.js';
 
 /** The target's object as this run first and last saw it. */
@@ -22,6 +26,7 @@ export interface Assessment {
   readonly seen: Sightings | undefined;
   readonly verdict: Verdict;
   readonly findings: readonly Finding[];
+  /** The run's, with the object's own annotations. */
   readonly settings: Settings;
   /** Changes when another revision is awaited. */
   readonly revision: string;
@@ -37,83 +42,83 @@ interface Situation {
   readonly now: number;
 }
 
+const SKIPPED: Verdict = { state: 'unverified', reason: 'Skipped', message: 'not waited for, as its annotation asks' };
+
+/** Throws an `InputError` for a bad annotation or rule. */
 export function assess(situation: Situation): Assessment | 'unknown' | 'missing' {
-  const { target, settings, evidence } = situation;
+  const { target, settings, seen } = situation;
   const { ref, written } = target;
-  const live = evidence.find(ref, ref.namespace, ref.name);
+  const live = readTarget(situation);
   if (live === undefined) return 'unknown';
 
-  const uid = written?.uid ?? situation.seen?.last.metadata.uid;
+  const uid = written?.uid ?? seen?.last.metadata.uid;
   const isSame = live !== null && (uid === undefined || live.metadata.uid === uid);
-  if (live && (isSame || settings.mode === 'follow')) {
-    return assessObject(situation, { first: (isSame && situation.seen?.first) || live, last: live });
-  }
-  if (!situation.seen && !written) return 'missing';
-  const last = situation.seen && assessObject(situation, situation.seen);
-  if (last?.verdict.isFinal && !live) return last;
-  const message = live ? 'deleted, and created again as another object' : 'deleted before it was seen to be ready';
-  const hint = kubectl(ref.namespace, 'get', 'events', '--field-selector', `involvedObject.name=${ref.name}`);
-  return bare(situation, situation.seen, failed({ reason: 'Deleted', message, hint }));
+  const sightings = live ? { first: (isSame && seen?.first) || live, last: live } : undefined;
+  if (waitsFor(settings, 'delete'))
+    return bare(settings, isSame ? sightings : seen, untilDeleted(isSame ? live : null));
+  if (sightings && (isSame || settings.mode === 'follow')) return assessObject(situation, sightings);
+  if (!seen && !written)
+    return waitsFor(settings, 'create')
+      ? bare(settings, seen, progressing('NotCreated', 'it does not exist yet'))
+      : 'missing';
+  const last = seen && assessObject(situation, seen);
+  if ((last?.verdict.isFinal && !live) || last?.verdict === SKIPPED) return last;
+  return bare(settings, seen, deleted(ref, live !== null));
 }
 
-function bare({ settings }: Situation, seen: Sightings | undefined, verdict: Verdict): Assessment {
+/** A user's rule may read any field, so the object is then read whole. */
+function readTarget({ target: { ref }, settings, evidence }: Situation): KubeObject | null | undefined {
+  const find = (whole: boolean): KubeObject | null | undefined => evidence.find(ref, ref.namespace, ref.name, whole);
+  if (!isSlimmed(ref)) return find(false);
+  if (ruleFor(ref, settings) && !waitsFor(settings, 'delete')) return find(true);
+  const live = find(false);
+  return live && ruleFor(ref, {}, overridesOf(live)) ? find(true) : live;
+}
+
+export function bare(settings: Settings, seen: Sightings | undefined, verdict: Verdict): Assessment {
   return { seen, verdict, findings: verdict.findings ?? [], settings, revision: '', achievers: [] };
 }
 
-function assessObject(situation: Situation, seen: Sightings): Assessment {
-  const { target, settings, evidence, now } = situation;
+function assessObject({ target, settings: ofRun, evidence, now }: Situation, seen: Sightings): Assessment {
   const object = seen.last;
-  const { verdict: own, rollout } = judgeKind(object, {
+  const overrides = overridesOf(object);
+  const settings = withOverrides(ofRun, overrides);
+  if (overrides.skip) return bare(settings, seen, SKIPPED);
+
+  const { minReady, mode } = settings;
+  const context: Context = {
     evidence,
     now,
     first: seen.first,
-    minReady: settings.minReady,
-  });
+    minReady,
+    judgesOnce: mode === 'once',
+    statusAtWrite: target.written?.status,
+  };
+  const { verdict: own, rollout, isCustom } = judgeKind(object, context);
   const override =
     (own.isFinal ? undefined : beingDeleted(object)) ?? unmetExpectation(object, rollout, target.written, settings);
-  if (override) return bare(situation, seen, override);
+  if (override) return bare(settings, seen, override);
 
-  const verdict = own.state === 'ready' && !own.isFinal ? scrutinise(own, rollout, situation) : own;
-  const diagnosis = rollout && verdict.state !== 'ready' ? diagnose(rollout, evidence, now) : [];
-  const achievers = (rollout?.current ?? []).filter(
-    (pod) => pod.status?.phase === 'Succeeded' || (isReady(pod) && podSettleMs(pod, now) === 0),
-  );
+  const rule = ruleFor(object, settings, overrides);
+  const { verdict: ruled, isMet } = rule ? judgeByRule(object, rule, own) : { verdict: own, isMet: false };
+  const verdict = ruled.state === 'ready' && !ruled.isFinal ? scrutinise(ruled, rollout, settings, now, isMet) : ruled;
+  const isUnready = verdict.state !== 'ready';
+  const rollouts = rollout ? [rollout] : isCustom && isUnready ? ownedRollouts(object, context) : [];
+  const diagnosis = isUnready ? rollouts.flatMap((each) => diagnose(each, evidence, now)) : [];
+  // What the pods say is the root, and a missed deadline or a false condition its echo.
+  const ofObject = verdict.findings ?? [];
+  const findings = verdict.state === 'progressing' ? [...diagnosis, ...ofObject] : [...ofObject, ...diagnosis];
+  const achievers = rollouts
+    .flatMap(({ current }) => current)
+    .filter((pod) => pod.status?.phase === 'Succeeded' || (isReady(pod) && podSettleMs(pod, now) === 0));
   return {
     seen,
-    verdict,
-    findings: [...(verdict.findings ?? []), ...diagnosis],
+    verdict: withoutBlindFaith(verdict, findings, settings),
+    findings,
     settings,
     revision: rollout?.id ?? '',
     achievers: achievers.map((pod) => pod.metadata.uid ?? ''),
   };
-}
-
-function beingDeleted(object: KubeObject): Verdict | undefined {
-  const { deletionTimestamp, finalizers = [], namespace } = object.metadata;
-  if (!deletionTimestamp) return undefined;
-  const message = `it is being deleted${finalizers.length > 0 ? `, and waits for the finalizers ${finalizers.join(', ')}` : ''}`;
-  return failed({ reason: 'Deleted', message, hint: kubectl(namespace, 'describe', labelOf(refOf(object))) });
-}
-
-/** What must hold beyond the controller's own "ready". */
-function scrutinise(own: Verdict, rollout: Rollout | undefined, { settings, now }: Situation): Verdict {
-  const { stableForMs, minReady, waitForOldPods } = settings;
-  const { replicas } = own;
-  const needed = required(replicas?.desired ?? 1, minReady);
-  const verdict = rollout ? confirmByPods(own, rollout, needed, stableForMs === undefined ? now : undefined) : own;
-
-  if (waitForOldPods && rollout && replicas) {
-    if (!rollout.seesPods)
-      return progressing('OldPodsRemain', 'old pods cannot be seen without permission to list them', { replicas });
-    const remaining = rollout.old.filter((pod) => !hasEnded(pod)).length;
-    if (remaining > 0) return progressing('OldPodsRemain', `${count(remaining, 'old pod')} yet to stop`, { replicas });
-  }
-  if (verdict.state !== 'ready' || !stableForMs || verdict.reason === 'Exists') return verdict;
-  const id = runsOf(rollout?.current.filter((pod) => isLive(pod) && isReady(pod)) ?? []);
-  return progressing('Stabilizing', `${verdict.message}; checking that it stays so`, {
-    replicas,
-    hold: { id, remainingMs: Number.POSITIVE_INFINITY, limitMs: stableForMs, next: verdict },
-  });
 }
 
 /** Kinds that wait on pods, and so cannot be what a crashing pod is waiting for. */

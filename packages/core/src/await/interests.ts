@@ -17,10 +17,13 @@ export class Interests {
     const needs = [...(questions?.needs.keys() ?? [])].join('\n');
     if (questions) this.#asked.set(owner, { topics, needs });
     else this.#asked.delete(owner);
-    const logs = (questions?.logs ?? []).map((need): Effect => ({ type: 'logs', need }));
+    const reads = [
+      ...(questions?.logs ?? []).map((need): Effect => ({ type: 'logs', need })),
+      ...(questions?.schemas ?? []).map((of): Effect => ({ type: 'schema', of })),
+    ];
     return needs === before?.needs
-      ? logs
-      : [{ type: 'follow', owner, needs: [...(questions?.needs.values() ?? [])] }, ...logs];
+      ? reads
+      : [{ type: 'follow', owner, needs: [...(questions?.needs.values() ?? [])] }, ...reads];
   }
 
   ownersOf(topics: Iterable<string>): Set<string> {

@@ -1,8 +1,10 @@
 import { InputError } from '../model/errors.js';
 import { parseMinReady } from '../readiness/replicas.js';
 import type { MinReady } from '../readiness/verdict.js';
+import type { Overrides } from '../rules/annotations.js';
+import type { RuleOptions } from '../rules/user-rules.js';
 
-export interface WaitOptions {
+export interface WaitOptions extends RuleOptions {
   /** One deadline for all objects; 0 is never. Default: 10 minutes. */
   readonly timeoutMs?: number;
   /** How long a `stuck` cause may last without progress. Default: 60 s. */
@@ -12,6 +14,8 @@ export interface WaitOptions {
   /** After a failure, let the other objects settle. */
   readonly keepGoing?: boolean;
   readonly allowSuspended?: boolean;
+  /** Keep waiting for an object that would pass as `unverified`. */
+  readonly strict?: boolean;
   /** Await this revision, and fail if a later one replaces it. */
   readonly revision?: number;
   /** Objects must stay ready, with no restart, for so long. By default only unprobed or just-crashed containers wait, for 10 s. */
@@ -51,4 +55,15 @@ export function settingsFrom(options: WaitOptions, mode: Mode): Settings {
     );
   }
   return { ...options, mode, minReady };
+}
+
+/** An object's annotations win, except over a deadline that the user set for the whole run. */
+export function withOverrides(
+  settings: Settings,
+  { timeoutMs, graceMs = settings.graceMs, minReady = settings.minReady }: Overrides,
+): Settings {
+  const isCapped =
+    timeoutMs === undefined ||
+    (Boolean(settings.timeoutMs) && (timeoutMs === 0 || timeoutMs > (settings.timeoutMs ?? 0)));
+  return { ...settings, graceMs, minReady, timeoutMs: isCapped ? settings.timeoutMs : timeoutMs };
 }

@@ -106,8 +106,8 @@ export function step(before: Tracker, assessment: Assessment, moment: Moment): T
 }
 
 /** The step for a target that cannot be judged, since something has not been read. */
-export function stepUnread(before: Tracker, settings: Settings, elapsedMs: number): Tracker {
-  const limit = deadlineOf(settings) + LAST_READ_MS;
+export function stepUnread(before: Tracker, deadline: number, elapsedMs: number): Tracker {
+  const limit = deadline + LAST_READ_MS;
   if (elapsedMs >= limit) return { ...before, standing: 'timedOut', proof: undefined, wakeAt: undefined };
   return { ...before, standing: before.standing === 'passing' ? 'waiting' : before.standing, wakeAt: limit };
 }

@@ -1,35 +1,63 @@
-import { byName, controllerOf } from '../model/kinds.js';
-import { type KubeObject, labelOf, type ObjectRef } from '../model/object.js';
+import { byName, controllerOf, isKind, JOB, oldestFirst } from '../model/kinds.js';
+import { groupBy } from '../model/multimap.js';
+import { type KubeObject, keyOf, type ObjectRef, refOf } from '../model/object.js';
+import { waitsFor } from '../rules/user-rules.js';
 import type { Evidence } from '../snapshot/evidence.js';
+import type { Settings } from './options.js';
 import type { Query } from './target.js';
 
-/** The objects that a query names, or `undefined` until they have been read. */
-export function answer(query: Query, evidence: Evidence): readonly KubeObject[] | undefined {
-  return (
-    evidence
-      .select(query, query.namespace, query.labels)
-      // What a controller is replacing, such as the last revision's pod, is not what the user is waiting for.
-      ?.filter((object) => !(object.metadata.deletionTimestamp && controllerOf(object)))
-      .sort((a, b) => (a.metadata.namespace ?? '').localeCompare(b.metadata.namespace ?? '') || byName(a, b))
-  );
+export interface Answer {
+  readonly found: readonly ObjectRef[];
+  /** The keys of objects that no longer match, where queries stay open. */
+  readonly lost: readonly string[];
 }
 
-export function nothingMatches(queries: readonly Query[]): string {
-  const [first] = queries;
-  if (!first) return 'there is nothing to wait for';
-  const kinds = [...new Set(queries.map(({ kind }) => kind))].join(' or ');
-  const where = first.namespace ? ` in namespace "${first.namespace}"` : '';
-  return first.labels
-    ? `no ${kinds}${where} matches ${first.labels}. Check the selector and the namespace.`
-    : `there is no ${kinds}${where}. Check the namespace and the context.`;
+/** Turns queries into targets: once for a wait, and again at every change when following. */
+export class Queries {
+  readonly all: Query[] = [];
+  readonly open = new Map<string, Query>();
+  readonly #matches = new Map<string, ReadonlySet<string>>();
+  readonly #settings: Settings;
+
+  constructor(settings: Settings) {
+    this.#settings = settings;
+  }
+
+  /** Returns the query's key. */
+  add(query: Query): string {
+    const key = `query ${this.all.push(query)}`;
+    this.open.set(key, query);
+    return key;
+  }
+
+  answer(key: string, query: Query, evidence: Evidence): Answer | undefined {
+    const objects = evidence.select(query, query.namespace, query.labels);
+    if (!objects) return undefined;
+    // What a controller is replacing, such as the last revision's pod, is not what the user is waiting for.
+    const relevant = waitsFor(this.#settings, 'delete')
+      ? objects
+      : objects.filter((object) => !(object.metadata.deletionTimestamp && controllerOf(object)));
+    const found = (query.isOverview ? forOverview(relevant) : relevant).toSorted(byNamespaceAndName).map(refOf);
+    const keys = new Set(found.map(keyOf));
+    const lost = [...(this.#matches.get(key) ?? [])].filter((each) => !keys.has(each));
+    this.#matches.set(key, keys);
+
+    if (this.#settings.mode === 'follow') return { found, lost };
+    if (!waitsFor(this.#settings, 'create')) this.open.delete(key);
+    else if ([...this.#matches.values()].some((each) => each.size > 0))
+      for (const answered of this.#matches.keys()) this.open.delete(answered);
+    return { found, lost: [] };
+  }
 }
 
-const MAX_NAMED = 10;
+function byNamespaceAndName(a: KubeObject, b: KubeObject): number {
+  const [one = '', other = ''] = [a.metadata.namespace, b.metadata.namespace];
+  return one < other ? -1 : Number(one > other) || byName(a, b);
+}
 
-export function notFound(refs: readonly ObjectRef[]): string {
-  const named = refs
-    .slice(0, MAX_NAMED)
-    .map((ref) => `${labelOf(ref)}${ref.namespace ? ` in namespace "${ref.namespace}"` : ''}`);
-  const more = refs.length > MAX_NAMED ? ` and ${refs.length - MAX_NAMED} more` : '';
-  return `not found: ${named.join(', ')}${more}. Check the name, the namespace and the context.`;
+/** Pods show under their workloads, and of a CronJob's runs only the latest matters. */
+function forOverview(objects: readonly KubeObject[]): readonly KubeObject[] {
+  const loose = objects.filter((object) => object.kind !== 'Pod' || !controllerOf(object));
+  const runs = groupBy(loose, (object) => (isKind(object, JOB) && controllerOf(object)?.uid) || object);
+  return Array.from(runs.values(), (each) => each.sort(oldestFirst).at(-1) ?? each[0]);
 }

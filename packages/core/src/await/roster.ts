@@ -33,6 +33,13 @@ export class Roster {
     this.#wakeAt = Math.min(this.#wakeAt, tracker.wakeAt ?? Number.POSITIVE_INFINITY);
   }
 
+  /** Records that a fresh read, asked for at this time, has come in. */
+  prove(key: string, askedAt: number): void {
+    const entry = this.entries.get(key);
+    if (entry && entry.tracker.provenAt < askedAt)
+      this.set(key, { ...entry, tracker: { ...entry.tracker, provenAt: askedAt } });
+  }
+
   delete(key: string): void {
     this.#uncount(key);
     this.entries.delete(key);

@@ -20,7 +20,7 @@ export interface Wanted {
 }
 
 /** What "a workload" means where no type is named. */
-const WORKLOADS = ['deployments.apps', 'statefulsets.apps', 'daemonsets.apps', 'jobs.batch'];
+export const WORKLOADS = ['deployments.apps', 'statefulsets.apps', 'daemonsets.apps', 'jobs.batch'];
 
 /** Reads `resources` as kubectl reads its arguments, and refuses a selection that contradicts itself. */
 export function parseResources({

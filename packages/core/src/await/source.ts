@@ -1,3 +1,4 @@
+import type { TypeRef } from '../model/object.js';
 import type { AppliedObject, Outcome, Report } from '../model/report.js';
 import type { LogNeed, Need } from '../snapshot/need.js';
 import type { SnapshotChange } from '../snapshot/snapshot.js';
@@ -20,6 +21,7 @@ export type Input =
 export type Effect =
   | { readonly type: 'follow'; readonly owner: string; readonly needs: readonly Need[] }
   | { readonly type: 'refresh'; readonly owners: readonly string[]; readonly askedAt: number }
+  | { readonly type: 'schema'; readonly of: TypeRef }
   | { readonly type: 'logs'; readonly need: LogNeed };
 
 export interface Tick {

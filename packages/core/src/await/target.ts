@@ -18,6 +18,8 @@ export interface Written {
   readonly generation?: number | undefined;
   /** The pod template fields that were applied, with the values that the server stored. */
   readonly template?: JsonMap | undefined;
+  /** The status that the write left in place, if it began a new generation. */
+  readonly status?: unknown;
 }
 
 /** Targets that the cluster must be asked for. */
@@ -25,4 +27,6 @@ export interface Query extends TypeRef {
   /** Absent for a cluster-scoped kind, or for all namespaces. */
   readonly namespace?: string | undefined;
   readonly labels: string;
+  /** No target was named: this is one of the kinds that stand for "the namespace's workloads". */
+  readonly isOverview?: boolean;
 }

@@ -2,8 +2,8 @@ import type { Mode } from '../await/options.js';
 import type { Selection } from '../await/selection.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { errorReport } from '../model/errors.js';
-import type { RunEvent } from '../model/report.js';
-import { resolveSelection } from './resolve.js';
+import type { Report, RunEvent } from '../model/report.js';
+import { resolveOverview, resolveSelection } from './resolve.js';
 import { type AwaitOptions, Session } from './session.js';
 
 /** Waits until the objects are ready, fail or time out. It only reads. The last event is always the report. */
@@ -15,9 +15,28 @@ export async function* awaitObjects(
   yield* sessionFor(cluster, selection, options, 'wait').events();
 }
 
+const READING_MS = 30_000;
+
+/** Judges the objects once, as they are now. With none named, it covers the namespace's workloads. */
+export async function explainObjects(
+  cluster: Cluster,
+  selection: Selection = {},
+  options: AwaitOptions = {},
+): Promise<Report> {
+  for await (const event of sessionFor(
+    cluster,
+    selection,
+    { ...options, timeoutMs: options.timeoutMs ?? READING_MS },
+    'once',
+  ).events()) {
+    if (event.kind === 'Report') return event;
+  }
+  throw new Error('the run ended without a report');
+}
+
 export function sessionFor(cluster: Cluster, selection: Selection, options: AwaitOptions, mode: Mode): Session {
   const session = new Session(cluster, options, mode, selection.allNamespaces);
-  resolveSelection(cluster, selection, options.signal).then(
+  (mode === 'wait' ? resolveSelection : resolveOverview)(cluster, selection, options.signal).then(
     ({ targets, queries }) => {
       for (const target of targets) session.push({ type: 'target', target });
       for (const query of queries) session.push({ type: 'query', query });

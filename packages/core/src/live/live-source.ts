@@ -1,7 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Effect, Input, Source, Tick } from '../await/source.js';
 import type { Cluster } from '../cluster/cluster.js';
+import { readDeclaredStatus } from '../cluster/declared-status.js';
 import { EVENT } from '../model/kinds.js';
+import type { TypeRef } from '../model/object.js';
 import type { LogNeed } from '../snapshot/need.js';
 import { Feeds } from './feeds.js';
 import { logReader } from './log-reader.js';
@@ -21,6 +23,7 @@ export class LiveSource implements Source {
   readonly #feeds: Feeds;
   readonly #readLog: (need: LogNeed) => void;
   readonly #closed = new AbortController();
+  readonly #schemasAsked = new Set<string>();
   #began = performance.now();
   #pausedAt: number | undefined;
   #inbox: Input[] = [];
@@ -59,6 +62,7 @@ export class LiveSource implements Source {
     this.#feeds.reconcile();
     for (const effect of effects) {
       if (effect.type === 'logs') this.#readLog(effect.need);
+      else if (effect.type === 'schema') void this.#readSchema(effect.of);
       else if (effect.type === 'refresh') void this.#refresh(effect.owners, effect.askedAt);
     }
   }
@@ -80,6 +84,13 @@ export class LiveSource implements Source {
 
   #elapsedMs(): number {
     return Math.round((this.#pausedAt ?? performance.now()) - this.#began);
+  }
+
+  async #readSchema(of: TypeRef): Promise<void> {
+    const id = `${of.apiVersion} ${of.kind}`;
+    if (this.#schemasAsked.has(id)) return;
+    this.#schemasAsked.add(id);
+    this.push({ type: 'schema', of, declares: await readDeclaredStatus(this.#cluster, of, this.#closed.signal) });
   }
 
   async #refresh(owners: readonly string[], askedAt: number): Promise<void> {

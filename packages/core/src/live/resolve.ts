@@ -1,4 +1,4 @@
-import { parseResources, type Selection } from '../await/selection.js';
+import { parseResources, type Selection, WORKLOADS } from '../await/selection.js';
 import type { Query, Target } from '../await/target.js';
 import type { Cluster, Resource } from '../cluster/cluster.js';
 import { placeInNamespaces } from '../manifest/scope.js';
@@ -10,6 +10,17 @@ import { parseSelector } from '../model/selector.js';
 export interface Resolved {
   readonly targets: readonly Target[];
   readonly queries: readonly Query[];
+}
+
+/** With no object or type named: the namespace's workloads, and the pods that belong to none. */
+export async function resolveOverview(cluster: Cluster, selection: Selection, signal?: AbortSignal): Promise<Resolved> {
+  if (selection.manifests || selection.resources?.length) return resolveSelection(cluster, selection, signal);
+  const { queries } = await resolveSelection(
+    cluster,
+    { ...selection, resources: [[...WORKLOADS, 'pods'].join()] },
+    signal,
+  );
+  return { targets: [], queries: queries.map((query) => ({ ...query, isOverview: true })) };
 }
 
 export async function resolveSelection(

@@ -21,7 +21,8 @@ export function salvage(document: ParsedChunk, warn: Warn): Manifest[] {
   const manifests: Manifest[] = [];
   const skipped: Document[] = [];
   for (const entry of candidatesOf(document)) {
-    const { value, place } = entry;
+    const { place } = entry;
+    const value = named(entry.value);
     if (isObject(value, place)) manifests.push({ object: value, place });
     else skipped.push(entry);
   }
@@ -29,6 +30,15 @@ export function salvage(document: ParsedChunk, warn: Warn): Manifest[] {
   const more = skipped.length > 1 ? `, with ${skipped.length - 1} more in this list` : '';
   if (first) warn(`skipped${more}: not an object with an apiVersion, a kind and valid metadata`, first.place);
   return manifests;
+}
+
+/** A status that was pasted without its name can still be judged. */
+function named(value: unknown): unknown {
+  if (!isMap(value)) return value;
+  const metadata = value.metadata ?? {};
+  const isWorthJudging = value.status !== undefined || value.spec !== undefined || value.metadata !== undefined;
+  if (!isMap(metadata) || metadata.name || !isWorthJudging) return value;
+  return { ...value, metadata: { ...metadata, name: metadata.generateName ?? '(unnamed)' } };
 }
 
 function candidatesOf(document: ParsedChunk): Document[] {

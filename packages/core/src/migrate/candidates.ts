@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import { notFound, nothingMatches } from '../await/queries.js';
+import { notFound, nothingMatches } from '../await/not-found.js';
 import type { Selection } from '../await/selection.js';
 import type { Query } from '../await/target.js';
 import type { Cluster, Resource } from '../cluster/cluster.js';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { keyOf, refOf } from '../../src/model/object.js';
-import { LAST_APPLIED, slim } from '../../src/snapshot/slim.js';
+import { keyOf, LAST_APPLIED, refOf } from '../../src/model/object.js';
+import { slim } from '../../src/snapshot/slim.js';
 import { Snapshot, topic } from '../../src/snapshot/snapshot.js';
 import { object, pod, UP, workload } from '../support/objects.js';
 

@@ -1,0 +1,96 @@
+import { generationOf } from '../model/conditions.js';
+import { InputError } from '../model/errors.js';
+import { valueAt } from '../model/json.js';
+import { groupOf, type KubeObject, labelOf, refOf, type TypeRef } from '../model/object.js';
+import { oneLine } from '../model/text.js';
+import { slowCause } from '../readiness/patience.js';
+import { failed, NOT_OBSERVED, progressing, ready, type Verdict } from '../readiness/verdict.js';
+import type { Overrides } from './annotations.js';
+import { compileCel } from './cel.js';
+import { parseRequirement } from './wait-for.js';
+
+/** A kind's rule as CEL expressions, in the form of Flux's `healthCheckExprs`. */
+export interface KindRule {
+  /** Only its group is compared. */
+  readonly apiVersion: string;
+  /** Absent for every kind of the group. */
+  readonly kind?: string;
+  readonly current: string;
+  readonly failed?: string;
+  readonly inProgress?: string;
+}
+
+export interface RuleOptions {
+  /** What `kubectl wait --for` takes. All must hold. */
+  readonly for?: readonly string[];
+  /** A CEL expression that replaces the kind's own idea of ready. */
+  readonly readyWhen?: string;
+  readonly failedWhen?: string;
+  readonly rules?: readonly KindRule[];
+}
+
+export type UserRule = Omit<RuleOptions, 'rules'> & { readonly inProgress?: string | undefined };
+
+export function waitsFor(options: RuleOptions, event: 'create' | 'delete'): boolean {
+  return options.for?.some((each) => each.toLowerCase() === event) ?? false;
+}
+
+/** The rule for one object: from the command line, else its annotations, else the rule file. */
+export function ruleFor(
+  { apiVersion, kind }: TypeRef,
+  options: RuleOptions,
+  overrides: Overrides = {},
+): UserRule | undefined {
+  const ofGroup = options.rules?.filter((rule) => groupOf(rule.apiVersion) === groupOf(apiVersion));
+  const filed = ofGroup?.find((rule) => rule.kind === kind) ?? ofGroup?.find((rule) => !rule.kind);
+  const given = [options, overrides].find((each) => each.for?.length || each.readyWhen);
+  const failedWhen = options.failedWhen ?? overrides.failedWhen ?? filed?.failed;
+  if (given) return { for: given.for, readyWhen: given.readyWhen, failedWhen };
+  return filed || failedWhen ? { readyWhen: filed?.current, inProgress: filed?.inProgress, failedWhen } : undefined;
+}
+
+/** The user's rule decides what is ready. Until it is met, what the kind's own rule knows still counts. */
+export function judgeByRule(object: KubeObject, rule: UserRule, own: Verdict): { verdict: Verdict; isMet: boolean } {
+  try {
+    const verdict = judge(object, rule, own);
+    return { verdict, isMet: verdict.state === 'ready' && verdict !== own };
+  } catch (error) {
+    throw error instanceof InputError ? new InputError(`${labelOf(refOf(object))}: ${error.message}`) : error;
+  }
+}
+
+function judge(
+  object: KubeObject,
+  { for: wanted = [], readyWhen, failedWhen, inProgress }: UserRule,
+  own: Verdict,
+): Verdict {
+  const holds = (expression: string | undefined): boolean =>
+    expression !== undefined && compileCel(expression)(object) === true;
+  const isOnlyCreation = !readyWhen && wanted.length > 0 && wanted.every((each) => each.toLowerCase() === 'create');
+  if (isOnlyCreation) return ready('exists', { reason: 'Exists' });
+  const observed = generationOf(valueAt(object, 'status', 'observedGeneration'));
+  if (own === NOT_OBSERVED || (observed !== undefined && observed < (object.metadata.generation ?? 0)))
+    return NOT_OBSERVED;
+  if (holds(inProgress)) return unmet(`in progress: ${inProgress}`, own);
+  if (holds(failedWhen))
+    return failed(slowCause(object, 'FailedWhen', oneLine(`the expression holds: ${failedWhen}`)), {
+      replicas: own.replicas,
+    });
+  if (!readyWhen && wanted.length === 0) return own;
+
+  const lack = wanted.map((each) => parseRequirement(each)(object)).find(Boolean);
+  if (lack) return unmet(lack, own);
+  const result = readyWhen ? compileCel(readyWhen)(object) : true;
+  if (result !== true)
+    return unmet(`waiting for ${readyWhen}${result && object.kind !== 'Secret' ? ` (${result})` : ''}`, own);
+  return ready(oneLine(`met: ${[...wanted, readyWhen].filter(Boolean).join(', ')}`), {
+    reason: 'ConditionMet',
+    replicas: own.replicas,
+    isFinal: own.isFinal,
+  });
+}
+
+function unmet(message: string, own: Verdict): Verdict {
+  if (own.state === 'failed' || own.state === 'suspended') return own;
+  return progressing('ConditionNotMet', oneLine(message), { replicas: own.replicas, findings: own.findings });
+}
