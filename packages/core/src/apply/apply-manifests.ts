@@ -4,7 +4,7 @@ import { type AwaitOptions, Session } from '../live/session.js';
 import { errorReport, InputError } from '../model/errors.js';
 import type { Manifest } from '../model/manifest.js';
 import { keyOf } from '../model/object.js';
-import type { Problem, RunEvent } from '../model/report.js';
+import type { Problem, Report, RunEvent } from '../model/report.js';
 import { prepareRules } from '../rules/prepare.js';
 import { waitsFor } from '../rules/user-rules.js';
 import { appliedObject, applyReport, targetFor } from './apply-report.js';
@@ -98,27 +98,30 @@ export async function* applyManifests(
   const working = work().catch((error: unknown) =>
     session.push({ type: 'stop', outcome: 'error', error: errorReport(error) }),
   );
-  try {
-    for await (const event of session.events(() => gates.review())) {
-      if (event.kind !== 'Report') {
-        yield event;
-        continue;
-      }
-      gates.close();
-      // One object's failure is no reason to leave the independent ones half applied.
-      if (event.outcome !== 'failed') halt.abort();
-      const landing = setTimeout(
-        () => [halt, cancel].map((each) => each.abort()),
-        !writer ? 0 : event.outcome === 'failed' ? 10 * LANDING_MS : LANDING_MS,
-      );
-      if (writer) await working;
+
+  async function conclude(report: Report): Promise<Report> {
+    gates.close();
+    // One object's failure is no reason to leave the independent ones half applied.
+    const goesOn = report.outcome === 'failed';
+    if (!goesOn) halt.abort();
+    if (writer) {
+      const landing = setTimeout(abandon, goesOn ? 10 * LANDING_MS : LANDING_MS);
+      await working;
       clearTimeout(landing);
-      yield applyReport(event, items, writer?.progress ?? new Map(), [...refusals, ...(writer?.problems ?? [])]);
     }
+    return applyReport(report, items, writer?.progress ?? new Map(), [...refusals, ...(writer?.problems ?? [])]);
+  }
+
+  function abandon(): void {
+    halt.abort();
+    cancel.abort();
+  }
+
+  try {
+    yield* session.events(() => gates.review(), conclude);
   } finally {
     clearTimeout(flusher);
     gates.close();
-    halt.abort();
-    cancel.abort();
+    abandon();
   }
 }

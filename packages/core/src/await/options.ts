@@ -43,6 +43,26 @@ export interface Settings extends Omit<WaitOptions, 'minReady'> {
   readonly minReady?: MinReady | undefined;
 }
 
+const SETTING_NAMES = Object.keys({
+  timeoutMs: 0,
+  graceMs: 0,
+  failFast: 0,
+  keepGoing: 0,
+  allowSuspended: 0,
+  strict: 0,
+  revision: 0,
+  stableForMs: 0,
+  waitForOldPods: 0,
+  expectImages: 0,
+  minReady: 0,
+  logLines: 0,
+  hintFlags: 0,
+  for: 0,
+  readyWhen: 0,
+  failedWhen: 0,
+  rules: 0,
+} satisfies Record<keyof WaitOptions, 0>) as readonly (keyof WaitOptions)[];
+
 export function settingsFrom(options: WaitOptions, mode: Mode): Settings {
   for (const name of ['timeoutMs', 'graceMs', 'stableForMs', 'logLines', 'revision'] as const) {
     const value = options[name];
@@ -54,7 +74,8 @@ export function settingsFrom(options: WaitOptions, mode: Mode): Settings {
       `--min-ready must be a number of pods above 0 or a percentage such as 80%, not "${options.minReady}"`,
     );
   }
-  return { ...options, mode, minReady };
+  // Settings are recorded, so nothing else that the caller passed may come along.
+  return { ...(Object.fromEntries(SETTING_NAMES.map((name) => [name, options[name]])) as WaitOptions), mode, minReady };
 }
 
 /** An object's annotations win, except over a deadline that the user set for the whole run. */

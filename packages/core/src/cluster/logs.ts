@@ -38,3 +38,23 @@ export async function tailLog(
   if (NO_LOG.test(text)) return undefined;
   return text === '' ? [] : text.split(/\r?\n/).slice(-tailLines).map(clipLine);
 }
+
+const FOLLOWED_TAIL = 500;
+
+/** A run's last lines, and then those that it goes on to write. */
+export async function* followLog(
+  api: Api,
+  request: LogRequest,
+  signal: AbortSignal,
+): AsyncGenerator<readonly string[], void> {
+  const { container, previous } = request;
+  const query = {
+    container,
+    previous: previous || undefined,
+    follow: !previous || undefined,
+    tailLines: FOLLOWED_TAIL,
+  };
+  for await (const lines of await api.lines({ path: logPath(request), query, accept: '*/*', signal })) {
+    yield lines.filter((line) => !NO_LOG.test(line)).map(clipLine);
+  }
+}

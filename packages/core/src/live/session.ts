@@ -3,12 +3,16 @@ import { DEFAULT_LOG_LINES, type Mode, settingsFrom, type WaitOptions } from '..
 import { run } from '../await/run.js';
 import type { Input } from '../await/source.js';
 import type { Cluster } from '../cluster/cluster.js';
-import type { RunEvent } from '../model/report.js';
+import type { Report, RunEvent } from '../model/report.js';
+import type { Recorder } from '../recording/recorder.js';
+import type { Need } from '../snapshot/need.js';
 import { LiveSource } from './live-source.js';
 
 export interface AwaitOptions extends WaitOptions {
   /** Aborting ends the run with an `interrupted` report. */
   readonly signal?: AbortSignal;
+  /** Receives a recording of the run, line by line, for `kubectl rollout-await replay`. */
+  readonly record?: (line: string) => void;
 }
 
 /** The engine, running against a cluster. Its clock starts now. */
@@ -16,15 +20,29 @@ export class Session {
   readonly engine: Engine;
   readonly #source: LiveSource;
   readonly #signal: AbortSignal | undefined;
+  readonly #recorder: Promise<Recorder> | undefined;
 
   constructor(cluster: Cluster, options: AwaitOptions, mode: Mode, spansNamespaces = false) {
     this.engine = new Engine(settingsFrom(options, mode));
     this.#source = new LiveSource(cluster, { logLines: options.logLines ?? DEFAULT_LOG_LINES, spansNamespaces });
     this.#signal = options.signal;
+    const { record } = options;
+    const header = {
+      context: cluster.context,
+      namespace: spansNamespaces ? undefined : cluster.namespace,
+      settings: this.engine.settings,
+    };
+    this.#recorder =
+      record && import('../recording/recorder.js').then(({ startRecording }) => startRecording(record, header));
   }
 
   push(input: Input): void {
     this.#source.push(input);
+  }
+
+  /** Follows more than the engine asks for. */
+  want(owner: string, needs: readonly Need[]): void {
+    this.#source.perform([{ type: 'follow', owner, needs }]);
   }
 
   /** The time that a person takes to answer does not count against the deadline. */
@@ -32,12 +50,21 @@ export class Session {
     return answer.finally(this.#source.pause());
   }
 
-  async *events(afterStep?: () => void): AsyncGenerator<RunEvent, void> {
+  /** `conclude` may add to the report what the engine does not know. */
+  async *events(
+    afterStep?: () => void,
+    conclude?: (report: Report) => Promise<Report>,
+  ): AsyncGenerator<RunEvent, void> {
     const interrupt = (): void => this.push({ type: 'stop', outcome: 'interrupted' });
     if (this.#signal?.aborted) interrupt();
     this.#signal?.addEventListener('abort', interrupt);
     try {
-      yield* run(this.engine, this.#source, afterStep);
+      const recorder = await this.#recorder;
+      for await (const event of run(this.engine, recorder?.tap(this.#source) ?? this.#source, afterStep)) {
+        const final = event.kind === 'Report' && conclude ? await conclude(event) : event;
+        if (final.kind === 'Report') recorder?.finish(final);
+        yield final;
+      }
     } finally {
       this.#signal?.removeEventListener('abort', interrupt);
     }

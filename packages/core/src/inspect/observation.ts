@@ -1,0 +1,31 @@
+import type { Engine } from '../await/engine.js';
+import type { LogRequest } from '../cluster/logs.js';
+import type { RunEvent } from '../model/report.js';
+import type { Need } from '../snapshot/need.js';
+
+/** A run that can be looked into while it goes on: live, or from a recording. */
+export interface Observation {
+  readonly engine: Engine;
+  readonly context: string | undefined;
+  /** `undefined` for all namespaces. */
+  readonly namespace: string | undefined;
+  /** Iterating drives the run. `afterStep` is called whenever the snapshot may have changed. */
+  events(afterStep?: () => void): AsyncIterable<RunEvent>;
+  /** The server's time. */
+  now(): number;
+  /** Follows these for the viewer, in place of those last wanted. A recording has only what it has. */
+  want(needs: readonly Need[]): void;
+  /** A container's log, in batches of lines, followed for as long as it runs. Of a recording, a crash's last lines. */
+  logs(request: LogRequest, signal: AbortSignal): AsyncIterable<readonly string[]>;
+  readonly playback?: Playback;
+}
+
+export interface Playback {
+  readonly durationMs: number;
+  readonly positionMs: number;
+  isPaused: boolean;
+  /** How many times faster than life; 0 is without delay. */
+  speed: number;
+  /** Pauses, and plays up to the next change. */
+  step(): void;
+}
