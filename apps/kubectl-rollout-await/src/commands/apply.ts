@@ -3,6 +3,7 @@ import { CONNECTION_FLAGS, hintFlags, withCluster } from '../flags/connection.js
 import { choice, toggle } from '../flags/flag.js';
 import { OUTPUT_FLAGS } from '../flags/output.js';
 import { PREVIEW_FLAGS, previewOptionsFrom, requiredManifests } from '../flags/ownership.js';
+import { RECORD_FLAGS, recorderFrom } from '../flags/recording.js';
 import { FILE_FLAGS } from '../flags/targets.js';
 import { WAIT_FLAGS, waitOptionsFrom } from '../flags/waiting.js';
 import { present } from '../output/present.js';
@@ -27,7 +28,7 @@ export const apply = defineCommand({
     Files: FILE_FLAGS,
     Applying: APPLY_FLAGS,
     Waiting: WAIT_FLAGS,
-    Output: OUTPUT_FLAGS,
+    Output: { ...OUTPUT_FLAGS, ...RECORD_FLAGS },
     Cluster: CONNECTION_FLAGS,
   },
   async run(operands, flags, io) {
@@ -41,7 +42,11 @@ export const apply = defineCommand({
     return withCluster(flags, io, async (cluster) => {
       // Differences are what a dry run is for, so they are no failure.
       if (flags['dry-run'] === 'server') return (await showDiff(cluster, manifests, flags, io)) === 2 ? 2 : 0;
-      return present(applyManifests(cluster, manifests, options), { ...flags, namespace: cluster.namespace }, io);
+      return present(
+        applyManifests(cluster, manifests, { ...options, record: recorderFrom(flags, io) }),
+        { ...flags, namespace: cluster.namespace },
+        io,
+      );
     });
   },
 });

@@ -2,6 +2,7 @@ import { awaitObjects } from '@rollout-await/core';
 import { parseResources } from '@rollout-await/core/internal';
 import { CONNECTION_FLAGS, hintFlags, withCluster } from '../flags/connection.js';
 import { OUTPUT_FLAGS } from '../flags/output.js';
+import { RECORD_FLAGS, recorderFrom } from '../flags/recording.js';
 import { selectionFrom, TARGET_FLAGS } from '../flags/targets.js';
 import { WAIT_FLAGS, waitOptionsFrom } from '../flags/waiting.js';
 import { present } from '../output/present.js';
@@ -16,14 +17,23 @@ export const wait = defineCommand({
     ['-f k8s/ --timeout=5m', 'everything in a folder'],
     ['deploy,sts -l app=shop -o json', 'by label, for a script'],
   ],
-  groups: { Targets: TARGET_FLAGS, Waiting: WAIT_FLAGS, Output: OUTPUT_FLAGS, Cluster: CONNECTION_FLAGS },
+  groups: {
+    Targets: TARGET_FLAGS,
+    Waiting: WAIT_FLAGS,
+    Output: { ...OUTPUT_FLAGS, ...RECORD_FLAGS },
+    Cluster: CONNECTION_FLAGS,
+  },
   async run(operands, flags, io) {
     const selection = await selectionFrom(operands, flags, io);
     // A mistake on the command line is told before any trouble with the kubeconfig.
     parseResources(selection);
     const options = { ...(await waitOptionsFrom(flags)), hintFlags: hintFlags(flags), signal: io.signal };
     return withCluster(flags, io, (cluster) =>
-      present(awaitObjects(cluster, selection, options), { ...flags, namespace: cluster.namespace }, io),
+      present(
+        awaitObjects(cluster, selection, { ...options, record: recorderFrom(flags, io) }),
+        { ...flags, namespace: cluster.namespace },
+        io,
+      ),
     );
   },
 });

@@ -61,6 +61,12 @@ export function integer(describe: string, least = 0, more?: More): Flag<number> 
   return single('N', describe, `a whole number, ${least} or more`, parse, more);
 }
 
+export function number(describe: string): Flag<number> {
+  return single('X', describe, 'a number, 0 or more', (value) =>
+    /^(\d+\.?\d*|\.\d+)x?$/.test(value) ? Number.parseFloat(value) : undefined,
+  );
+}
+
 export function choice<const Choice extends string>(
   choices: readonly Choice[],
   describe: string,

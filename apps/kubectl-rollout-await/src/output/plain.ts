@@ -81,7 +81,7 @@ export function plainView(options: PlainOptions): View {
   return {
     show(event: RunEvent): void {
       if (event.kind === 'Report') {
-        const lines = reportLines(event, options);
+        const lines = options.isEndless ? [] : reportLines(event, options);
         if (lines.length > 0) write(`${hasPrinted ? '\n' : ''}${lines.join('\n')}\n`);
         return;
       }
@@ -91,6 +91,10 @@ export function plainView(options: PlainOptions): View {
         print(event.elapsedMs, [
           `${style.colours.dim(style.marks.arrow)} ${nameOf(event.object, namespace)} ${changeText(event.object)}`,
         ]);
+      if (event.kind === 'Removed' && objects.delete(keyOf(event.object))) {
+        told.delete(keyOf(event.object));
+        print(event.elapsedMs, [style.colours.dim(`- ${nameOf(event.object, namespace)} is gone`)]);
+      }
       if (event.kind === 'Connection') {
         isOffline = event.state === 'lost';
         print(event.elapsedMs, [

@@ -11,6 +11,8 @@ export interface Presentation {
   readonly output?: 'json' | 'jsonl' | 'plain' | undefined;
   readonly quiet?: boolean | undefined;
   readonly 'keep-going'?: boolean | undefined;
+  /** It is a watch, which ends only when the user has seen enough. */
+  readonly isEndless?: boolean;
   /** Names in this namespace are shown without it. */
   readonly namespace?: string | undefined;
 }
@@ -66,7 +68,7 @@ function showTrouble({ error, problems = [] }: Trouble, { namespace }: Presentat
 }
 
 function textViews(
-  { output, quiet, namespace, 'keep-going': outlivesFailures }: Presentation,
+  { output, quiet, namespace, isEndless, 'keep-going': keepGoing }: Presentation,
   io: Io,
 ): readonly View[] {
   if (output === 'jsonl' || (output === 'json' && quiet)) return [];
@@ -74,7 +76,7 @@ function textViews(
   const stream = output === 'json' ? io.stderr : io.stdout;
   const context = { style: styleFor(stream, io.env), namespace };
   const write = (text: string): void => void stream.write(text);
-  if (!quiet) return [plainView({ ...context, write, outlivesFailures })];
+  if (!quiet) return [plainView({ ...context, write, isEndless, outlivesFailures: keepGoing || isEndless })];
   const show = (event: RunEvent): void => {
     if (event.kind === 'Report' && event.outcome !== 'ready')
       for (const line of reportLines(event, context)) write(`${line}\n`);

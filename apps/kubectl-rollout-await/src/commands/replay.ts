@@ -1,0 +1,48 @@
+import { createReadStream } from 'node:fs';
+import { InputError } from '@rollout-await/core';
+import { readRecording, replay as replayRecording } from '@rollout-await/core/internal';
+import { number } from '../flags/flag.js';
+import { OUTPUT_FLAGS } from '../flags/output.js';
+import { EXIT_CODES, present } from '../output/present.js';
+import { defineCommand } from './command.js';
+
+export const replay = defineCommand({
+  name: 'replay',
+  operands: 'FILE',
+  summary: 'Judge a run that --record saved again, with no cluster.',
+  examples: [
+    ['replay rollout.jsonl --speed=10', 'ten times as fast'],
+    ['replay rollout.jsonl -o json', 'only its report'],
+  ],
+  groups: {
+    Playing: { speed: number('Times faster than life; 0 is no delay (1; piped, 0)') },
+    Output: OUTPUT_FLAGS,
+  },
+  async run([file, ...more], flags, io) {
+    if (!file || more.length > 0) throw new InputError('name one recording: replay FILE');
+    const recording = await readRecording(linesOf(file), file);
+    const speed = flags.speed ?? (io.stdout.isTTY && !flags.output && !flags.quiet ? 1 : 0);
+    const observation = replayRecording(recording, { speed, signal: io.signal });
+    const { mode, keepGoing } = recording.header.settings;
+    const isEndless = mode === 'follow';
+    const code = await present(
+      observation.events(),
+      { ...flags, namespace: observation.namespace, 'keep-going': keepGoing, isEndless },
+      io,
+    );
+    // A watch has no verdict to fall short of.
+    return isEndless && code === EXIT_CODES.pending ? 0 : code;
+  },
+});
+
+async function* linesOf(file: string): AsyncGenerator<string, void> {
+  const { createInterface } = await import('node:readline');
+  try {
+    yield* createInterface({
+      input: file === '-' ? process.stdin : createReadStream(file),
+      crlfDelay: Number.POSITIVE_INFINITY,
+    });
+  } catch (error) {
+    throw new InputError(`cannot read ${file} (${(error as NodeJS.ErrnoException).code}). Check the path.`);
+  }
+}

@@ -1,0 +1,35 @@
+import { watchObjects } from '@rollout-await/core/internal';
+import { CONNECTION_FLAGS, hintFlags, withCluster } from '../flags/connection.js';
+import { choice } from '../flags/flag.js';
+import { RECORD_FLAGS, recorderFrom } from '../flags/recording.js';
+import { selectionFrom, TARGET_FLAGS } from '../flags/targets.js';
+import { VERDICT_FLAGS, waitOptionsFrom } from '../flags/waiting.js';
+import { present } from '../output/present.js';
+import { defineCommand } from './command.js';
+
+export const watch = defineCommand({
+  name: 'watch',
+  operands: '[TARGETS]',
+  summary: 'Follow rollouts full screen, the unhealthy first. Only reads.',
+  examples: [
+    ['watch -n shop', "the namespace's workloads"],
+    ['watch -A -o jsonl', 'every namespace, as a stream of events'],
+  ],
+  groups: {
+    Targets: TARGET_FLAGS,
+    Judging: VERDICT_FLAGS,
+    Output: {
+      output: choice(['jsonl', 'plain'], 'Stream lines, as without a terminal', { alias: 'o' }),
+      ...RECORD_FLAGS,
+    },
+    Cluster: CONNECTION_FLAGS,
+  },
+  async run(operands, flags, io) {
+    const selection = await selectionFrom(operands, flags, io);
+    const options = { ...(await waitOptionsFrom(flags)), hintFlags: hintFlags(flags), signal: io.signal };
+    return withCluster(flags, io, (cluster) => {
+      const observation = watchObjects(cluster, selection, { ...options, record: recorderFrom(flags, io) });
+      return present(observation.events(), { ...flags, namespace: observation.namespace, isEndless: true }, io);
+    });
+  },
+});

@@ -1,0 +1,38 @@
+import { closeSync, openSync, writeFileSync } from 'node:fs';
+import { InputError } from '@rollout-await/core';
+import { warn } from '../output/notice.js';
+import type { Io } from '../process.js';
+import { text, type Values } from './flag.js';
+
+export const RECORD_FLAGS = { record: text('FILE', 'Save what the cluster showed, for replay') };
+
+/** Opens the file now, so that a bad path stops the run before it writes. Each line is on disk at once. */
+export function recorderFrom(
+  { record: file }: Values<typeof RECORD_FLAGS>,
+  io: Io,
+): ((line: string) => void) | undefined {
+  if (!file) return undefined;
+  // As in `kubectl apply --record=true`, which meant something else.
+  if (file === '-' || file === 'true' || file === 'false')
+    throw new InputError(`--record takes the name of a file to write, not "${file}"`);
+  let descriptor: number | undefined;
+  try {
+    // It holds log lines, so only its owner may read it.
+    descriptor = openSync(file, 'w', 0o600);
+  } catch (error) {
+    throw new InputError(
+      `--record: cannot write ${file} (${(error as NodeJS.ErrnoException).code}). Check the folder.`,
+    );
+  }
+  return (line) => {
+    if (descriptor === undefined) return;
+    try {
+      writeFileSync(descriptor, line);
+    } catch (error) {
+      // A full disk is no reason to lose the verdict.
+      warn(io, `the recording stops here: ${file} cannot be written (${(error as NodeJS.ErrnoException).code})`);
+      closeSync(descriptor);
+      descriptor = undefined;
+    }
+  };
+}
