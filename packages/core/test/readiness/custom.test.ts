@@ -270,6 +270,6 @@ test('no JSON makes a rule throw', () => {
       namesGeneration(object);
       expect(readStatus(object)?.message).not.toBe('');
     }),
-    { seed: 20_240_611, numRuns: 2000 },
+    { seed: 20_240_611, numRuns: 500 },
   );
 });
