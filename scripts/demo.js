@@ -7,34 +7,49 @@ import { startTestbed, TestbedError } from '@rollout-await/testbed';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 
-async function show(testbed, expected, ...words) {
+async function show(words, expected, [command, ...args], env) {
   console.log(`\n$ kubectl ${words.join(' ')}`);
-  const env = {
-    ...process.env,
-    KUBECONFIG: testbed.kubeconfig,
-    KUBECACHEDIR: join(testbed.folder, 'cache'),
-    PATH: [join(root, 'dist'), process.env.PATH].join(delimiter),
-  };
-  const [code] = await once(spawn(join(testbed.bin, 'kubectl'), words, { cwd: root, env, stdio: 'inherit' }), 'exit');
+  const [code] = await once(spawn(command, args, { cwd: root, env, stdio: 'inherit' }), 'exit');
   if (code !== expected) throw new Error(`that should have exited ${expected}, not ${code}`);
 }
 
-async function demonstrate() {
-  console.log('Starting a throwaway Kubernetes control plane...');
-  const testbed = await startTestbed();
+async function runOn(testbed) {
+  const PATH = [join(root, 'dist'), process.env.PATH].join(delimiter);
+  const env = { ...process.env, PATH, KUBECONFIG: testbed.kubeconfig, KUBECACHEDIR: join(testbed.folder, 'cache') };
+  const kubectl = (expected, ...words) => show(words, expected, [join(testbed.bin, 'kubectl'), ...words], env);
   try {
-    await show(testbed, 0, 'rollout-await', 'apply', '-f', 'examples/shop', '--timeout=40s');
-    await show(testbed, 0, 'set', 'image', 'deploy/web', 'app=registry.example.com/shop/web:1.22-missing');
-    await show(testbed, 1, 'rollout-await', 'deploy/web', '--grace=5s', '--timeout=40s');
+    await kubectl(0, 'rollout-await', 'apply', '-f', 'examples/shop', '--timeout=40s');
+    await kubectl(0, 'set', 'image', 'deploy/web', 'app=registry.example.com/shop/web:1.22-missing');
+    await kubectl(1, 'rollout-await', 'deploy/web', '--grace=5s', '--timeout=40s');
   } finally {
     await testbed.stop();
   }
 }
 
+async function replayInstead(why) {
+  console.log(`${why}\n\nWith no cluster, this replays the same two rollouts as they were recorded on a real one.`);
+  for (const [name, expected] of [
+    ['good-rollout', 0],
+    ['wrong-tag', 1],
+  ]) {
+    const words = ['replay', `examples/recordings/${name}.jsonl`];
+    await show(
+      ['rollout-await', ...words],
+      expected,
+      [process.execPath, join(root, 'dist/main.mjs'), ...words],
+      process.env,
+    );
+  }
+}
+
 try {
-  await demonstrate();
+  console.log('Starting a throwaway Kubernetes control plane...');
+  await startTestbed().then(runOn, (error) => {
+    if (!(error instanceof TestbedError) || error.code === 'StartFailed') throw error;
+    return replayInstead(error.message);
+  });
   console.log('\nBoth rollouts ended as they should: the first ready, the second failed with its cause.');
 } catch (error) {
-  console.error(error instanceof TestbedError ? error.message : `The demo failed: ${error.message}`);
+  console.error(`The demo failed: ${error.message}`);
   process.exitCode = 1;
 }

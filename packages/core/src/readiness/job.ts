@@ -33,7 +33,7 @@ export function judgeJob(job: Job): Verdict {
     const hint = kubectl(metadata.namespace, 'describe', `job/${metadata.name}`);
     return failed(
       { reason: 'JobFailed', message, hint },
-      { message: `${tally}, ${count(failures, 'failed pod')}`, isFinal: true },
+      { message: failures > 0 ? `${tally}, ${count(failures, 'failed pod')}` : tally, isFinal: true },
     );
   }
   if (spec?.suspend) {
