@@ -21,7 +21,7 @@ export function migrationSummary({ objects }: MigrationReport): readonly string[
     migrated: 'migrated',
     pending: 'to migrate',
     unchanged: 'unchanged',
-    failed: 'refused',
+    failed: 'failed',
   }).flatMap(([result, words]) => {
     const amount = objects.filter((object) => object.result === result).length;
     return amount > 0 ? `${amount} ${words}` : [];

@@ -5,8 +5,8 @@ import type { KubeObject } from '../model/object.js';
 import type { LocatedConflict } from '../ownership/conflicts.js';
 import { type Handover, isDone } from '../ownership/handover.js';
 import { annotationOf } from '../ownership/last-applied.js';
-import { entriesOf, sameOwnership } from '../ownership/managers.js';
-import { mergeLocally, prune } from '../ownership/predict.js';
+import { entriesOf, type ManagedEntry, sameOwnership, UNKNOWN_MANAGER } from '../ownership/managers.js';
+import { estimate } from '../ownership/predict.js';
 import { dryRun, dryRunRecreation } from './dry-run.js';
 import { type Connection, planHandover } from './hand-over.js';
 import type { Item } from './items.js';
@@ -55,8 +55,13 @@ export function needsWrite(check: Check, item: Item): boolean {
     !live ||
     handover !== undefined ||
     changeOf(check, item) !== 'unchanged' ||
-    !sameOwnership(entriesOf(live), entriesOf(after))
+    !sameOwnership(knownOwners(live), knownOwners(after))
   );
+}
+
+/** Any apply to an untracked object adds the unknown manager, which is no reason to make one. */
+function knownOwners(object: KubeObject): readonly ManagedEntry[] {
+  return entriesOf(object).filter(({ manager }) => manager !== UNKNOWN_MANAGER);
 }
 
 const MAX_READS = 3;
@@ -119,7 +124,7 @@ async function checkAgainst(
       });
       return { ...result, after };
     } catch (error) {
-      result = { ...result, after: prune(mergeLocally(live, desired, handover), desired, handover, manager) };
+      result = { ...result, after: estimate(live, desired, handover, manager) };
       if (mayRecreate && isImmutableChange(error)) return await recreation();
       throw error;
     }

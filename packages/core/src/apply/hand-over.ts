@@ -5,10 +5,10 @@ import type { Endpoint } from '../cluster/objects.js';
 import { backoffMs } from '../cluster/retry.js';
 import { ApiError, hasStatus, InputError } from '../model/errors.js';
 import type { KubeObject } from '../model/object.js';
-import type { FieldSet } from '../ownership/field-set.js';
+import { type FieldSet, idOf } from '../ownership/field-set.js';
 import { type Handover, handoverPatch, isDone } from '../ownership/handover.js';
-import { annotationOf, lastApplied } from '../ownership/last-applied.js';
-import { entriesOf, fieldsOf, isApplyEntry } from '../ownership/managers.js';
+import { ANNOTATIONS_PATH, annotationOf, lastApplied } from '../ownership/last-applied.js';
+import { entriesOf, fieldsOf, isApplyEntry, type ManagedEntry } from '../ownership/managers.js';
 import { type Adoption, foldedEntries, needsAnnotationFields, toServerSide } from '../ownership/to-server.js';
 
 /** Owns nothing, so a dry run under it merges without pruning. */
@@ -39,7 +39,16 @@ export async function planHandover(
       servedVersions.push(apiVersion);
   }
   const annotationFields = needsAnnotationFields(live, adoption) ? await fieldsOfAnnotation(endpoint, live) : undefined;
-  return toServerSide(live, adoption, { annotationFields, servedVersions, desired });
+  const knowledge = { annotationFields, servedVersions, desired };
+  const handover = toServerSide(live, adoption, knowledge);
+  const startsTracking = entriesOf(live).length === 0 && !annotationFields && handover.entries.length > 0;
+  // Our entry alone would leave every other field without an owner, and so without protection.
+  return startsTracking ? toServerSide(await tracked(endpoint, live), adoption, knowledge) : handover;
+}
+
+/** An untracked object with the ownership that its first server-side apply would find. */
+function tracked(endpoint: Endpoint, { apiVersion, kind, metadata: { name } }: KubeObject): Promise<KubeObject> {
+  return endpoint.apply({ apiVersion, kind, metadata: { name } }, { manager: PREVIEW_MANAGER, dryRun: true });
 }
 
 async function fieldsOfAnnotation(endpoint: Endpoint, live: KubeObject): Promise<FieldSet> {
@@ -80,7 +89,7 @@ export async function handOver(
     if (isDone(live, handover)) return { live, handover: undefined };
     try {
       const stored = await endpoint.patch(handoverPatch(live, handover), { manager });
-      verify(stored, handover);
+      verify(live, stored, handover);
       return { live: stored, handover };
     } catch (error) {
       // A patch whose annotation someone else removed fails as invalid before its guard is looked at.
@@ -95,10 +104,16 @@ export async function handOver(
 }
 
 /** The server answers 200 to managedFields that it ignores. */
-function verify(stored: KubeObject, { entries, annotation }: Handover): void {
-  const namesOf = (list: Handover['entries']): string =>
-    [...new Set(list.map(({ manager, operation }) => `${manager}/${operation}`))].sort().join();
-  if (namesOf(entriesOf(stored)) === namesOf(entries) && annotationOf(stored) === annotation) return;
+function verify(live: KubeObject, stored: KubeObject, { entries, annotation }: Handover): void {
+  const isAmong = (list: Handover['entries'], { manager, operation }: ManagedEntry): boolean =>
+    list.some((each) => each.manager === manager && each.operation === operation);
+  // An entry that holds only the annotations map goes with the last annotation.
+  const isLasting = (entry: ManagedEntry): boolean => [...fieldsOf(entry)].some((id) => id !== idOf(ANNOTATIONS_PATH));
+  const added = entries.filter((entry) => !entriesOf(live).includes(entry) && isLasting(entry));
+  const isStored =
+    added.every((entry) => isAmong(entriesOf(stored), entry)) &&
+    entriesOf(stored).every((entry) => isAmong(entries, entry));
+  if (isStored && annotationOf(stored) === annotation) return;
   throw new ApiError(
     200,
     'the server accepted the change of ownership but did not store it. A mutating webhook may be rewriting managedFields.',

@@ -1,22 +1,24 @@
 import pLimit from 'p-limit';
 import type { Cluster } from '../cluster/cluster.js';
-import { listAll } from '../cluster/list.js';
 import { endpointOf } from '../cluster/objects.js';
 import { HIDDEN, isSecret, scrubber } from '../diff/secrets.js';
 import { ApiError, ConnectionError, hasStatus } from '../model/errors.js';
 import type { Manifest } from '../model/manifest.js';
-import { groupBy } from '../model/multimap.js';
 import { groupKindOf, type KubeObject, keyOf, labelOf, refOf } from '../model/object.js';
 import type { Problem } from '../model/report.js';
 import type { LocatedConflict } from '../ownership/conflicts.js';
-import { entriesOf, fieldsOf, isApplyEntry, revertingTool } from '../ownership/managers.js';
-import { dropsReplicas } from '../ownership/to-server.js';
+import { idOf } from '../ownership/field-set.js';
+import { valueAtField } from '../ownership/fields.js';
+import { lastApplied } from '../ownership/last-applied.js';
+import { entriesOf, fieldsOf, isApplyEntry, isControlPlane, revertingTool } from '../ownership/managers.js';
+import { dropsReplicas, REPLICAS } from '../ownership/traps.js';
 import { type Check, changeOf, check } from './check.js';
 import type { Connection } from './hand-over.js';
 import { type Item, itemsFrom } from './items.js';
 import { adoptionFrom, DEFAULT_CONCURRENCY, type PreviewOptions } from './options.js';
 import { CRD, isOwnWebhookDown } from './prerequisites.js';
 import { conflictProblem, problemsFrom } from './problems.js';
+import { readerFor } from './reader.js';
 
 export interface Step {
   readonly item: Item;
@@ -33,9 +35,6 @@ export interface Plan {
   /** Removes the set's Secret values from a text. */
   readonly scrub: (text: string) => string;
 }
-
-/** From so many objects of one kind in one namespace, a list is cheaper than a get for each. */
-const LIST_FROM = 20;
 
 export async function planApply(
   cluster: Cluster,
@@ -81,10 +80,22 @@ export function problemsOf(
   { forceConflicts }: PreviewOptions,
   scrub: Plan['scrub'],
 ): readonly Problem[] {
+  const refusals = check.refusal && !unchecked ? problemsFrom(item.manifest, check.refusal, scrub) : [];
   return [
     ...(forceConflicts ? [] : check.conflicts.map((conflict) => conflictProblem(item.manifest, conflict))),
-    ...(check.refusal && !unchecked ? problemsFrom(item.manifest, check.refusal, scrub) : []),
+    ...refusals.map((problem) => withClashAdvice(problem, check)),
   ];
+}
+
+/** The server validates the manifest together with what others keep, so it may blame a field that is not in it. */
+function withClashAdvice(problem: Problem, { live, handover }: Check): Problem {
+  const isClash = /may not (specify more than|be specified when)|Duplicate value/.test(problem.message);
+  if (!live || !isClash) return problem;
+  const managers = (handover?.entries ?? entriesOf(live)).flatMap(({ manager, subresource }) =>
+    subresource || isControlPlane(manager) ? [] : `"${manager}"`,
+  );
+  const advice = `If the manifest does not have both, one is a live field that another manager keeps (the managers: ${[...new Set(managers)].join(', ') || 'none'}). Remove it with kubectl edit, or adopt it with --from=MANAGER`;
+  return { ...problem, advice };
 }
 
 export function withHiddenConflicts(result: Check, { desired }: Item): Check {
@@ -109,52 +120,17 @@ function whyUnchecked(
   return awaited && `it depends on ${labelOf(refOf(awaited.object))}, which is not written yet`;
 }
 
-function warningsFor({ item, check, connection }: Step): readonly string[] {
-  const { live, handover } = check;
+function warningsFor({ item, check: { live, handover }, connection }: Step): readonly string[] {
   if (!live) return [];
   const label = labelOf(refOf(live));
   const tool = revertingTool(live);
-  const ownedReplicas = [
-    ...fieldsOf(...entriesOf(live).filter((entry) => isApplyEntry(entry, connection.adoption.manager))),
-  ].some((id) => /^f:spec.f:replicas$/s.test(id));
+  const ours = entriesOf(live).filter((entry) => isApplyEntry(entry, connection.adoption.manager));
+  const keepsReplicas =
+    handover !== undefined &&
+    dropsReplicas(item.desired, live) &&
+    (fieldsOf(...ours).has(idOf(REPLICAS)) || valueAtField(lastApplied(live), REPLICAS) !== undefined);
   return [
     ...(tool ? [`${label} is managed by ${tool}, which will revert changes made here`] : []),
-    ...(handover && ownedReplicas && dropsReplicas(item.desired, live)
-      ? [`${label} has no replicas in its manifest, and keeps its live count`]
-      : []),
+    ...(keepsReplicas ? [`${label} has no replicas in its manifest, and keeps its live count`] : []),
   ];
-}
-
-function readerFor(
-  { api }: Cluster,
-  items: readonly Item[],
-  signal: AbortSignal | undefined,
-): (item: Item, get: () => Promise<KubeObject | undefined>) => Promise<KubeObject | undefined> {
-  const scopeOf = ({ desired }: Item): string => `${desired.apiVersion} ${desired.kind} ${desired.metadata.namespace}`;
-  const scopes = groupBy(items, scopeOf);
-  const lists = new Map<string, Promise<ReadonlyMap<string, KubeObject> | undefined>>();
-
-  async function list(
-    members: readonly Item[],
-    { resource, desired }: Item,
-  ): Promise<ReadonlyMap<string, KubeObject> | undefined> {
-    const names = new Set(members.map((member) => member.desired.metadata.name));
-    const shape = (object: KubeObject): KubeObject =>
-      names.has(object.metadata.name) ? object : { ...resource, metadata: { name: '' } };
-    const listing = await listAll(api, { resource, namespace: desired.metadata.namespace }, { signal, shape }).catch(
-      (error: unknown) => {
-        if (!(error instanceof ApiError)) throw error;
-      },
-    );
-    return listing ? new Map(listing.objects.map((object) => [object.metadata.name, object])) : undefined;
-  }
-
-  return async (item, get) => {
-    const scope = scopeOf(item);
-    const members = scopes.get(scope) ?? [];
-    if (members.length < LIST_FROM) return get();
-    if (!lists.has(scope)) lists.set(scope, list(members, item));
-    const listed = await lists.get(scope);
-    return listed ? listed.get(item.desired.metadata.name) : get();
-  };
 }

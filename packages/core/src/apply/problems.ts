@@ -1,14 +1,16 @@
 import { HIDDEN, isSecret } from '../diff/secrets.js';
 import { placeOf } from '../manifest/locate.js';
-import { ApiError, errorReport } from '../model/errors.js';
-import { type Json, stringifyJson, valueAt } from '../model/json.js';
+import { ApiError, errorReport, hasStatus } from '../model/errors.js';
+import { type Json, sortedJson, valueAt } from '../model/json.js';
 import type { Manifest } from '../model/manifest.js';
 import { type KubeObject, labelOf, refOf } from '../model/object.js';
 import type { Problem } from '../model/report.js';
 import { kubectl, oneLine } from '../model/text.js';
 import { type LocatedConflict, stepsOf } from '../ownership/conflicts.js';
 import type { FieldPath } from '../ownership/field-set.js';
-import { isItem } from '../ownership/fields.js';
+import { isItem, pathText } from '../ownership/fields.js';
+import { DEFAULT_MANAGER, toolOf } from '../ownership/managers.js';
+import { undecodableIn } from './undecodable.js';
 
 export const RECREATE = 'rollout-await/recreate';
 
@@ -16,7 +18,25 @@ const IMMUTABLE =
   /immutable|may not change once set|updates to statefulset spec|pod updates may not change|cannot change roleRef|updates to \w+ are forbidden|may not be changed in an update/i;
 
 export function isImmutableChange(error: unknown): boolean {
-  return error instanceof ApiError && error.status === 422 && IMMUTABLE.test(error.message);
+  return hasStatus(error, 422) && (error.details?.causes ?? []).some(({ message = '' }) => saysImmutable(message));
+}
+
+/** The word may also be in a name or value that the server quotes. */
+function saysImmutable(message: string): boolean {
+  return IMMUTABLE.test(message.replace(/"(?:[^"\\]|\\.)*"/g, ''));
+}
+
+const LOST_WITH = new Map([
+  ['PersistentVolumeClaim', 'its data'],
+  ['PersistentVolume', 'its data'],
+  ['CustomResourceDefinition', 'every object of its kind'],
+]);
+
+function immutableAdvice(object: KubeObject): string {
+  const loss = LOST_WITH.get(object.kind);
+  if (loss) return `Undo the change. The only other way is to delete the object, and ${loss} may go with it`;
+  const command = kubectl(object.metadata.namespace, 'delete', labelOf(refOf(object)));
+  return `Undo the change, or have the object deleted and created again: annotate it ${RECREATE}: on-change, or run ${command}`;
 }
 
 export function problem(
@@ -55,17 +75,33 @@ export function conflictProblem(
   manifest: Manifest,
   { path, manager, owner, live, desired, steps }: LocatedConflict,
 ): Problem {
-  const show = (value: Json): string => (value === HIDDEN ? HIDDEN : oneLine(stringifyJson(value), 120));
-  const advice =
-    path === 'spec.replicas'
-      ? 'Drop replicas from the manifest to leave the count to it, or pass --force-conflicts'
-      : `Pass --force-conflicts to take this field, or --from=${manager} to adopt all of its fields`;
+  const [have, wanted] = contrasted(live, desired);
   return problem(
     manifest,
     'Conflict',
-    `${path} is owned by "${manager}" (${owner}): it is ${show(live)}, and the manifest says ${show(desired)}`,
-    { advice, at: steps },
+    `${path} is owned by "${manager}" (${owner}): it is ${have}, and the manifest says ${wanted}`,
+    { advice: conflictAdvice(path, manager), at: steps },
   );
+}
+
+const MAX_VALUE_LENGTH = 120;
+
+/** Long values are shown from just before the place where they differ. */
+function contrasted(...values: readonly [Json, Json]): readonly string[] {
+  const [a = '', b = ''] = values.map((value) => (value === HIDDEN ? HIDDEN : sortedJson(value)));
+  let common = 0;
+  while (common < a.length && a[common] === b[common]) common++;
+  const start = common > MAX_VALUE_LENGTH / 2 && Math.max(a.length, b.length) > MAX_VALUE_LENGTH ? common - 30 : 0;
+  return [a, b].map((text) => oneLine(start > 0 ? `…${text.slice(start)}` : text, MAX_VALUE_LENGTH));
+}
+
+function conflictAdvice(path: string, manager: string): string {
+  if (path === 'spec.replicas')
+    return 'Drop replicas from the manifest to leave the count to it, or pass --force-conflicts';
+  const force = 'Put the live value in the manifest, or pass --force-conflicts to take this field';
+  // Adopting removes what the manifest lacks, which suits only a manager that this manifest replaces.
+  const isPredecessor = toolOf(manager) !== undefined || manager === 'kubectl-create' || manager === DEFAULT_MANAGER;
+  return isPredecessor ? `${force}, or --from=${manager} to take over from it` : force;
 }
 
 /** A refusal as problems, each cut to the field that matters. `scrub` removes Secret values. */
@@ -90,21 +126,24 @@ export function problemsFrom(manifest: Manifest, error: unknown, scrub: (text: s
 
   const schema = /failed to create typed patch object \(.*?\): (?:errors:\s*)?(.*)/s.exec(error.message)?.[1];
   if (schema) return schema.split('\n').map((line) => schemaProblem(manifest, line.trim(), clean));
+  const complaint = /failed to convert new object .*?Kind=\w+: (.*)/s.exec(error.message)?.[1];
+  if (complaint) {
+    const found = undecodableIn(manifest.object, complaint);
+    if (found.length === 0) return [problem(manifest, 'Invalid', `a value has the wrong type: ${clean(complaint)}`)];
+    return found.map(({ at, message }) => problem(manifest, 'Invalid', `${pathText(at)} ${message}`, { at }));
+  }
   const causes =
     error.status === 422 ? (error.details?.causes ?? []).filter(({ field }) => field && field !== '<nil>') : [];
-  if (causes.length === 0)
-    return [
-      problem(
-        manifest,
-        error.status === 403 ? 'Forbidden' : error.status === 409 ? 'Conflict' : 'Refused',
-        clean(error.message),
-      ),
-    ];
+  if (causes.length === 0) {
+    const reason = error.status === 403 ? 'Forbidden' : error.status === 409 ? 'Conflict' : 'Refused';
+    const isDenied = / cannot (patch|create|delete) resource /.test(error.message);
+    const advice = isDenied ? 'Grant it: even a dry run needs the same permission as the write' : undefined;
+    return [problem(manifest, reason, clean(error.message), { advice })];
+  }
   return causes.map(({ field = '', message = '' }) => {
     const [text, at] = [`${field}: ${clean(message)}`, stepsOf(field)];
-    if (!IMMUTABLE.test(message)) return problem(manifest, 'Invalid', text, { at });
-    const { namespace } = manifest.object.metadata;
-    const advice = `Undo the change, or have the object deleted and created again: annotate it ${RECREATE}: on-change, or run ${kubectl(namespace, 'delete', labelOf(refOf(manifest.object)))}`;
+    if (!saysImmutable(message)) return problem(manifest, 'Invalid', text, { at });
+    const advice = immutableAdvice(manifest.object);
     return problem(manifest, 'Immutable', text.replace('Invalid value: field', 'field'), { advice, at });
   });
 }

@@ -1,6 +1,6 @@
 import { sleep } from '../cluster/abort.js';
 import { backoffMs } from '../cluster/retry.js';
-import type { KubeObject } from '../model/object.js';
+import { type KubeObject, labelOf, refOf } from '../model/object.js';
 import { type Check, changeOf, migrates, needsWrite } from './check.js';
 import { type Connection, handOver, planHandover } from './hand-over.js';
 import type { Item } from './items.js';
@@ -20,7 +20,7 @@ export async function write(
   connection: Connection,
   item: Item,
   check: Check,
-  force: boolean,
+  { force, warn }: { readonly force: boolean; readonly warn: (message: string) => void },
   progress: Progress,
 ): Promise<void> {
   const {
@@ -37,7 +37,7 @@ export async function write(
   if (live && check.recreates) {
     await endpoint.remove(live.metadata.uid);
     progress.deleted = true;
-    await gone(connection, live);
+    await gone(connection, live, warn);
   } else if (live && check.handover) {
     const { handover } = await handOver(
       connection,
@@ -53,7 +53,18 @@ export async function write(
   Object.assign(progress, { isInFlight: false, stored, change });
 }
 
-async function gone({ endpoint, signal }: Connection, { metadata }: KubeObject): Promise<void> {
-  for (let attempt = 0; (await endpoint.get())?.metadata.uid === metadata.uid; attempt++)
-    await sleep(backoffMs(Math.min(attempt, 3)), signal);
+/** Some ten seconds: longer than a deletion takes when nothing holds it up. */
+const QUIET_POLLS = 20;
+
+async function gone({ endpoint, signal }: Connection, old: KubeObject, warn: (message: string) => void): Promise<void> {
+  for (let polls = 0; ; polls++) {
+    const live = await endpoint.get();
+    if (!live || live.metadata.uid !== old.metadata.uid) return;
+    const finalizers = (live.metadata.finalizers ?? []).filter((name) => name !== 'foregroundDeletion');
+    if (polls === QUIET_POLLS) {
+      const holders = finalizers.length > 0 ? `the finalizers ${finalizers.join(', ')}` : 'its dependants';
+      warn(`${labelOf(refOf(old))} cannot be created again until it has gone, and its deletion waits for ${holders}`);
+    }
+    await sleep(backoffMs(Math.min(polls, 3)), signal);
+  }
 }

@@ -26,6 +26,11 @@ export interface Foreman {
 /** How long the server may take to notice a new schema, role or account. */
 const PROPAGATION_MS = 10_000;
 
+/** After a gateway's error or a timeout, the write may yet have been stored. */
+function isRefusal(error: unknown): error is ApiError {
+  return error instanceof ApiError && error.status !== 502 && error.status < 504;
+}
+
 /** Writes a plan in order, and keeps the record of what was done. After a problem it begins no more writes. */
 export class Writer {
   readonly progress = new Map<string, Progress>();
@@ -49,9 +54,15 @@ export class Writer {
     for (const [, steps] of stages) {
       // An object that waits for its webhook lets the next stage begin, which may be what brings the webhook up.
       const passed = steps.map(
-        (step) => new Promise<void>((pass) => this.#outcomes.set(step.item.key, this.#take(step, pass).finally(pass))),
+        (step) =>
+          new Promise<boolean>((settle) => {
+            const outcome = this.#take(step, () => settle(true));
+            this.#outcomes.set(step.item.key, outcome);
+            outcome.then(settle, () => settle(false));
+          }),
       );
-      await Promise.all(passed);
+      // A webhook registered without the workload that serves it would refuse writes all over the cluster.
+      if ((await Promise.all(passed)).includes(false)) break;
     }
     await Promise.all(this.#outcomes.values());
   }
@@ -75,7 +86,7 @@ export class Writer {
       // What was checked before a gate may be minutes old.
       await this.#persist(step, progress, pass, step.unchecked !== undefined || item.gates.length > 0);
     } catch (error) {
-      if (error instanceof ApiError) progress.isInFlight = false;
+      if (isRefusal(error)) progress.isInFlight = false;
       if (!this.#foreman.halted.aborted) this.problems.push(...problemsFrom(item.manifest, error, this.#plan.scrub));
     }
     if (this.problems.length > 0) this.#foreman.failed();
@@ -89,7 +100,7 @@ export class Writer {
       try {
         return await this.#limit(() => this.#attempt(step, progress, isStale || attempt > 0));
       } catch (error) {
-        if (!(error instanceof ApiError)) throw error;
+        if (!isRefusal(error)) throw error;
         progress.isInFlight = false;
         const isWebhook = isOwnWebhookDown(
           error.message,
@@ -120,6 +131,13 @@ export class Writer {
       this.#plan.scrub,
     );
     this.problems.push(...problems);
-    if (!this.#isHalted) await write(connection, item, current, this.#options.forceConflicts === true, progress);
+    if (!this.#isHalted)
+      await write(
+        connection,
+        item,
+        current,
+        { force: this.#options.forceConflicts === true, warn: this.#foreman.warn },
+        progress,
+      );
   }
 }

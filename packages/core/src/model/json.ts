@@ -32,6 +32,15 @@ export function stringifyJson(value: unknown, indent?: number): string {
   }
 }
 
+/** Compact, with each map's keys in order. */
+export function sortedJson(value: Json | undefined): string {
+  if (Array.isArray(value)) return `[${value.map(sortedJson).join(',')}]`;
+  if (!isMap(value)) return stringifyJson(value);
+  const names = Object.keys(value).filter((name) => value[name] !== undefined);
+  const members = names.sort().map((name) => `${JSON.stringify(name)}:${sortedJson(value[name])}`);
+  return `{${members.join(',')}}`;
+}
+
 /** Deep equality in which key order does not matter and `undefined` is absence. */
 export function sameJson(a: unknown, b: unknown): boolean {
   if (a === b) return true;

@@ -90,12 +90,18 @@ export function sameSet(a: FieldSet, b: FieldSet): boolean {
   return a.size === b.size && [...a].every((id) => b.has(id));
 }
 
-/** Adds every named field that encloses a member, as the server does before it prunes. List items are not added. */
-export function withEnclosing(set: FieldSet): FieldSet {
-  const closed = new Set(set);
+/** The named fields that enclose a member. List items are not among them. */
+export function ancestorsOf(set: FieldSet): FieldSet {
+  const ancestors = new Set<string>();
   for (const id of set) {
-    const path = pathIn(id);
-    for (const [index, step] of path.entries()) if (step.startsWith('f:')) closed.add(idOf(path.slice(0, index + 1)));
+    const path = pathIn(id).slice(0, -1);
+    for (const [index, step] of path.entries())
+      if (step.startsWith('f:')) ancestors.add(idOf(path.slice(0, index + 1)));
   }
-  return closed;
+  return ancestors;
+}
+
+/** The set as the server sees it when it prunes. */
+export function withEnclosing(set: FieldSet): FieldSet {
+  return union(set, ancestorsOf(set));
 }

@@ -6,13 +6,13 @@ export function isItem(item: Json, step: Step): boolean {
   const operand = operandOf(step);
   if (step.startsWith('v:')) return sameJson(item, operand);
   // A manifest may leave a key field to its default.
-  const isDefault = (name: string, value: Json | undefined): boolean => name !== 'protocol' || value === 'TCP';
+  const mayBeDefault = (name: string, value: Json | undefined): boolean => name !== 'protocol' || value === 'TCP';
   return (
     isMap(item) &&
     isMap(operand) &&
     Object.keys(operand).some((name) => item[name] !== undefined) &&
     Object.entries(operand).every(([name, value]) =>
-      item[name] === undefined ? isDefault(name, value) : sameJson(item[name], value),
+      item[name] === undefined ? mayBeDefault(name, value) : sameJson(item[name], value),
     )
   );
 }
@@ -67,7 +67,8 @@ export function onlyFields(object: unknown, fields: FieldSet): JsonMap {
       Object.entries(value).flatMap(([name, each]) => {
         const subtree = tree.children.get(`f:${name}`);
         if (subtree && each !== undefined) return [[name, pick(each, subtree)]];
-        return keys.includes(name) ? [[name, each]] : [];
+        // A protocol that is not among the fields was left to its default.
+        return keys.includes(name) && !(name === 'protocol' && each === 'TCP') ? [[name, each]] : [];
       }),
     );
   };

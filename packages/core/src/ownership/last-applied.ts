@@ -1,9 +1,10 @@
 import { firstDeparture } from '../model/departure.js';
-import { isMap, type Json, parseJson, stringifyJson } from '../model/json.js';
+import { type Json, parseJson, sortedJson } from '../model/json.js';
 import { type KubeObject, LAST_APPLIED } from '../model/object.js';
 import { desiredFrom } from './desired.js';
 import { fieldPath } from './field-set.js';
 
+export const ANNOTATIONS_PATH = fieldPath('metadata', 'annotations');
 export const ANNOTATION_PATH = fieldPath('metadata', 'annotations', LAST_APPLIED);
 /** For all of an object's annotations together. */
 export const MAX_ANNOTATION_BYTES = 262_144;
@@ -50,15 +51,6 @@ function quantityOf(value: Json | undefined): number {
 
 /** Byte for byte as kubectl writes it, or its next apply would report a change. */
 export function annotationText(manifest: KubeObject): string {
-  const write = (value: Json | undefined): string => {
-    if (Array.isArray(value)) return `[${value.map(write).join(',')}]`;
-    if (!isMap(value)) return stringifyJson(value);
-    const names = Object.keys(value).filter((name) => value[name] !== undefined);
-    return `{${names
-      .sort()
-      .map((name) => `${JSON.stringify(name)}:${write(value[name])}`)
-      .join(',')}}`;
-  };
-  const text = write({ ...manifest, metadata: { annotations: {}, ...manifest.metadata } } as Json);
+  const text = sortedJson({ ...manifest, metadata: { annotations: {}, ...manifest.metadata } } as Json);
   return `${text.replace(/[<>&\u2028\u2029]/g, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`)}\n`;
 }

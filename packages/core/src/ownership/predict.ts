@@ -3,6 +3,7 @@ import type { KubeObject } from '../model/object.js';
 import { type FieldSet, filter, pathIn, treeOf, withEnclosing } from './field-set.js';
 import { valueAtField, withoutFields } from './fields.js';
 import type { Handover } from './handover.js';
+import { lastApplied } from './last-applied.js';
 import { entriesOf, fieldsOf, isApplyEntry } from './managers.js';
 import { merge } from './merge.js';
 
@@ -12,9 +13,23 @@ export function mergeLocally(live: KubeObject, desired: KubeObject, { entries }:
 }
 
 /** Removes what an apply after the handover would: fields that were ours alone and that the manifest lacks. */
-export function prune(merged: KubeObject, desired: KubeObject, { entries }: Handover, manager: string): KubeObject {
+export function prune(merged: KubeObject, desired: KubeObject, handover: Handover, manager: string): KubeObject {
+  return withoutFields(merged, droppedBy(desired, handover, manager));
+}
+
+/** For an object that the server would not preview. Defaults stay, since the server would put them back. */
+export function estimate(live: KubeObject, desired: KubeObject, handover: Handover, manager: string): KubeObject {
+  const applied = withEnclosing(fieldsOf(...entriesOf(live).filter(({ operation }) => operation === 'Apply')));
+  const previous = lastApplied(live);
+  const wasWritten = (id: string): boolean => applied.has(id) || valueAtField(previous, pathIn(id)) !== undefined;
+  return withoutFields(
+    mergeLocally(live, desired, handover),
+    filter(droppedBy(desired, handover, manager), wasWritten),
+  );
+}
+
+function droppedBy(desired: KubeObject, { entries }: Handover, manager: string): FieldSet {
   const ours = withEnclosing(fieldsOf(...entries.filter((entry) => isApplyEntry(entry, manager))));
   const theirs = withEnclosing(fieldsOf(...entries.filter((entry) => !isApplyEntry(entry, manager))));
-  const dropped: FieldSet = filter(ours, (id) => !theirs.has(id) && valueAtField(desired, pathIn(id)) === undefined);
-  return withoutFields(merged, dropped);
+  return filter(ours, (id) => !theirs.has(id) && valueAtField(desired, pathIn(id)) === undefined);
 }

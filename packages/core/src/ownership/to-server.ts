@@ -1,9 +1,8 @@
-import { isMap, valueAt } from '../model/json.js';
 import { groupKindOf, type KubeObject } from '../model/object.js';
-import { type FieldSet, fieldPath, filter, idOf, isAtOrBelow, pathIn, union } from './field-set.js';
+import { type FieldSet, filter, idOf, pathIn, union } from './field-set.js';
 import { valueAtField } from './fields.js';
 import type { Handover } from './handover.js';
-import { ANNOTATION_PATH, annotationOf, lastApplied } from './last-applied.js';
+import { ANNOTATION_PATH, ANNOTATIONS_PATH, annotationOf, lastApplied } from './last-applied.js';
 import {
   CLIENT_SIDE_MANAGER,
   entriesOf,
@@ -15,6 +14,8 @@ import {
   toolOf,
   UNKNOWN_MANAGER,
 } from './managers.js';
+import { readyFor } from './traps.js';
+import { unownedNeighbours } from './unowned.js';
 
 export interface Adoption {
   readonly manager: string;
@@ -32,7 +33,8 @@ export interface Knowledge {
 }
 
 const ANNOTATION = idOf(ANNOTATION_PATH);
-const REPLICAS = fieldPath('spec', 'replicas');
+const NONE: FieldSet = new Set();
+const WITH_ANNOTATION: FieldSet = new Set([ANNOTATION]);
 
 /** The entries that become ours. */
 export function foldedEntries(live: KubeObject, { manager, from }: Adoption): readonly ManagedEntry[] {
@@ -65,36 +67,48 @@ export function toServerSide(
   const unknown = annotationFields ? all.filter((entry) => entry.manager === UNKNOWN_MANAGER) : [];
   const kept = all.filter((entry) => ![...own, ...folded, ...unknown].includes(entry));
 
-  const manifest = folded.length > 0 ? lastApplied(live) : undefined;
-  const adopted = filter(
-    fieldsOf(...folded),
-    (id) => !isFragileDefault(id) || valueAtField(manifest, pathIn(id)) !== undefined,
-  );
-  const gathered = filter(union(fieldsOf(...own), adopted, annotationFields ?? new Set()), (id) => id !== ANNOTATION);
-  const fields = readyFor(desired, live, groupKindOf(live) === 'Secret' ? asData(gathered) : gathered);
+  const adopted = folded.map((entry) => withoutFragileDefaults(entry, live));
+  const named = filter(union(fieldsOf(...own), ...adopted, annotationFields ?? NONE), (id) => id !== ANNOTATION);
+  const gathered = groupKindOf(live) === 'Secret' ? asData(named) : named;
+  const fields = desired ? readyFor(desired, live, gathered) : gathered;
 
   // Under a version that is still served the server converts the entry. Under any other it drops it silently.
   const versions = [...new Set([...own, ...folded].map((entry) => entry.apiVersion ?? ''))];
   const apiVersion = (versions.length === 1 && servedVersions.find((each) => each === versions[0])) || live.apiVersion;
-  const foreignTags = annotationFields
-    ? filter(tagsOf(live), (id) => !union(gathered, fieldsOf(...kept)).has(id) && id !== ANNOTATION)
-    : new Set<string>();
+  const foreign = annotationFields
+    ? unownedNeighbours(live, union(gathered, fieldsOf(...kept), WITH_ANNOTATION))
+    : NONE;
+  const claimed = filter(fields, (id) => !gathered.has(id));
   const isAnothersAnnotation = kept.some((entry) => fieldsOf(entry).has(ANNOTATION));
   const entries = [
-    ...kept,
-    ...entryFor(UNKNOWN_MANAGER, 'Update', live.apiVersion, foreignTags),
+    ...kept.flatMap((entry) => yielding(entry, claimed)),
+    ...entryFor(UNKNOWN_MANAGER, 'Update', live.apiVersion, foreign),
     ...entryFor(manager, 'Apply', apiVersion, fields),
   ];
   // An empty list would erase the tracking itself, and the next apply would conflict with everything.
   const placeholder =
     entries.length === 0 && (all.length > 0 || annotationFields)
-      ? entryFor(manager, 'Apply', apiVersion, new Set([idOf(fieldPath('metadata', 'annotations'))]))
+      ? entryFor(manager, 'Apply', apiVersion, new Set([idOf(ANNOTATIONS_PATH)]))
       : [];
   return {
     entries: [...entries, ...placeholder],
     annotation: isAnothersAnnotation ? annotationOf(live) : undefined,
     from: [...folded, ...unknown],
   };
+}
+
+/** The unknown manager is nobody in particular, so it does not get to keep leftovers that block the apply. */
+function yielding(entry: ManagedEntry, claimed: FieldSet): readonly ManagedEntry[] {
+  if (entry.manager !== UNKNOWN_MANAGER || claimed.size === 0) return [entry];
+  const rest = filter(fieldsOf(entry), (id) => !claimed.has(id));
+  return entryFor(UNKNOWN_MANAGER, 'Update', entry.apiVersion ?? '', rest);
+}
+
+/** Only an Update manager owns defaults, and only the annotation tells them from what its author wrote. */
+function withoutFragileDefaults(entry: ManagedEntry, live: KubeObject): FieldSet {
+  if (entry.operation === 'Apply') return fieldsOf(entry);
+  const manifest = lastApplied(live);
+  return filter(fieldsOf(entry), (id) => !isFragileDefault(id) || valueAtField(manifest, pathIn(id)) !== undefined);
 }
 
 /**
@@ -113,35 +127,4 @@ function isFragileDefault(id: string): boolean {
 /** Secrets are always applied as data. */
 function asData(fields: FieldSet): FieldSet {
   return new Set([...fields].map((id) => id.replace(/^f:stringData/, 'f:data')));
-}
-
-/** Labels and annotations with no owner would go with their map once the last of ours does. */
-function tagsOf(live: KubeObject): FieldSet {
-  const maps = [['metadata'], ['spec', 'template', 'metadata']].flatMap((parent) => [
-    [...parent, 'labels'],
-    [...parent, 'annotations'],
-  ]);
-  return new Set(
-    maps.flatMap((path) => Object.keys(valueAt(live, ...path) ?? {}).map((key) => idOf(fieldPath(...path, key)))),
-  );
-}
-
-export function dropsReplicas(desired: KubeObject, live: KubeObject): boolean {
-  return typeof valueAtField(live, REPLICAS) === 'number' && valueAtField(desired, REPLICAS) === undefined;
-}
-
-function readyFor(desired: KubeObject | undefined, live: KubeObject, fields: FieldSet): FieldSet {
-  if (!desired) return fields;
-  // Giving up replicas before the apply keeps the live count; the apply itself would reset it to 1.
-  const released = dropsReplicas(desired, live) ? filter(fields, (id) => !isAtOrBelow(id, REPLICAS)) : fields;
-  // Another strategy forbids rollingUpdate, which nobody owns as a default. Owning it makes the apply remove it.
-  const leftovers = ['strategy', 'updateStrategy'].flatMap((name) => {
-    const [wanted, have] = [valueAt(desired, 'spec', name), valueAt(live, 'spec', name, 'rollingUpdate')];
-    if (!isMap(wanted) || !isMap(have) || wanted.rollingUpdate || !/^(Recreate|OnDelete)$/.test(String(wanted.type)))
-      return [];
-    if (valueAt(live, 'spec', name, 'type') === wanted.type) return [];
-    const path = fieldPath('spec', name, 'rollingUpdate');
-    return [path, ...Object.keys(have).map((key) => [...path, `f:${key}`])].map(idOf);
-  });
-  return union(released, new Set(leftovers));
 }
