@@ -1,0 +1,40 @@
+import { cpus, totalmem } from 'node:os';
+import { applyChanged, diffChanged, manyFinished, oneFinished } from './against-peers.js';
+import { crowded, fleet } from './at-scale.js';
+import { type Result, tablesOf } from './result.js';
+import { type Rig, ROUND_TRIP_MS, startRig } from './rig.js';
+import { quiet, reaction } from './while-waiting.js';
+
+// The large ones come last, as they leave the control plane busy.
+const BENCHMARKS: Readonly<Record<string, (rig: Rig) => Promise<Result>>> = {
+  one: oneFinished,
+  reaction,
+  quiet,
+  apply: applyChanged,
+  diff: diffChanged,
+  many: manyFinished,
+  crowded,
+  fleet,
+};
+
+const wanted = process.argv.slice(2);
+if (process.platform !== 'linux' || wanted.some((name) => !(name in BENCHMARKS))) {
+  console.error(`Usage, on Linux: npm run bench [-- ${Object.keys(BENCHMARKS).join(' ')}]`);
+  process.exit(2);
+}
+
+const rig = await startRig();
+const results: Result[] = [];
+try {
+  const { gitVersion } = await rig.api.json<{ gitVersion: string }>('/version');
+  const machine = `${cpus().length} cores of ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GiB`;
+  console.log(`${machine}; Node ${process.version}; Kubernetes ${gitVersion}; ${ROUND_TRIP_MS} ms round trip\n`);
+  for (const [name, benchmark] of Object.entries(BENCHMARKS)) {
+    if (wanted.length > 0 && !wanted.includes(name)) continue;
+    console.error(`Measuring ${name}...`);
+    results.push(await benchmark(rig));
+  }
+} finally {
+  console.log(`\n${tablesOf(results)}`);
+  await rig.stop();
+}

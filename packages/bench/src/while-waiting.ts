@@ -1,0 +1,67 @@
+import { createInterface } from 'node:readline';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { median, type Running, start } from './measure.js';
+import type { Result } from './result.js';
+import { type Rig, ROUND_TRIP_MS } from './rig.js';
+import { deployment, GATE, put } from './workloads.js';
+
+/** Starts a wait on a Deployment that only its readiness gate holds back. */
+async function heldWait(rig: Rig, name: string, expectedCode: number): Promise<Running> {
+  await put(rig.api, 'held', [deployment(name, { isGated: true })]);
+  const wait = start(rig, [rig.plugin, `deploy/${name}`, '-n', 'held'], expectedCode);
+  await wait.untilOutput(/Readiness gate/);
+  return wait;
+}
+
+export async function reaction(rig: Rig): Promise<Result> {
+  const delays: number[] = [];
+  for (let run = 0; run < 11; run++) {
+    const name = `web-${run}`;
+    const wait = await heldWait(rig, name, 0);
+    const watch = await rig.api.stream(
+      `/apis/apps/v1/namespaces/held/deployments?watch=true&fieldSelector=metadata.name=${name}`,
+    );
+    const shownAt = new Promise<number>((resolve) => {
+      createInterface({ input: watch })
+        .on('line', (line) => line.includes('"availableReplicas":1') && resolve(performance.now()))
+        .on('error', () => undefined);
+    });
+    const { items } = await rig.api.json<{ items: { metadata: { name: string } }[] }>(
+      `/api/v1/namespaces/held/pods?labelSelector=app=${name}`,
+    );
+    const body = { status: { conditions: [{ type: GATE, status: 'True' }] } };
+    await rig.api.json(`/api/v1/namespaces/held/pods/${items[0]?.metadata.name}/status`, {
+      method: 'PATCH',
+      patch: 'strategic',
+      body,
+    });
+    delays.push((await wait.done).endedAt - (await shownAt));
+    watch.destroy();
+  }
+  const goals = [
+    {
+      what: `time, of which the link takes ${ROUND_TRIP_MS / 2} ms`,
+      value: median(delays),
+      unit: ' ms',
+      atMost: 100 + ROUND_TRIP_MS,
+    },
+  ];
+  return { work: 'From the server showing ready to our exit', samples: {}, goals };
+}
+
+const MINUTE_MS = 60_000;
+
+export async function quiet(rig: Rig): Promise<Result> {
+  const wait = await heldWait(rig, 'quiet', 130);
+  await sleep(2000);
+  const before = await wait.soFar();
+  await sleep(MINUTE_MS);
+  const after = await wait.soFar();
+  wait.stop();
+  await wait.done;
+  const goals = [
+    { what: 'share of a core', value: (100 * (after.cpuMs - before.cpuMs)) / MINUTE_MS, unit: '%', atMost: 1 },
+    { what: 'requests in a minute', value: after.requests - before.requests, unit: '', atMost: 10 },
+  ];
+  return { work: 'A quiet wait', samples: {}, goals };
+}
