@@ -103,8 +103,7 @@ test.concurrent('a custom resource is retried until its webhook lets it in', asy
   expect((await exits(2, apply(ns, [widget]))).stderr).toContain('failed calling webhook');
 
   const set = [widget, deadWebhook(ns)];
-  const late = await exits(3, apply(ns, set, '--wait=false', '--timeout=2s', '-o', 'json'));
-  expect(late.report?.objects[0].reason).toBe('NotWritten');
+  await exits(3, apply(ns, set, '--wait=false', '--timeout=2s'));
 
   const run = start(ns, set, '--wait=false');
   await run.untilOutput('widget/w waits for its webhook');

@@ -93,6 +93,33 @@ test.concurrent("without managedFields, the annotation's fields go and others' s
   expect([metadata.labels, data]).toEqual([{ team: 'shop' }, { theirs: '1' }]);
 });
 
+test.concurrent('a list that nobody owns is previewed as merged, even beside a change of type', async ({
+  ns,
+  expect,
+}) => {
+  await ns.kubectlApply(idle('web', { container: { readinessProbe: { httpGet: { port: 80 } } } }));
+  await ns.kubectl('set', 'env', 'deployment/web', 'THEIRS=1');
+  await untrack(ns, 'deployment/web');
+  const container = { readinessProbe: { exec: { command: ['true'] } }, ...env('OURS') };
+  expect(await change(ns, [idle('web', { container })])).not.toMatch(/^-.*THEIRS/m);
+  expect((await podSpecOf(ns, 'web'))?.containers[0].env).toHaveLength(2);
+});
+
+test.concurrent('an object with no record at all conflicts first, and can become Recreate', async ({ ns, expect }) => {
+  await ns.apply(idle('web'));
+  await untrack(ns, 'deployment/web');
+  const set = [idle('web', { strategy: { type: 'Recreate' } })];
+  expect((await exits(2, apply(ns, set))).stderr).toContain('spec.strategy.type is owned by "before-first-apply"');
+  await change(ns, set, '--force-conflicts');
+});
+
+test.concurrent("a clash with another manager's field names the managers", async ({ ns, expect }) => {
+  await ns.apply(idle('web', { container: { readinessProbe: { httpGet: { port: 80 } } } }), 'oncall');
+  const set = [idle('web', { container: { readinessProbe: { exec: { command: ['true'] } } } })];
+  expect((await exits(2, apply(ns, set))).stderr).toContain('another manager keeps (the managers: "oncall")');
+  await change(ns, set, '--from=oncall');
+});
+
 test.concurrent('an entry under another served version is adopted', async ({ ns, expect }) => {
   const spec = { maxReplicas: 3, scaleTargetRef: { apiVersion: 'apps/v1', kind: 'Deployment', name: 'web' } };
   const scaler = (version, more) => manifest(`autoscaling/${version}`, 'HorizontalPodAutoscaler', 'web', more);
@@ -161,4 +188,14 @@ test.concurrent("Helm's fields are adopted only with --from", async ({ ns, expec
   await change(ns, set, '--from=helm');
   const { spec } = await ns.get('deployment/web');
   expect([spec?.strategy?.type, spec?.template.spec?.containers[0].env]).toEqual(['RollingUpdate', undefined]);
+});
+
+test.concurrent('a dropped field that another manager keeps is pointed out', async ({ ns, expect }) => {
+  await ns.kubectl('create', 'configmap', 'settings', '--from-literal=a=1', '--from-literal=old=1');
+  await ns.kubectlApply(configMap('settings', { a: '1', old: '1' }));
+  const set = [configMap('settings', { a: '1' })];
+  expect((await exits(0, diff(ns, set))).stderr).toContain(
+    'keeps data.old, dropped from its manifest but owned by "kubectl-create"',
+  );
+  expect(await change(ns, set, '--from=kubectl-create')).not.toContain('keeps');
 });

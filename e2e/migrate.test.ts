@@ -80,3 +80,13 @@ test.concurrent('an object too large to go back is refused, and the rest go', as
   expect(report?.objects.map(({ result }) => result)).toEqual(['failed', 'migrated']);
   expect(stderr).toContain('too large for client-side apply');
 });
+
+test.concurrent("a shared Secret goes back with the advice that saves others' keys", async ({ ns, expect }) => {
+  const set = [secret('db', { ours: '1' })];
+  await exits(0, apply(ns, set));
+  await ns.patch('secret/db', { stringData: { theirs: '1' } });
+  expect((await exits(0, migrate(ns, 'secret/db', '--to=client'))).stderr).toContain('kubectl apply set-last-applied');
+  await ns.kubectl('apply', 'set-last-applied', '-f', ns.file('db.yaml', set));
+  await ns.kubectlApply(set);
+  expect(Object.keys((await ns.get('secret/db')).data ?? {})).toEqual(['ours', 'theirs']);
+});

@@ -1,10 +1,11 @@
 import { contentOf } from '../diff/field-changes.js';
-import { hasStatus } from '../model/errors.js';
+import { ApiError, hasStatus } from '../model/errors.js';
 import { parseJson, sameJson, stringifyJson } from '../model/json.js';
 import type { KubeObject } from '../model/object.js';
 import { conflictsIn, type LocatedConflict, mayConflict } from '../ownership/conflicts.js';
+import { desiredFrom } from '../ownership/desired.js';
 import { type Handover, isDone, type PatchOperation } from '../ownership/handover.js';
-import { isApplyEntry } from '../ownership/managers.js';
+import { entriesOf, isApplyEntry } from '../ownership/managers.js';
 import { mergeLocally, prune } from '../ownership/predict.js';
 import { type Connection, PREVIEW_MANAGER, underUnusedName } from './hand-over.js';
 
@@ -47,9 +48,21 @@ export async function dryRun(
       if (hasStatus(error, 422)) return undefined;
       throw error;
     });
-  const pruned = prune(merged ?? mergeLocally(live, desired, handover), desired, handover, manager);
+  const whole = merged ?? mergeLocally(await surveyed(connection, live), desired, handover);
+  const pruned = prune(whole, desired, handover, manager);
   if (merged && sameJson(contentOf(pruned), contentOf(merged))) return merged;
   return endpoint.patch(contentPatch(live, pruned), { manager, dryRun: true });
+}
+
+/** The live object with an owner for every field, since only ownership shows how a list merges. */
+async function surveyed({ endpoint }: Connection, live: KubeObject): Promise<KubeObject> {
+  const options = { manager: PREVIEW_MANAGER, dryRun: true, force: true };
+  const survey = await endpoint.apply(desiredFrom(live, true), options).catch((error: unknown) => {
+    // What is live may not be fit to apply, as with a duplicate key.
+    if (error instanceof ApiError) return live;
+    throw error;
+  });
+  return { ...live, metadata: { ...live.metadata, managedFields: entriesOf(survey) } };
 }
 
 /** Under the preview's manager, our own fields conflict too. */

@@ -7,11 +7,7 @@ import type { Manifest } from '../model/manifest.js';
 import { groupKindOf, type KubeObject, keyOf, labelOf, refOf } from '../model/object.js';
 import type { Problem } from '../model/report.js';
 import type { LocatedConflict } from '../ownership/conflicts.js';
-import { idOf } from '../ownership/field-set.js';
-import { valueAtField } from '../ownership/fields.js';
-import { lastApplied } from '../ownership/last-applied.js';
-import { entriesOf, fieldsOf, isApplyEntry, isControlPlane, revertingTool } from '../ownership/managers.js';
-import { dropsReplicas, REPLICAS } from '../ownership/traps.js';
+import { entriesOf, isControlPlane } from '../ownership/managers.js';
 import { type Check, changeOf, check } from './check.js';
 import type { Connection } from './hand-over.js';
 import { type Item, itemsFrom } from './items.js';
@@ -19,6 +15,7 @@ import { adoptionFrom, DEFAULT_CONCURRENCY, type PreviewOptions } from './option
 import { CRD, isOwnWebhookDown } from './prerequisites.js';
 import { conflictProblem, problemsFrom } from './problems.js';
 import { readerFor } from './reader.js';
+import { warningsFor } from './warnings.js';
 
 export interface Step {
   readonly item: Item;
@@ -70,7 +67,8 @@ export async function planApply(
   );
   const objects = items.map(({ desired }) => desired);
   const steps = checked.map((each) => ({ ...each, unchecked: whyUnchecked(each.item, each.check, changing, objects) }));
-  for (const step of steps) for (const warning of warningsFor(step)) warn(warning);
+  for (const { item, check } of steps)
+    for (const text of warningsFor(item.desired, check, adoption.manager)) warn(text);
   const scrub = scrubFor([...manifests.map(({ object }) => object), ...steps.map((step) => step.check.live)]);
   return { steps, scrub, problems: [...problems, ...steps.flatMap((step) => problemsOf(step, options, scrub))] };
 }
@@ -118,19 +116,4 @@ function whyUnchecked(
       changing.has(keyOf(refOf(object))) && (refusal ? message && excuses.test(message) : groupKindOf(object) === CRD),
   );
   return awaited && `it depends on ${labelOf(refOf(awaited.object))}, which is not written yet`;
-}
-
-function warningsFor({ item, check: { live, handover }, connection }: Step): readonly string[] {
-  if (!live) return [];
-  const label = labelOf(refOf(live));
-  const tool = revertingTool(live);
-  const ours = entriesOf(live).filter((entry) => isApplyEntry(entry, connection.adoption.manager));
-  const keepsReplicas =
-    handover !== undefined &&
-    dropsReplicas(item.desired, live) &&
-    (fieldsOf(...ours).has(idOf(REPLICAS)) || valueAtField(lastApplied(live), REPLICAS) !== undefined);
-  return [
-    ...(tool ? [`${label} is managed by ${tool}, which will revert changes made here`] : []),
-    ...(keepsReplicas ? [`${label} has no replicas in its manifest, and keeps its live count`] : []),
-  ];
 }

@@ -5,13 +5,14 @@ import { problemsFrom } from '../apply/problems.js';
 import type { Selection } from '../await/selection.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { endpointOf } from '../cluster/objects.js';
-import { scrubber } from '../diff/secrets.js';
+import { isSecret, scrubber } from '../diff/secrets.js';
 import { type KubeObject, labelOf, refOf } from '../model/object.js';
 import { API_VERSION, type Problem, type Report } from '../model/report.js';
 import { count } from '../model/text.js';
+import { fieldPath, idOf } from '../ownership/field-set.js';
 import { type Handover, isDone } from '../ownership/handover.js';
 import { annotationOf } from '../ownership/last-applied.js';
-import { CLIENT_SIDE_MANAGER, entriesOf, revertingTool } from '../ownership/managers.js';
+import { CLIENT_SIDE_MANAGER, entriesOf, fieldsOf, revertingTool } from '../ownership/managers.js';
 import { toClientSide } from '../ownership/to-client.js';
 import { needsAnnotationFields, toServerSide } from '../ownership/to-server.js';
 import { type Audit, audit } from './audit.js';
@@ -73,6 +74,11 @@ export async function migrateObjects(
     if (isDone(live, sketch)) return { result: 'unchanged', message: 'nothing to do' };
     const tool = revertingTool(live);
     if (tool) warnings.add(`${labelOf(refOf(live))} is managed by ${tool}, which can still revert or delete it`);
+    if (to === 'client' && sharesSecretKeys(live, sketch)) {
+      warnings.add(
+        `${labelOf(refOf(live))} has keys that others wrote. If its manifest uses stringData, run "kubectl apply set-last-applied" with it first, or kubectl apply will delete them`,
+      );
+    }
     const message = describe(live, sketch, to === 'client' ? CLIENT_SIDE_MANAGER : adoption.manager);
     if (options.dryRun || signal?.aborted) return { result: 'pending', message };
 
@@ -117,6 +123,12 @@ export async function migrateObjects(
     }),
     ...(warnings.size > 0 && { warnings: [...warnings] }),
   };
+}
+
+/** The annotation will say `data`, which kubectl deletes whole if the manifest has only `stringData`. */
+function sharesSecretKeys(live: KubeObject, { entries }: Handover): boolean {
+  const given = fieldsOf(...entries.filter(({ manager }) => manager === CLIENT_SIDE_MANAGER));
+  return isSecret(live) && Object.keys(live.data ?? {}).some((key) => !given.has(idOf(fieldPath('data', key))));
 }
 
 function describe(live: KubeObject, { from, annotation }: Handover, to: string): string {
