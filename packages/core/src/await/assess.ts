@@ -2,12 +2,13 @@ import { diagnose } from '../diagnosis/diagnose.js';
 import type { Finding } from '../model/finding.js';
 import type { KubeObject } from '../model/object.js';
 import { isReady, podSettleMs } from '../model/pod.js';
+import { distrustIfUnchanged } from '../readiness/custom-resource.js';
 import { beingDeleted, deleted, untilDeleted } from '../readiness/deletion.js';
 import { judgeKind } from '../readiness/judge.js';
 import { ownedRollouts } from '../readiness/owned.js';
 import { type Context, progressing, type Verdict } from '../readiness/verdict.js';
 import { overridesOf } from '../rules/annotations.js';
-import { judgeByRule, ruleFor, waitsFor } from '../rules/user-rules.js';
+import { judgeByRule, readsStatus, ruleFor, waitsFor } from '../rules/user-rules.js';
 import type { Evidence } from '../snapshot/evidence.js';
 import { isSlimmed } from '../snapshot/slim.js';
 import { unmetExpectation } from './expectations.js';
@@ -100,7 +101,8 @@ function assessObject({ target, settings: ofRun, evidence, now }: Situation, see
   if (override) return bare(settings, seen, override);
 
   const rule = ruleFor(object, settings, overrides);
-  const { verdict: ruled, isMet } = rule ? judgeByRule(object, rule, own) : { verdict: own, isMet: false };
+  const { verdict: said, isMet } = rule ? judgeByRule(object, rule, own) : { verdict: own, isMet: false };
+  const ruled = isCustom && rule && readsStatus(object, rule) ? distrustIfUnchanged(said, object, context) : said;
   const verdict = ruled.state === 'ready' && !ruled.isFinal ? scrutinise(ruled, rollout, settings, now, isMet) : ruled;
   const isUnready = verdict.state !== 'ready';
   const rollouts = rollout ? [rollout] : isCustom && isUnready ? ownedRollouts(object, context) : [];

@@ -7,7 +7,7 @@ import { type Context, progressing, ready, type Verdict } from './verdict.js';
 /** A custom resource's status says what it says. This decides what its silence, or its age, means. */
 export function judgeCustomResource(object: KubeObject, context: Context): Verdict {
   const verdict = readStatus(object);
-  if (verdict) return predatesWrite(object, context) ? distrust(verdict, object, context) : verdict;
+  if (verdict) return distrustIfUnchanged(verdict, object, context);
 
   const isEmpty = isBlank(object.status as Json | undefined);
   const declared = expectsStatus(object) ? 'conditions' : isEmpty ? context.evidence.declaredStatus(object) : undefined;
@@ -39,7 +39,9 @@ function predatesWrite(object: KubeObject, { statusAtWrite }: Context): boolean 
   return statusAtWrite !== undefined && !namesGeneration(object) && sameJson(object.status, statusAtWrite);
 }
 
-function distrust(verdict: Verdict, object: KubeObject, context: Context): Verdict {
+/** A status that our write left as it was may be about the spec before. */
+export function distrustIfUnchanged(verdict: Verdict, object: KubeObject, context: Context): Verdict {
+  if (!predatesWrite(object, context)) return verdict;
   const message = 'its status names no generation, and has not changed since the apply';
   if (verdict.state === 'ready' && verdict.reason !== 'Exists')
     return untilUnverified(object, context, 'StatusUnchanged', message);

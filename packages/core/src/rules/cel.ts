@@ -3,6 +3,7 @@ import { InputError } from '../model/errors.js';
 import { isMap, type Json } from '../model/json.js';
 import type { KubeObject } from '../model/object.js';
 import { closest } from '../model/suggest.js';
+import { guardAbsentConditions, type Purpose } from './absent-condition.js';
 
 /** `true`, `false`, or why the expression has no value yet. */
 export type Predicate = (object: KubeObject) => boolean | string;
@@ -26,8 +27,9 @@ export async function loadCel(): Promise<void> {
 }
 
 /** The object's top-level fields are variables, as in Flux, and `self` is the whole. Needs `loadCel` first. */
-export function compileCel(expression: string): Predicate {
-  const known = compiled.get(expression);
+export function compileCel(expression: string, purpose: Purpose = 'passes'): Predicate {
+  const key = `${purpose} ${expression}`;
+  const known = compiled.get(key);
   if (known) return known;
   if (!environments) throw new Error('CEL is not loaded');
   const refuse = (why: string): InputError => new InputError(`the expression "${expression}" ${why}`);
@@ -37,23 +39,29 @@ export function compileCel(expression: string): Predicate {
   if (!['bool', 'dyn'].includes(String(type))) throw refuse(`gives ${type}, not true or false`);
   // A misspelt variable would be a field that is missing for ever.
   const stranger = /^Unknown variable: (\w+)/.exec(firstLine(environments.usual.check(expression).error))?.[1];
+  if (stranger && /^[A-Z]/.test(stranger))
+    throw refuse(`uses ${stranger} as a field. Write '${stranger}' for the word: did the shell remove the quotes?`);
   const meant = stranger && closest(stranger, USUAL_FIELDS);
   if (meant) throw refuse(`uses "${stranger}". Did you mean "${meant}"?`);
 
-  const evaluate = environments.open.parse(expression);
+  const evaluate = environments.open.parse(guardAbsentConditions(expression, purpose));
   const predicate: Predicate = (object) => {
     const self = withIntegers(object as Json) as object;
     let result: unknown;
     try {
       result = evaluate({ ...self, self, object: self });
     } catch (failure) {
-      return firstLine(failure);
+      const why = firstLine(failure);
+      // Waiting cures a field that is absent or null, but never one of another type.
+      if (/^(no such overload|found no matching overload|Logical operator requires)/.test(why) && !/null/.test(why))
+        throw refuse(`mixes types: ${why}. Convert with int(), double() or string().`);
+      return /index out of bounds/.test(why) ? 'a list lacks the entry' : why;
     }
     if (typeof result !== 'boolean' && result !== null)
       throw refuse(`gives a ${typeof result === 'bigint' ? 'number' : typeof result}, not true or false`);
     return result === true;
   };
-  compiled.set(expression, predicate);
+  compiled.set(key, predicate);
   return predicate;
 }
 

@@ -58,21 +58,26 @@ function field(name: string): JsonPath {
 function compileSubscript(text: string): JsonPath | undefined {
   if (text === '*') return children;
   if (new RegExp(`^(${QUOTED})$`).test(text)) return field(text.slice(1, -1));
-  const [, from, colon, to] = /^(-?\d+)?(:)?(-?\d+)?$/.exec(text) ?? [];
-  if (colon)
-    return (value) =>
-      Array.isArray(value) ? value.slice(Number(from ?? 0), to === undefined ? undefined : Number(to)) : [];
-  if (from)
-    return (value) => (Array.isArray(value) && value.at(Number(from)) !== undefined ? [value.at(Number(from))] : []);
-
-  const [matched, left = '', operator, right = ''] = FILTER.exec(text) ?? [];
-  const subject = matched ? compileSteps(left) : undefined;
-  if (!subject) return undefined;
-  const operand = /^["']/.test(right) ? right.slice(1, -1).replace(/\\(.)/g, '$1') : right;
+  if (/^-?\d+$/.test(text))
+    return (value) => (Array.isArray(value) && value.at(Number(text)) !== undefined ? [value.at(Number(text))] : []);
+  const [isSlice, from = 0, to = Number.POSITIVE_INFINITY, stride = 1] =
+    /^(-?\d+)?:(-?\d+)?(?::([1-9]\d*)?)?$/.exec(text) ?? [];
+  if (!isSlice) return compileFilter(text);
   return (value) =>
     Array.isArray(value)
-      ? value.filter((item: Json) => subject(item).some((found) => !operator || compare(found, operator, operand)))
+      ? value.slice(Number(from), Number(to)).filter((_, index) => index % Number(stride) === 0)
       : [];
+}
+
+function compileFilter(text: string): JsonPath | undefined {
+  const [matched, left = '', operator, right = ''] = FILTER.exec(text) ?? [];
+  const subject = matched ? compileSteps(left) : undefined;
+  const literal = /^["']/.test(right) ? right.slice(1, -1).replace(/\\(.)/g, '$1') : right;
+  const operand = right.startsWith('@') ? compileSteps(right.slice(1)) : () => [literal];
+  if (!subject || !operand) return undefined;
+  const passes = (item: Json): boolean =>
+    subject(item).some((found) => !operator || operand(item).some((other) => compare(found, operator, String(other))));
+  return (value) => (Array.isArray(value) ? value.filter(passes) : []);
 }
 
 function compare(value: Json, operator: string, operand: string): boolean {

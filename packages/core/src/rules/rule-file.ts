@@ -31,6 +31,9 @@ export async function parseRules(input: Uint8Array | string, file: string): Prom
         }
       }
       if (!entry.apiVersion || !entry.current) throw refuse('a rule needs apiVersion, and the expression "current"');
+      // A bare group would be taken for a version of the core group.
+      if (!/^([^/]+\/[^/]+|v1)$/.test(String(entry.apiVersion)))
+        throw refuse(`apiVersion must be GROUP/VERSION, such as ${entry.apiVersion}/v1`, 'apiVersion');
       return entry as unknown as KindRule;
     });
   });

@@ -7,7 +7,7 @@ import { slowCause } from '../readiness/patience.js';
 import { failed, NOT_OBSERVED, progressing, ready, type Verdict } from '../readiness/verdict.js';
 import type { Overrides } from './annotations.js';
 import { compileCel } from './cel.js';
-import { parseRequirement } from './wait-for.js';
+import { parseRequirement, trustsStatus } from './wait-for.js';
 
 /** A kind's rule as CEL expressions, in the form of Flux's `healthCheckExprs`. */
 export interface KindRule {
@@ -49,6 +49,14 @@ export function ruleFor(
   return filed || failedWhen ? { readyWhen: filed?.current, inProgress: filed?.inProgress, failedWhen } : undefined;
 }
 
+/** Whether the rule could be misled by a status that was written for an earlier spec. */
+export function readsStatus(object: KubeObject, { for: wanted = [], ...expressions }: UserRule): boolean {
+  return (
+    wanted.some((each) => trustsStatus(each, object)) ||
+    Object.values(expressions).some((each) => each?.includes('status'))
+  );
+}
+
 /** The user's rule decides what is ready. Until it is met, what the kind's own rule knows still counts. */
 export function judgeByRule(object: KubeObject, rule: UserRule, own: Verdict): { verdict: Verdict; isMet: boolean } {
   try {
@@ -59,18 +67,15 @@ export function judgeByRule(object: KubeObject, rule: UserRule, own: Verdict): {
   }
 }
 
-function judge(
-  object: KubeObject,
-  { for: wanted = [], readyWhen, failedWhen, inProgress }: UserRule,
-  own: Verdict,
-): Verdict {
+function judge(object: KubeObject, rule: UserRule, own: Verdict): Verdict {
+  const { for: wanted = [], readyWhen, failedWhen, inProgress } = rule;
   const holds = (expression: string | undefined): boolean =>
-    expression !== undefined && compileCel(expression)(object) === true;
+    expression !== undefined && compileCel(expression, 'holds back')(object) === true;
   const isOnlyCreation = !readyWhen && wanted.length > 0 && wanted.every((each) => each.toLowerCase() === 'create');
   if (isOnlyCreation) return ready('exists', { reason: 'Exists' });
   const observed = generationOf(valueAt(object, 'status', 'observedGeneration'));
-  if (own === NOT_OBSERVED || (observed !== undefined && observed < (object.metadata.generation ?? 0)))
-    return NOT_OBSERVED;
+  const isStale = own === NOT_OBSERVED || (observed !== undefined && observed < (object.metadata.generation ?? 0));
+  if (isStale && readsStatus(object, rule)) return own.state === 'suspended' ? own : NOT_OBSERVED;
   if (holds(inProgress)) return unmet(`in progress: ${inProgress}`, own);
   if (holds(failedWhen))
     return failed(slowCause(object, 'FailedWhen', oneLine(`the expression holds: ${failedWhen}`)), {

@@ -11,14 +11,21 @@ export type Requirement = (object: KubeObject) => string | undefined;
 /** Reads `condition=...`, `jsonpath=...` or `create` as `kubectl wait --for` does. */
 export function parseRequirement(text: string): Requirement {
   if (text.toLowerCase() === 'create') return () => undefined;
-  const [, type, status = 'True'] = /^condition=([^=]+)(?:=(.+))?$/is.exec(text) ?? [];
+  const [, type, status = 'True'] = /^condition=([^=]+)(?:=([^=].*))?$/is.exec(text) ?? [];
   if (type) return conditionRequirement(type, status);
   // An equals sign inside braces or brackets belongs to a filter.
-  const [, path, value] = /^jsonpath=(?:'(?=.*'))?(\{.*?\}|(?:\[[^\]]*\]|[^='[])+)'?(?:=(.+))?$/is.exec(text) ?? [];
+  const [, path, value] = /^jsonpath=(?:'(?=.*'))?(\{.*?\}|(?:\[[^\]]*\]|[^='[])+)'?(?:=([^=].*))?$/is.exec(text) ?? [];
   if (path) return pathRequirement(path, value?.replace(/^(["'])(.*)\1$/s, '$2'));
   throw new InputError(
     `"${text}" is not a condition to wait for. Use condition=NAME[=VALUE], jsonpath={.path}[=VALUE], create or delete.`,
   );
+}
+
+/** Whether a status written for an earlier spec could meet it. A condition that names its generation answers for itself. */
+export function trustsStatus(text: string, object: KubeObject): boolean {
+  const type = /^condition=([^=]+)/i.exec(text)?.[1]?.toLowerCase();
+  if (!type) return /status|\.\.|\*/.test(text);
+  return conditionsOf(object).find((each) => each.type.toLowerCase() === type)?.observedGeneration === undefined;
 }
 
 function conditionRequirement(type: string, wanted: string): Requirement {
@@ -42,13 +49,13 @@ function pathRequirement(text: string, wanted: string | undefined): Requirement 
   const path = compileJsonPath(text);
   return (object) => {
     const [value, ...others] = path(object as Json);
-    if (value === undefined) return `${text} is not set`;
+    if (value === undefined || value === null) return `${text} is not set`;
     if (wanted === undefined) return undefined;
     if (others.length > 0)
       throw new InputError(
         `${text} matches ${others.length + 1} values, and only one can be compared. Add an index or a filter.`,
       );
-    if (typeof value === 'object' && value !== null)
+    if (typeof value === 'object')
       throw new InputError(
         `${text} is a list or a map, which cannot be compared with "${wanted}". Name a field in it.`,
       );
