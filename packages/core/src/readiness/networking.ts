@@ -10,7 +10,7 @@ import { type Context, progressing, ready, type Verdict } from './verdict.js';
 type Exposed = Typed<V1Service> | Typed<V1Ingress>;
 
 function addressOf({ status }: Exposed): string | undefined {
-  return status?.loadBalancer?.ingress?.map(({ ip, hostname }) => hostname ?? ip).find(Boolean);
+  return status?.loadBalancer?.ingress?.map(({ ip, hostname }) => hostname || ip).find(Boolean);
 }
 
 /** Its pods never hold a Service back: they are their workload's to answer for. */

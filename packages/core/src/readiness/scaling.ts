@@ -1,5 +1,5 @@
 import type { V1PodDisruptionBudget, V2HorizontalPodAutoscaler } from '@kubernetes/client-node';
-import { conditionOf } from '../model/conditions.js';
+import { type Condition, conditionOf, conditionsOf, parseConditions } from '../model/conditions.js';
 import { valueAt } from '../model/json.js';
 import { type Typed, timeOf } from '../model/kinds.js';
 import { type KubeObject, labelOf } from '../model/object.js';
@@ -23,7 +23,7 @@ export function judgeAutoscaler(autoscaler: Typed<V2HorizontalPodAutoscaler>, { 
     });
   }
 
-  const inactive = conditionOf(autoscaler, 'ScalingActive', 'False');
+  const inactive = faultOf(autoscaler, 'ScalingActive');
   if (
     minReplicas > 0 &&
     (target ? valueAt(target, 'spec', 'replicas') === 0 : inactive?.reason === 'ScalingDisabled')
@@ -31,14 +31,30 @@ export function judgeAutoscaler(autoscaler: Typed<V2HorizontalPodAutoscaler>, { 
     return ready(`${label} is scaled to zero`, { warnings: ['autoscaling is off while its target has no replicas'] });
   }
   const warnings = inactive ? [`it cannot scale by its metrics: ${inactive.message}`] : [];
-  const replicas = (target && readyReplicasOf(target)) ?? status?.currentReplicas ?? 0;
-  const message = `${label} has ${count(replicas, 'ready replica')}; the minimum is ${minReplicas}`;
+  const readyReplicas = target && readyReplicasOf(target);
+  const replicas = readyReplicas ?? status?.currentReplicas ?? 0;
+  const message = `${label} has ${count(replicas, readyReplicas === undefined ? 'replica' : 'ready replica')}; the minimum is ${minReplicas}`;
   if (replicas >= minReplicas) return ready(message, { warnings });
-  const unable = conditionOf(autoscaler, 'AbleToScale', 'False');
+  const unable = faultOf(autoscaler, 'AbleToScale');
   return progressing('BelowMinimum', message, {
     warnings,
     findings: unable && [slowCause(autoscaler, 'CannotScale', unable.message)],
   });
+}
+
+function faultOf(autoscaler: KubeObject, type: string): Condition | undefined {
+  return [...conditionsOf(autoscaler), ...annotatedConditions(autoscaler)].find(
+    (each) => each.type === type && each.status === 'False',
+  );
+}
+
+/** `autoscaling/v1` has no field for conditions. */
+function annotatedConditions({ metadata }: KubeObject): readonly Condition[] {
+  try {
+    return parseConditions(JSON.parse(metadata.annotations?.['autoscaling.alpha.kubernetes.io/conditions'] ?? '[]'));
+  } catch {
+    return [];
+  }
 }
 
 function readyReplicasOf(target: KubeObject): number | undefined {
