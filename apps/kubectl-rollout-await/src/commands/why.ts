@@ -1,14 +1,7 @@
-import {
-  explainObjects,
-  InputError,
-  judgeObjects,
-  type KubeObject,
-  type Report,
-  type Selection,
-} from '@rollout-await/core';
-import { builtinByName, groupOf, parseResources, parseSelector } from '@rollout-await/core/internal';
+import { explainObjects, InputError, judgeObjects, type Report } from '@rollout-await/core';
 import { CONNECTION_FLAGS, hintFlags, withCluster } from '../flags/connection.js';
 import { toggle } from '../flags/flag.js';
+import { pickerFor } from '../flags/local-targets.js';
 import { OUTPUT_FLAGS } from '../flags/output.js';
 import { manifestsFrom, selectionFrom, TARGET_FLAGS } from '../flags/targets.js';
 import { VERDICT_FLAGS, waitOptionsFrom } from '../flags/waiting.js';
@@ -56,34 +49,9 @@ export const why = defineCommand({
     if (!manifests) throw new InputError('--local needs the saved objects: -f FILE, or -f DIR -R');
     const report = await judgeObjects(manifests, {
       ...options,
-      select: picker({ resources: operands, selector: flags.selector }, flags.namespace),
+      select: pickerFor(manifests, { resources: operands, selector: flags.selector }, flags.namespace),
     });
     const namespaces = new Set(report.objects.flatMap(({ namespace }) => namespace ?? []));
     return show(report, namespaces.size === 1 ? [...namespaces][0] : undefined);
   },
 });
-
-/** Applies TARGETS to a dump, where no server can say what a type's name means. */
-function picker(
-  selection: Selection,
-  namespace: string | undefined,
-): (object: KubeObject, isOwned: boolean) => boolean {
-  const wanted = selection.resources?.length ? parseResources(selection) : undefined;
-  const matches = parseSelector(selection.selector ?? '');
-  const isOfType = ({ apiVersion, kind }: KubeObject, type: string): boolean => {
-    const builtin = builtinByName(type);
-    if (builtin) return builtin.kind === kind && groupOf(builtin.apiVersion) === groupOf(apiVersion);
-    const [name = '', ...group] = type.toLowerCase().split('.');
-    const forms = ['', 's', 'es']
-      .map((ending) => kind.toLowerCase() + ending)
-      .concat(kind.toLowerCase().replace(/y$/, 'ies'));
-    return forms.includes(name) && groupOf(apiVersion).startsWith(group.join('.'));
-  };
-  return (object, isOwned) => {
-    const { metadata } = object;
-    if (!matches(metadata.labels) || (namespace && metadata.namespace !== namespace)) return false;
-    return wanted
-      ? wanted.some(({ type, name }) => isOfType(object, type) && (name ?? metadata.name) === metadata.name)
-      : !isOwned;
-  };
-}

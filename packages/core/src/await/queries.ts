@@ -1,6 +1,7 @@
-import { byName, controllerOf, isKind, JOB, oldestFirst } from '../model/kinds.js';
+import { byName, controllerOf, isKind, JOB, oldestFirst, POD, type Pod } from '../model/kinds.js';
 import { groupBy } from '../model/multimap.js';
 import { type KubeObject, keyOf, type ObjectRef, refOf } from '../model/object.js';
+import { hasEnded } from '../model/pod.js';
 import { waitsFor } from '../rules/user-rules.js';
 import type { Evidence } from '../snapshot/evidence.js';
 import type { Settings } from './options.js';
@@ -55,9 +56,19 @@ function byNamespaceAndName(a: KubeObject, b: KubeObject): number {
   return one < other ? -1 : Number(one > other) || byName(a, b);
 }
 
+/** The overview lists no operator's resource and no bare ReplicaSet, so their pods must speak for themselves. */
+function standsAlone(pod: Pod): boolean {
+  const owner = controllerOf(pod);
+  if (!owner) return true;
+  const isOfDeployment = owner.kind === 'ReplicaSet' && pod.metadata.labels?.['pod-template-hash'] !== undefined;
+  const isListed =
+    /^(apps|batch)\//.test(owner.apiVersion ?? 'apps/v1') && (isOfDeployment || owner.kind !== 'ReplicaSet');
+  return !isListed && !hasEnded(pod);
+}
+
 /** Pods show under their workloads, and of a CronJob's runs only the latest matters. */
 function forOverview(objects: readonly KubeObject[]): readonly KubeObject[] {
-  const loose = objects.filter((object) => object.kind !== 'Pod' || !controllerOf(object));
+  const loose = objects.filter((object) => !isKind(object, POD) || standsAlone(object));
   const runs = groupBy(loose, (object) => (isKind(object, JOB) && controllerOf(object)?.uid) || object);
   return Array.from(runs.values(), (each) => each.sort(oldestFirst).at(-1) ?? each[0]);
 }
