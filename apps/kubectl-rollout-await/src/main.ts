@@ -2,4 +2,4 @@ import { runCli } from './cli.js';
 import { attachToProcess } from './process.js';
 
 const { io, exit } = attachToProcess();
-await exit(await runCli(process.argv.slice(2), io));
+void runCli(process.argv.slice(2), io).then(exit);

@@ -1,5 +1,5 @@
-export { type ApplyOptions, applyManifests } from './apply/apply-manifests.js';
-export { type DiffReport, diffManifests, type ObjectDiff } from './apply/diff-manifests.js';
+export type { ApplyOptions } from './apply/apply-manifests.js';
+export type { DiffReport, ObjectDiff } from './apply/diff-manifests.js';
 export type { PreviewOptions } from './apply/options.js';
 export { type JudgeOptions, judgeObjects } from './await/judge-objects.js';
 export type { WaitOptions } from './await/options.js';
@@ -8,12 +8,11 @@ export type { Cluster } from './cluster/cluster.js';
 export { type ConnectOptions, connect } from './cluster/connect.js';
 export { awaitObjects, explainObjects } from './live/await-objects.js';
 export type { AwaitOptions } from './live/session.js';
-export { type ReadOptions, readManifests } from './manifest/read.js';
-export {
-  type MigrateOptions,
-  type MigrationReport,
-  migrateObjects,
-  type ObjectMigration,
+export type { ReadOptions } from './manifest/read.js';
+export type {
+  MigrateOptions,
+  MigrationReport,
+  ObjectMigration,
 } from './migrate/migrate-objects.js';
 export { ApiError, ConnectionError, InputError, RolloutAwaitError } from './model/errors.js';
 export type { Manifest } from './model/manifest.js';
@@ -34,5 +33,5 @@ export type {
   StatusEvent,
   WarningEvent,
 } from './model/report.js';
-export { parseRules } from './rules/rule-file.js';
+export { applyManifests, diffManifests, migrateObjects, parseRules, readManifests } from './on-demand.js';
 export type { KindRule } from './rules/user-rules.js';

@@ -10,6 +10,9 @@ import { missingPermission } from './permissions.js';
 /** All needs for one kind in one namespace. */
 interface Scope {
   readonly needs: Map<string, Need>;
+  /** Those of them that have no feed yet, and those that nobody wants any more. */
+  readonly unassigned: Set<string>;
+  readonly unwanted: Set<string>;
   readonly narrow: Map<string, Feed>;
   readonly wideNeed: Need;
   wide?: Feed;
@@ -25,7 +28,7 @@ export class Feeds {
   readonly #host: FeedHost;
   readonly #scopes = new Map<string, Scope>();
   readonly #feedOf = new Map<string, Feed>();
-  readonly #needsOf = new Map<string, readonly string[]>();
+  readonly #needsOf = new Map<string, readonly { readonly id: string; readonly scope: Scope }[]>();
   readonly #ownersOf = new Map<string, Set<string>>();
   readonly #grown = new Set<Scope>();
   readonly #spansNamespaces: boolean;
@@ -44,18 +47,22 @@ export class Feeds {
 
   /** Replaces an owner's needs. Nothing is opened until `reconcile`, so that needs that come together can share. */
   want(owner: string, needs: readonly Need[]): void {
-    for (const id of this.#needsOf.get(owner) ?? []) removeFrom(this.#ownersOf, id, owner);
-    const ids = needs.map((need) => {
-      const id = needId(need);
+    for (const { id, scope } of this.#needsOf.get(owner) ?? []) {
+      removeFrom(this.#ownersOf, id, owner);
+      if (!this.#ownersOf.has(id)) scope.unwanted.add(id);
+    }
+    const wanted = needs.map((need) => {
+      const [id, scope] = [needId(need), this.#scopeOf(need)];
       addTo(this.#ownersOf, id, owner);
-      if (!this.#feedOf.has(id)) {
-        const scope = this.#scopeOf(need);
+      scope.unwanted.delete(id);
+      if (!scope.needs.has(id)) {
         scope.needs.set(id, need);
+        scope.unassigned.add(id);
         this.#grown.add(scope);
       }
-      return id;
+      return { id, scope };
     });
-    if (ids.length > 0) this.#needsOf.set(owner, ids);
+    if (wanted.length > 0) this.#needsOf.set(owner, wanted);
     else this.#needsOf.delete(owner);
   }
 
@@ -70,9 +77,8 @@ export class Feeds {
 
   /** The feeds that answer these owners' needs. */
   serving(owners: readonly string[]): readonly Feed[] {
-    return [
-      ...new Set(owners.flatMap((owner) => this.#needsOf.get(owner) ?? []).flatMap((id) => this.#feedOf.get(id) ?? [])),
-    ];
+    const wanted = owners.flatMap((owner) => this.#needsOf.get(owner) ?? []);
+    return [...new Set(wanted.flatMap(({ id }) => this.#feedOf.get(id) ?? []))];
   }
 
   close(): void {
@@ -83,7 +89,13 @@ export class Feeds {
     const fields = kind === EVENT.kind ? 'type=Warning' : undefined;
     const wideNeed = { apiVersion, kind, namespace: this.#spansNamespaces ? undefined : namespace, fields, whole };
     const id = needId(wideNeed);
-    const scope = this.#scopes.get(id) ?? { needs: new Map(), narrow: new Map(), wideNeed };
+    const scope = this.#scopes.get(id) ?? {
+      needs: new Map(),
+      unassigned: new Set(),
+      unwanted: new Set(),
+      narrow: new Map(),
+      wideNeed,
+    };
     this.#scopes.set(id, scope);
     return scope;
   }
@@ -91,12 +103,14 @@ export class Feeds {
   /** Unwanted feeds stay open until their room is needed, since a need often comes back. */
   #dropUnwanted(scope: Scope): void {
     if (scope.needs.size <= MAX_NARROW) return;
-    const unwanted = [...scope.needs.keys()].filter((id) => !this.#ownersOf.has(id));
+    const unwanted = [...scope.unwanted];
+    scope.unwanted.clear();
     for (const id of unwanted) {
       this.#closeNarrow(scope, id);
       this.#feedOf.get(id)?.serves.delete(id);
       this.#feedOf.delete(id);
       scope.needs.delete(id);
+      scope.unassigned.delete(id);
     }
     if (unwanted.length > 0) this.#host.push({ type: 'coverage', needs: unwanted, coverage: 'pending' });
   }
@@ -105,18 +119,17 @@ export class Feeds {
     const wideId = needId(scope.wideNeed);
     const isCrowded = scope.needs.size > MAX_NARROW;
     if (isCrowded || scope.needs.has(wideId)) scope.wide ??= this.#open(scope.wideNeed);
-    const unassigned = [...scope.needs].filter(([id]) => !this.#feedOf.has(id));
-    for (const [id, need] of unassigned) {
+    const unassigned = [...scope.unassigned];
+    scope.unassigned.clear();
+    for (const id of unassigned) {
+      const need = scope.needs.get(id) as Need;
       const shared = scope.wide && (id === wideId || this.#mayShare(scope, need, isCrowded)) ? scope.wide : undefined;
       const feed = shared ?? this.#open(need);
       if (!shared) scope.narrow.set(id, feed);
       feed.serves.add(id);
       this.#feedOf.set(id, feed);
     }
-    for (const [feed, needs] of groupBy(
-      unassigned.map(([id]) => id),
-      (id) => this.#feedOf.get(id),
-    )) {
+    for (const [feed, needs] of groupBy(unassigned, (id) => this.#feedOf.get(id))) {
       if (feed && feed.coverage !== 'pending') this.#host.push({ type: 'coverage', needs, coverage: feed.coverage });
     }
   }
@@ -147,7 +160,7 @@ export class Feeds {
         serves.add(id);
       }
     } else if (feed === scope.wide && coverage !== 'read') {
-      for (const id of serves) this.#feedOf.delete(id);
+      for (const id of serves) scope.unassigned.add(id);
       serves.clear();
       this.#assign(scope);
     }

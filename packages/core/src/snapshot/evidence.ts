@@ -1,5 +1,5 @@
 import type { DeclaredStatus } from '../model/declared-status.js';
-import { byName, EVENT, type Kind, type KubeEvent, lastSeen, type Pod } from '../model/kinds.js';
+import { byName, EVENT, type Kind, type KubeEvent, lastSeen, POD, type Pod } from '../model/kinds.js';
 import { type KubeObject, keyOf, type TypeRef } from '../model/object.js';
 import { parseSelector } from '../model/selector.js';
 import { type LogNeed, type Need, needId } from './need.js';
@@ -93,7 +93,17 @@ export function evidenceFrom(
     select<T extends KubeObject>({ apiVersion, kind }: Kind<T>, namespace: string | undefined, labels: string) {
       if (!isRead({ apiVersion, kind, namespace, labels })) return undefined;
       const matches = parseSelector(labels);
-      return under<T>(topic.kind({ apiVersion, kind }, namespace)).filter(({ metadata }) => matches(metadata.labels));
+      // Whatever matches has every label that the selector equates, so the rarest of them is enough to look under.
+      const equalities =
+        kind === POD.kind && apiVersion === POD.apiVersion && namespace
+          ? labels.split(',').filter((term) => /^[\w./-]+=[\w.-]*$/.test(term))
+          : [];
+      const [rarest] = equalities
+        .map((term) => topic.label(namespace, term))
+        .sort((a, b) => snapshot.sizeOf(a) - snapshot.sizeOf(b));
+      return under<T>(rarest ?? topic.kind({ apiVersion, kind }, namespace)).filter(({ metadata }) =>
+        matches(metadata.labels),
+      );
     },
     owned<T extends KubeObject>({ apiVersion, kind }: Kind<T>, namespace: string | undefined, labels: string) {
       if (!isRead({ apiVersion, kind, namespace, labels })) return undefined;

@@ -1,5 +1,5 @@
 import type { DeclaredStatus } from '../model/declared-status.js';
-import { EVENT, isKind } from '../model/kinds.js';
+import { EVENT, isKind, POD } from '../model/kinds.js';
 import { addTo, removeFrom } from '../model/multimap.js';
 import { groupKindOf, type KubeObject, keyOf, refOf, type TypeRef } from '../model/object.js';
 
@@ -31,6 +31,7 @@ export const topic = {
   object: (key: string): string => `object ${key}`,
   kind: (type: TypeRef, namespace = ''): string => `kind ${groupKindOf(type)}/${namespace}`,
   owned: (type: TypeRef, ownerUid = ''): string => `owned ${type.kind} ${ownerUid}`,
+  label: (namespace: string | undefined, equality: string): string => `label ${namespace}/${equality}`,
   events: (uid = ''): string => `events ${uid}`,
   need: (id: string): string => `need ${id}`,
   schema: ({ apiVersion, kind }: TypeRef): string => `schema ${apiVersion} ${kind}`,
@@ -56,6 +57,10 @@ export class Snapshot {
 
   under(name: string): KubeObject[] {
     return Array.from(this.#index.get(name) ?? [], (entry) => entry.object);
+  }
+
+  sizeOf(name: string): number {
+    return this.#index.get(name)?.size ?? 0;
   }
 
   coverage(need: string): Coverage {
@@ -161,7 +166,11 @@ export class Snapshot {
 
 function indexesOf(object: KubeObject): readonly string[] {
   if (isKind(object, EVENT)) return [topic.events(object.involvedObject?.uid)];
-  const { namespace, ownerReferences = [] } = object.metadata;
+  const { namespace, ownerReferences = [], labels } = object.metadata;
   const owners = ownerReferences.map((owner) => topic.owned(object, owner.uid));
-  return [topic.kind(object), ...(namespace ? [topic.kind(object, namespace)] : []), ...owners];
+  // Without this, every pod's change would wake every Service in its namespace.
+  const equalities = isKind(object, POD)
+    ? Object.entries(labels ?? {}).map(([key, value]) => topic.label(namespace, `${key}=${value}`))
+    : [];
+  return [topic.kind(object), ...(namespace ? [topic.kind(object, namespace)] : []), ...owners, ...equalities];
 }

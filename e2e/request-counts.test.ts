@@ -1,0 +1,75 @@
+// Speed is measured by `npm run bench`. What it rests on, the number and reach of requests, is stable enough to test.
+import { describe } from 'vitest';
+import { configMap, deployment, service } from './support/manifests.js';
+import { test } from './support/test.js';
+import { HELD, IS_HELD, PROBED, release } from './support/waiting.js';
+
+/** From the request log: `list pods app=web`, `watch deployments`, `dry-run configmaps`. */
+function requestsIn(log) {
+  return Array.from(log.matchAll(/^(GET|PATCH|POST|DELETE) (\S+)/gm), ([, method, address]) => {
+    const { pathname, searchParams: query } = new URL(address);
+    const [resource, name] = pathname.replace(/^.*\/namespaces\/[^/]+\//, '').split('/');
+    const read = name ? 'get' : query.has('watch') ? 'watch' : 'list';
+    const verb = method === 'GET' ? read : query.has('dryRun') ? 'dry-run' : 'write';
+    return [verb, resource, query.get('labelSelector') ?? query.get('fieldSelector')].filter(Boolean).join(' ');
+  });
+}
+
+/** A watch may or may not have been opened by the time the verdict is in. */
+function tally({ stderr }) {
+  const counts = {};
+  for (const request of requestsIn(stderr).filter((each) => !each.startsWith('watch')))
+    counts[request] = (counts[request] ?? 0) + 1;
+  return counts;
+}
+
+const several = (amount, build) => Array.from({ length: amount }, (_, index) => build(`app-${index}`));
+
+describe.concurrent('requests', () => {
+  test('one finished Deployment takes three narrow lists, and no discovery', async ({ ns, expect }) => {
+    await ns.rollOut(deployment('web', PROBED));
+    expect(tally(await ns.plugin(['deploy/web', '-v']))).toEqual({
+      'list deployments metadata.name=web': 1,
+      'list replicasets app=web': 1,
+      'list pods app=web': 1,
+    });
+  });
+
+  test('many Deployments and Services share one list and one watch of each kind', async ({ ns, expect }) => {
+    const input = [...several(30, (name) => deployment(name, { replicas: 0 })), ...several(30, service)];
+    await ns.rollOut(input);
+    const result = await ns.plugin(['-f', '-', '-v'], { input });
+    expect([result.code, tally(result)]).toEqual([
+      0,
+      { 'list deployments': 1, 'list services': 1, 'list replicasets': 1, 'list pods': 1 },
+    ]);
+    expect(requestsIn(result.stderr).length).toBeLessThanOrEqual(8);
+  });
+
+  test('a wait learns of progress from its watches, and lists nothing twice', async ({ ns, expect }) => {
+    await ns.apply(deployment('web', HELD));
+    const run = ns.start(['deploy/web', '-v']);
+    await run.untilOutput(IS_HELD);
+    await release(ns);
+    const result = await run.result;
+    expect([result.code, tally(result)['list deployments metadata.name=web']]).toEqual([0, 1]);
+  });
+
+  test('a changed set costs one list, a dry run each, and a write each; an unchanged one no write', async ({
+    ns,
+    expect,
+  }) => {
+    const release = (version) => ({ input: several(25, (name) => configMap(name, { version })) });
+    await ns.plugin(['apply', '-f', '-', '--wait=false'], release('1'));
+    const checks = { 'list configmaps': 1, 'dry-run configmaps': 25 };
+    expect(tally(await ns.plugin(['diff', '-f', '-', '-v'], release('2')))).toEqual(checks);
+    expect(tally(await ns.plugin(['apply', '-f', '-', '-v', '--wait=false'], release('2')))).toEqual({
+      ...checks,
+      'write configmaps': 25,
+    });
+    expect(tally(await ns.plugin(['apply', '-f', '-', '-v'], release('2')))).toEqual({
+      ...checks,
+      'list configmaps': 2,
+    });
+  });
+});
