@@ -1,7 +1,7 @@
 import { describe } from 'vitest';
 import { configMap, deployment, MISSING_IMAGE, manifest, pod, podTemplate, service } from './support/manifests.js';
 import { test } from './support/test.js';
-import { PROBED, startWait, verdictOf, wait } from './support/waiting.js';
+import { HELD, PROBED, startWait, verdictOf, wait } from './support/waiting.js';
 import { defineWidgets } from './support/widgets.js';
 
 const claim = (name, storageClassName) =>
@@ -44,6 +44,14 @@ describe.concurrent('built-in kinds', () => {
     await run.untilOutput('waiting for its load balancer');
     await ns.patch('service/web/status', { status: { loadBalancer: { ingress: [{ ip: '192.0.2.1' }] } } });
     expect((await run.result).report.objects[0]).toMatchObject({ message: 'its load balancer is at 192.0.2.1' });
+  });
+
+  test("an autoscaler's target is found under a version that is no longer served", async ({ ns, expect }) => {
+    const scaleTargetRef = { apiVersion: 'apps/v1beta1', kind: 'Deployment', name: 'web' };
+    const spec = { maxReplicas: 2, scaleTargetRef };
+    await ns.apply([deployment('web', HELD), manifest('autoscaling/v2', 'HorizontalPodAutoscaler', 'web', { spec })]);
+    const { code, stdout } = await ns.plugin(['why', 'hpa/web']);
+    expect([code, stdout]).toEqual([3, expect.stringContaining('has 0 ready replicas')]);
   });
 
   test('a missing class and a deletion are failures', async ({ ns, expect }) => {

@@ -2,7 +2,7 @@ import type { V1PodDisruptionBudget, V2HorizontalPodAutoscaler } from '@kubernet
 import { type Condition, conditionOf, conditionsOf, parseConditions } from '../model/conditions.js';
 import { valueAt } from '../model/json.js';
 import { type Typed, timeOf } from '../model/kinds.js';
-import { type KubeObject, labelOf } from '../model/object.js';
+import { groupOf, type KubeObject, labelOf } from '../model/object.js';
 import { count } from '../model/text.js';
 import { slowCause } from './patience.js';
 import { type Context, hasObserved, NOT_OBSERVED, progressing, ready, type Verdict } from './verdict.js';
@@ -12,7 +12,9 @@ export function judgeAutoscaler(autoscaler: Typed<V2HorizontalPodAutoscaler>, { 
   const { metadata, spec, status } = autoscaler;
   const { minReplicas = 1, scaleTargetRef: { apiVersion = 'apps/v1', kind = '', name = '' } = {} } = spec ?? {};
   const label = labelOf({ kind, name });
-  const target = evidence.find({ apiVersion, kind }, metadata.namespace, name);
+  // The controller ignores the version, so manifests go on naming ones that are no longer served.
+  const type = { apiVersion: groupOf(apiVersion) === 'apps' ? 'apps/v1' : apiVersion, kind };
+  const target = evidence.find(type, metadata.namespace, name);
   if (target === null) {
     const cause = {
       ...slowCause(autoscaler, 'MissingScaleTarget', `${label} not found`),

@@ -10,6 +10,7 @@ import { type Context, failed, progressing, ready, type Verdict } from './verdic
 type Claim = Typed<V1PersistentVolumeClaim>;
 
 const STORAGE_CLASS: Kind<Typed<V1StorageClass>> = { apiVersion: 'storage.k8s.io/v1', kind: 'StorageClass' };
+const VOLUME: Kind<Typed<V1PersistentVolume>> = { apiVersion: 'v1', kind: 'PersistentVolume' };
 
 export function judgeClaim(claim: Claim, context: Context): Verdict {
   const { metadata, spec, status } = claim;
@@ -34,7 +35,8 @@ export function judgeClaim(claim: Claim, context: Context): Verdict {
     return ready('it will be bound once a pod uses it', { reason: 'WaitForFirstConsumer' });
 
   const findings: Finding[] = [];
-  if (storageClass === null || /storageclass.* not found/.test(news[0]?.message ?? '')) {
+  const lacksClass = storageClass === null || /storageclass.* not found/.test(news[0]?.message ?? '');
+  if (lacksClass && !hasFreeVolume(claim, context)) {
     const grounds = {
       message: `StorageClass "${name}" not found`,
       advice: 'Create it, or use one that exists',
@@ -51,6 +53,15 @@ export function judgeClaim(claim: Claim, context: Context): Verdict {
     if (complaint) findings.push(slowCause(claim, 'ClaimPending', oneLine(complaint)));
   }
   return progressing('Unbound', 'not bound to a volume', { findings });
+}
+
+/** Volumes made by hand share a class name with their claims, and need no StorageClass of that name. */
+function hasFreeVolume({ metadata, spec: wanted }: Claim, { evidence }: Context): boolean {
+  return (evidence.select(VOLUME, undefined, '') ?? []).some(
+    ({ spec }) =>
+      spec?.storageClassName === wanted?.storageClassName &&
+      (!spec?.claimRef?.uid || spec.claimRef.uid === metadata.uid),
+  );
 }
 
 function hasConsumer({ metadata }: Claim, { evidence }: Context): boolean {

@@ -19,6 +19,7 @@ const claim = (status = {}, spec = {}) =>
   object('v1', 'PersistentVolumeClaim', 'data', { spec: { storageClassName: 'disk', ...spec }, status });
 const storageClass = (volumeBindingMode) =>
   object('storage.k8s.io/v1', 'StorageClass', 'disk', { metadata: CLUSTER_WIDE, volumeBindingMode });
+const byHand = (claimRef) => ({ ...volume('Available'), spec: { storageClassName: 'disk', claimRef } });
 const LAZY = storageClass('WaitForFirstConsumer');
 const consumer = (phase) =>
   pod('db', STARTING, { spec: { volumes: [{ persistentVolumeClaim: { claimName: 'data' } }] }, status: { phase } });
@@ -69,6 +70,8 @@ test.for([
   ['a claim that names its volume', [claim({}, { volumeName: 'pv' }), LAZY], 'progressing Unbound'],
   ['a claim of an eager class', [claim(), storageClass('Immediate')], 'progressing Unbound'],
   ['a claim of no such class', [claim()], 'progressing Unbound MissingStorageClass'],
+  ['a claim for a volume made by hand', [claim(), byHand(undefined)], 'progressing Unbound'],
+  ['one whose volume is taken', [claim(), byHand({ uid: 'other' })], 'progressing Unbound MissingStorageClass'],
   ['an available volume', [volume('Available')], 'ready Ready'],
   ['a released volume', [volume('Released')], 'ready Ready !'],
   ['a new volume', [volume('Pending')], 'progressing Pending'],
