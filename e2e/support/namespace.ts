@@ -75,7 +75,9 @@ export class Namespace extends Objects {
 
   /** The real `kubectl apply`: client-side, unless the flags say otherwise. */
   async kubectlApply(objects: Manifest | readonly Manifest[], ...flags: string[]): Promise<string> {
-    return succeeded(await this.runKubectl(['apply', '-f', '-', ...flags], { input: [objects].flat() }));
+    // kubectl takes a long stream that starts with a brace for JSON, and trips over its `---`.
+    const input = `---\n${documents([objects].flat())}`;
+    return succeeded(await this.runKubectl(['apply', '-f', '-', ...flags], { input }));
   }
 
   /** Runs kubectl, with the plugin on its PATH, whatever the outcome. */
