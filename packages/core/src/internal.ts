@@ -1,7 +1,12 @@
 // What the kubectl plugin shares with the library. Unlike the index, this may change in any release.
 export { parseResources } from './await/selection.js';
 export { builtinByName } from './cluster/builtin-resources.js';
+export { type EventSummary, eventsOf, type Inspection, inspect, type Reading } from './inspect/inspector.js';
 export type { Observation, Playback } from './inspect/observation.js';
+export { overviewOf, urgencyOf, type Watched } from './inspect/overview.js';
+export { type ContainerSummary, type Health, type PodSummary, worstOf } from './inspect/pod-summary.js';
+export type { Revision } from './inspect/revisions.js';
+export { templateChange } from './inspect/template-change.js';
 export { watchObjects } from './inspect/watch-objects.js';
 export { formatDuration, parseDuration } from './model/duration.js';
 export { errorReport } from './model/errors.js';

@@ -1,4 +1,4 @@
-import { applyManifests } from '@rollout-await/core';
+import { applyManifests, type DiffReport } from '@rollout-await/core';
 import { CONNECTION_FLAGS, hintFlags, withCluster } from '../flags/connection.js';
 import { choice, toggle } from '../flags/flag.js';
 import { OUTPUT_FLAGS } from '../flags/output.js';
@@ -6,12 +6,14 @@ import { PREVIEW_FLAGS, previewOptionsFrom, requiredManifests } from '../flags/o
 import { RECORD_FLAGS, recorderFrom } from '../flags/recording.js';
 import { FILE_FLAGS } from '../flags/targets.js';
 import { WAIT_FLAGS, waitOptionsFrom } from '../flags/waiting.js';
+import { confirmation } from '../output/confirm.js';
 import { present } from '../output/present.js';
 import { defineCommand } from './command.js';
 import { showDiff } from './diff.js';
 
 const APPLY_FLAGS = {
   'dry-run': choice(['server', 'none'], 'Show the diff, and write nothing', { bare: 'server' }),
+  confirm: toggle('Show the diff, and ask before writing'),
   wait: toggle('=false: return once everything is written'),
   ...PREVIEW_FLAGS,
 };
@@ -32,6 +34,7 @@ export const apply = defineCommand({
     Cluster: CONNECTION_FLAGS,
   },
   async run(operands, flags, io) {
+    const ask = flags.confirm && flags['dry-run'] !== 'server' ? confirmation(io) : undefined;
     const manifests = await requiredManifests(operands, flags, io);
     const options = {
       ...(await waitOptionsFrom(flags)),
@@ -42,8 +45,9 @@ export const apply = defineCommand({
     return withCluster(flags, io, async (cluster) => {
       // Differences are what a dry run is for, so they are no failure.
       if (flags['dry-run'] === 'server') return (await showDiff(cluster, manifests, flags, io)) === 2 ? 2 : 0;
+      const confirm = ask && ((diff: DiffReport): Promise<boolean> => ask(diff, cluster));
       return present(
-        applyManifests(cluster, manifests, { ...options, record: recorderFrom(flags, io) }),
+        applyManifests(cluster, manifests, { ...options, confirm, record: recorderFrom(flags, io) }),
         { ...flags, namespace: cluster.namespace },
         io,
       );

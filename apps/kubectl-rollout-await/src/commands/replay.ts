@@ -1,9 +1,10 @@
 import { createReadStream } from 'node:fs';
 import { InputError } from '@rollout-await/core';
 import { readRecording, replay as replayRecording } from '@rollout-await/core/internal';
-import { number } from '../flags/flag.js';
+import { number, toggle } from '../flags/flag.js';
 import { OUTPUT_FLAGS } from '../flags/output.js';
 import { EXIT_CODES, present } from '../output/present.js';
+import { fullScreenFor } from '../output/terminal.js';
 import { defineCommand } from './command.js';
 
 export const replay = defineCommand({
@@ -15,19 +16,29 @@ export const replay = defineCommand({
     ['replay rollout.jsonl -o json', 'only its report'],
   ],
   groups: {
-    Playing: { speed: number('Times faster than life; 0 is no delay (1; piped, 0)') },
+    Playing: {
+      speed: number('Times faster than life; 0 is no delay (1; piped, 0)'),
+      'full-screen': toggle('Browse it, with pause and step (as a watch is)'),
+    },
     Output: OUTPUT_FLAGS,
   },
   async run([file, ...more], flags, io) {
     if (!file || more.length > 0) throw new InputError('name one recording: replay FILE');
     const recording = await readRecording(linesOf(file), file);
     const speed = flags.speed ?? (io.stdout.isTTY && !flags.output && !flags.quiet ? 1 : 0);
-    const observation = replayRecording(recording, { speed, signal: io.signal });
     const { mode, keepGoing } = recording.header.settings;
     const isEndless = mode === 'follow';
+    const wantsFullScreen = flags['full-screen'] ?? isEndless;
+    const fullScreen = wantsFullScreen && !flags.output && !flags.quiet ? await fullScreenFor(io) : undefined;
+    if (fullScreen) return fullScreen((signal) => replayRecording(recording, { speed, signal }));
+    if (flags['full-screen'])
+      throw new InputError('--full-screen needs a terminal, and goes with neither -o nor --quiet');
+
+    const observation = replayRecording(recording, { speed, signal: io.signal });
+    const elapsedMs = (): number => observation.playback?.positionMs ?? 0;
     const code = await present(
       observation.events(),
-      { ...flags, namespace: observation.namespace, 'keep-going': keepGoing, isEndless },
+      { ...flags, namespace: observation.namespace, 'keep-going': keepGoing, isEndless, elapsedMs },
       io,
     );
     // A watch has no verdict to fall short of.

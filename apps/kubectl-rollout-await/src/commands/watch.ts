@@ -1,10 +1,11 @@
-import { watchObjects } from '@rollout-await/core/internal';
+import { type Observation, watchObjects } from '@rollout-await/core/internal';
 import { CONNECTION_FLAGS, hintFlags, withCluster } from '../flags/connection.js';
 import { choice } from '../flags/flag.js';
 import { RECORD_FLAGS, recorderFrom } from '../flags/recording.js';
 import { selectionFrom, TARGET_FLAGS } from '../flags/targets.js';
 import { VERDICT_FLAGS, waitOptionsFrom } from '../flags/waiting.js';
 import { present } from '../output/present.js';
+import { fullScreenFor } from '../output/terminal.js';
 import { defineCommand } from './command.js';
 
 export const watch = defineCommand({
@@ -27,8 +28,12 @@ export const watch = defineCommand({
   async run(operands, flags, io) {
     const selection = await selectionFrom(operands, flags, io);
     const options = { ...(await waitOptionsFrom(flags)), hintFlags: hintFlags(flags), signal: io.signal };
+    const fullScreen = flags.output ? undefined : await fullScreenFor(io);
     return withCluster(flags, io, (cluster) => {
-      const observation = watchObjects(cluster, selection, { ...options, record: recorderFrom(flags, io) });
+      const observe = (signal: AbortSignal): Observation =>
+        watchObjects(cluster, selection, { ...options, signal, record: recorderFrom(flags, io) });
+      if (fullScreen) return fullScreen(observe);
+      const observation = observe(io.signal);
       return present(observation.events(), { ...flags, namespace: observation.namespace, isEndless: true }, io);
     });
   },

@@ -1,10 +1,12 @@
 import type { Outcome, Report, RunEvent } from '@rollout-await/core';
 import { INTERRUPTED, type Io } from '../process.js';
+import { inlineView } from './inline.js';
 import { writeJson } from './json.js';
 import { complain, warn } from './notice.js';
 import { plainView } from './plain.js';
 import { problemLines, reportLines, type TextContext } from './report-text.js';
 import { styleFor } from './style.js';
+import { isInteractive } from './terminal.js';
 import type { View } from './view.js';
 
 export interface Presentation {
@@ -15,6 +17,8 @@ export interface Presentation {
   readonly isEndless?: boolean;
   /** Names in this namespace are shown without it. */
   readonly namespace?: string | undefined;
+  /** The run's own clock, where that is not the wall's. */
+  readonly elapsedMs?: () => number;
 }
 
 export const EXIT_CODES: Readonly<Record<Outcome, number>> = {
@@ -68,7 +72,7 @@ function showTrouble({ error, problems = [] }: Trouble, { namespace }: Presentat
 }
 
 function textViews(
-  { output, quiet, namespace, isEndless, 'keep-going': keepGoing }: Presentation,
+  { output, quiet, namespace, isEndless, elapsedMs, 'keep-going': keepGoing }: Presentation,
   io: Io,
 ): readonly View[] {
   if (output === 'jsonl' || (output === 'json' && quiet)) return [];
@@ -76,6 +80,7 @@ function textViews(
   const stream = output === 'json' ? io.stderr : io.stdout;
   const context = { style: styleFor(stream, io.env), namespace };
   const write = (text: string): void => void stream.write(text);
+  if (!output && !quiet && !isEndless && isInteractive(io)) return [inlineView({ ...context, elapsedMs }, io)];
   if (!quiet) return [plainView({ ...context, write, isEndless, outlivesFailures: keepGoing || isEndless })];
   const show = (event: RunEvent): void => {
     if (event.kind === 'Report' && event.outcome !== 'ready')

@@ -1,0 +1,73 @@
+import type { ObjectReport, Report, RunEvent } from '@rollout-await/core';
+import { formatDuration } from '@rollout-await/core/internal';
+import type { Io } from '../process.js';
+import type { LiveFrame } from '../tui/inline/live-frame.js';
+import { objectLine, reportLines, type TextContext } from './report-text.js';
+import type { View } from './view.js';
+import { changeText, nameOf } from './wording.js';
+
+export interface InlineOptions extends TextContext {
+  /** The run's own clock, where that is not the wall's. */
+  readonly elapsedMs?: (() => number) | undefined;
+}
+
+/** A run that is over sooner does not pay for loading ink. */
+const PATIENCE_MS = 150;
+
+/** A frame that is redrawn while the run lasts, and then gives way to the report. */
+export function inlineView(options: InlineOptions, io: Io): View {
+  const backlog: RunEvent[] = [];
+  let last = { elapsedMs: 0, at: performance.now() };
+  const elapsedMs = options.elapsedMs ?? ((): number => last.elapsedMs + performance.now() - last.at);
+  let timer: NodeJS.Timeout | undefined;
+  let frame: LiveFrame | undefined;
+  let isClosed = false;
+
+  async function open(): Promise<void> {
+    const { liveFrame } = await import('../tui/inline/live-frame.js');
+    if (isClosed) return;
+    frame = liveFrame({ ...options, elapsedMs }, io);
+    for (const event of backlog.splice(0)) frame.show(event);
+  }
+
+  function close(): void {
+    isClosed = true;
+    clearTimeout(timer);
+    frame?.close();
+    frame = undefined;
+  }
+
+  return {
+    show(event) {
+      if (event.kind === 'Report') {
+        close();
+        for (const line of closingLines(event, options)) io.stdout.write(`${line}\n`);
+        return;
+      }
+      // Until the cluster has shown something, a credential plugin or --confirm may be asking a question.
+      if (event.kind === 'Warning') return;
+      last = { elapsedMs: event.elapsedMs, at: performance.now() };
+      if (frame) frame.show(event);
+      else backlog.push(event);
+      timer ??= setTimeout(open, PATIENCE_MS);
+    },
+    close,
+  };
+}
+
+/** The frame leaves nothing behind, so what went well is told before the report. */
+export function closingLines(report: Report, context: TextContext): readonly string[] {
+  const { style, namespace } = context;
+  const after = report.objects.length === 1 ? ` after ${formatDuration(report.durationMs)}` : '';
+  const lineOf = (object: ObjectReport): readonly string[] => {
+    const { state, change, reason } = object;
+    const name = nameOf(object, namespace);
+    if (state !== 'ready' && state !== 'unverified')
+      return change ? [`${style.colours.dim(style.marks.arrow)} ${name} ${changeText(object)}`] : [];
+    if (change && reason === 'Exists')
+      return [`${style.mark(state)} ${style.colours.bold(name)} ${changeText(object)}`];
+    return [objectLine(object, `${change ? `${changeText(object)}, ` : ''}${state}${after}`, context)];
+  };
+  const [settled, rest] = [report.objects.flatMap(lineOf), reportLines(report, context)];
+  return [...settled, ...(settled.length > 0 && rest.length > 1 ? [''] : []), ...rest];
+}

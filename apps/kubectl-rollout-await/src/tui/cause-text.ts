@@ -1,0 +1,33 @@
+import type { Cause } from '@rollout-await/core';
+import { formatDuration } from '@rollout-await/core/internal';
+import { headingOf } from '../output/wording.js';
+import { type Line, paragraph, type Span } from './text.js';
+import { causePaint, type Theme } from './theme.js';
+
+export function wholeSeconds(ms: number): string {
+  return formatDuration(Math.max(0, Math.floor(ms / 1000)) * 1000);
+}
+
+/** Grace can run out with no failure, as a crash loop ends the wait only while the container is down. */
+export function countdownText(leftMs: number): string {
+  return leftMs > 0 ? `fails in ${wholeSeconds(leftMs + 999)}` : 'grace is over';
+}
+
+export function causeHeading(cause: Cause, graceLeftMs: number | undefined, theme: Theme): Line {
+  const heading: Span = [headingOf(cause, theme), causePaint(cause, theme)];
+  if (graceLeftMs === undefined || cause.severity !== 'stuck') return [heading];
+  return [heading, [` ${theme.marks.dot} `, theme.colours.dim], [countdownText(graceLeftMs), theme.colours.bold]];
+}
+
+/** What happened, the last lines of the log, and the next step. */
+export function causeDetails(cause: Cause, width: number, { marks, colours }: Theme): readonly Line[] {
+  const { message, logs = [], advice, hint } = cause;
+  const arrow: Line = [[`  ${marks.arrow} `, colours.cyan]];
+  const command: Line = advice ? [[' '.repeat(marks.arrow.length + 3)]] : arrow;
+  return [
+    ...message.split('\n').flatMap((text) => paragraph([['  ']], text, width)),
+    ...logs.flatMap((text) => paragraph([[`  ${marks.bar} `, colours.dim]], text, width)),
+    ...(advice ? paragraph(arrow, hint ? `${advice}:` : advice, width) : []),
+    ...(hint ? paragraph(command, hint, width, colours.cyan) : []),
+  ];
+}

@@ -1,0 +1,45 @@
+import type { AppliedEvent, ObjectReport, RunEvent } from '@rollout-await/core';
+import { keyOf } from '@rollout-await/core/internal';
+import { changeText } from '../../output/wording.js';
+
+export interface ProgressRow {
+  readonly object: ObjectReport;
+  readonly graceEndsMs?: number | undefined;
+  /** When its clock stopped. */
+  readonly endedMs?: number | undefined;
+}
+
+export interface Progress {
+  /** In the order of their first appearance. */
+  readonly rows: ReadonlyMap<string, ProgressRow>;
+  /** Why there is no contact, while there is none. */
+  readonly outage?: string | undefined;
+}
+
+export const NO_PROGRESS: Progress = { rows: new Map() };
+
+export function isFinished({ state }: ObjectReport): boolean {
+  return state === 'ready' || state === 'unverified';
+}
+
+/** Takes a frame's worth of events at once, since a large set sends thousands. */
+export function advance(before: Progress, events: readonly RunEvent[]): Progress {
+  const rows = new Map(before.rows);
+  let { outage } = before;
+  for (const event of events) {
+    if (event.kind === 'Connection') outage = event.state === 'lost' ? event.message : undefined;
+    if (event.kind === 'Removed') rows.delete(keyOf(event.object));
+    if (event.kind === 'Applied' && !rows.has(keyOf(event.object))) rows.set(keyOf(event.object), written(event));
+    if (event.kind === 'Status') {
+      const { object, graceEndsMs, elapsedMs } = event;
+      const hasEnded = isFinished(object) || object.state === 'failed';
+      const endedMs = hasEnded ? (rows.get(keyOf(object))?.endedMs ?? elapsedMs) : undefined;
+      rows.set(keyOf(object), { object, graceEndsMs, endedMs });
+    }
+  }
+  return { rows, outage };
+}
+
+function written({ object }: AppliedEvent): ProgressRow {
+  return { object: { ...object, state: 'progressing', reason: 'Written', message: changeText(object), causes: [] } };
+}

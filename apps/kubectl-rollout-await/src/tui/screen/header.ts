@@ -1,0 +1,72 @@
+import { type Observation, type Playback, STATES_BY_URGENCY } from '@rollout-await/core/internal';
+import { wholeSeconds } from '../cause-text.js';
+import { elide, type Line, lineWidth, paragraph, type Span, spread } from '../text.js';
+import { stateMark, type Theme } from '../theme.js';
+import type { Look } from './look.js';
+import type { World } from './world.js';
+
+/** Where we are and how things stand; below that, a recording's position, an outage and the latest warning. */
+export function headerLines(observation: Observation, world: World, width: number, look: Look): readonly Line[] {
+  const { theme } = look;
+  const { colours, marks } = theme;
+  const { outage, warnings, report } = world;
+  const lead: Line = [[` ${marks.cause} `, colours.red]];
+  const age = outage && look.clock.age(Date.parse(observation.engine.contact.lostSince ?? ''));
+  const notice = report?.error?.message ?? warnings.at(-1);
+  const earlier = warnings.length > 1 ? `(${warnings.length} warnings, listed on leaving) ` : '';
+  return [
+    titleLine(observation, world, width, theme),
+    ...(observation.playback ? [playbackLine(observation.playback, world, width, theme)] : []),
+    ...(outage
+      ? paragraph(lead, `No contact for ${age}, so this is stale: ${outage}`, width, colours.bold).slice(0, 2)
+      : []),
+    ...(notice ? [[[` ${marks.cause} `, colours.yellow], [earlier + notice]] as const] : []),
+  ];
+}
+
+function titleLine({ context, namespace, playback }: Observation, world: World, width: number, theme: Theme): Line {
+  const { colours, glyphs, marks } = theme;
+  const contact: Span = world.outage
+    ? [' STALE ', (text) => colours.inverse(colours.bold(colours.red(text)))]
+    : playback
+      ? ['replay', colours.magenta]
+      : [`${glyphs.live} live`, colours.green];
+  const totals = (hasWords: boolean): Line =>
+    STATES_BY_URGENCY.flatMap((state): Line => {
+      const amount = world.watched.filter(({ report }) => report.state === state).length;
+      return amount > 0 ? [stateMark(state, theme), [`${amount}${hasWords ? ` ${state}` : ''}  `]] : [];
+    });
+  const right: Line = [...totals(lineWidth(totals(true)) + 36 <= width), [' '], contact, [' ']];
+  const scope = namespace ?? 'all namespaces';
+  const room = width - lineWidth(right) - 2;
+  const cluster = context
+    ? `${elide(context, Math.max(8, room - scope.length - 3), glyphs.ellipsis, 0.2)} ${marks.dot} `
+    : '';
+  const place: Line = [[` ${cluster}`], [scope, colours.bold]];
+  const brand: Span = [' rollout-await ', (text) => colours.bold(colours.cyan(text))];
+  return spread(lineWidth([brand, ...place]) <= room ? [brand, ...place] : place, right, width, glyphs.ellipsis);
+}
+
+const ENDINGS = {
+  ready: 'ended: ready',
+  failed: 'ended: failed',
+  timeout: 'ended: timed out',
+  error: 'ended: error',
+  pending: 'ended',
+  interrupted: 'ended',
+} as const;
+
+function playbackLine(playback: Playback, { report }: World, width: number, { colours, glyphs }: Theme): Line {
+  const { positionMs, durationMs, isPaused, speed } = playback;
+  const pace = speed === 0 ? 'max' : `${speed}${glyphs.times}`;
+  const standing = ` ${report ? ENDINGS[report.outcome] : `${isPaused ? 'paused' : 'playing'} ${pace}`}`.padEnd(18);
+  const time = ` ${wholeSeconds(positionMs)} / ${wholeSeconds(durationMs)} `.padStart(16);
+  const length = Math.max(0, width - standing.length - time.length);
+  const played = report ? length : Math.round((length * positionMs) / Math.max(1, durationMs));
+  return [
+    [standing, colours.bold],
+    [glyphs.heavyRule.repeat(played), colours.magenta],
+    [glyphs.rule.repeat(length - played), colours.dim],
+    [time],
+  ];
+}

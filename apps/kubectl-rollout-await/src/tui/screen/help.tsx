@@ -1,0 +1,47 @@
+import type { ReactElement } from 'react';
+import { Lines, type Size } from '../lines.js';
+import type { Line } from '../text.js';
+import { stateMark } from '../theme.js';
+import type { Look } from './look.js';
+
+const KEYS = [
+  ['Up Down  k j', 'Move, or scroll an open detail'],
+  ['PgUp PgDn  g G', 'A page; the first and the last row'],
+  ['Left Right  h l', 'Fold a workload, or show all of its pods'],
+  ['Enter', 'Open the detail on the whole screen'],
+  ['Tab  1 2 3 4', 'Why, events, logs, changes'],
+  ['c  p', "The next container's log; its previous run"],
+  ['/', 'Filter by name, kind, namespace, state or cause'],
+  ['Esc', 'Go back, or clear the filter'],
+  ['q', 'Quit'],
+] as const;
+
+const REPLAY_KEYS = [
+  ['Space', 'Pause, or play'],
+  ['.', 'Step to the next change'],
+  ['+  -', 'Twice, or half, as fast'],
+] as const;
+
+export function Help({ look: { theme, isReplay }, ...size }: Size & { readonly look: Look }): ReactElement {
+  const { colours, glyphs } = theme;
+  const heading = (text: string): Line => [[`  ${text}`, colours.bold]];
+  const keys = [...KEYS, ...(isReplay ? REPLAY_KEYS : [])].map(
+    ([key, meaning]): Line => [[`    ${key.padEnd(18)}`, colours.cyan], [meaning]],
+  );
+  const states = (['ready', 'progressing', 'suspended', 'failed', 'unverified'] as const).flatMap(
+    (state): Line => [stateMark(state, theme), [`${state}   `]],
+  );
+  const pods: Line = [
+    [`    ${glyphs.available}`, colours.green],
+    [' new pod, available   '],
+    [glyphs.unavailable, colours.cyan],
+    [' not available   '],
+    [glyphs.uncreated, colours.dim],
+    [' not created   '],
+    [glyphs.old, colours.dim],
+    [' old pod'],
+  ];
+  const promise: Line = [['  No key changes anything in the cluster.', colours.dim]];
+  const lines = [[], heading('Keys'), ...keys, [], heading('Marks'), [['    '] as const, ...states], pods, [], promise];
+  return <Lines lines={lines} theme={theme} {...size} />;
+}

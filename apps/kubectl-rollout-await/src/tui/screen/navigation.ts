@@ -1,0 +1,145 @@
+import { Outline, type Row, type Shape } from './outline.js';
+import type { World } from './world.js';
+
+export const TABS = ['Why', 'Events', 'Logs', 'Changes'] as const;
+
+/** Where the user is. */
+export interface Navigation extends Shape {
+  readonly mode: 'tree' | 'detail' | 'filter';
+  readonly showsHelp: boolean;
+  /** The line of the tree that the cursor is on. */
+  readonly line: number;
+  readonly tab: (typeof TABS)[number];
+  /** Lines from the top of the detail; in a log, from its end. */
+  readonly scroll: number;
+  /** How many containers on from the one most in trouble. */
+  readonly container: number;
+  readonly showsPrevious: boolean;
+}
+
+export const START: Navigation = {
+  mode: 'tree',
+  showsHelp: false,
+  filter: '',
+  folds: new Map(),
+  cursor: undefined,
+  line: 0,
+  tab: 'Why',
+  scroll: 0,
+  container: 0,
+  showsPrevious: false,
+};
+
+export type Command = 'quit' | 'interrupt' | 'suspend' | 'pause' | 'step' | 'faster' | 'slower';
+
+export interface Surroundings {
+  readonly world: World;
+  readonly treeHeight: number;
+  readonly detailHeight: number;
+  readonly maxScroll: number;
+}
+
+const COMMANDS: Readonly<Record<string, Command>> = {
+  q: 'quit',
+  'ctrl+c': 'interrupt',
+  'ctrl+z': 'suspend',
+  ' ': 'pause',
+  '.': 'step',
+  '+': 'faster',
+  '=': 'faster',
+  '-': 'slower',
+};
+
+const ALIASES: Readonly<Record<string, string>> = {
+  j: 'downArrow',
+  k: 'upArrow',
+  h: 'leftArrow',
+  l: 'rightArrow',
+  g: 'home',
+  G: 'end',
+  'ctrl+f': 'pageDown',
+  'ctrl+b': 'pageUp',
+};
+
+/** What a key asks of the program, as opposed to the view. */
+export function commandFor({ mode }: Navigation, key: string): Command | undefined {
+  return mode === 'filter' && isCharacter(key) ? undefined : COMMANDS[key];
+}
+
+export function navigate(at: Navigation, pressed: string, around: Surroundings): Navigation {
+  if (at.showsHelp) return { ...at, showsHelp: false };
+  if (at.mode === 'filter') return typeFilter(at, pressed, around);
+  const key = ALIASES[pressed] ?? pressed;
+  const tab = tabAfter(at, key);
+  if (tab) return { ...at, tab, scroll: 0 };
+  if (key === '?') return { ...at, showsHelp: true };
+  if (key === '/') return { ...at, mode: 'filter' };
+  if (key === 'c') return { ...at, tab: 'Logs', scroll: 0, container: at.container + Number(at.tab === 'Logs') };
+  if (key === 'p') return { ...at, tab: 'Logs', scroll: 0, showsPrevious: at.tab !== 'Logs' || !at.showsPrevious };
+  return at.mode === 'detail' ? inDetail(at, key, around) : inTree(at, key, around);
+}
+
+function isCharacter(key: string): boolean {
+  return [...key].length === 1;
+}
+
+function tabAfter({ tab }: Navigation, key: string): Navigation['tab'] | undefined {
+  if (key !== 'tab' && key !== 'shift+tab') return TABS[Number(key) - 1];
+  return TABS.at((TABS.indexOf(tab) + (key === 'tab' ? 1 : -1)) % TABS.length);
+}
+
+function typeFilter(at: Navigation, key: string, around: Surroundings): Navigation {
+  const filtered = (filter: string): Navigation => ({ ...moveTo(at, undefined, 0), filter });
+  if (key === 'return') return { ...at, mode: 'tree' };
+  if (key === 'escape') return { ...at, mode: 'tree', filter: '' };
+  if (key === 'backspace') return filtered([...at.filter].slice(0, -1).join(''));
+  if (key === 'ctrl+u') return filtered('');
+  if (key === 'upArrow' || key === 'downArrow') return inTree(at, key, around);
+  return isCharacter(key) ? filtered(at.filter + key) : at;
+}
+
+function distanceOf(key: string, page: number): number {
+  return { downArrow: 1, upArrow: -1, pageDown: page, pageUp: -page }[key] ?? 0;
+}
+
+function inDetail(at: Navigation, key: string, { detailHeight, maxScroll }: Surroundings): Navigation {
+  if (key === 'escape' || key === 'return' || key === 'leftArrow') return { ...at, mode: 'tree', scroll: 0 };
+  const down = key === 'end' ? maxScroll : key === 'home' ? -maxScroll : distanceOf(key, detailHeight - 1);
+  const scroll = Math.min(at.scroll, maxScroll) + (at.tab === 'Logs' ? -down : down);
+  return { ...at, scroll: Math.max(0, Math.min(maxScroll, scroll)) };
+}
+
+function inTree(at: Navigation, key: string, { world, treeHeight }: Surroundings): Navigation {
+  const outline = new Outline(world, at);
+  const { selected } = outline;
+  if (!selected) return key === 'escape' ? { ...at, filter: '' } : at;
+  const line = outline.window(at.line, treeHeight).indexOf(selected);
+  const here = { ...at, cursor: { key: selected.key, id: selected.id }, line };
+  const folded = (fold: 'open' | 'closed'): Navigation['folds'] => new Map(at.folds).set(selected.key, fold);
+
+  if (key === 'escape') return at.filter ? { ...here, filter: '' } : at;
+  if (key === 'home') return moveTo(at, undefined, 0);
+  if (key === 'end') return moveTo(at, outline.rowsAt(outline.matches.length - 1).at(-1), treeHeight - 1);
+  if (key === 'leftArrow') {
+    const rows = outline.rowsAt(outline.index);
+    const depth = rows.findIndex(({ id }) => id === selected.id);
+    return { ...moveTo(at, rows[0], Math.max(0, line - depth)), folds: folded('closed') };
+  }
+  if (selected.type === 'more' && (key === 'return' || key === 'rightArrow')) {
+    const opened = { ...here, folds: folded('open') };
+    const above = outline.beside(-1, 1)[0];
+    const firstNew = new Outline(world, { ...opened, cursor: above }).beside(1, 1)[0];
+    return moveTo(opened, firstNew, line);
+  }
+  if (key === 'rightArrow') return { ...here, folds: folded('open') };
+  if (key === 'return') return { ...here, mode: 'detail' };
+
+  const distance = distanceOf(key, treeHeight);
+  const passed = outline.beside(distance > 0 ? 1 : -1, Math.abs(distance));
+  if (passed.length === 0) return at;
+  return moveTo(at, passed.at(-1), Math.max(0, Math.min(treeHeight - 1, line + Math.sign(distance) * passed.length)));
+}
+
+function moveTo(at: Navigation, row: Row | undefined, line: number): Navigation {
+  return { ...at, cursor: row && { key: row.key, id: row.id }, line, scroll: 0, container: 0, showsPrevious: false };
+}

@@ -1,0 +1,114 @@
+import { labelOf, type PodSummary, type Revision, titleOf, type Watched } from '@rollout-await/core/internal';
+import type { World } from './world.js';
+
+/** Names a row, so that the cursor stays with it as the order changes. The `id` of an object's own row is empty. */
+export interface Place {
+  readonly key: string;
+  readonly id: string;
+}
+
+export type Row = Place & {
+  readonly watched: Watched;
+  /** For each level of depth, whether the branch is the last of its parent's. */
+  readonly branches: readonly boolean[];
+} & (
+    | { readonly type: 'object'; readonly fold: 'open' | 'closed' | 'none' }
+    | { readonly type: 'revision'; readonly revision: Revision }
+    | { readonly type: 'pod'; readonly pod: PodSummary; readonly revision: Revision | undefined }
+    | { readonly type: 'more'; readonly hidden: number; readonly revision: Revision | undefined }
+  );
+
+export interface Shape {
+  readonly filter: string;
+  /** The user's choices. Otherwise the unhealthy are open, with their worst pods. */
+  readonly folds: ReadonlyMap<string, 'open' | 'closed'>;
+  readonly cursor: Place | undefined;
+}
+
+const FEW_OBJECTS = 3;
+const FEW_PODS = 3;
+
+/** The tree as rows. They are built outward from the cursor, so the size of the cluster does not matter. */
+export class Outline {
+  readonly matches: readonly Watched[];
+  /** The row under the cursor; its object's if that is gone; the first, until the user moves. */
+  readonly selected: Row | undefined;
+  /** Of the selected object among the matches. */
+  readonly index: number;
+  readonly #world: World;
+  readonly #shape: Shape;
+
+  constructor(world: World, shape: Shape) {
+    this.#world = world;
+    this.#shape = shape;
+    const words = shape.filter.toLowerCase().split(' ').filter(Boolean);
+    this.matches = words.length > 0 ? world.watched.filter((each) => isMatch(each, words)) : world.watched;
+    this.index = Math.max(
+      0,
+      this.matches.findIndex(({ key }) => key === shape.cursor?.key),
+    );
+    const rows = this.rowsAt(this.index);
+    this.selected = rows.find(({ key, id }) => key === shape.cursor?.key && id === shape.cursor.id) ?? rows[0];
+  }
+
+  /** Up to so many rows after the selected one, or before it, the nearest first. */
+  beside(direction: 1 | -1, limit: number): readonly Row[] {
+    const facing = (index: number): readonly Row[] =>
+      direction > 0 ? this.rowsAt(index) : this.rowsAt(index).toReversed();
+    const own = facing(this.index);
+    const rows = own.slice(own.findIndex(({ id }) => id === this.selected?.id) + 1);
+    for (let at = this.index + direction; rows.length < limit && this.matches[at]; at += direction)
+      rows.push(...facing(at));
+    return rows.slice(0, Math.max(0, limit));
+  }
+
+  /** A screenful, with the selected row as near to `line` as leaves no gap. */
+  window(line: number, height: number): readonly Row[] {
+    if (!this.selected) return [];
+    const after = this.beside(1, height - 1);
+    const before = this.beside(-1, Math.min(height - 1, Math.max(line, height - 1 - after.length)));
+    return [...before.toReversed(), this.selected, ...after].slice(0, height);
+  }
+
+  rowsAt(index: number): readonly Row[] {
+    const watched = this.matches[index];
+    if (!watched) return [];
+    const { key, report } = watched;
+    const { folds, cursor } = this.#shape;
+    const own = { key, id: '', watched, branches: [], type: 'object' } as const;
+    const heldId = cursor?.key === key ? cursor.id : '';
+    const isOfInterest = report.state !== 'ready' || heldId !== '' || this.matches.length <= FEW_OBJECTS;
+    const fold = folds.get(key) ?? (isOfInterest ? 'open' : 'closed');
+    if (report.kind === 'Pod') return [{ ...own, fold: 'none' }];
+    if (fold === 'closed') return [{ ...own, fold: report.replicas || report.kind === 'Job' ? fold : 'none' }];
+
+    const podRows = (pods: readonly PodSummary[], above: readonly boolean[], revision?: Revision): readonly Row[] => {
+      const showsAll = folds.has(key) || pods.length <= FEW_PODS + 1;
+      const shown = showsAll ? pods : pods.filter(({ name }, at) => at < FEW_PODS || `pod ${name}` === heldId);
+      const hidden = pods.length - shown.length;
+      const rows = shown.map((pod, at): Row => {
+        const branches = [...above, hidden === 0 && at === shown.length - 1];
+        return { key, id: `pod ${pod.name}`, watched, branches, type: 'pod', pod, revision };
+      });
+      const id = `more ${revision?.id}`;
+      return hidden > 0
+        ? [...rows, { key, id, watched, branches: [...above, true], type: 'more', hidden, revision }]
+        : rows;
+    };
+    const { revisions, pods } = this.#world.inspect(key);
+    const inUse = revisions.filter((revision) => revision.isNew || revision.pods.length > 0);
+    const children = inUse.flatMap((revision, at): readonly Row[] => {
+      const branches = [at === inUse.length - 1];
+      const row: Row = { key, id: `revision ${revision.id}`, watched, branches, type: 'revision', revision };
+      return [row, ...podRows(revision.pods, branches, revision)];
+    });
+    const below = revisions.length > 0 ? children : podRows(pods, []);
+    return [{ ...own, fold: below.length > 0 ? 'open' : 'none' }, ...below];
+  }
+}
+
+function isMatch({ report }: Watched, words: readonly string[]): boolean {
+  const causes = report.causes.map(({ reason }) => `${reason} ${titleOf(reason)}`);
+  const text = [report.namespace, labelOf(report), report.state, ...causes].join(' ').toLowerCase();
+  return words.every((word) => text.includes(word));
+}

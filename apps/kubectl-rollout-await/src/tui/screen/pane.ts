@@ -1,0 +1,25 @@
+import type { Reading } from '@rollout-await/core/internal';
+import { type Line, paragraph } from '../text.js';
+import type { Look } from './look.js';
+
+/** The content of one tab. */
+export interface Pane {
+  readonly maxScroll: number;
+  linesAt(scroll: number): readonly Line[];
+  readonly needs: Reading['needs'];
+}
+
+export function scrolling(lines: readonly Line[], height: number, needs: Pane['needs'] = []): Pane {
+  return { maxScroll: Math.max(0, lines.length - height), linesAt: (top) => lines.slice(top, top + height), needs };
+}
+
+export function note(text: string, width: number, { theme }: Look): readonly Line[] {
+  return paragraph([], text, width, theme.colours.dim);
+}
+
+/** Why there is nothing to show: it is refused, not read yet, or really absent. */
+export function absenceOf({ coverage }: Reading, none: string, { isReplay, theme }: Look): string {
+  if (typeof coverage === 'object') return coverage.refused;
+  if (coverage === 'read') return none;
+  return isReplay ? 'The recording does not hold this.' : `Reading${theme.hasUnicode ? '…' : '...'}`;
+}

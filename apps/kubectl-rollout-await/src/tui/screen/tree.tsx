@@ -1,0 +1,179 @@
+import { count, labelOf, type PodSummary, type Revision, titleOf } from '@rollout-await/core/internal';
+import type { ReactElement } from 'react';
+import { countdownText } from '../cause-text.js';
+import { Lines, type Size } from '../lines.js';
+import { podBar } from '../pod-bar.js';
+import { cell, elide, type Line, lineWidth, type Span } from '../text.js';
+import { causePaint, healthMark, stateMark, type Theme } from '../theme.js';
+import type { Look } from './look.js';
+import type { Row } from './outline.js';
+
+interface Props extends Size {
+  readonly rows: readonly Row[];
+  readonly selected: Row | undefined;
+  /** What to say when there are no rows. */
+  readonly emptiness: string;
+  readonly isStale: boolean;
+  readonly look: Look;
+}
+
+interface Columns {
+  readonly name: number;
+  readonly status: number;
+  readonly pods: number;
+  readonly age: number;
+}
+
+interface Cells {
+  readonly mark: Span;
+  readonly name: Span;
+  readonly status: Line;
+  readonly pods: Line;
+  readonly createdAt: number;
+}
+
+export function Tree({ rows, selected, emptiness, isStale, look, ...size }: Props): ReactElement {
+  const { theme } = look;
+  const { dim } = theme.colours;
+  const columns = columnsFor(size.width);
+  const heading = joined([[['    NAME']], [['STATUS']], [['PODS / NODE']]], 'AGE', columns, theme);
+  const dimmed = (line: Line): Line => line.map(([text]) => [text, dim]);
+  const body = rows.map((row) => rowLine(row, row === selected, columns, look));
+  const lines =
+    rows.length > 0
+      ? [dimmed(heading), ...(isStale ? body.map(dimmed) : body)]
+      : [[], [[`  ${emptiness}`, dim] as const]];
+  return <Lines lines={lines} theme={theme} {...size} />;
+}
+
+function columnsFor(width: number): Columns {
+  const [pods, age] = width < 64 ? [0, 0] : [width < 86 ? 12 : width < 110 ? 16 : 24, 4];
+  const rest = width - pods - age - 4;
+  const name = Math.min(64, Math.ceil(rest * 0.52));
+  return { name, status: rest - name, pods, age };
+}
+
+function joined(
+  [name = [], status = [], pods = []]: readonly Line[],
+  age: string,
+  columns: Columns,
+  theme: Theme,
+): Line {
+  const { ellipsis } = theme.glyphs;
+  const main: Line = [...cell(name, columns.name, ellipsis), [' '], ...cell(status, columns.status, ellipsis)];
+  if (columns.pods === 0) return main;
+  return [...main, ['  '], ...cell(pods, columns.pods, ellipsis), [age.padStart(columns.age), theme.colours.dim]];
+}
+
+function rowLine(row: Row, isSelected: boolean, columns: Columns, look: Look): Line {
+  const { colours, glyphs } = look.theme;
+  const { mark, name, status, pods, createdAt } = cellsOf(row, columns, look);
+  const branches = row.branches.map((isLast, depth) => {
+    if (depth < row.branches.length - 1) return isLast ? '  ' : glyphs.trunk;
+    return isLast ? glyphs.lastBranch : glyphs.branch;
+  });
+  const fold = row.type === 'object' && row.fold !== 'none' && look.theme.hasUnicode ? glyphs[row.fold] : ' ';
+  const lead: Line = [
+    isSelected ? [`${glyphs.cursor} `, colours.bold] : [`${fold} `, colours.dim],
+    [branches.join(''), colours.dim],
+    mark,
+  ];
+  const text = elide(name[0], columns.name - lineWidth(lead) - 1, glyphs.ellipsis, 0.3);
+  const label: Span = [text, isSelected ? (each) => colours.inverse(colours.bold(each)) : name[1]];
+  return joined([[...lead, label], status, pods], look.clock.age(createdAt), columns, look.theme);
+}
+
+function cellsOf(row: Row, columns: Columns, look: Look): Cells {
+  const { theme } = look;
+  const { colours, glyphs } = theme;
+  switch (row.type) {
+    case 'object':
+      return objectCells(row, columns, look);
+    case 'revision': {
+      const { pods, images, createdAt, isNew } = row.revision;
+      const ready = pods.filter(({ health }) => health === 'ready').length;
+      return {
+        mark: [''],
+        name: [
+          `${revisionName(row.revision)} ${theme.marks.dot} ${isNew ? 'new' : 'old'}`,
+          isNew ? undefined : colours.dim,
+        ],
+        status: [[imageText(images, columns.status, theme), isNew ? colours.cyan : colours.dim]],
+        pods: [[pods.length > 0 ? `${ready}/${pods.length} ready` : 'no pods', colours.dim]],
+        createdAt,
+      };
+    }
+    case 'pod': {
+      const { name, health, node = '', createdAt } = row.pod;
+      return {
+        mark: healthMark(health, theme),
+        name: [name, health === 'leaving' ? colours.dim : undefined],
+        status: podStatus(row.pod, theme),
+        pods: [[elide(node, columns.pods, glyphs.ellipsis, 0.3), colours.dim]],
+        createdAt,
+      };
+    }
+    case 'more':
+      return { mark: [''], name: [`${row.hidden} more`, colours.dim], status: [], pods: [], createdAt: 0 };
+  }
+}
+
+function objectCells({ watched }: Row, columns: Columns, { theme, clock, namespace }: Look): Cells {
+  const { colours, marks } = theme;
+  const { report, graceEndsMs, createdAt } = watched;
+  const { state, causes, replicas, warnings = [] } = report;
+  const [cause] = causes;
+  const leftMs = state === 'failed' ? undefined : clock.until(graceEndsMs);
+  const countdown: Line = leftMs === undefined ? [] : [[` ${marks.dot} ${countdownText(leftMs)}`]];
+  const message: Span = [report.message, state === 'ready' ? colours.dim : undefined];
+  const warning: Line = warnings.map((text) => [`${marks.cause} ${text} `, colours.yellow]);
+  const tally = replicas ? `${replicas.available}/${replicas.desired} `.padEnd(4) : '';
+  const prefix = report.namespace && report.namespace !== namespace ? `${report.namespace} ` : '';
+  return {
+    mark: stateMark(state, theme),
+    name: [prefix + shortLabel(labelOf(report)), state === 'ready' ? undefined : colours.bold],
+    status: cause
+      ? [[titleOf(cause.reason), causePaint(cause, theme)], ...countdown]
+      : warning[0]
+        ? warning
+        : [message],
+    pods: [[tally], ...podBar(report, columns.pods - tally.length, theme)],
+    createdAt,
+  };
+}
+
+const SHORT_KINDS = new Map([
+  ['deployment', 'deploy'],
+  ['statefulset', 'sts'],
+  ['daemonset', 'ds'],
+  ['replicaset', 'rs'],
+  ['persistentvolumeclaim', 'pvc'],
+  ['horizontalpodautoscaler', 'hpa'],
+  ['poddisruptionbudget', 'pdb'],
+  ['customresourcedefinition', 'crd'],
+]);
+
+/** With kubectl's short name for the kind, which leaves the room to the name. */
+function shortLabel(label: string): string {
+  return label.replace(/^\w+/, (kind) => SHORT_KINDS.get(kind) ?? kind);
+}
+
+export function revisionName({ number }: Revision): string {
+  return number === undefined ? 'revision' : `revision ${number}`;
+}
+
+export function podStatus(
+  { status, health, restarts }: Pick<PodSummary, 'status' | 'health' | 'restarts'>,
+  { colours }: Theme,
+): Line {
+  const paint = health === 'failing' ? colours.red : health === 'starting' ? undefined : colours.dim;
+  return [[status, paint], ...(restarts > 0 ? [[`, ${count(restarts, 'restart')}`] as const] : [])];
+}
+
+/** Short of room, the registry goes before the tag does. */
+function imageText(images: readonly string[], width: number, { glyphs }: Theme): string {
+  const short = images.map((image) => image.replace(/^.*\//, '').replace(/(@sha256:.{8}).*/, '$1'));
+  const more = images.length > 1 ? ` +${images.length - 1}` : '';
+  const fitting = [images.join(', '), short.join(', ')].find((text) => text.length <= width);
+  return fitting ?? elide(short[0] ?? '', width - more.length, glyphs.ellipsis, 0.3) + more;
+}

@@ -1,0 +1,65 @@
+import type { Cause, State } from '@rollout-await/core';
+import type { Health } from '@rollout-await/core/internal';
+import { type Paint, STATE_COLOURS, type Style } from '../output/style.js';
+import type { Span } from './text.js';
+
+const UNICODE = {
+  ellipsis: '…',
+  cursor: '›',
+  closed: '▸',
+  open: '▾',
+  branch: '├ ',
+  lastBranch: '└ ',
+  trunk: '│ ',
+  rule: '─',
+  heavyRule: '━',
+  available: '■',
+  unavailable: '□',
+  uncreated: '·',
+  old: '▪',
+  live: '●',
+  times: '×',
+  upDown: '↑↓',
+  leftRight: '←→',
+};
+const ASCII: typeof UNICODE = {
+  ellipsis: '~',
+  cursor: '>',
+  closed: '+',
+  open: '-',
+  branch: '|-',
+  lastBranch: '`-',
+  trunk: '| ',
+  rule: '-',
+  heavyRule: '=',
+  available: '#',
+  unavailable: 'o',
+  uncreated: '.',
+  old: '-',
+  live: '*',
+  times: 'x',
+  upDown: 'j/k',
+  leftRight: 'h/l',
+};
+
+/** Only the terminal's own palette is used, and no background, so it suits light and dark alike. */
+export interface Theme extends Style {
+  readonly glyphs: typeof UNICODE;
+}
+
+export function themeFor(style: Style): Theme {
+  return { ...style, glyphs: style.hasUnicode ? UNICODE : ASCII };
+}
+
+export function stateMark(state: State, { marks, colours }: Theme): Span {
+  return [`${marks[state]} `, colours[STATE_COLOURS[state]]];
+}
+
+export function healthMark(health: Health, theme: Theme): Span {
+  if (health === 'leaving') return ['- ', theme.colours.dim];
+  return stateMark(health === 'failing' ? 'failed' : health === 'starting' ? 'progressing' : 'ready', theme);
+}
+
+export function causePaint({ severity }: Cause, { colours }: Theme): Paint {
+  return (text) => colours.bold((severity === 'slow' ? colours.yellow : colours.red)(text));
+}

@@ -1,0 +1,35 @@
+import type { Engine } from '../await/engine.js';
+import { timeOf } from '../model/kinds.js';
+import { type ObjectReport, STATES_BY_URGENCY } from '../model/report.js';
+
+/** A target as last judged. */
+export interface Watched {
+  readonly key: string;
+  readonly report: ObjectReport;
+  readonly graceEndsMs?: number | undefined;
+  /** Epoch milliseconds, or 0 if unknown. */
+  readonly createdAt: number;
+}
+
+/** The targets that have a verdict: the unhealthy first, and otherwise by namespace and name. */
+export function overviewOf({ roster, snapshot }: Engine): readonly Watched[] {
+  const watched: Watched[] = [];
+  for (const [key, { report, graceEndsMs }] of roster.entries) {
+    const createdAt = timeOf(snapshot.get(key)?.metadata.creationTimestamp);
+    if (report) watched.push({ key, report, graceEndsMs, createdAt });
+  }
+  return watched.sort(
+    ({ report: a }, { report: b }) =>
+      urgencyOf(a) - urgencyOf(b) || compare(a.namespace, b.namespace) || compare(a.name, b.name),
+  );
+}
+
+/** Lower is more urgent. Within a state, what is stuck comes before what is slow, and that before the rest. */
+export function urgencyOf({ state, causes, warnings }: ObjectReport): number {
+  const trouble = causes.some(({ severity }) => severity !== 'slow') ? 0 : causes.length || warnings?.length ? 1 : 2;
+  return STATES_BY_URGENCY.indexOf(state) * 3 + trouble;
+}
+
+function compare(a = '', b = ''): number {
+  return a < b ? -1 : Number(a > b);
+}

@@ -1,0 +1,63 @@
+// Draws what an @xterm/headless terminal shows as an SVG.
+const [CELL, ROW, MARGIN] = [8.4, 19, 16];
+const FONTS = "ui-monospace,SFMono-Regular,Menlo,Consolas,'DejaVu Sans Mono',monospace";
+const DARK = {
+  background: '#0d1117',
+  foreground: '#e6edf3',
+  palette: ['#484f58', '#ff7b72', '#3fb950', '#d29922', '#58a6ff', '#bc8cff', '#39c5cf', '#b1bac4'],
+};
+
+const escaped = (text) => text.replace(/[&<>]/g, (character) => `&#${character.charCodeAt(0)};`);
+const left = (column) => Number((MARGIN + column * CELL).toFixed(1));
+
+/** Runs of cells that look alike. Anything but ASCII stands alone, as fonts differ on its width. */
+function runsOf(line, theme) {
+  const runs = [];
+  for (let column = 0; column < line.length; column++) {
+    const cell = line.getCell(column);
+    const text = cell.getChars() || ' ';
+    const look = {
+      colour: (cell.isFgPalette() && theme.palette[cell.getFgColor()]) || theme.foreground,
+      isBold: Boolean(cell.isBold()),
+      isDim: Boolean(cell.isDim()),
+      isInverse: Boolean(cell.isInverse()),
+    };
+    const id = /^[ -~]$/.test(text) || '─━'.includes(text) ? JSON.stringify(look) + (text > '~' && text) : column;
+    if (runs.at(-1)?.id === id) runs.at(-1).text += text;
+    else runs.push({ id, column, text, ...look });
+  }
+  return runs;
+}
+
+function shapeOf({ column, text, colour, isBold, isDim, isInverse }, top, theme) {
+  const opacity = isDim ? ' opacity=".6"' : '';
+  const box = (x, y, width, height) =>
+    `<rect x="${x}" y="${y}" width="${Number(width.toFixed(1))}" height="${height}" fill="${colour}"${opacity}/>`;
+  // A terminal joins these up, and a font does not.
+  const [x, centre, middle] = [left(column), left(column) + 4, top + 9];
+  if ('─━'.includes(text[0])) return box(x, middle, text.length * CELL, text[0] === '━' ? 2 : 1);
+  if ('│├└'.includes(text))
+    return box(centre, top, 1, text === '└' ? 9 : ROW) + (text === '│' ? '' : box(centre, middle, CELL / 2, 1));
+  const words = [...text.matchAll(/\S+(?: \S+)*/g)].map(({ 0: word, index }) => {
+    const length = word.length > 2 ? ` textLength="${Number((word.length * CELL).toFixed(1))}"` : '';
+    const paint = `fill="${isInverse ? theme.background : colour}"${isBold ? ' font-weight="bold"' : ''}${opacity}`;
+    return `<text x="${left(column + index)}" y="${top + 14}"${length} ${paint}>${escaped(word)}</text>`;
+  });
+  return (isInverse ? box(x, top, text.length * CELL, ROW) : '') + words.join('');
+}
+
+export function svgOf({ buffer: { active }, cols, rows }, theme = DARK) {
+  const [width, height] = [Math.ceil(cols * CELL) + 2 * MARGIN, rows * ROW + 2 * MARGIN];
+  const lines = Array.from({ length: rows }, (_, row) =>
+    runsOf(active.getLine(active.baseY + row), theme)
+      .map((run) => shapeOf(run, MARGIN + row * ROW, theme))
+      .join(''),
+  );
+  return [
+    `<svg xmlns="http://www.w3.org/2000/svg" width="${width}" height="${height}" viewBox="0 0 ${width} ${height}" font-family="${FONTS}" font-size="14">`,
+    '<title>kubectl rollout-await in a terminal</title>',
+    `<rect width="100%" height="100%" rx="8" fill="${theme.background}"/>`,
+    ...lines.filter(Boolean),
+    '</svg>\n',
+  ].join('\n');
+}
