@@ -4,7 +4,16 @@ import { rm } from 'node:fs/promises';
 import { isIP } from 'node:net';
 import { delimiter, dirname, join } from 'node:path';
 import type { V1PolicyRule } from '@kubernetes/client-node';
-import { type Api, type Connection, kubeconfigText, type Relay, startRelay } from '@rollout-await/testbed';
+import {
+  type Api,
+  type Connection,
+  type FaultProxy,
+  type FaultProxyOptions,
+  kubeconfigText,
+  type Relay,
+  startFaultProxy,
+  startRelay,
+} from '@rollout-await/testbed';
 import { documents, type Result, type Running, type RunOptions, startChild } from './child.js';
 import type { Cluster } from './global-setup.js';
 import { type Manifest, manifest } from './manifests.js';
@@ -132,6 +141,14 @@ export class Namespace extends Objects {
       serverName: serverName ?? (isIP(host) && host.startsWith('127.') ? undefined : host),
     });
     return { ...relay, kubeconfig };
+  }
+
+  /** A front end that spoils single requests, and an administrator's kubeconfig that goes through it. */
+  async faultProxy(options: Partial<FaultProxyOptions> = {}): Promise<FaultProxy & { readonly kubeconfig: string }> {
+    const proxy = await startFaultProxy({ upstream: this.cluster.connection, ...options });
+    this.cleanups.push(proxy.close);
+    const kubeconfig = this.file(`.kubeconfig-${this.serial++}`, kubeconfigText(proxy.connection, this.name));
+    return { ...proxy, kubeconfig };
   }
 
   /** The authorizer learns of a binding a moment after it is stored. */

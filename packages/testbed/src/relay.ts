@@ -27,6 +27,8 @@ export interface Relay {
   cut(): void;
   /** Open connections stay open and never carry anything again, not even a close. New ones work. */
   freeze(): void;
+  /** Freezes, and so does each new connection until `accept`: a network that drops every packet. */
+  swallow(): void;
   /** Cuts, then resets each new connection for that long, or until `accept`. */
   refuse(forMs?: number): void;
   accept(): void;
@@ -44,6 +46,7 @@ export async function startRelay({ port, host = '127.0.0.1', roundTripMs = 0 }: 
   const links = new Set<Link>();
   const traffic: Traffic = { connections: 0, refused: 0, sent: 0, received: 0 };
   let refusingUntil = 0;
+  let isSwallowing = false;
 
   function forward(link: Link, from: Socket, to: Socket, counter: 'sent' | 'received'): void {
     let inFlight = 0;
@@ -77,7 +80,7 @@ export async function startRelay({ port, host = '127.0.0.1', roundTripMs = 0 }: 
     }
     traffic.connections++;
     const upstream = connect({ port, host, noDelay: true, allowHalfOpen: true });
-    const link = { ends: [client, upstream], frozen: false };
+    const link = { ends: [client, upstream], frozen: isSwallowing };
     links.add(link);
     forward(link, client, upstream, 'sent');
     forward(link, upstream, client, 'received');
@@ -96,12 +99,17 @@ export async function startRelay({ port, host = '127.0.0.1', roundTripMs = 0 }: 
     freeze() {
       for (const link of links) link.frozen = true;
     },
+    swallow() {
+      isSwallowing = true;
+      for (const link of links) link.frozen = true;
+    },
     refuse(forMs = Number.POSITIVE_INFINITY) {
       refusingUntil = performance.now() + forMs;
       cut();
     },
     accept() {
       refusingUntil = 0;
+      isSwallowing = false;
     },
     close() {
       cut();
