@@ -56,6 +56,7 @@ export class Engine {
     for (const [key, query] of this.#queries.open) if (turn.dirty.has(key)) this.#resolve(key, query, turn);
     this.#judging.judge(turn);
     this.#judging.askForProof(turn, this.#isSealed);
+    this.contact.observe(tick, turn.effects);
 
     const limit = this.#judging.deadline + LAST_READ_MS;
     const isOverdue = tick.elapsedMs >= limit;
@@ -81,7 +82,7 @@ export class Engine {
         turn.touch(input.owners);
         break;
       case 'connection':
-        if (input.lost) this.contact.lose(turn.elapsedMs, turn.now);
+        if (input.lost) this.contact.lose(turn.elapsedMs, turn.now, input.agoMs);
         turn.emit({
           kind: 'Connection',
           state: input.lost ? 'lost' : 'restored',
@@ -158,7 +159,8 @@ export class Engine {
       objectReport(target, tracker.standing === 'missing' ? MISSING : tracker.shown, this.settings),
     );
     const urgency = ({ state }: ObjectReport): number => STATES_BY_URGENCY.indexOf(state);
-    const unknownSince = this.contact.lostSince;
+    const unknownSince =
+      this.contact.lostSince ?? (outcome === 'timeout' ? this.contact.silentSince(durationMs) : undefined);
     return {
       apiVersion: API_VERSION,
       kind: 'Report',

@@ -12,7 +12,8 @@ export type Input =
   /** No more targets or queries will come. */
   | { readonly type: 'sealed' }
   | { readonly type: 'refreshed'; readonly owners: readonly string[]; readonly askedAt: number }
-  | { readonly type: 'connection'; readonly lost?: string }
+  /** `agoMs` is how long the loss took to notice. */
+  | { readonly type: 'connection'; readonly lost?: string; readonly agoMs?: number }
   | { readonly type: 'warning'; readonly message: string }
   | { readonly type: 'applied'; readonly object: AppliedObject }
   | { readonly type: 'stop'; readonly outcome: Outcome; readonly error?: Report['error'] };

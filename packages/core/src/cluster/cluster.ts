@@ -44,6 +44,8 @@ export interface Api {
   lines(request: ApiRequest): Promise<AsyncIterable<readonly string[]>>;
   /** The server's time in epoch milliseconds, from its `Date` headers; ours until one has arrived. */
   now(): number;
+  /** Whether the server has ever answered. Until then, all attempts share one short time limit. */
+  wasReached(): boolean;
 }
 
 export interface Resource extends TypeRef {

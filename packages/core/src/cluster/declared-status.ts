@@ -1,7 +1,8 @@
 import { type DeclaredStatus, declaredBy, declaredByDefinition } from '../model/declared-status.js';
 import { isMap, type JsonMap, valueAt } from '../model/json.js';
 import { groupOf, type KubeObject, type TypeRef } from '../model/object.js';
-import type { Cluster } from './cluster.js';
+import type { Api, Cluster } from './cluster.js';
+import { isTransient } from './retry.js';
 
 /** Asks the CRD or, for who may not read that, the OpenAPI document. It never rejects. */
 export async function readDeclaredStatus(
@@ -13,7 +14,7 @@ export async function readDeclaredStatus(
   const resource = await discovery.ofType(type, signal).catch(() => undefined);
   if (!resource) return 'some';
   const path = `/apis/apiextensions.k8s.io/v1/customresourcedefinitions/${resource.plural}.${groupOf(apiVersion)}`;
-  const crd = await api.json<KubeObject>({ path, signal }).catch(() => undefined);
+  const crd = await readThroughOutage(api, path, signal);
   if (crd) return declaredByDefinition(crd, apiVersion);
 
   const document = await api.json<JsonMap>({ path: `/openapi/v3/apis/${apiVersion}`, signal }).catch(() => undefined);
@@ -25,4 +26,11 @@ export async function readDeclaredStatus(
     );
   });
   return schema ? declaredBy(schema, resource.hasStatusSubresource) : 'some';
+}
+
+/** Giving up would let an object with no status pass as unverified. Each round is a minute of paced retries. */
+function readThroughOutage(api: Api, path: string, signal: AbortSignal): Promise<KubeObject | undefined> {
+  return api
+    .json<KubeObject>({ path, signal })
+    .catch((error: unknown) => (isTransient(error) ? readThroughOutage(api, path, signal) : undefined));
 }

@@ -5,6 +5,7 @@ import type { KubeObject } from '../model/object.js';
 import type { Api } from './cluster.js';
 import { type Collection, getOne, listAll, requestFor } from './list.js';
 import { backoffMs, retryAfterMs } from './retry.js';
+import { silenceBehind } from './transport/fault.js';
 
 export interface Follower {
   /** Gives each object the form in which it is kept. */
@@ -13,8 +14,6 @@ export interface Follower {
   changed(object: KubeObject, isDeleted: boolean): void;
   /** An attempt failed, for the given time in a row. Returns whether to go on trying. */
   failed(error: unknown, failures: number): boolean;
-  /** Whether the request layer should do the retrying, as it does until the server has first answered. */
-  isFirstContact(): boolean;
   pollMs(): number;
 }
 
@@ -24,6 +23,8 @@ type WatchEvent =
 
 /** A watch that lasted so long was sound, even if it had nothing to say. */
 const SOUND_WATCH_MS = 5000;
+/** Bookmarks come every minute. Without them, a front end may be keeping up a watch that is dead behind it. */
+const MUTE_WATCH_MS = 90_000;
 
 /** Keeps a follower's copy of a collection fresh: by list and watch, or by polling where those are not permitted. */
 export class Follow {
@@ -31,6 +32,8 @@ export class Follow {
   readonly #collection: Collection;
   readonly #follower: Follower;
   #means: 'watch' | 'list' | 'get';
+  /** Verbs that have worked. A server that has just started refuses them until it has loaded its roles. */
+  readonly #granted = new Set<'watch' | 'list' | 'get'>();
   #attempt = new AbortController();
   #waiters: (() => void)[] = [];
   #version: string | undefined;
@@ -87,10 +90,11 @@ export class Follow {
     const read = this.#means === 'get' ? getOne : listAll;
     const { objects, version } = await read(this.#api, this.#collection, {
       signal,
-      retry: this.#follower.isFirstContact(),
+      retry: false,
       shape: this.#follower.shape,
     });
     if (this.#isClosed) return;
+    this.#granted.add(this.#means === 'get' ? 'get' : 'list');
     this.#failures = 0;
     this.#follower.listed(objects);
     for (const resolve of this.#waiters.splice(0, served)) resolve();
@@ -100,15 +104,20 @@ export class Follow {
   async #watch(version: string, signal: AbortSignal): Promise<void> {
     // No version means that the kind has gone, and may come back.
     if (version === '') return this.#pause(this.#follower.pollMs(), signal);
-    const began = performance.now();
     const request = requestFor(this.#collection, 'watch');
     const query = { ...request.query, watch: true, allowWatchBookmarks: true, resourceVersion: version };
     this.#barren++;
+    const stream = await this.#api.lines({ ...request, query, signal });
+    this.#granted.add('watch');
+    const began = performance.now();
+    const mute = setTimeout(() => void this.resync(), MUTE_WATCH_MS);
     try {
-      for await (const lines of await this.#api.lines({ ...request, query, signal })) {
+      for await (const lines of stream) {
+        mute.refresh();
         for (const line of lines) if (line && !signal.aborted) this.#deliver(line);
       }
     } finally {
+      clearTimeout(mute);
       if (performance.now() - began > SOUND_WATCH_MS) this.#barren = this.#failures = 0;
     }
     // Where watches keep closing empty, listing is the only way to see a change.
@@ -130,13 +139,16 @@ export class Follow {
 
   async #recover(error: unknown, signal: AbortSignal): Promise<void> {
     const wasWatching = this.#version !== undefined;
-    if (hasStatus(error, 403, 405) && wasWatching) {
+    const isDenied = hasStatus(error, 403, 405) && !this.#granted.has(wasWatching ? 'watch' : 'list');
+    // A watch may end in many harmless ways, but silence means that changes may have been missed for a while.
+    const isFailure = !wasWatching || silenceBehind(error) > 0;
+    if (isDenied && wasWatching) {
       this.#means = 'list';
-    } else if (hasStatus(error, 403, 405) && this.#means !== 'get' && this.#collection.name) {
+    } else if (isDenied && this.#means !== 'get' && this.#collection.name) {
       this.#means = 'get';
-    } else if (!wasWatching && !this.#follower.failed(error, ++this.#failures)) {
+    } else if (isFailure && !this.#follower.failed(error, ++this.#failures)) {
       this.close();
-    } else if (!(wasWatching && error instanceof ConnectionError && this.#barren === 0)) {
+    } else if (isFailure || !(error instanceof ConnectionError) || this.#barren > 0) {
       // A sound watch that was cut resumes at once. After anything else, only a list shows where things stand.
       await this.#pause(Math.max(retryAfterMs(error), backoffMs(wasWatching ? this.#barren : this.#failures)), signal);
     }

@@ -65,7 +65,7 @@ export async function listAll(api: Api, collection: Collection, options: ListOpt
       if (!token) return { objects, version: page.metadata.resourceVersion ?? '' };
     } catch (error) {
       if (hasStatus(error, 404)) return { objects: [], version: '' };
-      if (!token || !hasStatus(error, 410)) throw error;
+      if (!token || !hasStatus(error, 410) || restarts === MAX_RESTARTS) throw error;
       [objects, token] = [[], undefined];
       restarts++;
     }
@@ -80,6 +80,7 @@ export async function getOne(api: Api, collection: Collection, options: ListOpti
       signal: options.signal,
       retry: options.retry,
     });
+    if (!object?.metadata?.name) throw new ConnectionError(`the answer for ${collection.name} is not an object`);
     return { objects: [typed(object, collection, options)], version: '' };
   } catch (error) {
     if (hasStatus(error, 404)) return { objects: [], version: '' };

@@ -20,6 +20,8 @@ export interface FeedHost {
 }
 
 const MAX_EVENT_FAILURES = 3;
+/** A server that has just started refuses what it allowed before. With their pauses, so many take 10 s or more. */
+const MAX_LATE_REFUSALS = 8;
 
 /** One list-and-watch, delivered as snapshot changes. */
 export class Feed {
@@ -33,6 +35,7 @@ export class Feed {
   readonly #follow: Promise<Follow | undefined>;
   /** The versions last listed, while nothing has changed since. */
   #listed: string | undefined;
+  #refusals = 0;
 
   constructor(id: string, need: Need, host: FeedHost) {
     this.#id = id;
@@ -55,7 +58,7 @@ export class Feed {
   }
 
   async #open(): Promise<Follow | undefined> {
-    const { cluster, health, push, pollMs } = this.#host;
+    const { cluster, push, pollMs } = this.#host;
     const { need } = this;
     const { signal } = this.#opening;
     const resource = await cluster.discovery.ofType(need, signal);
@@ -74,7 +77,6 @@ export class Feed {
           push(isDeleted ? { type: 'remove', feed: this.#id, object } : { type: 'put', feed: this.#id, object, whole });
       },
       failed: (error, failures) => this.#failed(error, failures),
-      isFirstContact: () => !health.hasAnswered,
       pollMs,
     });
   }
@@ -85,6 +87,7 @@ export class Feed {
     if (versions !== this.#listed)
       this.#host.push({ type: 'list', feed: this.#id, objects, whole: this.need.whole || undefined });
     this.#listed = versions;
+    this.#refusals = 0;
     this.#host.health.answered(this);
     if (this.coverage === 'read') return;
     this.coverage = 'read';
@@ -92,17 +95,20 @@ export class Feed {
   }
 
   #failed(error: unknown, failures: number): boolean {
-    const { health } = this.#host;
-    if (this.#opening.signal.aborted || health.endsRun(error)) return false;
+    const { health, cluster } = this.#host;
+    if (this.#opening.signal.aborted || (!isTransient(error) && health.endsRun(error))) return false;
+    // There is no contact to lose yet, and the connection soon gives up with a final error.
+    if (!cluster.api.wasReached()) return true;
     // Credentials that stop working mid-run may be renewed, so that is an outage and no refusal.
     const isRefusal = error instanceof ApiError && !isTransient(error) && !hasStatus(error, 401, 410);
-    // Events often have a store of their own, whose trouble must not hold up a verdict.
-    const isDispensable = error instanceof ApiError && this.need.kind === EVENT.kind;
-    if (isRefusal || (isDispensable && failures >= MAX_EVENT_FAILURES)) {
+    if (isRefusal && (this.coverage !== 'read' || ++this.#refusals > MAX_LATE_REFUSALS)) {
       this.#refuse(error);
       return false;
     }
+    // Events often have a store of their own, whose trouble must not hold up a verdict.
+    const isDispensable = error instanceof ApiError && this.need.kind === EVENT.kind;
     if (!isDispensable) health.failed(this, error, failures);
+    else if (this.coverage === 'pending' && failures >= MAX_EVENT_FAILURES) this.#refuse(error);
     return true;
   }
 

@@ -1,12 +1,13 @@
 import type { Input } from '../await/source.js';
+import { silenceBehind } from '../cluster/transport/fault.js';
 import { ApiError, errorReport, hasStatus, RolloutAwaitError } from '../model/errors.js';
 
-/** One failed request is routine. */
+/** One failed request is routine, unless it took seconds of silence to fail. */
 const FAILURES_IN_AN_OUTAGE = 2;
 
 /** Tells an outage from a hiccup, and both from a cluster that was never there. */
 export class Health {
-  hasAnswered = false;
+  #hasAnswered = false;
   readonly #failing = new Set<object>();
   readonly #push: (input: Input) => void;
 
@@ -15,7 +16,7 @@ export class Health {
   }
 
   answered(feed: object): void {
-    this.hasAnswered = true;
+    this.#hasAnswered = true;
     this.forget(feed);
   }
 
@@ -24,15 +25,16 @@ export class Health {
   }
 
   failed(feed: object, error: unknown, failures: number): void {
-    if (failures < FAILURES_IN_AN_OUTAGE) return;
-    if (this.#failing.size === 0) this.#push({ type: 'connection', lost: errorReport(error).message });
+    const agoMs = silenceBehind(error);
+    if (failures < FAILURES_IN_AN_OUTAGE && agoMs === 0) return;
+    if (this.#failing.size === 0) this.#push({ type: 'connection', lost: errorReport(error).message, agoMs });
     this.#failing.add(feed);
   }
 
   /** Stops the run if waiting cannot help: at a bug, or when the cluster or the credentials have never worked. */
   endsRun(error: unknown): boolean {
-    if (error instanceof ApiError && !hasStatus(error, 401)) this.hasAnswered = true;
-    if (this.hasAnswered && error instanceof RolloutAwaitError) return false;
+    if (error instanceof ApiError && !hasStatus(error, 401)) this.#hasAnswered = true;
+    if (this.#hasAnswered && error instanceof RolloutAwaitError) return false;
     this.#push({ type: 'stop', outcome: 'error', error: errorReport(error) });
     return true;
   }

@@ -18,6 +18,7 @@ export interface AwaitOptions extends WaitOptions {
 /** The engine, running against a cluster. Its clock starts now. */
 export class Session {
   readonly engine: Engine;
+  readonly #cluster: Cluster;
   readonly #source: LiveSource;
   readonly #signal: AbortSignal | undefined;
   readonly #recorder: Promise<Recorder> | undefined;
@@ -25,6 +26,7 @@ export class Session {
   constructor(cluster: Cluster, options: AwaitOptions, mode: Mode, spansNamespaces = false) {
     this.engine = new Engine(settingsFrom(options, mode));
     this.#source = new LiveSource(cluster, { logLines: options.logLines ?? DEFAULT_LOG_LINES, spansNamespaces });
+    this.#cluster = cluster;
     this.#signal = options.signal;
     const { record } = options;
     const header = {
@@ -61,7 +63,8 @@ export class Session {
     try {
       const recorder = await this.#recorder;
       for await (const event of run(this.engine, recorder?.tap(this.#source) ?? this.#source, afterStep)) {
-        const final = event.kind === 'Report' && conclude ? await conclude(event) : event;
+        const told = event.kind === 'Report' ? unlessUnreached(event, this.#cluster) : event;
+        const final = told.kind === 'Report' && conclude ? await conclude(told) : told;
         if (final.kind === 'Report') recorder?.finish(final);
         yield final;
       }
@@ -69,4 +72,11 @@ export class Session {
       this.#signal?.removeEventListener('abort', interrupt);
     }
   }
+}
+
+/** A short timeout can pass before the connection gives up, but it was not the rollout that took too long. */
+function unlessUnreached(report: Report, { api, server }: Cluster): Report {
+  if (api.wasReached() || (report.outcome !== 'timeout' && report.outcome !== 'pending')) return report;
+  const message = `cannot reach ${server}: no answer before the timeout`;
+  return { ...report, outcome: 'error', error: { reason: 'Unreachable', message } };
 }

@@ -18,9 +18,13 @@ function follow(firstWatch) {
       steps.push(query.resourceVersion === undefined ? 'list' : 'cached list');
       return { metadata: { resourceVersion: `${++lists}00` }, items: [] };
     },
-    async *lines({ query, signal }) {
+    async lines({ query, signal }) {
       steps.push(`watch ${query.resourceVersion}`);
       const items = script.shift();
+      if (items?.[0] instanceof ApiError) throw items[0];
+      return this.stream(items, signal);
+    },
+    async *stream(items, signal) {
       if (!items) await once(signal, 'abort');
       for (const item of items ?? []) {
         if (item instanceof Error) throw item;
@@ -36,7 +40,6 @@ function follow(firstWatch) {
       listed: () => {},
       changed: (_, isDeleted) => steps.push(isDeleted ? 'deleted' : 'changed'),
       failed: () => true,
-      isFirstContact: () => false,
       pollMs: () => 10,
     },
   );
@@ -55,6 +58,17 @@ test.for([
   ['is forbidden gives way to polling', [new ApiError(403, 'forbidden')], ['list', 'list']],
 ])('a watch that %s', async ([, firstWatch, then]) => {
   await follow(firstWatch).until('list', 'watch 100', ...then);
+});
+
+test('a watch that lacks even bookmarks gives way to a list', async () => {
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+  onTestFinished(() => void vi.useRealTimers());
+  const { steps, until } = follow(undefined);
+  await until('list', 'watch 100');
+  await vi.advanceTimersByTimeAsync(60_000);
+  expect(steps).toHaveLength(2);
+  await vi.advanceTimersByTimeAsync(30_000);
+  await until('list', 'watch 100', 'list', 'watch 200');
 });
 
 test('a fresh read is a list that began after it was asked for', async () => {

@@ -49,6 +49,16 @@ export function errorOf(answer: Answer, server: string, loginAdvice: string): Ap
   return new ApiError(status, detail ? `${summary}: ${detail}` : summary, details);
 }
 
+/** The API server marks every answer with this header, which a front end's own pages lack. */
+export function isMarked(headers: IncomingHttpHeaders): boolean {
+  return headers['audit-id'] !== undefined;
+}
+
+/** A front end that has lost its route says 404, which must not be taken to mean that an object is gone. */
+export function isStray404({ status, headers, text }: Answer): boolean {
+  return status === 404 && !isMarked(headers) && !parseStatus(text);
+}
+
 function parseStatus(text: string): JsonMap | undefined {
   try {
     const body: unknown = JSON.parse(text);

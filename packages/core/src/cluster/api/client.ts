@@ -49,6 +49,10 @@ export class ApiClient implements Api {
     return this.#sender.clock.now();
   }
 
+  wasReached(): boolean {
+    return this.#sender.contact.isMade;
+  }
+
   async #retrying<T>(call: Call, read: Reader<T>): Promise<T> {
     let deadline: number | undefined;
     for (let attempt = 0; ; attempt++) {

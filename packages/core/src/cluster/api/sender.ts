@@ -5,7 +5,7 @@ import { retryAfterMs } from '../retry.js';
 import { NetworkFault, silence } from '../transport/fault.js';
 import { createTransport } from '../transport/pool.js';
 import type { HttpResponse, Route, Transport } from '../transport/transport.js';
-import { errorOf, readAnswer, warningsOf } from './answer.js';
+import { errorOf, isMarked, isStray404, readAnswer, warningsOf } from './answer.js';
 import { FirstContact } from './first-contact.js';
 import { type Call, type RequestSettings, targetOf, toHttp } from './request.js';
 import { ServerClock } from './server-clock.js';
@@ -31,6 +31,7 @@ export class Sender {
   readonly #transports = new Map<string | undefined, Transport>();
   readonly #silences = new Map<string, number>();
   #isProbing = false;
+  #marksAnswers = false;
 
   constructor(settings: SenderSettings) {
     const { server, limits, requestTimeoutMs } = settings;
@@ -72,7 +73,10 @@ export class Sender {
       outcome = String(status);
       if (call.onWarning) for (const text of warningsOf(headers)) call.onWarning(text);
       if (status >= 300 && !(status === 304 && call.etag)) {
-        throw errorOf(await readAnswer(response), server, credentials.advice);
+        const answer = await readAnswer(response);
+        if (this.#marksAnswers && isStray404(answer))
+          throw new NetworkFault('absent', 'a front end answered 404 for it');
+        throw errorOf(answer, server, credentials.advice);
       }
       const result = await read(response, scope);
       this.#throttle.speedUp();
@@ -101,6 +105,7 @@ export class Sender {
     const headers = authorization ? { ...request.headers, authorization } : request.headers;
     const response = await transport.send({ ...request, headers, signal });
     this.contact.observe(response.status);
+    this.#marksAnswers ||= isMarked(response.headers);
     if (response.status < 502) this.clock.observe(response.headers.date);
     return response;
   }

@@ -62,6 +62,20 @@ export function faultOf(error: unknown, mayHaveArrived = true): NetworkFault {
   return new NetworkFault(kind ?? 'cut', cause ?? fallback, mayHaveArrived);
 }
 
+class Silence extends NetworkFault {
+  readonly ms: number;
+
+  constructor(ms: number, mayHaveArrived: boolean) {
+    super('silent', `no answer for ${Math.round(ms / 100) / 10}s`, mayHaveArrived);
+    this.ms = ms;
+  }
+}
+
 export function silence(ms: number, mayHaveArrived = true): NetworkFault {
-  return new NetworkFault('silent', `no answer for ${Math.round(ms / 100) / 10}s`, mayHaveArrived);
+  return new Silence(ms, mayHaveArrived);
+}
+
+/** How long the server had been silent when a request was given up; 0 for any other error. */
+export function silenceBehind(error: unknown): number {
+  return error instanceof Error && error.cause instanceof Silence ? error.cause.ms : 0;
 }
