@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { type Result, type Running, type RunOptions, startChild } from './child.js';
+import { assertValid } from './schemas.js';
 
 /** The JSON contract as a consumer sees it, on purpose not imported from the code under test. */
 export interface Report {
@@ -32,7 +33,17 @@ export const PLUGIN = resolve(
 export function startPlugin(args: readonly string[], options: RunOptions): Running<PluginResult> {
   if (!existsSync(PLUGIN)) throw new Error(`There is no ${PLUGIN}: run "npm run build", or set E2E_BIN.`);
   const child = startChild(PLUGIN, args, options);
-  return { ...child, result: child.result.then((result) => ({ ...result, report: reportIn(result.stdout) })) };
+  return { ...child, result: child.result.then((result) => ({ ...result, report: checked(result.stdout) })) };
+}
+
+/** Whatever JSON any test makes the plugin print is held to the published schemas. */
+function checked(stdout: string): Report | undefined {
+  const report = reportIn(stdout);
+  if (!report) return undefined;
+  const isLines = !stdout.startsWith('{\n');
+  for (const text of isLines ? stdout.trimEnd().split('\n') : [stdout])
+    assertValid(isLines ? 'event' : 'report', JSON.parse(text));
+  return report;
 }
 
 function reportIn(stdout: string): Report | undefined {
