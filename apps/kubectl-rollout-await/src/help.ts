@@ -10,6 +10,7 @@ const FLAG_COLUMN = 29;
 /** Examples first, since most people need no more. */
 export function helpFor(command: Command): string {
   const usage = [PLUGIN, command.name, command.operands, '[flags]'].filter(Boolean).join(' ');
+  const groups = Object.values(command.groups);
   const others = command.name ? [] : COMMANDS.slice(1);
   return [
     command.summary,
@@ -35,7 +36,9 @@ export function helpFor(command: Command): string {
           )
         : section(
             heading,
-            Object.entries(flags).flatMap(([name, flag]) => flagLines(name, flag)),
+            Object.entries(flags).flatMap(([name, flag]) =>
+              groups.find((each) => name in each) === flags ? flagLines(name, flag) : [],
+            ),
           ),
     ),
   ]

@@ -1,4 +1,5 @@
 import { constants } from 'node:os';
+import type { Document } from './pipeline/document.js';
 
 /** What a command may use of the process. */
 export interface Io {
@@ -7,6 +8,10 @@ export interface Io {
   readonly env: NodeJS.ProcessEnv;
   /** Aborts at SIGINT or SIGTERM, or when stdout is closed. */
   readonly signal: AbortSignal;
+  /** Gives a command's final document to the pipeline that it runs in. */
+  readonly publish?: (document: Document, namespace: string | undefined) => void;
+  /** Said after an error's message. */
+  readonly afterError?: string;
   /** Does what Ctrl-C would, for a view that has taken over the keyboard. */
   interrupt(): void;
 }

@@ -1,6 +1,7 @@
 // What the kubectl plugin shares with the library. Unlike the index, this may change in any release.
 export { parseResources } from './await/selection.js';
 export { builtinByName } from './cluster/builtin-resources.js';
+export { namesOf } from './cluster/names.js';
 export { type EventSummary, eventsOf, type Inspection, inspect, type Reading } from './inspect/inspector.js';
 export type { Observation, Playback } from './inspect/observation.js';
 export { overviewOf, urgencyOf, type Watched } from './inspect/overview.js';

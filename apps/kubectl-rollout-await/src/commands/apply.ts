@@ -1,7 +1,7 @@
 import { applyManifests, type DiffReport } from '@rollout-await/core';
 import { CONNECTION_FLAGS, hintFlags, withCluster } from '../flags/connection.js';
 import { choice, toggle } from '../flags/flag.js';
-import { OUTPUT_FLAGS } from '../flags/output.js';
+import { OUTPUT_FLAGS, PIPELINE_FLAGS } from '../flags/output.js';
 import { PREVIEW_FLAGS, previewOptionsFrom, requiredManifests } from '../flags/ownership.js';
 import { RECORD_FLAGS, recorderFrom } from '../flags/recording.js';
 import { FILE_FLAGS } from '../flags/targets.js';
@@ -30,7 +30,7 @@ export const apply = defineCommand({
     Files: FILE_FLAGS,
     Applying: APPLY_FLAGS,
     Waiting: WAIT_FLAGS,
-    Output: { ...OUTPUT_FLAGS, ...RECORD_FLAGS },
+    Output: { ...OUTPUT_FLAGS, ...PIPELINE_FLAGS, ...RECORD_FLAGS },
     Cluster: CONNECTION_FLAGS,
   },
   async run(operands, flags, io) {

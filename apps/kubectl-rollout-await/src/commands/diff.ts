@@ -1,7 +1,7 @@
 import { type Cluster, diffManifests, type Manifest } from '@rollout-await/core';
 import { CONNECTION_FLAGS, withCluster } from '../flags/connection.js';
 import type { Values } from '../flags/flag.js';
-import { OUTPUT_FLAGS } from '../flags/output.js';
+import { OUTPUT_FLAGS, SUMMARY_FLAGS } from '../flags/output.js';
 import { PREVIEW_FLAGS, previewOptionsFrom, requiredManifests } from '../flags/ownership.js';
 import { FILE_FLAGS } from '../flags/targets.js';
 import { diffLines } from '../output/diff-text.js';
@@ -19,7 +19,12 @@ export const diff = defineCommand({
     ['diff -f k8s/', 'before a release'],
     ['diff -k overlays/prod -o json', 'field by field, for a script'],
   ],
-  groups: { Files: FILE_FLAGS, Ownership: PREVIEW_FLAGS, Output: OUTPUT_FLAGS, Cluster: CONNECTION_FLAGS },
+  groups: {
+    Files: FILE_FLAGS,
+    Ownership: PREVIEW_FLAGS,
+    Output: { ...OUTPUT_FLAGS, ...SUMMARY_FLAGS },
+    Cluster: CONNECTION_FLAGS,
+  },
   async run(operands, flags, io) {
     const manifests = await requiredManifests(operands, flags, io);
     return withCluster(flags, io, (cluster) => showDiff(cluster, manifests, flags, io));

@@ -2,7 +2,7 @@ import { createReadStream } from 'node:fs';
 import { InputError } from '@rollout-await/core';
 import { readRecording, replay as replayRecording } from '@rollout-await/core/internal';
 import { number, toggle } from '../flags/flag.js';
-import { OUTPUT_FLAGS } from '../flags/output.js';
+import { OUTPUT_FLAGS, PIPELINE_FLAGS } from '../flags/output.js';
 import { EXIT_CODES, present } from '../output/present.js';
 import { fullScreenFor } from '../output/terminal.js';
 import { defineCommand } from './command.js';
@@ -17,10 +17,10 @@ export const replay = defineCommand({
   ],
   groups: {
     Playing: {
-      speed: number('Times faster than life; 0 is no delay (1; piped, 0)'),
+      speed: number('Times faster than life; 0 is no delay'),
       'full-screen': toggle('Browse it, with pause and step (as a watch is)'),
     },
-    Output: OUTPUT_FLAGS,
+    Output: { ...OUTPUT_FLAGS, ...PIPELINE_FLAGS },
   },
   async run([file, ...more], flags, io) {
     if (!file || more.length > 0) throw new InputError('name one recording: replay FILE');

@@ -1,7 +1,7 @@
 import { awaitObjects } from '@rollout-await/core';
 import { parseResources } from '@rollout-await/core/internal';
 import { CONNECTION_FLAGS, hintFlags, withCluster } from '../flags/connection.js';
-import { OUTPUT_FLAGS } from '../flags/output.js';
+import { OUTPUT_FLAGS, PIPELINE_FLAGS } from '../flags/output.js';
 import { RECORD_FLAGS, recorderFrom } from '../flags/recording.js';
 import { selectionFrom, TARGET_FLAGS } from '../flags/targets.js';
 import { WAIT_FLAGS, waitOptionsFrom } from '../flags/waiting.js';
@@ -20,7 +20,7 @@ export const wait = defineCommand({
   groups: {
     Targets: TARGET_FLAGS,
     Waiting: WAIT_FLAGS,
-    Output: { ...OUTPUT_FLAGS, ...RECORD_FLAGS },
+    Output: { ...OUTPUT_FLAGS, ...PIPELINE_FLAGS, ...RECORD_FLAGS },
     Cluster: CONNECTION_FLAGS,
   },
   async run(operands, flags, io) {

@@ -2,7 +2,7 @@ import { explainObjects, InputError, judgeObjects, type Report } from '@rollout-
 import { CONNECTION_FLAGS, hintFlags, withCluster } from '../flags/connection.js';
 import { toggle } from '../flags/flag.js';
 import { pickerFor } from '../flags/local-targets.js';
-import { OUTPUT_FLAGS } from '../flags/output.js';
+import { OUTPUT_FLAGS, PIPELINE_FLAGS } from '../flags/output.js';
 import { manifestsFrom, selectionFrom, TARGET_FLAGS } from '../flags/targets.js';
 import { VERDICT_FLAGS, waitOptionsFrom } from '../flags/waiting.js';
 import { EXIT_CODES, presentDocument } from '../output/present.js';
@@ -21,7 +21,7 @@ export const why = defineCommand({
   groups: {
     Targets: { ...TARGET_FLAGS, local: toggle('Judge the files themselves, with no cluster') },
     Judging: VERDICT_FLAGS,
-    Output: OUTPUT_FLAGS,
+    Output: { ...OUTPUT_FLAGS, ...PIPELINE_FLAGS },
     Cluster: CONNECTION_FLAGS,
   },
   async run(operands, flags, io) {

@@ -1,13 +1,14 @@
 import { InputError, type Manifest, type PreviewOptions } from '@rollout-await/core';
 import { parseSelector } from '@rollout-await/core/internal';
 import type { Io } from '../process.js';
-import { integer, text, texts, toggle, type Values } from './flag.js';
+import { text, texts, toggle, type Values } from './flag.js';
 import { type FILE_FLAGS, manifestsFrom } from './targets.js';
+import { CONCURRENCY } from './waiting.js';
 
 export const OWNERSHIP_FLAGS = {
   'field-manager': text('NAME', 'Who owns the applied fields (rollout-await)'),
   from: texts('MANAGER', "Adopt this manager's fields too, such as helm"),
-  concurrency: integer('Objects to work on at once (16)', 1),
+  concurrency: CONCURRENCY,
 };
 
 export const PREVIEW_FLAGS = {

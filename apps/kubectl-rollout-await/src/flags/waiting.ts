@@ -1,6 +1,8 @@
 import { readFile } from 'node:fs/promises';
-import { InputError, type KindRule, parseRules, type WaitOptions } from '@rollout-await/core';
+import { type AwaitOptions, InputError, type KindRule, parseRules } from '@rollout-await/core';
 import { duration, integer, text, texts, toggle, type Values } from './flag.js';
+
+export const CONCURRENCY = integer('Requests at once, watches apart (16)', 1);
 
 export const VERDICT_FLAGS = {
   grace: duration('How long a stuck cause may last (60s)'),
@@ -18,6 +20,7 @@ export const WAIT_FLAGS = {
   timeout: duration('One deadline for everything; 0 is never (10m)'),
   ...VERDICT_FLAGS,
   'fail-fast': toggle('=false: stuck causes wait for the timeout'),
+  concurrency: CONCURRENCY,
   'keep-going': toggle('After a failure, let the others settle'),
   revision: integer('Await this revision; a later one is a failure'),
   'stable-for': duration('Stay ready, with no restart, this long'),
@@ -32,8 +35,9 @@ async function readRules(file: string): Promise<readonly KindRule[]> {
   return parseRules(bytes, file);
 }
 
-export async function waitOptionsFrom(flags: Values<typeof WAIT_FLAGS>): Promise<WaitOptions> {
+export async function waitOptionsFrom(flags: Values<typeof WAIT_FLAGS>): Promise<AwaitOptions> {
   return {
+    concurrency: flags.concurrency,
     strict: flags.strict,
     for: flags.for,
     readyWhen: flags['ready-when'],

@@ -1,4 +1,5 @@
-import type { Outcome, Report, RunEvent } from '@rollout-await/core';
+import type { Outcome, RunEvent } from '@rollout-await/core';
+import type { Document } from '../pipeline/document.js';
 import { INTERRUPTED, type Io } from '../process.js';
 import { inlineView } from './inline.js';
 import { writeJson } from './json.js';
@@ -48,12 +49,10 @@ export async function present(
   }
 }
 
-type Trouble = Pick<Report, 'error' | 'problems' | 'warnings'>;
-
 /** Shows the result of a command that has no event stream. */
-export function presentDocument<Document extends Trouble>(
-  document: Document,
-  linesOf: (document: Document, context: TextContext) => readonly string[],
+export function presentDocument<Result extends Document>(
+  document: Result,
+  linesOf: (document: Result, context: TextContext) => readonly string[],
   how: Presentation,
   io: Io,
 ): void {
@@ -62,13 +61,15 @@ export function presentDocument<Document extends Trouble>(
   else if (!quiet)
     io.stdout.write(`${linesOf(document, { style: styleFor(io.stdout, io.env), namespace }).join('\n')}\n`);
   for (const warning of document.warnings ?? []) warn(io, warning);
-  showTrouble(document, how, io);
+  conclude(document, how, io);
 }
 
-function showTrouble({ error, problems = [] }: Trouble, { namespace }: Presentation, io: Io): void {
+function conclude(document: Document, { namespace }: Presentation, io: Io): void {
+  const { error, problems = [] } = document;
   const context = { style: styleFor(io.stderr, io.env), namespace };
   for (const problem of problems) io.stderr.write(`${problemLines(problem, context).join('\n')}\n`);
-  if (error) complain(io, error.message);
+  if (error) complain(io, [error.message, error.reason === 'InvalidInput' && io.afterError].filter(Boolean).join(' '));
+  io.publish?.(document, namespace);
 }
 
 function textViews(
@@ -93,7 +94,7 @@ function noticeView(how: Presentation, io: Io): View {
   return {
     show(event) {
       if (event.kind === 'Warning') warn(io, event.message);
-      if (event.kind === 'Report') showTrouble(event, how, io);
+      if (event.kind === 'Report') conclude(event, how, io);
     },
   };
 }

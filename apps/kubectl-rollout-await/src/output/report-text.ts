@@ -49,7 +49,7 @@ export function tallyOf(objects: readonly ObjectReport[]): string {
     .join(', ');
 }
 
-const LAST_WORDS = {
+export const LAST_WORDS = {
   ready: 'ready',
   failed: 'failed',
   timeout: 'timed out',

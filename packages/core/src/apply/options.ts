@@ -18,8 +18,6 @@ export interface PreviewOptions extends OwnershipOptions {
   readonly showSecrets?: boolean;
 }
 
-export const DEFAULT_CONCURRENCY = 16;
-
 export function adoptionFrom({ fieldManager = DEFAULT_MANAGER, from = [] }: OwnershipOptions): Adoption {
   if (!/^\P{C}{1,128}$/u.test(fieldManager))
     throw new InputError('the field manager must be 1 to 128 printable characters');

@@ -1,4 +1,5 @@
 import pLimit from 'p-limit';
+import { DEFAULT_CONCURRENCY } from '../cluster/bounded.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { endpointOf } from '../cluster/objects.js';
 import { HIDDEN, isSecret, scrubber } from '../diff/secrets.js';
@@ -11,7 +12,7 @@ import { entriesOf, isControlPlane } from '../ownership/managers.js';
 import { type Check, changeOf, check } from './check.js';
 import type { Connection } from './hand-over.js';
 import { type Item, itemsFrom } from './items.js';
-import { adoptionFrom, DEFAULT_CONCURRENCY, type PreviewOptions } from './options.js';
+import { adoptionFrom, type PreviewOptions } from './options.js';
 import { CRD, isOwnWebhookDown } from './prerequisites.js';
 import { conflictProblem, problemsFrom } from './problems.js';
 import { readerFor } from './reader.js';

@@ -1,12 +1,13 @@
 import pLimit from 'p-limit';
 import { sleep } from '../cluster/abort.js';
+import { DEFAULT_CONCURRENCY } from '../cluster/bounded.js';
 import { backoffMs } from '../cluster/retry.js';
 import { ApiError } from '../model/errors.js';
 import { groupBy } from '../model/multimap.js';
 import { keyOf, labelOf, type ObjectRef, refOf } from '../model/object.js';
 import type { Problem } from '../model/report.js';
 import { check } from './check.js';
-import { DEFAULT_CONCURRENCY, type PreviewOptions } from './options.js';
+import type { PreviewOptions } from './options.js';
 import { type Plan, problemsOf, type Step, withHiddenConflicts } from './plan.js';
 import { isOwnWebhookDown } from './prerequisites.js';
 import { problemsFrom } from './problems.js';

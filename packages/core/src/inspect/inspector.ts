@@ -44,14 +44,12 @@ export function eventsOf(
 ): Reading & { readonly events: readonly EventSummary[] } {
   const subjects = [...new Map(objects.map((object) => [object.metadata.uid, object])).values()];
   // Read whole, these do not join the feed that a crowd of diagnoses shares, which carries only warnings.
-  const needs = subjects
-    .slice(0, MAX_EVENT_SUBJECTS)
-    .map(({ metadata: { namespace, uid } }) => ({
-      ...EVENT,
-      namespace,
-      fields: `involvedObject.uid=${uid}`,
-      whole: true,
-    }));
+  const needs = subjects.slice(0, MAX_EVENT_SUBJECTS).map(({ metadata: { namespace, uid } }) => ({
+    ...EVENT,
+    namespace,
+    fields: `involvedObject.uid=${uid}`,
+    whole: true,
+  }));
   const events = subjects.flatMap((subject) =>
     (snapshot.under(topic.events(subject.metadata.uid)) as KubeEvent[])
       .sort((a, b) => Number(b.metadata.resourceVersion) - Number(a.metadata.resourceVersion))

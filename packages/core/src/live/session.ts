@@ -2,6 +2,7 @@ import { Engine } from '../await/engine.js';
 import { DEFAULT_LOG_LINES, type Mode, settingsFrom, type WaitOptions } from '../await/options.js';
 import { run } from '../await/run.js';
 import type { Input } from '../await/source.js';
+import { bounded } from '../cluster/bounded.js';
 import type { Cluster } from '../cluster/cluster.js';
 import type { Report, RunEvent } from '../model/report.js';
 import type { Recorder } from '../recording/recorder.js';
@@ -11,6 +12,8 @@ import { LiveSource } from './live-source.js';
 export interface AwaitOptions extends WaitOptions {
   /** Aborting ends the run with an `interrupted` report. */
   readonly signal?: AbortSignal;
+  /** How many requests may be under way at once, watches apart. Default: 16. */
+  readonly concurrency?: number;
   /** Receives a recording of the run, line by line, for `kubectl rollout-await replay`. */
   readonly record?: (line: string) => void;
 }
@@ -25,7 +28,10 @@ export class Session {
 
   constructor(cluster: Cluster, options: AwaitOptions, mode: Mode, spansNamespaces = false) {
     this.engine = new Engine(settingsFrom(options, mode));
-    this.#source = new LiveSource(cluster, { logLines: options.logLines ?? DEFAULT_LOG_LINES, spansNamespaces });
+    this.#source = new LiveSource(bounded(cluster, options.concurrency), {
+      logLines: options.logLines ?? DEFAULT_LOG_LINES,
+      spansNamespaces,
+    });
     this.#cluster = cluster;
     this.#signal = options.signal;
     const { record } = options;

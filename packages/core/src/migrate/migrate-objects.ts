@@ -1,8 +1,9 @@
 import pLimit from 'p-limit';
 import { handOver, planHandover } from '../apply/hand-over.js';
-import { adoptionFrom, DEFAULT_CONCURRENCY, type OwnershipOptions } from '../apply/options.js';
+import { adoptionFrom, type OwnershipOptions } from '../apply/options.js';
 import { problemsFrom } from '../apply/problems.js';
 import type { Selection } from '../await/selection.js';
+import { DEFAULT_CONCURRENCY } from '../cluster/bounded.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { endpointOf } from '../cluster/objects.js';
 import { isSecret, scrubber } from '../diff/secrets.js';

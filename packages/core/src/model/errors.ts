@@ -51,7 +51,13 @@ export function hasStatus(error: unknown, ...statuses: readonly number[]): error
 }
 
 /** An error as a report carries it. */
-export function errorReport(error: unknown): { readonly reason: string; readonly message: string } {
+export function errorReport(error: unknown): {
+  readonly reason: string;
+  readonly message: string;
+  readonly source?: Place;
+} {
+  if (error instanceof InputError && error.place)
+    return { reason: error.reason, message: error.message, source: error.place };
   if (error instanceof RolloutAwaitError) return { reason: error.reason, message: error.message };
   return {
     reason: 'InternalError',

@@ -67,7 +67,7 @@ export interface Report {
   readonly durationMs: number;
   readonly objects: readonly ObjectReport[];
   /** Why the job could not be done, when the outcome is `error`. */
-  readonly error?: { readonly reason: string; readonly message: string };
+  readonly error?: { readonly reason: string; readonly message: string; readonly source?: Place };
   readonly problems?: readonly Problem[];
   /** Set when the run ended without contact to the cluster: the states are those last seen before this time. */
   readonly unknownSince?: string;

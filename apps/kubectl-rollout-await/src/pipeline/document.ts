@@ -1,0 +1,33 @@
+import type { DiffReport, MigrationReport, ObjectReport, Report } from '@rollout-await/core';
+import { causeLines } from '../output/report-text.js';
+import { styleFor } from '../output/style.js';
+
+/** What a command ends with. */
+export type Document = Report | DiffReport | MigrationReport;
+
+/** Files have no colour, whatever the terminal has. */
+export const FILE_STYLE = styleFor({}, {});
+
+export function isDiff(document: Document): document is DiffReport {
+  return 'command' in document && document.command === 'diff';
+}
+
+export function verdictsIn(document: Document): readonly ObjectReport[] {
+  return 'command' in document ? [] : document.objects;
+}
+
+/** An object that was merely still on its way when another ended the run is not to blame. */
+export function standingOf(
+  { state, reason }: ObjectReport,
+  outcome: Document['outcome'],
+): 'passed' | 'blamed' | 'unfinished' {
+  if (state === 'ready' || state === 'unverified' || outcome === 'ready') return 'passed';
+  if (state === 'failed' || (state === 'suspended' && outcome === 'failed')) return 'blamed';
+  return (outcome === 'timeout' || outcome === 'pending') && reason !== 'NotWritten' ? 'blamed' : 'unfinished';
+}
+
+export function diagnosisOf({ causes }: ObjectReport, withLogs: boolean): string {
+  return causes
+    .map((cause) => causeLines(withLogs ? cause : { ...cause, logs: [] }, FILE_STYLE).join('\n'))
+    .join('\n\n');
+}

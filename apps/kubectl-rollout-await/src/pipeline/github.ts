@@ -1,0 +1,46 @@
+import { existsSync } from 'node:fs';
+import { relative, resolve, sep } from 'node:path';
+import type { Place } from '@rollout-await/core';
+import { printable } from '../output/printable.js';
+import { nameOf } from '../output/wording.js';
+import { type Document, diagnosisOf, standingOf, verdictsIn } from './document.js';
+
+function command(title: string, text: string, place: Place | undefined, workspace: string): string {
+  // Standard input, a URL and a kustomization have no line in the repository.
+  const inFile =
+    place && existsSync(place.file)
+      ? { file: relative(workspace, resolve(place.file)).split(sep).join('/'), line: place.line }
+      : {};
+  const properties = Object.entries({ ...inFile, title }).map(
+    ([name, value]) => `${name}=${printable(String(value)).replace(/[%:,]/g, encodeURIComponent)}`,
+  );
+  const message = text.split('\n').map(printable).join('\n');
+  return `::error ${properties.join(',')}::${message.replace(/[%\n]/g, encodeURIComponent)}`;
+}
+
+/** Workflow commands that put each failure on its manifest. Annotations are seen more widely than logs, so they hold no log lines. */
+export function annotationsOf(document: Document, namespace: string | undefined, workspace: string): readonly string[] {
+  const { outcome, error, problems = [] } = document;
+  const blamed = verdictsIn(document).filter((object) => standingOf(object, outcome) === 'blamed');
+  const commands = [
+    ...problems.map((each) =>
+      command(
+        `${nameOf(each, namespace)}: ${each.reason}`,
+        [each.message, each.advice].filter(Boolean).join('\n'),
+        each.source,
+        workspace,
+      ),
+    ),
+    ...blamed.map((each) =>
+      command(
+        `${nameOf(each, namespace)}: ${each.reason}`,
+        `${each.message}\n\n${diagnosisOf(each, false)}`.trim(),
+        each.source,
+        workspace,
+      ),
+    ),
+  ];
+  return commands.length === 0 && error
+    ? [command('kubectl rollout-await', error.message, error.source, workspace)]
+    : commands;
+}

@@ -1,0 +1,85 @@
+import type { DiffReport, ObjectRef } from '@rollout-await/core';
+import { count, formatDuration, STATES_BY_URGENCY } from '@rollout-await/core/internal';
+import { consequencesOf, diffSummary } from '../output/diff-text.js';
+import { printable } from '../output/printable.js';
+import { LAST_WORDS, tallyOf } from '../output/report-text.js';
+import { changeText, nameOf } from '../output/wording.js';
+import { type Document, diagnosisOf, FILE_STYLE, isDiff, verdictsIn } from './document.js';
+
+/** A pull request comment holds 65,536 characters. */
+const MAX_LENGTH = 60_000;
+const MAX_BLOCK_LENGTH = 15_000;
+
+function fenceFor(text: string, shortest: number): string {
+  return '`'.repeat((text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length + 1), shortest));
+}
+
+/** Foreign text appears only as code, where no link, mention or HTML takes effect. */
+function code(foreign: string): string {
+  const text = printable(foreign).slice(0, 1000);
+  const [fence, gap] = [fenceFor(text, 1), /^$|^[` ]|[` ]$/.test(text) ? ' ' : ''];
+  return `${fence}${gap}${text}${gap}${fence}`;
+}
+
+function block(foreign: string, language: string): string {
+  const text = foreign.slice(0, MAX_BLOCK_LENGTH).split('\n').map(printable).join('\n');
+  const fence = fenceFor(text, 3);
+  return `${fence}${language}\n${text}\n${fence}${foreign.length > MAX_BLOCK_LENGTH ? '\n\n_Cut short._' : ''}`;
+}
+
+export function markdownOf(document: Document, namespace: string | undefined, withLogs: boolean): string {
+  const name = (ref: ObjectRef): string => `**${code(nameOf(ref, namespace))}**`;
+  const { error, problems = [], warnings = [] } = document;
+  const parts = [
+    ...(isDiff(document) ? [`### Diff of ${diffSummary(document)}`] : heading(document)),
+    ...(error ? [`Error: ${code(error.message)}`] : []),
+    ...problems.map(
+      ({ source, message, advice, ...ref }) =>
+        `- ${name(ref)}${source ? ` at ${code(`${source.file}:${source.line}`)}` : ''}: ${code([message, advice].filter(Boolean).join('. '))}`,
+    ),
+    ...warnings.map((warning) => `- Warning: ${code(warning)}`),
+    ...(isDiff(document) ? diffParts(document, name) : verdictParts(document, name, withLogs)),
+  ];
+
+  let length = 0;
+  const kept = parts.filter((part) => {
+    length += part.length + 2;
+    return length <= MAX_LENGTH;
+  });
+  if (kept.length < parts.length) kept.push(`_${count(parts.length - kept.length, 'more part')} did not fit._`);
+  return `${kept.join('\n\n')}\n`;
+}
+
+function heading(document: Document): readonly string[] {
+  const { outcome, durationMs } = document;
+  const tally = tallyOf(verdictsIn(document));
+  const since = 'unknownSince' in document && document.unknownSince;
+  return [
+    `### ${FILE_STYLE.marks[outcome === 'ready' ? 'ready' : 'failed']} Rollout ${LAST_WORDS[outcome]} after ${formatDuration(durationMs)}${tally && `: ${tally}`}`,
+    ...(since ? [`The state is unknown: there has been no contact with the cluster since ${code(since)}.`] : []),
+  ];
+}
+
+function verdictParts(document: Document, name: (ref: ObjectRef) => string, withLogs: boolean): readonly string[] {
+  return verdictsIn(document)
+    .toSorted((a, b) => STATES_BY_URGENCY.indexOf(a.state) - STATES_BY_URGENCY.indexOf(b.state))
+    .map((object) => {
+      const { state, change, message, causes, warnings = [] } = object;
+      const line = `${FILE_STYLE.marks[state]} ${name(object)} ${change ? `${changeText(object)}, ` : ''}${state}: ${code(message)}`;
+      return [
+        line,
+        ...warnings.map((warning) => `- Warning: ${code(warning)}`),
+        ...(causes.length > 0 ? [block(diagnosisOf(object, withLogs), 'text')] : []),
+      ].join('\n\n');
+    });
+}
+
+function diffParts({ objects }: DiffReport, name: (ref: ObjectRef) => string): readonly string[] {
+  return objects.flatMap((object) => {
+    const notes = consequencesOf(object).map((note) => `- ${code(note)}`);
+    if (object.change === 'unchanged' && notes.length === 0) return [];
+    return [`${name(object)} ${object.change}`, notes.join('\n'), object.unified && block(object.unified, 'diff')]
+      .filter(Boolean)
+      .join('\n\n');
+  });
+}

@@ -1,0 +1,47 @@
+import { appendFileSync, writeFileSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { InputError } from '@rollout-await/core';
+import type { Values } from '../flags/flag.js';
+import type { OUTPUT_FLAGS, PIPELINE_FLAGS } from '../flags/output.js';
+import { warn } from '../output/notice.js';
+import type { Io } from '../process.js';
+import { annotationsOf } from './github.js';
+import { junitOf } from './junit.js';
+import { markdownOf } from './markdown.js';
+
+type Flags = Values<typeof PIPELINE_FLAGS & typeof OUTPUT_FLAGS>;
+
+function reasonOf(error: unknown): string | undefined {
+  return (error as NodeJS.ErrnoException).code;
+}
+
+/** Tries the files now, so that a bad path stops the run before it writes to the cluster. */
+export function publisher({ junit, summary, 'summary-logs': withLogs = false, output }: Flags, io: Io): Io['publish'] {
+  const { GITHUB_ACTIONS, GITHUB_STEP_SUMMARY, GITHUB_WORKSPACE = '.' } = io.env;
+  for (const [flag, file] of Object.entries({ junit, summary })) {
+    try {
+      if (file) appendFileSync(file, '');
+    } catch (error) {
+      throw new InputError(`--${flag}: cannot write ${file} (${reasonOf(error)}). Check the folder.`);
+    }
+  }
+
+  function save(file: string, text: string): void {
+    // Other commands in the step write to the job's summary too.
+    const isShared = GITHUB_STEP_SUMMARY && resolve(file) === resolve(GITHUB_STEP_SUMMARY);
+    try {
+      writeFileSync(file, isShared ? `\n${text}` : text, { flag: isShared ? 'a' : 'w' });
+    } catch (error) {
+      warn(io, `${file} could not be written (${reasonOf(error)})`);
+    }
+  }
+
+  return (document, namespace) => {
+    if (junit) save(junit, junitOf(document));
+    if (summary) save(summary, markdownOf(document, namespace, withLogs));
+    if (GITHUB_ACTIONS !== 'true') return;
+    // The runner reads both streams, and JSON has stdout to itself.
+    const stream = output?.startsWith('json') ? io.stderr : io.stdout;
+    for (const line of annotationsOf(document, namespace, GITHUB_WORKSPACE)) stream.write(`${line}\n`);
+  };
+}
