@@ -12,6 +12,7 @@ export function bounded(cluster: Cluster, concurrency = DEFAULT_CONCURRENCY): Cl
     text: (request) => unbounded.text(request),
     lines: (request) => unbounded.lines(request),
     now: () => unbounded.now(),
+    wasReached: () => unbounded.wasReached(),
   };
   return { ...cluster, api };
 }
