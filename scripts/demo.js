@@ -36,7 +36,7 @@ async function replayInstead(why) {
     await show(
       ['rollout-await', ...words],
       expected,
-      [process.execPath, join(root, 'dist/main.mjs'), ...words],
+      [process.execPath, join(root, 'dist/main.cjs'), ...words],
       process.env,
     );
   }

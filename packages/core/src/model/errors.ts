@@ -56,9 +56,11 @@ export function errorReport(error: unknown): {
   readonly message: string;
   readonly source?: Place;
 } {
-  if (error instanceof InputError && error.place)
-    return { reason: error.reason, message: error.message, source: error.place };
-  if (error instanceof RolloutAwaitError) return { reason: error.reason, message: error.message };
+  // By name and not by class, since the plugin's terminal views are bundled with their own copy of these classes.
+  if (error instanceof Error && /^(Input|Connection|Api)Error$/.test(error.name)) {
+    const { reason, message, place } = error as InputError;
+    return { reason, message, ...(place && { source: place }) };
+  }
   return {
     reason: 'InternalError',
     message: `internal error: ${error instanceof Error ? error.message : String(error)}`,

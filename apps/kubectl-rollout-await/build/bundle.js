@@ -1,0 +1,87 @@
+// Bundles the plugin into the repository's dist folder, which is what the package ships.
+import { cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { build } from 'rolldown';
+import { licencesOf } from './licences.js';
+
+const app = fileURLToPath(new URL('..', import.meta.url));
+const root = join(app, '../..');
+const dir = join(root, 'dist');
+const { version } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
+
+/** @type {import('rolldown').BuildOptions} */
+const common = {
+  platform: 'node',
+  transform: {
+    target: 'node20.19',
+    define: {
+      PLUGIN_VERSION: JSON.stringify(version),
+      'process.env.NODE_ENV': '"production"',
+      'process.env.DEV': '"false"',
+    },
+  },
+  // Of yargs only the parser is used, and the rest would still set itself up at every start.
+  treeshake: { moduleSideEffects: (id) => !/yargs[\\/](lib|build)|cliui|y18n|escalade/.test(id) },
+};
+
+/** @type {Record<string, string>} */
+const views = {};
+
+/**
+ * CommonJS starts some 40 ms sooner than ES modules, but ink needs top-level await. So the views are built apart.
+ * @type {import('rolldown').Plugin}
+ */
+const viewsApart = {
+  name: 'views-apart',
+  resolveId(source, importer, { kind }) {
+    if (kind !== 'dynamic-import' || !importer || !source.includes('/tui/')) return undefined;
+    const name = basename(source, '.js');
+    views[name] = resolve(dirname(importer), source);
+    return { id: `./views/${name}.mjs`, external: true };
+  },
+};
+
+/**
+ * ink imports its developer tools if they are installed.
+ * @type {import('rolldown').Plugin}
+ */
+const withoutDevTools = {
+  name: 'without-dev-tools',
+  load: (id) => (/ink[\\/]build[\\/]devtools\.js$/.test(id) ? '' : undefined),
+};
+
+rmSync(dir, { recursive: true, force: true });
+const commands = await build({
+  ...common,
+  input: join(app, 'src/main.ts'),
+  plugins: [viewsApart],
+  output: {
+    dir,
+    format: 'cjs',
+    strict: true,
+    minify: true,
+    entryFileNames: '[name].cjs',
+    chunkFileNames: '[name].cjs',
+  },
+});
+const terminal = await build({
+  ...common,
+  input: views,
+  plugins: [withoutDevTools],
+  output: {
+    dir: join(dir, 'views'),
+    format: 'esm',
+    minify: true,
+    entryFileNames: '[name].mjs',
+    chunkFileNames: '[name]-[hash].mjs',
+  },
+});
+
+cpSync(join(app, 'bin'), dir, { recursive: true });
+// The executables have no extension, so only this tells Node what they are.
+writeFileSync(join(dir, 'package.json'), '{ "type": "commonjs" }\n');
+const modules = [...commands.output, ...terminal.output].flatMap((chunk) =>
+  chunk.type === 'chunk' ? chunk.moduleIds : [],
+);
+writeFileSync(join(dir, 'THIRD_PARTY_LICENSES.txt'), licencesOf(modules));
