@@ -19,6 +19,7 @@ import type { Cluster } from './global-setup.js';
 import { type Manifest, manifest } from './manifests.js';
 import { Objects } from './objects.js';
 import { PLUGIN, type PluginResult, startPlugin } from './plugin.js';
+import type { Terminal } from './terminal.js';
 
 export interface PluginOptions extends RunOptions {
   /** Default: an administrator's, with this namespace in its context. */
@@ -75,6 +76,15 @@ export class Namespace extends Objects {
   /** Starts the built plugin. It is killed if it outlives the test. */
   start(args: readonly string[], options: PluginOptions = {}): Running<PluginResult> {
     return this.own(startPlugin(args, this.surroundings(options)));
+  }
+
+  /** Runs a shell script in a pseudo-terminal, with the plugin on its PATH. */
+  async terminal(script: string, { env, ...options }: PluginOptions = {}): Promise<Terminal> {
+    const { Terminal } = await import('./terminal.js');
+    const display = { TERM: 'xterm-256color', LC_ALL: undefined, LC_CTYPE: undefined, LANG: 'C.UTF-8' };
+    const terminal = new Terminal(script, this.surroundings({ ...options, env: { ...display, ...env } }));
+    this.cleanups.push(() => terminal.close());
+    return terminal;
   }
 
   /** Resolves to kubectl's stdout, and rejects if it fails. */

@@ -1,7 +1,7 @@
 import type { Cause } from '@rollout-await/core';
 import { formatDuration } from '@rollout-await/core/internal';
 import { headingOf } from '../output/wording.js';
-import { type Line, paragraph, type Span } from './text.js';
+import { clip, type Line, lineWidth, paragraph } from './text.js';
 import { causePaint, type Theme } from './theme.js';
 
 export function wholeSeconds(ms: number): string {
@@ -13,10 +13,20 @@ export function countdownText(leftMs: number): string {
   return leftMs > 0 ? `fails in ${wholeSeconds(leftMs + 999)}` : 'grace is over';
 }
 
-export function causeHeading(cause: Cause, graceLeftMs: number | undefined, theme: Theme): Line {
-  const heading: Span = [headingOf(cause, theme), causePaint(cause, theme)];
-  if (graceLeftMs === undefined || cause.severity !== 'stuck') return [heading];
-  return [heading, [` ${theme.marks.dot} `, theme.colours.dim], [countdownText(graceLeftMs), theme.colours.bold]];
+/** Short of room, the pod's name gives way, and never the countdown. */
+export function causeHeading(cause: Cause, graceLeftMs: number | undefined, width: number, theme: Theme): Line {
+  const { colours, glyphs, marks } = theme;
+  const isCounting = graceLeftMs !== undefined && cause.severity === 'stuck';
+  const countdown: Line = isCounting
+    ? [
+        [` ${marks.dot} `, colours.dim],
+        [countdownText(graceLeftMs), colours.bold],
+      ]
+    : [];
+  const room = width - lineWidth(countdown);
+  const whole = headingOf(cause, theme);
+  const text = whole.length > room ? headingOf({ ...cause, pods: [] }, theme) : whole;
+  return [...clip([[text, causePaint(cause, theme)]], room, glyphs.ellipsis), ...countdown];
 }
 
 /** What happened, the last lines of the log, and the next step. */

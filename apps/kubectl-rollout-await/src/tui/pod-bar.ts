@@ -1,15 +1,14 @@
 import type { ObjectReport } from '@rollout-await/core';
 import type { Line, Span } from './text.js';
-import type { Theme } from './theme.js';
+import { isStuck, type Theme } from './theme.js';
 
 /** A cell for each pod, scaled down where there are too many. The kinds differ in shape, not only in colour. */
-export function podBar({ replicas, causes }: ObjectReport, width: number, { glyphs, colours }: Theme): Line {
-  if (!replicas) return [];
-  const { desired, updated, available, old } = replicas;
-  const isStuck = causes.some(({ severity }) => severity !== 'slow');
+export function podBar(object: ObjectReport, width: number, { glyphs, colours }: Theme): Line {
+  if (!object.replicas) return [];
+  const { desired, updated, available, old } = object.replicas;
   const kinds = [
     { pods: available, glyph: glyphs.available, paint: colours.green },
-    { pods: updated - available, glyph: glyphs.unavailable, paint: isStuck ? colours.red : colours.cyan },
+    { pods: updated - available, glyph: glyphs.unavailable, paint: isStuck(object) ? colours.red : colours.cyan },
     { pods: desired - updated, glyph: glyphs.uncreated, paint: colours.dim },
     { pods: old, glyph: glyphs.old, paint: colours.dim },
   ].filter(({ pods }) => pods > 0);

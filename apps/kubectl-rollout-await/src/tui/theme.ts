@@ -1,4 +1,4 @@
-import type { Cause, State } from '@rollout-await/core';
+import type { Cause, ObjectReport, State } from '@rollout-await/core';
 import type { Health } from '@rollout-await/core/internal';
 import { type Paint, STATE_COLOURS, type Style } from '../output/style.js';
 import type { Span } from './text.js';
@@ -53,6 +53,19 @@ export function themeFor(style: Style): Theme {
 
 export function stateMark(state: State, { marks, colours }: Theme): Span {
   return [`${marks[state]} `, colours[STATE_COLOURS[state]]];
+}
+
+export function isStuck({ causes }: ObjectReport): boolean {
+  return causes.some(({ severity }) => severity !== 'slow');
+}
+
+/** What is stuck is still progressing until its grace is over, but should not look it. */
+export function objectMark(object: ObjectReport, theme: Theme): Span {
+  return object.state === 'progressing' && isStuck(object) ? stuckMark(theme) : stateMark(object.state, theme);
+}
+
+export function stuckMark({ marks, colours }: Theme): Span {
+  return [`${marks.cause} `, (text) => colours.bold(colours.red(text))];
 }
 
 export function healthMark(health: Health, theme: Theme): Span {

@@ -1,12 +1,20 @@
+import { fieldChanges } from '../diff/field-changes.js';
 import { unifiedDiff } from '../diff/unified.js';
-import type { JsonMap } from '../model/json.js';
+import type { Json, JsonMap } from '../model/json.js';
 import type { Family, Revision } from './revisions.js';
 
 export interface TemplateChange {
   readonly from: Revision;
   readonly to: Revision;
-  /** Hunks of YAML. */
-  readonly unified: string;
+  /** Images first, as the likeliest point of a release. */
+  readonly fields: readonly ChangedField[];
+}
+
+export interface ChangedField {
+  /** `spec.containers[name=app].image` */
+  readonly path: string;
+  /** The value as YAML, each line behind `-`, `+` or a space. */
+  readonly lines: readonly string[];
 }
 
 /** What the new revision changed: against `old`, or else the one that still serves, or else the one before. */
@@ -16,5 +24,18 @@ export function templateChange({ revisions }: Family, old?: Revision): TemplateC
   const serving = others.find(({ pods }) => pods.some(({ health }) => health === 'ready'));
   const from = old && !old.isNew ? old : (serving ?? others[0]);
   if (!from?.template || !to?.template) return undefined;
-  return { from, to, unified: unifiedDiff(from.template as JsonMap, to.template as JsonMap) };
+  const fields = fieldChanges(from.template as JsonMap, to.template as JsonMap)
+    .map(({ path, before, after }) => ({ path, lines: valueLines(before, after) }))
+    .sort((a, b) => Number(b.path.endsWith('.image')) - Number(a.path.endsWith('.image')));
+  return { from, to, fields };
+}
+
+function valueLines(before: Json, after: Json): readonly string[] {
+  // Only maps are compared as YAML, so each value is put under a key, which is then taken off.
+  const boxed = (value: Json): JsonMap => (value === null ? {} : { value });
+  const indent = Array.isArray(before ?? after) ? '' : '(  )?';
+  return unifiedDiff(boxed(before), boxed(after))
+    .split('\n')
+    .filter((line) => !/^(@@|.value:$)/.test(line))
+    .map((line) => line.replace(new RegExp(`^(.)(value: |${indent})`), '$1'));
 }

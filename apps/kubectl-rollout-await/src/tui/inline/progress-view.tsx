@@ -6,7 +6,7 @@ import { causeDetails, causeHeading, wholeSeconds } from '../cause-text.js';
 import { Lines, type Size } from '../lines.js';
 import { podBar } from '../pod-bar.js';
 import { cell, elide, type Line, lineWidth, paragraph, spread, widthOf } from '../text.js';
-import { stateMark, type Theme } from '../theme.js';
+import { objectMark, stateMark, type Theme } from '../theme.js';
 import { isFinished, type Progress, type ProgressRow } from './progress.js';
 
 interface Props extends Size {
@@ -17,6 +17,7 @@ interface Props extends Size {
 }
 
 const BAR_WIDTH = 12;
+const MAX_MESSAGE_LINES = 3;
 
 /** A row for each object, with its causes below it. `height` is the most that it may take. */
 export function ProgressView(props: Props): ReactElement {
@@ -66,19 +67,24 @@ function blocksOf(rows: readonly ProgressRow[], detailed: number, props: Props):
   return rows.map(({ object, graceEndsMs, endedMs }, index) => {
     const name = elide(nameOf(object, namespace), nameWidth, glyphs.ellipsis);
     const message = object.change && object.reason === 'Exists' ? changeText(object) : object.message;
-    const row: Line = [
-      stateMark(object.state, theme),
+    const lead: Line = [
+      objectMark(object, theme),
       ...cell([[name, isFinished(object) ? undefined : colours.bold]], nameWidth + 2, glyphs.ellipsis),
       ...(barWidth > 0 ? cell(podBar(object, BAR_WIDTH, theme), barWidth + 2, glyphs.ellipsis) : []),
-      [message, isFinished(object) ? colours.dim : undefined],
     ];
+    const time = wholeSeconds(endedMs ?? elapsedMs).padStart(4);
+    const [row = [], ...overflow] =
+      index < detailed && !isFinished(object)
+        ? paragraph(lead, message, width - time.length - 1).slice(0, MAX_MESSAGE_LINES)
+        : [[...lead, [message, isFinished(object) ? colours.dim : undefined] as const]];
     const graceLeftMs = graceEndsMs === undefined || endedMs !== undefined ? undefined : graceEndsMs - elapsedMs;
     const causes = object.causes.flatMap((cause) => [
-      causeHeading(cause, graceLeftMs, theme),
+      causeHeading(cause, graceLeftMs, width - 2, theme),
       ...(index < detailed ? causeDetails(cause, width - 2, theme) : []),
     ]);
     return [
-      spread(row, [[wholeSeconds(endedMs ?? elapsedMs), colours.dim]], width, glyphs.ellipsis),
+      spread(row, [[time, colours.dim]], width, glyphs.ellipsis),
+      ...overflow,
       ...causes.map((line): Line => [['  '], ...line]),
     ];
   });

@@ -1,21 +1,26 @@
 import type { KubeObject } from '@rollout-await/core';
 import { type EventSummary, eventsOf, type Inspection, type Observation } from '@rollout-await/core/internal';
-import type { Size } from '../lines.js';
 import { type Line, paragraph } from '../text.js';
 import type { Look } from './look.js';
 import type { Row } from './outline.js';
-import { absenceOf, note, type Pane, scrolling } from './pane.js';
+import { absenceOf, type Content, note } from './pane.js';
 
 const MAX_EVENTS = 200;
 
 /** The events of the selection and of what is below it, the newest first. */
-export function eventsPane(row: Row, inspection: Inspection, { engine }: Observation, size: Size, look: Look): Pane {
+export function eventsContent(
+  row: Row,
+  inspection: Inspection,
+  { engine }: Observation,
+  width: number,
+  look: Look,
+): Content {
   const reading = eventsOf(engine.snapshot, subjectsOf(row, inspection));
-  const lines =
-    reading.events.length > 0
-      ? reading.events.slice(0, MAX_EVENTS).flatMap((event) => eventLines(event, size.width, look))
-      : note(absenceOf(reading, 'No events. A cluster keeps them for about an hour.', look), size.width, look);
-  return scrolling(lines, size.height, reading.needs);
+  const { events, needs } = reading;
+  if (events.length > 0)
+    return { lines: events.slice(0, MAX_EVENTS).flatMap((event) => eventLines(event, width, look)), needs };
+  const text = absenceOf(reading, 'No events. A cluster keeps them for about an hour.', look);
+  return { lines: note(text, width, look), needs, isEmpty: true };
 }
 
 function subjectsOf(row: Row, { object, revisions, pods }: Inspection): readonly KubeObject[] {

@@ -1,7 +1,7 @@
 import type { ReactElement } from 'react';
 import { Lines, type Size } from '../lines.js';
 import type { Line } from '../text.js';
-import { stateMark } from '../theme.js';
+import { stateMark, stuckMark } from '../theme.js';
 import type { Look } from './look.js';
 
 const KEYS = [
@@ -29,7 +29,7 @@ export function Help({ look: { theme, isReplay }, ...size }: Size & { readonly l
     ([key, meaning]): Line => [[`    ${key.padEnd(18)}`, colours.cyan], [meaning]],
   );
   const states = (['ready', 'progressing', 'suspended', 'failed', 'unverified'] as const).flatMap(
-    (state): Line => [stateMark(state, theme), [`${state}   `]],
+    (state): Line => [stateMark(state, theme), [`${state}  `]],
   );
   const pods: Line = [
     [`    ${glyphs.available}`, colours.green],
@@ -42,6 +42,16 @@ export function Help({ look: { theme, isReplay }, ...size }: Size & { readonly l
     [' old pod'],
   ];
   const promise: Line = [['  No key changes anything in the cluster.', colours.dim]];
-  const lines = [[], heading('Keys'), ...keys, [], heading('Marks'), [['    '] as const, ...states], pods, [], promise];
+  const lines = [
+    [],
+    heading('Keys'),
+    ...keys,
+    [],
+    heading('Marks'),
+    [['    '] as const, ...states, stuckMark(theme), ['stuck'] as const],
+    pods,
+    [],
+    promise,
+  ];
   return <Lines lines={lines} theme={theme} {...size} />;
 }

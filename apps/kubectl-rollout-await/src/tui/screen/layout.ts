@@ -12,12 +12,12 @@ const WIDE = 150;
 const GUTTER = 2;
 const MIN_SPLIT_HEIGHT = 12;
 
-/** Shares the body out. Stacked, the tree takes what its rows need up to about half, and the detail the rest. */
+/** Shares the body out. Stacked, the tree takes what its rows need up to half, and the detail the rest. */
 export function layoutOf({ width, height }: Size, rows: number): Layout {
   if (width >= WIDE) {
     const left = Math.min(110, Math.floor(width * 0.55));
     return { isSideBySide: true, tree: { width: left, height }, detail: { width: width - left - GUTTER, height } };
   }
-  const upper = height < MIN_SPLIT_HEIGHT ? height : Math.min(Math.max(rows + 2, 6), Math.ceil(height * 0.55));
+  const upper = height < MIN_SPLIT_HEIGHT ? height : Math.min(Math.max(rows + 2, 6), Math.ceil(height / 2));
   return { isSideBySide: false, tree: { width, height: upper }, detail: { width, height: height - upper } };
 }

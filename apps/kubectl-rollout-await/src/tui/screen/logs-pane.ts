@@ -43,7 +43,8 @@ export function chooseLog(row: Row, { pods }: Inspection, at: Navigation, isLive
 
 /** The end of a log, scrolled back by whole lines of it. Only what is on screen is wrapped. */
 export function logsPane(choice: LogChoice | undefined, log: Log, { width, height }: Size, look: Look): Pane {
-  if (!choice) return scrolling(note('No container has been started, so there is no log.', width, look), height);
+  if (!choice)
+    return scrolling({ lines: note('No container has been started, so there is no log.', width, look) }, height);
   const room = Math.max(1, height - 1);
   const { lines } = log;
   let [onFirstPage, rows] = [0, 0];

@@ -13,7 +13,7 @@ export type Row = Place & {
   readonly branches: readonly boolean[];
 } & (
     | { readonly type: 'object'; readonly fold: 'open' | 'closed' | 'none' }
-    | { readonly type: 'revision'; readonly revision: Revision }
+    | { readonly type: 'revision'; readonly revision: Revision; readonly isClosed: boolean }
     | { readonly type: 'pod'; readonly pod: PodSummary; readonly revision: Revision | undefined }
     | { readonly type: 'more'; readonly hidden: number; readonly revision: Revision | undefined }
   );
@@ -99,8 +99,12 @@ export class Outline {
     const inUse = revisions.filter((revision) => revision.isNew || revision.pods.length > 0);
     const children = inUse.flatMap((revision, at): readonly Row[] => {
       const branches = [at === inUse.length - 1];
-      const row: Row = { key, id: `revision ${revision.id}`, watched, branches, type: 'revision', revision };
-      return [row, ...podRows(revision.pods, branches, revision)];
+      // Old pods that serve as they should would push the next broken workload off the screen.
+      const isDull =
+        !revision.isNew && revision.pods.every(({ name, health }) => health === 'ready' && `pod ${name}` !== heldId);
+      const isClosed = isDull && !folds.has(key) && this.matches.length > FEW_OBJECTS;
+      const row: Row = { key, id: `revision ${revision.id}`, watched, branches, type: 'revision', revision, isClosed };
+      return [row, ...(isClosed ? [] : podRows(revision.pods, branches, revision))];
     });
     const below = revisions.length > 0 ? children : podRows(pods, []);
     return [{ ...own, fold: below.length > 0 ? 'open' : 'none' }, ...below];

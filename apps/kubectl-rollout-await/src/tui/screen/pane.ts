@@ -9,7 +9,14 @@ export interface Pane {
   readonly needs: Reading['needs'];
 }
 
-export function scrolling(lines: readonly Line[], height: number, needs: Pane['needs'] = []): Pane {
+export interface Content {
+  readonly lines: readonly Line[];
+  readonly needs?: Pane['needs'] | undefined;
+  /** The lines only say that there is nothing. */
+  readonly isEmpty?: boolean;
+}
+
+export function scrolling({ lines, needs = [] }: Content, height: number): Pane {
   return { maxScroll: Math.max(0, lines.length - height), linesAt: (top) => lines.slice(top, top + height), needs };
 }
 

@@ -1,13 +1,12 @@
-import type { Inspection, Observation } from '@rollout-await/core/internal';
+import type { Observation } from '@rollout-await/core/internal';
 import { Box, useInput } from 'ink';
 import { type ReactElement, useReducer, useRef } from 'react';
 import { Lines, type Size } from '../lines.js';
 import type { Line } from '../text.js';
 import type { Theme } from '../theme.js';
-import { changesPane } from './changes-pane.js';
+import { paneFor } from './choose-pane.js';
 import { Clock } from './clock.js';
 import { Detail, paneSize } from './detail.js';
-import { eventsPane } from './events-pane.js';
 import { footerLine } from './footer.js';
 import { headerLines } from './header.js';
 import { Help } from './help.js';
@@ -16,12 +15,11 @@ import { layoutOf } from './layout.js';
 import { chooseLog, logsPane } from './logs-pane.js';
 import type { Look } from './look.js';
 import { type Command, commandFor, navigate, START } from './navigation.js';
-import { Outline, type Row } from './outline.js';
-import { type Pane, scrolling } from './pane.js';
+import { Outline } from './outline.js';
+import { scrolling } from './pane.js';
 import { Tree } from './tree.js';
 import { useLog } from './use-log.js';
 import { useRedraw, useWants } from './use-upkeep.js';
-import { whyPane } from './why-pane.js';
 import type { World } from './world.js';
 
 export interface ScreenProps extends Size {
@@ -31,6 +29,8 @@ export interface ScreenProps extends Size {
   elapsedMs(): number;
   onCommand(command: Command): void;
 }
+
+const ROOMY = 30;
 
 export function Screen({ observation, world, theme, width, height, elapsedMs, onCommand }: ScreenProps): ReactElement {
   // Keys can come faster than frames, and each must find what the one before it left.
@@ -45,7 +45,7 @@ export function Screen({ observation, world, theme, width, height, elapsedMs, on
     clock: new Clock(observation.now(), elapsedMs()),
   };
 
-  const header = headerLines(observation, world, width, look);
+  const header = [...headerLines(observation, world, width, look), ...(height >= ROOMY ? [[]] : [])];
   const body = { width, height: Math.max(2, height - header.length - 1) };
   const outline = new Outline(world, at);
   const { selected } = outline;
@@ -57,19 +57,11 @@ export function Screen({ observation, world, theme, width, height, elapsedMs, on
   const logChoice =
     selected && inspection && at.tab === 'Logs' ? chooseLog(selected, inspection, at, !playback) : undefined;
   const log = useLog(observation, logChoice, at.scroll > 0);
-  function paneOf(row: Row, inspected: Inspection, size: Size): Pane {
-    switch (at.tab) {
-      case 'Why':
-        return whyPane(row, inspected, size, look);
-      case 'Events':
-        return eventsPane(row, inspected, observation, size, look);
-      case 'Logs':
-        return logsPane(logChoice, log, size, look);
-      case 'Changes':
-        return changesPane(row, inspected, size, look);
-    }
-  }
-  const pane = selected && inspection ? paneOf(selected, inspection, paneSize(detailSize)) : scrolling([], 0);
+  const size = paneSize(detailSize);
+  const subject = selected && inspection && { row: selected, inspection, observation };
+  const filled =
+    subject && (at.tab === 'Logs' ? logsPane(logChoice, log, size, look) : paneFor(at.tab, subject, size, look));
+  const pane = filled ?? scrolling({ lines: [] }, 0);
 
   const openKeys = rows.flatMap((row) => (row.type === 'revision' ? row.key : []));
   const inView = new Set([...(selected ? [selected.key] : []), ...openKeys]);

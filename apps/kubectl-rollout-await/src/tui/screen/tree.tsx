@@ -1,10 +1,10 @@
 import { count, labelOf, type PodSummary, type Revision, titleOf } from '@rollout-await/core/internal';
 import type { ReactElement } from 'react';
-import { countdownText } from '../cause-text.js';
+import { countdownText, wholeSeconds } from '../cause-text.js';
 import { Lines, type Size } from '../lines.js';
 import { podBar } from '../pod-bar.js';
 import { cell, elide, type Line, lineWidth, type Span } from '../text.js';
-import { causePaint, healthMark, stateMark, type Theme } from '../theme.js';
+import { causePaint, healthMark, objectMark, type Theme } from '../theme.js';
 import type { Look } from './look.js';
 import type { Row } from './outline.js';
 
@@ -78,7 +78,7 @@ function rowLine(row: Row, isSelected: boolean, columns: Columns, look: Look): L
     [branches.join(''), colours.dim],
     mark,
   ];
-  const text = elide(name[0], columns.name - lineWidth(lead) - 1, glyphs.ellipsis, 0.3);
+  const text = elide(name[0], columns.name - lineWidth(lead) - 1, glyphs.ellipsis, 0.6);
   const label: Span = [text, isSelected ? (each) => colours.inverse(colours.bold(each)) : name[1]];
   return joined([[...lead, label], status, pods], look.clock.age(createdAt), columns, look.theme);
 }
@@ -93,7 +93,7 @@ function cellsOf(row: Row, columns: Columns, look: Look): Cells {
       const { pods, images, createdAt, isNew } = row.revision;
       const ready = pods.filter(({ health }) => health === 'ready').length;
       return {
-        mark: [''],
+        mark: [row.isClosed ? `${glyphs.closed} ` : '', colours.dim],
         name: [
           `${revisionName(row.revision)} ${theme.marks.dot} ${isNew ? 'new' : 'old'}`,
           isNew ? undefined : colours.dim,
@@ -124,19 +124,18 @@ function objectCells({ watched }: Row, columns: Columns, { theme, clock, namespa
   const { state, causes, replicas, warnings = [] } = report;
   const [cause] = causes;
   const leftMs = state === 'failed' ? undefined : clock.until(graceEndsMs);
-  const countdown: Line = leftMs === undefined ? [] : [[` ${marks.dot} ${countdownText(leftMs)}`]];
+  const title = cause ? titleOf(cause.reason) : '';
+  const wordings = leftMs === undefined ? [] : [countdownText(leftMs), wholeSeconds(leftMs + 999)];
+  const wording = wordings.find((text) => title.length + text.length + 3 <= columns.status);
+  const countdown: Line = wording ? [[` ${marks.dot} ${wording}`]] : [];
   const message: Span = [report.message, state === 'ready' ? colours.dim : undefined];
   const warning: Line = warnings.map((text) => [`${marks.cause} ${text} `, colours.yellow]);
   const tally = replicas ? `${replicas.available}/${replicas.desired} `.padEnd(4) : '';
   const prefix = report.namespace && report.namespace !== namespace ? `${report.namespace} ` : '';
   return {
-    mark: stateMark(state, theme),
+    mark: objectMark(report, theme),
     name: [prefix + shortLabel(labelOf(report)), state === 'ready' ? undefined : colours.bold],
-    status: cause
-      ? [[titleOf(cause.reason), causePaint(cause, theme)], ...countdown]
-      : warning[0]
-        ? warning
-        : [message],
+    status: cause ? [[title, causePaint(cause, theme)], ...countdown] : warning[0] ? warning : [message],
     pods: [[tally], ...podBar(report, columns.pods - tally.length, theme)],
     createdAt,
   };

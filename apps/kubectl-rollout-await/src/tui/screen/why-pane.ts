@@ -1,42 +1,30 @@
 import type { Cause } from '@rollout-await/core';
 import type { Inspection, PodSummary } from '@rollout-await/core/internal';
 import { causeDetails, causeHeading } from '../cause-text.js';
-import type { Size } from '../lines.js';
-import { type Line, lineWidth, paragraph } from '../text.js';
-import { healthMark, stateMark } from '../theme.js';
+import { type Line, paragraph } from '../text.js';
+import { healthMark, objectMark } from '../theme.js';
 import type { Look } from './look.js';
 import type { Row } from './outline.js';
-import { type Pane, scrolling } from './pane.js';
+import type { Content } from './pane.js';
 import { podStatus, revisionName } from './tree.js';
 
-/** The verdict and its causes, narrowed to the selected pod or revision, and then what runs. */
-export function whyPane(row: Row, inspection: Inspection, { width, height }: Size, look: Look): Pane {
+/** The causes, narrowed to the selected pod or revision; then the verdict, and what runs. */
+export function whyContent(row: Row, inspection: Inspection, width: number, look: Look): Content {
   const { theme, clock } = look;
   const { colours, marks } = theme;
   const { report, graceEndsMs } = row.watched;
   const leftMs = report.state === 'failed' ? undefined : clock.until(graceEndsMs);
   const causes = report.causes
     .filter((cause) => concerns(cause, row))
-    .map((cause): readonly Line[] => {
-      const heading = causeHeading(cause, leftMs, theme);
-      // The countdown must not be what a long pod name pushes out.
-      const fitted =
-        lineWidth(heading) > width && heading.length > 1
-          ? [heading.slice(0, 1), [['  '] as const, ...heading.slice(2)]]
-          : [heading];
-      return [...fitted, ...causeDetails(cause, width, theme)];
-    });
+    .map((cause) => [causeHeading(cause, leftMs, width, theme), ...causeDetails(cause, width, theme)]);
   const verdict = [
-    ...paragraph([stateMark(report.state, theme), [`${report.state}: `, colours.bold]], report.message, width),
+    ...paragraph([objectMark(report, theme)], `${report.state}: ${report.message}`, width),
     ...(report.warnings ?? []).flatMap((text) => paragraph([[`${marks.cause} `, colours.yellow]], text, width)),
   ];
   const pod = row.type === 'pod' ? row.pod : report.kind === 'Pod' ? inspection.pods[0] : undefined;
   const facts = pod ? podFacts(pod, width, look) : revisionFacts(row, inspection, width, look);
-  const blocks = [row.type === 'pod' ? [] : verdict, ...causes, facts].filter((block) => block.length > 0);
-  return scrolling(
-    blocks.flatMap((block, index) => (index > 0 ? [[], ...block] : block)),
-    height,
-  );
+  const blocks = [...causes, [...(row.type === 'pod' ? [] : verdict), ...facts]].filter((block) => block.length > 0);
+  return { lines: blocks.flatMap((block, index) => (index > 0 ? [[], ...block] : block)) };
 }
 
 function concerns({ pods }: Cause, row: Row): boolean {
@@ -68,7 +56,7 @@ function revisionFacts(row: Row, { revisions }: Inspection, width: number, { the
   const { dim } = theme.colours;
   const shown = row.type === 'revision' ? [row.revision] : revisions.slice(0, MAX_REVISIONS);
   return shown.flatMap((revision) => {
-    const lead = `${revisionName(revision).padEnd(12)}${clock.age(revision.createdAt).padStart(4)}  `;
+    const lead = `  ${revisionName(revision).padEnd(12)}${clock.age(revision.createdAt).padStart(4)}  `;
     return paragraph([[lead, dim]], revision.images.join(', '), width, revision.isNew ? undefined : dim);
   });
 }

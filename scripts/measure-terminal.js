@@ -1,0 +1,116 @@
+// Measures `watch` in a pseudo-terminal, against a stand-in API server with 500 Deployments and 5,000 pods. Linux only.
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+import { spawn } from '@lydell/node-pty';
+
+const [WORKLOADS, REPLICAS, BROKEN] = [500, 10, 25];
+const [PRESSES, IDLE_SECONDS] = [100, 30];
+const PLUGIN = fileURLToPath(new URL('../dist/kubectl-rollout_await', import.meta.url));
+const created = new Date(Date.now() - 3_600_000).toISOString();
+
+function objectsOf(index) {
+  const [name, isBroken] = [`service-${index}`, index < BROKEN];
+  const labels = { app: name };
+  const metadata = (own, owner) => ({
+    ...{ name: own, namespace: 'default', uid: own, resourceVersion: '1', generation: 1, labels },
+    creationTimestamp: created,
+    annotations: { 'deployment.kubernetes.io/revision': '1' },
+    ownerReferences: owner && [{ name: owner, uid: owner, controller: true }],
+  });
+  const containers = [{ name: 'app', image: `registry.example.com/${name}:1`, readinessProbe: {} }];
+  const spec = {
+    replicas: REPLICAS,
+    selector: { matchLabels: labels },
+    template: { metadata: { labels }, spec: { containers } },
+  };
+  const status = {
+    observedGeneration: 1,
+    replicas: REPLICAS,
+    updatedReplicas: REPLICAS,
+    availableReplicas: isBroken ? 0 : REPLICAS,
+  };
+  const state = isBroken
+    ? { waiting: { reason: 'ErrImagePull', message: `${containers[0].image}: not found` } }
+    : { running: { startedAt: created } };
+  const pods = Array.from({ length: REPLICAS }, (_, replica) => ({
+    metadata: metadata(`${name}-6d4f9-${replica}`, `${name}-6d4f9`),
+    spec: { containers, nodeName: `node-${replica}` },
+    status: {
+      conditions: [{ type: 'Ready', status: isBroken ? 'False' : 'True' }],
+      containerStatuses: [{ name: 'app', ready: !isBroken, restartCount: 0, state }],
+    },
+  }));
+  return {
+    deployments: [{ metadata: metadata(name), spec, status }],
+    replicasets: [{ metadata: metadata(`${name}-6d4f9`, name), spec, status }],
+    pods,
+  };
+}
+
+const cluster = Array.from({ length: WORKLOADS }, (_, index) => objectsOf(index));
+const server = createServer((request, response) => {
+  const { pathname, searchParams } = new URL(request.url, 'http://localhost');
+  response.writeHead(200, { 'content-type': 'application/json' });
+  if (searchParams.has('watch')) return response.flushHeaders();
+  const items = cluster.flatMap((objects) => objects[pathname.split('/').at(-1)] ?? []);
+  response.end(JSON.stringify({ metadata: { resourceVersion: '1' }, items }));
+}).listen(0, '127.0.0.1');
+await once(server, 'listening');
+
+async function measure(cols, rows) {
+  const words = ['watch', '--grace=1s', '--server', `http://127.0.0.1:${server.address().port}`];
+  const env = { PATH: process.env.PATH, KUBECONFIG: '/dev/null', LANG: 'C.UTF-8' };
+  const pty = spawn(PLUGIN, words, { cols, rows, env, name: 'xterm-256color' });
+  let [output, onOutput] = ['', () => {}];
+  pty.onData((data) => {
+    output += data;
+    onOutput();
+  });
+  const early = pty.onExit(() => {
+    throw new Error(`the plugin ended: ${output}`);
+  });
+  const shown = (pattern) =>
+    new Promise((resolve) => {
+      output = '';
+      onOutput = () => pattern.test(output) && resolve();
+    });
+  await shown(new RegExp(` ${BROKEN} failed|✖ \\S*${BROKEN} `));
+  await sleep(1000);
+
+  const latencies = [];
+  for (let press = 0; press < PRESSES; press++) {
+    const began = performance.now();
+    // Down a row, and every tenth time a page. The frame has come when the cursor's row and the closing mark have.
+    pty.write(press % 10 === 9 ? '\x1b[6~' : 'j');
+    await shown(/›.*\[\?2026l/s);
+    latencies.push(performance.now() - began);
+    await sleep(50);
+  }
+  latencies.sort((a, b) => a - b);
+
+  pty.write('g');
+  await sleep(2000);
+  const cpuTicks = () => {
+    const fields = readFileSync(`/proc/${pty.pid}/stat`, 'utf8').split(') ')[1].split(' ');
+    return Number(fields[11]) + Number(fields[12]);
+  };
+  const before = cpuTicks();
+  await sleep(IDLE_SECONDS * 1000);
+  const result = {
+    'key, median ms': Math.round(latencies[PRESSES / 2]),
+    'key, p95 ms': Math.round(latencies[PRESSES * 0.95]),
+    'key, worst ms': Math.round(latencies.at(-1)),
+    'idle, % of a core': Number(((cpuTicks() - before) / IDLE_SECONDS).toFixed(1)),
+    'RSS MiB': Math.round(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pty.pid}/status`, 'utf8'))[1] / 1024),
+  };
+  early.dispose();
+  pty.write('q');
+  return result;
+}
+
+console.table({ '80x24': await measure(80, 24), '160x50': await measure(160, 50) });
+server.closeAllConnections();
+server.close();
