@@ -19,4 +19,4 @@ export { parseSelector } from './model/selector.js';
 export { closest } from './model/suggest.js';
 export { count } from './model/text.js';
 export { readRecording } from './recording/format.js';
-export { replay } from './recording/replay.js';
+export { replay } from './replay/replay.js';

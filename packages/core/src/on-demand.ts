@@ -2,8 +2,8 @@
 import type * as apply from './apply/apply-manifests.js';
 import type * as diff from './apply/diff-manifests.js';
 import type * as read from './manifest/read.js';
+import type * as rules from './manifest/rule-file.js';
 import type * as migrate from './migrate/migrate-objects.js';
-import type * as rules from './rules/rule-file.js';
 
 /** Reads files, folders, URLs, standard input or a kustomization, as kubectl does. */
 export const readManifests: typeof read.readManifests = async (...args) =>
@@ -11,7 +11,7 @@ export const readManifests: typeof read.readManifests = async (...args) =>
 
 /** Reads Flux `healthCheckExprs` entries: one, a list, or those of a whole Kustomization or HelmRelease. */
 export const parseRules: typeof rules.parseRules = async (...args) =>
-  (await import('./rules/rule-file.js')).parseRules(...args);
+  (await import('./manifest/rule-file.js')).parseRules(...args);
 
 /** What `applyManifests` would change. It only reads and dry-runs. */
 export const diffManifests: typeof diff.diffManifests = async (...args) =>

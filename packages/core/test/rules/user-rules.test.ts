@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { parseRules } from '../../src/rules/rule-file.js';
+import { parseRules } from '../../src/manifest/rule-file.js';
 import { condition, NOT_FOUND, object, rollout, UP } from '../support/objects.js';
 import { brief, explained } from '../support/saved.js';
 import { endingOf } from '../support/scripted-run.js';

@@ -3,8 +3,8 @@ import { run } from '../await/run.js';
 import type { Observation } from '../inspect/observation.js';
 import { groupKindOf, keyOf } from '../model/object.js';
 import type { Report } from '../model/report.js';
+import type { Recording } from '../recording/format.js';
 import type { CoverageOf } from '../snapshot/evidence.js';
-import type { Recording } from './format.js';
 import { Player } from './player.js';
 
 export interface ReplayOptions {

@@ -1,10 +1,10 @@
-import { placeOf } from '../manifest/locate.js';
-import { parseDocuments } from '../manifest/parse.js';
 import { InputError } from '../model/errors.js';
 import { isMap, valueAt } from '../model/json.js';
 import { closest } from '../model/suggest.js';
-import { compileCel, loadCel } from './cel.js';
-import type { KindRule } from './user-rules.js';
+import { compileCel, loadCel } from '../rules/cel.js';
+import type { KindRule } from '../rules/user-rules.js';
+import { placeOf } from './locate.js';
+import { parseDocuments } from './parse.js';
 
 const EXPRESSIONS = ['current', 'failed', 'inProgress'];
 const FIELDS = ['apiVersion', 'kind', ...EXPRESSIONS];

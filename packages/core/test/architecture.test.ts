@@ -1,0 +1,85 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { dirname, join, relative, sep } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { expect, test } from 'vitest';
+
+const root = fileURLToPath(new URL('../../..', import.meta.url));
+
+function sourcesIn(folder) {
+  const base = join(root, folder);
+  const files = readdirSync(base, { recursive: true, encoding: 'utf8' }).filter((file) => /\.tsx?$/.test(file));
+  return files.map((file) => {
+    const text = readFileSync(join(base, file), 'utf8');
+    const imports = Array.from(
+      text.matchAll(/^(?:import|export)( type)? [^;]*?from '([^']+)'|\bimport\('([^']+)'\)/gm),
+      ([, type, fixed, lazy]) => {
+        const specifier = fixed ?? lazy;
+        const target = specifier.startsWith('.')
+          ? relative(base, join(base, dirname(file), specifier))
+              .split(sep)
+              .join('/')
+          : specifier;
+        return { target, isType: Boolean(type), isLazy: Boolean(lazy) };
+      },
+    );
+    return { file: file.split(sep).join('/'), text, imports };
+  });
+}
+
+const core = sourcesIn('packages/core/src');
+const app = sourcesIn('apps/kubectl-rollout-await/src');
+const folderOf = (path) => path.split('/')[0];
+const offences = (sources, isOffence) =>
+  sources.flatMap((source) =>
+    source.imports.filter((each) => isOffence(each, source)).map(({ target }) => `${source.file} imports ${target}`),
+  );
+
+// A folder may import those before it, and none after.
+const PURE = ['model', 'snapshot', 'readiness', 'diagnosis', 'rules', 'await', 'ownership', 'diff'];
+const LAYERS = [...PURE, 'cluster', 'manifest', 'recording', 'live', 'inspect', 'replay', 'apply', 'migrate'];
+const PURE_LIBRARIES = /^(fastest-levenshtein|js-yaml|diff|@marcbachmann\/cel-js)$/;
+
+test("every folder of core has its place in the layers' order", () => {
+  expect(new Set(core.filter(({ file }) => file.includes('/')).map(({ file }) => folderOf(file)))).toEqual(
+    new Set(LAYERS),
+  );
+});
+
+test('imports in core point one way', () => {
+  const rank = (path) => LAYERS.indexOf(folderOf(path));
+  expect(
+    offences(core, ({ target }, { file }) => rank(file) >= 0 && target.endsWith('.js') && rank(target) > rank(file)),
+  ).toEqual([]);
+});
+
+test('the pure folders import nothing that does I/O', () => {
+  const pure = core.filter(({ file }) => PURE.includes(folderOf(file)));
+  expect(
+    offences(pure, ({ target, isType }) => !isType && !PURE.includes(folderOf(target)) && !PURE_LIBRARIES.test(target)),
+  ).toEqual([]);
+});
+
+test('core neither prints nor exits', () => {
+  expect(core.filter(({ text }) => /\bconsole\.|process\.(exit|stdout)\b/.test(text)).map(({ file }) => file)).toEqual(
+    [],
+  );
+});
+
+test('core loads the client library only on demand, since importing it takes most of a second', () => {
+  expect(
+    offences(core, ({ target, isType, isLazy }) => target.startsWith('@kubernetes/') && !isType && !isLazy),
+  ).toEqual([]);
+});
+
+test('the app reaches core only through its entry points, and the cluster only through core', () => {
+  const isBackDoor = ({ target }) =>
+    /^(\.\.\/|@kubernetes\/|@rollout-await\/(?!core(\/internal)?$)|node:(https?|http2|net|tls)$)/.test(target);
+  expect(offences(app, isBackDoor)).toEqual([]);
+});
+
+test('outside the terminal views, ink and the views are loaded only on demand', () => {
+  const outside = app.filter(({ file }) => folderOf(file) !== 'tui');
+  expect(
+    offences(outside, ({ target, isType, isLazy }) => /^(ink|react|tui\/)/.test(target) && !isType && !isLazy),
+  ).toEqual([]);
+});
