@@ -7,15 +7,18 @@ import { startTestbed, TestbedError } from '@rollout-await/testbed';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 
-async function show(words, expected, [command, ...args], env) {
+/** @type {(words: string[], expected: number, program: string[], env: NodeJS.ProcessEnv) => Promise<void>} */
+async function show(words, expected, [command = '', ...args], env) {
   console.log(`\n$ kubectl ${words.join(' ')}`);
   const [code] = await once(spawn(command, args, { cwd: root, env, stdio: 'inherit' }), 'exit');
   if (code !== expected) throw new Error(`that should have exited ${expected}, not ${code}`);
 }
 
+/** @param {import('@rollout-await/testbed').Testbed} testbed */
 async function runOn(testbed) {
   const PATH = [join(root, 'dist'), process.env.PATH].join(delimiter);
   const env = { ...process.env, PATH, KUBECONFIG: testbed.kubeconfig, KUBECACHEDIR: join(testbed.folder, 'cache') };
+  /** @type {(expected: number, ...words: string[]) => Promise<void>} */
   const kubectl = (expected, ...words) => show(words, expected, [join(testbed.bin, 'kubectl'), ...words], env);
   try {
     await kubectl(0, 'rollout-await', 'apply', '-f', 'examples/shop', '--timeout=40s');
@@ -26,12 +29,10 @@ async function runOn(testbed) {
   }
 }
 
+/** @param {string} why */
 async function replayInstead(why) {
   console.log(`${why}\n\nWith no cluster, this replays the same two rollouts as they were recorded on a real one.`);
-  for (const [name, expected] of [
-    ['good-rollout', 0],
-    ['wrong-tag', 1],
-  ]) {
+  for (const [name, expected] of Object.entries({ 'good-rollout': 0, 'wrong-tag': 1 })) {
     const words = ['replay', `examples/recordings/${name}.jsonl`];
     await show(
       ['rollout-await', ...words],
@@ -50,6 +51,6 @@ try {
   });
   console.log('\nBoth rollouts ended as they should: the first ready, the second failed with its cause.');
 } catch (error) {
-  console.error(`The demo failed: ${error.message}`);
+  console.error(`The demo failed: ${error instanceof Error ? error.message : error}`);
   process.exitCode = 1;
 }

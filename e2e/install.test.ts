@@ -1,0 +1,131 @@
+// As a stranger would: from a copy of the sources with nothing built, into folders outside it.
+import { execFile } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { basename, delimiter, dirname, join } from 'node:path';
+import { fileURLToPath, pathToFileURL } from 'node:url';
+import { promisify } from 'node:util';
+import { load } from 'js-yaml';
+import { extract } from 'tar';
+import { afterAll, beforeAll } from 'vitest';
+import { deployment } from './support/manifests.js';
+import { test } from './support/test.js';
+import { PROBED } from './support/waiting.js';
+
+const root = fileURLToPath(new URL('..', import.meta.url));
+const scratch = mkdtempSync(join(tmpdir(), 'install-'));
+const copy = join(scratch, 'sources');
+const { version } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
+
+// `npm test` hands its own settings down, and they would steer these runs.
+const inherited = Object.entries(process.env).filter(
+  ([name]) => !/^npm_(package|lifecycle|command|config_(local_prefix|prefix|global_prefix))/.test(name),
+);
+async function run(cwd, command, args, more = {}) {
+  const env = {
+    ...Object.fromEntries(inherited),
+    npm_config_prefer_offline: 'true',
+    npm_config_audit: 'false',
+    ...more,
+  };
+  const { stdout } = await promisify(execFile)(command, args, { cwd, env }).catch((error) => {
+    throw new Error(`${error.message}${error.stdout}`);
+  });
+  return stdout.trim();
+}
+
+let tarball = '';
+beforeAll(async () => {
+  cpSync(root, copy, {
+    recursive: true,
+    filter: (path) => !/^(node_modules|dist|release|\.git|\.turbo)$/.test(basename(path)),
+  });
+  const identity = ['-c', 'user.name=test', '-c', 'user.email=test@example.com', '-c', 'commit.gpgsign=false'];
+  for (const args of [
+    ['init', '-q'],
+    ['add', '-A'],
+    ['commit', '-qm', 'Sources'],
+  ])
+    await run(copy, 'git', [...identity, ...args]);
+  tarball = join(copy, (await run(copy, 'npm', ['pack'])).split('\n').at(-1) ?? '');
+}, 240_000);
+afterAll(() => rmSync(scratch, { recursive: true, force: true }));
+
+async function expectToWork(bin, ns, expect) {
+  await ns.apply(deployment('web', PROBED));
+  const env = { PATH: [bin, dirname(process.execPath)].join(delimiter) };
+  const [listed, waited, versioned] = await Promise.all(
+    [
+      ['plugin', 'list'],
+      ['rollout-await', 'deploy/web'],
+      ['rollout-await', '--version'],
+    ].map((args) => ns.runKubectl(args, { env })),
+  );
+  expect([listed.code, listed.stderr]).toEqual([0, '']);
+  expect(listed.stdout).toContain(join(bin, 'kubectl-rollout_await'));
+  expect([waited.code, waited.stdout]).toEqual([0, expect.stringContaining('deployment/web ready')]);
+  expect(versioned.stdout).toBe(`kubectl-rollout-await ${version}\n`);
+}
+
+test.for(['tarball', 'git URL'])(
+  'npm installs the plugin from its %s',
+  { timeout: 240_000 },
+  async (source, { ns, expect }) => {
+    const prefix = join(scratch, ns.name);
+    mkdirSync(join(prefix, 'lib'), { recursive: true });
+    await run(scratch, 'npm', [
+      'install',
+      '-g',
+      '--prefix',
+      prefix,
+      source === 'tarball' ? tarball : `git+${pathToFileURL(copy)}`,
+    ]);
+    await expectToWork(join(prefix, 'bin'), ns, expect);
+    expect(await run(scratch, join(prefix, 'bin', 'kubectl_complete-rollout_await'), ['mig'])).toMatch(/^migrate\t/);
+  },
+);
+
+test('the release archive is what its krew manifest says, and runs through a link', async ({ ns, expect }) => {
+  await run(copy, process.execPath, ['scripts/release.js', 'https://example.com/v1']);
+  const [{ uri, sha256, bin }] = load(readFileSync(join(copy, 'release/rollout-await.yaml'), 'utf8')).spec.platforms;
+  const file = join(copy, 'release', uri.replace('https://example.com/v1/', ''));
+  expect(createHash('sha256').update(readFileSync(file)).digest('hex')).toBe(sha256);
+
+  const [store, links] = ['store', 'links'].map((name) => mkdtempSync(join(scratch, name)));
+  await extract({ file, cwd: store });
+  symlinkSync(join(store, bin), join(links, bin));
+  await expectToWork(links, ns, expect);
+  expect(readFileSync(join(store, 'THIRD_PARTY_LICENSES.txt'), 'utf8')).toMatch(
+    /^ink .*^js-yaml .*Permission is hereby granted/ms,
+  );
+});
+
+test("the library's documented examples type-check and run in a project of their own", { timeout: 240_000 }, async ({
+  ns,
+  expect,
+}) => {
+  const project = mkdtempSync(join(scratch, 'project'));
+  const packed = await run(copy, 'npm', ['pack', '-w', '@rollout-await/core']);
+  writeFileSync(join(project, 'package.json'), '{ "type": "module" }');
+  await run(project, 'npm', ['install', '--ignore-scripts', join(copy, packed.split('\n').at(-1) ?? '')]);
+  mkdirSync(join(project, 'k8s'));
+  writeFileSync(join(project, 'k8s/app.yaml'), JSON.stringify(deployment('web', PROBED)));
+
+  const manual = readFileSync(join(project, 'node_modules/@rollout-await/core/README.md'), 'utf8');
+  const examples = Array.from(manual.matchAll(/^```ts\n(.*?)^```/gms), ([, code], index) => ({
+    code,
+    name: `example-${index}`,
+  }));
+  expect(examples.length).toBeGreaterThan(3);
+  for (const { code, name } of examples) writeFileSync(join(project, `${name}.ts`), code);
+  const options = ['--strict', '--module', 'nodenext', '--target', 'es2022', '--types', 'node'];
+  await run(project, join(root, 'node_modules/.bin/tsc'), [...options, ...examples.map(({ name }) => `${name}.ts`)]);
+
+  for (const { code, name } of examples) {
+    const promised = Array.from(code.matchAll(/console\.log\(.*\/\/ (.*)$/gm), ([, line]) => line);
+    expect(await run(project, process.execPath, [`${name}.js`], { KUBECONFIG: ns.kubeconfig, HOME: ns.folder })).toBe(
+      promised.join('\n'),
+    );
+  }
+});
