@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { connect as connectCluster, explainObjects } from '@rollout-await/core';
 import { connect, startTestbed } from '@rollout-await/testbed';
 import { describe, vi } from 'vitest';
 import { startChild } from './support/child.js';
@@ -115,7 +116,23 @@ describe.concurrent('a cluster that cannot be reached', () => {
   });
 });
 
+test.concurrent('a wrong URL does not pass for a deleted object', async ({ ns, expect }) => {
+  const proxy = await ns.faultProxy({ prefix: '/right' });
+  const server = proxy.connection.server.replace('right', 'wrong');
+  const { code, stderr } = await ns.plugin(['deploy/web', '--for=delete', '--server', server], proxy);
+  expect([code, stderr]).toEqual([2, expect.stringContaining("check the server's URL")]);
+});
+
 describe.concurrent('an outage', () => {
+  test('leaves why without a verdict', async ({ ns, expect }) => {
+    const proxy = await ns.faultProxy();
+    proxy.inject(() => ({ type: 'status', code: 500 }));
+    const cluster = await connectCluster({ kubeconfig: proxy.kubeconfig, env: {} });
+    const report = await explainObjects(cluster, { resources: ['deploy/web'] }, { timeoutMs: 1000 });
+    cluster.close();
+    expect(report).toMatchObject({ outcome: 'error', error: { reason: 'Unreachable' } });
+  });
+
   test('stops the grace clock', async ({ ns, expect }) => {
     await ns.apply(deployment('web', { image: MISSING_IMAGE }));
     const { relay, kubeconfig } = await ns.faultProxy();
@@ -245,6 +262,15 @@ describe.concurrent('single requests', () => {
     proxy.inject((request) => isWrite(request) && proxy.injected.size === 0 && { type: 'lostAnswer' });
     const { code } = await ns.plugin(['apply', '-f', '-'], { ...proxy, input: [configMap('settings', { a: '1' })] });
     expect([code, proxy.requests.filter(isWrite).length]).toEqual([0, 2]);
+  });
+
+  test('a refusal that is cut short is asked for again', async ({ ns, expect }) => {
+    await ns.apply(configMap('settings', { a: 'theirs' }));
+    const proxy = await ns.faultProxy();
+    proxy.inject(({ method }) => method === 'PATCH' && proxy.injected.size === 0 && { type: 'truncate', isCut: false });
+    const input = [configMap('settings', { a: 'ours' })];
+    const { code } = await ns.plugin(['apply', '-f', '-', '--force-conflicts'], { ...proxy, input });
+    expect([code, (await ns.get('configmap/settings')).data]).toEqual([0, { a: 'ours' }]);
   });
 
   test('a 500 that the object itself causes is not retried', async ({ ns, expect }) => {

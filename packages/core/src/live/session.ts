@@ -80,9 +80,13 @@ export class Session {
   }
 }
 
-/** A short timeout can pass before the connection gives up, but it was not the rollout that took too long. */
+/** "Not ready" says something of the objects, which a cluster that was never reached, or read, has not shown. */
 function unlessUnreached(report: Report, { api, server }: Cluster): Report {
-  if (api.wasReached() || (report.outcome !== 'timeout' && report.outcome !== 'pending')) return report;
-  const message = `cannot reach ${server}: no answer before the timeout`;
+  const { outcome, unknownSince } = report;
+  if (outcome !== 'timeout' && outcome !== 'pending') return report;
+  if (api.wasReached() && !(outcome === 'pending' && unknownSince)) return report;
+  const message = unknownSince
+    ? `the state is unknown: reads from ${server} have failed since ${unknownSince}; -v shows how`
+    : `cannot reach ${server}: no answer before the timeout`;
   return { ...report, outcome: 'error', error: { reason: 'Unreachable', message } };
 }

@@ -73,7 +73,7 @@ test.each([
 test('Retry-After joins the details; a path that nothing serves has none', async () => {
   const server = await serve('h2', (_, response, nth) =>
     nth === 0
-      ? response.writeHead(404).end('404 page not found\n')
+      ? response.writeHead(404, { 'audit-id': '1' }).end('404 page not found\n')
       : reply(response, 429, { kind: 'Status', message: 'slow down', details: { name: 'a' } }, { 'retry-after': 7 }),
   );
   const { api } = await connectTo(server);

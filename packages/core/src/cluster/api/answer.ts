@@ -59,6 +59,21 @@ export function isStray404({ status, headers, text }: Answer): boolean {
   return status === 404 && !isMarked(headers) && !parseStatus(text);
 }
 
+/** What a refusal says decides what is done about it, so half of one is no answer. A 401 or 429 speaks for itself. */
+export function isHalfRefusal({ status, headers, text }: Answer): boolean {
+  if (status < 400 || status >= 500 || status === 401 || status === 429) return false;
+  return Boolean(headers['content-type']?.includes('json')) && !isJson(text);
+}
+
+export function isJson(text: string): boolean {
+  try {
+    JSON.parse(text);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 function parseStatus(text: string): JsonMap | undefined {
   try {
     const body: unknown = JSON.parse(text);

@@ -5,7 +5,7 @@ import type { Api, ApiRequest } from '../cluster.js';
 import { backoffMs, FinalConnectionError, isTransient, retryAfterMs } from '../retry.js';
 import { NetworkFault } from '../transport/fault.js';
 import type { HttpResponse } from '../transport/transport.js';
-import { type Answer, cutShort, readAnswer } from './answer.js';
+import { type Answer, cutShort, isJson, readAnswer } from './answer.js';
 import { type Call, isRepeatable, isWatch } from './request.js';
 import { type Reader, Sender, type SenderSettings } from './sender.js';
 import { LineSplitter } from './split-lines.js';
@@ -102,13 +102,4 @@ export class ApiClient implements Api {
 function neverArrived(error: unknown): boolean {
   if (hasStatus(error, 429)) return true;
   return error instanceof ConnectionError && error.cause instanceof NetworkFault && !error.cause.mayHaveArrived;
-}
-
-function isJson(text: string): boolean {
-  try {
-    JSON.parse(text);
-    return true;
-  } catch {
-    return false;
-  }
 }

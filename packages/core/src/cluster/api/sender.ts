@@ -1,11 +1,11 @@
 import { hasStatus } from '../../model/errors.js';
 import { type Scope, scopeOf, sleep, unlessAborted } from '../abort.js';
 import type { Credential, Credentials } from '../credentials/credentials.js';
-import { retryAfterMs } from '../retry.js';
+import { FinalConnectionError, retryAfterMs } from '../retry.js';
 import { NetworkFault, silence } from '../transport/fault.js';
 import { createTransport } from '../transport/pool.js';
 import type { HttpResponse, Route, Transport } from '../transport/transport.js';
-import { errorOf, isMarked, isStray404, readAnswer, warningsOf } from './answer.js';
+import { cutShort, errorOf, isHalfRefusal, isMarked, isStray404, readAnswer, warningsOf } from './answer.js';
 import { FirstContact } from './first-contact.js';
 import { type Call, type RequestSettings, targetOf, toHttp } from './request.js';
 import { ServerClock } from './server-clock.js';
@@ -32,6 +32,7 @@ export class Sender {
   readonly #silences = new Map<string, number>();
   #isProbing = false;
   #marksAnswers = false;
+  #hasSucceeded = false;
 
   constructor(settings: SenderSettings) {
     const { server, limits, requestTimeoutMs } = settings;
@@ -74,11 +75,12 @@ export class Sender {
       if (call.onWarning) for (const text of warningsOf(headers)) call.onWarning(text);
       if (status >= 300 && !(status === 304 && call.etag)) {
         const answer = await readAnswer(response);
-        if (this.#marksAnswers && isStray404(answer))
-          throw new NetworkFault('absent', 'a front end answered 404 for it');
+        if (isHalfRefusal(answer)) throw cutShort();
+        if (isStray404(answer)) this.#distrust404();
         throw errorOf(answer, server, credentials.advice);
       }
       const result = await read(response, scope);
+      this.#hasSucceeded = true;
       this.#throttle.speedUp();
       this.#silences.delete(call.path);
       return result;
@@ -108,6 +110,15 @@ export class Sender {
     this.#marksAnswers ||= isMarked(response.headers);
     if (response.status < 502) this.clock.observe(response.headers.date);
     return response;
+  }
+
+  /** Returns only where the API server is known to be there, and its mark never gets through. */
+  #distrust404(): void {
+    if (this.#marksAnswers) throw new NetworkFault('absent', 'a front end answered 404 for it');
+    if (this.#hasSucceeded) return;
+    throw new FinalConnectionError(
+      `${this.#settings.server} answered 404, and not as a Kubernetes API server would; check the server's URL`,
+    );
   }
 
   #startTimers(credential: Credential, scope: Scope): NodeJS.Timeout[] {
