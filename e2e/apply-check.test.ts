@@ -1,6 +1,6 @@
 import { annotated, apply, diff, env, exits, idle, podSpecOf, RECREATE } from './support/applying.js';
 import { writesIn } from './support/core.js';
-import { configMap, job, manifest, NEXT_IMAGE, secret } from './support/manifests.js';
+import { configMap, job, manifest, NEXT_IMAGE, secret, service, statefulSet } from './support/manifests.js';
 import { test } from './support/test.js';
 
 const FAULTY = `apiVersion: v1
@@ -129,6 +129,31 @@ test.concurrent("a claim's immutable change is not answered with advice to delet
   const { stderr } = await exits(2, apply(ns, [claim(undefined)]));
   expect(stderr).toContain('its data may go with it');
   expect(stderr).toContain('nothing was written');
+});
+
+test.concurrent("a StatefulSet's immutable change names the field, which the server does not", async ({
+  ns,
+  expect,
+}) => {
+  await exits(0, apply(ns, [statefulSet('db', { replicas: 0 })]));
+  const { report } = await exits(
+    2,
+    apply(ns, [statefulSet('db', { replicas: 1, serviceName: 'other' })], '-o', 'json'),
+  );
+  expect(report?.problems).toMatchObject([
+    { reason: 'Immutable', message: expect.stringMatching(/^spec.serviceName: .*immutable/) },
+  ]);
+});
+
+test.concurrent('a Service can be created again with the node port that it holds', async ({ ns, expect }) => {
+  const exposed = (spec) => annotated(service('web', { type: 'LoadBalancer', ...spec }), RECREATE);
+  await exits(0, apply(ns, [exposed({ loadBalancerClass: 'example.com/a' })], '--wait=false'));
+  const { ports } = (await ns.get('service/web')).spec;
+  const { stdout } = await exits(
+    0,
+    apply(ns, [exposed({ loadBalancerClass: 'example.com/b', ports })], '--wait=false'),
+  );
+  expect(stdout).toContain('deleted and created again');
 });
 
 test.concurrent('many objects cost one list, a dry run each, and a write if changed', async ({ ns, expect }) => {

@@ -42,8 +42,12 @@ export function problemLines(problem: Problem, { style, namespace }: TextContext
 }
 
 export function tallyOf(objects: readonly ObjectReport[]): string {
-  return (['ready', 'unverified', 'suspended', 'progressing', 'failed'] as const)
-    .map((state) => [objects.filter((object) => object.state === state).length, state] as const)
+  // Where apply has not judged an object, what it did says more than a state.
+  const words = objects.map(({ state, reason }) =>
+    reason === 'NotAwaited' ? 'not awaited' : reason === 'NotWritten' ? 'not written' : state,
+  );
+  return ['ready', 'unverified', 'not awaited', 'suspended', 'progressing', 'not written', 'failed']
+    .map((word) => [words.filter((each) => each === word).length, word] as const)
     .filter(([amount]) => amount > 0)
     .map(([amount, state]) => `${amount} ${state}`)
     .join(', ');

@@ -98,7 +98,12 @@ export async function dryRunRecreation(
   await endpoint.remove(live.metadata.uid, true);
   // "Already exists" comes last, once validation and admission have passed.
   await endpoint.tryCreate(desired, manager).catch((error: unknown) => {
-    if (!hasStatus(error, 409)) throw error;
+    // A Service's pinned port or address is taken by the very Service that is about to go.
+    const isOwnAllocation = ({ message = '' }: { readonly message?: string }): boolean =>
+      /already allocated/.test(message) &&
+      stringifyJson(live.spec).includes(/Invalid value: (\S+):/.exec(message)?.[1] ?? message);
+    if (!hasStatus(error, 409) && !(hasStatus(error, 422) && error.details?.causes?.every(isOwnAllocation)))
+      throw error;
   });
   const standIn = await endpoint.apply(underUnusedName(desired), { manager, dryRun: true }).catch(() => undefined);
   if (!standIn) return desired;

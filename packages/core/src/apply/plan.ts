@@ -79,7 +79,7 @@ export function problemsOf(
   { forceConflicts }: PreviewOptions,
   scrub: Plan['scrub'],
 ): readonly Problem[] {
-  const refusals = check.refusal && !unchecked ? problemsFrom(item.manifest, check.refusal, scrub) : [];
+  const refusals = check.refusal && !unchecked ? problemsFrom(item.manifest, check.refusal, scrub, check.live) : [];
   return [
     ...(forceConflicts ? [] : check.conflicts.map((conflict) => conflictProblem(item.manifest, conflict))),
     ...refusals.map((problem) => withClashAdvice(problem, check)),

@@ -1,5 +1,6 @@
 import { HIDDEN, isSecret } from '../diff/secrets.js';
 import { placeOf } from '../manifest/locate.js';
+import { firstDeparture } from '../model/departure.js';
 import { ApiError, errorReport, hasStatus } from '../model/errors.js';
 import { type Json, sortedJson, valueAt } from '../model/json.js';
 import type { Manifest } from '../model/manifest.js';
@@ -7,8 +8,9 @@ import { type KubeObject, labelOf, refOf } from '../model/object.js';
 import type { Problem } from '../model/report.js';
 import { kubectl, oneLine } from '../model/text.js';
 import { type LocatedConflict, stepsOf } from '../ownership/conflicts.js';
-import type { FieldPath } from '../ownership/field-set.js';
+import { type FieldPath, fieldPath } from '../ownership/field-set.js';
 import { isItem, pathText } from '../ownership/fields.js';
+import { isStoredAs } from '../ownership/last-applied.js';
 import { DEFAULT_MANAGER, toolOf } from '../ownership/managers.js';
 import { undecodableIn } from './undecodable.js';
 
@@ -105,7 +107,12 @@ function conflictAdvice(path: string, manager: string): string {
 }
 
 /** A refusal as problems, each cut to the field that matters. `scrub` removes Secret values. */
-export function problemsFrom(manifest: Manifest, error: unknown, scrub: (text: string) => string): readonly Problem[] {
+export function problemsFrom(
+  manifest: Manifest,
+  error: unknown,
+  scrub: (text: string) => string,
+  live?: KubeObject,
+): readonly Problem[] {
   const clean = (text: string): string => {
     const general = isSecret(manifest.object)
       ? text.replace(
@@ -144,8 +151,27 @@ export function problemsFrom(manifest: Manifest, error: unknown, scrub: (text: s
     const [text, at] = [`${field}: ${clean(message)}`, stepsOf(field)];
     if (!saysImmutable(message)) return problem(manifest, 'Invalid', text, { at });
     const advice = immutableAdvice(manifest.object);
+    const culprits = field === 'spec' && live ? frozenChanges(manifest.object, live, message) : [];
+    if (culprits[0])
+      return problem(
+        manifest,
+        'Immutable',
+        `${culprits.map((name) => `spec.${name}`).join(', ')}: field is immutable`,
+        { advice, at: fieldPath('spec', culprits[0]) },
+      );
     return problem(manifest, 'Immutable', text.replace('Invalid value: field', 'field'), { advice, at });
   });
+}
+
+/** For some kinds the server lists the fields that may change, and not the one that did. */
+function frozenChanges(object: KubeObject, live: KubeObject, refusal: string): readonly string[] {
+  const mutable = /(?:other than|except) (.*)/.exec(refusal)?.[1];
+  if (!mutable || object.kind === 'Pod') return [];
+  const differs = (name: string): boolean =>
+    firstDeparture(valueAt(object, 'spec', name), valueAt(live, 'spec', name), name, isStoredAs) !== undefined;
+  return Object.keys(valueAt(object, 'spec') ?? {}).filter(
+    (name) => !new RegExp(`\\b${name.replace(/\W/g, '')}\\b`).test(mutable) && differs(name),
+  );
 }
 
 function schemaProblem(manifest: Manifest, line: string, clean: (text: string) => string): Problem {

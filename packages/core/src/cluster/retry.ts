@@ -5,7 +5,8 @@ export class FinalConnectionError extends ConnectionError {}
 
 const TRANSIENT_STATUSES = new Set([408, 429, 500, 502, 503, 504]);
 // The API server reports these faults of the object or of a webhook as its own.
-const PERMANENT_500 = /failed to create typed (patch|live) object|failed to convert new object|failed calling webhook/;
+const PERMANENT_500 =
+  /failed to create typed (patch|live) object|failed to convert new object|failed calling webhook|conversion webhook for .* failed/;
 
 /** Whether the same request may succeed later. */
 export function isTransient(error: unknown): boolean {

@@ -62,7 +62,10 @@ function runningFinding(subject: Subject, { status, isInit }: PodContainer): Fin
   return {
     ...common,
     reason: `${probe}ProbeFailed`,
-    message: withoutPod(event.message, pod).replace(/:$/, ''),
+    // The kubelet reports a port name that the container lacks as a number that it cannot parse.
+    message: withoutPod(event.message, pod)
+      .replace(/:$/, '')
+      .replace(/errored.*strconv.Atoi: parsing ("[^"]*").*/, 'failed: the container has no port named $1'),
     advice: "Check the probe's path and port, and what the container says",
   };
 }

@@ -71,7 +71,7 @@ function inWorkload(finding: Finding, workload: Rollout['workload']): Finding {
   if (!finding.clock?.startsWith('crash')) return finding;
   const isJob = isKind(workload, JOB);
   if (finding.crashes && !isJob) return finding;
-  const reason = finding.reason !== 'CrashLoop' ? finding.reason : isJob ? 'JobRetrying' : 'PodFailed';
+  const reason = finding.reason !== 'CrashLoop' ? finding.reason : isJob ? 'JobRetrying' : 'ContainerFailed';
   return { ...finding, reason, severity: 'slow', crashes: undefined };
 }
 

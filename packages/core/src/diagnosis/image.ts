@@ -93,7 +93,8 @@ export function imageFinding(subject: Subject, container: PodContainer): Finding
       severity: 'slow',
       advice: 'Check the image name and the registry',
     } as const;
-    return { ...finding(fault ?? unknown, answer), isVague: error === undefined };
+    const aside = fault?.reason === 'ImageUnauthorized' ? missingPullSecrets(subject) : '';
+    return { ...finding(fault ?? unknown, answer + aside), isVague: error === undefined };
   }
   if (reason !== 'ContainerCreating' && reason !== 'PodInitializing') return undefined;
   const [pulling, pulled] = [/^Pulling$/, /^(Pulled|Failed)$/].map((each) =>
@@ -108,6 +109,12 @@ export function imageFinding(subject: Subject, container: PodContainer): Finding
     message: `${image}: still being pulled`,
     hint: describePod(subject.pod),
   };
+}
+
+/** The kubelet pulls on without a Secret that it cannot find, and says so only in an event of its own. */
+function missingPullSecrets(subject: Subject): string {
+  const names = /\((.*?)\)/.exec(latestEvent(subject, /^FailedToRetrieveImagePullSecret$/)?.message ?? '')?.[1];
+  return names ? `\nThe kubelet could not find the pull secret ${oneLine(names)}.` : '';
 }
 
 /** Adds the image that worked before, and the command that returns to it. */

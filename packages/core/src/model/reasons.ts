@@ -41,6 +41,7 @@ export const CAUSE_TITLES = {
   PodTerminating: 'Pod slow to terminate',
   BlockedByOldPod: 'Held by a pod of an older revision',
   JobRetrying: 'Job attempt failed',
+  ContainerFailed: 'Container failed',
   JobFailed: 'Job failed',
   PodFailed: 'Pod failed',
   ProgressDeadlineExceeded: 'Progress deadline exceeded',

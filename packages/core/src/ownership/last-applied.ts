@@ -1,6 +1,7 @@
 import { firstDeparture } from '../model/departure.js';
 import { type Json, parseJson, sortedJson } from '../model/json.js';
 import { type KubeObject, LAST_APPLIED } from '../model/object.js';
+import { quantityOf } from '../model/quantity.js';
 import { desiredFrom } from './desired.js';
 import { fieldPath } from './field-set.js';
 
@@ -36,17 +37,8 @@ export function isAnnotationStale(live: KubeObject): boolean {
 }
 
 /** The server leaves out zero values and rewrites quantities. */
-function isStoredAs(written: Json | undefined, stored: Json | undefined): boolean {
+export function isStoredAs(written: Json | undefined, stored: Json | undefined): boolean {
   return written === stored || (!written && !stored) || quantityOf(written) === quantityOf(stored);
-}
-
-function quantityOf(value: Json | undefined): number {
-  const [, digits, suffix = ''] = /^([+-]?[\d.]+(?:[eE][+-]?\d+)?)([KMGTPE]i|[numkMGTPE])?$/.exec(String(value)) ?? [];
-  const scale =
-    suffix.length === 2
-      ? 1024 ** ('KMGTPE'.indexOf(suffix.charAt(0)) + 1)
-      : 1000 ** ('num kMGTPE'.indexOf(suffix || ' ') - 3);
-  return Number((Number(digits) * scale).toPrecision(12));
 }
 
 /** Byte for byte as kubectl writes it, or its next apply would report a change. */

@@ -3,6 +3,7 @@ import { conditionOf } from '../model/conditions.js';
 import type { Finding } from '../model/finding.js';
 import { type Kind, POD, type Typed, timeOf } from '../model/kinds.js';
 import { isLive } from '../model/pod.js';
+import { quantityOf } from '../model/quantity.js';
 import { kubectl, oneLine } from '../model/text.js';
 import { latestWarning, slowCause } from './patience.js';
 import { type Context, failed, progressing, ready, type Verdict } from './verdict.js';
@@ -15,7 +16,10 @@ const VOLUME: Kind<Typed<V1PersistentVolume>> = { apiVersion: 'v1', kind: 'Persi
 export function judgeClaim(claim: Claim, context: Context): Verdict {
   const { metadata, spec, status } = claim;
   if (status?.phase === 'Bound') {
-    if (conditionOf(claim, 'Resizing', 'True')) return progressing('Resizing', 'its volume is being resized');
+    // The new size is in the spec a moment before any condition tells of it.
+    const isSmall = quantityOf(status.capacity?.storage) < quantityOf(spec?.resources?.requests?.storage);
+    if (conditionOf(claim, 'Resizing', 'True') || (isSmall && !conditionOf(claim, 'FileSystemResizePending', 'True')))
+      return progressing('Resizing', 'its volume is being resized');
     const warnings = conditionOf(claim, 'FileSystemResizePending', 'True')
       ? ['its file system grows once a pod mounts it']
       : [];

@@ -106,3 +106,15 @@ test("an image's name cannot add a line to the message", () => {
   const web = pod('web', waiting('InvalidImageName', 'invalid reference format'), { container: { image: 'a\nready' } });
   expect(judged([web]).causes[0].message).toBe('a ready: invalid reference format');
 });
+
+test('a refused pull names the pull secret that does not exist', () => {
+  const web = pod('web', waiting('ErrImagePull', containerd(`${TOKEN}: 401 Unauthorized`)));
+  const lack = event(
+    web,
+    'FailedToRetrieveImagePullSecret',
+    'Unable to retrieve some image pull secrets (regcred); attempting to pull the image may not succeed.',
+  );
+  expect(judged([web, lack]).causes[0].message).toMatch(
+    /401 Unauthorized\nThe kubelet could not find the pull secret regcred\.$/,
+  );
+});

@@ -116,6 +116,14 @@ test.for([
     web(STARTING, {}, ['Unhealthy', 'Readiness probe failed: dial tcp 10.0.0.7:80: connect: connection refused']),
   ],
   [
+    'ReadinessProbeFailed slow',
+    'no port named "http"',
+    web(STARTING, {}, [
+      'Unhealthy',
+      'Readiness probe errored and resulted in unknown state: strconv.Atoi: parsing "http": invalid syntax',
+    ]),
+  ],
+  [
     'ReadinessGate slow',
     'example.com/lb is not set',
     web(UP, {

@@ -57,6 +57,16 @@ test.for([
   ['an APIService', [apiService(having('Available True'))], 'ready Ready'],
   ['a dead APIService', [apiService(having('Available False'))], 'progressing Unavailable APIServiceUnavailable'],
   ['a bound claim', [claim({ phase: 'Bound' })], 'ready Ready'],
+  [
+    'a claim that has just asked for more',
+    [claim({ phase: 'Bound', capacity: { storage: '1Gi' } }, { resources: { requests: { storage: '2G' } } })],
+    'progressing Resizing',
+  ],
+  [
+    'a claim that got more than it asked for',
+    [claim({ phase: 'Bound', capacity: { storage: '1Gi' } }, { resources: { requests: { storage: '1G' } } })],
+    'ready Ready',
+  ],
   ['a growing claim', [claim({ phase: 'Bound', ...having('Resizing True') })], 'progressing Resizing'],
   [
     'a claim that grows when mounted',
