@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
 
@@ -6,6 +7,8 @@ const alias = { '@rollout-await/core/internal': source('internal.ts'), '@rollout
 
 export default defineConfig({
   test: {
+    // End-to-end tests mostly wait, so even two cores can carry several files at once.
+    maxWorkers: Math.max(4, availableParallelism() - 1),
     projects: [
       {
         resolve: { alias },

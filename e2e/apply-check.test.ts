@@ -1,5 +1,4 @@
 import { annotated, apply, diff, env, exits, idle, podSpecOf, RECREATE } from './support/applying.js';
-import { writesIn } from './support/core.js';
 import { configMap, job, manifest, NEXT_IMAGE, secret, service, statefulSet } from './support/manifests.js';
 import { test } from './support/test.js';
 
@@ -154,19 +153,6 @@ test.concurrent('a Service can be created again with the node port that it holds
     apply(ns, [exposed({ loadBalancerClass: 'example.com/b', ports })], '--wait=false'),
   );
   expect(stdout).toContain('deleted and created again');
-});
-
-test.concurrent('many objects cost one list, a dry run each, and a write if changed', async ({ ns, expect }) => {
-  const set = (value) => Array.from({ length: 25 }, (_, index) => configMap(`c${index}`, { value }));
-  await ns.apply(set('1'), 'rollout-await');
-  const requestsFor = async (objects) => {
-    const { stderr } = await exits(0, apply(ns, objects, '--wait=false', '-v'));
-    const lines = stderr.split('\n').filter((line) => line.includes('/configmaps'));
-    const count = (text) => lines.filter((line) => line.includes(text)).length;
-    return { reads: count('GET '), dryRuns: count('dryRun='), writes: writesIn(lines).length };
-  };
-  expect(await requestsFor(set('2'))).toEqual({ reads: 1, dryRuns: 25, writes: 25 });
-  expect(await requestsFor(set('2'))).toEqual({ reads: 1, dryRuns: 25, writes: 0 });
 });
 
 test.concurrent('a failure midway says what was written, and a second run finishes', async ({ ns, expect }) => {

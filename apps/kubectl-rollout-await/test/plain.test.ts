@@ -44,6 +44,15 @@ describe('plain lines', () => {
     ]);
   });
 
+  test('a cause is told again when its log lines arrive, and then no more', () => {
+    const { view, lines } = open();
+    const cause = { reason: 'CrashLoop', severity: 'stuck', message: 'exits with code 3' };
+    for (const logs of [undefined, ['first', 'last words'], undefined, ['again']])
+      view.show(status({ causes: [{ ...cause, logs }] }));
+    view.close();
+    expect(lines.filter((line) => line.includes('│')).map((line) => line.trim())).toEqual(['│ last words']);
+  });
+
   test('in an outage the heartbeat does not repeat a stale state', () => {
     const { view, lines } = open();
     view.show(status());

@@ -64,8 +64,12 @@ export function plainView(options: PlainOptions): View {
       if (!before?.warnings?.includes(warning))
         print(elapsedMs, [`${mark} ${nameOf(object, namespace)}: ${printable(warning)}`]);
     }
-    for (const cause of object.causes.filter((each) => !known.has(identityOf(each)))) {
-      known.add(identityOf(cause));
+    for (const cause of object.causes) {
+      // Log lines come a moment after the cause, and are news then.
+      const identity = identityOf(cause);
+      const news = cause.logs ? `${identity} with logs` : identity;
+      if (known.has(news)) continue;
+      known.add(identity).add(news);
       const details = options.outlivesFailures ? causeLines(cause, style).slice(1) : briefly(cause);
       print(elapsedMs, [`${mark} ${nameOf(object, namespace)}: ${headingOf(cause, style)}`, ...details]);
     }
