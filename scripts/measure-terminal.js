@@ -70,7 +70,8 @@ async function measure(cols, rows) {
     onOutput();
   });
   const early = pty.onExit(() => {
-    throw new Error(`the plugin ended: ${output}`);
+    console.error(`The plugin ended: ${output}`);
+    process.exit(1);
   });
   const shown = (pattern) =>
     new Promise((resolve) => {
@@ -80,6 +81,11 @@ async function measure(cols, rows) {
   await shown(new RegExp(` ${BROKEN} failed|✖ \\S*${BROKEN} `));
   await sleep(1000);
 
+  const cpuTicks = () => {
+    const fields = readFileSync(`/proc/${pty.pid}/stat`, 'utf8').split(') ')[1].split(' ');
+    return Number(fields[11]) + Number(fields[12]);
+  };
+  const beforeKeys = cpuTicks();
   const latencies = [];
   for (let press = 0; press < PRESSES; press++) {
     const began = performance.now();
@@ -89,20 +95,18 @@ async function measure(cols, rows) {
     latencies.push(performance.now() - began);
     await sleep(50);
   }
+  const keyTicks = cpuTicks() - beforeKeys;
   latencies.sort((a, b) => a - b);
 
   pty.write('g');
   await sleep(2000);
-  const cpuTicks = () => {
-    const fields = readFileSync(`/proc/${pty.pid}/stat`, 'utf8').split(') ')[1].split(' ');
-    return Number(fields[11]) + Number(fields[12]);
-  };
   const before = cpuTicks();
   await sleep(IDLE_SECONDS * 1000);
   const result = {
     'key, median ms': Math.round(latencies[PRESSES / 2]),
     'key, p95 ms': Math.round(latencies[PRESSES * 0.95]),
     'key, worst ms': Math.round(latencies.at(-1)),
+    'key, CPU ms': Math.round((keyTicks * 10) / PRESSES),
     'idle, % of a core': Number(((cpuTicks() - before) / IDLE_SECONDS).toFixed(1)),
     'RSS MiB': Math.round(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pty.pid}/status`, 'utf8'))[1] / 1024),
   };

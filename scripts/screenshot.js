@@ -11,7 +11,7 @@ import { svgOf } from './terminal-svg.js';
 
 const inRepository = (path) => fileURLToPath(new URL(`../${path}`, import.meta.url));
 const PLUGIN = inRepository('dist/kubectl-rollout_await');
-const SIZE = { cols: 104, rows: 28 };
+const SIZE = { cols: 104, rows: 27 };
 const SCENE = [/Image not found.*fails in/, /Crash loop/, /FATAL/, /2 restarts/, /3 ready/];
 
 function workload(kind, name, replicas, tag, more = {}) {

@@ -1,9 +1,11 @@
-import { type Observation, type Playback, STATES_BY_URGENCY } from '@rollout-await/core/internal';
+import type { Observation, Playback } from '@rollout-await/core/internal';
 import { wholeSeconds } from '../cause-text.js';
 import { elide, type Line, lineWidth, paragraph, type Span, spread } from '../text.js';
-import { stateMark, type Theme } from '../theme.js';
+import { isStuck, stateMark, stuckMark, type Theme } from '../theme.js';
 import type { Look } from './look.js';
 import type { World } from './world.js';
+
+const STANDINGS = ['failed', 'stuck', 'suspended', 'progressing', 'unverified', 'ready'] as const;
 
 /** Where we are and how things stand; below that, a recording's position, an outage and the latest warning. */
 export function headerLines(observation: Observation, world: World, width: number, look: Look): readonly Line[] {
@@ -31,10 +33,14 @@ function titleLine({ context, namespace, playback }: Observation, world: World, 
     : playback
       ? ['replay', colours.magenta]
       : [`${glyphs.live} live`, colours.green];
+  const standings = world.watched.map(({ report }) =>
+    report.state === 'progressing' && isStuck(report) ? 'stuck' : report.state,
+  );
   const totals = (hasWords: boolean): Line =>
-    STATES_BY_URGENCY.flatMap((state): Line => {
-      const amount = world.watched.filter(({ report }) => report.state === state).length;
-      return amount > 0 ? [stateMark(state, theme), [`${amount}${hasWords ? ` ${state}` : ''}  `]] : [];
+    STANDINGS.flatMap((standing): Line => {
+      const amount = standings.filter((each) => each === standing).length;
+      const mark = standing === 'stuck' ? stuckMark(theme) : stateMark(standing, theme);
+      return amount > 0 ? [mark, [`${amount}${hasWords ? ` ${standing}` : ''}  `]] : [];
     });
   const right: Line = [...totals(lineWidth(totals(true)) + 36 <= width), [' '], contact, [' ']];
   const scope = namespace ?? 'all namespaces';

@@ -169,10 +169,10 @@ export function podStatus(
   return [[status, paint], ...(restarts > 0 ? [[`, ${count(restarts, 'restart')}`] as const] : [])];
 }
 
-/** Short of room, the registry goes before the tag does. */
+/** Without the registry, which the detail shows, so that the tags line up. */
 function imageText(images: readonly string[], width: number, { glyphs }: Theme): string {
   const short = images.map((image) => image.replace(/^.*\//, '').replace(/(@sha256:.{8}).*/, '$1'));
   const more = images.length > 1 ? ` +${images.length - 1}` : '';
-  const fitting = [images.join(', '), short.join(', ')].find((text) => text.length <= width);
-  return fitting ?? elide(short[0] ?? '', width - more.length, glyphs.ellipsis, 0.3) + more;
+  const all = short.join(', ');
+  return all.length <= width ? all : elide(short[0] ?? '', width - more.length, glyphs.ellipsis, 0.3) + more;
 }

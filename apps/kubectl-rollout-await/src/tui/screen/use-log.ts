@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { errorReport, type Observation } from '@rollout-await/core/internal';
+import type { Observation } from '@rollout-await/core/internal';
 import { useEffect, useRef, useState } from 'react';
 
 export interface LogSource {
@@ -72,7 +72,7 @@ async function follow(
       }
       tell({ lines, state: 'ended' });
     } catch (error) {
-      tell({ lines, state: 'ended', error: errorReport(error).message });
+      tell({ lines, state: 'ended', error: error instanceof Error ? error.message : String(error) });
     }
     if (!isEndless) return;
   }
