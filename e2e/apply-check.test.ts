@@ -1,4 +1,5 @@
 import { annotated, apply, diff, env, exits, idle, podSpecOf, RECREATE } from './support/applying.js';
+import { writesIn } from './support/core.js';
 import { configMap, job, manifest, NEXT_IMAGE, secret, service, statefulSet } from './support/manifests.js';
 import { test } from './support/test.js';
 

@@ -1,4 +1,4 @@
-// As a stranger would: from a copy of the sources with nothing built, into folders outside it.
+// As a stranger would: into folders outside the repository.
 import { execFile } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
@@ -8,14 +8,13 @@ import { fileURLToPath, pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { load } from 'js-yaml';
 import { extract } from 'tar';
-import { afterAll, beforeAll } from 'vitest';
+import { afterAll } from 'vitest';
 import { deployment } from './support/manifests.js';
 import { test } from './support/test.js';
 import { PROBED } from './support/waiting.js';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 const scratch = mkdtempSync(join(tmpdir(), 'install-'));
-const copy = join(scratch, 'sources');
 const { version } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
 
 // `npm test` hands its own settings down, and they would steer these runs.
@@ -35,11 +34,18 @@ async function run(cwd, command, args, more = {}) {
   return stdout.trim();
 }
 
-let tarball = '';
-beforeAll(async () => {
+/** The repository is built by now, and other tests are running what it built. */
+async function pack(...flags) {
+  const printed = await run(root, 'npm', ['pack', '--ignore-scripts', '--pack-destination', scratch, ...flags]);
+  return join(scratch, printed.split('\n').at(-1) ?? '');
+}
+
+/** A repository of the sources as they are now, with nothing installed or built. */
+async function gitUrl() {
+  const copy = join(scratch, 'sources');
   cpSync(root, copy, {
     recursive: true,
-    filter: (path) => !/^(node_modules|dist|release|\.git|\.turbo)$/.test(basename(path)),
+    filter: (path) => path === root || !/^(node_modules|dist|release|\.git|\.turbo)$/.test(basename(path)),
   });
   const identity = ['-c', 'user.name=test', '-c', 'user.email=test@example.com', '-c', 'commit.gpgsign=false'];
   for (const args of [
@@ -48,8 +54,9 @@ beforeAll(async () => {
     ['commit', '-qm', 'Sources'],
   ])
     await run(copy, 'git', [...identity, ...args]);
-  tarball = join(copy, (await run(copy, 'npm', ['pack'])).split('\n').at(-1) ?? '');
-}, 240_000);
+  return `git+${pathToFileURL(copy)}`;
+}
+
 afterAll(() => rmSync(scratch, { recursive: true, force: true }));
 
 async function expectToWork(bin, ns, expect) {
@@ -70,7 +77,7 @@ async function expectToWork(bin, ns, expect) {
 
 test.for(['tarball', 'git URL'])(
   'npm installs the plugin from its %s',
-  { timeout: 240_000 },
+  { timeout: 600_000 },
   async (source, { ns, expect }) => {
     const prefix = join(scratch, ns.name);
     mkdirSync(join(prefix, 'lib'), { recursive: true });
@@ -79,7 +86,7 @@ test.for(['tarball', 'git URL'])(
       '-g',
       '--prefix',
       prefix,
-      source === 'tarball' ? tarball : `git+${pathToFileURL(copy)}`,
+      source === 'tarball' ? await pack() : await gitUrl(),
     ]);
     await expectToWork(join(prefix, 'bin'), ns, expect);
     expect(await run(scratch, join(prefix, 'bin', 'kubectl_complete-rollout_await'), ['mig'])).toMatch(/^migrate\t/);
@@ -87,9 +94,9 @@ test.for(['tarball', 'git URL'])(
 );
 
 test('the release archive is what its krew manifest says, and runs through a link', async ({ ns, expect }) => {
-  await run(copy, process.execPath, ['scripts/release.js', 'https://example.com/v1']);
-  const [{ uri, sha256, bin }] = load(readFileSync(join(copy, 'release/rollout-await.yaml'), 'utf8')).spec.platforms;
-  const file = join(copy, 'release', uri.replace('https://example.com/v1/', ''));
+  await run(root, process.execPath, ['scripts/release.js', 'https://example.com/v1']);
+  const [{ uri, sha256, bin }] = load(readFileSync(join(root, 'release/rollout-await.yaml'), 'utf8')).spec.platforms;
+  const file = join(root, 'release', uri.replace('https://example.com/v1/', ''));
   expect(createHash('sha256').update(readFileSync(file)).digest('hex')).toBe(sha256);
 
   const [store, links] = ['store', 'links'].map((name) => mkdtempSync(join(scratch, name)));
@@ -101,14 +108,14 @@ test('the release archive is what its krew manifest says, and runs through a lin
   );
 });
 
-test("the library's documented examples type-check and run in a project of their own", { timeout: 240_000 }, async ({
+test("the library's documented examples type-check and run in a project of their own", { timeout: 600_000 }, async ({
   ns,
   expect,
 }) => {
   const project = mkdtempSync(join(scratch, 'project'));
-  const packed = await run(copy, 'npm', ['pack', '-w', '@rollout-await/core']);
+  const packed = await pack('-w', '@rollout-await/core');
   writeFileSync(join(project, 'package.json'), '{ "type": "module" }');
-  await run(project, 'npm', ['install', '--ignore-scripts', join(copy, packed.split('\n').at(-1) ?? '')]);
+  await run(project, 'npm', ['install', '--ignore-scripts', packed]);
   mkdirSync(join(project, 'k8s'));
   writeFileSync(join(project, 'k8s/app.yaml'), JSON.stringify(deployment('web', PROBED)));
 

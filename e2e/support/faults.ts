@@ -15,8 +15,8 @@ export async function heldBehindProxy(
   const [proxy] = await Promise.all([ns.faultProxy(options), ns.apply(deployment('web', HELD))]);
   const run = startWait(ns, `deploy/web ${flags}`.trim(), { kubeconfig: proxy.kubeconfig });
   await run.untilOutput(IS_HELD);
-  // Each list is followed by its watch.
-  await ns.until(() => proxy.requests.filter(({ isWatch }) => isWatch).length * 2 >= proxy.requests.length);
+  // Each list is followed by its watch, though a busy server may make it take several tries.
+  await ns.until(() => ['deployments', 'replicasets', 'pods'].every((plural) => asked(proxy, plural).at(-1)?.isWatch));
   return { proxy, run };
 }
 

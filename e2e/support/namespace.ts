@@ -26,6 +26,13 @@ export interface PluginOptions extends RunOptions {
   readonly kubeconfig?: string;
 }
 
+const POD_MAKERS = [
+  '/apis/apps/v1/*/deployments',
+  '/apis/apps/v1/*/statefulsets',
+  '/apis/apps/v1/*/daemonsets',
+  '/apis/batch/v1/*/jobs',
+  '/api/v1/*/pods',
+];
 const RBAC = 'rbac.authorization.k8s.io';
 /** Each would make a test depend on where it is run. */
 const AMBIENT =
@@ -64,7 +71,15 @@ export class Namespace extends Objects {
     for (const { name } of groups.some(({ name }) => name === this.group) ? await this.definitions() : []) {
       this.clusterScoped.add(`/apis/apiextensions.k8s.io/v1/customresourcedefinitions/${name}`);
     }
-    await Promise.all([...this.clusterScoped].map((path) => this.api.find(path, { method: 'DELETE' })));
+    // Deleting a namespace takes the server a hundred requests. On a throwaway cluster, stopping its pods is enough.
+    const isThrowaway = this.cluster.auditLog !== undefined;
+    const paths = isThrowaway
+      ? [
+          ...[...this.clusterScoped].filter((path) => !path.startsWith('/api/v1/namespaces/')),
+          ...POD_MAKERS.map((each) => `${each.replace('*', `namespaces/${this.name}`)}?propagationPolicy=Background`),
+        ]
+      : [...this.clusterScoped];
+    await Promise.all(paths.map((path) => this.api.find(path, { method: 'DELETE' })));
     await rm(this.folder, { recursive: true, force: true });
   }
 

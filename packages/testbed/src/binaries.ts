@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
-import { accessSync, constants } from 'node:fs';
-import { mkdir, mkdtemp, rm, symlink } from 'node:fs/promises';
+import { accessSync, constants, lstatSync, rmSync, symlinkSync } from 'node:fs';
+import { mkdir, mkdtemp, rm } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { basename, delimiter, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
@@ -95,8 +95,9 @@ async function install({ name, programs, packages }: Toolset, options: BinaryOpt
     const args = ['create', '--yes', '--quiet', '--prefix', prefix, '--override-channels', '--channel', 'conda-forge'];
     await promisify(execFile)(installer, [...args, ...packages], { env, maxBuffer: 64 << 20 });
     if (!isComplete(join(prefix, 'bin'))) throw new Error(`the packages lack one of ${programs.join(', ')}`);
-    if (!isComplete(bin)) await rm(link, { force: true });
-    await symlink(join(basename(staging), 'env'), link);
+    // Only a broken link is replaced: removing one that is absent now could remove a rival's.
+    if (lstatSync(link, { throwIfNoEntry: false }) && !isComplete(bin)) rmSync(link);
+    symlinkSync(join(basename(staging), 'env'), link);
   } catch (error) {
     await rm(staging, { recursive: true, force: true });
     if (isComplete(bin)) return bin; // Another process got there first.

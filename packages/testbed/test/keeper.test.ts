@@ -3,7 +3,7 @@ import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'no
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { build } from 'esbuild';
+import { build } from 'rolldown';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 
 const root = mkdtempSync(join(tmpdir(), 'keeper-'));
@@ -15,10 +15,8 @@ const OWNER = `
 
 // The keeper is a process of its own, so it has to be JavaScript.
 beforeAll(async () => {
-  const entryPoints = ['keeper', 'keeper-main'].map((name) =>
-    fileURLToPath(new URL(`../src/${name}.ts`, import.meta.url)),
-  );
-  await build({ entryPoints, outdir: root, bundle: true, platform: 'node', format: 'esm' });
+  const input = ['keeper', 'keeper-main'].map((name) => fileURLToPath(new URL(`../src/${name}.ts`, import.meta.url)));
+  await build({ input, platform: 'node', output: { dir: root, format: 'esm' } });
   writeFileSync(join(root, 'package.json'), '{"type":"module"}');
   writeFileSync(join(root, 'owner.js'), OWNER);
 });
