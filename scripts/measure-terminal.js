@@ -54,7 +54,11 @@ const cluster = Array.from({ length: WORKLOADS }, (_, index) => objectsOf(index)
 const server = createServer((request, response) => {
   const { pathname, searchParams } = new URL(request.url, 'http://localhost');
   response.writeHead(200, { 'content-type': 'application/json' });
-  if (searchParams.has('watch')) return response.flushHeaders();
+  if (searchParams.has('watch')) {
+    // A watch that outlived its timeout in silence would be taken for a cut connection.
+    setTimeout(() => response.end(), Number(searchParams.get('timeoutSeconds') ?? 600) * 1000).unref();
+    return response.flushHeaders();
+  }
   const items = cluster.flatMap((objects) => objects[pathname.split('/').at(-1)] ?? []);
   response.end(JSON.stringify({ metadata: { resourceVersion: '1' }, items }));
 }).listen(0, '127.0.0.1');

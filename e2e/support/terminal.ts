@@ -3,7 +3,7 @@ import xterm from '@xterm/headless';
 import type { RunOptions } from './child.js';
 import { until } from './until.js';
 
-export const KEYS = { enter: '\r', tab: '\t', escape: '\x1b', down: '\x1b[B', ctrlC: '\x03', ctrlZ: '\x1a' };
+export const KEYS = { enter: '\r', tab: '\t', ctrlC: '\x03' };
 
 /** A shell script in a real pseudo-terminal, and a terminal emulator that reads what it shows. */
 export class Terminal {

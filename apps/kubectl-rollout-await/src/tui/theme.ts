@@ -25,7 +25,7 @@ const UNICODE = {
 const ASCII: typeof UNICODE = {
   ellipsis: '~',
   cursor: '>',
-  closed: '+',
+  closed: '>',
   open: '-',
   branch: '|-',
   lastBranch: '`-',

@@ -16,7 +16,7 @@ export interface LiveFrame {
 
 const FRAME_MS = 100;
 /** Beyond this, the eye loses the way from a row to its time. */
-const MAX_WIDTH = 110;
+const MAX_WIDTH = 130;
 
 export function liveFrame({ style, namespace, elapsedMs }: TextContext & { elapsedMs(): number }, io: Io): LiveFrame {
   const theme = themeFor(style);

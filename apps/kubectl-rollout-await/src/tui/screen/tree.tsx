@@ -1,5 +1,6 @@
-import { count, labelOf, type PodSummary, type Revision, titleOf } from '@rollout-await/core/internal';
+import { count, type PodSummary, type Revision, titleOf } from '@rollout-await/core/internal';
 import type { ReactElement } from 'react';
+import { nameOf } from '../../output/wording.js';
 import { countdownText, wholeSeconds } from '../cause-text.js';
 import { Lines, type Size } from '../lines.js';
 import { podBar } from '../pod-bar.js';
@@ -131,10 +132,9 @@ function objectCells({ watched }: Row, columns: Columns, { theme, clock, namespa
   const message: Span = [report.message, state === 'ready' ? colours.dim : undefined];
   const warning: Line = warnings.map((text) => [`${marks.cause} ${text} `, colours.yellow]);
   const tally = replicas ? `${replicas.available}/${replicas.desired} `.padEnd(4) : '';
-  const prefix = report.namespace && report.namespace !== namespace ? `${report.namespace} ` : '';
   return {
     mark: objectMark(report, theme),
-    name: [prefix + shortLabel(labelOf(report)), state === 'ready' ? undefined : colours.bold],
+    name: [shortLabel(nameOf(report, namespace)), state === 'ready' ? undefined : colours.bold],
     status: cause ? [[title, causePaint(cause, theme)], ...countdown] : warning[0] ? warning : [message],
     pods: [[tally], ...podBar(report, columns.pods - tally.length, theme)],
     createdAt,

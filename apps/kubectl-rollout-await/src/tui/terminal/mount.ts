@@ -1,7 +1,8 @@
 import { Writable } from 'node:stream';
 import { render } from 'ink';
-import type { ReactElement } from 'react';
+import { createElement, type ReactElement } from 'react';
 import type { Size } from '../lines.js';
+import { StandIn, standIns } from './stand-ins.js';
 
 /** Where frames go. */
 export interface Surface {
@@ -28,10 +29,11 @@ export function mount(
   { stdout, keys }: { readonly stdout: NodeJS.WriteStream; readonly keys?: NodeJS.ReadStream },
   onError: (error: unknown) => void,
 ): Mounted {
+  const { standIn, fill } = standIns();
   const frames = new Writable({
     decodeStrings: false,
     write(frame: string, _, done) {
-      if (frame !== '') surface.paint(frame.split('\n'));
+      if (frame !== '') surface.paint(fill(frame));
       done();
     },
   });
@@ -47,7 +49,7 @@ export function mount(
   });
   ink.waitUntilExit().catch(onError);
   return {
-    draw: ink.rerender,
+    draw: (element) => ink.rerender(createElement(StandIn, { value: standIn }, element)),
     close() {
       surface.close();
       ink.unmount();
