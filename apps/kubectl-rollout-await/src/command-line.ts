@@ -50,7 +50,9 @@ export function parseCommandLine(words: readonly string[]): CommandLine {
 }
 
 function split(words: readonly string[], flags: Flags): ReturnType<typeof Parser> {
-  return Parser([...spellOut(words, flags)], {
+  // yargs takes a pair of quotes off a value, which would break `'a' in data && data.a == 'b'`. So it gets one to take.
+  const quoted = spellOut(words, flags).map((word) => word.replace(/^(--[^=]+=)(.*)$/s, '$1"$2"'));
+  return Parser(quoted, {
     string: Object.keys(flags),
     configuration: { 'camel-case-expansion': false, 'dot-notation': false, 'parse-positional-numbers': false },
   });

@@ -21,6 +21,11 @@ test.each([
   expect([parsed.command.name, parsed.operands, parsed.values]).toEqual([name, operands, values]);
 });
 
+test.each(["'a' in data && data.a == 'b'", '"a" == "b"', '"', "it's"])('the value %s keeps its quotes', (value) => {
+  const { values } = parseCommandLine(['cm/a', '--ready-when', value, `--for=${value}`, `--for=${value}`]);
+  expect(values).toEqual({ 'ready-when': value, for: [value, value] });
+});
+
 test.each([
   ['aply -f k8s', 'unknown command "aply". Did you mean "apply"?'],
   ['wyh deploy/web --x', 'unknown flag --x'],
