@@ -48,6 +48,13 @@ test.each([
   expect(casesIn(xml).map(resultOf).join(' ')).toBe(results);
 });
 
+test.each([
+  ['pending', 0],
+  ['error', 1],
+])('in JUnit, a dry run with outcome %s has %i errors, as its exit code says', (outcome, errors) => {
+  expect(junitOf(report(outcome, [], { command: 'diff' }))).toContain(`errors="${errors}"`);
+});
+
 const PIECES = [
   '<b>',
   ']]>',

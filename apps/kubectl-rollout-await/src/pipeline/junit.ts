@@ -1,7 +1,7 @@
 import type { ObjectRef, ObjectReport } from '@rollout-await/core';
 import { labelOf } from '@rollout-await/core/internal';
 import { printable } from '../output/printable.js';
-import { type Document, diagnosisOf, standingOf, verdictsIn } from './document.js';
+import { type Document, diagnosisOf, isDiff, standingOf, verdictsIn } from './document.js';
 
 type Attributes = Readonly<Record<string, string | number | undefined>>;
 
@@ -58,7 +58,9 @@ export function junitOf(document: Document): string {
     });
   }
   const tally = (tag: string): number => cases.filter(({ result }) => result?.tag === tag).length;
-  if (outcome !== 'ready' && tally('failure') + tally('error') === 0) {
+  // Differences are what a dry run is for.
+  const hasPassed = isDiff(document) ? outcome !== 'error' : outcome === 'ready';
+  if (!hasPassed && tally('failure') + tally('error') === 0) {
     cases.push({
       attributes: { classname: 'rollout-await', name: 'run' },
       result: { tag: 'error', attributes: { type: error?.reason ?? outcome, message: error?.message ?? outcome } },
