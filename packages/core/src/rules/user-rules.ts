@@ -88,7 +88,9 @@ function judge(object: KubeObject, rule: UserRule, own: Verdict): Verdict {
   const result = readyWhen ? compileCel(readyWhen)(object) : true;
   if (result !== true)
     return unmet(`waiting for ${readyWhen}${result && object.kind !== 'Secret' ? ` (${result})` : ''}`, own);
-  return ready(oneLine(`met: ${[...wanted, readyWhen].filter(Boolean).join(', ')}`), {
+  // A rule that a Secret meets may spell out its value.
+  const what = object.kind === 'Secret' ? 'the rule that was given' : [...wanted, readyWhen].filter(Boolean).join(', ');
+  return ready(oneLine(`met: ${what}`), {
     reason: 'ConditionMet',
     replicas: own.replicas,
     isFinal: own.isFinal,

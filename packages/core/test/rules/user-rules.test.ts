@@ -43,6 +43,15 @@ describe('expressions', () => {
     for (const options of [{ for: ['jsonpath={.data.key}=x'] }, { readyWhen: 'data[data.key] == 1' }])
       expect(JSON.stringify(await explained(secret, options))).not.toContain('aHVudGVy');
   });
+
+  test("a Secret's value is not quoted by the rule that it meets", async () => {
+    const secret = object('v1', 'Secret', 'key', { data: { key: 'aHVudGVy' } });
+    for (const options of [{ for: ['jsonpath={.data.key}=aHVudGVy'] }, { readyWhen: "data.key == 'aHVudGVy'" }]) {
+      const report = await explained(secret, options);
+      expect(report.reason).toBe('ConditionMet');
+      expect(JSON.stringify(report)).not.toContain('aHVudGVy');
+    }
+  });
 });
 
 describe('rule files', () => {
