@@ -6,6 +6,7 @@ export type { WaitOptions } from './await/options.js';
 export type { Selection } from './await/selection.js';
 export type { Cluster } from './cluster/cluster.js';
 export { type ConnectOptions, connect } from './cluster/connect.js';
+export type { FieldChange } from './diff/field-changes.js';
 export { awaitObjects, explainObjects } from './live/await-objects.js';
 export type { AwaitOptions } from './live/session.js';
 export type { ReadOptions } from './manifest/read.js';
@@ -14,11 +15,13 @@ export type {
   MigrationReport,
   ObjectMigration,
 } from './migrate/migrate-objects.js';
-export { ApiError, ConnectionError, InputError, RolloutAwaitError } from './model/errors.js';
+export { ApiError, type ApiErrorDetails, ConnectionError, InputError, RolloutAwaitError } from './model/errors.js';
+export type { Json } from './model/json.js';
 export type { Manifest } from './model/manifest.js';
 export type { KubeObject, ObjectRef, Place } from './model/object.js';
 export type {
   AppliedEvent,
+  AppliedObject,
   Cause,
   ConnectionEvent,
   ObjectReport,
@@ -34,4 +37,5 @@ export type {
   WarningEvent,
 } from './model/report.js';
 export { applyManifests, diffManifests, migrateObjects, parseRules, readManifests } from './on-demand.js';
+export type { Conflict } from './ownership/conflicts.js';
 export type { KindRule } from './rules/user-rules.js';
