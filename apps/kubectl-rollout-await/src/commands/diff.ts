@@ -2,8 +2,8 @@ import { type Cluster, diffManifests, type Manifest } from '@rollout-await/core'
 import { CONNECTION_FLAGS, withCluster } from '../flags/connection.js';
 import type { Values } from '../flags/flag.js';
 import { OUTPUT_FLAGS, SUMMARY_FLAGS } from '../flags/output.js';
-import { PREVIEW_FLAGS, previewOptionsFrom, requiredManifests } from '../flags/ownership.js';
-import { FILE_FLAGS } from '../flags/targets.js';
+import { PREVIEW_FLAGS, previewOptionsFrom } from '../flags/ownership.js';
+import { FILE_FLAGS, requiredManifests } from '../flags/targets.js';
 import { diffLines } from '../output/diff-text.js';
 import { presentDocument } from '../output/present.js';
 import type { Io } from '../process.js';

@@ -1,8 +1,6 @@
-import { InputError, type Manifest, type PreviewOptions } from '@rollout-await/core';
-import { parseSelector } from '@rollout-await/core/internal';
+import type { PreviewOptions } from '@rollout-await/core';
 import type { Io } from '../process.js';
 import { text, texts, toggle, type Values } from './flag.js';
-import { type FILE_FLAGS, manifestsFrom } from './targets.js';
 import { CONCURRENCY } from './waiting.js';
 
 export const OWNERSHIP_FLAGS = {
@@ -26,19 +24,4 @@ export function previewOptionsFrom(flags: Values<typeof PREVIEW_FLAGS>, { signal
     showSecrets: flags['show-secrets'],
     signal,
   };
-}
-
-/** The manifests for a command that takes nothing but files. */
-export async function requiredManifests(
-  [operand]: readonly string[],
-  flags: Values<typeof FILE_FLAGS>,
-  io: Io,
-): Promise<readonly Manifest[]> {
-  if (operand !== undefined)
-    throw new InputError(`unexpected "${operand}". Name each file with -f, or a kustomization with -k.`);
-  const matches = parseSelector(flags.selector ?? '');
-  const manifests = (await manifestsFrom(flags, io))?.filter(({ object }) => matches(object.metadata.labels));
-  if (!manifests) throw new InputError('name the manifests with -f FILE, -f DIR, -f - or -k DIR');
-  if (manifests.length === 0) throw new InputError(`no object in the files matches ${flags.selector}`);
-  return manifests;
 }

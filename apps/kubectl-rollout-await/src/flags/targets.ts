@@ -1,4 +1,5 @@
-import { type Manifest, type ReadOptions, readManifests, type Selection } from '@rollout-await/core';
+import { InputError, type Manifest, type ReadOptions, readManifests, type Selection } from '@rollout-await/core';
+import { parseSelector } from '@rollout-await/core/internal';
 import { warn } from '../output/notice.js';
 import type { Io } from '../process.js';
 import { text, texts, toggle, type Values } from './flag.js';
@@ -41,4 +42,19 @@ export async function selectionFrom(
 ): Promise<Selection> {
   const { selector, all, 'all-namespaces': allNamespaces } = flags;
   return { resources, selector, all, allNamespaces, manifests: await manifestsFrom(flags, io) };
+}
+
+/** The manifests for a command that takes nothing but files. */
+export async function requiredManifests(
+  [operand]: readonly string[],
+  flags: Values<typeof FILE_FLAGS>,
+  io: Io,
+): Promise<readonly Manifest[]> {
+  if (operand !== undefined)
+    throw new InputError(`unexpected "${operand}". Name each file with -f, or a kustomization with -k.`);
+  const matches = parseSelector(flags.selector ?? '');
+  const manifests = (await manifestsFrom(flags, io))?.filter(({ object }) => matches(object.metadata.labels));
+  if (!manifests) throw new InputError('name the manifests with -f FILE, -f DIR, -f - or -k DIR');
+  if (manifests.length === 0) throw new InputError(`no object in the files matches ${flags.selector}`);
+  return manifests;
 }

@@ -40,7 +40,7 @@ export function diffSummary({ objects }: DiffReport): string {
     .join(': ');
 }
 
-export function colouredHunks(unified: string, { colours }: Style): readonly string[] {
+function colouredHunks(unified: string, { colours }: Style): readonly string[] {
   const paints: Readonly<Record<string, (text: string) => string>> = {
     '+': colours.green,
     '-': colours.red,

@@ -40,7 +40,7 @@ export async function present(
   const views = [...textViews(how, io), noticeView(how, io), ...jsonViews(how, io)];
   try {
     for await (const event of events) {
-      for (const view of views) await view.show(event);
+      for (const view of views) view.show(event);
       if (event.kind === 'Report') return EXIT_CODES[event.outcome];
     }
     throw new Error('the run ended without a report');

@@ -24,7 +24,7 @@ export function objectLine(object: ObjectReport, standing: string, { style, name
   return `${style.mark(object.state)} ${style.colours.bold(nameOf(object, namespace))}${standing ? ` ${standing}` : ''}: ${printable(object.message)}`;
 }
 
-export function objectBlock(object: ObjectReport, standing: string, context: TextContext): readonly string[] {
+function objectBlock(object: ObjectReport, standing: string, context: TextContext): readonly string[] {
   const causes = object.causes.flatMap((cause) => ['', ...causeLines(cause, context.style).map((line) => `  ${line}`)]);
   const warnings = (object.warnings ?? []).map(
     (warning) => `  ${context.style.colours.yellow(context.style.marks.cause)} ${printable(warning)}`,

@@ -7,8 +7,9 @@ import { type Handover, isDone } from '../ownership/handover.js';
 import { annotationOf } from '../ownership/last-applied.js';
 import { entriesOf, type ManagedEntry, sameOwnership, UNKNOWN_MANAGER } from '../ownership/managers.js';
 import { estimate } from '../ownership/predict.js';
+import type { ObjectAccess } from './access.js';
 import { dryRun, dryRunRecreation } from './dry-run.js';
-import { type Connection, planHandover } from './hand-over.js';
+import { planHandover } from './hand-over.js';
 import type { Item } from './items.js';
 import { isImmutableChange, RECREATE } from './problems.js';
 
@@ -68,14 +69,14 @@ const MAX_READS = 3;
 
 /** Only reads and dry-runs. A refusal is part of the result. */
 export async function check(
-  connection: Connection,
+  access: ObjectAccess,
   item: Item,
-  read: () => Promise<KubeObject | undefined> = connection.endpoint.get,
+  read: () => Promise<KubeObject | undefined> = access.endpoint.get,
 ): Promise<Check> {
-  let result = await checkAgainst(connection, item, read);
+  let result = await checkAgainst(access, item, read);
   // Another writer between the read and the dry run would show as a change of ours.
   for (let reads = 1; reads < MAX_READS && isRaced(result, item); reads++)
-    result = await checkAgainst(connection, item, connection.endpoint.get);
+    result = await checkAgainst(access, item, access.endpoint.get);
   return result;
 }
 
@@ -90,7 +91,7 @@ function isRaced(result: Check, item: Item): boolean {
 }
 
 async function checkAgainst(
-  connection: Connection,
+  access: ObjectAccess,
   { desired }: Item,
   read: () => Promise<KubeObject | undefined>,
 ): Promise<Check> {
@@ -98,7 +99,7 @@ async function checkAgainst(
     endpoint,
     adoption: { manager },
     signal,
-  } = connection;
+  } = access;
   let result: Check = { live: undefined, after: desired, conflicts: [] };
   try {
     const live = await read();
@@ -107,7 +108,7 @@ async function checkAgainst(
     const mayRecreate = desired.metadata.annotations?.[RECREATE] === 'on-change';
     const recreation = async (): Promise<Check> => ({
       live,
-      after: await dryRunRecreation(connection, live, desired),
+      after: await dryRunRecreation(access, live, desired),
       conflicts: [],
       recreates: true,
     });
@@ -116,10 +117,10 @@ async function checkAgainst(
       throw new InputError('it is being deleted, and would take the change with it. Apply again once it has gone.');
     }
 
-    const handover = await planHandover(connection, live, desired);
+    const handover = await planHandover(access, live, desired);
     result = { ...result, handover: isDone(live, handover) ? undefined : handover };
     try {
-      const after = await dryRun(connection, live, desired, handover, (conflicts) => {
+      const after = await dryRun(access, live, desired, handover, (conflicts) => {
         result = { ...result, conflicts };
       });
       return { ...result, after };

@@ -7,11 +7,12 @@ import { desiredFrom } from '../ownership/desired.js';
 import { type Handover, isDone, type PatchOperation } from '../ownership/handover.js';
 import { entriesOf, isApplyEntry } from '../ownership/managers.js';
 import { mergeLocally, prune } from '../ownership/predict.js';
-import { type Connection, PREVIEW_MANAGER, underUnusedName } from './hand-over.js';
+import type { ObjectAccess } from './access.js';
+import { PREVIEW_MANAGER, underUnusedName } from './hand-over.js';
 
 /** What the server would make of "hand over, then apply". Conflicts are listed as if they had been forced. */
 export async function dryRun(
-  connection: Connection,
+  access: ObjectAccess,
   live: KubeObject,
   desired: KubeObject,
   handover: Handover,
@@ -20,7 +21,7 @@ export async function dryRun(
   const {
     endpoint,
     adoption: { manager },
-  } = connection;
+  } = access;
   const unlessConflict = (error: unknown): undefined => {
     if (!hasStatus(error, 409) || !error.details?.causes?.length) throw error;
     onConflicts(conflictsIn(error, live, desired, handover));
@@ -48,14 +49,14 @@ export async function dryRun(
       if (hasStatus(error, 422)) return undefined;
       throw error;
     });
-  const whole = merged ?? mergeLocally(await surveyed(connection, live), desired, handover);
+  const whole = merged ?? mergeLocally(await surveyed(access, live), desired, handover);
   const pruned = prune(whole, desired, handover, manager);
   if (merged && sameJson(contentOf(pruned), contentOf(merged))) return merged;
   return endpoint.patch(contentPatch(live, pruned), { manager, dryRun: true });
 }
 
 /** The live object with an owner for every field, since only ownership shows how a list merges. */
-async function surveyed({ endpoint }: Connection, live: KubeObject): Promise<KubeObject> {
+async function surveyed({ endpoint }: ObjectAccess, live: KubeObject): Promise<KubeObject> {
   const options = { manager: PREVIEW_MANAGER, dryRun: true, force: true };
   const survey = await endpoint.apply(desiredFrom(live, true), options).catch((error: unknown) => {
     // What is live may not be fit to apply, as with a duplicate key.
@@ -91,7 +92,7 @@ function contentPatch(live: KubeObject, wanted: KubeObject): readonly PatchOpera
 
 /** Checks that the object may be deleted and created again, and returns what would be created. */
 export async function dryRunRecreation(
-  { endpoint, adoption: { manager } }: Connection,
+  { endpoint, adoption: { manager } }: ObjectAccess,
   live: KubeObject,
   desired: KubeObject,
 ): Promise<KubeObject> {

@@ -1,6 +1,5 @@
 import { randomBytes } from 'node:crypto';
 import { sleep } from '../cluster/abort.js';
-import type { Discovery } from '../cluster/cluster.js';
 import type { Endpoint } from '../cluster/objects.js';
 import { backoffMs } from '../cluster/retry.js';
 import { ApiError, hasStatus, InputError } from '../model/errors.js';
@@ -9,23 +8,17 @@ import { type FieldSet, idOf } from '../ownership/field-set.js';
 import { type Handover, handoverPatch, isDone } from '../ownership/handover.js';
 import { ANNOTATIONS_PATH, annotationOf, lastApplied } from '../ownership/last-applied.js';
 import { entriesOf, fieldsOf, isApplyEntry, type ManagedEntry } from '../ownership/managers.js';
-import { type Adoption, foldedEntries, needsAnnotationFields, toServerSide } from '../ownership/to-server.js';
+import { foldedEntries, needsAnnotationFields, toServerSide } from '../ownership/to-server.js';
+import type { ObjectAccess } from './access.js';
 
 /** Owns nothing, so a dry run under it merges without pruning. */
 export const PREVIEW_MANAGER = 'rollout-await-preview';
 
 const MAX_ATTEMPTS = 8;
 
-export interface Connection {
-  readonly endpoint: Endpoint;
-  readonly discovery: Discovery;
-  readonly adoption: Adoption;
-  readonly signal: AbortSignal | undefined;
-}
-
 /** Works out the move to server-side ownership, asking the server what only it knows. It writes nothing. */
 export async function planHandover(
-  { endpoint, discovery, adoption, signal }: Connection,
+  { endpoint, discovery, adoption, signal }: ObjectAccess,
   live: KubeObject,
   desired?: KubeObject,
 ): Promise<Handover> {
@@ -76,7 +69,7 @@ export interface HandedOver {
 
 /** One guarded patch, planned again from a fresh read whenever someone else wrote first. */
 export async function handOver(
-  { endpoint, signal }: Pick<Connection, 'endpoint' | 'signal'>,
+  { endpoint, signal }: Pick<ObjectAccess, 'endpoint' | 'signal'>,
   read: KubeObject,
   manager: string,
   plan: (live: KubeObject) => Handover | Promise<Handover>,

@@ -9,8 +9,8 @@ import { groupKindOf, type KubeObject, keyOf, labelOf, refOf } from '../model/ob
 import type { Problem } from '../model/report.js';
 import type { LocatedConflict } from '../ownership/conflicts.js';
 import { entriesOf, isControlPlane } from '../ownership/managers.js';
+import type { ObjectAccess } from './access.js';
 import { type Check, changeOf, check } from './check.js';
-import type { Connection } from './hand-over.js';
 import { type Item, itemsFrom } from './items.js';
 import { adoptionFrom, type PreviewOptions } from './options.js';
 import { CRD, isOwnWebhookDown } from './prerequisites.js';
@@ -21,7 +21,7 @@ import { warningsFor } from './warnings.js';
 export interface Step {
   readonly item: Item;
   readonly check: Check;
-  readonly connection: Connection;
+  readonly access: ObjectAccess;
   /** Why the server cannot check it yet. It is then checked again just before it is written. */
   readonly unchecked: string | undefined;
 }
@@ -54,11 +54,11 @@ export async function planApply(
     items.map((item) =>
       limit(async () => {
         const endpoint = endpointOf(cluster.api, item.resource, item.desired.metadata, { signal, onWarning });
-        const connection = { endpoint, discovery: cluster.discovery, adoption, signal };
-        const result = await check(connection, item, () => read(item, endpoint.get));
+        const access = { endpoint, discovery: cluster.discovery, adoption, signal };
+        const result = await check(access, item, () => read(item, endpoint.get));
         // Trouble with the cluster itself is one error, not a problem with each object.
         if (result.refusal instanceof ConnectionError || hasStatus(result.refusal, 401)) throw result.refusal;
-        return { item, connection, check: options.showSecrets ? result : withHiddenConflicts(result, item) };
+        return { item, access, check: options.showSecrets ? result : withHiddenConflicts(result, item) };
       }),
     ),
   ).finally(limit.clearQueue);
@@ -75,7 +75,7 @@ export async function planApply(
 }
 
 export function problemsOf(
-  { item, check, unchecked }: Omit<Step, 'connection'>,
+  { item, check, unchecked }: Omit<Step, 'access'>,
   { forceConflicts }: PreviewOptions,
   scrub: Plan['scrub'],
 ): readonly Problem[] {

@@ -1,8 +1,9 @@
 import { sleep } from '../cluster/abort.js';
 import { backoffMs } from '../cluster/retry.js';
 import { type KubeObject, labelOf, refOf } from '../model/object.js';
+import type { ObjectAccess } from './access.js';
 import { type Check, changeOf, migrates, needsWrite } from './check.js';
-import { type Connection, handOver, planHandover } from './hand-over.js';
+import { handOver, planHandover } from './hand-over.js';
 import type { Item } from './items.js';
 
 /** What has been done to one object so far. It is filled in as the writes land, so it is right even if one fails. */
@@ -17,7 +18,7 @@ export interface Progress {
 
 /** Migrates, then applies once: applying first would roll out a template that still has the leftovers. */
 export async function write(
-  connection: Connection,
+  access: ObjectAccess,
   item: Item,
   check: Check,
   { force, warn }: { readonly force: boolean; readonly warn: (message: string) => void },
@@ -26,7 +27,7 @@ export async function write(
   const {
     endpoint,
     adoption: { manager },
-  } = connection;
+  } = access;
   const { live } = check;
   if (!needsWrite(check, item)) {
     Object.assign(progress, { stored: live, change: 'unchanged' });
@@ -37,13 +38,13 @@ export async function write(
   if (live && check.recreates) {
     await endpoint.remove(live.metadata.uid);
     progress.deleted = true;
-    await gone(connection, live, warn);
+    await gone(access, live, warn);
   } else if (live && check.handover) {
     const { handover } = await handOver(
-      connection,
+      access,
       live,
       manager,
-      (fresh) => (fresh === live && check.handover) || planHandover(connection, fresh, item.desired),
+      (fresh) => (fresh === live && check.handover) || planHandover(access, fresh, item.desired),
     );
     progress.migrated ||= migrates({ live, handover });
   }
@@ -56,7 +57,11 @@ export async function write(
 /** Some ten seconds: longer than a deletion takes when nothing holds it up. */
 const QUIET_POLLS = 20;
 
-async function gone({ endpoint, signal }: Connection, old: KubeObject, warn: (message: string) => void): Promise<void> {
+async function gone(
+  { endpoint, signal }: ObjectAccess,
+  old: KubeObject,
+  warn: (message: string) => void,
+): Promise<void> {
   for (let polls = 0; ; polls++) {
     const live = await endpoint.get();
     if (!live || live.metadata.uid !== old.metadata.uid) return;

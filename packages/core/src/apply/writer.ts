@@ -122,9 +122,9 @@ export class Writer {
     }
   }
 
-  async #attempt({ item, connection, check: earlier }: Step, progress: Progress, isStale: boolean): Promise<void> {
+  async #attempt({ item, access, check: earlier }: Step, progress: Progress, isStale: boolean): Promise<void> {
     if (this.#isHalted) return;
-    const current = isStale ? await check(connection, item) : earlier;
+    const current = isStale ? await check(access, item) : earlier;
     if (current.refusal) throw current.refusal;
     const problems = problemsOf(
       { item, check: withHiddenConflicts(current, item), unchecked: undefined },
@@ -134,7 +134,7 @@ export class Writer {
     this.problems.push(...problems);
     if (!this.#isHalted)
       await write(
-        connection,
+        access,
         item,
         current,
         { force: this.#options.forceConflicts === true, warn: this.#foreman.warn },

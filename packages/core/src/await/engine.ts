@@ -147,11 +147,8 @@ export class Engine {
       this.settings,
     );
     if (outcome !== 'error') return outcome && { outcome };
-    return missing(
-      notFound(
-        [...entries.values()].flatMap(({ tracker, target }) => (tracker.standing === 'missing' ? target.ref : [])),
-      ),
-    );
+    const absent = [...entries.values()].filter(({ tracker }) => tracker.standing === 'missing');
+    return missing(notFound(absent.map(({ target }) => target.ref)));
   }
 
   #report({ outcome, error }: Ending, durationMs: number): Report {

@@ -48,6 +48,7 @@ export function deadlineOf({ mode, timeoutMs = DEFAULT_TIMEOUT_MS }: Settings): 
   return mode === 'follow' || timeoutMs === 0 ? Number.POSITIVE_INFINITY : timeoutMs;
 }
 
+/** Proof is a fresh read that was asked for no earlier than the decision that needs it. */
 export function lacksProof({ proof, provenAt }: Tracker): boolean {
   return proof !== undefined && provenAt < proof.wantedAt;
 }

@@ -2,6 +2,7 @@ import { byName, controllerOf, isKind, JOB, oldestFirst, POD, type Pod } from '.
 import { groupBy } from '../model/multimap.js';
 import { type KubeObject, keyOf, type ObjectRef, refOf } from '../model/object.js';
 import { hasEnded } from '../model/pod.js';
+import { compareText } from '../model/text.js';
 import { waitsFor } from '../rules/user-rules.js';
 import type { Evidence } from '../snapshot/evidence.js';
 import type { Settings } from './options.js';
@@ -52,8 +53,7 @@ export class Queries {
 }
 
 function byNamespaceAndName(a: KubeObject, b: KubeObject): number {
-  const [one = '', other = ''] = [a.metadata.namespace, b.metadata.namespace];
-  return one < other ? -1 : Number(one > other) || byName(a, b);
+  return compareText(a.metadata.namespace, b.metadata.namespace) || byName(a, b);
 }
 
 /** The overview lists no operator's resource and no bare ReplicaSet, so their pods must speak for themselves. */

@@ -13,11 +13,11 @@ const MAX_BYTES = 256 * 1024;
 // The kubelet sends this with status 200 when it has already removed the container.
 const NO_LOG = /^unable to retrieve container logs for \S+$/;
 
-export function logPath({ namespace, pod }: LogRequest): string {
+function logPath({ namespace, pod }: LogRequest): string {
   return `${pathOf({ apiVersion: 'v1', plural: 'pods', namespaced: true }, namespace, pod)}/log`;
 }
 
-export function clipLine(line: string): string {
+function clipLine(line: string): string {
   return line.length > MAX_LINE ? `${line.slice(0, MAX_LINE)}...` : line;
 }
 

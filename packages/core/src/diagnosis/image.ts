@@ -47,7 +47,7 @@ const WRAPPERS =
   /(Back-off pulling image|Failed to pull image|failed to pull and unpack image|failed to resolve (reference|image)|Failed to apply default image tag|couldn't parse image (name|reference))( "[^"]*")?: |ErrImagePull: |rpc error: code = \w+ desc = |Error response from daemon: /g;
 
 /** Classifies a runtime's pull error, and cuts it to the registry's answer. */
-export function readPullError(text: string): { fault: PullFault | undefined; answer: string } {
+function readPullError(text: string): { fault: PullFault | undefined; answer: string } {
   const answer = oneLine(text.replace(WRAPPERS, ''))
     .replace(/^\S+[/:@]\S+: (?=not found)/, '')
     .replace(/^.*(?:status code \[[^\]]*\]|unexpected status(?: code| from \w+ request to)? \S+): (?=\d{3} )/, '');

@@ -1,6 +1,7 @@
 import type { Engine } from '../await/engine.js';
 import { timeOf } from '../model/kinds.js';
 import { type ObjectReport, STATES_BY_URGENCY } from '../model/report.js';
+import { compareText } from '../model/text.js';
 
 /** A target as last judged. */
 export interface Watched {
@@ -20,7 +21,7 @@ export function overviewOf({ roster, snapshot }: Engine): readonly Watched[] {
   }
   return watched.sort(
     ({ report: a }, { report: b }) =>
-      urgencyOf(a) - urgencyOf(b) || compare(a.namespace, b.namespace) || compare(a.name, b.name),
+      urgencyOf(a) - urgencyOf(b) || compareText(a.namespace, b.namespace) || compareText(a.name, b.name),
   );
 }
 
@@ -28,8 +29,4 @@ export function overviewOf({ roster, snapshot }: Engine): readonly Watched[] {
 export function urgencyOf({ state, causes, warnings }: ObjectReport): number {
   const trouble = causes.some(({ severity }) => severity !== 'slow') ? 0 : causes.length || warnings?.length ? 1 : 2;
   return STATES_BY_URGENCY.indexOf(state) * 3 + trouble;
-}
-
-function compare(a = '', b = ''): number {
-  return a < b ? -1 : Number(a > b);
 }

@@ -23,12 +23,8 @@ export async function explainObjects(
   selection: Selection = {},
   options: AwaitOptions = {},
 ): Promise<Report> {
-  for await (const event of sessionFor(
-    cluster,
-    selection,
-    { ...options, timeoutMs: options.timeoutMs ?? READING_MS },
-    'once',
-  ).events()) {
+  const session = sessionFor(cluster, selection, { ...options, timeoutMs: options.timeoutMs ?? READING_MS }, 'once');
+  for await (const event of session.events()) {
     if (event.kind === 'Report') return event;
   }
   throw new Error('the run ended without a report');

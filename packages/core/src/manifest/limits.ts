@@ -39,7 +39,7 @@ export function looksExplosive(text: string): boolean {
 }
 
 /** The nominal size of a value, apart from its text. */
-export const BYTES_PER_VALUE = 32;
+const BYTES_PER_VALUE = 32;
 
 export interface Extent {
   readonly bytes: number;

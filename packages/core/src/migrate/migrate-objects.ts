@@ -83,15 +83,15 @@ export async function migrateObjects(
     const message = describe(live, sketch, to === 'client' ? CLIENT_SIDE_MANAGER : adoption.manager);
     if (options.dryRun || signal?.aborted) return { result: 'pending', message };
 
-    const connection = {
+    const access = {
       endpoint: endpointOf(cluster.api, resource, live.metadata, { signal }),
       discovery: cluster.discovery,
       adoption,
       signal,
     };
     const done = await (to === 'client'
-      ? handOver(connection, live, CLIENT_SIDE_MANAGER, (fresh) => toClientSide(fresh, adoption))
-      : handOver(connection, live, adoption.manager, (fresh) => planHandover(connection, fresh)));
+      ? handOver(access, live, CLIENT_SIDE_MANAGER, (fresh) => toClientSide(fresh, adoption))
+      : handOver(access, live, adoption.manager, (fresh) => planHandover(access, fresh)));
     return done.live ? { result: 'migrated', message } : { result: 'unchanged', message: 'it was deleted meanwhile' };
   }
 

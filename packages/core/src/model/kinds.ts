@@ -1,6 +1,7 @@
 import type * as k8s from '@kubernetes/client-node';
 import { valueAt } from './json.js';
 import { groupKindOf, type KubeObject, type Raw, type TypeRef } from './object.js';
+import { compareText } from './text.js';
 
 export type Typed<Model> = KubeObject & Raw<Model>;
 
@@ -57,7 +58,7 @@ export function oldestFirst(a: KubeObject, b: KubeObject): number {
 }
 
 export function byName(a: KubeObject, b: KubeObject): number {
-  return a.metadata.name < b.metadata.name ? -1 : Number(a.metadata.name > b.metadata.name);
+  return compareText(a.metadata.name, b.metadata.name);
 }
 
 /** When an event last happened. Its writers disagree on which field holds that. */

@@ -4,6 +4,11 @@ export function oneLine(text: string, limit = 600): string {
   return line.length > limit ? `${line.slice(0, limit - 3)}...` : line;
 }
 
+/** By code unit, so that the order is the same in every locale. */
+export function compareText(a = '', b = ''): number {
+  return a < b ? -1 : Number(a > b);
+}
+
 export function count(amount: number, noun: string): string {
   return `${amount} ${noun}${amount === 1 ? '' : 's'}`;
 }

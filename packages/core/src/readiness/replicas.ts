@@ -43,7 +43,7 @@ export function availableOfRevision(available: number, old: number, rollout: Rol
   return Math.max(0, available - old, Math.min(readyNew, available - readyOld));
 }
 
-/** Checks a controller's "available" against the pods, which know of a crash first. */
+/** Checks a controller's "available" against the pods, which know of a crash first. Without `now`, uptime is ignored. */
 export function confirmByPods(verdict: Verdict, rollout: Rollout, needed: number, now: number | undefined): Verdict {
   if (!rollout.seesPods) return verdict;
   const up = rollout.current.filter((pod) => isLive(pod) && isReady(pod));

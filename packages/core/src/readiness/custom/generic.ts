@@ -4,7 +4,7 @@ import { roleOf } from './condition-roles.js';
 import { presentConditions, readConditions } from './read-conditions.js';
 import { readCounts } from './read-counts.js';
 import { NOT_PRESENT, readErrors, readMainFields, readOtherWords } from './read-fields.js';
-import { fieldSign, gravest, ifAgainst, objects, type Sign, UNSEEN, within } from './sign.js';
+import { fieldSign, gravest, ifAgainst, isAgainst, type Sign, UNSEEN, within } from './sign.js';
 import { anyOf, wordsOf } from './words.js';
 
 /** A custom resource, parsed once. */
@@ -75,7 +75,7 @@ function readLevel(status: JsonMap, generation: number, spec?: JsonMap): Sign | 
     ifAgainst(counts),
     readComponents(status),
   ];
-  if (summary) return gravest([...always, objects(summary) ? readErrors(status) : undefined]);
+  if (summary) return gravest([...always, isAgainst(summary) ? readErrors(status) : undefined]);
   const others = readOtherWords(status);
   if (main) {
     const aspect = others?.tone === 'paused' ? undefined : ifAgainst(others);
@@ -111,7 +111,7 @@ function readUnspoken(status: JsonMap, generation: number): Sign | undefined {
   const nested = readNested(status, generation, 1);
   const conditions = presentConditions(status).filter(({ type }) => type);
   if (conditions.length === 0) return nested ?? readHints(status);
-  if (objects(nested) || conditions.every(({ type }) => roleOf(type) !== 'unknown')) return ifAgainst(nested);
+  if (isAgainst(nested) || conditions.every(({ type }) => roleOf(type) !== 'unknown')) return ifAgainst(nested);
   // The controller reports through conditions, so the one that matters may be still to come.
   const listed = conditions.map(({ type, status: value }) => `${type} is ${value}`).join(', ');
   return { tone: 'unmet', text: `no condition says that it is ready (${listed}); name one with --for=condition=TYPE` };
@@ -127,7 +127,7 @@ function readRun({ status }: Subject, sign: Sign): Sign {
     conditions.some((each) => each.type === type && each.status === value);
   const word = wordsOf(textOf(status.phase ?? status.state));
   const hasFailed = has('Failed', 'True') || has('Succeeded', 'False') || word === 'failed';
-  if (hasFailed && objects(sign) && ENDED.some((key) => textOf(status[key]))) return { ...sign, tone: 'runFailed' };
+  if (hasFailed && isAgainst(sign) && ENDED.some((key) => textOf(status[key]))) return { ...sign, tone: 'runFailed' };
   const hasEnded = ['Succeeded', 'Complete', 'Completed'].some((type) => has(type, 'True'));
   const isRunning = !hasEnded && (has('Running', 'True') || /\brunning\b/i.test(sign.text));
   return sign.tone === 'good' && isRunning ? { tone: 'busy', text: 'it is still running' } : sign;

@@ -3,7 +3,7 @@ import { valueAt } from '../../model/json.js';
 import { mapsOf, type Subject } from './generic.js';
 import { presentConditions } from './read-conditions.js';
 import { numberAt, tally } from './read-counts.js';
-import { conditionSign, fieldSign, gravest, objects, proseOf, type Sign, UNSEEN } from './sign.js';
+import { conditionSign, fieldSign, gravest, isAgainst, proseOf, type Sign, UNSEEN } from './sign.js';
 
 /** What an Argo Rollout's phase leaves open: whether a person is needed. */
 export function argoRollout({ metadata, spec, status }: Subject): Sign | undefined {
@@ -74,5 +74,5 @@ export function kruiseWorkload({ spec, status }: Subject): Sign | undefined {
     tally('updated', updated, wanted - (held || 0)),
   ]);
   const fault = presentConditions(status).find((each) => each.type.startsWith('Failed') && each.status === 'True');
-  return fault && objects(sign) ? conditionSign('trouble', fault) : sign;
+  return fault && isAgainst(sign) ? conditionSign('trouble', fault) : sign;
 }

@@ -22,13 +22,13 @@ export function gravest(signs: readonly (Sign | undefined)[]): Sign | undefined 
   return worst;
 }
 
-export function objects(sign: Sign | undefined): boolean {
+export function isAgainst(sign: Sign | undefined): boolean {
   return sign !== undefined && sign.tone !== 'good';
 }
 
 /** For a source that may hold an object back, but cannot vouch for it. */
 export function ifAgainst(sign: Sign | undefined): Sign | undefined {
-  return objects(sign) ? sign : undefined;
+  return isAgainst(sign) ? sign : undefined;
 }
 
 export function conditionSign(tone: Tone, { type, status, reason, message, time }: Condition): Sign {
