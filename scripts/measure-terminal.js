@@ -11,9 +11,11 @@ const [PRESSES, IDLE_SECONDS] = [100, 30];
 const PLUGIN = fileURLToPath(new URL('../dist/kubectl-rollout_await', import.meta.url));
 const created = new Date(Date.now() - 3_600_000).toISOString();
 
+/** @type {(index: number) => Record<string, object[]>} */
 function objectsOf(index) {
   const [name, isBroken] = [`service-${index}`, index < BROKEN];
   const labels = { app: name };
+  /** @type {(own: string, owner?: string) => object} */
   const metadata = (own, owner) => ({
     ...{ name: own, namespace: 'default', uid: own, resourceVersion: '1', generation: 1, labels },
     creationTimestamp: created,
@@ -33,7 +35,7 @@ function objectsOf(index) {
     availableReplicas: isBroken ? 0 : REPLICAS,
   };
   const state = isBroken
-    ? { waiting: { reason: 'ErrImagePull', message: `${containers[0].image}: not found` } }
+    ? { waiting: { reason: 'ErrImagePull', message: `${containers[0]?.image}: not found` } }
     : { running: { startedAt: created } };
   const pods = Array.from({ length: REPLICAS }, (_, replica) => ({
     metadata: metadata(`${name}-6d4f9-${replica}`, `${name}-6d4f9`),
@@ -52,20 +54,23 @@ function objectsOf(index) {
 
 const cluster = Array.from({ length: WORKLOADS }, (_, index) => objectsOf(index));
 const server = createServer((request, response) => {
-  const { pathname, searchParams } = new URL(request.url, 'http://localhost');
+  const { pathname, searchParams } = new URL(request.url ?? '/', 'http://localhost');
   response.writeHead(200, { 'content-type': 'application/json' });
   if (searchParams.has('watch')) {
     // A watch that outlived its timeout in silence would be taken for a cut connection.
     setTimeout(() => response.end(), Number(searchParams.get('timeoutSeconds') ?? 600) * 1000).unref();
     return response.flushHeaders();
   }
-  const items = cluster.flatMap((objects) => objects[pathname.split('/').at(-1)] ?? []);
+  const items = cluster.flatMap((objects) => objects[pathname.split('/').at(-1) ?? ''] ?? []);
   response.end(JSON.stringify({ metadata: { resourceVersion: '1' }, items }));
 }).listen(0, '127.0.0.1');
 await once(server, 'listening');
 
+const { port } = /** @type {import('node:net').AddressInfo} */ (server.address());
+
+/** @type {(cols: number, rows: number) => Promise<object>} */
 async function measure(cols, rows) {
-  const words = ['watch', '--grace=1s', '--server', `http://127.0.0.1:${server.address().port}`];
+  const words = ['watch', '--grace=1s', '--server', `http://127.0.0.1:${port}`];
   const env = { PATH: process.env.PATH, KUBECONFIG: '/dev/null', LANG: 'C.UTF-8' };
   const pty = spawn(PLUGIN, words, { cols, rows, env, name: 'xterm-256color' });
   let [output, onOutput] = ['', () => {}];
@@ -77,6 +82,7 @@ async function measure(cols, rows) {
     console.error(`The plugin ended: ${output}`);
     process.exit(1);
   });
+  /** @type {(pattern: RegExp) => Promise<void>} */
   const shown = (pattern) =>
     new Promise((resolve) => {
       output = '';
@@ -86,7 +92,9 @@ async function measure(cols, rows) {
   await sleep(1000);
 
   const cpuTicks = () => {
-    const fields = readFileSync(`/proc/${pty.pid}/stat`, 'utf8').split(') ')[1].split(' ');
+    const fields = readFileSync(`/proc/${pty.pid}/stat`, 'utf8')
+      .replace(/^.*\) /s, '')
+      .split(' ');
     return Number(fields[11]) + Number(fields[12]);
   };
   const beforeKeys = cpuTicks();
@@ -107,12 +115,12 @@ async function measure(cols, rows) {
   const before = cpuTicks();
   await sleep(IDLE_SECONDS * 1000);
   const result = {
-    'key, median ms': Math.round(latencies[PRESSES / 2]),
-    'key, p95 ms': Math.round(latencies[PRESSES * 0.95]),
-    'key, worst ms': Math.round(latencies.at(-1)),
+    'key, median ms': Math.round(latencies[PRESSES / 2] ?? 0),
+    'key, p95 ms': Math.round(latencies[PRESSES * 0.95] ?? 0),
+    'key, worst ms': Math.round(Math.max(...latencies)),
     'key, CPU ms': Math.round((keyTicks * 10) / PRESSES),
     'idle, % of a core': Number(((cpuTicks() - before) / IDLE_SECONDS).toFixed(1)),
-    'RSS MiB': Math.round(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pty.pid}/status`, 'utf8'))[1] / 1024),
+    'RSS MiB': Math.round(Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pty.pid}/status`, 'utf8'))?.[1]) / 1024),
   };
   early.dispose();
   pty.write('q');

@@ -9,11 +9,13 @@ import { startTestbed } from '@rollout-await/testbed';
 import xterm from '@xterm/headless';
 import { svgOf } from './terminal-svg.js';
 
+/** @param {string} path */
 const inRepository = (path) => fileURLToPath(new URL(`../${path}`, import.meta.url));
 const PLUGIN = inRepository('dist/kubectl-rollout_await');
 const SIZE = { cols: 104, rows: 27 };
 const SCENE = [/Image not found.*fails in/, /Crash loop/, /FATAL/, /2 restarts/, /3 ready/];
 
+/** @type {(kind: string, name: string, replicas: number, tag: string, more?: object) => string} */
 function workload(kind, name, replicas, tag, more = {}) {
   const readinessProbe = { httpGet: { path: '/', port: 80 }, periodSeconds: 1 };
   const containers = [{ name: 'app', image: `registry.example.com/shop/${name}:${tag}`, readinessProbe, ...more }];
@@ -39,12 +41,13 @@ const BAD = [
   workload('Deployment', 'checkout', 2, '4.1.0', { command: ['sh', '-c', crash] }),
 ];
 
+/** @param {NodeJS.ProcessEnv} env */
 async function capture(env) {
   const terminal = new xterm.Terminal({ ...SIZE, allowProposedApi: true });
   const pty = spawn(PLUGIN, ['watch', '-n', 'shop'], { ...SIZE, env, name: 'xterm-256color' });
   pty.onData((data) => terminal.write(data));
   const text = () =>
-    Array.from({ length: SIZE.rows }, (_, row) => terminal.buffer.active.getLine(row).translateToString()).join('\n');
+    Array.from({ length: SIZE.rows }, (_, row) => terminal.buffer.active.getLine(row)?.translateToString()).join('\n');
   try {
     for (const deadline = Date.now() + 60_000; Date.now() < deadline; await sleep(200)) {
       if (SCENE.every((pattern) => pattern.test(text()))) return svgOf(terminal);
@@ -58,6 +61,7 @@ async function capture(env) {
 const testbed = await startTestbed({ nodes: 3 });
 try {
   const env = { PATH: process.env.PATH, HOME: testbed.folder, KUBECONFIG: testbed.kubeconfig, LANG: 'C.UTF-8' };
+  /** @type {(objects: string[], ...flags: string[]) => unknown} */
   const apply = (objects, ...flags) =>
     execFileSync(PLUGIN, ['apply', '-n', 'shop', '-f', '-', ...flags], { env, input: objects.join('\n') });
   execFileSync(join(testbed.bin, 'kubectl'), ['create', 'namespace', 'shop'], { env });

@@ -7,14 +7,27 @@ const DARK = {
   palette: ['#484f58', '#ff7b72', '#3fb950', '#d29922', '#58a6ff', '#bc8cff', '#39c5cf', '#b1bac4'],
 };
 
+/**
+ * @typedef {typeof DARK} Theme
+ * @typedef {{ colour: string, isBold: boolean, isDim: boolean, isInverse: boolean }} Look
+ * @typedef {Look & { id: string | number, column: number, text: string }} Run
+ */
+
+/** @param {string} text */
 const escaped = (text) => text.replace(/[&<>]/g, (character) => `&#${character.charCodeAt(0)};`);
+/** @param {number} column */
 const left = (column) => Number((MARGIN + column * CELL).toFixed(1));
 
-/** Runs of cells that look alike. Anything but ASCII stands alone, as fonts differ on its width. */
+/**
+ * Runs of cells that look alike. Anything but ASCII stands alone, as fonts differ on its width.
+ * @type {(line: import('@xterm/headless').IBufferLine | undefined, theme: Theme) => Run[]}
+ */
 function runsOf(line, theme) {
+  /** @type {Run[]} */
   const runs = [];
-  for (let column = 0; column < line.length; column++) {
-    const cell = line.getCell(column);
+  for (let column = 0; column < (line?.length ?? 0); column++) {
+    const cell = line?.getCell(column);
+    if (!cell) break;
     const text = cell.getChars() || ' ';
     const look = {
       colour: (cell.isFgPalette() && theme.palette[cell.getFgColor()]) || theme.foreground,
@@ -23,19 +36,22 @@ function runsOf(line, theme) {
       isInverse: Boolean(cell.isInverse()),
     };
     const id = /^[ -~]$/.test(text) || '─━'.includes(text) ? JSON.stringify(look) + (text > '~' && text) : column;
-    if (runs.at(-1)?.id === id) runs.at(-1).text += text;
+    const last = runs.at(-1);
+    if (last?.id === id) last.text += text;
     else runs.push({ id, column, text, ...look });
   }
   return runs;
 }
 
+/** @type {(run: Run, top: number, theme: Theme) => string} */
 function shapeOf({ column, text, colour, isBold, isDim, isInverse }, top, theme) {
   const opacity = isDim ? ' opacity=".6"' : '';
+  /** @type {(x: number, y: number, width: number, height: number) => string} */
   const box = (x, y, width, height) =>
     `<rect x="${x}" y="${y}" width="${Number(width.toFixed(1))}" height="${height}" fill="${colour}"${opacity}/>`;
   // A terminal joins these up, and a font does not.
   const [x, centre, middle] = [left(column), left(column) + 4, top + 9];
-  if ('─━'.includes(text[0])) return box(x, middle, text.length * CELL, text[0] === '━' ? 2 : 1);
+  if ('─━'.includes(text.charAt(0))) return box(x, middle, text.length * CELL, text[0] === '━' ? 2 : 1);
   if ('│├└'.includes(text))
     return box(centre, top, 1, text === '└' ? 9 : ROW) + (text === '│' ? '' : box(centre, middle, CELL / 2, 1));
   const words = [...text.matchAll(/\S+(?: \S+)*/g)].map(({ 0: word, index }) => {
@@ -46,6 +62,7 @@ function shapeOf({ column, text, colour, isBold, isDim, isInverse }, top, theme)
   return (isInverse ? box(x, top, text.length * CELL, ROW) : '') + words.join('');
 }
 
+/** @type {(terminal: import('@xterm/headless').Terminal, theme?: Theme) => string} */
 export function svgOf({ buffer: { active }, cols, rows }, theme = DARK) {
   const [width, height] = [Math.ceil(cols * CELL) + 2 * MARGIN, rows * ROW + 2 * MARGIN];
   const lines = Array.from({ length: rows }, (_, row) =>
