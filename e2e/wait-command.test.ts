@@ -28,6 +28,7 @@ describe.concurrent('targets', () => {
     ['deploy -l app=absent', 'matches app=absent'],
     ['--all', 'there is no Deployment'],
     ['dploy/web', 'dploy'],
+    ['wach', 'Did you mean "watch"?'],
     ['deploy/', 'empty'],
     ['deploy/web -l a=b', 'cannot be combined'],
     ['deploy -l =', 'not a label selector'],

@@ -19,7 +19,10 @@ export async function runCli(words: readonly string[], plainIo: Io): Promise<num
       io.stdout.write(`${values.version ? `kubectl-rollout-await ${PLUGIN_VERSION}` : helpFor(command)}\n`);
       return 0;
     }
-    if (meant) io = { ...io, afterError: `If "${operands[0]}" was meant as a command: did you mean "${meant}"?` };
+    if (meant) {
+      const typo = `"${operands[0]}" is neither a command nor a resource type. Did you mean "${meant}"?`;
+      io = { ...io, reword: (message) => (message.includes(`"${operands[0]}"`) ? typo : message) };
+    }
     if (values.junit || values.summary || io.env.GITHUB_ACTIONS) {
       io = { ...io, publish: (await import('./pipeline/publish.js')).publisher(values, io) };
     }

@@ -10,8 +10,8 @@ export interface Io {
   readonly signal: AbortSignal;
   /** Gives a command's final document to the pipeline that it runs in. */
   readonly publish?: (document: Document, namespace: string | undefined) => void;
-  /** Said after an error's message. */
-  readonly afterError?: string;
+  /** Puts an error's message in the terms of the command line. */
+  readonly reword?: (message: string) => string;
   /** Does what Ctrl-C would, for a view that has taken over the keyboard. */
   interrupt(): void;
 }

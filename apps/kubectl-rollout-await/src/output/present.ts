@@ -68,7 +68,7 @@ function conclude(document: Document, { namespace }: Presentation, io: Io): void
   const { error, problems = [] } = document;
   const context = { style: styleFor(io.stderr, io.env), namespace };
   for (const problem of problems) io.stderr.write(`${problemLines(problem, context).join('\n')}\n`);
-  if (error) complain(io, [error.message, error.reason === 'InvalidInput' && io.afterError].filter(Boolean).join(' '));
+  if (error) complain(io, io.reword?.(error.message) ?? error.message);
   io.publish?.(document, namespace);
 }
 

@@ -12,10 +12,10 @@ const eventually = (check) => vi.waitFor(check, { timeout: 30_000 });
 
 test('leads with what is stuck and why', () => {
   const { frame, selected } = stage(shop());
-  expect(selected()).toMatch(/! deploy\/web +Image not found · 1m +0\/1 □▪/);
+  expect(selected()).toMatch(/! deploy\/web +Image not found · 55s +0\/1 □▪/);
   expect(frame()).toMatch(/prod · shop +! 1 stuck {2}✔ 3 ready +● live/);
   expect(frame()).toMatch(/revision 2 · new +web:2.*\n.*✖ web-new-0 +ErrImagePull +node-1 +5s\n.*revision 1 · old/);
-  expect(frame()).toMatch(/\[Why\].*\n Image not found.*fails in 1m/);
+  expect(frame()).toMatch(/\[Why\].*\n Image not found.*fails in 55s/);
 });
 
 test.for([

@@ -1,4 +1,5 @@
 import { render } from 'ink-testing-library';
+import { unstable_IdlePriority, unstable_scheduleCallback } from 'scheduler';
 import { onTestFinished, vi } from 'vitest';
 import { Engine } from '../../../../packages/core/src/await/engine.js';
 import { settingsFrom } from '../../../../packages/core/src/await/options.js';
@@ -34,10 +35,17 @@ export function stage(objects, { width = 80, height = 24, locale = 'C.UTF-8', lo
     show: (present) => view.rerender(screenOf(present)),
     async press(...inputs) {
       for (const input of inputs) {
+        await reactIsIdle();
         view.stdin.write(input);
-        // A lone Esc is told from a sequence a turn later, and React draws a turn after that.
-        for (let turn = 0; turn < 4; turn++) await new Promise(setImmediate);
+        // A lone Esc is told from a sequence a turn later.
+        await new Promise(setImmediate);
+        await reactIsIdle();
       }
     },
   };
+}
+
+/** React works in slices of time, so on a busy machine no number of turns is sure to be enough. */
+function reactIsIdle() {
+  return new Promise((resolve) => unstable_scheduleCallback(unstable_IdlePriority, () => resolve(undefined)));
 }

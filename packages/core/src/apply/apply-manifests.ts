@@ -79,6 +79,8 @@ export async function* applyManifests(
         return gates.ready(keyOf(gate));
       },
       written({ item, check }, progress) {
+        // The caller may go on to use the new kind on this same connection.
+        if (item.desired.kind === 'CustomResourceDefinition') cluster.discovery.invalidate();
         session.push({ type: 'applied', object: appliedObject(item, progress) });
         if (options.wait === false && !gateKeys.has(item.key)) return;
         hasTargets = true;

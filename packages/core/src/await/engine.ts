@@ -1,4 +1,5 @@
 import { formatDuration } from '../model/duration.js';
+import { templateOf } from '../model/kinds.js';
 import { keyOf } from '../model/object.js';
 import { API_VERSION, type ObjectReport, type Report, type RunEvent, STATES_BY_URGENCY } from '../model/report.js';
 import { waitsFor } from '../rules/user-rules.js';
@@ -146,9 +147,18 @@ export class Engine {
       { ...counts, isOpen, unproven: unproven.size, isOnline: this.contact.isOnline, isOverdue },
       this.settings,
     );
+    if (outcome === 'ready' && this.settings.expectImages?.length && !this.#hasTemplate()) {
+      const message =
+        '--expect-image compares pod templates, and no target has one. Name the workload, or use --ready-when.';
+      return { outcome: 'error', error: { reason: 'InvalidInput', message } };
+    }
     if (outcome !== 'error') return outcome && { outcome };
     const absent = [...entries.values()].filter(({ tracker }) => tracker.standing === 'missing');
     return missing(notFound(absent.map(({ target }) => target.ref)));
+  }
+
+  #hasTemplate(): boolean {
+    return [...this.roster.entries.values()].some(({ tracker }) => tracker.seen && templateOf(tracker.seen.last));
   }
 
   #report({ outcome, error }: Ending, durationMs: number): Report {

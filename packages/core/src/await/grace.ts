@@ -67,7 +67,10 @@ export function runGrace(before: Grace, assessment: Assessment, moment: GraceMom
     const earlier = past.clocks.get(clockOf(finding));
     const runsOn =
       earlier?.finding.severity === 'stuck' && !hasProgressed && activeMs - (earlier.absentSince ?? activeMs) < FLIP_MS;
-    clocks.set(clockOf(finding), { since: runsOn ? earlier.since : activeMs, finding });
+    // Someone who opens a watch wants to know how things stand, and not how long they have been looking.
+    const headStart =
+      settings.mode === 'follow' && past === NO_GRACE && finding.since ? Math.max(0, now - finding.since) : 0;
+    clocks.set(clockOf(finding), { since: runsOn ? earlier.since : activeMs - headStart, finding });
   }
 
   const forgiven = othersAreStarting

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import {
+  at,
   condition,
   crashed,
   ending,
@@ -141,4 +142,16 @@ describe('a crash loop', () => {
     const [web, db] = [pod('web', {}, { status: { containerStatuses } }), pod('db', STARTING)];
     expect(new ScriptedRun([web, db], { targets: [web, db] }).at(200).ending).toBe('waiting');
   });
+});
+
+test('a watch that opens on an old fault shows it as failed, where a wait gives it the grace period', () => {
+  const old = [pod('web', NOT_FOUND, { metadata: { creationTimestamp: at(-3600) } })];
+  expect(['follow', 'wait'].map((mode) => new ScriptedRun(old, { mode }).shown.state)).toEqual([
+    'failed',
+    'progressing',
+  ]);
+});
+
+test('--expect-image does not pass where no target has an image to compare', () => {
+  expect(endingOf([object('v1', 'ConfigMap', 'settings')], { expectImages: ['web:2'] })).toBe('error at 0');
 });
