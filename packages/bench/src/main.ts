@@ -32,7 +32,9 @@ try {
   for (const [name, benchmark] of Object.entries(BENCHMARKS)) {
     if (wanted.length > 0 && !wanted.includes(name)) continue;
     console.error(`Measuring ${name}...`);
-    results.push(await benchmark(rig));
+    const result = await benchmark(rig);
+    results.push(result);
+    for (const { what, value, unit } of result.goals) console.error(`  ${what}: ${value.toFixed(2)}${unit}`);
   }
 } finally {
   console.log(`\n${tablesOf(results)}`);
