@@ -69,9 +69,11 @@ describe.concurrent('a container that cannot start', () => {
     expect(await waitingMessage(ns, reason)).toMatch(message);
   });
 
-  test('has its failed pull in an event by the time the status shows it', async ({ ns, expect }) => {
+  test('has its failed pull in an event as well as in its status', async ({ ns, expect }) => {
     await ns.apply(pod('web', { image: MISSING_IMAGE }));
     await ns.until(WEB, (pod) => app(pod)?.state?.waiting?.reason?.includes('Image'));
+    // A kubelet sends events from a queue, so on a busy node they come after the status.
+    await ns.until('event', ({ message }) => message?.startsWith('Failed to pull'));
     expect((await ns.list('event')).map(({ message }) => message)).toContainEqual(
       expect.stringMatching(
         /^Failed to pull image "busybox:missing": .*docker.io\/library\/busybox:missing: not found$/,
@@ -223,22 +225,19 @@ describe.concurrent('the kit', () => {
 });
 
 // It starts a cluster of its own, since a restart would disturb every other test.
-describe.skipIf(process.env.E2E_KUBECONFIG)(
-  'the testbed itself (not run on a cluster that E2E_KUBECONFIG names)',
-  () => {
-    test('takes client certificates, audits, and survives a restart', async ({ expect, onTestFinished }) => {
-      const testbed = await startTestbed({ nodes: 2, events: false });
-      onTestFinished(testbed.stop);
-      const { server, ca } = testbed.connection;
-      const api = connect({ server, ca, ...(await testbed.issueClientCertificate('ada', ['system:masters'])) });
-      onTestFinished(api.close);
+describe('the testbed itself', () => {
+  test('takes client certificates, audits, and survives a restart', async ({ expect, onTestFinished }) => {
+    const testbed = await startTestbed({ nodes: 2, events: false });
+    onTestFinished(testbed.stop);
+    const { server, ca } = testbed.connection;
+    const api = connect({ server, ca, ...(await testbed.issueClientCertificate('ada', ['system:masters'])) });
+    onTestFinished(api.close);
 
-      await testbed.restartApiServer(() => expect(api.json('/version')).rejects.toThrow(/ECONN|hang up|EPIPE/));
-      const root = '/api/v1/namespaces/default';
-      await api.json(`${root}/pods`, { method: 'POST', body: pod('web', { pod: { nodeName: 'node-2' } }) });
-      await until(async () => isReady(await api.json(`${root}/pods/web`)));
-      expect(await api.json(`${root}/events?fieldSelector=involvedObject.kind=Pod`)).toMatchObject({ items: [] });
-      expect(readFileSync(testbed.auditLog, 'utf8')).toContain('"username":"ada"');
-    });
-  },
-);
+    await testbed.restartApiServer(() => expect(api.json('/version')).rejects.toThrow(/ECONN|hang up|EPIPE/));
+    const root = '/api/v1/namespaces/default';
+    await api.json(`${root}/pods`, { method: 'POST', body: pod('web', { pod: { nodeName: 'node-2' } }) });
+    await until(async () => isReady(await api.json(`${root}/pods/web`)));
+    expect(await api.json(`${root}/events?fieldSelector=involvedObject.kind=Pod`)).toMatchObject({ items: [] });
+    expect(readFileSync(testbed.auditLog, 'utf8')).toContain('"username":"ada"');
+  });
+});
