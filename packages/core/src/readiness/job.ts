@@ -33,7 +33,11 @@ export function judgeJob(job: Job): Verdict {
     const hint = kubectl(metadata.namespace, 'describe', `job/${metadata.name}`);
     return failed(
       { reason: 'JobFailed', message, hint },
-      { message: failures > 0 ? `${tally}, ${count(failures, 'failed pod')}` : tally, isFinal: true },
+      {
+        message: failures > 0 ? `${tally}, ${count(failures, 'failed pod')}` : tally,
+        isFinal: true,
+        isUnfinished: failure.type === 'FailureTarget',
+      },
     );
   }
   if (spec?.suspend) {

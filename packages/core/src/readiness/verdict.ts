@@ -13,6 +13,8 @@ export interface Verdict {
   readonly replicas?: PodCounts;
   /** It cannot change again, so it outlives the object. */
   readonly isFinal?: boolean;
+  /** Its controller has yet to write the last condition, which a rule of the user's may be waiting for. */
+  readonly isUnfinished?: boolean;
   /** It rests on a status that the pods seen so far do not bear out: read afresh before trusting it. */
   readonly isDoubtful?: boolean;
   readonly hold?: Hold;

@@ -98,6 +98,7 @@ function judge(object: KubeObject, rule: UserRule, own: Verdict): Verdict {
 }
 
 function unmet(message: string, own: Verdict): Verdict {
+  if (own.isUnfinished) return progressing('ConditionNotMet', oneLine(message));
   if (own.state === 'failed' || own.state === 'suspended') return own;
   return progressing('ConditionNotMet', oneLine(message), { replicas: own.replicas, findings: own.findings });
 }

@@ -155,3 +155,13 @@ test('a watch that opens on an old fault shows it as failed, where a wait gives 
 test('--expect-image does not pass where no target has an image to compare', () => {
   expect(endingOf([object('v1', 'ConfigMap', 'settings')], { expectImages: ['web:2'] })).toBe('error at 0');
 });
+
+test('--for waits out the moment between a Job being doomed and its Failed condition', () => {
+  const job = (...types) => [
+    object('batch/v1', 'Job', 'task', { status: { conditions: types.map((type) => ({ type, status: 'True' })) } }),
+  ];
+  const waitsFor = (condition, objects) => new ScriptedRun(objects, { for: [`condition=${condition}`] }).at(1).ending;
+  expect(waitsFor('Failed', job('FailureTarget'))).toBe('waiting');
+  expect(waitsFor('Failed', job('FailureTarget', 'Failed'))).toBe('ready at 0');
+  expect(waitsFor('Complete', job('FailureTarget', 'Failed'))).toBe('failed at 0');
+});
