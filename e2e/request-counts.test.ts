@@ -9,13 +9,14 @@ function requestsIn(log) {
   return Array.from(log.matchAll(/^(GET|PATCH|POST|DELETE) (\S+)/gm), ([, method, address]) => {
     const { pathname, searchParams: query } = new URL(address);
     const [resource, name] = pathname.replace(/^.*\/namespaces\/[^/]+\//, '').split('/');
-    const read = name ? 'get' : query.has('watch') ? 'watch' : 'list';
+    const list = query.get('resourceVersion') === '0' ? 'cached list' : 'list';
+    const read = name ? 'get' : query.has('watch') ? 'watch' : list;
     const verb = method === 'GET' ? read : query.has('dryRun') ? 'dry-run' : 'write';
     return [verb, resource, query.get('labelSelector') ?? query.get('fieldSelector')].filter(Boolean).join(' ');
   });
 }
 
-/** A watch may or may not have been opened by the time the verdict is in. */
+/** Watches are held back only briefly, so on a slow machine one may be open by the time the verdict is in. */
 function tally({ stderr }) {
   const counts = {};
   for (const request of requestsIn(stderr).filter((each) => !each.startsWith('watch')))
@@ -30,9 +31,18 @@ describe.concurrent('requests', () => {
     await ns.rollOut(deployment('web', PROBED));
     expect(tally(await ns.plugin(['deploy/web', '-v']))).toEqual({
       'list deployments metadata.name=web': 1,
-      'list replicasets app=web': 1,
-      'list pods app=web': 1,
+      'cached list replicasets app=web': 1,
+      'cached list pods app=web': 1,
     });
+  });
+
+  test('what picks targets, and what `why` reads, never comes from the cache', async ({ ns, expect }) => {
+    await ns.rollOut(deployment('web', PROBED));
+    const picked = tally(await ns.plugin(['deploy,pods', '-l', 'app=web', '-v']));
+    expect([picked['list pods app=web'], picked['cached list pods app=web']]).toEqual([1, undefined]);
+    expect(Object.keys(tally(await ns.plugin(['why', 'deploy/web', '-v'])))).toEqual(
+      expect.arrayContaining(['list pods app=web', 'list replicasets app=web']),
+    );
   });
 
   test('many Deployments and Services share one list and one watch of each kind', async ({ ns, expect }) => {

@@ -33,7 +33,7 @@ export class Queries {
   }
 
   answer(key: string, query: Query, evidence: Evidence): Answer | undefined {
-    const objects = evidence.select(query, query.namespace, query.labels);
+    const objects = evidence.select(query, query.namespace, query.labels, true);
     if (!objects) return undefined;
     // What a controller is replacing, such as the last revision's pod, is not what the user is waiting for.
     const relevant = waitsFor(this.#settings, 'delete')

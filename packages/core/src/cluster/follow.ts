@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ApiError, type ApiErrorDetails, ConnectionError, hasStatus } from '../model/errors.js';
 import { parseJson } from '../model/json.js';
 import type { KubeObject } from '../model/object.js';
+import { unlessAborted } from './abort.js';
 import type { Api } from './cluster.js';
 import { type Collection, getOne, listAll, requestFor } from './list.js';
 import { backoffMs, retryAfterMs } from './retry.js';
@@ -15,6 +16,10 @@ export interface Follower {
   /** An attempt failed, for the given time in a row. Returns whether to go on trying. */
   failed(error: unknown, failures: number): boolean;
   pollMs(): number;
+  /** Whether the first list may come from the server's cache. */
+  readonly mayLag?: boolean;
+  /** The first watch waits for this. It starts where the list ended, so nothing is missed. */
+  beforeWatching?(): Promise<void>;
 }
 
 type WatchEvent =
@@ -37,6 +42,7 @@ export class Follow {
   #attempt = new AbortController();
   #waiters: (() => void)[] = [];
   #version: string | undefined;
+  #watchable: Promise<void> | undefined;
   #isClosed = false;
   #failures = 0;
   /** Watches in a row that ended at once with nothing. */
@@ -91,6 +97,8 @@ export class Follow {
     const { objects, version } = await read(this.#api, this.#collection, {
       signal,
       retry: false,
+      // A later list from the cache could go back in time.
+      cached: this.#follower.mayLag && served === 0 && this.#granted.size === 0,
       shape: this.#follower.shape,
     });
     if (this.#isClosed) return;
@@ -104,6 +112,8 @@ export class Follow {
   async #watch(version: string, signal: AbortSignal): Promise<void> {
     // No version means that the kind has gone, and may come back.
     if (version === '') return this.#pause(this.#follower.pollMs(), signal);
+    this.#watchable ??= this.#follower.beforeWatching?.() ?? Promise.resolve();
+    await unlessAborted(this.#watchable, signal);
     const request = requestFor(this.#collection, 'watch');
     const query = { ...request.query, watch: true, allowWatchBookmarks: true, resourceVersion: version };
     this.#barren++;

@@ -16,6 +16,8 @@ export interface Collection {
 export interface ListOptions {
   readonly signal?: AbortSignal | undefined;
   readonly retry?: boolean;
+  /** Lets the server answer from its watch cache, which may lag, and in one page. */
+  readonly cached?: boolean;
   /** Applied page by page, so that a long list is never in memory whole. */
   readonly shape?: (object: KubeObject) => KubeObject;
 }
@@ -44,7 +46,7 @@ export function requestFor(collection: Collection, verb: 'get' | 'list' | 'watch
 }
 
 export async function listAll(api: Api, collection: Collection, options: ListOptions = {}): Promise<Listing> {
-  const { signal, retry } = options;
+  const { signal, retry, cached } = options;
   const request = requestFor(collection, 'list');
   let objects: KubeObject[] = [];
   let token: string | undefined;
@@ -54,7 +56,7 @@ export async function listAll(api: Api, collection: Collection, options: ListOpt
     try {
       const page = await api.json<Page>({
         ...request,
-        query: { ...request.query, limit, continue: token },
+        query: { ...request.query, limit, continue: token, resourceVersion: cached && !token ? '0' : undefined },
         signal,
         retry,
       });

@@ -13,10 +13,13 @@ import type { Health } from './health.js';
 export interface FeedHost {
   readonly cluster: Cluster;
   readonly health: Health;
+  /** Nothing will be read again, so every first list must be current. */
+  readonly readsOnce: boolean;
   push(input: Input): void;
   /** The feed has been read for the first time, or has been refused. */
   settled(feed: Feed): void;
   pollMs(): number;
+  beforeWatching(): Promise<void>;
 }
 
 const MAX_EVENT_FAILURES = 3;
@@ -58,7 +61,7 @@ export class Feed {
   }
 
   async #open(): Promise<Follow | undefined> {
-    const { cluster, push, pollMs } = this.#host;
+    const { cluster, push, pollMs, beforeWatching, readsOnce } = this.#host;
     const { need } = this;
     const { signal } = this.#opening;
     const resource = await cluster.discovery.ofType(need, signal);
@@ -78,6 +81,9 @@ export class Feed {
       },
       failed: (error, failures) => this.#failed(error, failures),
       pollMs,
+      beforeWatching,
+      // To filter by label, many servers otherwise decode the whole namespace from etcd. Unfiltered lists need pages.
+      mayLag: need.mayLag && Boolean(need.labels) && !readsOnce,
     });
   }
 

@@ -6,6 +6,12 @@ import { type Need, needId } from '../snapshot/need.js';
 import { Feed, type FeedHost } from './feed.js';
 import { Health } from './health.js';
 import { missingPermission } from './permissions.js';
+import { WatchGate } from './watch-gate.js';
+
+export interface FeedOptions extends Pick<FeedHost, 'readsOnce'> {
+  /** The user asked for all namespaces, so reads may span them too. */
+  readonly spansNamespaces: boolean;
+}
 
 /** All needs for one kind in one namespace. */
 interface Scope {
@@ -31,15 +37,19 @@ export class Feeds {
   readonly #needsOf = new Map<string, readonly { readonly id: string; readonly scope: Scope }[]>();
   readonly #ownersOf = new Map<string, Set<string>>();
   readonly #grown = new Set<Scope>();
+  readonly #unread = new Set<Feed>();
+  readonly #gate = new WatchGate();
   readonly #spansNamespaces: boolean;
   #opened = 0;
 
-  constructor(cluster: Cluster, push: (input: Input) => void, spansNamespaces: boolean) {
+  constructor(cluster: Cluster, push: (input: Input) => void, { spansNamespaces, readsOnce }: FeedOptions) {
     this.#spansNamespaces = spansNamespaces;
     this.#host = {
       cluster,
       push,
+      readsOnce,
       health: new Health(push),
+      beforeWatching: () => this.#gate.passed(),
       settled: (feed) => this.#settled(feed),
       pollMs: () => Math.max(POLL_MS, this.#needsOf.size * POLL_MS_PER_NEED),
     };
@@ -73,6 +83,7 @@ export class Feeds {
       this.#dropUnwanted(scope);
       this.#assign(scope);
     }
+    if (this.#unread.size === 0) this.#gate.open();
   }
 
   /** The feeds that answer these owners' needs. */
@@ -83,6 +94,7 @@ export class Feeds {
 
   close(): void {
     for (const { wide, narrow } of this.#scopes.values()) for (const feed of [wide, ...narrow.values()]) feed?.close();
+    this.#gate.open();
   }
 
   #scopeOf({ apiVersion, kind, namespace, whole }: Need): Scope {
@@ -142,17 +154,23 @@ export class Feeds {
   }
 
   #open(need: Need): Feed {
-    return new Feed(String(++this.#opened), need, this.#host);
+    const feed = new Feed(String(++this.#opened), need, this.#host);
+    this.#unread.add(feed);
+    return feed;
   }
 
   #closeNarrow(scope: Scope, id: string): void {
-    scope.narrow.get(id)?.close();
+    const feed = scope.narrow.get(id);
+    if (!feed) return;
+    feed.close();
+    this.#unread.delete(feed);
     scope.narrow.delete(id);
   }
 
   #settled(feed: Feed): void {
     const scope = this.#scopeOf(feed.need);
     const { coverage, serves } = feed;
+    this.#unread.delete(feed);
     if (feed === scope.wide && coverage === 'read' && feed.need.kind !== EVENT.kind) {
       for (const id of [...scope.narrow.keys()]) {
         this.#closeNarrow(scope, id);

@@ -5,13 +5,11 @@ import { readDeclaredStatus } from '../cluster/declared-status.js';
 import { EVENT } from '../model/kinds.js';
 import type { TypeRef } from '../model/object.js';
 import type { LogNeed } from '../snapshot/need.js';
-import { Feeds } from './feeds.js';
+import { type FeedOptions, Feeds } from './feeds.js';
 import { logReader } from './log-reader.js';
 
-export interface LiveOptions {
+export interface LiveOptions extends FeedOptions {
   readonly logLines: number;
-  /** The user asked for all namespaces, so reads may span them too. */
-  readonly spansNamespaces: boolean;
 }
 
 const MAX_TIMER_MS = 2 ** 31 - 1;
@@ -29,9 +27,9 @@ export class LiveSource implements Source {
   #inbox: Input[] = [];
   #wake: (() => void) | undefined;
 
-  constructor(cluster: Cluster, { logLines, spansNamespaces }: LiveOptions) {
+  constructor(cluster: Cluster, { logLines, ...options }: LiveOptions) {
     this.#cluster = cluster;
-    this.#feeds = new Feeds(cluster, this.push, spansNamespaces);
+    this.#feeds = new Feeds(cluster, this.push, options);
     this.#readLog = logReader(cluster.api, logLines, this.push, this.#closed.signal);
   }
 

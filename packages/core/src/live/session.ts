@@ -31,6 +31,7 @@ export class Session {
     this.#source = new LiveSource(bounded(cluster, options.concurrency), {
       logLines: options.logLines ?? DEFAULT_LOG_LINES,
       spansNamespaces,
+      readsOnce: mode === 'once',
     });
     this.#cluster = cluster;
     this.#signal = options.signal;

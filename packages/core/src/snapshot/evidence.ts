@@ -17,7 +17,13 @@ export interface Evidence {
     name: string,
     whole?: boolean,
   ): T | null | undefined;
-  select<T extends KubeObject>(kind: Kind<T>, namespace: string | undefined, labels: string): readonly T[] | undefined;
+  /** `exact` is for choosing targets, where an object that was created a moment ago must not be missed. */
+  select<T extends KubeObject>(
+    kind: Kind<T>,
+    namespace: string | undefined,
+    labels: string,
+    exact?: boolean,
+  ): readonly T[] | undefined;
   /** Looks up by owner UID. The labels only narrow what is fetched. */
   owned<T extends KubeObject>(
     kind: Kind<T>,
@@ -90,8 +96,13 @@ export function evidenceFrom(
       questions.topics.add(topic.object(key));
       return (snapshot.get(key) as T | undefined) ?? null;
     },
-    select<T extends KubeObject>({ apiVersion, kind }: Kind<T>, namespace: string | undefined, labels: string) {
-      if (!isRead({ apiVersion, kind, namespace, labels })) return undefined;
+    select<T extends KubeObject>(
+      { apiVersion, kind }: Kind<T>,
+      namespace: string | undefined,
+      labels: string,
+      exact = false,
+    ) {
+      if (!isRead({ apiVersion, kind, namespace, labels, mayLag: !exact })) return undefined;
       const matches = parseSelector(labels);
       // Whatever matches has every label that the selector equates, so the rarest of them is enough to look under.
       const equalities =
@@ -106,7 +117,7 @@ export function evidenceFrom(
       );
     },
     owned<T extends KubeObject>({ apiVersion, kind }: Kind<T>, namespace: string | undefined, labels: string) {
-      if (!isRead({ apiVersion, kind, namespace, labels })) return undefined;
+      if (!isRead({ apiVersion, kind, namespace, labels, mayLag: true })) return undefined;
       return ({ metadata: { uid } }: KubeObject) =>
         uid ? under<T>(topic.owned({ apiVersion, kind }, uid)).sort(byName) : [];
     },

@@ -9,6 +9,8 @@ export interface Need extends TypeRef {
   readonly fields?: string;
   /** Every field, for a rule of the user's. Otherwise the bulky kinds are slimmed. */
   readonly whole?: boolean;
+  /** It only supports a verdict on something else, so its first read may be a little old. */
+  readonly mayLag?: boolean;
 }
 
 export function needId(need: Need): string {

@@ -9,7 +9,7 @@ const line = (type, resourceVersion) =>
 const GONE = JSON.stringify({ type: 'ERROR', object: { code: 410, message: 'too old resource version' } });
 
 /** The first watch gives these lines and errors and then closes; later ones stay silent. The nth list is version n00. */
-function follow(firstWatch) {
+function follow(firstWatch, more = {}) {
   const steps = [];
   const script = [firstWatch];
   let lists = 0;
@@ -41,6 +41,7 @@ function follow(firstWatch) {
       changed: (_, isDeleted) => steps.push(isDeleted ? 'deleted' : 'changed'),
       failed: () => true,
       pollMs: () => 10,
+      ...more,
     },
   );
   onTestFinished(() => following.close());
@@ -75,4 +76,24 @@ test('a fresh read is a list that began after it was asked for', async () => {
   const { following, steps } = follow(undefined);
   await following.resync();
   expect(steps.slice(0, 2)).toEqual(['list', 'list']);
+});
+
+test('only the first list may come from the cache, and it is no fresh read', async () => {
+  await follow([GONE], { mayLag: true }).until('cached list', 'watch 100', 'list', 'watch 200');
+
+  const { following, steps } = follow(undefined, { mayLag: true });
+  await following.resync();
+  expect(steps.slice(0, 2)).toEqual(['cached list', 'list']);
+});
+
+test('a watch that is held back still starts where the list ended, and does not hold up a fresh read', async () => {
+  const gate = new EventTarget();
+  const opened = once(gate, 'open');
+  const { following, steps, until } = follow(undefined, { beforeWatching: () => opened });
+  await following.resync();
+  await following.resync();
+  expect(new Set(steps)).toEqual(new Set(['list']));
+  const lists = steps.slice();
+  gate.dispatchEvent(new Event('open'));
+  await until(...lists, `watch ${lists.length}00`);
 });
