@@ -1,4 +1,5 @@
 import { diagnose } from '../diagnosis/diagnose.js';
+import type { Clock } from '../model/clock.js';
 import type { Finding } from '../model/finding.js';
 import type { KubeObject } from '../model/object.js';
 import { isReady, podSettleMs } from '../model/pod.js';
@@ -40,7 +41,7 @@ interface Situation {
   readonly seen: Sightings | undefined;
   readonly settings: Settings;
   readonly evidence: Evidence;
-  readonly now: number;
+  readonly clock: Clock;
 }
 
 const SKIPPED: Verdict = { state: 'unverified', reason: 'Skipped', message: 'not waited for, as its annotation asks' };
@@ -80,7 +81,7 @@ export function bare(settings: Settings, seen: Sightings | undefined, verdict: V
   return { seen, verdict, findings: verdict.findings ?? [], settings, revision: '', achievers: [] };
 }
 
-function assessObject({ target, settings: ofRun, evidence, now }: Situation, seen: Sightings): Assessment {
+function assessObject({ target, settings: ofRun, evidence, clock }: Situation, seen: Sightings): Assessment {
   const object = seen.last;
   const overrides = overridesOf(object);
   const settings = withOverrides(ofRun, overrides);
@@ -89,7 +90,7 @@ function assessObject({ target, settings: ofRun, evidence, now }: Situation, see
   const { minReady, mode } = settings;
   const context: Context = {
     evidence,
-    now,
+    clock,
     first: seen.first,
     minReady,
     judgesOnce: mode === 'once',
@@ -103,16 +104,17 @@ function assessObject({ target, settings: ofRun, evidence, now }: Situation, see
   const rule = ruleFor(object, settings, overrides);
   const { verdict: said, isMet } = rule ? judgeByRule(object, rule, own) : { verdict: own, isMet: false };
   const ruled = isCustom && rule && readsStatus(object, rule) ? distrustIfUnchanged(said, object, context) : said;
-  const verdict = ruled.state === 'ready' && !ruled.isFinal ? scrutinise(ruled, rollout, settings, now, isMet) : ruled;
+  const verdict =
+    ruled.state === 'ready' && !ruled.isFinal ? scrutinise(ruled, rollout, settings, clock, isMet) : ruled;
   const isUnready = verdict.state !== 'ready';
   const rollouts = rollout ? [rollout] : isCustom && isUnready ? ownedRollouts(object, context) : [];
-  const diagnosis = isUnready ? rollouts.flatMap((each) => diagnose(each, evidence, now)) : [];
+  const diagnosis = isUnready ? rollouts.flatMap((each) => diagnose(each, evidence, clock)) : [];
   // What the pods say is the root, and a missed deadline or a false condition its echo.
   const ofObject = verdict.findings ?? [];
   const findings = verdict.state === 'progressing' ? [...diagnosis, ...ofObject] : [...ofObject, ...diagnosis];
   const achievers = rollouts
     .flatMap(({ current }) => current)
-    .filter((pod) => pod.status?.phase === 'Succeeded' || (isReady(pod) && podSettleMs(pod, now) === 0));
+    .filter((pod) => pod.status?.phase === 'Succeeded' || (isReady(pod) && podSettleMs(pod, clock) === 0));
   return {
     seen,
     verdict: withoutBlindFaith(verdict, findings, settings),

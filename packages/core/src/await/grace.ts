@@ -48,8 +48,11 @@ export function runGrace(before: Grace, assessment: Assessment, moment: GraceMom
   const { settings, revision } = assessment;
   const past = before.revision === revision ? before : NO_GRACE;
   const hasProgressed = assessment.achievers.some((uid) => !past.achievers.has(uid));
+  const remembered = new Map(
+    [...past.clocks].filter(([, { absentSince = activeMs }]) => activeMs - absentSince < FLIP_MS),
+  );
   const known = assessment.findings.map((finding) => {
-    const earlier = finding.isVague ? past.clocks.get(clockOf(finding))?.finding : undefined;
+    const earlier = finding.isVague ? remembered.get(clockOf(finding))?.finding : undefined;
     return earlier ? { ...earlier, pods: finding.pods } : finding;
   });
   const isPatient = settings.failFast === false || canSpare(known, assessment);
@@ -58,15 +61,11 @@ export function runGrace(before: Grace, assessment: Assessment, moment: GraceMom
   );
 
   const clocks = new Map<string, Clock>();
-  for (const [name, clock] of past.clocks) {
-    const absentSince = clock.absentSince ?? activeMs;
-    if (activeMs - absentSince < FLIP_MS && !hasProgressed) clocks.set(name, { ...clock, absentSince });
-  }
+  if (!hasProgressed) for (const [name, clock] of remembered) clocks.set(name, { absentSince: activeMs, ...clock });
   // The mildest first, so that where pods differ the clock follows the one that is stuck.
   for (const finding of findings.toSorted((a, b) => Number(a.severity === 'stuck') - Number(b.severity === 'stuck'))) {
-    const earlier = past.clocks.get(clockOf(finding));
-    const runsOn =
-      earlier?.finding.severity === 'stuck' && !hasProgressed && activeMs - (earlier.absentSince ?? activeMs) < FLIP_MS;
+    const earlier = remembered.get(clockOf(finding));
+    const runsOn = earlier?.finding.severity === 'stuck' && !hasProgressed;
     // Someone who opens a watch wants to know how things stand, and not how long they have been looking.
     const headStart =
       settings.mode === 'follow' && past === NO_GRACE && finding.since ? Math.max(0, now - finding.since) : 0;

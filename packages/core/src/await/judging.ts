@@ -1,3 +1,4 @@
+import { Clock } from '../model/clock.js';
 import { InputError } from '../model/errors.js';
 import { sameJson } from '../model/json.js';
 import { failed } from '../readiness/verdict.js';
@@ -15,6 +16,7 @@ interface Look {
   readonly entry: Entry;
   readonly result: ReturnType<typeof assess>;
   readonly questions: Questions;
+  readonly steadyMs: number;
 }
 
 export interface Surroundings {
@@ -75,22 +77,23 @@ export class Judging {
     const last = turn.departed.get(target.written?.uid ?? tracker.seen?.last.metadata.uid ?? key);
     const seen = last ? { first: tracker.seen?.first ?? last, last } : tracker.seen;
     const { evidence, questions } = inquire();
+    const clock = new Clock(turn.now);
     let result: Look['result'];
     try {
-      result = assess({ target, seen, settings, evidence, now: turn.now });
+      result = assess({ target, seen, settings, evidence, clock });
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       // One object's bad annotation must not close a view of the whole namespace.
       if (settings.mode !== 'follow') turn.fail(error.reason, error.message);
       result = bare(settings, seen, failed({ reason: 'InvalidRule', message: error.message }));
     }
-    looks.set(key, { entry, result, questions });
+    looks.set(key, { entry, result, questions, steadyMs: clock.steadyMs });
     if (questions.lacksObjects) return;
     if (typeof result !== 'string' && isStarting(result)) this.#starting.add(key);
     else this.#starting.delete(key);
   }
 
-  #step(key: string, { entry, result, questions }: Look, turn: Turn): void {
+  #step(key: string, { entry, result, questions, steadyMs }: Look, turn: Turn): void {
     const { settings, roster, interests, contact } = this.#around;
     const { elapsedMs, now } = turn;
     const { lacksObjects, lacksDetail, refused } = questions;
@@ -112,6 +115,7 @@ export class Judging {
         isOnline: contact.isOnline,
         othersAreStarting,
         lacksDetail,
+        steadyMs,
       };
       this.#announce(key, entry, step(entry.tracker, result, moment), turn);
     }

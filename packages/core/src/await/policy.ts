@@ -35,14 +35,14 @@ export interface Moment extends GraceMoment {
   readonly isOnline: boolean;
   /** Events or logs are on their way. */
   readonly lacksDetail: boolean;
+  /** How long the assessment holds if nothing changes: some causes are a matter of age. */
+  readonly steadyMs: number;
 }
 
 export const UNREAD: Tracker = { standing: 'unread', grace: NO_GRACE, provenAt: -1, lastWords: [] };
 
 /** How long a last read may delay a timeout, and missing detail a failure. */
 export const LAST_READ_MS = 3000;
-/** Some causes are a matter of age, so a quiet target is looked at again now and then. */
-const REVISIT_MS = 5000;
 
 export function deadlineOf({ mode, timeoutMs = DEFAULT_TIMEOUT_MS }: Settings): number {
   return mode === 'follow' || timeoutMs === 0 ? Number.POSITIVE_INFINITY : timeoutMs;
@@ -56,7 +56,7 @@ export function lacksProof({ proof, provenAt }: Tracker): boolean {
 /** Decides what an assessment means for the wait, given how long things have been so. */
 export function step(before: Tracker, assessment: Assessment, moment: Moment): Tracker {
   const { settings, seen } = assessment;
-  const { elapsedMs } = moment;
+  const { elapsedMs, steadyMs } = moment;
   const { verdict, hold, holdMs } = runHold(before, assessment.verdict, moment);
   const isWaiting = settings.mode === 'wait';
   const proofOf = (of: NonNullable<Tracker['proof']>['of']): Tracker['proof'] =>
@@ -83,7 +83,7 @@ export function step(before: Tracker, assessment: Assessment, moment: Moment): T
   const shown = { verdict, findings, graceEndsMs: remainingMs === undefined ? undefined : elapsedMs + remainingMs };
   const waiting: Tracker = { standing: 'waiting', seen, shown, grace, hold, provenAt: before.provenAt, lastWords };
   const deadline = deadlineOf(settings);
-  const soonest = Math.min(holdMs ?? REVISIT_MS, remainingMs ?? REVISIT_MS, REVISIT_MS - (elapsedMs % REVISIT_MS));
+  const soonest = Math.min(steadyMs, holdMs ?? steadyMs, remainingMs ?? steadyMs);
   const wakeAt = Math.min(elapsedMs + soonest, ...[deadline, deadline + LAST_READ_MS].filter((ms) => ms > elapsedMs));
   const isOverdue = elapsedMs >= deadline + (moment.isOnline ? LAST_READ_MS : 0);
 

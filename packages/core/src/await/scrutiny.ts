@@ -1,3 +1,4 @@
+import type { Clock } from '../model/clock.js';
 import type { Finding } from '../model/finding.js';
 import { hasEnded, isLive, isReady, runsOf } from '../model/pod.js';
 import { count } from '../model/text.js';
@@ -10,14 +11,14 @@ export function scrutinise(
   own: Verdict,
   rollout: Rollout | undefined,
   settings: Settings,
-  now: number,
+  clock: Clock,
   isByUser: boolean,
 ): Verdict {
   const { stableForMs, minReady, waitForOldPods } = settings;
   const { replicas } = own;
   const needed = required(replicas?.desired ?? 1, minReady);
   const verdict =
-    rollout && !isByUser ? confirmByPods(own, rollout, needed, stableForMs === undefined ? now : undefined) : own;
+    rollout && !isByUser ? confirmByPods(own, rollout, needed, stableForMs === undefined ? clock : undefined) : own;
 
   if (waitForOldPods && rollout && replicas) {
     if (!rollout.seesPods)

@@ -46,15 +46,15 @@ function configFinding({ pod, evidence }: Subject, { status }: PodContainer): Fi
 }
 
 function runningFinding(subject: Subject, { status, isInit }: PodContainer): Finding | undefined {
-  const { pod, now } = subject;
+  const { pod, clock } = subject;
   const { name: container, state, ready, started } = status;
   if (!state?.running) return undefined;
   const startedAt = timeOf(state.running.startedAt);
   const common = { severity: 'slow', container, hint: logsCommand(pod, container) } as const;
   if (isInit)
-    return now - startedAt < SLOW_INIT_MS
-      ? undefined
-      : { ...common, reason: 'InitContainerRunning', message: 'it has not finished' };
+    return clock.hasReached(startedAt + SLOW_INIT_MS)
+      ? { ...common, reason: 'InitContainerRunning', message: 'it has not finished' }
+      : undefined;
   if (ready) return undefined;
   const probe = started === false ? 'Startup' : 'Readiness';
   const event = latestEvent(subject, /^Unhealthy$/, new RegExp(`^${probe} probe`), container);

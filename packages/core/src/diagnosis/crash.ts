@@ -31,7 +31,7 @@ const SIGNALS: Readonly<Record<number, string>> = {
 
 /** Goes by how the last run ended, since a crash loop shows as running, terminated and waiting in turn. */
 export function crashFinding(subject: Subject, container: PodContainer): CrashFinding | undefined {
-  const { pod, evidence, now } = subject;
+  const { pod, evidence, clock } = subject;
   const { name, state, lastState, restartCount = 0, ready } = container.status;
   const ending = state?.terminated ?? lastState?.terminated;
   if (!ending || (ending.exitCode === 0 && !container.isService)) return undefined;
@@ -39,7 +39,9 @@ export function crashFinding(subject: Subject, container: PodContainer): CrashFi
   if (/^(ContainerCreating|PodInitializing)$/.test(state?.waiting?.reason ?? '')) return undefined;
   const isDown = !state?.running;
   const hasRecovered =
-    ready && !container.isInit ? settleMs(container, now) === 0 : now - timeOf(ending.finishedAt) > FORGOTTEN_MS;
+    ready && !container.isInit
+      ? settleMs(container, clock) === 0
+      : clock.hasReached(timeOf(ending.finishedAt) + FORGOTTEN_MS);
   if (!isDown && hasRecovered) return undefined;
 
   const count = restartCount + (isDown ? 1 : 0);

@@ -1,3 +1,4 @@
+import type { Clock } from '../model/clock.js';
 import type { Finding } from '../model/finding.js';
 import { isKind, JOB, oldestFirst, POD, type Pod, STATEFUL_SET, timeOf } from '../model/kinds.js';
 import { groupBy } from '../model/multimap.js';
@@ -14,13 +15,16 @@ import { podFindings, terminatingFindings } from './pod.js';
 const RECENT_MS = 600_000;
 
 /** What is wrong with the pods of the awaited revision, or why there are none. */
-export function diagnose(rollout: Rollout, evidence: Evidence, now: number): readonly Finding[] {
+export function diagnose(rollout: Rollout, evidence: Evidence, clock: Clock): readonly Finding[] {
   const { workload } = rollout;
   const of = (pod: Pod, within = rollout): CrashFinding[] =>
-    podFindings({ pod, rollout: within, evidence, now }).map((finding) => ({ ...finding, pods: [pod.metadata.name] }));
-  const findings = podsToBlame(rollout, now).flatMap((pod) => of(pod));
+    podFindings({ pod, rollout: within, evidence, clock }).map((finding) => ({
+      ...finding,
+      pods: [pod.metadata.name],
+    }));
+  const findings = podsToBlame(rollout, clock).flatMap((pod) => of(pod));
   const lingering = rollout.old.flatMap((pod) =>
-    terminatingFindings(pod, now).map((finding) => ({ ...finding, pods: [pod.metadata.name] })),
+    terminatingFindings(pod, clock).map((finding) => ({ ...finding, pods: [pod.metadata.name] })),
   );
   const blocking = blockingPods(rollout).flatMap((pod) =>
     of(pod, { ...rollout, previous: undefined }).map((finding) => blockedBy(pod, finding)),
@@ -30,12 +34,12 @@ export function diagnose(rollout: Rollout, evidence: Evidence, now: number): rea
   return [...(admission ? [admission] : []), ...grouped.map((finding) => inWorkload(finding, workload))];
 }
 
-function podsToBlame({ workload, current }: Rollout, now: number): readonly Pod[] {
+function podsToBlame({ workload, current }: Rollout, clock: Clock): readonly Pod[] {
   if (isKind(workload, POD)) return current;
   const mattersStill = ({ status, metadata }: Pod): boolean =>
     isKind(workload, JOB) ||
     [metadata.creationTimestamp, ...(status?.conditions ?? []).map((each) => each.lastTransitionTime)].some(
-      (time) => now - timeOf(time) < RECENT_MS,
+      (time) => !clock.hasReached(timeOf(time) + RECENT_MS),
     );
   // The latest attempt first, since a cause takes its logs from its first pod.
   const ended = current

@@ -100,7 +100,11 @@ export function imageFinding(subject: Subject, container: PodContainer): Finding
   const [pulling, pulled] = [/^Pulling$/, /^(Pulled|Failed)$/].map((each) =>
     latestEvent(subject, each, undefined, name),
   );
-  if (!pulling || (pulled && lastSeen(pulled) >= lastSeen(pulling)) || subject.now - lastSeen(pulling) < SLOW_PULL_MS)
+  if (
+    !pulling ||
+    (pulled && lastSeen(pulled) >= lastSeen(pulling)) ||
+    !subject.clock.hasReached(lastSeen(pulling) + SLOW_PULL_MS)
+  )
     return undefined;
   return {
     reason: 'SlowImagePull',

@@ -1,3 +1,4 @@
+import type { Clock } from '../model/clock.js';
 import { conditionOf, conditionsOf } from '../model/conditions.js';
 import type { Finding } from '../model/finding.js';
 import { lastSeen, type Pod, timeOf } from '../model/kinds.js';
@@ -12,12 +13,12 @@ import { describePod, latestEvent, type Subject, withoutPod } from './subject.js
 const PATIENCE_MS = 30_000;
 
 export function podFindings(subject: Subject): readonly CrashFinding[] {
-  const { pod, now } = subject;
+  const { pod, clock } = subject;
   if (pod.status?.phase === 'Succeeded') return [];
   if (pod.status?.phase === 'Failed') return endedFindings(subject);
-  if (pod.metadata.deletionTimestamp) return terminatingFindings(pod, now);
+  if (pod.metadata.deletionTimestamp) return terminatingFindings(pod, clock);
   const containers = reportedContainers(pod);
-  if (isReady(pod) && (podSettleMs(pod, now) === 0 || containers.every(({ status }) => !status.restartCount)))
+  if (isReady(pod) && (podSettleMs(pod, clock) === 0 || containers.every(({ status }) => !status.restartCount)))
     return [];
 
   const placement = schedulingFinding(pod) ?? nodeFinding(subject) ?? setupFinding(subject);
@@ -48,9 +49,9 @@ function endedFindings(subject: Subject): readonly CrashFinding[] {
 }
 
 /** `deletionTimestamp` is when the pod's own grace period ends. */
-export function terminatingFindings(pod: Pod, now: number): readonly Finding[] {
+export function terminatingFindings(pod: Pod, clock: Clock): readonly Finding[] {
   const { deletionTimestamp, finalizers = [] } = pod.metadata;
-  if (!deletionTimestamp || now - timeOf(deletionTimestamp) < PATIENCE_MS) return [];
+  if (!deletionTimestamp || !clock.hasReached(timeOf(deletionTimestamp) + PATIENCE_MS)) return [];
   const holder =
     finalizers.length > 0
       ? `finalizers hold it: ${finalizers.join(', ')}`
@@ -77,7 +78,7 @@ function schedulingFinding(pod: Pod): Finding | undefined {
 
 /** Nodes are not read, as that needs a cluster-wide permission: their trouble shows on the pod. */
 function nodeFinding(subject: Subject): Finding | undefined {
-  const { pod, now } = subject;
+  const { pod, clock } = subject;
   const node = pod.spec?.nodeName;
   if (!node || isReady(pod)) return undefined;
   const finding = (message: string): Finding =>
@@ -91,7 +92,7 @@ function nodeFinding(subject: Subject): Finding | undefined {
     readiness?.reason !== 'ReadinessGatesNotReady';
   if (pod.status?.reason === 'NodeLost' || (isMarked && !conditionOf(pod, 'ContainersReady', 'False')))
     return finding(`node ${node} is not ready`);
-  const isUnclaimed = containers.length === 0 && now - timeOf(pod.metadata.creationTimestamp) > PATIENCE_MS;
+  const isUnclaimed = containers.length === 0 && clock.hasReached(timeOf(pod.metadata.creationTimestamp) + PATIENCE_MS);
   if (isUnclaimed) return finding(`node ${node} has not started the pod`);
   return containers.length === 0 && latestEvent(subject, /^NodeNotReady$/)
     ? finding(`node ${node} is not ready`)
@@ -150,13 +151,13 @@ function gateFinding(pod: Pod): Finding | undefined {
 const ACCOUNTED_FOR =
   /^(FailedScheduling|FailedMount|FailedAttachVolume|FailedCreatePodSandBox|NetworkNotReady|Unhealthy|BackOff|Failed)$/;
 
-function unrecognised({ pod, evidence, now }: Subject): Finding | undefined {
+function unrecognised({ pod, evidence, clock }: Subject): Finding | undefined {
   const warning = evidence
     .events(pod)
     .find(({ type, reason = '' }) => type === 'Warning' && !ACCOUNTED_FOR.test(reason));
   if (warning) return slow(pod, 'PodNotReady', `${warning.reason}: ${withoutPod(warning.message, pod)}`);
   const readiness = conditionOf(pod, 'Ready');
-  if (now - (readiness?.time || timeOf(pod.metadata.creationTimestamp)) < PATIENCE_MS) return undefined;
+  if (!clock.hasReached((readiness?.time || timeOf(pod.metadata.creationTimestamp)) + PATIENCE_MS)) return undefined;
   if (!pod.spec?.nodeName)
     return slow(pod, 'Unschedulable', 'no scheduler has taken up the pod', { advice: 'Check its schedulerName' });
   const waiting = reportedContainers(pod).find(({ status }) => status.state?.waiting)?.status.state?.waiting?.reason;

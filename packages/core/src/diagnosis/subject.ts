@@ -1,3 +1,4 @@
+import type { Clock } from '../model/clock.js';
 import type { KubeEvent, Pod } from '../model/kinds.js';
 import { kubectl, oneLine } from '../model/text.js';
 import type { Rollout } from '../readiness/verdict.js';
@@ -8,7 +9,7 @@ export interface Subject {
   readonly pod: Pod;
   readonly rollout: Rollout;
   readonly evidence: Evidence;
-  readonly now: number;
+  readonly clock: Clock;
 }
 
 /** The latest event on the pod, or on one container, whose reason and message match. */

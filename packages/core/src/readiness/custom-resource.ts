@@ -21,7 +21,9 @@ export function judgeCustomResource(object: KubeObject, context: Context): Verdi
     },
   ];
   return progressing('NoStatus', message, {
-    findings: context.now - Date.parse(object.metadata.creationTimestamp ?? '') > QUIET_START_MS ? findings : [],
+    findings: context.clock.hasReached(Date.parse(object.metadata.creationTimestamp ?? '') + QUIET_START_MS)
+      ? findings
+      : [],
   });
 }
 

@@ -9,7 +9,7 @@ const SILENCE_MS = 10_000;
 /** Gives a controller a moment to speak, and then admits that there is nothing to judge by. */
 export function untilUnverified(
   { metadata }: KubeObject,
-  { now, judgesOnce }: Context,
+  { clock, judgesOnce }: Context,
   reason: string,
   message: string,
 ): Verdict {
@@ -19,7 +19,9 @@ export function untilUnverified(
     message,
     warnings: ['its readiness could not be verified; --strict would keep waiting'],
   };
-  const remainingMs = judgesOnce ? timeOf(metadata.creationTimestamp) + SILENCE_MS - now : Number.POSITIVE_INFINITY;
+  const remainingMs = judgesOnce
+    ? clock.msUntil(timeOf(metadata.creationTimestamp) + SILENCE_MS)
+    : Number.POSITIVE_INFINITY;
   return progressing(reason, message, {
     hold: { id: `${metadata.generation}`, remainingMs, limitMs: SILENCE_MS, next },
   });

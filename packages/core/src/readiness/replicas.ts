@@ -1,3 +1,4 @@
+import type { Clock } from '../model/clock.js';
 import { hasEnded, isLive, isReady, podSettleMs, runsOf, SETTLE_MS } from '../model/pod.js';
 import type { PodCounts } from '../model/report.js';
 import { count } from '../model/text.js';
@@ -43,8 +44,11 @@ export function availableOfRevision(available: number, old: number, rollout: Rol
   return Math.max(0, available - old, Math.min(readyNew, available - readyOld));
 }
 
-/** Checks a controller's "available" against the pods, which know of a crash first. Without `now`, uptime is ignored. */
-export function confirmByPods(verdict: Verdict, rollout: Rollout, needed: number, now: number | undefined): Verdict {
+/** Pods may have been read from the server's cache. If that lags by this much, it still cannot hide an early crash. */
+const CACHE_LAG_MS = 10_000;
+
+/** Checks a controller's "available" against the pods, which know of a crash first. Without a clock, uptime is ignored. */
+export function confirmByPods(verdict: Verdict, rollout: Rollout, needed: number, clock: Clock | undefined): Verdict {
   if (!rollout.seesPods) return verdict;
   const up = rollout.current.filter((pod) => isLive(pod) && isReady(pod));
   // A pod that is terminating or has ended is accounted for, though a status may still count it as available.
@@ -53,8 +57,9 @@ export function confirmByPods(verdict: Verdict, rollout: Rollout, needed: number
   if (up.length + unseen < needed)
     return progressing('Starting', `${up.length} of ${needed} pods are ready`, { replicas });
 
-  const next = up.length < needed ? { ...verdict, isDoubtful: true } : verdict;
-  const waits = now === undefined ? [] : up.map((pod) => podSettleMs(pod, now)).sort((a, b) => a - b);
+  const isBarelySettled = clock && up.some((pod) => podSettleMs(pod, clock, SETTLE_MS + CACHE_LAG_MS) > 0);
+  const next = up.length < needed || isBarelySettled ? { ...verdict, isDoubtful: true } : verdict;
+  const waits = clock ? up.map((pod) => podSettleMs(pod, clock)).sort((a, b) => a - b) : [];
   const remainingMs = waits[Math.min(needed, waits.length) - 1] ?? 0;
   if (remainingMs === 0) return next;
   return progressing('Stabilizing', `${verdict.message}; checking that they stay up`, {

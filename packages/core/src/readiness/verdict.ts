@@ -1,3 +1,4 @@
+import type { Clock } from '../model/clock.js';
 import type { Finding } from '../model/finding.js';
 import type { Pod, PodTemplate } from '../model/kinds.js';
 import type { KubeObject } from '../model/object.js';
@@ -53,8 +54,7 @@ export type MinReady = number | `${number}%`;
 
 export interface Context {
   readonly evidence: Evidence;
-  /** The server's time. */
-  readonly now: number;
+  readonly clock: Clock;
   /** The object as this run first read it. */
   readonly first: KubeObject;
   readonly minReady?: MinReady | undefined;

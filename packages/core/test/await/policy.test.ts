@@ -31,6 +31,16 @@ describe('a fresh read', () => {
     expect(silently(unprobed(justUp), unprobed(crashed(1))).at(30).ending).toBe('waiting');
   });
 
+  test.for([
+    [-12, 'waiting'],
+    [-21, 'ready at 0'],
+  ])('doubts an uptime from %i s only if a lagging cache could account for it', ([since, expected]) => {
+    const run = new ScriptedRun(starting);
+    run.server = unprobed(crashed(1));
+    const cached = unprobed(running(since, { ready: true }));
+    expect(run.send({ type: 'list', feed: 'all', objects: cached }).ending).toBe(expected);
+  });
+
   test('that never comes leaves a timeout, not a failure', () => {
     expect(Object.assign(new ScriptedRun(broken), { answersReads: false }).at(700).ending).toBe('timeout at 603');
   });

@@ -11,6 +11,7 @@ export class ScriptedRun {
   /** What a fresh read finds. */
   server = [];
   answersReads = true;
+  ticks = 0;
   #engine;
   #logs;
   #elapsedMs = 0;
@@ -49,6 +50,7 @@ export class ScriptedRun {
 
   send(...inputs) {
     if (this.report) return this;
+    this.ticks++;
     const { events, effects, wakeAt } = this.#engine.advance({
       elapsedMs: this.#elapsedMs,
       now: START + this.#elapsedMs,
