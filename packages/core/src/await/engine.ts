@@ -3,6 +3,7 @@ import { templateOf } from '../model/kinds.js';
 import { keyOf } from '../model/object.js';
 import { API_VERSION, type ObjectReport, type Report, type RunEvent, STATES_BY_URGENCY } from '../model/report.js';
 import { waitsFor } from '../rules/user-rules.js';
+import { EventSubjects } from '../snapshot/event-subjects.js';
 import { type CoverageOf, evidenceFrom } from '../snapshot/evidence.js';
 import { Snapshot } from '../snapshot/snapshot.js';
 import { Contact } from './contact.js';
@@ -41,7 +42,8 @@ export class Engine {
 
   constructor(settings: Settings, coverageOf?: CoverageOf) {
     this.settings = settings;
-    this.inquire = () => evidenceFrom(this.snapshot, coverageOf);
+    const subjects = new EventSubjects();
+    this.inquire = () => evidenceFrom(this.snapshot, coverageOf, subjects);
     this.#queries = new Queries(settings);
     const { roster, contact, inquire } = this;
     this.#judging = new Judging({ settings, roster, contact, inquire, interests: this.#interests });

@@ -4,7 +4,7 @@ import type { PodContainer } from '../model/pod.js';
 import { type CrashFinding, crashFinding } from './crash.js';
 import { imageFinding } from './image.js';
 import { referenceFinding } from './reference.js';
-import { describePod, latestEvent, logsCommand, type Subject, withoutPod } from './subject.js';
+import { describePod, latest, logsCommand, type Subject, withoutPod } from './subject.js';
 
 const SLOW_INIT_MS = 30_000;
 
@@ -46,7 +46,7 @@ function configFinding({ pod, evidence }: Subject, { status }: PodContainer): Fi
 }
 
 function runningFinding(subject: Subject, { status, isInit }: PodContainer): Finding | undefined {
-  const { pod, clock } = subject;
+  const { pod, evidence, clock } = subject;
   const { name: container, state, ready, started } = status;
   if (!state?.running) return undefined;
   const startedAt = timeOf(state.running.startedAt);
@@ -57,7 +57,7 @@ function runningFinding(subject: Subject, { status, isInit }: PodContainer): Fin
       : undefined;
   if (ready) return undefined;
   const probe = started === false ? 'Startup' : 'Readiness';
-  const event = latestEvent(subject, /^Unhealthy$/, new RegExp(`^${probe} probe`), container);
+  const event = latest(evidence.warnings(pod), /^Unhealthy$/, new RegExp(`^${probe} probe`), container);
   if (!event || lastSeen(event) < startedAt) return undefined;
   return {
     ...common,

@@ -4,7 +4,7 @@ import { lastSeen, timeOf } from '../model/kinds.js';
 import type { Raw } from '../model/object.js';
 import { type PodContainer, settleMs } from '../model/pod.js';
 import { oneLine } from '../model/text.js';
-import { describePod, latestEvent, logsCommand, type Subject, withoutPod } from './subject.js';
+import { describePod, latest, logsCommand, type Subject, withoutPod } from './subject.js';
 
 type Ending = Raw<V1ContainerStateTerminated>;
 type Explanation = Pick<Finding, 'reason' | 'message' | 'advice'> & { readonly neverRan?: boolean };
@@ -73,7 +73,7 @@ function explain(subject: Subject, { spec, status, isService }: PodContainer, en
 
   // An event explains this crash only if it came during the run that crashed.
   const during = (reason: RegExp, message?: RegExp, beforeEndMs = Number.POSITIVE_INFINITY): string | undefined => {
-    const event = latestEvent(subject, reason, message, spec.name);
+    const event = latest(subject.evidence.events(subject.pod), reason, message, spec.name);
     const earliest = Math.max(timeOf(ending.startedAt), timeOf(ending.finishedAt) - beforeEndMs);
     return event && lastSeen(event) >= earliest ? withoutPod(event.message, subject.pod) : undefined;
   };

@@ -3,7 +3,7 @@ import { containersOf, lastSeen, timeOf } from '../model/kinds.js';
 import { labelOf } from '../model/object.js';
 import type { PodContainer } from '../model/pod.js';
 import { kubectl, oneLine } from '../model/text.js';
-import { describePod, latestEvent, type Subject } from './subject.js';
+import { describePod, latest, type Subject } from './subject.js';
 
 type PullFault = Pick<Finding, 'reason' | 'severity' | 'advice'> & { readonly pattern: RegExp };
 
@@ -86,7 +86,9 @@ export function imageFinding(subject: Subject, container: PodContainer): Finding
   ) {
     // Older kubelets drop the error from the status while they back off.
     const isBare = /^(Back-off pulling image "[^"]*")?$/.test(message);
-    const error = isBare ? latestEvent(subject, /^Failed$/, /^Failed to pull image/, name)?.message : message;
+    const error = isBare
+      ? latest(subject.evidence.warnings(subject.pod), /^Failed$/, /^Failed to pull image/, name)?.message
+      : message;
     const { fault, answer } = readPullError(error ?? 'the pull failed, and the kubelet is backing off');
     const unknown = {
       reason: 'ImagePullFailed',
@@ -96,28 +98,35 @@ export function imageFinding(subject: Subject, container: PodContainer): Finding
     const aside = fault?.reason === 'ImageUnauthorized' ? missingPullSecrets(subject) : '';
     return { ...finding(fault ?? unknown, answer + aside), isVague: error === undefined };
   }
-  if (reason !== 'ContainerCreating' && reason !== 'PodInitializing') return undefined;
+  return reason === 'ContainerCreating' || reason === 'PodInitializing' ? slowPull(subject, name, image) : undefined;
+}
+
+function slowPull(
+  { pod, evidence, clock }: Subject,
+  container: string,
+  image: string | undefined,
+): Finding | undefined {
+  if (!clock.hasReached(timeOf(pod.metadata.creationTimestamp) + SLOW_PULL_MS)) return undefined;
+  const events = evidence.events(pod);
   const [pulling, pulled] = [/^Pulling$/, /^(Pulled|Failed)$/].map((each) =>
-    latestEvent(subject, each, undefined, name),
+    latest(events, each, undefined, container),
   );
-  if (
-    !pulling ||
-    (pulled && lastSeen(pulled) >= lastSeen(pulling)) ||
-    !subject.clock.hasReached(lastSeen(pulling) + SLOW_PULL_MS)
-  )
-    return undefined;
+  if (!pulling || (pulled && lastSeen(pulled) >= lastSeen(pulling))) return undefined;
+  if (!clock.hasReached(lastSeen(pulling) + SLOW_PULL_MS)) return undefined;
   return {
     reason: 'SlowImagePull',
     severity: 'slow',
-    container: name,
+    container,
     message: `${image}: still being pulled`,
-    hint: describePod(subject.pod),
+    hint: describePod(pod),
   };
 }
 
 /** The kubelet pulls on without a Secret that it cannot find, and says so only in an event of its own. */
-function missingPullSecrets(subject: Subject): string {
-  const names = /\((.*?)\)/.exec(latestEvent(subject, /^FailedToRetrieveImagePullSecret$/)?.message ?? '')?.[1];
+function missingPullSecrets({ pod, evidence }: Subject): string {
+  const names = /\((.*?)\)/.exec(
+    latest(evidence.warnings(pod), /^FailedToRetrieveImagePullSecret$/)?.message ?? '',
+  )?.[1];
   return names ? `\nThe kubelet could not find the pull secret ${oneLine(names)}.` : '';
 }
 

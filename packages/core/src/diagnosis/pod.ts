@@ -7,7 +7,7 @@ import { kubectl, oneLine } from '../model/text.js';
 import { containerFindings } from './container.js';
 import { type CrashFinding, crashFinding } from './crash.js';
 import { referenceFinding } from './reference.js';
-import { describePod, latestEvent, type Subject, withoutPod } from './subject.js';
+import { describePod, latest, type Subject, withoutPod } from './subject.js';
 
 /** How long a pod may be quietly unready before that alone is worth saying. */
 const PATIENCE_MS = 30_000;
@@ -78,7 +78,7 @@ function schedulingFinding(pod: Pod): Finding | undefined {
 
 /** Nodes are not read, as that needs a cluster-wide permission: their trouble shows on the pod. */
 function nodeFinding(subject: Subject): Finding | undefined {
-  const { pod, clock } = subject;
+  const { pod, evidence, clock } = subject;
   const node = pod.spec?.nodeName;
   if (!node || isReady(pod)) return undefined;
   const finding = (message: string): Finding =>
@@ -94,10 +94,14 @@ function nodeFinding(subject: Subject): Finding | undefined {
     return finding(`node ${node} is not ready`);
   const isUnclaimed = containers.length === 0 && clock.hasReached(timeOf(pod.metadata.creationTimestamp) + PATIENCE_MS);
   if (isUnclaimed) return finding(`node ${node} has not started the pod`);
-  return containers.length === 0 && latestEvent(subject, /^NodeNotReady$/)
+  return containers.length === 0 && latest(evidence.warnings(pod), /^NodeNotReady$/)
     ? finding(`node ${node} is not ready`)
     : undefined;
 }
+
+const SANDBOX_FAULT = /^(FailedCreatePodSandBox|NetworkNotReady)$/;
+const VOLUME_FAULT = /^Failed(Mount|AttachVolume|MapVolume)$/;
+const SETUP_FAULT = new RegExp(`${SANDBOX_FAULT.source}|${VOLUME_FAULT.source}`);
 
 /** Volumes and the sandbox, which come before any container and fail in events alone. */
 function setupFinding(subject: Subject): Finding | undefined {
@@ -105,7 +109,7 @@ function setupFinding(subject: Subject): Finding | undefined {
   const isUntouched = reportedContainers(pod).every(({ status }) =>
     /^(ContainerCreating|PodInitializing)$/.test(status.state?.waiting?.reason ?? ''),
   );
-  if (!pod.spec?.nodeName || !isUntouched) return undefined;
+  if (!pod.spec?.nodeName || !isUntouched || !latest(evidence.warnings(pod), SETUP_FAULT)) return undefined;
   const events = evidence.events(pod);
   // The kubelet reports a sandbox late, so a pull is the first sign that the volumes were mounted.
   const movedOnAt = Math.max(
@@ -114,11 +118,9 @@ function setupFinding(subject: Subject): Finding | undefined {
   );
   const faults = events.filter((event) => event.type === 'Warning' && lastSeen(event) > movedOnAt);
 
-  const sandbox = faults.find(({ reason }) => /^(FailedCreatePodSandBox|NetworkNotReady)$/.test(reason ?? ''));
+  const sandbox = latest(faults, SANDBOX_FAULT);
   const mounts = faults.filter(
-    (event) =>
-      /^Failed(Mount|AttachVolume|MapVolume)$/.test(event.reason ?? '') &&
-      (!sandbox || lastSeen(event) > lastSeen(sandbox)),
+    (event) => VOLUME_FAULT.test(event.reason ?? '') && (!sandbox || lastSeen(event) > lastSeen(sandbox)),
   );
   const references = mounts.flatMap(
     ({ message = '' }) => referenceFinding(oneLine(message), pod.metadata.namespace, evidence, pod) ?? [],
@@ -152,9 +154,7 @@ const ACCOUNTED_FOR =
   /^(FailedScheduling|FailedMount|FailedAttachVolume|FailedCreatePodSandBox|NetworkNotReady|Unhealthy|BackOff|Failed)$/;
 
 function unrecognised({ pod, evidence, clock }: Subject): Finding | undefined {
-  const warning = evidence
-    .events(pod)
-    .find(({ type, reason = '' }) => type === 'Warning' && !ACCOUNTED_FOR.test(reason));
+  const warning = evidence.warnings(pod).find(({ reason = '' }) => !ACCOUNTED_FOR.test(reason));
   if (warning) return slow(pod, 'PodNotReady', `${warning.reason}: ${withoutPod(warning.message, pod)}`);
   const readiness = conditionOf(pod, 'Ready');
   if (!clock.hasReached((readiness?.time || timeOf(pod.metadata.creationTimestamp)) + PATIENCE_MS)) return undefined;

@@ -12,21 +12,19 @@ export interface Subject {
   readonly clock: Clock;
 }
 
-/** The latest event on the pod, or on one container, whose reason and message match. */
-export function latestEvent(
-  { pod, evidence }: Subject,
+/** The latest of a pod's events whose reason and message match, and which is about this container if one is named. */
+export function latest(
+  events: readonly KubeEvent[],
   reason: RegExp,
   message = /^/,
   container?: string,
 ): KubeEvent | undefined {
-  return evidence
-    .events(pod)
-    .find(
-      (event) =>
-        reason.test(event.reason ?? '') &&
-        message.test(event.message ?? '') &&
-        (!container || event.involvedObject.fieldPath?.endsWith(`{${container}}`)),
-    );
+  return events.find(
+    (event) =>
+      reason.test(event.reason ?? '') &&
+      message.test(event.message ?? '') &&
+      (!container || event.involvedObject.fieldPath?.endsWith(`{${container}}`)),
+  );
 }
 
 export function describePod({ metadata }: Pod): string {

@@ -2,6 +2,7 @@ import type { DeclaredStatus } from '../model/declared-status.js';
 import { byName, EVENT, type Kind, type KubeEvent, lastSeen, POD, type Pod } from '../model/kinds.js';
 import { type KubeObject, keyOf, type TypeRef } from '../model/object.js';
 import { parseSelector } from '../model/selector.js';
+import { EventSubjects } from './event-subjects.js';
 import { type LogNeed, type Need, needId } from './need.js';
 import { type Coverage, type Snapshot, topic } from './snapshot.js';
 
@@ -30,7 +31,12 @@ export interface Evidence {
     namespace: string | undefined,
     labels: string,
   ): ((owner: KubeObject) => readonly T[]) | undefined;
-  /** The newest first. Where many objects are asked about, only warnings are certain to be there. */
+  /** Warning events, the newest first. It is cheap to ask about any number of objects. */
+  warnings(object: KubeObject): readonly KubeEvent[];
+  /**
+   * All events, the newest first. Each object costs a read, so ask only once it shows a symptom. Where many do, only
+   * warnings are certain to be there.
+   */
   events(object: KubeObject): readonly KubeEvent[];
   logs(pod: Pod, container: string, run: number, previous: boolean): readonly string[] | undefined;
   declaredStatus(type: TypeRef): DeclaredStatus | undefined;
@@ -58,6 +64,7 @@ export type CoverageOf = (need: Need, id: string) => Coverage;
 export function evidenceFrom(
   snapshot: Snapshot,
   coverageOf: CoverageOf = (_, id) => snapshot.coverage(id),
+  subjects = new EventSubjects(),
 ): { evidence: Evidence; questions: Questions } {
   const questions: Questions = {
     needs: new Map(),
@@ -67,7 +74,7 @@ export function evidenceFrom(
     lacksObjects: false,
     lacksDetail: false,
   };
-  const eventSubjects = new Set<string | undefined>();
+  const readAlone = new Set<string>();
 
   function isRead(need: Need, lack: 'lacksObjects' | 'lacksDetail' = 'lacksObjects'): boolean {
     const id = needId(need);
@@ -82,6 +89,17 @@ export function evidenceFrom(
   function under<T extends KubeObject>(name: string): T[] {
     questions.topics.add(name);
     return snapshot.under(name) as T[];
+  }
+
+  function eventsOf(
+    { metadata: { uid, namespace } }: KubeObject,
+    deservesOwnRead: EventSubjects['admits'],
+  ): KubeEvent[] {
+    if (!uid || !namespace) return [];
+    const isOwn = deservesOwnRead(namespace, uid) && (readAlone.has(uid) || readAlone.size < MAX_EVENT_SUBJECTS);
+    if (isOwn) readAlone.add(uid);
+    isRead({ ...EVENT, namespace, fields: isOwn ? `involvedObject.uid=${uid}` : 'type=Warning' }, 'lacksDetail');
+    return under<KubeEvent>(topic.events(uid)).sort((a, b) => lastSeen(b) - lastSeen(a) || byName(b, a));
   }
 
   const evidence: Evidence = {
@@ -121,12 +139,9 @@ export function evidenceFrom(
       return ({ metadata: { uid } }: KubeObject) =>
         uid ? under<T>(topic.owned({ apiVersion, kind }, uid)).sort(byName) : [];
     },
-    events({ metadata: { uid, namespace } }) {
-      if (!uid || !namespace) return [];
-      const fields = eventSubjects.add(uid).size > MAX_EVENT_SUBJECTS ? 'type=Warning' : `involvedObject.uid=${uid}`;
-      isRead({ ...EVENT, namespace, fields }, 'lacksDetail');
-      return under<KubeEvent>(topic.events(uid)).sort((a, b) => lastSeen(b) - lastSeen(a) || byName(b, a));
-    },
+    warnings: (object) =>
+      eventsOf(object, (...subject) => subjects.admits(...subject)).filter(({ type }) => type === 'Warning'),
+    events: (object) => eventsOf(object, () => true),
     logs({ metadata: { uid, name, namespace = '' } }, container, run, previous) {
       const id = `${uid}/${container}`;
       questions.topics.add(topic.logs(id));

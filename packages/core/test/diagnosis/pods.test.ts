@@ -133,7 +133,12 @@ test.for([
   ],
   ['InitContainerRunning slow', 'not finished', withInit(running(-40))],
   ['ImageNeverPull stuck', 'imagePullPolicy is Never', web(waiting('ErrImageNeverPull'))],
-  ['SlowImagePull slow', 'still being pulled', web(CREATING, {}, ['Pulling', 'Pulling image "web:2"', -20, 'Normal'])],
+  [
+    'SlowImagePull slow',
+    'still being pulled',
+    web(CREATING, {}, ['Pulling', 'Pulling image "web:2"', 1, 'Normal']),
+    { after: 11 },
+  ],
   ['MissingSecret stuck', 'secret "db" not found', misconfigured('secret "db" not found')],
   ['MissingSecret stuck', 'secret "db" not found', misconfigured('secrets "db" not found'), { forbidden: ['Secret'] }],
   ['MissingSecret slow', 'exists now', [...misconfigured('secret "db" not found'), db('user')]],

@@ -12,6 +12,8 @@ export class ScriptedRun {
   server = [];
   answersReads = true;
   ticks = 0;
+  /** Everything that it has asked to follow. */
+  needs = [];
   #engine;
   #logs;
   #elapsedMs = 0;
@@ -59,6 +61,7 @@ export class ScriptedRun {
     this.events.push(...events);
     this.report = events.find(({ kind }) => kind === 'Report');
     this.#wakeAt = wakeAt;
+    this.needs.push(...effects.flatMap((effect) => (effect.type === 'follow' ? effect.needs : [])));
     const answers = effects.flatMap((effect) => {
       if (effect.type === 'logs')
         return [{ type: 'logs', id: effect.need.id, run: effect.need.run, lines: this.#logs }];

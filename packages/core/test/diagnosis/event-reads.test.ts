@@ -1,0 +1,45 @@
+import { expect, test } from 'vitest';
+import { at, crashed, event, rollout, running, UP, waiting } from '../support/objects.js';
+import { ScriptedRun } from '../support/scripted-run.js';
+
+const REPLICAS = 40;
+const LAST = 'involvedObject.uid=Pod-web-new-39';
+
+const withNewest = (index, state) =>
+  rollout([...Array(index).fill(UP), state], {
+    replicas: REPLICAS,
+    pods: { metadata: { creationTimestamp: at(index) } },
+  });
+
+/** Pods come up one by one, a second apart, until the last is in the given state. */
+function rollUntil(last, warnings = []) {
+  const run = new ScriptedRun(withNewest(0, waiting('ContainerCreating')));
+  for (let index = 0; index < REPLICAS - 1; index++)
+    for (const state of [waiting('ContainerCreating'), running(index)]) run.at(index, withNewest(index, state));
+  const objects = withNewest(REPLICAS - 1, last);
+  return run.at(REPLICAS, [...objects, ...warnings.map((warning) => event(objects.at(-1), ...warning, REPLICAS))]);
+}
+
+const eventReads = ({ needs }) => [
+  ...new Set(needs.filter(({ kind }) => kind === 'Event').map(({ fields }) => fields)),
+];
+
+test('a healthy rollout reads events for its first few pods, and then shares the warnings', () => {
+  const reads = eventReads(rollUntil(running(REPLICAS)));
+  expect(reads).toHaveLength(9);
+  expect(reads.at(-1)).toBe('type=Warning');
+});
+
+test('a late pod is still diagnosed from the shared warnings', () => {
+  const run = rollUntil(running(REPLICAS), [['Unhealthy', 'Readiness probe failed: 503']]);
+  expect(run.shown.causes).toMatchObject([{ reason: 'ReadinessProbeFailed' }]);
+  expect(eventReads(run)).not.toContain(LAST);
+});
+
+test.for([
+  ['has crashed', crashed(1), [], 0],
+  ['could not mount a volume', waiting('ContainerCreating'), [['FailedMount', 'timed out']], 0],
+  ['is slow to be created', waiting('ContainerCreating'), [], 10],
+])('a late pod that %s has all its events read', ([, state, warnings, seconds]) => {
+  expect(eventReads(rollUntil(state, warnings).at(REPLICAS + seconds))).toContain(LAST);
+});
