@@ -15,7 +15,8 @@ const archive = `${name}-${version}.tar.gz`;
 rmSync(out, { recursive: true, force: true });
 mkdirSync(out);
 const cwd = join(out, 'contents');
-cpSync(join(root, 'dist'), cwd, { recursive: true });
+// Bytecode fits only the Node that built it, and differs from build to build.
+cpSync(join(root, 'dist'), cwd, { recursive: true, filter: (path) => !path.endsWith('.v8') });
 for (const each of ['LICENSE', 'schema']) cpSync(join(root, each), join(cwd, each), { recursive: true });
 // With no times or owners in it, the same sources give the same checksum.
 await create(

@@ -1,5 +1,6 @@
 // Bundles the plugin into the repository's dist folder, which is what the package ships.
 import { cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { basename, dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'rolldown';
@@ -22,7 +23,7 @@ const common = {
     },
   },
   // Of yargs only the parser is used, and the rest would still set itself up at every start.
-  treeshake: { moduleSideEffects: (id) => !/yargs[\\/](lib|build)|cliui|y18n|escalade/.test(id) },
+  treeshake: { moduleSideEffects: [{ test: /yargs[\\/](lib|build)|cliui|y18n|escalade/, sideEffects: false }] },
 };
 
 /** @type {Record<string, string>} */
@@ -51,20 +52,35 @@ const withoutDevTools = {
   load: (id) => (/ink[\\/]build[\\/]devtools\.js$/.test(id) ? '' : undefined),
 };
 
+/**
+ * The commands are run by code-cache.ts, which gives them `importModule` in place of `import()`.
+ * @type {import('rolldown').Plugin}
+ */
+const lentImport = {
+  name: 'lent-import',
+  renderChunk: (code) => code.replace(/(?<![\w$.])import\((?=["'`])/g, 'importModule('),
+};
+
+/** @type {import('rolldown').OutputOptions} */
+const commonJs = {
+  dir,
+  format: 'cjs',
+  strict: true,
+  // V8 keeps a source with one other character in it at two bytes each.
+  charset: 'ascii',
+  minify: true,
+  entryFileNames: '[name].cjs',
+  chunkFileNames: '[name].cjs',
+};
+
 rmSync(dir, { recursive: true, force: true });
 const commands = await build({
   ...common,
   input: join(app, 'src/main.ts'),
-  plugins: [viewsApart],
-  output: {
-    dir,
-    format: 'cjs',
-    strict: true,
-    minify: true,
-    entryFileNames: '[name].cjs',
-    chunkFileNames: '[name].cjs',
-  },
+  plugins: [viewsApart, lentImport],
+  output: commonJs,
 });
+await build({ ...common, input: join(app, 'src/code-cache.ts'), output: commonJs });
 const terminal = await build({
   ...common,
   input: views,
@@ -81,6 +97,8 @@ const terminal = await build({
 cpSync(join(app, 'bin'), dir, { recursive: true });
 // The executables have no extension, so only this tells Node what they are.
 writeFileSync(join(dir, 'package.json'), '{ "type": "commonjs" }\n');
+const { precompile } = createRequire(import.meta.url)(join(dir, 'code-cache.cjs'));
+for (const { fileName } of commands.output) precompile(join(dir, fileName));
 const modules = [...commands.output, ...terminal.output].flatMap((chunk) =>
   chunk.type === 'chunk' ? chunk.moduleIds : [],
 );
