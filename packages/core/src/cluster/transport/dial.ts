@@ -9,8 +9,8 @@ import { systemRoots } from './system-roots.js';
 import type { ClientCertificate, Route } from './transport.js';
 import { tunnel } from './tunnel.js';
 
-/** Opens a connection, offering these protocols in the TLS handshake. */
-export type Dial = (protocols: readonly string[]) => Promise<Socket>;
+/** Opens a connection, offering these protocols in the TLS handshake. `meanwhile` runs once that has begun. */
+export type Dial = (protocols: readonly string[], meanwhile?: () => void) => Promise<Socket>;
 
 /** Plain HTTP is handed to an HTTP proxy request by request, since many refuse to tunnel it. */
 export function forwardingProxy({ url, proxy }: Route): URL | undefined {
@@ -33,17 +33,23 @@ export function createDialer(
     return tls.createSecureContext({ ca, ...certificate, allowPartialTrustChain: true });
   }
 
-  async function secure(socket: Socket, name: string, protocols: readonly string[]): Promise<Socket> {
+  function secureContext(): SecureContext {
     context ??= contextWith(route.insecure ? [] : route.ca);
+    return systemContext ?? context;
+  }
+
+  async function secure(socket: Socket, name: string, ...[protocols, meanwhile]: Parameters<Dial>): Promise<Socket> {
     const secured = tls.connect({
       socket,
       host: name,
       servername: net.isIP(name) ? undefined : name,
-      secureContext: systemContext ?? context,
+      secureContext: secureContext(),
       rejectUnauthorized: !route.insecure,
       ALPNProtocols: [...protocols],
     });
-    await once(secured.on('error', ignore), 'secureConnect');
+    secured.on('error', ignore);
+    meanwhile?.();
+    await once(secured, 'secureConnect');
     return secured;
   }
 
@@ -54,7 +60,7 @@ export function createDialer(
     return socket;
   }
 
-  async function open(protocols: readonly string[]): Promise<Socket> {
+  async function open(protocols: readonly string[], meanwhile?: () => void): Promise<Socket> {
     closed.throwIfAborted();
     const plain = net.connect({
       ...addressOf(proxy ?? url),
@@ -64,6 +70,8 @@ export function createDialer(
       // Node drops an address after 250 ms, which is less than a round trip to another continent.
       autoSelectFamilyAttemptTimeout: 2000,
     });
+    // Node loads its bundled authorities even where they are not used. Those 40 ms can pass while TCP connects.
+    if (url.protocol === 'https:') once(plain, 'connectionAttempt').then(secureContext).catch(ignore);
     const life = scopeOf(closed);
     life.signal.addEventListener('abort', () => plain.destroy());
     plain.on('error', ignore).on('close', life.release);
@@ -75,7 +83,10 @@ export function createDialer(
       const socket = await unlessAborted(connected, life.signal);
       atProxy = false;
       if (url.protocol === 'http:') return socket;
-      return await unlessAborted(secure(socket, route.serverName || addressOf(url).host, protocols), life.signal);
+      return await unlessAborted(
+        secure(socket, route.serverName || addressOf(url).host, protocols, meanwhile),
+        life.signal,
+      );
     } catch (error) {
       plain.destroy();
       closed.throwIfAborted();
@@ -95,5 +106,5 @@ export function createDialer(
   return open;
 }
 
-/** Errors reach whoever is using the socket. Between users, one must not crash the process. */
+/** Errors reach whoever next uses the socket or the context. Until then, one must not crash the process. */
 function ignore(): void {}

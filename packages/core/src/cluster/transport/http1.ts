@@ -1,4 +1,4 @@
-import http, { type ClientRequestArgs } from 'node:http';
+import type { ClientRequestArgs } from 'node:http';
 import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { proxyHeaders } from './address.js';
@@ -9,6 +9,7 @@ import { Watchdog } from './watchdog.js';
 
 /** HTTP/1.1 with keep-alive: a connection for each request under way. `first` is one that is already open. */
 export function createHttp1(route: Route, dial: Dial, first?: Socket): Transport {
+  const http = process.getBuiltinModule('node:http');
   const proxy = forwardingProxy(route);
   let spare = first?.unref();
 

@@ -1,10 +1,13 @@
-import http2, { type ClientHttp2Session, type ClientHttp2Stream } from 'node:http2';
+import type { ClientHttp2Session, ClientHttp2Stream } from 'node:http2';
 import type { Socket } from 'node:net';
 import { faultOf, NetworkFault, silence } from './fault.js';
 import type { HttpRequest, HttpResponse, Transport } from './transport.js';
 import { Watchdog } from './watchdog.js';
 
-const { NGHTTP2_CANCEL, NGHTTP2_NO_ERROR, NGHTTP2_REFUSED_STREAM } = http2.constants;
+/** Node takes some 10 ms to load it, which is best spent while a handshake is on the wire. */
+export function loadHttp2(): typeof import('node:http2') {
+  return process.getBuiltinModule('node:http2');
+}
 
 // With the default windows of 64 kB, a large list would cost a round trip for each.
 const STREAM_WINDOW = 8 << 20;
@@ -29,7 +32,7 @@ export class Http2Connection implements Transport {
   constructor(url: URL, socket: Socket, silenceMs: number, streamLimit = ASSUMED_STREAM_LIMIT) {
     this.#socket = socket;
     this.#limit = streamLimit;
-    this.#session = http2.connect(url.origin, {
+    this.#session = loadHttp2().connect(url.origin, {
       createConnection: () => socket,
       settings: { enablePush: false, initialWindowSize: STREAM_WINDOW },
       // In megabytes. The default of 10 resets streams when many large bodies are under way.
@@ -64,6 +67,7 @@ export class Http2Connection implements Transport {
 
   send(request: HttpRequest): Promise<HttpResponse> {
     const { method, path, headers, body } = request;
+    const { NGHTTP2_CANCEL, NGHTTP2_NO_ERROR, NGHTTP2_REFUSED_STREAM } = loadHttp2().constants;
     return new Promise((resolve, reject) => {
       const stream = this.#session.request(
         { ':method': method, ':path': path, ...headers, ...(body && { 'content-length': body.length }) },

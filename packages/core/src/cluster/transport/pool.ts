@@ -3,7 +3,7 @@ import type { Limits } from '../limits.js';
 import { createDialer } from './dial.js';
 import { faultOf, NetworkFault } from './fault.js';
 import { createHttp1 } from './http1.js';
-import { Http2Connection } from './http2.js';
+import { Http2Connection, loadHttp2 } from './http2.js';
 import type { ClientCertificate, HttpRequest, HttpResponse, Route, Transport } from './transport.js';
 
 const MOST_DECLINES = 3;
@@ -26,7 +26,7 @@ export function createTransport(
   });
 
   async function grow(): Promise<void> {
-    const socket = await dial(['h2', 'http/1.1']);
+    const socket = await dial(['h2', 'http/1.1'], loadHttp2);
     closed.throwIfAborted();
     if (!('alpnProtocol' in socket) || socket.alpnProtocol !== 'h2') {
       http1 = createHttp1(route, dial, socket);

@@ -1,4 +1,3 @@
-import { request } from 'node:http';
 import type { Socket } from 'node:net';
 import { addressOf, loginOf, proxyHeaders } from './address.js';
 import { NetworkFault } from './fault.js';
@@ -10,6 +9,7 @@ export function tunnel(socket: Socket, proxy: URL, target: URL): Promise<void> {
 }
 
 function httpTunnel(socket: Socket, proxy: URL, target: URL): Promise<void> {
+  const { request } = process.getBuiltinModule('node:http');
   const authority = `${target.hostname}:${addressOf(target).port}`;
   const headers = { host: authority, connection: 'keep-alive', 'user-agent': USER_AGENT, ...proxyHeaders(proxy) };
   return new Promise((resolve, reject) => {
