@@ -63,11 +63,16 @@ export async function planApply(
     ),
   ).finally(limit.clearQueue);
 
-  const changing = new Set(
-    checked.filter((each) => changeOf(each.check, each.item) !== 'unchanged').map(({ item }) => item.key),
-  );
+  const byKey = new Map(checked.map((each) => [each.item.key, each]));
+  const isChanging = (object: KubeObject): boolean => {
+    const other = byKey.get(keyOf(refOf(object)));
+    return other !== undefined && changeOf(other.check, other.item) !== 'unchanged';
+  };
   const objects = items.map(({ desired }) => desired);
-  const steps = checked.map((each) => ({ ...each, unchecked: whyUnchecked(each.item, each.check, changing, objects) }));
+  const steps = checked.map((each) => ({
+    ...each,
+    unchecked: whyUnchecked(each.item, each.check, isChanging, objects),
+  }));
   for (const { item, check } of steps)
     for (const text of warningsFor(item.desired, check, adoption.manager)) warn(text);
   const scrub = scrubFor([...manifests.map(({ object }) => object), ...steps.map((step) => step.check.live)]);
@@ -106,7 +111,7 @@ export function withHiddenConflicts(result: Check, { desired }: Item): Check {
 function whyUnchecked(
   { prerequisites }: Item,
   { refusal }: Check,
-  changing: ReadonlySet<string>,
+  isChanging: (object: KubeObject) => boolean,
   objects: readonly KubeObject[],
 ): string | undefined {
   const message = refusal instanceof ApiError ? refusal.message : undefined;
@@ -114,7 +119,7 @@ function whyUnchecked(
   // Under a changed schema even a check that passed says little.
   const awaited = prerequisites.find(
     ({ object, excuses }) =>
-      changing.has(keyOf(refOf(object))) && (refusal ? message && excuses.test(message) : groupKindOf(object) === CRD),
+      (refusal ? message && excuses.test(message) : groupKindOf(object) === CRD) && isChanging(object),
   );
   return awaited && `it depends on ${labelOf(refOf(awaited.object))}, which is not written yet`;
 }

@@ -1,7 +1,7 @@
 import { isMap, type Json, type JsonMap, sameJson } from '../model/json.js';
 import type { KubeObject } from '../model/object.js';
 import { BOOKKEEPING, withoutEmptyMetadata } from '../ownership/desired.js';
-import type { FieldTree } from '../ownership/field-set.js';
+import { type FieldTree, treeOf } from '../ownership/field-set.js';
 import { keyText, listKeysIn, nameText, subtreeFor, withoutFields } from '../ownership/fields.js';
 
 export interface FieldChange {
@@ -12,7 +12,7 @@ export interface FieldChange {
   readonly after: Json;
 }
 
-const NOT_CONTENT = new Set(BOOKKEEPING);
+const NOT_CONTENT = treeOf(new Set(BOOKKEEPING));
 
 /** What a user means by an object's content: no bookkeeping, and no status where a controller writes it. */
 export function contentOf(object: KubeObject, keepsStatus = false): JsonMap {

@@ -38,7 +38,7 @@ export function listKeysIn(tree: FieldTree | undefined): readonly string[] | und
 }
 
 /** The object without these fields and all that is below them. */
-export function withoutFields<T>(object: T, fields: FieldSet): T {
+export function withoutFields<T>(object: T, fields: FieldSet | FieldTree): T {
   const prune = (value: Json | undefined, tree: FieldTree | undefined): Json | undefined => {
     if (!tree) return value;
     if (tree.isMember) return undefined;
@@ -50,7 +50,7 @@ export function withoutFields<T>(object: T, fields: FieldSet): T {
     );
     return Object.fromEntries(entries.filter(([, each]) => each !== undefined));
   };
-  return prune(object as Json, treeOf(fields)) as T;
+  return prune(object as Json, 'children' in fields ? fields : treeOf(fields)) as T;
 }
 
 /** The part of the object that these fields cover. */
