@@ -12,6 +12,8 @@ import {
 } from '@rollout-await/testbed';
 
 export const ROUND_TRIP_MS = 20;
+/** Room for 11,000 pods and their replacements. */
+export const NODES = 16;
 
 /** The cluster, the slow link that the measured programs use, and a fast one for setting up. */
 export interface Rig {
@@ -27,8 +29,7 @@ export interface Rig {
 }
 
 export async function startRig(): Promise<Rig> {
-  // Room for 11,000 pods and their replacements.
-  const testbed = await startTestbed({ nodes: 16, events: false });
+  const testbed = await startTestbed({ nodes: NODES, events: false });
   const relay = await startRelay({ port: testbed.port, roundTripMs: ROUND_TRIP_MS });
   const api = connect(testbed.connection);
   const plugin = fileURLToPath(new URL('../../../dist/kubectl-rollout_await', import.meta.url));

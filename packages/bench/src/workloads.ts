@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Api } from '@rollout-await/testbed';
 import pLimit from 'p-limit';
+import { NODES } from './rig.js';
 
 export interface Named {
   readonly apiVersion: string;
@@ -12,12 +13,13 @@ export interface Named {
 export const [IMAGE, NEXT_IMAGE] = ['busybox:1.36', 'busybox:1.37'];
 export const GATE = 'example.com/open';
 
-export function deployment(name: string, { replicas = 1, image = IMAGE, isGated = false } = {}): Named {
+export function deployment(name: string, { replicas = 1, image = IMAGE, isGated = false, nodeName = '' } = {}): Named {
   const labels = { app: name };
   const containers = [{ name: 'app', image, readinessProbe: { httpGet: { path: '/', port: 80 }, periodSeconds: 60 } }];
   const spec = {
     terminationGracePeriodSeconds: 0,
     containers,
+    nodeName,
     readinessGates: isGated ? [{ conditionType: GATE }] : undefined,
   };
   return {
@@ -28,8 +30,11 @@ export function deployment(name: string, { replicas = 1, image = IMAGE, isGated 
   };
 }
 
+/** Their pods name their nodes: scheduling thousands would keep a small machine busy for minutes. */
 export function deployments(amount: number, options?: Parameters<typeof deployment>[1]): readonly Named[] {
-  return Array.from({ length: amount }, (_, index) => deployment(`app-${index}`, options));
+  return Array.from({ length: amount }, (_, index) =>
+    deployment(`app-${index}`, { ...options, nodeName: `node-${1 + (index % NODES)}` }),
+  );
 }
 
 export function configMaps(amount: number, release: string): readonly Named[] {
