@@ -16,12 +16,13 @@ const web = {
 };
 const status = (fields = {}) => ({ kind: 'Status', elapsedMs: 0, object: { ...web, ...fields } });
 
-function open() {
+function open(options = {}) {
   const lines = [];
   const view = plainView({
     style: styleFor({}, {}),
     namespace: 'shop',
     write: (text) => lines.push(...text.replace(/\n$/, '').split('\n')),
+    ...options,
   });
   return { view, lines };
 }
@@ -51,6 +52,15 @@ describe('plain lines', () => {
       view.show(status({ causes: [{ ...cause, logs }] }));
     view.close();
     expect(lines.filter((line) => line.includes('│')).map((line) => line.trim())).toEqual(['│ last words']);
+  });
+
+  test('no heartbeat runs into a question', () => {
+    const { view, lines } = open({ asksFirst: true });
+    vi.advanceTimersByTime(100_000);
+    expect(lines).toEqual([]);
+    view.show(status());
+    vi.advanceTimersByTime(30_000);
+    expect(lines.at(-1)).toContain('still waiting');
   });
 
   test('in an outage the heartbeat does not repeat a stale state', () => {

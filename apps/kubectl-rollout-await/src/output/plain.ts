@@ -10,6 +10,8 @@ export interface PlainOptions extends TextContext {
   /** The run goes on after a failure, so the report is too late to tell of it. */
   readonly outlivesFailures?: boolean;
   readonly isEndless?: boolean;
+  /** The run begins with a question, which a heartbeat must not run into. */
+  readonly asksFirst?: boolean;
 }
 
 const HEARTBEAT_MS = 30_000;
@@ -25,6 +27,7 @@ export function plainView(options: PlainOptions): View {
   let hasPrinted = false;
 
   const heartbeat = setInterval(() => {
+    if (options.asksFirst && !hasPrinted) return;
     const waiting = [...objects.values()].filter(({ state }) => state === 'progressing' || state === 'suspended');
     const names = waiting
       .slice(0, MAX_NAMED)

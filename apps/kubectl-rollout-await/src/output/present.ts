@@ -13,6 +13,7 @@ import type { View } from './view.js';
 export interface Presentation {
   readonly output?: 'json' | 'jsonl' | 'plain' | undefined;
   readonly quiet?: boolean | undefined;
+  readonly confirm?: boolean | undefined;
   readonly 'keep-going'?: boolean | undefined;
   /** It is a watch, which ends only when the user has seen enough. */
   readonly isEndless?: boolean;
@@ -73,7 +74,7 @@ function conclude(document: Document, { namespace }: Presentation, io: Io): void
 }
 
 function textViews(
-  { output, quiet, namespace, isEndless, elapsedMs, 'keep-going': keepGoing }: Presentation,
+  { output, quiet, namespace, isEndless, elapsedMs, confirm: asksFirst, 'keep-going': keepGoing }: Presentation,
   io: Io,
 ): readonly View[] {
   if (output === 'jsonl' || (output === 'json' && quiet)) return [];
@@ -82,7 +83,7 @@ function textViews(
   const context = { style: styleFor(stream, io.env), namespace };
   const write = (text: string): void => void stream.write(text);
   if (!output && !quiet && !isEndless && isInteractive(io)) return [inlineView({ ...context, elapsedMs }, io)];
-  if (!quiet) return [plainView({ ...context, write, isEndless, outlivesFailures: keepGoing || isEndless })];
+  if (!quiet) return [plainView({ ...context, write, isEndless, asksFirst, outlivesFailures: keepGoing || isEndless })];
   const show = (event: RunEvent): void => {
     if (event.kind === 'Report' && event.outcome !== 'ready')
       for (const line of reportLines(event, context)) write(`${line}\n`);
