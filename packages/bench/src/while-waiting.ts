@@ -6,8 +6,8 @@ import { type Rig, ROUND_TRIP_MS } from './rig.js';
 import { deployment, GATE, put } from './workloads.js';
 
 /** Starts a wait on a Deployment that only its readiness gate holds back. */
-async function heldWait(rig: Rig, name: string, expectedCode: number): Promise<Running> {
-  await put(rig.api, 'held', [deployment(name, { isGated: true })]);
+async function heldWait(rig: Rig, name: string, expectedCode: number, replicas = 1): Promise<Running> {
+  await put(rig.api, 'held', [deployment(name, { isGated: true, replicas })]);
   const wait = start(rig, [rig.plugin, `deploy/${name}`, '-n', 'held'], expectedCode);
   await wait.untilOutput(/Readiness gate/);
   return wait;
@@ -49,19 +49,21 @@ export async function reaction(rig: Rig): Promise<Result> {
   return { work: 'From the server showing ready to our exit', samples: {}, goals };
 }
 
-const MINUTE_MS = 60_000;
+/** Long enough to take in the bookmarks, and whatever is done when they do not come. */
+const QUIET_MINUTES = 3;
+const QUIET_MS = QUIET_MINUTES * 60_000;
 
 export async function quiet(rig: Rig): Promise<Result> {
-  const wait = await heldWait(rig, 'quiet', 130);
+  const wait = await heldWait(rig, 'quiet', 130, 10);
   await sleep(2000);
   const before = await wait.soFar();
-  await sleep(MINUTE_MS);
+  await sleep(QUIET_MS);
   const after = await wait.soFar();
   wait.stop();
   await wait.done;
   const goals = [
-    { what: 'share of a core', value: (100 * (after.cpuMs - before.cpuMs)) / MINUTE_MS, unit: '%', atMost: 1 },
-    { what: 'requests in a minute', value: after.requests - before.requests, unit: '', atMost: 10 },
+    { what: 'share of a core', value: (100 * (after.cpuMs - before.cpuMs)) / QUIET_MS, unit: '%', atMost: 1 },
+    { what: 'requests in a minute', value: (after.requests - before.requests) / QUIET_MINUTES, unit: '', atMost: 10 },
   ];
   return { work: 'A quiet wait', samples: {}, goals };
 }

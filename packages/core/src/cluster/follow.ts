@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApiError, type ApiErrorDetails, ConnectionError, hasStatus } from '../model/errors.js';
 import { parseJson } from '../model/json.js';
+import { EVENT } from '../model/kinds.js';
 import type { KubeObject } from '../model/object.js';
 import { unlessAborted } from './abort.js';
 import type { Api } from './cluster.js';
@@ -30,6 +31,8 @@ type WatchEvent =
 const SOUND_WATCH_MS = 5000;
 /** Bookmarks come every minute. Without them, a front end may be keeping up a watch that is dead behind it. */
 const MUTE_WATCH_MS = 90_000;
+/** Events have no watch cache, and so no bookmarks. Silence is normal, and listing them is costly. */
+const MUTE_EVENTS_MS = 600_000;
 
 /** Keeps a follower's copy of a collection fresh: by list and watch, or by polling where those are not permitted. */
 export class Follow {
@@ -120,7 +123,8 @@ export class Follow {
     const stream = await this.#api.lines({ ...request, query, signal });
     this.#granted.add('watch');
     const began = performance.now();
-    const mute = setTimeout(() => void this.resync(), MUTE_WATCH_MS);
+    const muteMs = this.#collection.resource.kind === EVENT.kind ? MUTE_EVENTS_MS : MUTE_WATCH_MS;
+    const mute = setTimeout(() => void this.resync(), muteMs);
     try {
       for await (const lines of stream) {
         mute.refresh();

@@ -9,7 +9,7 @@ const line = (type, resourceVersion) =>
 const GONE = JSON.stringify({ type: 'ERROR', object: { code: 410, message: 'too old resource version' } });
 
 /** The first watch gives these lines and errors and then closes; later ones stay silent. The nth list is version n00. */
-function follow(firstWatch, more = {}) {
+function follow(firstWatch, more = {}, kind = 'Pod') {
   const steps = [];
   const script = [firstWatch];
   let lists = 0;
@@ -34,7 +34,7 @@ function follow(firstWatch, more = {}) {
   };
   const following = new Follow(
     api,
-    { resource, namespace: 'shop' },
+    { resource: { ...resource, kind }, namespace: 'shop' },
     {
       shape: (object) => object,
       listed: () => {},
@@ -61,12 +61,15 @@ test.for([
   await follow(firstWatch).until('list', 'watch 100', ...then);
 });
 
-test('a watch that lacks even bookmarks gives way to a list', async () => {
+test.for([
+  ['Pod', 90_000],
+  ['Event', 600_000],
+])('a watch of %ss that lacks even bookmarks gives way to a list after %i ms', async ([kind, ms]) => {
   vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
   onTestFinished(() => void vi.useRealTimers());
-  const { steps, until } = follow(undefined);
+  const { steps, until } = follow(undefined, {}, kind);
   await until('list', 'watch 100');
-  await vi.advanceTimersByTimeAsync(60_000);
+  await vi.advanceTimersByTimeAsync(ms - 30_000);
   expect(steps).toHaveLength(2);
   await vi.advanceTimersByTimeAsync(30_000);
   await until('list', 'watch 100', 'list', 'watch 200');
