@@ -12,7 +12,7 @@ export class Interests {
     const before = this.#asked.get(owner);
     const topics = questions?.topics ?? new Set<string>();
     for (const topic of before?.topics ?? []) if (!topics.has(topic)) removeFrom(this.#owners, topic, owner);
-    for (const topic of topics) addTo(this.#owners, topic, owner);
+    for (const topic of topics) if (!before?.topics.has(topic)) addTo(this.#owners, topic, owner);
 
     const needs = [...(questions?.needs.keys() ?? [])].join('\n');
     if (questions) this.#asked.set(owner, { topics, needs });

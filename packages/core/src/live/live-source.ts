@@ -10,24 +10,32 @@ import { logReader } from './log-reader.js';
 
 export interface LiveOptions extends FeedOptions {
   readonly logLines: number;
+  /** How many targets are known not to be ready. */
+  waiting(): number;
 }
 
 const MAX_TIMER_MS = 2 ** 31 - 1;
 const EVENTS_PATIENCE_MS = 2000;
+/** While many targets wait, no one change can end the run well, and changes are far cheaper to judge in batches. */
+const BATCH_MS_PER_TARGET = 0.5;
+const MAX_BATCH_MS = 250;
 
 /** The engine's source for a real cluster. */
 export class LiveSource implements Source {
   readonly #cluster: Cluster;
   readonly #feeds: Feeds;
   readonly #readLog: (need: LogNeed) => void;
+  readonly #waiting: () => number;
   readonly #closed = new AbortController();
   readonly #schemasAsked = new Set<string>();
   #began = performance.now();
   #pausedAt: number | undefined;
+  #tickedAt = 0;
   #inbox: Input[] = [];
   #wake: (() => void) | undefined;
 
-  constructor(cluster: Cluster, { logLines, ...options }: LiveOptions) {
+  constructor(cluster: Cluster, { logLines, waiting, ...options }: LiveOptions) {
+    this.#waiting = waiting;
     this.#cluster = cluster;
     this.#feeds = new Feeds(cluster, this.push, options);
     this.#readLog = logReader(cluster.api, logLines, this.push, this.#closed.signal);
@@ -49,7 +57,10 @@ export class LiveSource implements Source {
       clearTimeout(timer);
     }
     // Lets whatever else has arrived join this tick.
-    await new Promise(setImmediate);
+    const batchMs = Math.min(this.#waiting() * BATCH_MS_PER_TARGET, MAX_BATCH_MS);
+    const leftMs = this.#tickedAt + batchMs - performance.now();
+    await (leftMs >= 1 ? sleep(leftMs) : new Promise(setImmediate));
+    this.#tickedAt = performance.now();
     const inputs = this.#inbox;
     this.#inbox = [];
     return { elapsedMs: this.#elapsedMs(), now: Math.round(this.#cluster.api.now()), inputs };

@@ -30,6 +30,7 @@ export class Session {
     this.engine = new Engine(settingsFrom(options, mode));
     this.#source = new LiveSource(bounded(cluster, options.concurrency), {
       logLines: options.logLines ?? DEFAULT_LOG_LINES,
+      waiting: () => this.engine.roster.counts.waiting,
       spansNamespaces,
       readsOnce: mode === 'once',
     });

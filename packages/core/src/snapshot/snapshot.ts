@@ -123,7 +123,7 @@ export class Snapshot {
     if (!entry) {
       const added = { object, whole, feeds: new Set([feed]) };
       this.#entries.set(key, added);
-      this.#link(key, added);
+      this.#reindex(key, added, undefined, object);
       return key;
     }
     entry.feeds.add(feed);
@@ -132,9 +132,8 @@ export class Snapshot {
     if (isSame && (entry.whole || !whole)) return key;
     const isBehind = Number(offered.resourceVersion) < Number(have.resourceVersion) || (entry.whole && !whole);
     if (entry.feeds.size > 1 && isBehind) return key;
-    this.#unlink(key, entry, have.uid !== offered.uid);
+    this.#reindex(key, entry, entry.object, object);
     Object.assign(entry, { object, whole });
-    this.#link(key, entry);
     return key;
   }
 
@@ -143,22 +142,22 @@ export class Snapshot {
     const entry = this.#entries.get(key);
     if (!entry?.feeds.delete(feed) || entry.feeds.size > 0) return;
     this.#entries.delete(key);
-    this.#unlink(key, entry, true);
+    this.#reindex(key, entry, entry.object, undefined);
   }
 
-  #link(key: string, entry: Entry): void {
+  #reindex(key: string, entry: Entry, before: KubeObject | undefined, after: KubeObject | undefined): void {
     this.#touched.add(topic.object(key));
-    for (const name of indexesOf(entry.object)) {
-      addTo(this.#index, name, entry);
+    if (before && (!after || after.metadata.uid !== before.metadata.uid))
+      this.#departed.set(before.metadata.uid ?? key, before);
+    const [old, next] = [before ? indexesOf(before) : [], after ? indexesOf(after) : []];
+    // Most changes are of status, and move nothing.
+    for (const name of old) {
+      if (next.includes(name)) continue;
+      removeFrom(this.#index, name, entry);
       this.#touched.add(name);
     }
-  }
-
-  #unlink(key: string, entry: Entry, isGone: boolean): void {
-    this.#touched.add(topic.object(key));
-    if (isGone) this.#departed.set(entry.object.metadata.uid ?? key, entry.object);
-    for (const name of indexesOf(entry.object)) {
-      removeFrom(this.#index, name, entry);
+    for (const name of next) {
+      if (!old.includes(name)) addTo(this.#index, name, entry);
       this.#touched.add(name);
     }
   }
