@@ -13,7 +13,7 @@ import {
 
 export const ROUND_TRIP_MS = 20;
 /** Room for 11,000 pods and their replacements. */
-export const NODES = 16;
+export const NODES = 24;
 
 /** The cluster, the slow link that the measured programs use, and a fast one for setting up. */
 export interface Rig {

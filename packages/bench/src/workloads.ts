@@ -13,6 +13,9 @@ export interface Named {
 export const [IMAGE, NEXT_IMAGE] = ['busybox:1.36', 'busybox:1.37'];
 export const GATE = 'example.com/open';
 
+/** Every old pod is there beside its replacement, which is the most that a wait can have to hold. */
+const ALL_AT_ONCE = { rollingUpdate: { maxSurge: '100%', maxUnavailable: 0 } };
+
 export function deployment(name: string, { replicas = 1, image = IMAGE, isGated = false, nodeName = '' } = {}): Named {
   const labels = { app: name };
   const containers = [{ name: 'app', image, readinessProbe: { httpGet: { path: '/', port: 80 }, periodSeconds: 60 } }];
@@ -26,7 +29,12 @@ export function deployment(name: string, { replicas = 1, image = IMAGE, isGated 
     apiVersion: 'apps/v1',
     kind: 'Deployment',
     metadata: { name },
-    spec: { replicas, selector: { matchLabels: labels }, template: { metadata: { labels }, spec } },
+    spec: {
+      replicas,
+      strategy: ALL_AT_ONCE,
+      selector: { matchLabels: labels },
+      template: { metadata: { labels }, spec },
+    },
   };
 }
 
