@@ -83,6 +83,10 @@ export class Feeds {
       this.#dropUnwanted(scope);
       this.#assign(scope);
     }
+  }
+
+  /** Call when the engine has seen all that was read, and still goes on. */
+  startWatching(): void {
     if (this.#unread.size === 0) this.#gate.open();
   }
 

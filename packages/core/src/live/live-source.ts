@@ -69,6 +69,7 @@ export class LiveSource implements Source {
   perform(effects: readonly Effect[]): void {
     for (const effect of effects) if (effect.type === 'follow') this.#feeds.want(effect.owner, effect.needs);
     this.#feeds.reconcile();
+    if (this.#inbox.length === 0) this.#feeds.startWatching();
     for (const effect of effects) {
       if (effect.type === 'logs') this.#readLog(effect.need);
       else if (effect.type === 'schema') void this.#readSchema(effect.of);
