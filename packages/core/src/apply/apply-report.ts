@@ -18,14 +18,14 @@ export function targetFor(
   { stored = desired, change = 'unchanged' }: Progress,
   isGate: boolean,
 ): Target {
-  const { uid = '', generation } = stored.metadata;
+  const { uid = '', generation, resourceVersion } = stored.metadata;
   const applied = desired.kind === 'Pod' ? { spec: desired.spec } : templateOf(desired);
   const template = applied && (asStored(applied as Json, templateOf(stored) as Json) as JsonMap | undefined);
   const status = change === 'updated' && generation !== before?.metadata.generation ? stored.status : undefined;
   return {
     ref: refOf(desired),
     source: manifest.place,
-    written: { change, uid, generation, template, status },
+    written: { change, uid, generation, resourceVersion, template, status },
     isGate,
   };
 }

@@ -1,7 +1,7 @@
 import { diagnose } from '../diagnosis/diagnose.js';
 import type { Clock } from '../model/clock.js';
 import type { Finding } from '../model/finding.js';
-import type { KubeObject } from '../model/object.js';
+import { isOlder, type KubeObject } from '../model/object.js';
 import { isReady, podSettleMs } from '../model/pod.js';
 import { distrustIfUnchanged } from '../readiness/custom-resource.js';
 import { beingDeleted, deleted, untilDeleted } from '../readiness/deletion.js';
@@ -51,7 +51,8 @@ export function assess(situation: Situation): Assessment | 'unknown' | 'missing'
   const { target, settings, seen } = situation;
   const { ref, written } = target;
   const live = readTarget(situation);
-  if (live === undefined) return 'unknown';
+  // A shared feed may not have shown our write yet, and many kinds have no generation to tell by.
+  if (live === undefined || isOlder(live?.metadata.resourceVersion, written?.resourceVersion)) return 'unknown';
 
   const uid = written?.uid ?? seen?.last.metadata.uid;
   const isSame = live !== null && (uid === undefined || live.metadata.uid === uid);

@@ -16,6 +16,7 @@ export interface Written {
   readonly change: NonNullable<ObjectReport['change']>;
   readonly uid: string;
   readonly generation?: number | undefined;
+  readonly resourceVersion?: string | undefined;
   /** The pod template fields that were applied, with the values that the server stored. */
   readonly template?: JsonMap | undefined;
   /** The status that the write left in place, if it began a new generation. */

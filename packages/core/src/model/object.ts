@@ -61,3 +61,8 @@ export function keyOf(ref: ObjectRef): string {
 export function labelOf({ kind, name }: Pick<ObjectRef, 'kind' | 'name'>): string {
   return `${kind.toLowerCase()}/${name}`;
 }
+
+/** Compares two resource versions of one kind. Where they are not numbers, nothing is older. */
+export function isOlder(version: string | undefined, than: string | undefined): boolean {
+  return Number(version || Number.NaN) < Number(than || Number.NaN);
+}

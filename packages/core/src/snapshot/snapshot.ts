@@ -1,7 +1,7 @@
 import type { DeclaredStatus } from '../model/declared-status.js';
 import { EVENT, isKind, POD } from '../model/kinds.js';
 import { addTo, removeFrom } from '../model/multimap.js';
-import { groupKindOf, type KubeObject, keyOf, refOf, type TypeRef } from '../model/object.js';
+import { groupKindOf, isOlder, type KubeObject, keyOf, refOf, type TypeRef } from '../model/object.js';
 
 /** A feed is one list-and-watch. Feeds may overlap, and each reports in its own order. */
 export type SnapshotChange =
@@ -130,7 +130,7 @@ export class Snapshot {
     const [have, offered] = [entry.object.metadata, object.metadata];
     const isSame = have.resourceVersion !== undefined && have.resourceVersion === offered.resourceVersion;
     if (isSame && (entry.whole || !whole)) return key;
-    const isBehind = Number(offered.resourceVersion) < Number(have.resourceVersion) || (entry.whole && !whole);
+    const isBehind = isOlder(offered.resourceVersion, have.resourceVersion) || (entry.whole && !whole);
     if (entry.feeds.size > 1 && isBehind) return key;
     this.#reindex(key, entry, entry.object, object);
     Object.assign(entry, { object, whole });

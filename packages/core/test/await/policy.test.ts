@@ -4,6 +4,7 @@ import {
   crashed,
   ending,
   NOT_FOUND,
+  object,
   pod,
   replicaSetOf,
   rollout,
@@ -169,4 +170,13 @@ describe('expectations', () => {
     expect(endingOf([...done, lingering])).toBe('ready at 0');
     expect(new ScriptedRun([...done, lingering], { waitForOldPods: true }).at(20, done).ending).toBe('ready at 20');
   });
+});
+
+test('a copy from before our write is not judged, though the kind has no generation', () => {
+  const service = (resourceVersion, type) =>
+    object('v1', 'Service', 'web', { metadata: { resourceVersion }, spec: { type } });
+  const written = { change: 'updated', uid: 'Service-web', resourceVersion: '10' };
+  const run = new ScriptedRun([service('9', 'ClusterIP')], { written });
+  expect([run.at(5).ending, run.shown]).toEqual(['waiting', undefined]);
+  expect(run.at(6, [service('10', 'LoadBalancer')]).shown.reason).toBe('NoAddress');
 });

@@ -19,12 +19,15 @@ export class ScriptedRun {
   #elapsedMs = 0;
   #wakeAt = 0;
 
-  constructor(objects, { targets = objects.slice(0, 1), forbidden = [], logs = [], mode = 'wait', ...options } = {}) {
+  constructor(
+    objects,
+    { targets = objects.slice(0, 1), forbidden = [], logs = [], mode = 'wait', written = undefined, ...options } = {},
+  ) {
     const coverage = ({ kind }) => (forbidden.includes(kind) ? { refused: `${kind} is forbidden` } : 'read');
     this.#engine = new Engine(settingsFrom(options, mode), coverage);
     this.#logs = logs;
     this.server = objects.filter(({ kind }) => !forbidden.includes(kind));
-    const named = targets.map((target) => ({ type: 'target', target: { ref: refOf(target) } }));
+    const named = targets.map((target) => ({ type: 'target', target: { ref: refOf(target), written } }));
     this.send(this.#listing(), ...named, { type: 'sealed' });
   }
 
