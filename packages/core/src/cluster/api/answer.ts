@@ -1,6 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { ApiError, type ApiErrorDetails } from '../../model/errors.js';
 import { isMap, type JsonMap } from '../../model/json.js';
+import { nodeModule } from '../node-module.js';
 import { NetworkFault } from '../transport/fault.js';
 import type { HttpResponse } from '../transport/transport.js';
 
@@ -16,7 +17,7 @@ export async function readAnswer({ status, headers, body }: HttpResponse): Promi
   for await (const chunk of body) chunks.push(chunk);
   const bytes = Buffer.concat(chunks);
   if (headers['content-encoding'] !== 'gzip' || bytes.length === 0) return { status, headers, text: bytes.toString() };
-  const { gunzipSync } = process.getBuiltinModule('node:zlib');
+  const { gunzipSync } = nodeModule('node:zlib');
   try {
     return { status, headers, text: gunzipSync(bytes).toString() };
   } catch {
@@ -45,7 +46,7 @@ export function errorOf(answer: Answer, server: string, loginAdvice: string): Ap
   if (status === 401) return new ApiError(status, `${server} answered 401 Unauthorized: ${loginAdvice}`, details);
   if (typeof body?.message === 'string' && body.message) return new ApiError(status, body.message, details);
   const detail = status < 400 ? describeRedirect(headers.location, server) : firstLine(answer.text);
-  const { STATUS_CODES } = process.getBuiltinModule('node:http');
+  const { STATUS_CODES } = nodeModule('node:http');
   const summary = `${server} answered ${status} ${STATUS_CODES[status] ?? ''}`.trim();
   return new ApiError(status, detail ? `${summary}: ${detail}` : summary, details);
 }

@@ -38,7 +38,12 @@ export function createDialer(
     return systemContext ?? context;
   }
 
-  async function secure(socket: Socket, name: string, ...[protocols, meanwhile]: Parameters<Dial>): Promise<Socket> {
+  async function secure(
+    socket: Socket,
+    name: string,
+    protocols: readonly string[],
+    meanwhile?: () => void,
+  ): Promise<Socket> {
     const secured = tls.connect({
       socket,
       host: name,

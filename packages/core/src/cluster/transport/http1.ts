@@ -1,6 +1,7 @@
 import type { ClientRequestArgs } from 'node:http';
 import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
+import { nodeModule } from '../node-module.js';
 import { proxyHeaders } from './address.js';
 import { type Dial, forwardingProxy } from './dial.js';
 import { NetworkFault } from './fault.js';
@@ -9,7 +10,7 @@ import { Watchdog } from './watchdog.js';
 
 /** HTTP/1.1 with keep-alive: a connection for each request under way. `first` is one that is already open. */
 export function createHttp1(route: Route, dial: Dial, first?: Socket): Transport {
-  const http = process.getBuiltinModule('node:http');
+  const http = nodeModule('node:http');
   const proxy = forwardingProxy(route);
   let spare = first?.unref();
 

@@ -1,12 +1,13 @@
 import type { ClientHttp2Session, ClientHttp2Stream } from 'node:http2';
 import type { Socket } from 'node:net';
+import { nodeModule } from '../node-module.js';
 import { faultOf, NetworkFault, silence } from './fault.js';
 import type { HttpRequest, HttpResponse, Transport } from './transport.js';
 import { Watchdog } from './watchdog.js';
 
 /** Node takes some 10 ms to load it, which is best spent while a handshake is on the wire. */
 export function loadHttp2(): typeof import('node:http2') {
-  return process.getBuiltinModule('node:http2');
+  return nodeModule('node:http2');
 }
 
 // With the default windows of 64 kB, a large list would cost a round trip for each.

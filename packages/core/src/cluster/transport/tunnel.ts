@@ -1,4 +1,5 @@
 import type { Socket } from 'node:net';
+import { nodeModule } from '../node-module.js';
 import { addressOf, loginOf, proxyHeaders } from './address.js';
 import { NetworkFault } from './fault.js';
 import { USER_AGENT } from './transport.js';
@@ -9,7 +10,7 @@ export function tunnel(socket: Socket, proxy: URL, target: URL): Promise<void> {
 }
 
 function httpTunnel(socket: Socket, proxy: URL, target: URL): Promise<void> {
-  const { request } = process.getBuiltinModule('node:http');
+  const { request } = nodeModule('node:http');
   const authority = `${target.hostname}:${addressOf(target).port}`;
   const headers = { host: authority, connection: 'keep-alive', 'user-agent': USER_AGENT, ...proxyHeaders(proxy) };
   return new Promise((resolve, reject) => {
