@@ -1,4 +1,5 @@
 // Bundles the plugin into the repository's dist folder, which is what the package ships.
+import { createHash } from 'node:crypto';
 import { cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { basename, dirname, join, resolve } from 'node:path';
@@ -80,7 +81,14 @@ const commands = await build({
   plugins: [viewsApart, lentImport],
   output: commonJs,
 });
-await build({ ...common, input: join(app, 'src/code-cache.ts'), output: commonJs });
+const hash = createHash('sha256');
+for (const { fileName } of commands.output) hash.update(readFileSync(join(dir, fileName)));
+await build({
+  ...common,
+  input: join(app, 'src/code-cache.ts'),
+  transform: { ...common.transform, define: { BUNDLE_HASH: JSON.stringify(hash.digest('hex').slice(0, 8)) } },
+  output: commonJs,
+});
 const terminal = await build({
   ...common,
   input: views,

@@ -4,8 +4,11 @@ import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Script } from 'node:vm';
 
-/** V8 checks its own version and flags, but not that it is the same build of Node. The binary's size tells that. */
-const SUFFIX = `.${process.version}-${process.arch}-${statSync(process.execPath, { throwIfNoEntry: false })?.size}.v8`;
+declare const BUNDLE_HASH: string;
+
+// V8 checks its version and flags and the source's length, but neither the source's text nor the build of Node.
+const NODE_BUILD = `${process.version}-${process.arch}-${statSync(process.execPath, { throwIfNoEntry: false })?.size}`;
+const SUFFIX = `.${BUNDLE_HASH}-${NODE_BUILD}.v8`;
 
 const loaded = new Map<string, { exports: unknown }>();
 
@@ -42,7 +45,7 @@ export function load(id: string): unknown {
 
 /** For the build. V8 would otherwise leave each function to be compiled at its first call. */
 export function precompile(filename: string): void {
-  const { setFlagsFromString } = process.getBuiltinModule('node:v8');
+  const { setFlagsFromString } = require('node:v8') as typeof import('node:v8');
   setFlagsFromString('--no-lazy');
   const script = compile(filename);
   // The flags are recorded with the bytecode, and must be those of a normal run.
