@@ -32,7 +32,7 @@ export class Engine {
   readonly roster = new Roster();
   readonly contact = new Contact();
   readonly settings: Settings;
-  readonly inquire: Surroundings['inquire'];
+  readonly #inquire: Surroundings['inquire'];
   readonly #interests = new Interests();
   readonly #queries: Queries;
   readonly #judging: Judging;
@@ -43,10 +43,10 @@ export class Engine {
   constructor(settings: Settings, coverageOf?: CoverageOf) {
     this.settings = settings;
     const subjects = new EventSubjects();
-    this.inquire = () => evidenceFrom(this.snapshot, coverageOf, subjects);
+    this.#inquire = () => evidenceFrom(this.snapshot, coverageOf, subjects);
     this.#queries = new Queries(settings);
-    const { roster, contact, inquire } = this;
-    this.#judging = new Judging({ settings, roster, contact, inquire, interests: this.#interests });
+    const { roster, contact } = this;
+    this.#judging = new Judging({ settings, roster, contact, inquire: this.#inquire, interests: this.#interests });
   }
 
   advance(tick: Tick): Advance {
@@ -120,7 +120,7 @@ export class Engine {
   }
 
   #resolve(key: string, query: Query, turn: Turn): void {
-    const { evidence, questions } = this.inquire();
+    const { evidence, questions } = this.#inquire();
     const { found = [], lost = [] } = this.#queries.answer(key, query, evidence) ?? {};
     turn.effects.push(...this.#interests.update(key, questions));
     if (questions.refused) {

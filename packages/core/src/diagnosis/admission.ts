@@ -111,7 +111,7 @@ function complaintOf(
     const failure = seesPods ? undefined : conditionOf(workload, 'ReplicaFailure', 'True');
     return failure && { text: failure.message, since: failure.time, isCertain: false };
   }
-  const event = creator && evidence.warnings(creator).find(({ reason }) => reason === 'FailedCreate');
+  const event = creator && evidence.events(creator).find(({ reason }) => reason === 'FailedCreate');
   if (!event) return undefined;
   // An event stays for an hour. It holds only until the next pod is created, which may be in the same second.
   const newestPod = Math.max(0, ...[...current, ...old].map((pod) => timeOf(pod.metadata.creationTimestamp)));

@@ -57,7 +57,7 @@ function runningFinding(subject: Subject, { status, isInit }: PodContainer): Fin
       : undefined;
   if (ready) return undefined;
   const probe = started === false ? 'Startup' : 'Readiness';
-  const event = latest(evidence.warnings(pod), /^Unhealthy$/, new RegExp(`^${probe} probe`), container);
+  const event = latest(evidence.events(pod), /^Unhealthy$/, new RegExp(`^${probe} probe`), container);
   if (!event || lastSeen(event) < startedAt) return undefined;
   return {
     ...common,

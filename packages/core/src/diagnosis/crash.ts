@@ -73,7 +73,7 @@ function explain(subject: Subject, { spec, status, isService }: PodContainer, en
 
   // An event explains this crash only if it came during the run that crashed.
   const during = (reason: RegExp, message?: RegExp, beforeEndMs = Number.POSITIVE_INFINITY): string | undefined => {
-    const event = latest(subject.evidence.events(subject.pod), reason, message, spec.name);
+    const event = latest(subject.evidence.allEvents(subject.pod), reason, message, spec.name);
     const earliest = Math.max(timeOf(ending.startedAt), timeOf(ending.finishedAt) - beforeEndMs);
     return event && lastSeen(event) >= earliest ? withoutPod(event.message, subject.pod) : undefined;
   };

@@ -87,6 +87,7 @@ function group(findings: readonly CrashFinding[]): readonly CrashFinding[] {
   );
   return Array.from(groups.values(), (same) => ({
     ...same[0],
+    severity: same.every(({ mayHavePassed }) => mayHavePassed) ? 'slow' : same[0].severity,
     pods: same.flatMap(({ pods = [] }) => pods),
     crashes: same[0].crashes && same.flatMap(({ crashes = [] }) => crashes),
   }));

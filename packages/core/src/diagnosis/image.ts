@@ -57,6 +57,8 @@ function readPullError(text: string): { fault: PullFault | undefined; answer: st
 }
 
 const SLOW_PULL_MS = 10_000;
+/** In a rollout to fresh nodes every pod pulls for a while, which is no reason to read each one's events. */
+const USUAL_CREATION_MS = 60_000;
 
 export function imageFinding(subject: Subject, container: PodContainer): Finding | undefined {
   const { name } = container.spec;
@@ -87,7 +89,7 @@ export function imageFinding(subject: Subject, container: PodContainer): Finding
     // Older kubelets drop the error from the status while they back off.
     const isBare = /^(Back-off pulling image "[^"]*")?$/.test(message);
     const error = isBare
-      ? latest(subject.evidence.warnings(subject.pod), /^Failed$/, /^Failed to pull image/, name)?.message
+      ? latest(subject.evidence.events(subject.pod), /^Failed$/, /^Failed to pull image/, name)?.message
       : message;
     const { fault, answer } = readPullError(error ?? 'the pull failed, and the kubelet is backing off');
     const unknown = {
@@ -106,8 +108,8 @@ function slowPull(
   container: string,
   image: string | undefined,
 ): Finding | undefined {
-  if (!clock.hasReached(timeOf(pod.metadata.creationTimestamp) + SLOW_PULL_MS)) return undefined;
-  const events = evidence.events(pod);
+  const isOverdue = clock.hasReached(timeOf(pod.metadata.creationTimestamp) + USUAL_CREATION_MS);
+  const events = isOverdue ? evidence.allEvents(pod) : evidence.events(pod);
   const [pulling, pulled] = [/^Pulling$/, /^(Pulled|Failed)$/].map((each) =>
     latest(events, each, undefined, container),
   );
@@ -124,9 +126,7 @@ function slowPull(
 
 /** The kubelet pulls on without a Secret that it cannot find, and says so only in an event of its own. */
 function missingPullSecrets({ pod, evidence }: Subject): string {
-  const names = /\((.*?)\)/.exec(
-    latest(evidence.warnings(pod), /^FailedToRetrieveImagePullSecret$/)?.message ?? '',
-  )?.[1];
+  const names = /\((.*?)\)/.exec(latest(evidence.events(pod), /^FailedToRetrieveImagePullSecret$/)?.message ?? '')?.[1];
   return names ? `\nThe kubelet could not find the pull secret ${oneLine(names)}.` : '';
 }
 

@@ -94,23 +94,24 @@ function nodeFinding(subject: Subject): Finding | undefined {
     return finding(`node ${node} is not ready`);
   const isUnclaimed = containers.length === 0 && clock.hasReached(timeOf(pod.metadata.creationTimestamp) + PATIENCE_MS);
   if (isUnclaimed) return finding(`node ${node} has not started the pod`);
-  return containers.length === 0 && latest(evidence.warnings(pod), /^NodeNotReady$/)
+  return containers.length === 0 && latest(evidence.events(pod), /^NodeNotReady$/)
     ? finding(`node ${node} is not ready`)
     : undefined;
 }
 
+const EVENT_LIFE_MS = 3_600_000;
 const SANDBOX_FAULT = /^(FailedCreatePodSandBox|NetworkNotReady)$/;
 const VOLUME_FAULT = /^Failed(Mount|AttachVolume|MapVolume)$/;
 const SETUP_FAULT = new RegExp(`${SANDBOX_FAULT.source}|${VOLUME_FAULT.source}`);
 
 /** Volumes and the sandbox, which come before any container and fail in events alone. */
 function setupFinding(subject: Subject): Finding | undefined {
-  const { pod, evidence } = subject;
+  const { pod, evidence, clock } = subject;
   const isUntouched = reportedContainers(pod).every(({ status }) =>
     /^(ContainerCreating|PodInitializing)$/.test(status.state?.waiting?.reason ?? ''),
   );
-  if (!pod.spec?.nodeName || !isUntouched || !latest(evidence.warnings(pod), SETUP_FAULT)) return undefined;
-  const events = evidence.events(pod);
+  if (!pod.spec?.nodeName || !isUntouched || !latest(evidence.events(pod), SETUP_FAULT)) return undefined;
+  const events = evidence.allEvents(pod);
   // The kubelet reports a sandbox late, so a pull is the first sign that the volumes were mounted.
   const movedOnAt = Math.max(
     0,
@@ -126,7 +127,12 @@ function setupFinding(subject: Subject): Finding | undefined {
     ({ message = '' }) => referenceFinding(oneLine(message), pod.metadata.namespace, evidence, pod) ?? [],
   );
   const reference = references.find(({ severity }) => severity === 'stuck') ?? references[0];
-  if (reference) return { ...reference, since: timeOf(pod.metadata.creationTimestamp) };
+  if (reference) {
+    const since = timeOf(pod.metadata.creationTimestamp);
+    // Where only warnings were read, not even the pod's scheduling is among them, and nor would a pull be.
+    const lacksNews = events.every(({ type }) => type === 'Warning') && !clock.hasReached(since + EVENT_LIFE_MS);
+    return { ...reference, since, mayHavePassed: reference.isHearsay && lacksNews };
+  }
   if (mounts[0]) return slow(pod, 'VolumeNotReady', withoutPod(mounts[0].message, pod));
   if (!sandbox) return undefined;
   const message = withoutPod(sandbox.message, pod).replace(
@@ -154,7 +160,9 @@ const ACCOUNTED_FOR =
   /^(FailedScheduling|FailedMount|FailedAttachVolume|FailedCreatePodSandBox|NetworkNotReady|Unhealthy|BackOff|Failed)$/;
 
 function unrecognised({ pod, evidence, clock }: Subject): Finding | undefined {
-  const warning = evidence.warnings(pod).find(({ reason = '' }) => !ACCOUNTED_FOR.test(reason));
+  const warning = evidence
+    .events(pod)
+    .find(({ type, reason = '' }) => type === 'Warning' && !ACCOUNTED_FOR.test(reason));
   if (warning) return slow(pod, 'PodNotReady', `${warning.reason}: ${withoutPod(warning.message, pod)}`);
   const readiness = conditionOf(pod, 'Ready');
   if (!clock.hasReached((readiness?.time || timeOf(pod.metadata.creationTimestamp)) + PATIENCE_MS)) return undefined;

@@ -20,6 +20,7 @@ export function referenceFinding(
     const kind = KINDS[missingKind as Noun];
     const exists = evidence.find({ apiVersion: 'v1', kind }, namespace, missingName);
     return unlessMended(Boolean(exists), {
+      isHearsay: exists === undefined,
       reason: `Missing${kind}`,
       message: `${missingKind} "${missingName}" not found`,
       advice: 'Create it, or correct the name',
@@ -43,6 +44,7 @@ export function referenceFinding(
   return {
     reason: 'MissingKey',
     severity: 'stuck',
+    isHearsay: true,
     message: `the ${sourceKind} of volume "${volume}" has no key "${item}"`,
     advice: "Add the key, or correct the volume's items",
     hint: kubectl(namespace, 'get', `${sourceKind.toLowerCase()}s`),
@@ -52,8 +54,10 @@ export function referenceFinding(
 
 function keyFinding(ref: ObjectRef, key: string, evidence: Evidence): Finding {
   const { kind, namespace, name } = ref;
-  const keys = valueAt(evidence.find(ref, namespace, name), 'keys');
+  const source = evidence.find(ref, namespace, name);
+  const keys = valueAt(source, 'keys');
   return unlessMended(Array.isArray(keys) && keys.includes(key), {
+    isHearsay: source === undefined,
     reason: 'MissingKey',
     message: `${kind} "${name}" has no key "${key}"`,
     advice: 'Add the key, or use one that it has',

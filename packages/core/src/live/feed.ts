@@ -82,7 +82,7 @@ export class Feed {
       failed: (error, failures) => this.#failed(error, failures),
       pollMs,
       beforeWatching,
-      // To filter by label, many servers otherwise decode the whole namespace from etcd. Unfiltered lists need pages.
+      // The cache filters by label cheaply, where etcd must be read whole. But it gives no pages, which a wide list needs.
       mayLag: need.mayLag && Boolean(need.labels) && !readsOnce,
     });
   }

@@ -1,6 +1,6 @@
 /**
- * A rule's view of the server's time. It never tells the time, only whether a moment has come, and so it knows when
- * the rule must be asked again. Moments are epoch milliseconds.
+ * A rule's view of the server's time. Every question names a moment, so it knows when the rule must be asked again.
+ * Moments are epoch milliseconds.
  */
 export class Clock {
   readonly #now: number;

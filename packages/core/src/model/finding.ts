@@ -8,6 +8,10 @@ export interface Finding extends Cause {
   readonly clock?: string;
   /** The cluster has stopped saying why, so an earlier finding on the same clock knows better. */
   readonly isVague?: boolean;
+  /** The object that it calls missing could not be looked for. */
+  readonly isHearsay?: boolean;
+  /** The pod may have moved on without our seeing it, so this alone must not end a wait. */
+  readonly mayHavePassed?: boolean;
   /** By the cluster's timestamps, since when it has been so. */
   readonly since?: number;
   readonly crashes?: readonly Crashes[];

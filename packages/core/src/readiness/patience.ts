@@ -28,7 +28,7 @@ export function untilUnverified(
 }
 
 export function latestWarning(object: KubeObject, { evidence }: Context): string | undefined {
-  const message = evidence.warnings(object)[0]?.message;
+  const message = evidence.events(object).find(({ type }) => type === 'Warning')?.message;
   return message && oneLine(message);
 }
 

@@ -44,7 +44,7 @@ export function availableOfRevision(available: number, old: number, rollout: Rol
   return Math.max(0, available - old, Math.min(readyNew, available - readyOld));
 }
 
-/** Pods may have been read from the server's cache. If that lags by this much, it still cannot hide an early crash. */
+/** Uptime is reckoned to now, but pods may come from the server's cache. So much lag must not pass for uptime. */
 const CACHE_LAG_MS = 10_000;
 
 /** Checks a controller's "available" against the pods, which know of a crash first. Without a clock, uptime is ignored. */

@@ -31,13 +31,10 @@ export interface Evidence {
     namespace: string | undefined,
     labels: string,
   ): ((owner: KubeObject) => readonly T[]) | undefined;
-  /** Warning events, the newest first. It is cheap to ask about any number of objects. */
-  warnings(object: KubeObject): readonly KubeEvent[];
-  /**
-   * All events, the newest first. Each object costs a read, so ask only once it shows a symptom. Where many do, only
-   * warnings are certain to be there.
-   */
+  /** The newest first. It is cheap to ask about any number of objects, but only warnings are certain to be there. */
   events(object: KubeObject): readonly KubeEvent[];
+  /** The same, with Normal events too unless many objects ask at once. Each costs a read, so wait for a symptom. */
+  allEvents(object: KubeObject): readonly KubeEvent[];
   logs(pod: Pod, container: string, run: number, previous: boolean): readonly string[] | undefined;
   declaredStatus(type: TypeRef): DeclaredStatus | undefined;
 }
@@ -91,12 +88,10 @@ export function evidenceFrom(
     return snapshot.under(name) as T[];
   }
 
-  function eventsOf(
-    { metadata: { uid, namespace } }: KubeObject,
-    deservesOwnRead: EventSubjects['admits'],
-  ): KubeEvent[] {
+  function eventsOf({ metadata: { uid, namespace } }: KubeObject, hasSymptom: boolean): KubeEvent[] {
     if (!uid || !namespace) return [];
-    const isOwn = deservesOwnRead(namespace, uid) && (readAlone.has(uid) || readAlone.size < MAX_EVENT_SUBJECTS);
+    const isOwn =
+      readAlone.has(uid) || (readAlone.size < MAX_EVENT_SUBJECTS && (hasSymptom || subjects.admits(namespace, uid)));
     if (isOwn) readAlone.add(uid);
     isRead({ ...EVENT, namespace, fields: isOwn ? `involvedObject.uid=${uid}` : 'type=Warning' }, 'lacksDetail');
     return under<KubeEvent>(topic.events(uid)).sort((a, b) => lastSeen(b) - lastSeen(a) || byName(b, a));
@@ -139,9 +134,8 @@ export function evidenceFrom(
       return ({ metadata: { uid } }: KubeObject) =>
         uid ? under<T>(topic.owned({ apiVersion, kind }, uid)).sort(byName) : [];
     },
-    warnings: (object) =>
-      eventsOf(object, (...subject) => subjects.admits(...subject)).filter(({ type }) => type === 'Warning'),
-    events: (object) => eventsOf(object, () => true),
+    events: (object) => eventsOf(object, false),
+    allEvents: (object) => eventsOf(object, true),
     logs({ metadata: { uid, name, namespace = '' } }, container, run, previous) {
       const id = `${uid}/${container}`;
       questions.topics.add(topic.logs(id));

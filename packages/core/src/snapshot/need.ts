@@ -9,7 +9,10 @@ export interface Need extends TypeRef {
   readonly fields?: string;
   /** Every field, for a rule of the user's. Otherwise the bulky kinds are slimmed. */
   readonly whole?: boolean;
-  /** It only supports a verdict on something else, so its first read may be a little old. */
+  /**
+   * It only supports a verdict on something else, so its first read may be a little old. Whoever asks first decides,
+   * and queries are resolved before any target is judged.
+   */
   readonly mayLag?: boolean;
 }
 

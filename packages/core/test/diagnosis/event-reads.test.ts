@@ -1,6 +1,6 @@
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { at, crashed, event, rollout, running, UP, waiting } from '../support/objects.js';
-import { ScriptedRun } from '../support/scripted-run.js';
+import { endingOf, ScriptedRun } from '../support/scripted-run.js';
 
 const REPLICAS = 40;
 const LAST = 'involvedObject.uid=Pod-web-new-39';
@@ -30,6 +30,10 @@ test('a healthy rollout reads events for its first few pods, and then shares the
   expect(reads.at(-1)).toBe('type=Warning');
 });
 
+test('a late pod that only takes a while to be created is not read by itself', () => {
+  expect(eventReads(rollUntil(waiting('ContainerCreating')).at(REPLICAS + 50))).not.toContain(LAST);
+});
+
 test('a late pod is still diagnosed from the shared warnings', () => {
   const run = rollUntil(running(REPLICAS), [['Unhealthy', 'Readiness probe failed: 503']]);
   expect(run.shown.causes).toMatchObject([{ reason: 'ReadinessProbeFailed' }]);
@@ -39,7 +43,29 @@ test('a late pod is still diagnosed from the shared warnings', () => {
 test.for([
   ['has crashed', crashed(1), [], 0],
   ['could not mount a volume', waiting('ContainerCreating'), [['FailedMount', 'timed out']], 0],
-  ['is slow to be created', waiting('ContainerCreating'), [], 10],
+  ['is slow to be created', waiting('ContainerCreating'), [], 60],
 ])('a late pod that %s has all its events read', ([, state, warnings, seconds]) => {
   expect(eventReads(rollUntil(state, warnings).at(REPLICAS + seconds))).toContain(LAST);
+});
+
+describe('a complaint about a Secret that may not be read', () => {
+  const complaint = (pod) =>
+    event(pod, 'FailedMount', 'MountVolume.SetUp failed for volume "v" : secret "db" not found');
+  const news = (pod, reason, time) => event(pod, reason, '', time, 'Normal');
+  const objects = rollout(Array(2).fill(waiting('ContainerCreating')));
+  const [read, shared] = objects.slice(-2);
+  const complaints = [...objects, complaint(read), complaint(shared), news(read, 'Scheduled', 0)];
+
+  test('ends the wait, as one cause, if a pod whose events are all known is still held by it', () => {
+    const { report } = new ScriptedRun(complaints, { forbidden: ['Secret'] }).at(700);
+    expect(report).toMatchObject({ outcome: 'failed', objects: [{ causes: [{ pods: ['web-new-0', 'web-new-1'] }] }] });
+  });
+
+  test('does not, if the only such pod has moved on', () => {
+    expect(endingOf([...complaints, news(read, 'Pulling', 5)], { forbidden: ['Secret'] })).toBe('timeout at 600');
+  });
+
+  test('does, where the Secret is seen to be missing', () => {
+    expect(endingOf([...objects, complaint(shared)])).toBe('failed at 60');
+  });
 });

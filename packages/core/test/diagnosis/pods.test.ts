@@ -147,10 +147,12 @@ test.for([
   [
     'MissingKey stuck',
     'no key "a.conf"',
-    web(CREATING, {}, [
-      'FailedMount',
-      'MountVolume.SetUp failed for volume "c" : configmap references non-existent config key: a.conf',
-    ]),
+    web(
+      CREATING,
+      {},
+      ['Scheduled', '', 0, 'Normal'],
+      ['FailedMount', 'MountVolume.SetUp failed for volume "c" : configmap references non-existent config key: a.conf'],
+    ),
   ],
   ['MissingConfigMap stuck', '"settings" not found', web(CREATING, {}, NO_SETTINGS)],
   [
