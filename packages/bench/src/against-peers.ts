@@ -1,24 +1,28 @@
-import { writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { cpSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import { ensureHelm } from '@rollout-await/testbed';
-import { inTurns, type Sample, start } from './measure.js';
+import { inTurns, QUICK_RUNS, type Sample, start } from './measure.js';
 import type { Result } from './result.js';
 import type { Rig } from './rig.js';
 import { configMaps, deployment, deployments, put, rollOut } from './workloads.js';
 
-const QUICK_RUNS = 21;
 const SLOW_RUNS = 3;
 
 export async function oneFinished(rig: Rig): Promise<Result> {
   await rollOut(rig.api, 'one', [deployment('web', { replicas: 3 })]);
   const target = ['deploy/web', '-n', 'one'];
+  // As the release archive has it, and as any Node but the one that built it sees it.
+  const plain = join(rig.testbed.folder, 'without-bytecode');
+  cpSync(dirname(rig.plugin), plain, { recursive: true, filter: (path) => !path.endsWith('.v8') });
   const samples = await inTurns(QUICK_RUNS, {
     ours: () => start(rig, [rig.plugin, ...target]).done,
+    'ours, without bytecode': () => start(rig, [join(plain, basename(rig.plugin)), ...target]).done,
     'ours, through kubectl': () => start(rig, [rig.kubectl, 'rollout-await', ...target]).done,
     kubectl: () => start(rig, [rig.kubectl, 'rollout', 'status', ...target]).done,
   });
   const goals = [
     { what: 'time, to `kubectl rollout status`', value: samples.ours.ms / samples.kubectl.ms, unit: 'x', atMost: 1.5 },
+    { what: 'the same, without bytecode', value: samples['ours, without bytecode'].ms / samples.kubectl.ms, unit: 'x' },
     {
       what: "the same, through kubectl's plugin dispatch",
       value: samples['ours, through kubectl'].ms / samples.kubectl.ms,

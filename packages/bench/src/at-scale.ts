@@ -1,4 +1,4 @@
-import { inTurns, type Sample, start } from './measure.js';
+import { inTurns, QUICK_RUNS, type Sample, start } from './measure.js';
 import type { Result } from './result.js';
 import type { Rig } from './rig.js';
 import { deployment, deployments, NEXT_IMAGE, put, rollOut } from './workloads.js';
@@ -10,7 +10,10 @@ export async function crowded(rig: Rig): Promise<Result> {
   await rollOut(rig.api, 'alone', web);
   await rollOut(rig.api, 'fleet', [...web, ...deployments(FLEET, { replicas: REPLICAS })]);
   const wait = (namespace: string): Promise<Sample> => start(rig, [rig.plugin, 'deploy/web', '-n', namespace]).done;
-  const samples = await inTurns(21, { 'ours, alone': () => wait('alone'), 'ours, crowded': () => wait('fleet') });
+  const samples = await inTurns(QUICK_RUNS, {
+    'ours, alone': () => wait('alone'),
+    'ours, crowded': () => wait('fleet'),
+  });
   const goals = (['ms', 'bytes', 'peakMiB'] as const).map((field, index) => ({
     what: `${['time', 'bytes', 'memory'][index]}, to an empty namespace`,
     value: samples['ours, crowded'][field] / samples['ours, alone'][field],

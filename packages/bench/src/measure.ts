@@ -21,6 +21,9 @@ export interface Running {
   stop(): void;
 }
 
+/** For a run so short that the machine's noise is a good part of it. */
+export const QUICK_RUNS = 41;
+
 const MS_PER_TICK = 10;
 
 /** Linux's counts of CPU time: a process's own, and that of the children it has waited for. */
