@@ -28,6 +28,8 @@ export interface FaultProxy {
   readonly requests: readonly SeenRequest[];
   /** How many faults of each kind were injected. */
   readonly injected: ReadonlyMap<string, number>;
+  /** The most requests, watches apart, that the API server had yet to answer at one time. */
+  mostUnderWay(): number;
   /** Replaces the plan for requests to come. With none, all pass. */
   inject(plan?: FaultPlan): void;
   /** Cuts the open watches, and leaves their connections alone. */
@@ -53,6 +55,12 @@ export async function startFaultProxy({ upstream, http1Only, prefix = '' }: Faul
   const watches = new Set<Reply>();
   const sockets = new Set<Socket>();
   let plan: FaultPlan | undefined;
+  let [underWay, mostUnderWay] = [0, 0];
+
+  function counted(forward: () => Promise<IncomingMessage>): Promise<IncomingMessage> {
+    mostUnderWay = Math.max(mostUnderWay, ++underWay);
+    return forward().finally(() => underWay--);
+  }
 
   async function serve(incoming: IncomingMessage, reply: Reply): Promise<void> {
     const { method = 'GET', url = '', httpVersion } = incoming;
@@ -94,7 +102,7 @@ export async function startFaultProxy({ upstream, http1Only, prefix = '' }: Faul
         gone.signal.addEventListener('abort', () => outgoing.destroy());
         outgoing.end(body);
       });
-    await exchange(reply, fault, isWatch, forward);
+    await exchange(reply, fault, isWatch, isWatch ? forward : () => counted(forward));
   }
 
   const server = http1Only ? createServer(serving) : createSecureServer({ ...serving, allowHTTP1: true });
@@ -111,6 +119,7 @@ export async function startFaultProxy({ upstream, http1Only, prefix = '' }: Faul
     relay,
     requests,
     injected,
+    mostUnderWay: () => mostUnderWay,
     inject(next) {
       plan = next;
     },
