@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { type AwaitOptions, InputError, type KindRule, parseRules } from '@rollout-await/core';
 import { duration, integer, text, texts, toggle, type Values } from './flag.js';
 
-export const CONCURRENCY = integer('Requests at once, watches apart (16)', 1);
+export const CONCURRENCY = integer('Requests at once, watches apart (32)', 1);
 
 export const VERDICT_FLAGS = {
   grace: duration('How long a stuck cause may last (60s)'),

@@ -7,7 +7,7 @@ export interface OwnershipOptions {
   readonly fieldManager?: string;
   /** Other field managers whose fields to adopt, such as `helm`. */
   readonly from?: readonly string[];
-  /** How many objects to work on at once. Default: 16. */
+  /** How many objects to work on at once. Default: 32. */
   readonly concurrency?: number;
   readonly signal?: AbortSignal;
 }

@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import type { Api, Cluster } from './cluster.js';
 
-export const DEFAULT_CONCURRENCY = 16;
+export const DEFAULT_CONCURRENCY = 32;
 
 /** The same cluster, with only so many reads under way at once. A release across many namespaces has hundreds to make. */
 export function bounded(cluster: Cluster, concurrency = DEFAULT_CONCURRENCY): Cluster {

@@ -12,7 +12,7 @@ import { LiveSource } from './live-source.js';
 export interface AwaitOptions extends WaitOptions {
   /** Aborting ends the run with an `interrupted` report. */
   readonly signal?: AbortSignal;
-  /** How many requests may be under way at once, watches apart. Default: 16. */
+  /** How many requests may be under way at once, watches apart. Default: 32. */
   readonly concurrency?: number;
   /** Receives a recording of the run, line by line, for `kubectl rollout-await replay`. */
   readonly record?: (line: string) => void;
