@@ -63,16 +63,16 @@ export async function planApply(
     ),
   ).finally(limit.clearQueue);
 
-  const byKey = new Map(checked.map((each) => [each.item.key, each]));
-  const isChanging = (object: KubeObject): boolean => {
-    const other = byKey.get(keyOf(refOf(object)));
-    return other !== undefined && changeOf(other.check, other.item) !== 'unchanged';
-  };
+  const awaited = new Set(
+    items.flatMap(({ prerequisites }) => prerequisites.map(({ object }) => keyOf(refOf(object)))),
+  );
+  const changing = new Set(
+    checked
+      .filter(({ item, check }) => awaited.has(item.key) && changeOf(check, item) !== 'unchanged')
+      .map(({ item }) => item.key),
+  );
   const objects = items.map(({ desired }) => desired);
-  const steps = checked.map((each) => ({
-    ...each,
-    unchecked: whyUnchecked(each.item, each.check, isChanging, objects),
-  }));
+  const steps = checked.map((each) => ({ ...each, unchecked: whyUnchecked(each.item, each.check, changing, objects) }));
   for (const { item, check } of steps)
     for (const text of warningsFor(item.desired, check, adoption.manager)) warn(text);
   const scrub = scrubFor([...manifests.map(({ object }) => object), ...steps.map((step) => step.check.live)]);
@@ -111,7 +111,7 @@ export function withHiddenConflicts(result: Check, { desired }: Item): Check {
 function whyUnchecked(
   { prerequisites }: Item,
   { refusal }: Check,
-  isChanging: (object: KubeObject) => boolean,
+  changing: ReadonlySet<string>,
   objects: readonly KubeObject[],
 ): string | undefined {
   const message = refusal instanceof ApiError ? refusal.message : undefined;
@@ -119,7 +119,7 @@ function whyUnchecked(
   // Under a changed schema even a check that passed says little.
   const awaited = prerequisites.find(
     ({ object, excuses }) =>
-      (refusal ? message && excuses.test(message) : groupKindOf(object) === CRD) && isChanging(object),
+      changing.has(keyOf(refOf(object))) && (refusal ? message && excuses.test(message) : groupKindOf(object) === CRD),
   );
   return awaited && `it depends on ${labelOf(refOf(awaited.object))}, which is not written yet`;
 }
