@@ -25,6 +25,7 @@ interface OpenStream {
 
 /** One HTTP/2 connection. */
 export class Http2Connection implements Transport {
+  readonly #http2 = loadHttp2();
   readonly #session: ClientHttp2Session;
   readonly #socket: Socket;
   readonly #streams = new Map<ClientHttp2Stream, OpenStream>();
@@ -33,7 +34,7 @@ export class Http2Connection implements Transport {
   constructor(url: URL, socket: Socket, silenceMs: number, streamLimit = ASSUMED_STREAM_LIMIT) {
     this.#socket = socket;
     this.#limit = streamLimit;
-    this.#session = loadHttp2().connect(url.origin, {
+    this.#session = this.#http2.connect(url.origin, {
       createConnection: () => socket,
       settings: { enablePush: false, initialWindowSize: STREAM_WINDOW },
       // In megabytes. The default of 10 resets streams when many large bodies are under way.
@@ -68,7 +69,7 @@ export class Http2Connection implements Transport {
 
   send(request: HttpRequest): Promise<HttpResponse> {
     const { method, path, headers, body } = request;
-    const { NGHTTP2_CANCEL, NGHTTP2_NO_ERROR, NGHTTP2_REFUSED_STREAM } = loadHttp2().constants;
+    const { NGHTTP2_CANCEL, NGHTTP2_NO_ERROR, NGHTTP2_REFUSED_STREAM } = this.#http2.constants;
     return new Promise((resolve, reject) => {
       const stream = this.#session.request(
         { ':method': method, ':path': path, ...headers, ...(body && { 'content-length': body.length }) },
