@@ -18,6 +18,11 @@ export class Objects {
     private readonly signal: AbortSignal,
   ) {}
 
+  /** The objects of another namespace. */
+  neighbour(name: string): Objects {
+    return new Objects(this.api, name, this.signal);
+  }
+
   /** Server-side apply, in order, as the field manager `e2e`. */
   async apply(objects: Manifest | readonly Manifest[], manager = 'e2e'): Promise<void> {
     for (const body of [objects].flat()) {
