@@ -1,6 +1,6 @@
 import { type Cluster, migrateObjects } from '@rollout-await/core';
 import fc from 'fast-check';
-import { contentOf } from '../packages/core/src/diff/field-changes.js';
+import { contentOf } from '../packages/core/src/deploy/diff/field-changes.js';
 import { annotated, env, idle, RECREATE, untrack } from './support/applying.js';
 import { applied, connectTo } from './support/core.js';
 import { configMap, type Manifest, NEXT_IMAGE, secret } from './support/manifests.js';

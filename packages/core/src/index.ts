@@ -1,9 +1,14 @@
-export type { PreviewOptions } from './check/options.js';
-export type { DiffReport, ObjectDiff, ReleaseDiff } from './check/preview.js';
+export type { WaitOptions } from './await/engine/options.js';
+export type { AwaitOptions } from './await/live/session.js';
+export type { KindRule } from './await/rules/user-rules.js';
+export type { Selection } from './await/targets/selection.js';
 export type { Cluster } from './cluster/cluster.js';
 export { type ConnectOptions, connect } from './cluster/connect.js';
-export type { WaitOptions } from './engine/options.js';
-export type { AwaitOptions } from './live/session.js';
+export type { PreviewOptions } from './deploy/options.js';
+export type { Conflict } from './deploy/ownership/conflicts.js';
+export type { DiffReport, ObjectDiff, ReleaseDiff } from './deploy/preview.js';
+export type { RollbackOptions } from './deploy/release/draft-rollback.js';
+export type { UninstallOptions } from './deploy/release/draft-uninstall.js';
 export type { ReadOptions } from './manifest/read.js';
 export { ApiError, type ApiErrorDetails, ConnectionError, InputError, RolloutAwaitError } from './model/errors.js';
 export type { Hint } from './model/hint.js';
@@ -50,11 +55,6 @@ export {
   rollbackRelease,
   uninstallRelease,
 } from './on-demand.js';
-export type { Conflict } from './ownership/conflicts.js';
-export type { RollbackOptions } from './release/draft-rollback.js';
-export type { UninstallOptions } from './release/draft-uninstall.js';
-export type { KindRule } from './rules/user-rules.js';
-export type { Selection } from './targets/selection.js';
 export type { ApplyOptions } from './verbs/apply-manifests.js';
 export type { ApplyReleaseOptions } from './verbs/apply-release.js';
 export { awaitObjects } from './verbs/await-objects.js';

@@ -1,9 +1,9 @@
+import type { NextStep } from './await/inspect/next-step.js';
+import type { ReadModel } from './await/inspect/read-model.js';
+import type { Playback } from './await/recording/playback.js';
+import type { Need } from './await/snapshot/need.js';
 import type { LogRequest } from './cluster/logs.js';
-import type { NextStep } from './inspect/next-step.js';
-import type { ReadModel } from './inspect/read-model.js';
 import type { RunEvent } from './model/report.js';
-import type { Playback } from './replay/playback.js';
-import type { Need } from './snapshot/need.js';
 
 /** A run that can be looked into while it goes on: live, or from a recording. */
 export interface Observation {

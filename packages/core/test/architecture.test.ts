@@ -28,7 +28,7 @@ function sourcesIn(folder) {
 
 const core = sourcesIn('packages/core/src');
 const app = sourcesIn('apps/kubectl-rollout-await/src');
-const folderOf = (path) => path.split('/')[0];
+const folderOf = (path) => /^(?:(?:await|deploy)\/(?=[^/]+\/))?[^/]+/.exec(path)[0];
 const offences = (sources, isOffence) =>
   sources.flatMap((source) =>
     source.imports.filter((each) => isOffence(each, source)).map(({ target }) => `${source.file} imports ${target}`),
@@ -37,47 +37,40 @@ const offences = (sources, isOffence) =>
 // A folder may import those before it, and none after.
 const PURE = [
   'model',
-  'ownership',
-  'diff',
+  'deploy/ownership',
+  'deploy/diff',
   'mask',
-  'snapshot',
-  'traffic',
-  'readiness',
-  'diagnosis',
-  'rules',
-  'engine',
-  'plan',
-  'forecast',
+  'await/snapshot',
+  'await/links',
+  'await/readiness',
+  'await/diagnosis',
+  'await/rules',
+  'await/engine',
 ];
 const LAYERS = [
   ...PURE,
   'cluster',
   'manifest',
-  'history',
-  'targets',
-  'recording',
-  'streaming',
-  'live',
-  'inspect',
-  'replay',
-  'check',
-  'registry',
-  'preflight',
-  'execute',
-  'release',
-  'migrate',
+  'deploy/record',
+  'await/targets',
+  'await/recording',
+  'await/logs',
+  'await/live',
+  'await/inspect',
+  'deploy',
   'verbs',
 ];
+const layerOf = (path) => (LAYERS.includes(folderOf(path)) ? folderOf(path) : path.split('/')[0]);
 const PURE_LIBRARIES = /^(fastest-levenshtein|js-yaml|diff|@marcbachmann\/cel-js)$/;
 
 test("every folder of core has its place in the layers' order", () => {
-  expect(new Set(core.filter(({ file }) => file.includes('/')).map(({ file }) => folderOf(file)))).toEqual(
+  expect(new Set(core.filter(({ file }) => file.includes('/')).map(({ file }) => layerOf(file)))).toEqual(
     new Set(LAYERS),
   );
 });
 
 test('imports in core point one way', () => {
-  const rank = (path) => LAYERS.indexOf(folderOf(path));
+  const rank = (path) => LAYERS.indexOf(layerOf(path));
   expect(
     offences(core, ({ target }, { file }) => rank(file) >= 0 && target.endsWith('.js') && rank(target) > rank(file)),
   ).toEqual([]);
@@ -163,14 +156,14 @@ test('the views get a read model, and nothing through which to reach the engine 
   const doors = core.filter(({ file }) => file === 'internal.ts' || file === 'observation.ts');
   expect(doors).toHaveLength(2);
   // A `Need` is plain data, which a view only hands back.
-  expect(offences(doors, ({ target }) => /^(engine|live|snapshot)\/(?!need\.js)/.test(target))).toEqual([]);
-  const interfaces = [...doors, ...core.filter(({ file }) => folderOf(file) === 'inspect')].flatMap(
+  expect(offences(doors, ({ target }) => /^await\/(engine|live|snapshot)\/(?!need\.js)/.test(target))).toEqual([]);
+  const interfaces = [...doors, ...core.filter(({ file }) => folderOf(file) === 'await/inspect')].flatMap(
     ({ text }) => text.match(/^export interface [\s\S]*?^}/gm) ?? [],
   );
   expect(interfaces.filter((text) => /[:>] (Engine|Roster|Snapshot|Session)\b/.test(text))).toEqual([]);
 });
 
 test('the read model only reads what the pure folders hold', () => {
-  const readModel = core.filter(({ file }) => folderOf(file) === 'inspect');
-  expect(offences(readModel, ({ target }) => ![...PURE, 'inspect'].includes(folderOf(target)))).toEqual([]);
+  const readModel = core.filter(({ file }) => folderOf(file) === 'await/inspect');
+  expect(offences(readModel, ({ target }) => ![...PURE, 'await/inspect'].includes(folderOf(target)))).toEqual([]);
 });

@@ -1,9 +1,9 @@
 import { render } from 'ink-testing-library';
 import { unstable_IdlePriority, unstable_scheduleCallback } from 'scheduler';
 import { onTestFinished, vi } from 'vitest';
-import { Engine } from '../../../../packages/core/src/engine/engine.js';
-import { settingsFrom } from '../../../../packages/core/src/engine/options.js';
-import { readModelOf } from '../../../../packages/core/src/inspect/read-model.js';
+import { Engine } from '../../../../packages/core/src/await/engine/engine.js';
+import { settingsFrom } from '../../../../packages/core/src/await/engine/options.js';
+import { readModelOf } from '../../../../packages/core/src/await/inspect/read-model.js';
 import { refOf } from '../../../../packages/core/src/model/object.js';
 import { START } from '../../../../packages/core/test/support/objects.js';
 import { styleFor } from '../../src/output/style.js';

@@ -1,8 +1,8 @@
+import { compileCel, loadCel } from '../await/rules/cel.js';
+import type { KindRule } from '../await/rules/user-rules.js';
 import { InputError } from '../model/errors.js';
 import { isMap, valueAt } from '../model/json.js';
 import { closest } from '../model/suggest.js';
-import { compileCel, loadCel } from '../rules/cel.js';
-import type { KindRule } from '../rules/user-rules.js';
 import { RULE_LIMITS } from './limits.js';
 import { placeOf } from './locate.js';
 import { parseDocuments } from './parse.js';

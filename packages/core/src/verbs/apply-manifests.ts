@@ -1,15 +1,15 @@
-import { planApply } from '../check/plan-apply.js';
-import { type DiffReport, previewOf } from '../check/preview.js';
-import { PLAIN_APPLY } from '../check/scheme.js';
+import { prepareRules } from '../await/rules/prepare.js';
+import { waitsFor } from '../await/rules/user-rules.js';
+import { selectManifests } from '../await/targets/from-manifests.js';
 import type { Cluster } from '../cluster/cluster.js';
-import { type ExecuteOptions, WritingRun } from '../execute/carry-out.js';
+import { type ExecuteOptions, WritingRun } from '../deploy/execute/carry-out.js';
+import { withPreflight } from '../deploy/preflight/preflight.js';
+import { type DiffReport, previewOf } from '../deploy/preview.js';
+import { planApply } from '../deploy/survey/plan-apply.js';
+import { PLAIN_APPLY } from '../deploy/survey/scheme.js';
 import { InputError } from '../model/errors.js';
 import type { Manifest } from '../model/manifest.js';
 import type { RunEvent } from '../model/report.js';
-import { withPreflight } from '../preflight/preflight.js';
-import { prepareRules } from '../rules/prepare.js';
-import { waitsFor } from '../rules/user-rules.js';
-import { selectManifests } from '../targets/from-manifests.js';
 
 export interface ApplyOptions extends ExecuteOptions {
   /** `false` returns once everything is written. Objects that others depend on are still waited for. */
@@ -42,5 +42,8 @@ export async function* applyManifests(
     },
   });
   if (!rollbackOnFailure) yield await writing.finish(ended.report);
-  else yield await writing.finish(yield* (await import('../release/undo.js')).undoIfFailed(cluster, ended, options));
+  else
+    yield await writing.finish(
+      yield* (await import('../deploy/release/undo.js')).undoIfFailed(cluster, ended, options),
+    );
 }

@@ -1,12 +1,12 @@
-import type { ReleaseDiff } from '../check/preview.js';
+import { prepareRules } from '../await/rules/prepare.js';
 import type { Cluster } from '../cluster/cluster.js';
+import type { ReleaseDiff } from '../deploy/preview.js';
+import { draftApply, refuseUnfit } from '../deploy/release/draft-apply.js';
+import type { ReleaseRunOptions } from '../deploy/release/options.js';
+import { previewRelease } from '../deploy/release/preview.js';
+import { runRelease } from '../deploy/release/run-release.js';
 import type { Manifest } from '../model/manifest.js';
 import type { RunEvent } from '../model/report.js';
-import { draftApply, refuseUnfit } from '../release/draft-apply.js';
-import type { ReleaseRunOptions } from '../release/options.js';
-import { previewRelease } from '../release/preview.js';
-import { runRelease } from '../release/run-release.js';
-import { prepareRules } from '../rules/prepare.js';
 
 export interface ApplyReleaseOptions extends ReleaseRunOptions {
   /** After a failure, go back to the last good revision. The report's `rollback` says how that went. */

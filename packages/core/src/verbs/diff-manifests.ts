@@ -1,12 +1,12 @@
-import type { PreviewOptions } from '../check/options.js';
-import { planApply } from '../check/plan-apply.js';
-import { type DiffReport, previewWhile } from '../check/preview.js';
-import { previewing } from '../check/previewing.js';
-import { PLAIN_APPLY } from '../check/scheme.js';
+import { selectManifests } from '../await/targets/from-manifests.js';
 import type { Cluster } from '../cluster/cluster.js';
+import type { PreviewOptions } from '../deploy/options.js';
+import { withPreflight } from '../deploy/preflight/preflight.js';
+import { type DiffReport, previewWhile } from '../deploy/preview.js';
+import { planApply } from '../deploy/survey/plan-apply.js';
+import { previewing } from '../deploy/survey/previewing.js';
+import { PLAIN_APPLY } from '../deploy/survey/scheme.js';
 import type { Manifest } from '../model/manifest.js';
-import { withPreflight } from '../preflight/preflight.js';
-import { selectManifests } from '../targets/from-manifests.js';
 
 /** What `applyManifests` would change. It only reads and dry-runs. */
 export async function diffManifests(

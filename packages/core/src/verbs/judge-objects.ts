@@ -1,6 +1,7 @@
-import { Engine } from '../engine/engine.js';
-import { settingsFrom, type WaitOptions } from '../engine/options.js';
-import type { Effect, Input } from '../engine/source.js';
+import { Engine } from '../await/engine/engine.js';
+import { settingsFrom, type WaitOptions } from '../await/engine/options.js';
+import type { Effect, Input } from '../await/engine/source.js';
+import { prepareRules } from '../await/rules/prepare.js';
 import { isHeapFull } from '../manifest/heap.js';
 import { DUMP_LIMITS, tooMuchMemory } from '../manifest/limits.js';
 import { InputError } from '../model/errors.js';
@@ -9,7 +10,6 @@ import type { Manifest } from '../model/manifest.js';
 import { groupKindOf, groupOf, type KubeObject, type Place, refOf, type TypeRef } from '../model/object.js';
 import type { Report } from '../model/report.js';
 import { declaredBy, schemaInDefinition } from '../model/schema.js';
-import { prepareRules } from '../rules/prepare.js';
 
 export interface JudgeOptions extends WaitOptions {
   /** The time by which ages are reckoned, in epoch milliseconds. Default: now. */

@@ -1,27 +1,27 @@
 import pLimit from 'p-limit';
-import { withLearning } from '../check/masking.js';
-import { handOver, planHandover } from '../check/move-ownership.js';
-import { adoptionFrom, type OwnershipOptions } from '../check/options.js';
-import { problemsFrom } from '../check/problems.js';
+import type { Selection } from '../await/targets/selection.js';
 import { DEFAULT_CONCURRENCY } from '../cluster/bounded.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { endpointOf } from '../cluster/objects.js';
 import { warnOfThrottling } from '../cluster/throttling-notice.js';
 import { isWrite, withJson } from '../cluster/with-json.js';
+import { adoptionFrom, type OwnershipOptions } from '../deploy/options.js';
+import { type Audit, audit } from '../deploy/ownership/audit.js';
+import { fieldPath, idOf } from '../deploy/ownership/field-set.js';
+import { type Handover, isDone } from '../deploy/ownership/handover.js';
+import { annotationOf } from '../deploy/ownership/last-applied.js';
+import { CLIENT_SIDE_MANAGER, entriesOf, fieldsOf, revertingTool } from '../deploy/ownership/managers.js';
+import { toClientSide } from '../deploy/ownership/to-client.js';
+import { needsAnnotationFields, toServerSide } from '../deploy/ownership/to-server.js';
+import { problemsFrom } from '../deploy/plan/problems.js';
+import { withLearning } from '../deploy/survey/masking.js';
+import { type Candidate, candidatesFor } from '../deploy/survey/migration-candidates.js';
+import { handOver, planHandover } from '../deploy/survey/move-ownership.js';
 import { Masker } from '../mask/masker.js';
 import { isSecret } from '../mask/secret-fields.js';
-import { type Audit, audit } from '../migrate/audit.js';
-import { type Candidate, candidatesFor } from '../migrate/candidates.js';
 import { type KubeObject, labelOf, refOf } from '../model/object.js';
 import { API_VERSION, type Problem, type Report } from '../model/report.js';
 import { count } from '../model/text.js';
-import { fieldPath, idOf } from '../ownership/field-set.js';
-import { type Handover, isDone } from '../ownership/handover.js';
-import { annotationOf } from '../ownership/last-applied.js';
-import { CLIENT_SIDE_MANAGER, entriesOf, fieldsOf, revertingTool } from '../ownership/managers.js';
-import { toClientSide } from '../ownership/to-client.js';
-import { needsAnnotationFields, toServerSide } from '../ownership/to-server.js';
-import type { Selection } from '../targets/selection.js';
 
 export interface MigrateOptions extends OwnershipOptions {
   /** Default: `server`. */

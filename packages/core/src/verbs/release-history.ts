@@ -1,10 +1,10 @@
 import type { Cluster } from '../cluster/cluster.js';
-import { addressOf, parentNameOf, RECORD_LABEL } from '../history/address.js';
-import { holderOf, isHeld } from '../history/lease.js';
-import type { ReleaseRecord, ReleaseRevision } from '../history/record.js';
-import { LEASES, OwnResource, SECRETS } from '../history/resource.js';
-import { withoutRunning } from '../history/revisions.js';
-import { ID_LABEL, Store } from '../history/store.js';
+import { addressOf, parentNameOf, RECORD_LABEL } from '../deploy/record/address.js';
+import { holderOf, isHeld } from '../deploy/record/lease.js';
+import type { ReleaseRecord, ReleaseRevision } from '../deploy/record/record.js';
+import { LEASES, OwnResource, SECRETS } from '../deploy/record/resource.js';
+import { withoutRunning } from '../deploy/record/revisions.js';
+import { ID_LABEL, Store } from '../deploy/record/store.js';
 import { hasStatus, InputError } from '../model/errors.js';
 import { API_VERSION, type Report } from '../model/report.js';
 

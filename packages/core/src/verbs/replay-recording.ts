@@ -1,13 +1,13 @@
-import { Engine } from '../engine/engine.js';
-import { run } from '../engine/run.js';
-import { readModelOf } from '../inspect/read-model.js';
+import { Engine } from '../await/engine/engine.js';
+import { run } from '../await/engine/run.js';
+import { readModelOf } from '../await/inspect/read-model.js';
+import type { Recording } from '../await/recording/format.js';
+import { Player } from '../await/recording/player.js';
+import type { CoverageOf } from '../await/snapshot/evidence.js';
 import { InputError } from '../model/errors.js';
 import { groupKindOf, keyOf, type Place } from '../model/object.js';
 import type { ObjectReport, Report } from '../model/report.js';
 import type { Observation } from '../observation.js';
-import type { Recording } from '../recording/format.js';
-import { Player } from '../replay/player.js';
-import type { CoverageOf } from '../snapshot/evidence.js';
 
 export interface ReplayOptions {
   /** How many times faster than life; 0 is without delay. */

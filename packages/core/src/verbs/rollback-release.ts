@@ -1,9 +1,9 @@
-import type { ReleaseDiff } from '../check/preview.js';
 import type { Cluster } from '../cluster/cluster.js';
+import type { ReleaseDiff } from '../deploy/preview.js';
+import { draftRollback, type RollbackOptions } from '../deploy/release/draft-rollback.js';
+import { previewRelease } from '../deploy/release/preview.js';
+import { runRelease } from '../deploy/release/run-release.js';
 import type { RunEvent } from '../model/report.js';
-import { draftRollback, type RollbackOptions } from '../release/draft-rollback.js';
-import { previewRelease } from '../release/preview.js';
-import { runRelease } from '../release/run-release.js';
 
 /** Applies an earlier revision as a new one, and waits. The last event is always the report. */
 export function rollbackRelease(

@@ -1,9 +1,9 @@
-import type { ReleaseDiff } from '../check/preview.js';
 import type { Cluster } from '../cluster/cluster.js';
+import type { ReleaseDiff } from '../deploy/preview.js';
+import { draftUninstall, type UninstallOptions } from '../deploy/release/draft-uninstall.js';
+import { previewRelease } from '../deploy/release/preview.js';
+import { runRelease } from '../deploy/release/run-release.js';
 import type { RunEvent } from '../model/report.js';
-import { draftUninstall, type UninstallOptions } from '../release/draft-uninstall.js';
-import { previewRelease } from '../release/preview.js';
-import { runRelease } from '../release/run-release.js';
 
 /** Deletes a release's objects, waits until they have gone, and removes its record. The last event is always the report. */
 export function uninstallRelease(

@@ -1,11 +1,11 @@
+import { readModelOf } from '../await/inspect/read-model.js';
+import type { AwaitOptions } from '../await/live/session.js';
+import { sessionFor } from '../await/live/session-for.js';
+import type { Selection } from '../await/targets/selection.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { followLog } from '../cluster/logs.js';
-import { readModelOf } from '../inspect/read-model.js';
-import type { AwaitOptions } from '../live/session.js';
-import { sessionFor } from '../live/session-for.js';
+import { takeStep } from '../deploy/execute/take-step.js';
 import type { Observation } from '../observation.js';
-import type { Selection } from '../targets/selection.js';
-import { takeStep } from './take-step.js';
 
 /** Follows the objects, or with none named the namespace's workloads, until the signal aborts. By itself it only reads. */
 export function watchObjects(

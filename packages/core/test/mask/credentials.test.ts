@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { templateChanges } from '../../src/diagnosis/template-changes.js';
+import { templateChanges } from '../../src/await/diagnosis/template-changes.js';
 import { withoutCredentials } from '../../src/mask/credentials.js';
 
 test.for([

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { fieldChanges } from '../../src/diff/field-changes.js';
+import { fieldChanges } from '../../src/deploy/diff/field-changes.js';
 import { Masker } from '../../src/mask/masker.js';
 import { isSecret } from '../../src/mask/secret-fields.js';
 

@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { parseMinReady, required } from '../../src/await/readiness/replicas.js';
 import { formatDuration, parseDuration } from '../../src/model/duration.js';
 import { InputError } from '../../src/model/errors.js';
 import { isImage } from '../../src/model/image.js';
 import { parseSelector, selectorText } from '../../src/model/selector.js';
 import { kubectl } from '../../src/model/text.js';
-import { parseMinReady, required } from '../../src/readiness/replicas.js';
 
 const SEEDED = { seed: 2, numRuns: 500 };
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
+import { compileCel, loadCel } from '../../src/await/rules/cel.js';
 import { headOf, oneLine, tailOf } from '../../src/model/text.js';
-import { compileCel, loadCel } from '../../src/rules/cel.js';
 
 test('a cut leaves out the character that it would halve', () => {
   const text = 'a😀b';

@@ -1,8 +1,8 @@
 // Whatever a test has judged is judged from its recording too. A difference means that a rule reads a hashed field.
 import { expect } from 'vitest';
-import { Engine } from '../../src/engine/engine.js';
-import { settingsFrom } from '../../src/engine/options.js';
-import { Redactor } from '../../src/recording/redact.js';
+import { Engine } from '../../src/await/engine/engine.js';
+import { settingsFrom } from '../../src/await/engine/options.js';
+import { Redactor } from '../../src/await/recording/redact.js';
 
 const ADVICE = 'a replay would differ: list the fields that the rule reads in src/recording/kept/';
 const TOKEN = /hmac:\d+#/g;

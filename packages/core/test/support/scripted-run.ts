@@ -1,6 +1,6 @@
-import { settingsFrom } from '../../src/engine/options.js';
+import { settingsFrom } from '../../src/await/engine/options.js';
+import { slim } from '../../src/await/snapshot/slim.js';
 import { refOf } from '../../src/model/object.js';
-import { slim } from '../../src/snapshot/slim.js';
 import { START } from './objects.js';
 import { engineWithReplay } from './recorded.js';
 

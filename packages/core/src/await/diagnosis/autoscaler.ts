@@ -1,0 +1,63 @@
+import type { Clock } from '../../model/clock.js';
+import { conditionOf } from '../../model/conditions.js';
+import type { Finding } from '../../model/finding.js';
+import { describe } from '../../model/hint.js';
+import { type KubeEvent, type Pod, timeOf } from '../../model/kinds.js';
+import { isLive } from '../../model/pod.js';
+import { oneLine } from '../../model/text.js';
+import type { Rollout } from '../readiness/verdict.js';
+import type { Evidence } from '../snapshot/evidence.js';
+
+/** Many pods wait a moment for a claim or for room. That is no reason to read their events. */
+const USUAL_WAIT_MS = 10_000;
+
+// cluster-autoscaler `processors/status/eventing_scale_up_processor.go`, whose events are Normal ones;
+// Karpenter `controllers/provisioning/scheduling/events.go`, which shares a reason with the scheduler.
+const NODE_IS_COMING = /^(TriggeredScaleUp|Nominated)$/;
+const REFUSALS: readonly ((event: KubeEvent) => boolean)[] = [
+  ({ reason }) => reason === 'NotTriggerScaleUp',
+  ({ reason, message = '' }) => reason === 'FailedScheduling' && message.startsWith('Failed to schedule pod, '),
+];
+
+interface AutoscalerAnswer {
+  readonly isNodeComing: boolean;
+  /** Why none is coming: the latest event of each kind since a node was last promised. */
+  readonly refusals: readonly string[];
+}
+
+export function autoscalerAnswer(pod: Pod, evidence: Evidence, clock: Clock): AutoscalerAnswer {
+  const isOverdue = clock.hasReached(timeOf(pod.metadata.creationTimestamp) + USUAL_WAIT_MS);
+  const events = isOverdue ? evidence.events(pod, 'all').list : [];
+  const promise = events.findIndex(({ reason = '' }) => NODE_IS_COMING.test(reason));
+  const since = promise < 0 ? events : events.slice(0, promise);
+  // GKE's autoscaler alone writes this one. It promises a node again at each retry, which does not undo the failure.
+  const failure = events.find(({ reason }) => reason === 'FailedScaleUp');
+  const refusals = [failure, ...REFUSALS.map((isRefusal) => since.find(isRefusal))].flatMap((event) =>
+    event?.message ? oneLine(event.message) : [],
+  );
+  return { isNodeComing: promise >= 0 && refusals.length === 0, refusals };
+}
+
+export function isUnschedulable(pod: Pod): boolean {
+  return isLive(pod) && conditionOf(pod, 'PodScheduled', 'False')?.reason === 'Unschedulable';
+}
+
+/** Why no node is added for the pods that fit nowhere. It is `slow`, since room can also come by other pods ending. */
+export function autoscalerFinding({ current }: Rollout, evidence: Evidence, clock: Clock): Finding | undefined {
+  const pending = current.filter(isUnschedulable);
+  // The pods are alike, so the first that has an answer speaks for all.
+  for (const pod of pending) {
+    const { isNodeComing, refusals } = autoscalerAnswer(pod, evidence, clock);
+    if (isNodeComing) return undefined;
+    if (refusals.length === 0) continue;
+    return {
+      reason: 'NoNodeAdded',
+      severity: 'slow',
+      message: refusals.join('\n'),
+      pods: pending.map(({ metadata }) => metadata.name),
+      advice: "Lift the limit or quota that it names, or fit the pod to one of the autoscaler's node pools",
+      hint: describe(pod),
+    };
+  }
+  return undefined;
+}

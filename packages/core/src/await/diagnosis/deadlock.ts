@@ -1,0 +1,64 @@
+import type { Clock } from '../../model/clock.js';
+import type { Finding } from '../../model/finding.js';
+import { describe } from '../../model/hint.js';
+import { DAEMON_SET, DEPLOYMENT, type Deployment, isKind, timeOf } from '../../model/kinds.js';
+import { isLive, isReady } from '../../model/pod.js';
+import type { Rollout } from '../readiness/verdict.js';
+import type { Evidence } from '../snapshot/evidence.js';
+import { autoscalerAnswer } from './autoscaler.js';
+import { isAvailable } from './available.js';
+import { conflictOf } from './old-pod-conflict.js';
+
+/** The new pods wait for what an old pod holds, and the controller stops no old pod until a new one is available. */
+export function deadlockFinding(rollout: Rollout, evidence: Evidence, clock: Clock): Finding | undefined {
+  const { workload, current } = rollout;
+  if (!isKind(workload, DEPLOYMENT) && !isKind(workload, DAEMON_SET)) return undefined;
+  const old = rollout.old.filter(isLive);
+  if (old.length === 0 || rollout.old.some(({ metadata }) => metadata.deletionTimestamp)) return undefined;
+  // Any other new pod that is on its way will let an old one go.
+  const waiting = current.filter((pod) => isLive(pod) && !isAvailable(pod, workload, clock));
+  const conflictAt = (index: number) =>
+    waiting[index] && conflictOf({ pod: waiting[index], rollout, evidence, clock }, old);
+  const [first, conflict] = [waiting[0], conflictAt(0)];
+  if (!first || !conflict || !waiting.every((_, index) => conflictAt(index))) return undefined;
+
+  const finding = (isCertain: boolean, advice: string): Finding => ({
+    reason: 'ConflictsWithOldPod',
+    severity: isCertain ? 'stuck' : 'slow',
+    message: `the new pod cannot start, since an old pod ${conflict.clause}.\nThe rollout stops no old pod until a new one is available.`,
+    pods: waiting.map(({ metadata }) => metadata.name),
+    advice,
+    hint: describe(first),
+    since: timeOf(first.metadata.creationTimestamp),
+  });
+  if (isKind(workload, DAEMON_SET)) {
+    // Its new pod is tied to one node. So no new node can help, but the conflict is ours only if an old pod is there.
+    const available = current.filter((pod) => isLive(pod) && isAvailable(pod, workload, clock));
+    const isOnEveryNode =
+      old.filter(isReady).length + available.length >= (workload.status?.desiredNumberScheduled ?? 0);
+    if (!isOnEveryNode || !Number.parseInt(String(workload.spec?.updateStrategy?.rollingUpdate?.maxSurge), 10))
+      return undefined;
+    return finding(
+      true,
+      'Let the old pod stop first: set updateStrategy.rollingUpdate to maxSurge: 0, maxUnavailable: 1',
+    );
+  }
+  if (workload.spec?.strategy?.type === 'Recreate') return undefined;
+  if (conflict.isVolume) {
+    const keepsAnOldPod = maxUnavailableOf(workload) < (workload.spec?.replicas ?? 1);
+    const advice =
+      'Let the old pods stop first, at the price of a gap: set strategy.rollingUpdate.maxUnavailable to 100%';
+    return keepsAnOldPod ? finding(true, advice) : undefined;
+  }
+  // Here one more node would do, and one may yet come.
+  if (maxUnavailableOf(workload) > 0 || autoscalerAnswer(first, evidence, clock).isNodeComing) return undefined;
+  return finding(false, 'Add a node, or let an old pod stop first: set strategy.rollingUpdate.maxUnavailable to 1');
+}
+
+/** A percentage rounds down, so the default is 0 up to three replicas (`deployment/util/deployment_util.go`). */
+export function maxUnavailableOf({ spec }: Deployment): number {
+  const { maxSurge = '25%', maxUnavailable = '25%' } = spec?.strategy?.rollingUpdate ?? {};
+  const scaled = (value: number | string): number =>
+    typeof value === 'number' ? value : (Number.parseInt(value, 10) * (spec?.replicas ?? 1)) / 100;
+  return Math.floor(scaled(maxUnavailable)) || Number(scaled(maxSurge) === 0);
+}

@@ -1,0 +1,117 @@
+import type { V1ContainerStateTerminated } from '@kubernetes/client-node';
+import { latest } from '../../model/events.js';
+import type { Finding } from '../../model/finding.js';
+import { lastSeen, type Pod, timeOf } from '../../model/kinds.js';
+import type { Raw } from '../../model/object.js';
+import type { PodContainer } from '../../model/pod.js';
+import type { Container } from '../../model/slim-pod.js';
+import { oneLine } from '../../model/text.js';
+import type { PodContext } from './pod-context.js';
+import { readStartError, WRONG_ARCHITECTURE } from './start-error.js';
+import { withoutPod } from './without-pod.js';
+
+type Termination = Raw<V1ContainerStateTerminated>;
+type Explanation = Pick<Finding, 'reason' | 'message' | 'advice'> & { readonly neverRan?: boolean };
+
+const SIGNALS: Readonly<Record<number, string>> = {
+  1: 'HUP',
+  2: 'INT',
+  4: 'ILL',
+  6: 'ABRT',
+  7: 'BUS',
+  8: 'FPE',
+  9: 'KILL',
+  11: 'SEGV',
+  13: 'PIPE',
+  15: 'TERM',
+};
+
+/** Why a run of a container ended. */
+export function explainEnding(
+  context: PodContext,
+  { spec, status, isService }: PodContainer,
+  ending: Termination,
+): Explanation {
+  // containerd `internal/cri/server/helpers.go`; `ContainerCannotRun` comes with Docker.
+  if (ending.reason === 'OOMKilled') return outOfMemory(context.pod, spec);
+  if (ending.reason === 'StartError' || ending.reason === 'ContainerCannotRun') {
+    const { reason, message, advice } = readStartError(withoutPod(ending.message, context.pod));
+    return { reason, message, advice, neverRan: true };
+  }
+
+  // The events are those of kubelet `kuberuntime/kuberuntime_{manager,container}.go` and `prober/prober.go`.
+  // An event explains this crash only if it came during the run that crashed.
+  const during = (reason: RegExp, message?: RegExp, beforeEndMs = Number.POSITIVE_INFINITY): string | undefined => {
+    const event = latest(context.evidence.events(context.pod, 'all').list, reason, message, spec.name);
+    const earliest = Math.max(timeOf(ending.startedAt), timeOf(ending.finishedAt) - beforeEndMs);
+    return event && lastSeen(event) >= earliest ? withoutPod(event.message, context.pod) : undefined;
+  };
+  const { waiting } = status.state ?? {};
+  const hook =
+    waiting?.reason === 'PostStartHookError'
+      ? withoutPod(waiting.message, context.pod)
+      : during(/^FailedPostStartHook$/);
+  if (hook) return { reason: 'HookFailed', message: hook, advice: 'Check its postStart hook' };
+
+  const wasStopped = [0, 137, 143].includes(ending.exitCode);
+  for (const [probe, reason] of [
+    ['Liveness', 'LivenessProbeFailed'],
+    ['Startup', 'StartupProbeFailed'],
+  ] as const) {
+    const kill = during(/^Killing$/, new RegExp(`failed ${probe} probe`, 'i'));
+    const answer = during(/^Unhealthy$/, new RegExp(`^${probe} probe`), kill ? undefined : 60_000);
+    if (!kill && !(answer && wasStopped)) continue;
+    const message = `restarted by the kubelet: ${(answer ?? kill ?? '').replace(/:$/, '')}`;
+    return { reason, message, advice: `Check the ${probe.toLowerCase()} probe's path, port and timing` };
+  }
+  if (!spec.livenessProbe || !wasStopped) return exit(ending, isService);
+  // In a long loop the kubelet's events are throttled, and a role may not read them at all.
+  const { message } = exit(ending, false);
+  const advice = "Check the liveness probe's path, port and timing";
+  return latest(context.evidence.events(context.pod, 'all').list, /^Killing$/, /failed liveness probe/, spec.name)
+    ? { reason: 'LivenessProbeFailed', message: `${message}, and its liveness probe has killed it before`, advice }
+    : { reason: 'CrashLoop', message, advice: `${advice}, and whether its process ends by itself` };
+}
+
+/** A pod may have a limit of its own, which its containers share (kubernetes/api `core/v1/types.go`). */
+function outOfMemory(pod: Pod, container: Container): Explanation {
+  const [own, shared] = [container.resources?.limits?.memory, pod.spec?.resources?.limits?.memory];
+  const limits = [own && `its memory limit of ${own}`, shared && `its pod's memory limit of ${shared}`].filter(Boolean);
+  const message =
+    limits.length > 0
+      ? `killed at ${limits.join(' or ')}`
+      : 'killed as the node ran out of memory; it has no memory limit';
+  const advice = `Give ${shared && !own ? 'the pod' : 'it'} more memory, or see what uses it`;
+  return { reason: 'OOMKilled', message, advice };
+}
+
+function exit({ exitCode, signal, message: terminationMessage }: Termination, isService: boolean): Explanation {
+  const signalName = SIGNALS[signal || exitCode - 128];
+  const said = terminationMessage ? `: ${oneLine(terminationMessage, 300)}` : '';
+  const message = `exits with code ${exitCode}${signalName ? ` (SIG${signalName})` : ''}${said}`;
+  if (exitCode === 127) return { reason: 'CommandNotFound', message, advice: 'Check the command that it runs' };
+  if (exitCode === 0 && isService) {
+    return {
+      reason: 'CrashLoop',
+      message: `${message}, but must keep running`,
+      advice: 'Keep its process in the foreground, or make it a Job',
+    };
+  }
+  return { reason: 'CrashLoop', message };
+}
+
+/**
+ * What fails in the runtime's very last step shows nowhere but in the log, as its only line:
+ * runc `internal/linux/linux.go`, crun `src/libcrun/container.c`.
+ */
+export function explainLogs({ reason }: Finding, logs: readonly string[]): Partial<Explanation> | undefined {
+  const [line = ''] = logs;
+  if (reason !== 'CrashLoop' || logs.length !== 1) return undefined;
+  if (/\bexec .*exec format error/i.test(line)) return WRONG_ARCHITECTURE;
+  if (!/^exec \S+: no such file or directory|exec container process \(missing dynamic library/.test(line))
+    return undefined;
+  return {
+    reason: 'CommandNotFound',
+    advice: 'The command is there, but not what runs it: check its #! line and line endings, or its C library',
+  };
+}

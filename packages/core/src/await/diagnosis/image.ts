@@ -1,0 +1,141 @@
+import { latest } from '../../model/events.js';
+import type { Finding } from '../../model/finding.js';
+import { describe } from '../../model/hint.js';
+import { isImage } from '../../model/image.js';
+import { containersOf, type KubeEvent, lastSeen, type Pod, type PodTemplate, timeOf } from '../../model/kinds.js';
+import { isBeingCreated, type PodContainer } from '../../model/pod.js';
+import { oneLine } from '../../model/text.js';
+import type { PodContext } from './pod-context.js';
+import { describeNode } from './pod-hints.js';
+import { NO_ERROR_SHOWN, readPullError } from './pull-error.js';
+import type { PullFault } from './pull-faults.js';
+import { wayBack } from './way-back.js';
+
+/** An image that a container needs: its own, or that of a volume. */
+interface Wanted {
+  readonly image: string;
+  readonly volume?: string;
+}
+
+// The waiting reasons and events in this file are those of kubelet `images/types.go` and `images/image_manager.go`.
+const PULL_FAILED = /^(ErrImagePull|ImagePullBackOff|RegistryUnavailable|ImageInspectError|SignatureValidationFailed)$/;
+
+export function imageFinding(context: PodContext, container: PodContainer): Finding | undefined {
+  const { pod } = context;
+  const { name } = container.spec;
+  const { reason = '', message = '' } = container.status.state?.waiting ?? {};
+  if (isBeingCreated(container.status)) return slowPull(context, container);
+  const wanted = imageNamedIn(message, pod, container);
+  const finding = (fault: PullFault, answer: string): Finding => ({
+    reason: fault.reason,
+    severity: fault.severity,
+    container: name,
+    graceKey: `image ${name}`,
+    since: timeOf(pod.metadata.creationTimestamp),
+    ...withWayBack(context, container, wanted, answer, fault),
+  });
+
+  if (reason === 'InvalidImageName') {
+    // A pod's image can be corrected in place, and its status follows a moment later.
+    const refused = /image tag "([^"\\]*)"/.exec(message)?.[1];
+    if (refused !== undefined && refused !== wanted.image) return undefined;
+    return finding({ reason, severity: 'fatal', advice: 'Correct the image name' }, readPullError(message).answer);
+  }
+  if (reason === 'ErrImageNeverPull') {
+    const policy = wanted.volume ? 'pullPolicy' : 'imagePullPolicy';
+    return finding(
+      { reason: 'ImageNeverPull', severity: 'stuck', advice: `Load the image onto the node or change ${policy}` },
+      `not on the node, and ${policy} is Never`,
+    );
+  }
+  if (!PULL_FAILED.test(reason)) return undefined;
+  // Older kubelets drop the error from the status while they back off.
+  const isBare = /^(Back-off pulling image "[^"]*")?$/.test(message);
+  const error = isBare ? latestFailure(context, name, wanted)?.message : message;
+  const { fault, answer } = error === undefined ? NO_ERROR_SHOWN : readPullError(error);
+  const aside = fault.reason === 'ImageUnauthorized' ? missingPullSecrets(context) : '';
+  const attempt = fault.severity === 'stuck' ? latestFailure(context, name, wanted) : undefined;
+  return { ...finding(fault, answer + aside), lacksError: error === undefined, triedAt: attempt && lastSeen(attempt) };
+}
+
+/** A volume's pull error is reported on the container that mounts it (kubelet `kuberuntime/kuberuntime_manager.go`). */
+function imageNamedIn(message: string, pod: Pod, { spec: { image = '' } }: PodContainer): Wanted {
+  const isNamed = (reference = ''): boolean =>
+    message.includes(`"${reference}"`) ||
+    message.split(/[\s"]+/).some((word) => isImage(word.replace(/^docker:\/\/|:$/g, ''), reference));
+  const volume = pod.spec?.volumes?.find((each) => each.image?.reference && isNamed(each.image.reference));
+  return volume && !isNamed(image) ? { image: volume.image?.reference ?? '', volume: volume.name } : { image };
+}
+
+/** Containers with one image share a back-off, and a volume's events name no container. */
+function latestFailure(
+  { pod, evidence }: PodContext,
+  container: string,
+  { image, volume }: Wanted,
+): KubeEvent | undefined {
+  const failures = evidence.events(pod).list.filter(({ message }) => message?.startsWith('Failed to pull image'));
+  return (
+    failures.find(({ message }) => message?.startsWith(`Failed to pull image "${image}"`)) ??
+    (volume ? undefined : latest(failures, /^Failed$/, undefined, container))
+  );
+}
+
+const SLOW_PULL_MS = 10_000;
+/** In a rollout to fresh nodes every pod pulls for a while, which is no reason to read each one's events. */
+const USUAL_CREATION_MS = 60_000;
+
+function slowPull({ pod, evidence, clock }: PodContext, { spec }: PodContainer): Finding | undefined {
+  const isOverdue = clock.hasReached(timeOf(pod.metadata.creationTimestamp) + USUAL_CREATION_MS);
+  const events = evidence.events(pod, isOverdue ? 'all' : 'usual').list;
+  const isPulling = (about: (event: KubeEvent) => boolean | undefined): boolean => {
+    const [pulling, pulled] = [/^Pulling$/, /^(Pulled|Failed)$/].map((each) => latest(events.filter(about), each));
+    if (!pulling || (pulled && lastSeen(pulled) >= lastSeen(pulling))) return false;
+    return clock.hasReached(lastSeen(pulling) + SLOW_PULL_MS);
+  };
+  // Volumes are pulled before any container, so the first one speaks for them.
+  const volumes = containersOf(pod)[0]?.name === spec.name ? (pod.spec?.volumes ?? []) : [];
+  const image = isPulling(({ involvedObject }) => involvedObject.fieldPath?.endsWith(`{${spec.name}}`))
+    ? spec.image
+    : volumes.find(({ image }) => image && isPulling(({ message }) => message?.includes(`"${image.reference}"`)))?.image
+        ?.reference;
+  if (!image) return undefined;
+  return {
+    reason: 'SlowImagePull',
+    severity: 'slow',
+    container: spec.name,
+    message: `${oneLine(image)}: still being pulled`,
+    hint: describe(pod),
+  };
+}
+
+/** The kubelet pulls on without a Secret that it cannot find, and says so only in an event (`kubelet_pods.go`). */
+function missingPullSecrets({ pod, evidence }: PodContext): string {
+  const names = /\((.*?)\)/.exec(
+    latest(evidence.events(pod).list, /^FailedToRetrieveImagePullSecret$/)?.message ?? '',
+  )?.[1];
+  return names ? `\nThe kubelet could not find the pull secret ${oneLine(names)}.` : '';
+}
+
+/** Adds the image that worked before, and the command that returns to it. */
+function withWayBack(
+  { pod, rollout, evidence }: PodContext,
+  { spec }: PodContainer,
+  { image, volume }: Wanted,
+  answer: string,
+  { advice, isOnNode }: PullFault,
+): Pick<Finding, 'message' | 'advice' | 'hint'> {
+  const message = `${oneLine(image)}${volume ? ` (volume "${volume}")` : ''}: ${answer}`;
+  if (isOnNode) return { message, advice, hint: describeNode(pod) };
+  const imageIn = (template: PodTemplate | undefined): string | undefined =>
+    volume
+      ? template?.spec?.volumes?.find(({ name }) => name === volume)?.image?.reference
+      : containersOf(template).find(({ name }) => name === spec.name)?.image;
+  const { template, undo } = wayBack(rollout, evidence) ?? {};
+  const before = imageIn(template);
+  if (!before || before === image) return { message, advice, hint: describe(pod) };
+  return {
+    message: `${message}\nThe previous revision ran ${oneLine(before)}.`,
+    advice: undo ? `${advice}, or go back` : advice,
+    hint: undo ?? describe(pod),
+  };
+}

@@ -1,0 +1,62 @@
+import { oneLine } from '../../model/text.js';
+import { type PullFault, pullFaultOf, UNRECOGNISED } from './pull-faults.js';
+
+export interface PullError {
+  readonly fault: PullFault;
+  /** The error, cut to what the registry or the runtime said. */
+  readonly answer: string;
+}
+
+export const NO_ERROR_SHOWN: PullError = {
+  fault: UNRECOGNISED,
+  answer: 'the pull failed, and the kubelet is backing off',
+};
+
+// kubelet `images/image_manager.go`
+const KUBELET_WRAPPERS =
+  /^((Back-off pulling image|Failed to (pull|inspect) image|Failed to apply default image tag|couldn't parse image (name|reference)) "[^"]*": |ErrImagePull: |(SignatureValidationFailed|RegistryUnavailable): (?=image pull failed)|image pull failed for \S+ because )+/;
+
+// gRPC; containerd `client/pull.go`, `internal/cri/server/images/image_pull.go`; CRI-O `internal/storage/image.go`
+const RUNTIME_WRAPPERS =
+  /(failed to pull and unpack image|failed to resolve (reference|image))( "[^"]*")?: |rpc error: code = \w+ desc = |Error response from daemon: |unable to pull image( or OCI artifact: pull image err)?: /g;
+
+/** A comma between two errors, and not one within an error: what follows is how a runtime's errors begin. */
+const BETWEEN_ATTEMPTS =
+  /, (?=rpc error: |failed to (?:pull and unpack|resolve) |Error response from daemon|unable to pull image|(?:initializing|copying|reading|pinging) \w+ |Source image rejected|RegistryUnavailable|SignatureValidationFailed|context (?:canceled|deadline))/;
+
+/** Classifies the kubelet's account of a failed pull. */
+export function readPullError(text: string): PullError {
+  const error = oneLine(text, Number.POSITIVE_INFINITY).replace(KUBELET_WRAPPERS, '');
+  // The kubelet tries each credential and joins the errors (`kuberuntime/kuberuntime_image.go`).
+  const joined = /^\[(.*)\]$/.exec(error)?.[1];
+  if (!joined) return readAttempt(error);
+  const attempts = joined.split(BETWEEN_ATTEMPTS).map(readAttempt);
+  // One credential that is refused says nothing while another gets further.
+  const admitted = attempts.filter(({ fault }) => fault.reason !== 'ImageUnauthorized');
+  return admitted.find(isTransient) ?? admitted[0] ?? attempts[0] ?? readAttempt(joined);
+}
+
+function readAttempt(text: string): PullError {
+  // CRI-O tries again for an artifact, and appends that error too (`internal/storage/image.go`).
+  const [asImage = '', asArtifact] = text.split('; artifact err: ');
+  const error = asArtifact && /operation on artifact/.test(asImage) ? asArtifact : asImage;
+  // containers/image `docker/docker_image_src.go`
+  const [, mirrors, primary] = /\(Mirrors also failed: \[(.*)\]\): (.*)/.exec(error) ?? [];
+  if (!mirrors || !primary) return classify(error);
+  const [ofRegistry, ofMirrors] = [classify(primary), mirrors.split('] [').map(classify)];
+  if (ofRegistry.fault.reason === 'ImageNotFound' || isTransient(ofRegistry)) return ofRegistry;
+  // A cluster that may use its mirrors alone blocks the registry itself.
+  return ofMirrors.find(isTransient) ?? ((/is blocked in/.test(primary) && ofMirrors[0]) || ofRegistry);
+}
+
+function isTransient({ fault }: PullError): boolean {
+  return fault.severity === 'slow';
+}
+
+function classify(text: string): PullError {
+  const answer = text
+    .replace(RUNTIME_WRAPPERS, '')
+    .replace(/^\S+[/:@]\S+: (?=not found)/, '')
+    .replace(/^.*(?:status code \[[^\]]*\]|unexpected status(?: code| from \w+ request to)? \S+): (?=\d{3} )/, '');
+  return { fault: pullFaultOf(answer), answer: oneLine(answer) };
+}

@@ -1,0 +1,88 @@
+import type { Finding } from '../../model/finding.js';
+import { hintFor } from '../../model/hint.js';
+import { valueAt } from '../../model/json.js';
+import type { Pod } from '../../model/kinds.js';
+import type { ObjectRef } from '../../model/object.js';
+import type { Evidence } from '../snapshot/evidence.js';
+
+const KINDS = { secret: 'Secret', configmap: 'ConfigMap', serviceaccount: 'ServiceAccount' } as const;
+type Noun = keyof typeof KINDS;
+
+interface ReferenceFinding extends Finding {
+  /** Only the cluster's message says that the object is missing: it could not be read to check. */
+  readonly isFromEventOnly: boolean;
+}
+
+/** Reads a missing Secret, ConfigMap, ServiceAccount or key out of the kubelet's or a controller's words. */
+export function referenceFinding(
+  text: string,
+  namespace: string | undefined,
+  evidence: Evidence,
+  pod?: Pod,
+): ReferenceFinding | undefined {
+  // apimachinery `pkg/api/errors/errors.go`, as the kubelet and the ServiceAccount admission plugin pass it on
+  const [, missingKind, missingName] = /\b(secret|configmap|serviceaccount)s? "([^"]+)" not found/.exec(text) ?? [];
+  if (missingKind && missingName) {
+    const kind = KINDS[missingKind as Noun];
+    const exists = evidence.find({ apiVersion: 'v1', kind }, namespace, missingName);
+    return unlessMended(Boolean(exists), {
+      isFromEventOnly: exists === undefined,
+      lacks: { apiVersion: 'v1', kind, namespace, name: missingName },
+      reason: `Missing${kind}`,
+      message: `${missingKind} "${missingName}" not found`,
+      advice: 'Create it, or correct the name',
+      hint: hintFor('get', `${kind}s`, { namespace }),
+      graceKey: `${missingKind} ${missingName}`,
+    });
+  }
+
+  // kubelet `kubelet_pods.go`
+  const [, key, kind, name] = /couldn't find key (\S+) in (Secret|ConfigMap) (?:\S+\/)?(\S+)/.exec(text) ?? [];
+  if (key && kind && name) return keyFinding({ apiVersion: 'v1', kind, namespace, name }, key, evidence);
+
+  // `pkg/volume/secret/secret.go`, `pkg/volume/configmap/configmap.go`
+  const [, volume, source, item] =
+    /volume "([^"]+)".*references non-existent (secret|config) key: (\S+)/.exec(text) ?? [];
+  if (!volume || !item) return undefined;
+  const sourceKind = source === 'secret' ? 'Secret' : 'ConfigMap';
+  const { secret, configMap } = pod?.spec?.volumes?.find((each) => each.name === volume) ?? {};
+  const sourceName = secret?.secretName ?? configMap?.name;
+  if (sourceName)
+    return keyFinding({ apiVersion: 'v1', kind: sourceKind, namespace, name: sourceName }, item, evidence);
+  // A projected volume has several sources, and the kubelet does not say which.
+  return {
+    reason: 'MissingKey',
+    severity: 'stuck',
+    isFromEventOnly: true,
+    message: `the ${sourceKind} of volume "${volume}" has no key "${item}"`,
+    advice: "Add the key, or correct the volume's items",
+    hint: hintFor('get', `${sourceKind}s`, { namespace }),
+    graceKey: `key ${volume} ${item}`,
+  };
+}
+
+function keyFinding(ref: ObjectRef, key: string, evidence: Evidence): ReferenceFinding {
+  const { kind, namespace, name } = ref;
+  const source = evidence.find(ref, namespace, name);
+  const keys = valueAt(source, 'keys');
+  return unlessMended(Array.isArray(keys) && keys.includes(key), {
+    isFromEventOnly: source === undefined,
+    lacks: ref,
+    reason: 'MissingKey',
+    message: `${kind} "${name}" has no key "${key}"`,
+    advice: 'Add the key, or use one that it has',
+    hint: hintFor('describe', kind, ref),
+    graceKey: `key ${name} ${key}`,
+  });
+}
+
+/** Controllers back off for a minute or more, so their complaint can outlast its cause. */
+function unlessMended(isMended: boolean, finding: Omit<ReferenceFinding, 'severity'>): ReferenceFinding {
+  if (!isMended) return { ...finding, severity: 'stuck' };
+  return {
+    ...finding,
+    severity: 'slow',
+    message: `${finding.message}; it exists now, and the next retry will find it`,
+    advice: undefined,
+  };
+}

@@ -1,0 +1,154 @@
+import type { Clock } from '../../model/clock.js';
+import { conditionOf } from '../../model/conditions.js';
+import type { Finding } from '../../model/finding.js';
+import { hintFor } from '../../model/hint.js';
+import {
+  DAEMON_SET,
+  isKind,
+  lastSeen,
+  oldestFirst,
+  POD,
+  type Pod,
+  STATEFUL_SET,
+  type StatefulSet,
+  timeOf,
+} from '../../model/kinds.js';
+import { isLive } from '../../model/pod.js';
+import type { Rollout } from '../readiness/verdict.js';
+import type { EventDepth } from '../snapshot/event-reads.js';
+import type { Evidence } from '../snapshot/evidence.js';
+import { type Rejection, rejectionFinding, rejectionIn, rejectionOf } from './rejection.js';
+
+const REJECTIONS_IN_A_LOOP = 3;
+/** A kubelet answers a pod at once, and a controller replaces it at once. After so long, neither is happening. */
+const ROUND_MS = 30_000;
+/** Rejected pods can lie around for weeks. If pods are missing so much later, it is for another reason. */
+const FORGOTTEN_MS = 600_000;
+/** A DaemonSet deletes a node's first failed pod at once, and the next ones after 1 s, 2 s, 4 s and so on. */
+const THIRD_BACK_OFF_MS = 3000;
+/** More creations of one pod than an hour of deploys would explain, and fewer than get the events throttled. */
+const OFTEN_CREATED = 10;
+
+interface Loop {
+  readonly rejection: Rejection;
+  readonly pods: readonly string[];
+  readonly since: number;
+  readonly triedAt: number;
+  /** One that is still there to be looked at. */
+  readonly example?: Pod;
+}
+
+/** A kubelet turns away one pod after another. Each kind of controller leaves other traces of that. */
+export function rejectionLoop(rollout: Rollout, evidence: Evidence, clock: Clock): Finding | undefined {
+  const loop = loopOf(rollout, evidence, clock);
+  // A node that is shutting down will soon be gone, and its pods with it.
+  if (!loop || loop.rejection.reason === 'NodeShutdown') return undefined;
+  const { rejection, pods, since, triedAt, example } = loop;
+  const { message, hint, ...finding } = rejectionFinding(rejection, example);
+  const { namespace } = rollout.workload.metadata;
+  return {
+    ...finding,
+    severity: 'stuck',
+    message: `${message}\nThe kubelet rejects each pod that replaces the last.`,
+    hint: hint ?? hintFor('get', 'events', { namespace }, `--field-selector=involvedObject.name=${pods[0]}`),
+    graceKey: 'rejection loop',
+    pods,
+    since,
+    triedAt,
+  };
+}
+
+/** A kubelet reports the containers of every pod that it lets in. */
+export function wasAdmitted(pod: Pod): boolean {
+  return Boolean(pod.status?.containerStatuses?.length) && !rejectionOf(pod);
+}
+
+function loopOf(rollout: Rollout, evidence: Evidence, clock: Clock): Loop | undefined {
+  const { workload } = rollout;
+  if (isKind(workload, DAEMON_SET)) return loopOfDaemonSet(rollout, clock);
+  if (isKind(workload, STATEFUL_SET)) return loopOfStatefulSet(workload, rollout, evidence, clock);
+  return /^(Deployment|ReplicaSet|ReplicationController|Job)$/.test(workload.kind)
+    ? loopOfKeptPods(rollout, clock)
+    : undefined;
+}
+
+/** A ReplicaSet or Job keeps its failed pods. */
+function loopOfKeptPods({ current, creator }: Rollout, clock: Clock): Loop | undefined {
+  const rejected = current.filter(rejectionOf);
+  if (rejected.length < REJECTIONS_IN_A_LOOP) return undefined;
+  const admittedAt = newestOf(current.filter(wasAdmitted));
+  const streak = rejected.filter((pod) => createdAt(pod) > admittedAt);
+  const loop = streak.length >= REJECTIONS_IN_A_LOOP ? loopOfPods(streak, REJECTIONS_IN_A_LOOP) : undefined;
+  if (!loop || current.some((pod) => createdAt(pod) >= loop.triedAt && waitsElsewhere(pod, clock))) return undefined;
+  return clock.hasReached(loop.triedAt + (creator ? FORGOTTEN_MS : ROUND_MS)) ? undefined : loop;
+}
+
+/** A DaemonSet's failed pod stays only while the controller backs off (`daemon/daemon_controller.go`). */
+function loopOfDaemonSet({ current }: Rollout, clock: Clock): Loop | undefined {
+  return loopOfPods(
+    current.filter(
+      (pod) =>
+        rejectionOf(pod) && !pod.metadata.deletionTimestamp && clock.hasReached(createdAt(pod) + THIRD_BACK_OFF_MS),
+    ),
+  );
+}
+
+/**
+ * A StatefulSet replaces a failed pod within milliseconds (`statefulset/stateful_set_control.go`), so all that lasts is
+ * the events of the pods that had its name.
+ */
+function loopOfStatefulSet(
+  set: StatefulSet,
+  { current, old, creator }: Rollout,
+  evidence: Evidence,
+  clock: Clock,
+): Loop | undefined {
+  const { name: prefix, namespace } = set.metadata;
+  const pods = new Map([...current, ...old].map((pod) => [pod.metadata.name, pod]));
+  // While it lacks a pod, the set's own events are read in any case (`statefulset/stateful_pod_control.go`).
+  const recreated = new Set(
+    (creator ? evidence.events(set).list : [])
+      .filter(({ reason, count = 1 }) => reason === 'SuccessfulCreate' && count >= OFTEN_CREATED)
+      .map(({ message = '' }) => /^create Pod (\S+)/i.exec(message)?.[1]),
+  );
+  for (let index = 0; index < (set.spec?.replicas ?? 1); index++) {
+    const name = `${prefix}-${(set.spec?.ordinals?.start ?? 0) + index}`;
+    const pod = pods.get(name);
+    if (pod && (wasAdmitted(pod) || waitsElsewhere(pod, clock))) continue;
+    const rejectionsIn = (depth: EventDepth) =>
+      evidence.events({ kind: POD.kind, namespace, name }, depth).list.filter(rejectionIn);
+    // A healthy rollout has a pod on its way at every step, so nothing more is read until there is a sign.
+    const hasSign = (pod && rejectionOf(pod)) || recreated.has(name) || rejectionsIn('known').length > 0;
+    if (!hasSign) continue;
+    const events = rejectionsIn('warnings');
+    const [first, last] = [events.at(-1), events[0]];
+    const rejection = last && rejectionIn(last);
+    if (!first || !rejection || events.length < REJECTIONS_IN_A_LOOP) continue;
+    if (!clock.hasReached(lastSeen(last) + ROUND_MS))
+      return { rejection, pods: [name], since: lastSeen(first), triedAt: lastSeen(last) };
+  }
+  return undefined;
+}
+
+/** The pod that came next has another trouble: it has no node, or its node does not answer. */
+function waitsElsewhere(pod: Pod, clock: Clock): boolean {
+  if (!isLive(pod) || wasAdmitted(pod)) return false;
+  return Boolean(conditionOf(pod, 'PodScheduled', 'False')) || clock.hasReached(createdAt(pod) + ROUND_MS);
+}
+
+function loopOfPods(rejected: readonly Pod[], named = rejected.length): Loop | undefined {
+  const pods = rejected.toSorted(oldestFirst);
+  const [first, example] = [pods[0], pods.at(-1)];
+  const rejection = example && rejectionOf(example);
+  if (!first || !rejection) return undefined;
+  const names = pods.slice(0, named).map(({ metadata }) => metadata.name);
+  return { rejection, pods: names, since: createdAt(first), triedAt: createdAt(example), example };
+}
+
+function createdAt({ metadata }: Pod): number {
+  return timeOf(metadata.creationTimestamp);
+}
+
+function newestOf(pods: readonly Pod[]): number {
+  return pods.reduce((newest, pod) => Math.max(newest, createdAt(pod)), 0);
+}

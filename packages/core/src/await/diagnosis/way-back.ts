@@ -1,0 +1,49 @@
+import { type Hint, hintFor } from '../../model/hint.js';
+import { controllerOf, DAEMON_SET, DEPLOYMENT, isKind, type PodTemplate, STATEFUL_SET } from '../../model/kinds.js';
+import { isLive, isReady } from '../../model/pod.js';
+import { historyOf, revisionHashOf, templateIn } from '../readiness/history.js';
+import type { Rollout } from '../readiness/verdict.js';
+import type { Evidence } from '../snapshot/evidence.js';
+
+export interface WayBack {
+  readonly template: PodTemplate | undefined;
+  /** The command that returns to it, where one would work. */
+  readonly undo: Hint | undefined;
+}
+
+/** The revision that ran before, as far as can be told the last one that worked. */
+export function wayBack(rollout: Rollout, evidence: Evidence): WayBack | undefined {
+  const { workload, previous, old } = rollout;
+  const remaining = old.filter(isLive);
+  if (!previous || (remaining.length > 0 && !remaining.some(isReady))) return undefined;
+  const { template, undoTo } = revisionThatServed(rollout, evidence) ?? {
+    template: previous(),
+    undoTo: rollout.undoTo,
+  };
+  // An owner would put its own template back, and kubectl refuses while paused (`polymorphichelpers/rollback.go`).
+  if (controllerOf(workload) || (isKind(workload, DEPLOYMENT) && workload.spec?.paused))
+    return { template, undo: undefined };
+  const target = undoTo ? [`--to-revision=${undoTo}`] : [];
+  return { template, undo: hintFor('rollout undo', workload.kind, workload.metadata, ...target) };
+}
+
+/** The template of the pods that are being replaced. */
+export function previousTemplate(rollout: Rollout, evidence: Evidence): PodTemplate | undefined {
+  return revisionThatServed(rollout, evidence)?.template ?? rollout.previous?.();
+}
+
+/** After two bad deploys, a plain undo of a StatefulSet or DaemonSet would lead to the first of them. */
+function revisionThatServed(
+  { workload, old }: Rollout,
+  evidence: Evidence,
+): { template: PodTemplate | undefined; undoTo: number | undefined } | undefined {
+  if (!isKind(workload, STATEFUL_SET) && !isKind(workload, DAEMON_SET)) return undefined;
+  const serving = old.find((pod) => isLive(pod) && isReady(pod));
+  const lastComplete = isKind(workload, STATEFUL_SET) ? workload.status?.currentRevision : undefined;
+  const wanted = serving ? revisionHashOf(serving) : lastComplete;
+  const [, ...earlier] = historyOf(workload, evidence);
+  // A StatefulSet's pods are labelled with the revision's name, and a DaemonSet's with its hash.
+  const served = wanted && earlier.find((each) => [each.metadata.name, revisionHashOf(each)].includes(wanted));
+  if (!served) return undefined;
+  return { template: templateIn(served), undoTo: served === earlier[0] ? undefined : served.revision };
+}

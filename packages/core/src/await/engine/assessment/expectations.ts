@@ -1,0 +1,62 @@
+import { firstDeparture } from '../../../model/departure.js';
+import { hintFor } from '../../../model/hint.js';
+import { isImage, sameRepository } from '../../../model/image.js';
+import type { Json } from '../../../model/json.js';
+import { containersOf, templateOf } from '../../../model/kinds.js';
+import type { KubeObject } from '../../../model/object.js';
+import { failed, NOT_OBSERVED, progressing, type Rollout, type Verdict } from '../../readiness/verdict.js';
+import type { Settings } from '../options.js';
+import type { Written } from '../target.js';
+
+/** A verdict if the object is not in the version that the user is waiting for. Its health is then beside the point. */
+export function unmetExpectation(
+  object: KubeObject,
+  rollout: Rollout | undefined,
+  written: Written | undefined,
+  settings: Settings,
+): Verdict | undefined {
+  return (
+    unmetWrite(object, written) ??
+    unmetImage(object, settings.expectImages) ??
+    unmetRevision(object, rollout, settings.revision)
+  );
+}
+
+export function superseded(object: KubeObject, message: string): Verdict {
+  const verb = /^(Deployment|StatefulSet|DaemonSet)$/.test(object.kind) ? 'rollout history' : 'describe';
+  return failed({ reason: 'Superseded', message, hint: hintFor(verb, object.kind, object.metadata) });
+}
+
+function unmetWrite(object: KubeObject, written: Written | undefined): Verdict | undefined {
+  const { generation = 0 } = object.metadata;
+  if (written?.generation === undefined || generation === written.generation) return undefined;
+  if (generation < written.generation) return NOT_OBSERVED;
+  const path = written.template && firstDeparture(written.template, templateOf(object) as Json | undefined, 'template');
+  return path
+    ? superseded(object, `superseded by another change: ${path} no longer has the value that was applied`)
+    : undefined;
+}
+
+function unmetImage(object: KubeObject, expected: readonly string[] = []): Verdict | undefined {
+  const running = containersOf(templateOf(object)).map(({ image = '' }) => image);
+  if (expected.length === 0 || running.length === 0) return undefined;
+  const related = expected.filter((wanted) => running.some((image) => sameRepository(image, wanted)));
+  const missing = (related.length > 0 ? related : expected).filter(
+    (wanted) => !running.some((image) => isImage(image, wanted)),
+  );
+  if (missing.length === 0) return undefined;
+  return progressing('ImageNotExpected', `the template runs ${running.join(', ')}, not yet ${missing.join(', ')}`);
+}
+
+function unmetRevision(
+  object: KubeObject,
+  rollout: Rollout | undefined,
+  pinned: number | undefined,
+): Verdict | undefined {
+  if (!pinned || !rollout?.revision) return undefined;
+  const revision = rollout.revision();
+  if (!revision) return progressing('RevisionUnknown', `waiting for revision ${pinned}; the present one is not known`);
+  if (revision < pinned)
+    return progressing('RevisionPending', `at revision ${revision}, waiting for revision ${pinned}`);
+  return revision > pinned ? superseded(object, `revision ${pinned} is superseded by revision ${revision}`) : undefined;
+}

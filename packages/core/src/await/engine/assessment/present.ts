@@ -1,0 +1,104 @@
+import { runsToAnEnd } from '../../../model/kinds.js';
+import type { KubeObject } from '../../../model/object.js';
+import { isLive } from '../../../model/pod.js';
+import { isUp } from '../../../model/uptime.js';
+import { distrustIfUnchanged } from '../../readiness/custom-resource.js';
+import { beingDeleted } from '../../readiness/deletion.js';
+import { type Judgement, judgeKind } from '../../readiness/judge.js';
+import { ownedRollouts } from '../../readiness/owned.js';
+import { type Context, progressing, type Rollout, ready, type Verdict } from '../../readiness/verdict.js';
+import { overridesOf } from '../../rules/annotations.js';
+import { judgeByRule, type RuleResult, readsStatus, ruleFor, type UserRule } from '../../rules/user-rules.js';
+import { DEFAULT_GRACE_MS, type Settings, withOverrides } from '../options.js';
+import type { Target } from '../target.js';
+import { type Assessment, type Sightings, type Situation, verdictOnly } from './assessment.js';
+import { withCauses, withHistory } from './causes.js';
+import { confirmReady } from './confirm-ready.js';
+import { unmetExpectation } from './expectations.js';
+import { unlessRunAgain } from './not-run-again.js';
+import { requireEvidence } from './require-evidence.js';
+import { showsReadyPod, withoutUntriedSuccess } from './scaled-to-zero.js';
+import { withReach } from './traffic.js';
+
+const SKIPPED: Verdict = { state: 'unverified', reason: 'Skipped', message: 'not waited for, as its annotation asks' };
+
+/** Judges the object by its kind, then by the user's rule, then by its pods, and adds the causes. */
+export function assessPresent(situation: Situation, seen: Sightings): Assessment {
+  const { target, clock, writes } = situation;
+  const { written } = target;
+  const object = seen.last;
+  if (target.isBystander) return assessBystander(situation, seen);
+  const overrides = overridesOf(object);
+  const settings = withOverrides(situation.settings, overrides);
+  if (overrides.skip) return verdictOnly(settings, seen, SKIPPED);
+
+  const context = contextOf(situation, seen, settings);
+  const own = untilEnded(judgeKind(object, context), object, target);
+  const { rollout } = own;
+  const deletion = own.verdict.isFinal ? undefined : beingDeleted(object);
+  const overriding = deletion ?? unmetExpectation(object, rollout, written, settings);
+  if (overriding) return verdictOnly(settings, seen, overriding);
+
+  const ruled = applyRule(object, ruleFor(object, settings, overrides), own, context);
+  const byKind = confirmReady(ruled, rollout, settings, context);
+  const confirmed = ruled.isMet ? byKind : withReach(byKind, object, context.evidence, settings);
+  const hasRun = seen.hasRun || (written !== undefined && showsReadyPod(object, own, clock));
+  const judged = hasRun || ruled.isMet ? confirmed : withoutUntriedSuccess(confirmed, object, written);
+
+  const rollouts = rolloutsOf(object, own, judged, context);
+  const { verdict, findings } = withCauses(unlessRunAgain(judged, object, written), rollouts, context, writes);
+  const pods = rollouts.flatMap(({ current }) => current);
+  const podsUp = pods.filter((pod) => pod.status?.phase === 'Succeeded' || isUp(pod, clock));
+  return {
+    seen: { ...seen, hasRun },
+    verdict: withHistory(requireEvidence(verdict, findings, settings), rollout, findings, context),
+    findings,
+    settings,
+    isWorkload: rollout !== undefined,
+    revision: rollout?.id ?? '',
+    podsUp: podsUp.map((pod) => pod.metadata.uid ?? ''),
+    livePods: pods.filter(isLive).map((pod) => pod.metadata.name),
+  };
+}
+
+/** All that is asked of it is whether its traffic reaches a pod. */
+function assessBystander({ settings, evidence }: Situation, seen: Sightings): Assessment {
+  const isSkipped = seen.last.metadata.annotations?.['rollout-await/skip'] === 'true';
+  const fine = ready('it exists');
+  return verdictOnly(settings, seen, isSkipped ? fine : withReach(fine, seen.last, evidence, settings));
+}
+
+/** A hook's pod is not done by being ready. */
+function untilEnded(own: Judgement, object: KubeObject, { isHook }: Target): Judgement {
+  const isRunning = isHook && runsToAnEnd(object) && own.verdict.state === 'ready' && !own.verdict.isFinal;
+  return isRunning ? { ...own, verdict: progressing('Running', 'it is running') } : own;
+}
+
+function contextOf(situation: Situation, { first }: Sightings, settings: Settings): Context {
+  const { target, evidence, clock, startedAt, writes } = situation;
+  const { written } = target;
+  return {
+    evidence,
+    clock,
+    first,
+    startedAt,
+    graceMs: settings.graceMs ?? DEFAULT_GRACE_MS,
+    minReady: settings.minReady,
+    judgesOnce: settings.mode === 'once',
+    statusAtWrite: written?.status,
+    writtenAt: written && written.change !== 'unchanged' ? writes.beganAt : undefined,
+  };
+}
+
+function applyRule(object: KubeObject, rule: UserRule | undefined, own: Judgement, context: Context): RuleResult {
+  if (!rule) return { verdict: own.verdict, isMet: false };
+  const { verdict, isMet } = judgeByRule(object, rule, own.verdict);
+  const mayBeMisled = own.isCustom && readsStatus(object, rule);
+  return { verdict: mayBeMisled ? distrustIfUnchanged(verdict, object, context) : verdict, isMet };
+}
+
+/** What a custom resource owns is read only while it is not ready. */
+function rolloutsOf(object: KubeObject, own: Judgement, { state }: Verdict, context: Context): readonly Rollout[] {
+  if (own.rollout) return [own.rollout];
+  return own.isCustom && state !== 'ready' ? ownedRollouts(object, context) : [];
+}

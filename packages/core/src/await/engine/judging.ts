@@ -1,0 +1,157 @@
+import { Clock } from '../../model/clock.js';
+import { InputError } from '../../model/errors.js';
+import { sameJson } from '../../model/json.js';
+import { failed } from '../readiness/verdict.js';
+import type { Evidence, Questions } from '../snapshot/evidence.js';
+import { assess } from './assessment/assess.js';
+import { expectedUid, verdictOnly } from './assessment/assessment.js';
+import type { OwnWrites } from './assessment/own-writes.js';
+import { isReplaced } from './assessment/succession.js';
+import { isQuiet } from './bystanders.js';
+import type { Contact } from './contact.js';
+import type { Interests } from './interests.js';
+import { noticesOf } from './notices.js';
+import { objectReport } from './object-report.js';
+import { forGate, type Settings } from './options.js';
+import { deadlineOf, stepUnread } from './policy/deadline.js';
+import { lacksProof } from './policy/proof.js';
+import { step } from './policy/step.js';
+import { isGivenUp, type Tracker, UNREAD } from './policy/tracker.js';
+import type { Entry, Roster } from './roster.js';
+import { Starting } from './starting.js';
+import type { Turn } from './turn.js';
+
+/** One look at a target: what was found, and what was asked to find it. */
+interface Look {
+  readonly entry: Entry;
+  readonly result: ReturnType<typeof assess>;
+  readonly questions: Questions;
+  readonly steadyMs: number;
+}
+
+export interface EngineParts {
+  readonly settings: Settings;
+  readonly roster: Roster;
+  readonly interests: Interests;
+  readonly contact: Contact;
+  readonly writes: OwnWrites;
+  newEvidence(): { evidence: Evidence; questions: Questions };
+}
+
+/** Takes the targets that a tick touched through assessment and policy. */
+export class Judging {
+  /** The latest of the run's and the objects' own deadlines. */
+  deadline: number;
+  readonly #parts: EngineParts;
+  readonly #starting = new Starting();
+  /** For each target, when proof was last asked for. */
+  readonly #asked = new Map<string, number>();
+
+  constructor(parts: EngineParts) {
+    this.#parts = parts;
+    this.deadline = deadlineOf(parts.settings);
+  }
+
+  judge(turn: Turn): void {
+    // Every target is assessed before any is stepped, as a crash loop is weighed against the others.
+    const looks = new Map<string, Look>();
+    const wasStarting = this.#starting.summary;
+    for (const key of turn.dirty) this.#look(key, looks, turn);
+    if (wasStarting !== this.#starting.summary)
+      for (const key of this.#parts.roster.dependOnStarting) this.#look(key, looks, turn);
+    for (const [key, look] of looks) {
+      this.#step(key, look, turn);
+      const { target, tracker } = look.entry;
+      turn.effects.push(...noticesOf(key, target, tracker, this.#parts.roster.entries.get(key)?.tracker ?? tracker));
+    }
+  }
+
+  forget(key: string): void {
+    this.#starting.update(key);
+    this.#asked.delete(key);
+  }
+
+  askForProof({ elapsedMs, effects, dirty }: Turn, isSealed: boolean): void {
+    const { counts, entries, unproven } = this.#parts.roster;
+    // Successes are confirmed together at the end, or a large set would be listed again for each.
+    const allPass = isSealed && counts.passing === entries.size;
+    const owners = [...(allPass ? unproven : dirty)].filter((key) => {
+      const { tracker = UNREAD, target } = entries.get(key) ?? {};
+      if (!lacksProof(tracker) || (this.#asked.get(key) ?? -1) >= (tracker.proof?.wantedAt ?? 0)) return false;
+      return allPass || tracker.proof?.of !== 'success' || target?.isGate;
+    });
+    for (const key of owners) this.#asked.set(key, elapsedMs);
+    if (owners.length > 0) effects.push({ type: 'refresh', owners, askedAt: elapsedMs });
+  }
+
+  #look(key: string, looks: Map<string, Look>, turn: Turn): void {
+    const { roster, newEvidence, writes } = this.#parts;
+    const entry = roster.entries.get(key);
+    if (looks.has(key)) return;
+    const settings = entry?.target.isGate ? forGate(this.#parts.settings) : this.#parts.settings;
+    if (!entry || (settings.mode === 'wait' && isGivenUp(entry.tracker))) {
+      this.#starting.update(key);
+      return;
+    }
+    const { target, tracker } = entry;
+    // An object can finish and vanish within one tick, as a Job with a TTL does.
+    const last = turn.departed.get(expectedUid({ target, seen: tracker.seen }) ?? key);
+    const seen = last ? { first: last, ...tracker.seen, last } : tracker.seen;
+    const { evidence, questions } = newEvidence();
+    const clock = new Clock(turn.now);
+    let result: Look['result'];
+    try {
+      result = assess({ target, seen, settings, evidence, clock, writes, startedAt: turn.now - turn.elapsedMs });
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      // One object's bad annotation must not close a view of the whole namespace.
+      if (settings.mode !== 'follow') turn.fail(error.reason, error.message);
+      result = verdictOnly(settings, seen, failed({ reason: 'InvalidRule', message: error.message }));
+    }
+    looks.set(key, { entry, result, questions, steadyMs: clock.steadyMs });
+    if (!questions.lacksObjects) this.#starting.update(key, typeof result === 'string' ? undefined : result);
+  }
+
+  #step(key: string, { entry, result, questions, steadyMs }: Look, turn: Turn): void {
+    const { settings, roster, interests, contact } = this.#parts;
+    const { elapsedMs, now } = turn;
+    const { lacksObjects, lacksDetail, refused } = questions;
+    turn.effects.push(...interests.update(key, questions));
+    if (result === 'unknown' && refused) turn.fail('Refused', refused);
+    if (typeof result !== 'string') this.deadline = Math.max(this.deadline, deadlineOf(result.settings));
+
+    if (result === 'missing') {
+      roster.set(key, { ...entry, tracker: { ...entry.tracker, standing: 'missing' } });
+    } else if (result === 'unknown' || lacksObjects || (lacksDetail && settings.mode === 'once')) {
+      const before = { ...entry.tracker, seen: result === 'unknown' ? entry.tracker.seen : result.seen };
+      roster.set(key, { ...entry, tracker: stepUnread(before, this.deadline, elapsedMs) });
+    } else {
+      const moment = {
+        elapsedMs,
+        now,
+        activeMs: contact.activeMs(elapsedMs),
+        isOnline: contact.isOnline,
+        othersAreStarting: this.#starting.hasOtherThan(key),
+        workloadsAreStarting: this.#starting.hasWorkload,
+        lacksDetail,
+        steadyMs,
+      };
+      const tracker = step(entry.tracker, result, moment);
+      for (const ref of result.successors ?? []) turn.joining.push({ ref, labels: entry.target.labels });
+      if (tracker.shown && isReplaced(tracker.shown.verdict)) turn.leaving.push(key);
+      else this.#announce(key, entry, tracker, turn);
+    }
+  }
+
+  #announce(key: string, entry: Entry, tracker: Tracker, turn: Turn): void {
+    const { settings, roster, contact } = this.#parts;
+    const judged = tracker.shown && objectReport(entry.target, tracker.shown, settings);
+    // Once a bystander's trouble has been told, so is its end.
+    const report = entry.report || !isQuiet(entry.target, judged) ? judged : undefined;
+    const graceEndsMs = contact.isOnline ? tracker.shown?.graceEndsMs : undefined;
+    roster.set(key, { target: entry.target, tracker, report, graceEndsMs });
+    if (tracker.standing === 'timedOut') this.#starting.update(key);
+    if (!report || (sameJson(report, entry.report) && graceEndsMs === entry.graceEndsMs)) return;
+    turn.emit({ kind: 'Status', object: report, ...(graceEndsMs !== undefined && { graceEndsMs }) });
+  }
+}

@@ -1,0 +1,39 @@
+import { causeOf } from '../../model/finding.js';
+import type { ObjectReport } from '../../model/report.js';
+import { bySeverity } from '../../model/urgency.js';
+import { progressing } from '../readiness/verdict.js';
+import type { Settings } from './options.js';
+import type { Shown } from './policy/tracker.js';
+import type { Target } from './target.js';
+
+const NOT_READ: Shown = { verdict: progressing('NotRead', 'its state has not been read'), findings: [] };
+export const MISSING: Shown = {
+  verdict: { state: 'failed', reason: 'NotFound', message: 'it does not exist' },
+  findings: [],
+};
+
+export function objectReport(
+  { ref, source, written, wayBack }: Target,
+  shown: Shown | undefined,
+  { hintFlags = [] }: Settings,
+): ObjectReport {
+  const { verdict, findings } = shown ?? NOT_READ;
+  const { state, reason, message, warnings, replicas, outage, changes } = verdict;
+  const causes = findings
+    .map((finding) => (wayBack && finding.hint?.verb === 'rollout undo' ? { ...finding, hint: wayBack } : finding))
+    .map((finding) => causeOf(finding, hintFlags))
+    .sort(bySeverity);
+  return {
+    ...ref,
+    ...(written && { change: written.change }),
+    state,
+    reason,
+    message,
+    causes,
+    ...(outage && { outage }),
+    ...(changes?.length ? { changes } : {}),
+    ...(warnings?.length ? { warnings } : {}),
+    ...(replicas && { replicas }),
+    ...(source && { source }),
+  };
+}

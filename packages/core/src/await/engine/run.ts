@@ -1,0 +1,32 @@
+import type { RunEvent } from '../../model/report.js';
+import { hasExpression } from '../rules/annotations.js';
+import { loadCel } from '../rules/cel.js';
+import { prepareRules } from '../rules/prepare.js';
+import type { Engine } from './engine.js';
+import type { Input, Source } from './source.js';
+
+/** Feeds the engine until it gives its report, which is the last event. */
+export async function* run(engine: Engine, source: Source, afterStep?: () => void): AsyncGenerator<RunEvent, void> {
+  try {
+    await prepareRules(engine.settings);
+    for (let wakeAt = 0; ; ) {
+      const tick = await source.next(wakeAt);
+      if (tick.inputs.some(bringsExpression)) await loadCel();
+      const advance = engine.advance(tick);
+      const isOver = advance.events.at(-1)?.kind === 'Report';
+      if (isOver) source.close();
+      else source.perform(advance.effects);
+      afterStep?.();
+      yield* advance.events;
+      if (isOver) return;
+      wakeAt = advance.wakeAt;
+    }
+  } finally {
+    source.close();
+  }
+}
+
+function bringsExpression(input: Input): boolean {
+  if (input.type === 'list') return input.objects.some(hasExpression);
+  return (input.type === 'put' || input.type === 'remove') && hasExpression(input.object);
+}

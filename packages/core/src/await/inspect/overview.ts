@@ -1,0 +1,28 @@
+import { timeOf } from '../../model/kinds.js';
+import type { ObjectReport } from '../../model/report.js';
+import { compareText } from '../../model/text.js';
+import { byStateAndTrouble } from '../../model/urgency.js';
+import { isQuiet } from '../engine/bystanders.js';
+import type { Engine } from '../engine/engine.js';
+
+/** A target as last judged. */
+export interface Watched {
+  readonly key: string;
+  readonly report: ObjectReport;
+  readonly graceEndsMs?: number | undefined;
+  /** Epoch milliseconds, or 0 if unknown. */
+  readonly createdAt: number;
+}
+
+/** The targets that have a verdict: the unhealthy first, and otherwise by namespace and name. */
+export function overviewOf({ roster, snapshot }: Engine): readonly Watched[] {
+  const watched: Watched[] = [];
+  for (const [key, { target, report, graceEndsMs }] of roster.entries) {
+    const createdAt = timeOf(snapshot.get(key)?.metadata.creationTimestamp);
+    if (report && !isQuiet(target, report)) watched.push({ key, report, graceEndsMs, createdAt });
+  }
+  return watched.sort(
+    ({ report: a }, { report: b }) =>
+      byStateAndTrouble(a, b) || compareText(a.namespace, b.namespace) || compareText(a.name, b.name),
+  );
+}

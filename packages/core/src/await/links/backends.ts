@@ -1,0 +1,86 @@
+import { type Json, valueAt } from '../../model/json.js';
+import { groupKindOf, type KubeObject, labelOf, type ObjectRef, type TypeRef } from '../../model/object.js';
+import type { Omen, Path } from '../../model/omen.js';
+
+/** What an Ingress, a route or an autoscaler points at. */
+export interface Pointer {
+  readonly ref: ObjectRef;
+  /** A Service's port, by its name or number. */
+  readonly port?: Json | undefined;
+  readonly at: Path;
+}
+
+export function isRoute(object: TypeRef): boolean {
+  return (
+    /^(gateway\.networking\.k8s\.io|route\.openshift\.io)\//.test(object.apiVersion) && object.kind.endsWith('Route')
+  );
+}
+
+function itemsAt(object: unknown, at: Path, ...path: string[]): readonly { item: Json; at: Path }[] {
+  const list = valueAt(object, ...path);
+  return Array.isArray(list) ? list.map((item: Json, index) => ({ item, at: [...at, ...path, index] })) : [];
+}
+
+export function pointersOf(object: KubeObject): readonly Pointer[] {
+  const service = (
+    name: Json | undefined,
+    port: Json | undefined,
+    at: Path,
+    namespace = object.metadata.namespace,
+  ): Pointer[] =>
+    typeof name === 'string' ? [{ ref: { apiVersion: 'v1', kind: 'Service', namespace, name }, port, at }] : [];
+  const rules = itemsAt(object, [], 'spec', 'rules');
+
+  if (groupKindOf(object) === 'HorizontalPodAutoscaler.autoscaling') {
+    const { apiVersion, kind, name } = (valueAt(object, 'spec', 'scaleTargetRef') ?? {}) as Partial<ObjectRef>;
+    const ref = apiVersion && kind && name && { apiVersion, kind, name, namespace: object.metadata.namespace };
+    return ref ? [{ ref, at: ['spec', 'scaleTargetRef'] }] : [];
+  }
+  if (groupKindOf(object) === 'Ingress.networking.k8s.io') {
+    const paths = rules.flatMap(({ item, at }) => itemsAt(item, at, 'http', 'paths'));
+    const backends = [
+      { item: valueAt(object, 'spec', 'defaultBackend'), at: ['spec', 'defaultBackend'] as Path },
+      ...paths.map(({ item, at }) => ({ item: valueAt(item, 'backend'), at: [...at, 'backend'] })),
+    ];
+    return backends.flatMap(({ item, at }) => {
+      const port = valueAt(item, 'service', 'port', 'name') ?? valueAt(item, 'service', 'port', 'number');
+      // For AWS's load balancer controller, such a backend is the name of an action.
+      return port === 'use-annotation' ? [] : service(valueAt(item, 'service', 'name'), port, at);
+    });
+  }
+  if (!isRoute(object)) return [];
+  if (object.kind === 'Route') return service(valueAt(object, 'spec', 'to', 'name'), undefined, ['spec', 'to']);
+  return rules
+    .flatMap(({ item, at }) => itemsAt(item, at, 'backendRefs'))
+    .filter(({ item }) => !valueAt(item, 'group') && (valueAt(item, 'kind') ?? 'Service') === 'Service')
+    .flatMap(({ item, at }) =>
+      service(valueAt(item, 'name'), valueAt(item, 'port'), at, valueAt(item, 'namespace') as string | undefined),
+    );
+}
+
+function lacksPort(service: KubeObject, port: Json | undefined): boolean {
+  const ports = itemsAt(service, [], 'spec', 'ports');
+  if (port === undefined || valueAt(service, 'spec', 'type') === 'ExternalName') return false;
+  return !ports.some(({ item }) => valueAt(item, typeof port === 'string' ? 'name' : 'port') === port);
+}
+
+/** `target` is `null` if it does not exist. */
+export function pointerFault({ ref, port, at }: Pointer, target: KubeObject | null): Omen | undefined {
+  if (target) {
+    const [message, advice] = [`${labelOf(ref)} has no port ${port}`, "Use one of the Service's own ports"];
+    return lacksPort(target, port) ? { reason: 'PortNotFound', severity: 'slow', message, advice, at } : undefined;
+  }
+  const common = {
+    message: `${ref.kind.toLowerCase()} "${ref.name}" not found`,
+    advice: 'Create it, or correct the name',
+    at,
+  };
+  return ref.kind === 'Service'
+    ? { reason: 'MissingBackend', severity: 'slow', ...common }
+    : {
+        reason: 'MissingScaleTarget',
+        severity: 'stuck',
+        ...common,
+        message: `${ref.kind} "${ref.name}" not found in ${ref.apiVersion}`,
+      };
+}

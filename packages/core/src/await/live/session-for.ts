@@ -1,0 +1,27 @@
+import type { Cluster } from '../../cluster/cluster.js';
+import { errorReport } from '../../model/errors.js';
+import type { Mode } from '../engine/options.js';
+import { resolveOverview, resolveSelection } from '../targets/resolve.js';
+import type { Selection } from '../targets/selection.js';
+import { type AwaitOptions, Session } from './session.js';
+
+/** Beyond this, one list across all namespaces is cheaper than one in each. Where it is refused, each is listed. */
+const MANY_NAMESPACES = 32;
+
+/** A session that gets its targets as soon as they are resolved. */
+export function sessionFor(cluster: Cluster, selection: Selection, options: AwaitOptions, mode: Mode): Session {
+  const namespaces = new Set(selection.manifests?.map(({ object }) => object.metadata.namespace));
+  const session = new Session(cluster, options, mode, selection.allNamespaces || namespaces.size > MANY_NAMESPACES);
+  (mode === 'wait' ? resolveSelection : resolveOverview)(cluster, selection, options.signal).then(
+    ({ targets, queries, warnings = [] }) => {
+      const names = [...targets.map(({ ref }) => ref), ...queries].map(({ namespace }) => namespace);
+      session.lookAtNamespaces(names);
+      for (const message of warnings) session.push({ type: 'warning', message });
+      for (const target of targets) session.push({ type: 'target', target });
+      for (const query of queries) session.push({ type: 'query', query });
+      session.push({ type: 'sealed' });
+    },
+    (error: unknown) => session.push({ type: 'stop', outcome: 'error', error: errorReport(error) }),
+  );
+  return session;
+}

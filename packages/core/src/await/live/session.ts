@@ -1,0 +1,155 @@
+import { onAbort } from '../../cluster/abort.js';
+import { bounded } from '../../cluster/bounded.js';
+import type { Cluster } from '../../cluster/cluster.js';
+import { terminatingWarnings } from '../../cluster/terminating.js';
+import { warnOfThrottling } from '../../cluster/throttling-notice.js';
+import type { Masker } from '../../mask/masker.js';
+import { API_VERSION, type Report, type RunEvent } from '../../model/report.js';
+import { Engine } from '../engine/engine.js';
+import { DEFAULT_LOG_LINES, type Mode, settingsFrom, type WaitOptions } from '../engine/options.js';
+import { deadlineOf } from '../engine/policy/deadline.js';
+import { run } from '../engine/run.js';
+import type { Input, Notice } from '../engine/source.js';
+import type { RunLogs } from '../logs/run-logs.js';
+import type { Recorder } from '../recording/recorder.js';
+import type { Need } from '../snapshot/need.js';
+import { LiveSource } from './live-source.js';
+
+export interface AwaitOptions extends WaitOptions {
+  /** Aborting ends the run with an `interrupted` report. */
+  readonly signal?: AbortSignal;
+  /** How many requests may be under way at once, watches apart. Default: 32. */
+  readonly concurrency?: number;
+  /** Receives a recording of the run, line by line, for `kubectl rollout-await replay`. */
+  readonly record?: (line: string) => void;
+  /** Yield `Log` events: of Jobs and hooks, or with `all` also of new pods until they are ready. */
+  readonly logs?: 'jobs' | 'all';
+}
+
+/** The engine, running against a cluster. Its clock starts now. */
+export class Session {
+  readonly engine: Engine;
+  readonly #cluster: Cluster;
+  readonly #source: LiveSource;
+  readonly #signal: AbortSignal | undefined;
+  readonly #recorder: Promise<Recorder> | undefined;
+  readonly #logs: Promise<RunLogs> | undefined;
+  #lateWarnings: Promise<readonly string[]> | undefined;
+
+  constructor(
+    cluster: Cluster,
+    options: AwaitOptions & { readonly masker?: Masker; readonly onNotice?: (notice: Notice) => void },
+    mode: Mode,
+    spansNamespaces = false,
+  ) {
+    this.engine = new Engine(settingsFrom(options, mode), undefined, spansNamespaces ? 'cluster' : 'namespaces');
+    this.#cluster = bounded(cluster, options.concurrency);
+    this.#source = new LiveSource(this.#cluster, {
+      logLines: options.logLines ?? DEFAULT_LOG_LINES,
+      waiting: () => this.engine.roster.counts.waiting,
+      onNotice: (notice) => {
+        // What follows a hook may delete it, and its log with it.
+        if (!this.#logs || notice.type === 'rewritten') options.onNotice?.(notice);
+        else void this.#logs.then((each) => each.caughtUp()).then(() => options.onNotice?.(notice));
+      },
+      spansNamespaces,
+      readsOnce: mode === 'once',
+    });
+    this.#signal = options.signal;
+    const { record, masker, logs } = options;
+    this.#logs =
+      logs &&
+      import('../logs/run-logs.js').then(
+        ({ RunLogs }) => new RunLogs(this.engine, cluster.api, logs, () => this.elapsedMs),
+      );
+    const header = {
+      context: cluster.context,
+      namespace: spansNamespaces ? undefined : cluster.namespace,
+      settings: this.engine.settings,
+    };
+    this.#recorder =
+      record && import('../recording/recorder.js').then(({ startRecording }) => startRecording(record, header, masker));
+  }
+
+  push(input: Input): void {
+    this.#source.push(input);
+  }
+
+  /** Warns of those that are terminating. The report waits for the answer. */
+  lookAtNamespaces(names: readonly (string | undefined)[]): void {
+    const warnings = terminatingWarnings(this.#cluster.api, names, this.#signal);
+    this.#lateWarnings = warnings;
+    void warnings.then((messages) => {
+      for (const message of messages) this.push({ type: 'warning', message });
+    });
+  }
+
+  /** Follows more than the engine asks for. */
+  want(owner: string, needs: readonly Need[]): void {
+    this.#source.perform([{ type: 'follow', owner, needs }]);
+  }
+
+  get elapsedMs(): number {
+    return this.#source.elapsedMs();
+  }
+
+  /** What is left of the deadline. */
+  get remainingMs(): number {
+    return Math.max(0, deadlineOf(this.engine.settings) - this.elapsedMs);
+  }
+
+  /** The time that a person takes to answer does not count against the deadline. */
+  paused<T>(answer: Promise<T>): Promise<T> {
+    return answer.finally(this.#source.pause());
+  }
+
+  /** The whole run. The last event is the report. */
+  async *events(afterStep?: () => void): AsyncGenerator<RunEvent, void> {
+    yield await this.finish(yield* this.untilVerdicts(afterStep));
+  }
+
+  /** Yields what happens, and returns the engine's report. Pass that, or a fuller one, to `finish`. */
+  async *untilVerdicts(afterStep?: () => void): AsyncGenerator<RunEvent, Report> {
+    const stopListening = [
+      onAbort(this.#signal, () => this.push({ type: 'stop', outcome: 'interrupted' })),
+      warnOfThrottling(this.#cluster, (message) => this.push({ type: 'warning', message })),
+    ];
+    try {
+      const recorder = await this.#recorder;
+      const judged = run(this.engine, recorder?.tap(this.#source) ?? this.#source, afterStep);
+      for await (const event of (await this.#logs)?.among(judged, this.#signal) ?? judged) {
+        if (event.kind === 'Report') return yield* this.#withLateWarnings(unlessUnreached(event, this.#cluster));
+        yield event;
+      }
+      throw new Error('the run ended without a report');
+    } finally {
+      for (const stop of stopListening) stop();
+      // If the caller has left between two lines of a log, the engine is still waiting for its next tick.
+      this.push({ type: 'stop', outcome: 'interrupted' });
+    }
+  }
+
+  async *#withLateWarnings(report: Report): AsyncGenerator<RunEvent, Report> {
+    const { warnings = [], durationMs: elapsedMs } = report;
+    const late = ((await this.#lateWarnings) ?? []).filter((message) => !warnings.includes(message));
+    for (const message of late) yield { apiVersion: API_VERSION, kind: 'Warning', elapsedMs, message };
+    return late.length > 0 ? { ...report, warnings: [...warnings, ...late] } : report;
+  }
+
+  /** Ends the recording, if there is one. */
+  async finish(report: Report): Promise<Report> {
+    (await this.#recorder)?.finish(report);
+    return report;
+  }
+}
+
+/** "Not ready" says something of the objects, which a cluster that was never reached, or read, has not shown. */
+function unlessUnreached(report: Report, { api, server }: Cluster): Report {
+  const { outcome, unknownSince } = report;
+  if (outcome !== 'timeout' && outcome !== 'pending') return report;
+  if (api.wasReached() && !(outcome === 'pending' && unknownSince)) return report;
+  const message = unknownSince
+    ? `the state is unknown: reads from ${server} have failed since ${unknownSince}; -v shows how`
+    : `cannot reach ${server}: no answer before the timeout`;
+  return { ...report, outcome: 'error', error: { reason: 'Unreachable', message } };
+}

@@ -1,0 +1,107 @@
+import pLimit from 'p-limit';
+import type { Api } from '../../cluster/cluster.js';
+import { hasStatus } from '../../model/errors.js';
+import type { Pod } from '../../model/kinds.js';
+import { keyOf, type ObjectRef } from '../../model/object.js';
+import { reportedContainers } from '../../model/pod.js';
+import type { LogEvent, WarningEvent } from '../../model/report.js';
+import { ContainerLog, type LogHost } from './container-log.js';
+
+export type News = Omit<LogEvent, 'apiVersion' | 'elapsedMs'> | Omit<WarningEvent, 'apiVersion' | 'elapsedMs'>;
+
+/** Further containers wait their turn, and are then read from their first line. */
+const MAX_STREAMS = 20;
+/** Above this, the streams are not read until the consumer has caught up. */
+const MAX_QUEUED = 2000;
+const NO_PERMISSION = '--logs needs permission to get pods/log';
+
+/** The logs of many containers, as one queue of lines. */
+export class LogStreams {
+  readonly #api: Api;
+  readonly #closed = new AbortController();
+  readonly #limit = pLimit(MAX_STREAMS);
+  /** By the object's key, and then by pod and container. */
+  readonly #logs = new Map<string, Map<string, ContainerLog>>();
+  readonly #warned = new Set<string>();
+  #queue: News[] = [];
+  #onNews: (() => void) | undefined;
+  #onRoom: (() => void)[] = [];
+
+  constructor(api: Api) {
+    this.#api = api;
+  }
+
+  /** Follows each of the pod's containers that has started. Call it again whenever the pod changes. */
+  follow(object: ObjectRef, pod: Pod): void {
+    const logs = this.#logs.get(keyOf(object)) ?? new Map<string, ContainerLog>();
+    this.#logs.set(keyOf(object), logs);
+    const { uid, name, namespace = '' } = pod.metadata;
+    for (const { spec, status } of reportedContainers(pod)) {
+      const id = `${uid}/${spec.name}`;
+      const known = logs.get(id);
+      known?.update(status);
+      if (known || !(status.state?.running ?? status.state?.terminated ?? status.lastState?.terminated)) continue;
+      const ended = Promise.all([...logs.values()].filter(({ isRunning }) => !isRunning).map((log) => log.idle()));
+      const mayRestart = (spec.restartPolicy ?? pod.spec?.restartPolicy) !== 'Never';
+      const host = this.#hostFor({ object, pod: name, container: spec.name });
+      logs.set(id, new ContainerLog(host, { namespace, pod: name, container: spec.name }, status, mayRestart, ended));
+    }
+  }
+
+  /** Reads the rest of the logs of one pod, or of all the object's, up to a time if one is given. */
+  async finish(object: ObjectRef, pod?: Pod, until?: string): Promise<void> {
+    const logs = [...(this.#logs.get(keyOf(object)) ?? [])].filter(
+      ([id]) => !pod || id.startsWith(`${pod.metadata.uid}/`),
+    );
+    for (const [, log] of logs) log.finish(until);
+    await Promise.all(logs.map(([, log]) => log.idle()));
+  }
+
+  warn(message: string): void {
+    if (!this.#warned.has(message)) void this.#push([{ kind: 'Warning', message }]);
+    this.#warned.add(message);
+  }
+
+  /** Calls back, once, as soon as there is something to take. */
+  onNews(listener: () => void): void {
+    if (this.#queue.length > 0) listener();
+    else this.#onNews = listener;
+  }
+
+  take(): readonly News[] {
+    const news = this.#queue;
+    this.#queue = [];
+    for (const resume of this.#onRoom.splice(0)) resume();
+    return news;
+  }
+
+  close(): void {
+    this.#closed.abort();
+    this.take();
+  }
+
+  #hostFor(source: Pick<LogEvent, 'object' | 'pod' | 'container'>): LogHost {
+    return {
+      api: this.#api,
+      closed: this.#closed.signal,
+      limit: this.#limit,
+      emit: (lines) => this.#push(lines.map((line) => ({ kind: 'Log', ...source, line }))),
+      failed: (error) => {
+        const reason = hasStatus(error, 404)
+          ? 'the pod has gone'
+          : error instanceof Error
+            ? error.message
+            : String(error);
+        this.warn(hasStatus(error, 403) ? NO_PERMISSION : `the log of pod/${source.pod} may lack lines: ${reason}`);
+      },
+    };
+  }
+
+  async #push(news: readonly News[]): Promise<void> {
+    if (news.length === 0 || this.#closed.signal.aborted) return;
+    for (const each of news) this.#queue.push(each);
+    this.#onNews?.();
+    this.#onNews = undefined;
+    if (this.#queue.length > MAX_QUEUED) await new Promise<void>((resume) => this.#onRoom.push(resume));
+  }
+}

@@ -1,0 +1,23 @@
+import { textOf } from '../../../../model/conditions.js';
+import type { Observed } from '../generations.js';
+import type { CustomResource } from '../resource.js';
+import { type Rule, when } from '../rule.js';
+
+/** Such an ExternalSecret is not synced again when its spec changes. A PushSecret always is. */
+function syncsOnce({ kind, spec }: CustomResource): boolean {
+  if (kind !== 'ExternalSecret' || spec.refreshPolicy === 'OnChange') return false;
+  const interval = spec.refreshInterval;
+  return spec.refreshPolicy === 'CreatedOnce' || interval === 0 || /^0[^1-9]*$/.test(textOf(interval));
+}
+
+/** `syncedResourceVersion` is `GENERATION-HASH`. */
+function syncedGeneration(resource: CustomResource): Observed | undefined {
+  const generation = /^(\d+)-/.exec(textOf(resource.status.syncedResourceVersion))?.[1];
+  return generation && !syncsOnce(resource) ? { generation: Number(generation), movesOnSuccess: true } : undefined;
+}
+
+/** `Ready` is the whole of it: reasons such as `SecretDeleted` are outcomes that the spec asked for. */
+export const SYNCED_SECRET: Rule = {
+  observed: syncedGeneration,
+  checks: [when('Ready', 'True', 'good'), when('Ready', 'False', 'trouble')],
+};

@@ -1,0 +1,47 @@
+import { generationOf, textOf } from '../../../model/conditions.js';
+import { isMap, type Json, type JsonMap, valueAt } from '../../../model/json.js';
+import type { KubeObject } from '../../../model/object.js';
+
+/** A custom resource, parsed once. */
+export interface CustomResource {
+  readonly object: KubeObject;
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly metadata: JsonMap;
+  readonly spec: JsonMap;
+  readonly status: JsonMap;
+  /** 0 where the object has none. */
+  readonly generation: number;
+}
+
+export function customResourceOf(object: KubeObject): CustomResource {
+  const mapAt = (key: string): JsonMap => {
+    const value = valueAt(object, key);
+    // A few controllers write a bare word as the status.
+    return isMap(value) ? value : typeof value === 'string' ? { [key]: value } : {};
+  };
+  const metadata = mapAt('metadata');
+  return {
+    object,
+    apiVersion: textOf(valueAt(object, 'apiVersion')),
+    kind: textOf(valueAt(object, 'kind')),
+    metadata,
+    spec: mapAt('spec'),
+    status: mapAt('status'),
+    generation: generationOf(metadata.generation) ?? 0,
+  };
+}
+
+export function mapsOf(list: Json | undefined): readonly JsonMap[] {
+  return Array.isArray(list) ? list.filter(isMap) : [];
+}
+
+/** Entries that each have conditions of their own, after the Gateway API's pattern. */
+export function attachmentsOf(status: JsonMap): readonly (readonly [string, JsonMap])[] {
+  return ['parent', 'ancestor', 'listener', 'binding'].flatMap((noun) =>
+    mapsOf(status[`${noun}s`]).map((each) => {
+      const name = textOf(valueAt(each, `${noun}Ref`, 'name') ?? each.name);
+      return [`${noun} ${name}`.trim(), each] as const;
+    }),
+  );
+}

@@ -1,0 +1,49 @@
+import { conditionsOf } from '../../model/conditions.js';
+import { type Hint, hintFor } from '../../model/hint.js';
+import { valueAt } from '../../model/json.js';
+import type { KubeObject, ObjectRef } from '../../model/object.js';
+import { slowCause } from './patience.js';
+import { failed, progressing, ready, type Verdict } from './verdict.js';
+
+/** What keeps a deleted object from going. A Namespace has finalizers in its spec too, and explains them in conditions. */
+export function holdersOf(object: KubeObject): string | undefined {
+  const isNamespace = object.kind === 'Namespace';
+  const ofSpec = isNamespace ? valueAt(object, 'spec', 'finalizers') : undefined;
+  const finalizers = [...(object.metadata.finalizers ?? []), ...(Array.isArray(ofSpec) ? ofSpec : [])];
+  const remarks = isNamespace ? conditionsOf(object).filter(({ status }) => status === 'True') : [];
+  return finalizers.length > 0
+    ? [`waits for the finalizers ${finalizers.join(', ')}`, ...remarks.map(({ message }) => message)].join('. ')
+    : undefined;
+}
+
+export function beingDeleted(object: KubeObject): Verdict | undefined {
+  if (!object.metadata.deletionTimestamp) return undefined;
+  const holders = holdersOf(object);
+  return failed(slowCause(object, 'Deleted', `it is being deleted${holders ? `, and ${holders}` : ''}`));
+}
+
+export function eventsHint({ namespace, name }: ObjectRef): Hint {
+  return hintFor('get', 'events', { namespace }, '--field-selector', `involvedObject.name=${name}`);
+}
+
+export function deleted(ref: ObjectRef, isReplaced: boolean): Verdict {
+  const message = isReplaced
+    ? 'deleted, and created again as another object'
+    : 'deleted before it was seen to be ready';
+  return failed({
+    reason: 'Deleted',
+    message,
+    hint: eventsHint(ref),
+  });
+}
+
+/** The verdict when deletion is what the user waits for. */
+export function untilDeleted(object: KubeObject | null): Verdict {
+  if (!object) return ready('it is gone', { reason: 'Gone' });
+  if (!object.metadata.deletionTimestamp)
+    return progressing('NotDeleted', 'it exists, and its deletion has not been asked for');
+  const holders = holdersOf(object);
+  return progressing('Terminating', 'it is being deleted', {
+    findings: holders ? [slowCause(object, 'HeldByFinalizer', `it ${holders}`)] : [],
+  });
+}

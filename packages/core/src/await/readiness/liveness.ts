@@ -1,0 +1,50 @@
+import type { Clock } from '../../model/clock.js';
+import { latest } from '../../model/events.js';
+import { lastSeen, type Pod, timeOf } from '../../model/kinds.js';
+import type { PodContainer } from '../../model/pod.js';
+import { probeCycleMs } from '../../model/uptime.js';
+import type { Evidence } from '../snapshot/evidence.js';
+
+/** A liveness probe that has failed in the present run of a container, and has not passed since. */
+export interface FailingProbe {
+  readonly answer: string;
+  /** The kubelet is stopping the container, which stays Ready meanwhile. */
+  readonly isKilling: boolean;
+  /** If no further failure is reported within this time, the probe has passed. */
+  readonly remainingMs: number;
+  /** A probe that failed every time would have killed within this time. */
+  readonly limitMs: number;
+}
+
+/** How many events about one object are sent before they are throttled (client-go tools/record/events_cache.go). */
+const EVENT_BURST = 25;
+
+/**
+ * A pod's status says nothing of its liveness probe. The kubelet writes an event for each failure and none for a
+ * success, and stops probing once it has decided to kill (kubernetes pkg/kubelet/prober/worker.go).
+ */
+export function failingProbe(
+  pod: Pod,
+  { spec, status }: PodContainer,
+  evidence: Evidence,
+  clock: Clock,
+): FailingProbe | undefined {
+  const startedAt = timeOf(status.state?.running?.startedAt);
+  if (!spec.livenessProbe || !startedAt) return undefined;
+  const failure = latest(evidence.events(pod, 'warnings').list, /^Unhealthy$/, /Liveness probe failed/, spec.name);
+  if (!failure || lastSeen(failure) <= startedAt) return undefined;
+
+  const answer = failure.message ?? '';
+  // kubernetes pkg/kubelet/kuberuntime/kuberuntime_manager.go
+  const kill = latest(evidence.events(pod, 'all').list, /^Killing$/, /failed liveness probe/, spec.name);
+  if (kill && lastSeen(kill) > startedAt)
+    return { answer, isKilling: true, remainingMs: Number.POSITIVE_INFINITY, limitMs: Number.POSITIVE_INFINITY };
+  const cycleMs = probeCycleMs(spec.livenessProbe);
+  const limitMs = cycleMs * (spec.livenessProbe.failureThreshold ?? 3);
+  // Once a pod's warnings are throttled, only the lack of a kill shows that the probe has passed.
+  const sent = evidence
+    .events(pod, 'warnings')
+    .list.reduce((sum, { type, count = 1 }) => sum + (type === 'Warning' ? count : 0), 0);
+  const remainingMs = clock.msUntil(lastSeen(failure) + (sent < EVENT_BURST ? cycleMs : limitMs));
+  return remainingMs > 0 ? { answer, isKilling: false, remainingMs, limitMs } : undefined;
+}

@@ -1,0 +1,71 @@
+import type { V1APIService, V1Ingress, V1Service } from '@kubernetes/client-node';
+import { conditionOf } from '../../model/conditions.js';
+import { lastSeen, POD, type Typed, timeOf } from '../../model/kinds.js';
+import { isLive, isReady } from '../../model/pod.js';
+import { selectorText } from '../../model/selector.js';
+import { count, oneLine } from '../../model/text.js';
+import { latestWarning, slowCause, untilUnverified } from './patience.js';
+import { type Context, progressing, ready, type Verdict } from './verdict.js';
+
+type Exposed = Typed<V1Service> | Typed<V1Ingress>;
+
+function addressOf({ status }: Exposed): string | undefined {
+  return status?.loadBalancer?.ingress?.map(({ ip, hostname }) => hostname || ip).find(Boolean);
+}
+
+/** A Service does not wait for its pods: those are judged with their workload. */
+export function judgeService(service: Typed<V1Service>, context: Context): Verdict {
+  const { type = 'ClusterIP', externalName } = service.spec ?? {};
+  if (type === 'ExternalName') return ready(`an alias for ${externalName}`);
+  const warnings = backendWarnings(service, context);
+  if (type !== 'LoadBalancer') return ready(`a ${type} Service`, { warnings });
+  const address = addressOf(service);
+  if (address) return ready(`its load balancer is at ${address}`, { warnings });
+  const complaint = latestWarning(service, context) ?? 'no load balancer controller has given it an address yet';
+  return progressing('NoAddress', 'waiting for its load balancer', {
+    warnings,
+    findings: [slowCause(service, 'LoadBalancerPending', complaint)],
+  });
+}
+
+function backendWarnings({ metadata, spec }: Typed<V1Service>, { evidence }: Context): readonly string[] {
+  const labels = selectorText({ matchLabels: spec?.selector });
+  const pods = labels ? evidence.select(POD, metadata.namespace, labels)?.filter(isLive) : undefined;
+  if (!pods || pods.some(isReady)) return [];
+  return [
+    pods.length === 0
+      ? `its selector ${labels} matches no pod`
+      : `its selector matches ${count(pods.length, 'pod')}, and none is ready`,
+  ];
+}
+
+const RECENT_MS = 600_000;
+
+/** Many ingress controllers serve without ever publishing an address, and report their trouble in events alone. */
+export function judgeIngress(ingress: Typed<V1Ingress>, context: Context): Verdict {
+  const address = addressOf(ingress);
+  if (address) return ready(`served at ${address}`);
+  const message = 'no ingress controller has published an address';
+  const warning = context.evidence.events(ingress).list.find(({ type }) => type === 'Warning');
+  if (!warning) return untilUnverified(ingress, context, 'NoAddress', message);
+  const complaint = oneLine(warning.message ?? '');
+  // ingress-nginx and others say "Scheduled for sync" before each try, whatever comes of it.
+  const isMended = context.evidence
+    .events(ingress, 'all')
+    .list.some((each) => each.type === 'Normal' && each.reason !== 'Sync' && lastSeen(each) > lastSeen(warning));
+  if (isMended || lastSeen(warning) < (context.writtenAt ?? context.startedAt - RECENT_MS))
+    return untilUnverified(ingress, context, 'NoAddress', `${message}; an earlier warning said: ${complaint}`);
+  const cause = slowCause(ingress, 'ControllerError', `${warning.reason}: ${complaint}`);
+  return progressing('NoAddress', message, {
+    findings: [{ ...cause, since: timeOf(warning.metadata.creationTimestamp) }],
+  });
+}
+
+export function judgeApiService(service: Typed<V1APIService>): Verdict {
+  const condition = conditionOf(service, 'Available');
+  if (condition?.status === 'True') return ready('available');
+  const findings = condition && [
+    slowCause(service, 'APIServiceUnavailable', `${condition.reason}: ${condition.message}`),
+  ];
+  return progressing('Unavailable', 'not available', { findings });
+}

@@ -1,0 +1,47 @@
+import {
+  DAEMON_SET,
+  DEPLOYMENT,
+  JOB,
+  type Kind,
+  oldestFirst,
+  POD,
+  REPLICA_SET,
+  type ReplicaSet,
+  STATEFUL_SET,
+} from '../../model/kinds.js';
+import type { KubeObject } from '../../model/object.js';
+import { judgeKind } from './judge.js';
+import type { Context, Rollout } from './verdict.js';
+
+/** The rollouts below a custom resource that are not ready: its own pods, and its workloads'. */
+export function ownedRollouts(owner: KubeObject, context: Context): readonly Rollout[] {
+  const { namespace } = owner.metadata;
+  // A cluster-scoped owner's pods could be anywhere, and reads stay within the namespaces named.
+  if (!namespace) return [];
+  const owned = <T extends KubeObject>(kind: Kind<T>): readonly T[] =>
+    context.evidence.owned(kind, namespace, '')?.(owner) ?? [];
+
+  const workloads = [
+    ...owned(DEPLOYMENT),
+    ...owned(STATEFUL_SET),
+    ...owned(DAEMON_SET),
+    // Earlier ReplicaSets are old revisions, and earlier Jobs old attempts.
+    ...owned(REPLICA_SET)
+      .filter(({ spec }) => spec?.replicas !== 0)
+      .sort(byRevision)
+      .slice(-1),
+    ...owned(JOB).toSorted(oldestFirst).slice(-1),
+  ];
+  const rollouts = workloads.flatMap((workload) => {
+    const { verdict, rollout } = judgeKind(workload, { ...context, first: workload, minReady: undefined });
+    // The controller would only undo a `rollout undo`, so none is suggested.
+    return rollout && verdict.state !== 'ready' ? { ...rollout, previous: undefined } : [];
+  });
+  return [...rollouts, { workload: owner, id: '', seesPods: true, current: owned(POD), old: [] }];
+}
+
+function byRevision(a: ReplicaSet, b: ReplicaSet): number {
+  const revisionOf = ({ metadata }: ReplicaSet): number =>
+    Number(Object.entries(metadata.annotations ?? {}).find(([name]) => name.endsWith('/revision'))?.[1]) || 0;
+  return revisionOf(a) - revisionOf(b) || oldestFirst(a, b);
+}

@@ -1,0 +1,39 @@
+import type { Finding } from '../../model/finding.js';
+import { describe } from '../../model/hint.js';
+import { timeOf } from '../../model/kinds.js';
+import type { KubeObject } from '../../model/object.js';
+import { oneLine } from '../../model/text.js';
+import { type Context, type Hold, progressing, type Verdict } from './verdict.js';
+
+export const SILENCE_MS = 10_000;
+
+/** Gives a controller time to write a status, and then passes the object as `unverified`. */
+export function untilUnverified(
+  { metadata }: KubeObject,
+  { clock, judgesOnce }: Context,
+  reason: string,
+  message: string,
+  { limitMs = SILENCE_MS, whileWorkloadsStart }: Partial<Pick<Hold, 'limitMs' | 'whileWorkloadsStart'>> = {},
+): Verdict {
+  const next: Verdict = {
+    state: 'unverified',
+    reason,
+    message,
+    warnings: ['its readiness could not be verified; --strict would keep waiting'],
+  };
+  const remainingMs = judgesOnce
+    ? clock.msUntil(timeOf(metadata.creationTimestamp) + limitMs)
+    : Number.POSITIVE_INFINITY;
+  return progressing(reason, message, {
+    hold: { id: `${metadata.generation}`, remainingMs, limitMs, whileWorkloadsStart, next },
+  });
+}
+
+export function latestWarning(object: KubeObject, { evidence }: Context): string | undefined {
+  const message = evidence.events(object).list.find(({ type }) => type === 'Warning')?.message;
+  return message && oneLine(message);
+}
+
+export function slowCause(object: KubeObject, reason: Finding['reason'], message: string): Finding {
+  return { reason, severity: 'slow', message, hint: describe(object) };
+}

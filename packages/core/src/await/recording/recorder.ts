@@ -1,0 +1,72 @@
+import { createHmac, randomBytes } from 'node:crypto';
+import type { Masker } from '../../mask/masker.js';
+import { stringifyJson } from '../../model/json.js';
+import type { Report } from '../../model/report.js';
+import type { Source } from '../engine/source.js';
+import { FORMAT, FORMAT_VERSION, type Header } from './format.js';
+import type { Hash } from './messages.js';
+import { Redactor } from './redact.js';
+
+export interface Recorder {
+  /** The same source, with each tick written down before the engine sees it. */
+  tap(source: Source): Source;
+  finish(report: Report): void;
+}
+
+/** `masker` is that of the run, if it has manifests. */
+export function startRecording(
+  write: (line: string) => void,
+  header: Omit<Header, 'format' | 'version'>,
+  masker?: Masker,
+): Recorder {
+  // The key is never stored, so that nobody can try guesses against the hashes.
+  const key = randomBytes(32);
+  const hash: Hash = (text) => `hmac:${createHmac('sha256', key).update(text).digest('hex').slice(0, 16)}`;
+  const put = (value: unknown): void => write(`${stringifyJson(value)}\n`);
+  const redactor = new Redactor(header.settings, hash, masker);
+  put({ format: FORMAT, version: FORMAT_VERSION, ...header, settings: redactor.settings });
+
+  return {
+    tap: (source) => ({
+      async next(wakeAt) {
+        const tick = await source.next(wakeAt);
+        put(redactor.tick(tick));
+        return tick;
+      },
+      perform: (effects) => source.perform(effects),
+      close: () => source.close(),
+    }),
+    finish: (report) => put(redacted(report, redactor)),
+  };
+}
+
+/** Verdicts are worked out again on replay. Messages that could quote a value are left out. */
+function redacted(report: Report, redactor: Redactor, keepsReasons = false): Report {
+  const isOwnWording = /^(NotWritten|WriteUnanswered|NotAwaited|Superseded|Gone|Terminating)$/;
+  return {
+    ...report,
+    error: report.error && { ...report.error, message: redactor.text(report.error.message) },
+    warnings: report.warnings?.map((warning) => redactor.text(warning)),
+    objects: report.objects.map((object) => ({
+      ...object,
+      // The engine sees neither a deletion nor a rollback, so their causes stay, but for what the cluster said.
+      causes:
+        keepsReasons || object.deleted
+          ? object.causes.map(({ reason, severity }) => ({ reason, severity, message: '' }))
+          : [],
+      warnings: undefined,
+      preflight: object.preflight?.map((cause) => ({
+        ...cause,
+        message: redactor.text(cause.message),
+        advice: cause.advice && redactor.text(cause.advice),
+      })),
+      message: isOwnWording.test(object.reason) ? redactor.text(object.message) : '',
+    })),
+    problems: report.problems?.map((problem) => ({
+      ...problem,
+      message: `${redactor.text(problem.message).split(/: /)[0]} (${problem.reason})`,
+    })),
+    kept: report.kept?.map((object) => ({ ...object, message: redactor.text(object.message) })),
+    rollback: report.rollback && redacted(report.rollback, redactor, true),
+  };
+}

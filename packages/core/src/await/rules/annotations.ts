@@ -1,0 +1,96 @@
+import { parseDuration } from '../../model/duration.js';
+import { InputError } from '../../model/errors.js';
+import { type KubeObject, labelOf, refOf } from '../../model/object.js';
+import { closest } from '../../model/suggest.js';
+import { parseMinReady } from '../readiness/replicas.js';
+import type { MinReady } from '../readiness/verdict.js';
+import { compileCel } from './cel.js';
+import { type GraceSetting, parseGrace } from './grace-setting.js';
+import { parseRequirement } from './wait-for.js';
+
+/** What an object's own annotations say about waiting for it. */
+export interface Overrides extends GraceSetting {
+  readonly skip?: boolean;
+  readonly timeoutMs?: number;
+  readonly minReady?: MinReady;
+  readonly readyWhen?: string;
+  readonly failedWhen?: string;
+  readonly for?: readonly string[];
+}
+
+const PREFIX = 'rollout-await/';
+
+function must<T>(value: T | undefined, expected: string): T {
+  if (value === undefined) throw new InputError(`it must be ${expected}`);
+  return value;
+}
+
+function checked(check: (text: string) => unknown, text: string): string {
+  check(text);
+  return text;
+}
+
+const BOOLEANS = new Map([
+  ['true', true],
+  ['false', false],
+]);
+const duration = (text: string): number => must(parseDuration(text), 'a duration with a unit, such as 90s or 5m');
+
+// Ours come last, so that they win.
+const READERS: Readonly<Record<string, (text: string) => Overrides>> = {
+  'pulumi.com/skipAwait': (text) => ({
+    skip: text === 'ready' || must(BOOLEANS.get(text.toLowerCase()), '"true", "ready" or "false"'),
+  }),
+  'pulumi.com/timeoutSeconds': (text) => ({
+    timeoutMs: must(/^\d+$/.test(text) ? Number(text) * 1000 : undefined, 'a whole number of seconds'),
+  }),
+  'pulumi.com/waitFor': (text) => ({ for: listIn(text).map((each) => checked(parseRequirement, each)) }),
+  [`${PREFIX}skip`]: (text) => ({ skip: must(BOOLEANS.get(text.toLowerCase()), '"true" or "false"') }),
+  [`${PREFIX}timeout`]: (text) => ({ timeoutMs: duration(text) }),
+  [`${PREFIX}grace`]: parseGrace,
+  [`${PREFIX}min-ready`]: (text) => ({
+    minReady: must(parseMinReady(text), 'a number of pods above 0, or a percentage such as 80%'),
+  }),
+  [`${PREFIX}ready-when`]: (text) => ({ readyWhen: checked(compileCel, text) }),
+  [`${PREFIX}failed-when`]: (text) => ({ failedWhen: checked(compileCel, text) }),
+  [`${PREFIX}recreate`]: () => ({}),
+  [`${PREFIX}keep`]: () => ({}),
+};
+
+function listIn(text: string): readonly string[] {
+  if (!text.trim().startsWith('[')) return [text];
+  try {
+    return (JSON.parse(text) as unknown[]).map(String);
+  } catch {
+    throw new InputError('it must be one condition, or a JSON list of them');
+  }
+}
+
+export function hasExpression({ metadata: { annotations } }: KubeObject): boolean {
+  return (
+    annotations !== undefined &&
+    (annotations?.[`${PREFIX}ready-when`] ?? annotations?.[`${PREFIX}failed-when`]) !== undefined
+  );
+}
+
+/** A bad value is an error that names the object. */
+export function overridesOf(object: KubeObject): Overrides {
+  const annotations = object.metadata.annotations ?? {};
+  const refuse = (name: string, why: string): InputError =>
+    new InputError(`${labelOf(refOf(object))}: the annotation ${name}: "${annotations[name]}" is wrong: ${why}`);
+  // Only a near miss is refused: another name may belong to a later release.
+  for (const name of Object.keys(annotations).filter((each) => each.startsWith(PREFIX) && !(each in READERS))) {
+    const meant = closest(name, Object.keys(READERS));
+    if (meant) throw refuse(name, `there is no such annotation. Did you mean ${meant}?`);
+  }
+  const overrides: Overrides = {};
+  for (const [name, read] of Object.entries(READERS)) {
+    const text = annotations[name];
+    try {
+      if (typeof text === 'string') Object.assign(overrides, read(text));
+    } catch (error) {
+      throw error instanceof InputError ? refuse(name, error.message) : error;
+    }
+  }
+  return overrides;
+}

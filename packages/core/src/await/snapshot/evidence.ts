@@ -1,0 +1,169 @@
+import { byName, type Kind, type KubeEvent, lastSeen, POD, type Pod } from '../../model/kinds.js';
+import { type KubeObject, keyOf, type TypeRef } from '../../model/object.js';
+import type { DeclaredStatus } from '../../model/schema.js';
+import { parseSelector } from '../../model/selector.js';
+import { type EventDepth, EventReads, type EventsAbout } from './event-reads.js';
+import { type LogNeed, type Need, needId } from './need.js';
+import { type Coverage, type Snapshot, topic } from './snapshot.js';
+
+/**
+ * A rule's view of the snapshot. Asking is also how a rule says what to watch and when to judge it again.
+ * `undefined` always means unknown: not read yet, or not permitted.
+ */
+export interface Evidence {
+  /** One object, or `null` if it does not exist. */
+  find<T extends KubeObject>(
+    kind: Kind<T>,
+    namespace: string | undefined,
+    name: string,
+    whole?: boolean,
+  ): T | null | undefined;
+  /** `exact` is for choosing targets, where an object that was created a moment ago must not be missed. */
+  select<T extends KubeObject>(
+    kind: Kind<T>,
+    namespace: string | undefined,
+    labels: string,
+    exact?: boolean,
+  ): readonly T[] | undefined;
+  /** Looks up by owner UID. The labels only narrow what is fetched. */
+  owned<T extends KubeObject>(
+    kind: Kind<T>,
+    namespace: string | undefined,
+    labels: string,
+  ): ((owner: KubeObject) => readonly T[]) | undefined;
+  /** The default depth is `usual`. */
+  events(about: EventsAbout, depth?: EventDepth): Events;
+  logs(pod: Pod, container: string, run: number, previous: boolean): readonly string[] | undefined;
+  declaredStatus(type: TypeRef): DeclaredStatus | undefined;
+}
+
+export interface Events {
+  /** The newest first. */
+  readonly list: readonly KubeEvent[];
+  /** Normal events were read too, so the lack of one means something. */
+  readonly includesNormal: boolean;
+}
+
+/** What was asked of an `Evidence`. */
+export interface Questions {
+  readonly needs: Map<string, Need>;
+  readonly topics: Set<string>;
+  readonly logs: LogNeed[];
+  readonly schemas: TypeRef[];
+  /** Objects are still being read, so no verdict can be given. */
+  lacksObjects: boolean;
+  /** Events or logs are still being read, so the diagnosis may grow. */
+  lacksDetail: boolean;
+  /** The first refusal met. */
+  refused?: string;
+}
+
+const NO_EVENTS: Events = { list: [], includesNormal: false };
+
+/** Stands in for the snapshot's own record where no source answers needs, as for a dump. */
+export type CoverageOf = (need: Need, id: string) => Coverage;
+
+export function evidenceFrom(
+  snapshot: Snapshot,
+  coverageOf: CoverageOf = (_, id) => snapshot.coverage(id),
+  eventReads = new EventReads(),
+): { evidence: Evidence; questions: Questions } {
+  const questions: Questions = {
+    needs: new Map(),
+    topics: new Set(),
+    logs: [],
+    schemas: [],
+    lacksObjects: false,
+    lacksDetail: false,
+  };
+  const ownEventReads = new Set<string>();
+
+  function isRead(need: Need, lack: 'lacksObjects' | 'lacksDetail' = 'lacksObjects'): boolean {
+    const id = needId(need);
+    questions.needs.set(id, need);
+    questions.topics.add(topic.need(id));
+    const coverage = coverageOf(need, id);
+    if (coverage === 'pending') questions[lack] = true;
+    else if (coverage !== 'read') questions.refused ??= coverage.refused;
+    return coverage === 'read';
+  }
+
+  function under<T extends KubeObject>(name: string): T[] {
+    questions.topics.add(name);
+    return snapshot.under(name) as T[];
+  }
+
+  function knownEvents(about: EventsAbout): KubeEvent[] {
+    if ('metadata' in about) return under(topic.events(about.metadata.uid));
+    const { kind, namespace, name } = about;
+    if (kind === POD.kind && name) return under(topic.podEvents(namespace, name));
+    return under<KubeEvent>(topic.eventsIn(namespace)).filter(
+      ({ involvedObject }) => involvedObject.kind === kind && (!name || involvedObject.name === name),
+    );
+  }
+
+  const evidence: Evidence = {
+    find<T extends KubeObject>(
+      { apiVersion, kind }: Kind<T>,
+      namespace: string | undefined,
+      name: string,
+      whole = false,
+    ) {
+      const key = keyOf({ apiVersion, kind, namespace, name });
+      questions.topics.add(topic.object(key));
+      if (!isRead({ apiVersion, kind, namespace, name, whole })) return undefined;
+      return (snapshot.get(key) as T | undefined) ?? null;
+    },
+    select<T extends KubeObject>(
+      { apiVersion, kind }: Kind<T>,
+      namespace: string | undefined,
+      labels: string,
+      exact = false,
+    ) {
+      if (!isRead({ apiVersion, kind, namespace, labels, mayLag: !exact })) return undefined;
+      const matches = parseSelector(labels);
+      // Whatever matches has every label that the selector equates, so the rarest of them is enough to look under.
+      const equalities =
+        kind === POD.kind && apiVersion === POD.apiVersion && namespace
+          ? labels.split(',').filter((term) => /^[\w./-]+=[\w.-]*$/.test(term))
+          : [];
+      const [rarest] = equalities
+        .map((term) => topic.label(namespace, term))
+        .sort((a, b) => snapshot.sizeOf(a) - snapshot.sizeOf(b));
+      return under<T>(rarest ?? topic.kind({ apiVersion, kind }, namespace)).filter(({ metadata }) =>
+        matches(metadata.labels),
+      );
+    },
+    owned<T extends KubeObject>({ apiVersion, kind }: Kind<T>, namespace: string | undefined, labels: string) {
+      if (!isRead({ apiVersion, kind, namespace, labels, mayLag: true })) return undefined;
+      return ({ metadata: { uid } }: KubeObject) =>
+        uid ? under<T>(topic.owned({ apiVersion, kind }, uid)).sort(byName) : [];
+    },
+    events(about, depth = 'usual') {
+      if ('metadata' in about && !(about.metadata.uid && about.metadata.namespace)) return NO_EVENTS;
+      const need = depth === 'known' ? undefined : eventReads.needFor(about, depth, ownEventReads);
+      const readsNormal = need !== undefined && isRead(need, 'lacksDetail') && eventReads.bringsNormal(need);
+      const list = knownEvents(about).sort((a, b) => lastSeen(b) - lastSeen(a) || byName(b, a));
+      // Another question may have brought them, or a saved state may hold them.
+      return { list, includesNormal: readsNormal || list.some(({ type }) => type !== 'Warning') };
+    },
+    logs({ metadata: { uid, name, namespace = '' } }, container, run, previous) {
+      const id = `${uid}/${container}`;
+      questions.topics.add(topic.logs(id));
+      const logs = snapshot.logs(id);
+      if (logs?.run !== run) {
+        questions.logs.push({ id, run, namespace, pod: name, container, previous });
+        questions.lacksDetail = true;
+      }
+      return logs?.lines;
+    },
+    declaredStatus({ apiVersion, kind }) {
+      questions.topics.add(topic.schema({ apiVersion, kind }));
+      const declared = snapshot.declaredStatus({ apiVersion, kind });
+      if (!declared) questions.schemas.push({ apiVersion, kind });
+      questions.lacksObjects ||= !declared;
+      return declared;
+    },
+  };
+  return { evidence, questions };
+}

@@ -1,0 +1,108 @@
+import { reportedContainers } from '../../model/pod.js';
+import type {
+  ConfigurationSources,
+  Container,
+  ContainerStatus,
+  Placement,
+  Pod,
+  PodSpec,
+  PodStatus,
+  ProbeAction,
+  ProbeTiming,
+  Resources,
+} from '../../model/slim-pod.js';
+
+/** Every field must be named, so that the type promises none that is dropped here. */
+type Complete<Shape> = { readonly [Field in keyof Required<Shape>]: Shape[Field] };
+
+const ROUTINE_CONDITIONS = new Set(['PodScheduled', 'Initialized', 'ContainersReady', 'PodReadyToStartContainers']);
+const PRESENT = {};
+const HAS_POST_START = { postStart: PRESENT };
+
+/** Cuts a pod as the server sent it down to the fields that `Pod` declares. */
+export function slimPod(pod: Pod): Pod {
+  const { apiVersion, kind, metadata, spec, status } = pod;
+  const hasEnding = reportedContainers(pod).some(({ status }) => status.restartCount || status.state?.terminated);
+  return { apiVersion, kind, metadata, spec: spec && slimSpec(spec, hasEnding), status: status && slimStatus(status) };
+}
+
+function slimSpec(spec: PodSpec, hasEnding: boolean): Complete<Omit<PodSpec, keyof Placement>> {
+  const isPlaced = Boolean(spec.nodeName);
+  const container = (each: Container): Container => ({
+    ...slimContainer(each, isPlaced),
+    ...(hasEnding && sourcesOf(each)),
+  });
+  return {
+    nodeName: spec.nodeName,
+    restartPolicy: spec.restartPolicy,
+    readinessGates: spec.readinessGates,
+    schedulingGates: spec.schedulingGates,
+    imagePullSecrets: spec.imagePullSecrets,
+    ...(!isPlaced && placementOf(spec)),
+    resources: isPlaced ? memoryLimitOf(spec.resources) : spec.resources,
+    volumes: spec.volumes?.filter(
+      (each) =>
+        each.persistentVolumeClaim ?? each.secret ?? each.configMap ?? each.image ?? (hasEnding && each.projected),
+    ),
+    initContainers: spec.initContainers?.map(container),
+    containers: spec.containers?.map(container),
+  };
+}
+
+function placementOf({ nodeSelector, affinity, tolerations, topologySpreadConstraints }: PodSpec): Complete<Placement> {
+  return { nodeSelector, affinity, tolerations, topologySpreadConstraints };
+}
+
+function slimContainer(container: Container, isPlaced: boolean): Complete<Omit<Container, keyof ConfigurationSources>> {
+  return {
+    name: container.name,
+    image: container.image,
+    restartPolicy: container.restartPolicy,
+    restartPolicyRules: container.restartPolicyRules,
+    resources: isPlaced ? memoryLimitOf(container.resources) : container.resources,
+    ports: container.ports?.filter(({ name, hostPort }) => name ?? hostPort),
+    readinessProbe: container.readinessProbe && actionOf(container.readinessProbe),
+    startupProbe: container.startupProbe && actionOf(container.startupProbe),
+    livenessProbe: container.livenessProbe && {
+      ...timingOf(container.livenessProbe),
+      ...actionOf(container.livenessProbe),
+    },
+    lifecycle: container.lifecycle?.postStart ? HAS_POST_START : undefined,
+  };
+}
+
+function sourcesOf({ env, envFrom, volumeMounts }: Container): Complete<ConfigurationSources> {
+  return { env: env?.filter(({ valueFrom }) => valueFrom), envFrom, volumeMounts };
+}
+
+function actionOf({ httpGet, exec, tcpSocket, grpc }: ProbeAction): ProbeAction {
+  if (httpGet) return { httpGet: { path: httpGet.path, port: httpGet.port, scheme: httpGet.scheme } };
+  return exec ? { exec } : tcpSocket ? { tcpSocket } : { grpc };
+}
+
+function timingOf(probe: ProbeTiming): Complete<ProbeTiming> {
+  const { initialDelaySeconds, periodSeconds, timeoutSeconds, failureThreshold } = probe;
+  return { initialDelaySeconds, periodSeconds, timeoutSeconds, failureThreshold };
+}
+
+function memoryLimitOf(resources: Resources | undefined): Resources | undefined {
+  const memory = resources?.limits?.memory;
+  return memory ? { limits: { memory } } : undefined;
+}
+
+function slimStatus(status: PodStatus): Complete<PodStatus> {
+  return {
+    phase: status.phase,
+    startTime: status.startTime,
+    reason: status.reason,
+    message: status.message,
+    conditions: status.conditions?.filter((each) => each.status !== 'True' || !ROUTINE_CONDITIONS.has(each.type)),
+    initContainerStatuses: status.initContainerStatuses?.map(slimContainerStatus),
+    containerStatuses: status.containerStatuses?.map(slimContainerStatus),
+  };
+}
+
+function slimContainerStatus(status: ContainerStatus): Complete<ContainerStatus> {
+  const { name, ready, started, restartCount, state, lastState } = status;
+  return { name, ready, started, restartCount, state, lastState };
+}

@@ -1,0 +1,51 @@
+import { changedAt, VALUE_FIELD } from '../../model/configuration.js';
+import { EVENT, isKind, type KubeEvent, POD } from '../../model/kinds.js';
+import { groupKindOf, type KubeObject, LAST_APPLIED, type TypeRef } from '../../model/object.js';
+import { slimWrites } from '../../model/writes.js';
+import { slimPod } from './slim-pod.js';
+
+/** No rule reads their values, so the values are not even fetched. */
+export function isReadAsMetadata(type: TypeRef): boolean {
+  return ['Secret', 'ConfigMap'].includes(groupKindOf(type));
+}
+
+export function isSlimmed(type: TypeRef): boolean {
+  return isReadAsMetadata(type) || ['Pod', 'Event'].includes(groupKindOf(type));
+}
+
+/** Drops what no rule reads, which is most of a pod's size. `whole` drops bookkeeping alone. */
+export function slim(object: KubeObject, whole: boolean): KubeObject {
+  const { managedFields: _, annotations, ...rest } = object.metadata;
+  const { [LAST_APPLIED]: __, ...kept } = annotations ?? {};
+  const bare = annotations ? { ...rest, annotations: kept } : rest;
+  const writes = whole ? undefined : slimWrites(object);
+  const metadata = writes ? { ...bare, managedFields: writes } : bare;
+  if (whole) return { ...object, metadata };
+  if (isReadAsMetadata(object))
+    return {
+      apiVersion: object.apiVersion,
+      kind: object.kind,
+      metadata,
+      keys: keysOf(object),
+      changedAt: changedAt(object),
+    };
+  if (isKind(object, POD)) return slimPod({ ...object, metadata });
+  if (isKind(object, EVENT)) return slimEvent(object);
+  return { ...object, metadata };
+}
+
+/** Ownership records name a Secret's keys without its values. */
+function keysOf({ metadata }: KubeObject): readonly string[] {
+  return (metadata.managedFields ?? [])
+    .flatMap(({ fieldsV1 }) => Object.entries(fieldsV1 ?? {}))
+    .flatMap(([field, keys]) => (VALUE_FIELD.test(field) ? Object.keys(keys ?? {}) : []))
+    .filter((key) => key.startsWith('f:'))
+    .map((key) => key.slice(2));
+}
+
+function slimEvent(event: KubeEvent): KubeEvent {
+  const { apiVersion, kind, involvedObject, type, reason, message, count, series, lastTimestamp, eventTime } = event;
+  const { name, namespace, uid, resourceVersion, creationTimestamp } = event.metadata;
+  const metadata = { name, namespace, uid, resourceVersion, creationTimestamp };
+  return { apiVersion, kind, metadata, involvedObject, type, reason, message, count, series, lastTimestamp, eventTime };
+}

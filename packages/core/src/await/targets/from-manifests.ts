@@ -1,0 +1,62 @@
+import type { Cluster, Resource } from '../../cluster/cluster.js';
+import { placeInNamespaces } from '../../manifest/scope.js';
+import { InputError } from '../../model/errors.js';
+import { type Occasion, withoutIdleHooks } from '../../model/hooks.js';
+import type { Manifest } from '../../model/manifest.js';
+import type { TypeRef } from '../../model/object.js';
+import { parseSelector } from '../../model/selector.js';
+
+/** A manifest in its namespace, with the resource that serves it. */
+export interface Located {
+  readonly manifest: Manifest;
+  readonly resource: Resource;
+}
+
+export interface Unserved {
+  readonly manifest: Manifest;
+  /** Why, with the version or spelling to use instead. */
+  readonly message: string;
+}
+
+interface Search {
+  /** Resources that do not exist yet, and will by the time that they are needed. */
+  readonly upcoming?: readonly Resource[];
+  /** They decide which hooks take part. Default: those of a deploy. */
+  readonly occasions?: readonly Occasion[];
+  readonly warn: (message: string) => void;
+  readonly signal: AbortSignal | undefined;
+}
+
+/** The manifests with these labels, as `-l` picks them. */
+export function selectManifests(manifests: readonly Manifest[], selector = ''): readonly Manifest[] {
+  const matches = parseSelector(selector);
+  const chosen = manifests.filter(({ object }) => matches(object.metadata.labels));
+  if (selector && chosen.length === 0) throw new InputError(`no object in the files matches ${selector}`);
+  return chosen;
+}
+
+/** Which objects of the cluster these manifests stand for. Every command asks here, so that all agree. */
+export async function locateManifests(
+  cluster: Cluster,
+  all: readonly Manifest[],
+  { upcoming = [], occasions, warn, signal }: Search,
+): Promise<{ readonly located: readonly Located[]; readonly unserved: readonly Unserved[] }> {
+  const resources = new Map(upcoming.map((resource) => [typeOf(resource), resource]));
+  const served: Manifest[] = [];
+  const unserved: Unserved[] = [];
+  for (const manifest of withoutIdleHooks(all, warn, occasions)) {
+    const { object } = manifest;
+    const resource = resources.get(typeOf(object)) ?? (await cluster.discovery.ofType(object, signal));
+    if (resource) {
+      resources.set(typeOf(object), resource);
+      served.push(manifest);
+    } else unserved.push({ manifest, message: await cluster.discovery.explainUnserved(object, signal) });
+  }
+  const resourceOf = (type: TypeRef): Resource => resources.get(typeOf(type)) as Resource;
+  const placed = placeInNamespaces(served, cluster, (type) => resourceOf(type).namespaced);
+  return { located: placed.map((manifest) => ({ manifest, resource: resourceOf(manifest.object) })), unserved };
+}
+
+function typeOf({ apiVersion, kind }: TypeRef): string {
+  return `${apiVersion} ${kind}`;
+}

@@ -1,0 +1,92 @@
+import type { Cluster } from '../../cluster/cluster.js';
+import { InputError } from '../../model/errors.js';
+import { isRemovedAfterRunning } from '../../model/hooks.js';
+import type { Manifest } from '../../model/manifest.js';
+import { refOf } from '../../model/object.js';
+import { parseSelector } from '../../model/selector.js';
+import type { Query, Target } from '../engine/target.js';
+import { isRoute } from '../links/backends.js';
+import { locateManifests, selectManifests } from './from-manifests.js';
+import { parseResources, type Selection, WORKLOADS } from './selection.js';
+
+export interface Resolved {
+  readonly targets: readonly Target[];
+  readonly queries: readonly Query[];
+  readonly warnings?: readonly string[];
+}
+
+const WAYS_IN = [
+  { apiVersion: 'v1', kind: 'Service' },
+  { apiVersion: 'networking.k8s.io/v1', kind: 'Ingress' },
+];
+
+/** With no object or type named: the namespace's workloads, the pods that belong to none, and the ways in to them. */
+export async function resolveOverview(cluster: Cluster, selection: Selection, signal?: AbortSignal): Promise<Resolved> {
+  if (selection.manifests || selection.release !== undefined || selection.resources?.length)
+    return resolveSelection(cluster, selection, signal);
+  const { queries } = await resolveSelection(
+    cluster,
+    { ...selection, resources: [[...WORKLOADS, 'pods'].join()] },
+    signal,
+  );
+  const served = await cluster.discovery.all(signal).catch(() => []);
+  const ways = [...WAYS_IN, ...served.filter(isRoute)].map(
+    ({ apiVersion, kind }): Query => ({
+      apiVersion,
+      kind,
+      namespace: selection.allNamespaces ? undefined : cluster.namespace,
+      labels: selection.selector ?? '',
+      isForTraffic: true,
+    }),
+  );
+  return { targets: [], queries: [...queries.map((query) => ({ ...query, isOverview: true })), ...ways] };
+}
+
+export async function resolveSelection(
+  cluster: Cluster,
+  selection: Selection,
+  signal?: AbortSignal,
+): Promise<Resolved> {
+  const { manifests, selector: labels = '' } = selection;
+  // A bad selector is refused before any request.
+  parseSelector(labels);
+  const wanted = parseResources(selection);
+  if (selection.release !== undefined)
+    return (await import('./from-release.js')).resolveRelease(cluster, selection.release, signal);
+  if (manifests) return resolveManifests(cluster, selectManifests(manifests, labels), signal);
+
+  const found = await Promise.all(
+    wanted.map(async ({ type, name }) =>
+      (await cluster.discovery.ofName(type, signal)).map((resource) => ({ resource, name })),
+    ),
+  );
+  const targets: Target[] = [];
+  const queries: Query[] = [];
+  for (const { resource, name } of found.flat()) {
+    const { apiVersion, kind, namespaced } = resource;
+    const scope = namespaced && !selection.allNamespaces ? { namespace: cluster.namespace } : {};
+    if (name === undefined) queries.push({ apiVersion, kind, ...scope, labels });
+    else targets.push({ ref: { apiVersion, kind, ...scope, name } });
+  }
+  return { targets, queries };
+}
+
+async function resolveManifests(
+  cluster: Cluster,
+  manifests: readonly Manifest[],
+  signal: AbortSignal | undefined,
+): Promise<Resolved> {
+  if (manifests.length === 0) throw new InputError('the files hold no objects');
+  const warnings: string[] = [];
+  const { located, unserved } = await locateManifests(cluster, manifests, {
+    warn: (message) => warnings.push(message),
+    signal,
+  });
+  if (unserved[0]) throw new InputError(unserved[0].message, unserved[0].manifest.place);
+  const targets = located.map(({ manifest: { object, place } }) => ({
+    ref: refOf(object),
+    source: place,
+    ...(isRemovedAfterRunning(object) && { mayBeGone: true }),
+  }));
+  return { targets, queries: [], warnings };
+}

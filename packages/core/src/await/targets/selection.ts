@@ -1,0 +1,76 @@
+import { InputError } from '../../model/errors.js';
+import type { Manifest } from '../../model/manifest.js';
+
+/** Which objects, in the terms of kubectl's command line. */
+export interface Selection {
+  /** `['deploy/web', 'job/migrate']`, `['deploy', 'web', 'api']`, or types alone: `['deploy,sts']`. */
+  readonly resources?: readonly string[];
+  readonly manifests?: readonly Manifest[];
+  /** A label selector. It picks among the types' objects, or filters the manifests. */
+  readonly selector?: string;
+  /** Every object of the types. */
+  readonly all?: boolean;
+  readonly allNamespaces?: boolean;
+  /** The objects of this release, in the cluster's namespace. */
+  readonly release?: string;
+}
+
+export interface Wanted {
+  readonly type: string;
+  /** Absent for all objects of the type. */
+  readonly name?: string;
+}
+
+/** What "a workload" means where no type is named. */
+export const WORKLOADS = ['deployments.apps', 'statefulsets.apps', 'daemonsets.apps', 'jobs.batch'];
+
+/** Reads `resources` as kubectl reads its arguments, and refuses a selection that contradicts itself. */
+export function parseResources({
+  resources = [],
+  manifests,
+  selector,
+  all,
+  allNamespaces,
+  release,
+}: Selection): readonly Wanted[] {
+  const [first, ...names] = resources;
+  if (release !== undefined) {
+    if (first !== undefined || manifests || selector || all || allNamespaces)
+      throw new InputError('--release names the targets, so it goes with no names, files, -l, --all or -A');
+    return [];
+  }
+  if (manifests) {
+    if (first !== undefined)
+      throw new InputError(`"${first}" cannot be combined with -f or -k. Name files or objects, not both.`);
+    if (allNamespaces)
+      throw new InputError('-A cannot be combined with -f or -k, whose objects name their own namespaces');
+    return [];
+  }
+  if (first === undefined) {
+    if (selector || all || allNamespaces) return WORKLOADS.map((type) => ({ type }));
+    throw new InputError('name what to look at: TYPE/NAME, TYPE, -l SELECTOR, --all or -f FILE');
+  }
+
+  const types = first.split(',');
+  const wanted = resources.some((word) => word.includes('/'))
+    ? resources.map(parseTypeAndName)
+    : types.flatMap((type): Wanted[] => (names.length > 0 ? names.map((name) => ({ type, name })) : [{ type }]));
+  if (wanted.some(({ type, name }) => type === '' || name === ''))
+    throw new InputError('a type or name is empty. Is a variable unset?');
+  const conflict = selector ? '-l' : all ? '--all' : allNamespaces ? '-A' : undefined;
+  if (conflict && wanted.some(({ name }) => name))
+    throw new InputError(`${conflict} cannot be combined with a name. Give the type alone, or drop ${conflict}.`);
+  return wanted;
+}
+
+function parseTypeAndName(word: string): Wanted {
+  const [type = '', name, ...rest] = word.split('/');
+  if (/\.(ya?ml|json)$/.test(word) && (rest.length > 0 || /^\.*$/.test(type)))
+    throw new InputError(`"${word}" looks like a file. Put -f before it.`);
+  if (name === undefined || rest.length > 0 || type.includes(',')) {
+    throw new InputError(
+      `"${word}" is not TYPE/NAME. Write every target that way, or give one TYPE followed by names.`,
+    );
+  }
+  return { type, name };
+}

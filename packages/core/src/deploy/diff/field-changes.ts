@@ -1,0 +1,57 @@
+import { isMap, type Json, type JsonMap, sameJson } from '../../model/json.js';
+import type { KubeObject } from '../../model/object.js';
+import type { FieldChange } from '../../model/report.js';
+import { BOOKKEEPING, withoutEmptyMetadata } from '../ownership/desired.js';
+import { type FieldTree, treeOf } from '../ownership/field-set.js';
+import { keyText, nameText, withoutFields } from '../ownership/fields.js';
+import { listKeysIn, subtreeFor } from '../ownership/list-items.js';
+
+const NOT_CONTENT = treeOf(new Set(BOOKKEEPING));
+
+/** What a user means by an object's content: no bookkeeping, and no status where a controller writes it. */
+export function contentOf(object: KubeObject, keepsStatus = false): JsonMap {
+  const { status, ...content } = withoutEmptyMetadata(withoutFields(object, NOT_CONTENT));
+  return (keepsStatus && status !== undefined ? { ...content, status } : content) as JsonMap;
+}
+
+/** `shape` tells the keys of lists. Where it is silent, items with distinct names go by name. */
+export function fieldChanges(
+  before: Json | undefined,
+  after: Json | undefined,
+  shape?: FieldTree,
+  path = '',
+): readonly FieldChange[] {
+  if (sameJson(before, after)) return [];
+  const whole = [{ path: path.replace(/^\./, ''), before: before ?? null, after: after ?? null }];
+  const [old = {}, next = {}] = [before, after];
+  if (isMap(old) && isMap(next)) {
+    const names = [...new Set([...Object.keys(old), ...Object.keys(next)])].sort();
+    const own = (map: JsonMap, name: string): Json | undefined => (Object.hasOwn(map, name) ? map[name] : undefined);
+    const changes = names.flatMap((name) =>
+      fieldChanges(own(old, name), own(next, name), shape?.children.get(`f:${name}`), path + nameText(name)),
+    );
+    return changes.length > 0 ? changes : whole;
+  }
+
+  const [oldItems, nextItems] = [before, after].map((list = []) =>
+    Array.isArray(list) ? keyed(list, listKeysIn(shape) ?? ['name']) : undefined,
+  );
+  if (!oldItems || !nextItems) return whole;
+  const changes = [...new Set([...oldItems.keys(), ...nextItems.keys()])].flatMap((key) => {
+    const [a, b] = [oldItems.get(key), nextItems.get(key)];
+    if (!a || !b) return { path: (path + key).replace(/^\./, ''), before: a ?? null, after: b ?? null };
+    return fieldChanges(a, b, subtreeFor(a, shape), path + key);
+  });
+  // Order matters in env and initContainers, and replaces pods anywhere.
+  const [oldOrder, nextOrder] = [
+    [...oldItems.keys()].filter((key) => nextItems.has(key)),
+    [...nextItems.keys()].filter((key) => oldItems.has(key)),
+  ];
+  return changes.length === 0 || !sameJson(oldOrder, nextOrder) ? whole : changes;
+}
+
+function keyed(list: readonly Json[], keys: readonly string[]): ReadonlyMap<string, JsonMap> | undefined {
+  if (!list.every(isMap)) return undefined;
+  const items = new Map(list.map((item) => [keyText(item, keys), item]));
+  return items.size === list.length && !items.has('[]') ? items : undefined;
+}

@@ -1,0 +1,29 @@
+import { type KubeObject, type ObjectRef, refOf } from '../../model/object.js';
+import { annotationOf, isAnnotationStale } from './last-applied.js';
+import { entriesOf, isControlPlane } from './managers.js';
+
+/** How an object is owned. */
+export interface Audit extends ObjectRef {
+  readonly mode: 'client-side' | 'server-side' | 'mixed' | 'untracked';
+  /** Such as `helm/Update`. Those that write only status or scale are left out. */
+  readonly managers: readonly string[];
+  /** The size of the last-applied annotation; 0 without one. */
+  readonly annotationBytes: number;
+  readonly staleAnnotation: boolean;
+}
+
+export function audit(live: KubeObject): Audit {
+  const entries = entriesOf(live).filter(({ subresource }) => !subresource);
+  const annotation = annotationOf(live);
+  const isApplied = entries.some(({ operation, manager }) => operation === 'Apply' && !isControlPlane(manager));
+  const isClientSide =
+    annotation !== undefined || entries.some(({ manager }) => manager === 'kubectl-client-side-apply');
+  return {
+    ...refOf(live),
+    mode:
+      entriesOf(live).length === 0 ? 'untracked' : !isApplied ? 'client-side' : isClientSide ? 'mixed' : 'server-side',
+    managers: [...new Set(entries.map(({ manager, operation }) => `${manager}/${operation}`))],
+    annotationBytes: Buffer.byteLength(annotation ?? ''),
+    staleAnnotation: isAnnotationStale(live),
+  };
+}

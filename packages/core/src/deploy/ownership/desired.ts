@@ -1,0 +1,71 @@
+import { InputError } from '../../model/errors.js';
+import { isMap, type Json, type JsonMap, valueAt } from '../../model/json.js';
+import { isKind, JOB } from '../../model/kinds.js';
+import { groupKindOf, type KubeObject, LAST_APPLIED } from '../../model/object.js';
+import { fieldPath, idOf } from './field-set.js';
+import { withoutFields } from './fields.js';
+import { withoutNulls } from './nulls.js';
+import { withoutKnownPlaceholders } from './placeholders.js';
+
+/** What the server and its controllers write, and `kubectl get -o yaml` exports. */
+export const BOOKKEEPING = [
+  ...[
+    'managedFields',
+    'resourceVersion',
+    'uid',
+    'generation',
+    'creationTimestamp',
+    'selfLink',
+    'deletionTimestamp',
+    'deletionGracePeriodSeconds',
+  ].map((name) => fieldPath('metadata', name)),
+  ...[LAST_APPLIED, 'deployment.kubernetes.io/revision', 'deprecated.daemonset.template.generation'].map((name) =>
+    fieldPath('metadata', 'annotations', name),
+  ),
+].map(idOf);
+
+const GENERATED_FOR_JOB = [
+  fieldPath('spec', 'selector'),
+  ...['controller-uid', 'batch.kubernetes.io/controller-uid'].flatMap((label) => [
+    fieldPath('metadata', 'labels', label),
+    fieldPath('spec', 'template', 'metadata', 'labels', label),
+  ]),
+].map(idOf);
+
+/** A manifest in the form in which server-side apply does what its author means. `schema` is a custom kind's. */
+export function desiredFrom(manifest: KubeObject, hasStatusSubresource: boolean, schema?: Json): KubeObject {
+  const object = withoutKnownPlaceholders(withoutNulls(manifest, schema));
+  const isExported = object.metadata.uid !== undefined;
+  const dropped = new Set([
+    ...BOOKKEEPING,
+    ...(hasStatusSubresource || isExported ? [idOf(fieldPath('status'))] : []),
+    ...(isExported && isKind(object, JOB) && !object.spec?.manualSelector ? GENERATED_FOR_JOB : []),
+  ]);
+  const desired = withoutEmptyMetadata(withoutFields(object, dropped));
+  return groupKindOf(desired) === 'Secret' ? withDataOnly(desired) : desired;
+}
+
+export function withoutEmptyMetadata(object: KubeObject): KubeObject {
+  const empty = (['labels', 'annotations'] as const).filter(
+    (name) => isMap(object.metadata[name]) && Object.keys(object.metadata[name]).length === 0,
+  );
+  return empty.length > 0
+    ? withoutFields(object, new Set(empty.map((name) => idOf(fieldPath('metadata', name)))))
+    : object;
+}
+
+/** Keys applied as stringData have no owner in data, so they would never be removed and never conflict. */
+function withDataOnly(secret: KubeObject): KubeObject {
+  const { stringData, ...rest } = secret;
+  if (stringData === undefined) return secret;
+  const data = valueAt(secret, 'data') ?? {};
+  if (!isMap(stringData) || !isMap(data)) throw new InputError('data and stringData must be maps of keys to values');
+  const encoded: JsonMap = Object.fromEntries(
+    Object.entries(stringData).map(([key, value]) => {
+      if (typeof value !== 'string')
+        throw new InputError(`stringData.${key} must be a string: put its value in quotes`);
+      return [key, Buffer.from(value).toString('base64')];
+    }),
+  );
+  return { ...rest, data: { ...data, ...encoded } };
+}

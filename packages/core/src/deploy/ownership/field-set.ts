@@ -1,0 +1,107 @@
+import { isMap, type Json, type JsonMap, parseJson, stringifyJson } from '../../model/json.js';
+
+/** One step of a field's path, as managedFields writes it: `f:name`, `k:{"name":"app"}` or `v:"value"`. */
+export type Step = string;
+export type FieldPath = readonly Step[];
+
+/** A set of field paths, each with its steps joined. */
+export type FieldSet = ReadonlySet<string>;
+
+const SEPARATOR = '\0';
+
+export function idOf(path: FieldPath): string {
+  return path.join(SEPARATOR);
+}
+
+export function pathIn(id: string): FieldPath {
+  return id.split(SEPARATOR);
+}
+
+/** The path of nested map keys. */
+export function fieldPath(...names: readonly string[]): FieldPath {
+  return names.map((name) => `f:${name}`);
+}
+
+export function isAtOrBelow(id: string, ancestor: FieldPath): boolean {
+  return (id + SEPARATOR).startsWith(idOf(ancestor) + SEPARATOR);
+}
+
+export function fromFieldsV1(fields: unknown): FieldSet {
+  const set = new Set<string>();
+  const visit = (node: unknown, path: FieldPath): void => {
+    const entries = isMap(node) ? Object.entries(node) : [];
+    if (entries.length === 0 && path.length > 0) set.add(idOf(path));
+    for (const [step, child] of entries) {
+      if (step !== '.') visit(child, [...path, canonical(step)]);
+      else if (path.length > 0) set.add(idOf(path));
+    }
+  };
+  visit(fields, []);
+  return set;
+}
+
+/** Servers differ in how they escape a key's JSON. */
+function canonical(step: Step): Step {
+  return /^[kv]:.*\\/s.test(step) ? step.slice(0, 2) + stringifyJson(operandOf(step)) : step;
+}
+
+/** A list item's key fields, or its value. */
+export function operandOf(step: Step): Json {
+  return (parseJson(`[${step.slice(2)}]`) as [Json])[0];
+}
+
+export interface FieldTree {
+  isMember: boolean;
+  readonly children: Map<Step, FieldTree>;
+}
+
+export function treeOf(set: FieldSet): FieldTree {
+  const root: FieldTree = { isMember: false, children: new Map() };
+  for (const id of [...set].sort()) {
+    let node = root;
+    for (const step of pathIn(id)) {
+      const child = node.children.get(step) ?? { isMember: false, children: new Map() };
+      node.children.set(step, child);
+      node = child;
+    }
+    node.isMember = true;
+  }
+  return root;
+}
+
+export function toFieldsV1(set: FieldSet): JsonMap {
+  const write = ({ isMember, children }: FieldTree): JsonMap =>
+    Object.fromEntries([
+      ...(isMember && children.size > 0 ? [['.', {}]] : []),
+      ...Array.from(children, ([step, child]) => [step, write(child)]),
+    ]);
+  return write(treeOf(set));
+}
+
+export function union(...sets: readonly FieldSet[]): FieldSet {
+  return new Set(sets.flatMap((set) => [...set]));
+}
+
+export function filter(set: FieldSet, keep: (id: string) => boolean): FieldSet {
+  return new Set([...set].filter(keep));
+}
+
+export function sameSet(a: FieldSet, b: FieldSet): boolean {
+  return a.size === b.size && [...a].every((id) => b.has(id));
+}
+
+/** The named fields that enclose a member. List items are not among them. */
+export function ancestorsOf(set: FieldSet): FieldSet {
+  const ancestors = new Set<string>();
+  for (const id of set) {
+    const path = pathIn(id).slice(0, -1);
+    for (const [index, step] of path.entries())
+      if (step.startsWith('f:')) ancestors.add(idOf(path.slice(0, index + 1)));
+  }
+  return ancestors;
+}
+
+/** The set as the server sees it when it prunes. */
+export function withEnclosing(set: FieldSet): FieldSet {
+  return union(set, ancestorsOf(set));
+}

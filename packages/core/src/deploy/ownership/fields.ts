@@ -1,0 +1,68 @@
+import { isMap, type Json, type JsonMap, valueAt } from '../../model/json.js';
+import { type FieldPath, type FieldSet, type FieldTree, operandOf, type Step, treeOf } from './field-set.js';
+import { listKeysIn, positionsOf, subtreeFor } from './list-items.js';
+
+export function valueAtField(root: unknown, path: FieldPath): Json | undefined {
+  let value = root as Json | undefined;
+  for (const step of path) {
+    if (step.startsWith('f:')) value = valueAt(value, step.slice(2));
+    else value = Array.isArray(value) ? value[positionsOf(step, value)[0] ?? -1] : undefined;
+  }
+  return value;
+}
+
+/** The object without these fields and all that is below them. */
+export function withoutFields<T>(object: T, fields: FieldSet | FieldTree): T {
+  const prune = (value: Json | undefined, tree: FieldTree | undefined): Json | undefined => {
+    if (!tree) return value;
+    if (tree.isMember) return undefined;
+    if (Array.isArray(value))
+      return value.map((item) => prune(item, subtreeFor(item, tree))).filter((item) => item !== undefined);
+    if (!isMap(value)) return value;
+    const entries = Object.entries(value).map(
+      ([name, each]) => [name, prune(each, tree.children.get(`f:${name}`))] as const,
+    );
+    return Object.fromEntries(entries.filter(([, each]) => each !== undefined));
+  };
+  return prune(object as Json, 'children' in fields ? fields : treeOf(fields)) as T;
+}
+
+/** The part of the object that these fields cover. */
+export function onlyFields(object: unknown, fields: FieldSet): JsonMap {
+  const pick = (value: Json, tree: FieldTree, keys: readonly string[] = []): Json => {
+    if (Array.isArray(value) && tree.children.size > 0) {
+      return value.flatMap((item: Json) => {
+        const subtree = subtreeFor(item, tree);
+        return subtree ? [pick(item, subtree, listKeysIn(tree))] : [];
+      });
+    }
+    if (!isMap(value) || (tree.children.size === 0 && keys.length === 0)) return value;
+    return Object.fromEntries(
+      Object.entries(value).flatMap(([name, each]) => {
+        const subtree = tree.children.get(`f:${name}`);
+        if (subtree && each !== undefined) return [[name, pick(each, subtree)]];
+        // A protocol that is not among the fields was left to its default.
+        return keys.includes(name) && !(name === 'protocol' && each === 'TCP') ? [[name, each]] : [];
+      }),
+    );
+  };
+  return fields.size > 0 ? (pick(object as Json, treeOf(fields)) as JsonMap) : {};
+}
+
+export function nameText(name: string): string {
+  return /^[\w-]+$/.test(name) ? `.${name}` : `[${JSON.stringify(name)}]`;
+}
+
+export function keyText(item: JsonMap, keys: readonly string[]): string {
+  return `[${keys.flatMap((key) => (item[key] === undefined ? [] : `${key}=${item[key]}`)).join(',')}]`;
+}
+
+/** `spec.containers[name=app].image` */
+export function pathText(path: FieldPath): string {
+  const text = (step: Step): string => {
+    if (step.startsWith('f:')) return nameText(step.slice(2));
+    const operand = operandOf(step);
+    return isMap(operand) ? keyText(operand, Object.keys(operand)) : `[${operand}]`;
+  };
+  return path.map(text).join('').replace(/^\./, '');
+}

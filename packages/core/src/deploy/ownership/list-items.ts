@@ -1,0 +1,84 @@
+import { isMap, type Json, type JsonMap, sameJson } from '../../model/json.js';
+import { type FieldTree, operandOf, type Step } from './field-set.js';
+import { KeyIndex } from './key-index.js';
+
+/** Whether a list item is the one that a step names. */
+export function isItem(item: Json, step: Step): boolean {
+  const operand = operandOf(step);
+  if (step.startsWith('v:')) return sameJson(item, operand);
+  // A manifest may leave a key field to its default.
+  const mayBeDefault = (name: string, value: Json | undefined): boolean => name !== 'protocol' || value === 'TCP';
+  return (
+    isMap(item) &&
+    isMap(operand) &&
+    Object.keys(operand).some((name) => item[name] !== undefined) &&
+    Object.entries(operand).every(([name, value]) =>
+      item[name] === undefined ? mayBeDefault(name, value) : sameJson(item[name], value),
+    )
+  );
+}
+
+/** In a list of plain values, an item's key is the item itself, filed under this name. */
+const WHOLE = '\0';
+
+function keyIn(step: Step): JsonMap {
+  if (step.startsWith('v:')) return { [WHOLE]: operandOf(step) };
+  const operand = step.startsWith('k:') ? operandOf(step) : undefined;
+  return isMap(operand) ? operand : {};
+}
+
+function keyOf(item: Json, names: readonly string[]): JsonMap {
+  const fields = names.map((name) => [name, name === WHOLE ? item : isMap(item) ? item[name] : undefined] as const);
+  return Object.fromEntries(fields.filter(([, value]) => value !== undefined));
+}
+
+// Callers ask about each item of a list in turn, so a search of the list would take quadratic time.
+const itemIndexes = new WeakMap<readonly Json[], Map<string, KeyIndex<number>>>();
+const stepIndexes = new WeakMap<FieldTree, StepIndex>();
+
+/** The positions of the items that a step names, in order. Only a faulty list has more than one. */
+export function positionsOf(step: Step, list: readonly Json[]): readonly number[] {
+  const key = keyIn(step);
+  const names = Object.keys(key);
+  const indexes = itemIndexes.get(list) ?? new Map<string, KeyIndex<number>>();
+  const index =
+    indexes.get(names.join()) ?? new KeyIndex(list.map((item, value) => ({ key: keyOf(item, names), value })));
+  itemIndexes.set(list, indexes.set(names.join(), index));
+  return index
+    .agreeingWith(key)
+    .filter((position) => isItem(list[position] ?? null, step))
+    .sort((a, b) => a - b);
+}
+
+interface StepIndex {
+  readonly names: readonly string[];
+  readonly steps: KeyIndex<Step>;
+}
+
+function stepIndexOf(tree: FieldTree): StepIndex {
+  const known = stepIndexes.get(tree);
+  if (known) return known;
+  const entries = Array.from(tree.children.keys(), (step) => ({ key: keyIn(step), value: step }));
+  const index = { names: [...new Set(entries.flatMap(({ key }) => Object.keys(key)))], steps: new KeyIndex(entries) };
+  stepIndexes.set(tree, index);
+  return index;
+}
+
+/** The step under which a list's ownership records have this item. */
+export function recordedStep(item: Json, tree: FieldTree): Step | undefined {
+  const { names, steps } = stepIndexOf(tree);
+  return steps
+    .agreeingWith(keyOf(item, names))
+    .sort()
+    .find((step) => isItem(item, step));
+}
+
+export function subtreeFor(item: Json, tree: FieldTree | undefined): FieldTree | undefined {
+  return tree?.children.get(recordedStep(item, tree) ?? '');
+}
+
+/** The names of the fields that identify a list's items, where ownership records show them. */
+export function listKeysIn(tree: FieldTree | undefined): readonly string[] | undefined {
+  const names = tree ? stepIndexOf(tree).names.filter((name) => name !== WHOLE) : [];
+  return names.length > 0 ? names : undefined;
+}

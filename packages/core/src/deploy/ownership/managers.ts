@@ -1,0 +1,107 @@
+import type { V1ManagedFieldsEntry } from '@kubernetes/client-node';
+import type { KubeObject, Raw } from '../../model/object.js';
+import { type FieldSet, fromFieldsV1, sameSet, toFieldsV1, union } from './field-set.js';
+
+export type ManagedEntry = Raw<V1ManagedFieldsEntry>;
+
+export const DEFAULT_MANAGER = 'rollout-await';
+export const CLIENT_SIDE_MANAGER = 'kubectl-client-side-apply';
+/** The full screen's way back. An apply takes such a name for `kubectl rollout undo`, and so replaces what it wrote. */
+export const GO_BACK_MANAGER = 'kubectl.rollout-await';
+/** The server gives it every field of an untracked object at the first server-side apply. */
+export const UNKNOWN_MANAGER = 'before-first-apply';
+
+export function entriesOf(object: KubeObject): readonly ManagedEntry[] {
+  return object.metadata.managedFields ?? [];
+}
+
+const parsed = new WeakMap<ManagedEntry, FieldSet>();
+
+export function fieldsOf(...entries: readonly ManagedEntry[]): FieldSet {
+  const sets = entries.map((entry) => {
+    const set = parsed.get(entry) ?? fromFieldsV1(entry.fieldsV1);
+    parsed.set(entry, set);
+    return set;
+  });
+  return sets.length === 1 && sets[0] ? sets[0] : union(...sets);
+}
+
+/** None for an empty set, which the server would drop. */
+export function entryFor(
+  manager: string,
+  operation: 'Apply' | 'Update',
+  apiVersion: string,
+  fields: FieldSet,
+): readonly ManagedEntry[] {
+  return fields.size > 0
+    ? [{ manager, operation, apiVersion, fieldsType: 'FieldsV1', fieldsV1: toFieldsV1(fields) }]
+    : [];
+}
+
+export function isApplyEntry(entry: ManagedEntry, manager: string): boolean {
+  return entry.manager === manager && entry.operation === 'Apply' && !entry.subresource;
+}
+
+export function sameOwnership(a: readonly ManagedEntry[], b: readonly ManagedEntry[]): boolean {
+  const nameOf = ({ manager, operation, apiVersion, subresource }: ManagedEntry): string =>
+    [manager, operation, apiVersion, subresource].join();
+  return (
+    a.length === b.length &&
+    a.every((entry) => b.some((other) => nameOf(entry) === nameOf(other) && sameSet(fieldsOf(entry), fieldsOf(other))))
+  );
+}
+
+/** Tools with a record of their own, whose fields are adopted only when the user names them. */
+const TOOLS: readonly (readonly [RegExp, string])[] = [
+  [/^argocd/i, 'Argo CD'],
+  [/^((kustomize|helm)-controller|flux)/i, 'Flux'],
+  [/^helm/i, 'Helm'],
+  [/^pulumi/i, 'Pulumi'],
+  [/^(terraform|hashicorp|(open)?tofu)/i, 'Terraform'],
+];
+
+const OTHERS: Readonly<Record<string, string>> = {
+  [CLIENT_SIDE_MANAGER]: 'a client-side `kubectl apply`',
+  [UNKNOWN_MANAGER]: 'whoever wrote the object before ownership was tracked',
+  [GO_BACK_MANAGER]: 'going back in `watch`',
+  'kubectl-set': '`kubectl set`',
+  'kubectl-rollout': '`kubectl rollout restart`, `pause` or `resume`',
+  'kube-controller-manager': "Kubernetes' own controllers",
+};
+
+export function toolOf(manager = ''): string | undefined {
+  return TOOLS.find(([pattern]) => pattern.test(manager))?.[1];
+}
+
+export function isControlPlane(manager = ''): boolean {
+  return /^(kube-(controller-manager|apiserver|scheduler)|kubelet|k3s)$/.test(manager);
+}
+
+/** Neither a person with kubectl nor a tool that deploys manifests. */
+export function isController(manager: string): boolean {
+  return (
+    !manager.startsWith('kubectl') && !toolOf(manager) && manager !== DEFAULT_MANAGER && manager !== UNKNOWN_MANAGER
+  );
+}
+
+/** Who a field manager is, in plain words. */
+export function describeManager({ manager = '', operation, subresource }: ManagedEntry): string {
+  if (subresource === 'scale') return manager.startsWith('kubectl') ? '`kubectl scale`' : 'an autoscaler';
+  if (manager === 'kubectl')
+    return operation === 'Apply' ? '`kubectl apply --server-side`' : '`kubectl rollout undo`, or an old kubectl';
+  const known = toolOf(manager) ?? (Object.hasOwn(OTHERS, manager) ? OTHERS[manager] : undefined);
+  if (known) return known;
+  if (/^kubectl-[a-z]+$/.test(manager)) return `\`${manager.replace('-', ' ')}\``;
+  return operation === 'Apply' ? 'another server-side apply' : 'another program';
+}
+
+/** The tool that will put its own values back, if one manages the object. */
+export function revertingTool(live: KubeObject): string | undefined {
+  const { labels = {}, annotations = {} } = live.metadata;
+  const tools = entriesOf(live).flatMap((entry) => (entry.subresource ? [] : (toolOf(entry.manager) ?? [])));
+  if (labels['kustomize.toolkit.fluxcd.io/name'] || labels['helm.toolkit.fluxcd.io/name']) tools.push('Flux');
+  if (annotations['argocd.argoproj.io/tracking-id'] || labels['argocd.argoproj.io/instance']) tools.push('Argo CD');
+  // The managed-by label is no proof: `helm template` writes it too.
+  if (annotations['meta.helm.sh/release-name']) tools.push('Helm');
+  return ['Argo CD', 'Flux', 'Helm'].find((tool) => tools.includes(tool));
+}

@@ -1,0 +1,64 @@
+import { isMap, type Json, sortedJson, valueAt } from '../../model/json.js';
+import { groupBy } from '../../model/multimap.js';
+import type { FieldTree } from './field-set.js';
+import { positionsOf, recordedStep, subtreeFor } from './list-items.js';
+
+/**
+ * Merges a manifest into a live value as server-side apply does, before it prunes.
+ * Ownership records stand in for the schema: they show which lists have keys and which values are atomic.
+ */
+export function merge(live: Json | undefined, manifest: Json, shape: FieldTree | undefined): Json {
+  if (Array.isArray(manifest))
+    return Array.isArray(live) && shape?.children.size ? mergeList(live, manifest, shape) : manifest;
+  if (!isMap(manifest) || !isMap(live) || shape?.children.size === 0) return manifest;
+  const merged = Object.entries(manifest).map(([name, value = null]) => [
+    name,
+    merge(live[name], value, shape?.children.get(`f:${name}`)),
+  ]);
+  return { ...live, ...Object.fromEntries(merged) };
+}
+
+/** The manifest's order, with the items that only the live list has left where they are. */
+function mergeList(live: readonly Json[], manifest: readonly Json[], shape: FieldTree): readonly Json[] {
+  const { twins, liveOnly } = pair(live, manifest, shape);
+  const merged: Json[] = [];
+  let cursor = 0;
+  const keepLiveUntil = (end: number | undefined): void => {
+    for (; cursor < live.length && cursor !== end; cursor++)
+      if (liveOnly.has(cursor)) merged.push(live[cursor] ?? null);
+  };
+  // For each of the manifest's items, the twin of the first from there on that has one.
+  const nextTwins = [...twins];
+  for (let index = twins.length - 2; index >= 0; index--) nextTwins[index] ??= nextTwins[index + 1];
+  for (const [index, wanted] of manifest.entries()) {
+    keepLiveUntil(nextTwins[index]);
+    const twin = live[twins[index] ?? -1];
+    merged.push(twin === undefined ? wanted : merge(twin, wanted, subtreeFor(twin, shape)));
+  }
+  keepLiveUntil(undefined);
+  return merged;
+}
+
+interface Pairing {
+  /** For each of the manifest's items, its position in the live list. */
+  readonly twins: readonly (number | undefined)[];
+  readonly liveOnly: ReadonlySet<number>;
+}
+
+/** An item that no record names is known by its name, or else by all of its content. */
+function pair(live: readonly Json[], manifest: readonly Json[], shape: FieldTree): Pairing {
+  const identityOf = (item: Json | undefined): string => {
+    const name = valueAt(item, 'name');
+    return sortedJson(name === undefined ? item : { name });
+  };
+  const byIdentity = groupBy(manifest.keys(), (index) => identityOf(manifest[index]));
+  const twins = manifest.map((): number | undefined => undefined);
+  const liveOnly = new Set<number>();
+  for (const [position, have] of live.entries()) {
+    const step = recordedStep(have, shape);
+    const wanted = step ? positionsOf(step, manifest) : (byIdentity.get(identityOf(have)) ?? []);
+    if (wanted.length === 0) liveOnly.add(position);
+    for (const index of wanted) twins[index] ??= position;
+  }
+  return { twins, liveOnly };
+}

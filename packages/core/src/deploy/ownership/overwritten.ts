@@ -1,0 +1,86 @@
+import { type Json, sameJson } from '../../model/json.js';
+import { groupBy } from '../../model/multimap.js';
+import type { KubeObject } from '../../model/object.js';
+import { type FieldSet, idOf, pathIn, union } from './field-set.js';
+import { pathText, valueAtField } from './fields.js';
+import { positionsOf } from './list-items.js';
+import { entriesOf, fieldsOf, isApplyEntry, type ManagedEntry } from './managers.js';
+
+/**
+ * A field that another apply under our manager has changed, added or removed since ours.
+ * Any other writer takes the fields that it changes, so those are no longer ours.
+ */
+export function overwrittenField(written: KubeObject, live: KubeObject, manager: string): string | undefined {
+  if (written.metadata.resourceVersion === live.metadata.resourceVersion) return undefined;
+  const id =
+    changedField(written, live, manager) ??
+    (hasAppliedAgain(written, live, manager) ? untracedChange(written, live, manager) : undefined);
+  return id && pathText(pathIn(id));
+}
+
+/**
+ * Until when an apply must wait for a run that has just applied to notice it. A removal or a new order shows only
+ * in the time of the manager's entry, which counts whole seconds.
+ */
+export function noticeableAt(live: KubeObject, after: KubeObject, manager: string, now: number): number {
+  const nextSecond = Date.parse(ownEntry(live, manager)?.time ?? '') + 1000;
+  const isHidden = nextSecond > now && !changedField(live, after, manager) && untracedChange(live, after, manager);
+  return isHidden ? Math.min(nextSecond, now + 1000) : now;
+}
+
+function ownEntry(object: KubeObject, manager: string): ManagedEntry | undefined {
+  return entriesOf(object).find((entry) => isApplyEntry(entry, manager));
+}
+
+function ownFields(object: KubeObject, manager: string): FieldSet {
+  return fieldsOf(...entriesOf(object).filter((entry) => isApplyEntry(entry, manager)));
+}
+
+function hasAppliedAgain(written: KubeObject, live: KubeObject, manager: string): boolean {
+  const isSameObject = written.metadata.uid === live.metadata.uid;
+  const entry = ownEntry(live, manager);
+  if (entry) return !isSameObject || entry.time !== ownEntry(written, manager)?.time;
+  // An apply of no fields takes the entry away, and leaves no trace of another writer.
+  const others = entriesOf(written).filter((each) => !isApplyEntry(each, manager));
+  return isSameObject && sameJson(others, entriesOf(live));
+}
+
+/** One that is ours now, and has another value. */
+function changedField(written: KubeObject, live: KubeObject, manager: string): string | undefined {
+  return firstDifferent(ownFields(live, manager), written, live);
+}
+
+/** A change that any writer could have made, since it leaves no owner behind. */
+function untracedChange(written: KubeObject, live: KubeObject, manager: string): string | undefined {
+  const owned = fieldsOf(...entriesOf(live));
+  const dropped = [...ownFields(written, manager)].filter((id) => !owned.has(id));
+  return firstDifferent(dropped, written, live) ?? reorderedList(ownFields(live, manager), written, live);
+}
+
+function firstDifferent(ids: Iterable<string>, written: KubeObject, live: KubeObject): string | undefined {
+  const parents = parentsIn(union(fieldsOf(...entriesOf(live)), fieldsOf(...entriesOf(written))));
+  return [...ids].find((id) => {
+    const [before, after] = [written, live].map((object) => valueAtField(object, pathIn(id)));
+    // A map or item that we own may hold others' fields as well.
+    return parents.has(id) ? (before === undefined) !== (after === undefined) : !sameJson(before, after);
+  });
+}
+
+function reorderedList(fields: FieldSet, written: KubeObject, live: KubeObject): string | undefined {
+  const items = [...fields].map(pathIn).filter((path) => !path.at(-1)?.startsWith('f:'));
+  const reordered = [...groupBy(items, (path) => idOf(path.slice(0, -1)))].find(([id, paths]) => {
+    const steps = paths.flatMap((path) => path.slice(-1));
+    const [before, after] = [written, live].map((object) => inOrderOf(valueAtField(object, pathIn(id)), steps));
+    return !sameJson(before, after);
+  });
+  return reordered?.[0];
+}
+
+function inOrderOf(list: Json | undefined, steps: readonly string[]): readonly string[] {
+  const placeOf = (step: string): number => (Array.isArray(list) ? (positionsOf(step, list)[0] ?? -1) : -1);
+  return steps.toSorted((a, b) => placeOf(a) - placeOf(b));
+}
+
+function parentsIn(fields: FieldSet): FieldSet {
+  return new Set([...fields].flatMap((id) => pathIn(id).map((_, depth, path) => idOf(path.slice(0, depth)))));
+}

@@ -1,0 +1,71 @@
+import { isMap, type Json, valueAt } from '../../model/json.js';
+import { groupKindOf, type KubeObject } from '../../model/object.js';
+import { type FieldPath, fieldPath, idOf, pathIn } from './field-set.js';
+import { valueAtField, withoutFields } from './fields.js';
+import { entriesOf, fieldsOf, isController, isControlPlane, type ManagedEntry } from './managers.js';
+
+function isEmpty(value: Json | undefined): boolean {
+  return value === '' || (Array.isArray(value) && value.length === 0);
+}
+
+/** Old servers demanded a bundle, so charts give a blank line in base64. */
+function withoutEmptyBundle<T>(holder: T, ...path: readonly string[]): T {
+  const bundle = valueAt(holder, ...path, 'caBundle');
+  const isBlank =
+    typeof bundle === 'string' && Buffer.from(bundle, 'base64').toString().trim() === '' && /^[\w+/=]*$/.test(bundle);
+  return isBlank ? withoutFields(holder, new Set([idOf(fieldPath(...path, 'caBundle'))])) : holder;
+}
+
+/** Leaves out the empty values that always stand for "a controller fills this in". */
+export function withoutKnownPlaceholders(object: KubeObject): KubeObject {
+  switch (groupKindOf(object)) {
+    case 'ClusterRole.rbac.authorization.k8s.io': {
+      const { rules, ...rest } = object;
+      return object.aggregationRule && isEmpty(rules as Json) ? rest : object;
+    }
+    case 'MutatingWebhookConfiguration.admissionregistration.k8s.io':
+    case 'ValidatingWebhookConfiguration.admissionregistration.k8s.io':
+      return Array.isArray(object.webhooks)
+        ? { ...object, webhooks: object.webhooks.map((each) => withoutEmptyBundle(each, 'clientConfig')) }
+        : object;
+    case 'CustomResourceDefinition.apiextensions.k8s.io':
+      return withoutEmptyBundle(object, 'spec', 'conversion', 'webhook', 'clientConfig');
+    case 'APIService.apiregistration.k8s.io':
+      return withoutEmptyBundle(object, 'spec');
+    default:
+      return object;
+  }
+}
+
+/** A field that the manifest leaves empty and a controller has filled. */
+export interface Filled {
+  readonly path: FieldPath;
+  readonly manager: string;
+}
+
+/**
+ * An empty value may also be a decision, and a manager's name seldom tells a controller from a person's tool.
+ * So only what Kubernetes itself filled counts, and elsewhere a Secret's keys and certificate bundles.
+ */
+export function filledPlaceholders(
+  desired: KubeObject,
+  live: KubeObject,
+  adopted: readonly ManagedEntry[],
+  ours: string,
+): readonly Filled[] {
+  const isUsual = (path: FieldPath): boolean =>
+    path.at(-1) === 'f:caBundle' || (desired.kind === 'Secret' && path[0] === 'f:data');
+  return entriesOf(live).flatMap((entry) => {
+    const { manager = '', subresource } = entry;
+    if (subresource || manager === ours || adopted.includes(entry) || !isController(manager)) return [];
+    return [...fieldsOf(entry)].map(pathIn).flatMap((path) => {
+      if (!(isControlPlane(manager) || isUsual(path)) || !isEmpty(valueAtField(desired, path))) return [];
+      const value = valueAtField(live, path);
+      return value && !isMap(value) && !isEmpty(value) ? { path, manager } : [];
+    });
+  });
+}
+
+export function withoutFilled(desired: KubeObject, filled: readonly Filled[]): KubeObject {
+  return filled.length > 0 ? withoutFields(desired, new Set(filled.map(({ path }) => idOf(path)))) : desired;
+}

@@ -1,0 +1,46 @@
+import { isMap, type Json } from '../../model/json.js';
+import type { KubeObject } from '../../model/object.js';
+import { type FieldSet, filter, pathIn, treeOf, withEnclosing } from './field-set.js';
+import { valueAtField, withoutFields } from './fields.js';
+import type { Handover } from './handover.js';
+import { lastApplied } from './last-applied.js';
+import { entriesOf, fieldsOf, isApplyEntry } from './managers.js';
+import { merge } from './merge.js';
+
+/** The live object with the manifest merged in, worked out without the server. */
+export function mergeLocally(live: KubeObject, desired: KubeObject, { entries }: Handover): KubeObject {
+  return merge(live as Json, desired as Json, treeOf(fieldsOf(...entriesOf(live), ...entries))) as KubeObject;
+}
+
+/** Removes what an apply after the handover would: fields that were ours alone and that the manifest lacks. */
+export function prune(merged: KubeObject, desired: KubeObject, handover: Handover, manager: string): KubeObject {
+  return withNullsOf(
+    desired as Json,
+    withoutFields(merged, droppedBy(desired, handover, manager)) as Json,
+  ) as KubeObject;
+}
+
+/** A null replaces a map once nothing is left in it. */
+function withNullsOf(desired: Json | undefined, value: Json | undefined): Json | undefined {
+  if (!isMap(value)) return value;
+  if (desired === null && Object.keys(value).length === 0) return null;
+  if (!isMap(desired)) return value;
+  return Object.fromEntries(Object.entries(value).map(([name, each]) => [name, withNullsOf(desired[name], each)]));
+}
+
+/** For an object that the server would not preview. Defaults stay, since the server would put them back. */
+export function estimate(live: KubeObject, desired: KubeObject, handover: Handover, manager: string): KubeObject {
+  const applied = withEnclosing(fieldsOf(...entriesOf(live).filter(({ operation }) => operation === 'Apply')));
+  const previous = lastApplied(live);
+  const wasWritten = (id: string): boolean => applied.has(id) || valueAtField(previous, pathIn(id)) !== undefined;
+  return withoutFields(
+    mergeLocally(live, desired, handover),
+    filter(droppedBy(desired, handover, manager), wasWritten),
+  );
+}
+
+function droppedBy(desired: KubeObject, { entries }: Handover, manager: string): FieldSet {
+  const ours = withEnclosing(fieldsOf(...entries.filter((entry) => isApplyEntry(entry, manager))));
+  const theirs = withEnclosing(fieldsOf(...entries.filter((entry) => !isApplyEntry(entry, manager))));
+  return filter(ours, (id) => !theirs.has(id) && valueAtField(desired, pathIn(id)) === undefined);
+}

@@ -1,0 +1,49 @@
+import { InputError } from '../../model/errors.js';
+import { type KubeObject, LAST_APPLIED } from '../../model/object.js';
+import { ancestorsOf, filter, idOf, pathIn, union } from './field-set.js';
+import { onlyFields } from './fields.js';
+import type { Handover } from './handover.js';
+import { ANNOTATION_PATH, annotationOf, annotationText, MAX_ANNOTATION_BYTES } from './last-applied.js';
+import { CLIENT_SIDE_MANAGER, entriesOf, entryFor, fieldsOf, isApplyEntry } from './managers.js';
+import type { Adoption } from './to-server.js';
+import { FREE_FORM } from './unowned.js';
+
+/** Gives our fields to client-side apply, with the annotation from which it learns what to remove. */
+export function toClientSide(live: KubeObject, { manager, from }: Adoption): Handover {
+  const all = entriesOf(live);
+  const given = all.filter(
+    (entry) =>
+      isApplyEntry(entry, manager) ||
+      (!entry.subresource && from.includes(entry.manager ?? '') && entry.manager !== CLIENT_SIDE_MANAGER),
+  );
+  if (given.length === 0) return { entries: all, annotation: annotationOf(live), from: [] };
+
+  const theirs = all.filter((entry) => entry.manager === CLIENT_SIDE_MANAGER && !entry.subresource);
+  const fields = filter(fieldsOf(...given, ...theirs), (id) => id !== idOf(ANNOTATION_PATH));
+  const { apiVersion, kind, metadata } = live;
+  const { [LAST_APPLIED]: _, ...annotations } = metadata.annotations ?? {};
+  const kept = all.filter((entry) => !given.includes(entry) && !theirs.includes(entry));
+  // To own a map is not to own its keys. In the annotation, others' keys would go at the next `kubectl apply`.
+  const enclosing = ancestorsOf(fieldsOf(...kept));
+  const isMereMap = (id: string): boolean => FREE_FORM.test(pathIn(id).at(-1) ?? '') || enclosing.has(id);
+  const applied = onlyFields(
+    { ...live, metadata: { ...metadata, annotations } },
+    filter(fields, (id) => !isMereMap(id)),
+  );
+  const identity = { name: metadata.name, namespace: metadata.namespace };
+  const annotation = annotationText({
+    ...applied,
+    apiVersion,
+    kind,
+    metadata: { ...(applied.metadata as object), ...identity },
+  });
+
+  const bytes = Buffer.byteLength([...Object.entries(annotations).flat(), LAST_APPLIED, annotation].join(''));
+  if (bytes > MAX_ANNOTATION_BYTES) {
+    throw new InputError(
+      `it is too large for client-side apply: its annotations would take ${bytes} bytes, and the limit is ${MAX_ANNOTATION_BYTES}. Keep applying it server-side.`,
+    );
+  }
+  const entry = entryFor(CLIENT_SIDE_MANAGER, 'Update', apiVersion, union(fields, new Set([idOf(ANNOTATION_PATH)])));
+  return { entries: [...kept, ...entry], annotation, from: given };
+}

@@ -1,0 +1,141 @@
+import { groupKindOf, type KubeObject } from '../../model/object.js';
+import { type FieldSet, filter, idOf, pathIn, union } from './field-set.js';
+import { valueAtField } from './fields.js';
+import type { Handover } from './handover.js';
+import { ANNOTATION_PATH, ANNOTATIONS_PATH, annotationOf, lastApplied } from './last-applied.js';
+import {
+  CLIENT_SIDE_MANAGER,
+  entriesOf,
+  entryFor,
+  fieldsOf,
+  isApplyEntry,
+  isControlPlane,
+  type ManagedEntry,
+  toolOf,
+  UNKNOWN_MANAGER,
+} from './managers.js';
+import { readyFor } from './traps.js';
+import { restoredBy } from './undo.js';
+import { unownedNeighbours } from './unowned.js';
+
+export interface Adoption {
+  readonly manager: string;
+  /** Other managers whose fields to take. */
+  readonly from: readonly string[];
+}
+
+export interface Knowledge {
+  /** The fields that the annotation names, where `needsAnnotationFields` asks for them. */
+  readonly annotationFields?: FieldSet | undefined;
+  /** Those of the entries' API versions that the server still serves. */
+  readonly servedVersions?: readonly string[];
+  /** The manifest that will be applied next. */
+  readonly desired?: KubeObject | undefined;
+}
+
+const ANNOTATION = idOf(ANNOTATION_PATH);
+const NONE: FieldSet = new Set();
+const WITH_ANNOTATION: FieldSet = new Set([ANNOTATION]);
+
+/** The entries that become ours. */
+export function foldedEntries(live: KubeObject, { manager, from }: Adoption): readonly ManagedEntry[] {
+  return entriesOf(live).filter((entry) => {
+    const name = entry.manager ?? '';
+    if (entry.subresource || isApplyEntry(entry, manager)) return false;
+    if (name === manager || name === CLIENT_SIDE_MANAGER || from.includes(name)) return true;
+    if (entry.operation === 'Apply') return name === 'kubectl' || name === 'kubectl-last-applied';
+    return fieldsOf(entry).has(ANNOTATION) && name !== UNKNOWN_MANAGER && !toolOf(name) && !isControlPlane(name);
+  });
+}
+
+/** Where ownership was never tracked, only the annotation tells the applied fields from other writers'. */
+export function needsAnnotationFields(live: KubeObject, { from }: Adoption): boolean {
+  const entries = entriesOf(live);
+  const isUnknown = entries.some((entry) => entry.manager === UNKNOWN_MANAGER && fieldsOf(entry).has(ANNOTATION));
+  return annotationOf(live) !== undefined && (entries.length === 0 || (isUnknown && !from.includes(UNKNOWN_MANAGER)));
+}
+
+/** The ownership under which the next apply does what the manifest's author expects. */
+export function toServerSide(
+  live: KubeObject,
+  adoption: Adoption,
+  { annotationFields, servedVersions = [], desired }: Knowledge,
+): Handover {
+  const { manager } = adoption;
+  const all = entriesOf(live);
+  const own = all.filter((entry) => isApplyEntry(entry, manager));
+  const folded = foldedEntries(live, adoption);
+  const unknown = annotationFields ? all.filter((entry) => entry.manager === UNKNOWN_MANAGER) : [];
+  const others = all.filter((entry) => ![...own, ...folded, ...unknown].includes(entry));
+  const restored = (entry: ManagedEntry): FieldSet => restoredBy(entry, live, (each) => !others.includes(each));
+  const undone = others.filter((entry) => restored(entry).size > 0);
+  const kept = others.flatMap((entry) => (undone.includes(entry) ? without(entry, restored(entry)) : entry));
+
+  const adopted = [
+    ...folded.map((entry) => withoutFragileDefaults(entry, live)),
+    ...undone.map((entry) => filter(restored(entry), (id) => !isFragileDefault(id))),
+  ];
+  const named = filter(union(fieldsOf(...own), ...adopted, annotationFields ?? NONE), (id) => id !== ANNOTATION);
+  const gathered = groupKindOf(live) === 'Secret' ? asData(named) : named;
+  const fields = desired ? readyFor(desired, live, gathered) : gathered;
+
+  // Under a version that is still served the server converts the entry. Under any other it drops it silently.
+  const versions = [...new Set([...own, ...folded].map((entry) => entry.apiVersion ?? ''))];
+  const apiVersion = (versions.length === 1 && servedVersions.find((each) => each === versions[0])) || live.apiVersion;
+  const foreign = annotationFields
+    ? unownedNeighbours(live, union(gathered, fieldsOf(...kept), WITH_ANNOTATION))
+    : NONE;
+  const claimed = filter(fields, (id) => !gathered.has(id));
+  const isAnothersAnnotation = kept.some((entry) => fieldsOf(entry).has(ANNOTATION));
+  const entries = [
+    ...kept.flatMap((entry) => yielding(entry, claimed)),
+    ...entryFor(UNKNOWN_MANAGER, 'Update', live.apiVersion, foreign),
+    ...entryFor(manager, 'Apply', apiVersion, fields),
+  ];
+  // An empty list would erase the tracking itself, and the next apply would conflict with everything.
+  const placeholder =
+    entries.length === 0 && (all.length > 0 || annotationFields)
+      ? entryFor(manager, 'Apply', apiVersion, new Set([idOf(ANNOTATIONS_PATH)]))
+      : [];
+  return {
+    entries: [...entries, ...placeholder],
+    annotation: isAnothersAnnotation ? annotationOf(live) : undefined,
+    from: [...folded, ...unknown],
+    undone,
+  };
+}
+
+/** The unknown manager is nobody in particular, so it does not get to keep leftovers that block the apply. */
+function yielding(entry: ManagedEntry, claimed: FieldSet): readonly ManagedEntry[] {
+  return entry.manager === UNKNOWN_MANAGER && claimed.size > 0 ? without(entry, claimed) : [entry];
+}
+
+function without(entry: ManagedEntry, fields: FieldSet): readonly ManagedEntry[] {
+  const rest = filter(fieldsOf(entry), (id) => !fields.has(id));
+  return entryFor(entry.manager ?? '', 'Update', entry.apiVersion ?? '', rest);
+}
+
+/** Only an Update manager owns defaults, and only the annotation tells them from what its author wrote. */
+function withoutFragileDefaults(entry: ManagedEntry, live: KubeObject): FieldSet {
+  if (entry.operation === 'Apply') return fieldsOf(entry);
+  const manifest = lastApplied(live);
+  return filter(fieldsOf(entry), (id) => !isFragileDefault(id) || valueAtField(manifest, pathIn(id)) !== undefined);
+}
+
+/**
+ * An apply drops the defaults that it owns and the server computes them again. These may then come out differently:
+ * imagePullPolicy follows the tag, and the others had other defaults in earlier API versions.
+ */
+function isFragileDefault(id: string): boolean {
+  const path = pathIn(id);
+  return (
+    path.at(-1) === 'f:imagePullPolicy' ||
+    (path[0] === 'f:spec' &&
+      /^f:(replicas|revisionHistoryLimit|progressDeadlineSeconds|strategy|updateStrategy)$/.test(path[1] ?? ''))
+  );
+}
+
+/** Secrets are always applied as data. */
+function asData(fields: FieldSet): FieldSet {
+  return new Set([...fields].map((id) => id.replace(/^f:stringData/, 'f:data')));
+}

@@ -1,0 +1,159 @@
+import { groupBy } from '../../model/multimap.js';
+import { keyOf, type ObjectRef } from '../../model/object.js';
+
+/**
+ * What a wait is for. `ready` is a gate's own readiness, and `gone` the end of a deletion.
+ * `passed` is a checkpoint: every object handed over so far passes at the same time.
+ * `verdict` is what the run as a whole waits for. It holds up no step: the object is only handed to the engine.
+ */
+export type Goal = 'ready' | 'gone' | 'passed' | 'verdict';
+
+/**
+ * `delete` makes room for an object's successor, and `remove` deletes one for good and sees it go.
+ * `unblock` deletes the broken pods that would hold a StatefulSet back.
+ */
+export type Action =
+  { readonly action: 'write' | 'delete' | 'remove' | 'unblock' } | { readonly action: 'wait'; readonly goal: Goal };
+
+/** Where it would do harm to overtake a step of an earlier phase: in the object's own namespace, or anywhere. */
+export type Heed = 'namespace' | 'cluster';
+
+export type Step = Action & {
+  readonly id: string;
+  readonly ref: ObjectRef;
+  /** It begins only once these steps are done. */
+  readonly needs: readonly string[];
+  /** It also waits for these, unless they stand aside. */
+  readonly follows: readonly string[];
+  readonly heeds?: Heed | undefined;
+  /** The deletion that this step makes good. Once that is done, a problem elsewhere no longer stops this one. */
+  readonly restores?: string;
+  /** The event at which a hook takes this step. */
+  readonly event?: string | undefined;
+  /** It comes after a checkpoint, so its object's check may be minutes old. */
+  readonly isLate?: boolean;
+};
+
+/** Steps that may run at the same time. A phase begins once the one before is done. */
+export type Phase = readonly Step[];
+
+/** What must be known of a checked object to give it its steps. */
+export interface Outline {
+  readonly ref: ObjectRef;
+  readonly stage: number;
+  /** The keys of the set's objects that are written first. */
+  readonly prerequisites: readonly string[];
+  readonly gates: readonly ObjectRef[];
+  readonly heeds: Heed | undefined;
+  readonly exists: boolean;
+  /** The server could not check it, so it may need its prerequisites' changes and not just their existence. */
+  readonly isUnchecked: boolean;
+  readonly recreates: boolean;
+  readonly unblocks?: boolean;
+  readonly event?: string | undefined;
+}
+
+/** Objects that are written together. */
+export interface Wave {
+  readonly outlines: readonly Outline[];
+  /** Otherwise only the objects that others depend on are waited for. */
+  readonly isAwaited: boolean;
+  /** Nothing later begins until this wave has passed. */
+  readonly holdsBack: boolean;
+}
+
+/** Objects that are deleted together. */
+export interface Clearance {
+  readonly removes: readonly ObjectRef[];
+}
+
+/** The journal goes by this too. A hook's second run has steps of its own, and takes over the journal's entries. */
+export function idOf(what: Exclude<Action['action'], 'wait'> | Goal, key: string): string {
+  return `${what} ${key}`;
+}
+
+/** What the waves of one plan share. */
+interface Sequence {
+  readonly keys: ReadonlySet<string>;
+  readonly gateKeys: ReadonlySet<string>;
+  readonly awaitedGates: Set<string>;
+  /** The keys that earlier parts have written or removed. */
+  readonly earlier: Set<string>;
+  position: number;
+  isLate: boolean;
+}
+
+export function phasesOf(parts: readonly (Wave | Clearance)[]): readonly Phase[] {
+  const outlines = parts.flatMap((part) => ('outlines' in part ? part.outlines : []));
+  const sequence: Sequence = {
+    keys: new Set(outlines.map(({ ref }) => keyOf(ref))),
+    gateKeys: new Set(outlines.flatMap(({ gates }) => gates.map(keyOf))),
+    awaitedGates: new Set(),
+    earlier: new Set(),
+    position: 0,
+    isLate: false,
+  };
+  return parts.flatMap((part) => {
+    sequence.position++;
+    if ('outlines' in part) return phasesOfWave(part, sequence);
+    const id = (ref: ObjectRef): string => `${idOf('remove', keyOf(ref))} ${sequence.position}`;
+    return [part.removes.map((ref): Step => ({ action: 'remove', id: id(ref), ref, needs: [], follows: [] }))];
+  });
+}
+
+function phasesOfWave({ outlines, isAwaited, holdsBack }: Wave, sequence: Sequence): readonly Phase[] {
+  const { keys, gateKeys, awaitedGates, earlier, position, isLate } = sequence;
+  const byKey = new Map(outlines.map((outline) => [keyOf(outline.ref), outline]));
+  const id: typeof idOf = (what, key) => `${idOf(what, key)}${earlier.has(key) ? ` ${position}` : ''}`;
+
+  /** A gate has one wait, in the phase of the first object behind it. */
+  function gateSteps({ gates }: Outline): Step[] {
+    return gates.flatMap((ref) => {
+      const key = keyOf(ref);
+      if (awaitedGates.has(key)) return [];
+      awaitedGates.add(key);
+      return wait('ready', idOf('ready', key), ref, keys.has(key) ? [idOf('verdict', key)] : []);
+    });
+  }
+
+  function ownSteps({ ref, gates, heeds, isUnchecked, recreates, unblocks, event, ...outline }: Outline): Step[] {
+    const key = keyOf(ref);
+    const prerequisites = outline.prerequisites.filter((each) => byKey.has(each));
+    const isNeeded = (prerequisite: string): boolean => isUnchecked || !byKey.get(prerequisite)?.exists;
+    const writesOf = (keys: readonly string[]): string[] => keys.map((each) => id('write', each));
+    const first = {
+      needs: [...writesOf(prerequisites.filter(isNeeded)), ...gates.map((gate) => idOf('ready', keyOf(gate)))],
+      follows: writesOf(prerequisites.filter((each) => !isNeeded(each))),
+      heeds,
+    };
+    const write = { action: 'write', id: id('write', key), ref, event, isLate } as const;
+    const after: Step[] = [];
+    if (unblocks) after.push({ action: 'unblock', id: id('unblock', key), ref, needs: [write.id], follows: [] });
+    if (isAwaited || gateKeys.has(key)) after.push(wait('verdict', id('verdict', key), ref, [write.id]));
+    if (!recreates) return [{ ...write, ...first }, ...after];
+    const restores = id('delete', key);
+    return [
+      { action: 'delete', id: restores, ref, isLate, ...first },
+      { ...wait('gone', id('gone', key), ref, [restores]), restores },
+      { ...write, needs: [id('gone', key)], follows: [], restores },
+      ...after,
+    ];
+  }
+
+  const stages = [...groupBy(outlines, ({ stage }) => stage)].sort(([a], [b]) => a - b);
+  const phases = stages.map(([, members]) => members.flatMap((each) => [...gateSteps(each), ...ownSteps(each)]));
+  for (const key of byKey.keys()) earlier.add(key);
+  const [first] = outlines;
+  if (!holdsBack || !first) return phases;
+  sequence.isLate = true;
+  const needs = phases.flat().map((step) => step.id);
+  return [...phases, [wait('passed', idOf('passed', `${position}`), first.ref, needs)]];
+}
+
+export function isCheckpoint(step: Step): boolean {
+  return step.action === 'wait' && step.goal === 'passed';
+}
+
+function wait(goal: Goal, id: string, ref: ObjectRef, needs: readonly string[]): Step {
+  return { action: 'wait', goal, id, ref, needs, follows: [] };
+}

@@ -1,0 +1,136 @@
+import { type HookEvent, hookOf, type Timing, weightOf } from '../../model/hooks.js';
+import { valueAt } from '../../model/json.js';
+import { templateOf } from '../../model/kinds.js';
+import { addTo } from '../../model/multimap.js';
+import { groupKindOf, isBuiltIn, type KubeObject, keyOf, refOf } from '../../model/object.js';
+import { referencesOf } from '../../model/references.js';
+import { compareText } from '../../model/text.js';
+import { type Position, stageOf } from './order.js';
+import { CRD } from './prerequisites.js';
+
+/** An object of the set, to be given its wave. */
+export interface Entrant extends Pick<Position, 'prerequisites' | 'gates'> {
+  readonly key: string;
+  readonly desired: KubeObject;
+  readonly exists: boolean;
+  /** When it runs, if it is a hook. */
+  readonly events: readonly HookEvent[];
+}
+
+/** An object in one of its waves. Only a hook can have several. */
+export interface Showing {
+  readonly key: string;
+  readonly event?: HookEvent | undefined;
+}
+
+export interface Grouping {
+  readonly timing: Timing;
+  readonly showings: readonly Showing[];
+}
+
+interface Slot extends Showing {
+  readonly timing: Timing;
+  readonly weight: number;
+  /** Helm runs its hooks one at a time, by name and then by kind. Empty for all that goes together. */
+  readonly serial: string;
+  wave: number;
+}
+
+const TIMINGS: readonly Timing[] = ['pre', 'main', 'post'];
+
+function bySlot(a: Slot, b: Slot): number {
+  return (
+    TIMINGS.indexOf(a.timing) - TIMINGS.indexOf(b.timing) || a.weight - b.weight || compareText(a.serial, b.serial)
+  );
+}
+
+/** Divides a set into the waves that its hooks, weights and sync waves ask for, in order. */
+export function wavesOf(entrants: readonly Entrant[]): readonly Grouping[] {
+  const byKey = new Map(entrants.map((entrant) => [entrant.key, entrant]));
+  const slots = entrants.flatMap(slotsOf).sort(bySlot);
+  const timings: Timing[] = [];
+  for (const [index, slot] of slots.entries()) {
+    const before = slots[index - 1];
+    const isPassive = ({ key, serial }: Slot): boolean => serial !== '' && startsNothing(byKey.get(key)?.desired);
+    const joins = before?.timing === slot.timing && (bySlot(before, slot) === 0 || [before, slot].every(isPassive));
+    slot.wave = joins ? before.wave : timings.push(slot.timing) - 1;
+  }
+  const firstSlots = new Map(slots.toReversed().map((slot) => [slot.key, slot]));
+  if (timings.length > 1) {
+    bringNeedsForward(byKey, firstSlots);
+    putBehindGates(byKey, firstSlots);
+  }
+  const waves = timings.map((timing) => ({ timing, showings: new Map<string, Showing>() }));
+  for (const { key, event, wave } of slots)
+    waves[Math.max(wave, firstSlots.get(key)?.wave ?? 0)]?.showings.set(key, { key, event });
+  return waves.flatMap(({ timing, showings }) =>
+    showings.size > 0 ? { timing, showings: [...showings.values()] } : [],
+  );
+}
+
+function slotsOf({ key, desired, events }: Entrant): Slot[] {
+  const common = { key, weight: weightOf(desired), wave: 0 };
+  if (events.length === 0) return [{ ...common, timing: 'main', serial: '' }];
+  const isHelms = hookOf(desired)?.tool === 'Helm';
+  const serial = isHelms ? `${desired.metadata.name} ${stageOf(desired)} ${key}` : '';
+  return events.map((event) => ({ ...common, event, timing: event.timing, serial }));
+}
+
+function startsNothing(object: KubeObject | undefined): boolean {
+  return object !== undefined && isBuiltIn(object) && !templateOf(object);
+}
+
+/** An object would wait for ever for a Namespace or definition of a later wave, and a hook for what its pod uses. */
+function bringNeedsForward(byKey: ReadonlyMap<string, Entrant>, firstSlots: ReadonlyMap<string, Slot>): void {
+  const bindings = bindingsByAccount([...byKey.values()]);
+  function needsOf({ desired, events, prerequisites }: Entrant): readonly Entrant[] {
+    const keys = [
+      ...prerequisites.flatMap(({ object }) => (isLimit(object) ? [] : keyOf(refOf(object)))),
+      ...(events.length > 0 ? referencesOf(desired) : []),
+    ];
+    return keys
+      .flatMap((each) => [each, ...(bindings.get(each) ?? [])])
+      .flatMap((each) => byKey.get(each) ?? [])
+      .filter(({ exists, desired: needed }) => !exists || groupKindOf(needed) === CRD);
+  }
+  function bringForward(entrant: Entrant, wave: number): void {
+    for (const needed of needsOf(entrant)) {
+      const slot = firstSlots.get(needed.key);
+      if (!slot || slot.wave <= wave) continue;
+      slot.wave = wave;
+      bringForward(needed, wave);
+    }
+  }
+  for (const entrant of byKey.values()) bringForward(entrant, firstSlots.get(entrant.key)?.wave ?? 0);
+}
+
+/** A quota that came early could refuse the very hook that it was brought forward for. */
+function isLimit({ kind }: KubeObject): boolean {
+  return kind === 'ResourceQuota' || kind === 'LimitRange';
+}
+
+function bindingsByAccount(entrants: readonly Entrant[]): ReadonlyMap<string, ReadonlySet<string>> {
+  const bindings = new Map<string, Set<string>>();
+  for (const { key, desired } of entrants) {
+    if (!desired.kind.endsWith('RoleBinding') || !Array.isArray(desired.subjects)) continue;
+    for (const subject of desired.subjects) {
+      const [kind, name] = [String(valueAt(subject, 'kind')), String(valueAt(subject, 'name'))];
+      const namespace = String(valueAt(subject, 'namespace') ?? desired.metadata.namespace);
+      addTo(bindings, keyOf({ apiVersion: 'v1', kind, namespace, name }), key);
+    }
+  }
+  return bindings;
+}
+
+/** Waiting for a later wave's object from an earlier wave would never end. Gates form no cycle. */
+function putBehindGates(byKey: ReadonlyMap<string, Entrant>, firstSlots: ReadonlyMap<string, Slot>): void {
+  const placed = new Set<string>();
+  function place(key: string): number {
+    const slot = firstSlots.get(key);
+    if (!slot || placed.has(key)) return slot?.wave ?? 0;
+    placed.add(key);
+    for (const gate of byKey.get(key)?.gates ?? []) slot.wave = Math.max(slot.wave, place(keyOf(gate)));
+    return slot.wave;
+  }
+  for (const key of byKey.keys()) place(key);
+}

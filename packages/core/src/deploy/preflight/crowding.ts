@@ -1,0 +1,75 @@
+import { maxUnavailableOf } from '../../await/diagnosis/deadlock.js';
+import { hostPortsOf } from '../../await/diagnosis/old-pod-conflict.js';
+import { valueAt } from '../../model/json.js';
+import { DEPLOYMENT, isKind, type PodTemplate, templateOf } from '../../model/kinds.js';
+import type { KubeObject } from '../../model/object.js';
+import type { Omen } from '../../model/omen.js';
+import { parseSelector, selectorText } from '../../model/selector.js';
+import type { Subject } from './subject.js';
+
+export const MAY_COME = 'An autoscaler may yet add a node that fits.';
+
+/** A rule that keeps two pods apart, and how many pods the nodes hold under it. */
+interface Rivalry {
+  readonly rule: string;
+  readonly room: number;
+}
+
+/** The tightest rule between a pod of the one template and a pod of the other. */
+function rivalryOf(
+  next: PodTemplate,
+  other: PodTemplate | undefined,
+  nodes: readonly KubeObject[],
+): Rivalry | undefined {
+  const port = hostPortsOf(next).find((each) => hostPortsOf(other).includes(each));
+  const repelling = (one: PodTemplate | undefined, two: PodTemplate | undefined): readonly string[] =>
+    (one?.spec?.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution ?? [])
+      .filter(({ labelSelector, namespaces, namespaceSelector, matchLabelKeys, mismatchLabelKeys }) => {
+        const isPlain = !namespaces?.length && !namespaceSelector && !mismatchLabelKeys?.length;
+        // `matchLabelKeys` is how a rule is made to spare the pods of other revisions.
+        const isOfBoth = one === two || !matchLabelKeys?.length;
+        return (
+          isPlain && isOfBoth && labelSelector && parseSelector(selectorText(labelSelector))(two?.metadata?.labels)
+        );
+      })
+      .map(({ topologyKey }) => topologyKey);
+  const byAffinity = [...repelling(next, other), ...repelling(other, next)].flatMap((key): Rivalry | [] => {
+    const places = new Set(nodes.map(({ metadata }) => metadata.labels?.[key]));
+    // A node without the label is under no rule.
+    return places.has(undefined) ? [] : { rule: `its required pod anti-affinity over ${key}`, room: places.size };
+  });
+  const byPort = port ? [{ rule: `the host port ${port}`, room: nodes.length }] : [];
+  return [...byPort, ...byAffinity].sort((a, b) => a.room - b.room)[0];
+}
+
+/** Whether the nodes that could run a pod are too few for its replicas, or for its rollout. */
+export function crowdingFault(
+  { after, live, template, replicas, rolls }: Subject,
+  nodes: readonly KubeObject[],
+): Omen | undefined {
+  const own = rivalryOf(template, template, nodes);
+  if (own && replicas > own.room) {
+    const message = `${own.rule} leaves room for ${own.room} of its ${replicas} pods\n${MAY_COME}`;
+    return {
+      reason: 'Unschedulable',
+      severity: 'slow',
+      message,
+      advice: 'Lower the replicas, or add nodes',
+      at: ['spec', 'replicas'],
+    };
+  }
+  if (!rolls || !live || !isKind(after, DEPLOYMENT)) return undefined;
+  if (after.spec?.strategy?.type === 'Recreate' || maxUnavailableOf(after) > 0) return undefined;
+  const oldPods = Math.min(replicas, Number(valueAt(live, 'status', 'readyReplicas') ?? 0));
+  const placing = (each: PodTemplate | undefined): string =>
+    JSON.stringify([each?.spec?.nodeSelector, each?.spec?.affinity?.nodeAffinity, each?.spec?.tolerations]);
+  const rivalry = placing(template) === placing(templateOf(live)) && rivalryOf(template, templateOf(live), nodes);
+  if (!rivalry || oldPods < rivalry.room) return undefined;
+  return {
+    reason: 'ConflictsWithOldPod',
+    severity: 'slow',
+    message: `wherever the new pod could run there is an old one, and ${rivalry.rule} keeps the two apart. No old pod stops until a new one is available.\n${MAY_COME}`,
+    advice: 'Let an old pod stop first: set strategy.rollingUpdate.maxUnavailable to 1',
+    at: ['spec', 'strategy'],
+  };
+}

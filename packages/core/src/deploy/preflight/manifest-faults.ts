@@ -1,0 +1,55 @@
+import { unnameableRevision } from '../../await/diagnosis/long-name.js';
+import { imageAddressOf } from '../../model/image-name.js';
+import type { Omen } from '../../model/omen.js';
+import { headOf } from '../../model/text.js';
+import { type PodSpec, placedContainers, type Subject } from './subject.js';
+
+const PROBES = [
+  ['readinessProbe', 'ReadinessProbeFailed', 'so the pod will never be ready'],
+  ['startupProbe', 'StartupProbeFailed', 'so the pod will never be ready'],
+  ['livenessProbe', 'LivenessProbeFailed', 'so it will check nothing'],
+] as const;
+
+/** What the manifest shows by itself. `admitted` is the pod after the webhooks, which may have rewritten an image. */
+export function manifestFaults(subject: Subject, admitted: PodSpec | undefined): readonly Omen[] {
+  const longName = subject.live ? undefined : unnameableRevision(subject.after);
+  const omens: Omen[] = longName ? [{ ...longName, advice: 'Shorten the name', at: ['metadata', 'name'] }] : [];
+  const rewritten = new Map(
+    admitted && placedContainers({ spec: admitted, at: [] }).map(({ container }) => [container.name, container]),
+  );
+  for (const { container, at } of placedContainers(subject)) {
+    const { name, image = '', ports = [] } = rewritten.get(container.name) ?? container;
+    if (image.trim() !== '' && !imageAddressOf(image)) {
+      const advice = /\$|{{/.test(image)
+        ? 'Expand the variable before the manifest is applied'
+        : 'Correct the image name';
+      const message = `${JSON.stringify(headOf(image, 300))} is not an image name`;
+      omens.push({
+        reason: 'InvalidImageName',
+        severity: 'fatal',
+        container: name,
+        message,
+        advice,
+        at: [...at, 'image'],
+      });
+    }
+    for (const [field, reason, consequence] of PROBES) {
+      const handler = container[field]?.httpGet ? 'httpGet' : 'tcpSocket';
+      const port = container[field]?.[handler]?.port;
+      if (typeof port !== 'string' || ports.some((each) => each.name === port)) continue;
+      const names = ports.flatMap((each) => each.name ?? []);
+      omens.push({
+        reason,
+        severity: 'slow',
+        container: name,
+        message: `its ${field} names the port "${port}", which the container lacks, ${consequence}`,
+        advice:
+          names.length > 0
+            ? `Use a number, or one of: ${names.join(', ')}`
+            : 'Use a number, or give a containerPort that name',
+        at: [...at, field, handler, 'port'],
+      });
+    }
+  }
+  return omens;
+}

@@ -1,0 +1,137 @@
+// What a pod is charged, and which scopes match it, is as in kubernetes pkg/quota/v1/evaluator/core/pods.go.
+import { maxUnavailableOf } from '../../await/diagnosis/deadlock.js';
+import { amountOf, amountText, type Side, TOLERANCE } from '../../model/amounts.js';
+import { valueAt } from '../../model/json.js';
+import { containersOf, DEPLOYMENT, isKind, type Quota } from '../../model/kinds.js';
+import type { Omen } from '../../model/omen.js';
+import { quantityOf } from '../../model/quantity.js';
+import { count } from '../../model/text.js';
+import type { PodSpec, Subject } from './subject.js';
+
+/** A workload of the set that changes, with the pods that it has and those that it will have. */
+export interface Tenant {
+  readonly old: readonly PodSpec[];
+  readonly replicas: number;
+  /** With the defaults that it will get. */
+  readonly spec: PodSpec;
+  /** Absent if it only shrinks. */
+  readonly subject?: Subject | undefined;
+  /** Whether all that could add a request to its pod has been seen. */
+  readonly isComplete?: boolean;
+  /** It starts only once the rest is up, as a post-install hook does. */
+  readonly isLast?: boolean;
+}
+
+function chargeFor(name: string): { readonly side: Side; readonly resource: string } | 'pods' | undefined {
+  if (name === 'pods' || name === 'count/pods') return 'pods';
+  const [, side = 'requests', resource = ''] = /^(?:(requests|limits)\.)?(.*)$/.exec(name) ?? [];
+  const isCompute = /^(cpu|memory|ephemeral-storage|hugepages-.*)$/.test(resource);
+  return isCompute || (name.startsWith('requests.') && resource.includes('/'))
+    ? { side: side as Side, resource }
+    : undefined;
+}
+
+/** A scope that is not known here matches nothing, so that it raises no false alarm. */
+function covers({ spec: quota }: Quota, pod: PodSpec): boolean {
+  const isBestEffort = ['cpu', 'memory'].every(
+    (each) => amountOf(pod, 'requests', each) + amountOf(pod, 'limits', each) === 0,
+  );
+  const isTerminating = pod.activeDeadlineSeconds !== undefined;
+  const scopes = [
+    ...(quota?.scopes ?? []).map((scopeName) => ({ scopeName, operator: 'Exists', values: [] })),
+    ...(quota?.scopeSelector?.matchExpressions ?? []),
+  ];
+  return scopes.every(({ scopeName, operator, values = [] as readonly string[] }) => {
+    const { priorityClassName: name = '' } = pod;
+    const isListed = (values as readonly string[]).includes(name);
+    const byClass = { In: isListed, NotIn: !isListed, Exists: name !== '', DoesNotExist: name === '' }[operator];
+    const answers = {
+      Terminating: isTerminating,
+      NotTerminating: !isTerminating,
+      BestEffort: isBestEffort,
+      NotBestEffort: !isBestEffort,
+      PriorityClass: byClass,
+    };
+    return Reflect.get(answers, scopeName) === true;
+  });
+}
+
+/**
+ * Where a quota leaves no room. `others` are the namespace's pods that stay as they are.
+ * It takes the kindest order of events: whatever the set frees is free, and every Job has ended.
+ */
+export function quotaFaults(
+  quota: Quota,
+  tenants: readonly Tenant[],
+  others: readonly PodSpec[],
+): ReadonlyMap<Subject, Omen> {
+  const omens = new Map<Subject, Omen>();
+  const label = `resourcequota/${quota.metadata.name}`;
+  for (const [name, limit] of Object.entries(quota.spec?.hard ?? {})) {
+    const charge = chargeFor(name);
+    if (!charge) continue;
+    const cost = (pod: PodSpec): number =>
+      !covers(quota, pod) ? 0 : charge === 'pods' ? 1 : amountOf(pod, charge.side, charge.resource);
+    const sum = (pods: readonly PodSpec[]): number =>
+      pods.reduce((total, pod) => total + (isLasting(pod) ? cost(pod) : 0), 0);
+    const willUse = ({ replicas, spec }: Tenant): number => replicas * sum([spec]);
+    const [hard, base] = [quantityOf(limit) * TOLERANCE, sum(others)];
+    const atEnd = tenants.reduce((total, tenant) => total + willUse(tenant), base);
+    const atLeast = tenants.reduce((total, tenant) => total + Math.min(sum(tenant.old), willUse(tenant)), base);
+    const text = (amount: number): string => amountText(amount, name);
+
+    for (const tenant of tenants) {
+      const { subject, spec, replicas, old, isComplete } = tenant;
+      if (!subject || omens.has(subject) || !covers(quota, spec)) continue;
+      const found = (message: string, advice: string, at = [...subject.at, 'containers', 0, 'resources']): unknown =>
+        omens.set(subject, { reason: 'QuotaExceeded', severity: 'stuck', message: `${label} ${message}`, advice, at });
+      const one = cost(spec);
+      const allows = `it sets ${name} to ${limit}`;
+      // With surge alone, no old pod stops before a new one is ready.
+      const mustSurge =
+        subject.rolls &&
+        isKind(subject.after, DEPLOYMENT) &&
+        subject.after.spec?.strategy?.type !== 'Recreate' &&
+        maxUnavailableOf(subject.after) === 0 &&
+        old.length > 0 &&
+        old.length <= replicas;
+      // A surge is at its largest with the first new pod or, if the pods grow, with the last.
+      const own = mustSurge ? Math.max(sum(old), (old.length - 1) * one + sum(old) / old.length) : 0;
+      const ofOthers = tenant.isLast ? atEnd - willUse(tenant) : atLeast - Math.min(sum(old), willUse(tenant));
+      const inUse = subject.after.kind === 'CronJob' ? 0 : ofOthers + own;
+      const each = charge === 'pods' ? '' : ` of ${text(one)}`;
+      if (isComplete && charge !== 'pods' && lacks(spec, charge.side, charge.resource))
+        found(
+          `refuses a pod unless each container sets ${charge.side}.${charge.resource}`,
+          'Set it, or give the namespace a LimitRange with a default',
+        );
+      else if (one === 0 || valueAt(subject.after, 'spec', 'updateStrategy', 'rollingUpdate', 'partition')) continue;
+      else if (isLasting(spec) && atEnd > hard && willUse(tenant) > sum(old))
+        found(
+          `has no room for ${count(replicas, 'pod')}${each}: ${allows}, and the namespace would need ${text(atEnd)}`,
+          'Fit the resources or the replicas to the quota, or raise it',
+        );
+      else if (inUse + one > hard && mustSurge)
+        found(
+          `has no room for the surge: ${allows}, and with a new pod beside the old ones the namespace would need ${text(inUse + one)}`,
+          'Raise the quota, or set strategy.rollingUpdate.maxUnavailable to 1',
+          ['spec', 'strategy'],
+        );
+      else if (inUse + one > hard)
+        found(
+          `has no room for a pod${each}: ${allows}, and ${text(inUse)} is in use`,
+          'Fit the resources to the quota, or raise it',
+        );
+    }
+  }
+  return omens;
+}
+
+function isLasting({ restartPolicy = 'Always' }: PodSpec): boolean {
+  return restartPolicy === 'Always';
+}
+
+function lacks(spec: PodSpec, side: Side, resource: string): boolean {
+  const isRequired = (resource === 'cpu' || resource === 'memory') && !spec.resources;
+  return isRequired && containersOf({ spec }).some(({ resources }) => resources?.[side]?.[resource] === undefined);
+}

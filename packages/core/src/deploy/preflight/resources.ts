@@ -1,0 +1,69 @@
+import type { V1LimitRange, V1LimitRangeItem } from '@kubernetes/client-node';
+import { amountOf, TOLERANCE } from '../../model/amounts.js';
+import type { Typed } from '../../model/kinds.js';
+import type { Raw } from '../../model/object.js';
+import type { Omen } from '../../model/omen.js';
+import { quantityOf } from '../../model/quantity.js';
+import { type Container, type PodSpec, placedContainers, type Subject } from './subject.js';
+
+export type LimitRange = Typed<V1LimitRange>;
+
+/** A request defaults to the container's own limit, and only then to the LimitRange's. */
+export function withDefaults(spec: PodSpec, ranges: readonly LimitRange[]): PodSpec {
+  const limits = ranges.flatMap(({ spec }) => spec?.limits ?? []).filter(({ type }) => type === 'Container');
+  const defaults = (pick: (limit: (typeof limits)[number]) => readonly unknown[]): object =>
+    Object.assign({}, ...limits.flatMap(pick));
+  // client-node's model renames the field that is `default` on the wire.
+  const defaultOf = (limit: object): unknown => Reflect.get(limit, 'default');
+  const [forLimits, forRequests] = [
+    defaults((limit) => [limit.max, defaultOf(limit)]),
+    defaults((limit) => [limit.min, limit.max, defaultOf(limit), limit.defaultRequest]),
+  ];
+  const filled = (container: Container): Container => {
+    const { limits: own, requests } = container.resources ?? {};
+    return {
+      ...container,
+      resources: { limits: { ...forLimits, ...own }, requests: { ...forRequests, ...own, ...requests } },
+    };
+  };
+  return { ...spec, containers: spec.containers.map(filled), initContainers: spec.initContainers?.map(filled) };
+}
+
+/** For a LimitRange that the set itself changes, which the server cannot be asked about yet. */
+export function limitFaults(subject: Subject, ranges: readonly LimitRange[]): readonly Omen[] {
+  const spec = withDefaults(subject.spec, ranges);
+  const advice = 'Fit the resources to the limits';
+  return ranges.flatMap(({ metadata, spec: range }) =>
+    (range?.limits ?? []).flatMap((limit) => {
+      const holders =
+        limit.type === 'Pod'
+          ? [{ spec, at: subject.at, container: undefined }]
+          : placedContainers({ ...subject, spec }).map(({ container, at }) => ({
+              spec: { containers: [container] },
+              at: [...at, 'resources'],
+              container: container.name,
+            }));
+      return (limit.type === 'PersistentVolumeClaim' ? [] : holders).flatMap(({ spec, at, container }): Omen | [] => {
+        const fault = breachOf(limit, spec);
+        const message = `limitrange/${metadata.name} ${fault} for each ${limit.type.toLowerCase()}`;
+        return fault ? { reason: 'LimitRangeViolated', severity: 'stuck', container, message, advice, at } : [];
+      });
+    }),
+  );
+}
+
+function breachOf(limit: Raw<V1LimitRangeItem>, spec: PodSpec): string | undefined {
+  const { min = {}, max = {}, maxLimitRequestRatio: ratios = {} } = limit;
+  const defaults: Readonly<Record<string, string>> = Reflect.get(limit, 'default') ?? {};
+  for (const resource of Object.keys({ ...min, ...max, ...ratios, ...defaults })) {
+    const [request, most] = [amountOf(spec, 'requests', resource), amountOf(spec, 'limits', resource)];
+    if (Math.max(request, most) > quantityOf(max[resource]) * TOLERANCE)
+      return `allows at most ${max[resource]} of ${resource}`;
+    if (request * TOLERANCE < quantityOf(min[resource])) return `asks for at least ${min[resource]} of ${resource}`;
+    if (most > request * quantityOf(ratios[resource]) * TOLERANCE)
+      return `allows a limit of ${resource} of at most ${ratios[resource]} times the request`;
+    if (defaults[resource] && request > most)
+      return `sets a default limit of ${defaults[resource]} of ${resource}, which is below the request,`;
+  }
+  return undefined;
+}

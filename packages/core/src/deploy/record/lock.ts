@@ -1,0 +1,171 @@
+import { isReasonOf, scopeOf, sleep, unlessAborted } from '../../cluster/abort.js';
+import type { Api, ApiRequest } from '../../cluster/cluster.js';
+import { isWrite, withJson } from '../../cluster/with-json.js';
+import { RolloutAwaitError } from '../../model/errors.js';
+import type { KubeObject } from '../../model/object.js';
+import { type Address, parentNameOf } from './address.js';
+import { CLOCK_MARGIN_MS, holderOf, isHeld, LEASE_MS, microTime } from './lease.js';
+import { LEASES, OwnResource } from './resource.js';
+
+const RENEW_MS = 4000;
+const POLL_MS = 500;
+/** Writes may begin for so long after a renewal was sent, which leaves them time to land before anyone takes over. */
+const TERM_MS = LEASE_MS - 6000;
+
+export class LockLost extends RolloutAwaitError {
+  readonly reason = 'Refused';
+
+  constructor({ name }: Address, holder: string | undefined) {
+    super(
+      `this run has lost the lock on the release "${name}"${holder ? ` to ${holder}` : ''}, and has stopped writing. See what its history says, and run this again if it is still wanted.`,
+    );
+  }
+}
+
+/** One run at a time, by a Lease that is renewed while the run lives. */
+export class Lock {
+  /** Called once, if another run takes the Lease or someone deletes it. */
+  onLost: ((error: LockLost) => void) | undefined;
+  readonly #api: Api;
+  readonly #address: Address;
+  readonly #leases: OwnResource;
+  readonly #closed = new AbortController();
+  #lease: KubeObject | undefined;
+  #holder: string | undefined;
+  #lost: LockLost | undefined;
+  /** Aborted while the last renewal is too old to write on. */
+  #term = new AbortController();
+  #termEndsAt = 0;
+  #termTimer: NodeJS.Timeout | undefined;
+  readonly #waiting = new Set<() => void>();
+
+  constructor(api: Api, address: Address) {
+    this.#api = api;
+    this.#address = address;
+    this.#leases = new OwnResource(api, LEASES, address.namespace);
+  }
+
+  get isTaken(): boolean {
+    return this.#termEndsAt > 0 && !this.#lost;
+  }
+
+  /** Only reads. */
+  async untilFree(warn: (message: string) => void, signal: AbortSignal | undefined): Promise<void> {
+    let changedAt = performance.now();
+    while (!this.isTaken) {
+      const before = this.#lease;
+      this.#lease = await this.#leases.get(parentNameOf(this.#address), signal);
+      if (this.#lease?.metadata.resourceVersion !== before?.metadata.resourceVersion) changedAt = performance.now();
+      // A renewal that is dated in the future must not hold it for ever.
+      if (!isHeld(this.#lease, this.#api.now()) || performance.now() - changedAt > LEASE_MS + CLOCK_MARGIN_MS) return;
+      warn(`the release "${this.#address.name}" is locked by ${holderOf(this.#lease)}, so this run waits its turn`);
+      await sleep(POLL_MS, signal);
+    }
+  }
+
+  /** Call it after `untilFree`. Resolves to `false` if another run was quicker. */
+  async take(holder: string, signal: AbortSignal | undefined): Promise<boolean> {
+    if (this.isTaken) return true;
+    this.#holder = holder;
+    const [sentAt, time, name] = [performance.now(), microTime(this.#api.now()), parentNameOf(this.#address)];
+    const spec = { holderIdentity: holder, leaseDurationSeconds: LEASE_MS / 1000, acquireTime: time, renewTime: time };
+    const taken = await (this.#lease
+      ? this.#leases.update(this.#lease, { spec }, signal)
+      : this.#leases.create({ metadata: { name }, spec }, signal));
+    this.#lease = taken ?? (await this.#leases.get(name, signal));
+    if (holderOf(this.#lease) !== holder) return false;
+    this.#extendTerm(sentAt);
+    void this.#keepRenewing();
+    return true;
+  }
+
+  /** The same API, on which a write begins only while the lock is surely ours. During an outage it waits. */
+  guard(api: Api): Api {
+    return withJson(api, (request) => (isWrite(request) ? this.#write(api, request) : api.json(request)));
+  }
+
+  tryWrites(signal: AbortSignal | undefined): Promise<void> {
+    return this.#leases.tryWrites({}, signal);
+  }
+
+  /** If this fails, the Lease expires. */
+  async release(signal: AbortSignal): Promise<void> {
+    if (this.#closed.signal.aborted) return;
+    this.#closed.abort();
+    clearTimeout(this.#termTimer);
+    if (!this.#holder || this.#lost) return;
+    try {
+      const lease = await this.#leases.get(parentNameOf(this.#address), signal);
+      if (lease && holderOf(lease) === this.#holder) await this.#leases.delete(lease, signal);
+    } catch {
+      // The next run waits a little longer.
+    }
+  }
+
+  async #write<T>(api: Api, request: ApiRequest): Promise<T> {
+    for (;;) {
+      await this.#untilInTerm(request);
+      const term = this.#term.signal;
+      const halted = scopeOf(request.halted, term);
+      try {
+        return await api.json<T>({ ...request, halted: halted.signal });
+      } catch (error) {
+        if (!isReasonOf(term, error)) throw error;
+      } finally {
+        halted.release();
+      }
+    }
+  }
+
+  /** It goes by the clock and not by the timer, which is late in a process that was suspended. */
+  async #untilInTerm({ halted, signal }: ApiRequest): Promise<void> {
+    const scope = scopeOf(halted, signal);
+    try {
+      while (this.#lost || this.#term.signal.aborted || performance.now() >= this.#termEndsAt) {
+        scope.signal.throwIfAborted();
+        if (this.#lost) throw this.#lost;
+        await unlessAborted(new Promise<void>((resolve) => this.#waiting.add(resolve)), scope.signal);
+      }
+    } finally {
+      scope.release();
+    }
+  }
+
+  async #keepRenewing(): Promise<void> {
+    const { signal } = this.#closed;
+    while (!signal.aborted && !this.#lost) {
+      try {
+        await sleep(RENEW_MS, signal);
+        await this.#renew(signal);
+      } catch {
+        // The term runs out by itself, and the next renewal may succeed.
+      }
+    }
+  }
+
+  async #renew(signal: AbortSignal): Promise<void> {
+    const sentAt = performance.now();
+    const spec = { renewTime: microTime(this.#api.now()) };
+    const renewed = await this.#leases.update(this.#lease as KubeObject, { spec }, signal);
+    this.#lease = renewed ?? (await this.#leases.get(parentNameOf(this.#address), signal));
+    if (renewed) return this.#extendTerm(sentAt);
+    if (holderOf(this.#lease) === this.#holder) return this.#renew(signal);
+    this.#lost = new LockLost(this.#address, holderOf(this.#lease));
+    this.onLost?.(this.#lost);
+    this.#term.abort();
+    this.#wake();
+  }
+
+  #extendTerm(sentAt: number): void {
+    clearTimeout(this.#termTimer);
+    if (this.#term.signal.aborted) this.#term = new AbortController();
+    this.#termEndsAt = sentAt + TERM_MS;
+    this.#termTimer = setTimeout(() => this.#term.abort(), Math.max(0, this.#termEndsAt - performance.now())).unref();
+    this.#wake();
+  }
+
+  #wake(): void {
+    for (const resolve of this.#waiting) resolve();
+    this.#waiting.clear();
+  }
+}

@@ -1,0 +1,90 @@
+import { randomBytes } from 'node:crypto';
+import type { Api, ApiRequest, Resource } from '../../cluster/cluster.js';
+import { listAll } from '../../cluster/list.js';
+import { pathOf } from '../../cluster/paths.js';
+import { hasStatus } from '../../model/errors.js';
+import type { KubeObject } from '../../model/object.js';
+
+type Type = Pick<Resource, 'apiVersion' | 'kind' | 'plural'>;
+
+export const SECRETS: Type = { apiVersion: 'v1', kind: 'Secret', plural: 'secrets' };
+export const LEASES: Type = { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', plural: 'leases' };
+
+const QUERY = { fieldManager: 'rollout-await-release' };
+
+/** The plain requests with which a release keeps its own Secrets and its Lease. */
+export class OwnResource {
+  readonly #api: Api;
+  readonly #resource: Resource;
+  readonly #namespace: string | undefined;
+
+  constructor(api: Api, type: Type, namespace: string | undefined) {
+    this.#api = api;
+    this.#resource = { ...type, namespaced: true, verbs: [], hasStatusSubresource: false };
+    this.#namespace = namespace;
+  }
+
+  get(name: string, signal: AbortSignal | undefined): Promise<KubeObject | undefined> {
+    return this.#send(name, { signal }).catch(unless(404));
+  }
+
+  async list(labels: string, signal: AbortSignal | undefined, metadataOnly = false): Promise<readonly KubeObject[]> {
+    const collection = { resource: this.#resource, namespace: this.#namespace, labels, metadataOnly };
+    return (await listAll(this.#api, collection, { signal })).objects;
+  }
+
+  /** `undefined` if it exists. */
+  create(object: object, signal: AbortSignal | undefined): Promise<KubeObject | undefined> {
+    const { apiVersion, kind } = this.#resource;
+    const body = { apiVersion, kind, ...object };
+    return this.#send(undefined, { method: 'POST', query: QUERY, body, signal }).catch(unless(409));
+  }
+
+  /** A merge patch of this very version. `undefined` if it has changed or gone since. */
+  update(
+    { metadata: { name, resourceVersion } }: KubeObject,
+    changes: { readonly metadata?: object; readonly [field: string]: unknown },
+    signal: AbortSignal | undefined,
+  ): Promise<KubeObject | undefined> {
+    const body = { ...changes, metadata: { ...changes.metadata, resourceVersion } };
+    const contentType = 'application/merge-patch+json';
+    return this.#send(name, { method: 'PATCH', query: QUERY, contentType, body, signal }).catch(unless(404, 409));
+  }
+
+  /** Deletes this very version, and does nothing if it has changed or gone since. */
+  async delete(
+    { metadata: { name, uid, resourceVersion } }: KubeObject,
+    signal: AbortSignal | undefined,
+  ): Promise<void> {
+    const body = { preconditions: { uid, resourceVersion } };
+    await this.#send(name, { method: 'DELETE', body, signal }).catch(unless(404, 409));
+  }
+
+  /** Dry-runs each kind of write on a name that nothing has. Rejects with the server's refusal. */
+  async tryWrites(object: object, signal: AbortSignal | undefined): Promise<void> {
+    const name = `rollout-await.check.${randomBytes(6).toString('hex')}`;
+    const [query, { apiVersion, kind }] = [{ dryRun: 'All' }, this.#resource];
+    const contentType = 'application/merge-patch+json';
+    await Promise.all([
+      this.#send(undefined, {
+        method: 'POST',
+        query,
+        body: { apiVersion, kind, ...object, metadata: { name } },
+        signal,
+      }),
+      this.#send(name, { method: 'PATCH', query, contentType, body: {}, signal }).catch(unless(404)),
+      this.#send(name, { method: 'DELETE', query, signal }).catch(unless(404)),
+    ]);
+  }
+
+  #send(name: string | undefined, request: Omit<ApiRequest, 'path'>): Promise<KubeObject> {
+    return this.#api.json({ ...request, isRepeatable: true, path: pathOf(this.#resource, this.#namespace, name) });
+  }
+}
+
+function unless(...statuses: readonly number[]): (error: unknown) => undefined {
+  return (error) => {
+    if (!hasStatus(error, ...statuses)) throw error;
+    return undefined;
+  };
+}

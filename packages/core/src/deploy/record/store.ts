@@ -1,0 +1,153 @@
+import type { Api } from '../../cluster/cluster.js';
+import { InputError } from '../../model/errors.js';
+import { sameJson } from '../../model/json.js';
+import { groupKindOf, type KubeObject } from '../../model/object.js';
+import { kubectl } from '../../model/text.js';
+import { type Address, membershipOf, parentNameOf, RECORD_LABEL } from './address.js';
+import { bytesIn, checkFormat, Damage, FORMAT, FORMAT_ANNOTATION, pack, unpack } from './packing.js';
+import { MissingPart, Parts } from './parts.js';
+import { MANIFESTS, RECORD, type ReleaseRecord, type RevisionEntry, STORED, type Stored } from './record.js';
+import { OwnResource, SECRETS } from './resource.js';
+
+export const ID_LABEL = 'applyset.kubernetes.io/id';
+export const TOOLING = 'applyset.kubernetes.io/tooling';
+const OUR_TOOLING = 'rollout-await';
+const TYPE = 'rollout-await/release';
+
+/** A release's record in its parent Secret. A write succeeds only over the version that was last read or written. */
+export class Store {
+  readonly address: Address;
+  readonly parts: Parts;
+  readonly #secrets: OwnResource;
+  readonly #hintFlags: readonly string[];
+  #parent: KubeObject | undefined;
+  /** Where the record lies if it is too large for the parent. */
+  #overflow: Stored | undefined;
+
+  constructor(api: Api, address: Address, hintFlags: readonly string[] = []) {
+    this.address = address;
+    this.parts = new Parts(api, address);
+    this.#secrets = new OwnResource(api, SECRETS, address.namespace);
+    this.#hintFlags = hintFlags;
+  }
+
+  /** `undefined` if there is no such release. */
+  async read(signal: AbortSignal | undefined): Promise<ReleaseRecord | undefined> {
+    this.#parent = await this.#secrets.get(parentNameOf(this.address), signal);
+    return this.#parent && this.open(this.#parent, signal);
+  }
+
+  async require(signal: AbortSignal | undefined): Promise<ReleaseRecord> {
+    const { name, namespace } = this.address;
+    const record = await this.read(signal);
+    if (record) return record;
+    throw new InputError(
+      `there is no release "${name}" in namespace "${namespace}". To list them: ${this.command('rollout-await', 'history')}`,
+    );
+  }
+
+  async open(parent: KubeObject, signal: AbortSignal | undefined): Promise<ReleaseRecord> {
+    const { name, labels, annotations } = parent.metadata;
+    const tool = annotations?.[TOOLING]?.split('/')[0];
+    if (tool !== OUR_TOOLING)
+      throw new InputError(
+        `secret/${name} belongs to ${tool ?? 'something else'}, and is not a release of ours. Choose another name.`,
+      );
+    try {
+      if (labels?.[ID_LABEL] !== membershipOf(this.address).id)
+        throw new Damage(`its label ${ID_LABEL} is not its own ID`);
+      checkFormat(parent);
+      const pointer = bytesIn(parent, 'overflow');
+      this.#overflow = pointer && unpack<Stored>([pointer], STORED);
+      if (this.#overflow) return await this.parts.read(this.#overflow, RECORD, signal);
+      return unpack([bytesIn(parent, 'record') ?? Buffer.alloc(0)], RECORD);
+    } catch (error) {
+      if (!(error instanceof Damage)) throw error;
+      const forget = this.command('delete', 'secret', '-l', `${RECORD_LABEL}=${this.address.name}`);
+      throw new InputError(
+        `the record in secret/${name} is damaged: ${error.message}. Restore it from a backup, or drop the history, which leaves the objects running: ${forget}`,
+      );
+    }
+  }
+
+  /** `undefined` if its Secrets have been deleted. */
+  async manifestsOf(
+    { revision, content }: RevisionEntry,
+    signal: AbortSignal | undefined,
+  ): Promise<readonly KubeObject[] | undefined> {
+    try {
+      return content && (await this.parts.read<readonly KubeObject[]>(content, MANIFESTS, signal));
+    } catch (error) {
+      if (error instanceof MissingPart) return undefined;
+      if (!content || !(error instanceof Damage)) throw error;
+      const drop = this.command('delete', 'secret', ...this.parts.namesOf(content));
+      throw new InputError(
+        `revision ${revision} of the release "${this.address.name}" is damaged: ${error.message}. Restore it from a backup, or drop that revision: ${drop}`,
+      );
+    }
+  }
+
+  /** Resolves to `false` if another run has written the record meanwhile. */
+  async write(record: ReleaseRecord, signal: AbortSignal | undefined): Promise<boolean> {
+    const packed = pack(record);
+    const overflow = packed.pieces.length > 1 ? packed.stored : undefined;
+    if (overflow) await this.parts.write(packed, signal);
+    const text = (overflow ? pack(overflow) : packed).pieces[0]?.toString('base64');
+    const data = overflow ? { overflow: text } : { record: text };
+    const body = { metadata: this.#metadataFor(record), type: TYPE, data };
+    const patch = { ...body, data: { record: null, overflow: null, ...data } };
+    for (let known = this.#parent; ; ) {
+      const written = await (known ? this.#secrets.update(known, patch, signal) : this.#secrets.create(body, signal));
+      const now = written ?? (await this.#secrets.get(parentNameOf(this.address), signal));
+      // A write whose answer was lost conflicts with itself.
+      if (written || sameJson(now?.data, data)) {
+        [this.#parent, this.#overflow] = [now, overflow];
+        return true;
+      }
+      // Someone may only have labelled it.
+      if (!now || !known || !sameJson(now.data, known.data)) return false;
+      known = now;
+    }
+  }
+
+  /** Deletes the parts that this record, which has just been written, does not name. */
+  sweep({ revisions }: ReleaseRecord, signal: AbortSignal | undefined): Promise<void> {
+    const wanted = [this.#overflow, ...revisions.map(({ content }) => content)].filter((each) => each !== undefined);
+    return this.parts.sweep(wanted, signal);
+  }
+
+  /** The parent goes last, so that a run that is killed on the way can be repeated. */
+  async delete(record: ReleaseRecord, signal: AbortSignal | undefined): Promise<boolean> {
+    const empty = { ...record, members: [], revisions: [] };
+    if (!(await this.write(empty, signal))) return false;
+    await this.sweep(empty, signal);
+    if (this.#parent) await this.#secrets.delete(this.#parent, signal);
+    return true;
+  }
+
+  async tryWrites(signal: AbortSignal | undefined): Promise<void> {
+    await Promise.all([this.#secrets.tryWrites({ type: TYPE }, signal), this.parts.list(signal)]);
+  }
+
+  /** A kubectl command for the release's cluster and namespace. */
+  command(...words: readonly string[]): string {
+    return kubectl(this.address.namespace, ...words, ...this.#hintFlags);
+  }
+
+  #metadataFor({ members }: ReleaseRecord): object {
+    const listed = (values: readonly string[]): string => [...new Set(values)].sort().join();
+    const namespaces = members.flatMap(({ namespace }) =>
+      namespace === this.address.namespace ? [] : (namespace ?? []),
+    );
+    return {
+      name: parentNameOf(this.address),
+      labels: { [ID_LABEL]: membershipOf(this.address).id, [RECORD_LABEL]: this.address.name },
+      annotations: {
+        [TOOLING]: `${OUR_TOOLING}/v${FORMAT}`,
+        [FORMAT_ANNOTATION]: `${FORMAT}`,
+        'applyset.kubernetes.io/contains-group-kinds': listed(members.map(groupKindOf)),
+        'applyset.kubernetes.io/additional-namespaces': listed(namespaces),
+      },
+    };
+  }
+}

@@ -1,0 +1,116 @@
+import { ApiError, hasStatus } from '../../model/errors.js';
+import { parseJson, sameJson, stringifyJson } from '../../model/json.js';
+import type { KubeObject } from '../../model/object.js';
+import { contentOf } from '../diff/field-changes.js';
+import { conflictsIn, type LocatedConflict, mayConflict } from '../ownership/conflicts.js';
+import { desiredFrom } from '../ownership/desired.js';
+import { type Handover, isDone, type PatchOperation } from '../ownership/handover.js';
+import { entriesOf, isApplyEntry } from '../ownership/managers.js';
+import { mergeLocally, prune } from '../ownership/predict.js';
+import type { ObjectAccess } from './access.js';
+import { PREVIEW_MANAGER, underUnusedName } from './move-ownership.js';
+
+/** What the server would make of "hand over, then apply". Conflicts are listed as if they had been forced. */
+export async function dryRun(
+  access: ObjectAccess,
+  live: KubeObject,
+  desired: KubeObject,
+  handover: Handover,
+  onConflicts: (conflicts: readonly LocatedConflict[]) => void,
+): Promise<KubeObject> {
+  const {
+    endpoint,
+    adoption: { manager },
+  } = access;
+  const unlessConflict = (error: unknown): undefined => {
+    if (!hasStatus(error, 409) || !error.details?.causes?.length) throw error;
+    onConflicts(conflictsIn(error, live, desired, handover));
+    return undefined;
+  };
+  if (isDone(live, handover)) {
+    const result = await endpoint.apply(desired, { manager, dryRun: true }).catch(unlessConflict);
+    return result ?? endpoint.apply(desired, { manager, dryRun: true, force: true });
+  }
+
+  // No single request previews an apply under ownership that is not stored yet. So: merge, prune here, validate.
+  const force = !mayConflict(
+    desired,
+    handover.entries.filter((entry) => !isApplyEntry(entry, manager)),
+  );
+  const merged = await endpoint
+    .apply(desired, { manager: PREVIEW_MANAGER, dryRun: true, force })
+    .catch(
+      (error: unknown) =>
+        unlessConflict(withoutOurs(error, manager)) ??
+        endpoint.apply(desired, { manager: PREVIEW_MANAGER, dryRun: true, force: true }),
+    )
+    .catch((error: unknown) => {
+      // Fields that are about to be pruned can make the merge invalid, as a probe's old handler does.
+      if (hasStatus(error, 422)) return undefined;
+      throw error;
+    });
+  const whole = merged ?? mergeLocally(await surveyed(access, live), desired, handover);
+  const pruned = prune(whole, desired, handover, manager);
+  if (merged && sameJson(contentOf(pruned), contentOf(merged))) return merged;
+  return endpoint.patch(contentPatch(live, pruned), { manager, dryRun: true });
+}
+
+/** The live object with an owner for every field, since only ownership shows how a list merges. */
+async function surveyed({ endpoint }: ObjectAccess, live: KubeObject): Promise<KubeObject> {
+  const options = { manager: PREVIEW_MANAGER, dryRun: true, force: true };
+  const survey = await endpoint.apply(desiredFrom(live, true), options).catch((error: unknown) => {
+    // What is live may not be fit to apply, as with a duplicate key.
+    if (error instanceof ApiError) return live;
+    throw error;
+  });
+  return { ...live, metadata: { ...live.metadata, managedFields: entriesOf(survey) } };
+}
+
+/** Under the preview's manager, our own fields conflict too. */
+function withoutOurs(error: unknown, manager: string): unknown {
+  if (!hasStatus(error, 409) || !error.details?.causes) return error;
+  const causes = error.details.causes.map((cause) =>
+    cause.message === `conflict with ${JSON.stringify(manager)}` ? {} : cause,
+  );
+  return Object.assign(error, { details: { ...error.details, causes } });
+}
+
+const OWNED_METADATA = ['labels', 'annotations', 'finalizers', 'ownerReferences'] as const;
+
+/** Replaces content only, so that a controller writing status meanwhile is no conflict. */
+function contentPatch(live: KubeObject, wanted: KubeObject): readonly PatchOperation[] {
+  const set = (path: string, have: unknown, value: unknown): readonly PatchOperation[] => {
+    if (sameJson(have, value)) return [];
+    return [value === undefined ? { op: 'remove', path } : { op: 'add', path, value }];
+  };
+  const names = [...new Set([...Object.keys(live), ...Object.keys(wanted)])].filter((name) => name !== 'metadata');
+  return [
+    ...names.flatMap((name) => set(`/${name.replaceAll('~', '~0').replaceAll('/', '~1')}`, live[name], wanted[name])),
+    ...OWNED_METADATA.flatMap((name) => set(`/metadata/${name}`, live.metadata[name], wanted.metadata[name])),
+  ];
+}
+
+/** Checks that the object may be deleted and created again, and returns what would be created. */
+export async function dryRunRecreation(
+  { endpoint, adoption: { manager } }: ObjectAccess,
+  live: KubeObject,
+  desired: KubeObject,
+): Promise<KubeObject> {
+  await endpoint.remove(live.metadata.uid, { dryRun: true });
+  // "Already exists" comes last, once validation and admission have passed.
+  await endpoint.tryCreate(desired, manager).catch((error: unknown) => {
+    // A Service's pinned port or address is taken by the very Service that is about to go.
+    const isOwnAllocation = ({ message = '' }: { readonly message?: string }): boolean =>
+      /already allocated/.test(message) &&
+      stringifyJson(live.spec).includes(/Invalid value: (\S+):/.exec(message)?.[1] ?? message);
+    if (!hasStatus(error, 409) && !(hasStatus(error, 422) && error.details?.causes?.every(isOwnAllocation)))
+      throw error;
+  });
+  const standIn = await endpoint.apply(underUnusedName(desired), { manager, dryRun: true }).catch(() => undefined);
+  if (!standIn) return desired;
+  // A Job copies its name and UID into its labels.
+  const text = stringifyJson(standIn).replaceAll(standIn.metadata.name, live.metadata.name);
+  return parseJson(
+    standIn.metadata.uid ? text.replaceAll(standIn.metadata.uid, live.metadata.uid ?? '') : text,
+  ) as KubeObject;
+}

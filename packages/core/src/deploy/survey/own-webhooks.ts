@@ -1,0 +1,37 @@
+import { pathOf } from '../../cluster/paths.js';
+import { ApiError } from '../../model/errors.js';
+import { valueAt } from '../../model/json.js';
+import { type KubeObject, keyOf, type ObjectRef, refOf } from '../../model/object.js';
+import { type DeadWebhook, deadWebhookIn, mendersOf } from '../plan/menders.js';
+import type { Run } from './access.js';
+import type { Check } from './check-object.js';
+
+/** Gives the keys of the set's objects that may mend the webhook behind a refusal. Another's webhook has none. */
+export type MenderFinder = (refusal: unknown) => Promise<readonly string[]>;
+
+const SERVICES = { apiVersion: 'v1', plural: 'services', namespaced: true };
+
+export function menderFinderFor(checks: readonly Check[], { cluster, options }: Run): MenderFinder {
+  const found = new Map<string, Promise<readonly string[]>>();
+
+  async function serviceAt(ref: ObjectRef): Promise<KubeObject | undefined> {
+    const own = checks.find(({ desired }) => keyOf(refOf(desired)) === keyOf(ref));
+    const request = { path: pathOf(SERVICES, ref.namespace, ref.name), signal: options.signal };
+    // Without the Service, the refusal itself is still the best thing to report.
+    return own?.desired ?? cluster.api.json<KubeObject>(request).catch(() => undefined);
+  }
+
+  async function find(webhook: DeadWebhook): Promise<readonly string[]> {
+    const service = webhook.service && (await serviceAt(webhook.service));
+    return mendersOf(webhook, valueAt(service, 'spec', 'selector'), checks);
+  }
+
+  return async (refusal) => {
+    const webhook = refusal instanceof ApiError && deadWebhookIn(refusal.message);
+    if (!webhook) return [];
+    const id = JSON.stringify(webhook);
+    const menders = found.get(id) ?? find(webhook);
+    found.set(id, menders);
+    return menders;
+  };
+}

@@ -1,0 +1,67 @@
+import { expect, test } from 'vitest';
+import { requirementsOf } from '../../../src/deploy/preflight/requirements.js';
+import { readsAtStartUp, stemOf } from '../../../src/deploy/preflight/start-up.js';
+import { podOf, subject, workload } from './subjects.js';
+
+const NEXT = podOf({ image: 'web:2' });
+
+test.for([
+  ['a new workload', undefined, workload(), false],
+  ['a new template', workload(), workload(NEXT), true],
+  ['more replicas', workload(), workload(podOf(), { replicas: 2 }), false],
+  ['a resumption', workload(podOf(), { paused: true }), workload(), false],
+  ['no change', workload(), workload(), undefined],
+  ['fewer replicas', workload(podOf(), { replicas: 2 }), workload(), undefined],
+  ['a paused change', workload(), workload(NEXT, { paused: true }), undefined],
+  ['no replicas', undefined, workload(NEXT, { replicas: 0 }), undefined],
+  [
+    'a partition over all',
+    workload(),
+    workload(NEXT, { updateStrategy: { rollingUpdate: { partition: 1 } } }, 'StatefulSet'),
+    undefined,
+  ],
+  ['OnDelete', workload(), workload(NEXT, { updateStrategy: { type: 'OnDelete' } }, 'StatefulSet'), undefined],
+])('%s: whether pods start, and replace others', ([, live, after, rolls]) => {
+  expect(subject(after, live)?.rolls).toBe(rolls);
+});
+
+const mounting = (volume, mount = {}) =>
+  podOf({ volumeMounts: [{ name: 'v', ...mount }] }, { volumes: [{ name: 'v', ...volume }] });
+
+test.for([
+  [podOf({ envFrom: [{ secretRef: { name: 'a' } }, { configMapRef: { name: 'b', optional: true } }] }), ['Secret a']],
+  [
+    podOf({}, { initContainers: [{ name: 'i', env: [{ valueFrom: { configMapKeyRef: { name: 'a', key: 'k' } } }] }] }),
+    ['ConfigMap a k'],
+  ],
+  [mounting({ secret: { secretName: 'a', items: [{ key: 'x' }, { key: 'y' }] } }), ['Secret a x', 'Secret a y']],
+  [mounting({ configMap: { name: 'kube-root-ca.crt' } }), []],
+  [podOf({}, { volumes: [{ name: 'v', persistentVolumeClaim: { claimName: 'a' } }] }), ['PersistentVolumeClaim a']],
+  [podOf({}, { serviceAccountName: 'default' }), []],
+])('what a pod cannot start without (%#)', ([pod, expected]) => {
+  expect(
+    requirementsOf(subject(workload(pod))).map(({ kind, name, key }) => [kind, name, key].join(' ').trim()),
+  ).toEqual(expected);
+});
+
+test.for([
+  [podOf({ envFrom: [{ configMapRef: { name: 'a' } }] }), true],
+  [podOf({ envFrom: [{ secretRef: { name: 'a' } }] }), false],
+  [podOf({ env: [{ valueFrom: { configMapKeyRef: { name: 'a', key: 'changed' } } }] }), true],
+  [podOf({ env: [{ valueFrom: { configMapKeyRef: { name: 'a', key: 'same' } } }] }), false],
+  [mounting({ configMap: { name: 'a' } }), false],
+  [mounting({ configMap: { name: 'a' } }, { subPath: 'changed' }), true],
+  [mounting({ configMap: { name: 'a', items: [{ key: 'changed', path: 'f' }] } }, { subPath: 'f' }), true],
+])('whether a changed key is read only at start-up (%#)', ([pod, expected]) => {
+  expect(readsAtStartUp(workload(pod), { kind: 'ConfigMap', metadata: { name: 'a' } }, new Set(['changed']))).toBe(
+    expected,
+  );
+});
+
+test.for([
+  ['app-settings-7g9k2m4t8b', 'app-settings'],
+  ['settings-bcdfghkmtt', 'settings'],
+  ['settings-3f2a9c1', 'settings'],
+  ['settings-production', undefined],
+  ['settings-v2', undefined],
+])('the stem of %s', ([name, stem]) => expect(stemOf(name)).toBe(stem));

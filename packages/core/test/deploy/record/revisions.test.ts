@@ -1,0 +1,76 @@
+import { randomBytes } from 'node:crypto';
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { addressOf, applySetId } from '../../../src/deploy/record/address.js';
+import { pack, unpack } from '../../../src/deploy/record/packing.js';
+import { MANIFESTS, RECORD } from '../../../src/deploy/record/record.js';
+import { lastGood, trimmed, wayBackIn } from '../../../src/deploy/record/revisions.js';
+
+/** `ready:a failed:b`: each revision's outcome, its manifests, and any revision that it restores. */
+const history = (text) =>
+  text.split(' ').map((word, index) => {
+    const [outcome, digest, restores] = word.split(':');
+    return { revision: index + 1, outcome, restores: restores && Number(restores), content: digest && { digest } };
+  });
+
+test.for([
+  ['ready:a', undefined],
+  ['failed:a failed:b', undefined],
+  ['ready:a ready:b', 1],
+  ['ready:a failed:b timeout:c interrupted:d error:e', 1],
+  ['found:a failed:b', 1],
+  ['ready:a unawaited:b failed:c', 2],
+  ['ready:a ready:b ready:b', 1],
+  ['ready:a ready:b failed:b', 2],
+  ['ready:a ready:b failed:c ready:b', 1],
+  ['ready:a ready failed:c', 1],
+  ['ready:a ready:b timeout', 2],
+  ['ready:a ready:b interrupted:a:1', 1],
+  ['ready:a failed:b ready:c failed:b:2', 1],
+])('from %s a rollback goes to revision %s', ([text, revision]) => {
+  expect(wayBackIn(history(text))?.revision).toBe(revision);
+});
+
+test('trimming keeps the present revision and the last good one, and otherwise keeps to the limit', () => {
+  const outcomes = fc.array(fc.constantFrom('ready:a', 'failed:b', 'unawaited:c', 'found:d'), { minLength: 1 });
+  fc.assert(
+    fc.property(outcomes, fc.integer({ min: 1, max: 6 }), (words, limit) => {
+      const all = history(words.join(' '));
+      const kept = trimmed(all, limit);
+      expect([kept.at(-1), lastGood(kept)]).toEqual([all.at(-1), lastGood(all)]);
+      expect(kept.length).toBeGreaterThanOrEqual(Math.min(limit, all.length));
+      expect(kept.length).toBeLessThanOrEqual(Math.max(limit, 3));
+    }),
+    { seed: 1 },
+  );
+});
+
+test("the ID is the specification's", () => {
+  expect(applySetId('my-set', 'test')).toBe('applyset-0eFHV8ySqp7XoShsGvyWFQD3s96yqwHmzc4e0HR1dsY-v1');
+});
+
+test.for(['', 'Shop', 'a/b', '-a', 'a..b', 'a,b=c', 'x'.repeat(64)])('"%s" is refused as a name', (name) => {
+  expect(() => addressOf(name, 'n')).toThrow("cannot be a release's name");
+});
+
+test('manifests come back whole from their pieces, large integers too', () => {
+  const objects = [
+    {
+      apiVersion: 'v1',
+      kind: 'A',
+      metadata: { name: 'a' },
+      size: 2n ** 62n,
+      blob: randomBytes(1_200_000).toString('base64'),
+    },
+  ];
+  const { pieces, stored } = pack(objects);
+  expect(pieces).toHaveLength(2);
+  expect(unpack(pieces, MANIFESTS, stored.digest)).toEqual(objects);
+  expect(() => unpack(pieces.slice(0, 1), MANIFESTS, stored.digest)).toThrow('not compressed JSON');
+  expect(() => unpack(pack([]).pieces, MANIFESTS, stored.digest)).toThrow('checksum');
+});
+
+test('a record of the wrong shape is damage, which quotes no value', () => {
+  const record = { writer: '', isInstalled: true, historyLimit: 1, members: [{ name: 'hunter2' }], revisions: [] };
+  expect(() => unpack(pack(record).pieces, RECORD)).toThrow(/^members\[0\]\.apiVersion must be a string$/);
+});
