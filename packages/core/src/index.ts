@@ -4,11 +4,15 @@ export type { KindRule } from './await/rules/user-rules.js';
 export type { Selection } from './await/targets/selection.js';
 export type { Cluster } from './cluster/cluster.js';
 export { type ConnectOptions, connect } from './cluster/connect.js';
-export type { PreviewOptions } from './deploy/options.js';
+export type {
+  ApplyOptions,
+  ApplyReleaseOptions,
+  PreviewOptions,
+  RollbackOptions,
+  UninstallOptions,
+} from './deploy/options.js';
 export type { Conflict } from './deploy/ownership/conflicts.js';
 export type { DiffReport, ObjectDiff, ReleaseDiff } from './deploy/preview.js';
-export type { RollbackOptions } from './deploy/release/draft-rollback.js';
-export type { UninstallOptions } from './deploy/release/draft-uninstall.js';
 export type { ReadOptions } from './manifest/read.js';
 export { ApiError, type ApiErrorDetails, ConnectionError, InputError, RolloutAwaitError } from './model/errors.js';
 export type { Hint } from './model/hint.js';
@@ -55,8 +59,6 @@ export {
   rollbackRelease,
   uninstallRelease,
 } from './on-demand.js';
-export type { ApplyOptions } from './verbs/apply-manifests.js';
-export type { ApplyReleaseOptions } from './verbs/apply-release.js';
 export { awaitObjects } from './verbs/await-objects.js';
 export { explainObjects } from './verbs/explain-objects.js';
 export { type JudgeOptions, judgeObjects } from './verbs/judge-objects.js';

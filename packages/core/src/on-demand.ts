@@ -2,13 +2,11 @@
 
 import type * as read from './manifest/read.js';
 import type * as rules from './manifest/rule-file.js';
-import type * as apply from './verbs/apply-manifests.js';
-import type * as release from './verbs/apply-release.js';
-import type * as diff from './verbs/diff-manifests.js';
+import type * as apply from './verbs/apply.js';
 import type * as migrate from './verbs/migrate-objects.js';
 import type * as history from './verbs/release-history.js';
-import type * as rollback from './verbs/rollback-release.js';
-import type * as uninstall from './verbs/uninstall-release.js';
+import type * as rollback from './verbs/rollback.js';
+import type * as uninstall from './verbs/uninstall.js';
 
 /** Reads files, folders, URLs, standard input or a kustomization, as kubectl does. */
 export const readManifests: typeof read.readManifests = async (...args) =>
@@ -19,12 +17,12 @@ export const parseRules: typeof rules.parseRules = async (...args) =>
   (await import('./manifest/rule-file.js')).parseRules(...args);
 
 /** What `applyManifests` would change. It only reads and dry-runs. */
-export const diffManifests: typeof diff.diffManifests = async (...args) =>
-  (await import('./verbs/diff-manifests.js')).diffManifests(...args);
+export const diffManifests: typeof apply.diffManifests = async (...args) =>
+  (await import('./verbs/apply.js')).diffManifests(...args);
 
 /** Checks the whole set, migrates, applies server-side and waits. The last event is always the report. */
 export const applyManifests: typeof apply.applyManifests = async function* (...args) {
-  yield* (await import('./verbs/apply-manifests.js')).applyManifests(...args);
+  yield* (await import('./verbs/apply.js')).applyManifests(...args);
 };
 
 /** Moves field ownership and changes nothing else. Each object is one patch, so stopping at any point is safe. */
@@ -32,31 +30,31 @@ export const migrateObjects: typeof migrate.migrateObjects = async (...args) =>
   (await import('./verbs/migrate-objects.js')).migrateObjects(...args);
 
 /** Applies the set as a release: with its hooks, a stored revision and pruning. The last event is always the report. */
-export const applyRelease: typeof release.applyRelease = async function* (...args) {
-  yield* (await import('./verbs/apply-release.js')).applyRelease(...args);
+export const applyRelease: typeof apply.applyRelease = async function* (...args) {
+  yield* (await import('./verbs/apply.js')).applyRelease(...args);
 };
 
 /** What `applyRelease` would change and delete. It only reads and dry-runs. */
-export const diffRelease: typeof release.diffRelease = async (...args) =>
-  (await import('./verbs/apply-release.js')).diffRelease(...args);
+export const diffRelease: typeof apply.diffRelease = async (...args) =>
+  (await import('./verbs/apply.js')).diffRelease(...args);
 
 /** Applies an earlier revision as a new one, and waits. The last event is always the report. */
 export const rollbackRelease: typeof rollback.rollbackRelease = async function* (...args) {
-  yield* (await import('./verbs/rollback-release.js')).rollbackRelease(...args);
+  yield* (await import('./verbs/rollback.js')).rollbackRelease(...args);
 };
 
 /** What `rollbackRelease` would do. It only reads and dry-runs. */
 export const diffRollback: typeof rollback.diffRollback = async (...args) =>
-  (await import('./verbs/rollback-release.js')).diffRollback(...args);
+  (await import('./verbs/rollback.js')).diffRollback(...args);
 
 /** Deletes a release's objects, waits until they have gone, and removes its record. */
 export const uninstallRelease: typeof uninstall.uninstallRelease = async function* (...args) {
-  yield* (await import('./verbs/uninstall-release.js')).uninstallRelease(...args);
+  yield* (await import('./verbs/uninstall.js')).uninstallRelease(...args);
 };
 
 /** What `uninstallRelease` would do. It only reads and dry-runs. */
 export const diffUninstall: typeof uninstall.diffUninstall = async (...args) =>
-  (await import('./verbs/uninstall-release.js')).diffUninstall(...args);
+  (await import('./verbs/uninstall.js')).diffUninstall(...args);
 
 /** Lists a release's revisions, or those of every release in the namespace. It only reads. */
 export const releaseHistory: typeof history.releaseHistory = async (...args) =>

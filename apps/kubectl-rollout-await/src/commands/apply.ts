@@ -1,4 +1,4 @@
-import { applyManifests, applyRelease } from '@rollout-await/core';
+import { applyManifests, applyRelease, diffManifests, diffRelease } from '@rollout-await/core';
 import { CONNECTION_FLAGS } from '../flags/connection.js';
 import { toggle } from '../flags/flag.js';
 import { OUTPUT_FLAGS, PIPELINE_FLAGS } from '../flags/output.js';
@@ -8,7 +8,6 @@ import { ASKING_FLAGS, checkReleaseFlags, HISTORY, RELEASE_FLAGS, releaseSetting
 import { FILE_FLAGS, requiredManifests } from '../flags/targets.js';
 import { WAIT_FLAGS, waitOptionsFrom } from '../flags/waiting.js';
 import { defineCommand } from './command.js';
-import { diffOf } from './diff.js';
 import { runWriting } from './writing.js';
 
 const APPLY_FLAGS = {
@@ -46,12 +45,16 @@ export const apply = defineCommand({
         wait: flags.wait,
         rollbackOnFailure: flags['rollback-on-failure'],
       };
+      const { release } = flags;
+      if (!release)
+        return {
+          preview: (cluster, options) => diffManifests(cluster, manifests, { ...own, ...options }),
+          write: (cluster, options) => applyManifests(cluster, manifests, { ...own, ...options }),
+        };
+      const all = { ...own, ...releaseSettingsFrom(flags) };
       return {
-        preview: (cluster) => diffOf(cluster, manifests, flags, io),
-        write: (cluster, options) =>
-          flags.release
-            ? applyRelease(cluster, flags.release, manifests, { ...own, ...releaseSettingsFrom(flags), ...options })
-            : applyManifests(cluster, manifests, { ...own, ...options }),
+        preview: (cluster, options) => diffRelease(cluster, release, manifests, { ...all, ...options }),
+        write: (cluster, options) => applyRelease(cluster, release, manifests, { ...all, ...options }),
       };
     });
   },

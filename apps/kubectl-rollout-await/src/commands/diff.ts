@@ -1,13 +1,11 @@
-import { type Cluster, diffManifests, diffRelease, type Manifest, type ReleaseDiff } from '@rollout-await/core';
+import { diffManifests, diffRelease } from '@rollout-await/core';
 import { CONNECTION_FLAGS, withCluster } from '../flags/connection.js';
-import type { Values } from '../flags/flag.js';
 import { OUTPUT_FLAGS, SUMMARY_FLAGS } from '../flags/output.js';
 import { PREVIEW_FLAGS, previewOptionsFrom } from '../flags/ownership.js';
-import { checkReleaseFlags, RELEASE_FLAGS, type ReleaseValues, releaseSettingsFrom } from '../flags/release.js';
+import { checkReleaseFlags, RELEASE_FLAGS, releaseSettingsFrom } from '../flags/release.js';
 import { FILE_FLAGS, requiredManifests } from '../flags/targets.js';
 import { whereOf } from '../output/where.js';
 import { presentDiff } from '../present/present.js';
-import type { Io } from '../process.js';
 import { defineCommand } from './command.js';
 
 const DIFF_EXIT_CODES = { ready: 0, pending: 1, error: 2 };
@@ -33,21 +31,12 @@ export const diff = defineCommand({
     checkReleaseFlags(flags);
     const manifests = await requiredManifests(operands, flags, io);
     return withCluster(flags, io, async (cluster) => {
-      const report = await diffOf(cluster, manifests, flags, io);
+      const options = previewOptionsFrom(flags, io);
+      const report = await (flags.release
+        ? diffRelease(cluster, flags.release, manifests, { ...options, ...releaseSettingsFrom(flags) })
+        : diffManifests(cluster, manifests, options));
       presentDiff(report, { ...flags, namespace: cluster.namespace, where: whereOf(cluster) }, io);
       return DIFF_EXIT_CODES[report.outcome];
     });
   },
 });
-
-export function diffOf(
-  cluster: Cluster,
-  manifests: readonly Manifest[],
-  flags: Values<typeof PREVIEW_FLAGS & typeof CONNECTION_FLAGS> & ReleaseValues & { readonly wait?: boolean },
-  io: Io,
-): Promise<ReleaseDiff> {
-  const options = previewOptionsFrom(flags, io);
-  if (!flags.release) return diffManifests(cluster, manifests, options);
-  const settings = { ...releaseSettingsFrom(flags), wait: flags.wait };
-  return diffRelease(cluster, flags.release, manifests, { ...options, ...settings });
-}

@@ -3,7 +3,7 @@ import { parseResources } from '@rollout-await/core/internal';
 import { CONNECTION_FLAGS, withCluster } from '../flags/connection.js';
 import { choice } from '../flags/flag.js';
 import { OUTPUT_FLAGS } from '../flags/output.js';
-import { OWNERSHIP_FLAGS, previewOptionsFrom } from '../flags/ownership.js';
+import { OWNERSHIP_FLAGS } from '../flags/ownership.js';
 import { selectionFrom, TARGET_FLAGS } from '../flags/targets.js';
 import { auditLines, migrationSummary, progressLine } from '../output/migration-text.js';
 import { styleFor } from '../output/style.js';
@@ -45,7 +45,10 @@ export const migrate = defineCommand({
           stream.write(`${progressLine(object, done, total, { style: styleFor(stream, io.env), namespace })}\n`);
       };
       const report = await migrateObjects(cluster, selection, {
-        ...previewOptionsFrom(flags, io),
+        fieldManager: flags['field-manager'],
+        from: flags.from,
+        concurrency: flags.concurrency,
+        signal: io.signal,
         to: flags.to,
         dryRun,
         onProgress,

@@ -14,6 +14,7 @@ import {
   releaseSettingsFrom,
 } from '../flags/release.js';
 import { WAIT_FLAGS, waitOptionsFrom } from '../flags/waiting.js';
+import { spareMemory } from '../spare-memory.js';
 import { defineCommand } from './command.js';
 import { runWriting } from './writing.js';
 
@@ -52,6 +53,7 @@ export const rollback = defineCommand({
     // Elsewhere it is a Deployment's revision, and here it would be taken for the release's.
     if (flags.revision !== undefined)
       throw new InputError(`to go back to a revision of the release, use --to-revision=${flags.revision}`);
+    spareMemory();
     return runWriting(flags, io, async () => {
       const own = {
         ...(await waitOptionsFrom(flags)),

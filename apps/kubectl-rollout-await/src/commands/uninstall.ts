@@ -1,9 +1,11 @@
 import { diffUninstall, uninstallRelease } from '@rollout-await/core';
 import { CONNECTION_FLAGS } from '../flags/connection.js';
+import { toggle } from '../flags/flag.js';
 import { OUTPUT_FLAGS, PIPELINE_FLAGS } from '../flags/output.js';
 import { RECORD_FLAGS } from '../flags/recording.js';
 import { ASKING_FLAGS, HOOKS, PRUNE_DATA, releaseNamed } from '../flags/release.js';
 import { WAIT_FLAGS, waitOptionsFrom } from '../flags/waiting.js';
+import { spareMemory } from '../spare-memory.js';
 import { defineCommand } from './command.js';
 import { runWriting } from './writing.js';
 
@@ -19,15 +21,26 @@ export const uninstall = defineCommand({
     ['uninstall shop --prune-data', 'the claims and CRDs in its manifests too'],
   ],
   groups: {
-    Deleting: { ...ASKING_FLAGS, 'prune-data': PRUNE_DATA, hooks: HOOKS },
+    Deleting: {
+      ...ASKING_FLAGS,
+      'prune-data': PRUNE_DATA,
+      adopt: toggle('Delete objects restored from a backup too'),
+      hooks: HOOKS,
+    },
     Waiting: { timeout, grace, 'log-lines': logLines, concurrency },
     Output: { ...OUTPUT_FLAGS, ...PIPELINE_FLAGS, ...RECORD_FLAGS },
     Cluster: CONNECTION_FLAGS,
   },
   run(operands, flags, io) {
     const name = releaseNamed(operands, 'uninstall');
+    spareMemory();
     return runWriting(flags, io, async () => {
-      const own = { ...(await waitOptionsFrom(flags)), pruneData: flags['prune-data'], hooks: flags.hooks };
+      const own = {
+        ...(await waitOptionsFrom(flags)),
+        pruneData: flags['prune-data'],
+        adopt: flags.adopt,
+        hooks: flags.hooks,
+      };
       return {
         preview: (cluster, options) => diffUninstall(cluster, name, { ...own, ...options }),
         write: (cluster, options) => uninstallRelease(cluster, name, { ...own, ...options }),

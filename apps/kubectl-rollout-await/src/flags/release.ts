@@ -1,7 +1,7 @@
 import { InputError } from '@rollout-await/core';
 import { choice, integer, text, toggle, type Values } from './flag.js';
 
-export const PRUNE_DATA = toggle('Delete Namespaces, CRDs, claims and volumes too');
+export const PRUNE_DATA = toggle('Delete data too: claims, Namespaces, CRDs...');
 export const HOOKS = toggle('=false: run no hooks');
 export const PRUNE = toggle('=false: leave dropped objects to a later run');
 export const HISTORY = integer('Revisions to keep, from now on (10)', 1);
@@ -15,7 +15,7 @@ export const RELEASE_FLAGS = {
   release: text('NAME', 'Make the set a release: prune, hooks, history'),
   prune: PRUNE,
   'prune-data': PRUNE_DATA,
-  'allow-mass-prune': toggle('Let the set lose most of its objects'),
+  'allow-mass-prune': toggle('Prune even if the set looks like an accident'),
   adopt: toggle('Take objects from another release or ApplySet'),
   hooks: HOOKS,
 };

@@ -1,7 +1,7 @@
 import { InputError, type Manifest, type ReadOptions, readManifests, type Selection } from '@rollout-await/core';
 import { warn } from '../output/notice.js';
 import type { Io } from '../process.js';
-import { spareMemoryFor } from '../spare-memory.js';
+import { spareMemory } from '../spare-memory.js';
 import { text, texts, toggle, type Values } from './flag.js';
 
 export const FILE_FLAGS = {
@@ -36,7 +36,7 @@ export async function manifestsFrom(
     ...more,
   });
   // A saved dump is all in use, so more collections would only cost time.
-  if (!more?.lenient) spareMemoryFor(manifests.length);
+  if (!more?.lenient) spareMemory(manifests.length);
   return manifests;
 }
 

@@ -1,4 +1,4 @@
-import type { ReleaseDiff } from '@rollout-await/core';
+import type { ObjectRef, ReleaseDiff } from '@rollout-await/core';
 import { count, headOf, stringifyJson } from '@rollout-await/core/internal';
 import { forecastLines, foreseenIn } from './forecast-text.js';
 import type { TextContext } from './object-text.js';
@@ -9,11 +9,20 @@ import { nameOf } from './wording.js';
 
 type ObjectDiff = ReleaseDiff['objects'][number];
 
+const MAX_NAMED = 10;
+
+function goesAlongText(objects: readonly ObjectRef[], namespace: string | undefined): string {
+  const names = objects.slice(0, MAX_NAMED).map((object) => nameOf(object, namespace));
+  const more = objects.length > MAX_NAMED ? ` and ${objects.length - MAX_NAMED} more` : '';
+  return `its deletion takes along ${names.join(', ')}${more}`;
+}
+
 /** What applying means for an object, beyond its changed fields. */
 export function consequencesOf(object: ObjectDiff): readonly string[] {
   const unlisted = (object.conflictCount ?? 0) - object.conflicts.length;
   return [
     object.recreates && 'will be deleted and created again',
+    object.goesAlong && goesAlongText(object.goesAlong, object.namespace),
     object.replacesPods && 'its pods will be replaced',
     object.deletesPods &&
       `would wait on a broken pod for ever, so ${object.deletesPods.map((name) => `pod/${name}`).join(', ')} will be deleted`,
@@ -59,7 +68,14 @@ export function asidesOf(
   namespace: string | undefined,
 ): readonly string[] {
   return [
-    ...hooks.map((hook) => `${nameOf(hook, namespace)}: will run (${printable(hook.events.join(', '))})`),
+    ...hooks.map(({ events, recreates, goesAlong, ...hook }) => {
+      const replacement =
+        recreates && hook.kind !== 'Job' && hook.kind !== 'Pod'
+          ? ', and will be deleted and created again for that'
+          : '';
+      const along = goesAlong ? `; ${goesAlongText(goesAlong, namespace)}` : '';
+      return `${nameOf(hook, namespace)}: will run (${printable(events.join(', '))})${replacement}${along}`;
+    }),
     ...kept.map((object) => keptText(object, namespace)),
     ...(release?.restores ? [`this goes back to revision ${release.restores}`] : []),
   ];

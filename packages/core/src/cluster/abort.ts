@@ -1,3 +1,5 @@
+import { backoffMs } from './retry.js';
+
 /** One signal serves hundreds of requests, and Node searches all its listeners to add or remove one. */
 const listenersBySignal = new WeakMap<AbortSignal, Set<() => void>>();
 
@@ -61,4 +63,9 @@ export function scopeOf(...parents: readonly (AbortSignal | undefined)[]): Scope
     for (const each of releases) each();
   };
   return { signal: controller.signal, abort, release };
+}
+
+/** Asks until the answer is true, at first often and then about twice a second. */
+export async function pollUntil(isDone: () => Promise<boolean>, signal: AbortSignal | undefined): Promise<void> {
+  for (let polls = 0; !(await isDone()); polls++) await sleep(backoffMs(Math.min(polls, 3)), signal);
 }

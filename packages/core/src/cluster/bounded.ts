@@ -9,3 +9,13 @@ export function bounded(cluster: Cluster, concurrency = DEFAULT_CONCURRENCY): Cl
   const limit = pLimit(concurrency);
   return { ...cluster, api: withJson(cluster.api, (request) => limit(() => cluster.api.json(request))) };
 }
+
+/** Works on only so many at once. After a failure, no more begin. */
+export function mapBounded<Value, Result>(
+  values: Iterable<Value>,
+  concurrency: number | undefined,
+  work: (value: Value, index: number) => Promise<Result>,
+): Promise<Result[]> {
+  const limit = pLimit(concurrency ?? DEFAULT_CONCURRENCY);
+  return limit.map(values, work).finally(limit.clearQueue);
+}

@@ -18,6 +18,8 @@ export interface ListOptions {
   readonly retry?: boolean;
   /** Lets the server answer from its watch cache, which may lag, and in one page. */
   readonly cached?: boolean;
+  /** Only the objects that pass are held on to. */
+  readonly filter?: (object: KubeObject) => boolean;
   /** Applied page by page, so that a long list is never in memory whole. */
   readonly shape?: (object: KubeObject) => KubeObject;
 }
@@ -62,7 +64,10 @@ export async function listAll(api: Api, collection: Collection, options: ListOpt
       });
       if (!page?.metadata || page.items === undefined)
         throw new ConnectionError(`the answer for ${request.path} is not a list`);
-      for (const item of page.items ?? []) objects.push(typed(item, collection, options));
+      for (const item of page.items ?? []) {
+        const object = typed(item, collection, options);
+        if (options.filter?.(object) ?? true) objects.push(object);
+      }
       token = page.metadata.continue || undefined;
       if (!token) return { objects, version: page.metadata.resourceVersion ?? '' };
     } catch (error) {

@@ -1,4 +1,4 @@
-import { hasStatus } from '../model/errors.js';
+import { unlessStatus } from '../model/errors.js';
 import type { KubeObject } from '../model/object.js';
 import type { Api, ApiRequest, Resource } from './cluster.js';
 import { pathOf } from './paths.js';
@@ -43,13 +43,9 @@ export function endpointOf(
     dryRun: dryRun ? 'All' : undefined,
     force: force || undefined,
   });
-  const unlessAbsent = (error: unknown): undefined => {
-    if (hasStatus(error, 404)) return undefined;
-    throw error;
-  };
   return {
     resource,
-    get: () => api.json<KubeObject>({ ...common, path: path() }).catch(unlessAbsent),
+    get: () => api.json<KubeObject>({ ...common, path: path() }).catch(unlessStatus(404)),
     apply: (body, options) =>
       api.json({
         ...common,
@@ -81,7 +77,7 @@ export function endpointOf(
       const body = { preconditions: { uid, resourceVersion }, propagationPolicy, dryRun: dryRun ? ['All'] : undefined };
       // Said twice, so that a gateway that drops a DELETE's body cannot turn the dry run into a deletion.
       const query = { dryRun: dryRun ? 'All' : undefined };
-      await api.json({ ...common, method: 'DELETE', path: path(), query, body }).catch(unlessAbsent);
+      await api.json({ ...common, method: 'DELETE', path: path(), query, body }).catch(unlessStatus(404));
     },
   };
 }

@@ -1,4 +1,5 @@
 import type { KubeConfig } from '@kubernetes/client-node';
+import type { Names } from '../model/options.js';
 import type { Limits } from './limits.js';
 
 export type Environment = Readonly<Record<string, string | undefined>>;
@@ -37,3 +38,29 @@ export interface ConnectOptions {
   /** @internal */
   readonly limits?: Partial<Limits>;
 }
+
+/** @internal */
+export const CONNECT_OPTIONS: Names<ConnectOptions> = {
+  kubeconfig: 0,
+  kuberc: 0,
+  context: 0,
+  cluster: 0,
+  user: 0,
+  namespace: 0,
+  server: 0,
+  token: 0,
+  as: 0,
+  asGroups: 0,
+  asUid: 0,
+  certificateAuthority: 0,
+  clientCertificate: 0,
+  clientKey: 0,
+  insecureSkipTlsVerify: 0,
+  tlsServerName: 0,
+  requestTimeoutMs: 0,
+  onRequest: 0,
+  onWarning: 0,
+  env: 0,
+  serviceAccountDir: 0,
+  limits: 0,
+};

@@ -12,6 +12,7 @@ export function withJson(api: Api, json: Api['json']): Api {
   };
 }
 
-export function isWrite({ method, query }: ApiRequest): boolean {
-  return method !== undefined && !query?.dryRun;
+/** A review of who the user is, or of what they may do, is a POST that stores nothing. */
+export function isWrite({ method = 'GET', path, query }: ApiRequest): boolean {
+  return method !== 'GET' && !query?.dryRun && !/^\/apis\/auth(oriz|entic)ation\.k8s\.io\//.test(path);
 }

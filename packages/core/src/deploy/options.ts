@@ -1,6 +1,5 @@
-import { InputError } from '../model/errors.js';
-import { DEFAULT_MANAGER } from './ownership/managers.js';
-import type { Adoption } from './ownership/to-server.js';
+import type { AwaitOptions } from '../await/live/session.js';
+import type { DiffReport, ReleaseDiff } from './preview.js';
 
 export interface OwnershipOptions {
   /** Default: `rollout-await`. */
@@ -26,8 +25,56 @@ export interface PreviewOptions extends OwnershipOptions {
   readonly hintFlags?: readonly string[];
 }
 
-export function adoptionFrom({ fieldManager = DEFAULT_MANAGER, from = [] }: OwnershipOptions): Adoption {
-  if (!/^\P{C}{1,128}$/u.test(fieldManager))
-    throw new InputError('the field manager must be 1 to 128 printable characters');
-  return { manager: fieldManager, from };
+export interface ApplyOptions extends AwaitOptions, PreviewOptions {
+  /** `false` returns once everything is written. Objects that others depend on, and a release's hooks, are still waited for. */
+  readonly wait?: boolean;
+  /** After a failure, go back to the last good revision, or else to what this run found. See the report's `rollback`. */
+  readonly rollbackOnFailure?: boolean;
+  /** Asked once the set has passed its check, if anything would change. `false` ends the run as `interrupted`. */
+  readonly confirm?: (diff: DiffReport) => Promise<boolean>;
 }
+
+export interface ApplyReleaseOptions extends Omit<ApplyOptions, 'confirm'> {
+  /** `false` leaves the objects that the set no longer has to a later run. So does `wait: false`. */
+  readonly prune?: boolean;
+  /** Delete Namespaces, CRDs, claims, volumes, and ConfigMaps and Secrets that others have filled. */
+  readonly pruneData?: boolean;
+  /** Prune even if the set looks like an accident. */
+  readonly allowMassPrune?: boolean;
+  /** Take objects from other releases and ApplySets. An uninstall takes those that were restored from a backup. */
+  readonly adopt?: boolean;
+  /** `false` runs no hooks. */
+  readonly hooks?: boolean;
+  /** How many revisions to keep, from now on. Default: 10. */
+  readonly history?: number;
+  /** Asked once the check has passed, if anything would be done. `false` ends the run as `interrupted`. */
+  readonly confirm?: (diff: ReleaseDiff) => Promise<boolean>;
+}
+
+export interface RollbackOptions
+  extends Omit<
+    ApplyReleaseOptions,
+    'selector' | 'adopt' | 'allowMassPrune' | 'showSecrets' | 'preflight' | 'checkImages' | 'rollbackOnFailure'
+  > {
+  /** Default: the last good one before the present one. */
+  readonly toRevision?: number;
+}
+
+export type UninstallOptions = Pick<
+  ApplyReleaseOptions,
+  | 'pruneData'
+  | 'adopt'
+  | 'hooks'
+  | 'confirm'
+  | 'timeoutMs'
+  | 'graceMs'
+  | 'graceByReason'
+  | 'logLines'
+  | 'concurrency'
+  | 'hintFlags'
+  | 'record'
+  | 'signal'
+>;
+
+/** Whatever any run that writes may be given. */
+export type DeployOptions = ApplyReleaseOptions & RollbackOptions;

@@ -1,21 +1,19 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Masker } from '../mask/masker.js';
-import { sameJson, valueAt } from '../model/json.js';
-import { templateOf } from '../model/kinds.js';
-import { groupKindOf, type KubeObject, keyOf, type ObjectRef, type Place, refOf } from '../model/object.js';
+import { type KubeObject, keyOf, type ObjectRef, type Place, refOf } from '../model/object.js';
 import { API_VERSION, type FieldChange, type Forecast, type Report } from '../model/report.js';
-import { contentOf, fieldChanges } from './diff/field-changes.js';
+import { contentOf, contentsOf, fieldChanges } from './diff/field-changes.js';
 import { type UnifiedDiff, unifiedDiffsOfRun } from './diff/unified.js';
 import type { Conflict } from './ownership/conflicts.js';
 import { treeOf } from './ownership/field-set.js';
 import { isAnnotationStale } from './ownership/last-applied.js';
 import { entriesOf, fieldsOf } from './ownership/managers.js';
-import { forecastsIn, type Plan, type Removal } from './plan/plan.js';
+import { migrates, replacesPods } from './plan/changes.js';
+import { RESTORE } from './plan/hooks.js';
+import { findingsOf, identityOf, keptObjectOf, type Plan, type Removal, releaseSummaryOf } from './plan/plan.js';
 import { problemTally } from './plan/problems.js';
-import { type Check, changeOf, contentsOf, migrates } from './survey/check-object.js';
-import type { Checked } from './survey/check-set.js';
-import type { Item } from './survey/items.js';
-import { reportedConflicts } from './survey/masking.js';
+import { listedConflicts } from './plan/problems-of-check.js';
+import type { Check, CheckedObject } from './survey/check.js';
 
 type Write = 'created' | 'updated' | 'unchanged';
 
@@ -39,6 +37,8 @@ export interface ObjectDiff<Change = Write> extends ObjectRef {
   readonly unchecked?: string;
   /** The broken pods that a rollback deletes, since this StatefulSet would wait on them for ever. */
   readonly deletesPods?: readonly string[];
+  /** What its deletion takes along: by owner reference, as its Namespace or as its definition. */
+  readonly goesAlong?: readonly ObjectRef[];
   /** The causes that are foreseen. */
   readonly preflight?: readonly Forecast[];
   /** The generated object that this new one replaces. `unified` then compares the two. */
@@ -49,6 +49,9 @@ export interface ObjectDiff<Change = Write> extends ObjectRef {
 export interface PlannedHook extends ObjectRef {
   /** Such as `pre-upgrade`. */
   readonly events: readonly string[];
+  /** Its earlier run will be deleted first. */
+  readonly recreates?: boolean;
+  readonly goesAlong?: readonly ObjectRef[];
   /** In a release, where a hook is not among the objects. */
   readonly preflight?: readonly Forecast[];
   readonly source?: Place;
@@ -66,28 +69,48 @@ export interface DiffReport<Change = Write> extends Omit<Report, 'objects' | 'ou
 /** Only a release deletes objects. */
 export type ReleaseDiff = DiffReport<Write | 'deleted'>;
 
-/** A plan that deletes nothing for good, as `diff` prints it. */
+/** The plan as `diff` prints it. Its removals come last, in the order in which they are made. */
 export function previewOf(
   plan: Plan,
   masker: Masker,
   unifiedDiff = unifiedDiffsOfRun(),
-  prepared: ReadonlyMap<Checked, ObjectDiff> = new Map(),
-): DiffReport {
-  const { problems, scheme, blockingPods, kept } = plan;
+  prepared: ReadonlyMap<CheckedObject, ObjectDiff> = new Map(),
+): ReleaseDiff {
+  const { problems, desired, blockingPods, predecessors } = plan;
   const checked = [...plan.objects.values()];
   // A release's hooks run each time, so they are no difference. Without one, a hook runs only if it is new or changed.
-  const objects = checked
-    .filter(({ item }) => !(item.hook && scheme.membership))
-    .map((each) => {
-      const deletesPods = blockingPods.get(each.item.key)?.pods;
-      const diff = prepared.get(each) ?? objectDiff(each, plan.forerunners.get(each.item.key), masker, unifiedDiff);
-      return { ...diff, ...(deletesPods?.length ? { deletesPods } : {}), ...forecastsIn(plan, each.item.key) };
+  const isListedAsHook = ({ hook, events }: CheckedObject): boolean => hook !== undefined && !events.includes(RESTORE);
+  const written = checked
+    .filter((object) => !(isListedAsHook(object) && desired.membership))
+    .map((object) => {
+      const deletesPods = blockingPods.get(object.key)?.names;
+      const diff = prepared.get(object) ?? objectDiff(object, predecessors.get(object.key), masker, unifiedDiff);
+      return { ...diff, ...(deletesPods?.length ? { deletesPods } : {}), ...findingsOf(plan, object.key) };
     });
-  const hooks = checked.flatMap(({ item, check }) =>
-    item.hook && (scheme.membership || !check.live || check.recreates)
-      ? { ...plannedHook(item), ...(scheme.membership && forecastsIn(plan, item.key)) }
-      : [],
+  const removals = plan.phases
+    .flat()
+    .flatMap(({ action, ref }) => (action === 'remove' && plan.removals.get(keyOf(ref))) || []);
+  const objects = [
+    ...written,
+    ...plan.expired.map((object) => ({ ...NO_DIFFERENCE, ...identityOf(object) })),
+    ...removals.map((removal) => removalDiff(removal, masker, unifiedDiff)),
+  ];
+  const hooks = checked.flatMap((object): PlannedHook | [] => {
+    const { key, events, check } = object;
+    if (!isListedAsHook(object) || !(desired.membership || !check.live || check.recreates)) return [];
+    const recreation = check.recreates && { recreates: true, ...goingAlong(check.deletion) };
+    return {
+      ...identityOf(object),
+      events: events.map(({ name }) => name),
+      ...recreation,
+      ...(desired.membership && findingsOf(plan, key)),
+    };
+  });
+  const withdrawn = removals.flatMap(({ member, withdrawal }) =>
+    withdrawal ? { ...member, reason: 'NotOurs', message: withdrawal.message } : [],
   );
+  const kept = [...plan.kept, ...withdrawn].map(keptObjectOf);
+  const release = releaseSummaryOf(plan);
   const report = {
     apiVersion: API_VERSION,
     kind: 'Report',
@@ -96,100 +119,100 @@ export function previewOf(
     objects,
     ...(hooks.length > 0 && { hooks }),
     ...(kept.length > 0 && { kept }),
+    ...(release && { release }),
   } as const;
   if (problems.length === 0)
     return { ...report, outcome: objects.every(({ change }) => change === 'unchanged') ? 'ready' : 'pending' };
+  const verb = desired.action === 'rollback' || desired.action === 'uninstall' ? desired.action : 'apply';
   return {
     ...report,
     outcome: 'error',
     problems,
-    error: { reason: 'Refused', message: `apply would be refused: ${problemTally(problems)}` },
+    error: { reason: 'Refused', message: `${verb} would be refused: ${problemTally(problems)}` },
   };
 }
 
 /** Works out the changes to existing objects while preflight, which makes `foreseen` of the plan, waits for the server. */
-export async function previewWhile(foreseen: Promise<Plan>, plan: Plan, masker: Masker): Promise<DiffReport> {
-  const [unifiedDiff, prepared] = [unifiedDiffsOfRun(), new Map<Checked, ObjectDiff>()];
+export async function previewWhile(foreseen: Promise<Plan>, plan: Plan, masker: Masker): Promise<ReleaseDiff> {
+  const unifiedDiff = unifiedDiffsOfRun();
+  const prepared = new Map<CheckedObject, ObjectDiff>();
   const settled = foreseen.then(
     () => true,
     () => true,
   );
-  for (const each of plan.objects.values()) {
+  for (const object of plan.objects.values()) {
     if (await Promise.race([settled, setImmediate(false)])) break;
-    if (each.check.live) prepared.set(each, objectDiff(each, undefined, masker, unifiedDiff));
+    if (object.check.live && !object.hook) prepared.set(object, objectDiff(object, undefined, masker, unifiedDiff));
   }
   return previewOf(await foreseen, masker, unifiedDiff, prepared);
 }
 
-/** The same with its deletions, in the order in which they are made. */
-export function releasePreviewOf(plan: Plan, masker: Masker): ReleaseDiff {
-  const unifiedDiff = unifiedDiffsOfRun();
-  const report = previewOf(plan, masker, unifiedDiff);
-  const deletions = plan.phases
-    .flat()
-    .flatMap(({ action, ref }) => (action === 'remove' && plan.removals.get(keyOf(ref))) || [])
-    .map((removal) => removalDiff(removal, masker, unifiedDiff));
-  const outcome = report.outcome === 'ready' && deletions.length > 0 ? 'pending' : report.outcome;
-  return { ...report, outcome, objects: [...report.objects, ...deletions] };
+/** Whether there is anything to ask the user about. */
+export function actsOnCluster({ release, hooks, objects }: ReleaseDiff): boolean {
+  if (release && (hooks || release.action === 'uninstall')) return true;
+  return objects.some(({ change, migrates, deletesPods }) => change !== 'unchanged' || migrates || deletesPods);
 }
 
-function plannedHook({ desired, events, manifest: { place } }: Item): PlannedHook {
-  return { ...refOf(desired), events: events.map(({ name }) => name), ...(place && { source: place }) };
+const NO_DIFFERENCE = {
+  change: 'unchanged',
+  fields: [],
+  unified: '',
+  replacesPods: false,
+  recreates: false,
+  migrates: false,
+  staleAnnotation: false,
+  conflicts: [],
+  conflictCount: 0,
+} as const;
+
+function goingAlong(deletion: Removal | Check['deletion']): Pick<ObjectDiff, 'goesAlong'> {
+  return deletion && 'goesAlong' in deletion && deletion.goesAlong.length > 0
+    ? { goesAlong: deletion.goesAlong.map(refOf) }
+    : {};
 }
 
-function removalDiff({ live }: Removal, masker: Masker, unifiedDiff: UnifiedDiff): ObjectDiff<'deleted'> {
-  const [was, willBe] = masker.states(live, [contentOf(live), {}]);
+function removalDiff(removal: Removal, masker: Masker, unifiedDiff: UnifiedDiff): ObjectDiff<'deleted' | 'updated'> {
+  const { live, withdrawal } = removal;
+  const [was, willBe] = masker.states(live, [contentOf(live), withdrawal ? contentOf(withdrawal.after) : {}]);
   return {
     ...refOf(live),
-    change: 'deleted',
+    ...NO_DIFFERENCE,
+    change: withdrawal ? 'updated' : 'deleted',
     fields: fieldChanges(was, willBe, treeOf(fieldsOf(...entriesOf(live)))),
     unified: unifiedDiff(was, willBe),
-    replacesPods: false,
-    recreates: false,
-    migrates: false,
-    staleAnnotation: false,
-    conflicts: [],
-    conflictCount: 0,
+    replacesPods: withdrawal !== undefined && replacesPods({ live, after: withdrawal.after }),
+    ...goingAlong(removal),
   };
 }
 
 function objectDiff(
-  { item, check, unchecked }: Checked,
-  forerunner: KubeObject | undefined,
+  object: CheckedObject,
+  predecessor: KubeObject | undefined,
   masker: Masker,
   unifiedDiff: UnifiedDiff,
 ): ObjectDiff {
-  const { live, after, recreates = false } = check;
-  const change = changeOf(check, item);
-  const [was, willBe] = change === 'unchanged' ? [{}, {}] : masker.states(item.desired, contentsOf(check, item));
-  const compared = forerunner
-    ? masker.states(item.desired, contentsOf({ live: forerunner, after }, item))
+  const { desired, check, unchecked } = object;
+  const { live, after, change, recreates = false } = check;
+  const [was, willBe] = change === 'unchanged' ? [{}, {}] : masker.states(desired, contentsOf(check));
+  const compared = predecessor
+    ? masker.states(desired, contentsOf({ ...check, live: predecessor }))
     : ([was, willBe] as const);
-  const { place } = item.manifest;
   return {
-    ...refOf(item.desired),
+    ...identityOf(object),
     change,
     fields:
       change === 'unchanged'
         ? []
         : fieldChanges(was, willBe, treeOf(fieldsOf(...(live ? entriesOf(live) : []), ...entriesOf(after)))),
     unified: change === 'unchanged' ? '' : unifiedDiff(...compared),
-    ...(forerunner && { forerunner: forerunner.metadata.name }),
+    ...(predecessor && { forerunner: predecessor.metadata.name }),
     replacesPods: replacesPods(check),
     recreates,
+    ...goingAlong(check.deletion),
     migrates: migrates(check),
     staleAnnotation: live !== undefined && isAnnotationStale(live),
-    ...reportedConflicts(check.conflicts, item.desired, masker),
+    conflicts: listedConflicts(check.conflicts, desired, masker).map(({ steps: _, ...conflict }) => conflict),
+    conflictCount: check.conflicts.length,
     ...(unchecked && { unchecked }),
-    ...(place && { source: place }),
   };
-}
-
-export function replacesPods({ live, after, recreates }: Check): boolean {
-  if (!live || !templateOf(live)) return false;
-  if (recreates) return true;
-  const rolls =
-    /^(Deployment|StatefulSet|DaemonSet)\.apps$/.test(groupKindOf(live)) &&
-    valueAt(after, 'spec', 'updateStrategy', 'type') !== 'OnDelete';
-  return rolls && !sameJson(templateOf(live), templateOf(after));
 }

@@ -1,5 +1,6 @@
 import { InputError } from '../model/errors.js';
 import type { Manifest } from '../model/manifest.js';
+import { checkOptions, type Names } from '../model/options.js';
 import { collect } from './collect.js';
 import { listFiles, readFile } from './files.js';
 import { type Allowance, TooLargeError } from './limits.js';
@@ -18,13 +19,28 @@ export interface ReadOptions extends ParseOptions {
   readonly signal?: AbortSignal;
 }
 
+/** By what was given to `-f` or `-k`. */
+type NamedSources = ReadonlyMap<string, readonly Source[]>;
+
+const OPTIONS: Names<ReadOptions> = {
+  files: 0,
+  recursive: 0,
+  kustomize: 0,
+  stdin: 0,
+  signal: 0,
+  onWarning: 0,
+  lenient: 0,
+};
 const URL_SCHEME = /^https?:\/\//i;
 
 /** The objects that `-f` or `-k` name, in order. Input that holds none is an `InputError`, never an empty list. */
 export async function readManifests(options: ReadOptions): Promise<Manifest[]> {
-  const sources = await readSources(options);
+  checkOptions('readManifests', options, OPTIONS);
+  const named = await readSources(options);
+  const sources = [...named.values()].flat();
   const manifests = parseSources(sources, options);
-  if (manifests.length > 0) return manifests;
+  const emptySource = emptySourceAmong(named, manifests);
+  if (manifests.length > 0) return emptySource ? manifests.map((each) => ({ ...each, emptySource })) : manifests;
   if (sources.length === 0) {
     const remedy = options.recursive ? '' : '; add -R to read subdirectories';
     throw new InputError(`no .json, .yaml or .yml files to read in ${options.files?.join(', ')}${remedy}`);
@@ -33,22 +49,33 @@ export async function readManifests(options: ReadOptions): Promise<Manifest[]> {
   throw new InputError(`no objects in ${sources[0]?.file}${others}`);
 }
 
-async function readSources(options: ReadOptions): Promise<Source[]> {
+/** A folder or pattern is empty only if all its files are, since a render often leaves some with only a comment. */
+function emptySourceAmong(named: NamedSources, manifests: readonly Manifest[]): string | undefined {
+  const files = new Set(manifests.map(({ place }) => place?.file));
+  const [name] = [...named].find(([, sources]) => !sources.some(({ file }) => files.has(file))) ?? [];
+  if (name === '-') return 'standard input';
+  // A URL may hold credentials, which its source's name does not.
+  return name && URL_SCHEME.test(name) ? named.get(name)?.[0]?.file : name;
+}
+
+async function readSources(options: ReadOptions): Promise<NamedSources> {
   const { files = [], kustomize, signal } = options;
   signal?.throwIfAborted();
   if (kustomize !== undefined) {
     if (files.length > 0) throw new InputError('-f and -k cannot be used together; give one of them');
     if (kustomize === '') throw new InputError('-k was given an empty name; is a variable unset?');
-    return [await (await import('./kustomize.js')).buildKustomization(kustomize, options)];
+    return new Map([[kustomize, [await (await import('./kustomize.js')).buildKustomization(kustomize, options)]]]);
   }
   if (files.length === 0) throw new InputError('no manifests were named; pass -f FILE or -k DIR');
   if (files.includes('')) throw new InputError('-f was given an empty name; is a variable unset?');
   if (files.indexOf('-') !== files.lastIndexOf('-')) throw new InputError('-f - can be given only once');
 
-  const sources: Source[] = [];
+  const named = new Map<string, Source[]>();
   const limits = limitsFor(options);
   let bytesLeft = limits.bytes;
   for (const name of files) {
+    const sources = named.get(name) ?? [];
+    named.set(name, sources);
     for (const path of name === '-' || URL_SCHEME.test(name) ? [name] : await listFiles(name, options)) {
       signal?.throwIfAborted();
       try {
@@ -63,7 +90,7 @@ async function readSources(options: ReadOptions): Promise<Source[]> {
       }
     }
   }
-  return sources;
+  return named;
 }
 
 async function readSource(path: string, allowance: Allowance, { stdin, signal }: ReadOptions): Promise<Source> {

@@ -17,10 +17,11 @@ export function toObject(value: unknown, place: Place): KubeObject {
   throw new InputError(problem.message, problem.path ? placeOf({ place }, problem.path) : place);
 }
 
-/** A hook runs again by being created again, so one name serves for all its runs. */
+/** A hook runs again by being created again, so one name serves for all its runs. `generateName` stays to say so. */
 function withHookName(value: unknown): unknown {
   if (!isMap(value) || !isMap(value.metadata)) return value;
-  const { name, generateName, ...metadata } = value.metadata;
+  const { metadata } = value;
+  const { name, generateName } = metadata;
   if (name || typeof generateName !== 'string' || !valueAt(metadata, 'annotations', 'argocd.argoproj.io/hook'))
     return value;
   return { ...value, metadata: { ...metadata, name: `${generateName.replace(/-?$/, '-')}hook` } };

@@ -60,6 +60,20 @@ export function hasStatus(error: unknown, ...statuses: readonly number[]): error
   return error instanceof ApiError && statuses.includes(error.status);
 }
 
+/** For `catch`: takes these statuses for "there is none". */
+export function unlessStatus(...statuses: readonly number[]): (error: unknown) => undefined {
+  return (error) => {
+    if (!hasStatus(error, ...statuses)) throw error;
+    return undefined;
+  };
+}
+
+/** For `catch`: makes the server's refusal a value. Being logged out is no answer about one object, and is thrown. */
+export function asRefusal(error: unknown): ApiError {
+  if (error instanceof ApiError && error.status !== 401) return error;
+  throw error;
+}
+
 /** An error as a report carries it. */
 export interface ErrorReport {
   readonly reason: string;

@@ -20,6 +20,7 @@ export interface Hook {
   readonly names: readonly string[];
   /** None for a hook that is never run here, such as a test. */
   readonly events: readonly HookEvent[];
+  /** Its delete policies, as written. With none, both tools delete it before it runs again. */
   readonly deletes: { readonly before: boolean; readonly ifSucceeded: boolean; readonly ifFailed: boolean };
 }
 
@@ -86,17 +87,13 @@ export function weightOf(object: KubeObject): number {
   return /^[+-]?\d{1,15}$/.test(text.trim()) ? Number(text) : 0;
 }
 
-/** The manifests that take part on these occasions. Each of the others gets a notice. */
-export function withoutIdleHooks(
-  manifests: readonly Manifest[],
-  warn?: (message: string) => void,
-  occasions = DEPLOY,
-): readonly Manifest[] {
+/** The manifests that take part in a deploy that is no release. Each of the others gets a notice. */
+export function withoutIdleHooks(manifests: readonly Manifest[], warn: (message: string) => void): readonly Manifest[] {
   return manifests.filter(({ object }) => {
     const hook = hookOf(object);
-    if (!hook || eventsAt(hook, occasions).length > 0) return true;
+    if (!hook || eventsAt(hook, DEPLOY).length > 0) return true;
     const tool = hook.tool === 'Helm' ? 'a Helm' : 'an Argo CD';
-    warn?.(`${labelOf(refOf(object))} is skipped: it is ${tool} ${hook.names.join()} hook`);
+    warn(`${labelOf(refOf(object))} is skipped: it is ${tool} ${hook.names.join()} hook`);
     return false;
   });
 }

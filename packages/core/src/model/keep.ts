@@ -17,12 +17,16 @@ const MARKERS: readonly (readonly [key: string, value: RegExp])[] = [
   ['helm.sh/resource-policy', /^keep$/i],
   ['argocd.argoproj.io/sync-options', /(^|,)\s*(Prune|Delete)=(false|confirm)\s*(,|$)/i],
   ['kustomize.toolkit.fluxcd.io/prune', /^disabled$/i],
+  ['kustomize.toolkit.fluxcd.io/reconcile', /^disabled$/i],
+  ['kustomize.toolkit.fluxcd.io/ssa', /^ignore$/i],
   ['kapp.k14s.io/delete-strategy', /^orphan$/i],
   ['cli-utils.sigs.k8s.io/on-remove', /^keep$/i],
   ['client.lifecycle.config.k8s.io/deletion', /^detach$/i],
-  ['kluctl.io/skip-delete', /^true$/i],
+  // kluctl reads it with Go's ParseBool.
+  ['kluctl.io/skip-delete', /^(true|t|1)$/i],
   ['action.timoni.sh/prune', /^disabled$/i],
   ['werf.io/resource-policy', /(^|,)\s*(keep|skip-delete)\s*(,|$)/i],
+  ['werf.io/ownership', /^anyone$/i],
 ];
 
 /** The annotation or label by which its author has asked some tool never to delete it. */

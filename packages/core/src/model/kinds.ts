@@ -48,6 +48,10 @@ export function runsToAnEnd(object: KubeObject): boolean {
   return isKind(object, JOB) || (groupKindOf(object) === POD.kind && restarts !== 'Always');
 }
 
+export function isConfigMapOrSecret(type: TypeRef): boolean {
+  return /^(ConfigMap|Secret)$/.test(groupKindOf(type));
+}
+
 /** Of a pod or a template, init containers first. */
 export function containersOf<Item>(
   pod:

@@ -5,4 +5,6 @@ export interface Manifest {
   readonly object: KubeObject;
   /** Absent for an object that a program built. */
   readonly place?: Place;
+  /** @internal A source that was named beside this object's own, and held no object. */
+  readonly emptySource?: string;
 }

@@ -60,6 +60,15 @@ export function refOf({ apiVersion, kind, metadata: { namespace, name } }: KubeO
   return namespace ? { apiVersion, kind, namespace, name } : { apiVersion, kind, name };
 }
 
+/** The least that can stand for the object in a request. */
+export function stubOf({ apiVersion, kind, namespace, name }: ObjectRef): KubeObject {
+  return { apiVersion, kind, metadata: { name, ...(namespace && { namespace }) } };
+}
+
+export function keyOfObject(object: KubeObject): string {
+  return keyOf(refOf(object));
+}
+
 /** Identifies an object in one cluster, whatever version it is read in. */
 export function keyOf(ref: ObjectRef): string {
   return `${groupKindOf(ref)}/${ref.namespace ?? ''}/${ref.name}`;

@@ -117,7 +117,7 @@ export interface Problem extends ObjectRef {
 
 /** An object that the set no longer has, and that is not deleted. */
 export interface KeptObject extends ObjectRef {
-  /** `Data`, `KeepMarker`, `NotOurs`, `InUse`, `Unknown` or `Postponed`. Later releases add codes. */
+  /** `Data`, `KeepMarker`, `NotOurs`, `InUse`, `OwnAccess`, `Hook`, `Unknown` or `Postponed`. Later releases add codes. */
   readonly reason: string;
   readonly message: string;
 }

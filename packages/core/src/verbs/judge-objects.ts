@@ -1,5 +1,5 @@
 import { Engine } from '../await/engine/engine.js';
-import { settingsFrom, type WaitOptions } from '../await/engine/options.js';
+import { settingsFrom, WAIT_OPTIONS, type WaitOptions } from '../await/engine/options.js';
 import type { Effect, Input } from '../await/engine/source.js';
 import { prepareRules } from '../await/rules/prepare.js';
 import { isHeapFull } from '../manifest/heap.js';
@@ -8,6 +8,7 @@ import { InputError } from '../model/errors.js';
 import { valueAt } from '../model/json.js';
 import type { Manifest } from '../model/manifest.js';
 import { groupKindOf, groupOf, type KubeObject, type Place, refOf, type TypeRef } from '../model/object.js';
+import { checkOptions, type Names } from '../model/options.js';
 import type { Report } from '../model/report.js';
 import { declaredBy, schemaInDefinition } from '../model/schema.js';
 
@@ -18,8 +19,11 @@ export interface JudgeOptions extends WaitOptions {
   readonly select?: (object: KubeObject, isOwned: boolean) => boolean;
 }
 
+const OPTIONS: Names<JudgeOptions> = { ...WAIT_OPTIONS, now: 0, select: 0 };
+
 /** Judges a saved state with no cluster. All the objects, events included, serve as evidence. */
 export async function judgeObjects(manifests: readonly Manifest[], options: JudgeOptions = {}): Promise<Report> {
+  checkOptions('judgeObjects', options, OPTIONS);
   const { now = Date.now(), select = (_, isOwned) => !isOwned, ...waitOptions } = options;
   const all = manifests.map((manifest) => ({ ...manifest, object: normalised(manifest.object) }));
   const objects = all.map(({ object }) => object);

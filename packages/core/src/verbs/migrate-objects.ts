@@ -2,26 +2,30 @@ import pLimit from 'p-limit';
 import type { Selection } from '../await/targets/selection.js';
 import { DEFAULT_CONCURRENCY } from '../cluster/bounded.js';
 import type { Cluster } from '../cluster/cluster.js';
-import { endpointOf } from '../cluster/objects.js';
 import { warnOfThrottling } from '../cluster/throttling-notice.js';
-import { isWrite, withJson } from '../cluster/with-json.js';
-import { adoptionFrom, type OwnershipOptions } from '../deploy/options.js';
+import { journalled } from '../deploy/execute/cancellation.js';
+import { Journal } from '../deploy/execute/journal.js';
+import { handOver } from '../deploy/execute/migrate.js';
+import type { OwnershipOptions } from '../deploy/options.js';
 import { type Audit, audit } from '../deploy/ownership/audit.js';
 import { fieldPath, idOf } from '../deploy/ownership/field-set.js';
 import { type Handover, isDone } from '../deploy/ownership/handover.js';
 import { annotationOf } from '../deploy/ownership/last-applied.js';
 import { CLIENT_SIDE_MANAGER, entriesOf, fieldsOf, revertingTool } from '../deploy/ownership/managers.js';
 import { toClientSide } from '../deploy/ownership/to-client.js';
-import { needsAnnotationFields, toServerSide } from '../deploy/ownership/to-server.js';
+import { adoptionFrom, needsAnnotationFields, toServerSide } from '../deploy/ownership/to-server.js';
 import { problemsFrom } from '../deploy/plan/problems.js';
-import { withLearning } from '../deploy/survey/masking.js';
+import { stepIdOf } from '../deploy/plan/steps.js';
+import { accessTo } from '../deploy/survey/access.js';
+import { planHandover } from '../deploy/survey/handover.js';
 import { type Candidate, candidatesFor } from '../deploy/survey/migration-candidates.js';
-import { handOver, planHandover } from '../deploy/survey/move-ownership.js';
 import { Masker } from '../mask/masker.js';
 import { isSecret } from '../mask/secret-fields.js';
-import { type KubeObject, labelOf, refOf } from '../model/object.js';
+import { type KubeObject, keyOfObject, labelOf, refOf } from '../model/object.js';
+import { checkOptions, type Names } from '../model/options.js';
 import { API_VERSION, type Problem, type Report } from '../model/report.js';
 import { count } from '../model/text.js';
+import { OWNERSHIP_OPTIONS, SELECTION_FIELDS } from './options.js';
 
 export interface MigrateOptions extends OwnershipOptions {
   /** Default: `server`. */
@@ -30,6 +34,8 @@ export interface MigrateOptions extends OwnershipOptions {
   readonly dryRun?: boolean;
   readonly onProgress?: (object: ObjectMigration, done: number, total: number) => void;
 }
+
+const OPTIONS: Names<MigrateOptions> = { ...OWNERSHIP_OPTIONS, to: 0, dryRun: 0, onProgress: 0 };
 
 /** The audit describes the object as it was found. */
 export interface ObjectMigration extends Audit {
@@ -51,6 +57,8 @@ export async function migrateObjects(
   selection: Selection,
   options: MigrateOptions = {},
 ): Promise<MigrationReport> {
+  checkOptions('migrateObjects', options, OPTIONS);
+  checkOptions('a selection', selection, SELECTION_FIELDS, 'migrateObjects with dryRun among its options');
   const began = performance.now();
   const { signal, concurrency = DEFAULT_CONCURRENCY, to = 'server' } = options;
   const adoption = adoptionFrom(options);
@@ -69,7 +77,7 @@ export async function migrateObjects(
       warnings.add(`no selected object has the manager "${name}"; --dry-run lists the managers`);
   }
 
-  const inDoubt = new Set<KubeObject>();
+  const journal = new Journal();
 
   async function migrate({ resource, live }: Candidate): Promise<Pick<ObjectMigration, 'result' | 'message'>> {
     const annotationFields = needsAnnotationFields(live, adoption) ? new Set<string>() : undefined;
@@ -92,25 +100,22 @@ export async function migrateObjects(
     const message = describe(live, sketch, to === 'client' ? CLIENT_SIDE_MANAGER : adoption.manager);
     if (options.dryRun || signal?.aborted) return { result: 'pending', message };
 
-    const api = withJson(cluster.api, (request) =>
-      cluster.api.json(isWrite(request) ? { ...request, onDoubt: () => inDoubt.add(live) } : request),
-    );
-    const access = {
-      endpoint: withLearning(endpointOf(api, resource, live.metadata, { signal }), masker),
-      discovery: cluster.discovery,
-      adoption,
-      signal,
-    };
+    const id = stepIdOf('migrate', keyOfObject(live));
+    const access = accessTo(resource, live, journalled({ cluster, options, masker, warn() {} }, journal, id));
     const done = await (to === 'client'
       ? handOver(access, live, CLIENT_SIDE_MANAGER, (fresh) => toClientSide(fresh, adoption))
       : handOver(access, live, adoption.manager, (fresh) => planHandover(access, fresh)));
+    journal.note(id, { state: done.live ? 'done' : 'notDone' });
     return done.live ? { result: 'migrated', message } : { result: 'unchanged', message: 'it was deleted meanwhile' };
   }
 
   let finished = 0;
   const objects = await pLimit(concurrency).map(candidates, async (candidate): Promise<ObjectMigration> => {
     const outcome = await migrate(candidate).catch((error: unknown) => {
-      const doubt = inDoubt.has(candidate.live) ? '; its patch may have been stored' : '';
+      const doubt =
+        journal.of(stepIdOf('migrate', keyOfObject(candidate.live))).state === 'unknown'
+          ? '; its patch may have been stored'
+          : '';
       if (signal?.aborted) return { result: 'pending', message: `interrupted${doubt}` } as const;
       const found = problemsFrom({ object: candidate.live }, error, masker);
       problems.push(...found);

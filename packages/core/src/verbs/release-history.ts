@@ -1,11 +1,12 @@
 import type { Cluster } from '../cluster/cluster.js';
-import { addressOf, parentNameOf, RECORD_LABEL } from '../deploy/record/address.js';
-import { holderOf, isHeld } from '../deploy/record/lease.js';
+import { addressOf, parentNameOf, RECORD_LABEL } from '../deploy/ownership/address.js';
+import { holderOf, seemsHeld } from '../deploy/record/lock.js';
 import type { ReleaseRecord, ReleaseRevision } from '../deploy/record/record.js';
 import { LEASES, OwnResource, SECRETS } from '../deploy/record/resource.js';
 import { withoutRunning } from '../deploy/record/revisions.js';
-import { ID_LABEL, Store } from '../deploy/record/store.js';
+import { ID_LABEL, ReleaseStore, requireRecord } from '../deploy/record/store.js';
 import { hasStatus, InputError } from '../model/errors.js';
+import { checkOptions, type Names } from '../model/options.js';
 import { API_VERSION, type Report } from '../model/report.js';
 
 export interface ReleaseHistory {
@@ -32,16 +33,19 @@ export interface HistoryOptions {
   readonly signal?: AbortSignal;
 }
 
+const OPTIONS: Names<HistoryOptions> = { name: 0, hintFlags: 0, signal: 0 };
+
 /** Lists revisions. It only reads, and never opens their manifests. */
-export async function releaseHistory(
-  cluster: Cluster,
-  { name, hintFlags, signal }: HistoryOptions = {},
-): Promise<HistoryReport> {
+export async function releaseHistory(cluster: Cluster, options: HistoryOptions = {}): Promise<HistoryReport> {
+  checkOptions('releaseHistory', options, OPTIONS);
+  const { name, hintFlags, signal } = options;
   const began = performance.now();
   const { api, namespace } = cluster;
-  const storeOf = (name: string): Store => new Store(api, addressOf(name, namespace), hintFlags);
-  const [releases, faults]: [ReleaseHistory[], string[]] = [[], []];
-  if (name !== undefined) releases.push(await historyOf(cluster, name, await storeOf(name).require(signal), signal));
+  const storeOf = (name: string): ReleaseStore => new ReleaseStore(api, addressOf(name, namespace), hintFlags);
+  const releases: ReleaseHistory[] = [];
+  const faults: string[] = [];
+  if (name !== undefined)
+    releases.push(await historyOf(cluster, name, await requireRecord(cluster, storeOf(name), signal), signal));
   const parents =
     name === undefined
       ? await new OwnResource(api, SECRETS, namespace).list(`${RECORD_LABEL},${ID_LABEL}`, signal)
@@ -78,7 +82,7 @@ async function historyOf(
   if (revisions.at(-1)?.outcome === 'running') {
     try {
       const lease = await new OwnResource(api, LEASES, namespace).get(parentNameOf({ name, namespace }), signal);
-      if (isHeld(lease, api.now())) lockedBy = holderOf(lease);
+      if (seemsHeld(lease, api.now())) lockedBy = holderOf(lease);
       else revisions = withoutRunning(revisions);
     } catch (error) {
       if (!hasStatus(error, 403)) throw error;
@@ -87,7 +91,7 @@ async function historyOf(
   return {
     name,
     namespace,
-    revisions: revisions.map(({ manager, jobs, content, ...shown }) => shown),
+    revisions: revisions.map(({ manager, jobs, content, isUnfinished, ...shown }) => shown),
     ...(lockedBy && { lockedBy }),
   };
 }

@@ -4,7 +4,7 @@ import { sessionFor } from '../await/live/session-for.js';
 import type { Selection } from '../await/targets/selection.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { followLog } from '../cluster/logs.js';
-import { takeStep } from '../deploy/execute/take-step.js';
+import { takeStep } from '../deploy/execute/screen-action.js';
 import type { Observation } from '../observation.js';
 
 /** Follows the objects, or with none named the namespace's workloads, until the signal aborts. By itself it only reads. */

@@ -61,6 +61,11 @@ export class Engine {
     });
   }
 
+  /** The latest of the run's and the objects' own deadlines. */
+  get deadline(): number {
+    return this.#judging.deadline;
+  }
+
   advance(tick: Tick): Advance {
     const turn = new Turn(tick);
     turn.touch(this.roster.takeDue(tick.elapsedMs));
@@ -76,7 +81,7 @@ export class Engine {
     this.#judging.askForProof(turn, this.#intake !== 'open');
     this.contact.observe(tick, turn.effects);
 
-    const limit = this.#judging.deadline + LAST_READ_MS;
+    const limit = this.deadline + LAST_READ_MS;
     const isOverdue = tick.elapsedMs >= limit;
     const run = { intake: this.#intake, isOnline: this.contact.isOnline, isOverdue };
     const ending = turn.ending ?? endingOf(this.roster, this.#queries, this.settings, run);

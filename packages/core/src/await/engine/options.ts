@@ -1,4 +1,5 @@
 import { InputError } from '../../model/errors.js';
+import type { Names } from '../../model/options.js';
 import { parseMinReady } from '../readiness/replicas.js';
 import type { MinReady } from '../readiness/verdict.js';
 import type { Overrides } from '../rules/annotations.js';
@@ -48,7 +49,7 @@ export interface Settings extends Omit<WaitOptions, 'minReady'> {
   readonly minReady?: MinReady | undefined;
 }
 
-const SETTING_NAMES = Object.keys({
+export const WAIT_OPTIONS: Names<WaitOptions> = {
   timeoutMs: 0,
   graceMs: 0,
   graceByReason: 0,
@@ -67,7 +68,7 @@ const SETTING_NAMES = Object.keys({
   readyWhen: 0,
   failedWhen: 0,
   rules: 0,
-} satisfies Record<keyof WaitOptions, 0>) as readonly (keyof WaitOptions)[];
+};
 
 export function settingsFrom(options: WaitOptions, mode: Mode): Settings {
   for (const name of ['timeoutMs', 'graceMs', 'stableForMs', 'logLines', 'revision'] as const) {
@@ -86,7 +87,7 @@ export function settingsFrom(options: WaitOptions, mode: Mode): Settings {
   }
   // Settings are recorded, so nothing else that the caller passed may come along.
   return {
-    ...(Object.fromEntries(SETTING_NAMES.map((name) => [name, options[name]])) as WaitOptions),
+    ...(Object.fromEntries(Object.entries(options).filter(([name]) => name in WAIT_OPTIONS)) as WaitOptions),
     mode,
     minReady,
     seesPorts: true,

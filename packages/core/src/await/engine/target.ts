@@ -12,6 +12,8 @@ export interface Target {
   readonly isGate?: boolean;
   /** It must run to its end, and is let go at the checkpoint that it passes. */
   readonly isHook?: boolean;
+  /** Its deadline unless it has its own, where an object that it was written behind has put the run's off. */
+  readonly timeoutMs?: number;
   /** A Service, Ingress or route that an overview looks at unasked, and shows only while something is wrong with it. */
   readonly isBystander?: boolean;
   /** The command that goes back, in place of `kubectl rollout undo`. */

@@ -1,6 +1,6 @@
 import { type Json, valueAt } from '../../model/json.js';
 import { groupKindOf, type KubeObject, labelOf, type ObjectRef, type TypeRef } from '../../model/object.js';
-import type { Omen, Path } from '../../model/omen.js';
+import type { Path, PreflightFinding } from '../../model/preflight-finding.js';
 
 /** What an Ingress, a route or an autoscaler points at. */
 export interface Pointer {
@@ -65,7 +65,7 @@ function lacksPort(service: KubeObject, port: Json | undefined): boolean {
 }
 
 /** `target` is `null` if it does not exist. */
-export function pointerFault({ ref, port, at }: Pointer, target: KubeObject | null): Omen | undefined {
+export function pointerFault({ ref, port, at }: Pointer, target: KubeObject | null): PreflightFinding | undefined {
   if (target) {
     const [message, advice] = [`${labelOf(ref)} has no port ${port}`, "Use one of the Service's own ports"];
     return lacksPort(target, port) ? { reason: 'PortNotFound', severity: 'slow', message, advice, at } : undefined;

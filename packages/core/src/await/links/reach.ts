@@ -13,8 +13,8 @@ import {
   templateOf,
 } from '../../model/kinds.js';
 import { groupKindOf, type KubeObject, labelOf, refOf } from '../../model/object.js';
-import type { Omen } from '../../model/omen.js';
 import { isLive } from '../../model/pod.js';
+import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { selectorText } from '../../model/selector.js';
 import { closest } from '../../model/suggest.js';
 import type { Evidence } from '../snapshot/evidence.js';
@@ -48,7 +48,7 @@ export function reachOf(object: KubeObject, evidence: Evidence, options: ReachOp
   const kind = groupKindOf(object);
   if (kind === 'Service') return serviceReach(object as Service, evidence, options);
   if (kind !== 'Ingress.networking.k8s.io' && !isRoute(object)) return FINE;
-  const omens = pointersOf(object).flatMap((pointer) => {
+  const findings = pointersOf(object).flatMap((pointer) => {
     const target = evidence.find(pointer.ref, pointer.ref.namespace, pointer.ref.name);
     const fault = target === undefined ? undefined : pointerFault(pointer, target);
     if (!fault || target || !options.searches) return fault ?? [];
@@ -57,8 +57,8 @@ export function reachOf(object: KubeObject, evidence: Evidence, options: ReachOp
     return near ? { ...fault, message: `${fault.message}; there is service/${near}` } : fault;
   });
   const hint = hintFor('get', 'services', { namespace: object.metadata.namespace });
-  const distinct = new Map(omens.map((omen) => [omen.message, omen]));
-  return { faults: Array.from(distinct.values(), ({ at: _, ...omen }) => ({ ...omen, hint })), warnings: [] };
+  const distinct = new Map(findings.map((finding) => [finding.message, finding]));
+  return { faults: Array.from(distinct.values(), ({ at: _, ...finding }) => ({ ...finding, hint })), warnings: [] };
 }
 
 function serviceReach(service: Service, evidence: Evidence, { searches, seesPorts }: ReachOptions): Reach {
@@ -97,6 +97,6 @@ function hasPods(workload: KubeObject): boolean {
   return ['readyReplicas', 'numberReady'].some((field) => valueAt(workload, 'status', field));
 }
 
-function faulty(service: Service, omens: readonly Omen[]): Reach {
-  return { faults: omens.map(({ at: _, ...omen }) => ({ ...omen, hint: describe(service) })), warnings: [] };
+function faulty(service: Service, findings: readonly PreflightFinding[]): Reach {
+  return { faults: findings.map(({ at: _, ...finding }) => ({ ...finding, hint: describe(service) })), warnings: [] };
 }

@@ -1,7 +1,7 @@
 import type { V1Service } from '@kubernetes/client-node';
 import { containersOf, type PodTemplate, type Typed, templateOf } from '../../model/kinds.js';
 import { type KubeObject, labelOf, refOf } from '../../model/object.js';
-import type { Omen } from '../../model/omen.js';
+import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { closest } from '../../model/suggest.js';
 
 export type Service = Typed<V1Service>;
@@ -66,7 +66,7 @@ export function nearMissOf(service: Service, candidates: readonly Candidate[]): 
 }
 
 /** What is wrong with the Service if these are all the pods that there will be. */
-export function selectionFaults(service: Service, candidates: readonly Candidate[]): readonly Omen[] {
+export function selectionFaults(service: Service, candidates: readonly Candidate[]): readonly PreflightFinding[] {
   const selected = candidates.filter((candidate) => selects(service, candidate));
   if (selected.length === 0) {
     const selector = wantedBy(service).map(([key, value]) => `${key}=${value}`);
@@ -85,7 +85,7 @@ export function selectionFaults(service: Service, candidates: readonly Candidate
   const ports = selected.flatMap(({ template }) =>
     containersOf(template).flatMap((container) => container.ports ?? []),
   );
-  return (service.spec?.ports ?? []).flatMap(({ targetPort, protocol = 'TCP' }, index): Omen | [] => {
+  return (service.spec?.ports ?? []).flatMap(({ targetPort, protocol = 'TCP' }, index): PreflightFinding | [] => {
     const names = [...new Set(ports.flatMap((port) => ((port.protocol ?? 'TCP') === protocol && port.name) || []))];
     if (typeof targetPort !== 'string' || targetPort === '' || names.includes(targetPort)) return [];
     const kind = ports.some(({ name }) => name === targetPort) ? `${protocol} port` : 'port';

@@ -7,7 +7,6 @@ import type { Masker } from '../../mask/masker.js';
 import { API_VERSION, type Report, type RunEvent } from '../../model/report.js';
 import { Engine } from '../engine/engine.js';
 import { DEFAULT_LOG_LINES, type Mode, settingsFrom, type WaitOptions } from '../engine/options.js';
-import { deadlineOf } from '../engine/policy/deadline.js';
 import { run } from '../engine/run.js';
 import type { Input, Notice } from '../engine/source.js';
 import type { RunLogs } from '../logs/run-logs.js';
@@ -95,7 +94,7 @@ export class Session {
 
   /** What is left of the deadline. */
   get remainingMs(): number {
-    return Math.max(0, deadlineOf(this.engine.settings) - this.elapsedMs);
+    return Math.max(0, this.engine.deadline - this.elapsedMs);
   }
 
   /** The time that a person takes to answer does not count against the deadline. */

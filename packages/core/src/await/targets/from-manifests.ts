@@ -1,7 +1,6 @@
 import type { Cluster, Resource } from '../../cluster/cluster.js';
 import { placeInNamespaces } from '../../manifest/scope.js';
 import { InputError } from '../../model/errors.js';
-import { type Occasion, withoutIdleHooks } from '../../model/hooks.js';
 import type { Manifest } from '../../model/manifest.js';
 import type { TypeRef } from '../../model/object.js';
 import { parseSelector } from '../../model/selector.js';
@@ -21,9 +20,6 @@ export interface Unserved {
 interface Search {
   /** Resources that do not exist yet, and will by the time that they are needed. */
   readonly upcoming?: readonly Resource[];
-  /** They decide which hooks take part. Default: those of a deploy. */
-  readonly occasions?: readonly Occasion[];
-  readonly warn: (message: string) => void;
   readonly signal: AbortSignal | undefined;
 }
 
@@ -39,12 +35,12 @@ export function selectManifests(manifests: readonly Manifest[], selector = ''): 
 export async function locateManifests(
   cluster: Cluster,
   all: readonly Manifest[],
-  { upcoming = [], occasions, warn, signal }: Search,
+  { upcoming = [], signal }: Search,
 ): Promise<{ readonly located: readonly Located[]; readonly unserved: readonly Unserved[] }> {
   const resources = new Map(upcoming.map((resource) => [typeOf(resource), resource]));
   const served: Manifest[] = [];
   const unserved: Unserved[] = [];
-  for (const manifest of withoutIdleHooks(all, warn, occasions)) {
+  for (const manifest of all) {
     const { object } = manifest;
     const resource = resources.get(typeOf(object)) ?? (await cluster.discovery.ofType(object, signal));
     if (resource) {

@@ -1,7 +1,7 @@
 import type { Cluster } from '../../cluster/cluster.js';
-import { addressOf } from '../../deploy/record/address.js';
+import { addressOf } from '../../deploy/ownership/address.js';
 import { isGood, wayBackIn } from '../../deploy/record/revisions.js';
-import { Store } from '../../deploy/record/store.js';
+import { ReleaseStore, requireRecord } from '../../deploy/record/store.js';
 import { InputError } from '../../model/errors.js';
 import { rollbackHint } from '../../model/hint.js';
 import type { Resolved } from './resolve.js';
@@ -13,7 +13,11 @@ export async function resolveRelease(
   signal: AbortSignal | undefined,
 ): Promise<Resolved> {
   const address = addressOf(name, cluster.namespace);
-  const { members, revisions, isInstalled } = await new Store(cluster.api, address).require(signal);
+  const { members, revisions, isInstalled } = await requireRecord(
+    cluster,
+    new ReleaseStore(cluster.api, address),
+    signal,
+  );
   const present = revisions.at(-1);
   const isInDoubt = present !== undefined && present.outcome !== 'ready';
   const wayBack = isInDoubt && isInstalled && wayBackIn(revisions) ? rollbackHint(address) : undefined;

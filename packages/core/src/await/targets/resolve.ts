@@ -1,6 +1,6 @@
 import type { Cluster } from '../../cluster/cluster.js';
 import { InputError } from '../../model/errors.js';
-import { isRemovedAfterRunning } from '../../model/hooks.js';
+import { isRemovedAfterRunning, withoutIdleHooks } from '../../model/hooks.js';
 import type { Manifest } from '../../model/manifest.js';
 import { refOf } from '../../model/object.js';
 import { parseSelector } from '../../model/selector.js';
@@ -78,10 +78,8 @@ async function resolveManifests(
 ): Promise<Resolved> {
   if (manifests.length === 0) throw new InputError('the files hold no objects');
   const warnings: string[] = [];
-  const { located, unserved } = await locateManifests(cluster, manifests, {
-    warn: (message) => warnings.push(message),
-    signal,
-  });
+  const due = withoutIdleHooks(manifests, (message) => warnings.push(message));
+  const { located, unserved } = await locateManifests(cluster, due, { signal });
   if (unserved[0]) throw new InputError(unserved[0].message, unserved[0].manifest.place);
   const targets = located.map(({ manifest: { object, place } }) => ({
     ref: refOf(object),

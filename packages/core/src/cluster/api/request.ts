@@ -2,6 +2,7 @@ import { stringifyJson } from '../../model/json.js';
 import type { ApiRequest } from '../cluster.js';
 import type { Limits } from '../limits.js';
 import { type HttpRequest, type RequestHeaders, USER_AGENT } from '../transport/transport.js';
+import { isWrite } from '../with-json.js';
 
 export interface Call extends ApiRequest {
   /** Asks for a 304 if the answer still has this tag. */
@@ -23,9 +24,8 @@ export function isWatch({ query }: ApiRequest): boolean {
 }
 
 /** Whether making the request twice is the same as making it once. Reviews are questions sent by POST. */
-export function isRepeatable({ method, path, query, isRepeatable }: ApiRequest): boolean {
-  if (isRepeatable) return true;
-  return method !== 'POST' || Boolean(query?.dryRun) || /^\/apis\/auth(oriz|entic)ation\.k8s\.io\//.test(path);
+export function isRepeatable(request: ApiRequest): boolean {
+  return request.isRepeatable === true || request.method !== 'POST' || !isWrite(request);
 }
 
 export function targetOf({ path, query = {} }: Pick<ApiRequest, 'path' | 'query'>): string {

@@ -14,6 +14,20 @@ export function contentOf(object: KubeObject, keepsStatus = false): JsonMap {
   return (keepsStatus && status !== undefined ? { ...content, status } : content) as JsonMap;
 }
 
+/** An object's content before and after a write. */
+export function contentsOf({
+  live,
+  desired,
+  after,
+}: {
+  readonly live: KubeObject | undefined;
+  readonly desired: KubeObject;
+  readonly after: KubeObject;
+}): readonly [JsonMap, JsonMap] {
+  const keepsStatus = desired.status !== undefined;
+  return [live ? contentOf(live, keepsStatus) : {}, contentOf(after, keepsStatus)];
+}
+
 /** `shape` tells the keys of lists. Where it is silent, items with distinct names go by name. */
 export function fieldChanges(
   before: Json | undefined,

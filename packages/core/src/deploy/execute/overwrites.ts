@@ -1,21 +1,22 @@
-import pLimit from 'p-limit';
 import { scopeOf } from '../../cluster/abort.js';
-import { DEFAULT_CONCURRENCY } from '../../cluster/bounded.js';
+import { mapBounded } from '../../cluster/bounded.js';
 import { ConnectionError, errorReport } from '../../model/errors.js';
 import { overwrittenField } from '../ownership/overwritten.js';
-import type { Journal } from '../plan/journal.js';
+import { adoptionFrom } from '../ownership/to-server.js';
 import type { Plan } from '../plan/plan.js';
-import { idOf } from '../plan/steps.js';
-import { accessTo, type Run } from '../survey/access.js';
-import type { Item } from '../survey/items.js';
-import { readerFor } from '../survey/reader.js';
-import type { ExecutionParts } from './execution.js';
+import { stepIdOf } from '../plan/steps.js';
+import type { Run } from '../survey/access.js';
+import { readerFor } from '../survey/read.js';
+import type { SetObject } from '../survey/set.js';
+import type { ExecutionInput } from './execute.js';
+import type { Journal } from './journal.js';
 
 /** The last check may outlast the deadline by the first of these, and takes no longer than the second. */
-const [LEAST_MS, MOST_MS] = [2000, 30_000];
+const LEAST_MS = 2000;
+const MOST_MS = 30_000;
 
 /** Looks at each object that the engine sees change, and calls `onFound` if another run has overwritten it. */
-export function watchForOverwrites(plan: Plan, { run, journal, waiter }: ExecutionParts, onFound: () => void): void {
+export function watchForOverwrites({ plan, run, journal, waiter }: ExecutionInput, onFound: () => void): void {
   const changed = new Set<string>();
   let isReading = false;
   waiter.onRewritten = async (key) => {
@@ -23,36 +24,40 @@ export function watchForOverwrites(plan: Plan, { run, journal, waiter }: Executi
     if (isReading) return;
     isReading = true;
     while (changed.size > 0 && journal.overwritten.size === 0) {
-      const items = [...changed].flatMap((each) => plan.objects.get(each)?.item ?? []);
+      const objects = [...changed].flatMap((each) => plan.objects.get(each) ?? []);
       changed.clear();
       // What this misses, the last check will find.
-      await findOverwrites(items, run, journal).catch(() => undefined);
+      await findOverwrites(objects, run, journal).catch(() => undefined);
     }
     isReading = false;
     if (journal.overwritten.size > 0) onFound();
   };
 }
 
-/** The last check, of every written object. Resolves to a warning if they could not all be read. */
+/** The last check, of every written object. It warns if they could not all be read. */
 export async function checkForOverwrites(
   plan: Plan,
   run: Run,
   journal: Journal,
   interruption: AbortSignal | undefined,
   remainingMs: number,
-): Promise<string | undefined> {
+): Promise<void> {
   const scope = scopeOf(interruption);
   const timer = setTimeout(
     () => scope.abort(new ConnectionError('no answer in time')),
     Math.min(Math.max(remainingMs, LEAST_MS), MOST_MS),
   );
-  const items = Array.from(plan.objects.values(), ({ item }) => item);
   try {
-    await findOverwrites(items, { ...run, options: { ...run.options, signal: scope.signal } }, journal);
-    return undefined;
+    await findOverwrites(
+      [...plan.objects.values()],
+      { ...run, options: { ...run.options, signal: scope.signal } },
+      journal,
+    );
   } catch (error) {
-    if (interruption?.aborted) return undefined;
-    return `it is not known whether another run has overwritten this one: ${run.masker.text(errorReport(error).message)}`;
+    if (!interruption?.aborted)
+      run.warn(
+        `it is not known whether another run has overwritten this one: ${run.masker.text(errorReport(error).message)}`,
+      );
   } finally {
     clearTimeout(timer);
     scope.abort(undefined);
@@ -61,20 +66,17 @@ export async function checkForOverwrites(
 }
 
 /** Reads those of these objects that were written, and notes each that another run has overwritten since. */
-async function findOverwrites(items: readonly Item[], run: Run, journal: Journal): Promise<void> {
+async function findOverwrites(objects: readonly SetObject[], run: Run, journal: Journal): Promise<void> {
   // A hook that runs twice is overwritten by this very run.
-  const written = items.filter(
-    ({ key, events }) => events.length < 2 && journal.of(idOf('write', key)).state === 'done',
+  const written = objects.filter(
+    ({ key, events }) => events.length < 2 && journal.of(stepIdOf('write', key)).state === 'done',
   );
-  const read = readerFor(run.cluster, written, run.options.signal);
-  const limit = pLimit(run.options.concurrency ?? DEFAULT_CONCURRENCY);
-  await limit
-    .map(written, async (item) => {
-      const { endpoint, adoption } = accessTo(item, run);
-      const { after } = journal.of(idOf('write', item.key));
-      const live = await read(item, endpoint.get);
-      const field = after && live && overwrittenField(after, live, adoption.manager);
-      if (field) journal.overwritten.set(item.key, field);
-    })
-    .finally(limit.clearQueue);
+  const read = readerFor(written, run);
+  const { manager } = adoptionFrom(run.options);
+  await mapBounded(written, run.options.concurrency, async (object) => {
+    const { after } = journal.of(stepIdOf('write', object.key));
+    const live = await read(object);
+    const field = after && live && overwrittenField(after, live, manager);
+    if (field) journal.overwritten.set(object.key, field);
+  });
 }

@@ -1,15 +1,27 @@
 import type { Input, Notice } from '../../await/engine/source.js';
 import type { Target } from '../../await/engine/target.js';
+import { type AwaitOptions, Session } from '../../await/live/session.js';
+import type { Cluster } from '../../cluster/cluster.js';
+import { withMaskedOutput } from '../../mask/causes.js';
+import type { Masker } from '../../mask/masker.js';
 import { keyOf, type ObjectRef } from '../../model/object.js';
+import { API_VERSION, type Report, type RunEvent } from '../../model/report.js';
 
 /** Targets are passed on in batches, so that many can share a watch from the start. */
 const BATCH_MS = 250;
 
-/** All that passes between the execution of a plan and the engine. Neither reads the other's state. */
+/**
+ * The engine, as the half that writes sees it. Neither reads the other's state. It runs from the start, since it keeps
+ * the run's one deadline, so its verdicts may come at any point of the planning or the writing.
+ */
 export class Waiter {
+  readonly session: Session;
+  readonly verdicts: Promise<Report>;
+  /** The engine's and the run's own, in order. */
+  readonly warnings = new Set<string>();
   /** Hears of each written object that someone has written to again. */
   onRewritten: ((key: string) => void) | undefined;
-  readonly #push: (input: Input) => void;
+  readonly #emit: (event: RunEvent) => void;
   readonly #batch: Target[] = [];
   #timer: NodeJS.Timeout | undefined;
   readonly #targets = new Set<string>();
@@ -18,18 +30,33 @@ export class Waiter {
   #onPassed: ((hasPassed: boolean) => void) | undefined;
   #isClosed = false;
 
-  constructor(push: (input: Input) => void) {
-    this.#push = push;
+  constructor(cluster: Cluster, options: AwaitOptions, masker: Masker, emit: (event: RunEvent) => void) {
+    this.#emit = emit;
+    this.session = new Session(cluster, { ...options, masker, onNotice: (notice) => this.#hear(notice) }, 'wait');
+    this.verdicts = this.#relay(masker).finally(() => this.close());
   }
 
   get isClosed(): boolean {
     return this.#isClosed;
   }
 
+  /** Whether writes have been held for a gate or a checkpoint. */
+  get hasWaited(): boolean {
+    return this.#open.size > 0 || this.#onPassed !== undefined;
+  }
+
+  /** It is shown at once, even if the engine has ended. */
+  readonly warn = (message: string): void => {
+    if (this.warnings.has(message)) return;
+    this.warnings.add(message);
+    this.#emit({ apiVersion: API_VERSION, kind: 'Warning', elapsedMs: this.session.elapsedMs, message });
+    this.session.push({ type: 'warning', message });
+  };
+
   /** Passes on news of the writing, for the engine's events and its recording. */
   tell(input: Extract<Input, { type: 'foreseen' | 'planned' | 'applied' | 'deleted' | 'stop' }>): void {
     if (input.type === 'stop') this.#flush();
-    this.#push(input);
+    this.session.push(input);
   }
 
   /** Makes the object's verdict part of the run's. */
@@ -54,7 +81,7 @@ export class Waiter {
   untilPassed(): Promise<boolean> {
     if (this.#isClosed) return Promise.resolve(false);
     this.#flush();
-    this.#push({ type: 'checkpoint' });
+    this.session.push({ type: 'checkpoint' });
     return new Promise((resolve) => {
       this.#onPassed = resolve;
     });
@@ -63,16 +90,7 @@ export class Waiter {
   /** No more targets will come. */
   seal(): void {
     this.#flush();
-    this.#push(this.#targets.size > 0 ? { type: 'sealed' } : { type: 'stop', outcome: 'ready' });
-  }
-
-  hear(notice: Notice): void {
-    if (notice.type === 'rewritten') this.onRewritten?.(notice.key);
-    else if (notice.type === 'passed') this.#onPassed?.(true);
-    else {
-      this.#decided.set(notice.key, notice.isReady);
-      this.#open.get(notice.key)?.(notice.isReady);
-    }
+    this.session.push(this.#targets.size > 0 ? { type: 'sealed' } : { type: 'stop', outcome: 'ready' });
   }
 
   /** No gate will open any more. */
@@ -82,7 +100,32 @@ export class Waiter {
     this.#onPassed?.(false);
   }
 
+  /** The Secrets of the set, and those that a release knows from before, stay out of the logs that it shows. */
+  async #relay(masker: Masker): Promise<Report> {
+    const events = this.session.untilVerdicts();
+    for (;;) {
+      const { done, value: event } = await events.next();
+      if (done) return { ...event, objects: event.objects.map((object) => withMaskedOutput(object, masker)) };
+      if (event.kind === 'Log') this.#emit({ ...event, line: masker.output(event.line) });
+      else if (event.kind === 'Status') this.#emit({ ...event, object: withMaskedOutput(event.object, masker) });
+      else if (event.kind !== 'Warning') this.#emit(event);
+      else if (!this.warnings.has(event.message)) {
+        this.warnings.add(event.message);
+        this.#emit(event);
+      }
+    }
+  }
+
+  #hear(notice: Notice): void {
+    if (notice.type === 'rewritten') this.onRewritten?.(notice.key);
+    else if (notice.type === 'passed') this.#onPassed?.(true);
+    else {
+      this.#decided.set(notice.key, notice.isReady);
+      this.#open.get(notice.key)?.(notice.isReady);
+    }
+  }
+
   #flush(): void {
-    for (const target of this.#batch.splice(0)) this.#push({ type: 'target', target });
+    for (const target of this.#batch.splice(0)) this.session.push({ type: 'target', target });
   }
 }

@@ -105,3 +105,13 @@ export function ancestorsOf(set: FieldSet): FieldSet {
 export function withEnclosing(set: FieldSet): FieldSet {
   return union(set, ancestorsOf(set));
 }
+
+/** All that encloses a member, list items too. */
+export function parentsIn(fields: FieldSet): FieldSet {
+  return new Set([...fields].flatMap((id) => pathIn(id).map((_, depth, path) => idOf(path.slice(0, depth)))));
+}
+
+export function leavesOf(fields: FieldSet): FieldSet {
+  const parents = parentsIn(fields);
+  return filter(fields, (id) => !parents.has(id));
+}

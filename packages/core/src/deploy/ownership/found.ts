@@ -1,46 +1,102 @@
-import { PART_OF, RELEASE } from '../../model/membership.js';
-import type { KubeObject } from '../../model/object.js';
+// What a write takes from an object that exists, and the manifests that give it back.
+import { type Json, sameJson, valueAt } from '../../model/json.js';
+import { isConfigMapOrSecret } from '../../model/kinds.js';
+import { type KubeObject, refOf, stubOf } from '../../model/object.js';
 import { desiredFrom, withoutEmptyMetadata } from './desired.js';
-import { ancestorsOf, fieldPath, filter, idOf, pathIn, union } from './field-set.js';
+import { ancestorsOf, type FieldSet, fieldPath, filter, idOf, leavesOf, pathIn, treeOf, union } from './field-set.js';
 import { onlyFields, valueAtField, withoutFields } from './fields.js';
 import type { Handover } from './handover.js';
-import { entriesOf, fieldsOf, isApplyEntry } from './managers.js';
+import { appliedFieldsOf, entriesOf, fieldsOf, isApplyEntry, isControlPlane, otherWritersAmong } from './managers.js';
+import { MARKS } from './membership.js';
+import { merge } from './merge.js';
+import { asData } from './to-server.js';
 import { REPLICAS } from './traps.js';
 
-export const LABEL_PATH = fieldPath('metadata', 'labels', PART_OF);
-export const MARKS = new Set([LABEL_PATH, fieldPath('metadata', 'annotations', RELEASE)].map(idOf));
+export interface Write {
+  readonly live: KubeObject;
+  readonly desired: KubeObject;
+  readonly after: KubeObject;
+  readonly handover?: Handover | undefined;
+  readonly recreates?: boolean;
+}
 
-/**
- * The manifest that undoes an apply of `desired`: the live values of the fields that are ours, or are about to be.
- * Other writers' fields stay out of it, so that going back takes nothing from them.
- */
-export function manifestAsFound(
-  live: KubeObject,
-  desired: KubeObject,
-  handover: Handover | undefined,
-  manager: string,
-): KubeObject {
-  const entries = handover?.entries ?? entriesOf(live);
-  const whole = withoutFields(desiredFrom(live, true), MARKS);
-  if (entries.length === 0) return withoutEmptyMetadata(whole);
-  const theirs = fieldsOf(...entries.filter((entry) => !isApplyEntry(entry, manager)));
-  const ours = fieldsOf(...entries.filter((entry) => isApplyEntry(entry, manager)));
-  const taken = filter(
-    union(theirs, new Set([idOf(REPLICAS)])),
-    (id) => valueAtField(desired, pathIn(id)) !== undefined,
+/** A ConfigMap's or Secret's keys. Ownership may not list them: a key that was applied as `stringData` has no owner. */
+function dataFieldsOf(object: KubeObject): FieldSet {
+  const maps = isConfigMapOrSecret(object) ? ['data', 'binaryData'] : [];
+  return new Set(
+    maps.flatMap((map) => Object.keys(valueAt(object, map) ?? {}).map((key) => idOf(fieldPath(map, key)))),
   );
-  // To own a map is not to own the keys that others have put in it.
-  const shared = ancestorsOf(theirs);
+}
+
+/** The keys of a ConfigMap or Secret that neither this manager nor Kubernetes has written. */
+export function foreignKeysOf(live: KubeObject, manager: string, entries = entriesOf(live)): FieldSet {
+  const keys = dataFieldsOf(live);
+  if (keys.size === 0) return keys;
+  const known = fieldsOf(...entries.filter((entry) => isApplyEntry(entry, manager) || isControlPlane(entry.manager)));
+  return filter(keys, (id) => !known.has(id));
+}
+
+/** The manifest of the live values of these fields. To own a map or an item is not to own what others have put in it. */
+function valuesOf(live: KubeObject, fields: FieldSet): KubeObject {
+  const enclosing = ancestorsOf(union(fieldsOf(...entriesOf(live)), dataFieldsOf(live)));
+  const whole = withoutFields(desiredFrom(live, true), MARKS);
   const picked = onlyFields(
     whole,
-    filter(union(ours, taken), (id) => !shared.has(id)),
+    filter(fields, (id) => !enclosing.has(id) && valueAtField(whole, pathIn(id)) !== undefined),
   );
-  const { apiVersion, kind, metadata } = live;
-  const identity = { name: metadata.name, ...(metadata.namespace && { namespace: metadata.namespace }) };
-  return withoutEmptyMetadata({
-    ...picked,
-    apiVersion,
-    kind,
-    metadata: { ...(picked.metadata as object), ...identity },
+  const stub = stubOf(refOf(live));
+  return withoutEmptyMetadata({ ...picked, ...stub, metadata: { ...(picked.metadata as object), ...stub.metadata } });
+}
+
+/**
+ * The manifest that undoes a write: the live values of the fields that are ours or are about to be, whoever wrote them.
+ * Other fields stay out of it, so that going back takes nothing from their owners. A re-creation takes them all.
+ */
+export function manifestAsFound({ live, desired, after, handover, recreates }: Write, manager: string): KubeObject {
+  const entries = handover?.entries ?? entriesOf(live);
+  if (recreates || entries.length === 0) return withoutEmptyMetadata(withoutFields(desiredFrom(live, true), MARKS));
+  const known = union(fieldsOf(...entries, ...entriesOf(after)), dataFieldsOf(live), new Set([idOf(REPLICAS)]));
+  const written = filter(known, (id) => valueAtField(desired, pathIn(id)) !== undefined);
+  return valuesOf(live, union(appliedFieldsOf(entries, manager), written));
+}
+
+/** The values of other writers that a write replaces, or that would go with our own once it has made them ours. */
+export function takenFromOthers({ live, desired, after }: Write, manager: string): KubeObject | undefined {
+  const others = otherWritersAmong(entriesOf(live), manager);
+  const keys = foreignKeysOf(live, manager);
+  if (others.length + keys.size === 0) return undefined;
+  const ours = appliedFieldsOf(entriesOf(live), manager);
+  const theirs = fieldsOf(...others);
+  const taken = filter(leavesOf(union(asData(theirs), keys)), (id) => {
+    const path = pathIn(id);
+    if (ours.has(id) || valueAtField(live, path) === undefined) return false;
+    const isUnowned = !theirs.has(id) && valueAtField(desired, path) !== undefined;
+    return isUnowned || !sameJson(valueAtField(live, path), valueAtField(after, path));
   });
+  const values = taken.size > 0 ? valuesOf(live, taken) : undefined;
+  // They may all be bookkeeping, as the last-applied annotation is.
+  return sameJson(values, stubOf(refOf(live))) ? undefined : values;
+}
+
+/** A manifest with some more values. The live object's ownership shows how its lists merge. */
+export function withValues(manifest: KubeObject, values: KubeObject, live: KubeObject): KubeObject {
+  const base = isConfigMapOrSecret(manifest) ? desiredFrom(manifest, false) : manifest;
+  return merge(base as Json, values as Json, treeOf(fieldsOf(...entriesOf(live)))) as KubeObject;
+}
+
+/** The manifest that changes nothing but to take the release's marks off, and any fields that `shape` lacks. */
+export function presentValues(live: KubeObject, manager: string, shape: KubeObject = live): KubeObject {
+  const ours = appliedFieldsOf(entriesOf(live), manager);
+  return valuesOf(
+    live,
+    filter(ours, (id) => valueAtField(shape, pathIn(id)) !== undefined),
+  );
+}
+
+/** A manifest from before, without the fields that another writer has changed or taken since. */
+export function withoutOthersChanges(manifest: KubeObject, live: KubeObject, manager: string): KubeObject {
+  const theirs = leavesOf(fieldsOf(...entriesOf(live).filter((entry) => !isApplyEntry(entry, manager))));
+  const differs = (id: string): boolean =>
+    !sameJson(valueAtField(manifest, pathIn(id)), valueAtField(live, pathIn(id)));
+  return withoutFields(manifest, filter(theirs, differs));
 }

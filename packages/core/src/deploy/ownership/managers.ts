@@ -42,6 +42,17 @@ export function isApplyEntry(entry: ManagedEntry, manager: string): boolean {
   return entry.manager === manager && entry.operation === 'Apply' && !entry.subresource;
 }
 
+export function appliedFieldsOf(entries: readonly ManagedEntry[], manager: string): FieldSet {
+  return fieldsOf(...entries.filter((entry) => isApplyEntry(entry, manager)));
+}
+
+/** Neither ours, nor Kubernetes' own, nor a write of the status or scale. */
+export function otherWritersAmong(entries: readonly ManagedEntry[], manager: string): readonly ManagedEntry[] {
+  return entries.filter(
+    (entry) => !entry.subresource && !isApplyEntry(entry, manager) && !isControlPlane(entry.manager),
+  );
+}
+
 export function sameOwnership(a: readonly ManagedEntry[], b: readonly ManagedEntry[]): boolean {
   const nameOf = ({ manager, operation, apiVersion, subresource }: ManagedEntry): string =>
     [manager, operation, apiVersion, subresource].join();

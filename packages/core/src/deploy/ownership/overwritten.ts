@@ -1,10 +1,10 @@
 import { type Json, sameJson } from '../../model/json.js';
 import { groupBy } from '../../model/multimap.js';
 import type { KubeObject } from '../../model/object.js';
-import { type FieldSet, idOf, pathIn, union } from './field-set.js';
+import { type FieldSet, idOf, parentsIn, pathIn, union } from './field-set.js';
 import { pathText, valueAtField } from './fields.js';
 import { positionsOf } from './list-items.js';
-import { entriesOf, fieldsOf, isApplyEntry, type ManagedEntry } from './managers.js';
+import { appliedFieldsOf, entriesOf, fieldsOf, isApplyEntry, type ManagedEntry } from './managers.js';
 
 /**
  * A field that another apply under our manager has changed, added or removed since ours.
@@ -33,7 +33,7 @@ function ownEntry(object: KubeObject, manager: string): ManagedEntry | undefined
 }
 
 function ownFields(object: KubeObject, manager: string): FieldSet {
-  return fieldsOf(...entriesOf(object).filter((entry) => isApplyEntry(entry, manager)));
+  return appliedFieldsOf(entriesOf(object), manager);
 }
 
 function hasAppliedAgain(written: KubeObject, live: KubeObject, manager: string): boolean {
@@ -79,8 +79,4 @@ function reorderedList(fields: FieldSet, written: KubeObject, live: KubeObject):
 function inOrderOf(list: Json | undefined, steps: readonly string[]): readonly string[] {
   const placeOf = (step: string): number => (Array.isArray(list) ? (positionsOf(step, list)[0] ?? -1) : -1);
   return steps.toSorted((a, b) => placeOf(a) - placeOf(b));
-}
-
-function parentsIn(fields: FieldSet): FieldSet {
-  return new Set([...fields].flatMap((id) => pathIn(id).map((_, depth, path) => idOf(path.slice(0, depth)))));
 }

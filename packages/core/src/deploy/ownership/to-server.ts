@@ -1,3 +1,4 @@
+import { InputError } from '../../model/errors.js';
 import { groupKindOf, type KubeObject } from '../../model/object.js';
 import { type FieldSet, filter, idOf, pathIn, union } from './field-set.js';
 import { valueAtField } from './fields.js';
@@ -5,6 +6,7 @@ import type { Handover } from './handover.js';
 import { ANNOTATION_PATH, ANNOTATIONS_PATH, annotationOf, lastApplied } from './last-applied.js';
 import {
   CLIENT_SIDE_MANAGER,
+  DEFAULT_MANAGER,
   entriesOf,
   entryFor,
   fieldsOf,
@@ -22,6 +24,18 @@ export interface Adoption {
   readonly manager: string;
   /** Other managers whose fields to take. */
   readonly from: readonly string[];
+}
+
+export function adoptionFrom({
+  fieldManager = DEFAULT_MANAGER,
+  from = [],
+}: {
+  readonly fieldManager?: string;
+  readonly from?: readonly string[];
+}): Adoption {
+  if (!/^\P{C}{1,128}$/u.test(fieldManager))
+    throw new InputError('the field manager must be 1 to 128 printable characters');
+  return { manager: fieldManager, from };
 }
 
 export interface Knowledge {
@@ -136,6 +150,6 @@ function isFragileDefault(id: string): boolean {
 }
 
 /** Secrets are always applied as data. */
-function asData(fields: FieldSet): FieldSet {
+export function asData(fields: FieldSet): FieldSet {
   return new Set([...fields].map((id) => id.replace(/^f:stringData/, 'f:data')));
 }

@@ -3,7 +3,7 @@ import { templateOf } from '../../model/kinds.js';
 import type { Manifest } from '../../model/manifest.js';
 import { groupKindOf, groupOf, type KubeObject, keyOf, labelOf, type ObjectRef, refOf } from '../../model/object.js';
 import { CRD, type Prerequisite, prerequisitesIn } from './prerequisites.js';
-import type { Heed } from './steps.js';
+import type { DependencyScope } from './steps.js';
 
 export const DEPENDS_ON = 'config.kubernetes.io/depends-on';
 
@@ -30,7 +30,7 @@ function intercepts({ apiVersion }: KubeObject): boolean {
 }
 
 /** A workload's pods would start with old settings, and a new webhook could refuse its own workload. */
-export function heedOf(object: KubeObject): Heed | undefined {
+export function dependencyScopeOf(object: KubeObject): DependencyScope | undefined {
   if (intercepts(object)) return 'cluster';
   return templateOf(object) ? 'namespace' : undefined;
 }
@@ -57,7 +57,10 @@ export function dependenciesOf({ object, place }: Manifest): readonly ObjectRef[
 }
 
 /** The object of that kind and name in the dependant's own namespace. */
-export function besides({ metadata: { namespace } }: KubeObject, { apiVersion, kind, name }: ObjectRef): ObjectRef {
+export function inNamespaceOf(
+  { metadata: { namespace } }: KubeObject,
+  { apiVersion, kind, name }: ObjectRef,
+): ObjectRef {
   return { apiVersion, kind, ...(namespace && { namespace }), name };
 }
 
@@ -87,7 +90,7 @@ export function positionsOf(
       .filter((each) => groupKindOf(each.object) === CRD)
       .map((each) => refOf(each.object));
     const dependencies = dependenciesOf(manifest).flatMap((ref) => {
-      const nearby = besides(object, ref);
+      const nearby = inNamespaceOf(object, ref);
       if (leftOut.has(keyOf(ref)) || (!ref.namespace && leftOut.has(keyOf(nearby)))) return [];
       return !ref.namespace && byKey.has(keyOf(nearby)) ? nearby : ref;
     });

@@ -5,7 +5,7 @@ import { groupKindOf, groupOf, type KubeObject } from '../../model/object.js';
 export interface Prerequisite {
   readonly object: KubeObject;
   /** The refusals that may go away once it is written. */
-  readonly excuses: RegExp;
+  readonly refusals: RegExp;
 }
 
 export const CRD = 'CustomResourceDefinition.apiextensions.k8s.io';
@@ -25,7 +25,7 @@ function namesOf(object: KubeObject): readonly string[] {
   return kind === 'ResourceQuota' || kind === 'LimitRange' ? [`limits ${namespace}`] : [`${kind} ${namespace}/${name}`];
 }
 
-function wantedBy(object: KubeObject): readonly (readonly [name: string, excuses: RegExp])[] {
+function wantedBy(object: KubeObject): readonly (readonly [name: string, refusals: RegExp])[] {
   const { namespace = '' } = object.metadata;
   const at = (...path: string[]): unknown => valueAt(object, ...path);
   const limits = [`limits ${namespace}`, /quota|usage per|ratio/] as const;
@@ -78,5 +78,7 @@ export function prerequisitesIn(objects: readonly KubeObject[]): (object: KubeOb
   for (const object of objects)
     for (const name of namesOf(object)) byName.set(name, [...(byName.get(name) ?? []), object]);
   return (object) =>
-    wantedBy(object).flatMap(([name, excuses]) => (byName.get(name) ?? []).map((each) => ({ object: each, excuses })));
+    wantedBy(object).flatMap(([name, refusals]) =>
+      (byName.get(name) ?? []).map((each) => ({ object: each, refusals })),
+    );
 }

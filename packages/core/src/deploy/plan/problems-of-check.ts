@@ -1,48 +1,99 @@
 import type { Masker } from '../../mask/masker.js';
+import { endOf } from '../../model/ending.js';
 import { marksOf } from '../../model/membership.js';
+import { isBuiltIn, type KubeObject } from '../../model/object.js';
 import type { Problem } from '../../model/report.js';
-import type { PreviewOptions } from '../options.js';
-import { MAX_LISTED_CONFLICTS } from '../ownership/conflicts.js';
+import { type LocatedConflict, MAX_LISTED_CONFLICTS } from '../ownership/conflicts.js';
 import { entriesOf, isControlPlane } from '../ownership/managers.js';
-import type { Check } from '../survey/check-object.js';
-import type { Checked } from '../survey/check-set.js';
-import { maskedConflict } from '../survey/masking.js';
+import type { Check, CheckedObject } from '../survey/check.js';
+import { type DeletionPolicy, mayDelete, NOTHING_AROUND } from './may-delete.js';
 import { conflictProblem, problem, problemsFrom, unlistedConflictsProblem } from './problems.js';
-import { displacesStranger } from './recreation.js';
+import { undeletedHookAdvice } from './recreation.js';
+import { stayingOf } from './staying.js';
+
+/** What a check is judged by. */
+export interface ProblemContext {
+  readonly policy: DeletionPolicy;
+  readonly forceConflicts?: boolean | undefined;
+  readonly masker: Masker;
+}
 
 /** Why a checked object cannot be written. */
 export function problemsOf(
-  { item, check, unchecked }: Checked,
-  { forceConflicts }: PreviewOptions,
-  masker: Masker,
+  object: CheckedObject,
+  { policy, forceConflicts, masker }: ProblemContext,
 ): readonly Problem[] {
-  if (check.otherOwner && item.membership && !item.adopts) {
-    const [home, name] = (check.live && marksOf(check.live).title?.split('/')) ?? [];
-    const [ownHome, ownName] = item.membership.title.split('/');
-    const advice =
-      name === ownName && home !== ownHome
-        ? `If that is the release that you mean, pass -n ${home}`
-        : 'Leave it out of this set, or pass --adopt to move it to this release';
-    return [problem(item.manifest, 'OwnedByAnother', `it belongs to ${check.otherOwner}`, { advice })];
-  }
-  if (displacesStranger(item, check.live)) {
-    const advice = 'Rename the hook, or pass --adopt to let it delete that object';
-    return [
-      problem(item.manifest, 'OwnedByAnother', 'an object of this name exists, and is neither a hook nor a member', {
-        advice,
-      }),
-    ];
-  }
-  const refusals = check.refusal && !unchecked ? problemsFrom(item.manifest, check.refusal, masker, check.live) : [];
+  const { manifest, desired, check, unchecked } = object;
+  const refused = ownershipProblemOf(object, policy) ?? recreationProblemOf(object, policy);
+  if (refused) return [refused];
+  const refusals = check.refusal && !unchecked ? problemsFrom(manifest, check.refusal, masker, check.live) : [];
   const conflicts = forceConflicts ? [] : check.conflicts;
   const unlisted = conflicts.slice(MAX_LISTED_CONFLICTS);
   return [
-    ...conflicts
-      .slice(0, MAX_LISTED_CONFLICTS)
-      .map((conflict) => conflictProblem(item.manifest, maskedConflict(conflict, item.desired, masker))),
-    ...(unlisted.length > 0 ? [unlistedConflictsProblem(item.manifest, unlisted)] : []),
-    ...refusals.map((problem) => withClashAdvice(problem, check)),
+    ...listedConflicts(conflicts, desired, masker).map((conflict) => conflictProblem(manifest, conflict)),
+    ...(unlisted.length > 0 ? [unlistedConflictsProblem(manifest, unlisted)] : []),
+    ...refusals.map((each) => withClashAdvice(each, check)),
   ];
+}
+
+export function listedConflicts(
+  all: readonly LocatedConflict[],
+  object: KubeObject,
+  masker: Masker,
+): readonly LocatedConflict[] {
+  return all.slice(0, MAX_LISTED_CONFLICTS).map((conflict) => {
+    const path = conflict.steps.map((step) => step.slice(2));
+    const [live, desired] = masker.field(object, path, [conflict.live, conflict.desired]);
+    return { ...conflict, live, desired };
+  });
+}
+
+function ownershipProblemOf(
+  { manifest, desired, hook, check: { live, otherOwner } }: CheckedObject,
+  policy: DeletionPolicy,
+): Problem | undefined {
+  const { membership, adopts } = policy;
+  if (!live || !membership || adopts) return undefined;
+  if (otherOwner) {
+    const [home, name] = marksOf(live).title?.split('/') ?? [];
+    const [ownHome, ownName] = membership.title.split('/');
+    const advice =
+      name === ownName && home !== ownHome
+        ? `If that is the release that you mean, leave out -n. Otherwise leave this object out of the set`
+        : 'Leave it out of this set, or pass --adopt to move it to this release';
+    return problem(manifest, 'OwnedByAnother', `it belongs to ${otherOwner}`, { advice });
+  }
+  // Once it has been written as a hook, it is deleted as one: now, after it has run, or at its next run.
+  if (!hook || (isBuiltIn(desired) && !Object.values(hook.deletes).includes(true))) return undefined;
+  const ask = (object: KubeObject): ReturnType<typeof mayDelete> =>
+    mayDelete({ purpose: 'recreate', live: object, manifest: desired }, NOTHING_AROUND, policy, stayingOf([]));
+  const answer = ask(live);
+  if (answer.is === 'delete' || answer.reason !== 'NotOurs' || ask(desired).is !== 'delete') return undefined;
+  return problem(manifest, 'OwnedByAnother', answer.message, { advice: STRANGER_ADVICE });
+}
+
+const STRANGER_ADVICE = 'Rename the hook, or pass --adopt to let it delete that object';
+
+function recreationProblemOf(
+  { manifest, desired, hook, check }: CheckedObject,
+  { membership }: DeletionPolicy,
+): Problem | undefined {
+  const { live, deletion, refusal } = check;
+  if (hook && membership && live && !deletion && !refusal && endOf(live) === 'failed')
+    return problem(manifest, 'InvalidInput', 'its last run failed, and is still there', {
+      advice: undeletedHookAdvice(desired),
+    });
+  if (!refusal || !deletion || deletion.is === 'delete') return undefined;
+  const message = `it would have to be deleted and created again, but ${deletion.message}`;
+  if (deletion.reason === 'NotOurs')
+    return problem(manifest, 'OwnedByAnother', message, {
+      advice: hook && membership ? STRANGER_ADVICE : 'Undo the change, or give it another name',
+    });
+  const advice =
+    deletion.reason === 'Unknown'
+      ? 'Grant that permission'
+      : 'Undo the change or, if that may be lost, delete the object yourself';
+  return problem(manifest, 'InvalidInput', message, { advice });
 }
 
 /** The server validates the manifest together with what others keep, so it may blame a field that is not in it. */

@@ -13,7 +13,7 @@ import { pathText } from '../ownership/fields.js';
 import { isStoredAs } from '../ownership/last-applied.js';
 import { positionsOf } from '../ownership/list-items.js';
 import { DEFAULT_MANAGER, toolOf } from '../ownership/managers.js';
-import { immutableAdvice, saysImmutable } from './immutable.js';
+import { immutableAdvice, saysImmutable } from './recreation.js';
 import { undecodableIn } from './undecodable.js';
 
 export function problem(

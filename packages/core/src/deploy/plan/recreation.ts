@@ -1,28 +1,29 @@
 import { endOf } from '../../model/ending.js';
-import { type Hook, hookOf } from '../../model/hooks.js';
-import { holdsData, keepMarkerOf } from '../../model/keep.js';
-import { runsToAnEnd } from '../../model/kinds.js';
-import { belongsTo, type Membership } from '../../model/membership.js';
-import { isBuiltIn, type KubeObject } from '../../model/object.js';
-import { RECREATE } from './immutable.js';
+import { hasStatus } from '../../model/errors.js';
+import { hookOf } from '../../model/hooks.js';
+import { isKind, runsToAnEnd, STATEFUL_SET } from '../../model/kinds.js';
+import { isBuiltIn, type KubeObject, labelOf, refOf } from '../../model/object.js';
+import { quantityOf } from '../../model/quantity.js';
+import { kubectl } from '../../model/text.js';
+import type { SetObject } from '../survey/set.js';
+import { isDeletedBeforeRunning, RESTORE } from './hooks.js';
 
-/** When an object that exists is deleted and created again. Each case includes those before it. */
+export const RECREATE = 'rollout-await/recreate';
+
+/** When an object that exists is to be deleted and created again. Each case includes those before it. */
 export type Recreation = 'never' | 'ifImmutable' | 'ifSpecChanges' | 'always';
 
-interface Subject {
-  readonly desired: KubeObject;
-  readonly hook: Hook | undefined;
-  readonly membership: Membership | undefined;
-  readonly adopts: boolean;
-}
-
-export function recreationOf(subject: Subject, live: KubeObject): Recreation {
-  const { desired, hook, membership } = subject;
+export function recreationOf(
+  { desired, hook, events }: Pick<SetObject, 'desired' | 'hook' | 'events'>,
+  live: KubeObject,
+  isRelease: boolean,
+): Recreation {
   const asked = recreationAskedFor(desired, live);
-  if (!hook || asked === 'always' || !isDisposableHook(subject, live)) return asked;
-  if (runsToAnEnd(desired)) return membership ? 'always' : 'ifSpecChanges';
+  if (!hook || asked === 'always' || !isDeletedBeforeRunning(desired, live)) return asked;
+  if (runsToAnEnd(desired)) return isRelease ? 'always' : 'ifSpecChanges';
   // A custom resource may be a run, as a Workflow is. Anything else is as good updated in place, unless its policy insists.
-  return membership && (hook.deletes.before || !isBuiltIn(desired)) ? 'always' : 'ifImmutable';
+  const insists = isRelease && !events.includes(RESTORE) && (hook.deletes.before || !isBuiltIn(desired));
+  return insists ? 'always' : 'ifImmutable';
 }
 
 function recreationAskedFor(desired: KubeObject, live: KubeObject): Recreation {
@@ -42,17 +43,71 @@ export function recreateFault(object: KubeObject): string | undefined {
     : `${RECREATE}: ${policy} is for a Job, or a pod that runs once. Use "on-change"`;
 }
 
-/** Whether being a hook is reason enough to delete what has its name. A stranger's object is never that. */
-export function isDisposableHook({ desired, membership, adopts }: Subject, live: KubeObject | undefined): boolean {
-  const isKept = [desired, live].some((each) => each && keepMarkerOf(each)) && !runsToAnEnd(desired);
-  if (holdsData(desired) || isKept) return false;
-  return !live || adopts || hookOf(live) !== undefined || (membership !== undefined && belongsTo(live, membership));
+/** Takes an owner off a claim, so that the claim outlives it. */
+export function disownPatch(claim: KubeObject, { metadata: { uid } }: KubeObject): readonly object[] {
+  const path = `/metadata/ownerReferences/${claim.metadata.ownerReferences?.findIndex((owner) => owner.uid === uid)}`;
+  return [
+    { op: 'test', path: `${path}/uid`, value: uid },
+    { op: 'remove', path },
+  ];
 }
 
-/** Whether a release's hook would have to delete a stranger's object of its name, now or at its next run. */
-export function displacesStranger(subject: Subject, live: KubeObject | undefined): boolean {
-  const { desired, hook, membership } = subject;
-  if (!hook || !membership || !live || isDisposableHook(subject, live) || !isDisposableHook(subject, undefined))
-    return false;
-  return runsToAnEnd(desired) || !isBuiltIn(desired) || Object.values(hook.deletes).includes(true);
+const IMMUTABLE =
+  /immutable|may not change once set|updates to statefulset spec|pod updates may not change|cannot change roleRef|updates to \w+ are forbidden|may not be changed in an update/i;
+
+export function isImmutableChange(error: unknown): boolean {
+  return hasStatus(error, 422) && (error.details?.causes ?? []).some(({ message = '' }) => saysImmutable(message));
+}
+
+/** The word may also be in a name or value that the server quotes. */
+export function saysImmutable(message: string): boolean {
+  return IMMUTABLE.test(message.replace(/"(?:[^"\\]|\\.)*"/g, ''));
+}
+
+const LOST_WITH = new Map([
+  ['PersistentVolumeClaim', 'its data'],
+  ['PersistentVolume', 'its data'],
+  ['CustomResourceDefinition', 'every object of its kind'],
+]);
+
+/** No annotation has these deleted. */
+export function isNeverRecreated({ kind }: KubeObject): boolean {
+  return LOST_WITH.has(kind);
+}
+
+export function immutableAdvice(desired: KubeObject, live: KubeObject | undefined): string {
+  const loss = LOST_WITH.get(desired.kind);
+  if (loss) return `Undo the change. The only other way is to delete the object yourself, and ${loss} may go with it`;
+  if (live && hookOf(desired) && !isDeletedBeforeRunning(desired, live)) return undeletedHookAdvice(desired);
+  const advice = `Undo the change, or have the object deleted and created again: annotate its manifest ${RECREATE}: on-change`;
+  const claims = live && keptClaims(desired, live);
+  if (claims) return `${advice}. Its pods will stop meanwhile, and ${claims}`;
+  // An operator's resource may own claims, which deleting it by hand would take along.
+  if (!isBuiltIn(desired)) return advice;
+  return `${advice}, or run ${kubectl(desired.metadata.namespace, 'delete', labelOf(refOf(desired)))}`;
+}
+
+/** What becomes of a StatefulSet's claims when it is created again. */
+export function keptClaims(desired: KubeObject, live: KubeObject): string | undefined {
+  if (!isKind(desired, STATEFUL_SET) || !isKind(live, STATEFUL_SET)) return undefined;
+  const had = live.spec?.volumeClaimTemplates ?? [];
+  if (had.length === 0) return undefined;
+  const kept = 'its existing claims stay, and keep their size and class';
+  const grown = desired.spec?.volumeClaimTemplates?.find(({ metadata, spec }) => {
+    const before = had.find((each) => each.metadata?.name === metadata?.name);
+    return quantityOf(spec?.resources?.requests?.storage) > quantityOf(before?.spec?.resources?.requests?.storage);
+  });
+  if (!grown) return kept;
+  const claim = `${grown.metadata?.name}-${live.metadata.name}-${live.spec?.ordinals?.start ?? 0}`;
+  const patch = JSON.stringify({
+    spec: { resources: { requests: { storage: grown.spec?.resources?.requests?.storage } } },
+  });
+  const command = kubectl(live.metadata.namespace, 'patch', `pvc/${claim}`, '-p', patch);
+  return `${kept}. Where the StorageClass allows expansion, grow each as in: ${command}`;
+}
+
+export function undeletedHookAdvice(hook: KubeObject): string {
+  const policy = hookOf(hook)?.tool === 'Helm' ? 'before-hook-creation' : 'BeforeHookCreation';
+  const command = kubectl(hook.metadata.namespace, 'delete', labelOf(refOf(hook)));
+  return `Its delete policy does not let it be replaced. Add ${policy} to the policy, or run ${command}`;
 }

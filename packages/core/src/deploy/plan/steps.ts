@@ -1,5 +1,5 @@
 import { groupBy } from '../../model/multimap.js';
-import { keyOf, type ObjectRef } from '../../model/object.js';
+import { type KubeObject, keyOf, type ObjectRef } from '../../model/object.js';
 
 /**
  * What a wait is for. `ready` is a gate's own readiness, and `gone` the end of a deletion.
@@ -9,23 +9,31 @@ import { keyOf, type ObjectRef } from '../../model/object.js';
 export type Goal = 'ready' | 'gone' | 'passed' | 'verdict';
 
 /**
- * `delete` makes room for an object's successor, and `remove` deletes one for good and sees it go.
- * `unblock` deletes the broken pods that would hold a StatefulSet back.
+ * `delete` makes room for an object's successor. `remove` deletes one for good and sees it go, or takes our fields out
+ * of it. `unblock` deletes the broken pods that would hold a StatefulSet back.
  */
 export type Action =
   { readonly action: 'write' | 'delete' | 'remove' | 'unblock' } | { readonly action: 'wait'; readonly goal: Goal };
 
+/** The changes that keep a release's record, which are made one at a time. */
+export type RecordStep =
+  | { readonly action: 'createNamespace'; readonly namespace: KubeObject }
+  | { readonly action: 'lock' | 'saveRecord' | 'closeRecord' };
+
+/** Changes that a step may have to make first. Each has its own entry in the journal. */
+export type Preparation = 'migrate' | 'retainClaims' | 'disown';
+
 /** Where it would do harm to overtake a step of an earlier phase: in the object's own namespace, or anywhere. */
-export type Heed = 'namespace' | 'cluster';
+export type DependencyScope = 'namespace' | 'cluster';
 
 export type Step = Action & {
   readonly id: string;
   readonly ref: ObjectRef;
   /** It begins only once these steps are done. */
   readonly needs: readonly string[];
-  /** It also waits for these, unless they stand aside. */
+  /** It also waits for these, unless they are deferred. */
   readonly follows: readonly string[];
-  readonly heeds?: Heed | undefined;
+  readonly dependsOn?: DependencyScope | undefined;
   /** The deletion that this step makes good. Once that is done, a problem elsewhere no longer stops this one. */
   readonly restores?: string;
   /** The event at which a hook takes this step. */
@@ -38,13 +46,13 @@ export type Step = Action & {
 export type Phase = readonly Step[];
 
 /** What must be known of a checked object to give it its steps. */
-export interface Outline {
+export interface StepSource {
   readonly ref: ObjectRef;
   readonly stage: number;
   /** The keys of the set's objects that are written first. */
   readonly prerequisites: readonly string[];
   readonly gates: readonly ObjectRef[];
-  readonly heeds: Heed | undefined;
+  readonly dependsOn: DependencyScope | undefined;
   readonly exists: boolean;
   /** The server could not check it, so it may need its prerequisites' changes and not just their existence. */
   readonly isUnchecked: boolean;
@@ -54,21 +62,24 @@ export interface Outline {
 }
 
 /** Objects that are written together. */
-export interface Wave {
-  readonly outlines: readonly Outline[];
+export interface WaveSteps {
+  readonly sources: readonly StepSource[];
   /** Otherwise only the objects that others depend on are waited for. */
   readonly isAwaited: boolean;
   /** Nothing later begins until this wave has passed. */
-  readonly holdsBack: boolean;
+  readonly isCheckpointed: boolean;
 }
 
 /** Objects that are deleted together. */
-export interface Clearance {
+export interface DeletionGroup {
   readonly removes: readonly ObjectRef[];
 }
 
 /** The journal goes by this too. A hook's second run has steps of its own, and takes over the journal's entries. */
-export function idOf(what: Exclude<Action['action'], 'wait'> | Goal, key: string): string {
+export function stepIdOf(
+  what: Exclude<Action['action'], 'wait'> | Goal | Preparation | RecordStep['action'],
+  key = '',
+): string {
   return `${what} ${key}`;
 }
 
@@ -83,11 +94,11 @@ interface Sequence {
   isLate: boolean;
 }
 
-export function phasesOf(parts: readonly (Wave | Clearance)[]): readonly Phase[] {
-  const outlines = parts.flatMap((part) => ('outlines' in part ? part.outlines : []));
+export function phasesOf(parts: readonly (WaveSteps | DeletionGroup)[]): readonly Phase[] {
+  const sources = parts.flatMap((part) => ('sources' in part ? part.sources : []));
   const sequence: Sequence = {
-    keys: new Set(outlines.map(({ ref }) => keyOf(ref))),
-    gateKeys: new Set(outlines.flatMap(({ gates }) => gates.map(keyOf))),
+    keys: new Set(sources.map(({ ref }) => keyOf(ref))),
+    gateKeys: new Set(sources.flatMap(({ gates }) => gates.map(keyOf))),
     awaitedGates: new Set(),
     earlier: new Set(),
     position: 0,
@@ -95,36 +106,37 @@ export function phasesOf(parts: readonly (Wave | Clearance)[]): readonly Phase[]
   };
   return parts.flatMap((part) => {
     sequence.position++;
-    if ('outlines' in part) return phasesOfWave(part, sequence);
-    const id = (ref: ObjectRef): string => `${idOf('remove', keyOf(ref))} ${sequence.position}`;
+    if ('sources' in part) return phasesOfWave(part, sequence);
+    const id = (ref: ObjectRef): string => `${stepIdOf('remove', keyOf(ref))} ${sequence.position}`;
     return [part.removes.map((ref): Step => ({ action: 'remove', id: id(ref), ref, needs: [], follows: [] }))];
   });
 }
 
-function phasesOfWave({ outlines, isAwaited, holdsBack }: Wave, sequence: Sequence): readonly Phase[] {
+function phasesOfWave({ sources, isAwaited, isCheckpointed }: WaveSteps, sequence: Sequence): readonly Phase[] {
   const { keys, gateKeys, awaitedGates, earlier, position, isLate } = sequence;
-  const byKey = new Map(outlines.map((outline) => [keyOf(outline.ref), outline]));
-  const id: typeof idOf = (what, key) => `${idOf(what, key)}${earlier.has(key) ? ` ${position}` : ''}`;
+  const byKey = new Map(sources.map((source) => [keyOf(source.ref), source]));
+  const id = (what: Parameters<typeof stepIdOf>[0], key: string): string =>
+    `${stepIdOf(what, key)}${earlier.has(key) ? ` ${position}` : ''}`;
 
   /** A gate has one wait, in the phase of the first object behind it. */
-  function gateSteps({ gates }: Outline): Step[] {
+  function gateSteps({ gates }: StepSource): Step[] {
     return gates.flatMap((ref) => {
       const key = keyOf(ref);
       if (awaitedGates.has(key)) return [];
       awaitedGates.add(key);
-      return wait('ready', idOf('ready', key), ref, keys.has(key) ? [idOf('verdict', key)] : []);
+      return wait('ready', stepIdOf('ready', key), ref, keys.has(key) ? [stepIdOf('verdict', key)] : []);
     });
   }
 
-  function ownSteps({ ref, gates, heeds, isUnchecked, recreates, unblocks, event, ...outline }: Outline): Step[] {
+  function ownSteps({ ref, gates, dependsOn, isUnchecked, recreates, unblocks, event, ...source }: StepSource): Step[] {
     const key = keyOf(ref);
-    const prerequisites = outline.prerequisites.filter((each) => byKey.has(each));
+    const prerequisites = source.prerequisites.filter((each) => byKey.has(each));
     const isNeeded = (prerequisite: string): boolean => isUnchecked || !byKey.get(prerequisite)?.exists;
     const writesOf = (keys: readonly string[]): string[] => keys.map((each) => id('write', each));
     const first = {
-      needs: [...writesOf(prerequisites.filter(isNeeded)), ...gates.map((gate) => idOf('ready', keyOf(gate)))],
+      needs: [...writesOf(prerequisites.filter(isNeeded)), ...gates.map((gate) => stepIdOf('ready', keyOf(gate)))],
       follows: writesOf(prerequisites.filter((each) => !isNeeded(each))),
-      heeds,
+      dependsOn,
     };
     const write = { action: 'write', id: id('write', key), ref, event, isLate } as const;
     const after: Step[] = [];
@@ -140,14 +152,14 @@ function phasesOfWave({ outlines, isAwaited, holdsBack }: Wave, sequence: Sequen
     ];
   }
 
-  const stages = [...groupBy(outlines, ({ stage }) => stage)].sort(([a], [b]) => a - b);
+  const stages = [...groupBy(sources, ({ stage }) => stage)].sort(([a], [b]) => a - b);
   const phases = stages.map(([, members]) => members.flatMap((each) => [...gateSteps(each), ...ownSteps(each)]));
   for (const key of byKey.keys()) earlier.add(key);
-  const [first] = outlines;
-  if (!holdsBack || !first) return phases;
+  const [first] = sources;
+  if (!isCheckpointed || !first) return phases;
   sequence.isLate = true;
   const needs = phases.flat().map((step) => step.id);
-  return [...phases, [wait('passed', idOf('passed', `${position}`), first.ref, needs)]];
+  return [...phases, [wait('passed', stepIdOf('passed', `${position}`), first.ref, needs)]];
 }
 
 export function isCheckpoint(step: Step): boolean {

@@ -1,3 +1,5 @@
+import { endOf } from '../../model/ending.js';
+import { holdsData } from '../../model/keep.js';
 import { groupBy } from '../../model/multimap.js';
 import { type KubeObject, labelOf, refOf } from '../../model/object.js';
 import { fieldsAddedByHand } from '../ownership/by-hand.js';
@@ -5,6 +7,7 @@ import { type FieldPath, idOf, pathIn } from '../ownership/field-set.js';
 import { pathText, valueAtField } from '../ownership/fields.js';
 import { lastApplied } from '../ownership/last-applied.js';
 import {
+  appliedFieldsOf,
   describeManager,
   entriesOf,
   fieldsOf,
@@ -14,24 +17,21 @@ import {
   revertingTool,
   toolOf,
 } from '../ownership/managers.js';
-import type { Adoption } from '../ownership/to-server.js';
 import { dropsReplicas, REPLICAS } from '../ownership/traps.js';
-import type { Check } from '../survey/check-object.js';
-import type { Item } from '../survey/items.js';
-import { keptClaims } from './immutable.js';
+import type { CheckedObject } from '../survey/check.js';
+import type { DeletionPolicy } from './may-delete.js';
+import { keptClaims } from './recreation.js';
 
 /** Where an apply will succeed and yet not do what the manifest's author may expect. */
 export function warningsFor(
-  { desired: manifest, membership }: Item,
-  { live, desired, after, handover, recreates, otherOwner, filled = [] }: Check,
-  { manager, from }: Adoption,
+  { desired: manifest, hook, check }: CheckedObject,
+  { adoption: { manager, from }, membership }: DeletionPolicy,
 ): readonly string[] {
+  const { live, desired, after, handover, recreates, deletion, otherOwner, filled = [] } = check;
   if (!live) return [];
   const label = labelOf(refOf(live));
-  const [ours, previous] = [
-    fieldsOf(...entriesOf(live).filter((each) => isApplyEntry(each, manager))),
-    lastApplied(live),
-  ];
+  const ours = appliedFieldsOf(entriesOf(live), manager);
+  const previous = lastApplied(live);
   const isDropped = (path: FieldPath): boolean =>
     (ours.has(idOf(path)) || valueAtField(previous, path) !== undefined) &&
     [desired, manifest].every((each) => valueAtField(each, path) === undefined);
@@ -46,7 +46,11 @@ export function warningsFor(
     (each) => !each.subresource && !isApplyEntry(each, manager),
   );
   const claims = recreates && keptClaims(desired, live);
+  const notReplaced = deletion?.is === 'keep' && !check.refusal && !holdsData(live) && deletion.reason !== 'KeepMarker';
+  const hasRun = hook && membership && !recreates && !deletion && endOf(live) === 'succeeded';
   return [
+    ...(notReplaced ? [`${label} is updated in place, and not created again, since ${deletion.message}`] : []),
+    ...(hasRun ? [`${label} does not run again, since its delete policy does not let it be replaced`] : []),
     ...(claims ? [`${label} is created again; ${claims}`] : []),
     ...(handover?.undone?.length
       ? [`${label} was rolled back with kubectl rollout undo or from watch, which this manifest replaces`]

@@ -9,7 +9,7 @@ import { type Position, stageOf } from './order.js';
 import { CRD } from './prerequisites.js';
 
 /** An object of the set, to be given its wave. */
-export interface Entrant extends Pick<Position, 'prerequisites' | 'gates'> {
+export interface WaveInput extends Pick<Position, 'prerequisites' | 'gates'> {
   readonly key: string;
   readonly desired: KubeObject;
   readonly exists: boolean;
@@ -18,17 +18,17 @@ export interface Entrant extends Pick<Position, 'prerequisites' | 'gates'> {
 }
 
 /** An object in one of its waves. Only a hook can have several. */
-export interface Showing {
+export interface WaveEntry {
   readonly key: string;
   readonly event?: HookEvent | undefined;
 }
 
-export interface Grouping {
+export interface Wave {
   readonly timing: Timing;
-  readonly showings: readonly Showing[];
+  readonly entries: readonly WaveEntry[];
 }
 
-interface Slot extends Showing {
+interface Slot extends WaveEntry {
   readonly timing: Timing;
   readonly weight: number;
   /** Helm runs its hooks one at a time, by name and then by kind. Empty for all that goes together. */
@@ -45,9 +45,9 @@ function bySlot(a: Slot, b: Slot): number {
 }
 
 /** Divides a set into the waves that its hooks, weights and sync waves ask for, in order. */
-export function wavesOf(entrants: readonly Entrant[]): readonly Grouping[] {
-  const byKey = new Map(entrants.map((entrant) => [entrant.key, entrant]));
-  const slots = entrants.flatMap(slotsOf).sort(bySlot);
+export function wavesOf(objects: readonly WaveInput[]): readonly Wave[] {
+  const byKey = new Map(objects.map((object) => [object.key, object]));
+  const slots = objects.flatMap(slotsOf).sort(bySlot);
   const timings: Timing[] = [];
   for (const [index, slot] of slots.entries()) {
     const before = slots[index - 1];
@@ -60,15 +60,13 @@ export function wavesOf(entrants: readonly Entrant[]): readonly Grouping[] {
     bringNeedsForward(byKey, firstSlots);
     putBehindGates(byKey, firstSlots);
   }
-  const waves = timings.map((timing) => ({ timing, showings: new Map<string, Showing>() }));
+  const waves = timings.map((timing) => ({ timing, entries: new Map<string, WaveEntry>() }));
   for (const { key, event, wave } of slots)
-    waves[Math.max(wave, firstSlots.get(key)?.wave ?? 0)]?.showings.set(key, { key, event });
-  return waves.flatMap(({ timing, showings }) =>
-    showings.size > 0 ? { timing, showings: [...showings.values()] } : [],
-  );
+    waves[Math.max(wave, firstSlots.get(key)?.wave ?? 0)]?.entries.set(key, { key, event });
+  return waves.flatMap(({ timing, entries }) => (entries.size > 0 ? { timing, entries: [...entries.values()] } : []));
 }
 
-function slotsOf({ key, desired, events }: Entrant): Slot[] {
+function slotsOf({ key, desired, events }: WaveInput): Slot[] {
   const common = { key, weight: weightOf(desired), wave: 0 };
   if (events.length === 0) return [{ ...common, timing: 'main', serial: '' }];
   const isHelms = hookOf(desired)?.tool === 'Helm';
@@ -81,9 +79,9 @@ function startsNothing(object: KubeObject | undefined): boolean {
 }
 
 /** An object would wait for ever for a Namespace or definition of a later wave, and a hook for what its pod uses. */
-function bringNeedsForward(byKey: ReadonlyMap<string, Entrant>, firstSlots: ReadonlyMap<string, Slot>): void {
+function bringNeedsForward(byKey: ReadonlyMap<string, WaveInput>, firstSlots: ReadonlyMap<string, Slot>): void {
   const bindings = bindingsByAccount([...byKey.values()]);
-  function needsOf({ desired, events, prerequisites }: Entrant): readonly Entrant[] {
+  function needsOf({ desired, events, prerequisites }: WaveInput): readonly WaveInput[] {
     const keys = [
       ...prerequisites.flatMap(({ object }) => (isLimit(object) ? [] : keyOf(refOf(object)))),
       ...(events.length > 0 ? referencesOf(desired) : []),
@@ -93,15 +91,15 @@ function bringNeedsForward(byKey: ReadonlyMap<string, Entrant>, firstSlots: Read
       .flatMap((each) => byKey.get(each) ?? [])
       .filter(({ exists, desired: needed }) => !exists || groupKindOf(needed) === CRD);
   }
-  function bringForward(entrant: Entrant, wave: number): void {
-    for (const needed of needsOf(entrant)) {
+  function bringForward(object: WaveInput, wave: number): void {
+    for (const needed of needsOf(object)) {
       const slot = firstSlots.get(needed.key);
       if (!slot || slot.wave <= wave) continue;
       slot.wave = wave;
       bringForward(needed, wave);
     }
   }
-  for (const entrant of byKey.values()) bringForward(entrant, firstSlots.get(entrant.key)?.wave ?? 0);
+  for (const object of byKey.values()) bringForward(object, firstSlots.get(object.key)?.wave ?? 0);
 }
 
 /** A quota that came early could refuse the very hook that it was brought forward for. */
@@ -109,9 +107,9 @@ function isLimit({ kind }: KubeObject): boolean {
   return kind === 'ResourceQuota' || kind === 'LimitRange';
 }
 
-function bindingsByAccount(entrants: readonly Entrant[]): ReadonlyMap<string, ReadonlySet<string>> {
+function bindingsByAccount(objects: readonly WaveInput[]): ReadonlyMap<string, ReadonlySet<string>> {
   const bindings = new Map<string, Set<string>>();
-  for (const { key, desired } of entrants) {
+  for (const { key, desired } of objects) {
     if (!desired.kind.endsWith('RoleBinding') || !Array.isArray(desired.subjects)) continue;
     for (const subject of desired.subjects) {
       const [kind, name] = [String(valueAt(subject, 'kind')), String(valueAt(subject, 'name'))];
@@ -123,7 +121,7 @@ function bindingsByAccount(entrants: readonly Entrant[]): ReadonlyMap<string, Re
 }
 
 /** Waiting for a later wave's object from an earlier wave would never end. Gates form no cycle. */
-function putBehindGates(byKey: ReadonlyMap<string, Entrant>, firstSlots: ReadonlyMap<string, Slot>): void {
+function putBehindGates(byKey: ReadonlyMap<string, WaveInput>, firstSlots: ReadonlyMap<string, Slot>): void {
   const placed = new Set<string>();
   function place(key: string): number {
     const slot = firstSlots.get(key);

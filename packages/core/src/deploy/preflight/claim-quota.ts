@@ -3,7 +3,7 @@ import { amountText } from '../../model/amounts.js';
 import { valueAt } from '../../model/json.js';
 import type { Quota } from '../../model/kinds.js';
 import type { KubeObject } from '../../model/object.js';
-import type { Omen } from '../../model/omen.js';
+import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { quantityOf } from '../../model/quantity.js';
 import { count } from '../../model/text.js';
 import { claimTemplatesOf } from './requirements.js';
@@ -16,7 +16,7 @@ export function claimQuotaFault(
   quota: Quota,
   { after, replicas }: Subject,
   claims: readonly KubeObject[],
-): Omen | undefined {
+): PreflightFinding | undefined {
   const names = new Set(claims.map(({ metadata }) => metadata.name));
   const first = Number(valueAt(after, 'spec', 'ordinals', 'start') ?? 0);
   const coming = claimTemplatesOf(after).flatMap((template) =>

@@ -3,7 +3,7 @@ import { hostPortsOf } from '../../await/diagnosis/old-pod-conflict.js';
 import { valueAt } from '../../model/json.js';
 import { DEPLOYMENT, isKind, type PodTemplate, templateOf } from '../../model/kinds.js';
 import type { KubeObject } from '../../model/object.js';
-import type { Omen } from '../../model/omen.js';
+import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { parseSelector, selectorText } from '../../model/selector.js';
 import type { Subject } from './subject.js';
 
@@ -46,7 +46,7 @@ function rivalryOf(
 export function crowdingFault(
   { after, live, template, replicas, rolls }: Subject,
   nodes: readonly KubeObject[],
-): Omen | undefined {
+): PreflightFinding | undefined {
   const own = rivalryOf(template, template, nodes);
   if (own && replicas > own.room) {
     const message = `${own.rule} leaves room for ${own.room} of its ${replicas} pods\n${MAY_COME}`;

@@ -1,9 +1,8 @@
 import { isImage } from '../../model/image.js';
 import { imageAddressOf } from '../../model/image-name.js';
-import type { Omen } from '../../model/omen.js';
-import type { Registries } from '../survey/registry/registries.js';
-import type { Foresight } from './foresight.js';
+import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { type Node, nodesFitting } from './nodes.js';
+import type { PlannedCluster } from './planned-cluster.js';
 import { type PodSpec, placedContainers, type Subject } from './subject.js';
 
 /** What the registries say of the pod's images. `admitted` has them as a webhook may have rewritten them. */
@@ -11,9 +10,10 @@ export async function imageFaults(
   subject: Subject,
   admitted: PodSpec,
   nodes: readonly Node[],
-  registries: Registries,
-  foresight: Foresight,
-): Promise<readonly Omen[]> {
+  cluster: PlannedCluster,
+): Promise<readonly PreflightFinding[]> {
+  const { image: ask } = cluster.reader;
+  if (!ask) return [];
   const fitting = nodesFitting(admitted, nodes);
   const platforms = [
     ...new Set(fitting.map(({ status }) => `${status?.nodeInfo?.operatingSystem}/${status?.nodeInfo?.architecture}`)),
@@ -21,16 +21,16 @@ export async function imageFaults(
   const rewritten = new Map(
     placedContainers({ spec: admitted, at: [] }).map(({ container }) => [container.name, container]),
   );
-  const faults = placedContainers(subject).map(async ({ container, at }): Promise<Omen | undefined> => {
+  const faults = placedContainers(subject).map(async ({ container, at }): Promise<PreflightFinding | undefined> => {
     const { name, image = '', imagePullPolicy } = rewritten.get(container.name) ?? container;
     const address = imageAddressOf(image);
     const isOnNode = fitting.some(({ status }) =>
       status?.images?.some(({ names }) => names?.some((each) => isImage(each, image))),
     );
     if (!address || imagePullPolicy === 'Never' || (isOnNode && imagePullPolicy !== 'Always')) return undefined;
-    const answer = await registries.ask(address);
+    const answer = await ask(address);
     const common = { severity: 'stuck', container: name, at: [...at, 'image'] } as const;
-    if (answer.is === 'unknown') return foresight.leaveUnchecked(`images from ${address.registry} (${answer.why})`);
+    if (answer.is === 'unknown') return cluster.leaveUnchecked(`images from ${address.registry} (${answer.why})`);
     if (answer.is === 'absent')
       return {
         ...common,
@@ -47,5 +47,5 @@ export async function imageFaults(
     const message = `${image} is built for ${answer.platforms.join(', ')}, and the nodes are ${platforms.join(', ')}`;
     return { ...common, reason: 'WrongArchitecture', message, advice: "Build it for the nodes' platform" };
   });
-  return (await Promise.all(faults)).filter((omen) => omen !== undefined);
+  return (await Promise.all(faults)).filter((finding) => finding !== undefined);
 }

@@ -1,6 +1,6 @@
 import { unnameableRevision } from '../../await/diagnosis/long-name.js';
 import { imageAddressOf } from '../../model/image-name.js';
-import type { Omen } from '../../model/omen.js';
+import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { headOf } from '../../model/text.js';
 import { type PodSpec, placedContainers, type Subject } from './subject.js';
 
@@ -11,9 +11,11 @@ const PROBES = [
 ] as const;
 
 /** What the manifest shows by itself. `admitted` is the pod after the webhooks, which may have rewritten an image. */
-export function manifestFaults(subject: Subject, admitted: PodSpec | undefined): readonly Omen[] {
+export function manifestFaults(subject: Subject, admitted: PodSpec | undefined): readonly PreflightFinding[] {
   const longName = subject.live ? undefined : unnameableRevision(subject.after);
-  const omens: Omen[] = longName ? [{ ...longName, advice: 'Shorten the name', at: ['metadata', 'name'] }] : [];
+  const findings: PreflightFinding[] = longName
+    ? [{ ...longName, advice: 'Shorten the name', at: ['metadata', 'name'] }]
+    : [];
   const rewritten = new Map(
     admitted && placedContainers({ spec: admitted, at: [] }).map(({ container }) => [container.name, container]),
   );
@@ -24,7 +26,7 @@ export function manifestFaults(subject: Subject, admitted: PodSpec | undefined):
         ? 'Expand the variable before the manifest is applied'
         : 'Correct the image name';
       const message = `${JSON.stringify(headOf(image, 300))} is not an image name`;
-      omens.push({
+      findings.push({
         reason: 'InvalidImageName',
         severity: 'fatal',
         container: name,
@@ -38,7 +40,7 @@ export function manifestFaults(subject: Subject, admitted: PodSpec | undefined):
       const port = container[field]?.[handler]?.port;
       if (typeof port !== 'string' || ports.some((each) => each.name === port)) continue;
       const names = ports.flatMap((each) => each.name ?? []);
-      omens.push({
+      findings.push({
         reason,
         severity: 'slow',
         container: name,
@@ -51,5 +53,5 @@ export function manifestFaults(subject: Subject, admitted: PodSpec | undefined):
       });
     }
   }
-  return omens;
+  return findings;
 }

@@ -2,7 +2,7 @@ import type { V1Node, V1NodeSelectorRequirement, V1Taint } from '@kubernetes/cli
 import { amountOf, amountText, requestedResources } from '../../model/amounts.js';
 import type { Typed } from '../../model/kinds.js';
 import type { Raw } from '../../model/object.js';
-import type { Omen, Path } from '../../model/omen.js';
+import type { Path, PreflightFinding } from '../../model/preflight-finding.js';
 import { quantityOf } from '../../model/quantity.js';
 import { crowdingFault, MAY_COME } from './crowding.js';
 import type { PodSpec, Subject } from './subject.js';
@@ -103,7 +103,7 @@ export function nodesFitting(spec: PodSpec, nodes: readonly Node[]): readonly No
 }
 
 /** A DaemonSet that fits no node has nothing to wait for, and another scheduler has rules of its own. */
-export function nodeFault(subject: Subject, spec: PodSpec, nodes: readonly Node[]): Omen | undefined {
+export function nodeFault(subject: Subject, spec: PodSpec, nodes: readonly Node[]): PreflightFinding | undefined {
   const { schedulerName = 'default-scheduler', schedulingGates = [] } = spec;
   if (subject.after.kind === 'DaemonSet' || schedulerName !== 'default-scheduler' || schedulingGates.length > 0)
     return undefined;

@@ -3,13 +3,13 @@ import { maxUnavailableOf } from '../../await/diagnosis/deadlock.js';
 import { amountOf, amountText, type Side, TOLERANCE } from '../../model/amounts.js';
 import { valueAt } from '../../model/json.js';
 import { containersOf, DEPLOYMENT, isKind, type Quota } from '../../model/kinds.js';
-import type { Omen } from '../../model/omen.js';
+import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { quantityOf } from '../../model/quantity.js';
 import { count } from '../../model/text.js';
 import type { PodSpec, Subject } from './subject.js';
 
 /** A workload of the set that changes, with the pods that it has and those that it will have. */
-export interface Tenant {
+export interface QuotaUser {
   readonly old: readonly PodSpec[];
   readonly replicas: number;
   /** With the defaults that it will get. */
@@ -62,10 +62,10 @@ function covers({ spec: quota }: Quota, pod: PodSpec): boolean {
  */
 export function quotaFaults(
   quota: Quota,
-  tenants: readonly Tenant[],
+  users: readonly QuotaUser[],
   others: readonly PodSpec[],
-): ReadonlyMap<Subject, Omen> {
-  const omens = new Map<Subject, Omen>();
+): ReadonlyMap<Subject, PreflightFinding> {
+  const findings = new Map<Subject, PreflightFinding>();
   const label = `resourcequota/${quota.metadata.name}`;
   for (const [name, limit] of Object.entries(quota.spec?.hard ?? {})) {
     const charge = chargeFor(name);
@@ -74,17 +74,23 @@ export function quotaFaults(
       !covers(quota, pod) ? 0 : charge === 'pods' ? 1 : amountOf(pod, charge.side, charge.resource);
     const sum = (pods: readonly PodSpec[]): number =>
       pods.reduce((total, pod) => total + (isLasting(pod) ? cost(pod) : 0), 0);
-    const willUse = ({ replicas, spec }: Tenant): number => replicas * sum([spec]);
+    const willUse = ({ replicas, spec }: QuotaUser): number => replicas * sum([spec]);
     const [hard, base] = [quantityOf(limit) * TOLERANCE, sum(others)];
-    const atEnd = tenants.reduce((total, tenant) => total + willUse(tenant), base);
-    const atLeast = tenants.reduce((total, tenant) => total + Math.min(sum(tenant.old), willUse(tenant)), base);
+    const atEnd = users.reduce((total, user) => total + willUse(user), base);
+    const atLeast = users.reduce((total, user) => total + Math.min(sum(user.old), willUse(user)), base);
     const text = (amount: number): string => amountText(amount, name);
 
-    for (const tenant of tenants) {
-      const { subject, spec, replicas, old, isComplete } = tenant;
-      if (!subject || omens.has(subject) || !covers(quota, spec)) continue;
+    for (const user of users) {
+      const { subject, spec, replicas, old, isComplete } = user;
+      if (!subject || findings.has(subject) || !covers(quota, spec)) continue;
       const found = (message: string, advice: string, at = [...subject.at, 'containers', 0, 'resources']): unknown =>
-        omens.set(subject, { reason: 'QuotaExceeded', severity: 'stuck', message: `${label} ${message}`, advice, at });
+        findings.set(subject, {
+          reason: 'QuotaExceeded',
+          severity: 'stuck',
+          message: `${label} ${message}`,
+          advice,
+          at,
+        });
       const one = cost(spec);
       const allows = `it sets ${name} to ${limit}`;
       // With surge alone, no old pod stops before a new one is ready.
@@ -97,7 +103,7 @@ export function quotaFaults(
         old.length <= replicas;
       // A surge is at its largest with the first new pod or, if the pods grow, with the last.
       const own = mustSurge ? Math.max(sum(old), (old.length - 1) * one + sum(old) / old.length) : 0;
-      const ofOthers = tenant.isLast ? atEnd - willUse(tenant) : atLeast - Math.min(sum(old), willUse(tenant));
+      const ofOthers = user.isLast ? atEnd - willUse(user) : atLeast - Math.min(sum(old), willUse(user));
       const inUse = subject.after.kind === 'CronJob' ? 0 : ofOthers + own;
       const each = charge === 'pods' ? '' : ` of ${text(one)}`;
       if (isComplete && charge !== 'pods' && lacks(spec, charge.side, charge.resource))
@@ -106,7 +112,7 @@ export function quotaFaults(
           'Set it, or give the namespace a LimitRange with a default',
         );
       else if (one === 0 || valueAt(subject.after, 'spec', 'updateStrategy', 'rollingUpdate', 'partition')) continue;
-      else if (isLasting(spec) && atEnd > hard && willUse(tenant) > sum(old))
+      else if (isLasting(spec) && atEnd > hard && willUse(user) > sum(old))
         found(
           `has no room for ${count(replicas, 'pod')}${each}: ${allows}, and the namespace would need ${text(atEnd)}`,
           'Fit the resources or the replicas to the quota, or raise it',
@@ -124,7 +130,7 @@ export function quotaFaults(
         );
     }
   }
-  return omens;
+  return findings;
 }
 
 function isLasting({ restartPolicy = 'Always' }: PodSpec): boolean {

@@ -2,10 +2,10 @@ import { maxUnavailableOf } from '../../await/diagnosis/deadlock.js';
 import { valueAt } from '../../model/json.js';
 import { DEPLOYMENT, isKind } from '../../model/kinds.js';
 import { type KubeObject, keyOf } from '../../model/object.js';
-import type { Omen, Path } from '../../model/omen.js';
+import type { Path, PreflightFinding } from '../../model/preflight-finding.js';
 import { referencesOf } from '../../model/references.js';
 import { closest } from '../../model/suggest.js';
-import type { Foresight } from './foresight.js';
+import type { PlannedCluster } from './planned-cluster.js';
 import { claimTemplatesOf, keysOf, type Requirement, requirementsOf } from './requirements.js';
 import { replicasOf, type Subject } from './subject.js';
 
@@ -17,7 +17,7 @@ const REASONS = {
 } as const;
 
 /** What the pod needs, and will not find in the set or in the cluster. */
-export async function referenceFaults(subject: Subject, foresight: Foresight): Promise<readonly Omen[]> {
+export async function referenceFaults(subject: Subject, cluster: PlannedCluster): Promise<readonly PreflightFinding[]> {
   const { after, live, spec, at } = subject;
   const makesClaims = !live || replicasOf(after) > replicasOf(live);
   const claims = [
@@ -29,25 +29,25 @@ export async function referenceFaults(subject: Subject, foresight: Foresight): P
       ephemeral ? { claim: ephemeral.volumeClaimTemplate, at: [...at, 'volumes', index] } : [],
     ),
   ];
-  const omens = await Promise.all([
-    ...requirementsOf(subject).map((requirement) => faultOf(requirement, subject, foresight)),
-    ...claims.map((each) => classFault(each.claim, each.at, foresight)),
+  const findings = await Promise.all([
+    ...requirementsOf(subject).map((requirement) => faultOf(requirement, subject, cluster)),
+    ...claims.map((each) => classFault(each.claim, each.at, cluster)),
   ]);
-  return omens.filter((omen) => omen !== undefined);
+  return findings.filter((finding) => finding !== undefined);
 }
 
 async function faultOf(
   { kind, name, key, container, at }: Requirement,
   subject: Subject,
-  foresight: Foresight,
-): Promise<Omen | undefined> {
+  cluster: PlannedCluster,
+): Promise<PreflightFinding | undefined> {
   const { after } = subject;
   const ref = { apiVersion: 'v1', kind, namespace: after.metadata.namespace, name };
-  const object = await foresight.get(ref);
+  const object = await cluster.get(ref);
   const common = { severity: 'stuck', at, ...(container && { container }) } as const;
   if (object === undefined) return undefined;
   if (object === null) {
-    if (foresight.mayCome(ref, after)) return undefined;
+    if (cluster.mayCome(ref, after)) return undefined;
     return {
       ...common,
       reason: REASONS[kind],
@@ -59,19 +59,18 @@ async function faultOf(
     const isUsedNow = subject.live !== undefined && referencesOf(subject.live).has(keyOf(ref));
     // A claim of the set is examined by itself.
     return (
-      (isUsedNow && heldByOldPod(subject, object)) ||
-      (foresight.inSet(ref) ? undefined : classFault(object, at, foresight))
+      (isUsedNow && heldByOldPod(subject, object)) || (cluster.inSet(ref) ? undefined : classFault(object, at, cluster))
     );
   }
   const keys = keysOf(object);
   const isFilledLater = object.type === 'kubernetes.io/service-account-token';
-  if (key === undefined || keys.includes(key) || isFilledLater || foresight.mayCome(ref, after)) return undefined;
+  if (key === undefined || keys.includes(key) || isFilledLater || cluster.mayCome(ref, after)) return undefined;
   const meant = closest(key, keys);
-  const advice = meant ? `Did you mean "${foresight.run.masker.paths(meant)}"?` : 'Add the key, or use one that it has';
+  const advice = meant ? `Did you mean "${cluster.masker.paths(meant)}"?` : 'Add the key, or use one that it has';
   return { ...common, reason: 'MissingKey', message: `${kind} "${name}" has no key "${key}"`, advice };
 }
 
-function heldByOldPod({ after, live, rolls }: Subject, claim: KubeObject): Omen | undefined {
+function heldByOldPod({ after, live, rolls }: Subject, claim: KubeObject): PreflightFinding | undefined {
   const modes = valueAt(claim, 'spec', 'accessModes');
   if (!rolls || !isKind(after, DEPLOYMENT) || !Array.isArray(modes) || !modes.includes('ReadWriteOncePod'))
     return undefined;
@@ -91,12 +90,16 @@ function heldByOldPod({ after, live, rolls }: Subject, claim: KubeObject): Omen 
 }
 
 /** A class need not exist where volumes that name it are made by hand. */
-export async function classFault(claim: unknown, at: Path, foresight: Foresight): Promise<Omen | undefined> {
+export async function classFault(
+  claim: unknown,
+  at: Path,
+  cluster: PlannedCluster,
+): Promise<PreflightFinding | undefined> {
   const name = valueAt(claim, 'spec', 'storageClassName');
   if (typeof name !== 'string' || name === '' || valueAt(claim, 'spec', 'volumeName')) return undefined;
   const ref = { apiVersion: 'storage.k8s.io/v1', kind: 'StorageClass', name };
-  if ((await foresight.get(ref)) !== null) return undefined;
-  const volumes = await foresight.list({ apiVersion: 'v1', kind: 'PersistentVolume' });
+  if ((await cluster.get(ref)) !== null) return undefined;
+  const volumes = await cluster.list({ apiVersion: 'v1', kind: 'PersistentVolume' });
   if (!volumes || volumes.some((volume) => valueAt(volume, 'spec', 'storageClassName') === name)) return undefined;
   return {
     reason: 'MissingStorageClass',

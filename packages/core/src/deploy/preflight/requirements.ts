@@ -1,6 +1,6 @@
 import { valueAt } from '../../model/json.js';
 import type { KubeObject } from '../../model/object.js';
-import type { Path } from '../../model/omen.js';
+import type { Path } from '../../model/preflight-finding.js';
 import { placedContainers, type Subject } from './subject.js';
 
 /** An object in the pod's namespace, without which the pod cannot start. */

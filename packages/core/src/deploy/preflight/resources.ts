@@ -2,7 +2,7 @@ import type { V1LimitRange, V1LimitRangeItem } from '@kubernetes/client-node';
 import { amountOf, TOLERANCE } from '../../model/amounts.js';
 import type { Typed } from '../../model/kinds.js';
 import type { Raw } from '../../model/object.js';
-import type { Omen } from '../../model/omen.js';
+import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { quantityOf } from '../../model/quantity.js';
 import { type Container, type PodSpec, placedContainers, type Subject } from './subject.js';
 
@@ -30,7 +30,7 @@ export function withDefaults(spec: PodSpec, ranges: readonly LimitRange[]): PodS
 }
 
 /** For a LimitRange that the set itself changes, which the server cannot be asked about yet. */
-export function limitFaults(subject: Subject, ranges: readonly LimitRange[]): readonly Omen[] {
+export function limitFaults(subject: Subject, ranges: readonly LimitRange[]): readonly PreflightFinding[] {
   const spec = withDefaults(subject.spec, ranges);
   const advice = 'Fit the resources to the limits';
   return ranges.flatMap(({ metadata, spec: range }) =>
@@ -43,11 +43,13 @@ export function limitFaults(subject: Subject, ranges: readonly LimitRange[]): re
               at: [...at, 'resources'],
               container: container.name,
             }));
-      return (limit.type === 'PersistentVolumeClaim' ? [] : holders).flatMap(({ spec, at, container }): Omen | [] => {
-        const fault = breachOf(limit, spec);
-        const message = `limitrange/${metadata.name} ${fault} for each ${limit.type.toLowerCase()}`;
-        return fault ? { reason: 'LimitRangeViolated', severity: 'stuck', container, message, advice, at } : [];
-      });
+      return (limit.type === 'PersistentVolumeClaim' ? [] : holders).flatMap(
+        ({ spec, at, container }): PreflightFinding | [] => {
+          const fault = breachOf(limit, spec);
+          const message = `limitrange/${metadata.name} ${fault} for each ${limit.type.toLowerCase()}`;
+          return fault ? { reason: 'LimitRangeViolated', severity: 'stuck', container, message, advice, at } : [];
+        },
+      );
     }),
   );
 }

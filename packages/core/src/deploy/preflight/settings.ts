@@ -1,13 +1,12 @@
-import { DAEMON_SET, DEPLOYMENT, STATEFUL_SET, templateOf } from '../../model/kinds.js';
+import { DAEMON_SET, DEPLOYMENT, isConfigMapOrSecret, STATEFUL_SET, templateOf } from '../../model/kinds.js';
 import { groupBy } from '../../model/multimap.js';
 import { groupKindOf, type KubeObject, keyOf, labelOf, refOf } from '../../model/object.js';
 import { referencesOf } from '../../model/references.js';
 import { kubectl } from '../../model/text.js';
+import { replacesPods } from '../plan/changes.js';
 import type { Plan } from '../plan/plan.js';
-import { replacesPods } from '../preview.js';
-import { accessTo } from '../survey/access.js';
-import type { Checked } from '../survey/check-set.js';
-import type { Foresight } from './foresight.js';
+import type { CheckedObject } from '../survey/check.js';
+import type { PlannedCluster } from './planned-cluster.js';
 import { keysOf, requirementsOf } from './requirements.js';
 import { changedKeys, readsAtStartUp, stemOf } from './start-up.js';
 import { replicasOf } from './subject.js';
@@ -16,18 +15,18 @@ const RESTARTABLE = [DEPLOYMENT, STATEFUL_SET, DAEMON_SET];
 /** So few changes, and no workload, are an edit for workloads that the set does not have. More are data in bulk. */
 const FEW = 10;
 
-function isSettings({ item }: Checked): boolean {
-  return /^(ConfigMap|Secret)$/.test(groupKindOf(item.desired));
+function isSettings({ desired }: CheckedObject): boolean {
+  return isConfigMapOrSecret(desired);
 }
 
 /** A warning for each changed ConfigMap or Secret that running pods will go on without. */
 export async function staleSettingsWarnings(
-  foresight: Foresight,
+  cluster: PlannedCluster,
   hintFlags: readonly string[],
   mayRead: boolean,
 ): Promise<readonly string[]> {
   const warnings: string[] = [];
-  for (const [namespace, near] of groupBy(foresight.set, ({ item }) => item.desired.metadata.namespace)) {
+  for (const [namespace, near] of groupBy(cluster.set, ({ desired }) => desired.metadata.namespace)) {
     const changes = near.filter(isSettings).flatMap(({ check: { live, after, refusal } }) => {
       const keys = live && !refusal && changedKeys(live, after);
       return keys && keys.size > 0 ? { after, keys } : [];
@@ -37,7 +36,7 @@ export async function staleSettingsWarnings(
       .map(({ check }) => check)
       .filter(({ after }) => RESTARTABLE.some((kind) => groupKindOf(after) === groupKindOf(kind)));
     const looksAround = mayRead && own.length === 0 && changes.length <= FEW;
-    const others = looksAround ? await Promise.all(RESTARTABLE.map((kind) => foresight.list(kind, namespace))) : [];
+    const others = looksAround ? await Promise.all(RESTARTABLE.map((kind) => cluster.list(kind, namespace))) : [];
     const running = [
       ...own.flatMap((check) => (check.live && replicasOf(check.live) > 0 && !replacesPods(check) ? check.after : [])),
       ...others.flatMap((each) => each ?? []),
@@ -84,22 +83,22 @@ function restartsByItself({ metadata: { annotations = {} } }: KubeObject): boole
 }
 
 /** For each new generated ConfigMap or Secret, the one of the same stem that a workload, or the release, gives up for it. */
-export async function forerunnersIn(plan: Plan, foresight: Foresight): Promise<ReadonlyMap<string, KubeObject>> {
-  const generated = foresight.set.filter((each) => isSettings(each) && !each.check.live && stemOf(each.item.key));
+export async function predecessorsIn(plan: Plan, cluster: PlannedCluster): Promise<ReadonlyMap<string, KubeObject>> {
+  const generated = cluster.set.filter((each) => isSettings(each) && !each.check.live && stemOf(each.key));
   if (generated.length === 0) return new Map();
-  const givenUp = foresight.set.flatMap(({ check: { live, after } }) => {
+  const givenUp = cluster.set.flatMap(({ check: { live, after } }) => {
     const kept = referencesOf(after);
     return [...(live ? referencesOf(live) : [])].filter((key) => !kept.has(key));
   });
   const byStem = new Map([...plan.removals.keys(), ...givenUp].map((key) => [stemOf(key), key]));
   const pairs = await Promise.all(
-    generated.map(async ({ item }) => {
+    generated.map(async (item) => {
       const key = byStem.get(stemOf(item.key));
       const desired = { ...item.desired, metadata: { ...item.desired.metadata, name: key?.split('/').at(-1) ?? '' } };
       const old =
         key &&
         (plan.removals.get(key)?.live ??
-          (await foresight.attempt(undefined, accessTo({ ...item, desired }, foresight.run).endpoint.get)));
+          (await cluster.attempt(undefined, () => cluster.reader.getWhole(item.resource, desired))));
       return old ? [[keyOf(refOf(item.desired)), old] as const] : [];
     }),
   );

@@ -2,7 +2,7 @@ import type { V1Container, V1PodSpec } from '@kubernetes/client-node';
 import { sameJson, valueAt } from '../../model/json.js';
 import { type PodTemplate, templateOf } from '../../model/kinds.js';
 import { isBuiltIn, type KubeObject, type Raw } from '../../model/object.js';
-import type { Path } from '../../model/omen.js';
+import type { Path } from '../../model/preflight-finding.js';
 
 export type PodSpec = Raw<V1PodSpec>;
 export type Container = Raw<V1Container>;

@@ -11,69 +11,68 @@ import {
 import { builtinByType } from '../../cluster/builtin-resources.js';
 import { CRON_JOB, DAEMON_SET, DEPLOYMENT, POD, STATEFUL_SET, templateOf } from '../../model/kinds.js';
 import { groupKindOf, isBuiltIn, type KubeObject, keyOf, labelOf, type ObjectRef, refOf } from '../../model/object.js';
-import type { Omen } from '../../model/omen.js';
-import type { Foresight } from './foresight.js';
-import { makerTestOf } from './room.js';
+import type { PreflightFinding } from '../../model/preflight-finding.js';
+import { podTestOf } from '../plan/staying.js';
+import type { PlannedCluster } from './planned-cluster.js';
 
 /** `ofSet` are the set's templates in the Service's namespace. The cluster is asked only if they do not satisfy it. */
 export async function serviceFaults(
   service: Service,
   ofSet: readonly Candidate[],
-  foresight: Foresight,
-): Promise<readonly Omen[]> {
+  cluster: PlannedCluster,
+): Promise<readonly PreflightFinding[]> {
   if (!selectsByLabel(service) || selectionFaults(service, ofSet).length === 0) return [];
   const { namespace } = service.metadata;
   const [pods, ...workloads] = await Promise.all(
-    [POD, DEPLOYMENT, STATEFUL_SET, DAEMON_SET, CRON_JOB].map((type) => foresight.list(type, namespace)),
+    [POD, DEPLOYMENT, STATEFUL_SET, DAEMON_SET, CRON_JOB].map((type) => cluster.list(type, namespace)),
   );
   if (!pods) return [];
-  const near = foresight.set.map(({ check }) => check).filter(({ after }) => after.metadata.namespace === namespace);
+  const near = cluster.set.map(({ check }) => check).filter(({ after }) => after.metadata.namespace === namespace);
   // The pods of a template that changes will not last. Those of one that stays show what a webhook adds to it.
   const leaving = near
     .filter(({ live, after }) => live && JSON.stringify(templateOf(live)) !== JSON.stringify(templateOf(after)))
-    .map(({ live }) => makerTestOf(live));
-  const pruned = foresight.prunedIn(namespace);
+    .map(({ live }) => podTestOf(live));
+  const pruned = cluster.prunedIn(namespace);
   const isPruned = (object: KubeObject): boolean =>
-    pruned.some((each) => each.metadata.uid === object.metadata.uid || makerTestOf(each)(object));
+    pruned.some((each) => each.metadata.uid === object.metadata.uid || podTestOf(each)(object));
   const staying = [
     ...workloads.flatMap((each) => each ?? []),
     ...pods.filter((pod) => !leaving.some((made) => made(pod))),
   ];
   const candidates = [...ofSet, ...candidatesIn(staying.filter((object) => !isPruned(object)))];
-  const omens = selectionFaults(service, candidates);
-  if (omens[0]?.reason !== 'NoMatchingPods') return omens;
+  const findings = selectionFaults(service, candidates);
+  if (findings[0]?.reason !== 'NoMatchingPods') return findings;
   const hasOperator =
     near.some(({ after }) => !isBuiltIn(after) && !isRoute(after)) && !nearMissOf(service, candidates);
   if (!hasOperator && !mayBeLabelledLater(service, candidates))
-    return workloads.includes(undefined) && !nearMissOf(service, candidates) ? [] : omens;
-  foresight.leaveUnchecked(`the selector of ${labelOf(refOf(service))} (its pods may be made or labelled later)`);
+    return workloads.includes(undefined) && !nearMissOf(service, candidates) ? [] : findings;
+  cluster.leaveUnchecked(`the selector of ${labelOf(refOf(service))} (its pods may be made or labelled later)`);
   return [];
 }
 
 /** For an Ingress, a route or an autoscaler. */
-export async function pointerFaults(object: KubeObject, foresight: Foresight): Promise<readonly Omen[]> {
-  const faultOf = async (pointer: Pointer): Promise<Omen | undefined> => {
+export async function pointerFaults(object: KubeObject, cluster: PlannedCluster): Promise<readonly PreflightFinding[]> {
+  const faultOf = async (pointer: Pointer): Promise<PreflightFinding | undefined> => {
     const { ref } = pointer;
-    const isPruned = foresight.prunedIn(ref.namespace).some((each) => keyOf(refOf(each)) === keyOf(ref));
-    const target = isPruned || (await isUnknownKind(ref, foresight)) ? null : await foresight.get(ref);
-    if (target === undefined || (target === null && foresight.mayCome(ref, object))) return undefined;
-    const omen = pointerFault(pointer, target);
-    return omen && isPruned
+    const isPruned = cluster.prunedIn(ref.namespace).some((each) => keyOf(refOf(each)) === keyOf(ref));
+    const target = isPruned || (await isUnknownKind(ref, cluster)) ? null : await cluster.get(ref);
+    if (target === undefined || (target === null && cluster.mayCome(ref, object))) return undefined;
+    const finding = pointerFault(pointer, target);
+    return finding && isPruned
       ? {
-          ...omen,
+          ...finding,
           message: `${labelOf(ref)} is no longer in the set, and will be pruned`,
           advice: 'Correct the name, or put it back',
         }
-      : omen;
+      : finding;
   };
-  return (await Promise.all(pointersOf(object).map(faultOf))).filter((omen) => omen !== undefined);
+  return (await Promise.all(pointersOf(object).map(faultOf))).filter((finding) => finding !== undefined);
 }
 
 /** An autoscaler finds its target by group and kind, in whichever version. */
-async function isUnknownKind(ref: ObjectRef, foresight: Foresight): Promise<boolean> {
-  const { discovery } = foresight.run.cluster;
-  const mayBeDefined = foresight.changing('CustomResourceDefinition.apiextensions.k8s.io').length > 0;
-  if (foresight.inSet(ref) || mayBeDefined || builtinByType(ref)) return false;
-  const served = await foresight.attempt(undefined, () => discovery.all(foresight.signal));
+async function isUnknownKind(ref: ObjectRef, cluster: PlannedCluster): Promise<boolean> {
+  const mayBeDefined = cluster.changing('CustomResourceDefinition.apiextensions.k8s.io').length > 0;
+  if (cluster.inSet(ref) || mayBeDefined || builtinByType(ref)) return false;
+  const served = await cluster.attempt(undefined, cluster.reader.servedTypes);
   return served !== undefined && !served.some((each) => groupKindOf(each) === groupKindOf(ref));
 }

@@ -2,11 +2,17 @@ import { isReasonOf, scopeOf, sleep, unlessAborted } from '../../cluster/abort.j
 import type { Api, ApiRequest } from '../../cluster/cluster.js';
 import { isWrite, withJson } from '../../cluster/with-json.js';
 import { RolloutAwaitError } from '../../model/errors.js';
+import { valueAt } from '../../model/json.js';
+import { timeOf } from '../../model/kinds.js';
 import type { KubeObject } from '../../model/object.js';
-import { type Address, parentNameOf } from './address.js';
-import { CLOCK_MARGIN_MS, holderOf, isHeld, LEASE_MS, microTime } from './lease.js';
+import { type Address, parentNameOf } from '../ownership/address.js';
 import { LEASES, OwnResource } from './resource.js';
 
+const LEASE_MS = 20_000;
+/** A killed run holds the next one up for so long. */
+const EXPIRY_MS = LEASE_MS + 2000;
+/** No two clocks of a working cluster differ by this much. */
+const ABANDONED_MS = 3_600_000;
 const RENEW_MS = 4000;
 const POLL_MS = 500;
 /** Writes may begin for so long after a renewal was sent, which leaves them time to land before anyone takes over. */
@@ -26,6 +32,8 @@ export class LockLost extends RolloutAwaitError {
 export class Lock {
   /** Called once, if another run takes the Lease or someone deletes it. */
   onLost: ((error: LockLost) => void) | undefined;
+  /** The run that had the lock last, if it was killed. */
+  expiredHolder: string | undefined;
   readonly #api: Api;
   readonly #address: Address;
   readonly #leases: OwnResource;
@@ -55,9 +63,13 @@ export class Lock {
     while (!this.isTaken) {
       const before = this.#lease;
       this.#lease = await this.#leases.get(parentNameOf(this.#address), signal);
+      if (!holderOf(this.#lease)) return;
       if (this.#lease?.metadata.resourceVersion !== before?.metadata.resourceVersion) changedAt = performance.now();
-      // A renewal that is dated in the future must not hold it for ever.
-      if (!isHeld(this.#lease, this.#api.now()) || performance.now() - changedAt > LEASE_MS + CLOCK_MARGIN_MS) return;
+      // The holder's clock may differ from ours, so it is taken for dead only once it has been seen not to renew.
+      if (performance.now() - changedAt > EXPIRY_MS || isAbandoned(this.#lease, this.#api.now())) {
+        this.expiredHolder = holderOf(this.#lease);
+        return;
+      }
       warn(`the release "${this.#address.name}" is locked by ${holderOf(this.#lease)}, so this run waits its turn`);
       await sleep(POLL_MS, signal);
     }
@@ -67,7 +79,9 @@ export class Lock {
   async take(holder: string, signal: AbortSignal | undefined): Promise<boolean> {
     if (this.isTaken) return true;
     this.#holder = holder;
-    const [sentAt, time, name] = [performance.now(), microTime(this.#api.now()), parentNameOf(this.#address)];
+    const sentAt = performance.now();
+    const time = microTime(this.#api.now());
+    const name = parentNameOf(this.#address);
     const spec = { holderIdentity: holder, leaseDurationSeconds: LEASE_MS / 1000, acquireTime: time, renewTime: time };
     const taken = await (this.#lease
       ? this.#leases.update(this.#lease, { spec }, signal)
@@ -168,4 +182,29 @@ export class Lock {
     for (const resolve of this.#waiting) resolve();
     this.#waiting.clear();
   }
+}
+
+export function holderOf(lease: KubeObject | undefined): string | undefined {
+  const holder = valueAt(lease, 'spec', 'holderIdentity');
+  return typeof holder === 'string' && holder !== '' ? holder : undefined;
+}
+
+/** By the holder's own time, and by the server's record of the last write. */
+function renewedAt(lease: KubeObject | undefined): number {
+  const written = lease?.metadata.managedFields?.map(({ time }) => timeOf(time)) ?? [];
+  return Math.max(timeOf(valueAt(lease, 'spec', 'renewTime') as string | undefined), ...written);
+}
+
+function isAbandoned(lease: KubeObject | undefined, now: number): boolean {
+  return now > renewedAt(lease) + ABANDONED_MS;
+}
+
+/** Good enough to show in a history, and not to take the lock by. `now` is the server's time. */
+export function seemsHeld(lease: KubeObject | undefined, now: number): boolean {
+  return holderOf(lease) !== undefined && now < renewedAt(lease) + EXPIRY_MS;
+}
+
+/** A Lease's times must have six decimals. */
+function microTime(ms: number): string {
+  return new Date(ms).toISOString().replace('Z', '000Z');
 }

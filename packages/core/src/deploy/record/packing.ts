@@ -1,9 +1,10 @@
-import { createHash, randomBytes } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { InputError } from '../../model/errors.js';
 import { parseJson, stringifyJson } from '../../model/json.js';
 import type { KubeObject } from '../../model/object.js';
 import type { Shape } from '../../model/shape.js';
+import { digestOf } from '../ownership/address.js';
 import type { Stored } from './record.js';
 
 export const FORMAT_ANNOTATION = 'rollout-await/format';
@@ -21,10 +22,6 @@ export interface Packed {
 
 /** What is wrong with stored bytes. It never quotes them, since they hold Secrets. */
 export class Damage extends Error {}
-
-function digestOf(json: string | Buffer): string {
-  return createHash('sha256').update(json).digest('hex');
-}
 
 export function pack(value: unknown): Packed {
   const json = stringifyJson(value);

@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import type { Api } from '../../cluster/cluster.js';
 import type { Shape } from '../../model/shape.js';
-import { type Address, RECORD_LABEL } from './address.js';
+import { type Address, RECORD_LABEL } from '../ownership/address.js';
 import { bytesIn, checkFormat, Damage, FORMAT, FORMAT_ANNOTATION, type Packed, unpack } from './packing.js';
 import type { Stored } from './record.js';
 import { OwnResource, SECRETS } from './resource.js';

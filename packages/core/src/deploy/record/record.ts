@@ -1,23 +1,5 @@
 import type { ObjectRef } from '../../model/object.js';
-import { BOOLEAN, fields, listOf, NUMBER, oneOf, satisfying, TEXT } from '../../model/shape.js';
-
-/** An object that the release has written, or was about to. Nothing else is ever deleted. */
-export interface Member extends ObjectRef {
-  /** Absent until the object is known to exist. */
-  readonly uid?: string | undefined;
-  /** The field manager that wrote it. */
-  readonly manager: string;
-  /** The keep marker of its last manifest. */
-  readonly keep?: string | undefined;
-  /** `dropped`: the present revision lacks it. `idle`: a Job that a rollback did not run. */
-  readonly standing?: 'dropped' | 'idle' | undefined;
-  /** For an object that was there before it joined, the revision that holds it as it was found. */
-  readonly foundIn?: number | undefined;
-  /** No revision that has it has succeeded yet. */
-  readonly isOnTrial?: boolean | undefined;
-  /** Its TTL removes it. */
-  readonly expires?: boolean | undefined;
-}
+import type { Member } from './member.js';
 
 /** Where compressed JSON lies, in the Secrets `rollout-await.part.NAME.ID.N`. */
 export interface Stored {
@@ -27,13 +9,22 @@ export interface Stored {
   readonly digest: string;
 }
 
-const ACTIONS = ['found', 'install', 'upgrade', 'rollback', 'uninstall'] as const;
-const OUTCOMES = ['running', 'found', 'ready', 'unawaited', 'failed', 'timeout', 'error', 'interrupted'] as const;
+export const ACTIONS = ['found', 'install', 'upgrade', 'rollback', 'uninstall'] as const;
+export const OUTCOMES = [
+  'running',
+  'found',
+  'ready',
+  'unawaited',
+  'failed',
+  'timeout',
+  'error',
+  'interrupted',
+] as const;
 
 /** One revision, as `history` lists it. */
 export interface ReleaseRevision {
   readonly revision: number;
-  /** `found` holds objects as they were before they joined the release. */
+  /** `found` holds objects as they were before the release took them, or fields of them, from someone else. */
   readonly action: (typeof ACTIONS)[number];
   /** The revision that a rollback went back to. */
   readonly restores?: number | undefined;
@@ -58,6 +49,8 @@ export interface RevisionEntry extends ReleaseRevision {
   readonly manager: string;
   /** The first ten Jobs that it ran, whose work a rollback does not undo. */
   readonly jobs?: readonly string[] | undefined;
+  /** A rollback that was stopped while it pruned. Its objects are good, and the next rollback finishes it. */
+  readonly isUnfinished?: boolean | undefined;
   /** Its manifests. An uninstall has none. */
   readonly content?: Stored | undefined;
 }
@@ -72,6 +65,10 @@ export interface ReleaseRecord {
   readonly members: readonly Member[];
   /** The oldest first. */
   readonly revisions: readonly RevisionEntry[];
+  /** The hooks that it has written, which an uninstall leaves. */
+  readonly hooks?: readonly ObjectRef[] | undefined;
+  /** Until an install succeeds: by `EVENT KEY`, the digest of each hook that has succeeded in it. */
+  readonly succeededHooks?: Readonly<Record<string, string>> | undefined;
   /** Helm releases whose objects were taken over, until the user has been told how to make Helm forget them. */
   readonly helmReleases?: readonly { readonly name: string; readonly namespace: string }[] | undefined;
 }
@@ -83,35 +80,3 @@ export const NO_RECORD: ReleaseRecord = {
   members: [],
   revisions: [],
 };
-
-const COUNT = satisfying('a count', (value) => Number.isInteger(value) && Number(value) > 0 && Number(value) <= 1000);
-export const STORED = fields({ 'id digest': TEXT, parts: COUNT });
-
-export const RECORD = fields({
-  writer: TEXT,
-  isInstalled: BOOLEAN,
-  historyLimit: NUMBER,
-  members: listOf(
-    fields({
-      'apiVersion kind name namespace? uid? manager keep?': TEXT,
-      'standing?': oneOf('dropped', 'idle'),
-      'foundIn?': NUMBER,
-    }),
-  ),
-  revisions: listOf(
-    fields({
-      'revision restores?': NUMBER,
-      action: oneOf(...ACTIONS),
-      outcome: oneOf(...OUTCOMES),
-      'startedAt user manager': TEXT,
-      'cause?': fields({ 'reason message': TEXT }),
-      changes: fields({ 'created updated deleted': NUMBER, objects: listOf(TEXT) }),
-      images: listOf(TEXT),
-      'jobs?': listOf(TEXT),
-      'content?': STORED,
-    }),
-  ),
-  'helmReleases?': listOf(fields({ 'name namespace': TEXT })),
-});
-
-export const MANIFESTS = listOf(fields({ 'apiVersion kind': TEXT, metadata: fields({ name: TEXT }) }));

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import type { Api, ApiRequest, Resource } from '../../cluster/cluster.js';
 import { listAll } from '../../cluster/list.js';
 import { pathOf } from '../../cluster/paths.js';
-import { hasStatus } from '../../model/errors.js';
+import { unlessStatus } from '../../model/errors.js';
 import type { KubeObject } from '../../model/object.js';
 
 type Type = Pick<Resource, 'apiVersion' | 'kind' | 'plural'>;
@@ -25,7 +25,7 @@ export class OwnResource {
   }
 
   get(name: string, signal: AbortSignal | undefined): Promise<KubeObject | undefined> {
-    return this.#send(name, { signal }).catch(unless(404));
+    return this.#send(name, { signal }).catch(unlessStatus(404));
   }
 
   async list(labels: string, signal: AbortSignal | undefined, metadataOnly = false): Promise<readonly KubeObject[]> {
@@ -37,7 +37,7 @@ export class OwnResource {
   create(object: object, signal: AbortSignal | undefined): Promise<KubeObject | undefined> {
     const { apiVersion, kind } = this.#resource;
     const body = { apiVersion, kind, ...object };
-    return this.#send(undefined, { method: 'POST', query: QUERY, body, signal }).catch(unless(409));
+    return this.#send(undefined, { method: 'POST', query: QUERY, body, signal }).catch(unlessStatus(409));
   }
 
   /** A merge patch of this very version. `undefined` if it has changed or gone since. */
@@ -48,7 +48,7 @@ export class OwnResource {
   ): Promise<KubeObject | undefined> {
     const body = { ...changes, metadata: { ...changes.metadata, resourceVersion } };
     const contentType = 'application/merge-patch+json';
-    return this.#send(name, { method: 'PATCH', query: QUERY, contentType, body, signal }).catch(unless(404, 409));
+    return this.#send(name, { method: 'PATCH', query: QUERY, contentType, body, signal }).catch(unlessStatus(404, 409));
   }
 
   /** Deletes this very version, and does nothing if it has changed or gone since. */
@@ -57,7 +57,7 @@ export class OwnResource {
     signal: AbortSignal | undefined,
   ): Promise<void> {
     const body = { preconditions: { uid, resourceVersion } };
-    await this.#send(name, { method: 'DELETE', body, signal }).catch(unless(404, 409));
+    await this.#send(name, { method: 'DELETE', body, signal }).catch(unlessStatus(404, 409));
   }
 
   /** Dry-runs each kind of write on a name that nothing has. Rejects with the server's refusal. */
@@ -72,19 +72,12 @@ export class OwnResource {
         body: { apiVersion, kind, ...object, metadata: { name } },
         signal,
       }),
-      this.#send(name, { method: 'PATCH', query, contentType, body: {}, signal }).catch(unless(404)),
-      this.#send(name, { method: 'DELETE', query, signal }).catch(unless(404)),
+      this.#send(name, { method: 'PATCH', query, contentType, body: {}, signal }).catch(unlessStatus(404)),
+      this.#send(name, { method: 'DELETE', query, signal }).catch(unlessStatus(404)),
     ]);
   }
 
   #send(name: string | undefined, request: Omit<ApiRequest, 'path'>): Promise<KubeObject> {
     return this.#api.json({ ...request, isRepeatable: true, path: pathOf(this.#resource, this.#namespace, name) });
   }
-}
-
-function unless(...statuses: readonly number[]): (error: unknown) => undefined {
-  return (error) => {
-    if (!hasStatus(error, ...statuses)) throw error;
-    return undefined;
-  };
 }

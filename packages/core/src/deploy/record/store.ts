@@ -1,12 +1,13 @@
-import type { Api } from '../../cluster/cluster.js';
-import { InputError } from '../../model/errors.js';
+import type { Api, Cluster } from '../../cluster/cluster.js';
+import { InputError, unlessStatus } from '../../model/errors.js';
 import { sameJson } from '../../model/json.js';
 import { groupKindOf, type KubeObject } from '../../model/object.js';
 import { kubectl } from '../../model/text.js';
-import { type Address, membershipOf, parentNameOf, RECORD_LABEL } from './address.js';
+import { type Address, membershipOf, parentNameOf, RECORD_LABEL } from '../ownership/address.js';
+import { MANIFESTS, RECORD, recordFrom, STORED, storedFormOf } from './format.js';
 import { bytesIn, checkFormat, Damage, FORMAT, FORMAT_ANNOTATION, pack, unpack } from './packing.js';
 import { MissingPart, Parts } from './parts.js';
-import { MANIFESTS, RECORD, type ReleaseRecord, type RevisionEntry, STORED, type Stored } from './record.js';
+import { NO_RECORD, type ReleaseRecord, type RevisionEntry, type Stored } from './record.js';
 import { OwnResource, SECRETS } from './resource.js';
 
 export const ID_LABEL = 'applyset.kubernetes.io/id';
@@ -15,7 +16,7 @@ const OUR_TOOLING = 'rollout-await';
 const TYPE = 'rollout-await/release';
 
 /** A release's record in its parent Secret. A write succeeds only over the version that was last read or written. */
-export class Store {
+export class ReleaseStore {
   readonly address: Address;
   readonly parts: Parts;
   readonly #secrets: OwnResource;
@@ -37,15 +38,6 @@ export class Store {
     return this.#parent && this.open(this.#parent, signal);
   }
 
-  async require(signal: AbortSignal | undefined): Promise<ReleaseRecord> {
-    const { name, namespace } = this.address;
-    const record = await this.read(signal);
-    if (record) return record;
-    throw new InputError(
-      `there is no release "${name}" in namespace "${namespace}". To list them: ${this.command('rollout-await', 'history')}`,
-    );
-  }
-
   async open(parent: KubeObject, signal: AbortSignal | undefined): Promise<ReleaseRecord> {
     const { name, labels, annotations } = parent.metadata;
     const tool = annotations?.[TOOLING]?.split('/')[0];
@@ -59,8 +51,8 @@ export class Store {
       checkFormat(parent);
       const pointer = bytesIn(parent, 'overflow');
       this.#overflow = pointer && unpack<Stored>([pointer], STORED);
-      if (this.#overflow) return await this.parts.read(this.#overflow, RECORD, signal);
-      return unpack([bytesIn(parent, 'record') ?? Buffer.alloc(0)], RECORD);
+      if (this.#overflow) return recordFrom(await this.parts.read(this.#overflow, RECORD, signal));
+      return recordFrom(unpack([bytesIn(parent, 'record') ?? Buffer.alloc(0)], RECORD));
     } catch (error) {
       if (!(error instanceof Damage)) throw error;
       const forget = this.command('delete', 'secret', '-l', `${RECORD_LABEL}=${this.address.name}`);
@@ -89,7 +81,7 @@ export class Store {
 
   /** Resolves to `false` if another run has written the record meanwhile. */
   async write(record: ReleaseRecord, signal: AbortSignal | undefined): Promise<boolean> {
-    const packed = pack(record);
+    const packed = pack(storedFormOf(record));
     const overflow = packed.pieces.length > 1 ? packed.stored : undefined;
     if (overflow) await this.parts.write(packed, signal);
     const text = (overflow ? pack(overflow) : packed).pieces[0]?.toString('base64');
@@ -118,7 +110,7 @@ export class Store {
 
   /** The parent goes last, so that a run that is killed on the way can be repeated. */
   async delete(record: ReleaseRecord, signal: AbortSignal | undefined): Promise<boolean> {
-    const empty = { ...record, members: [], revisions: [] };
+    const empty = { ...NO_RECORD, writer: record.writer };
     if (!(await this.write(empty, signal))) return false;
     await this.sweep(empty, signal);
     if (this.#parent) await this.#secrets.delete(this.#parent, signal);
@@ -150,4 +142,27 @@ export class Store {
       },
     };
   }
+}
+
+/** The record of a release that must exist. Unless the namespace was chosen, the error says where one of that name is. */
+export async function requireRecord(
+  { api, namespaceIsExplicit }: Cluster,
+  store: ReleaseStore,
+  signal: AbortSignal | undefined,
+): Promise<ReleaseRecord> {
+  const record = await store.read(signal);
+  if (record) return record;
+  const { name, namespace } = store.address;
+  const parents = namespaceIsExplicit
+    ? []
+    : await new OwnResource(api, SECRETS, undefined)
+        .list(`${RECORD_LABEL}=${name},${ID_LABEL}`, signal, true)
+        .catch(unlessStatus(403));
+  const homes = parents?.map(({ metadata }) => `-n ${metadata.namespace}`);
+  const remedy = !homes
+    ? 'If its objects are in another namespace, name that with -n'
+    : homes.length > 0
+      ? `There is one of that name elsewhere: pass ${homes.join(' or ')}`
+      : `To list them: ${store.command('rollout-await', 'history')}`;
+  throw new InputError(`there is no release "${name}" in namespace "${namespace}". ${remedy}`);
 }

@@ -1,10 +1,10 @@
-import type { Api, Cluster, Discovery } from '../../cluster/cluster.js';
+import type { Api, Cluster, Discovery, Resource } from '../../cluster/cluster.js';
 import { type Endpoint, endpointOf } from '../../cluster/objects.js';
+import { isWrite, withJson } from '../../cluster/with-json.js';
 import type { Masker } from '../../mask/masker.js';
-import { adoptionFrom, type PreviewOptions } from '../options.js';
-import type { Adoption } from '../ownership/to-server.js';
-import type { Item } from './items.js';
-import { withLearning } from './masking.js';
+import type { KubeObject } from '../../model/object.js';
+import type { PreviewOptions } from '../options.js';
+import { type Adoption, adoptionFrom } from '../ownership/to-server.js';
 
 /** What all the work on one set shares. */
 export interface Run {
@@ -26,14 +26,33 @@ export interface ObjectAccess {
   readonly signal: AbortSignal | undefined;
 }
 
+/** The same cluster, on which only reads and dry runs can be made. */
+export function readOnly(cluster: Cluster): Cluster {
+  const api = withJson(cluster.api, (request) =>
+    isWrite(request) ? Promise.reject(new Error(`a survey tried to write ${request.path}`)) : cluster.api.json(request),
+  );
+  return { ...cluster, api };
+}
+
+/** The masker is shown each answer, which also holds what a webhook added or someone else wrote meanwhile. */
 export function accessTo(
-  { resource, desired }: Pick<Item, 'resource' | 'desired'>,
-  { cluster, options, masker, warn }: Run,
+  resource: Resource,
+  { metadata }: KubeObject,
+  { cluster: { api, discovery }, options, masker, warn }: Run,
   onWarning = (text: string): void => warn(serverSays(text, masker)),
 ): ObjectAccess {
-  const { api, discovery } = cluster;
   const { signal } = options;
-  const endpoint = withLearning(endpointOf(api, resource, desired.metadata, { signal, onWarning }), masker);
+  const plain = endpointOf(api, resource, metadata, { signal, onWarning });
+  const learnt = <Answer extends KubeObject | undefined>(object: Answer): Answer => {
+    masker.learn(object);
+    return object;
+  };
+  const endpoint: Endpoint = {
+    ...plain,
+    get: () => plain.get().then(learnt),
+    apply: (object, options) => plain.apply(object, options).then(learnt),
+    patch: (operations, options) => plain.patch(operations, options).then(learnt),
+  };
   return { api, endpoint, discovery, adoption: adoptionFrom(options), force: options.forceConflicts === true, signal };
 }
 

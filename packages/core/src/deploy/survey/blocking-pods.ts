@@ -1,4 +1,6 @@
 import { indexIn } from '../../await/readiness/stateful-set.js';
+import { builtinByName } from '../../cluster/builtin-resources.js';
+import type { Resource } from '../../cluster/cluster.js';
 import { listAll } from '../../cluster/list.js';
 import { valueAt } from '../../model/json.js';
 import { controllerOf, isKind, type Pod, STATEFUL_SET, type StatefulSet } from '../../model/kinds.js';
@@ -6,7 +8,8 @@ import type { KubeObject } from '../../model/object.js';
 import { isReady } from '../../model/pod.js';
 import { selectorText } from '../../model/selector.js';
 import type { ObjectAccess } from './access.js';
-import { PODS } from './sparing.js';
+
+export const PODS = builtinByName('pods') as Resource;
 
 /** Such a StatefulSet replaces no pod while one is unready, not even that one (`statefulset/stateful_set_control.go`). */
 export function waitsOnBrokenPods(object: KubeObject): object is StatefulSet {

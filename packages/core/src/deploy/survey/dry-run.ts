@@ -8,7 +8,7 @@ import { type Handover, isDone, type PatchOperation } from '../ownership/handove
 import { entriesOf, isApplyEntry } from '../ownership/managers.js';
 import { mergeLocally, prune } from '../ownership/predict.js';
 import type { ObjectAccess } from './access.js';
-import { PREVIEW_MANAGER, underUnusedName } from './move-ownership.js';
+import { PREVIEW_MANAGER, underUnusedName } from './handover.js';
 
 /** What the server would make of "hand over, then apply". Conflicts are listed as if they had been forced. */
 export async function dryRun(

@@ -2,16 +2,20 @@ import { pathOf } from '../../cluster/paths.js';
 import { ApiError } from '../../model/errors.js';
 import { valueAt } from '../../model/json.js';
 import { type KubeObject, keyOf, type ObjectRef, refOf } from '../../model/object.js';
-import { type DeadWebhook, deadWebhookIn, mendersOf } from '../plan/menders.js';
+import { type DeadWebhook, deadWebhookIn, webhookBackendsOf } from '../plan/webhooks.js';
 import type { Run } from './access.js';
-import type { Check } from './check-object.js';
+import type { CheckedObject } from './check.js';
 
-/** Gives the keys of the set's objects that may mend the webhook behind a refusal. Another's webhook has none. */
-export type MenderFinder = (refusal: unknown) => Promise<readonly string[]>;
+/** Gives the keys of the set's objects that may bring up or fix the webhook behind a refusal. Another's webhook has none. */
+export type WebhookBackendFinder = (refusal: unknown) => Promise<readonly string[]>;
 
 const SERVICES = { apiVersion: 'v1', plural: 'services', namespaced: true };
 
-export function menderFinderFor(checks: readonly Check[], { cluster, options }: Run): MenderFinder {
+export function webhookBackendFinderFor(
+  objects: readonly CheckedObject[],
+  { cluster, options }: Run,
+): WebhookBackendFinder {
+  const checks = objects.map(({ check }) => check);
   const found = new Map<string, Promise<readonly string[]>>();
 
   async function serviceAt(ref: ObjectRef): Promise<KubeObject | undefined> {
@@ -23,15 +27,15 @@ export function menderFinderFor(checks: readonly Check[], { cluster, options }: 
 
   async function find(webhook: DeadWebhook): Promise<readonly string[]> {
     const service = webhook.service && (await serviceAt(webhook.service));
-    return mendersOf(webhook, valueAt(service, 'spec', 'selector'), checks);
+    return webhookBackendsOf(webhook, valueAt(service, 'spec', 'selector'), checks);
   }
 
   return async (refusal) => {
     const webhook = refusal instanceof ApiError && deadWebhookIn(refusal.message);
     if (!webhook) return [];
     const id = JSON.stringify(webhook);
-    const menders = found.get(id) ?? find(webhook);
-    found.set(id, menders);
-    return menders;
+    const webhookBackends = found.get(id) ?? find(webhook);
+    found.set(id, webhookBackends);
+    return webhookBackends;
   };
 }

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { Schedule } from '../../../src/deploy/execute/schedule.js';
+import { deletionGroupsOf } from '../../../src/deploy/plan/deletion-order.js';
 import { positionsOf } from '../../../src/deploy/plan/order.js';
-import { clearancesOf } from '../../../src/deploy/plan/removal-order.js';
-import { Schedule } from '../../../src/deploy/plan/schedule.js';
 import { phasesOf } from '../../../src/deploy/plan/steps.js';
 import { wavesOf } from '../../../src/deploy/plan/waves.js';
 import { DEPLOY, eventsAt, hookOf } from '../../../src/model/hooks.js';
@@ -39,7 +39,7 @@ function entrantsOf(objects, existing = []) {
 const nameIn = (key) => key.split('/').at(-1);
 const layoutOf = (objects, existing?) =>
   wavesOf(entrantsOf(objects, existing))
-    .map(({ showings }) => showings.map(({ key }) => nameIn(key)).join(' '))
+    .map(({ entries }) => entries.map(({ key }) => nameIn(key)).join(' '))
     .join(' | ');
 
 const USING = { serviceAccountName: 'account', volumes: [{ configMap: { name: 'used' } }] };
@@ -124,22 +124,22 @@ test('every plan of waves runs to its end, and no write overtakes an earlier wav
   const member = fc.record({ annotations, gate: fc.option(fc.nat(5)), isRefused: fc.boolean() });
   fc.assert(
     fc.property(fc.array(member, { minLength: 1, maxLength: 7 }), fc.infiniteStream(fc.nat()), (members, picks) => {
-      const entrants = entrantsOf(
+      const objects = entrantsOf(
         members.map(({ annotations, gate }, index) =>
           job(`j${index}`, { ...annotations, ...(gate !== null && gate < index && after(`j${gate}`)) }),
         ),
       );
-      const waves = wavesOf(entrants).map(({ showings }) => ({
+      const waves = wavesOf(objects).map(({ entries }) => ({
         isAwaited: true,
-        holdsBack: true,
-        outlines: showings.map(({ key, event }) => {
-          const { desired, stage, gates } = entrants.find((each) => each.key === key);
+        isCheckpointed: true,
+        sources: entries.map(({ key, event }) => {
+          const { desired, stage, gates } = objects.find((each) => each.key === key);
           return {
             ref: refOf(desired),
             stage,
             gates,
             prerequisites: [],
-            heeds: undefined,
+            dependsOn: undefined,
             exists: false,
             isUnchecked: false,
             recreates: Boolean(event),
@@ -155,7 +155,7 @@ test('every plan of waves runs to its end, and no write overtakes an earlier wav
             (each, index) => each.goal === 'passed' && index < steps.indexOf(step),
           );
           expect(steps.slice(0, checkpoint + 1).filter(({ id }) => !done.has(id))).toEqual([]);
-          if (step.action === 'write' && members[step.ref.name.slice(1)].isRefused) schedule.standAside(step.id, []);
+          if (step.action === 'write' && members[step.ref.name.slice(1)].isRefused) schedule.defer(step.id, []);
           running.push(step);
         }
         const [step] = running.splice(picks.next().value % running.length, 1);
@@ -197,7 +197,7 @@ test.for([
   ],
 ])('objects are deleted in order: %s', ([, objects, order]) => {
   expect(
-    clearancesOf(objects)
+    deletionGroupsOf(objects)
       .map(({ removes }) => removes.map(({ name }) => name).join(' '))
       .join(' | '),
   ).toBe(order);

@@ -10,8 +10,8 @@ function faultOf(quota, pod, { replicas = 1, old = [], others = [], strategy, be
     workload(pod, { replicas, strategy }),
     old.length > 0 ? workload(podOf({ image: 'old' })) : undefined,
   );
-  const tenants = [{ subject: own, spec: pod, replicas, old, isComplete: true }, ...beside];
-  return quotaFaults({ metadata: { name: 'team' }, spec: quota }, tenants, others).get(own)?.message;
+  const users = [{ subject: own, spec: pod, replicas, old, isComplete: true }, ...beside];
+  return quotaFaults({ metadata: { name: 'team' }, spec: quota }, users, others).get(own)?.message;
 }
 
 const CPU = { hard: { 'requests.cpu': '300m' } };

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { addressOf, applySetId } from '../../../src/deploy/record/address.js';
+import { addressOf, applySetId } from '../../../src/deploy/ownership/address.js';
 import { pack, unpack } from '../../../src/deploy/record/packing.js';
 import { MANIFESTS, RECORD } from '../../../src/deploy/record/record.js';
 import { lastGood, trimmed, wayBackIn } from '../../../src/deploy/record/revisions.js';

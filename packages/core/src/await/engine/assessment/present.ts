@@ -29,7 +29,7 @@ export function assessPresent(situation: Situation, seen: Sightings): Assessment
   const object = seen.last;
   if (target.isBystander) return assessBystander(situation, seen);
   const overrides = overridesOf(object);
-  const settings = withOverrides(situation.settings, overrides);
+  const settings = withOverrides(situation.settings, { timeoutMs: target.timeoutMs, ...overrides });
   if (overrides.skip) return verdictOnly(settings, seen, SKIPPED);
 
   const context = contextOf(situation, seen, settings);

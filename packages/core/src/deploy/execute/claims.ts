@@ -1,0 +1,68 @@
+import { hasObserved } from '../../await/readiness/verdict.js';
+import { pollUntil } from '../../cluster/abort.js';
+import type { Resource } from '../../cluster/cluster.js';
+import { listAll } from '../../cluster/list.js';
+import { hasStatus } from '../../model/errors.js';
+import { isKind, STATEFUL_SET, type StatefulSet } from '../../model/kinds.js';
+import { type KubeObject, keyOfObject } from '../../model/object.js';
+import type { Delete } from '../plan/may-delete.js';
+import { disownPatch } from '../plan/recreation.js';
+import { stepIdOf } from '../plan/steps.js';
+import { accessTo } from '../survey/access.js';
+import { CLAIMS } from '../survey/check.js';
+import { journalled } from './cancellation.js';
+import type { Execution } from './execute.js';
+
+/** Makes a StatefulSet let go of its claims before it is deleted. Nothing here deletes, so a run may be killed anywhere. */
+export async function releaseClaims(
+  resource: Resource,
+  live: KubeObject,
+  { releasesClaims }: Delete,
+  execution: Execution,
+): Promise<void> {
+  if (!isKind(live, STATEFUL_SET)) return;
+  const deletesClaims = live.spec?.persistentVolumeClaimRetentionPolicy?.whenDeleted === 'Delete';
+  const claims = deletesClaims ? await retainClaims(resource, live, execution) : releasesClaims;
+  for (const claim of claims) await disown(claim, live, execution);
+}
+
+/** Resolves to the claims that it still owns. Until the controller has seen the new policy, it would own them again. */
+async function retainClaims(
+  resource: Resource,
+  live: StatefulSet,
+  { run, journal, cancellation }: Execution,
+): Promise<readonly KubeObject[]> {
+  const id = stepIdOf('retainClaims', keyOfObject(live));
+  const { api, endpoint, adoption, signal } = accessTo(resource, live, journalled(run, journal, id, cancellation));
+  const { uid, namespace } = live.metadata;
+  const operations = [
+    { op: 'test', path: '/metadata/uid', value: uid },
+    { op: 'replace', path: '/spec/persistentVolumeClaimRetentionPolicy/whenDeleted', value: 'Retain' },
+  ];
+  journal.note(id, { before: live, after: await endpoint.patch(operations, adoption), state: 'done' });
+  await pollUntil(async () => {
+    const set = (await endpoint.get()) as StatefulSet | undefined;
+    return !set || Boolean(set.metadata.deletionTimestamp) || hasObserved(set.status, set.metadata);
+  }, signal);
+  const filter = (claim: KubeObject): boolean => isOwnedBy(claim, live);
+  return (await listAll(api, { resource: CLAIMS, namespace, metadataOnly: true }, { signal, filter })).objects;
+}
+
+/** The controller lets go only of the claims of pods that exist, and not of those that a scale-down left. */
+async function disown(claim: KubeObject, owner: KubeObject, { run, journal, cancellation }: Execution): Promise<void> {
+  const id = stepIdOf('disown', keyOfObject(claim));
+  const { endpoint, adoption } = accessTo(CLAIMS, claim, journalled(run, journal, id, cancellation));
+  try {
+    journal.note(id, {
+      before: claim,
+      after: await endpoint.patch(disownPatch(claim, owner), adoption),
+      state: 'done',
+    });
+  } catch (error) {
+    if (!hasStatus(error, 404, 422) || isOwnedBy(await endpoint.get(), owner)) throw error;
+  }
+}
+
+function isOwnedBy(claim: KubeObject | undefined, owner: KubeObject): boolean {
+  return claim?.metadata.ownerReferences?.some(({ uid }) => uid === owner.metadata.uid) ?? false;
+}

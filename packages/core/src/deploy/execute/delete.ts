@@ -1,0 +1,190 @@
+// The steps that delete an object for good, or take the release's fields out of one.
+import { holdersOf } from '../../await/readiness/deletion.js';
+import { revisionHashOf } from '../../await/readiness/history.js';
+import { hasObserved } from '../../await/readiness/verdict.js';
+import { pollUntil, sleep } from '../../cluster/abort.js';
+import type { Resource } from '../../cluster/cluster.js';
+import { hasStatus } from '../../model/errors.js';
+import { templateOf } from '../../model/kinds.js';
+import { isBuiltIn, type KubeObject, keyOf, keyOfObject, labelOf, refOf } from '../../model/object.js';
+import { annotationOf } from '../ownership/last-applied.js';
+import { entriesOf, isApplyEntry } from '../ownership/managers.js';
+import { withdrawalOf } from '../plan/deletions.js';
+import type { Candidate, Keep } from '../plan/may-delete.js';
+import type { Removal } from '../plan/plan.js';
+import { type Step, stepIdOf } from '../plan/steps.js';
+import { withoutOwnFinalizer } from '../report.js';
+import { accessTo, type ObjectAccess } from '../survey/access.js';
+import { brokenPodsOf, PODS, waitsOnBrokenPods } from '../survey/blocking-pods.js';
+import type { CheckedObject } from '../survey/check.js';
+import { journalled } from './cancellation.js';
+import { releaseClaims } from './claims.js';
+import type { Execution } from './execute.js';
+import { handOver } from './migrate.js';
+import { QUIET_MS } from './write.js';
+
+/** How long a deleted owner's pods get to begin to terminate. */
+const SETTLING_MS = 2000;
+/** A pod's usual grace period, and a little more. */
+const STOPPING_MS = 40_000;
+/** An object whose status changes all the time is in the end deleted by its UID alone. */
+const GUARDED_TRIES = 5;
+
+interface Subject {
+  readonly resource: Resource;
+  readonly live: KubeObject;
+  readonly removal?: Removal;
+  candidateOf(live: KubeObject): Candidate;
+}
+
+/** `mayDelete` is asked again first, since the plan may be minutes old. Resolves to whether what follows may begin. */
+export async function remove({ ref }: Step, execution: Execution): Promise<boolean> {
+  const { run, journal, waiter, cancellation, limit } = execution;
+  const id = stepIdOf('remove', keyOf(ref));
+  const subject = subjectOf(keyOf(ref), execution);
+  // Once the run has its verdict, no deletion begins.
+  const attempt = (since: number): Promise<Keep | boolean> =>
+    limit(async () => !waiter.isClosed && removeNow(subject, since, execution));
+  let result = await attempt(performance.now());
+  if (typeof result === 'object' && result.reason === 'InUse' && result.isPending) {
+    const since = performance.now() + SETTLING_MS / 2;
+    result = await sleep(SETTLING_MS, cancellation.halted).then(() => attempt(since));
+  }
+  if (typeof result === 'object') {
+    journal.note(id, {
+      state: 'notDone',
+      kept: { ...ref, ...result, ...(result.is === 'withdraw' && { reason: 'Postponed', isPending: true }) },
+    });
+    if (!subject.removal)
+      run.warn(`${labelOf(ref)} is not deleted, though its delete policy says so: ${result.message}`);
+  }
+  if (result !== true || subject.removal?.withdrawal) return result !== false;
+  const ending = await untilGone(subject, execution);
+  if (ending === 'gone') waiter.tell({ type: 'deleted', object: ref });
+  // Pods that are merely slow to stop need nothing that goes after them.
+  return ending !== 'held';
+}
+
+function subjectOf(key: string, { plan, journal }: Execution): Subject {
+  const removal = plan.removals.get(key);
+  if (removal)
+    return {
+      ...removal,
+      removal,
+      candidateOf: (live) => ({ purpose: 'prune', live, member: removal.member, manifest: removal.manifest }),
+    };
+  const hook = plan.desired.spentHooks?.find((each) => each.key === key) ?? {
+    ...(plan.objects.get(key) as CheckedObject),
+    live: journal.of(stepIdOf('write', key)).after as KubeObject,
+  };
+  return {
+    ...hook,
+    candidateOf: (live) => ({ purpose: 'hook', live, manifest: hook.desired, uid: hook.live.metadata.uid }),
+  };
+}
+
+function accessFor({ resource, live }: Subject, { run, journal, cancellation }: Execution): ObjectAccess {
+  return accessTo(resource, live, journalled(run, journal, stepIdOf('remove', keyOfObject(live)), cancellation));
+}
+
+async function removeNow(subject: Subject, since: number, execution: Execution): Promise<Keep | true> {
+  const { plan, journal, surroundings } = execution;
+  const { resource, removal } = subject;
+  const id = stepIdOf('remove', keyOfObject(subject.live));
+  const access = accessFor(subject, execution);
+  for (let tries = 1; ; tries++) {
+    const live = await access.endpoint.get();
+    if (!live) {
+      journal.note(id, { state: 'done' });
+      return true;
+    }
+    const candidate = subject.candidateOf(live);
+    const answer = await surroundings.ask(
+      candidate,
+      plan.desired.policy,
+      execution.stayingFor(removal ? 'prune' : 'hook'),
+      since,
+    );
+    if (removal?.withdrawal && answer.is !== 'keep') {
+      journal.note(id, { before: live, after: await withdraw(access, live, removal), state: 'done' });
+      return true;
+    }
+    if (answer.is !== 'delete') return answer;
+    if (!removal || !plan.desired.policy.deletesData) await releaseClaims(resource, live, answer, execution);
+    try {
+      // A workload stays until its pods have gone, so that what they use goes after them.
+      const inBackground = !(isBuiltIn(live) && templateOf(live));
+      const resourceVersion = tries < GUARDED_TRIES ? live.metadata.resourceVersion : undefined;
+      await access.endpoint.remove(live.metadata.uid, { resourceVersion, inBackground });
+      journal.note(id, { state: 'done', before: live, terminating: live });
+      return true;
+    } catch (error) {
+      if (!hasStatus(error, 409) || tries > GUARDED_TRIES) throw error;
+    }
+  }
+}
+
+/** What is left of our fields gets no owner, so that it conflicts with nobody's next apply. */
+async function withdraw(access: ObjectAccess, live: KubeObject, { member, withdrawal }: Removal): Promise<KubeObject> {
+  const { manager } = member;
+  const after = await access.endpoint.apply(withdrawalOf(member, live, withdrawal?.restores === true), { manager });
+  await handOver(access, after, manager, (fresh) => {
+    const others = entriesOf(fresh).filter((entry) => !isApplyEntry(entry, manager));
+    return { entries: others.length > 0 ? others : entriesOf(fresh), annotation: annotationOf(fresh), from: [] };
+  });
+  return after;
+}
+
+async function untilGone(subject: Subject, execution: Execution): Promise<'gone' | 'stopping' | 'held'> {
+  const { plan, run, journal, waiter, cancellation, limit } = execution;
+  const { deleteTimeoutMs } = plan.desired;
+  const began = performance.now();
+  let ending: 'gone' | 'stopping' | 'held' | undefined;
+  await pollUntil(async () => {
+    if (waiter.isClosed) return true;
+    const live = await limit(() => accessFor(subject, execution).endpoint.get());
+    const terminating = live?.metadata.uid === subject.live.metadata.uid ? live : undefined;
+    journal.note(stepIdOf('remove', keyOfObject(subject.live)), { terminating });
+    const waitedMs = performance.now() - began;
+    const holders = terminating && holdersOf(withoutOwnFinalizer(terminating));
+    if (holders && waitedMs > QUIET_MS) run.warn(`${labelOf(refOf(subject.live))} is deleted, but ${holders}`);
+    if (!terminating) ending = 'gone';
+    else if (waitedMs > (holders ? deleteTimeoutMs : Math.max(deleteTimeoutMs, STOPPING_MS)))
+      ending = holders ? 'held' : 'stopping';
+    return ending !== undefined;
+  }, cancellation.halted);
+  return ending ?? 'held';
+}
+
+/** Deletes a StatefulSet's unready pods of the revision that has failed. Its controller makes them again. */
+export async function deleteBrokenPods(
+  { key, resource, desired }: CheckedObject,
+  { plan, run, journal, cancellation }: Execution,
+): Promise<true> {
+  const access = accessTo(resource, desired, journalled(run, journal, stepIdOf('unblock', key), cancellation));
+  await pollUntil(async () => {
+    const set = await access.endpoint.get();
+    if (!set || !waitsOnBrokenPods(set)) return true;
+    // Until the controller has seen the template, it would bring the pod back as it was.
+    if (!hasObserved(set.status, set.metadata)) return false;
+    const good = [plan.blockingPods.get(key)?.goodRevision, set.status?.updateRevision];
+    for (const pod of await brokenPodsOf(access, set)) {
+      if (good.includes(revisionHashOf(pod))) continue;
+      const id = stepIdOf('unblock', keyOfObject(pod));
+      try {
+        await accessTo(PODS, pod, journalled(run, journal, id, cancellation)).endpoint.remove(pod.metadata.uid, {
+          inBackground: true,
+        });
+        journal.note(id, { state: 'done', before: pod });
+        run.warn(
+          `${labelOf(refOf(pod))} was deleted: it was broken, and ${labelOf(refOf(set))} replaces no pod that is unready`,
+        );
+      } catch (error) {
+        // It has been replaced meanwhile.
+        if (!hasStatus(error, 409)) throw error;
+      }
+    }
+    return true;
+  }, access.signal);
+  return true;
+}

@@ -1,0 +1,225 @@
+import pLimit from 'p-limit';
+import { deadlineOf } from '../../await/engine/policy/deadline.js';
+import type { Target } from '../../await/engine/target.js';
+import { DEFAULT_CONCURRENCY } from '../../cluster/bounded.js';
+import { resourcesDefinedBy } from '../../cluster/defined-resources.js';
+import { asStored } from '../../model/departure.js';
+import { endOf } from '../../model/ending.js';
+import { hookOf } from '../../model/hooks.js';
+import { type Json, type JsonMap, valueAt } from '../../model/json.js';
+import { templateOf } from '../../model/kinds.js';
+import { groupKindOf, keyOf, refOf, stubOf } from '../../model/object.js';
+import { hookRunId } from '../plan/hooks.js';
+import type { Plan } from '../plan/plan.js';
+import { CRD } from '../plan/prerequisites.js';
+import { problemsFrom } from '../plan/problems.js';
+import { type Staying, stayingOf } from '../plan/staying.js';
+import { type Goal, type Step, stepIdOf } from '../plan/steps.js';
+import { appliedObjectOf } from '../report.js';
+import { type Run, readOnly } from '../survey/access.js';
+import type { Check, CheckedObject } from '../survey/check.js';
+import { type WebhookBackendFinder, webhookBackendFinderFor } from '../survey/own-webhooks.js';
+import type { SurroundingsReader } from '../survey/surroundings.js';
+import { surroundingsFor } from '../survey/survey.js';
+import type { Cancellation } from './cancellation.js';
+import { deleteBrokenPods, remove } from './delete.js';
+import type { Journal } from './journal.js';
+import { watchForOverwrites } from './overwrites.js';
+import { Schedule } from './schedule.js';
+import type { Waiter } from './waiter.js';
+import { cancellationFor, deleteToRecreate, untilGone, write } from './write.js';
+
+export interface ExecutionInput {
+  readonly plan: Plan;
+  readonly run: Run;
+  readonly journal: Journal;
+  readonly waiter: Waiter;
+  readonly cancellation: Cancellation;
+  /** For the steps that create again what was deleted. Only a signal or the deadline ends it, and that ends the other too. */
+  readonly lastCancellation: Cancellation;
+  /** A person has taken their time over the plan, so each object is checked again before it is written. */
+  readonly hasOldChecks: boolean;
+  /** Brings the release's record up to date with the journal, if there is one. */
+  saveProgress(): Promise<void>;
+}
+
+/** What the steps of one plan share. */
+export interface Execution extends ExecutionInput {
+  readonly schedule: Schedule;
+  readonly limit: ReturnType<typeof pLimit>;
+  readonly surroundings: SurroundingsReader;
+  readonly webhookBackendsOf: WebhookBackendFinder;
+  /** For each object that has been deleted to be created again, the check that says what to create. */
+  readonly toRecreate: Map<string, Check>;
+  /** What stays when a member is deleted, and when a hook is. */
+  stayingFor(purpose: 'prune' | 'hook'): Staying;
+  /** Begins the steps whose turn has come. */
+  advance(): void;
+}
+
+/** Takes the steps of a plan as its schedule allows, and resolves once all that could be taken have ended. */
+export function execute(input: ExecutionInput): Promise<void> {
+  const { plan, run, journal, waiter, cancellation } = input;
+  const objects = [...plan.objects.values()];
+  const removed = Array.from(plan.removals.values(), ({ resource, live }) => ({ resource, desired: live }));
+  const schedule = new Schedule(plan.phases);
+  const gateKeys = new Set(objects.flatMap(({ gates }) => gates.map(keyOf)));
+  let undone = plan.phases.flat().length;
+  let running = 0;
+  /** After a problem nothing more begins, except to create again what has been deleted. */
+  const halt = (): void => {
+    schedule.halt();
+    waiter.close();
+  };
+
+  for (const [key, causes] of plan.findings) {
+    const object = refOf((plan.objects.get(key) as CheckedObject).desired);
+    for (const cause of causes) waiter.tell({ type: 'foreseen', object, cause });
+  }
+  waiter.tell({ type: 'planned', keys: [...plan.objects.keys()] });
+  // Another run is writing the same set, and more writes of ours would only add to the mix.
+  if (!waiter.session.engine.settings.keepGoing)
+    watchForOverwrites(input, () => {
+      halt();
+      waiter.tell({ type: 'stop', outcome: 'failed' });
+    });
+
+  return new Promise((resolve) => {
+    const execution: Execution = {
+      ...input,
+      schedule,
+      limit: pLimit(run.options.concurrency ?? DEFAULT_CONCURRENCY),
+      surroundings: surroundingsFor([...objects, ...removed], plan.desired, { ...run, cluster: readOnly(run.cluster) }),
+      webhookBackendsOf: webhookBackendFinderFor(objects, run),
+      toRecreate: new Map(),
+      stayingFor: stayingDuring(plan, journal),
+      advance() {
+        for (const step of schedule.next()) {
+          running++;
+          void take(step, gateKeys, execution).then((isDone) => {
+            if (isDone) {
+              schedule.done(step.id);
+              undone--;
+            }
+            if (journal.problems.length > 0) halt();
+            running--;
+            execution.advance();
+          });
+        }
+        if (running > 0) return;
+        journal.isCutShort = undone > 0 && cancellation.halted.aborted;
+        resolve();
+      },
+    };
+    execution.advance();
+  });
+}
+
+/** Any pod or workload counts now, but for those that this run has yet to delete. A hook needs nothing once it has run. */
+function stayingDuring(plan: Plan, journal: Journal): Execution['stayingFor'] {
+  const known = new Map<string, Staying>();
+  const stays: Staying['stays'] = (user) => {
+    const key = keyOf(refOf(user));
+    const removal = plan.removals.get(key);
+    return !removal || removal.withdrawal !== undefined || journal.of(stepIdOf('remove', key)).kept !== undefined;
+  };
+  return (purpose) => {
+    const objects = purpose === 'prune' ? plan.staying : plan.staying.filter((object) => !hookOf(object));
+    const staying = known.get(purpose) ?? stayingOf(objects, stays);
+    known.set(purpose, staying);
+    return staying;
+  };
+}
+
+/** Resolves to whether the step is done. It never rejects. */
+async function take(step: Step, gateKeys: ReadonlySet<string>, execution: Execution): Promise<boolean> {
+  const { plan, run, journal, waiter } = execution;
+  const object = plan.objects.get(keyOf(step.ref)) as CheckedObject;
+  try {
+    switch (step.action) {
+      case 'write':
+        if (!(await write(step, object, execution))) return false;
+        if (groupKindOf(object.desired) === CRD) run.cluster.discovery.invalidate(resourcesDefinedBy(object.desired));
+        waiter.tell({ type: 'applied', object: appliedObjectOf(object, journal) });
+        return true;
+      case 'delete':
+        return await deleteToRecreate(step, object, execution);
+      case 'remove':
+        return await remove(step, execution);
+      case 'unblock':
+        return await deleteBrokenPods(object, execution);
+      case 'wait':
+        return await wait(step, step.goal, object, gateKeys, execution);
+    }
+  } catch (error) {
+    if (!cancellationFor(step, execution).caused(error))
+      journal.problems.push(...problemsFrom(object?.manifest ?? { object: stubOf(step.ref) }, error, run.masker));
+    return false;
+  }
+}
+
+async function wait(
+  step: Step,
+  goal: Goal,
+  object: CheckedObject,
+  gateKeys: ReadonlySet<string>,
+  execution: Execution,
+): Promise<boolean> {
+  const { plan, journal, waiter } = execution;
+  switch (goal) {
+    case 'ready':
+      return waiter.untilReady(step.ref);
+    case 'gone':
+      return untilGone(step, object, execution);
+    case 'verdict':
+      waiter.addTarget(targetOf(object, gateKeys.has(object.key), execution));
+      return true;
+    case 'passed': {
+      if (!(await waiter.untilPassed())) return false;
+      journal.note(step.id, { state: 'done' });
+      const known = journal.passedHooks.size;
+      for (const each of plan.objects.values()) {
+        const { state, event } = journal.of(stepIdOf('write', each.key));
+        if (event && state === 'done') journal.passedHooks.add(hookRunId(each, event));
+      }
+      // Its delete policy may be about to remove the only other sign that it has run.
+      if (plan.desired.action === 'install' && journal.passedHooks.size > known) await execution.saveProgress();
+      return true;
+    }
+  }
+}
+
+/** What the engine must know to wait for the very version that was written. */
+function targetOf(
+  { key, desired, manifest, hook }: CheckedObject,
+  isGate: boolean,
+  { plan, journal, waiter }: Execution,
+): Target {
+  const { before, after: stored = desired, change = 'unchanged' } = journal.of(stepIdOf('write', key));
+  const { uid = '', generation, resourceVersion } = stored.metadata;
+  const applied = desired.kind === 'Pod' ? { spec: desired.spec } : templateOf(desired);
+  const template = applied && (asStored(applied as Json, templateOf(stored) as Json) as JsonMap | undefined);
+  const status = change === 'updated' && generation !== before?.metadata.generation ? stored.status : undefined;
+  const replicas = valueAt(desired, 'spec', 'replicas');
+  const { deadline, settings } = waiter.session.engine;
+  // What is written behind a long migration shares its deadline, and does not time out for the time that it took.
+
+  return {
+    ref: refOf(desired),
+    source: manifest.place,
+    written: {
+      change,
+      uid,
+      generation,
+      resourceVersion,
+      template,
+      status,
+      ...(before?.metadata.uid === uid && endOf(before) && { hadEnded: true }),
+      replicas: typeof replicas === 'number' ? replicas : undefined,
+    },
+    isGate: isGate || hook !== undefined,
+    ...(hook && { isHook: true }),
+    ...(plan.wayBack && template && { wayBack: plan.wayBack }),
+    ...(waiter.hasWaited && deadline > deadlineOf(settings) && { timeoutMs: Number.isFinite(deadline) ? deadline : 0 }),
+  };
+}

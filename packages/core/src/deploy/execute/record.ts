@@ -1,0 +1,181 @@
+// The steps that keep a release's lock and record.
+import { randomBytes } from 'node:crypto';
+import { hostname } from 'node:os';
+import { builtinByName } from '../../cluster/builtin-resources.js';
+import type { Cluster, Resource } from '../../cluster/cluster.js';
+import { ApiError } from '../../model/errors.js';
+import { type KubeObject, keyOfObject } from '../../model/object.js';
+import { oneLine } from '../../model/text.js';
+import type { DeployOptions } from '../options.js';
+import type { Address } from '../ownership/address.js';
+import { foundRevisionOf } from '../plan/members.js';
+import type { Plan, ReleaseChange } from '../plan/plan.js';
+import { type Content, imagesOf, manifestsToStore, type Result, recordOf } from '../plan/record.js';
+import { type RecordStep, stepIdOf } from '../plan/steps.js';
+import { Lock, LockLost } from '../record/lock.js';
+import { pack } from '../record/packing.js';
+import type { ReleaseRecord } from '../record/record.js';
+import { lastGood } from '../record/revisions.js';
+import { ReleaseStore } from '../record/store.js';
+import { accessTo, type Run } from '../survey/access.js';
+import { userOf } from '../survey/own-access.js';
+import { journalled } from './cancellation.js';
+import type { Journal } from './journal.js';
+
+/** One release's lock and record, for all that one command does. */
+export interface ReleaseHandle {
+  readonly lock: Lock;
+  /** Its writes, like the store's, begin only while the lock is ours. */
+  readonly cluster: Cluster;
+  readonly store: ReleaseStore;
+  /** Names this command in the lock and the record. */
+  readonly writer: string;
+}
+
+export function openRelease(
+  cluster: Cluster,
+  address: Address,
+  hintFlags: readonly string[] | undefined,
+): ReleaseHandle {
+  const lock = new Lock(cluster.api, address);
+  const api = lock.guard(cluster.api);
+  return {
+    lock,
+    cluster: { ...cluster, api },
+    store: new ReleaseStore(api, address, hintFlags),
+    writer: randomBytes(4).toString('hex'),
+  };
+}
+
+/** Takes one plan's record steps. Each writes the record that the plan and the journal lead to by then. */
+export class RecordWriter {
+  /** As last stored. `undefined` until the plan's first write may begin. */
+  record: ReleaseRecord | undefined;
+  readonly #release: ReleaseHandle;
+  readonly #plan: Plan;
+  readonly #journal: Journal;
+  readonly #run: Run & { readonly options: DeployOptions };
+  readonly #startedAt: number;
+  /** By digest: the manifests that are stored already. */
+  readonly #contents = new Map<string, Content['stored']>();
+  #own: Content | undefined;
+  #user = 'unknown';
+  #saving: Promise<unknown> = Promise.resolve();
+  #nextSave: Promise<void> | undefined;
+
+  constructor(release: ReleaseHandle, plan: Plan, journal: Journal, run: Run) {
+    this.#release = release;
+    this.#plan = plan;
+    this.#journal = journal;
+    this.#run = run;
+    this.#startedAt = run.cluster.api.now();
+    const known = lastGood(plan.desired.release?.record.revisions ?? [])?.content;
+    if (known) this.#contents.set(known.digest, known);
+  }
+
+  /** Resolves to `false` if another run was quicker, so that the plan is out of date. */
+  async open(): Promise<boolean> {
+    for (const step of this.#plan.opening) if (!(await this.#take(step, this.#run.options.signal))) return false;
+    return true;
+  }
+
+  /** Callers that come while one save is under way share the next. */
+  saveProgress(): Promise<void> {
+    this.#nextSave ??= this.#saving.then(async () => {
+      this.#nextSave = undefined;
+      if (!(await this.#take({ action: 'saveRecord' }, this.#run.options.signal)))
+        throw new LockLost(this.#release.store.address, undefined);
+    });
+    this.#saving = this.#nextSave.catch(() => undefined);
+    return this.#nextSave;
+  }
+
+  async close(result: Result, signal: AbortSignal): Promise<void> {
+    const { closing } = this.#plan;
+    await this.#saving;
+    if (closing && !(await this.#take(closing, signal, result)))
+      throw new LockLost(this.#release.store.address, undefined);
+  }
+
+  async #take(step: RecordStep, signal: AbortSignal | undefined, result?: Result): Promise<boolean> {
+    const id = stepIdOf(step.action, step.action === 'createNamespace' ? keyOfObject(step.namespace) : undefined);
+    this.#journal.note(id, { state: 'unknown' });
+    const isDone = await this.#perform(step, id, signal, result);
+    this.#journal.note(id, { state: isDone ? 'done' : 'notDone' });
+    return isDone;
+  }
+
+  async #perform(
+    step: RecordStep,
+    id: string,
+    signal: AbortSignal | undefined,
+    result: Result | undefined,
+  ): Promise<boolean> {
+    const { lock, store, writer } = this.#release;
+    const { action, policy } = this.#plan.desired;
+    switch (step.action) {
+      case 'createNamespace': {
+        const { endpoint } = accessTo(
+          builtinByName('namespaces') as Resource,
+          step.namespace,
+          journalled(this.#run, this.#journal, id),
+        );
+        this.#journal.note(id, { after: await endpoint.apply(step.namespace, policy.adoption) });
+        return true;
+      }
+      case 'lock':
+        this.#user = await userOf(this.#run.cluster.api, signal).then(
+          (user) => oneLine(user, 200),
+          (error: unknown) => {
+            if (!(error instanceof ApiError)) throw error;
+            return 'unknown';
+          },
+        );
+        return lock.take(`${this.#user} on ${hostname()} (process ${process.pid}, run ${writer})`, signal);
+      case 'saveRecord':
+        return this.#save(await this.#recordNow(signal), signal);
+      case 'closeRecord': {
+        const record = await this.#recordNow(signal, result);
+        if (action === 'uninstall' && result?.outcome === 'ready') return store.delete(record, signal);
+        if (!(await this.#save(record, signal))) return false;
+        // The next run sweeps what this one could not.
+        await store.sweep(record, signal).catch(() => undefined);
+        return true;
+      }
+    }
+  }
+
+  async #save(record: ReleaseRecord, signal: AbortSignal | undefined): Promise<boolean> {
+    const isWritten = await this.#release.store.write(record, signal);
+    if (isWritten) this.record = record;
+    return isWritten;
+  }
+
+  async #recordNow(signal: AbortSignal | undefined, result?: Result): Promise<ReleaseRecord> {
+    const plan = this.#plan;
+    const { action, restores, record } = plan.desired.release as ReleaseChange;
+    if (restores?.content) this.#own = { stored: restores.content, images: restores.images };
+    else if (action !== 'uninstall') this.#own ??= await this.#store(manifestsToStore(plan), signal);
+    const objects = foundRevisionOf(
+      Array.from(plan.objects.values(), (object) => this.#journal.asWritten(object)),
+      plan.desired,
+    );
+    const found = objects && (await this.#store(objects, signal));
+    const isNew = found?.stored.digest !== lastGood(record.revisions)?.content?.digest;
+    const signature = {
+      writer: this.#release.writer,
+      user: this.#user,
+      startedAt: this.#startedAt,
+      historyLimit: this.#run.options.history,
+    };
+    return recordOf(plan, this.#journal, signature, { own: this.#own, found: isNew ? found : undefined }, result);
+  }
+
+  async #store(objects: readonly KubeObject[], signal: AbortSignal | undefined): Promise<Content> {
+    const packed = pack(objects);
+    const known = this.#contents.get(packed.stored.digest);
+    if (!known) await this.#release.store.parts.write(packed, signal);
+    this.#contents.set(packed.stored.digest, known ?? packed.stored);
+    return { stored: known ?? packed.stored, images: imagesOf(objects) };
+  }
+}

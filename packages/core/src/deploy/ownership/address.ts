@@ -1,0 +1,38 @@
+import { createHash } from 'node:crypto';
+import { InputError } from '../../model/errors.js';
+import type { Membership } from '../../model/membership.js';
+
+/** Which release. */
+export interface Address {
+  readonly name: string;
+  readonly namespace: string;
+}
+
+/** On every Secret of a release's record, with the release's name. */
+export const RECORD_LABEL = 'rollout-await/record-of';
+
+export function addressOf(name: string, namespace: string): Address {
+  if (name.length > 63 || !/^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/.test(name))
+    throw new InputError(
+      `"${name}" cannot be a release's name. Use up to 63 lower-case letters, digits, "-" and ".", with a letter or digit at each end.`,
+    );
+  return { name, namespace };
+}
+
+/** The name of its parent Secret and of its Lease. The plain name is often that of one of its own Secrets. */
+export function parentNameOf({ name }: Address): string {
+  return `rollout-await.release.${name}`;
+}
+
+export function digestOf(json: string | Buffer): string {
+  return createHash('sha256').update(json).digest('hex');
+}
+
+/** The ID is the one that the ApplySet specification (KEP-3659) derives from the parent. */
+export function applySetId(secretName: string, namespace: string): string {
+  return `applyset-${createHash('sha256').update(`${secretName}.${namespace}.Secret.`).digest('base64url')}-v1`;
+}
+
+export function membershipOf(address: Address): Membership {
+  return { id: applySetId(parentNameOf(address), address.namespace), title: `${address.namespace}/${address.name}` };
+}

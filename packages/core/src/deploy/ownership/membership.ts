@@ -1,0 +1,50 @@
+import { hookOf } from '../../model/hooks.js';
+import { belongsTo, type Membership, marksOf, PART_OF, RELEASE, withMarks } from '../../model/membership.js';
+import type { KubeObject } from '../../model/object.js';
+import { type Address, membershipOf } from './address.js';
+import { fieldPath, filter, idOf, pathIn } from './field-set.js';
+import { withoutFields } from './fields.js';
+import { entriesOf, fieldsOf, isApplyEntry } from './managers.js';
+
+const LABEL_PATH = fieldPath('metadata', 'labels', PART_OF);
+export const MARKS = new Set([LABEL_PATH, fieldPath('metadata', 'annotations', RELEASE)].map(idOf));
+
+// helm/helm pkg/action/validate.go
+const HELM_ANNOTATIONS = ['meta.helm.sh/release-name', 'meta.helm.sh/release-namespace'];
+export const HELM_MARKS = new Set(HELM_ANNOTATIONS.map((name) => idOf(fieldPath('metadata', 'annotations', name))));
+
+export function helmReleaseOf({ metadata }: KubeObject): Address | undefined {
+  const [name, namespace] = HELM_ANNOTATIONS.map((mark) => metadata.annotations?.[mark]);
+  return name && namespace ? { name, namespace } : undefined;
+}
+
+/** The release or ApplySet that the object says that it belongs to, in words, if that is not this one. */
+export function otherOwnerOf(live: KubeObject, membership: Membership | undefined): string | undefined {
+  const { id, title } = marksOf(live);
+  if ((membership && belongsTo(live, membership)) || (id === undefined && !(title && hookOf(live)))) return undefined;
+  const [namespace = '', name = ''] = title?.split('/') ?? [];
+  const isNamed = name !== '' && (id === undefined || id === membershipOf({ namespace, name }).id);
+  return isNamed ? `the release "${name}" in namespace "${namespace}"` : `another tool's ApplySet (${id})`;
+}
+
+export function hasAppliedLabel(live: KubeObject, manager: string): boolean {
+  return entriesOf(live).some((entry) => isApplyEntry(entry, manager) && fieldsOf(entry).has(idOf(LABEL_PATH)));
+}
+
+/** An apply without the release would otherwise take the object out of it, since the manager is the same. */
+export function withLiveMarks(desired: KubeObject, live: KubeObject, manager: string): KubeObject {
+  const { id, title } = marksOf(live);
+  const isKept = id && title && marksOf(desired).id === undefined && hasAppliedLabel(live, manager);
+  return isKept ? withMarks(desired, { id, title }, false) : desired;
+}
+
+/** Without the labels and annotations that only the release's manifest sets, which say nothing of other tools. */
+export function withoutOwnMetadata(live: KubeObject): KubeObject {
+  const own = entriesOf(live).filter((entry) => entry.operation === 'Apply' && fieldsOf(entry).has(idOf(LABEL_PATH)));
+  const theirs = fieldsOf(...entriesOf(live).filter((entry) => !own.includes(entry)));
+  const isEntry = (id: string): boolean => pathIn(id).length === 3 && pathIn(id)[0] === 'f:metadata';
+  return withoutFields(
+    live,
+    filter(fieldsOf(...own), (id) => isEntry(id) && !theirs.has(id)),
+  );
+}

@@ -1,0 +1,59 @@
+// Whether an object that was there before becomes ours as a whole, or stays someone else's.
+import { sameJson } from '../../model/json.js';
+import type { KubeObject } from '../../model/object.js';
+import { withoutEmptyMetadata } from './desired.js';
+import { type FieldPath, leavesOf, pathIn } from './field-set.js';
+import { valueAtField, withoutFields } from './fields.js';
+import type { Write } from './found.js';
+import { entriesOf, fieldsOf, isApplyEntry, type ManagedEntry, otherWritersAmong, toolOf } from './managers.js';
+import { MARKS } from './membership.js';
+import { asData } from './to-server.js';
+
+function pathsOf(entry: ManagedEntry): readonly FieldPath[] {
+  return [...leavesOf(asData(fieldsOf(entry)))].map(pathIn);
+}
+
+/** Controllers add labels, annotations and certificate bundles to objects that are not theirs. */
+function isContent(path: FieldPath): boolean {
+  return !path.includes('f:metadata') && path[0] !== 'f:status' && path.at(-1) !== 'f:caBundle';
+}
+
+/** A manager that applies a manifest of its own for the object. */
+export function otherApplierOf(live: KubeObject, manager: string): string | undefined {
+  const appliers = otherWritersAmong(entriesOf(live), manager).filter(({ operation }) => operation === 'Apply');
+  return appliers.find((entry) => pathsOf(entry).some(isContent))?.manager;
+}
+
+/**
+ * Whether the object is still someone else's after this write. `standalone` is what the server would create from the
+ * manifest alone, and tells the defaults that an earlier writer owns from what it meant.
+ */
+export function staysShared(
+  { live, desired, after, handover, recreates }: Write,
+  manager: string,
+  standalone?: KubeObject,
+): boolean {
+  if (recreates) return false;
+  const tracked = handover?.entries ?? entriesOf(live);
+  // We have its author's fields, from kubectl apply, --from or an apply of our own. Edits by hand do not outweigh that.
+  const inherits = tracked.some((entry) => isApplyEntry(entry, manager));
+  const others = otherWritersAmong(tracked.length > 0 ? tracked : entriesOf(after), manager);
+  const isCovered = (path: FieldPath): boolean => valueAtField(standalone ?? desired, path) !== undefined;
+  const isReplaced = (path: FieldPath): boolean =>
+    valueAtField(desired, path) !== undefined && !sameJson(valueAtField(desired, path), valueAtField(live, path));
+  const isAuthor = (entry: ManagedEntry): boolean => {
+    const content = pathsOf(entry).filter(isContent);
+    if (entry.operation === 'Apply') return !content.every(isReplaced);
+    const isEdit = inherits && entry.manager !== 'kubectl-create' && !toolOf(entry.manager);
+    return !isEdit && !content.every(isCovered);
+  };
+  if (others.some(isAuthor)) return true;
+  const paths = others.flatMap(pathsOf);
+  if (inherits || paths.some(isContent)) return false;
+  // A Namespace or an account may have no content at all. It is ours only if the manifest describes it as it is.
+  const bare = (object: KubeObject): unknown => {
+    const { metadata, status: _, ...content } = withoutEmptyMetadata(withoutFields(object, MARKS));
+    return [content, metadata.labels, metadata.annotations];
+  };
+  return !paths.every(isCovered) || !sameJson(bare(live), bare(after));
+}

@@ -1,0 +1,41 @@
+import { sameJson, valueAt } from '../../model/json.js';
+import { templateOf } from '../../model/kinds.js';
+import { groupKindOf, type KubeObject } from '../../model/object.js';
+import { contentOf } from '../diff/field-changes.js';
+import { withoutFields } from '../ownership/fields.js';
+import { annotationOf } from '../ownership/last-applied.js';
+import { entriesOf, type ManagedEntry, sameOwnership, UNKNOWN_MANAGER } from '../ownership/managers.js';
+import { MARKS } from '../ownership/membership.js';
+import type { Check } from '../survey/check.js';
+
+/** A handover that only adjusts our own fields is no migration. */
+export function migrates({ live, handover }: Pick<Check, 'live' | 'handover'>): boolean {
+  return (
+    live !== undefined &&
+    handover !== undefined &&
+    (handover.from.length > 0 || handover.annotation !== annotationOf(live))
+  );
+}
+
+export function needsWrite({ live, after, handover, change }: Check): boolean {
+  // Any apply to an untracked object adds the unknown manager, which is no reason to make one.
+  const knownOwners = (object: KubeObject): readonly ManagedEntry[] =>
+    entriesOf(object).filter(({ manager }) => manager !== UNKNOWN_MANAGER);
+  return (
+    !live || handover !== undefined || change !== 'unchanged' || !sameOwnership(knownOwners(live), knownOwners(after))
+  );
+}
+
+/** Whether the two differ in more than a release's marks. */
+export function differsInContent(a: KubeObject, b: KubeObject): boolean {
+  return !sameJson(contentOf(withoutFields(a, MARKS)), contentOf(withoutFields(b, MARKS)));
+}
+
+export function replacesPods({ live, after, recreates }: Pick<Check, 'live' | 'after' | 'recreates'>): boolean {
+  if (!live || !templateOf(live)) return false;
+  if (recreates) return true;
+  const rolls =
+    /^(Deployment|StatefulSet|DaemonSet)\.apps$/.test(groupKindOf(live)) &&
+    valueAt(after, 'spec', 'updateStrategy', 'type') !== 'OnDelete';
+  return rolls && !sameJson(templateOf(live), templateOf(after));
+}

@@ -1,0 +1,276 @@
+// The one answer to "may this be deleted?", for pruning, rollback, uninstall, re-creation and hooks.
+import { hookOf } from '../../model/hooks.js';
+import { holdsData, keepMarkerOf } from '../../model/keep.js';
+import { controllerOf, isKind, POD, runsToAnEnd, STATEFUL_SET } from '../../model/kinds.js';
+import { belongsTo, type Membership, marksOf } from '../../model/membership.js';
+import { groupKindOf, type KubeObject, keyOfObject, labelOf, refOf } from '../../model/object.js';
+import { accountOfToken } from '../../model/references.js';
+import { count } from '../../model/text.js';
+import { RECORD_LABEL } from '../ownership/address.js';
+import { pathIn } from '../ownership/field-set.js';
+import { pathText, valueAtField } from '../ownership/fields.js';
+import { foreignKeysOf } from '../ownership/found.js';
+import { entriesOf, isApplyEntry, revertingTool } from '../ownership/managers.js';
+import { hasAppliedLabel, otherOwnerOf, withoutOwnMetadata } from '../ownership/membership.js';
+import { otherApplierOf } from '../ownership/sharing.js';
+import { type Adoption, foldedEntries } from '../ownership/to-server.js';
+import type { Member } from '../record/member.js';
+import type { Staying } from './staying.js';
+
+/** What the run's flags allow. */
+export interface DeletionPolicy {
+  readonly adoption: Adoption;
+  readonly membership?: Membership | undefined;
+  /** `--prune-data` */
+  readonly deletesData?: boolean | undefined;
+  /** `--adopt` */
+  readonly adopts?: boolean | undefined;
+  /** The revision that a rollback goes back to. */
+  readonly restores?: number | undefined;
+}
+
+/** Why an object is to be deleted: it was dropped, it is to be created again, or it is a hook that has run. */
+export type Candidate = { readonly live: KubeObject } & (
+  | { readonly purpose: 'prune'; readonly member: Member; readonly manifest?: KubeObject | undefined }
+  | { readonly purpose: 'recreate'; readonly manifest: KubeObject }
+  | { readonly purpose: 'hook'; readonly manifest: KubeObject; readonly uid: string | undefined }
+);
+
+/** What the cluster says of the objects around a candidate. */
+export interface Surroundings {
+  /** Why they could not all be read. */
+  readonly unknown?: string | undefined;
+  /** The metadata of all that its deletion takes along: by owner reference, as its Namespace or as its definition. */
+  readonly dependants: readonly KubeObject[];
+  /** By the key of the candidate or a dependant: the pods and workloads that name it. */
+  readonly users: ReadonlyMap<string, readonly KubeObject[]>;
+  /** The keys of the accounts, roles and bindings through which this run is let in. */
+  readonly ownAccess: ReadonlySet<string>;
+}
+
+export const NOTHING_AROUND: Surroundings = { dependants: [], users: new Map(), ownAccess: new Set() };
+
+export interface Keep {
+  /** `withdraw`: it stays, and the release takes its own fields out of it. */
+  readonly is: 'keep' | 'withdraw';
+  readonly reason: 'NotOurs' | 'KeepMarker' | 'Data' | 'InUse' | 'OwnAccess' | 'Unknown' | 'Postponed';
+  readonly message: string;
+  /** It should go, and a later run may find that it can. */
+  readonly isPending?: boolean;
+}
+
+export interface Delete {
+  readonly is: 'delete';
+  readonly goesAlong: readonly KubeObject[];
+  /** A StatefulSet's claims, which it must let go of first. */
+  readonly releasesClaims: readonly KubeObject[];
+}
+
+type Question = Candidate & Surroundings & DeletionPolicy & { readonly staying: Staying };
+type Rule = (question: Question) => Keep | undefined;
+
+/** In order: it is ours, nothing that stays needs it, and nothing precious goes with it. The first reason is given. */
+const KEEP_RULES: readonly Rule[] = [
+  belongsToAnother,
+  isAnotherObject,
+  hasKeepMarker,
+  wasNotTakenOverWhole,
+  isManagedByAnotherTool,
+  isData,
+  isOwnAccess,
+  isNeededByManifest,
+  isUnknown,
+  isNeededInCluster,
+  takesSomethingPrecious,
+];
+
+export function mayDelete(
+  candidate: Candidate,
+  surroundings: Surroundings,
+  policy: DeletionPolicy,
+  staying: Staying,
+): Keep | Delete {
+  const deletesData = policy.deletesData && candidate.purpose === 'prune';
+  const releasesClaims = deletesData ? [] : surroundings.dependants.filter((each) => isOwnClaim(each, candidate.live));
+  const dependants = surroundings.dependants.filter((each) => !releasesClaims.includes(each));
+  const question = { ...candidate, ...surroundings, ...policy, deletesData, dependants, staying };
+  for (const rule of KEEP_RULES) {
+    const answer = rule(question);
+    if (answer) return answer;
+  }
+  return { is: 'delete', goesAlong: dependants, releasesClaims };
+}
+
+function keep(reason: Keep['reason'], message: string): Keep {
+  return { is: 'keep', reason, message };
+}
+
+function nameOf(object: KubeObject): string {
+  return labelOf(refOf(object));
+}
+
+function isClaimOf(claim: KubeObject, { metadata: { uid } }: KubeObject): boolean {
+  const isOwned = claim.metadata.ownerReferences?.some((owner) => owner.uid === uid) ?? false;
+  return isOwned && groupKindOf(claim) === 'PersistentVolumeClaim';
+}
+
+function isOwnClaim(claim: KubeObject, owner: KubeObject): boolean {
+  return isKind(owner, STATEFUL_SET) && isClaimOf(claim, owner);
+}
+
+function belongsToAnother(question: Question): Keep | undefined {
+  const { live, membership, adopts, adoption } = question;
+  const owner = otherOwnerOf(live, membership);
+  if (question.purpose === 'prune') {
+    if (owner) return keep('NotOurs', `it now belongs to ${owner}`);
+    if (membership && marksOf(live).id !== membership.id)
+      return keep('NotOurs', "it does not have the release's label");
+    const controller = controllerOf(live);
+    return controller && keep('NotOurs', `it now belongs to ${labelOf(controller)}`);
+  }
+  if (adopts) return undefined;
+  // An apply without a release keeps the marks that its own manager has set.
+  if (owner && (membership || (marksOf(live).id && !hasAppliedLabel(live, adoption.manager))))
+    return keep('NotOurs', `it belongs to ${owner}`);
+  const isStranger = hookOf(question.manifest) && !hookOf(live) && !(membership && belongsTo(live, membership));
+  return isStranger ? keep('NotOurs', 'an object of this name exists, and is neither a hook nor a member') : undefined;
+}
+
+/** Labels get copied. Where a killed run left no UID, it takes our own manager to have applied the label. */
+function isAnotherObject(question: Question): Keep | undefined {
+  if (question.purpose === 'recreate') return undefined;
+  const { live } = question;
+  const uid = question.purpose === 'hook' ? question.uid : question.member.uid;
+  if (uid !== undefined) return uid === live.metadata.uid ? undefined : keep('NotOurs', 'someone has created it again');
+  const isOurs = question.purpose === 'prune' && hasAppliedLabel(live, question.member.manager);
+  return isOurs ? undefined : keep('NotOurs', 'someone else has created it');
+}
+
+function hasKeepMarker(question: Question): Keep | undefined {
+  const { live, manifest } = question;
+  if (question.purpose === 'prune' && question.member.keep)
+    return keep('KeepMarker', `its manifest was marked with ${question.member.keep}`);
+  // A Job can run again only by being created again. So can an object whose own manifest asks for both.
+  if (question.purpose !== 'prune' && runsToAnEnd(live)) return undefined;
+  if (question.purpose === 'recreate' && !hookOf(question.manifest) && keepMarkerOf(question.manifest))
+    return undefined;
+  const marker = keepMarkerOf(live) ?? (manifest && keepMarkerOf(manifest));
+  return marker ? keep('KeepMarker', `it is marked with ${marker}`) : undefined;
+}
+
+function wasNotTakenOverWhole(question: Question): Keep | undefined {
+  if (question.purpose !== 'prune') return undefined;
+  const { live, member, restores = Number.POSITIVE_INFINITY } = question;
+  const { ownership } = member;
+  const withdraw = (why: string): Keep => ({ is: 'withdraw', reason: 'NotOurs', message: why });
+  if (ownership.state === 'adopting') return withdraw('it was there before, and no revision that has it has succeeded');
+  if (ownership.state === 'shared') return withdraw('it was there before, and the release only added to it');
+  const applier = (ownership.state === 'adopted' || !member.uid) && otherApplierOf(live, member.manager);
+  if (applier) return withdraw(`"${applier}" applies it too`);
+  if (ownership.state !== 'adopted' || ownership.foundIn <= restores) return undefined;
+  return keep('Postponed', 'it was there before it joined the release, so only an apply deletes it');
+}
+
+function isManagedByAnotherTool({ purpose, live }: Question): Keep | undefined {
+  const tool = purpose === 'prune' && revertingTool(withoutOwnMetadata(live));
+  return tool ? keep('KeepMarker', `${tool} manages it too`) : undefined;
+}
+
+/** Data is what no manifest can bring back. */
+function isData(question: Question): Keep | undefined {
+  const { live, manifest, purpose, deletesData, adoption, membership } = question;
+  if (groupKindOf(live) === 'Namespace' && membership?.title.startsWith(`${live.metadata.name}/`))
+    return keep('Data', "it is the release's own namespace");
+  if (deletesData) return undefined;
+  const remedy = purpose === 'prune' ? '; --prune-data deletes it' : '';
+  if (holdsData(live)) return keep('Data', `it may hold data${remedy}`);
+  const manager = question.purpose === 'prune' ? question.member.manager : adoption.manager;
+  // What an apply would migrate is as good as ours.
+  const migrated = purpose === 'recreate' ? foldedEntries(live, adoption) : [];
+  const entries = entriesOf(live).map((entry) =>
+    migrated.includes(entry) || isApplyEntry(entry, manager) ? { ...entry, manager, operation: 'Apply' } : entry,
+  );
+  const [key, ...more] = [...foreignKeysOf(live, manager, entries)]
+    .map(pathIn)
+    .filter((path) => valueAtField(live, path) && !valueAtField(manifest, path));
+  const keys = key && `${pathText(key)}${more.length > 0 ? ` and ${more.length} more` : ''}`;
+  return keys ? keep('Data', `something else has filled ${keys}${remedy}`) : undefined;
+}
+
+function isOwnAccess({ live, dependants, ownAccess }: Question): Keep | undefined {
+  const access = [live, ...dependants].find((object) => ownAccess.has(accountOfToken(object) ?? keyOfObject(object)));
+  return access && keep('OwnAccess', `this run's own access depends on ${access === live ? 'it' : nameOf(access)}`);
+}
+
+function isUnknown({ unknown }: Question): Keep | undefined {
+  return unknown ? { ...keep('Unknown', unknown), isPending: true } : undefined;
+}
+
+/** What is created again is needed no less afterwards, and is there again. */
+function neededAmong({ purpose, live, dependants }: Question): readonly KubeObject[] {
+  return purpose === 'recreate' ? [] : [live, ...dependants];
+}
+
+function inUse(users: string, needed: KubeObject, { live }: Question): Keep {
+  return keep('InUse', needed === live ? `${users} it` : `${users} ${nameOf(needed)}, which would go with it`);
+}
+
+function isNeededByManifest(question: Question): Keep | undefined {
+  for (const needed of neededAmong(question)) {
+    const user = question.staying.userOf(needed);
+    if (user) return inUse(`${nameOf(user)} still uses`, needed, question);
+  }
+  return undefined;
+}
+
+function isNeededInCluster(question: Question): Keep | undefined {
+  const { live, dependants, users, staying } = question;
+  const going = new Set([live, ...dependants].map(({ metadata }) => metadata.uid));
+  for (const needed of neededAmong(question)) {
+    const [first, ...more] = (users.get(keyOfObject(needed)) ?? []).filter((user) => {
+      // The pods of a dependant's users cannot be told from others here, so only their workloads count.
+      const isOwnedPod = isKind(user, POD) && Boolean(user.metadata.ownerReferences?.length);
+      return !going.has(user.metadata.uid) && !(isOwnedPod && needed !== live) && staying.stays(user, needed);
+    });
+    const who =
+      first && `${nameOf(first)}${more.length > 0 ? ` and ${count(more.length, 'other')} still use` : ' still uses'}`;
+    if (who) return { ...inUse(who, needed, question), isPending: true };
+  }
+  return undefined;
+}
+
+function takesSomethingPrecious({
+  live,
+  dependants,
+  staying,
+  membership,
+  deletesData,
+  purpose,
+}: Question): Keep | undefined {
+  const goes = (object: KubeObject, why: string): Keep => keep('Data', `${nameOf(object)} would go with it${why}`);
+  for (const object of [live, ...dependants]) {
+    const held = staying.heldBy(object) ?? (object !== live && staying.has(object) ? object : undefined);
+    if (held) return goes(held, '');
+  }
+  for (const object of dependants) {
+    const marker = keepMarkerOf(object);
+    if (marker) return goes(object, `, and is marked with ${marker}`);
+    const owner = !(membership && belongsTo(object, membership)) && otherReleaseOf(object, membership);
+    if (owner) return goes(object, `, and belongs to ${owner}`);
+  }
+  // A pod's claim is a scratch volume. An account's tokens and a Job's Secrets are made anew with it.
+  const isScratch = (object: KubeObject): boolean =>
+    (isKind(live, POD) && isClaimOf(object, live)) ||
+    (groupKindOf(object) === 'Secret' && (runsToAnEnd(live) || groupKindOf(live) === 'ServiceAccount'));
+  const data =
+    !deletesData && dependants.find((each) => (holdsData(each) || groupKindOf(each) === 'Secret') && !isScratch(each));
+  return data ? goes(data, purpose === 'prune' ? '; --prune-data deletes both' : '') : undefined;
+}
+
+function otherReleaseOf(object: KubeObject, membership: Membership | undefined): string | undefined {
+  const { labels = {} } = object.metadata;
+  if (labels[RECORD_LABEL]) return `the release "${labels[RECORD_LABEL]}"`;
+  // helm/helm pkg/storage/driver/secrets.go
+  if (labels.owner === 'helm') return 'Helm';
+  return otherOwnerOf(object, membership) ?? revertingTool(object);
+}

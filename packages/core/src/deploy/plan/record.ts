@@ -1,0 +1,278 @@
+// The record that a plan and its journal lead to: before the first write, along the way, and once the run has ended.
+import { hookOf } from '../../model/hooks.js';
+import { containersOf, runsToAnEnd, templateOf, timestampOf } from '../../model/kinds.js';
+import { type KubeObject, keyOf, keyOfObject, labelOf, type ObjectRef, refOf } from '../../model/object.js';
+import type { Report } from '../../model/report.js';
+import type { Journal } from '../execute/journal.js';
+import type { Address } from '../ownership/address.js';
+import { toolOf } from '../ownership/managers.js';
+import { helmReleaseOf } from '../ownership/membership.js';
+import { afterSuccess, type Member } from '../record/member.js';
+import type { ReleaseRecord, ReleaseRevision, RevisionChanges, RevisionEntry, Stored } from '../record/record.js';
+import { isGood, trimmed } from '../record/revisions.js';
+import { needsWrite } from './changes.js';
+import { hookDigestOf, hookRunId, possibleKeysOf } from './hooks.js';
+import { lastRunOf, memberOf, ownershipAfterWrite } from './members.js';
+import type { Plan, ReleaseChange } from './plan.js';
+import { stepIdOf } from './steps.js';
+
+const MAX_NAMED = 10;
+const MAX_IMAGES = 50;
+
+/** How a run has ended. */
+export interface Result extends Pick<Report, 'outcome' | 'objects' | 'error' | 'problems' | 'kept' | 'unknownSince'> {
+  /** The objects and hooks all passed, whatever then became of the pruning. */
+  readonly hasRolledOut: boolean;
+  /** One line for the history, with no log and no Secret value. */
+  readonly cause?: ReleaseRevision['cause'];
+}
+
+/** Who writes the record, and when. */
+export interface Signature {
+  readonly writer: string;
+  readonly user: string;
+  /** The server's time. */
+  readonly startedAt: number;
+  readonly historyLimit: number | undefined;
+}
+
+export interface Content {
+  readonly stored: Stored;
+  readonly images: readonly string[];
+}
+
+/** Where the manifests lie. An uninstall has none of its own. */
+export interface Contents {
+  readonly own: Content | undefined;
+  readonly found: Content | undefined;
+}
+
+/** The new revision's manifests: its members in their namespaces, and every hook. */
+export function manifestsToStore({ objects, expired, desired }: Plan): readonly KubeObject[] {
+  // A Job keeps its place when it expires, so that an unchanged set has the same digest.
+  const members = new Map([...objects.values(), ...expired].map((object) => [object.key, object]));
+  const inOrder = desired.manifests.flatMap(({ object }) => {
+    const member = possibleKeysOf(object, desired.scope.namespace)
+      .map((key) => members.get(key))
+      .find(Boolean);
+    return member && !member.hook ? member.manifest.object : [];
+  });
+  return [...inOrder, ...(desired.release?.hooks ?? [])];
+}
+
+/** With no result yet, it lists whatever the run may create, so that a kill leaves nothing unknown. */
+export function recordOf(
+  plan: Plan,
+  journal: Journal,
+  signature: Signature,
+  contents: Contents,
+  result?: Result,
+): ReleaseRecord {
+  const release = plan.desired.release as ReleaseChange;
+  const { record, action } = release;
+  const { writer, historyLimit = record.historyLimit } = signature;
+  const outcome = result ? outcomeOf(plan, result) : 'running';
+  const hasWorked = outcome === 'ready' || outcome === 'unawaited';
+  const revisions = revisionsOf(plan, journal, signature, contents, outcome, result);
+  const isInstalled = record.isInstalled || (hasWorked && action === 'install');
+  // With no revision of its own, a found object is older than all of them.
+  const foundIn = (record.revisions.at(-1)?.revision ?? 0) + 1;
+  const hooks = [...plan.objects.values()].filter(({ hook }) => hook);
+  const hookRefs = new Map(
+    [...(record.hooks ?? []), ...hooks.map(({ desired }) => refOf(desired))].map((ref) => [keyOf(ref), ref]),
+  );
+  const succeededHooks = { ...record.succeededHooks };
+  for (const hook of hooks)
+    for (const { name } of hook.events)
+      if (journal.passedHooks.has(hookRunId(hook, name))) succeededHooks[hookRunId(hook, name)] = hookDigestOf(hook);
+  const helmReleases = helmReleasesOf(plan);
+  const isTold = result?.outcome === 'ready' && action !== 'rollback';
+  return {
+    writer,
+    historyLimit,
+    isInstalled,
+    members: membersOf(plan, journal, { foundIn, startedAt: signature.startedAt, hasWorked }, result),
+    // Until it has worked, the new revision takes no older one's place.
+    revisions: trimmed(revisions, result ? historyLimit : historyLimit + 1),
+    hooks: hookRefs.size > 0 ? [...hookRefs.values()].slice(-MAX_HOOKS) : undefined,
+    succeededHooks: isInstalled ? undefined : succeededHooks,
+    helmReleases: isTold || helmReleases.length === 0 ? undefined : helmReleases,
+  };
+}
+
+/** A chart may give its hooks new names at each release. */
+const MAX_HOOKS = 200;
+
+/** The Helm releases whose objects this run or an earlier one has taken over. */
+export function helmReleasesOf({ desired: { release, policy }, objects }: Plan): readonly Address[] {
+  const takesOver = policy.adoption.from.some((manager) => toolOf(manager) === 'Helm');
+  const lives = takesOver ? [...objects.values()].flatMap(({ hook, check }) => (!hook && check.live) || []) : [];
+  const all = [...(release?.record.helmReleases ?? []), ...lives.flatMap((live) => helmReleaseOf(live) ?? [])];
+  return [...new Map(all.map((each) => [`${each.namespace}/${each.name}`, each])).values()];
+}
+
+function outcomeOf({ desired }: Plan, { outcome, hasRolledOut }: Result): ReleaseRevision['outcome'] {
+  if (hasRolledOut && desired.action !== 'uninstall') return desired.awaitsAll ? 'ready' : 'unawaited';
+  return outcome === 'pending' ? 'interrupted' : outcome;
+}
+
+function revisionsOf(
+  plan: Plan,
+  journal: Journal,
+  { user, startedAt }: Signature,
+  { own, found }: Contents,
+  outcome: ReleaseRevision['outcome'],
+  result: Result | undefined,
+): readonly RevisionEntry[] {
+  const { record, action, restores } = plan.desired.release as ReleaseChange;
+  const cause = outcome === 'ready' || outcome === 'unawaited' ? undefined : result?.cause;
+  const revisions = record.revisions.map((each): RevisionEntry => {
+    // It was never seen to work, and has now been seen to fail.
+    const isDisproved = outcome === 'failed' && each.outcome === 'unawaited' && each.revision === restores?.revision;
+    return isDisproved ? { ...each, outcome, cause } : each;
+  });
+  const add = (
+    content: Content | undefined,
+    entry: Pick<RevisionEntry, 'action' | 'outcome' | 'changes'> & Partial<RevisionEntry>,
+  ): void => {
+    const revision = (revisions.at(-1)?.revision ?? 0) + 1;
+    const { manager } = plan.desired.policy.adoption;
+    revisions.push({
+      revision,
+      user,
+      startedAt: timestampOf(startedAt),
+      manager,
+      images: content?.images ?? [],
+      content: content?.stored,
+      ...entry,
+    });
+  };
+  if (found) add(found, { action: 'found', outcome: 'found', changes: changesOf([]) });
+  else if (isRepeat(plan, own)) return revisions;
+  const changes = result
+    ? result.objects.flatMap((object) =>
+        object.hook ? [] : { ...object, change: object.deleted ? 'deleted' : object.change },
+      )
+    : [...plan.objects.values()].flatMap(({ hook, desired, check }) =>
+        hook ? [] : { ...refOf(desired), change: check.change },
+      );
+  const isUnfinished = (restores && result?.hasRolledOut && result.outcome !== 'ready') || undefined;
+  add(own, {
+    action,
+    restores: restores?.revision,
+    outcome,
+    cause,
+    changes: changesOf(changes),
+    jobs: jobsRunBy(plan, journal),
+    isUnfinished,
+  });
+  return revisions;
+}
+
+/** A run that repeats a good revision and writes nothing would only push the real ones out of the history. */
+function isRepeat({ desired, objects }: Plan, own: Content | undefined): boolean {
+  const present = desired.release?.record.revisions.at(-1);
+  if (
+    desired.action === 'rollback' ||
+    !present ||
+    !isGood(present) ||
+    present.isUnfinished ||
+    present.content?.digest !== own?.stored.digest
+  )
+    return false;
+  const learnsNothing = present.outcome === 'ready' || !desired.awaitsAll;
+  return learnsNothing && [...objects.values()].every(({ hook, check }) => !hook && !needsWrite(check));
+}
+
+function membersOf(
+  plan: Plan,
+  journal: Journal,
+  {
+    foundIn,
+    startedAt,
+    hasWorked,
+  }: { readonly foundIn: number; readonly startedAt: number; readonly hasWorked: boolean },
+  result: Result | undefined,
+): readonly Member[] {
+  const { desired, objects, forgotten, expired } = plan;
+  const { record, hooks, action, stored = [] } = desired.release as ReleaseChange;
+  const { manager } = desired.policy.adoption;
+  const hookKeys = new Set(
+    action === 'uninstall' ? [] : hooks.flatMap((hook) => possibleKeysOf(hook, desired.scope.namespace)),
+  );
+  const droppedKeys = new Set(desired.dropped.map(keyOf));
+  const idleJobs = new Set(action === 'rollback' ? stored.filter(runsToAnEnd).map(keyOfObject) : []);
+  const before = new Map(record.members.map((member) => [keyOf(member), member]));
+  const members = new Map<string, Member>();
+  for (const [key, member] of before) {
+    const { state, terminating, kept } = journal.of(stepIdOf('remove', key));
+    if (forgotten.has(key) || hookKeys.has(key) || (state === 'done' && !terminating) || kept?.reason === 'NotOurs')
+      continue;
+    members.set(key, {
+      ...member,
+      standing: droppedKeys.has(key) ? 'dropped' : idleJobs.has(key) ? 'idle' : undefined,
+    });
+  }
+
+  const passed = new Set(result?.objects.filter(({ state }) => state === 'ready').map(keyOf));
+  for (const planned of objects.values()) {
+    if (planned.hook) continue;
+    const object = journal.asWritten(planned);
+    const { key, check } = object;
+    const earlier = before.get(key);
+    const member = memberOf(object, manager);
+    const keep = member.keep ?? earlier?.keep;
+    const { state, after } = journal.of(stepIdOf('write', key));
+    if (result && state === 'notDone' && !journal.mayHaveChanged(key)) {
+      if (earlier) members.set(key, { ...earlier, keep });
+      continue;
+    }
+    const ownership = ownershipAfterWrite(object, after, earlier, desired, foundIn);
+    const uid = after?.metadata.uid ?? (check.recreates ? undefined : check.live?.metadata.uid);
+    const hasRun = passed.has(key) || (hasWorked && !desired.awaitsAll);
+    members.set(key, {
+      ...member,
+      uid,
+      keep: state === 'done' ? member.keep : keep,
+      ownership: hasWorked ? afterSuccess(ownership, action === 'rollback' ? 'rollback' : 'deploy') : ownership,
+      lastRun: hasRun ? lastRunOf(object, earlier, startedAt) : uid === earlier?.uid ? earlier?.lastRun : undefined,
+    });
+  }
+  for (const object of expired) {
+    const member = members.get(object.key) as Member;
+    const lastRun = member.lastRun ?? lastRunOf(object, member, 0);
+    members.set(object.key, {
+      ...member,
+      lastRun,
+      ownership: hasWorked ? afterSuccess(member.ownership, 'deploy') : member.ownership,
+    });
+  }
+  return [...members.values()];
+}
+
+function changesOf(objects: readonly (ObjectRef & { readonly change?: string | undefined })[]): RevisionChanges {
+  const changed = objects.filter(({ change }) => change !== undefined && change !== 'unchanged');
+  const tally = (word: string): number => changed.filter(({ change }) => change === word).length;
+  return {
+    created: tally('created'),
+    updated: tally('updated'),
+    deleted: tally('deleted'),
+    objects: changed.slice(0, MAX_NAMED).map(labelOf),
+  };
+}
+
+export function imagesOf(objects: readonly KubeObject[]): readonly string[] {
+  const containers = objects.flatMap((object) => (hookOf(object) ? [] : containersOf(templateOf(object))));
+  return [
+    ...new Set(containers.flatMap((container) => (typeof container?.image === 'string' ? container.image : []))),
+  ].slice(0, MAX_IMAGES);
+}
+
+export function jobsRunBy({ objects }: Plan, journal: Journal): readonly string[] {
+  const jobs = [...objects.values()].filter(({ key, desired }) => {
+    const isNew =
+      journal.of(stepIdOf('write', key)).change === 'created' || journal.of(stepIdOf('delete', key)).state === 'done';
+    return runsToAnEnd(desired) && isNew;
+  });
+  return jobs.slice(0, MAX_NAMED).map(({ desired }) => labelOf(refOf(desired)));
+}

@@ -1,0 +1,125 @@
+// What going back to an earlier manifest must not undo.
+
+import { hookOf } from '../../model/hooks.js';
+import { isMap, type Json, valueAt } from '../../model/json.js';
+import { isConfigMapOrSecret, isKind, runsToAnEnd, STATEFUL_SET } from '../../model/kinds.js';
+import { groupKindOf, type KubeObject } from '../../model/object.js';
+import { quantityOf } from '../../model/quantity.js';
+import { idOf } from '../ownership/field-set.js';
+import { withoutFields } from '../ownership/fields.js';
+import { entriesOf, fieldsOf, isController } from '../ownership/managers.js';
+import { merge } from '../ownership/merge.js';
+import { REPLICAS } from '../ownership/traps.js';
+import { CRD } from './prerequisites.js';
+
+export interface Restoration {
+  /** `undefined` if the object is to stay as it is. */
+  readonly manifest: KubeObject | undefined;
+  /** What is not undone, in words that follow the object's name. */
+  readonly note?: string;
+}
+
+const CLAIM = 'PersistentVolumeClaim';
+
+/** Whether the live object has a say in how this manifest is restored. */
+export function dependsOnLive(manifest: KubeObject): boolean {
+  if (hookOf(manifest)) return isConfigMapOrSecret(manifest);
+  return (
+    valueAt(manifest, 'spec', 'replicas') !== undefined ||
+    isKind(manifest, STATEFUL_SET) ||
+    [CLAIM, CRD].includes(groupKindOf(manifest))
+  );
+}
+
+/** An earlier manifest, less whatever in it would lose something that is there now. */
+export function withoutLoss(manifest: KubeObject, live: KubeObject | undefined): Restoration {
+  if (runsToAnEnd(manifest)) return { manifest: undefined, note: 'is left as it is: a rollback runs no Job again' };
+  if (!live) return { manifest };
+  if (groupKindOf(manifest) === CLAIM) return withLiveSize(manifest, live);
+  if (groupKindOf(manifest) !== CRD) return withLiveCount(manifest, live);
+  const loss = lostFromDefinition(manifest, live);
+  return loss ? { manifest: undefined, note: `is left as it is: its earlier form lacks ${loss}` } : { manifest };
+}
+
+function withSpec(manifest: KubeObject, spec: Json): KubeObject {
+  return merge(manifest as Json, { spec }, undefined) as KubeObject;
+}
+
+function withLiveCount(manifest: KubeObject, live: KubeObject): Restoration {
+  const stored = valueAt(manifest, 'spec', 'replicas');
+  const now = valueAt(live, 'spec', 'replicas');
+  const uncounted = withoutFields(manifest, new Set([idOf(REPLICAS)]));
+  const startOf = (set: KubeObject): number => Number(valueAt(set, 'spec', 'ordinals', 'start') ?? 0);
+  const deletesClaims = [manifest, live].some(
+    (set) => valueAt(set, 'spec', 'persistentVolumeClaimRetentionPolicy', 'whenScaled') === 'Delete',
+  );
+  if (deletesClaims && (Number(stored) < Number(now) || startOf(manifest) !== startOf(live))) {
+    const kept =
+      startOf(manifest) === startOf(live) ? uncounted : withSpec(uncounted, { ordinals: { start: startOf(live) } });
+    return { manifest: kept, note: `keeps its ${now} replicas, since it deletes the claims of those that it loses` };
+  }
+  // Whoever scaled it, an autoscaler or a person on call, knew better than the old manifest.
+  const isScaled = entriesOf(live).some(
+    (entry) =>
+      entry.operation === 'Update' &&
+      fieldsOf(entry).has(idOf(REPLICAS)) &&
+      (entry.subresource === 'scale' || isController(entry.manager ?? '')),
+  );
+  if (stored === undefined || stored === now || !isScaled) return { manifest };
+  return { manifest: uncounted, note: `keeps the ${now} replicas that it was scaled to` };
+}
+
+function withLiveSize(manifest: KubeObject, live: KubeObject): Restoration {
+  const sizeOf = (claim: KubeObject): Json | undefined => valueAt(claim, 'spec', 'resources', 'requests', 'storage');
+  const storage = sizeOf(live);
+  if (!(quantityOf(storage) > quantityOf(sizeOf(manifest)))) return { manifest };
+  return {
+    manifest: withSpec(manifest, { resources: { requests: { storage } } }),
+    note: `stays at ${storage}, since a claim cannot shrink`,
+  };
+}
+
+/** A version or field that the live definition has and the manifest lacks. The server drops what no schema names. */
+function lostFromDefinition(manifest: KubeObject, live: KubeObject): string | undefined {
+  const versionsOf = (crd: KubeObject): readonly Json[] => {
+    const versions = valueAt(crd, 'spec', 'versions');
+    return Array.isArray(versions) ? versions : [];
+  };
+  if (versionsOf(manifest).length === 0) return undefined;
+  for (const version of versionsOf(live)) {
+    const name = valueAt(version, 'name');
+    const earlier = versionsOf(manifest).find((each) => valueAt(each, 'name') === name);
+    if (!earlier || (valueAt(version, 'served') && !valueAt(earlier, 'served'))) return `the version ${name}`;
+    const field = lostField(
+      valueAt(earlier, 'schema', 'openAPIV3Schema'),
+      valueAt(version, 'schema', 'openAPIV3Schema'),
+      '',
+    );
+    if (field) return `the field ${field.replace(/^\./, '')} of ${name}`;
+  }
+  return undefined;
+}
+
+function lostField(earlier: Json | undefined, present: Json | undefined, path: string): string | undefined {
+  const keepsAny = (schema: Json | undefined): boolean =>
+    valueAt(schema, 'x-kubernetes-preserve-unknown-fields') === true;
+  if (keepsAny(present) && !keepsAny(earlier) && !valueAt(earlier, 'additionalProperties')) return `${path}.*`;
+  const properties = valueAt(present, 'properties');
+  const children = [
+    ...Object.entries(isMap(properties) ? properties : {})
+      // The server keeps these whatever the schema says.
+      .filter(([name]) => path !== '' || !['apiVersion', 'kind', 'metadata'].includes(name))
+      .map(
+        ([name, now]) =>
+          [`.${name}`, valueAt(earlier, 'properties', name) ?? valueAt(earlier, 'additionalProperties'), now] as const,
+      ),
+    ['[]', valueAt(earlier, 'items'), valueAt(present, 'items')] as const,
+    ['.*', valueAt(earlier, 'additionalProperties'), valueAt(present, 'additionalProperties')] as const,
+  ];
+  for (const [step, before, now] of children) {
+    if (!now || before === true || (!before && keepsAny(earlier))) continue;
+    const lost = before ? lostField(before, now, path + step) : path + step;
+    if (lost) return lost;
+  }
+  return undefined;
+}

@@ -1,0 +1,180 @@
+import { InputError } from '../../model/errors.js';
+import { hookOf } from '../../model/hooks.js';
+import { isConfigMapOrSecret } from '../../model/kinds.js';
+import { belongsTo } from '../../model/membership.js';
+import { type KubeObject, keyOf, keyOfObject, labelOf, type ObjectRef, refOf } from '../../model/object.js';
+import type { Problem } from '../../model/report.js';
+import { kubectl } from '../../model/text.js';
+import type { DeployOptions } from '../options.js';
+import { membershipOf } from '../ownership/address.js';
+import { adoptionFrom } from '../ownership/to-server.js';
+import type { RevisionEntry } from '../record/record.js';
+import { isGood, restorable, wayBackIn } from '../record/revisions.js';
+import type { StoredRelease } from '../survey/release.js';
+import type { Survey } from '../survey/survey.js';
+import { pruningFrom } from './apply.js';
+import { differsInContent } from './changes.js';
+import { possibleKeysOf, RESTORE, runsAtUpgrade, splitByOccasion } from './hooks.js';
+import { type PlanContext, planOf } from './phases.js';
+import type { DesiredState, DueManifest, Plan } from './plan.js';
+import { problem } from './problems.js';
+import { dependsOnLive, withoutLoss } from './restoring.js';
+
+export function targetIn(
+  revisions: readonly RevisionEntry[],
+  toRevision: number | undefined,
+): RevisionEntry | undefined {
+  return toRevision === undefined
+    ? wayBackIn(revisions)
+    : restorable(revisions).find(({ revision }) => revision === toRevision);
+}
+
+/** The objects that must be read before these manifests can be restored. */
+export function readsToRestore(objects: readonly KubeObject[], namespace: string): readonly ObjectRef[] {
+  return objects.filter(dependsOnLive).map((object) => ({ ...(hookOf(object) && { namespace }), ...refOf(object) }));
+}
+
+/** Earlier manifests as they can be applied now. `live` has the objects of `readsToRestore`. */
+export function restorationOf(
+  objects: readonly KubeObject[],
+  live: ReadonlyMap<string, KubeObject>,
+): Pick<DesiredState, 'manifests' | 'unwritten' | 'warnings'> {
+  const manifests: DueManifest[] = [];
+  const unwritten: KubeObject[] = [];
+  const warnings: string[] = [];
+  for (const object of objects) {
+    const now = live.get(keyOfObject(object));
+    const { manifest, note } = withoutLoss(object, now);
+    if (note) warnings.push(`${labelOf(refOf(object))} ${note}`);
+    if (manifest) manifests.push({ object: manifest, events: hookOf(manifest) ? [RESTORE] : [] });
+    // A Job that is not run needs nothing.
+    else unwritten.push(now ?? { ...object, spec: undefined });
+  }
+  return { manifests, unwritten, warnings };
+}
+
+export function desiredByRollback(
+  stored: StoredRelease,
+  live: ReadonlyMap<string, KubeObject>,
+  options: DeployOptions,
+): DesiredState {
+  const { address, record, revision, manifests: objects } = stored;
+  const { toRevision } = options;
+  // Going back further than was meant, because a Secret is missing, must be the user's own choice.
+  if (!revision || !objects || stored.isSecondChoice) {
+    const history = kubectl(address.namespace, 'rollout-await', 'history', address.name, ...(options.hintFlags ?? []));
+    const what = toRevision === undefined ? noWayBack(record.revisions) : `no revision ${toRevision} to go back to`;
+    throw new InputError(`the release "${address.name}" has ${what}. Choose one for --to-revision from: ${history}`);
+  }
+  const hooks = objects.filter((object) => hookOf(object));
+  const due = splitByOccasion(
+    hooks.map((object) => ({ object })),
+    options.hooks === false ? [] : ['rollback'],
+  );
+  const placed = due.unwritten.map((hook) => ({
+    ...hook,
+    metadata: { namespace: address.namespace, ...hook.metadata },
+  }));
+  const settings = placed.filter((hook) => isOverwrittenSetting(hook, live.get(keyOfObject(hook))));
+  const restored = restorationOf([...objects.filter((object) => !hookOf(object)), ...settings], live);
+
+  const named = new Set(objects.flatMap((object) => possibleKeysOf(object, address.namespace)));
+  const jobs = record.revisions.flatMap((each) => (each.revision > revision.revision ? (each.jobs ?? []) : []));
+  const manager = options.fieldManager ?? record.revisions.at(-1)?.manager ?? revision.manager;
+  const membership = membershipOf(address);
+  return {
+    action: 'rollback',
+    manifests: [...restored.manifests, ...due.manifests],
+    // They were stored with their namespaces, whatever -n says now.
+    scope: { namespace: address.namespace, namespaceIsExplicit: false },
+    unwritten: [...restored.unwritten, ...placed.filter((hook) => !settings.includes(hook))],
+    dropped: record.members.filter((member) => !named.has(keyOf(member))),
+    ...pruningFrom(options),
+    policy: {
+      adoption: adoptionFrom({ ...options, fieldManager: manager }),
+      membership,
+      deletesData: options.pruneData,
+      restores: revision.revision,
+    },
+    membership,
+    release: { address, action: 'rollback', record, stored: objects, hooks, restores: revision },
+    warnings: [
+      ...(revision.outcome === 'unawaited'
+        ? [`revision ${revision.revision} was not waited for, so it is not known to have worked`]
+        : []),
+      ...(isGood(revision) ? [] : [`revision ${revision.revision} did not succeed when it was applied`]),
+      ...jobsWarning(jobs),
+      ...restored.warnings,
+    ],
+  };
+}
+
+/**
+ * Whether it is a ConfigMap or Secret that later upgrades have written. One that only an install writes is not: a later
+ * render holds a generated password that was never in use.
+ */
+function isOverwrittenSetting(hook: KubeObject, live: KubeObject | undefined): boolean {
+  if (
+    !isConfigMapOrSecret(hook) ||
+    !hookOf(hook)?.events.some(({ occasions }) => occasions.some((each) => each === 'install' || each === 'upgrade'))
+  )
+    return false;
+  return live ? runsAtUpgrade(live) || !hookOf(live) : runsAtUpgrade(hook) && !hookOf(hook)?.deletes.ifSucceeded;
+}
+
+export function jobsWarning(jobs: readonly string[]): readonly string[] {
+  return jobs.length > 0
+    ? [`what ${[...new Set(jobs)].join(', ')} did is not undone: a rollback restores objects, and not data`]
+    : [];
+}
+
+/** Also plans the `undo` of a run that was no revision. */
+export function planRollback(desired: DesiredState, survey: Survey, context: PlanContext): Plan {
+  const { membership, release } = desired;
+  const taken = survey.objects.filter(({ check }) => membership && check.otherOwner);
+  const objects = survey.objects.filter((object) => !taken.includes(object));
+  const plan = planOf(desired, survey, objects, context);
+  const refused = new Set(plan.problems.map(keyOf));
+  const madeAgain = objects.flatMap(({ key, manifest, hook, check: { live, after } }): Problem | [] => {
+    if (!live || hook || !membership || belongsTo(live, membership) || context.forceConflicts || refused.has(key))
+      return [];
+    if (!differsInContent(live, after)) return [];
+    const message = `it is not part of the release now, and differs from revision ${release?.restores?.revision}`;
+    return problem(manifest, 'OwnedByAnother', message, { advice: 'Pass --force-conflicts to overwrite it' });
+  });
+  return {
+    ...plan,
+    problems: [...plan.problems.map((each) => withRollbackAdvice(each, desired)), ...madeAgain],
+    warnings: [
+      ...plan.warnings,
+      ...taken.map(
+        ({ desired, check }) => `${labelOf(refOf(desired))} is left as it is: it belongs to ${check.otherOwner}`,
+      ),
+    ],
+  };
+}
+
+function withRollbackAdvice(problem: Problem, { release }: DesiredState): Problem {
+  if (problem.reason === 'Immutable')
+    return {
+      ...problem,
+      advice:
+        'A rollback cannot undo this. Apply files that keep the present value, or that have the object created again',
+    };
+  if (problem.reason !== 'Conflict' || !problem.advice || !release?.restores) return problem;
+  // A change made by hand is no revision, so the last good one before the present may be further back than was meant.
+  const present = release.record.revisions.at(-1);
+  const force = `Pass --force-conflicts to take this field back to revision ${release.restores.revision}`;
+  const advice =
+    present && isGood(present) && present.revision !== release.restores.revision
+      ? `${force}. To undo only what was changed since revision ${present.revision}, add --to-revision=${present.revision}`
+      : force;
+  return { ...problem, advice };
+}
+
+function noWayBack(revisions: readonly RevisionEntry[]): string {
+  const present = revisions.at(-1);
+  return present && isGood(present) && restorable(revisions).filter(isGood).length > 1 && !wayBackIn(revisions)
+    ? `no good revision that differs from the present one, ${present.revision}`
+    : 'no good revision to go back to';
+}

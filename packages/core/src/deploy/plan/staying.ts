@@ -1,0 +1,83 @@
+import { endOf } from '../../model/ending.js';
+import { type Json, valueAt } from '../../model/json.js';
+import { isKind, POD, templateOf } from '../../model/kinds.js';
+import { groupKindOf, isBuiltIn, type KubeObject, keyOfObject } from '../../model/object.js';
+import { needsOf } from '../../model/references.js';
+import { parseSelector, selectorText } from '../../model/selector.js';
+import { CRD, definedKind } from './prerequisites.js';
+
+/** What will still be there after the run. */
+export interface Staying {
+  has(object: KubeObject): boolean;
+  /** A staying object that needs this one. */
+  userOf(object: KubeObject): KubeObject | undefined;
+  /** A staying object that this one owns, holds as its Namespace, or defines. */
+  heldBy(object: KubeObject): KubeObject | undefined;
+  /** Whether a pod or workload of the cluster will go on using that object. */
+  stays(user: KubeObject, needed: KubeObject): boolean;
+}
+
+/** `objects` are as they will be. `stays` is asked only about what is not among them. */
+export function stayingOf(objects: readonly KubeObject[], stays: Staying['stays'] = () => true): Staying {
+  const keys = new Set(objects.map(keyOfObject));
+  const users = new Map<string, KubeObject>();
+  const held = new Map<string, KubeObject>();
+  for (const object of objects) {
+    for (const key of endOf(object) ? [] : needsOf(object)) users.set(key, object);
+    const { ownerReferences = [], namespace } = object.metadata;
+    for (const { uid } of ownerReferences) held.set(`owner ${uid}`, object);
+    held.set(`namespace ${namespace}`, object).set(`kind ${groupKindOf(object)}`, object);
+  }
+  return {
+    has: (object) => keys.has(keyOfObject(object)),
+    userOf: (object) => users.get(keyOfObject(object)),
+    heldBy(object) {
+      const kind = groupKindOf(object);
+      if (kind === 'Namespace' && held.has(`namespace ${object.metadata.name}`))
+        return held.get(`namespace ${object.metadata.name}`);
+      return (
+        (kind === CRD ? held.get(`kind ${definedKind(object)}`) : undefined) ?? held.get(`owner ${object.metadata.uid}`)
+      );
+    },
+    stays: (user, needed) => !keys.has(keyOfObject(user)) && stays(user, needed),
+  };
+}
+
+/**
+ * Foresees who will still be using an object once the rollout is over. In doubt about a pod it says no, so that the
+ * preview shows the deletion. The pods are read again before that is made.
+ */
+export function staysAfterRollout(
+  written: readonly { readonly live: KubeObject | undefined; readonly after: KubeObject; readonly change: string }[],
+  going: readonly KubeObject[],
+): Staying['stays'] {
+  const workloads = written.flatMap(({ live, after }) =>
+    live && templateOf(live) ? { makes: podTestOf(live), after } : [],
+  );
+  const goingUids = new Set(going.map(({ metadata }) => metadata.uid));
+  const goingWorkloads = going.filter(templateOf).map(podTestOf);
+  const changing = written.flatMap(({ change, after }) => (change === 'unchanged' ? [] : after));
+  // What an operator makes cannot be traced from here.
+  const operatorsAct = [...going, ...changing].some((object) => !isBuiltIn(object));
+  return (user) => {
+    if ([user.metadata, ...(user.metadata.ownerReferences ?? [])].some(({ uid }) => goingUids.has(uid))) return false;
+    if (isKind(user, POD) && goingWorkloads.some((makes) => makes(user))) return false;
+    const workload = isKind(user, POD) ? workloads.find(({ makes }) => makes(user))?.after : undefined;
+    if (workload) return valueAt(workload, 'spec', 'updateStrategy', 'type') === 'OnDelete';
+    return !(operatorsAct && user.metadata.ownerReferences?.length);
+  };
+}
+
+/** Tests whether the workload, as it is now, made a pod. */
+export function podTestOf(workload: KubeObject | undefined): (pod: KubeObject) => boolean {
+  if (!workload || isKind(workload, POD)) return () => false;
+  const selector: Json | undefined = valueAt(workload, 'spec', 'selector');
+  const ofTemplate = { matchLabels: templateOf(workload)?.metadata?.labels };
+  const text = (isBuiltIn(workload) && selectorText(selector as object | undefined)) || selectorText(ofTemplate);
+  const matches = parseSelector(text);
+  return ({ metadata: pod }) =>
+    pod.namespace === workload.metadata.namespace &&
+    text !== '' &&
+    Boolean(pod.ownerReferences?.length) &&
+    matches(pod.labels);
+}

@@ -1,0 +1,115 @@
+import { hookOf } from '../../model/hooks.js';
+import { belongsTo, PART_OF } from '../../model/membership.js';
+import { type KubeObject, keyOf, keyOfObject, labelOf, type ObjectRef, refOf, stubOf } from '../../model/object.js';
+import type { Problem } from '../../model/report.js';
+import { kubectl } from '../../model/text.js';
+import type { DeployOptions } from '../options.js';
+import { membershipOf } from '../ownership/address.js';
+import { DEFAULT_MANAGER } from '../ownership/managers.js';
+import { hasAppliedLabel } from '../ownership/membership.js';
+import type { StoredRelease } from '../survey/release.js';
+import type { Survey } from '../survey/survey.js';
+import { isDeletedAfterRunning, splitByOccasion } from './hooks.js';
+import { type PlanContext, planOf } from './phases.js';
+import type { DesiredState, Kept, Plan } from './plan.js';
+import { problem } from './problems.js';
+
+/** Every hook that the release may have left in the cluster. */
+export function hooksOf({ address: { namespace }, record, manifests = [] }: StoredRelease): readonly ObjectRef[] {
+  const stored = manifests
+    .filter((object) => hookOf(object)?.events.length)
+    .map((object) => ({ namespace, ...refOf(object) }));
+  return [...new Map([...stored, ...(record.hooks ?? [])].map((ref) => [keyOf(ref), ref])).values()];
+}
+
+/** Nothing, but for the present revision's delete hooks. `liveHooks` are those of `hooksOf` that exist. */
+export function desiredByUninstall(
+  { address, record, revision, manifests: objects = [] }: StoredRelease,
+  liveHooks: Iterable<KubeObject>,
+  options: DeployOptions,
+): DesiredState {
+  const hooks = objects.flatMap((object) => (hookOf(object) ? { object } : []));
+  // Once members have gone, the hooks that come before have run, and may lack what they need to run again.
+  const attempts = record.revisions.slice(record.revisions.findLastIndex(({ action }) => action !== 'uninstall') + 1);
+  const hasBegun = attempts.some(({ changes }) => changes.deleted > 0);
+  const manifests = splitByOccasion(hooks, options.hooks === false ? [] : ['delete'])
+    .manifests.map((manifest) => ({
+      ...manifest,
+      events: manifest.events.filter(({ timing }) => !hasBegun || timing === 'post'),
+    }))
+    .filter(({ events }) => events.length > 0);
+  const due = new Set(manifests.map(({ object }) => object));
+  const membership = membershipOf(address);
+  return {
+    action: 'uninstall',
+    manifests,
+    scope: { namespace: address.namespace, namespaceIsExplicit: false },
+    unwritten: due.size > 0 ? objects.filter((object) => !due.has(object)) : [],
+    dropped: record.members,
+    deleteTimeoutMs: Number.POSITIVE_INFINITY,
+    policy: {
+      adoption: { manager: revision?.manager ?? DEFAULT_MANAGER, from: [] },
+      membership,
+      deletesData: options.pruneData,
+      adopts: options.adopt,
+    },
+    membership,
+    awaitsAll: true,
+    release: {
+      address,
+      action: 'uninstall',
+      record,
+      stored: options.adopt ? objects : undefined,
+      hooks: [...liveHooks].filter((live) => hookOf(live) && belongsTo(live, membership)),
+    },
+    warnings: [],
+  };
+}
+
+export function planUninstall(desired: DesiredState, survey: Survey, context: PlanContext): Plan {
+  const { release, membership, policy } = desired;
+  const plan = planOf(desired, survey, survey.objects, context);
+  const command = (ref: ObjectRef, verb: string, ...words: readonly string[]): string =>
+    kubectl(ref.namespace, verb, labelOf(ref), ...words, ...(context.hintFlags ?? []));
+  const leave = (ref: ObjectRef): string =>
+    `To leave it where it is instead, run ${command(ref, 'label', `${PART_OF}-`)}`;
+
+  // A restore from backup gives every object a new UID. To go on would leave them all running, with no record.
+  const restored = survey.dropped.flatMap(({ member, read }): Problem | [] => {
+    if (read.is !== 'present' || policy.adopts || !membership || !belongsTo(read.live, membership)) return [];
+    if (member.uid ? member.uid === read.live.metadata.uid : hasAppliedLabel(read.live, member.manager)) return [];
+    const advice = `If it was restored from a backup, pass --adopt to delete it. ${leave(member)}`;
+    return problem(
+      { object: read.live },
+      'OwnedByAnother',
+      "it has the release's label, but is not the object that the release wrote",
+      { advice },
+    );
+  });
+  const unknown = plan.kept
+    .filter(({ reason }) => reason === 'Unknown')
+    .map((kept) =>
+      problem({ object: stubOf(kept) }, 'Forbidden', kept.message, {
+        advice: `Grant that permission, or wait until the server answers. ${leave(kept)}`,
+      }),
+    );
+
+  const hooks = new Map(
+    [...(release?.hooks ?? []), ...survey.objects.map((hook) => hook.desired)].map((hook) => [keyOfObject(hook), hook]),
+  );
+  for (const hook of survey.objects) if (isDeletedAfterRunning(hook, desired, 'ifSucceeded')) hooks.delete(hook.key);
+  const leftHooks = Array.from(
+    hooks.values(),
+    (hook): Kept => ({ ...refOf(hook), reason: 'Hook', message: 'it is a hook' }),
+  );
+  // The record goes, so a later run would find nothing.
+  const kept = [...plan.kept, ...leftHooks].map((object) => {
+    if (object.isPending) return { ...object, message: `${object.message}. ${leave(object)}` };
+    const isOurs =
+      ['Hook', 'OwnAccess', 'InUse'].includes(object.reason) || (object.reason === 'Data' && !policy.deletesData);
+    return isOurs
+      ? { ...object, message: `${object.message}. Once the release is gone, use: ${command(object, 'delete')}` }
+      : object;
+  });
+  return { ...plan, kept, problems: [...plan.problems, ...restored, ...unknown] };
+}

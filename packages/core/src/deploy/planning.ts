@@ -1,0 +1,176 @@
+// From an intent to a plan: what is read, and which planner is given it. Nothing here writes.
+import { settingsFrom } from '../await/engine/options.js';
+import { prepareRules } from '../await/rules/prepare.js';
+import { waitsFor } from '../await/rules/user-rules.js';
+import { selectManifests } from '../await/targets/from-manifests.js';
+import { scopeOf } from '../cluster/abort.js';
+import { ConnectionError, InputError } from '../model/errors.js';
+import type { Manifest } from '../model/manifest.js';
+import { kubectl } from '../model/text.js';
+import type { ReleaseHandle } from './execute/record.js';
+import type { DeployOptions } from './options.js';
+import { addressOf } from './ownership/address.js';
+import { adoptionFrom } from './ownership/to-server.js';
+import { desiredByUndo, type EndedRun, type WayBack } from './plan/after-failure.js';
+import {
+  desiredByPlainApply,
+  desiredByRelease,
+  planApply,
+  refuseUnfitRelease,
+  signsOfInstallation,
+} from './plan/apply.js';
+import { possibleKeysOf } from './plan/hooks.js';
+import type { DesiredState, Plan } from './plan/plan.js';
+import { helmReleasesOf } from './plan/record.js';
+import { desiredByRollback, planRollback, readsToRestore, targetIn } from './plan/rollback.js';
+import { desiredByUninstall, hooksOf, planUninstall } from './plan/uninstall.js';
+import { preflight } from './preflight/preflight.js';
+import { lastGood } from './record/revisions.js';
+import { type Run, readOnly } from './survey/access.js';
+import { warnOfOrphans } from './survey/helm.js';
+import { preflightReaderFor } from './survey/preflight-reader.js';
+import { readLive, readRelease, tryRecordWrites } from './survey/release.js';
+import { survey } from './survey/survey.js';
+
+/** A slow webhook or registry must not hold a deploy up for longer. What is left by then is unchecked. */
+const PREFLIGHT_MS = 30_000;
+
+/** What the user has asked for. */
+export type Intent =
+  | { readonly is: 'apply'; readonly manifests: readonly Manifest[]; readonly release?: string }
+  | { readonly is: 'rollback' | 'uninstall'; readonly release: string };
+
+/** What follows from a failure. */
+export type FollowUp =
+  | { readonly is: 'cleanUp'; readonly desired: DesiredState }
+  | { readonly is: 'undo'; readonly failed: EndedRun; readonly wayBack: WayBack & { readonly is: 'found' } };
+
+export type PlanningRun = Run & { readonly options: DeployOptions };
+
+const PLANNERS = {
+  apply: planApply,
+  install: planApply,
+  upgrade: planApply,
+  cleanUp: planApply,
+  rollback: planRollback,
+  undo: planRollback,
+  uninstall: planUninstall,
+};
+
+/** Refuses what can be refused before any request, and gives the intent with the manifests that `-l` picks. */
+export async function validated(intent: Intent, options: DeployOptions): Promise<Intent> {
+  const { history = 1, checkImages, preflight } = options;
+  if (waitsFor(options, 'delete')) throw new InputError('a deploy cannot be waited for with --for=delete');
+  if (!Number.isInteger(history) || history < 1)
+    throw new InputError(`history must be a whole number, 1 or more, not ${history}`);
+  if (checkImages && preflight === 'off')
+    throw new InputError('--check-images is part of preflight, so it cannot go with --preflight=off');
+  settingsFrom(options, 'wait');
+  adoptionFrom(options);
+  if (intent.release !== undefined) addressOf(intent.release, '');
+  if (intent.is === 'apply' && intent.release !== undefined) refuseUnfitRelease(intent.manifests, options);
+  const manifests = intent.is === 'apply' ? selectManifests(intent.manifests, options.selector) : [];
+  await prepareRules(options, manifests);
+  return intent.is === 'apply' ? { ...intent, manifests } : intent;
+}
+
+/** Surveys the cluster and makes the plan. */
+export async function planFor(
+  intent: Intent | FollowUp,
+  release: ReleaseHandle | undefined,
+  given: PlanningRun,
+): Promise<Plan> {
+  const reading = { ...given, cluster: readOnly(given.cluster) };
+  const { signal, hintFlags } = given.options;
+  const desired = await desiredStateOf(intent, release, reading);
+  const run = underManagerOf(desired, reading);
+  const [facts, homeExists] = await Promise.all([
+    survey(desired, run),
+    release && desired.release ? tryRecordWrites(release.store, release.lock, signal) : true,
+  ]);
+  const plan = PLANNERS[desired.action](desired, facts, {
+    ...given.options,
+    masker: run.masker,
+    now: run.cluster.api.now(),
+  });
+  if (!homeExists && !plan.opening.some(({ action }) => action === 'createNamespace')) {
+    const namespace = release?.store.address.namespace ?? '';
+    const command = kubectl(undefined, 'create', 'namespace', namespace, ...(hintFlags ?? []));
+    throw new InputError(
+      `the release's namespace "${namespace}" does not exist. Put it in the set, or run: ${command}`,
+    );
+  }
+  for (const warning of plan.warnings) run.warn(warning);
+  if (intent.is === 'apply' && given.options.from?.length) {
+    const keys = new Set(intent.manifests.flatMap(({ object }) => possibleKeysOf(object, desired.scope.namespace)));
+    for (const each of release ? helmReleasesOf(plan) : []) await warnOfOrphans(each, (key) => keys.has(key), run);
+  }
+  return plan;
+}
+
+/** A rollback writes as the manager that wrote the release, whatever the options say. */
+export function underManagerOf<Of extends Run>({ policy: { adoption } }: DesiredState, run: Of): Of {
+  return { ...run, options: { ...run.options, fieldManager: adoption.manager, from: adoption.from } };
+}
+
+async function desiredStateOf(
+  intent: Intent | FollowUp,
+  release: ReleaseHandle | undefined,
+  run: PlanningRun,
+): Promise<DesiredState> {
+  const { options } = run;
+  const { namespace, namespaceIsExplicit } = run.cluster;
+  const scope = { namespace, namespaceIsExplicit };
+  if (intent.is === 'cleanUp') return intent.desired;
+  if (intent.is === 'undo')
+    return desiredByUndo(
+      intent.failed,
+      intent.wayBack,
+      await readLive(readsToRestore(intent.wayBack.manifests, namespace), run),
+    );
+  if (!release) return desiredByPlainApply(intent.is === 'apply' ? intent.manifests : [], scope, options);
+  const read = (choose: Parameters<typeof readRelease>[2]): ReturnType<typeof readRelease> =>
+    readRelease(
+      release.store,
+      { mustExist: intent.is !== 'apply', adopts: options.adopt },
+      choose,
+      run,
+      release.lock.expiredHolder,
+    );
+  switch (intent.is) {
+    case 'apply': {
+      const stored = await read(lastGood);
+      const signs = await readLive(signsOfInstallation(intent.manifests, stored, scope, options), run);
+      return desiredByRelease(intent.manifests, stored, signs.values(), scope, options);
+    }
+    case 'rollback': {
+      const stored = await read((revisions) => targetIn(revisions, options.toRevision));
+      return desiredByRollback(
+        stored,
+        await readLive(readsToRestore(stored.manifests ?? [], stored.address.namespace), run),
+        options,
+      );
+    }
+    case 'uninstall': {
+      const stored = await read((revisions) => revisions.findLast(({ content }) => content));
+      return desiredByUninstall(stored, (await readLive(hooksOf(stored), run)).values(), options);
+    }
+  }
+}
+
+/** Adds to the plan of an apply what can be foreseen of it. */
+export async function withPreflight(plan: Plan, run: PlanningRun): Promise<Plan> {
+  if (!['apply', 'install', 'upgrade'].includes(plan.desired.action)) return plan;
+  const scope = scopeOf(run.options.signal);
+  const timer = setTimeout(() => scope.abort(new ConnectionError('no answer in time')), PREFLIGHT_MS);
+  try {
+    const reader = await preflightReaderFor({ ...run, cluster: readOnly(run.cluster) }, scope.signal);
+    const { warnings, problems, ...foreseen } = await preflight(plan, reader, run);
+    for (const warning of warnings) run.warn(warning);
+    return { ...plan, ...foreseen, problems: [...plan.problems, ...problems] };
+  } finally {
+    clearTimeout(timer);
+    scope.abort(new ConnectionError('preflight is over'));
+    scope.release();
+  }
+}

@@ -1,0 +1,151 @@
+import { builtinByName } from '../../cluster/builtin-resources.js';
+import type { Resource } from '../../cluster/cluster.js';
+import { endpointOf } from '../../cluster/objects.js';
+import { InputError } from '../../model/errors.js';
+import { sameJson } from '../../model/json.js';
+import { runsToAnEnd } from '../../model/kinds.js';
+import type { Membership } from '../../model/membership.js';
+import type { KubeObject } from '../../model/object.js';
+import type { AppliedObject } from '../../model/report.js';
+import { contentsOf } from '../diff/field-changes.js';
+import type { LocatedConflict } from '../ownership/conflicts.js';
+import { idOf } from '../ownership/field-set.js';
+import { type Handover, isDone } from '../ownership/handover.js';
+import { MARKS, otherOwnerOf, withLiveMarks } from '../ownership/membership.js';
+import { type Filled, filledPlaceholders, withoutFilled } from '../ownership/placeholders.js';
+import { estimate } from '../ownership/predict.js';
+import { foldedEntries } from '../ownership/to-server.js';
+import { withLiveReplicas } from '../ownership/traps.js';
+import { needsWrite } from '../plan/changes.js';
+import type { Candidate, Delete, Keep } from '../plan/may-delete.js';
+import { disownPatch, isImmutableChange, isNeverRecreated, recreationOf } from '../plan/recreation.js';
+import type { ObjectAccess } from './access.js';
+import { dryRun, dryRunRecreation } from './dry-run.js';
+import { planHandover } from './handover.js';
+import type { SetObject } from './set.js';
+
+export const CLAIMS = builtinByName('persistentvolumeclaims') as Resource;
+const MAX_READS = 3;
+
+/** What applying one object would do. It holds Secret values unmasked. */
+export interface Check {
+  readonly live: KubeObject | undefined;
+  /** What will be sent: the manifest, adjusted to what is live. */
+  readonly desired: KubeObject;
+  /** The server's dry run or, where it refused, an estimate. */
+  readonly after: KubeObject;
+  readonly change: AppliedObject['change'];
+  /** Set if ownership must be patched first. */
+  readonly handover?: Handover | undefined;
+  readonly conflicts: readonly LocatedConflict[];
+  /** Empty values of the manifest that are left to the controllers that filled them. */
+  readonly filled?: readonly Filled[];
+  readonly recreates?: boolean;
+  /** Set if it was to be created again: whether it may be deleted for that. */
+  readonly deletion?: Keep | Delete;
+  /** The release or ApplySet that it belongs to, where that is not the run's. */
+  readonly otherOwner?: string | undefined;
+  /** Its only conflicts are over the marks of the release that adopts it. */
+  readonly takesMarks?: boolean;
+  readonly refusal?: unknown;
+}
+
+export interface CheckedObject extends SetObject {
+  readonly check: Check;
+  /** Why the server cannot check it yet. It is then checked again just before it is written. */
+  readonly unchecked?: string | undefined;
+  /** For one that joins a release: what the server would create from its manifest alone, where that matters. */
+  readonly standalone?: KubeObject | undefined;
+}
+
+export interface CheckContext {
+  readonly membership: Membership | undefined;
+  mayDelete(candidate: Candidate): Promise<Keep | Delete>;
+}
+
+/** Only reads and dry-runs. A refusal is part of the result. */
+export async function check(
+  access: ObjectAccess,
+  object: SetObject,
+  context: CheckContext,
+  read: () => Promise<KubeObject | undefined> = access.endpoint.get,
+): Promise<Check> {
+  for (let reads = 1; ; reads++) {
+    const answer = await checkOnce(access, object, context, reads === 1 ? read : access.endpoint.get);
+    const { live, after, recreates } = answer;
+    const change = !live ? 'created' : !recreates && sameJson(...contentsOf(answer)) ? 'unchanged' : 'updated';
+    const result: Check = { ...answer, change };
+    // Another writer between the read and the dry run would show as a change of ours.
+    const isRaced = live && !recreates && live.metadata.resourceVersion !== after.metadata.resourceVersion;
+    if (!isRaced || !needsWrite(result) || reads === MAX_READS) return result;
+  }
+}
+
+async function checkOnce(
+  access: ObjectAccess,
+  object: SetObject,
+  { membership, mayDelete }: CheckContext,
+  read: () => Promise<KubeObject | undefined>,
+): Promise<Omit<Check, 'change'>> {
+  const { desired: whole, hook } = object;
+  const { api, endpoint, signal } = access;
+  const { manager } = access.adoption;
+  let result: Omit<Check, 'change'> = { live: undefined, desired: whole, after: whole, conflicts: [] };
+  try {
+    const live = await read();
+    if (!live) return { ...result, after: await endpoint.apply(whole, { manager, dryRun: true }) };
+    const filled = access.force ? [] : filledPlaceholders(whole, live, foldedEntries(live, access.adoption), manager);
+    const marked = membership ? whole : withLiveMarks(whole, live, manager);
+    const desired = withoutFilled(marked, filled);
+    const otherOwner = otherOwnerOf(live, membership);
+    result = { ...result, live, desired, after: live, filled, otherOwner };
+
+    const recreation = async (): Promise<typeof result> => {
+      const deletion = await mayDelete({ purpose: 'recreate', live, manifest: marked });
+      if (deletion.is !== 'delete') return { ...result, deletion };
+      for (const claim of deletion.releasesClaims)
+        await endpointOf(api, CLAIMS, claim.metadata, { signal }).patch(disownPatch(claim, live), {
+          manager,
+          dryRun: true,
+        });
+      const fresh = withLiveReplicas(marked, live);
+      const after = await dryRunRecreation(access, live, fresh);
+      return { live, desired: fresh, after, conflicts: [], recreates: true, deletion, otherOwner };
+    };
+    /** It cannot be applied in any other way. */
+    const onlyRecreation = async (): Promise<typeof result> => {
+      const answer = await recreation();
+      return answer.recreates ? answer : { ...answer, refusal: new InputError('it may not be deleted') };
+    };
+
+    const when = recreationOf(object, live, membership !== undefined);
+    if (live.metadata.deletionTimestamp) {
+      if (when !== 'never') return await onlyRecreation();
+      throw new InputError('it is being deleted, and would take the change with it. Apply again once it has gone.');
+    }
+    if (when === 'always') {
+      if (!hook || runsToAnEnd(whole)) return await onlyRecreation();
+      // A hook that may not be deleted is updated in place.
+      result = await recreation();
+      if (result.recreates) return result;
+    }
+
+    const handover = await planHandover(access, live, desired);
+    result = { ...result, handover: isDone(live, handover) ? undefined : handover };
+    try {
+      const after = await dryRun(access, live, desired, handover, (conflicts) => {
+        const isMarksOnly = membership && conflicts.every(({ steps }) => MARKS.has(idOf(steps)));
+        result = isMarksOnly ? { ...result, takesMarks: conflicts.length > 0 } : { ...result, conflicts };
+      });
+      result = { ...result, after };
+    } catch (error) {
+      result = { ...result, after: estimate(live, desired, handover, manager) };
+      if (when !== 'never' && isImmutableChange(error) && !isNeverRecreated(live)) return await onlyRecreation();
+      throw error;
+    }
+    return when === 'ifSpecChanges' && !sameJson(live.spec, result.after.spec) ? await onlyRecreation() : result;
+  } catch (refusal) {
+    signal?.throwIfAborted();
+    return { ...result, refusal };
+  }
+}

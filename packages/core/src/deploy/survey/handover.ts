@@ -1,0 +1,57 @@
+import { randomBytes } from 'node:crypto';
+import type { Endpoint } from '../../cluster/objects.js';
+import { hasStatus } from '../../model/errors.js';
+import type { KubeObject } from '../../model/object.js';
+import type { FieldSet } from '../ownership/field-set.js';
+import type { Handover } from '../ownership/handover.js';
+import { lastApplied } from '../ownership/last-applied.js';
+import { appliedFieldsOf, entriesOf, isApplyEntry } from '../ownership/managers.js';
+import { foldedEntries, needsAnnotationFields, toServerSide } from '../ownership/to-server.js';
+import type { ObjectAccess } from './access.js';
+
+/** Owns nothing, so a dry run under it merges without pruning. */
+export const PREVIEW_MANAGER = 'rollout-await-preview';
+
+/** Works out the move to server-side ownership, asking the server what only it knows. It writes nothing. */
+export async function planHandover(
+  { endpoint, discovery, adoption, signal }: ObjectAccess,
+  live: KubeObject,
+  desired?: KubeObject,
+): Promise<Handover> {
+  const involved = [
+    ...foldedEntries(live, adoption),
+    ...entriesOf(live).filter((entry) => isApplyEntry(entry, adoption.manager)),
+  ];
+  const servedVersions: string[] = [];
+  for (const apiVersion of new Set(involved.map((entry) => entry.apiVersion ?? ''))) {
+    if (apiVersion === live.apiVersion || (await discovery.ofType({ apiVersion, kind: live.kind }, signal)))
+      servedVersions.push(apiVersion);
+  }
+  const annotationFields = needsAnnotationFields(live, adoption) ? await fieldsOfAnnotation(endpoint, live) : undefined;
+  const knowledge = { annotationFields, servedVersions, desired };
+  const handover = toServerSide(live, adoption, knowledge);
+  const startsTracking = entriesOf(live).length === 0 && !annotationFields && handover.entries.length > 0;
+  // Our entry alone would leave every other field without an owner, and so without protection.
+  return startsTracking ? toServerSide(await tracked(endpoint, live), adoption, knowledge) : handover;
+}
+
+/** An untracked object with the ownership that its first server-side apply would find. */
+function tracked(endpoint: Endpoint, { apiVersion, kind, metadata: { name } }: KubeObject): Promise<KubeObject> {
+  return endpoint.apply({ apiVersion, kind, metadata: { name } }, { manager: PREVIEW_MANAGER, dryRun: true });
+}
+
+async function fieldsOfAnnotation(endpoint: Endpoint, live: KubeObject): Promise<FieldSet> {
+  const manifest = lastApplied(live);
+  if (!manifest) return new Set();
+  const options = { manager: PREVIEW_MANAGER, dryRun: true, force: true };
+  const result = await endpoint.apply(manifest, options).catch((error: unknown) => {
+    // What has changed since may not go together with the old manifest.
+    if (hasStatus(error, 422)) return endpoint.apply(underUnusedName(manifest), options);
+    throw error;
+  });
+  return appliedFieldsOf(entriesOf(result), PREVIEW_MANAGER);
+}
+
+export function underUnusedName(object: KubeObject): KubeObject {
+  return { ...object, metadata: { ...object.metadata, name: `preview-${randomBytes(6).toString('hex')}` } };
+}

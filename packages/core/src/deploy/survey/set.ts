@@ -1,0 +1,143 @@
+import { locateManifests } from '../../await/targets/from-manifests.js';
+import type { Cluster, Resource } from '../../cluster/cluster.js';
+import { resourcesDefinedBy } from '../../cluster/defined-resources.js';
+import { getOne } from '../../cluster/list.js';
+import { readSchema } from '../../cluster/schema.js';
+import { type Hook, type HookEvent, hookOf } from '../../model/hooks.js';
+import type { Json } from '../../model/json.js';
+import type { Manifest } from '../../model/manifest.js';
+import { marksOf, PART_OF, withMarks } from '../../model/membership.js';
+import {
+  groupKindOf,
+  groupOf,
+  isBuiltIn,
+  type KubeObject,
+  keyOf,
+  keyOfObject,
+  labelOf,
+  type ObjectRef,
+  refOf,
+} from '../../model/object.js';
+import type { Problem } from '../../model/report.js';
+import { type KindSchema, schemaInDefinition } from '../../model/schema.js';
+import { desiredFrom } from '../ownership/desired.js';
+import { hasNulls } from '../ownership/nulls.js';
+import { possibleKeysOf } from '../plan/hooks.js';
+import { DEPENDS_ON, inNamespaceOf, type Position, positionsOf } from '../plan/order.js';
+import type { DesiredState, DueManifest } from '../plan/plan.js';
+import { CRD, definedKind } from '../plan/prerequisites.js';
+import { problem, problemsFrom } from '../plan/problems.js';
+import { recreateFault } from '../plan/recreation.js';
+import type { Run } from './access.js';
+
+/** An object of the set, with its type, namespace and place in the order resolved. */
+export interface SetObject extends Position {
+  readonly key: string;
+  readonly manifest: Manifest;
+  /** The manifest in the form in which it is applied, with the release's marks. */
+  readonly desired: KubeObject;
+  readonly resource: Resource;
+  readonly hook: Hook | undefined;
+  /** When it runs, if it is a hook. */
+  readonly events: readonly HookEvent[];
+}
+
+/** All that can be known of the set without reading its objects. */
+export async function resolveSet(
+  { manifests, scope, unwritten, membership }: DesiredState,
+  run: Run,
+): Promise<{ readonly objects: readonly SetObject[]; readonly problems: readonly Problem[] }> {
+  const { cluster, masker, warn } = run;
+  const { signal } = run.options;
+  const crds = manifests.flatMap(({ object }) => (groupKindOf(object) === CRD ? object : []));
+  const definitions = new Map(crds.map((crd) => [definedKind(crd), crd]));
+  const upcoming = crds.flatMap(resourcesDefinedBy);
+  const { located, unserved } = await locateManifests({ ...cluster, ...scope }, manifests, { upcoming, signal });
+  const problems = unserved.map(({ manifest, message }) => problem(manifest, 'UnknownKind', message));
+  const positions = positionsOf(
+    located.map(({ manifest }) => manifest),
+    new Set(unwritten.flatMap((object) => possibleKeysOf(object, scope.namespace))),
+  );
+  const schemas = new Map<string, KindSchema | undefined>();
+  async function schemaOf(object: KubeObject): Promise<Json | undefined> {
+    const definition = definitions.get(groupKindOf(object));
+    if (definition) return schemaInDefinition(definition, object.apiVersion)?.root;
+    const type = `${object.apiVersion} ${object.kind}`;
+    if (!schemas.has(type)) schemas.set(type, await readSchema(cluster, object, signal));
+    const schema = schemas.get(type);
+    if (!schema) warn(`the schema of ${groupKindOf(object)} cannot be read, so its null values are left out`);
+    return schema?.root;
+  }
+
+  const objects: SetObject[] = [];
+  for (const { manifest, resource } of located) {
+    const { object, events } = manifest as DueManifest;
+    const key = keyOfObject(object);
+    const fault = recreateFault(object);
+    if (fault) problems.push(problem(manifest, 'InvalidInput', fault));
+    const gates = await findGates(manifest, positions, run, problems);
+    const schema = !isBuiltIn(object) && hasNulls(object) ? await schemaOf(object) : undefined;
+    const { id = membership?.id } = marksOf(object);
+    if (membership && id !== membership.id)
+      problems.push(
+        problem(manifest, 'InvalidInput', `it has the label ${PART_OF}, which the release sets itself. Remove it`),
+      );
+    const hook = hookOf(object);
+    try {
+      const plain = desiredFrom(object, resource.hasStatusSubresource, schema);
+      const desired = membership ? withMarks(plain, membership, hook !== undefined) : plain;
+      objects.push({ ...(positions.get(key) as Position), gates, key, manifest, resource, desired, hook, events });
+    } catch (error) {
+      problems.push(...problemsFrom(manifest, error, masker));
+    }
+  }
+  return { objects, problems };
+}
+
+/** Finds an object's gates: in the set, or else in the cluster. */
+async function findGates(
+  manifest: Manifest,
+  positions: ReadonlyMap<string, Position>,
+  { cluster, options, warn }: Run,
+  problems: Problem[],
+): Promise<readonly ObjectRef[]> {
+  const { object } = manifest;
+  const key = keyOfObject(object);
+  const named = positions.get(key)?.gates ?? [];
+  const gates: ObjectRef[] = [];
+  for (const gate of named) {
+    const isInSet = positions.has(keyOf(gate));
+    const what = `${labelOf(gate)}${gate.namespace ? ` in namespace "${gate.namespace}"` : ''}`;
+    // The mark of a manifest that was written for one namespace and is deployed to another.
+    const twin = keyOf(inNamespaceOf(object, gate));
+    if (!isInSet && twin !== key && positions.has(twin) && !named.some((each) => keyOf(each) === twin)) {
+      warn(
+        `${labelOf(refOf(object))} waits for ${what}, though this set has its own in "${object.metadata.namespace}". To wait for that one, write ${groupOf(gate.apiVersion)}/${gate.kind}/${gate.name} in ${DEPENDS_ON}`,
+      );
+    }
+    const found = isInSet ? gate : await inCluster(cluster, object, gate, options.signal);
+    if (found) gates.push(found);
+    else
+      problems.push(
+        problem(
+          manifest,
+          'InvalidInput',
+          `${DEPENDS_ON} names ${what}, which is neither in this set nor in the cluster`,
+        ),
+      );
+  }
+  return gates;
+}
+
+async function inCluster(
+  { api, discovery }: Cluster,
+  dependant: KubeObject,
+  named: ObjectRef,
+  signal: AbortSignal | undefined,
+): Promise<ObjectRef | undefined> {
+  const resource = (await discovery.all(signal)).find((each) => groupKindOf(each) === groupKindOf(named));
+  const gate = resource?.namespaced && !named.namespace ? inNamespaceOf(dependant, named) : named;
+  if (!resource || resource.namespaced !== (gate.namespace !== undefined)) return undefined;
+  const { objects } = await getOne(api, { ...gate, resource, metadataOnly: true }, { signal });
+  return objects.length > 0 ? { ...gate, apiVersion: resource.apiVersion } : undefined;
+}

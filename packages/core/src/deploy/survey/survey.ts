@@ -1,0 +1,231 @@
+import { revisionHashOf } from '../../await/readiness/history.js';
+import { mapBounded } from '../../cluster/bounded.js';
+import type { Resource } from '../../cluster/cluster.js';
+import { terminatingWarnings } from '../../cluster/terminating.js';
+import { ApiError, asRefusal, ConnectionError, hasStatus } from '../../model/errors.js';
+import { sameJson } from '../../model/json.js';
+import { templateOf } from '../../model/kinds.js';
+import { groupKindOf, type KubeObject, keyOf, keyOfObject, labelOf, refOf, stubOf } from '../../model/object.js';
+import type { Problem } from '../../model/report.js';
+import { staysShared } from '../ownership/sharing.js';
+import { candidateOf, withdrawalOf } from '../plan/deletions.js';
+import { isDeletedAfterRunning } from '../plan/hooks.js';
+import { mayDelete, NOTHING_AROUND, type Surroundings } from '../plan/may-delete.js';
+import { isJoining } from '../plan/members.js';
+import type { BlockingPods, DesiredState, Withdrawal } from '../plan/plan.js';
+import { CRD } from '../plan/prerequisites.js';
+import { problem } from '../plan/problems.js';
+import { stayingOf } from '../plan/staying.js';
+import type { Member } from '../record/member.js';
+import { LEASES, SECRETS } from '../record/resource.js';
+import { accessTo, type Run, serverSays } from './access.js';
+import { brokenPodsOf, PODS, waitsOnBrokenPods } from './blocking-pods.js';
+import { type CheckedObject, check } from './check.js';
+import { underUnusedName } from './handover.js';
+import { ownAccessOf, type Workplace } from './own-access.js';
+import { webhookBackendFinderFor } from './own-webhooks.js';
+import { type ObjectRead, readerFor, readObjects } from './read.js';
+import { resolveSet, type SetObject } from './set.js';
+import { SurroundingsReader } from './surroundings.js';
+
+/** What the cluster says of a desired state. */
+export interface Survey {
+  readonly objects: readonly CheckedObject[];
+  readonly dropped: readonly DroppedObject[];
+  readonly blockingPods: ReadonlyMap<string, BlockingPods>;
+  /** Faults of the input, and permissions that the run lacks. */
+  readonly problems: readonly Problem[];
+}
+
+export interface DroppedObject {
+  readonly member: Member;
+  readonly read: ObjectRead;
+  /** Read only for an object that nothing else keeps. */
+  readonly surroundings?: Surroundings;
+  readonly withdrawal?: Omit<Withdrawal, 'message'>;
+  /** The user may not delete it, or take fields from it. */
+  readonly denial?: Problem | undefined;
+}
+
+/** Reads and dry-runs all that the plan will be made from. */
+export async function survey(desired: DesiredState, run: Run): Promise<Survey> {
+  const { cluster, options, masker } = run;
+  for (const { object } of desired.manifests) masker.learn(object);
+  const set = await resolveSet(desired, run);
+  const namespaces = set.objects.map((object) => object.desired.metadata.namespace);
+  const notices = terminatingWarnings(cluster.api, namespaces, options.signal);
+  // A bound that the user has set leaves no room beside the check.
+  if (options.concurrency) await notices;
+  const reads = await readObjects(desired.dropped, run);
+  const present = reads.flatMap((read) =>
+    read.is === 'present' ? { resource: read.resource, desired: read.live } : [],
+  );
+  const surroundings = surroundingsFor([...set.objects, ...present], desired, run);
+  const objects = await checkSet(set.objects, desired, surroundings, run);
+  for (const text of await notices) run.warn(text);
+
+  const denialOf = deletionProbeFor(run);
+  const staying = stayingOf([]);
+  const dropped = await mapBounded(
+    desired.dropped,
+    options.concurrency,
+    async (member, index): Promise<DroppedObject> => {
+      const read = reads[index] as ObjectRead;
+      if (read.is !== 'present' || desired.postponed) return { member, read };
+      const candidate = candidateOf(member, read.live, desired);
+      const { is } = mayDelete(candidate, NOTHING_AROUND, desired.policy, staying);
+      if (is === 'keep') return { member, read };
+      if (is === 'withdraw') return { member, read, ...(await tryWithdrawal(member, read.resource, read.live, run)) };
+      return {
+        member,
+        read,
+        surroundings: await surroundings.read(candidate),
+        denial: await denialOf(read.resource, read.live),
+      };
+    },
+  );
+
+  const hooks = objects.filter((object) => isDeletedAfterRunning(object, desired));
+  const denials = await mapBounded(hooks, options.concurrency, ({ resource, desired }) => denialOf(resource, desired));
+  const blockingPods = new Map<string, BlockingPods>();
+  for (const object of desired.action === 'rollback' || desired.action === 'undo' ? objects : []) {
+    const found = await blockingPodsOf(object, run);
+    if (!found) continue;
+    blockingPods.set(object.key, { ...found, names: found.pods.map(({ metadata }) => metadata.name) });
+    for (const pod of found.pods) denials.push(await denialOf(PODS, pod));
+  }
+  return {
+    objects,
+    dropped,
+    blockingPods,
+    problems: [...set.problems, ...denials.filter((each) => each !== undefined)],
+  };
+}
+
+/** A reader for a run that works on these objects, and on its release's record. */
+export function surroundingsFor(
+  objects: readonly Pick<SetObject, 'resource' | 'desired'>[],
+  { release }: DesiredState,
+  run: Run,
+): SurroundingsReader {
+  const workplaces: Workplace[] = objects.map(({ resource, desired }) => ({
+    resource,
+    namespace: desired.metadata.namespace,
+  }));
+  if (release)
+    for (const resource of [SECRETS, LEASES, PODS]) workplaces.push({ resource, namespace: release.address.namespace });
+  return new SurroundingsReader(run, ownAccessOf(workplaces, run));
+}
+
+async function checkSet(
+  objects: readonly SetObject[],
+  { membership, policy, release }: DesiredState,
+  surroundings: SurroundingsReader,
+  run: Run,
+): Promise<readonly CheckedObject[]> {
+  const read = readerFor(objects, run);
+  const staying = stayingOf(objects.flatMap(({ hook, desired }) => (hook ? [] : desired)));
+  const context = {
+    membership,
+    mayDelete: (candidate: Parameters<typeof mayDelete>[0]) => surroundings.ask(candidate, policy, staying),
+  };
+  const members = new Map(release?.record.members.map((member) => [keyOf(member), member]));
+  const serverWarnings: string[] = [];
+  const checked = await mapBounded(objects, run.options.concurrency, async (object): Promise<CheckedObject> => {
+    const access = accessTo(object.resource, object.desired, run, (text) => serverWarnings.push(text));
+    const result = await check(access, object, context, () => read(object));
+    // Trouble with the cluster itself is one error, not a problem with each object.
+    if (result.refusal instanceof ConnectionError || hasStatus(result.refusal, 401)) throw result.refusal;
+    const { live } = result;
+    const { manager } = access.adoption;
+    const member = members.get(object.key);
+    const isInDoubt = release && live && !object.hook && (isJoining(live, member, membership) || result.handover);
+    if (!isInDoubt || !staysShared({ ...result, live }, manager)) return { ...object, check: result };
+    const { endpoint } = accessTo(object.resource, object.desired, run, () => {});
+    const standalone = await endpoint
+      .apply(underUnusedName(result.desired), { manager, dryRun: true })
+      .catch(asRefusal);
+    return { ...object, check: result, standalone: standalone instanceof ApiError ? undefined : standalone };
+  });
+  // A warning about one object may quote another, so none is passed on until all have been read.
+  for (const text of serverWarnings) run.warn(serverSays(text, run.masker));
+
+  const changing = new Set(checked.flatMap(({ key, check }) => (check.change === 'unchanged' ? [] : key)));
+  const backendsOf = webhookBackendFinderFor(checked, run);
+  return Promise.all(
+    checked.map(async (object) => {
+      const isWebhookOurs = (await backendsOf(object.check.refusal)).length > 0;
+      const unchecked = isWebhookOurs
+        ? 'its webhook, which this set deploys, is not answering yet'
+        : awaitedChange(object, changing);
+      return unchecked ? { ...object, unchecked } : object;
+    }),
+  );
+}
+
+function awaitedChange(
+  { prerequisites, check: { refusal } }: CheckedObject,
+  changing: ReadonlySet<string>,
+): string | undefined {
+  const message = refusal instanceof ApiError ? refusal.message : undefined;
+  // Under a changed schema even a check that passed says little.
+  const awaited = prerequisites.find(
+    ({ object, refusals }) =>
+      changing.has(keyOfObject(object)) && (refusal ? message && refusals.test(message) : groupKindOf(object) === CRD),
+  );
+  return awaited && `it depends on ${labelOf(refOf(awaited.object))}, which is not written yet`;
+}
+
+async function tryWithdrawal(
+  member: Member,
+  resource: Resource,
+  live: KubeObject,
+  run: Run,
+): Promise<Pick<DroppedObject, 'withdrawal' | 'denial'>> {
+  const { endpoint } = accessTo(resource, live, run, () => {});
+  const attempt = (restores: boolean): Promise<KubeObject | ApiError> =>
+    endpoint.apply(withdrawalOf(member, live, restores), { manager: member.manager, dryRun: true }).catch(asRefusal);
+  const restored = await attempt(true);
+  if (!(restored instanceof ApiError)) return { withdrawal: { after: restored, restores: true } };
+  const after = await attempt(false);
+  if (!(after instanceof ApiError)) return { withdrawal: { after, restores: false } };
+  return { denial: problem({ object: live }, 'Refused', run.masker.refusal(live, after.message)) };
+}
+
+/** Only a missing permission counts, since a policy's answer may depend on what has gone before. */
+function deletionProbeFor(run: Run): (resource: Resource, object: KubeObject) => Promise<Problem | undefined> {
+  const byKind = new Map<string, Promise<ApiError | undefined>>();
+  async function probe(resource: Resource, object: KubeObject): Promise<ApiError | undefined> {
+    const { endpoint } = accessTo(resource, object, run, () => {});
+    const refusal = await endpoint.remove(object.metadata.uid, { dryRun: true, inBackground: true }).catch(asRefusal);
+    return hasStatus(refusal, 403) && / cannot delete resource /.test(refusal.message) ? refusal : undefined;
+  }
+  return async (resource, object) => {
+    // Whoever may delete a name that nothing has may delete any. Otherwise a Role may still name this one.
+    const kind = `${groupKindOf(object)} ${object.metadata.namespace}`;
+    if (!byKind.has(kind)) byKind.set(kind, probe(resource, underUnusedName(stubOf(refOf(object)))));
+    const refusal = (await byKind.get(kind)) && (await probe(resource, object));
+    const advice = 'Grant it: even a dry run needs the same permission as the deletion';
+    return refusal && problem({ object }, 'Forbidden', refusal.message, { advice });
+  };
+}
+
+/** `undefined` where no pod can be in the way. The list may be empty, since a pod can break after the survey. */
+async function blockingPodsOf(
+  { resource, check: { live, after, recreates } }: CheckedObject,
+  run: Run,
+): Promise<{ readonly pods: readonly KubeObject[]; readonly goodRevision: string | undefined } | undefined> {
+  if (!live || recreates || !waitsOnBrokenPods(live) || !waitsOnBrokenPods(after)) return undefined;
+  const broken = await brokenPodsOf(accessTo(resource, live, run), { ...live, spec: after.spec }).catch(
+    (error: unknown) => {
+      if (!hasStatus(error, 403)) throw error;
+      run.warn(`whether a broken pod holds ${labelOf(refOf(live))} back is not known: ${error.message}`);
+    },
+  );
+  if (!broken) return undefined;
+  // The pods of the last revision that rolled out whole are, as a rule, those that this goes back to.
+  const { updateRevision, currentRevision } = live.status ?? {};
+  const lastWhole = currentRevision === updateRevision ? undefined : currentRevision;
+  const goodRevision = sameJson(templateOf(live), templateOf(after)) ? updateRevision : lastWhole;
+  return { pods: broken.filter((pod) => revisionHashOf(pod) !== goodRevision), goodRevision };
+}

@@ -1,0 +1,27 @@
+import type { Cluster } from '../cluster/cluster.js';
+import type { RollbackOptions } from '../deploy/options.js';
+import type { ReleaseDiff } from '../deploy/preview.js';
+import { deploy, diff } from '../deploy/run.js';
+import { checkOptions } from '../model/options.js';
+import type { RunEvent } from '../model/report.js';
+import { ROLLBACK_OPTIONS } from './options.js';
+
+/** Applies an earlier revision as a new one, and waits. The last event is always the report. */
+export async function* rollbackRelease(
+  cluster: Cluster,
+  name: string,
+  options: RollbackOptions = {},
+): AsyncGenerator<RunEvent, void> {
+  checkOptions('rollbackRelease', options, ROLLBACK_OPTIONS, 'diffRollback');
+  yield* deploy(cluster, { is: 'rollback', release: name }, options);
+}
+
+/** What `rollbackRelease` would do. It only reads and dry-runs. */
+export async function diffRollback(
+  cluster: Cluster,
+  name: string,
+  options: RollbackOptions = {},
+): Promise<ReleaseDiff> {
+  checkOptions('diffRollback', options, ROLLBACK_OPTIONS);
+  return diff(cluster, { is: 'rollback', release: name }, options);
+}

@@ -1,0 +1,27 @@
+import type { Cluster } from '../cluster/cluster.js';
+import type { UninstallOptions } from '../deploy/options.js';
+import type { ReleaseDiff } from '../deploy/preview.js';
+import { deploy, diff } from '../deploy/run.js';
+import { checkOptions } from '../model/options.js';
+import type { RunEvent } from '../model/report.js';
+import { UNINSTALL_OPTIONS } from './options.js';
+
+/** Deletes a release's objects, waits until they have gone, and removes its record. The last event is always the report. */
+export async function* uninstallRelease(
+  cluster: Cluster,
+  name: string,
+  options: UninstallOptions = {},
+): AsyncGenerator<RunEvent, void> {
+  checkOptions('uninstallRelease', options, UNINSTALL_OPTIONS, 'diffUninstall');
+  yield* deploy(cluster, { is: 'uninstall', release: name }, options);
+}
+
+/** What `uninstallRelease` would do. It only reads and dry-runs. */
+export async function diffUninstall(
+  cluster: Cluster,
+  name: string,
+  options: UninstallOptions = {},
+): Promise<ReleaseDiff> {
+  checkOptions('diffUninstall', options, UNINSTALL_OPTIONS);
+  return diff(cluster, { is: 'uninstall', release: name }, options);
+}
