@@ -98,7 +98,7 @@ test.concurrent('so do the claims that a scale-down left, and the live count of 
     { apiGroups: ['apps'], resources: ['statefulsets'], verbs: ['get', 'create', 'patch', 'delete'] },
   ]);
   const blind = await ns.plugin(['apply', '-f', '-'], { input: [set('2Gi')], kubeconfig });
-  expect([blind.code, blind.stderr]).toEqual([2, expect.stringContaining('takes a permission')]);
+  expect([blind.code, blind.stderr]).toEqual([2, expect.stringContaining('Grant that permission')]);
   await change(ns, [set('2Gi')]);
   expect([await uids(), (await ns.get('statefulset/db')).spec.replicas]).toEqual([before, 2]);
 });
@@ -120,7 +120,7 @@ test.concurrent('neither a claim nor its owner is created again', async ({ ns, e
 
   expect((await exits(2, apply(ns, [claim('fast', owner)], '--wait=false'))).output).toContain('its data may go');
   expect((await exits(2, apply(ns, [task(NEXT_IMAGE)], '--wait=false'))).output).toContain(
-    'would delete persistentvolumeclaim/data',
+    'persistentvolumeclaim/data would go with it',
   );
   expect((await ns.get('persistentvolumeclaim/data')).metadata.deletionTimestamp).toBeUndefined();
 });

@@ -38,7 +38,7 @@ describe.concurrent('a wait gets through', () => {
   test('a path prefix', async ({ ns, expect }) => {
     const proxy = await ns.faultProxy({ prefix: '/k8s/clusters/c-1' });
     expect((await finish(ns, ns.start(AWAIT_SETTINGS, proxy))).code).toBe(0);
-    expect((await ns.plugin(['gadgets/x'], proxy)).stderr).toContain('gadgets');
+    expect((await ns.plugin(['unservedthings/x'], proxy)).stderr).toContain('unservedthings');
     expect([...proxy.injected]).toEqual([]);
   });
 

@@ -82,9 +82,9 @@ async function play(ns, index, tally) {
   };
   const blowing = blow().catch(() => undefined);
 
-  const options = { timeoutMs, graceMs: 2000, forceConflicts: true, signal: AbortSignal.timeout(timeoutMs + HANG_MS) };
+  const options = { timeoutMs, graceMs: 2000, signal: AbortSignal.timeout(timeoutMs + HANG_MS) };
   const events = isApplied
-    ? applyManifests(cluster, [{ object, place: { file: 'storm', line: 1 } }], options)
+    ? applyManifests(cluster, [{ object, place: { file: 'storm', line: 1 } }], { ...options, forceConflicts: true })
     : awaitObjects(cluster, { resources: [ref] }, options);
   let [report, acted] = [];
   for await (report of events) {

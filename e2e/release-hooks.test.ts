@@ -135,7 +135,7 @@ describe.concurrent('in a release', () => {
     expect([output.includes('using (hidden)'), output.includes('hunter2')]).toEqual([true, false]);
   });
 
-  test('an uninstall that is taken up again does not repeat its first hooks, and ends the installation', async ({
+  test('an uninstall that is taken up again does not repeat its first hooks, and an apply meanwhile is an upgrade', async ({
     ns,
     expect,
   }) => {
@@ -148,7 +148,8 @@ describe.concurrent('in a release', () => {
     await run.result;
     await ns.patch('configmap/held', { metadata: { finalizers: null } });
     expect((await uninstall(ns, '--dry-run=server', '-o=json')).report.hooks).toBeUndefined();
-    expect((await preview(ns, set, '-o=json')).report.hooks).toMatchObject([{ name: 'seed' }]);
+    const { release, hooks } = (await preview(ns, set, '-o=json')).report;
+    expect([release.action, hooks]).toEqual(['upgrade', undefined]);
   });
 
   test('waves wait for each other, and the delete hooks run around an uninstall only', async ({ ns, expect }) => {

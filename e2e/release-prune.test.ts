@@ -111,7 +111,7 @@ describe.concurrent('pruning', () => {
     await ns.apply(manifest('v1', 'Namespace', other));
     const far = manifest('v1', 'ConfigMap', 'far', { metadata: { namespace: other } });
     await deployed(ns, [...maps('a'), secret('password', { p: 'hunter2-hunter2' }), far, web()]);
-    const { report, stdout } = await exits(1, preview(ns, maps('a'), JSON_OUT));
+    const { report, stdout } = await exits(1, preview(ns, maps('a'), JSON_OUT, '--allow-mass-prune'));
     expect(report.objects.map(({ name, change }) => `${name} ${change}`)).toEqual([
       'a unchanged',
       'web deleted',
@@ -119,7 +119,7 @@ describe.concurrent('pruning', () => {
       'far deleted',
     ]);
     expect(stdout).not.toMatch(/hunter2|aHVudGVy/);
-    await deployed(ns, maps('a'));
+    await exits(0, deploy(ns, maps('a'), '--allow-mass-prune'));
     expect(await ns.kubectl('get', 'cm/far', '-n', other, '--ignore-not-found')).toBe('');
     expect([await ns.find('secret/password'), await ns.list('deployment')]).toEqual([undefined, []]);
     expect((await ns.get(`secret/${PARENT}`)).metadata.annotations).toMatchObject({
@@ -209,15 +209,15 @@ describe.concurrent('pruning', () => {
     await deployed(ns, maps('a', 'precious'));
     const precious = annotated(configMap('precious'), { 'rollout-await/keep': 'true' });
     await exits(1, deploy(ns, [configMap('a'), precious, hook('migrate', 'pre-upgrade', 'exit 1')]));
-    expect(keptIn(await exits(0, uninstall(ns, JSON_OUT)))).toEqual(['precious KeepMarker']);
+    expect(keptIn(await exits(0, uninstall(ns, JSON_OUT)))).toEqual(['migrate Hook', 'precious KeepMarker']);
   });
 
   test('does not count what failed revisions have left as a mass deletion', async ({ ns, expect }) => {
-    const set = (hash, ...more) => [...maps(`a-${hash}`, `b-${hash}`, `c-${hash}`), ...more];
+    const set = (hash, ...more) => [...maps(`a-5f7d${hash}`, `b-5f7d${hash}`, `c-5f7d${hash}`), ...more];
     await deployed(ns, set(1));
     for (const hash of [2, 3]) await exits(1, deploy(ns, set(hash, web(BAD_IMAGE))));
     await deployed(ns, set(4));
-    expect(await namesOf(ns, 'configmap')).toEqual(['a-4', 'b-4', 'c-4']);
+    expect(await namesOf(ns, 'configmap')).toEqual(['a-5f7d4', 'b-5f7d4', 'c-5f7d4']);
   });
 
   test('that outlasts the timeout does not fail a good rollout', async ({ ns, expect }) => {

@@ -5,7 +5,7 @@ import { loadYaml } from '@kubernetes/client-node';
 import { applyRelease } from '@rollout-await/core';
 import { describe, vi } from 'vitest';
 import { NO_RECORD } from '../packages/core/src/deploy/record/record.js';
-import { Store } from '../packages/core/src/deploy/record/store.js';
+import { ReleaseStore } from '../packages/core/src/deploy/record/store.js';
 import { annotated, apply, exits, idle } from './support/applying.js';
 import { connectTo, manifestsOf, writesIn } from './support/core.js';
 import { configMap, IMAGE, manifest, NEXT_IMAGE, secret } from './support/manifests.js';
@@ -172,12 +172,13 @@ describe.concurrent('the record', () => {
 
   test('is split when it outgrows its Secret, and joined again', async ({ ns, expect }) => {
     const cluster = await connectTo(ns);
-    const store = () => new Store(cluster.api, { name: 'shop', namespace: ns.name });
+    const store = () => new ReleaseStore(cluster.api, { name: 'shop', namespace: ns.name });
     const members = Array.from({ length: 20_000 }, () => ({
       apiVersion: 'v1',
       kind: 'ConfigMap',
       name: randomBytes(60).toString('hex'),
       manager: 'm',
+      ownership: { state: 'created' },
     }));
     const writer = store();
     for (const [record, parts] of [

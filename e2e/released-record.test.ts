@@ -51,9 +51,9 @@ test('a release in record format 1 opens, rolls back and is pruned', async ({ ns
     await home.find('configmap/added'),
   ]).toEqual(['busybox:1.36', 'value-1', undefined]);
 
-  const set = ['settings', 'shared', 'a', 'b'].map((name) => manifest('v1', 'ConfigMap', name));
+  const set = ['settings', 'a', 'b'].map((name) => manifest('v1', 'ConfigMap', name));
   const pruned = await exits(0, apply(ns, set, '--release=shop', '--allow-mass-prune', '-n', NAMESPACE, '-o=json'));
-  expect(keptIn(pruned)).toEqual(['marked KeepMarker']);
+  expect(keptIn(pruned)).toEqual(['marked KeepMarker', 'shared NotOurs']);
   expect([await namesOf(home, 'configmap'), await home.list('deployment'), await home.find('secret/password')]).toEqual(
     [['a', 'b', 'hook', 'marked', 'settings', 'shared'], [], undefined],
   );

@@ -1,7 +1,8 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { cpSync, readFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import { describe, expect } from 'vitest';
 import { configMap, deployment, MISSING_IMAGE, readyAfter, SERVE, script } from './support/manifests.js';
+import { PLUGIN } from './support/plugin.js';
 import { KEYS } from './support/terminal.js';
 import { test } from './support/test.js';
 import { until } from './support/until.js';
@@ -196,4 +197,12 @@ describe.concurrent('apply --confirm', () => {
     const { code, stderr } = await ns.plugin(['apply', '--confirm', '-f', 'absent.yaml']);
     expect([code, stderr]).toEqual([2, expect.stringContaining('--confirm needs a terminal')]);
   });
+});
+
+test.concurrent('a deploy goes on in plain text if the live view cannot be loaded', async ({ ns }) => {
+  const filter = (path) => basename(path) !== 'live-frame.cjs';
+  cpSync(dirname(PLUGIN), join(ns.folder, 'broken'), { recursive: true, filter });
+  ns.file('web.json', [healthy('web')]);
+  const terminal = await ns.terminal(run('apply -f web.json', 'PATH="$PWD/broken:$PATH"'));
+  expect(await expectRestored(terminal, 0)).toMatch(/live view could not be loaded[\s\S]*deployment\/web ready/);
 });

@@ -1,6 +1,7 @@
 import { annotated, apply, diff, exits } from './applying.js';
 import { configMap, deployment, job, type Manifest, manifest, readyAfter, script } from './manifests.js';
 import type { Namespace } from './namespace.js';
+import type { Objects } from './objects.js';
 import type { PluginResult } from './plugin.js';
 
 type Run = ReturnType<typeof apply>;
@@ -66,9 +67,27 @@ export async function imageOf(ns: Namespace, ref: `${string}/${string}` = 'deplo
 
 /** Spares a test the wait for a killed run's lock. */
 export async function expireLock(ns: Namespace): Promise<void> {
-  if (await ns.find(`lease/${PARENT}`))
-    await ns.patch(`lease/${PARENT}`, { spec: { renewTime: '2020-01-01T00:00:00.000000Z' } });
+  if (await ns.find(`lease/${PARENT}`)) await ns.patch(`lease/${PARENT}`, { spec: { holderIdentity: null } });
 }
+
+/** A manifest with more metadata. */
+export function withMetadata(object: Manifest, metadata: Partial<Manifest['metadata']>): Manifest {
+  return { ...object, metadata: { ...object.metadata, ...metadata } };
+}
+
+export async function ownedBy(ns: Namespace, ref: `${string}/${string}`): Promise<Partial<Manifest['metadata']>> {
+  const { apiVersion, kind, metadata } = await ns.get(ref);
+  return { ownerReferences: [{ apiVersion, kind, name: metadata.name, uid: metadata.uid }] };
+}
+
+/** Whether it exists, and is not on its way out. */
+export async function stands(objects: Objects, ref: `${string}/${string}`): Promise<boolean> {
+  const live = await objects.find(ref);
+  return live !== undefined && !live.metadata.deletionTimestamp;
+}
+
+/** A Job that fails the rollout at once. */
+export const FAILING = job('failing', { image: BAD_IMAGE });
 
 export function maps(...names: string[]): Manifest[] {
   return names.map((name) => configMap(name, { name }));

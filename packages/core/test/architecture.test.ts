@@ -61,7 +61,7 @@ const LAYERS = [
   'verbs',
 ];
 const layerOf = (path) => (LAYERS.includes(folderOf(path)) ? folderOf(path) : path.split('/')[0]);
-const PURE_LIBRARIES = /^(fastest-levenshtein|js-yaml|diff|@marcbachmann\/cel-js)$/;
+const PURE_LIBRARIES = /^(fastest-levenshtein|js-yaml|diff|@marcbachmann\/cel-js|node:crypto)$/;
 
 test("every folder of core has its place in the layers' order", () => {
   expect(new Set(core.filter(({ file }) => file.includes('/')).map(({ file }) => layerOf(file)))).toEqual(
@@ -83,12 +83,26 @@ test('the pure folders import nothing that does I/O', () => {
   ).toEqual([]);
 });
 
+const PLANNING = ['deploy/plan', 'deploy/preflight'];
+
+test('the planners and preflight import nothing that does I/O', () => {
+  const data = /^(deploy\/record\/(member|revisions)|cluster\/builtin-resources|manifest\/locate)\.js$/;
+  const isPure = (target) => [...PURE, ...PLANNING].includes(folderOf(target)) || data.test(target);
+  const planners = core.filter(({ file }) => PLANNING.includes(folderOf(file)));
+  expect(offences(planners, ({ target, isType }) => !isType && !isPure(target))).toEqual([]);
+});
+
+test('the survey imports nothing that executes', () => {
+  const survey = core.filter(({ file }) => folderOf(file) === 'deploy/survey');
+  expect(offences(survey, ({ target }) => folderOf(target) === 'deploy/execute')).toEqual([]);
+});
+
 const READS_CLOCK_OR_CHANCE =
   /\bDate\.now\b|\bnew Date\b(?!\([^)])|(?<!new )\bDate\(|\b(performance|process|crypto)\.\w|\bTemporal\.Now\b|\bset(Timeout|Interval|Immediate)\b|\bAbortSignal\.timeout\b|\bMath\.random\b/;
 
 test('the pure folders read no clock, set no timer and draw no random number', () => {
   const lines = core
-    .filter(({ file }) => PURE.includes(folderOf(file)))
+    .filter(({ file }) => [...PURE, ...PLANNING].includes(folderOf(file)))
     .flatMap(({ file, text }) => text.split('\n').map((code, index) => ({ place: `${file}:${index + 1}`, code })));
   const isComment = (code) => /^\s*(\/\/|\/?\*)/.test(code);
   expect(lines.filter(({ code }) => !isComment(code) && READS_CLOCK_OR_CHANCE.test(code))).toEqual([]);

@@ -1,5 +1,6 @@
 import type { ObjectReport, Report, RunEvent } from '@rollout-await/core';
 import { formatDuration } from '@rollout-await/core/internal';
+import { warn } from '../output/notice.js';
 import { objectLine, type TextContext } from '../output/object-text.js';
 import { merelyExists, reportLines } from '../output/report-text.js';
 import type { View } from '../output/view.js';
@@ -16,13 +17,14 @@ export interface InlineOptions extends TextContext {
 /** A run that is over sooner does not pay for loading ink. */
 const SHOW_AFTER_MS = 150;
 
-/** A frame that is redrawn while the run lasts, and then gives way to the report. */
-export function inlineView(options: InlineOptions, io: Io): View {
+/** A frame that is redrawn while the run lasts, and then gives way to the report. If it cannot load, `plain` takes over. */
+export function inlineView(options: InlineOptions, io: Io, plain: () => View): View {
   const backlog: RunEvent[] = [];
   let last = { elapsedMs: 0, at: performance.now() };
   const elapsedMs = options.elapsedMs ?? ((): number => last.elapsedMs + performance.now() - last.at);
   let timer: NodeJS.Timeout | undefined;
   let frame: LiveFrame | undefined;
+  let fallback: View | undefined;
   let isClosed = false;
 
   async function open(): Promise<void> {
@@ -33,15 +35,25 @@ export function inlineView(options: InlineOptions, io: Io): View {
     for (const event of backlog.splice(0)) frame.show(event);
   }
 
+  function fallBack(error: unknown): void {
+    if (isClosed) return;
+    const [why] = (error instanceof Error ? error.message : String(error)).split('\n');
+    warn(io, `the live view could not be loaded, so progress is shown as plain text: ${why}`);
+    fallback = plain();
+    for (const event of backlog.splice(0)) fallback.show(event);
+  }
+
   function close(): void {
     isClosed = true;
     clearTimeout(timer);
     frame?.close();
     frame = undefined;
+    fallback?.close?.();
   }
 
   return {
     show(event) {
+      if (fallback) return fallback.show(event);
       if (event.kind === 'Report') {
         close();
         for (const line of closingLines(event, options)) io.stdout.write(`${line}\n`);
@@ -52,7 +64,7 @@ export function inlineView(options: InlineOptions, io: Io): View {
       last = { elapsedMs: event.elapsedMs, at: performance.now() };
       if (frame) frame.show(event);
       else backlog.push(event);
-      timer ??= setTimeout(open, SHOW_AFTER_MS);
+      timer ??= setTimeout(() => open().catch(fallBack), SHOW_AFTER_MS);
     },
     close,
   };

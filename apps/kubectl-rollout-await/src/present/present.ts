@@ -121,8 +121,11 @@ function textViews(
   const stream = output === 'json' ? io.stderr : io.stdout;
   const context = { style: styleFor(stream, io.env), namespace };
   const write = (text: string): void => void stream.write(text);
-  if (!output && !quiet && !isWatch && !logs && isInteractive(io)) return [inlineView({ ...context, elapsedMs }, io)];
-  if (!quiet) return [plainView({ ...context, write, isWatch, asksFirst, outlivesFailures: keepGoing || isWatch })];
+  const plain = (): View =>
+    plainView({ ...context, write, isWatch, asksFirst, outlivesFailures: keepGoing || isWatch });
+  if (!output && !quiet && !isWatch && !logs && isInteractive(io))
+    return [inlineView({ ...context, elapsedMs }, io, plain)];
+  if (!quiet) return [plain()];
   const show = (event: RunEvent): void => {
     if (event.kind === 'Log') write(`${logLine(event, context.style)}\n`);
     if (event.kind === 'Report' && event.outcome !== 'ready')

@@ -1,4 +1,14 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  closeSync,
+  lstatSync,
+  openSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { text } from 'node:stream/consumers';
 import type { TLSSocket } from 'node:tls';
 import { KubeConfig } from '@kubernetes/client-node';
@@ -81,7 +91,7 @@ describe('an exec plugin', () => {
   const apiVersion = 'client.authentication.k8s.io/v1';
 
   /** A plugin that gives each status in turn, and notes what it was told. */
-  function plugin(statuses: readonly object[], exec: object = {}): Setup & { runs(): unknown[] } {
+  function plugin(statuses: readonly object[], exec: object = {}): Setup {
     const at = folderWith({
       runs: '',
       'plugin.cjs': `const fs = require('node:fs');
@@ -158,7 +168,7 @@ describe('OIDC', () => {
   }
   const fresh = jwt(7200);
 
-  async function login(config: object): Promise<Awaited<ReturnType<typeof connectTo>>> {
+  async function login(config: object, onWarning = undefined): Promise<Awaited<ReturnType<typeof connectTo>>> {
     const issuer = await serve('https', async (request, response) => {
       if (request.method === 'GET') return reply(response, 200, { token_endpoint: `${issuer.url}/token` });
       const form = new URLSearchParams(await text(request));
@@ -169,7 +179,7 @@ describe('OIDC', () => {
     });
     const client = { 'client-id': 'c', 'client-secret': 's', 'idp-certificate-authority-data': base64(CA.cert) };
     const provider = { name: 'oidc', config: { 'idp-issuer-url': issuer.url, ...client, ...config } };
-    return connectTo(await serve('h2', mirror), { user: { 'auth-provider': provider } });
+    return connectTo(await serve('h2', mirror), { user: { 'auth-provider': provider }, onWarning });
   }
 
   test('a token that is still good is used as it is', async () => {
@@ -189,6 +199,29 @@ describe('OIDC', () => {
     expect(readFileSync(cluster.at('config'), 'utf8')).toBe(
       before.replace(token, fresh).replace('refresh-1', 'refresh-2'),
     );
+  });
+
+  test('the kubeconfig is replaced whole, through a link and with its mode, so no reader sees half of it', async () => {
+    const cluster = await login({ 'id-token': jwt(-60), 'refresh-token': 'refresh-1' });
+    const real = cluster.at('real');
+    renameSync(cluster.at('config'), real);
+    symlinkSync(real, cluster.at('config'));
+    chmodSync(real, 0o600);
+    const before = readFileSync(real, 'utf8');
+    const reader = openSync(real, 'r');
+    await whoAmI(cluster);
+    expect(readFileSync(reader, 'utf8')).toBe(before);
+    closeSync(reader);
+    expect(readFileSync(real, 'utf8')).toContain('refresh-2');
+    expect([lstatSync(cluster.at('config')).isSymbolicLink(), lstatSync(real).mode & 0o777]).toEqual([true, 0o600]);
+  });
+
+  test('a token that cannot be saved still serves this run, with a warning', async () => {
+    const warnings = [];
+    const cluster = await login({ 'id-token': jwt(-60), 'refresh-token': 'refresh-1' }, (text) => warnings.push(text));
+    rmSync(cluster.at('config'));
+    expect(await whoAmI(cluster)).toBe(`Bearer ${fresh}`);
+    expect(warnings).toEqual([expect.stringMatching(/could not be saved in .*config \(ENOENT\)/)]);
   });
 
   test.each([

@@ -15,6 +15,13 @@ test.for([
   ['cli-utils.sigs.k8s.io/on-remove', 'keep', true],
   ['client.lifecycle.config.k8s.io/deletion', 'detach', true],
   ['kluctl.io/skip-delete', 'true', true],
+  ['kluctl.io/skip-delete', '1', true],
+  ['kluctl.io/skip-delete', '0', false],
+  ['kustomize.toolkit.fluxcd.io/reconcile', 'disabled', true],
+  ['kustomize.toolkit.fluxcd.io/ssa', 'Ignore', true],
+  ['kustomize.toolkit.fluxcd.io/ssa', 'Merge', false],
+  ['werf.io/ownership', 'anyone', true],
+  ['werf.io/ownership', 'release', false],
   ['action.timoni.sh/prune', 'disabled', true],
   ['werf.io/resource-policy', 'skip-delete', true],
 ] as const)('%s: %s keeps an object: %s', ([key, value, keeps]) => {

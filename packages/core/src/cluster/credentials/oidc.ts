@@ -1,4 +1,5 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { accessSync, constants, readFileSync } from 'node:fs';
+import writeFileAtomic from 'write-file-atomic';
 import { InputError, RolloutAwaitError } from '../../model/errors.js';
 import { valueAt } from '../../model/json.js';
 import type { AuthProviderEntry } from '../config/kubeconfig.js';
@@ -22,7 +23,7 @@ export async function oidcCredential(
 ): Promise<Credential> {
   const { config } = provider;
   const mustRefresh = wasRejected && Boolean(config['refresh-token']);
-  if (mustRefresh || !expiryIfAhead(config['id-token'])) store(provider, await refresh(config, who, options));
+  if (mustRefresh || !expiryIfAhead(config['id-token'])) store(provider, await refresh(config, who, options), options);
   const token = config['id-token'] ?? '';
   return { authorization: bearer(token, who), expiresAt: expiryIfAhead(token) };
 }
@@ -54,7 +55,7 @@ async function refresh(config: Provider['config'], who: string, options: Credent
 }
 
 /** Many issuers accept a refresh token only once, so keeping its successor to ourselves would log kubectl out. */
-function store({ config, file }: Provider, tokens: Tokens): void {
+function store({ config, file }: Provider, tokens: Tokens, { onWarning }: CredentialOptions): void {
   const changes = [
     [config['id-token'], tokens.id_token],
     [config['refresh-token'], tokens.refresh_token],
@@ -65,9 +66,13 @@ function store({ config, file }: Provider, tokens: Tokens): void {
   try {
     const before = readFileSync(file, 'latin1');
     const after = changes.reduce((text, [old, fresh]) => (old ? replaceToken(text, old, fresh) : text), before);
-    if (after !== before) writeFileSync(file, after, 'latin1');
-  } catch {
-    // A kubeconfig that is mounted read-only still works for this run.
+    if (after === before) return;
+    // A rename would also replace a file that is marked read-only.
+    accessSync(file, constants.W_OK);
+    writeFileAtomic.sync(file, after, { encoding: 'latin1' });
+  } catch (error) {
+    const why = valueAt(error, 'code') ?? 'unknown error';
+    onWarning?.(`the refreshed OIDC token could not be saved in ${file} (${why}), so you may have to log in again`);
   }
 }
 

@@ -10,6 +10,7 @@ import { membershipOf } from '../ownership/address.js';
 import { adoptionFrom } from '../ownership/to-server.js';
 import type { RevisionEntry } from '../record/record.js';
 import { isGood, restorable, wayBackIn } from '../record/revisions.js';
+import type { CheckedObject } from '../survey/check.js';
 import type { StoredRelease } from '../survey/release.js';
 import type { Survey } from '../survey/survey.js';
 import { pruningFrom } from './apply.js';
@@ -132,12 +133,15 @@ export function jobsWarning(jobs: readonly string[]): readonly string[] {
 export function planRollback(desired: DesiredState, survey: Survey, context: PlanContext): Plan {
   const { membership, release } = desired;
   const taken = survey.objects.filter(({ check }) => membership && check.otherOwner);
-  const objects = survey.objects.filter((object) => !taken.includes(object));
+  const isStranger = (live: KubeObject): boolean => membership !== undefined && !belongsTo(live, membership);
+  // A run that failed before it wrote a found object has left nothing to undo in it.
+  const isAsFound = ({ check: { live, after } }: CheckedObject): boolean =>
+    release?.restores?.action === 'found' && live !== undefined && isStranger(live) && !differsInContent(live, after);
+  const objects = survey.objects.filter((object) => !taken.includes(object) && !isAsFound(object));
   const plan = planOf(desired, survey, objects, context);
   const refused = new Set(plan.problems.map(keyOf));
   const madeAgain = objects.flatMap(({ key, manifest, hook, check: { live, after } }): Problem | [] => {
-    if (!live || hook || !membership || belongsTo(live, membership) || context.forceConflicts || refused.has(key))
-      return [];
+    if (!live || hook || !isStranger(live) || context.forceConflicts || refused.has(key)) return [];
     if (!differsInContent(live, after)) return [];
     const message = `it is not part of the release now, and differs from revision ${release?.restores?.revision}`;
     return problem(manifest, 'OwnedByAnother', message, { advice: 'Pass --force-conflicts to overwrite it' });

@@ -100,12 +100,14 @@ export interface Setup extends Omit<ConnectOptions, 'cluster' | 'user'> {
   readonly cluster?: object;
   readonly user?: object;
   readonly files?: Record<string, string>;
+  /** What a credential plugin of the test was told each time. */
+  runs?(): unknown[];
 }
 
 /** Connects through a kubeconfig file, with nothing taken from the real environment. */
 export async function connectTo(
   { url }: { url: string },
-  { cluster, user = { token: 'secret-token' }, files, ...options }: Setup = {},
+  { cluster, user = { token: 'secret-token' }, files, runs: _, ...options }: Setup = {},
 ): Promise<Cluster & { at(name: string): string }> {
   const entry = { server: url, 'certificate-authority-data': base64(CA.cert), ...cluster };
   const at = folderWith({ config: kubeconfig('test', entry, user), ...files });

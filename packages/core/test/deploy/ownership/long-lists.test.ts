@@ -8,8 +8,7 @@ import { isItem, positionsOf, recordedStep } from '../../../src/deploy/ownership
 import { entryFor } from '../../../src/deploy/ownership/managers.js';
 import { merge } from '../../../src/deploy/ownership/merge.js';
 import { problemsFrom, problemTally } from '../../../src/deploy/plan/problems.js';
-import { problemsOf } from '../../../src/deploy/plan/problems-of-check.js';
-import { reportedConflicts } from '../../../src/deploy/survey/masking.js';
+import { listedConflicts, problemsOf } from '../../../src/deploy/plan/problems-of-check.js';
 import { Masker } from '../../../src/mask/masker.js';
 import { asStored, firstDeparture } from '../../../src/model/departure.js';
 import { ApiError } from '../../../src/model/errors.js';
@@ -85,16 +84,13 @@ test.each(
 
 test('ten conflicts are listed, and the rest counted', () => {
   const { desired, conflicts } = contested(25);
-  const checked = { item: { manifest: { object: desired }, desired }, check: { conflicts: conflicts() } };
-  const problems = problemsOf(checked, {}, new Masker());
+  const checked = { manifest: { object: desired }, desired, check: { conflicts: conflicts() } };
+  const problems = problemsOf(checked, { policy: {}, masker: new Masker() });
   expect(problems).toHaveLength(11);
   expect(problems[0].message).toMatch(/^env\[name=E0\].value is owned by "other" .*"theirs".*"ours"/);
   expect(problems[10]).toMatchObject({ reason: 'Conflict', message: '15 more conflicts, with "other"', unlisted: 15 });
   expect(problemTally(problems)).toBe('25 problems');
-  expect(reportedConflicts(conflicts(), desired, new Masker())).toMatchObject({
-    conflicts: { length: 10 },
-    conflictCount: 25,
-  });
+  expect(listedConflicts(conflicts(), desired, new Masker())).toHaveLength(10);
 });
 
 test('a hundred invalid fields are listed, and the rest counted', () => {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { isImmutableChange } from '../../../src/deploy/plan/immutable.js';
 import { conflictProblem, problemsFrom } from '../../../src/deploy/plan/problems.js';
+import { isImmutableChange } from '../../../src/deploy/plan/recreation.js';
 import { Masker } from '../../../src/mask/masker.js';
 import { ApiError } from '../../../src/model/errors.js';
 

@@ -2,8 +2,8 @@ import { randomBytes } from 'node:crypto';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { addressOf, applySetId } from '../../../src/deploy/ownership/address.js';
+import { MANIFESTS, RECORD } from '../../../src/deploy/record/format.js';
 import { pack, unpack } from '../../../src/deploy/record/packing.js';
-import { MANIFESTS, RECORD } from '../../../src/deploy/record/record.js';
 import { lastGood, trimmed, wayBackIn } from '../../../src/deploy/record/revisions.js';
 
 /** `ready:a failed:b`: each revision's outcome, its manifests, and any revision that it restores. */
