@@ -46,6 +46,22 @@ describe.concurrent('what is not ours', () => {
     expect(metadata.managedFields.map(({ manager }) => manager)).toEqual(['platform']);
   });
 
+  test.for([
+    ['the Secret', BASE],
+    ['our only key', [...BASE, manifest('v1', 'Secret', 'login')]],
+  ])(
+    'keeps the keys that came as stringData and have no owner, when %s is dropped',
+    async ([, next], { ns, expect }) => {
+      await ns.apply(secret('login', { theirs: 'the only copy' }), 'platform');
+      const { data } = await ns.get('secret/login');
+      await deployed(ns, [...BASE, secret('login', { ours: '1' })], next);
+      await exits(0, preview(ns, next));
+      expect((await ns.get('secret/login')).data).toEqual(data);
+      await exits(0, uninstall(ns));
+      expect((await ns.get('secret/login')).data).toEqual(data);
+    },
+  );
+
   test('is put back by an uninstall, if only a failed run wrote it', async ({ ns, expect }) => {
     await ns.kubectlApply(secret('db', { password: 'the only copy' }));
     const { data } = await ns.get('secret/db');

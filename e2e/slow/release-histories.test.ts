@@ -1,147 +1,212 @@
+// The checks know none of the product's rules. They hold the cluster against what was written, and against the report.
 import fc from 'fast-check';
 import type { ExpectStatic } from 'vitest';
-import { annotated, exits } from '../support/applying.js';
-import { configMap, job, type Manifest, manifest, secret } from '../support/manifests.js';
+import { exits } from '../support/applying.js';
+import { configMap, type Manifest, manifest, secret } from '../support/manifests.js';
 import type { Namespace } from '../support/namespace.js';
-import { BAD_IMAGE, claim, command, expireLock, PART_OF, preview, rollback } from '../support/releasing.js';
+import { objectNamed, releaseHistories, runWithTrouble, stateOf, valuesOf } from '../support/release-histories.js';
+import { claim, command, FAILING, maps, PART_OF, preview, withMetadata } from '../support/releasing.js';
 import { test } from '../support/test.js';
 
 const SEED = Number(process.env.E2E_SEED ?? 1);
-const COUNT = Number(process.env.E2E_RELEASES ?? 6);
-const NAMES = ['a', 'b', 'c', 'd', 'secret', 'marked', 'data'];
-const TYPES = ['configmap', 'secret', 'persistentvolumeclaim', 'job'];
+const COUNT = Number(process.env.E2E_RELEASES ?? 8);
+const INSIST = ['--allow-mass-prune', '--force-conflicts'];
+const RELEASE = 'release.rollout-await/name';
 
-function objectNamed(name: string, v: string): Manifest {
-  if (name === 'data') return claim(name);
-  if (name === 'secret') return secret(name, { v });
-  return annotated(configMap(name, { v }), name === 'marked' ? { 'rollout-await/keep': 'true' } : {});
+const nameOf = ({ metadata }) => metadata.name;
+const withoutTheirs = ({ theirs: _, ...values }) => values;
+
+/** The objects that a report says that it has left as they are. */
+function leftAloneBy({ kept = [], warnings = [] } = {}) {
+  const warned = warnings.flatMap((text) => /^\S+\/(\S+) is left as it is/.exec(text)?.[1] ?? []);
+  return [...kept.map(({ name }) => name), ...warned];
 }
 
-const sets = fc.record({ names: fc.subarray(NAMES, { minLength: 1 }), v: fc.constantFrom('1', '2', '3') });
-const killAt = fc.option(fc.integer({ min: 1, max: 9 }), { freq: 2, nil: undefined });
-const acts = fc.oneof(
-  { weight: 4, arbitrary: fc.record({ act: fc.constant('apply'), set: sets, killAt }) },
-  { weight: 2, arbitrary: fc.record({ act: fc.constant('fail'), set: sets, undoes: fc.boolean() }) },
-  { weight: 2, arbitrary: fc.record({ act: fc.constant('rollback'), killAt }) },
-  { weight: 2, arbitrary: fc.record({ act: fc.constant('stranger'), name: fc.constantFrom('a', 'b', 'c', 'theirs') }) },
-);
-const histories = fc.record({ first: sets, acts: fc.array(acts, { minLength: 7, maxLength: 7 }), last: sets });
-
-/** What there is, by name. The release's own Secrets are left out. */
-async function stateOf(ns: Namespace) {
-  const objects = (await Promise.all(TYPES.map((type) => ns.list(type)))).flat();
-  const seen = objects.filter(({ metadata }) => !metadata.name.includes('.') && !metadata.deletionTimestamp);
-  return new Map(
-    seen.map(({ metadata: { name, uid, labels, annotations }, data }) => [
-      name,
-      { uid, labels, content: JSON.stringify([data, labels, annotations]) },
-    ]),
-  );
-}
-
-async function play(ns: Namespace, { first, acts, last }, expect: ExpectStatic) {
+async function play(ns: Namespace, { found, foundBy, first, acts, last }, expect: ExpectStatic) {
+  const places = { home: ns.name, far: `${ns.name}-far`, group: ns.group };
+  const staging = `${ns.name}-staging`;
+  await ns.apply([places.far, staging].map((name) => manifest('v1', 'Namespace', name)));
   const proxy = await ns.faultProxy();
-  /** Objects that a stranger made, and that no set which succeeded has named since. */
-  const strangers = new Set<string>();
-  const setOf = ({ names, v }) => names.map((name) => objectNamed(name, v));
+  const look = () => stateOf(ns, places);
+  const log: string[] = [];
+  const check = (actual, what: string) => expect(actual, `${log.join('\n')}\n${what}`);
 
-  /** Kills the run as its Nth write sets out, which is just after the one before has landed. */
-  async function run(args: string[], input: Manifest[], killAt: number | undefined) {
-    const running = ns.start([...args, '--concurrency=1', '-o=json'], { input, kubeconfig: proxy.kubeconfig });
-    let writes = 0;
-    proxy.inject(({ method, query }) => {
-      if (method !== 'GET' && !query.has('dryRun') && ++writes === killAt) running.signal('SIGKILL');
-      return killAt !== undefined && writes >= killAt && { type: 'cut' };
-    });
-    const result = await running.result;
-    await expireLock(ns);
-    return result;
+  /** What strangers have written, by the object's name. */
+  const theirs = new Map<string, { uid: string; values: object }>();
+  /** The values of the objects in the last state that worked, and in each revision that did. */
+  let good = new Map<string, object>();
+  const revisionStates = new Map<number, typeof good>();
+  let lastRevision = 0;
+  /** The UIDs of what there was when there was last no release. */
+  let uninstalled: string[] = [];
+  /** The state to which a rollback that was cut short was going. */
+  let unfinished: typeof good | undefined;
+
+  /** To apply a schema that lacks a field which is in use is the user's own choice, so no set does. */
+  function setOf({ names, v }) {
+    const isWide = [...theirs.values()].some(({ values }) => 'colour' in values);
+    return ['base', ...names].map((name) => objectNamed(name, name === 'crd' && isWide ? '2' : v, places));
   }
 
-  async function step(what: string, foreseen, act: () => Promise<{ code: number }>, mayUndo = false) {
-    const before = await stateOf(ns);
-    const changes = Object.fromEntries((foreseen.report.objects ?? []).map(({ name, change }) => [name, change]));
-    const named = (name) => changes[name] !== undefined && changes[name] !== 'deleted';
-    const { code } = await act();
-    const after = await stateOf(ns);
-    const deleted = [...before].filter(([name, { uid }]) => after.get(name)?.uid !== uid);
-    for (const [name, { uid }] of deleted) {
-      expect([strangers.has(uid), ['marked', 'data'].includes(name)], `${what} deleted ${name}`).toEqual([
-        false,
-        false,
-      ]);
-      if (!mayUndo) expect(changes[name], `${what} deleted ${name}`).toBe('deleted');
-    }
-    for (const [name, was] of before)
-      if (strangers.has(was.uid) && !named(name) && !mayUndo)
-        expect(after.get(name), `${what} touched ${name}`).toEqual(was);
-    if (code !== 0) return code;
-    for (const [name, { uid }] of before) if (what === 'an apply' && named(name)) strangers.delete(uid);
-    const changeOf = (name) => {
-      if (!after.has(name)) return 'deleted';
-      return !before.has(name)
-        ? 'created'
-        : before.get(name).content === after.get(name).content
-          ? 'unchanged'
-          : 'updated';
-    };
-    const real = [...new Set([...before.keys(), ...after.keys()])].map((name) => [name, changeOf(name)]);
-    const isChange = ([, change]) => change !== 'unchanged';
-    expect(Object.fromEntries(real.filter(isChange)), `the preview of ${what}`).toEqual(
-      Object.fromEntries(Object.entries(changes).filter(isChange)),
+  /** The set's objects, and those that no release has touched. */
+  function goodStateIn(state, set: readonly Manifest[]) {
+    const counted = [...state].filter(
+      ([name, { object }]) => set.map(nameOf).includes(name) || !object.metadata.annotations?.[RELEASE],
     );
-    return code;
+    return new Map(counted.map(([name, { values }]) => [name, withoutTheirs(values)]));
   }
 
-  async function apply(set: Manifest[], killAt?: number, ...more: string[]) {
-    const flags = ['--allow-mass-prune', '--force-conflicts', ...more.filter((flag) => !flag.includes('rollback'))];
-    const foreseen = await preview(ns, set, ...flags, '-o=json');
-    // Whatever the preview says, a member of the set is never a dropped one.
-    const dropped = foreseen.report.objects.filter(({ change }) => change === 'deleted').map(({ name }) => name);
-    expect(set.filter(({ metadata }) => dropped.includes(metadata.name))).toEqual([]);
-    return step(
-      'an apply',
-      foreseen,
-      () => run(['apply', '-f', '-', '--release=shop', ...flags, ...more], set, killAt),
-      more.length > 0,
+  /** Runs a command, checks what holds however it ends, and notes the revisions that it has made. */
+  async function step(args: string[], set: Manifest[], trouble = undefined) {
+    const before = await look();
+    const goodBefore = good;
+    const result = await runWithTrouble(ns, proxy, args, set, trouble);
+    const words = set.map((object) => `${nameOf(object)}=${Object.values(valuesOf(object))}`);
+    log.push(
+      [...args, ...words, result.trouble, `exits ${result.code}`, result.report?.error?.message.slice(0, 120)].join(
+        ' ',
+      ),
     );
+    const after = await look();
+    for (const [name, wrote] of theirs) check(after.get(name), `a stranger's ${name} is lost`).toMatchObject(wrote);
+
+    const revisions = (await command(ns, 'history', 'shop', '-o=json')).report.releases?.[0].revisions ?? [];
+    const made = revisions.filter(({ revision }) => revision > lastRevision);
+    for (const { revision, action, outcome, restores } of made) {
+      if (outcome === 'ready') good = restores ? revisionStates.get(restores) : goodStateIn(after, set);
+      if (outcome === 'ready' || action === 'found') revisionStates.set(revision, good);
+    }
+    if (revisions.length === 0) {
+      good = goodStateIn(after, []);
+      uninstalled = Array.from(after.values(), ({ uid }) => uid);
+    }
+    if (made.length > 0) unfinished = undefined;
+    lastRevision = revisions.at(-1)?.revision ?? 0;
+    const leftAlone = leftAloneBy(result.report?.rollback ?? result.report);
+    return { ...result, before, after, goodBefore, leftAlone, revision: made.at(-1) };
   }
 
-  expect(await apply(setOf(first))).toBe(0);
-  const { labels, annotations } = (await Promise.all(TYPES.map((type) => ns.list(type, PART_OF)))).flat()[0].metadata;
-  const marks = { labels, annotations: { 'release.rollout-await/name': annotations['release.rollout-await/name'] } };
-  for (const { act, set, killAt, undoes, name } of acts) {
-    if (act === 'apply') expect([0, killAt && 137]).toContain(await apply(setOf(set), killAt));
-    if (act === 'fail')
-      expect(
-        await apply(
-          [...setOf(set), job('bad', { image: BAD_IMAGE })],
-          undefined,
-          ...(undoes ? ['--rollback-on-failure'] : []),
-        ),
-      ).toBe(1);
-    if (act === 'rollback') {
-      const foreseen = await rollback(ns, '--force-conflicts', '--dry-run=server', '-o=json');
-      const code = await step('a rollback', foreseen, () => run(['rollback', 'shop', '--force-conflicts'], [], killAt));
-      expect([foreseen.code, killAt && 137]).toContain(code);
-    }
-    if (act === 'stranger') {
-      if (await ns.find(`configmap/${name}`)) await ns.delete(`configmap/${name}`);
-      await ns.apply(manifest('v1', 'ConfigMap', name, { metadata: marks, data: { v: 'theirs' } }), 'stranger');
-      strangers.add((await ns.get(`configmap/${name}`)).metadata.uid);
+  function checkNothingElse({ after, leftAlone }, wanted: readonly string[], strays = uninstalled) {
+    const isOurs = ({ metadata }) =>
+      metadata.labels?.[PART_OF] && !theirs.has(metadata.name) && !strays.includes(metadata.uid);
+    const ours = [...after.values()]
+      .map(({ object }) => object)
+      .filter(isOurs)
+      .map(nameOf);
+    check(
+      ours.filter((name) => ![...wanted, ...leftAlone].includes(name)),
+      'objects are left over',
+    ).toEqual([]);
+  }
+
+  function checkRestored({ after, leftAlone }, state: typeof good) {
+    for (const [name, values] of state) {
+      const now = after.get(name)?.values;
+      if (!leftAlone.includes(name)) check(now && withoutTheirs(now), `${name} is not as it was`).toEqual(values);
     }
   }
 
-  expect(await apply(setOf(last))).toBe(0);
+  async function apply(set: Manifest[], trouble = undefined, ...flags: string[]) {
+    const foreseen = await preview(ns, set, ...INSIST, '-o=json');
+    const args = ['apply', '-f', '-', '--release=shop', '--stable-for=0', ...INSIST, ...flags];
+    const result = await step(args, set, trouble);
+    const { code, report, before, after } = result;
+    if (!result.trouble) check([code, foreseen.code], 'the set is refused').not.toContain(2);
+    if (report?.rollback?.outcome === 'ready') checkRestored(result, result.goodBefore);
+    if (code !== 0) return;
+    for (const object of set)
+      check(after.get(nameOf(object))?.values, `${nameOf(object)} is not as applied`).toMatchObject(valuesOf(object));
+    checkNothingElse(result, set.map(nameOf));
+    if (result.trouble) return;
+    const shown = foreseen.report.objects.filter(({ change, kind }) => change === 'deleted' && kind !== 'Job');
+    const deleted = [...before.keys()].filter((name) => !after.has(name));
+    check(deleted.sort(), 'diff showed other deletions').toEqual(shown.map(({ name }) => name).sort());
+  }
+
+  async function rollback(trouble) {
+    const meant = unfinished;
+    const result = await step(['rollback', 'shop', '--stable-for=0', '--force-conflicts'], [], trouble);
+    const { code, revision, report } = result;
+    if (code === 130 || (code !== 0 && revision?.outcome !== 'ready'))
+      unfinished = meant ?? revisionStates.get(revision?.restores);
+    if (code !== 0) return;
+    const state = meant ?? revisionStates.get(report.release.restores);
+    checkRestored(result, state);
+    checkNothingElse(result, [...state.keys()]);
+  }
+
+  async function uninstall(trouble) {
+    const strays = uninstalled;
+    const result = await step(['uninstall', 'shop'], [], trouble);
+    if (result.code === 0) checkNothingElse(result, [], strays);
+  }
+
+  /** Another environment under the same name. */
+  async function overlay() {
+    const set = maps('base', 'a').map((object) => withMetadata(object, { namespace: staging }));
+    const { before, after } = await step(['apply', '-f', '-', '--release=shop'], set);
+    const briefly = (state) => Array.from(state, ([name, { uid, values }]) => ({ name, uid, values }));
+    check(briefly(after), 'another overlay has changed this one').toEqual(briefly(before));
+  }
+
+  async function strangerWrites(object: Manifest, values: object) {
+    await ns.apply(object, 'stranger');
+    log.push(`a stranger writes ${nameOf(object)}, with ${Object.keys(object.metadata)}`);
+    theirs.set(nameOf(object), { uid: (await look()).get(nameOf(object)).uid, values });
+  }
+
+  async function stranger({ act, name, copiesMarks, kind }, serial: number) {
+    const state = await look();
+    if (act === 'widget') {
+      const fields = state.get(`widgets.${ns.group}`)?.values.v.split(',');
+      const values = Object.fromEntries(fields?.map((field) => [field, 'theirs']) ?? []);
+      if (fields) await strangerWrites(manifest(`${ns.group}/v1`, 'Widget', `widget-${serial}`, values), values);
+      return;
+    }
+    const { object: live, uid } = state.get(name) ?? {};
+    const { apiVersion, kind: liveKind, metadata } = objectNamed(name, '', places);
+    if (act === 'own') {
+      const ownerReferences = [{ apiVersion, kind: liveKind, name, uid }];
+      const owned = kind === 'claim' ? claim(`claim-${serial}`) : secret(`secret-${serial}`);
+      if (live) await strangerWrites(withMetadata(owned, { namespace: metadata.namespace, ownerReferences }), {});
+      return;
+    }
+    const isOwner = [...state.values()].some(({ object }) => object.metadata.ownerReferences?.[0].uid === uid);
+    if (act === 'remake' && live && !isOwner) {
+      log.push(`a stranger deletes ${name}`);
+      await ns.neighbour(metadata.namespace).delete(`${liveKind}/${name}`);
+      for (const each of [good, ...revisionStates.values()]) each.delete(name);
+    }
+    const marks = copiesMarks && { labels: live?.metadata.labels, annotations: live?.metadata.annotations };
+    const values = { theirs: 'the only copy' };
+    const filled = liveKind === 'Secret' ? secret(name, values) : configMap(name, values);
+    await strangerWrites(withMetadata(filled, { ...metadata, ...(!isOwner && marks) }), values);
+  }
+
+  const earlier = found.map((name) => objectNamed(name, '0', places));
+  if (foundBy === 'server-side') await ns.apply(earlier, 'pipeline');
+  else if (earlier.length > 0)
+    await ns.kubectl(foundBy === 'create' ? 'create' : 'apply', '-f', ns.file('found.json', earlier));
+  log.push(`found by ${foundBy}: ${found}`);
+  await strangerWrites(configMap('shared', { theirs: 'the only copy' }), { theirs: 'the only copy' });
+  good = goodStateIn(await look(), []);
+
+  if (first) await apply(setOf(first));
+  for (const [serial, each] of acts.entries()) {
+    const { act, set, trouble, undoes } = each;
+    if (act === 'apply') await apply(setOf(set), trouble);
+    else if (act === 'fail') await apply([...setOf(set), FAILING], trouble, `--rollback-on-failure=${undoes}`);
+    else if (act === 'rollback') await rollback(trouble);
+    else if (act === 'uninstall') await uninstall(trouble);
+    else if (act === 'overlay') await overlay();
+    else await stranger(each, serial);
+  }
+  await apply(setOf(last));
   await exits(0, preview(ns, setOf(last)));
-  const left = [...(await stateOf(ns))].filter(
-    ([name, { uid }]) => !strangers.has(uid) && !['marked', 'data'].includes(name),
-  );
-  expect(left.map(([name]) => name).filter((name) => !last.names.includes(name))).toEqual([]);
-  await exits(0, command(ns, 'history', 'shop'));
 }
 
-test.concurrent.for(fc.sample(fc.noBias(histories), { seed: SEED, numRuns: COUNT }))(
-  'history %# deletes only dropped members, does what its previews say, and converges',
+test.concurrent.for(fc.sample(fc.noBias(releaseHistories), { seed: SEED, numRuns: COUNT }))(
+  "history %# loses nothing of a stranger's, rolls back to what was, and exits 0 only if the cluster matches",
+  { timeout: 600_000 },
   (history, { ns, expect }) => play(ns, history, expect),
 );

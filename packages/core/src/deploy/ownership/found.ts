@@ -36,6 +36,22 @@ export function foreignKeysOf(live: KubeObject, manager: string, entries = entri
   return filter(keys, (id) => !known.has(id));
 }
 
+/**
+ * The server removes a whole map with its last owned key, and those that nobody owns with it. A manifest that has the
+ * map, even empty, prevents that.
+ */
+export function sparingUnownedKeys(
+  manifest: KubeObject,
+  live: KubeObject,
+  manager: string,
+  entries = entriesOf(live),
+): KubeObject {
+  const owned = fieldsOf(...entries);
+  const hasUnowned = [...dataFieldsOf(live)].some((id) => !owned.has(id) && pathIn(id)[0] === 'f:data');
+  const hadMap = hasUnowned && [...appliedFieldsOf(entries, manager)].some((id) => pathIn(id)[0] === 'f:data');
+  return hadMap && !manifest.data ? { ...manifest, data: {} } : manifest;
+}
+
 /** The manifest of the live values of these fields. To own a map or an item is not to own what others have put in it. */
 function valuesOf(live: KubeObject, fields: FieldSet): KubeObject {
   const enclosing = ancestorsOf(union(fieldsOf(...entriesOf(live)), dataFieldsOf(live)));

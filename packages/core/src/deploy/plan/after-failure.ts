@@ -114,14 +114,13 @@ export function wayBackFrom(failed: EndedRun, record: ReleaseRecord | undefined)
   const wasApplied = (live: KubeObject): boolean =>
     !holdsData(live) && entriesOf(live).some((entry) => isApplyEntry(entry, manager));
   const isUpgrade = !record && lives.some((live) => showsInstallation(live) || wasApplied(live));
-  const members = new Map(record?.members.map((member) => [keyOf(member), member]));
   const written = writtenBy(failed);
-  const manifests = written.flatMap(({ key, hook, check }) => {
-    const { live, after } = check;
-    if (!live || (!isUpgrade && (hook || !differsInContent(live, after)))) return [];
-    const ownership = members.get(key)?.ownership;
-    return !record ? asFound(check, live, manager) : (ownership?.state === 'adopting' && ownership.asFound) || [];
-  });
+  const changed = written.filter(
+    ({ hook, check: { live, after } }) => live && (isUpgrade || (!hook && differsInContent(live, after))),
+  );
+  const manifests = record
+    ? foundByInstall(plan, record, changed)
+    : changed.map(({ check }) => asFound(check, check.live as KubeObject, manager));
   if (!isUpgrade && manifests.length === 0)
     return {
       is: 'none',
@@ -140,6 +139,21 @@ export function wayBackFrom(failed: EndedRun, record: ReleaseRecord | undefined)
       : [];
   });
   return { is: 'found', manifests: [...manifests, ...unchanged], created };
+}
+
+/** What this try of a first install has changed, and what earlier tries did, as it was before the first of them. */
+function foundByInstall(
+  { desired, objects, removals }: Plan,
+  { members }: ReleaseRecord,
+  changed: readonly CheckedObject[],
+): readonly KubeObject[] {
+  const earlier = desired.release?.record.members
+    .map(keyOf)
+    .filter((key) => objects.get(key)?.check.live ?? removals.get(key)?.withdrawal);
+  const keys = new Set([...changed.map(({ key }) => key), ...(earlier ?? [])]);
+  return members.flatMap(
+    ({ ownership, ...ref }) => (keys.has(keyOf(ref)) && ownership.state === 'adopting' && ownership.asFound) || [],
+  );
 }
 
 /** `live` has the objects of `readsToRestore`. */

@@ -4,7 +4,7 @@ import { groupKindOf, type KubeObject, keyOf, keyOfObject, labelOf, refOf, stubO
 import type { Problem } from '../../model/report.js';
 import { kubectl } from '../../model/text.js';
 import { desiredFrom } from '../ownership/desired.js';
-import { presentValues, withoutOthersChanges } from '../ownership/found.js';
+import { presentValues, sparingUnownedKeys, withoutOthersChanges } from '../ownership/found.js';
 import { changedKeys } from '../preflight/start-up.js';
 import { asFoundOf, type Member } from '../record/member.js';
 import type { CheckedObject } from '../survey/check.js';
@@ -41,7 +41,7 @@ export function withdrawalOf(member: Member, live: KubeObject, restores: boolean
   if (found && member.ownership.state === 'shared' && templateOf(live))
     return presentValues(live, member.manager, found);
   const restored = found && withoutLoss(withoutOthersChanges(found, live, member.manager), live).manifest;
-  return restored ?? presentValues(live, member.manager);
+  return sparingUnownedKeys(restored ?? presentValues(live, member.manager), live, member.manager);
 }
 
 /** Decides what becomes of each dropped object. `objects` are those that the run writes. */

@@ -10,6 +10,7 @@ import type { AppliedObject } from '../../model/report.js';
 import { contentsOf } from '../diff/field-changes.js';
 import type { LocatedConflict } from '../ownership/conflicts.js';
 import { idOf } from '../ownership/field-set.js';
+import { sparingUnownedKeys } from '../ownership/found.js';
 import { type Handover, isDone } from '../ownership/handover.js';
 import { MARKS, otherOwnerOf, withLiveMarks } from '../ownership/membership.js';
 import { type Filled, filledPlaceholders, withoutFilled } from '../ownership/placeholders.js';
@@ -96,7 +97,7 @@ async function checkOnce(
     if (!live) return { ...result, after: await endpoint.apply(whole, { manager, dryRun: true }) };
     const filled = access.force ? [] : filledPlaceholders(whole, live, foldedEntries(live, access.adoption), manager);
     const marked = membership ? whole : withLiveMarks(whole, live, manager);
-    const desired = withoutFilled(marked, filled);
+    let desired = withoutFilled(marked, filled);
     const otherOwner = otherOwnerOf(live, membership);
     result = { ...result, live, desired, after: live, filled, otherOwner };
 
@@ -131,7 +132,8 @@ async function checkOnce(
     }
 
     const handover = await planHandover(access, live, desired);
-    result = { ...result, handover: isDone(live, handover) ? undefined : handover };
+    desired = sparingUnownedKeys(desired, live, manager, handover.entries);
+    result = { ...result, desired, handover: isDone(live, handover) ? undefined : handover };
     try {
       const after = await dryRun(access, live, desired, handover, (conflicts) => {
         const isMarksOnly = membership && conflicts.every(({ steps }) => MARKS.has(idOf(steps)));
