@@ -60,6 +60,26 @@ export async function largeSet(rig: Rig): Promise<Result> {
   return { work: '5,000 changed ConfigMaps', samples, figures };
 }
 
+export async function largeRelease(rig: Rig): Promise<Result> {
+  await put(rig.api, 'large-release', []);
+  const run = (...words: readonly string[]): Promise<Sample> =>
+    start(rig, [rig.plugin, ...words, '-n', 'large-release']).done;
+  const apply = (version: string) => (): Promise<Sample> =>
+    run('apply', '--release=large', '-f', rig.file('large.yaml', configMaps(5000, version)));
+  const samples = await inTurns(SLOW_RUNS, {
+    install: apply('first'),
+    upgrade: apply('second'),
+    rollback: () => run('rollback', 'large'),
+    uninstall: () => run('uninstall', 'large'),
+  });
+  const figures = Object.entries(samples).map(([verb, { peakMiB }]) => ({
+    what: `${verb}: peak memory`,
+    value: peakMiB,
+    unit: ' MiB',
+  }));
+  return { work: 'A release of 5,000 ConfigMaps', samples, figures };
+}
+
 export async function manyNamespaces(rig: Rig): Promise<Result> {
   const names = Array.from({ length: 500 }, (_, index) => `team-${index}`);
   const [web] = deployments(1) as [Named];

@@ -1,6 +1,6 @@
 import { cpus, totalmem } from 'node:os';
 import { applyChanged, diffChanged, manyFinished, oneFinished } from './against-peers.js';
-import { crowded, fleet, largeSet, manyNamespaces } from './at-scale.js';
+import { crowded, fleet, largeRelease, largeSet, manyNamespaces } from './at-scale.js';
 import { preflight } from './preflight.js';
 import { type Result, tablesOf } from './result.js';
 import { type Rig, ROUND_TRIP_MS, startRig } from './rig.js';
@@ -18,6 +18,7 @@ const BENCHMARKS: Readonly<Record<string, (rig: Rig) => Promise<Result>>> = {
   preflight,
   many: manyFinished,
   large: largeSet,
+  release: largeRelease,
   namespaces: manyNamespaces,
   crowded,
   fleet,

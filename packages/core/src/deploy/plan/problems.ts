@@ -14,7 +14,6 @@ import { isStoredAs } from '../ownership/last-applied.js';
 import { positionsOf } from '../ownership/list-items.js';
 import { DEFAULT_MANAGER, toolOf } from '../ownership/managers.js';
 import { immutableAdvice, saysImmutable } from './recreation.js';
-import { undecodableIn } from './undecodable.js';
 
 export function problem(
   manifest: Manifest,
@@ -197,4 +196,49 @@ function schemaProblem(manifest: Manifest, line: string, masker: Masker): Proble
 export function problemTally(problems: readonly Problem[]): string {
   const total = problems.reduce((sum, { unlisted = 1 }) => sum + unlisted, 0);
   return count(total, 'problem');
+}
+
+interface Format {
+  /** The server's complaint, which names no field. */
+  readonly complaint: RegExp;
+  /** The maps that hold such values. */
+  readonly parent: RegExp;
+  readonly valid: RegExp;
+  readonly message: string;
+}
+
+const FORMATS: readonly Format[] = [
+  {
+    complaint: /quantities must match|unable to parse (quantity's suffix|numeric part of quantity)/,
+    parent: /^f:(limits|requests|hard|capacity|overhead|default|defaultRequest|min|max)$/,
+    valid: /^[+-]?(\d+\.?\d*|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d+)?$/,
+    message: 'is not a quantity such as 500m, 2 or 512Mi',
+  },
+  {
+    complaint: /illegal base64/,
+    parent: /^f:(data|binaryData)$/,
+    valid: /^[A-Za-z\d+/\r\n]*={0,2}\s*$/,
+    message: 'is not base64',
+  },
+];
+
+interface Undecodable {
+  readonly at: FieldPath;
+  readonly message: string;
+}
+
+/** Looks for the values that the server could not decode. It may find none. */
+function undecodableIn(object: KubeObject, complaint: string): readonly Undecodable[] {
+  const format = FORMATS.find((each) => each.complaint.test(complaint));
+  if (!format) return [];
+  const visit = (value: Json | undefined, at: FieldPath): readonly Undecodable[] => {
+    if (typeof value === 'object' && value !== null) {
+      const prefix = Array.isArray(value) ? 'i' : 'f';
+      return Object.entries(value).flatMap(([key, each]) => visit(each, [...at, `${prefix}:${key}`]));
+    }
+    const isWrong = typeof value === 'string' && format.parent.test(at.at(-2) ?? '') && !format.valid.test(value);
+    return isWrong ? [{ at, message: format.message }] : [];
+  };
+  // A ConfigMap's data is plain text.
+  return visit((object.kind === 'ConfigMap' ? { binaryData: object.binaryData } : object) as Json, []);
 }

@@ -1,9 +1,9 @@
 import { endOf } from '../../model/ending.js';
+import { isMap } from '../../model/json.js';
 import { holdsData } from '../../model/keep.js';
 import { groupBy } from '../../model/multimap.js';
 import { type KubeObject, labelOf, refOf } from '../../model/object.js';
-import { fieldsAddedByHand } from '../ownership/by-hand.js';
-import { type FieldPath, idOf, pathIn } from '../ownership/field-set.js';
+import { ancestorsOf, type FieldPath, idOf, pathIn } from '../ownership/field-set.js';
 import { pathText, valueAtField } from '../ownership/fields.js';
 import { lastApplied } from '../ownership/last-applied.js';
 import {
@@ -85,4 +85,27 @@ function byHandWarning(label: string, entry: ManagedEntry, manifest: KubeObject,
 
 function fieldsText(first: FieldPath, more: number): string {
   return `${pathText(first)}${more > 0 ? ` and ${more} more` : ''}`;
+}
+
+const BY_HAND = /^kubectl-(set|patch|edit|label|annotate|replace)$/;
+
+/** The fields that this entry's kubectl command added, which the manifest lacks and the apply leaves in place. */
+function fieldsAddedByHand(entry: ManagedEntry, manifest: KubeObject, after: KubeObject): readonly FieldPath[] {
+  if (entry.subresource || !BY_HAND.test(entry.manager ?? '')) return [];
+  const fields = fieldsOf(entry);
+  const enclosing = ancestorsOf(fields);
+  const added = new Map<string, FieldPath>();
+  for (const id of fields) {
+    const path = pathIn(id);
+    const value = valueAtField(after, path);
+    const isEmpty = value === undefined || (isMap(value) && Object.keys(value).length === 0);
+    if (isEmpty || enclosing.has(id) || path[0] === 'f:status' || valueAtField(manifest, path) !== undefined) continue;
+    // A whole list item is named once, and not by each of its fields.
+    const item = path.findIndex(
+      (step, depth) => !step.startsWith('f:') && valueAtField(manifest, path.slice(0, depth + 1)) === undefined,
+    );
+    const shown = item < 0 ? path : path.slice(0, item + 1);
+    added.set(idOf(shown), shown);
+  }
+  return [...added.values()];
 }

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Schedule } from '../../../src/deploy/execute/schedule.js';
-import { deletionGroupsOf } from '../../../src/deploy/plan/deletion-order.js';
 import { positionsOf } from '../../../src/deploy/plan/order.js';
+import { deletionGroupsOf } from '../../../src/deploy/plan/phases.js';
 import { phasesOf } from '../../../src/deploy/plan/steps.js';
 import { wavesOf } from '../../../src/deploy/plan/waves.js';
 import { DEPLOY, eventsAt, hookOf } from '../../../src/model/hooks.js';

@@ -1,0 +1,146 @@
+// Each object's entry in a report: what the journal says was done to it, and how it fares.
+import { holdersOf } from '../await/readiness/deletion.js';
+import { causeOf } from '../model/finding.js';
+import { describe } from '../model/hint.js';
+import { type KubeObject, keyOf, labelOf, type ObjectRef, refOf } from '../model/object.js';
+import type { AppliedObject, ObjectReport, Outcome } from '../model/report.js';
+import type { Journal } from './execute/journal.js';
+import { identityOf, type Kept, type Plan } from './plan/plan.js';
+import { stepIdOf } from './plan/steps.js';
+import type { SetObject } from './survey/set.js';
+
+type Verdict = Pick<ObjectReport, 'state' | 'reason' | 'message' | 'causes'>;
+
+const NOT_AWAITED: Verdict = {
+  state: 'unverified',
+  reason: 'NotAwaited',
+  message: 'written, and not waited for',
+  causes: [],
+};
+
+/** What was done to an object that has been written. */
+export function appliedObjectOf({ key, desired }: SetObject, journal: Journal): AppliedObject {
+  const { change = 'unchanged', event } = journal.of(stepIdOf('write', key));
+  const isDone = (what: 'migrate' | 'delete'): boolean => journal.of(stepIdOf(what, key)).state === 'done';
+  return {
+    ...refOf(desired),
+    change,
+    ...(isDone('migrate') && { migrated: true }),
+    ...(isDone('delete') && { recreated: true }),
+    ...(event && { hook: event }),
+  };
+}
+
+export function objectReportOf(
+  object: SetObject,
+  journal: Journal,
+  judged: ReadonlyMap<string, ObjectReport>,
+  blocker: ObjectRef | undefined,
+): ObjectReport {
+  const { key } = object;
+  if (journal.of(stepIdOf('write', key)).state !== 'done')
+    return {
+      ...identityOf(object),
+      state: 'progressing',
+      ...whyUnwritten(object, journal, judged, blocker),
+      causes: [],
+      ...(journal.of(stepIdOf('migrate', key)).state === 'done' && { migrated: true }),
+      ...(journal.isLeftDeleted(key) && { deleted: true }),
+    };
+  const verdict = judged.get(key) ?? NOT_AWAITED;
+  const field = journal.overwritten.get(key);
+  return {
+    ...identityOf(object),
+    ...verdict,
+    ...(field && verdict.reason !== 'Superseded' && superseded(field)),
+    ...appliedObjectOf(object, journal),
+  };
+}
+
+function superseded(field: string): Verdict {
+  const message = `superseded by another run under the same field manager, which has changed ${field}`;
+  const advice = 'The set may now be a mix of both runs. Apply the version that you want once the other run has ended';
+  return {
+    state: 'failed',
+    reason: 'Superseded',
+    message,
+    causes: [{ reason: 'Superseded', severity: 'fatal', message, advice }],
+  };
+}
+
+function whyUnwritten(
+  { key, gates }: SetObject,
+  journal: Journal,
+  judged: ReadonlyMap<string, ObjectReport>,
+  blocker: ObjectRef | undefined,
+): Pick<Verdict, 'reason' | 'message'> {
+  const stateOf = (what: Parameters<typeof stepIdOf>[0]): string => journal.of(stepIdOf(what, key)).state;
+  if (stateOf('write') === 'unknown' || stateOf('migrate') === 'unknown' || stateOf('retainClaims') === 'unknown')
+    return { reason: 'WriteUnanswered', message: 'a write got no clear answer, so it may have been stored' };
+  if (stateOf('delete') === 'unknown')
+    return { reason: 'WriteUnanswered', message: 'its deletion got no clear answer, so it may be gone' };
+  if (stateOf('delete') === 'done') return { reason: 'NotWritten', message: 'deleted, and not yet created again' };
+  if (stateOf('migrate') === 'done')
+    return { reason: 'NotWritten', message: 'migrated, but the manifest was not applied' };
+  const gate = gates.find((ref) => (judged.get(keyOf(ref))?.state ?? 'ready') !== 'ready') ?? blocker;
+  return { reason: 'NotWritten', message: gate ? `not written, since ${labelOf(gate)} is not ready` : 'not written' };
+}
+
+/** What became of the objects that the set no longer has. */
+export function removalsOf(
+  plan: Plan,
+  journal: Journal,
+  outcome: Outcome,
+  hintFlags: readonly string[],
+): { readonly objects: readonly ObjectReport[]; readonly kept: readonly Kept[] } {
+  const objects: ObjectReport[] = [];
+  const kept = [...plan.kept];
+  const holdup = [...plan.removals.keys()].map((key) => journal.of(stepIdOf('remove', key)).terminating).find(Boolean);
+  const why =
+    holdup && outcome === 'ready' ? `${labelOf(refOf(holdup))} is still terminating` : 'the run ended before its turn';
+  for (const [key, { live, withdrawal }] of plan.removals) {
+    const entry = journal.of(stepIdOf('remove', key));
+    const ref = refOf(live);
+    if (entry.terminating) objects.push(terminatingReportOf(entry.terminating, outcome, hintFlags));
+    else if (entry.state === 'done' && withdrawal)
+      kept.push({ ...ref, reason: 'NotOurs', message: withdrawal.message });
+    else if (entry.state === 'done')
+      objects.push({ ...ref, deleted: true, state: 'ready', reason: 'Gone', message: 'deleted', causes: [] });
+    else if (entry.state === 'unknown') {
+      const message = withdrawal
+        ? 'a write got no clear answer, so it may have been stored'
+        : 'its deletion got no clear answer, so it may be gone';
+      objects.push({ ...ref, state: 'progressing', reason: 'WriteUnanswered', message, causes: [] });
+    } else
+      kept.push(
+        entry.kept ?? { ...ref, reason: 'Postponed', message: `${why}, so it is left to a later run`, isPending: true },
+      );
+  }
+  return { objects, kept };
+}
+
+/** `foregroundDeletion` is only our own wish to see its pods go first. */
+export function withoutOwnFinalizer(object: KubeObject): KubeObject {
+  const finalizers = object.metadata.finalizers?.filter((name) => name !== 'foregroundDeletion');
+  return { ...object, metadata: { ...object.metadata, finalizers } };
+}
+
+function terminatingReportOf(object: KubeObject, outcome: Outcome, hintFlags: readonly string[]): ObjectReport {
+  const holders = holdersOf(withoutOwnFinalizer(object));
+  const base = { ...refOf(object), deleted: true, reason: 'Terminating', message: 'deleted, and not gone yet' };
+  if (outcome === 'ready')
+    return {
+      ...base,
+      state: 'unverified',
+      causes: [],
+      warnings: [`it is deleted, but ${holders ?? 'is still stopping'}`],
+    };
+  const finding = {
+    reason: 'HeldByFinalizer',
+    severity: 'slow',
+    message: `it ${holders}`,
+    advice: 'Only the controller that set a finalizer should take it off. See that it is running, and run this again',
+    hint: describe(object),
+  } as const;
+  return { ...base, state: 'progressing', causes: holders ? [causeOf(finding, hintFlags)] : [] };
+}
