@@ -27,18 +27,20 @@ export class Masker {
   /** The values that cannot be mistaken for a field's name. */
   readonly #nonNames = new KnownValues();
   readonly #shows: boolean;
+  readonly #isRecorded: boolean;
   #indexed = 0;
 
-  constructor({ showSecrets = false }: { readonly showSecrets?: boolean } = {}) {
+  constructor({ showSecrets = false, record }: { readonly showSecrets?: boolean; readonly record?: unknown } = {}) {
     this.#shows = showSecrets;
+    this.#isRecorded = record !== undefined;
   }
 
   /** Takes note of a manifest or a live object. It costs nothing until there is a text to mask. */
   learn(object: KubeObject | undefined): void {
-    if (object) this.#objects.push(object);
+    if (object && (this.#isRecorded || isSecret(object))) this.#objects.push(object);
   }
 
-  /** All that was learnt, of any kind: a recording hides more than Secrets. */
+  /** All that was learnt. In a recorded run that is of any kind, since a recording hides more than Secrets. */
   get objects(): readonly KubeObject[] {
     return this.#objects;
   }

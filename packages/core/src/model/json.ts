@@ -70,3 +70,14 @@ export function valueAt(root: unknown, ...path: readonly string[]): Json | undef
   for (const key of path) value = isMap(value) && Object.hasOwn(value, key) ? value[key] : undefined;
   return value;
 }
+
+/** An equal value that is made of the other's parts wherever they are the same, so that holding both takes less memory. */
+export function sharingWith<T>(value: T, other: unknown): T {
+  if (sameJson(value, other)) return other as T;
+  if (Array.isArray(value) && Array.isArray(other))
+    return value.map((item, index) => sharingWith(item, other[index])) as T;
+  if (!isMap(value) || !isMap(other)) return value;
+  return Object.fromEntries(
+    Object.entries(value).map(([key, each]) => [key, sharingWith(each, valueAt(other, key))]),
+  ) as T;
+}

@@ -68,15 +68,15 @@ export async function checkForOverwrites(
 /** Reads those of these objects that were written, and notes each that another run has overwritten since. */
 async function findOverwrites(objects: readonly SetObject[], run: Run, journal: Journal): Promise<void> {
   // A hook that runs twice is overwritten by this very run.
-  const written = objects.filter(
-    ({ key, events }) => events.length < 2 && journal.of(stepIdOf('write', key)).state === 'done',
-  );
+  const written = objects.flatMap(({ key, events, resource, desired }) => {
+    const { state, after } = journal.of(stepIdOf('write', key));
+    return events.length < 2 && state === 'done' ? { key, resource, desired, known: after } : [];
+  });
   const read = readerFor(written, run);
   const { manager } = adoptionFrom(run.options);
   await mapBounded(written, run.options.concurrency, async (object) => {
-    const { after } = journal.of(stepIdOf('write', object.key));
     const live = await read(object);
-    const field = after && live && overwrittenField(after, live, manager);
+    const field = object.known && live && overwrittenField(object.known, live, manager);
     if (field) journal.overwritten.set(object.key, field);
   });
 }

@@ -6,7 +6,7 @@ import { listAll } from '../../cluster/list.js';
 import { backoffMs } from '../../cluster/retry.js';
 import { formatDuration } from '../../model/duration.js';
 import { ApiError, InputError, unlessStatus } from '../../model/errors.js';
-import { valueAt } from '../../model/json.js';
+import { sharingWith, valueAt } from '../../model/json.js';
 import { isKind, JOB, type Pod, runsToAnEnd } from '../../model/kinds.js';
 import { type KubeObject, keyOf, labelOf, refOf } from '../../model/object.js';
 import { isLive, reportedContainers } from '../../model/pod.js';
@@ -72,7 +72,7 @@ export function write(step: Step, object: CheckedObject, execution: Execution): 
     if (waitMs > 0) await sleep(waitMs, signal);
     const after = await endpoint.apply(desired, { manager: adoption.manager, force: force || current.takesMarks });
     // The check knows best what our apply changes: the answer also holds what others did meanwhile.
-    journal.note(id, { state: 'done', after, change });
+    journal.note(id, { state: 'done', after: sharingWith(after, current.after), change });
     toRecreate.delete(object.key);
   });
 }

@@ -87,7 +87,7 @@ export function filter(set: FieldSet, keep: (id: string) => boolean): FieldSet {
 }
 
 export function sameSet(a: FieldSet, b: FieldSet): boolean {
-  return a.size === b.size && [...a].every((id) => b.has(id));
+  return a === b || (a.size === b.size && [...a].every((id) => b.has(id)));
 }
 
 /** The named fields that enclose a member. List items are not among them. */

@@ -46,10 +46,11 @@ export function sparingUnownedKeys(
   manager: string,
   entries = entriesOf(live),
 ): KubeObject {
+  if (manifest.data) return manifest;
   const owned = fieldsOf(...entries);
   const hasUnowned = [...dataFieldsOf(live)].some((id) => !owned.has(id) && pathIn(id)[0] === 'f:data');
   const hadMap = hasUnowned && [...appliedFieldsOf(entries, manager)].some((id) => pathIn(id)[0] === 'f:data');
-  return hadMap && !manifest.data ? { ...manifest, data: {} } : manifest;
+  return hadMap ? { ...manifest, data: {} } : manifest;
 }
 
 /** The manifest of the live values of these fields. To own a map or an item is not to own what others have put in it. */

@@ -16,10 +16,21 @@ export function entriesOf(object: KubeObject): readonly ManagedEntry[] {
 }
 
 const parsed = new WeakMap<ManagedEntry, FieldSet>();
+/** The objects of a large set, and the states of each, mostly have the same fields. They then share one set. */
+const recent = new Map<string, FieldSet>();
+const MAX_RECENT = 64;
+
+function parse({ fieldsV1 }: ManagedEntry): FieldSet {
+  const text = JSON.stringify(fieldsV1);
+  const set = recent.get(text) ?? fromFieldsV1(fieldsV1);
+  if (recent.size >= MAX_RECENT) recent.clear();
+  recent.set(text, set);
+  return set;
+}
 
 export function fieldsOf(...entries: readonly ManagedEntry[]): FieldSet {
   const sets = entries.map((entry) => {
-    const set = parsed.get(entry) ?? fromFieldsV1(entry.fieldsV1);
+    const set = parsed.get(entry) ?? parse(entry);
     parsed.set(entry, set);
     return set;
   });

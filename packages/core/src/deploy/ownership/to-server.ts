@@ -1,6 +1,6 @@
 import { InputError } from '../../model/errors.js';
 import { groupKindOf, type KubeObject } from '../../model/object.js';
-import { type FieldSet, fieldPath, filter, idOf, isAtOrBelow, pathIn, union } from './field-set.js';
+import { type FieldSet, fieldPath, filter, idOf, isAtOrBelow, pathIn, sameSet, union } from './field-set.js';
 import { valueAtField } from './fields.js';
 import type { Handover } from './handover.js';
 import { ANNOTATION_PATH, ANNOTATIONS_PATH, annotationOf, lastApplied } from './last-applied.js';
@@ -100,10 +100,11 @@ export function toServerSide(
     : NONE;
   const claimed = filter(fields, (id) => !gathered.has(id));
   const isAnothersAnnotation = kept.some((entry) => fieldsOf(entry).has(ANNOTATION));
+  const isSame = own.length === 1 && own[0]?.apiVersion === apiVersion && sameSet(fieldsOf(...own), fields);
   const entries = [
     ...kept.flatMap((entry) => yielding(entry, claimed)),
     ...entryFor(UNKNOWN_MANAGER, 'Update', live.apiVersion, foreign),
-    ...entryFor(manager, 'Apply', apiVersion, fields),
+    ...(isSame ? own : entryFor(manager, 'Apply', apiVersion, fields)),
   ];
   // An empty list would erase the tracking itself, and the next apply would conflict with everything.
   const placeholder =

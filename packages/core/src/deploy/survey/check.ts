@@ -2,7 +2,7 @@ import { builtinByName } from '../../cluster/builtin-resources.js';
 import type { Resource } from '../../cluster/cluster.js';
 import { endpointOf } from '../../cluster/objects.js';
 import { InputError } from '../../model/errors.js';
-import { sameJson } from '../../model/json.js';
+import { sameJson, sharingWith } from '../../model/json.js';
 import { runsToAnEnd } from '../../model/kinds.js';
 import type { Membership } from '../../model/membership.js';
 import type { KubeObject } from '../../model/object.js';
@@ -75,7 +75,7 @@ export async function check(
     const answer = await checkOnce(access, object, context, reads === 1 ? read : access.endpoint.get);
     const { live, after, recreates } = answer;
     const change = !live ? 'created' : !recreates && sameJson(...contentsOf(answer)) ? 'unchanged' : 'updated';
-    const result: Check = { ...answer, change };
+    const result: Check = { ...answer, after: sharingWith(after, live), change };
     // Another writer between the read and the dry run would show as a change of ours.
     const isRaced = live && !recreates && live.metadata.resourceVersion !== after.metadata.resourceVersion;
     if (!isRaced || !needsWrite(result) || reads === MAX_READS) return result;

@@ -2,6 +2,7 @@ import { mapBounded } from '../../cluster/bounded.js';
 import type { Cluster, Resource } from '../../cluster/cluster.js';
 import { listAll } from '../../cluster/list.js';
 import { ApiError, asRefusal, unlessStatus } from '../../model/errors.js';
+import { sharingWith } from '../../model/json.js';
 import { groupBy } from '../../model/multimap.js';
 import { groupKindOf, groupOf, type KubeObject, type ObjectRef, stubOf, type TypeRef } from '../../model/object.js';
 import { accessTo, type Run } from './access.js';
@@ -12,6 +13,8 @@ export const LIST_FROM = 20;
 interface Wanted {
   readonly resource: Resource;
   readonly desired: KubeObject;
+  /** As it was last seen. What is still the same is not held twice. */
+  readonly known?: KubeObject | undefined;
 }
 
 export type ObjectRead =
@@ -31,10 +34,11 @@ export function readerFor(all: readonly Wanted[], run: Run): (wanted: Wanted) =>
     members: readonly Wanted[],
     { resource, desired }: Wanted,
   ): Promise<ReadonlyMap<string, KubeObject> | undefined> {
-    const names = new Set(members.map((member) => member.desired.metadata.name));
-    const filter = ({ metadata }: KubeObject): boolean => names.has(metadata.name);
+    const known = new Map(members.map((member) => [member.desired.metadata.name, member.known]));
+    const filter = ({ metadata }: KubeObject): boolean => known.has(metadata.name);
+    const shape = (object: KubeObject): KubeObject => sharingWith(object, known.get(object.metadata.name));
     const collection = { resource, namespace: desired.metadata.namespace };
-    const listing = await listAll(cluster.api, collection, { signal: options.signal, filter }).catch(asRefusal);
+    const listing = await listAll(cluster.api, collection, { signal: options.signal, filter, shape }).catch(asRefusal);
     if (listing instanceof ApiError) return undefined;
     for (const object of listing.objects) masker.learn(object);
     return new Map(listing.objects.map((object) => [object.metadata.name, object]));

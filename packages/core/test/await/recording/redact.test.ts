@@ -282,7 +282,7 @@ test('a Secret keeps the label that selects it', () => {
 });
 
 test('what apply knows of is in no warning, log or report, even if Secrets are shown', async () => {
-  const masker = new Masker({ showSecrets: true });
+  const masker = new Masker({ showSecrets: true, record: 'run.jsonl' });
   masker.learn(object('v1', 'Secret', 'db', { stringData: { password: 'swordfish' } }));
   masker.learn(pod('refused', UP, { container: { args: ['--token=t0ken-of-ours'] } }));
   const message = 'found swordfish and t0ken-of-ours';
