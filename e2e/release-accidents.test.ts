@@ -51,6 +51,16 @@ describe.concurrent('a set is refused before any write', () => {
     expect(await namesOf(ns, 'configmap')).toEqual(['a', ...'uvwxyz']);
   });
 
+  test.for(['--wait=false', '--prune=false'])(
+    'if a run with %s has let the newcomers in',
+    async (flag, { ns, expect }) => {
+      await deployed(ns, maps('a', 'b', 'c'));
+      await exits(0, deploy(ns, maps(...'wxyz'), flag));
+      expect((await exits(2, deploy(ns, maps(...'wxyz')))).output).toContain('would delete 3');
+      await deployed(ns, maps('a', 'b', 'c', 'w', 'x'));
+    },
+  );
+
   test.for([
     ['standard input', '-', ''],
     ['a file', 'render.yaml', ''],

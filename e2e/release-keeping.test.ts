@@ -34,8 +34,12 @@ const cronJob = (name, options) =>
 const reading = (name) => ({ container: { envFrom: [{ secretRef: { name } }] } });
 
 describe.concurrent('what is not ours', () => {
-  test('loses only the keys that the release added', async ({ ns, expect }) => {
-    await ns.apply(configMap('routes', { theirs: '1' }), 'platform');
+  test.for([
+    ['platform', ['--server-side', '--field-manager=platform']],
+    ['kubectl', ['--server-side']],
+    ['kubectl-client-side-apply', []],
+  ])('loses only the keys that the release added, if %s wrote it', async ([author, flags], { ns, expect }) => {
+    await ns.kubectlApply(configMap('routes', { theirs: '1' }), ...flags);
     const before = await ns.get('configmap/routes');
     await deployed(ns, [...BASE, configMap('routes', { ours: '2' })]);
     const { objects } = (await exits(1, preview(ns, BASE, JSON_OUT))).report;
@@ -43,7 +47,7 @@ describe.concurrent('what is not ours', () => {
     await deployed(ns, BASE);
     const { data, metadata } = await ns.get('configmap/routes');
     expect([data, metadata.uid, metadata.labels]).toEqual([before.data, before.metadata.uid, undefined]);
-    expect(metadata.managedFields.map(({ manager }) => manager)).toEqual(['platform']);
+    expect(metadata.managedFields.map(({ manager }) => manager)).toEqual([author]);
   });
 
   test.for([
@@ -70,6 +74,13 @@ describe.concurrent('what is not ours', () => {
     expect((await ns.get('secret/db')).data).toEqual(data);
   });
 
+  test('gets back the value that a failed run took by force', async ({ ns, expect }) => {
+    await ns.kubectl('create', 'configmap', 'routes', '--from-literal=only=theirs');
+    await exits(1, deploy(ns, [...BASE, configMap('routes', { only: 'ours' }), FAILING], '--force-conflicts'));
+    await deployed(ns, BASE);
+    expect((await ns.get('configmap/routes')).data).toEqual({ only: 'theirs' });
+  });
+
   test('includes the keys that something else has filled into our Secret', async ({ ns, expect }) => {
     await deployed(ns, [...BASE, secret('tls')]);
     await ns.patch('secret/tls', { stringData: { key: 'issued' } });
@@ -90,7 +101,8 @@ describe.concurrent('what is needed stays', () => {
     await deployed(ns, [...BASE, secret('login')]);
     await ns.apply(cronJob('theirs', reading('login')));
     expect(keptIn(await exits(0, deploy(ns, BASE, JSON_OUT)))).toEqual(['login InUse']);
-    await exits(2, uninstall(ns));
+    for (const flags of [['--dry-run=server'], []])
+      expect((await exits(2, uninstall(ns, ...flags))).output).toContain('cronjob/theirs still uses it');
     await ns.delete('cronjob/theirs');
     await exits(0, uninstall(ns));
     expect(await ns.list('secret')).toEqual([]);

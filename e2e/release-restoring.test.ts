@@ -1,6 +1,6 @@
 import { describe, vi } from 'vitest';
 import { annotated, apply, exits, idle, RECREATE } from './support/applying.js';
-import { configMap, crd, IMAGE, NEXT_IMAGE, secret, statefulSet } from './support/manifests.js';
+import { configMap, crd, deployment, IMAGE, NEXT_IMAGE, secret, statefulSet } from './support/manifests.js';
 import {
   deploy,
   deployed,
@@ -63,6 +63,44 @@ describe.concurrent('a rollback puts back', () => {
     expect((await ns.get('configmap/settings')).data.v).toBe('1');
   });
 
+  const settings = (v, events = undefined) =>
+    annotated(configMap('settings', { v }), events ? { 'helm.sh/hook': events } : {});
+  const ALWAYS = 'pre-install,pre-upgrade';
+
+  test.for([
+    ['a hook that has become a member', [settings('was', ALWAYS)], undefined, settings('new')],
+    [
+      'a hook that was changed by hand',
+      [settings('1', ALWAYS)],
+      (ns) => ns.patch('configmap/settings', { data: { v: 'was' } }),
+      settings('new', ALWAYS),
+    ],
+    [
+      'a hook that the last revision never wrote',
+      [settings('was', 'pre-install'), settings('2', 'pre-install')],
+      undefined,
+      settings('new', ALWAYS),
+    ],
+    [
+      'a key that was applied without the release',
+      [settings('1')],
+      (ns) => exits(0, apply(ns, [settings('was')])),
+      settings('new'),
+    ],
+  ])('the value of %s', async ([, earlier, meanwhile, next], { ns, expect }) => {
+    await deployed(ns, ...earlier.map((each) => [each, idle('web')]));
+    await meanwhile?.(ns);
+    await exits(0, deploy(ns, [next, idle('web', { image: NEXT_IMAGE })], '--force-conflicts'));
+    await exits(0, rollback(ns));
+    expect([(await ns.get('configmap/settings')).data.v, await imageOf(ns)]).toEqual(['was', IMAGE]);
+  });
+
+  test('a count of replicas that the earlier manifest left to the default', async ({ ns, expect }) => {
+    await deployed(ns, [deployment('web')], [idle('web')]);
+    await exits(0, rollback(ns));
+    expect((await ns.get('deployment/web')).spec.replicas).toBe(1);
+  });
+
   test('an object that someone made again, once it has refused and been told to', async ({ ns, expect }) => {
     await deployed(ns, maps('a', 'b'), maps('a', 'c'));
     await ns.kubectl('create', 'configmap', 'b', '--from-literal=name=by hand');
@@ -115,6 +153,18 @@ describe.concurrent('a rollback leaves', () => {
     await exits(0, rollback(ns));
     const { spec, metadata } = await ns.get('statefulset/db');
     expect([spec.replicas, metadata.labels.version]).toEqual([1, 'one']);
+  });
+
+  test('a placeholder that a controller has filled, even with --force-conflicts', async ({ ns, expect }) => {
+    await deployed(ns, ...['1', '2'].map((v) => [secret('login', { token: '' }), configMap('settings', { v })]));
+    await ns.kubectl(
+      'patch',
+      'secret/login',
+      '--field-manager=token-controller',
+      '-p={"stringData":{"token":"filled"}}',
+    );
+    await exits(0, rollback(ns, '--force-conflicts'));
+    expect(atob((await ns.get('secret/login')).data.token)).toBe('filled');
   });
 
   test('the only install, which merely found a Secret', async ({ ns, expect }) => {

@@ -37,6 +37,8 @@ async function play(ns: Namespace, { found, foundBy, first, acts, last }, expect
   let good = new Map<string, object>();
   const revisionStates = new Map<number, typeof good>();
   let lastRevision = 0;
+  /** The values of what was there before, until a set that has it succeeds. */
+  const asFound = new Map<string, object>();
   /** The UIDs of what there was when there was last no release. */
   let uninstalled: string[] = [];
   /** The state to which a rollback that was cut short was going. */
@@ -74,6 +76,7 @@ async function play(ns: Namespace, { found, foundBy, first, acts, last }, expect
     const made = revisions.filter(({ revision }) => revision > lastRevision);
     for (const { revision, action, outcome, restores } of made) {
       if (outcome === 'ready') good = restores ? revisionStates.get(restores) : goodStateIn(after, set);
+      if (outcome === 'ready') for (const object of set) asFound.delete(nameOf(object));
       if (outcome === 'ready' || action === 'found') revisionStates.set(revision, good);
     }
     if (revisions.length === 0) {
@@ -118,6 +121,7 @@ async function play(ns: Namespace, { found, foundBy, first, acts, last }, expect
       check(after.get(nameOf(object))?.values, `${nameOf(object)} is not as applied`).toMatchObject(valuesOf(object));
     checkNothingElse(result, set.map(nameOf));
     if (result.trouble) return;
+    checkRestored({ after, leftAlone: [] }, asFound);
     const shown = foreseen.report.objects.filter(({ change, kind }) => change === 'deleted' && kind !== 'Job');
     const deleted = [...before.keys()].filter((name) => !after.has(name));
     check(deleted.sort(), 'diff showed other deletions').toEqual(shown.map(({ name }) => name).sort());
@@ -138,19 +142,24 @@ async function play(ns: Namespace, { found, foundBy, first, acts, last }, expect
   async function uninstall(trouble) {
     const strays = uninstalled;
     const result = await step(['uninstall', 'shop'], [], trouble);
-    if (result.code === 0) checkNothingElse(result, [], strays);
+    if (result.code !== 0) return;
+    checkNothingElse(result, [], strays);
+    checkRestored({ after: result.after, leftAlone: [] }, asFound);
   }
 
   /** Another environment under the same name. */
   async function overlay() {
     const set = maps('base', 'a').map((object) => withMetadata(object, { namespace: staging }));
-    const { before, after } = await step(['apply', '-f', '-', '--release=shop'], set);
+    const before = await look();
+    await ns.plugin(['apply', '-f', '-', '--release=shop'], { input: set });
+    log.push('another overlay is applied');
+    const after = await look();
     const briefly = (state) => Array.from(state, ([name, { uid, values }]) => ({ name, uid, values }));
     check(briefly(after), 'another overlay has changed this one').toEqual(briefly(before));
   }
 
-  async function strangerWrites(object: Manifest, values: object) {
-    await ns.apply(object, 'stranger');
+  async function strangerWrites(object: Manifest, values: object, isClientSide = false) {
+    await (isClientSide ? ns.kubectlApply(object) : ns.apply(object, 'stranger'));
     log.push(`a stranger writes ${nameOf(object)}, with ${Object.keys(object.metadata)}`);
     theirs.set(nameOf(object), { uid: (await look()).get(nameOf(object)).uid, values });
   }
@@ -175,7 +184,7 @@ async function play(ns: Namespace, { found, foundBy, first, acts, last }, expect
     if (act === 'remake' && live && !isOwner) {
       log.push(`a stranger deletes ${name}`);
       await ns.neighbour(metadata.namespace).delete(`${liveKind}/${name}`);
-      for (const each of [good, ...revisionStates.values()]) each.delete(name);
+      for (const each of [good, asFound, ...revisionStates.values()]) each.delete(name);
     }
     const marks = copiesMarks && { labels: live?.metadata.labels, annotations: live?.metadata.annotations };
     const values = { theirs: 'the only copy' };
@@ -188,8 +197,13 @@ async function play(ns: Namespace, { found, foundBy, first, acts, last }, expect
   else if (earlier.length > 0)
     await ns.kubectl(foundBy === 'create' ? 'create' : 'apply', '-f', ns.file('found.json', earlier));
   log.push(`found by ${foundBy}: ${found}`);
-  await strangerWrites(configMap('shared', { theirs: 'the only copy' }), { theirs: 'the only copy' });
+  await strangerWrites(
+    configMap('shared', { theirs: 'the only copy' }),
+    { theirs: 'the only copy' },
+    foundBy === 'client-side',
+  );
   good = goodStateIn(await look(), []);
+  for (const [name, values] of good) asFound.set(name, values);
 
   if (first) await apply(setOf(first));
   for (const [serial, each] of acts.entries()) {

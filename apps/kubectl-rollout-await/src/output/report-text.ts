@@ -63,7 +63,11 @@ export function reportLines(report: Report, context: TextContext): readonly stri
   const { kept = [], outcome } = report.rollback ?? report;
   // That a run which has failed prunes nothing goes without saying.
   const keptLines = kept
-    .filter(({ reason }) => outcome === 'ready' || (reason !== 'Postponed' && reason !== 'InUse'))
+    .filter(
+      ({ reason }) =>
+        outcome === 'ready' ||
+        (reason !== 'Postponed' && (reason !== 'InUse' || report.release?.action === 'uninstall')),
+    )
     .map((object) => `${colours.yellow(marks.cause)} ${keptText(object, context.namespace)}`);
   if (!report.rollback)
     return [...warnings, ...keptLines, ...outcomeLines(report, context), ...releaseLines(report, context)];

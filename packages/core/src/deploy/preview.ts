@@ -13,6 +13,7 @@ import { RESTORE } from './plan/hooks.js';
 import { findingsOf, identityOf, keptObjectOf, type Plan, type Removal, releaseSummaryOf } from './plan/plan.js';
 import { problemTally } from './plan/problems.js';
 import { listedConflicts } from './plan/problems-of-check.js';
+import { unfinishedUninstall } from './plan/uninstall.js';
 import type { Check, CheckedObject } from './survey/check.js';
 
 type Write = 'created' | 'updated' | 'unchanged';
@@ -121,6 +122,8 @@ export function previewOf(
     ...(kept.length > 0 && { kept }),
     ...(release && { release }),
   } as const;
+  const unfinished = desired.action === 'uninstall' && unfinishedUninstall(plan.kept, 'cannot');
+  if (problems.length === 0 && unfinished) return { ...report, outcome: 'error', error: unfinished };
   if (problems.length === 0)
     return { ...report, outcome: objects.every(({ change }) => change === 'unchanged') ? 'ready' : 'pending' };
   const verb = desired.action === 'rollback' || desired.action === 'uninstall' ? desired.action : 'apply';

@@ -1,5 +1,4 @@
 import { HIDDEN, type Masker } from '../mask/masker.js';
-import type { ErrorReport } from '../model/errors.js';
 import { hintText, withFlags } from '../model/hint.js';
 import { keyOf, labelOf } from '../model/object.js';
 import { titleOf } from '../model/reasons.js';
@@ -9,10 +8,11 @@ import { byState, byStateAndCauses } from '../model/urgency.js';
 import type { Journal } from './execute/journal.js';
 import { objectReportOf, removalsOf } from './object-reports.js';
 import { hasChangedAnything, hasFailedPlainly } from './plan/after-failure.js';
-import { findingsOf, identityOf, type Kept, keptObjectOf, type Plan, releaseSummaryOf } from './plan/plan.js';
+import { findingsOf, identityOf, keptObjectOf, type Plan, releaseSummaryOf } from './plan/plan.js';
 import { problemTally } from './plan/problems.js';
 import type { Result } from './plan/record.js';
 import { isCheckpoint, stepIdOf } from './plan/steps.js';
+import { unfinishedUninstall } from './plan/uninstall.js';
 import type { ReleaseRecord } from './record/record.js';
 
 const MAX_CAUSE_LENGTH = 200;
@@ -120,7 +120,7 @@ export function resultOf(
   const ending = endingOf(plan, journal, verdicts, isInterrupted, isOnlyPruning);
   const removed = removalsOf(plan, journal, ending.outcome, hintFlags);
   const unfinished =
-    ending.outcome === 'ready' && plan.desired.action === 'uninstall' && unfinishedUninstall(removed.kept);
+    ending.outcome === 'ready' && plan.desired.action === 'uninstall' && unfinishedUninstall(removed.kept, 'could not');
   const outcome = unfinished ? 'error' : ending.outcome;
   const result = {
     error,
@@ -172,17 +172,6 @@ function endingOf(
   // The engine knows only of what was written before the deadline.
   const isCutShort = journal.isCutShort || keys.some((key) => journal.of(stepIdOf('write', key)).state !== 'done');
   return { outcome: isCutShort && verdicts.outcome === 'ready' ? 'timeout' : verdicts.outcome };
-}
-
-function unfinishedUninstall(kept: readonly Kept[]): ErrorReport | undefined {
-  const [first, ...more] = kept.filter(({ isPending }) => isPending);
-  const names = first && `${labelOf(first)}${more.length > 0 ? ` and ${count(more.length, 'other object')}` : ''}`;
-  return names
-    ? {
-        reason: 'Refused',
-        message: `${names} could not be deleted, so the release's record stays. Run this again to finish`,
-      }
-    : undefined;
 }
 
 /** One line, with no log and no Secret value, whatever the run itself may show. */

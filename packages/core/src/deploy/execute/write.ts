@@ -192,7 +192,11 @@ async function currentCheck(
   const destroys = step.action === 'delete' || object.check.recreates || object.check.conflicts.length > 0;
   if (recreating || !(isOld || destroys)) return recreating ?? object.check;
   const mayDelete = (candidate: Candidate): Promise<Keep | Delete> => askToRecreate(candidate, since, execution);
-  const current = await check(accessFor(step, 'write', object, execution), object, { membership, mayDelete });
+  const current = await check(accessFor(step, 'write', object, execution), object, {
+    membership,
+    isRollback: policy.restores !== undefined,
+    mayDelete,
+  });
   if (current.refusal && (current.deletion?.is ?? 'delete') === 'delete') throw current.refusal;
   const problems = problemsOf(
     { ...object, check: current, unchecked: undefined },

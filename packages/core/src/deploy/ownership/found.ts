@@ -3,7 +3,18 @@ import { type Json, sameJson, valueAt } from '../../model/json.js';
 import { isConfigMapOrSecret } from '../../model/kinds.js';
 import { type KubeObject, refOf, stubOf } from '../../model/object.js';
 import { desiredFrom, withoutEmptyMetadata } from './desired.js';
-import { ancestorsOf, type FieldSet, fieldPath, filter, idOf, leavesOf, pathIn, treeOf, union } from './field-set.js';
+import {
+  ancestorsOf,
+  type FieldSet,
+  fieldPath,
+  filter,
+  idOf,
+  leavesOf,
+  parentsIn,
+  pathIn,
+  treeOf,
+  union,
+} from './field-set.js';
 import { onlyFields, valueAtField, withoutFields } from './fields.js';
 import type { Handover } from './handover.js';
 import { appliedFieldsOf, entriesOf, fieldsOf, isApplyEntry, isControlPlane, otherWritersAmong } from './managers.js';
@@ -19,6 +30,8 @@ export interface Write {
   readonly handover?: Handover | undefined;
   readonly recreates?: boolean;
 }
+
+const REPLICA_COUNT: FieldSet = new Set([idOf(REPLICAS)]);
 
 /** A ConfigMap's or Secret's keys. Ownership may not list them: a key that was applied as `stringData` has no owner. */
 function dataFieldsOf(object: KubeObject): FieldSet {
@@ -72,23 +85,31 @@ function valuesOf(live: KubeObject, fields: FieldSet): KubeObject {
 export function manifestAsFound({ live, desired, after, handover, recreates }: Write, manager: string): KubeObject {
   const entries = handover?.entries ?? entriesOf(live);
   if (recreates || entries.length === 0) return withoutEmptyMetadata(withoutFields(desiredFrom(live, true), MARKS));
-  const known = union(fieldsOf(...entries, ...entriesOf(after)), dataFieldsOf(live), new Set([idOf(REPLICAS)]));
+  const known = union(fieldsOf(...entries, ...entriesOf(after)), dataFieldsOf(live), REPLICA_COUNT);
   const written = filter(known, (id) => valueAtField(desired, pathIn(id)) !== undefined);
   return valuesOf(live, union(appliedFieldsOf(entries, manager), written));
 }
 
-/** The values of other writers that a write replaces, or that would go with our own once it has made them ours. */
-export function takenFromOthers({ live, desired, after }: Write, manager: string): KubeObject | undefined {
-  const others = otherWritersAmong(entriesOf(live), manager);
-  const keys = foreignKeysOf(live, manager);
-  if (others.length + keys.size === 0) return undefined;
+/**
+ * The values that a write replaces and that no stored manifest has: other writers', those that would go with our own
+ * once it has made them ours, and a count of replicas that nobody chose. With the manifest that was `lastWritten`, also
+ * the keys that have been set since without a release.
+ */
+export function takenFromOthers(
+  { live, desired, after }: Write,
+  manager: string,
+  lastWritten?: KubeObject,
+): KubeObject | undefined {
   const ours = appliedFieldsOf(entriesOf(live), manager);
-  const theirs = fieldsOf(...others);
-  const taken = filter(leavesOf(union(asData(theirs), keys)), (id) => {
+  const theirs = fieldsOf(...otherWritersAmong(entriesOf(live), manager));
+  const keys = dataFieldsOf(live);
+  const stored = lastWritten && keys.size > 0 ? desiredFrom(lastWritten, false) : undefined;
+  const taken = filter(leavesOf(union(asData(theirs), keys, REPLICA_COUNT)), (id) => {
     const path = pathIn(id);
-    if (ours.has(id) || valueAtField(live, path) === undefined) return false;
-    const isUnowned = !theirs.has(id) && valueAtField(desired, path) !== undefined;
-    return isUnowned || !sameJson(valueAtField(live, path), valueAtField(after, path));
+    const value = valueAtField(live, path);
+    const isReplaced = value !== undefined && !sameJson(value, valueAtField(after, path));
+    if (ours.has(id)) return isReplaced && stored !== undefined && keys.has(id) && value !== valueAtField(stored, path);
+    return isReplaced || (keys.has(id) && !theirs.has(id) && valueAtField(desired, path) !== undefined);
   });
   const values = taken.size > 0 ? valuesOf(live, taken) : undefined;
   // They may all be bookkeeping, as the last-applied annotation is.
@@ -110,10 +131,15 @@ export function presentValues(live: KubeObject, manager: string, shape: KubeObje
   );
 }
 
-/** A manifest from before, without the fields that another writer has changed or taken since. */
+/** A manifest from before, without the values that another writer has changed or taken since. */
 export function withoutOthersChanges(manifest: KubeObject, live: KubeObject, manager: string): KubeObject {
-  const theirs = leavesOf(fieldsOf(...entriesOf(live).filter((entry) => !isApplyEntry(entry, manager))));
-  const differs = (id: string): boolean =>
-    !sameJson(valueAtField(manifest, pathIn(id)), valueAtField(live, pathIn(id)));
+  const theirs = fieldsOf(...entriesOf(live).filter((entry) => !isApplyEntry(entry, manager)));
+  // Whoever made a map or an item still owns it, even when all that is in it has passed to others or gone.
+  const containers = parentsIn(union(fieldsOf(...entriesOf(live)), dataFieldsOf(live)));
+  const differs = (id: string): boolean => {
+    const value = valueAtField(live, pathIn(id));
+    if (containers.has(id) || value === undefined || sameJson(value, {})) return false;
+    return !sameJson(valueAtField(manifest, pathIn(id)), value);
+  };
   return withoutFields(manifest, filter(theirs, differs));
 }

@@ -4,7 +4,7 @@ import type { KubeObject } from '../../model/object.js';
 import { withoutEmptyMetadata } from './desired.js';
 import { type FieldPath, leavesOf, pathIn } from './field-set.js';
 import { valueAtField, withoutFields } from './fields.js';
-import type { Write } from './found.js';
+import { presentValues, type Write } from './found.js';
 import { entriesOf, fieldsOf, isApplyEntry, type ManagedEntry, otherWritersAmong, toolOf } from './managers.js';
 import { MARKS } from './membership.js';
 import { asData } from './to-server.js';
@@ -56,4 +56,12 @@ export function staysShared(
     return [content, metadata.labels, metadata.annotations];
   };
   return !paths.every(isCovered) || !sameJson(bare(live), bare(after));
+}
+
+/** The same question for an object that has been written already, as far as its ownership still shows the answer. */
+export function isStillOthers(live: KubeObject, manager: string): boolean {
+  const ours = entriesOf(live).filter((entry) => isApplyEntry(entry, manager));
+  const hasContent = (entries: readonly ManagedEntry[]): boolean => entries.flatMap(pathsOf).some(isContent);
+  if (!hasContent(ours)) return otherWritersAmong(entriesOf(live), manager).length > 0;
+  return staysShared({ live, desired: presentValues(live, manager), after: live }, manager);
 }

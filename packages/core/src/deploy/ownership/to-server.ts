@@ -1,6 +1,18 @@
 import { InputError } from '../../model/errors.js';
+import { marksOf } from '../../model/membership.js';
 import { groupKindOf, type KubeObject } from '../../model/object.js';
-import { type FieldSet, fieldPath, filter, idOf, isAtOrBelow, pathIn, sameSet, union } from './field-set.js';
+import {
+  type FieldPath,
+  type FieldSet,
+  fieldPath,
+  filter,
+  idOf,
+  isAtOrBelow,
+  leavesOf,
+  pathIn,
+  sameSet,
+  union,
+} from './field-set.js';
 import { valueAtField } from './fields.js';
 import type { Handover } from './handover.js';
 import { ANNOTATION_PATH, ANNOTATIONS_PATH, annotationOf, lastApplied } from './last-applied.js';
@@ -17,7 +29,7 @@ import {
   UNKNOWN_MANAGER,
 } from './managers.js';
 import { readyFor } from './traps.js';
-import { unownedNeighbours } from './unowned.js';
+import { FREE_FORM, unownedNeighbours } from './unowned.js';
 
 export interface Adoption {
   readonly manager: string;
@@ -50,15 +62,43 @@ const ANNOTATION = idOf(ANNOTATION_PATH);
 const NONE: FieldSet = new Set();
 const WITH_ANNOTATION: FieldSet = new Set([ANNOTATION]);
 
-/** The entries that become ours. */
-export function foldedEntries(live: KubeObject, { manager, from }: Adoption): readonly ManagedEntry[] {
+/** The entries that become ours. `desired` is the manifest that will be applied next. */
+export function foldedEntries(
+  live: KubeObject,
+  { manager, from }: Adoption,
+  desired?: KubeObject,
+): readonly ManagedEntry[] {
   return entriesOf(live).filter((entry) => {
     const name = entry.manager ?? '';
     if (entry.subresource || isApplyEntry(entry, manager)) return false;
-    if (name === manager || name === CLIENT_SIDE_MANAGER || from.includes(name)) return true;
-    if (entry.operation === 'Apply') return name === 'kubectl' || name === 'kubectl-last-applied';
-    return fieldsOf(entry).has(ANNOTATION) && name !== UNKNOWN_MANAGER && !toolOf(name) && !isControlPlane(name);
+    if (name === manager || from.includes(name)) return true;
+    return isKubectlApply(entry) && !(desired && marksOf(desired).title && onlyAddsTo(entry, live, desired));
   });
+}
+
+export function isKubectlApply(entry: ManagedEntry): boolean {
+  const name = entry.manager ?? '';
+  if (name === CLIENT_SIDE_MANAGER) return true;
+  if (entry.operation === 'Apply') return name === 'kubectl' || name === 'kubectl-last-applied';
+  return fieldsOf(entry).has(ANNOTATION) && name !== UNKNOWN_MANAGER && !toolOf(name) && !isControlPlane(name);
+}
+
+/** A manifest that has nothing of what kubectl applied is not the next version of that, but an addition to it. */
+function onlyAddsTo(entry: ManagedEntry, live: KubeObject, desired: KubeObject): boolean {
+  const last = entry.operation === 'Apply' ? undefined : lastApplied(live);
+  // An update also owns the defaults, and the maps that hold its fields.
+  const isWritten = (path: FieldPath): boolean =>
+    valueAtField(live, path) !== undefined &&
+    !FREE_FORM.test(path.at(-1) ?? '') &&
+    path[0] !== 'f:type' &&
+    (!last || path[0] === 'f:data' || valueAtField(last, path) !== undefined);
+  const written = [...leavesOf(asData(fieldsOf(entry)))]
+    .filter((id) => id !== ANNOTATION)
+    .map(pathIn)
+    .filter(isWritten);
+  const content = written.filter(([top]) => top !== 'f:metadata');
+  const theirs = content.length > 0 ? content : written;
+  return theirs.length > 0 && theirs.every((path) => valueAtField(desired, path) === undefined);
 }
 
 /** Where ownership was never tracked, only the annotation tells the applied fields from other writers'. */
@@ -77,7 +117,7 @@ export function toServerSide(
   const { manager } = adoption;
   const all = entriesOf(live);
   const own = all.filter((entry) => isApplyEntry(entry, manager));
-  const folded = foldedEntries(live, adoption);
+  const folded = foldedEntries(live, adoption, desired);
   const unknown = annotationFields ? all.filter((entry) => entry.manager === UNKNOWN_MANAGER) : [];
   const others = all.filter((entry) => ![...own, ...folded, ...unknown].includes(entry));
   const restored = (entry: ManagedEntry): FieldSet => restoredBy(entry, live, (each) => !others.includes(each));

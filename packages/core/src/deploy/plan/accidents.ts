@@ -11,9 +11,12 @@ import type { Plan } from './plan.js';
 const FEW = 3;
 const INSIST = 'pass --allow-mass-prune';
 
+function isWorkload({ apiVersion }: ObjectRef): boolean {
+  return ['apps', 'batch'].includes(groupOf(apiVersion));
+}
+
 /** The namespace in which a new release of these objects lives: that with the most workloads, and then objects. */
 export function homeOf(refs: readonly ObjectRef[], fallback: string): string {
-  const isWorkload = ({ apiVersion }: ObjectRef): boolean => ['apps', 'batch'].includes(groupOf(apiVersion));
   const ranked = Array.from(
     groupBy(refs, ({ namespace = fallback }) => namespace),
     ([namespace, all]) => ({
@@ -31,10 +34,10 @@ export function isSameRelease(members: readonly Member[], refs: readonly ObjectR
   return members.some((member) => member.namespace === home || keys.has(keyOf(member)));
 }
 
-/** Throws before anything is written. */
-export function refuseAccident(plan: Plan): void {
-  const { release, manifests } = plan.desired;
-  if (!release) return;
+/** Throws before anything is written. If the pruning is put off, it returns the members that it would have refused. */
+export function refuseAccident(plan: Plan): readonly Member[] {
+  const { release, manifests, postponed } = plan.desired;
+  if (!release) return [];
   const deleted = [...plan.removals.values()].flatMap(({ member, withdrawal }) => (withdrawal ? [] : member));
   const own = [...plan.objects.values(), ...plan.expired].flatMap(({ hook, desired }) => (hook ? [] : refOf(desired)));
   const emptySource = manifests.find((manifest) => manifest.emptySource)?.emptySource;
@@ -49,7 +52,7 @@ export function refuseAccident(plan: Plan): void {
   // What failed revisions have left behind, and what was dropped and kept long ago, say nothing of the set's size.
   const members = release.record.members.filter((member) => !plan.forgotten.has(keyOf(member)));
   const established = members.filter(isEstablished);
-  const deletedKeys = new Set(deleted.map(keyOf));
+  const deletedKeys = new Set([...deleted, ...plan.kept.filter(({ message }) => message === postponed)].map(keyOf));
   const ownKeys = new Set(own.map(keyOf));
   const previous = (established.length > 0 ? established : members).filter(
     (member) => !member.standing || ownKeys.has(keyOf(member)) || deletedKeys.has(keyOf(member)),
@@ -63,7 +66,10 @@ export function refuseAccident(plan: Plan): void {
   const gone = previous.filter(
     (member) => deletedKeys.has(keyOf(member)) && !successors.get(generatedStemOf(member))?.pop(),
   );
-  if (gone.length < FEW || gone.length * 2 <= previous.length) return;
+  // Those that came with the set that dropped them have been members ever since, and still do not count as survivors.
+  const isMass = gone.length * 2 > previous.length || gone.filter(({ isMassDropped }) => isMassDropped).length >= FEW;
+  if (gone.length < FEW || !isMass) return [];
+  if (postponed) return gone;
   throw new InputError(
     `this set would delete ${gone.length} of the release's ${count(previous.length, 'object')} (${namesOf(gone)}). Check that the files are whole, and are this release's. If they are, ${INSIST}.`,
   );
@@ -82,16 +88,25 @@ function refuseOtherOverlay({ desired, forgotten }: Plan, own: readonly ObjectRe
   const nameOf = (ref: ObjectRef): string => `${groupKindOf(ref)}/${ref.name}`;
   const names = new Set(own.map(nameOf));
   const isLeft = ({ namespace }: Member): boolean => namespace !== undefined && !namespaces.has(namespace);
+  // Overlays may share an object, so a namespace that the set still has may be another overlay's all the same.
+  const newcomers = own.filter(({ namespace }) => namespace && entered.includes(namespace));
+  const moved = new Set(newcomers.map(nameOf));
+  const withWorkloads = new Set(own.filter(isWorkload).map(({ namespace }) => namespace));
+  const movesWorkloads = newcomers.some(isWorkload);
+  const hasMoved = (member: Member): boolean =>
+    isLeft(member) ||
+    moved.has(nameOf(member)) ||
+    (movesWorkloads && isWorkload(member) && !withWorkloads.has(member.namespace));
   const left =
     entered.length > 0
-      ? dropped.filter((member) => isLeft(member) && !member.standing && !forgotten.has(keyOf(member)))
+      ? dropped.filter((member) => hasMoved(member) && !member.standing && !forgotten.has(keyOf(member)))
       : deleted.filter((member) => isLeft(member) && names.has(nameOf(member)));
   const [first] = left;
   if (!first || !release) return;
   const { name, namespace } = release.address;
   const where = (entered.length > 0 ? entered : [...namespaces]).map((each) => `"${each}"`).join(', ');
   throw new InputError(
-    `the release "${name}" in namespace "${namespace}" has ${namesOf(left)} in "${first.namespace}", where this set has nothing, and this set has objects in ${where}. If it is another environment, give it a release name of its own. To move the release and prune those objects, ${INSIST}.`,
+    `the release "${name}" in namespace "${namespace}" has ${namesOf(left)} in "${first.namespace}", and this set has objects in ${where} instead. If it is another environment, give it a release name of its own. To move the release and prune those objects, ${INSIST}.`,
   );
 }
 

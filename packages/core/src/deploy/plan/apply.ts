@@ -137,8 +137,7 @@ export function planApply(
     warnings: [...planned.warnings, ...succeeded.map((hook) => succeededHookWarning(hook, context))],
     wayBack: hasWayBack ? rollbackHint(release.address) : undefined,
   };
-  if (!context.allowMassPrune) refuseAccident(plan);
-  return plan;
+  return { ...plan, massDropped: new Set(context.allowMassPrune ? [] : refuseAccident(plan).map(keyOf)) };
 }
 
 function succeededHookWarning(

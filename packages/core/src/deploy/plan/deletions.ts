@@ -99,7 +99,6 @@ export function planDeletions(
         removals.set(key, { ...removal, goesAlong: answer.goesAlong });
         return true;
       }
-      staying.push(live);
       const user =
         answer.is === 'withdraw' && withdrawal && changedKeys(live, withdrawal.after).size > 0 && future.userOf(live);
       if (answer.is === 'keep') kept.push({ ...member, ...answer });
@@ -111,6 +110,7 @@ export function planDeletions(
           : "only the release's marks come off";
         removals.set(key, { ...removal, withdrawal: { ...withdrawal, message: `${answer.message}, so ${taken}` } });
       } else if (denial) problems.push(denial);
+      staying.push(removals.get(key)?.withdrawal?.after ?? live);
       if (answer.is === 'keep' && answer.reason === 'NotOurs') forgotten.add(key);
       return false;
     });

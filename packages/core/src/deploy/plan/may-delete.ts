@@ -12,7 +12,7 @@ import { pathText, valueAtField } from '../ownership/fields.js';
 import { foreignKeysOf } from '../ownership/found.js';
 import { entriesOf, isApplyEntry, revertingTool } from '../ownership/managers.js';
 import { hasAppliedLabel, otherOwnerOf, withoutOwnMetadata } from '../ownership/membership.js';
-import { otherApplierOf } from '../ownership/sharing.js';
+import { isStillOthers, otherApplierOf } from '../ownership/sharing.js';
 import { type Adoption, foldedEntries } from '../ownership/to-server.js';
 import type { Member } from '../record/member.js';
 import type { Staying } from './staying.js';
@@ -164,7 +164,9 @@ function wasNotTakenOverWhole(question: Question): Keep | undefined {
   const { ownership } = member;
   const withdraw = (why: string): Keep => ({ is: 'withdraw', reason: 'NotOurs', message: why });
   if (ownership.state === 'adopting') return withdraw('it was there before, and no revision that has it has succeeded');
-  if (ownership.state === 'shared') return withdraw('it was there before, and the release only added to it');
+  const isAssumed = ownership.state === 'adopted' && ownership.isAssumed;
+  if (ownership.state === 'shared' || (isAssumed && isStillOthers(live, member.manager)))
+    return withdraw('it was there before, and the release only added to it');
   const applier = (ownership.state === 'adopted' || !member.uid) && otherApplierOf(live, member.manager);
   if (applier) return withdraw(`"${applier}" applies it too`);
   if (ownership.state !== 'adopted' || ownership.foundIn <= restores) return undefined;
@@ -186,7 +188,7 @@ function isData(question: Question): Keep | undefined {
   if (holdsData(live)) return keep('Data', `it may hold data${remedy}`);
   const manager = question.purpose === 'prune' ? question.member.manager : adoption.manager;
   // What an apply would migrate is as good as ours.
-  const migrated = purpose === 'recreate' ? foldedEntries(live, adoption) : [];
+  const migrated = purpose === 'recreate' ? foldedEntries(live, adoption, manifest) : [];
   const entries = entriesOf(live).map((entry) =>
     migrated.includes(entry) || isApplyEntry(entry, manager) ? { ...entry, manager, operation: 'Apply' } : entry,
   );

@@ -1,6 +1,6 @@
 // What a run makes of the objects that it finds, and of the record's members.
 import { endOf } from '../../model/ending.js';
-import { hasTimeToLive } from '../../model/hooks.js';
+import { hasTimeToLive, hookOf } from '../../model/hooks.js';
 import { type Json, sortedJson, valueAt } from '../../model/json.js';
 import { holdsData, keepMarkerOf } from '../../model/keep.js';
 import { isConfigMapOrSecret, isKind, JOB, runsToAnEnd, templateOf } from '../../model/kinds.js';
@@ -14,7 +14,9 @@ import { HELM_MARKS, helmReleaseOf } from '../ownership/membership.js';
 import { staysShared } from '../ownership/sharing.js';
 import type { Member, Ownership } from '../record/member.js';
 import { isEstablished } from '../record/member.js';
+import { lastGood } from '../record/revisions.js';
 import type { Check, CheckedObject } from '../survey/check.js';
+import { possibleKeysOf } from './hooks.js';
 import type { DesiredState } from './plan.js';
 import { RECREATE } from './recreation.js';
 
@@ -59,14 +61,20 @@ export function foundRevisionOf(
   if (!stored && record.members.some(isEstablished)) return undefined;
   if (release.action === 'install' && !objects.every((object) => object.hook || isNew(object))) return undefined;
 
-  const manifests = new Map(stored?.map((object) => [keyOfObject(object), object]));
+  // A hook is stored as it was given, perhaps without its namespace.
+  const keys = new Set(objects.map(({ key }) => key));
+  const keyFor = (object: KubeObject): string =>
+    possibleKeysOf(object, release.address.namespace).find((key) => keys.has(key)) ?? keyOfObject(object);
+  const manifests = new Map(stored?.map((object) => [hookOf(object) ? keyFor(object) : keyOfObject(object), object]));
+  const isLastWritten = lastGood(record.revisions) === record.revisions.at(-1);
   let isDifferent = false;
   for (const object of objects) {
     const { key, hook, check } = object;
     const { live } = check;
     if (!live || (hook && !isConfigMapOrSecret(live))) continue;
     const earlier = manifests.get(key);
-    const taken = !isNew(object) && earlier && takenFromOthers({ ...check, live }, manager);
+    const taken =
+      !isNew(object) && earlier && takenFromOthers({ ...check, live }, manager, isLastWritten ? earlier : undefined);
     // Going back must not bring back marks which say that Helm manages it.
     if (isNew(object)) manifests.set(key, withoutFields(asFound(check, live, manager), HELM_MARKS));
     else if (taken) manifests.set(key, withValues(earlier, taken, live));
@@ -144,6 +152,6 @@ export function hasExpired(
   // A record that an earlier version wrote says only that a good revision had it.
   const recorded =
     member.lastRun ??
-    (isEstablished(member) && !member.standing && stored ? { digest: specDigestOf(stored) } : undefined);
+    (isEstablished(member) && member.standing !== 'dropped' && stored ? { digest: specDigestOf(stored) } : undefined);
   return recorded?.digest === specDigestOf(object) && now >= (member.lastRun?.expiresAt ?? 0) - 1000;
 }

@@ -102,6 +102,8 @@ export interface Plan {
   readonly staying: readonly KubeObject[];
   /** The members that are gone, or no longer ours. */
   readonly forgotten: ReadonlySet<string>;
+  /** The dropped members whose pruning would be refused as an accident, if it were not put off. */
+  readonly massDropped?: ReadonlySet<string>;
   /** The broken pods that a StatefulSet would wait on for ever. */
   readonly blockingPods: ReadonlyMap<string, BlockingPods>;
   /** What preflight foresees. */

@@ -211,6 +211,7 @@ function membersOf(
     members.set(key, {
       ...member,
       standing: droppedKeys.has(key) ? 'dropped' : idleJobs.has(key) ? 'idle' : undefined,
+      isMassDropped: (plan.massDropped?.has(key) ?? (droppedKeys.has(key) && member.isMassDropped)) || undefined,
     });
   }
 

@@ -103,7 +103,8 @@ function lostFromDefinition(manifest: KubeObject, live: KubeObject): string | un
 function lostField(earlier: Json | undefined, present: Json | undefined, path: string): string | undefined {
   const keepsAny = (schema: Json | undefined): boolean =>
     valueAt(schema, 'x-kubernetes-preserve-unknown-fields') === true;
-  if (keepsAny(present) && !keepsAny(earlier) && !valueAt(earlier, 'additionalProperties')) return `${path}.*`;
+  if (keepsAny(present) && !keepsAny(earlier) && !keepsAny(valueAt(earlier, 'additionalProperties')))
+    return `${path}.*`;
   const properties = valueAt(present, 'properties');
   const children = [
     ...Object.entries(isMap(properties) ? properties : {})
@@ -117,7 +118,7 @@ function lostField(earlier: Json | undefined, present: Json | undefined, path: s
     ['.*', valueAt(earlier, 'additionalProperties'), valueAt(present, 'additionalProperties')] as const,
   ];
   for (const [step, before, now] of children) {
-    if (!now || before === true || (!before && keepsAny(earlier))) continue;
+    if (!now || (!before && keepsAny(earlier))) continue;
     const lost = before ? lostField(before, now, path + step) : path + step;
     if (lost) return lost;
   }

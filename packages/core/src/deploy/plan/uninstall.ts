@@ -1,12 +1,13 @@
+import type { ErrorReport } from '../../model/errors.js';
 import { hookOf } from '../../model/hooks.js';
 import { belongsTo, PART_OF } from '../../model/membership.js';
 import { type KubeObject, keyOf, keyOfObject, labelOf, type ObjectRef, refOf, stubOf } from '../../model/object.js';
 import type { Problem } from '../../model/report.js';
-import { kubectl } from '../../model/text.js';
+import { count, kubectl } from '../../model/text.js';
 import type { DeployOptions } from '../options.js';
 import { membershipOf } from '../ownership/address.js';
 import { DEFAULT_MANAGER } from '../ownership/managers.js';
-import { hasAppliedLabel } from '../ownership/membership.js';
+import { hasAppliedLabel, otherOwnerOf } from '../ownership/membership.js';
 import type { StoredRelease } from '../survey/release.js';
 import type { Survey } from '../survey/survey.js';
 import { isDeletedAfterRunning, splitByOccasion } from './hooks.js';
@@ -40,6 +41,9 @@ export function desiredByUninstall(
     .filter(({ events }) => events.length > 0);
   const due = new Set(manifests.map(({ object }) => object));
   const membership = membershipOf(address);
+  const members = new Set(record.members.map(keyOf));
+  const isLeftHook = (live: KubeObject): boolean =>
+    !members.has(keyOfObject(live)) && (hookOf(live) ? !otherOwnerOf(live, membership) : belongsTo(live, membership));
   return {
     action: 'uninstall',
     manifests,
@@ -60,7 +64,7 @@ export function desiredByUninstall(
       action: 'uninstall',
       record,
       stored: options.adopt ? objects : undefined,
-      hooks: [...liveHooks].filter((live) => hookOf(live) && belongsTo(live, membership)),
+      hooks: [...liveHooks].filter(isLeftHook),
     },
     warnings: [],
   };
@@ -68,7 +72,14 @@ export function desiredByUninstall(
 
 export function planUninstall(desired: DesiredState, survey: Survey, context: PlanContext): Plan {
   const { release, membership, policy } = desired;
-  const plan = planOf(desired, survey, survey.objects, context);
+  const whole = planOf(desired, survey, survey.objects, context);
+  // The hooks that come after are left to the run that deletes the last member.
+  const due = whole.kept.some(({ isPending }) => isPending)
+    ? survey.objects
+        .map((hook) => ({ ...hook, events: hook.events.filter(({ timing }) => timing === 'pre') }))
+        .filter(({ events }) => events.length > 0)
+    : survey.objects;
+  const plan = due === survey.objects ? whole : planOf(desired, survey, due, context);
   const command = (ref: ObjectRef, verb: string, ...words: readonly string[]): string =>
     kubectl(ref.namespace, verb, labelOf(ref), ...words, ...(context.hintFlags ?? []));
   const leave = (ref: ObjectRef): string =>
@@ -95,9 +106,9 @@ export function planUninstall(desired: DesiredState, survey: Survey, context: Pl
     );
 
   const hooks = new Map(
-    [...(release?.hooks ?? []), ...survey.objects.map((hook) => hook.desired)].map((hook) => [keyOfObject(hook), hook]),
+    [...(release?.hooks ?? []), ...due.map((hook) => hook.desired)].map((hook) => [keyOfObject(hook), hook]),
   );
-  for (const hook of survey.objects) if (isDeletedAfterRunning(hook, desired, 'ifSucceeded')) hooks.delete(hook.key);
+  for (const hook of due) if (isDeletedAfterRunning(hook, desired, 'ifSucceeded')) hooks.delete(hook.key);
   const leftHooks = Array.from(
     hooks.values(),
     (hook): Kept => ({ ...refOf(hook), reason: 'Hook', message: 'it is a hook' }),
@@ -112,4 +123,13 @@ export function planUninstall(desired: DesiredState, survey: Survey, context: Pl
       : object;
   });
   return { ...plan, kept, problems: [...plan.problems, ...restored, ...unknown] };
+}
+
+/** The error of an uninstall that leaves a member which should go. */
+export function unfinishedUninstall(kept: readonly Kept[], cannot: 'cannot' | 'could not'): ErrorReport | undefined {
+  const [first, ...more] = kept.filter(({ isPending }) => isPending);
+  if (!first) return undefined;
+  const names = `${labelOf(first)}${more.length > 0 ? ` and ${count(more.length, 'other object')}` : ''}`;
+  const message = `${names} ${cannot} be deleted, so the release's record stays. Once that is dealt with, run this again to finish`;
+  return { reason: 'Refused', message };
 }

@@ -17,6 +17,7 @@ import {
   revertingTool,
   toolOf,
 } from '../ownership/managers.js';
+import { isKubectlApply } from '../ownership/to-server.js';
 import { dropsReplicas, REPLICAS } from '../ownership/traps.js';
 import type { CheckedObject } from '../survey/check.js';
 import type { DeletionPolicy } from './may-delete.js';
@@ -25,7 +26,7 @@ import { keptClaims } from './recreation.js';
 /** Where an apply will succeed and yet not do what the manifest's author may expect. */
 export function warningsFor(
   { desired: manifest, hook, check }: CheckedObject,
-  { adoption: { manager, from }, membership }: DeletionPolicy,
+  { adoption: { manager, from }, membership, restores }: DeletionPolicy,
 ): readonly string[] {
   const { live, desired, after, handover, recreates, deletion, otherOwner, filled = [] } = check;
   if (!live) return [];
@@ -58,13 +59,15 @@ export function warningsFor(
     ...Array.from(groupBy(filled, (each) => each.manager)).flatMap(([filler, [first, ...more]]) =>
       isControlPlane(filler)
         ? []
-        : `${label} keeps ${fieldsText(first.path, more.length)}, empty in its manifest and filled by "${filler}"; --force-conflicts would empty it`,
+        : `${label} keeps ${fieldsText(first.path, more.length)}, empty in its manifest and filled by "${filler}"${restores ? '' : '; --force-conflicts would empty it'}`,
     ),
     ...(otherOwner && !membership ? [`${label} belongs to ${otherOwner}, whose next run may undo this one`] : []),
     ...(tool && !isReplacingHelm ? [`${label} is managed by ${tool}, which will revert changes made here`] : []),
     ...(keepsReplicas ? [`${label} has no replicas in its manifest, and keeps its live count`] : []),
     ...others.flatMap((entry) => {
       const [first, ...more] = [...fieldsOf(entry)].map(pathIn).filter(lingers);
+      if (!first && !recreates && isKubectlApply(entry))
+        return `${label} keeps what "${entry.manager}" applied, since its manifest has none of that; --from=${entry.manager} removes it`;
       if (!first) return recreates ? [] : byHandWarning(label, entry, manifest, after);
       return `${label} keeps ${fieldsText(first, more.length)}, dropped from its manifest but owned by "${entry.manager}"`;
     }),

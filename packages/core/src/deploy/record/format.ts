@@ -54,11 +54,12 @@ interface StoredMember extends Omit<Member, 'ownership'> {
 type StoredRecord = Omit<ReleaseRecord, 'members'> & { readonly members: readonly StoredMember[] };
 
 export function recordFrom(stored: StoredRecord): ReleaseRecord {
-  const members = stored.members.map(({ foundIn, isOnTrial, isShared = false, asFound, ...member }): Member => {
+  const members = stored.members.map(({ foundIn, isOnTrial, isShared, asFound, ...member }): Member => {
     const within = (ownership: Ownership): Member => ({ ...member, ownership });
     if (foundIn === undefined) return within({ state: isOnTrial ? 'creating' : 'created' });
-    if (isOnTrial) return within({ state: 'adopting', foundIn, asFound, isShared });
-    return within(isShared ? { state: 'shared', foundIn, asFound } : { state: 'adopted', foundIn });
+    if (isOnTrial) return within({ state: 'adopting', foundIn, asFound, isShared: isShared ?? false });
+    if (isShared) return within({ state: 'shared', foundIn, asFound });
+    return within({ state: 'adopted', foundIn, ...(isShared === undefined && { isAssumed: true }) });
   });
   // An uninstall that was cut short may have cleared the field, though the release's objects are still there.
   const wasInstalled = stored.revisions.some((each) => each.action !== 'found' && isGood(each));
@@ -66,11 +67,19 @@ export function recordFrom(stored: StoredRecord): ReleaseRecord {
 }
 
 export function storedFormOf(record: ReleaseRecord): StoredRecord {
-  const members = record.members.map(({ ownership: { state, ...details }, ...member }) => ({
-    ...member,
-    ...details,
-    ...((state === 'creating' || state === 'adopting') && { isOnTrial: true }),
-    ...(state === 'shared' && { isShared: true }),
-  }));
+  const members = record.members.map(({ ownership, ...member }): StoredMember => {
+    switch (ownership.state) {
+      case 'created':
+        return member;
+      case 'creating':
+        return { ...member, isOnTrial: true };
+      case 'adopted':
+        return { ...member, foundIn: ownership.foundIn, ...(!ownership.isAssumed && { isShared: false }) };
+      default: {
+        const { state, ...found } = ownership;
+        return { ...member, ...found, ...(state === 'shared' ? { isShared: true } : { isOnTrial: true }) };
+      }
+    }
+  });
   return { ...record, members };
 }

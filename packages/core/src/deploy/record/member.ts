@@ -11,6 +11,8 @@ export interface Member extends ObjectRef {
   readonly keep?: string | undefined;
   /** `dropped`: the present revision lacks it. `idle`: a Job that a rollback did not run. */
   readonly standing?: 'dropped' | 'idle' | undefined;
+  /** It was dropped by a set that looked like an accident, in a run that did not prune. */
+  readonly isMassDropped?: boolean | undefined;
   /** Its TTL removes it. */
   readonly expires?: boolean | undefined;
   /** For such a Job: the digest of the spec that has run, and the earliest time at which its TTL removes it. */
@@ -27,10 +29,11 @@ export interface Found {
 
 /** How far an object is the release's own. `creating` and `adopting` last until a revision that has it succeeds. */
 export type Ownership =
-  | { readonly state: 'creating' | 'created' }
+  | { readonly state: 'creating' }
+  | { readonly state: 'created' }
   | ({ readonly state: 'adopting'; readonly isShared: boolean } & Found)
-  /** The release has taken it over whole. */
-  | { readonly state: 'adopted'; readonly foundIn: number }
+  /** The release has taken it over whole. An earlier version assumed that of all that it found. */
+  | { readonly state: 'adopted'; readonly foundIn: number; readonly isAssumed?: true }
   /** It is someone else's object, in which the release has some fields. */
   | ({ readonly state: 'shared' } & Found);
 

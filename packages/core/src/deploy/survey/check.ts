@@ -61,6 +61,8 @@ export interface CheckedObject extends SetObject {
 
 export interface CheckContext {
   readonly membership: Membership | undefined;
+  /** A rollback empties no placeholder, even by force. */
+  readonly isRollback: boolean;
   mayDelete(candidate: Candidate): Promise<Keep | Delete>;
 }
 
@@ -85,7 +87,7 @@ export async function check(
 async function checkOnce(
   access: ObjectAccess,
   object: SetObject,
-  { membership, mayDelete }: CheckContext,
+  { membership, isRollback, mayDelete }: CheckContext,
   read: () => Promise<KubeObject | undefined>,
 ): Promise<Omit<Check, 'change'>> {
   const { desired: whole, hook } = object;
@@ -95,7 +97,8 @@ async function checkOnce(
   try {
     const live = await read();
     if (!live) return { ...result, after: await endpoint.apply(whole, { manager, dryRun: true }) };
-    const filled = access.force ? [] : filledPlaceholders(whole, live, foldedEntries(live, access.adoption), manager);
+    const filled =
+      access.force && !isRollback ? [] : filledPlaceholders(whole, live, foldedEntries(live, access.adoption), manager);
     const marked = membership ? whole : withLiveMarks(whole, live, manager);
     let desired = withoutFilled(marked, filled);
     const otherOwner = otherOwnerOf(live, membership);

@@ -127,6 +127,7 @@ async function checkSet(
   const staying = stayingOf(objects.flatMap(({ hook, desired }) => (hook ? [] : desired)));
   const context = {
     membership,
+    isRollback: policy.restores !== undefined,
     mayDelete: (candidate: Parameters<typeof mayDelete>[0]) => surroundings.ask(candidate, policy, staying),
   };
   const members = new Map(release?.record.members.map((member) => [keyOf(member), member]));

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { manifestAsFound } from '../../../src/deploy/ownership/found.js';
+import { manifestAsFound, withoutOthersChanges } from '../../../src/deploy/ownership/found.js';
 import { staysShared } from '../../../src/deploy/ownership/sharing.js';
 import { entry, thing } from './support.js';
 
@@ -34,4 +34,11 @@ test.for([
   ],
 ])("an object is still someone else's after a write that %s", ([, entries, data, expected]) => {
   expect(staysShared(writeOf(entries, data), 'us')).toBe(expected);
+});
+
+test.for([
+  ['only owns the map', [entry('them/Update', 'data'), entry('us/Apply', 'data.a')], { a: '0' }],
+  ['has changed the key since', [entry('them/Update', 'data', 'data.a')], {}],
+])('the way back, where another writer %s', ([, entries, data]) => {
+  expect(withoutOthersChanges(secret({ a: '0' }), secret({ a: '1' }, entries), 'us').data).toEqual(data);
 });

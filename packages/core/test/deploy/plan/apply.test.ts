@@ -6,6 +6,8 @@ import { refOf } from '../../../src/model/object.js';
 import { at, condition, object, START, workload } from '../../support/objects.js';
 import { annotated, applyPlan, map, maps, marked, memberOf, revision, stepsOf, storedWith } from './support.js';
 
+const web = (name, namespace) => workload('Deployment', { name, metadata: { namespace } });
+
 function refusalOf(before, after, options = {}) {
   try {
     applyPlan(storedWith(before), after, options);
@@ -40,6 +42,27 @@ test.for([
   ['an empty source alone', maps('a b'), maps('a b c'), { emptySource: 'web.yaml' }, /passes/],
   ['another overlay', maps('a', 'production'), maps('a', 'staging'), {}, /another environment/],
   ['another overlay, unpruned', maps('a', 'production'), maps('a', 'staging'), { prune: false }, /another environment/],
+  [
+    'an overlay that shares an object',
+    maps('a ca', 'production'),
+    [...maps('a', 'staging'), ...maps('ca', 'production')],
+    {},
+    /another environment/,
+  ],
+  [
+    'one whose names have a prefix',
+    [web('prod-web', 'production'), ...maps('ca', 'production')],
+    [web('test-web', 'staging'), ...maps('ca', 'production')],
+    {},
+    /another environment/,
+  ],
+  [
+    'a workload in a new namespace, and a dropped ConfigMap',
+    [web('a', 'shop'), map('b')],
+    [web('a', 'shop'), web('c', 'other')],
+    {},
+    /passes/,
+  ],
   ['a second namespace', maps('a'), [...maps('a'), ...maps('b', 'other')], {}, /passes/],
   ['the last object of a namespace', [...maps('a'), ...maps('b', 'other')], maps('a'), {}, /passes/],
 ])('%s', ([, before, after, options, expected]) => {
@@ -47,13 +70,12 @@ test.for([
 });
 
 test('a new release lives with most of its workloads, and then of its objects', () => {
-  const web = workload('Deployment', { metadata: { namespace: 'app' } });
   const refs = [...maps('a b', 'monitoring'), ...maps('c', 'zone')].map(refOf);
-  expect([homeOf([...refs, refOf(web)], 'default'), homeOf(refs, 'default'), homeOf([], 'default')]).toEqual([
-    'app',
-    'monitoring',
-    'default',
-  ]);
+  expect([
+    homeOf([...refs, refOf(web('web', 'app'))], 'default'),
+    homeOf(refs, 'default'),
+    homeOf([], 'default'),
+  ]).toEqual(['app', 'monitoring', 'default']);
 });
 
 const job = (name, spec = {}, status = {}) => workload('Job', { name, spec, status });

@@ -53,6 +53,16 @@ test.for([
   ['that only a failed revision took', { member: owning('adopting') }, 'withdraw'],
   ['to which it only added', { member: owning('shared') }, 'withdraw'],
   ['that another manager applies too', { live: filledBy('platform/Apply'), member: owning('adopted') }, 'withdraw'],
+  [
+    'that an earlier version took, and in which it has only a label',
+    { live: filledBy('them/Update'), member: owning('adopted', { isAssumed: true }) },
+    'withdraw',
+  ],
+  [
+    'that an earlier version took whole',
+    { live: filledBy(`${MANAGER}/Apply`), member: owning('adopted', { isAssumed: true }) },
+    'delete',
+  ],
   ['without the label', { live: map('settings') }, 'NotOurs'],
   ['of another release', { live: marked(map('settings'), BLOG) }, 'NotOurs'],
   ['that was made again', { member: { uid: 'earlier' } }, 'NotOurs'],

@@ -82,6 +82,8 @@ test.for([
   [[having({ a: TEXT })], [having({ a: TEXT, b: TEXT })], 'the field b of v1'],
   [[having({ a: { items: {} } })], [having({ a: { items: { properties: { b: TEXT } } } })], 'the field a[].b of v1'],
   [[having({ a: {} })], [having({ a: ANY })], 'the field a.* of v1'],
+  [[having({ a: { additionalProperties: { properties: { b: TEXT } } } })], [having({ a: ANY })], 'the field a.* of v1'],
+  [[having({ a: { additionalProperties: ANY } })], [having({ a: ANY })], undefined],
   [[version('v1', ANY)], [version('v1', ANY), version('v2', ANY)], 'the version v2'],
   [[version('v1', ANY, false)], [version('v1', ANY)], 'the version v1'],
 ])('a definition goes back unless it would lose something (%#)', ([earlier, present, lost]) => {

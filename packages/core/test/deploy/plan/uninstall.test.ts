@@ -42,3 +42,8 @@ test('the hooks that stay are named, with the command that deletes each', () => 
     'job/notify',
   ]);
 });
+
+test('the hooks that come after wait for the run that deletes the last member', () => {
+  const plan = uninstallPlan({ read: { is: 'unknown', why: 'forbidden' } });
+  expect(stepsOf(plan)).not.toContain('write notify');
+});

@@ -8,7 +8,11 @@ const asFound = { kind: 'ConfigMap' };
 test.for([
   [{}, { state: 'created' }],
   [{ isOnTrial: true }, { state: 'creating' }],
-  [{ foundIn: 2 }, { state: 'adopted', foundIn: 2 }],
+  [{ foundIn: 2 }, { state: 'adopted', foundIn: 2, isAssumed: true }],
+  [
+    { foundIn: 2, isShared: false },
+    { state: 'adopted', foundIn: 2 },
+  ],
   [
     { foundIn: 2, isOnTrial: true, isShared: false, asFound },
     { state: 'adopting', foundIn: 2, isShared: false, asFound },
