@@ -108,7 +108,9 @@ test.concurrent.for(['', ' --keep-going'])(
   async (flags, { ns, expect }) => {
     const input = [configMap('settings', { v: '1' }), deployment('web', HELD)];
     const run = startWait(ns, `apply -f - --record run.jsonl${flags}`, { input });
+    // The pod and the Deployment's status arrive in either order.
     await run.untilOutput(IS_HELD);
+    await run.untilOutput('0 of 1 pods are available');
     await exits(0, apply(ns, [configMap('settings', { v: '2' })]));
     if (flags) await release(ns);
     const expected = flags ? '1 Superseded Ready' : '1 Superseded Starting';

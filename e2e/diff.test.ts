@@ -107,6 +107,7 @@ test.concurrent('Secret values appear in no output unless asked for', async ({ n
 
 test.concurrent('a stale annotation makes no difference and no wait for a rollout', async ({ ns, expect }) => {
   await ns.kubectlApply(idle('web'));
+  await ns.untilRolledOut('deployment/web');
   const next = idle('web', { replicas: 1, image: NEXT_IMAGE });
   await ns.apply(next, 'rollout-await');
   await ns.untilRolledOut('deployment/web');

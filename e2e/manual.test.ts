@@ -68,8 +68,10 @@ function follow(ns: Namespace, page: string, programs = ns.folder) {
         const lines = stdout.replaceAll(ns.name, 'shop').split('\n').map(steady);
         let from = 0;
         for (const line of step.shown.map(steady)) {
-          from = lines.indexOf(line, from) + 1;
-          expect(from, `"${line}" is missing or out of order in\n${transcript}`).toBeGreaterThan(0);
+          const next = lines.indexOf(line, from) + 1;
+          expect(next, `"${line}" is missing or out of order in\n${transcript}`).toBeGreaterThan(0);
+          // Objects are written side by side, so the lines about writes come in any order.
+          if (!line.startsWith('DURATION →')) from = next;
         }
       }
     },
