@@ -48,13 +48,15 @@ export class FirstContact {
   explain(error: unknown, now: number): unknown {
     const isFault = error instanceof NetworkFault;
     if (this.#made) return isFault ? this.#lost(error) : error;
+    // A request that was abandoned, perhaps while a credential plugin was still at work, says nothing of the server.
+    if (!isFault && !(error instanceof ApiError)) return error;
     this.#lastTried = now;
     const spent = (now + retryAfterMs(error) - this.#since) / this.#limitMs;
     if (isFault) {
       const Kind = spent < PATIENCE[error.kind] ? ConnectionError : FinalConnectionError;
       return new Kind(`cannot reach ${this.#server}: ${error.message}`, { cause: error });
     }
-    if (!(error instanceof ApiError) || !isTransient(error) || spent < PATIENCE.cut) return error;
+    if (!isTransient(error) || spent < PATIENCE.cut) return error;
     return new FinalConnectionError(`cannot reach ${this.#server}: ${error.message.replace(this.#server, 'it')}`);
   }
 
