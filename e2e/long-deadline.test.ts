@@ -2,15 +2,18 @@ import { applyManifests, type RunEvent } from '@rollout-await/core';
 import { vi } from 'vitest';
 import { annotated } from './support/applying.js';
 import { connectTo, manifestsOf } from './support/core.js';
-import { hook, maps, namesOf } from './support/releasing.js';
+import { job, script } from './support/manifests.js';
+import { maps, namesOf } from './support/releasing.js';
 import { test } from './support/test.js';
+import { HELD, release } from './support/waiting.js';
 
 test('writes go on past the default timeout, behind a hook whose own is longer', async ({
   ns,
   expect,
   onTestFinished,
 }) => {
-  const set = [annotated(hook('migrate', 'pre-upgrade', 'sleep 4'), { 'rollout-await/timeout': '1h' }), ...maps('a')];
+  const annotations = { 'helm.sh/hook': 'pre-upgrade', 'rollout-await/timeout': '1h' };
+  const set = [annotated(job('migrate', { container: script('true'), pod: HELD.pod }), annotations), ...maps('a')];
   vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'performance'], shouldAdvanceTime: true });
   const cluster = await connectTo(ns);
   onTestFinished(() => {
@@ -18,10 +21,13 @@ test('writes go on past the default timeout, behind a hook whose own is longer',
     vi.useRealTimers();
   });
   let last: RunEvent;
-  for await (last of applyManifests(cluster, manifestsOf(set), { stableForMs: 0 })) {
-    if (last.kind !== 'Applied' || last.object.name !== 'migrate') continue;
-    await ns.until('pod', ({ status }) => status.phase === 'Running');
+  let isHeld = true;
+  for await (last of applyManifests(cluster, manifestsOf(set), { stableForMs: 0, graceMs: 3_600_000 })) {
+    // Once it names the held pod, the wait has read the hook and its annotation.
+    if (!isHeld || last.kind !== 'Status' || last.object.causes.length === 0) continue;
+    isHeld = false;
     vi.advanceTimersByTime(11 * 60_000);
+    await release(ns);
   }
   expect([last.outcome, await namesOf(ns, 'configmap')]).toEqual(['ready', ['a']]);
   expect(last.durationMs).toBeGreaterThan(11 * 60_000);

@@ -199,10 +199,13 @@ describe.concurrent('apply --confirm', () => {
   });
 });
 
-test.concurrent('a deploy goes on in plain text if the live view cannot be loaded', async ({ ns }) => {
-  const filter = (path) => basename(path) !== 'live-frame.cjs';
-  cpSync(dirname(PLUGIN), join(ns.folder, 'broken'), { recursive: true, filter });
-  ns.file('web.json', [healthy('web')]);
-  const terminal = await ns.terminal(run('apply -f web.json', 'PATH="$PWD/broken:$PATH"'));
-  expect(await expectRestored(terminal, 0)).toMatch(/live view could not be loaded[\s\S]*deployment\/web ready/);
-});
+// The single executable has no file to take away.
+test
+  .skipIf(process.env.E2E_BIN)
+  .concurrent('a deploy goes on in plain text if the live view cannot be loaded', async ({ ns }) => {
+    const filter = (path) => basename(path) !== 'live-frame.cjs';
+    cpSync(dirname(PLUGIN), join(ns.folder, 'broken'), { recursive: true, filter });
+    ns.file('web.json', [healthy('web')]);
+    const terminal = await ns.terminal(run('apply -f web.json', 'PATH="$PWD/broken:$PATH"'));
+    expect(await expectRestored(terminal, 0)).toMatch(/live view could not be loaded[\s\S]*deployment\/web ready/);
+  });
