@@ -82,29 +82,38 @@ function generatedStemOf(ref: ObjectRef): string | undefined {
 /** It is refused even if the pruning is put off, since the two overlays would then be in one record. */
 function refuseOtherOverlay({ desired, forgotten }: Plan, own: readonly ObjectRef[], deleted: readonly Member[]): void {
   const { release, dropped } = desired;
+  const members = release?.record.members ?? [];
   const namespaces = new Set(own.flatMap(({ namespace }) => namespace ?? []));
-  const known = new Set(release?.record.members.map(({ namespace }) => namespace));
-  const entered = [...namespaces].filter((namespace) => !known.has(namespace));
+  const known = new Set(members.map(({ namespace }) => namespace));
+  const keys = new Set(members.map(keyOf));
   const nameOf = (ref: ObjectRef): string => `${groupKindOf(ref)}/${ref.name}`;
   const names = new Set(own.map(nameOf));
   const isLeft = ({ namespace }: Member): boolean => namespace !== undefined && !namespaces.has(namespace);
-  // Overlays may share an object, so a namespace that the set still has may be another overlay's all the same.
-  const newcomers = own.filter(({ namespace }) => namespace && entered.includes(namespace));
-  const moved = new Set(newcomers.map(nameOf));
-  const withWorkloads = new Set(own.filter(isWorkload).map(({ namespace }) => namespace));
-  const movesWorkloads = newcomers.some(isWorkload);
+  // Overlays may share objects, so a namespace that both have may be one overlay's all the same.
+  const hadWorkloads = new Set(members.filter(isWorkload).map(({ namespace }) => namespace));
+  const hasWorkloads = new Set(own.filter(isWorkload).map(({ namespace }) => namespace));
+  const arrived = own.filter(
+    (ref) => ref.namespace && (isWorkload(ref) ? !keys.has(keyOf(ref)) : !known.has(ref.namespace)),
+  );
+  const entered = arrived.filter((ref) => !(isWorkload(ref) ? hadWorkloads : known).has(ref.namespace));
+  const moved = new Set(arrived.map(nameOf));
+  const entersNamespace = entered.some(({ namespace }) => !known.has(namespace));
+  const movesWorkloads = entered.some(isWorkload);
   const hasMoved = (member: Member): boolean =>
-    isLeft(member) ||
+    (entersNamespace && isLeft(member)) ||
     moved.has(nameOf(member)) ||
-    (movesWorkloads && isWorkload(member) && !withWorkloads.has(member.namespace));
-  const left =
-    entered.length > 0
-      ? dropped.filter((member) => hasMoved(member) && !member.standing && !forgotten.has(keyOf(member)))
-      : deleted.filter((member) => isLeft(member) && names.has(nameOf(member)));
+    (movesWorkloads && isWorkload(member) && !hasWorkloads.has(member.namespace));
+  const left = [
+    ...new Set([
+      ...dropped.filter((member) => hasMoved(member) && !member.standing && !forgotten.has(keyOf(member))),
+      ...deleted.filter((member) => isLeft(member) && names.has(nameOf(member))),
+    ]),
+  ];
   const [first] = left;
   if (!first || !release) return;
   const { name, namespace } = release.address;
-  const where = (entered.length > 0 ? entered : [...namespaces]).map((each) => `"${each}"`).join(', ');
+  const elsewhere = (arrived.length > 0 ? arrived : own).flatMap(({ namespace }) => namespace ?? []);
+  const where = Array.from(new Set(elsewhere), (each) => `"${each}"`).join(', ');
   throw new InputError(
     `the release "${name}" in namespace "${namespace}" has ${namesOf(left)} in "${first.namespace}", and this set has objects in ${where} instead. If it is another environment, give it a release name of its own. To move the release and prune those objects, ${INSIST}.`,
   );

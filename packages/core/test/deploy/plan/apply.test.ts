@@ -56,6 +56,17 @@ test.for([
     {},
     /another environment/,
   ],
+  ...[
+    ['web', 'web'],
+    ['prod-web', 'test-web'],
+  ].map(([old, next]) => [
+    `overlays that both have objects in both namespaces, from ${old} to ${next}`,
+    [web(old, 'production'), ...maps('pull', 'production'), ...maps('pull', 'staging')],
+    [web(next, 'staging'), ...maps('pull', 'production'), ...maps('pull', 'staging')],
+    {},
+    /in "production", and this set has objects in "staging" instead/,
+  ]),
+  ['a renamed workload', [web('a', 'shop')], [web('b', 'shop')], {}, /passes/],
   [
     'a workload in a new namespace, and a dropped ConfigMap',
     [web('a', 'shop'), map('b')],
