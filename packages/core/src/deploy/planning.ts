@@ -110,7 +110,7 @@ export async function planFor(
 
 /** A rollback writes as the manager that wrote the release, whatever the options say. */
 export function underManagerOf<Of extends Run>({ policy: { adoption } }: DesiredState, run: Of): Of {
-  return { ...run, options: { ...run.options, fieldManager: adoption.manager, from: adoption.from } };
+  return { ...run, adoption, options: { ...run.options, fieldManager: adoption.manager, from: adoption.from } };
 }
 
 async function desiredStateOf(

@@ -1,4 +1,4 @@
-import { isMap, type Json, type JsonMap, parseJson, stringifyJson } from '../../model/json.js';
+import { isMap, type Json, type JsonMap, parseJson, stringifyJson, valueAt } from '../../model/json.js';
 
 /** One step of a field's path, as managedFields writes it: `f:name`, `k:{"name":"app"}` or `v:"value"`. */
 export type Step = string;
@@ -48,6 +48,12 @@ function canonical(step: Step): Step {
 /** A list item's key fields, or its value. */
 export function operandOf(step: Step): Json {
   return (parseJson(`[${step.slice(2)}]`) as [Json])[0];
+}
+
+/** Whether the field only says which list item is meant, as a container's name does. */
+export function isListKey(path: FieldPath): boolean {
+  const item = path.at(-2);
+  return item?.startsWith('k:') === true && valueAt(operandOf(item), path.at(-1)?.slice(2) ?? '') !== undefined;
 }
 
 export interface FieldTree {

@@ -66,10 +66,10 @@ export function sparingUnownedKeys(
   return hadMap ? { ...manifest, data: {} } : manifest;
 }
 
-/** The manifest of the live values of these fields. To own a map or an item is not to own what others have put in it. */
-function valuesOf(live: KubeObject, fields: FieldSet): KubeObject {
+/** The manifest of these fields' values. To own a map or an item is not to own what others have put in it. */
+function valuesOf(live: KubeObject, fields: FieldSet, source = live): KubeObject {
   const enclosing = ancestorsOf(union(fieldsOf(...entriesOf(live)), dataFieldsOf(live)));
-  const whole = withoutFields(desiredFrom(live, true), MARKS);
+  const whole = withoutFields(desiredFrom(source, true), MARKS);
   const picked = onlyFields(
     whole,
     filter(fields, (id) => !enclosing.has(id) && valueAtField(whole, pathIn(id)) !== undefined),
@@ -120,6 +120,24 @@ export function takenFromOthers(
 export function withValues(manifest: KubeObject, values: KubeObject, live: KubeObject): KubeObject {
   const base = isConfigMapOrSecret(manifest) ? desiredFrom(manifest, false) : manifest;
   return merge(base as Json, values as Json, treeOf(fieldsOf(...entriesOf(live)))) as KubeObject;
+}
+
+/** A manifest for someone else's object, with their values in the fields that it once took and no longer sets. */
+export function givingBack(manifest: KubeObject, taken: KubeObject, live: KubeObject, manager: string): KubeObject {
+  const released = filter(
+    leavesOf(appliedFieldsOf(entriesOf(live), manager)),
+    // The count of replicas stays as it is when a manifest drops it.
+    (id) =>
+      !REPLICA_COUNT.has(id) &&
+      valueAtField(manifest, pathIn(id)) === undefined &&
+      valueAtField(taken, pathIn(id)) !== undefined,
+  );
+  return released.size > 0 ? withValues(valuesOf(live, released, taken), manifest, live) : manifest;
+}
+
+/** The part of an earlier manifest whose fields are still ours. Others have removed the rest, or made it theirs. */
+export function earlierValues(live: KubeObject, manager: string, earlier: KubeObject): KubeObject {
+  return valuesOf(live, appliedFieldsOf(entriesOf(live), manager), earlier);
 }
 
 /** The manifest that changes nothing but to take the release's marks off, and any fields that `shape` lacks. */

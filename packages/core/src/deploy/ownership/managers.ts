@@ -106,6 +106,11 @@ export function isController(manager: string): boolean {
   );
 }
 
+/** One of kubectl's commands that change an object in place. */
+export function isByHand({ manager = '', subresource }: ManagedEntry): boolean {
+  return !subresource && /^kubectl-(set|patch|edit|label|annotate|replace)$/.test(manager);
+}
+
 /** Who a field manager is, in plain words. */
 export function describeManager({ manager = '', operation, subresource }: ManagedEntry): string {
   if (subresource === 'scale') return manager.startsWith('kubectl') ? '`kubectl scale`' : 'an autoscaler';

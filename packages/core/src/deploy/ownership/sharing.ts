@@ -2,12 +2,20 @@
 import { sameJson } from '../../model/json.js';
 import type { KubeObject } from '../../model/object.js';
 import { withoutEmptyMetadata } from './desired.js';
-import { type FieldPath, leavesOf, pathIn } from './field-set.js';
+import { type FieldPath, idOf, leavesOf, pathIn } from './field-set.js';
 import { valueAtField, withoutFields } from './fields.js';
 import { presentValues, type Write } from './found.js';
-import { entriesOf, fieldsOf, isApplyEntry, type ManagedEntry, otherWritersAmong, toolOf } from './managers.js';
+import {
+  entriesOf,
+  fieldsOf,
+  isApplyEntry,
+  isByHand,
+  type ManagedEntry,
+  otherWritersAmong,
+  toolOf,
+} from './managers.js';
 import { MARKS } from './membership.js';
-import { asData } from './to-server.js';
+import { asData, isFragileDefault } from './to-server.js';
 
 function pathsOf(entry: ManagedEntry): readonly FieldPath[] {
   return [...leavesOf(asData(fieldsOf(entry)))].map(pathIn);
@@ -16,6 +24,11 @@ function pathsOf(entry: ManagedEntry): readonly FieldPath[] {
 /** Controllers add labels, annotations and certificate bundles to objects that are not theirs. */
 function isContent(path: FieldPath): boolean {
   return !path.includes('f:metadata') && path[0] !== 'f:status' && path.at(-1) !== 'f:caBundle';
+}
+
+function countFields(value: unknown): number {
+  if (typeof value !== 'object' || value === null) return 1;
+  return Object.values(value).reduce((sum: number, each) => sum + countFields(each), 0);
 }
 
 /** A manager that applies a manifest of its own for the object. */
@@ -35,17 +48,28 @@ export function staysShared(
 ): boolean {
   if (recreates) return false;
   const tracked = handover?.entries ?? entriesOf(live);
-  // We have its author's fields, from kubectl apply, --from or an apply of our own. Edits by hand do not outweigh that.
+  // We have its author's fields, from kubectl apply, --from or an apply of our own.
   const inherits = tracked.some((entry) => isApplyEntry(entry, manager));
   const others = otherWritersAmong(tracked.length > 0 ? tracked : entriesOf(after), manager);
-  const isCovered = (path: FieldPath): boolean => valueAtField(standalone ?? desired, path) !== undefined;
+  const { apiVersion: _version, kind: _kind, metadata: _metadata, ...ownContent } = desired;
+  const ownFields = countFields(ownContent);
+  const isSet = (path: FieldPath): boolean => valueAtField(desired, path) !== undefined;
+  const isDefault = (path: FieldPath): boolean => {
+    const value = valueAtField(standalone, path);
+    return value !== undefined && (isFragileDefault(idOf(path)) || sameJson(value, valueAtField(live, path)));
+  };
+  const isCovered = (path: FieldPath): boolean => isSet(path) || isDefault(path);
   const isReplaced = (path: FieldPath): boolean =>
-    valueAtField(desired, path) !== undefined && !sameJson(valueAtField(desired, path), valueAtField(live, path));
+    isSet(path) && !sameJson(valueAtField(desired, path), valueAtField(live, path));
   const isAuthor = (entry: ManagedEntry): boolean => {
     const content = pathsOf(entry).filter(isContent);
     if (entry.operation === 'Apply') return !content.every(isReplaced);
-    const isEdit = inherits && entry.manager !== 'kubectl-create' && !toolOf(entry.manager);
-    return !isEdit && !content.every(isCovered);
+    const beyond = content.filter((path) => !isCovered(path)).length;
+    // Its fields may all be defaults, which a manifest with no content covers without meaning to.
+    if (!inherits || entry.manager === 'kubectl-create' || toolOf(entry.manager))
+      return beyond > 0 || (content.length > 0 && ownFields === 0);
+    // Our earlier apply may itself have been an addition to a program's object, which then has more of the fields.
+    return !handover?.from.length && !isByHand(entry) && beyond > ownFields;
   };
   if (others.some(isAuthor)) return true;
   const paths = others.flatMap(pathsOf);

@@ -1,6 +1,6 @@
 import { InputError } from '../../model/errors.js';
 import { marksOf } from '../../model/membership.js';
-import { groupKindOf, type KubeObject } from '../../model/object.js';
+import { groupKindOf, type KubeObject, keyOfObject } from '../../model/object.js';
 import {
   type FieldPath,
   type FieldSet,
@@ -8,6 +8,7 @@ import {
   filter,
   idOf,
   isAtOrBelow,
+  isListKey,
   leavesOf,
   pathIn,
   sameSet,
@@ -35,6 +36,8 @@ export interface Adoption {
   readonly manager: string;
   /** Other managers whose fields to take. */
   readonly from: readonly string[];
+  /** The keys of the objects that are known to be someone else's. What kubectl applied in them stays its own. */
+  readonly shared?: ReadonlySet<string>;
 }
 
 export function adoptionFrom({
@@ -65,13 +68,14 @@ const WITH_ANNOTATION: FieldSet = new Set([ANNOTATION]);
 /** The entries that become ours. `desired` is the manifest that will be applied next. */
 export function foldedEntries(
   live: KubeObject,
-  { manager, from }: Adoption,
+  { manager, from, shared }: Adoption,
   desired?: KubeObject,
 ): readonly ManagedEntry[] {
   return entriesOf(live).filter((entry) => {
     const name = entry.manager ?? '';
     if (entry.subresource || isApplyEntry(entry, manager)) return false;
     if (name === manager || from.includes(name)) return true;
+    if (shared?.has(keyOfObject(live))) return false;
     return isKubectlApply(entry) && !(desired && marksOf(desired).title && onlyAddsTo(entry, live, desired));
   });
 }
@@ -86,11 +90,16 @@ export function isKubectlApply(entry: ManagedEntry): boolean {
 /** A manifest that has nothing of what kubectl applied is not the next version of that, but an addition to it. */
 function onlyAddsTo(entry: ManagedEntry, live: KubeObject, desired: KubeObject): boolean {
   const last = entry.operation === 'Apply' ? undefined : lastApplied(live);
+  const hasContent = (manifest: KubeObject): boolean =>
+    Object.keys(manifest).some((name) => !['apiVersion', 'kind', 'metadata', 'status'].includes(name));
+  // Even an empty selector means something, though no manager owns it.
+  if (last && hasContent(last) && !hasContent(desired)) return true;
   // An update also owns the defaults, and the maps that hold its fields.
   const isWritten = (path: FieldPath): boolean =>
     valueAtField(live, path) !== undefined &&
     !FREE_FORM.test(path.at(-1) ?? '') &&
     path[0] !== 'f:type' &&
+    !isListKey(path) &&
     (!last || path[0] === 'f:data' || valueAtField(last, path) !== undefined);
   const written = [...leavesOf(asData(fieldsOf(entry)))]
     .filter((id) => id !== ANNOTATION)
@@ -180,7 +189,7 @@ function withoutFragileDefaults(entry: ManagedEntry, live: KubeObject): FieldSet
  * An apply drops the defaults that it owns and the server computes them again. These may then come out differently:
  * imagePullPolicy follows the tag, and the others had other defaults in earlier API versions.
  */
-function isFragileDefault(id: string): boolean {
+export function isFragileDefault(id: string): boolean {
   const path = pathIn(id);
   return (
     path.at(-1) === 'f:imagePullPolicy' ||

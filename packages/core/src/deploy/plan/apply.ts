@@ -10,6 +10,7 @@ import { kubectl } from '../../model/text.js';
 import type { DeployOptions } from '../options.js';
 import { membershipOf } from '../ownership/address.js';
 import { adoptionFrom } from '../ownership/to-server.js';
+import { sharedKeysOf } from '../record/member.js';
 import type { CheckedObject } from '../survey/check.js';
 import type { StoredRelease } from '../survey/release.js';
 import type { Survey } from '../survey/survey.js';
@@ -105,7 +106,12 @@ export function desiredByRelease(
     scope,
     dropped: record.members.filter((member) => !named.has(keyOf(member))),
     ...pruningFrom(options),
-    policy: { adoption: adoptionFrom(options), membership, deletesData: options.pruneData, adopts: options.adopt },
+    policy: {
+      adoption: { ...adoptionFrom(options), shared: sharedKeysOf(record.members) },
+      membership,
+      deletesData: options.pruneData,
+      adopts: options.adopt,
+    },
     membership,
     release: { address, action, record: { ...record, isInstalled }, stored, hooks },
     warnings,

@@ -1,10 +1,10 @@
 import { type Json, valueAt } from '../../model/json.js';
-import { isKind, STATEFUL_SET, templateOf } from '../../model/kinds.js';
+import { containersOf, isKind, STATEFUL_SET, templateOf } from '../../model/kinds.js';
 import { groupKindOf, type KubeObject, keyOf, keyOfObject, labelOf, refOf, stubOf } from '../../model/object.js';
 import type { Problem } from '../../model/report.js';
 import { kubectl } from '../../model/text.js';
 import { desiredFrom } from '../ownership/desired.js';
-import { presentValues, sparingUnownedKeys, withoutOthersChanges } from '../ownership/found.js';
+import { earlierValues, presentValues, sparingUnownedKeys, withoutOthersChanges } from '../ownership/found.js';
 import { changedKeys } from '../preflight/start-up.js';
 import { asFoundOf, type Member } from '../record/member.js';
 import type { CheckedObject } from '../survey/check.js';
@@ -37,11 +37,17 @@ export function candidateOf(
 /** The manifest that takes the release out of an object that stays. Without `restores`, only its marks come off. */
 export function withdrawalOf(member: Member, live: KubeObject, restores: boolean): KubeObject {
   const found = restores ? asFoundOf(member) : undefined;
-  // A workload that has been shared for long is not sent back to the image that it had when it joined.
-  if (found && member.ownership.state === 'shared' && templateOf(live))
-    return presentValues(live, member.manager, found);
-  const restored = found && withoutLoss(withoutOthersChanges(found, live, member.manager), live).manifest;
-  return sparingUnownedKeys(restored ?? presentValues(live, member.manager), live, member.manager);
+  const { manager, ownership } = member;
+  const own = found && ownership.state === 'shared' ? earlierValues(live, manager, found) : undefined;
+  // A workload that the release has upgraded is not sent back to the version that it had when it joined.
+  if (own && hasAnotherImage(own, live)) return presentValues(live, manager, own);
+  const restored = found && withoutLoss(withoutOthersChanges(own ?? found, live, manager), live).manifest;
+  return sparingUnownedKeys(restored ?? presentValues(live, manager), live, manager);
+}
+
+function hasAnotherImage(manifest: KubeObject, live: KubeObject): boolean {
+  const images = new Set(containersOf(templateOf(live)).map(({ image }) => image));
+  return containersOf(templateOf(manifest)).some(({ image }) => image !== undefined && !images.has(image));
 }
 
 /** Decides what becomes of each dropped object. `objects` are those that the run writes. */

@@ -13,7 +13,7 @@ import { entriesOf, otherWritersAmong } from '../ownership/managers.js';
 import { HELM_MARKS, helmReleaseOf } from '../ownership/membership.js';
 import { staysShared } from '../ownership/sharing.js';
 import type { Member, Ownership } from '../record/member.js';
-import { isEstablished } from '../record/member.js';
+import { isEstablished, sharingOf } from '../record/member.js';
 import { lastGood } from '../record/revisions.js';
 import type { Check, CheckedObject } from '../survey/check.js';
 import { possibleKeysOf } from './hooks.js';
@@ -100,22 +100,30 @@ export function ownershipAfterWrite(
   }
   const write = { ...check, live };
   const was = before && membership && belongsTo(live, membership) ? before.ownership : undefined;
-  if (was?.state === 'shared' || (was?.state === 'adopting' && was.isShared)) {
-    const isTakenOver = handover?.from.length && !staysShared(write, manager, standalone);
-    const taken = was.asFound && takenFromOthers(write, manager);
-    const found = {
-      foundIn: was.foundIn,
-      asFound: was.asFound && taken ? withValues(was.asFound, taken, live) : was.asFound,
-    };
-    return isTakenOver ? { ...found, state: 'adopting', isShared: false } : { ...was, ...found };
-  }
-  if (was && !isJoining(live, before, membership)) return was;
-  return {
-    state: 'adopting',
-    foundIn,
-    asFound: asFound(check, live, manager),
-    isShared: staysShared(write, manager, standalone),
+  const sharing = sharingOf(was);
+  if (was && !sharing && !isJoining(live, before, membership)) return was;
+  const plus = (known: KubeObject | undefined, more: KubeObject | undefined): KubeObject | undefined =>
+    known && more ? withValues(known, more, live) : (known ?? more);
+  // What it inherits is its own, and no other writer's.
+  const handedOver = {
+    ...live,
+    metadata: { ...live.metadata, managedFields: [...(handover?.entries ?? entriesOf(live))] },
   };
+  const taken = plus(sharing?.taken, takenFromOthers({ ...write, live: handedOver }, manager));
+  if (!sharing) {
+    const isShared = staysShared(write, manager, standalone);
+    return {
+      state: 'adopting',
+      foundIn,
+      asFound: asFound(check, live, manager),
+      taken: isShared ? taken : undefined,
+      isShared,
+    };
+  }
+  const kept = sharing.asFound && plus(sharing.asFound, takenFromOthers(write, manager));
+  if (handover?.from.length && !staysShared(write, manager, standalone))
+    return { state: 'adopting', foundIn: sharing.foundIn, asFound: kept, isShared: false };
+  return { ...sharing, asFound: kept, taken };
 }
 
 export function memberOf({ desired }: CheckedObject, manager: string): Omit<Member, 'ownership'> {

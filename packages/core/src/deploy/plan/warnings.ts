@@ -12,6 +12,7 @@ import {
   entriesOf,
   fieldsOf,
   isApplyEntry,
+  isByHand,
   isControlPlane,
   type ManagedEntry,
   revertingTool,
@@ -65,9 +66,9 @@ export function warningsFor(
     ...(tool && !isReplacingHelm ? [`${label} is managed by ${tool}, which will revert changes made here`] : []),
     ...(keepsReplicas ? [`${label} has no replicas in its manifest, and keeps its live count`] : []),
     ...others.flatMap((entry) => {
+      if (!recreates && isKubectlApply(entry))
+        return `${label} keeps what "${entry.manager}" applied, since the release only adds to it; --from=${entry.manager} removes that`;
       const [first, ...more] = [...fieldsOf(entry)].map(pathIn).filter(lingers);
-      if (!first && !recreates && isKubectlApply(entry))
-        return `${label} keeps what "${entry.manager}" applied, since its manifest has none of that; --from=${entry.manager} removes it`;
       if (!first) return recreates ? [] : byHandWarning(label, entry, manifest, after);
       return `${label} keeps ${fieldsText(first, more.length)}, dropped from its manifest but owned by "${entry.manager}"`;
     }),
@@ -90,11 +91,9 @@ function fieldsText(first: FieldPath, more: number): string {
   return `${pathText(first)}${more > 0 ? ` and ${more} more` : ''}`;
 }
 
-const BY_HAND = /^kubectl-(set|patch|edit|label|annotate|replace)$/;
-
 /** The fields that this entry's kubectl command added, which the manifest lacks and the apply leaves in place. */
 function fieldsAddedByHand(entry: ManagedEntry, manifest: KubeObject, after: KubeObject): readonly FieldPath[] {
-  if (entry.subresource || !BY_HAND.test(entry.manager ?? '')) return [];
+  if (!isByHand(entry)) return [];
   const fields = fieldsOf(entry);
   const enclosing = ancestorsOf(fields);
   const added = new Map<string, FieldPath>();

@@ -20,7 +20,7 @@ export const RECORD = fields({
       'apiVersion kind name namespace? uid? manager keep?': TEXT,
       'standing?': oneOf('dropped', 'idle'),
       'foundIn?': NUMBER,
-      'asFound?': MANIFEST,
+      'asFound? taken?': MANIFEST,
       'lastRun?': fields({ digest: TEXT, 'expiresAt?': NUMBER }),
     }),
   ),
@@ -49,16 +49,17 @@ interface StoredMember extends Omit<Member, 'ownership'> {
   readonly isOnTrial?: boolean;
   readonly isShared?: boolean;
   readonly asFound?: KubeObject | undefined;
+  readonly taken?: KubeObject | undefined;
 }
 
 type StoredRecord = Omit<ReleaseRecord, 'members'> & { readonly members: readonly StoredMember[] };
 
 export function recordFrom(stored: StoredRecord): ReleaseRecord {
-  const members = stored.members.map(({ foundIn, isOnTrial, isShared, asFound, ...member }): Member => {
+  const members = stored.members.map(({ foundIn, isOnTrial, isShared, asFound, taken, ...member }): Member => {
     const within = (ownership: Ownership): Member => ({ ...member, ownership });
     if (foundIn === undefined) return within({ state: isOnTrial ? 'creating' : 'created' });
-    if (isOnTrial) return within({ state: 'adopting', foundIn, asFound, isShared: isShared ?? false });
-    if (isShared) return within({ state: 'shared', foundIn, asFound });
+    if (isOnTrial) return within({ state: 'adopting', foundIn, asFound, taken, isShared: isShared ?? false });
+    if (isShared) return within({ state: 'shared', foundIn, asFound, taken });
     return within({ state: 'adopted', foundIn, ...(isShared === undefined && { isAssumed: true }) });
   });
   // An uninstall that was cut short may have cleared the field, though the release's objects are still there.

@@ -1,4 +1,4 @@
-import type { KubeObject, ObjectRef } from '../../model/object.js';
+import { type KubeObject, keyOf, type ObjectRef } from '../../model/object.js';
 
 /** An object that the release has written, or was about to. Nothing else is ever pruned. */
 export interface Member extends ObjectRef {
@@ -25,6 +25,8 @@ export interface Found {
   readonly foundIn: number;
   /** The manifest that puts it back. A record that an earlier version wrote has none. */
   readonly asFound?: KubeObject | undefined;
+  /** In a shared object, other writers' values that the release has written over. They come back when it stops. */
+  readonly taken?: KubeObject | undefined;
 }
 
 /** How far an object is the release's own. `creating` and `adopting` last until a revision that has it succeeds. */
@@ -51,8 +53,8 @@ export function afterSuccess(ownership: Ownership, run: 'deploy' | 'rollback'): 
   const state = AFTER_SUCCESS[ownership.state][run];
   if (state === 'created') return { state };
   if (state !== 'adopted' || ownership.state !== 'adopting') return ownership;
-  const { foundIn, asFound, isShared } = ownership;
-  return isShared ? { state: 'shared', foundIn, asFound } : { state, foundIn };
+  const { foundIn, asFound, taken, isShared } = ownership;
+  return isShared ? { state: 'shared', foundIn, asFound, taken } : { state, foundIn };
 }
 
 /** A revision that has it has succeeded. */
@@ -62,4 +64,17 @@ export function isEstablished({ ownership: { state } }: Member): boolean {
 
 export function asFoundOf({ ownership }: Member): KubeObject | undefined {
   return 'asFound' in ownership ? ownership.asFound : undefined;
+}
+
+/** What is known of it, if it is someone else's object. */
+export function sharingOf(
+  ownership: Ownership | undefined,
+): Extract<Ownership, { state: 'shared' | 'adopting' }> | undefined {
+  return ownership?.state === 'shared' || (ownership?.state === 'adopting' && ownership.isShared)
+    ? ownership
+    : undefined;
+}
+
+export function sharedKeysOf(members: readonly Member[]): ReadonlySet<string> {
+  return new Set(members.filter(({ ownership }) => sharingOf(ownership)).map(keyOf));
 }

@@ -10,6 +10,8 @@ import { type Adoption, adoptionFrom } from '../ownership/to-server.js';
 export interface Run {
   readonly cluster: Cluster;
   readonly options: PreviewOptions;
+  /** The plan's, where it has more to say than the options. */
+  readonly adoption?: Adoption;
   /** Knows the set's Secrets, as written and as live. */
   readonly masker: Masker;
   readonly warn: (message: string) => void;
@@ -38,9 +40,11 @@ export function readOnly(cluster: Cluster): Cluster {
 export function accessTo(
   resource: Resource,
   { metadata }: KubeObject,
-  { cluster: { api, discovery }, options, masker, warn }: Run,
-  onWarning = (text: string): void => warn(serverSays(text, masker)),
+  run: Run,
+  onWarning = (text: string): void => run.warn(serverSays(text, run.masker)),
 ): ObjectAccess {
+  const { options, adoption = adoptionFrom(options), masker } = run;
+  const { api, discovery } = run.cluster;
   const { signal } = options;
   const plain = endpointOf(api, resource, metadata, { signal, onWarning });
   const learnt = <Answer extends KubeObject | undefined>(object: Answer): Answer => {
@@ -53,7 +57,7 @@ export function accessTo(
     apply: (object, options) => plain.apply(object, options).then(learnt),
     patch: (operations, options) => plain.patch(operations, options).then(learnt),
   };
-  return { api, endpoint, discovery, adoption: adoptionFrom(options), force: options.forceConflicts === true, signal };
+  return { api, endpoint, discovery, adoption, force: options.forceConflicts === true, signal };
 }
 
 export function serverSays(warning: string, masker: Masker): string {

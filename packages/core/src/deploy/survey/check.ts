@@ -10,7 +10,7 @@ import type { AppliedObject } from '../../model/report.js';
 import { contentsOf } from '../diff/field-changes.js';
 import type { LocatedConflict } from '../ownership/conflicts.js';
 import { idOf } from '../ownership/field-set.js';
-import { sparingUnownedKeys } from '../ownership/found.js';
+import { givingBack, sparingUnownedKeys } from '../ownership/found.js';
 import { type Handover, isDone } from '../ownership/handover.js';
 import { MARKS, otherOwnerOf, withLiveMarks } from '../ownership/membership.js';
 import { type Filled, filledPlaceholders, withoutFilled } from '../ownership/placeholders.js';
@@ -134,6 +134,7 @@ async function checkOnce(
       if (result.recreates) return result;
     }
 
+    if (object.taken) desired = givingBack(desired, object.taken, live, manager);
     const handover = await planHandover(access, live, desired);
     desired = sparingUnownedKeys(desired, live, manager, handover.entries);
     result = { ...result, desired, handover: isDone(live, handover) ? undefined : handover };

@@ -28,6 +28,7 @@ import type { DesiredState, DueManifest } from '../plan/plan.js';
 import { CRD, definedKind } from '../plan/prerequisites.js';
 import { problem, problemsFrom } from '../plan/problems.js';
 import { recreateFault } from '../plan/recreation.js';
+import { sharingOf } from '../record/member.js';
 import type { Run } from './access.js';
 
 /** An object of the set, with its type, namespace and place in the order resolved. */
@@ -40,11 +41,13 @@ export interface SetObject extends Position {
   readonly hook: Hook | undefined;
   /** When it runs, if it is a hook. */
   readonly events: readonly HookEvent[];
+  /** If it is someone else's object, their values that the release has written over. */
+  readonly taken?: KubeObject | undefined;
 }
 
 /** All that can be known of the set without reading its objects. */
 export async function resolveSet(
-  { manifests, scope, unwritten, membership }: DesiredState,
+  { manifests, scope, unwritten, membership, release }: DesiredState,
   run: Run,
 ): Promise<{ readonly objects: readonly SetObject[]; readonly problems: readonly Problem[] }> {
   const { cluster, masker, warn } = run;
@@ -69,6 +72,7 @@ export async function resolveSet(
     return schema?.root;
   }
 
+  const members = new Map(release?.record.members.map((member) => [keyOf(member), member]));
   const objects: SetObject[] = [];
   for (const { manifest, resource } of located) {
     const { object, events } = manifest as DueManifest;
@@ -86,7 +90,18 @@ export async function resolveSet(
     try {
       const plain = desiredFrom(object, resource.hasStatusSubresource, schema);
       const desired = membership ? withMarks(plain, membership, hook !== undefined) : plain;
-      objects.push({ ...(positions.get(key) as Position), gates, key, manifest, resource, desired, hook, events });
+      const taken = sharingOf(members.get(key)?.ownership)?.taken;
+      objects.push({
+        ...(positions.get(key) as Position),
+        gates,
+        key,
+        manifest,
+        resource,
+        desired,
+        hook,
+        events,
+        taken,
+      });
     } catch (error) {
       problems.push(...problemsFrom(manifest, error, masker));
     }
