@@ -24,7 +24,10 @@ describe.concurrent('a rollback puts back', () => {
   test.for([
     ['server-side apply', (ns, objects) => ns.apply(objects, 'pipeline')],
     ['client-side apply', (ns, objects) => ns.kubectlApply(objects)],
-    ['create', (ns, objects) => ns.kubectl('create', '-f', ns.file('found.json', objects))],
+    [
+      'create',
+      (ns, items) => ns.kubectl('create', '-f', ns.file('found.json', [{ apiVersion: 'v1', kind: 'List', items }])),
+    ],
   ])('a Secret that came from stringData by %s', async ([, write], { ns, expect }) => {
     await write(ns, [secret('db', { password: 'the only copy', user: 'old' }), idle('web')]);
     const { data } = await ns.get('secret/db');

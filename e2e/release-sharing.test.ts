@@ -2,7 +2,7 @@
 import { describe, vi } from 'vitest';
 import { exits, idle } from './support/applying.js';
 import { configMap, manifest, secret } from './support/manifests.js';
-import { deploy, deployed, FAILING, maps, uninstall, withMetadata } from './support/releasing.js';
+import { deploy, deployed, FAILING, keptIn, maps, uninstall, withMetadata } from './support/releasing.js';
 import { test } from './support/test.js';
 
 vi.setConfig({ maxConcurrency: 6 });
@@ -45,6 +45,16 @@ describe.concurrent.for(Object.keys(WRITERS))('an object from %s is as it was af
     expect(await contentOf(ns, theirs)).toEqual(before);
   });
 });
+
+test.concurrent.for(Object.keys(WRITERS))(
+  'what %s made is taken over whole by the same manifests',
+  async (writer, { ns, expect }) => {
+    const set = [SERVICE, ROLE, DENY_ALL, idle('theirs'), manifest('v1', 'Namespace', `${ns.name}-other`)];
+    for (const object of set) await write(ns, writer, object);
+    await deployed(ns, set);
+    expect(keptIn(await exits(0, uninstall(ns, '--dry-run=server', '-o=json')))).toEqual([`${ns.name}-other Data`]);
+  },
+);
 
 describe.concurrent('a shared object', () => {
   test.for([

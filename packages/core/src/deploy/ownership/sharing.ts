@@ -21,9 +21,9 @@ function pathsOf(entry: ManagedEntry): readonly FieldPath[] {
   return [...leavesOf(asData(fieldsOf(entry)))].map(pathIn);
 }
 
-/** Controllers add labels, annotations and certificate bundles to objects that are not theirs. */
+/** Controllers add labels, annotations, finalizers and certificate bundles to objects that are not theirs. */
 function isContent(path: FieldPath): boolean {
-  return !path.includes('f:metadata') && path[0] !== 'f:status' && path.at(-1) !== 'f:caBundle';
+  return !path.includes('f:metadata') && path[0] !== 'f:status' && !/^f:(caBundle|finalizers)$/.test(path.at(-1) ?? '');
 }
 
 function countFields(value: unknown): number {
@@ -52,11 +52,12 @@ export function staysShared(
   const inherits = tracked.some((entry) => isApplyEntry(entry, manager));
   const others = otherWritersAmong(tracked.length > 0 ? tracked : entriesOf(after), manager);
   const { apiVersion: _version, kind: _kind, metadata: _metadata, ...ownContent } = desired;
-  const ownFields = countFields(ownContent);
   const isSet = (path: FieldPath): boolean => valueAtField(desired, path) !== undefined;
   const isDefault = (path: FieldPath): boolean => {
     const value = valueAtField(standalone, path);
-    return value !== undefined && (isFragileDefault(idOf(path)) || sameJson(value, valueAtField(live, path)));
+    // Some defaults follow the name, which the dry run has changed, or another field.
+    const mayDiffer = value === standalone?.metadata.name || isFragileDefault(idOf(path));
+    return value !== undefined && (mayDiffer || sameJson(value, valueAtField(live, path)));
   };
   const isCovered = (path: FieldPath): boolean => isSet(path) || isDefault(path);
   const isReplaced = (path: FieldPath): boolean =>
@@ -67,9 +68,9 @@ export function staysShared(
     const beyond = content.filter((path) => !isCovered(path)).length;
     // Its fields may all be defaults, which a manifest with no content covers without meaning to.
     if (!inherits || entry.manager === 'kubectl-create' || toolOf(entry.manager))
-      return beyond > 0 || (content.length > 0 && ownFields === 0);
+      return beyond > 0 || (content.length > 0 && Object.keys(ownContent).length === 0);
     // Our earlier apply may itself have been an addition to a program's object, which then has more of the fields.
-    return !handover?.from.length && !isByHand(entry) && beyond > ownFields;
+    return !handover?.from.length && !isByHand(entry) && beyond > countFields(ownContent);
   };
   if (others.some(isAuthor)) return true;
   const paths = others.flatMap(pathsOf);
