@@ -96,6 +96,42 @@ describe.concurrent('a shared object', () => {
     },
   );
 
+  test('gets back a value that the manifest repeated, then changed, then dropped', async ({ ns, expect }) => {
+    await write(ns, 'kubectl', configMap('theirs', { key: 'theirs', other: '1' }));
+    for (const data of [{ key: 'theirs' }, { key: 'ours' }, {}])
+      await exits(0, deploy(ns, [...BASE, configMap('theirs', { ours: '1', ...data })], '--force-conflicts'));
+    expect((await ns.get('configmap/theirs')).data).toEqual({ key: 'theirs', other: '1', ours: '1' });
+  });
+
+  test('gets back a list that no manager owned', async ({ ns, expect }) => {
+    const pulling = (...names) => ({ imagePullSecrets: names.map((name) => ({ name })) });
+    await ns.kubectl('create', 'serviceaccount', 'theirs');
+    await ns.patch('serviceaccount/theirs', pulling('theirs'));
+    await ns.kubectl('label', 'serviceaccount/theirs', 'team=theirs');
+    for (const fields of [pulling('theirs', 'ours'), {}])
+      await exits(0, deploy(ns, [...BASE, manifest('v1', 'ServiceAccount', 'theirs', fields)], '--force-conflicts'));
+    expect(await ns.get('serviceaccount/theirs')).toMatchObject(pulling('theirs'));
+  });
+
+  test('from kubectl apply keeps its keys if the manifest overrides only a few', async ({ ns, expect }) => {
+    await ns.kubectlApply(secret('theirs', { user: 'a', password: 'b', host: 'c' }));
+    const { data } = await ns.get('secret/theirs');
+    const set = [...BASE, secret('theirs', { host: 'ours' })];
+    await exits(2, deploy(ns, set));
+    await exits(0, deploy(ns, set, '--force-conflicts'));
+    await exits(0, uninstall(ns));
+    expect((await ns.get('secret/theirs')).data).toEqual(data);
+  });
+
+  test('that was dropped gets our keys again in a rollback', async ({ ns, expect }) => {
+    await write(ns, 'kubectl', configMap('theirs', { other: '1' }));
+    await deployed(ns, [...BASE, configMap('theirs', { ours: '1' })], BASE);
+    await exits(0, ns.plugin(['rollback', 'shop']));
+    expect((await ns.get('configmap/theirs')).data).toEqual({ other: '1', ours: '1' });
+    await exits(0, uninstall(ns));
+    expect((await ns.get('configmap/theirs')).data).toEqual({ other: '1' });
+  });
+
   test('does not get back a key that its author has removed', async ({ ns, expect }) => {
     await write(ns, 'kubectl', configMap('theirs', { revoked: '1', other: '1' }));
     await deployed(ns, [...BASE, configMap('theirs', { revoked: '1', ours: '1' })]);

@@ -101,15 +101,18 @@ export function takenFromOthers(
   lastWritten?: KubeObject,
 ): KubeObject | undefined {
   const ours = appliedFieldsOf(entriesOf(live), manager);
-  const theirs = fieldsOf(...otherWritersAmong(entriesOf(live), manager));
+  const isTracked = entriesOf(live).length > 0;
+  const theirs = fieldsOf(...(isTracked ? otherWritersAmong(entriesOf(live), manager) : entriesOf(after)));
   const keys = dataFieldsOf(live);
-  const stored = lastWritten && keys.size > 0 ? desiredFrom(lastWritten, false) : undefined;
+  const stored = lastWritten && keys.size > 0 ? desiredFrom(lastWritten, false) : lastWritten;
   const taken = filter(leavesOf(union(asData(theirs), keys, REPLICA_COUNT)), (id) => {
     const path = pathIn(id);
     const value = valueAtField(live, path);
     const isReplaced = value !== undefined && !sameJson(value, valueAtField(after, path));
-    if (ours.has(id)) return isReplaced && stored !== undefined && keys.has(id) && value !== valueAtField(stored, path);
-    return isReplaced || (keys.has(id) && !theirs.has(id) && valueAtField(desired, path) !== undefined);
+    const isOthersToo = isTracked && theirs.has(id);
+    if (!ours.has(id)) return isReplaced || (keys.has(id) && !isOthersToo && valueAtField(desired, path) !== undefined);
+    const isUnstored = isReplaced && !sameJson(value, valueAtField(stored, path));
+    return isUnstored && (isOthersToo || (stored !== undefined && keys.has(id)));
   });
   const values = taken.size > 0 ? valuesOf(live, taken) : undefined;
   // They may all be bookkeeping, as the last-applied annotation is.

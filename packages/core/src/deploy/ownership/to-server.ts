@@ -1,4 +1,5 @@
 import { InputError } from '../../model/errors.js';
+import { isConfigMapOrSecret } from '../../model/kinds.js';
 import { marksOf } from '../../model/membership.js';
 import { groupKindOf, type KubeObject, keyOfObject } from '../../model/object.js';
 import {
@@ -107,7 +108,9 @@ function onlyAddsTo(entry: ManagedEntry, live: KubeObject, desired: KubeObject):
     .filter(isWritten);
   const content = written.filter(([top]) => top !== 'f:metadata');
   const theirs = content.length > 0 ? content : written;
-  return theirs.length > 0 && theirs.every((path) => valueAtField(desired, path) === undefined);
+  const lacking = theirs.filter((path) => valueAtField(desired, path) === undefined).length;
+  // A key may be the only copy of its value, so a ConfigMap or Secret must have half of them at least.
+  return isConfigMapOrSecret(live) ? lacking * 2 > theirs.length : lacking > 0 && lacking === theirs.length;
 }
 
 /** Where ownership was never tracked, only the annotation tells the applied fields from other writers'. */

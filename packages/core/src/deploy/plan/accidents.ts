@@ -82,40 +82,41 @@ function generatedStemOf(ref: ObjectRef): string | undefined {
 /** It is refused even if the pruning is put off, since the two overlays would then be in one record. */
 function refuseOtherOverlay({ desired, forgotten }: Plan, own: readonly ObjectRef[], deleted: readonly Member[]): void {
   const { release, dropped } = desired;
-  const members = release?.record.members ?? [];
-  const namespaces = new Set(own.flatMap(({ namespace }) => namespace ?? []));
-  const known = new Set(members.map(({ namespace }) => namespace));
-  const keys = new Set(members.map(keyOf));
+  if (!release) return;
+  const namespaces = new Set(own.map(({ namespace }) => namespace));
+  const known = new Set(release.record.members.map(({ namespace }) => namespace));
+  const keys = new Set(release.record.members.map(keyOf));
   const nameOf = (ref: ObjectRef): string => `${groupKindOf(ref)}/${ref.name}`;
-  const names = new Set(own.map(nameOf));
-  const isLeft = ({ namespace }: Member): boolean => namespace !== undefined && !namespaces.has(namespace);
-  // Overlays may share objects, so a namespace that both have may be one overlay's all the same.
-  const hadWorkloads = new Set(members.filter(isWorkload).map(({ namespace }) => namespace));
-  const hasWorkloads = new Set(own.filter(isWorkload).map(({ namespace }) => namespace));
-  const arrived = own.filter(
-    (ref) => ref.namespace && (isWorkload(ref) ? !keys.has(keyOf(ref)) : !known.has(ref.namespace)),
-  );
-  const entered = arrived.filter((ref) => !(isWorkload(ref) ? hadWorkloads : known).has(ref.namespace));
-  const moved = new Set(arrived.map(nameOf));
-  const entersNamespace = entered.some(({ namespace }) => !known.has(namespace));
-  const movesWorkloads = entered.some(isWorkload);
-  const hasMoved = (member: Member): boolean =>
-    (entersNamespace && isLeft(member)) ||
-    moved.has(nameOf(member)) ||
-    (movesWorkloads && isWorkload(member) && !hasWorkloads.has(member.namespace));
-  const left = [
-    ...new Set([
-      ...dropped.filter((member) => hasMoved(member) && !member.standing && !forgotten.has(keyOf(member))),
-      ...deleted.filter((member) => isLeft(member) && names.has(nameOf(member))),
+  const newcomers = own.filter((ref) => ref.namespace && !keys.has(keyOf(ref)));
+  const ownByName = new Map(own.map((ref) => [nameOf(ref), ref.namespace]));
+  const newByName = new Map(newcomers.map((ref) => [nameOf(ref), ref.namespace]));
+  const newByKind = new Map(
+    Array.from(groupBy(newcomers, groupKindOf), ([kind, refs]) => [
+      kind,
+      [...new Set(refs.map(({ namespace }) => namespace))],
     ]),
-  ];
+  );
+  const isLeft = ({ namespace }: Member): boolean => !namespaces.has(namespace);
+  // Overlays may share objects, so a namespace that both have may be one overlay's all the same.
+  const movesTo = (member: Member): string | undefined => {
+    const entered = newByKind.get(groupKindOf(member)) ?? [];
+    return (
+      newByName.get(nameOf(member)) ??
+      (isWorkload(member) && !entered.includes(member.namespace) ? entered[0] : undefined) ??
+      (isLeft(member) ? entered.find((namespace) => !known.has(namespace)) : undefined)
+    );
+  };
+  // A record may have two overlays in it already, if the run that brought the second did not prune.
+  const hasTwinIn = (member: Member): string | undefined =>
+    isLeft(member) ? ownByName.get(nameOf(member)) : undefined;
+  const present = dropped.filter((member) => !member.standing && !forgotten.has(keyOf(member)));
+  const left = [...new Set([...present.filter(movesTo), ...deleted.filter(hasTwinIn)])];
   const [first] = left;
-  if (!first || !release) return;
+  if (!first) return;
   const { name, namespace } = release.address;
-  const elsewhere = (arrived.length > 0 ? arrived : own).flatMap(({ namespace }) => namespace ?? []);
-  const where = Array.from(new Set(elsewhere), (each) => `"${each}"`).join(', ');
+  const where = movesTo(first) ?? hasTwinIn(first);
   throw new InputError(
-    `the release "${name}" in namespace "${namespace}" has ${namesOf(left)} in "${first.namespace}", and this set has objects in ${where} instead. If it is another environment, give it a release name of its own. To move the release and prune those objects, ${INSIST}.`,
+    `the release "${name}" in namespace "${namespace}" has ${namesOf(left)} in "${first.namespace}", and this set has objects in "${where}" instead. If it is another environment, give it a release name of its own. To move the release and prune those objects, ${INSIST}.`,
   );
 }
 

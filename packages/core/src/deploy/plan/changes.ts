@@ -1,10 +1,11 @@
 import { sameJson, valueAt } from '../../model/json.js';
 import { templateOf } from '../../model/kinds.js';
 import { groupKindOf, type KubeObject } from '../../model/object.js';
-import { contentOf } from '../diff/field-changes.js';
+import { contentOf, fieldChanges } from '../diff/field-changes.js';
+import { treeOf } from '../ownership/field-set.js';
 import { withoutFields } from '../ownership/fields.js';
 import { annotationOf } from '../ownership/last-applied.js';
-import { entriesOf, type ManagedEntry, sameOwnership, UNKNOWN_MANAGER } from '../ownership/managers.js';
+import { entriesOf, fieldsOf, type ManagedEntry, sameOwnership, UNKNOWN_MANAGER } from '../ownership/managers.js';
 import { MARKS } from '../ownership/membership.js';
 import type { Check } from '../survey/check.js';
 
@@ -29,6 +30,13 @@ export function needsWrite({ live, after, handover, change }: Check): boolean {
 /** Whether the two differ in more than a release's marks. */
 export function differsInContent(a: KubeObject, b: KubeObject): boolean {
   return !sameJson(contentOf(withoutFields(a, MARKS)), contentOf(withoutFields(b, MARKS)));
+}
+
+/** Whether the write changes or removes a value that is there, and does not merely add some. */
+export function overwrites(live: KubeObject, after: KubeObject): boolean {
+  const shape = treeOf(fieldsOf(...entriesOf(live), ...entriesOf(after)));
+  const changes = fieldChanges(contentOf(withoutFields(live, MARKS)), contentOf(withoutFields(after, MARKS)), shape);
+  return changes.some(({ before }) => before !== null);
 }
 
 export function replacesPods({ live, after, recreates }: Pick<Check, 'live' | 'after' | 'recreates'>): boolean {

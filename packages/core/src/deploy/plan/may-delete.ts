@@ -14,7 +14,7 @@ import { entriesOf, isApplyEntry, revertingTool } from '../ownership/managers.js
 import { hasAppliedLabel, otherOwnerOf, withoutOwnMetadata } from '../ownership/membership.js';
 import { isStillOthers, otherApplierOf } from '../ownership/sharing.js';
 import { type Adoption, foldedEntries } from '../ownership/to-server.js';
-import type { Member } from '../record/member.js';
+import { type Member, sharingOf } from '../record/member.js';
 import type { Staying } from './staying.js';
 
 /** What the run's flags allow. */
@@ -163,10 +163,10 @@ function wasNotTakenOverWhole(question: Question): Keep | undefined {
   const { live, member, restores = Number.POSITIVE_INFINITY } = question;
   const { ownership } = member;
   const withdraw = (why: string): Keep => ({ is: 'withdraw', reason: 'NotOurs', message: why });
-  if (ownership.state === 'adopting') return withdraw('it was there before, and no revision that has it has succeeded');
   const isAssumed = ownership.state === 'adopted' && ownership.isAssumed;
-  if (ownership.state === 'shared' || (isAssumed && isStillOthers(live, member.manager)))
+  if (sharingOf(ownership) || (isAssumed && isStillOthers(live, member.manager)))
     return withdraw('it was there before, and the release only added to it');
+  if (ownership.state === 'adopting') return withdraw('it was there before, and no revision that has it has succeeded');
   const applier = (ownership.state === 'adopted' || !member.uid) && otherApplierOf(live, member.manager);
   if (applier) return withdraw(`"${applier}" applies it too`);
   if (ownership.state !== 'adopted' || ownership.foundIn <= restores) return undefined;

@@ -15,7 +15,7 @@ import type { CheckedObject } from '../survey/check.js';
 import type { StoredRelease } from '../survey/release.js';
 import type { Survey } from '../survey/survey.js';
 import { pruningFrom } from './apply.js';
-import { differsInContent } from './changes.js';
+import { differsInContent, overwrites } from './changes.js';
 import { possibleKeysOf, RESTORE, runsAtUpgrade, splitByOccasion } from './hooks.js';
 import { type PlanContext, planOf } from './phases.js';
 import type { DesiredState, DueManifest, Plan } from './plan.js';
@@ -143,7 +143,7 @@ export function planRollback(desired: DesiredState, survey: Survey, context: Pla
   const refused = new Set(plan.problems.map(keyOf));
   const madeAgain = objects.flatMap(({ key, manifest, hook, check: { live, after } }): Problem | [] => {
     if (!live || hook || !isStranger(live) || context.forceConflicts || refused.has(key)) return [];
-    if (!differsInContent(live, after)) return [];
+    if (!overwrites(live, after)) return [];
     const message = `it is not part of the release now, and differs from revision ${release?.restores?.revision}`;
     return problem(manifest, 'OwnedByAnother', message, { advice: 'Pass --force-conflicts to overwrite it' });
   });

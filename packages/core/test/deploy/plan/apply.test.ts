@@ -66,6 +66,27 @@ test.for([
     {},
     /in "production", and this set has objects in "staging" instead/,
   ]),
+  [
+    'overlays that both have a workload in both namespaces',
+    [web('prod-web', 'production'), web('agent', 'production'), web('agent', 'staging')],
+    [web('test-web', 'staging'), web('agent', 'production'), web('agent', 'staging')],
+    {},
+    /another environment/,
+  ],
+  [
+    'an object that moves between known namespaces',
+    [...maps('db ca', 'production'), ...maps('ca', 'staging')],
+    [...maps('ca', 'production'), ...maps('db ca', 'staging')],
+    {},
+    /another environment/,
+  ],
+  [
+    'objects of different kinds that leave and enter',
+    [map('a'), ...maps('b', 'old')],
+    [map('a'), web('c', 'new')],
+    {},
+    /passes/,
+  ],
   ['a renamed workload', [web('a', 'shop')], [web('b', 'shop')], {}, /passes/],
   [
     'a workload in a new namespace, and a dropped ConfigMap',
