@@ -2,7 +2,7 @@
 import { describe, vi } from 'vitest';
 import { exits, idle } from './support/applying.js';
 import { configMap, manifest, secret } from './support/manifests.js';
-import { deploy, deployed, FAILING, keptIn, maps, uninstall, withMetadata } from './support/releasing.js';
+import { deploy, deployed, FAILING, keptIn, maps, preview, uninstall, withMetadata } from './support/releasing.js';
 import { test } from './support/test.js';
 
 vi.setConfig({ maxConcurrency: 6 });
@@ -122,6 +122,25 @@ describe.concurrent('a shared object', () => {
     await exits(0, uninstall(ns));
     expect((await ns.get('secret/theirs')).data).toEqual(data);
   });
+
+  test.for([
+    ['install', []],
+    ['upgrade', [BASE]],
+  ])(
+    'keeps its keys if a takeover failed in an %s, and the next manifest only adds',
+    async ([, earlier], { ns, expect }) => {
+      const theirs = { x: 'theirs', z: 'theirs' };
+      await ns.kubectlApply(configMap('theirs', theirs));
+      await deployed(ns, ...earlier);
+      await exits(1, deploy(ns, [...BASE, configMap('theirs', { x: 'ours' }), FAILING], '--rollback-on-failure'));
+      const set = [...BASE, configMap('theirs', { added: 'ours' })];
+      await deployed(ns, set);
+      await exits(0, preview(ns, set));
+      expect((await ns.get('configmap/theirs')).data).toEqual({ ...theirs, added: 'ours' });
+      await exits(0, uninstall(ns));
+      expect((await ns.get('configmap/theirs')).data).toEqual(theirs);
+    },
+  );
 
   test('that was dropped gets our keys again in a rollback', async ({ ns, expect }) => {
     await write(ns, 'kubectl', configMap('theirs', { other: '1' }));

@@ -15,7 +15,7 @@ import {
   toolOf,
 } from './managers.js';
 import { MARKS } from './membership.js';
-import { asData, isFragileDefault } from './to-server.js';
+import { asData, isFragileDefault, isKubectlApply } from './to-server.js';
 
 function pathsOf(entry: ManagedEntry): readonly FieldPath[] {
   return [...leavesOf(asData(fieldsOf(entry)))].map(pathIn);
@@ -67,7 +67,7 @@ export function staysShared(
     if (entry.operation === 'Apply') return !content.every(isReplaced);
     const beyond = content.filter((path) => !isCovered(path)).length;
     // Its fields may all be defaults, which a manifest with no content covers without meaning to.
-    if (!inherits || entry.manager === 'kubectl-create' || toolOf(entry.manager))
+    if (!inherits || entry.manager === 'kubectl-create' || isKubectlApply(entry) || toolOf(entry.manager))
       return beyond > 0 || (content.length > 0 && Object.keys(ownContent).length === 0);
     // Our earlier apply may itself have been an addition to a program's object, which then has more of the fields.
     return !handover?.from.length && !isByHand(entry) && beyond > countFields(ownContent);

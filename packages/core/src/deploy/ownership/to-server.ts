@@ -39,6 +39,8 @@ export interface Adoption {
   readonly from: readonly string[];
   /** The keys of the objects that are known to be someone else's. What kubectl applied in them stays its own. */
   readonly shared?: ReadonlySet<string>;
+  /** By key, as they were found: the objects whose takeover has not yet been part of a good revision. */
+  readonly adopting?: ReadonlyMap<string, KubeObject>;
 }
 
 export function adoptionFrom({
@@ -111,6 +113,32 @@ function onlyAddsTo(entry: ManagedEntry, live: KubeObject, desired: KubeObject):
   const lacking = theirs.filter((path) => valueAtField(desired, path) === undefined).length;
   // A key may be the only copy of its value, so a ConfigMap or Secret must have half of them at least.
   return isConfigMapOrSecret(live) ? lacking * 2 > theirs.length : lacking > 0 && lacking === theirs.length;
+}
+
+/**
+ * The object with its author's fields given back, if a takeover has failed and the next manifest only adds to it. That
+ * manifest would not have inherited them, and must not remove them.
+ */
+export function withTakeoverUndone(
+  live: KubeObject,
+  { manager, from, adopting }: Adoption,
+  desired: KubeObject,
+): KubeObject {
+  const found = adopting?.get(keyOfObject(live));
+  const entries = entriesOf(live);
+  const own = entries.find((entry) => isApplyEntry(entry, manager));
+  if (!found || !own || from.length > 0 || entries.some(isKubectlApply)) return live;
+  const inherited = filter(fieldsOf(own), (id) => valueAtField(found, pathIn(id)) !== undefined);
+  const [author] = entryFor(CLIENT_SIDE_MANAGER, 'Update', own.apiVersion ?? '', inherited);
+  if (!author || !onlyAddsTo(author, live, desired)) return live;
+  const rest = entryFor(
+    manager,
+    'Apply',
+    own.apiVersion ?? '',
+    filter(fieldsOf(own), (id) => !inherited.has(id)),
+  );
+  const managedFields = [...entries.filter((entry) => entry !== own), author, ...rest];
+  return { ...live, metadata: { ...live.metadata, managedFields } };
 }
 
 /** Where ownership was never tracked, only the annotation tells the applied fields from other writers'. */

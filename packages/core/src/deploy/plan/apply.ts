@@ -10,7 +10,7 @@ import { kubectl } from '../../model/text.js';
 import type { DeployOptions } from '../options.js';
 import { membershipOf } from '../ownership/address.js';
 import { adoptionFrom } from '../ownership/to-server.js';
-import { sharedKeysOf } from '../record/member.js';
+import { foundAmong } from '../record/member.js';
 import type { CheckedObject } from '../survey/check.js';
 import type { StoredRelease } from '../survey/release.js';
 import type { Survey } from '../survey/survey.js';
@@ -107,7 +107,7 @@ export function desiredByRelease(
     dropped: record.members.filter((member) => !named.has(keyOf(member))),
     ...pruningFrom(options),
     policy: {
-      adoption: { ...adoptionFrom(options), shared: sharedKeysOf(record.members) },
+      adoption: { ...adoptionFrom(options), ...foundAmong(record.members) },
       membership,
       deletesData: options.pruneData,
       adopts: options.adopt,

@@ -101,7 +101,10 @@ export function ownershipAfterWrite(
   const write = { ...check, live };
   const was = before && membership && belongsTo(live, membership) ? before.ownership : undefined;
   const sharing = sharingOf(was);
-  if (was && !sharing && !isJoining(live, before, membership)) return was;
+  if (was && !sharing && !isJoining(live, before, membership))
+    return was.state === 'adopting' && handover && staysShared(write, manager, standalone)
+      ? { ...was, isShared: true }
+      : was;
   const plus = (known: KubeObject | undefined, more: KubeObject | undefined): KubeObject | undefined =>
     known && more ? withValues(known, more, live) : (known ?? more);
   // What it inherits is its own, and no other writer's.

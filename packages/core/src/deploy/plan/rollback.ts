@@ -8,7 +8,7 @@ import { kubectl } from '../../model/text.js';
 import type { DeployOptions } from '../options.js';
 import { membershipOf } from '../ownership/address.js';
 import { adoptionFrom } from '../ownership/to-server.js';
-import { sharedKeysOf } from '../record/member.js';
+import { foundAmong } from '../record/member.js';
 import type { RevisionEntry } from '../record/record.js';
 import { isGood, restorable, wayBackIn } from '../record/revisions.js';
 import type { CheckedObject } from '../survey/check.js';
@@ -93,7 +93,7 @@ export function desiredByRollback(
     dropped: record.members.filter((member) => !named.has(keyOf(member))),
     ...pruningFrom(options),
     policy: {
-      adoption: { ...adoptionFrom({ ...options, fieldManager: manager }), shared: sharedKeysOf(record.members) },
+      adoption: { ...adoptionFrom({ ...options, fieldManager: manager }), ...foundAmong(record.members) },
       membership,
       deletesData: options.pruneData,
       restores: revision.revision,

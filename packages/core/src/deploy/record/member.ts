@@ -1,4 +1,5 @@
 import { type KubeObject, keyOf, type ObjectRef } from '../../model/object.js';
+import type { Adoption } from '../ownership/to-server.js';
 
 /** An object that the release has written, or was about to. Nothing else is ever pruned. */
 export interface Member extends ObjectRef {
@@ -75,6 +76,16 @@ export function sharingOf(
     : undefined;
 }
 
-export function sharedKeysOf(members: readonly Member[]): ReadonlySet<string> {
-  return new Set(members.filter(({ ownership }) => sharingOf(ownership)).map(keyOf));
+/** What the record says of the members that were there before. */
+export function foundAmong(members: readonly Member[]): Pick<Adoption, 'shared' | 'adopting'> {
+  return {
+    shared: new Set(members.filter(({ ownership }) => sharingOf(ownership)).map(keyOf)),
+    adopting: new Map(
+      members.flatMap(({ ownership, ...ref }) =>
+        ownership.state === 'adopting' && !ownership.isShared && ownership.asFound
+          ? [[keyOf(ref), ownership.asFound]]
+          : [],
+      ),
+    ),
+  };
 }

@@ -6,7 +6,7 @@ import type { FieldSet } from '../ownership/field-set.js';
 import type { Handover } from '../ownership/handover.js';
 import { lastApplied } from '../ownership/last-applied.js';
 import { appliedFieldsOf, entriesOf, isApplyEntry } from '../ownership/managers.js';
-import { foldedEntries, needsAnnotationFields, toServerSide } from '../ownership/to-server.js';
+import { foldedEntries, needsAnnotationFields, toServerSide, withTakeoverUndone } from '../ownership/to-server.js';
 import type { ObjectAccess } from './access.js';
 
 /** Owns nothing, so a dry run under it merges without pruning. */
@@ -15,9 +15,10 @@ export const PREVIEW_MANAGER = 'rollout-await-preview';
 /** Works out the move to server-side ownership, asking the server what only it knows. It writes nothing. */
 export async function planHandover(
   { endpoint, discovery, adoption, signal }: ObjectAccess,
-  live: KubeObject,
+  current: KubeObject,
   desired?: KubeObject,
 ): Promise<Handover> {
+  const live = desired ? withTakeoverUndone(current, adoption, desired) : current;
   const involved = [
     ...foldedEntries(live, adoption),
     ...entriesOf(live).filter((entry) => isApplyEntry(entry, adoption.manager)),
