@@ -40,7 +40,7 @@ export class Registries {
   }
 
   async #ask({ registry, repository: name, version }: ImageAddress): Promise<Answer> {
-    const repository = new Repository(registry, name, () => this.#loginFor(registry), this.#signal);
+    const repository = new Repository(registry, name, (host) => this.#loginFor(host), this.#signal);
     const { status, body } = await repository.get(`manifests/${version}`, MANIFESTS);
     const codes = listAt(body, 'errors').map((error) => valueAt(error, 'code'));
     const isDefinite = codes.includes('MANIFEST_UNKNOWN') || (codes.includes('NAME_UNKNOWN') && !repository.isStranger);

@@ -11,71 +11,131 @@ export interface Reply {
   readonly body: unknown;
 }
 
+/** The last reply of a chain of redirects. */
+interface Arrival extends Reply {
+  /** The address that replied. */
+  readonly url: URL;
+  /** The addresses that led there, in order. */
+  readonly via: readonly URL[];
+}
+
+/** The user's login for a registry, as the value of an Authorization header. */
+type LoginFor = (registry: string) => Promise<string | undefined>;
+
 const MAX_BYTES = 4 * 1024 * 1024;
-const MAX_REDIRECTS = 5;
+/** A challenge does not restart the count, so servers cannot pass a request on for ever. */
+const MAX_REDIRECTS = 10;
+const DOCKER_HUB_HOST = 'registry-1.docker.io';
 
 function isLoopback({ hostname }: URL): boolean {
   return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
 }
 
-/** Reads from one repository of a registry, logging in when it is asked to. */
-export class Repository {
-  /** Whether the registry has asked who we are, and we had no login to give. It may then hide what it has. */
-  isStranger = false;
-  readonly #name: string;
-  readonly #login: () => Promise<string | undefined>;
-  readonly #signal: AbortSignal;
-  #origin: URL;
-  #authorization: string | undefined;
+/** Plain HTTP is for this machine alone, and no other machine may send us there. */
+function mayRequest(url: URL, via: readonly URL[]): boolean {
+  return url.protocol === 'https:' || (url.protocol === 'http:' && [...via, url].every(isLoopback));
+}
 
-  constructor(registry: string, name: string, login: () => Promise<string | undefined>, signal: AbortSignal) {
-    this.#origin = new URL(`https://${registry === 'docker.io' ? 'registry-1.docker.io' : registry}`);
+function hasDowngrade(chain: readonly URL[]): boolean {
+  return chain.some((url, index) => url.protocol === 'http:' && chain[index - 1]?.protocol === 'https:');
+}
+
+/**
+ * Reads from one repository of a registry, logging in when it is asked to. As in containerd's
+ * core/remotes/docker/authorizer.go, each server that a redirect leads to has its own login and its own token.
+ */
+export class Repository {
+  /** Whether a server has asked who we are, and we had no login to give. It may then hide what it has. */
+  isStranger = false;
+  readonly #registry: string;
+  readonly #name: string;
+  readonly #loginFor: LoginFor;
+  readonly #signal: AbortSignal;
+  /** The Authorization header for each origin whose challenge was answered. */
+  readonly #authorizations = new Map<string, string>();
+  #base: URL;
+  #hasReplied = false;
+
+  constructor(registry: string, name: string, loginFor: LoginFor, signal: AbortSignal) {
+    this.#base = new URL(`https://${registry === 'docker.io' ? DOCKER_HUB_HOST : registry}`);
+    this.#registry = registry;
     this.#name = name;
-    this.#login = login;
+    this.#loginFor = loginFor;
     this.#signal = signal;
   }
 
   async get(path: string, accept: string): Promise<Reply> {
-    const send = (): Promise<Reply> =>
-      this.#fetch(new URL(`/v2/${this.#name}/${path}`, this.#origin), accept, this.#authorization);
-    const reply = await send().catch((error: unknown) => {
-      // As for Docker, a registry on this machine may do without TLS.
-      if (!isLoopback(this.#origin) || this.#origin.protocol === 'http:') throw error;
-      this.#origin = new URL(`http://${this.#origin.host}`);
+    const send = (): Promise<Arrival> =>
+      this.#fetch(new URL(`/v2/${this.#name}/${path}`, this.#base), [], accept, this.#authorizations);
+    let reply = await send().catch((error: unknown) => {
+      // As for Docker, a registry on this machine may do without TLS. One that has replied over TLS may not.
+      if (!isLoopback(this.#base) || this.#hasReplied) throw error;
+      this.#base = new URL(`http://${this.#registry}`);
       return send();
     });
-    if (reply.status !== 401 || this.#authorization) return reply;
-    this.#authorization = await this.#answer(reply.headers['www-authenticate'] ?? '');
-    return this.#authorization ? send() : reply;
+    while (reply.status === 401 && !this.#authorizations.has(reply.url.origin)) {
+      const authorization = await this.#answer(reply);
+      if (!authorization) break;
+      this.#authorizations.set(reply.url.origin, authorization);
+      reply = await this.#fetch(reply.url, reply.via, accept, this.#authorizations);
+    }
+    return reply;
   }
 
-  async #answer(challenge: string): Promise<string | undefined> {
-    const login = await this.#login();
-    this.isStranger = login === undefined;
-    if (!/^Bearer /i.test(challenge)) return login;
-    const { realm = '', service } = Object.fromEntries(
-      Array.from(challenge.matchAll(/(\w+)="([^"]*)"/g), ([, name, value]) => [name, value]),
-    );
-    const url = new URL(realm);
-    if (service) url.searchParams.set('service', service);
-    url.searchParams.set('scope', `repository:${this.#name}:pull`);
-    const { body } = await this.#fetch(url, 'application/json', login);
+  /** The Authorization header for the server that sent this challenge. */
+  async #answer({ url, via, headers }: Arrival): Promise<string | undefined> {
+    const challenge = headers['www-authenticate'] ?? '';
+    const chain = [...via, url];
+    const realm = /^Bearer /i.test(challenge) ? this.#tokenUrl(challenge, url) : undefined;
+    const login = hasDowngrade(realm ? [...chain, realm] : chain)
+      ? undefined
+      : await this.#loginFor(this.#registryAt(url));
+    this.isStranger ||= login === undefined;
+    if (!realm) return login;
+    // A registry may name any host as its token service, as Docker Hub does. The login follows no redirect from there.
+    const { body } = await this.#fetch(realm, chain, 'application/json', new Map(login ? [[realm.origin, login]] : []));
     const token = valueAt(body, 'token') ?? valueAt(body, 'access_token');
     return typeof token === 'string' ? `Bearer ${token}` : undefined;
   }
 
-  /** A login goes to the first server alone, and never in the clear to another machine. */
-  async #fetch(first: URL, accept: string, authorization: string | undefined): Promise<Reply> {
+  /** The name under which Docker keeps the login for this address. */
+  #registryAt({ host }: URL): string {
+    if (host === this.#base.host) return this.#registry;
+    return host === DOCKER_HUB_HOST ? 'docker.io' : host;
+  }
+
+  #tokenUrl(challenge: string, challenged: URL): URL {
+    const { realm = '', service } = Object.fromEntries(
+      Array.from(challenge.matchAll(/(\w+)="([^"]*)"/g), ([, name, value]) => [name, value]),
+    );
+    // A redirect may lead to a repository of another name.
+    const name = /^\/v2\/(.+)\/(?:manifests|blobs)\/[^/]+$/.exec(challenged.pathname)?.[1] ?? this.#name;
+    const url = new URL(realm);
+    if (service) url.searchParams.set('service', service);
+    url.searchParams.set('scope', `repository:${name}:pull`);
+    return url;
+  }
+
+  /** Follows redirects, and gives each origin only the Authorization header that is its own. */
+  async #fetch(
+    first: URL,
+    before: readonly URL[],
+    accept: string,
+    authorizations: ReadonlyMap<string, string>,
+  ): Promise<Arrival> {
     const scope = scopeOf(this.#signal);
+    const via = [...before];
     try {
-      for (let [url, redirects] = [first, 0]; ; redirects++) {
-        if (url.protocol !== 'https:' && !(url.protocol === 'http:' && isLoopback(url) && isLoopback(this.#origin)))
-          throw new Error('not over TLS');
-        const headers = { accept, ...(authorization && url.origin === first.origin && { authorization }) };
-        const { status, headers: answered, body } = await webGet(url, scope.signal, headers);
-        if (!answered.location || !REDIRECTS.includes(status) || redirects === MAX_REDIRECTS)
-          return { status, headers: answered, body: await jsonIn(body) };
-        url = new URL(answered.location, url);
+      for (let url = first; ; ) {
+        if (!mayRequest(url, via)) throw new Error('not over TLS');
+        const authorization = authorizations.get(url.origin);
+        const sent = { accept, ...(authorization && { authorization }) };
+        const { status, headers, body } = await webGet(url, scope.signal, sent);
+        this.#hasReplied = true;
+        if (!headers.location || !REDIRECTS.includes(status) || via.length >= MAX_REDIRECTS)
+          return { status, headers, body: await jsonIn(body), url, via };
+        via.push(url);
+        url = new URL(headers.location, url);
       }
     } finally {
       scope.abort(undefined);
