@@ -40,7 +40,7 @@ test.each([
   [{ KUBECTL_KUBERC: 'False', KUBERC: 'variable.yaml' }, /^AllowAll$/],
   [{ KUBECTL_KUBERC: '0' }, /^DenyAll$/],
   [{ KUBERC: 'off', kuberc: 'flag.yaml' }, /^InputError: --kuberc cannot be used with KUBERC=off/],
-  [{ KUBERC: 'absent.yaml' }, /^InputError: cannot read the kuberc absent.yaml: no such file$/],
+  [{ KUBERC: 'absent.yaml' }, /^InputError: cannot read the kuberc absent.yaml: no such file; set KUBERC to a file/],
   [{ HOME: '/nowhere' }, /^AllowAll$/],
 ])('the kuberc is found with %j', (settings, expected) => {
   const files = {
@@ -61,6 +61,16 @@ test.each([
     /^DenyAll$/,
   ],
   ['CRLF', `---\n# ours\n---\n${DENY}`.replaceAll('\n', '\r\n'), /^DenyAll$/],
+  ['CR alone', DENY.replaceAll('\n', '\r'), /^DenyAll$/],
+  ['a Unicode line break', DENY.replace(HEAD, `${HEAD}# ours\u2028`), /^DenyAll$/],
+  ['text after its end marker', `${DENY}...\na: [`, /^DenyAll$/],
+  ['its type in another case', DENY.replace('apiVersion', 'apiversion').replace('kind', 'Kind'), /^DenyAll \| /],
+  [
+    'a tag that only kubectl reads',
+    `${DENY}a: !ours b\n---\n${HEAD}`,
+    /^InputError: .kube\/kuberc:4: .*remove the tag/,
+  ],
+  ['two commands in one entry', allowing('[{name: a, command: b}]'), /^InputError: .*\[0\] has both name and command/],
   ['a later version first', `${HEAD.replace('v1beta1', 'v9')}---\n${DENY}`, /^DenyAll$/],
   ['a broken document first', `a: [\n--- # next\n${DENY}---\n${HEAD}`, /^DenyAll$/],
   ['an earlier version first', `${HEAD.replace('beta', 'alpha')}---\n${DENY}`, /^AllowAll$/],
@@ -84,12 +94,22 @@ test.each([
   [`---\n${DENY}\ta: b`, /:5: the kuberc is not valid YAML/],
   ['apiVersion: v1\nkind: Config', /is not a kuberc/],
   [allowing('[aws]'), /credentialPluginAllowlist\[0\] must be a map/],
-  [allowing('[{name: a, command: b}]'), /has both name and command/],
+  [DENY.replace('v1beta1', 'v9'), /is not a kuberc/],
+  ['--- {"credentialPluginPolicy": "DenyAll"}', /:1: the kuberc has text after "---"/],
+  [`${HEAD}--- ${DENY}`, /:3: the kuberc has text after "---"/],
   [`${DENY}defaults: [{command: apply, options: [{name: server-side, default: true}]}]`, /default must be a string/],
 ])('unreadable kuberc %# is an error if it was named, and otherwise a warning', (text, fault) => {
   const [named, found] = [outcome({ 'a.yaml': text }, { kuberc: 'a.yaml' }), outcome({ '.kube/kuberc': text })];
   expect([named, found]).toEqual([expect.stringMatching(/^InputError/), expect.stringMatching(/^AllowAll \| /)]);
   expect([named, found]).toEqual([expect.stringMatching(fault), expect.stringMatching(fault)]);
+});
+
+test.each([
+  ['is a folder', { '.kube/kuberc/file': '' }],
+  ['cannot be looked for', { '.kube': '' }],
+])('a kuberc that %s is an error if it was named, and otherwise a warning', (_, files) => {
+  expect(outcome(files, { kuberc: '.kube/kuberc' })).toMatch(/^InputError: cannot read .*; set --kuberc to a file/);
+  expect(outcome(files)).toMatch(/^AllowAll \| cannot read the kuberc .kube\/kuberc: .*any credential plugin may run/);
 });
 
 /** Each program leaves a file `ran` beside itself. */
