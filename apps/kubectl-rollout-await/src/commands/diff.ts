@@ -1,7 +1,7 @@
 import { diffManifests, diffRelease } from '@rollout-await/core';
 import { CONNECTION_FLAGS, withCluster } from '../flags/connection.js';
 import { OUTPUT_FLAGS, SUMMARY_FLAGS } from '../flags/output.js';
-import { PREVIEW_FLAGS, previewOptionsFrom } from '../flags/ownership.js';
+import { DIFF_FLAGS, previewOptionsFrom } from '../flags/ownership.js';
 import { checkReleaseFlags, RELEASE_FLAGS, releaseSettingsFrom } from '../flags/release.js';
 import { FILE_FLAGS, requiredManifests } from '../flags/targets.js';
 import { whereOf } from '../output/where.js';
@@ -22,7 +22,7 @@ export const diff = defineCommand({
   ],
   groups: {
     Files: FILE_FLAGS,
-    Ownership: PREVIEW_FLAGS,
+    Ownership: DIFF_FLAGS,
     Release: RELEASE_FLAGS,
     Output: { ...OUTPUT_FLAGS, ...SUMMARY_FLAGS },
     Cluster: CONNECTION_FLAGS,

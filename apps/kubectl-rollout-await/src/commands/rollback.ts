@@ -23,6 +23,8 @@ const ROLLBACK_FLAGS = {
   ...ASKING_FLAGS,
   wait: toggle('=false: return once everything is written'),
   'force-conflicts': PREVIEW_FLAGS['force-conflicts'],
+  preflight: PREVIEW_FLAGS.preflight,
+  'restart-on-config': PREVIEW_FLAGS['restart-on-config'],
   prune: PRUNE,
   'prune-data': PRUNE_DATA,
   hooks: HOOKS,
@@ -60,6 +62,8 @@ export const rollback = defineCommand({
         ...releaseSettingsFrom(flags),
         toRevision: flags['to-revision'],
         wait: flags.wait,
+        preflight: flags.preflight,
+        restartOnConfig: flags['restart-on-config'],
         forceConflicts: flags['force-conflicts'],
       };
       return {

@@ -1,3 +1,5 @@
+import { existsSync, fstatSync, statSync } from 'node:fs';
+import type { Manifest } from '@rollout-await/core';
 import { explainObjects, InputError, judgeObjects, type Report } from '@rollout-await/core';
 import { CONNECTION_FLAGS, hintFlags, withCluster } from '../flags/connection.js';
 import { toggle } from '../flags/flag.js';
@@ -57,9 +59,19 @@ export const why = defineCommand({
     if (!manifests) throw new InputError('--local needs the saved objects: -f FILE, or -f DIR -R');
     const report = await judgeObjects(manifests, {
       ...options,
+      savedAt: savedAtOf(manifests),
       select: pickerFor(manifests, { resources: operands, selector: flags.selector }, flags.namespace),
     });
     const namespaces = new Set(report.objects.flatMap(({ namespace }) => namespace ?? []));
     return show(report, namespaces.size === 1 ? [...namespaces][0] : undefined);
   },
 });
+
+/** When the newest of the files was written. What comes from a pipe or a URL is taken to be fresh. */
+function savedAtOf(manifests: readonly Manifest[]): number {
+  const times = Array.from(new Set(manifests.map(({ place }) => place?.file ?? '')), (file) => {
+    const stats = file === '<stdin>' ? fstatSync(0) : existsSync(file) ? statSync(file) : undefined;
+    return stats?.isFile() ? Math.round(stats.mtimeMs) : Date.now();
+  });
+  return times.reduce((newest, time) => Math.max(newest, time));
+}

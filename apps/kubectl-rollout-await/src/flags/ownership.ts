@@ -2,7 +2,7 @@ import type { PreviewOptions } from '@rollout-await/core';
 import type { Io } from '../process.js';
 import { type CONNECTION_FLAGS, hintFlags } from './connection.js';
 import { choice, text, texts, toggle, type Values } from './flag.js';
-import { CONCURRENCY } from './waiting.js';
+import { CONCURRENCY, SHOW_SECRETS, WAIVE } from './waiting.js';
 
 export const OWNERSHIP_FLAGS = {
   'field-manager': text('NAME', 'Who owns the applied fields (rollout-await)'),
@@ -13,13 +13,16 @@ export const OWNERSHIP_FLAGS = {
 export const PREVIEW_FLAGS = {
   'force-conflicts': toggle('Take fields that other managers own'),
   ...OWNERSHIP_FLAGS,
-  preflight: choice(['warn', 'strict', 'off'], 'If a fault is foreseen (warn)'),
+  preflight: choice(['safe', 'warn', 'strict', 'off'], 'Refuse only harm (safe)'),
+  'restart-on-config': toggle('=false: no restart for a ConfigMap or Secret'),
   'check-images': toggle('Ask the registries, with your Docker login'),
-  'show-secrets': toggle('Print Secret values'),
 };
 
+/** A command that waits has these among the flags of its wait. */
+export const DIFF_FLAGS = { ...PREVIEW_FLAGS, waive: WAIVE, 'show-secrets': SHOW_SECRETS };
+
 export function previewOptionsFrom(
-  flags: Values<typeof PREVIEW_FLAGS & typeof CONNECTION_FLAGS> & { readonly selector?: string },
+  flags: Values<typeof DIFF_FLAGS & typeof CONNECTION_FLAGS> & { readonly selector?: string },
   { signal }: Io,
 ): PreviewOptions {
   return {
@@ -30,6 +33,8 @@ export function previewOptionsFrom(
     forceConflicts: flags['force-conflicts'],
     showSecrets: flags['show-secrets'],
     preflight: flags.preflight,
+    waive: flags.waive,
+    restartOnConfig: flags['restart-on-config'],
     checkImages: flags['check-images'],
     hintFlags: hintFlags(flags),
     signal,

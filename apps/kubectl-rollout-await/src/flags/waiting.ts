@@ -1,6 +1,6 @@
 import { createReadStream } from 'node:fs';
 import { type AwaitOptions, InputError, type KindRule, parseRules } from '@rollout-await/core';
-import { type GraceSetting, parseGrace, RULE_LIMITS } from '@rollout-await/core/internal';
+import { builtinByName, type GraceSetting, parseGrace, parseWaiver, RULE_LIMITS } from '@rollout-await/core/internal';
 import { choice, duration, type Flag, integer, text, texts, toggle, type Values } from './flag.js';
 
 export const CONCURRENCY = integer('Requests at once, watches apart (32)', 1);
@@ -17,8 +17,27 @@ const GRACE: Flag<GraceSetting> = {
   },
 };
 
+export const WAIVE: Flag<readonly string[]> = {
+  placeholder: 'REASON[:TYPE/NAME]',
+  describe: 'Let this finding through; repeatable',
+  read(values, name) {
+    try {
+      return values
+        .map(parseWaiver)
+        .map(({ reason, type, name }) =>
+          type ? `${reason}:${builtinByName(type)?.kind.toLowerCase() ?? type}/${name}` : reason,
+        );
+    } catch (error) {
+      throw error instanceof InputError ? new InputError(`--${name}: ${error.message}`) : error;
+    }
+  },
+};
+
+export const SHOW_SECRETS = toggle('Print Secret values');
+
 export const VERDICT_FLAGS = {
   grace: GRACE,
+  waive: WAIVE,
   'allow-suspended': toggle('Let paused and suspended objects pass'),
   'min-ready': text('N|N%', 'This many new pods are enough'),
   strict: toggle('Do not let unverified objects pass'),
@@ -27,6 +46,7 @@ export const VERDICT_FLAGS = {
   'failed-when': text('CEL', 'Failed when this holds'),
   rules: texts('FILE', "Rules per kind, as Flux's healthCheckExprs", { isPath: true }),
   'log-lines': integer('Log lines of a fault; 0 reads none (10)'),
+  'show-secrets': SHOW_SECRETS,
 };
 
 export const WAIT_FLAGS = {
@@ -73,5 +93,7 @@ export async function waitOptionsFrom(flags: Values<typeof WAIT_FLAGS>): Promise
     minReady: flags['min-ready'],
     logLines: flags['log-lines'],
     logs: flags.logs,
+    waive: flags.waive,
+    showSecrets: flags['show-secrets'],
   };
 }

@@ -23,7 +23,9 @@ export function consequencesOf(object: ObjectDiff): readonly string[] {
   return [
     object.recreates && 'will be deleted and created again',
     object.goesAlong && goesAlongText(object.goesAlong, object.namespace),
-    object.replacesPods && 'its pods will be replaced',
+    object.restartsFor
+      ? `its pods ${object.replacesPods ? 'will' : 'must'} be replaced, since they read ${object.restartsFor.join(' and ')} only at start-up`
+      : object.replacesPods && 'its pods will be replaced',
     object.deletesPods &&
       `would wait on a broken pod for ever, so ${object.deletesPods.map((name) => `pod/${name}`).join(', ')} will be deleted`,
     object.migrates && 'will be migrated to server-side apply',

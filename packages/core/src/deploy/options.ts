@@ -17,8 +17,12 @@ export interface PreviewOptions extends OwnershipOptions {
   /** Take the fields that other managers own. */
   readonly forceConflicts?: boolean;
   readonly showSecrets?: boolean;
-  /** What to do with the causes that can be foreseen: report them (the default), refuse the set, or not look. */
-  readonly preflight?: 'warn' | 'strict' | 'off';
+  /** Which foreseen causes refuse the set: those that break what works now (`safe`, the default), none or all. `off` does not look. */
+  readonly preflight?: 'safe' | 'warn' | 'strict' | 'off';
+  /** Findings to let through, each as `REASON` or `REASON:KIND/NAME`, such as `'MissingSecret:deployment/web'`. */
+  readonly waive?: readonly string[];
+  /** `false` restarts no workload for a changed ConfigMap or Secret. */
+  readonly restartOnConfig?: boolean;
   /** Let preflight ask each image's registry, with the user's Docker credentials. */
   readonly checkImages?: boolean;
   /** Added to every command that is advised, such as `['--context', 'prod']`. */
@@ -52,10 +56,7 @@ export interface ApplyReleaseOptions extends Omit<ApplyOptions, 'confirm'> {
 }
 
 export interface RollbackOptions
-  extends Omit<
-    ApplyReleaseOptions,
-    'selector' | 'adopt' | 'allowMassPrune' | 'showSecrets' | 'preflight' | 'checkImages' | 'rollbackOnFailure'
-  > {
+  extends Omit<ApplyReleaseOptions, 'selector' | 'adopt' | 'allowMassPrune' | 'checkImages' | 'rollbackOnFailure'> {
   /** Default: the last good one before the present one. */
   readonly toRevision?: number;
 }

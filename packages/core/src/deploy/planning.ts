@@ -158,9 +158,9 @@ async function desiredStateOf(
   }
 }
 
-/** Adds to the plan of an apply what can be foreseen of it. */
+/** Adds to the plan of an apply or a rollback what can be foreseen of it. */
 export async function withPreflight(plan: Plan, run: PlanningRun): Promise<Plan> {
-  if (!['apply', 'install', 'upgrade'].includes(plan.desired.action)) return plan;
+  if (plan.desired.action === 'uninstall' || plan.desired.action === 'cleanUp') return plan;
   const scope = scopeOf(run.options.signal);
   const timer = setTimeout(() => scope.abort(new ConnectionError('no answer in time')), PREFLIGHT_MS);
   try {

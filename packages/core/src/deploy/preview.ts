@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Masker } from '../mask/masker.js';
-import { type KubeObject, keyOf, type ObjectRef, type Place, refOf } from '../model/object.js';
+import { type KubeObject, keyOf, labelOf, type ObjectRef, type Place, refOf } from '../model/object.js';
 import { API_VERSION, type FieldChange, type Forecast, type Report } from '../model/report.js';
 import { contentOf, contentsOf, fieldChanges } from './diff/field-changes.js';
 import { type UnifiedDiff, unifiedDiffsOfRun } from './diff/unified.js';
@@ -24,6 +24,8 @@ export interface ObjectDiff<Change = Write> extends ObjectRef {
   /** The hunks of a unified diff of the YAML. */
   readonly unified: string;
   readonly replacesPods: boolean;
+  /** The changed ConfigMaps and Secrets, such as `configmap/settings`, that its pods read only at start-up. */
+  readonly restartsFor?: readonly string[];
   /** It will be deleted and created again. */
   readonly recreates: boolean;
   /** Its ownership will move to server-side apply. */
@@ -86,7 +88,15 @@ export function previewOf(
     .map((object) => {
       const deletesPods = blockingPods.get(object.key)?.names;
       const diff = prepared.get(object) ?? objectDiff(object, predecessors.get(object.key), masker, unifiedDiff);
-      return { ...diff, ...(deletesPods?.length ? { deletesPods } : {}), ...findingsOf(plan, object.key) };
+      const restartsFor = object.restartsFor
+        ?.flatMap((key) => plan.objects.get(key) ?? [])
+        .map(({ desired }) => labelOf(refOf(desired)));
+      return {
+        ...diff,
+        ...(restartsFor?.length ? { restartsFor } : {}),
+        ...(deletesPods?.length ? { deletesPods } : {}),
+        ...findingsOf(plan, object.key),
+      };
     });
   const removals = plan.phases
     .flat()

@@ -1,4 +1,4 @@
-import { HIDDEN, type Masker } from '../mask/masker.js';
+import type { Masker } from '../mask/masker.js';
 import { hintText, withFlags } from '../model/hint.js';
 import { keyOf, labelOf } from '../model/object.js';
 import { titleOf } from '../model/reasons.js';
@@ -176,11 +176,7 @@ function endingOf(
 
 /** One line, with no log and no Secret value, whatever the run itself may show. */
 function storedCauseOf({ problems, error, objects, outcome }: Result, masker: Masker): Result['cause'] {
-  const line = (text: string): string =>
-    oneLine(
-      masker.values.replaceIn(text.split('\n')[0] ?? '', () => HIDDEN),
-      MAX_CAUSE_LENGTH,
-    );
+  const line = (text: string): string => oneLine(masker.stored(text.split('\n')[0] ?? ''), MAX_CAUSE_LENGTH);
   const [problem] = problems ?? [];
   // A refusal may quote a value in a form that only the masker of refusals knows, and --show-secrets turns that off.
   if (problem)

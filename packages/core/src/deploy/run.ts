@@ -4,7 +4,7 @@ import { scopeOf, unlessAborted } from '../cluster/abort.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { warnOfThrottling } from '../cluster/throttling-notice.js';
 import { Masker } from '../mask/masker.js';
-import { errorReport } from '../model/errors.js';
+import { errorReport, RolloutAwaitError } from '../model/errors.js';
 import { labelOf, refOf } from '../model/object.js';
 import { API_VERSION, type Report, type RunEvent } from '../model/report.js';
 import { kubectl } from '../model/text.js';
@@ -41,6 +41,7 @@ const HURRIED_MS = 3000;
 /** What the attempts of one command share. */
 interface Command {
   readonly cluster: Cluster;
+  readonly masker: Masker;
   readonly emit: (event: RunEvent) => void;
   /** From the moment that the first attempt has found it. */
   release?: ReleaseHandle;
@@ -56,11 +57,14 @@ export async function diff(cluster: Cluster, given: Intent, options: DeployOptio
   try {
     const plan = await planFor(intent, await releaseOf(intent, run), run);
     const preview = await previewWhile(withPreflight(plan, run), plan, run.masker);
-    return {
+    return run.masker.outgoing({
       ...preview,
       durationMs: Math.round(performance.now() - began),
       ...(warnings.size > 0 && { warnings: [...warnings] }),
-    };
+    });
+  } catch (error) {
+    if (error instanceof RolloutAwaitError) error.message = run.masker.outgoing(error.message);
+    throw error;
   } finally {
     stopListening();
   }
@@ -70,7 +74,8 @@ export async function diff(cluster: Cluster, given: Intent, options: DeployOptio
 export async function* deploy(cluster: Cluster, given: Intent, options: DeployOptions): AsyncGenerator<RunEvent, void> {
   const intent = await validated(given, options);
   const events = new Readable({ objectMode: true, read() {} });
-  const command: Command = { cluster, emit: (event) => events.push(event) };
+  const masker = new Masker(options);
+  const command: Command = { cluster, masker, emit: (event) => events.push(masker.outgoing(event)) };
   const scope = scopeOf(options.signal);
   const report = run(intent, { ...options, signal: scope.signal }, command);
   const ended = report.then(
@@ -79,7 +84,7 @@ export async function* deploy(cluster: Cluster, given: Intent, options: DeployOp
   );
   try {
     yield* events;
-    yield await report;
+    yield masker.outgoing(await report);
   } finally {
     scope.abort(undefined);
     scope.release();
@@ -157,6 +162,7 @@ function followUp(
     from,
     confirm,
     adopt,
+    checkImages,
     ...general
   } = options;
   const emit = (event: RunEvent): void => {
@@ -165,7 +171,9 @@ function followUp(
       event.graceEndsMs !== undefined && { graceEndsMs: event.graceEndsMs + offsetMs };
     command.emit({ ...event, ...grace, elapsedMs: event.elapsedMs + offsetMs });
   };
-  return attempt(intent, { ...general, showSecrets: false, wait: true, pruneData: false }, { ...command, emit });
+  // A finding that does no harm is no reason to stay with a version that has failed.
+  const preflight = options.preflight === 'strict' ? 'safe' : options.preflight;
+  return attempt(intent, { ...general, preflight, wait: true, pruneData: false }, { ...command, emit });
 }
 
 /** Survey, plan, confirm, execute and record, under one deadline. */
@@ -174,7 +182,7 @@ async function attempt(
   options: DeployOptions,
   command: Command,
 ): Promise<Attempt & { readonly waiter: Waiter }> {
-  const masker = new Masker(options);
+  const { masker } = command;
   const waiter = new Waiter(command.cluster, options, masker, command.emit);
   const lastCancellation = new Cancellation(options.signal);
   const cancellation = new Cancellation(lastCancellation.halted);
@@ -281,7 +289,7 @@ async function confirmationOf(
   { options: { confirm, signal }, masker }: PlanningRun,
   { session }: Waiter,
 ): Promise<'unasked' | 'yes' | 'no'> {
-  const preview = confirm && previewOf(plan, masker);
+  const preview = confirm && masker.outgoing(previewOf(plan, masker));
   if (!preview || !actsOnCluster(preview)) return 'unasked';
   // The warnings so far are shown before the question.
   await setImmediate();

@@ -12,6 +12,8 @@ export class KnownValues {
   readonly #values = new Set<string>();
   /** For each bucket of beginnings, the lengths of the distinctive values that begin so. */
   readonly #lengths = new Map<number, Set<number>>();
+  /** By the codes of their first two characters, whether any values begin so. Most of a text needs no closer look. */
+  #beginnings: Uint8Array | undefined;
   readonly #capacity: number;
 
   /** Once it is full it cannot tell what a text quotes, and so covers every text whole. */
@@ -23,12 +25,15 @@ export class KnownValues {
     return this.#values.size >= this.#capacity;
   }
 
-  /** It is then found as it is, and as Go or JSON would quote it. */
+  /** It is then found as it is, with its spaces tidied, and as Go or JSON would quote it. */
   add(value: string): void {
     if (this.isFull) return;
     for (const form of formsOf(value)) {
       if (form.trim() === '') continue;
       this.#values.add(form);
+      this.#beginnings ??= new Uint8Array(0x4000);
+      const pair = pairAt(form, 0);
+      this.#beginnings.fill(1, pair, pair + (form.length > 1 ? 1 : 0x80));
       if (form.length < DISTINCTIVE_LENGTH) continue;
       const bucket = bucketAt(form, 0);
       this.#lengths.set(bucket, (this.#lengths.get(bucket) ?? new Set<number>()).add(form.length));
@@ -41,6 +46,7 @@ export class KnownValues {
     if (this.isFull) return text && cover(text);
     const spans: { start: number; end: number }[] = [];
     for (let start = 0; start < text.length; start++) {
+      if (!this.#beginnings?.[pairAt(text, start)]) continue;
       for (const end of this.#endsFrom(text, start)) {
         if (counts && !counts({ start, end })) continue;
         const last = spans.at(-1);
@@ -48,19 +54,26 @@ export class KnownValues {
         else spans.push({ start, end });
       }
     }
+    if (spans.length === 0) return text;
     const covered = spans.map(
       ({ start, end }, index) => text.slice(spans[index - 1]?.end ?? 0, start) + cover(text.slice(start, end)),
     );
     return covered.join('') + text.slice(spans.at(-1)?.end ?? 0);
   }
 
-  /** Where a value may begin that the end of this text has cut off. */
-  cutValueAt(text: string): number | undefined {
+  has(value: string): boolean {
+    return this.#values.has(value);
+  }
+
+  /** Covers the beginning of a value that the end of this text has cut off. */
+  withoutCutValue(text: string, cover: (found: string) => string): string {
     for (let start = 0; start + DISTINCTIVE_LENGTH <= text.length; start++) {
       const lengths = this.#lengths.get(bucketAt(text, start)) ?? [];
-      for (const length of lengths) if (start + length > text.length) return start;
+      if (![...lengths].some((length) => start + length > text.length)) continue;
+      const beginning = text.slice(start);
+      for (const value of this.#values) if (value.startsWith(beginning)) return text.slice(0, start) + cover(beginning);
     }
-    return undefined;
+    return text;
   }
 
   #endsFrom(text: string, start: number): readonly number[] {
@@ -78,6 +91,10 @@ export class KnownValues {
 /** A set for each distinct beginning would take several times the memory of the values. */
 const BUCKETS = 65_521;
 
+function pairAt(text: string, start: number): number {
+  return ((text.charCodeAt(start) & 0x7f) << 7) | (text.charCodeAt(start + 1) & 0x7f);
+}
+
 function bucketAt(text: string, start: number): number {
   let bucket = 0;
   for (let at = start; at < start + DISTINCTIVE_LENGTH; at++)
@@ -89,11 +106,16 @@ function formsOf(value: string): readonly string[] {
   if (/^[\w+/=.-]*$/.test(value)) return [value];
   const quoted = JSON.stringify(value).slice(1, -1);
   // Go's JSON also escapes what has a meaning in HTML.
-  return [value.trim(), quoted, quoted.replace(/[<>&]/g, (mark) => `\\u00${mark.charCodeAt(0).toString(16)}`)];
+  return [
+    value.trim(),
+    value.replace(/\s+/g, ' ').trim(),
+    quoted,
+    quoted.replace(/[<>&]/g, (mark) => `\\u00${mark.charCodeAt(0).toString(16)}`),
+  ];
 }
 
 /** Longer texts are bundles and certificates, whose parts nobody quotes. */
-const MAX_SPLIT_LENGTH = 16_384;
+export const MAX_SPLIT_LENGTH = 16_384;
 
 /** The parts of a script, URL or configuration that may be a password by themselves: all but words and host names. */
 export function partsOf(value: string): readonly string[] {

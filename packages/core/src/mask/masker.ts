@@ -1,10 +1,23 @@
-import { type Json, type JsonMap, sameJson, valueAt } from '../model/json.js';
+import { isMap, type Json, type JsonMap, sameJson } from '../model/json.js';
 import type { KubeObject } from '../model/object.js';
-import { DISTINCTIVE_LENGTH, KnownValues, partsOf } from './known-values.js';
-import { isPublic, isSecret, mapFields, type Path } from './secret-fields.js';
-import { malformedKeysOf, valuesOf } from './secret-values.js';
+import type { FieldChange } from '../model/report.js';
+import {
+  type Cover,
+  namesCredential,
+  withoutCommandCredentials,
+  withoutCredentials,
+  withoutCredentialsIn,
+  withoutUrlPasswords,
+} from './credentials.js';
+import { KnownValues } from './known-values.js';
+import { withMaskedText } from './outgoing.js';
+import { PublicWords } from './public-words.js';
+import { isPublic, isSecret, type Path } from './secret-fields.js';
+import { HIDDEN, hiddenAs, secretStates } from './secret-states.js';
+import { malformedKeysOf, quotableFormsOf, valuesOf } from './secret-values.js';
+import { type ReadSecrets, SecretVariables } from './secret-variables.js';
 
-export const HIDDEN = '(hidden)';
+export { HIDDEN };
 
 /**
  * Where the server's refusal of a Secret quotes a value, which may be one that we have not seen: "Invalid value: X" and
@@ -13,19 +26,32 @@ export const HIDDEN = '(hidden)';
 const QUOTED_BY_SERVER =
   /(?<=(?:Invalid|Unsupported|Duplicate) value: )(?:"(?:[^"\\]|\\.)*"|\S*[[{].*[\]}]|[^\s:]+)|(?<=, got ).*|(?<=invalid character )'.+?'/gs;
 
+/** The runtime quotes a command that it cannot start, with its variables expanded. */
+const ARGUMENTS_OF_COMMAND = /(?<=(?:exec: "|: stat |executable file `)[^\s"`]+ )[^"`]+?(?=["`]|: no such file|$)/g;
+
 /** Each line of a value counts as one. */
 const MAX_VALUES = 500_000;
 
-const CUT = '...';
+/** The parts of an object in which a literal may be a password. */
+const RUNS_COMMANDS = /^(containers|initContainers|ephemeralContainers|env|extraEnvs?|envVars)$/;
 
-const hidden = (): string => HIDDEN;
+const hidden: Cover = () => HIDDEN;
 
-/** Keeps the Secrets of one run out of all that the run says: diffs, conflicts, errors, warnings and its recording. */
+/**
+ * Keeps the Secrets of one run out of all that the run says. Whatever leaves core goes through `outgoing`, or through
+ * `states` if it is an object. The other methods are for texts that are cut or taken apart before that.
+ */
 export class Masker {
+  /** Changes when it has learnt something, so that what was masked before must be masked again. */
+  version = 0;
   readonly #objects: KubeObject[] = [];
   readonly #values = new KnownValues(MAX_VALUES);
   /** The values that cannot be mistaken for a field's name. */
   readonly #nonNames = new KnownValues();
+  /** A Secret is learnt several times in a run: as its manifest, as it is live, and from each answer. */
+  readonly #indexedValues = new Set<string>();
+  readonly #words = new PublicWords();
+  readonly #variables = new SecretVariables();
   readonly #shows: boolean;
   readonly #isRecorded: boolean;
   #indexed = 0;
@@ -35,9 +61,24 @@ export class Masker {
     this.#isRecorded = record !== undefined;
   }
 
-  /** Takes note of a manifest or a live object. It costs nothing until there is a text to mask. */
+  /** Takes note of a manifest or a live object. A Secret's values cost nothing until there is a text to mask. */
   learn(object: KubeObject | undefined): void {
-    if (object && (this.#isRecorded || isSecret(object))) this.#objects.push(object);
+    if (!object) return;
+    this.#words.learn(object);
+    if (this.#isRecorded || isSecret(object)) this.#objects.push(object);
+    this.version++;
+  }
+
+  /** Takes note of a pod or workload whose own words are about to be shown, and of its Secrets. */
+  learnReader(object: KubeObject, secrets: ReadSecrets): void {
+    this.#words.learn(object);
+    this.#variables.learn(object, secrets);
+    this.version++;
+  }
+
+  /** Takes note of the names and images of an object that is reported on. */
+  learnNames(object: KubeObject | undefined): void {
+    if (object) this.#words.learn(object);
   }
 
   /** All that was learnt. In a recorded run that is of any kind, since a recording hides more than Secrets. */
@@ -51,23 +92,37 @@ export class Masker {
     return this.#values;
   }
 
-  /** Another program's words, without any value. */
+  /** An event or report, or any part of one. */
+  outgoing<T>(value: T): T {
+    if (this.#shows) return value;
+    return withMaskedText(value, {
+      message: (text) => this.stored(text),
+      output: (text) => this.storedOutput(text),
+      probe: (text) => withoutCredentials(this.stored(text), hidden),
+      change: (change) => this.change(change),
+    });
+  }
+
+  /** A message that is kept in the history or a recording, where nothing may be shown whatever the options say. */
+  stored(text: string): string {
+    const masked = this.#variables.replaceIn(this.#withoutValues(text, hidden), hidden);
+    if (!this.#variables.hasUnread) return masked;
+    return withoutCommandCredentials(masked.replace(ARGUMENTS_OF_COMMAND, HIDDEN), hidden);
+  }
+
+  /** The same for a line that a container wrote. */
+  storedOutput(text: string): string {
+    return this.#variables.hasUnread ? withoutCredentials(this.stored(text), hidden) : this.stored(text);
+  }
+
+  /** The server's words about a write, without any value, however short. */
   text(text: string): string {
     return this.#shows ? text : this.values.replaceIn(text, hidden);
   }
 
-  /** What a container printed. A short value is left alone, since a `1` or a `true` in a log says nothing of a Secret. */
-  output(text: string): string {
-    if (this.#shows) return text;
-    const masked = this.values.replaceIn(text, hidden, ({ start, end }) => end - start >= DISTINCTIVE_LENGTH);
-    // A long line is cut as it is read, perhaps in the middle of a value.
-    const cutAt = masked.endsWith(CUT) ? this.values.cutValueAt(masked.slice(0, -CUT.length)) : undefined;
-    return cutAt === undefined ? masked : `${masked.slice(0, cutAt)}${HIDDEN}${CUT}`;
-  }
-
   /** The server's reason for refusing this object. */
   refusal(object: KubeObject, text: string): string {
-    return this.text(this.#hides(object) ? text.replace(QUOTED_BY_SERVER, HIDDEN) : text);
+    return this.text(!this.#shows && isSecret(object) ? text.replace(QUOTED_BY_SERVER, HIDDEN) : text);
   }
 
   /** A text with fields' paths in it. Their names stay, even where a value happens to equal one. */
@@ -76,68 +131,88 @@ export class Masker {
     return this.#shows ? text : this.#nonNames.replaceIn(text, hidden);
   }
 
-  /** Two values of one field of an object. */
-  field(object: KubeObject, path: Path, values: readonly [Json, Json]): readonly [Json, Json] {
-    if (!this.#hides(object)) return values;
-    const isShown = (value: Json): boolean =>
-      isPublic(path, value) && (typeof value !== 'string' || this.text(value) === value);
-    return values.every(isShown) ? values : [HIDDEN, HIDDEN];
+  /** Two values of one field of a pod template. */
+  change(change: FieldChange): FieldChange {
+    if (this.#shows) return change;
+    const isCredential = namesCredential(/\[name=([^\]]*)\]\.value$/.exec(change.path)?.[1] ?? '');
+    const mask = (value: Json): Json => withoutCredentialsIn(this.#object(value, hidden), hidden, isCredential);
+    return { ...change, before: mask(change.before), after: mask(change.after) };
   }
 
-  /** Two states of an object with their values hidden, yet different exactly where the values differ. */
+  /** Two values of one field of an object. `text` is the path as it is shown. */
+  field(object: KubeObject, path: Path, text: string, values: readonly [Json, Json]): readonly [Json, Json] {
+    if (this.#shows) return values;
+    if (isSecret(object)) {
+      const isShown = (value: Json): boolean =>
+        isPublic(path, value) && (typeof value !== 'string' || this.text(value) === value);
+      return values.every(isShown) ? values : [HIDDEN, HIDDEN];
+    }
+    if (!path.some((step) => RUNS_COMMANDS.test(step)))
+      return [this.#object(values[0], hidden), this.#object(values[1], hidden)];
+    const { before, after } = this.change({ path: text, before: values[0], after: values[1] });
+    return [before, after];
+  }
+
+  /** Two states of an object with what is secret hidden, yet different exactly where they differ. */
   states(object: KubeObject, states: readonly [JsonMap, JsonMap]): readonly [JsonMap, JsonMap] {
-    if (!this.#hides(object)) return states;
-    const [before, after] = states;
-    const malformed = new Map(Array.from(new Set(states.flatMap(malformedKeysOf)), (key, index) => [key, index + 1]));
-    const rename = (key: string): string => (malformed.has(key) ? `(hidden key ${malformed.get(key)})` : key);
-    const repeatsData = repeatsDataOf(states);
-    const mask = (state: JsonMap, other: JsonMap, side: string): JsonMap =>
-      mapFields(
-        state,
-        (value, path) => {
-          if (value === undefined || (isPublic(path, value) && !repeatsData(value, path))) return value;
-          const counterpart = valueAt(other, ...path);
-          return counterpart === undefined || sameJson(value, counterpart) ? HIDDEN : `(hidden, ${side})`;
-        },
-        rename,
-      );
-    return [mask(before, after, 'old'), mask(after, before, 'new')];
+    if (this.#shows) return states;
+    if (isSecret(object)) return secretStates(states);
+    const foundIn = (state: JsonMap): readonly string[] => {
+      const found: string[] = [];
+      this.#object(state, (value) => hidden(String(found.push(value))));
+      return found;
+    };
+    const [old, next] = [foundIn(states[0]), foundIn(states[1])];
+    if (old.length + next.length === 0) return states;
+    // Where the same values only change places, each of them counts as changed.
+    const isShuffled = !sameJson(old, next) && sameJson(old.toSorted(), next.toSorted());
+    const mask = (state: JsonMap, others: readonly string[], side: 'old' | 'new'): JsonMap => {
+      const same = new Set(isShuffled ? [] : others);
+      return this.#object(state, (value) =>
+        others.length === 0 || same.has(value) ? HIDDEN : hiddenAs(side),
+      ) as JsonMap;
+    };
+    return [mask(states[0], next, 'old'), mask(states[1], old, 'new')];
   }
 
-  #hides(object: KubeObject): boolean {
-    return !this.#shows && isSecret(object);
+  /** A part of any object but a Secret. */
+  #object(value: Json, cover: Cover): Json {
+    if (typeof value === 'string') return this.#withoutValues(value, cover);
+    if (typeof value === 'number' || typeof value === 'bigint')
+      return value >= 100_000 && this.values.has(String(value)) ? cover(String(value)) : value;
+    if (Array.isArray(value)) return value.map((item) => this.#object(item, cover));
+    if (!isMap(value)) return value;
+    const entries = Object.entries(value).map(([key, field = null]) => {
+      const masked = this.#object(field, cover);
+      const name = /^[a-z]*$/i.test(key) ? key : this.#withoutValues(key, cover);
+      return [name, RUNS_COMMANDS.test(key) ? withoutCredentialsIn(masked, cover) : masked];
+    });
+    return Object.fromEntries(entries);
+  }
+
+  #withoutValues(text: string, cover: Cover): string {
+    const { values } = this;
+    const masked = values.replaceIn(text, cover, (occurrence) => this.#words.isSecretAt(text, occurrence));
+    // A long line or message is cut before it gets here, perhaps in the middle of a value.
+    const uncut = masked.includes('...')
+      ? masked.replace(/^.*(?=\.\.\.$)/gm, (line) => values.withoutCutValue(line, cover))
+      : masked;
+    return withoutUrlPasswords(uncut, cover);
   }
 
   #index(): void {
+    if (this.#indexed === this.#objects.length) return;
     const secrets = this.#objects.slice(this.#indexed).filter(isSecret) as JsonMap[];
     this.#indexed = this.#objects.length;
     for (const secret of secrets) {
       const keys = malformedKeysOf(secret);
       for (const key of keys) this.#nonNames.add(key);
-      for (const value of new Set([...keys, ...valuesOf(secret)])) this.#indexValue(value);
+      for (const value of new Set([...keys, ...valuesOf(secret)])) {
+        if (value.trim().includes('\n')) this.#nonNames.add(value);
+        if (this.#values.isFull || this.#indexedValues.has(value)) continue;
+        this.#indexedValues.add(value);
+        for (const form of quotableFormsOf(value)) this.#values.add(form);
+      }
     }
   }
-
-  #indexValue(value: string): void {
-    if (value.trim().includes('\n')) this.#nonNames.add(value);
-    if (this.#values.isFull) return;
-    // A message may quote one line of a file, or the password in a URL.
-    const lines = value.split('\n').filter((line) => line.trim().length >= DISTINCTIVE_LENGTH);
-    for (const each of new Set([value, ...lines, ...partsOf(value)])) this.#values.add(each);
-  }
-}
-
-/** Tests whether a label or annotation holds one of these states' own values. */
-function repeatsDataOf(states: readonly JsonMap[]): (value: Json, path: Path) => boolean {
-  let data: KnownValues | undefined;
-  const indexData = (): KnownValues => {
-    const known = new KnownValues();
-    for (const state of states) for (const each of valuesOf(state, ([top]) => top !== 'metadata')) known.add(each);
-    return known;
-  };
-  return (value, [, map]) => {
-    if (typeof value !== 'string' || (map !== 'labels' && map !== 'annotations')) return false;
-    data ??= indexData();
-    return data.replaceIn(value, hidden) !== value;
-  };
 }

@@ -1,4 +1,6 @@
 import { isMap, type Json, type JsonMap } from '../model/json.js';
+import { credentialsIn } from './credentials.js';
+import { DISTINCTIVE_LENGTH, MAX_SPLIT_LENGTH, partsOf } from './known-values.js';
 import { isMalformedKey, isPublic, mapFields, type Path } from './secret-fields.js';
 
 /** All that is hidden of a Secret, both plain and in base64. `where` narrows that to some of its fields. */
@@ -40,4 +42,40 @@ function formsOf(value: string): readonly string[] {
   const decoded = /^[A-Za-z\d+/\s]+={0,2}\s*$/.test(value) ? Buffer.from(value, 'base64').toString() : '';
   // What is not text cannot be quoted, and most words are valid base64 by chance.
   return [value, Buffer.from(value).toString('base64'), ...(decoded.includes('\ufffd') ? [] : [decoded])];
+}
+
+/** Longer values are files, which nobody puts in a URL or a header. */
+const MAX_TOKEN_LENGTH = 4096;
+/** A line of a configuration file that holds no more than a setting's name, or a switch or a small number for it. */
+const PLAIN_LINE = /^[\s#-]*[a-z_.-]+\s*[:=]\s*(true|false|\d{0,5}[a-z]{0,2}|\{\}|\[\]|\|)\s*$/i;
+
+/** A value as a text may quote it: whole, a line of it, the password in it, and encoded for a URL or a header. */
+export function quotableFormsOf(value: string): ReadonlySet<string> {
+  const lines = value.split('\n').filter((line) => line.trim().length >= DISTINCTIVE_LENGTH && !PLAIN_LINE.test(line));
+  const settings = new Set(Array.from(value.matchAll(/^[\s-]*([a-z_.-]+)\s*[:=]/gim), ([, name]) => name));
+  const isToken = value.length <= MAX_TOKEN_LENGTH && lines.length <= 1;
+  return new Set([
+    value,
+    ...lines,
+    ...partsOf(value).filter((part) => isToken || !settings.has(part)),
+    ...(value.length <= MAX_SPLIT_LENGTH ? credentialsIn(value) : []),
+    ...(isToken ? [urlEncoded(value), ...inBase64(value.trim())] : []),
+  ]);
+}
+
+function urlEncoded(value: string): string {
+  return new URLSearchParams({ value }).toString().slice('value='.length);
+}
+
+/** Within a longer text in base64, such as `user:password`, it has one of three forms. `base64` folds its lines at 76. */
+function inBase64(value: string): readonly string[] {
+  const bytes = Buffer.from(value);
+  if (bytes.length < DISTINCTIVE_LENGTH) return [];
+  const [aligned = '', ...shifted] = [0, 1, 2].map((shift) =>
+    Buffer.concat([Buffer.alloc(shift), bytes])
+      .toString('base64')
+      .slice(Math.ceil((shift * 4) / 3), Math.floor(((shift + bytes.length) * 4) / 3)),
+  );
+  const folded = aligned.match(/.{6,76}/g) ?? [];
+  return [aligned, ...shifted, ...folded];
 }

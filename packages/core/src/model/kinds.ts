@@ -22,6 +22,8 @@ export type Kind<Shape extends KubeObject = KubeObject> = TypeRef & { readonly s
 
 export const POD: Kind<Pod> = { apiVersion: 'v1', kind: 'Pod' };
 export const EVENT: Kind<KubeEvent> = { apiVersion: 'v1', kind: 'Event' };
+export const SERVICE: Kind<Typed<k8s.V1Service>> = { apiVersion: 'v1', kind: 'Service' };
+export const INGRESS: Kind = { apiVersion: 'networking.k8s.io/v1', kind: 'Ingress' };
 export const QUOTA: Kind<Quota> = { apiVersion: 'v1', kind: 'ResourceQuota' };
 export const DEPLOYMENT: Kind<Deployment> = { apiVersion: 'apps/v1', kind: 'Deployment' };
 export const REPLICA_SET: Kind<ReplicaSet> = { apiVersion: 'apps/v1', kind: 'ReplicaSet' };

@@ -1,5 +1,6 @@
 import { valueAt } from './json.js';
-import { type Pod, timeOf } from './kinds.js';
+import { controllerOf, type Pod, timeOf } from './kinds.js';
+import type { KubeObject } from './object.js';
 import type { Container, ContainerStatus } from './slim-pod.js';
 
 export interface PodContainer {
@@ -55,6 +56,23 @@ export function hasEnded({ status }: Pod): boolean {
 
 export function isLive(pod: Pod): boolean {
   return !pod.metadata.deletionTimestamp && !hasEnded(pod);
+}
+
+/** Whether the pod is that workload's, or is the workload itself. A ReplicaSet is named after the workload that made it. */
+export function isPodOf({ name, uid }: Owner, pod: KubeObject): boolean {
+  const owner = controllerOf(pod);
+  const maker = owner?.kind === 'ReplicaSet' ? owner.name.replace(/-[^-]+$/, '') : undefined;
+  return pod.metadata.uid === uid || owner?.uid === uid || (maker !== undefined && maker === name);
+}
+
+/** Only a workload that makes ReplicaSets has a name here. */
+export interface Owner {
+  readonly uid: string;
+  readonly name?: string;
+}
+
+export function asOwner({ kind, metadata: { name, uid = '' } }: KubeObject): Owner {
+  return kind === 'Deployment' || kind === 'Rollout' ? { uid, name } : { uid };
 }
 
 export function isReady({ status }: Pod): boolean {

@@ -1,3 +1,6 @@
+import { InputError } from './errors.js';
+import { closest } from './suggest.js';
+
 /** Every cause's reason code, with its heading. Codes are only ever added. */
 export const CAUSE_TITLES = {
   ImageNotFound: 'Image not found',
@@ -80,6 +83,8 @@ export const CAUSE_TITLES = {
   HeldByFinalizer: 'Held by a finalizer',
   Deleted: 'Deleted',
   Superseded: 'Superseded',
+  NotStable: 'Did not stay up',
+  ReleaseFailed: 'The last revision failed',
 } as const;
 
 export type CauseReason = keyof typeof CAUSE_TITLES;
@@ -87,4 +92,13 @@ export type CauseReason = keyof typeof CAUSE_TITLES;
 /** A heading for a cause's reason code. */
 export function titleOf(reason: string): string {
   return Object.hasOwn(CAUSE_TITLES, reason) ? CAUSE_TITLES[reason as CauseReason] : reason;
+}
+
+export function checkReason(reason: string): void {
+  if (Object.hasOwn(CAUSE_TITLES, reason)) return;
+  const meant = closest(reason, Object.keys(CAUSE_TITLES));
+  const remedy = meant
+    ? `Did you mean ${meant}?`
+    : 'Use one as -o json gives it, such as CrashLoop or ReadinessProbeFailed.';
+  throw new InputError(`"${reason}" is not the reason code of a cause. ${remedy}`);
 }

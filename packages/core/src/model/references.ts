@@ -67,3 +67,9 @@ export function accountOfToken({ metadata: { annotations, namespace } }: KubeObj
   const name = annotations?.['kubernetes.io/service-account.name'];
   return name && keyOf({ apiVersion: 'v1', kind: 'ServiceAccount', namespace, name });
 }
+
+/** A generated name without its hash: kustomize's ten characters (api/hasher/hasher.go), or any with a digit. */
+export function stemOf(name: string): string | undefined {
+  const [, stem, hash = ''] = /^(.+)-([a-z0-9]{5,})$/.exec(name) ?? [];
+  return /\d|^[bcdfghkmt]{10}$/.test(hash) ? stem : undefined;
+}

@@ -26,11 +26,11 @@ export interface PodSpec
 /** These are there only while the pod has no node. */
 export type Placement = Kept<k8s.V1PodSpec, 'nodeSelector' | 'affinity' | 'tolerations' | 'topologySpreadConstraints'>;
 
-/** A projected volume is there only once a container has ended. */
+/** A projected volume without a Secret is there only once a container has ended. */
 type Volume = Kept<k8s.V1Volume, 'name' | 'persistentVolumeClaim' | 'secret' | 'configMap' | 'image' | 'projected'>;
 
 export interface Container
-  extends Kept<k8s.V1Container, 'name' | 'image' | 'restartPolicy' | 'restartPolicyRules'>,
+  extends Kept<k8s.V1Container, 'name' | 'image' | 'restartPolicy' | 'restartPolicyRules' | 'terminationMessagePolicy'>,
     ConfigurationSources {
   readonly resources?: Resources;
   /** Only those with a name or a host port. */
@@ -41,7 +41,7 @@ export interface Container
   readonly lifecycle?: { readonly postStart?: Presence };
 }
 
-/** These are bulky, and are there only once a container of the pod has ended. */
+/** These are bulky. Until a container of the pod has ended, only the variables that come from Secrets are there. */
 export interface ConfigurationSources extends Kept<k8s.V1Container, 'envFrom' | 'volumeMounts'> {
   readonly env?: readonly Kept<k8s.V1EnvVar, 'name' | 'valueFrom'>[];
 }

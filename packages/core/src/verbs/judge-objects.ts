@@ -2,31 +2,50 @@ import { Engine } from '../await/engine/engine.js';
 import { settingsFrom, WAIT_OPTIONS, type WaitOptions } from '../await/engine/options.js';
 import type { Effect, Input } from '../await/engine/source.js';
 import { prepareRules } from '../await/rules/prepare.js';
+import { podsQuotedIn } from '../await/snapshot/quoted-pods.js';
+import type { Snapshot } from '../await/snapshot/snapshot.js';
 import { isHeapFull } from '../manifest/heap.js';
 import { DUMP_LIMITS, tooMuchMemory } from '../manifest/limits.js';
+import { Masker } from '../mask/masker.js';
+import { isSecret } from '../mask/secret-fields.js';
+import { secretsSeenBy } from '../mask/secret-variables.js';
 import { InputError } from '../model/errors.js';
 import { valueAt } from '../model/json.js';
+import { timeOf } from '../model/kinds.js';
 import type { Manifest } from '../model/manifest.js';
-import { groupKindOf, groupOf, type KubeObject, type Place, refOf, type TypeRef } from '../model/object.js';
+import {
+  groupKindOf,
+  groupOf,
+  isBuiltIn,
+  type KubeObject,
+  keyOf,
+  type Place,
+  refOf,
+  type TypeRef,
+} from '../model/object.js';
 import { checkOptions, type Names } from '../model/options.js';
 import type { Report } from '../model/report.js';
 import { declaredBy, schemaInDefinition } from '../model/schema.js';
 
 export interface JudgeOptions extends WaitOptions {
-  /** The time by which ages are reckoned, in epoch milliseconds. Default: now. */
+  /** The time by which ages are reckoned, in epoch milliseconds. Default: `savedAt`, or the newest timestamp if that is later. */
   readonly now?: number;
+  /** When the objects were saved, in epoch milliseconds. Default: now. */
+  readonly savedAt?: number;
+  readonly showSecrets?: boolean;
   /** Which objects to report. Default: those that no other object here owns. */
   readonly select?: (object: KubeObject, isOwned: boolean) => boolean;
 }
 
-const OPTIONS: Names<JudgeOptions> = { ...WAIT_OPTIONS, now: 0, select: 0 };
+const OPTIONS: Names<JudgeOptions> = { ...WAIT_OPTIONS, now: 0, savedAt: 0, showSecrets: 0, select: 0 };
 
 /** Judges a saved state with no cluster. All the objects, events included, serve as evidence. */
 export async function judgeObjects(manifests: readonly Manifest[], options: JudgeOptions = {}): Promise<Report> {
   checkOptions('judgeObjects', options, OPTIONS);
-  const { now = Date.now(), select = (_, isOwned) => !isOwned, ...waitOptions } = options;
+  const { savedAt = Date.now(), showSecrets, select = (_, isOwned) => !isOwned, ...waitOptions } = options;
   const all = manifests.map((manifest) => ({ ...manifest, object: normalised(manifest.object) }));
   const objects = all.map(({ object }) => object);
+  const now = options.now ?? objects.reduce((newest, object) => Math.max(newest, newestTimeIn(object)), savedAt);
   const uids = new Set(objects.map(({ metadata }) => metadata.uid).filter(Boolean));
   const chosen = all.filter(
     ({ object }) =>
@@ -49,11 +68,46 @@ export async function judgeObjects(manifests: readonly Manifest[], options: Judg
       if (all.length > BATCH_SIZE && isHeapFull()) throw tooMuchMemory(place, DUMP_LIMITS);
       const { events, effects } = engine.advance({ elapsedMs: 0, now, inputs });
       const last = events.at(-1);
-      if (last?.kind === 'Report') return last;
+      if (last?.kind === 'Report') return maskerFor(last, objects, engine.snapshot, showSecrets).outgoing(last);
       inputs = effects.flatMap((effect) => answer(effect, definitions));
     }
   }
   throw new Error('the engine asked for what a saved state cannot give');
+}
+
+/** These lie in the past when they are written. A deletion's time or a certificate's end does not. */
+const PAST_TIME =
+  /^(creationTimestamp|last(Transition|Update|Probe|Observed|Heartbeat)Time|(first|last)Timestamp|eventTime|(started|finished)At|(start|completion)Time)$/;
+
+function newestTimeIn(object: KubeObject): number {
+  const newestIn = (value: unknown, name: string): number => {
+    if (typeof value === 'string') return PAST_TIME.test(name) ? timeOf(value) : 0;
+    if (typeof value !== 'object' || value === null) return 0;
+    return Object.entries(value).reduce((newest, [key, each]) => Math.max(newest, newestIn(each, key)), 0);
+  };
+  const { creationTimestamp } = object.metadata;
+  const { lastTimestamp, eventTime, series } = object;
+  const status = isBuiltIn(object) ? object.status : { conditions: valueAt(object, 'status', 'conditions') };
+  return newestIn({ creationTimestamp, lastTimestamp, eventTime, series, status }, '');
+}
+
+/** The saved Secrets are all that can be known of what the pods hold. */
+function maskerFor(report: Report, objects: readonly KubeObject[], snapshot: Snapshot, showSecrets?: boolean): Masker {
+  const masker = new Masker({ showSecrets });
+  for (const secret of objects.filter(isSecret)) masker.learn(secret);
+  for (const each of report.objects) {
+    masker.learnNames(snapshot.get(keyOf(each)));
+    for (const pod of podsQuotedIn(each, snapshot)) {
+      const secrets = secretsSeenBy(pod).flatMap((name) => {
+        const secret = snapshot.get(
+          keyOf({ apiVersion: 'v1', kind: 'Secret', namespace: pod.metadata.namespace, name }),
+        );
+        return secret?.data ? [[name, secret] as const] : [];
+      });
+      masker.learnReader(pod, new Map(secrets));
+    }
+  }
+  return masker;
 }
 
 /** The engine holds all its work on a tick until the tick ends, so a large dump is given to it in several. */

@@ -122,14 +122,14 @@ export async function migrateObjects(
       return { result: 'failed', message: `${found[0]?.message ?? ''}${doubt}` } as const;
     });
     const object = { ...audit(candidate.live), ...outcome };
-    options.onProgress?.(object, ++finished, candidates.length);
+    options.onProgress?.(masker.outgoing(object), ++finished, candidates.length);
     return object;
   });
 
   stopListening();
   const failures = objects.filter(({ result }) => result === 'failed').length;
   const isPending = objects.some(({ result }) => result === 'pending');
-  return {
+  return masker.outgoing({
     apiVersion: API_VERSION,
     kind: 'Report',
     command: 'migrate',
@@ -141,7 +141,7 @@ export async function migrateObjects(
       error: { reason: 'Refused', message: `${failures} of ${count(objects.length, 'object')} cannot be migrated` },
     }),
     ...(warnings.size > 0 && { warnings: [...warnings] }),
-  };
+  });
 }
 
 /** The annotation will say `data`, which kubectl deletes whole if the manifest has only `stringData`. */

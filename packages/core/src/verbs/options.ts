@@ -20,18 +20,25 @@ export const SELECTION_FIELDS: Names<Selection> = {
   release: 0,
 };
 
-export const AWAIT_OPTIONS: Names<AwaitOptions> = { ...WAIT_OPTIONS, signal: 0, concurrency: 0, record: 0, logs: 0 };
+export const AWAIT_OPTIONS: Names<AwaitOptions> = {
+  ...WAIT_OPTIONS,
+  signal: 0,
+  concurrency: 0,
+  record: 0,
+  logs: 0,
+  showSecrets: 0,
+};
 
 export const OWNERSHIP_OPTIONS: Names<OwnershipOptions> = { fieldManager: 0, from: 0, concurrency: 0, signal: 0 };
 
 const WRITING = { ...AWAIT_OPTIONS, ...OWNERSHIP_OPTIONS, forceConflicts: 0, wait: 0, confirm: 0 } as const;
+const FORESEEING = { preflight: 0, restartOnConfig: 0 } as const;
 const RECORDED = { prune: 0, pruneData: 0, hooks: 0, history: 0 } as const;
 
 export const APPLY_OPTIONS: Names<ApplyOptions> = {
   ...WRITING,
   selector: 0,
-  showSecrets: 0,
-  preflight: 0,
+  ...FORESEEING,
   checkImages: 0,
   rollbackOnFailure: 0,
 };
@@ -43,7 +50,7 @@ export const RELEASE_OPTIONS: Names<ApplyReleaseOptions> = {
   adopt: 0,
 };
 
-export const ROLLBACK_OPTIONS: Names<RollbackOptions> = { ...WRITING, ...RECORDED, toRevision: 0 };
+export const ROLLBACK_OPTIONS: Names<RollbackOptions> = { ...WRITING, ...FORESEEING, ...RECORDED, toRevision: 0 };
 
 export const UNINSTALL_OPTIONS: Names<UninstallOptions> = {
   pruneData: 0,

@@ -5,6 +5,7 @@ import type { ReleaseRecord, ReleaseRevision } from '../deploy/record/record.js'
 import { LEASES, OwnResource, SECRETS } from '../deploy/record/resource.js';
 import { withoutRunning } from '../deploy/record/revisions.js';
 import { ID_LABEL, ReleaseStore, requireRecord } from '../deploy/record/store.js';
+import { Masker } from '../mask/masker.js';
 import { hasStatus, InputError } from '../model/errors.js';
 import { checkOptions, type Names } from '../model/options.js';
 import { API_VERSION, type Report } from '../model/report.js';
@@ -91,7 +92,7 @@ async function historyOf(
   return {
     name,
     namespace,
-    revisions: revisions.map(({ manager, jobs, content, isUnfinished, ...shown }) => shown),
+    revisions: new Masker().outgoing(revisions.map(({ manager, jobs, content, isUnfinished, ...shown }) => shown)),
     ...(lockedBy && { lockedBy }),
   };
 }

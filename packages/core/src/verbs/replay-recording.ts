@@ -4,6 +4,7 @@ import { readModelOf } from '../await/inspect/read-model.js';
 import type { Recording } from '../await/recording/format.js';
 import { Player } from '../await/recording/player.js';
 import type { CoverageOf } from '../await/snapshot/evidence.js';
+import { Masker } from '../mask/masker.js';
 import { InputError } from '../model/errors.js';
 import { groupKindOf, keyOf, type Place } from '../model/object.js';
 import type { ObjectReport, Report } from '../model/report.js';
@@ -24,17 +25,20 @@ export function replay(recording: Recording, { speed, signal }: ReplayOptions): 
     header.namespace ? 'namespaces' : 'cluster',
   );
   const player = new Player(recording, speed, signal);
+  const masker = new Masker();
   return {
-    model: readModelOf(engine),
+    model: readModelOf(engine, masker),
     isWatch: header.settings.mode === 'follow',
     context: header.context,
     namespace: header.namespace,
     playback: player,
     async *events(afterStep) {
       try {
-        for await (const event of run(engine, player, afterStep)) {
+        for await (const event of run(engine, player, () => afterStep?.())) {
           player.sawChange();
-          yield event.kind === 'Report' && report && !signal?.aborted ? withWrites(event, report) : event;
+          yield masker.outgoing(
+            event.kind === 'Report' && report && !signal?.aborted ? withWrites(event, report) : event,
+          );
         }
       } catch (error) {
         throw withLine(error, { file: recording.file, line: player.line });

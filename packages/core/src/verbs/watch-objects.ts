@@ -14,15 +14,21 @@ export function watchObjects(
   options: AwaitOptions & { readonly allowActions?: boolean },
 ): Observation {
   const session = sessionFor(cluster, selection, options, 'follow');
+  const { masker, podSecrets } = session;
   return {
-    model: readModelOf(session.engine),
+    model: readModelOf(session.engine, masker, (pods) => podSecrets.areLearnt(pods)),
     isWatch: true,
     context: cluster.context,
     namespace: selection.allNamespaces ? undefined : cluster.namespace,
     events: (afterStep) => session.events(afterStep),
     now: () => cluster.api.now(),
     want: (needs) => session.want('viewer', needs),
-    logs: (request, signal) => followLog(cluster.api, request, signal),
+    async *logs(request, signal) {
+      for await (const logs of followLog(cluster.api, request, signal)) {
+        await session.learnPod(request.namespace, request.pod);
+        yield masker.outgoing({ logs }).logs;
+      }
+    },
     act: options.allowActions ? (step) => takeStep(cluster, step) : undefined,
   };
 }

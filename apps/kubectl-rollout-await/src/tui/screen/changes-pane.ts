@@ -1,4 +1,4 @@
-import { type Inspection, templateChange } from '@rollout-await/core/internal';
+import type { Inspection, Observation } from '@rollout-await/core/internal';
 import { type Line, paragraph } from '../text.js';
 import type { Theme } from '../theme.js';
 import type { FrameContext } from './frame-context.js';
@@ -10,11 +10,12 @@ import { revisionName } from './tree.js';
 export function changesContent(
   row: Row,
   inspection: Inspection,
+  { model }: Observation,
   width: number,
   frameContext: FrameContext,
 ): PaneContent {
   const { colours, marks } = frameContext.theme;
-  const change = templateChange(inspection, row.type === 'object' ? undefined : row.revision);
+  const change = model.templateChange(inspection, row.type === 'object' ? undefined : row.revision);
   if (!change) {
     const none = 'There is no earlier revision to compare with.';
     const text = inspection.revisions.length > 0 ? emptyText(inspection, none, frameContext) : none;

@@ -28,7 +28,7 @@ export function paneFor(
   const { row, inspection, observation } = selectedRow;
   const { width, height } = size;
   const events = (): PaneContent => eventsContent(row, inspection, observation, width, frameContext);
-  const changes = (): PaneContent => changesContent(row, inspection, width, frameContext);
+  const changes = (): PaneContent => changesContent(row, inspection, observation, width, frameContext);
   if (tab === 'YAML') return scrolling(yamlContent(row, observation, width, frameContext), height);
   if (tab !== 'Why') return scrolling(tab === 'Events' ? events() : changes(), height);
 

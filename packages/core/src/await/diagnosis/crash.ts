@@ -6,7 +6,7 @@ import { labelOf } from '../../model/object.js';
 import { isBeingCreated, type PodContainer } from '../../model/pod.js';
 import { FORGOTTEN_MS, settleMs } from '../../model/uptime.js';
 import { failingProbe } from '../readiness/liveness.js';
-import { explainEnding, explainLogs } from './ending.js';
+import { explainEnding, explainLogs, mayBeLogTail, withLogTail } from './ending.js';
 import type { PodContext } from './pod-context.js';
 import type { PodFinding } from './pod-finding.js';
 import { logsHint } from './pod-hints.js';
@@ -39,6 +39,7 @@ export function crashFinding(context: PodContext, container: PodContainer): PodF
   // While the crashed run is still the current one, `--previous` names a run that is already gone.
   const previous = !state?.terminated;
   const isFailingAgain = probe !== undefined && (probe.isKilling || explanation.reason === 'LivenessProbeFailed');
+  const tail = mayBeLogTail(container.spec, ending) ? ending.message : undefined;
   const finding: PodFinding = {
     ...explanation,
     severity: 'stuck',
@@ -51,7 +52,7 @@ export function crashFinding(context: PodContext, container: PodContainer): PodF
     since: timeOf(pod.status?.conditions?.find(({ type }) => type === 'Ready')?.lastTransitionTime),
     triedAt,
     crashes: [{ pod: pod.metadata.name, count: count + (probe?.isKilling ? 1 : 0), isDown: isDown || isFailingAgain }],
-    readLogs: neverRan ? undefined : () => evidence.logs(pod, name, count, previous),
+    readLogs: neverRan ? undefined : () => withLogTail(evidence.logs(pod, name, count, previous), tail),
   };
   const changed = changedSince(triedAt, context, container);
   if (!changed) return finding;

@@ -1,4 +1,3 @@
-import { withoutCredentials } from '../../mask/credentials.js';
 import type { Clock } from '../../model/clock.js';
 import { conditionOf } from '../../model/conditions.js';
 import type { Finding } from '../../model/finding.js';
@@ -27,8 +26,6 @@ export function diagnose(rollout: Rollout, evidence: Evidence, clock: Clock): re
     podFindings({ pod, rollout: within, evidence, clock }).map((finding) => ({
       since: conditionOf(pod, 'Ready')?.time || timeOf(pod.metadata.creationTimestamp),
       ...finding,
-      // The kubelet quotes a probe's URL, or its command.
-      ...(finding.probe && { message: withoutCredentials(finding.message) }),
       pods: [pod.metadata.name],
     }));
   const rejections = rejectionLoop(rollout, evidence, clock);

@@ -64,13 +64,31 @@ export function explainEnding(
     const message = `restarted by the kubelet: ${(answer ?? kill ?? '').replace(/:$/, '')}`;
     return { reason, message, advice: `Check the ${probe.toLowerCase()} probe's path, port and timing` };
   }
-  if (!spec.livenessProbe || !wasStopped) return exit(ending, isService);
+  const own = mayBeLogTail(spec, ending) ? { ...ending, message: undefined } : ending;
+  if (!spec.livenessProbe || !wasStopped) return exit(own, isService);
   // In a long loop the kubelet's events are throttled, and a role may not read them at all.
-  const { message } = exit(ending, false);
+  const { message } = exit(own, false);
   const advice = "Check the liveness probe's path, port and timing";
   return latest(context.evidence.events(context.pod, 'all').list, /^Killing$/, /failed liveness probe/, spec.name)
     ? { reason: 'LivenessProbeFailed', message: `${message}, and its liveness probe has killed it before`, advice }
     : { reason: 'CrashLoop', message, advice: `${advice}, and whether its process ends by itself` };
+}
+
+/** With this policy the kubelet takes the end of the log, unless the container wrote a message (`kuberuntime_container.go`). */
+export function mayBeLogTail({ terminationMessagePolicy }: Container, { exitCode, reason }: Termination): boolean {
+  const hasRun = reason !== 'StartError' && reason !== 'ContainerCannotRun';
+  return terminationMessagePolicy === 'FallbackToLogsOnError' && exitCode !== 0 && hasRun;
+}
+
+/** The most that the kubelet takes of a log (`kubelet/container/runtime.go`). It cuts the beginning off, even within a line. */
+const MAX_TAIL_BYTES = 2048;
+
+/** The log, with the lines of the termination message where it lacks them. */
+export function withLogTail(log: readonly string[] | undefined, message = ''): readonly string[] | undefined {
+  const all = message.trimEnd().split(/\r?\n/).filter(Boolean);
+  const lines = all.slice(new TextEncoder().encode(message).length >= MAX_TAIL_BYTES ? 1 : 0);
+  const last = lines.at(-1)?.slice(0, 200);
+  return last === undefined || log?.some((line) => line.startsWith(last)) ? log : [...(log ?? []), ...lines];
 }
 
 /** A pod may have a limit of its own, which its containers share (kubernetes/api `core/v1/types.go`). */

@@ -1,4 +1,3 @@
-import { withoutCredentials } from '../../mask/credentials.js';
 import { latest } from '../../model/events.js';
 import { lastSeen, timeOf } from '../../model/kinds.js';
 import type { PodContainer } from '../../model/pod.js';
@@ -14,7 +13,7 @@ const REREAD_MS = 15_000;
 /** `GET /healthz on port 8080` */
 export function probeText(probe: ProbeAction | undefined): string | undefined {
   const { httpGet, tcpSocket, grpc, exec } = probe ?? {};
-  const shown = (text: string): string => oneLine(withoutCredentials(text), 300);
+  const shown = (text: string): string => oneLine(text, 300);
   if (httpGet)
     return `GET ${shown(httpGet.path ?? '/')} on port ${httpGet.port}${httpGet.scheme === 'HTTPS' ? ', over TLS' : ''}`;
   if (tcpSocket) return `connect to port ${tcpSocket.port}`;

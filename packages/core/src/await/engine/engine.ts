@@ -1,8 +1,10 @@
 import { formatDuration } from '../../model/duration.js';
 import { POD } from '../../model/kinds.js';
-import { groupKindOf, keyOf } from '../../model/object.js';
+import { groupKindOf, keyOf, stubOf } from '../../model/object.js';
 import { API_VERSION, type Report, type RunEvent } from '../../model/report.js';
 import { byStateAndCauses } from '../../model/urgency.js';
+import { isWaived } from '../../model/waivers.js';
+import { failed } from '../readiness/verdict.js';
 import { nearMisses } from '../rules/user-rules.js';
 import { type EventOrigin, EventReads } from '../snapshot/event-reads.js';
 import { type CoverageOf, evidenceFrom } from '../snapshot/evidence.js';
@@ -19,7 +21,7 @@ import { LAST_READ_MS } from './policy/proof.js';
 import { UNREAD } from './policy/tracker.js';
 import { Queries } from './queries.js';
 import { Roster } from './roster.js';
-import type { Effect, Input, Tick } from './source.js';
+import type { Effect, Failure, Input, Tick } from './source.js';
 import type { Query, Target } from './target.js';
 import { type Ending, Turn } from './turn.js';
 
@@ -42,6 +44,7 @@ export class Engine {
   readonly #queries: Queries;
   readonly #judging: Judging;
   readonly #warnings = new Set<string>();
+  readonly #failures: Failure[] = [];
   #refusedQueries = 0;
   #intake: Intake = 'open';
 
@@ -133,6 +136,9 @@ export class Engine {
       case 'deleted':
         turn.emit({ kind: 'Deleted', object: input.object });
         break;
+      case 'failed':
+        if (!isWaived(input.cause.reason, stubOf(input.object), this.settings.waive)) this.#failures.push(input);
+        break;
       case 'stop':
         turn.ending ??= input;
         break;
@@ -212,12 +218,17 @@ export class Engine {
         return isQuiet(target, report) ? [] : report;
       },
     );
+    for (const { object, cause } of this.#failures) {
+      const verdict = failed(cause, { message: 'its last revision did not succeed' });
+      objects.push(objectReport({ ref: object }, { verdict, findings: verdict.findings ?? [] }, this.settings));
+    }
+    const hasFailed = this.#failures.length > 0 && (outcome === 'ready' || outcome === 'pending');
     const unknownSince =
       this.contact.lostSince ?? (outcome === 'timeout' ? this.contact.silentSince(durationMs) : undefined);
     return {
       apiVersion: API_VERSION,
       kind: 'Report',
-      outcome,
+      outcome: hasFailed ? 'failed' : outcome,
       durationMs,
       objects: this.settings.mode === 'wait' ? objects : objects.sort(byStateAndCauses),
       ...(error && { error }),

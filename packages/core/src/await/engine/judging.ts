@@ -3,6 +3,7 @@ import { InputError } from '../../model/errors.js';
 import { sameJson } from '../../model/json.js';
 import { failed } from '../readiness/verdict.js';
 import type { Evidence, Questions } from '../snapshot/evidence.js';
+import { topic } from '../snapshot/snapshot.js';
 import { assess } from './assessment/assess.js';
 import { expectedUid, verdictOnly } from './assessment/assessment.js';
 import type { OwnWrites } from './assessment/own-writes.js';
@@ -18,7 +19,7 @@ import { lacksProof } from './policy/proof.js';
 import { step } from './policy/step.js';
 import { isGivenUp, type Tracker, UNREAD } from './policy/tracker.js';
 import type { Entry, Roster } from './roster.js';
-import { Starting } from './starting.js';
+import { mayBeProduced, Starting } from './starting.js';
 import type { Turn } from './turn.js';
 
 /** One look at a target: what was found, and what was asked to find it. */
@@ -44,6 +45,8 @@ export class Judging {
   deadline: number;
   readonly #parts: EngineParts;
   readonly #starting = new Starting();
+  /** The targets that lack something which another target may be making. */
+  readonly #lacking = new Set<string>();
   /** For each target, when proof was last asked for. */
   readonly #asked = new Map<string, number>();
 
@@ -55,10 +58,11 @@ export class Judging {
   judge(turn: Turn): void {
     // Every target is assessed before any is stepped, as a crash loop is weighed against the others.
     const looks = new Map<string, Look>();
-    const wasStarting = this.#starting.summary;
+    const { summary: wasStarting, version } = this.#starting;
     for (const key of turn.dirty) this.#look(key, looks, turn);
     if (wasStarting !== this.#starting.summary)
       for (const key of this.#parts.roster.dependOnStarting) this.#look(key, looks, turn);
+    if (version !== this.#starting.version) for (const key of this.#lacking) this.#look(key, looks, turn);
     for (const [key, look] of looks) {
       this.#step(key, look, turn);
       const { target, tracker } = look.entry;
@@ -69,6 +73,7 @@ export class Judging {
   forget(key: string): void {
     this.#starting.update(key);
     this.#asked.delete(key);
+    this.#lacking.delete(key);
   }
 
   askForProof({ elapsedMs, effects, dirty }: Turn, isSealed: boolean): void {
@@ -108,6 +113,10 @@ export class Judging {
       if (settings.mode !== 'follow') turn.fail(error.reason, error.message);
       result = verdictOnly(settings, seen, failed({ reason: 'InvalidRule', message: error.message }));
     }
+    for (const awaited of target.mustReach?.after ?? [])
+      if (writes.isUnwritten(awaited)) questions.topics.add(topic.object(awaited));
+    if (typeof result !== 'string' && result.findings.some(mayBeProduced)) this.#lacking.add(key);
+    else this.#lacking.delete(key);
     looks.set(key, { entry, result, questions, steadyMs: clock.steadyMs });
     if (!questions.lacksObjects) this.#starting.update(key, typeof result === 'string' ? undefined : result);
   }
@@ -136,7 +145,7 @@ export class Judging {
         lacksDetail,
         steadyMs,
       };
-      const tracker = step(entry.tracker, result, moment);
+      const tracker = step(entry.tracker, this.#starting.withProducers(result), moment);
       for (const ref of result.successors ?? []) turn.joining.push({ ref, labels: entry.target.labels });
       if (tracker.shown && isReplaced(tracker.shown.verdict)) turn.leaving.push(key);
       else this.#announce(key, entry, tracker, turn);

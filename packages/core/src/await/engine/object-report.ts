@@ -2,7 +2,7 @@ import { causeOf } from '../../model/finding.js';
 import type { ObjectReport } from '../../model/report.js';
 import { bySeverity } from '../../model/urgency.js';
 import { progressing } from '../readiness/verdict.js';
-import type { Settings } from './options.js';
+import { DEFAULT_LOG_LINES, type Settings } from './options.js';
 import type { Shown } from './policy/tracker.js';
 import type { Target } from './target.js';
 
@@ -15,13 +15,15 @@ export const MISSING: Shown = {
 export function objectReport(
   { ref, source, written, wayBack }: Target,
   shown: Shown | undefined,
-  { hintFlags = [] }: Settings,
+  { hintFlags = [], logLines = DEFAULT_LOG_LINES }: Settings,
 ): ObjectReport {
   const { verdict, findings } = shown ?? NOT_READ;
   const { state, reason, message, warnings, replicas, outage, changes } = verdict;
   const causes = findings
     .map((finding) => (wayBack && finding.hint?.verb === 'rollout undo' ? { ...finding, hint: wayBack } : finding))
-    .map((finding) => causeOf(finding, hintFlags))
+    .map((finding) =>
+      causeOf({ ...finding, logs: logLines > 0 ? finding.logs?.slice(-logLines) : undefined }, hintFlags),
+    )
     .sort(bySeverity);
   return {
     ...ref,

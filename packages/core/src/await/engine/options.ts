@@ -1,9 +1,10 @@
 import { InputError } from '../../model/errors.js';
 import type { Names } from '../../model/options.js';
+import { checkReason } from '../../model/reasons.js';
+import { parseWaiver } from '../../model/waivers.js';
 import { parseMinReady } from '../readiness/replicas.js';
 import type { MinReady } from '../readiness/verdict.js';
 import type { Overrides } from '../rules/annotations.js';
-import { checkReason } from '../rules/grace-setting.js';
 import type { RuleOptions } from '../rules/user-rules.js';
 
 export interface WaitOptions extends RuleOptions {
@@ -18,6 +19,8 @@ export interface WaitOptions extends RuleOptions {
   /** After a failure, let the other objects settle. */
   readonly keepGoing?: boolean;
   readonly allowSuspended?: boolean;
+  /** Findings to let through, each as `REASON` or `REASON:KIND/NAME`, such as `'NoMatchingPods:service/web'`. */
+  readonly waive?: readonly string[];
   /** Keep waiting for an object that would pass as `unverified`. */
   readonly strict?: boolean;
   /** Await this revision, and fail if a later one replaces it. */
@@ -56,6 +59,7 @@ export const WAIT_OPTIONS: Names<WaitOptions> = {
   failFast: 0,
   keepGoing: 0,
   allowSuspended: 0,
+  waive: 0,
   strict: 0,
   revision: 0,
   stableForMs: 0,
@@ -79,6 +83,7 @@ export function settingsFrom(options: WaitOptions, mode: Mode): Settings {
     checkReason(reason);
     if (!(ms >= 0)) throw new InputError(`the grace of ${reason} must be 0 or more, not ${ms}`);
   }
+  for (const waiver of options.waive ?? []) parseWaiver(waiver);
   const minReady = options.minReady === undefined ? undefined : parseMinReady(String(options.minReady));
   if (options.minReady !== undefined && minReady === undefined) {
     throw new InputError(

@@ -5,8 +5,12 @@ import { prepareRules } from '../rules/prepare.js';
 import type { Engine } from './engine.js';
 import type { Input, Source } from './source.js';
 
-/** Feeds the engine until it gives its report, which is the last event. */
-export async function* run(engine: Engine, source: Source, afterStep?: () => void): AsyncGenerator<RunEvent, void> {
+/** Feeds the engine until it gives its report, which is the last event. A step's events wait for `afterStep`. */
+export async function* run(
+  engine: Engine,
+  source: Source,
+  afterStep?: (events: readonly RunEvent[]) => unknown,
+): AsyncGenerator<RunEvent, void> {
   try {
     await prepareRules(engine.settings);
     for (let wakeAt = 0; ; ) {
@@ -16,7 +20,7 @@ export async function* run(engine: Engine, source: Source, afterStep?: () => voi
       const isOver = advance.events.at(-1)?.kind === 'Report';
       if (isOver) source.close();
       else source.perform(advance.effects);
-      afterStep?.();
+      await afterStep?.(advance.events);
       yield* advance.events;
       if (isOver) return;
       wakeAt = advance.wakeAt;

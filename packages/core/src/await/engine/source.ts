@@ -1,3 +1,5 @@
+import type { Finding } from '../../model/finding.js';
+import type { Hint } from '../../model/hint.js';
 import type { ObjectRef, TypeRef } from '../../model/object.js';
 import type { AppliedObject, Forecast, Outcome, Report } from '../../model/report.js';
 import type { LogNeed, Need } from '../snapshot/need.js';
@@ -22,7 +24,14 @@ export type Input =
   | { readonly type: 'applied'; readonly object: AppliedObject }
   | { readonly type: 'foreseen'; readonly object: ObjectRef; readonly cause: Forecast }
   | { readonly type: 'deleted'; readonly object: ObjectRef }
+  | ({ readonly type: 'failed' } & Failure)
   | { readonly type: 'stop'; readonly outcome: Outcome; readonly error?: Report['error'] };
+
+/** What is known to have failed without being a target, as a release is. The run cannot pass while there is one. */
+export interface Failure {
+  readonly object: ObjectRef;
+  readonly cause: Pick<Finding, 'reason' | 'severity' | 'message' | 'advice'> & { readonly hint?: Hint | undefined };
+}
 
 /** All that the engine ever asks for. An owner is a target's or a query's key, or a scope of event reads. */
 export type Effect =

@@ -1,4 +1,9 @@
-import { severityOf } from '../../model/finding.js';
+import { type Finding, severityOf } from '../../model/finding.js';
+import { describe } from '../../model/hint.js';
+import { isKind, SERVICE, templateOf } from '../../model/kinds.js';
+import { isBuiltIn, type KubeObject, labelOf, refOf } from '../../model/object.js';
+import { isRoute } from '../links/backends.js';
+import { producersIn } from '../links/producers.js';
 import type { Assessment } from './assessment/assessment.js';
 
 /** Kinds that wait on pods, and so cannot be what a crashing pod is waiting for. */
@@ -12,8 +17,11 @@ const KINDS_THAT_NEED_PODS = new Set([
 
 /** The targets that are on their way up, with nothing known against them. Others may be waiting for them. */
 export class Starting {
-  readonly #all = new Set<string>();
+  /** Changes whenever a target begins to start, or has finished. */
+  version = 0;
+  readonly #all = new Map<string, KubeObject | undefined>();
   readonly #workloads = new Set<string>();
+  #producerOf: ReturnType<typeof producersIn> | undefined;
 
   get hasWorkload(): boolean {
     return this.#workloads.size > 0;
@@ -29,14 +37,58 @@ export class Starting {
   }
 
   update(key: string, assessment?: Assessment): void {
-    this.#all.delete(key);
+    const wasStarting = this.#all.delete(key);
     this.#workloads.delete(key);
-    if (!assessment || !isStarting(assessment)) return;
-    this.#all.add(key);
-    // One that lacks an unwritten object is left out: that write may be waiting for a target that waits for this one.
-    if (assessment.isWorkload && !assessment.findings.some(({ lacks, awaitsRetry }) => lacks && awaitsRetry))
-      this.#workloads.add(key);
+    if (assessment && isStarting(assessment)) {
+      this.#all.set(key, assessment.seen?.last);
+      // One that lacks an unwritten object is left out: that write may be waiting for a target that waits for this one.
+      if (assessment.isWorkload && !assessment.findings.some(({ lacks, awaitsRetry }) => lacks && awaitsRetry))
+        this.#workloads.add(key);
+    }
+    if (wasStarting === this.#all.has(key)) return;
+    this.version++;
+    this.#producerOf = undefined;
   }
+
+  /** What is missing is only late while the target that makes it is still at work. */
+  withProducers(assessment: Assessment): Assessment {
+    const user = assessment.seen?.last;
+    if (!user || !assessment.findings.some(mayBeProduced)) return assessment;
+    const findings = assessment.findings.map((finding): Finding => {
+      const producer = finding.severity === 'stuck' && !finding.awaitsRetry && this.#producerFor(finding, user);
+      if (!producer) return finding;
+      const label = labelOf(refOf(producer));
+      return {
+        ...finding,
+        severity: 'slow',
+        message: `${finding.message}\n${label} may still make ${finding.lacks ? 'it' : 'such pods'}, and is not ready yet.`,
+        advice: `If this lasts, see what holds ${label} up`,
+        hint: describe(producer),
+      };
+    });
+    return { ...assessment, findings };
+  }
+
+  #producerFor({ lacks, reason }: Finding, user: KubeObject): KubeObject | undefined {
+    const objects = (): KubeObject[] => [...this.#all.values()].filter((object) => object !== undefined);
+    if (reason === 'NoMatchingPods') return objects().find((object) => mayMakePodsFor(user, object));
+    this.#producerOf ??= producersIn(objects());
+    const producer = lacks && this.#producerOf(lacks, user);
+    return producer === user ? undefined : producer;
+  }
+}
+
+export function mayBeProduced({ lacks, reason }: Finding): boolean {
+  return lacks !== undefined || reason === 'NoMatchingPods';
+}
+
+/** An operator makes pods of its own, and a workload's pods may be given the rest of their labels once they are up. */
+function mayMakePodsFor(service: KubeObject, object: KubeObject): boolean {
+  if (object.metadata.namespace !== service.metadata.namespace || isRoute(object)) return false;
+  const labels = templateOf(object)?.metadata?.labels;
+  if (!labels) return !isBuiltIn(object);
+  const selector = Object.entries((isKind(service, SERVICE) && service.spec?.selector) || {});
+  return selector.some(([key]) => key in labels) && selector.every(([key, value]) => (labels[key] ?? value) === value);
 }
 
 function isStarting({ seen, verdict, findings }: Assessment): boolean {

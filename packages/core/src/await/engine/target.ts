@@ -2,6 +2,7 @@ import type { Hint } from '../../model/hint.js';
 import type { JsonMap } from '../../model/json.js';
 import type { ObjectRef, Place, TypeRef } from '../../model/object.js';
 import type { ObjectReport } from '../../model/report.js';
+import type { MustReach } from '../links/cut-off.js';
 
 /** One object to wait for. */
 export interface Target {
@@ -22,6 +23,8 @@ export interface Target {
   readonly mayBeGone?: boolean;
   /** For a pod that was not named: the selector that picked it, and that will pick its successor. */
   readonly labels?: string;
+  /** Set for a Service, Ingress or route that reached pods before this run. */
+  readonly mustReach?: MustReach;
 }
 
 /** What `apply` left on the server. */
@@ -36,6 +39,8 @@ export interface Written {
   readonly replicas?: number | undefined;
   /** A Job or pod that had run to its end before the write. */
   readonly hadEnded?: boolean;
+  /** Its settings have changed, and Reloader has yet to restart it. */
+  readonly awaitsReloader?: boolean;
   /** The status that the write left in place, if it began a new generation. */
   readonly status?: unknown;
 }

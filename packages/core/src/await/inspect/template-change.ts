@@ -1,4 +1,5 @@
 import { unifiedDiff } from '../../deploy/diff/unified.js';
+import type { Masker } from '../../mask/masker.js';
 import { type Json, type JsonMap, sameJson } from '../../model/json.js';
 import { templateChanges } from '../diagnosis/template-changes.js';
 import type { Family, Revision } from './revisions.js';
@@ -17,18 +18,19 @@ export interface ChangedField {
   readonly lines: readonly string[];
 }
 
-/** What the new revision changed: against `old`, or else the one that still serves, or else the one before. */
-export function templateChange({ revisions }: Family, old?: Revision): TemplateChange | undefined {
+export function templateChange({ revisions }: Family, masker: Masker, old?: Revision): TemplateChange | undefined {
   const to = revisions.find(({ isNew }) => isNew);
   const others = revisions.filter((each) => each !== to);
   const serving = others.find(({ pods }) => pods.some(({ health }) => health === 'ready'));
   const from = old && !old.isNew ? old : (serving ?? others[0]);
   if (!from?.template || !to?.template) return undefined;
-  const fields = templateChanges(from.template, to.template).map(({ path, before, after }) => ({
-    path,
-    // Two hidden values look alike.
-    lines: sameJson(before, after) ? [' changed, in a value that is hidden'] : valueLines(before, after),
-  }));
+  const fields = templateChanges(from.template, to.template)
+    .map((change) => masker.change(change))
+    .map(({ path, before, after }) => ({
+      path,
+      // Two hidden values look alike.
+      lines: sameJson(before, after) ? [' changed, in a value that is hidden'] : valueLines(before, after),
+    }));
   return { from, to, fields };
 }
 

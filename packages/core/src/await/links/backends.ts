@@ -1,4 +1,4 @@
-import { type Json, valueAt } from '../../model/json.js';
+import { type Json, sortedJson, valueAt } from '../../model/json.js';
 import { groupKindOf, type KubeObject, labelOf, type ObjectRef, type TypeRef } from '../../model/object.js';
 import type { Path, PreflightFinding } from '../../model/preflight-finding.js';
 
@@ -8,6 +8,8 @@ export interface Pointer {
   /** A Service's port, by its name or number. */
   readonly port?: Json | undefined;
   readonly at: Path;
+  /** The host and path, or the rule, whose traffic it gets. */
+  readonly path?: string;
 }
 
 export function isRoute(object: TypeRef): boolean {
@@ -26,9 +28,10 @@ export function pointersOf(object: KubeObject): readonly Pointer[] {
     name: Json | undefined,
     port: Json | undefined,
     at: Path,
+    path: string,
     namespace = object.metadata.namespace,
   ): Pointer[] =>
-    typeof name === 'string' ? [{ ref: { apiVersion: 'v1', kind: 'Service', namespace, name }, port, at }] : [];
+    typeof name === 'string' ? [{ ref: { apiVersion: 'v1', kind: 'Service', namespace, name }, port, at, path }] : [];
   const rules = itemsAt(object, [], 'spec', 'rules');
 
   if (groupKindOf(object) === 'HorizontalPodAutoscaler.autoscaling') {
@@ -37,25 +40,50 @@ export function pointersOf(object: KubeObject): readonly Pointer[] {
     return ref ? [{ ref, at: ['spec', 'scaleTargetRef'] }] : [];
   }
   if (groupKindOf(object) === 'Ingress.networking.k8s.io') {
-    const paths = rules.flatMap(({ item, at }) => itemsAt(item, at, 'http', 'paths'));
+    const paths = rules.flatMap(({ item: rule, at }) =>
+      itemsAt(rule, at, 'http', 'paths').map(({ item, at }) => ({
+        item: valueAt(item, 'backend'),
+        at: [...at, 'backend'],
+        path: `${valueAt(rule, 'host')} ${valueAt(item, 'path')}`,
+      })),
+    );
     const backends = [
-      { item: valueAt(object, 'spec', 'defaultBackend'), at: ['spec', 'defaultBackend'] as Path },
-      ...paths.map(({ item, at }) => ({ item: valueAt(item, 'backend'), at: [...at, 'backend'] })),
+      { item: valueAt(object, 'spec', 'defaultBackend'), at: ['spec', 'defaultBackend'] as Path, path: 'default' },
+      ...paths,
     ];
-    return backends.flatMap(({ item, at }) => {
+    return backends.flatMap(({ item, at, path }) => {
       const port = valueAt(item, 'service', 'port', 'name') ?? valueAt(item, 'service', 'port', 'number');
       // For AWS's load balancer controller, such a backend is the name of an action.
-      return port === 'use-annotation' ? [] : service(valueAt(item, 'service', 'name'), port, at);
+      return port === 'use-annotation' ? [] : service(valueAt(item, 'service', 'name'), port, at, path);
     });
   }
   if (!isRoute(object)) return [];
-  if (object.kind === 'Route') return service(valueAt(object, 'spec', 'to', 'name'), undefined, ['spec', 'to']);
-  return rules
-    .flatMap(({ item, at }) => itemsAt(item, at, 'backendRefs'))
-    .filter(({ item }) => !valueAt(item, 'group') && (valueAt(item, 'kind') ?? 'Service') === 'Service')
-    .flatMap(({ item, at }) =>
-      service(valueAt(item, 'name'), valueAt(item, 'port'), at, valueAt(item, 'namespace') as string | undefined),
-    );
+  if (object.kind === 'Route') return service(valueAt(object, 'spec', 'to', 'name'), undefined, ['spec', 'to'], '');
+  return rules.flatMap(({ item: rule, at }) =>
+    itemsAt(rule, at, 'backendRefs')
+      .filter(({ item }) => !valueAt(item, 'group') && (valueAt(item, 'kind') ?? 'Service') === 'Service')
+      // A backend of weight 0 gets no traffic (gateway-api apis/v1/shared_types.go).
+      .filter(({ item }) => valueAt(item, 'weight') !== 0)
+      .flatMap(({ item, at }) => {
+        const namespace = valueAt(item, 'namespace') as string | undefined;
+        return service(
+          valueAt(item, 'name'),
+          valueAt(item, 'port'),
+          at,
+          sortedJson(valueAt(rule, 'matches') ?? []),
+          namespace,
+        );
+      }),
+  );
+}
+
+export function backendIdOf({ ref, port }: Pointer): string {
+  return `${ref.namespace}/${ref.name}:${port}`;
+}
+
+export function asPruned(finding: PreflightFinding, ref: ObjectRef): PreflightFinding {
+  const message = `${labelOf(ref)} is no longer in the set, and will be pruned`;
+  return { ...finding, message, advice: 'Correct the name, or put it back' };
 }
 
 function lacksPort(service: KubeObject, port: Json | undefined): boolean {

@@ -9,6 +9,7 @@ import {
   JOB,
   type Kind,
   POD,
+  SERVICE,
   STATEFUL_SET,
   templateOf,
 } from '../../model/kinds.js';
@@ -21,6 +22,7 @@ import type { Evidence } from '../snapshot/evidence.js';
 import { isRoute, pointerFault, pointersOf } from './backends.js';
 import {
   candidatesIn,
+  isIdleBesideSibling,
   mayBeLabelledLater,
   nearMissOf,
   type Service,
@@ -89,7 +91,9 @@ function withoutPods(service: Service, labels: string, evidence: Evidence): Reac
     mayBeLabelledLater(service, candidates) ||
     candidates.some((each) => selects(service, each));
   const hasSeenAll = lists.slice(0, 3).every(Boolean) || nearMissOf(service, candidates);
-  return hasSeenAll && !isDoubtful ? faulty(service, selectionFaults(service, candidates)) : unsure;
+  if (!hasSeenAll || isDoubtful) return unsure;
+  const isIdle = isIdleBesideSibling(service, candidates, evidence.select(SERVICE, namespace, '') ?? []);
+  return isIdle ? unsure : faulty(service, selectionFaults(service, candidates));
 }
 
 /** Then it is a label of one pod, or of one revision, that the selector asks for in vain. */
@@ -98,5 +102,10 @@ function hasPods(workload: KubeObject): boolean {
 }
 
 function faulty(service: Service, findings: readonly PreflightFinding[]): Reach {
-  return { faults: findings.map(({ at: _, ...finding }) => ({ ...finding, hint: describe(service) })), warnings: [] };
+  return {
+    faults: findings.flatMap(({ reason, severity, message, advice, mayBeIntended }) =>
+      mayBeIntended ? [] : { reason, severity, message, advice, hint: describe(service) },
+    ),
+    warnings: findings.flatMap(({ message, mayBeIntended }) => (mayBeIntended ? message : [])),
+  };
 }

@@ -1,6 +1,6 @@
-import type { V1Service } from '@kubernetes/client-node';
+import type { V1Container, V1ContainerPort, V1Service, V1ServicePort } from '@kubernetes/client-node';
 import { containersOf, type PodTemplate, type Typed, templateOf } from '../../model/kinds.js';
-import { type KubeObject, labelOf, refOf } from '../../model/object.js';
+import { type KubeObject, labelOf, type Raw, refOf } from '../../model/object.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { closest } from '../../model/suggest.js';
 
@@ -36,6 +36,11 @@ export function selects(service: Service, candidate: Candidate): boolean {
   return unmet(service, candidate).length === 0;
 }
 
+/** Unlike `selects`, this asks for the labels that controllers add too. */
+export function hasLabelsOf({ spec }: Service, { template }: Candidate): boolean {
+  return Object.entries(spec?.selector ?? {}).every(([key, value]) => template.metadata?.labels?.[key] === value);
+}
+
 function unmet(service: Service, { template }: Candidate): readonly (readonly [string, string])[] {
   return wantedBy(service).filter(([key, value]) => template.metadata?.labels?.[key] !== value);
 }
@@ -65,39 +70,109 @@ export function nearMissOf(service: Service, candidates: readonly Candidate[]): 
   return undefined;
 }
 
+/** The labels that say which application a pod is, as opposed to its role or track. */
+const NAMES_APPLICATION = /^(app|k8s-app|name|release|app\.kubernetes\.io\/(name|instance))$/;
+
+/** Whether it is for another role of pods that a sibling Service reaches, as a replica's or a canary's Service is. */
+export function isIdleBesideSibling(
+  service: Service,
+  candidates: readonly Candidate[],
+  siblings: readonly Service[],
+): boolean {
+  const working = siblings.filter((each) => each.metadata.name !== service.metadata.name && selectsByLabel(each));
+  const isOtherRole = (candidate: Candidate): boolean => {
+    const lacking = unmet(service, candidate);
+    return lacking.length < wantedBy(service).length && !lacking.some(([key]) => NAMES_APPLICATION.test(key));
+  };
+  // Shards differ by a digit, which is no slip of the finger.
+  const isMisspelt = (candidate: Candidate): boolean =>
+    nearMissOf(service, [candidate]) !== undefined &&
+    unmet(service, candidate).some(
+      ([key, value]) => candidate.template.metadata?.labels?.[key]?.replace(/\d+/g, '') !== value.replace(/\d+/g, ''),
+    );
+  return (
+    !candidates.some(isMisspelt) &&
+    candidates.some((candidate) => isOtherRole(candidate) && working.some((each) => selects(each, candidate)))
+  );
+}
+
 /** What is wrong with the Service if these are all the pods that there will be. */
 export function selectionFaults(service: Service, candidates: readonly Candidate[]): readonly PreflightFinding[] {
   const selected = candidates.filter((candidate) => selects(service, candidate));
-  if (selected.length === 0) {
-    const selector = wantedBy(service).map(([key, value]) => `${key}=${value}`);
-    const nearMiss = nearMissOf(service, candidates);
-    const message = `its selector ${selector.join()} matches no pod and no template${nearMiss ? `; ${nearMiss}` : ''}`;
-    return [
-      {
-        reason: 'NoMatchingPods',
-        severity: 'slow',
-        message,
-        advice: "Make the selector and the pods' labels agree",
-        at: ['spec', 'selector'],
-      },
-    ];
-  }
-  const ports = selected.flatMap(({ template }) =>
-    containersOf(template).flatMap((container) => container.ports ?? []),
+  if (selected.length === 0) return [noPodFinding(service, candidates)];
+  const ports = service.spec?.ports ?? [];
+  const faults = ports.flatMap((port, index) =>
+    typeof port.targetPort === 'string' && port.targetPort !== '' && !declaresPort(selected, port)
+      ? portFinding(port, index, selected)
+      : [],
   );
-  return (service.spec?.ports ?? []).flatMap(({ targetPort, protocol = 'TCP' }, index): PreflightFinding | [] => {
-    const names = [...new Set(ports.flatMap((port) => ((port.protocol ?? 'TCP') === protocol && port.name) || []))];
-    if (typeof targetPort !== 'string' || targetPort === '' || names.includes(targetPort)) return [];
-    const kind = ports.some(({ name }) => name === targetPort) ? `${protocol} port` : 'port';
-    return {
-      reason: 'PortNotFound',
-      severity: 'slow',
-      message: `its targetPort "${targetPort}" is no ${kind} of ${selected[0]?.label}`,
-      advice:
-        names.length > 0
-          ? `Use a number, or one of: ${names.join(', ')}`
-          : 'Use a number, or give a containerPort that name',
-      at: ['spec', 'ports', index, 'targetPort'],
-    };
-  });
+  // Charts often list the ports of features that are switched off.
+  return faults.length < ports.length ? faults.map((fault) => ({ ...fault, mayBeIntended: true })) : faults;
+}
+
+export function noPodFinding(service: Service, candidates: readonly Candidate[]): PreflightFinding {
+  const selector = wantedBy(service).map(([key, value]) => `${key}=${value}`);
+  const nearMiss = nearMissOf(service, candidates);
+  return {
+    reason: 'NoMatchingPods',
+    severity: 'slow',
+    message: `its selector ${selector.join()} matches no pod and no template${nearMiss ? `; ${nearMiss}` : ''}`,
+    advice: "Make the selector and the pods' labels agree",
+    at: ['spec', 'selector'],
+  };
+}
+
+type Port = Pick<Raw<V1ServicePort>, 'port' | 'targetPort' | 'protocol'>;
+
+function containerPortsOf(candidates: readonly Candidate[]): readonly Raw<V1ContainerPort>[] {
+  return candidates.flatMap(({ template }) => containersOf(template).flatMap(({ ports = [] }) => ports));
+}
+
+export function declaresPorts(candidates: readonly Candidate[]): boolean {
+  return containerPortsOf(candidates).length > 0;
+}
+
+/** Whether a container declares the port that this one leads to, or is probed on it. */
+export function declaresPort(
+  candidates: readonly Candidate[],
+  { port, targetPort = port, protocol = 'TCP' }: Port,
+): boolean {
+  const isProbed = (container: Raw<V1Container>): boolean =>
+    [container.readinessProbe, container.startupProbe, container.livenessProbe].some(
+      (probe) => (probe?.httpGet ?? probe?.tcpSocket ?? probe?.grpc)?.port === targetPort,
+    );
+  return (
+    containerPortsOf(candidates).some(
+      (each) =>
+        (each.protocol ?? 'TCP') === protocol && (each.name === targetPort || each.containerPort === targetPort),
+    ) ||
+    (typeof targetPort === 'number' &&
+      protocol === 'TCP' &&
+      candidates.some(({ template }) => containersOf(template).some(isProbed)))
+  );
+}
+
+export function portFinding(
+  { port, targetPort = port, protocol = 'TCP' }: Port,
+  index: number,
+  selected: readonly Candidate[],
+): PreflightFinding {
+  const all = containerPortsOf(selected);
+  const usable = all.filter((each) => (each.protocol ?? 'TCP') === protocol);
+  const isNamed = typeof targetPort === 'string';
+  const choices = [...new Set(usable.flatMap(({ name, containerPort }) => (isNamed ? name : containerPort) ?? []))];
+  const kind = all.some(({ name, containerPort }) => (isNamed ? name : containerPort) === targetPort)
+    ? `${protocol} port`
+    : 'port';
+  const remedy = isNamed ? 'Use a number' : 'Declare it as a containerPort';
+  return {
+    reason: 'PortNotFound',
+    severity: 'slow',
+    message: `its targetPort ${JSON.stringify(targetPort)} is no ${kind} of ${selected[0]?.label}`,
+    advice:
+      choices.length > 0
+        ? `${remedy}, or ${isNamed ? '' : 'use '}one of: ${choices.join(', ')}`
+        : `${remedy}${isNamed ? ', or give a containerPort that name' : ''}`,
+    at: ['spec', 'ports', index, 'targetPort'],
+  };
 }

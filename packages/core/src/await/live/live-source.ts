@@ -11,6 +11,8 @@ import { logReader } from './log-reader.js';
 
 export interface LiveOptions extends FeedOptions {
   readonly logLines: number;
+  /** A log is handed over only once this has resolved. */
+  beforeLog(need: LogNeed): Promise<void>;
   /** How many targets are known not to be ready. */
   waiting(): number;
   readonly onNotice?: ((notice: Notice) => void) | undefined;
@@ -37,12 +39,12 @@ export class LiveSource implements Source {
   #inbox: Input[] = [];
   #wake: (() => void) | undefined;
 
-  constructor(cluster: Cluster, { logLines, waiting, onNotice, ...options }: LiveOptions) {
+  constructor(cluster: Cluster, { logLines, beforeLog, waiting, onNotice, ...options }: LiveOptions) {
     this.#onNotice = onNotice;
     this.#waiting = waiting;
     this.#cluster = cluster;
     this.#feeds = new Feeds(cluster, this.push, options);
-    this.#readLog = logReader(cluster.api, logLines, this.push, this.#closed.signal);
+    this.#readLog = logReader(cluster.api, logLines, beforeLog, this.push, this.#closed.signal);
   }
 
   readonly push = (input: Input): void => {
@@ -50,6 +52,15 @@ export class LiveSource implements Source {
     this.#inbox.push(input);
     this.#wake?.();
   };
+
+  get closed(): AbortSignal {
+    return this.#closed.signal;
+  }
+
+  /** Makes a tick without news, so that a view is drawn again. */
+  wake(): void {
+    this.#wake?.();
+  }
 
   async next(wakeAt: number): Promise<Tick> {
     if (this.#inbox.length === 0) {

@@ -13,6 +13,7 @@ const READ_MS = 5000;
 export function logReader(
   api: Api,
   tailLines: number,
+  beforeLog: (need: LogNeed) => Promise<void>,
   push: (input: Input) => void,
   closed: AbortSignal,
 ): (need: LogNeed) => void {
@@ -46,7 +47,8 @@ export function logReader(
   return (need) => {
     if (reading.has(need.id)) return;
     reading.add(need.id);
-    void limit(read, need).then((lines) => {
+    void limit(read, need).then(async (lines) => {
+      if (lines?.length) await beforeLog(need);
       reading.delete(need.id);
       push({ type: 'logs', id: need.id, run: need.run, lines });
     });

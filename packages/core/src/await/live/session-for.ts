@@ -1,6 +1,7 @@
 import type { Cluster } from '../../cluster/cluster.js';
 import { errorReport } from '../../model/errors.js';
 import type { Mode } from '../engine/options.js';
+import { waitsFor } from '../rules/user-rules.js';
 import { resolveOverview, resolveSelection } from '../targets/resolve.js';
 import type { Selection } from '../targets/selection.js';
 import { type AwaitOptions, Session } from './session.js';
@@ -12,16 +13,19 @@ const MANY_NAMESPACES = 32;
 export function sessionFor(cluster: Cluster, selection: Selection, options: AwaitOptions, mode: Mode): Session {
   const namespaces = new Set(selection.manifests?.map(({ object }) => object.metadata.namespace));
   const session = new Session(cluster, options, mode, selection.allNamespaces || namespaces.size > MANY_NAMESPACES);
-  (mode === 'wait' ? resolveSelection : resolveOverview)(cluster, selection, options.signal).then(
-    ({ targets, queries, warnings = [] }) => {
-      const names = [...targets.map(({ ref }) => ref), ...queries].map(({ namespace }) => namespace);
-      session.lookAtNamespaces(names);
-      for (const message of warnings) session.push({ type: 'warning', message });
-      for (const target of targets) session.push({ type: 'target', target });
-      for (const query of queries) session.push({ type: 'query', query });
-      session.push({ type: 'sealed' });
-    },
-    (error: unknown) => session.push({ type: 'stop', outcome: 'error', error: errorReport(error) }),
-  );
+  async function resolve(): Promise<void> {
+    const resolver = mode === 'wait' ? resolveSelection : resolveOverview;
+    const { targets, queries, warnings = [], failure } = await resolver(cluster, selection, options.signal);
+    session.lookAtNamespaces([...targets.map(({ ref }) => ref), ...queries].map(({ namespace }) => namespace));
+    for (const message of warnings) session.push({ type: 'warning', message });
+    for (const target of targets) session.push({ type: 'target', target });
+    for (const query of queries) session.push({ type: 'query', query });
+    // A watch goes on through later revisions, and a wait for a deletion does not care how they went.
+    const asks = failure && mode !== 'follow' && !waitsFor(options, 'delete');
+    const found = asks && (await failure(mode === 'wait', session.closed));
+    if (found) session.push({ type: 'failed', ...found });
+    session.push({ type: 'sealed' });
+  }
+  resolve().catch((error: unknown) => session.push({ type: 'stop', outcome: 'error', error: errorReport(error) }));
   return session;
 }

@@ -3,16 +3,19 @@ import { bounded } from '../../cluster/bounded.js';
 import type { Cluster } from '../../cluster/cluster.js';
 import { terminatingWarnings } from '../../cluster/terminating.js';
 import { warnOfThrottling } from '../../cluster/throttling-notice.js';
-import type { Masker } from '../../mask/masker.js';
+import { Masker } from '../../mask/masker.js';
+import { type KubeObject, keyOf } from '../../model/object.js';
 import { API_VERSION, type Report, type RunEvent } from '../../model/report.js';
 import { Engine } from '../engine/engine.js';
 import { DEFAULT_LOG_LINES, type Mode, settingsFrom, type WaitOptions } from '../engine/options.js';
 import { run } from '../engine/run.js';
-import type { Input, Notice } from '../engine/source.js';
+import type { Input, Notice, Tick } from '../engine/source.js';
 import type { RunLogs } from '../logs/run-logs.js';
 import type { Recorder } from '../recording/recorder.js';
 import type { Need } from '../snapshot/need.js';
+import { podIn, podsQuotedBy, podsQuotedIn } from '../snapshot/quoted-pods.js';
 import { LiveSource } from './live-source.js';
+import { PodSecrets } from './pod-secrets.js';
 
 export interface AwaitOptions extends WaitOptions {
   /** Aborting ends the run with an `interrupted` report. */
@@ -23,11 +26,15 @@ export interface AwaitOptions extends WaitOptions {
   readonly record?: (line: string) => void;
   /** Yield `Log` events: of Jobs and hooks, or with `all` also of new pods until they are ready. */
   readonly logs?: 'jobs' | 'all';
+  /** Hide no Secret's value, and nothing that looks like a password. A recording hides them all the same. */
+  readonly showSecrets?: boolean;
 }
 
 /** The engine, running against a cluster. Its clock starts now. */
 export class Session {
   readonly engine: Engine;
+  readonly masker: Masker;
+  readonly podSecrets: PodSecrets;
   readonly #cluster: Cluster;
   readonly #source: LiveSource;
   readonly #signal: AbortSignal | undefined;
@@ -43,7 +50,10 @@ export class Session {
   ) {
     this.engine = new Engine(settingsFrom(options, mode), undefined, spansNamespaces ? 'cluster' : 'namespaces');
     this.#cluster = bounded(cluster, options.concurrency);
+    this.masker = options.masker ?? new Masker(options);
+    this.podSecrets = new PodSecrets(this.#cluster.api, this.masker, options.signal, () => this.#source.wake());
     this.#source = new LiveSource(this.#cluster, {
+      beforeLog: ({ namespace, pod }) => this.learnPod(namespace, pod),
       logLines: options.logLines ?? DEFAULT_LOG_LINES,
       waiting: () => this.engine.roster.counts.waiting,
       onNotice: (notice) => {
@@ -55,11 +65,18 @@ export class Session {
       readsOnce: mode === 'once',
     });
     this.#signal = options.signal;
-    const { record, masker, logs } = options;
+    const { record, logs } = options;
     this.#logs =
       logs &&
       import('../logs/run-logs.js').then(
-        ({ RunLogs }) => new RunLogs(this.engine, cluster.api, logs, () => this.elapsedMs),
+        ({ RunLogs }) =>
+          new RunLogs(
+            this.engine,
+            cluster.api,
+            logs,
+            () => this.elapsedMs,
+            (pod) => this.podSecrets.learn([pod]),
+          ),
       );
     const header = {
       context: cluster.context,
@@ -67,7 +84,8 @@ export class Session {
       settings: this.engine.settings,
     };
     this.#recorder =
-      record && import('../recording/recorder.js').then(({ startRecording }) => startRecording(record, header, masker));
+      record &&
+      import('../recording/recorder.js').then(({ startRecording }) => startRecording(record, header, this.masker));
   }
 
   push(input: Input): void {
@@ -81,6 +99,16 @@ export class Session {
     void warnings.then((messages) => {
       for (const message of messages) this.push({ type: 'warning', message });
     });
+  }
+
+  /** Aborts once the engine has given its report. */
+  get closed(): AbortSignal {
+    return this.#source.closed;
+  }
+
+  /** Resolves once the pod's log may be shown. */
+  learnPod(namespace: string, name: string): Promise<void> {
+    return this.podSecrets.learn([podIn(this.engine.snapshot, namespace, name) ?? []].flat());
   }
 
   /** Follows more than the engine asks for. */
@@ -102,12 +130,19 @@ export class Session {
     return answer.finally(this.#source.pause());
   }
 
-  /** The whole run. The last event is the report. */
+  /** The whole run, masked. The last event is the report. */
   async *events(afterStep?: () => void): AsyncGenerator<RunEvent, void> {
-    yield await this.finish(yield* this.untilVerdicts(afterStep));
+    const events = this.untilVerdicts(afterStep);
+    try {
+      let next = await events.next();
+      for (; !next.done; next = await events.next()) yield this.masker.outgoing(next.value);
+      yield this.masker.outgoing(await this.finish(next.value));
+    } finally {
+      await events.return(undefined as never);
+    }
   }
 
-  /** Yields what happens, and returns the engine's report. Pass that, or a fuller one, to `finish`. */
+  /** Yields what happens, and returns the engine's report, all for the caller to mask. Pass that, or a fuller one, to `finish`. */
   async *untilVerdicts(afterStep?: () => void): AsyncGenerator<RunEvent, Report> {
     const stopListening = [
       onAbort(this.#signal, () => this.push({ type: 'stop', outcome: 'interrupted' })),
@@ -115,7 +150,11 @@ export class Session {
     ];
     try {
       const recorder = await this.#recorder;
-      const judged = run(this.engine, recorder?.tap(this.#source) ?? this.#source, afterStep);
+      const source = recorder?.tap(this.#source, (tick) => this.#learnBeforeRecording(tick)) ?? this.#source;
+      const judged = run(this.engine, source, async (events) => {
+        await this.#learnBeforeShowing(events);
+        afterStep?.();
+      });
       for await (const event of (await this.#logs)?.among(judged, this.#signal) ?? judged) {
         if (event.kind === 'Report') return yield* this.#withLateWarnings(unlessUnreached(event, this.#cluster));
         yield event;
@@ -126,6 +165,24 @@ export class Session {
       // If the caller has left between two lines of a log, the engine is still waiting for its next tick.
       this.push({ type: 'stop', outcome: 'interrupted' });
     }
+  }
+
+  async #learnBeforeShowing(events: readonly RunEvent[]): Promise<void> {
+    const { snapshot } = this.engine;
+    const reports = events.flatMap((event) =>
+      event.kind === 'Status' ? event.object : event.kind === 'Report' ? event.objects : [],
+    );
+    for (const report of reports) this.masker.learnNames(snapshot.get(keyOf(report)));
+    await this.podSecrets.learn(reports.flatMap((report) => podsQuotedIn(report, snapshot)));
+  }
+
+  #learnBeforeRecording({ inputs }: Tick): Promise<void> {
+    const { snapshot, roster } = this.engine;
+    const objects = inputs.flatMap((input) =>
+      'objects' in input ? input.objects : 'feed' in input ? input.object : [],
+    );
+    const workloads = (): readonly KubeObject[] => [...roster.entries.keys()].flatMap((key) => snapshot.get(key) ?? []);
+    return this.podSecrets.learn(podsQuotedBy(objects, snapshot, workloads));
   }
 
   async *#withLateWarnings(report: Report): AsyncGenerator<RunEvent, Report> {

@@ -9,6 +9,9 @@ import { ContainerLog, type LogHost } from './container-log.js';
 
 export type News = Omit<LogEvent, 'apiVersion' | 'elapsedMs'> | Omit<WarningEvent, 'apiVersion' | 'elapsedMs'>;
 
+/** A pod's lines are passed on only once this has resolved. */
+export type BeforeLog = (pod: Pod) => Promise<void>;
+
 /** Further containers wait their turn, and are then read from their first line. */
 const MAX_STREAMS = 20;
 /** Above this, the streams are not read until the consumer has caught up. */
@@ -18,6 +21,7 @@ const NO_PERMISSION = '--logs needs permission to get pods/log';
 /** The logs of many containers, as one queue of lines. */
 export class LogStreams {
   readonly #api: Api;
+  readonly #beforeLog: BeforeLog;
   readonly #closed = new AbortController();
   readonly #limit = pLimit(MAX_STREAMS);
   /** By the object's key, and then by pod and container. */
@@ -27,7 +31,8 @@ export class LogStreams {
   #onNews: (() => void) | undefined;
   #onRoom: (() => void)[] = [];
 
-  constructor(api: Api) {
+  constructor(api: Api, beforeLog: BeforeLog) {
+    this.#beforeLog = beforeLog;
     this.#api = api;
   }
 
@@ -43,7 +48,7 @@ export class LogStreams {
       if (known || !(status.state?.running ?? status.state?.terminated ?? status.lastState?.terminated)) continue;
       const ended = Promise.all([...logs.values()].filter(({ isRunning }) => !isRunning).map((log) => log.idle()));
       const mayRestart = (spec.restartPolicy ?? pod.spec?.restartPolicy) !== 'Never';
-      const host = this.#hostFor({ object, pod: name, container: spec.name });
+      const host = this.#hostFor({ object, pod: name, container: spec.name }, pod);
       logs.set(id, new ContainerLog(host, { namespace, pod: name, container: spec.name }, status, mayRestart, ended));
     }
   }
@@ -80,12 +85,15 @@ export class LogStreams {
     this.take();
   }
 
-  #hostFor(source: Pick<LogEvent, 'object' | 'pod' | 'container'>): LogHost {
+  #hostFor(source: Pick<LogEvent, 'object' | 'pod' | 'container'>, pod: Pod): LogHost {
     return {
       api: this.#api,
       closed: this.#closed.signal,
       limit: this.#limit,
-      emit: (lines) => this.#push(lines.map((line) => ({ kind: 'Log', ...source, line }))),
+      emit: async (lines) => {
+        if (lines.length > 0) await this.#beforeLog(pod);
+        await this.#push(lines.map((line) => ({ kind: 'Log', ...source, line })));
+      },
       failed: (error) => {
         const reason = hasStatus(error, 404)
           ? 'the pod has gone'

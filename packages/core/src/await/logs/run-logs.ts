@@ -15,7 +15,7 @@ import type { Entry } from '../engine/roster.js';
 import { judgeKind } from '../readiness/judge.js';
 import { evidenceFrom } from '../snapshot/evidence.js';
 import { topic } from '../snapshot/snapshot.js';
-import { LogStreams, type News } from './log-streams.js';
+import { type BeforeLog, LogStreams, type News } from './log-streams.js';
 
 const LOOK_MS = 200;
 /** How long the end of the logs may hold up the next hook, or the report. */
@@ -35,12 +35,12 @@ export class RunLogs {
   /** The UIDs of the pods that were seen before they were ready. */
   readonly #starting = new Set<string | undefined>();
 
-  constructor(engine: Engine, api: Api, which: 'jobs' | 'all', elapsedMs: () => number) {
+  constructor(engine: Engine, api: Api, which: 'jobs' | 'all', elapsedMs: () => number, beforeLog: BeforeLog) {
     this.#engine = engine;
     this.#api = api;
     this.#which = which;
     this.#elapsedMs = elapsedMs;
-    this.#streams = new LogStreams(api);
+    this.#streams = new LogStreams(api, beforeLog);
   }
 
   /** Resolves once the logs of the Jobs that have ended are read, so that they may be deleted. */

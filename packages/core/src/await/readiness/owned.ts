@@ -10,7 +10,7 @@ import {
   STATEFUL_SET,
 } from '../../model/kinds.js';
 import type { KubeObject } from '../../model/object.js';
-import { judgeKind } from './judge.js';
+import { type Judgement, judgeKind } from './judge.js';
 import type { Context, Rollout } from './verdict.js';
 
 /** The rollouts below a custom resource that are not ready: its own pods, and its workloads'. */
@@ -33,11 +33,16 @@ export function ownedRollouts(owner: KubeObject, context: Context): readonly Rol
     ...owned(JOB).toSorted(oldestFirst).slice(-1),
   ];
   const rollouts = workloads.flatMap((workload) => {
-    const { verdict, rollout } = judgeKind(workload, { ...context, first: workload, minReady: undefined });
-    // The controller would only undo a `rollout undo`, so none is suggested.
-    return rollout && verdict.state !== 'ready' ? { ...rollout, previous: undefined } : [];
+    const { verdict, rollout } = judgeOwned(workload, context);
+    return rollout && verdict.state !== 'ready' ? rollout : [];
   });
   return [...rollouts, { workload: owner, id: '', seesPods: true, current: owned(POD), old: [] }];
+}
+
+export function judgeOwned(workload: KubeObject, context: Context): Judgement {
+  const { verdict, rollout } = judgeKind(workload, { ...context, first: workload, minReady: undefined });
+  // The controller would only undo a `rollout undo`, so none is suggested.
+  return { verdict, rollout: rollout && { ...rollout, previous: undefined } };
 }
 
 function byRevision(a: ReplicaSet, b: ReplicaSet): number {

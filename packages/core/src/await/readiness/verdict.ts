@@ -97,6 +97,16 @@ export function suspended(grounds: Grounds, more?: Partial<Verdict>): Verdict {
   return { state: 'suspended', reason, message, findings: [{ ...grounds, severity: 'stuck' }], ...more };
 }
 
+/** They stay when its hold is over. */
+export function withWarnings(verdict: Verdict, more: readonly string[]): Verdict {
+  const { warnings = [], hold } = verdict;
+  return {
+    ...verdict,
+    warnings: [...warnings, ...more],
+    ...(hold && { hold: { ...hold, next: withWarnings(hold.next, more) } }),
+  };
+}
+
 export const NOT_OBSERVED = progressing('NotObserved', 'the controller has not seen the change');
 
 export function hasObserved(

@@ -47,6 +47,7 @@ export class Messages {
         return this.#hash(quotation);
       });
       for (const values of [this.#masker.values, this.#hashed]) form = this.#without(values, form, isEvident);
+      form = this.#masker.stored(form);
       this.#forms.set(message, form);
     }
     return form;

@@ -2,18 +2,17 @@ import { createHmac, randomBytes } from 'node:crypto';
 import type { Masker } from '../../mask/masker.js';
 import { stringifyJson } from '../../model/json.js';
 import type { Report } from '../../model/report.js';
-import type { Source } from '../engine/source.js';
+import type { Source, Tick } from '../engine/source.js';
 import { FORMAT, FORMAT_VERSION, type Header } from './format.js';
 import type { Hash } from './messages.js';
 import { Redactor } from './redact.js';
 
 export interface Recorder {
   /** The same source, with each tick written down before the engine sees it. */
-  tap(source: Source): Source;
+  tap(source: Source, beforeWriting?: (tick: Tick) => Promise<void>): Source;
   finish(report: Report): void;
 }
 
-/** `masker` is that of the run, if it has manifests. */
 export function startRecording(
   write: (line: string) => void,
   header: Omit<Header, 'format' | 'version'>,
@@ -27,9 +26,10 @@ export function startRecording(
   put({ format: FORMAT, version: FORMAT_VERSION, ...header, settings: redactor.settings });
 
   return {
-    tap: (source) => ({
+    tap: (source, beforeWriting) => ({
       async next(wakeAt) {
         const tick = await source.next(wakeAt);
+        await beforeWriting?.(tick);
         put(redactor.tick(tick));
         return tick;
       },
@@ -55,6 +55,7 @@ function redacted(report: Report, redactor: Redactor, keepsReasons = false): Rep
           ? object.causes.map(({ reason, severity }) => ({ reason, severity, message: '' }))
           : [],
       warnings: undefined,
+      changes: undefined,
       preflight: object.preflight?.map((cause) => ({
         ...cause,
         message: redactor.text(cause.message),

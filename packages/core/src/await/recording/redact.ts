@@ -1,7 +1,10 @@
 import { Masker } from '../../mask/masker.js';
 import { isSecret } from '../../mask/secret-fields.js';
 import { valueAt } from '../../model/json.js';
+import { containersOf, isKind, POD } from '../../model/kinds.js';
 import { groupKindOf, type KubeObject } from '../../model/object.js';
+import type { ContainerStatus } from '../../model/slim-pod.js';
+import { mayBeLogTail } from '../diagnosis/ending.js';
 import type { Settings } from '../engine/options.js';
 import type { Input, Tick } from '../engine/source.js';
 import { KEEP, type Treatment, treated } from './allowance.js';
@@ -99,7 +102,9 @@ export class Redactor {
       case 'logs':
         return {
           ...kept({ ...input, lines: [] }),
-          lines: input.lines?.map((line) => this.#messages.withoutHashed(this.#messages.withoutSecrets(line))),
+          lines: input.lines?.map((line) =>
+            this.#masker.storedOutput(this.#messages.withoutHashed(this.#messages.withoutSecrets(line))),
+          ),
         };
       case 'target': {
         const { target } = kept(input);
@@ -128,8 +133,27 @@ export class Redactor {
       other: (text, path) =>
         isNeeded(text, path) ? text : this.#hash(this.#awaited.has(text.trim()) ? text.trim() : text),
     };
-    return treated(object, keptOf(object), treatment) as KubeObject;
+    return treated(withoutLogTails(object), keptOf(object), treatment) as KubeObject;
   }
+}
+
+/** A replay would show the hash of such a message as a line of the log. */
+function withoutLogTails(object: KubeObject): KubeObject {
+  if (!isKind(object, POD) || !object.status) return object;
+  const without = (status: ContainerStatus): ContainerStatus => {
+    const spec = containersOf(object).find(({ name }) => name === status.name);
+    const bare = (state: ContainerStatus['state']): ContainerStatus['state'] =>
+      spec && state?.terminated && mayBeLogTail(spec, state.terminated)
+        ? { terminated: { ...state.terminated, message: undefined } }
+        : state;
+    return { ...status, state: bare(status.state), lastState: bare(status.lastState) };
+  };
+  const { initContainerStatuses, containerStatuses } = object.status;
+  const statuses = {
+    initContainerStatuses: initContainerStatuses?.map(without),
+    containerStatuses: containerStatuses?.map(without),
+  };
+  return { ...object, status: { ...object.status, ...statuses } };
 }
 
 function objectsIn(input: Input): readonly KubeObject[] {

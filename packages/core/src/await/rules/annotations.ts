@@ -1,7 +1,9 @@
 import { parseDuration } from '../../model/duration.js';
 import { InputError } from '../../model/errors.js';
 import { type KubeObject, labelOf, refOf } from '../../model/object.js';
+import { checkReason } from '../../model/reasons.js';
 import { closest } from '../../model/suggest.js';
+import { reasonsIn, WAIVE } from '../../model/waivers.js';
 import { parseMinReady } from '../readiness/replicas.js';
 import type { MinReady } from '../readiness/verdict.js';
 import { compileCel } from './cel.js';
@@ -19,6 +21,7 @@ export interface Overrides extends GraceSetting {
 }
 
 const PREFIX = 'rollout-await/';
+export const RESTART_ON_CONFIG = `${PREFIX}restart-on-config`;
 
 function must<T>(value: T | undefined, expected: string): T {
   if (value === undefined) throw new InputError(`it must be ${expected}`);
@@ -55,6 +58,14 @@ const READERS: Readonly<Record<string, (text: string) => Overrides>> = {
   [`${PREFIX}failed-when`]: (text) => ({ failedWhen: checked(compileCel, text) }),
   [`${PREFIX}recreate`]: () => ({}),
   [`${PREFIX}keep`]: () => ({}),
+  [RESTART_ON_CONFIG]: (text) => {
+    must(BOOLEANS.get(text.toLowerCase()), '"true" or "false"');
+    return {};
+  },
+  [WAIVE]: (text) => {
+    for (const reason of reasonsIn(text)) checkReason(reason);
+    return {};
+  },
 };
 
 function listIn(text: string): readonly string[] {

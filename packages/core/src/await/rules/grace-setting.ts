@@ -1,7 +1,6 @@
 import { parseDuration } from '../../model/duration.js';
 import { InputError } from '../../model/errors.js';
-import { CAUSE_TITLES } from '../../model/reasons.js';
-import { closest } from '../../model/suggest.js';
+import { checkReason } from '../../model/reasons.js';
 
 export interface GraceSetting {
   readonly graceMs?: number;
@@ -23,13 +22,4 @@ export function parseGrace(text: string): GraceSetting {
     };
   }
   return setting;
-}
-
-export function checkReason(reason: string): void {
-  if (Object.hasOwn(CAUSE_TITLES, reason)) return;
-  const meant = closest(reason, Object.keys(CAUSE_TITLES));
-  const remedy = meant
-    ? `Did you mean ${meant}?`
-    : 'Use one as -o json gives it, such as CrashLoop or ReadinessProbeFailed.';
-  throw new InputError(`"${reason}" is not the reason code of a cause. ${remedy}`);
 }

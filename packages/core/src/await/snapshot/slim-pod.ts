@@ -30,7 +30,7 @@ function slimSpec(spec: PodSpec, hasEnding: boolean): Complete<Omit<PodSpec, key
   const isPlaced = Boolean(spec.nodeName);
   const container = (each: Container): Container => ({
     ...slimContainer(each, isPlaced),
-    ...(hasEnding && sourcesOf(each)),
+    ...(hasEnding ? sourcesOf(each) : secretVariablesOf(each)),
   });
   return {
     nodeName: spec.nodeName,
@@ -42,7 +42,11 @@ function slimSpec(spec: PodSpec, hasEnding: boolean): Complete<Omit<PodSpec, key
     resources: isPlaced ? memoryLimitOf(spec.resources) : spec.resources,
     volumes: spec.volumes?.filter(
       (each) =>
-        each.persistentVolumeClaim ?? each.secret ?? each.configMap ?? each.image ?? (hasEnding && each.projected),
+        each.persistentVolumeClaim ??
+        each.secret ??
+        each.configMap ??
+        each.image ??
+        (hasEnding ? each.projected : each.projected?.sources?.some(({ secret }) => secret)),
     ),
     initContainers: spec.initContainers?.map(container),
     containers: spec.containers?.map(container),
@@ -59,6 +63,8 @@ function slimContainer(container: Container, isPlaced: boolean): Complete<Omit<C
     image: container.image,
     restartPolicy: container.restartPolicy,
     restartPolicyRules: container.restartPolicyRules,
+    terminationMessagePolicy:
+      container.terminationMessagePolicy === 'File' ? undefined : container.terminationMessagePolicy,
     resources: isPlaced ? memoryLimitOf(container.resources) : container.resources,
     ports: container.ports?.filter(({ name, hostPort }) => name ?? hostPort),
     readinessProbe: container.readinessProbe && actionOf(container.readinessProbe),
@@ -73,6 +79,12 @@ function slimContainer(container: Container, isPlaced: boolean): Complete<Omit<C
 
 function sourcesOf({ env, envFrom, volumeMounts }: Container): Complete<ConfigurationSources> {
   return { env: env?.filter(({ valueFrom }) => valueFrom), envFrom, volumeMounts };
+}
+
+function secretVariablesOf(container: Container): ConfigurationSources {
+  const env = container.env?.filter(({ valueFrom }) => valueFrom?.secretKeyRef);
+  const envFrom = container.envFrom?.filter(({ secretRef }) => secretRef);
+  return { ...(env?.length && { env }), ...(envFrom?.length && { envFrom }) };
 }
 
 function actionOf({ httpGet, exec, tcpSocket, grpc }: ProbeAction): ProbeAction {

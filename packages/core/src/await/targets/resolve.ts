@@ -4,6 +4,7 @@ import { isRemovedAfterRunning, withoutIdleHooks } from '../../model/hooks.js';
 import type { Manifest } from '../../model/manifest.js';
 import { refOf } from '../../model/object.js';
 import { parseSelector } from '../../model/selector.js';
+import type { Failure } from '../engine/source.js';
 import type { Query, Target } from '../engine/target.js';
 import { isRoute } from '../links/backends.js';
 import { locateManifests, selectManifests } from './from-manifests.js';
@@ -13,6 +14,8 @@ export interface Resolved {
   readonly targets: readonly Target[];
   readonly queries: readonly Query[];
   readonly warnings?: readonly string[];
+  /** For a release: whether its last revision has failed. With `waits`, a run that is at work on it gets to end first. */
+  failure?(waits: boolean, signal: AbortSignal): Promise<Failure | undefined>;
 }
 
 const WAYS_IN = [

@@ -6,9 +6,9 @@ import { resourcesDefinedBy } from '../../cluster/defined-resources.js';
 import { asStored } from '../../model/departure.js';
 import { endOf } from '../../model/ending.js';
 import { hookOf } from '../../model/hooks.js';
-import { type Json, type JsonMap, valueAt } from '../../model/json.js';
+import { type Json, type JsonMap, sameJson, valueAt } from '../../model/json.js';
 import { templateOf } from '../../model/kinds.js';
-import { groupKindOf, keyOf, refOf, stubOf } from '../../model/object.js';
+import { groupKindOf, isBuiltIn, keyOf, refOf, stubOf } from '../../model/object.js';
 import { appliedObjectOf } from '../object-reports.js';
 import { hookRunId } from '../plan/hooks.js';
 import type { Plan } from '../plan/plan.js';
@@ -77,6 +77,9 @@ export function execute(input: ExecutionInput): Promise<void> {
     for (const cause of causes) waiter.tell({ type: 'foreseen', object, cause });
   }
   waiter.tell({ type: 'planned', keys: [...plan.objects.keys()] });
+  for (const [key, { ref }] of plan.desired.awaitsAll ? plan.served : [])
+    if (!plan.objects.has(key))
+      waiter.addTarget({ ref, isBystander: true, mayBeGone: true, ...mustReachOf(key, plan) });
   // Another run is writing the same set, and more writes of ours would only add to the mix.
   if (!waiter.session.engine.settings.keepGoing)
     watchForOverwrites(input, () => {
@@ -191,7 +194,7 @@ async function wait(
 
 /** What the engine must know to wait for the very version that was written. */
 function targetOf(
-  { key, desired, manifest, hook }: CheckedObject,
+  { key, desired, manifest, hook, awaitsReloader }: CheckedObject,
   isGate: boolean,
   { plan, journal, waiter }: Execution,
 ): Target {
@@ -202,8 +205,6 @@ function targetOf(
   const status = change === 'updated' && generation !== before?.metadata.generation ? stored.status : undefined;
   const replicas = valueAt(desired, 'spec', 'replicas');
   const { deadline, settings } = waiter.session.engine;
-  // What is written behind a long migration shares its deadline, and does not time out for the time that it took.
-
   return {
     ref: refOf(desired),
     source: manifest.place,
@@ -215,11 +216,25 @@ function targetOf(
       template,
       status,
       ...(before?.metadata.uid === uid && endOf(before) && { hadEnded: true }),
+      ...(awaitsReloader && sameJson(before && templateOf(before), templateOf(stored)) && { awaitsReloader }),
       replicas: typeof replicas === 'number' ? replicas : undefined,
     },
     isGate: isGate || hook !== undefined,
     ...(hook && { isHook: true }),
     ...(plan.wayBack && template && { wayBack: plan.wayBack }),
+    ...mustReachOf(key, plan),
+    // What is written behind a long migration shares its deadline, and does not time out for the time that it took.
     ...(waiter.hasWaited && deadline > deadlineOf(settings) && { timeoutMs: Number.isFinite(deadline) ? deadline : 0 }),
   };
+}
+
+function mustReachOf(key: string, { served, objects }: Plan): Pick<Target, 'mustReach'> {
+  const { ref, parts, leaving } = served.get(key) ?? {};
+  if (!ref || !parts || !leaving) return {};
+  const mayBeBackend = ({ desired, hook, check }: CheckedObject): boolean =>
+    !hook &&
+    check.change !== 'unchanged' &&
+    desired.metadata.namespace === ref.namespace &&
+    (desired.kind === 'Service' || !isBuiltIn(desired) || templateOf(desired) !== undefined);
+  return { mustReach: { parts, leaving, after: [...objects.values()].filter(mayBeBackend).map((each) => each.key) } };
 }

@@ -2,7 +2,6 @@ import type { Input, Notice } from '../../await/engine/source.js';
 import type { Target } from '../../await/engine/target.js';
 import { type AwaitOptions, Session } from '../../await/live/session.js';
 import type { Cluster } from '../../cluster/cluster.js';
-import { withMaskedOutput } from '../../mask/causes.js';
 import type { Masker } from '../../mask/masker.js';
 import { keyOf, type ObjectRef } from '../../model/object.js';
 import { API_VERSION, type Report, type RunEvent } from '../../model/report.js';
@@ -33,7 +32,7 @@ export class Waiter {
   constructor(cluster: Cluster, options: AwaitOptions, masker: Masker, emit: (event: RunEvent) => void) {
     this.#emit = emit;
     this.session = new Session(cluster, { ...options, masker, onNotice: (notice) => this.#hear(notice) }, 'wait');
-    this.verdicts = this.#relay(masker).finally(() => this.close());
+    this.verdicts = this.#relay().finally(() => this.close());
   }
 
   get isClosed(): boolean {
@@ -100,15 +99,12 @@ export class Waiter {
     this.#onPassed?.(false);
   }
 
-  /** The Secrets of the set, and those that a release knows from before, stay out of the logs that it shows. */
-  async #relay(masker: Masker): Promise<Report> {
+  async #relay(): Promise<Report> {
     const events = this.session.untilVerdicts();
     for (;;) {
       const { done, value: event } = await events.next();
-      if (done) return { ...event, objects: event.objects.map((object) => withMaskedOutput(object, masker)) };
-      if (event.kind === 'Log') this.#emit({ ...event, line: masker.output(event.line) });
-      else if (event.kind === 'Status') this.#emit({ ...event, object: withMaskedOutput(event.object, masker) });
-      else if (event.kind !== 'Warning') this.#emit(event);
+      if (done) return event;
+      if (event.kind !== 'Warning') this.#emit(event);
       else if (!this.warnings.has(event.message)) {
         this.warnings.add(event.message);
         this.#emit(event);

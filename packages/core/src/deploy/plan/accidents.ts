@@ -3,8 +3,8 @@ import { InputError } from '../../model/errors.js';
 import { isConfigMapOrSecret, isKind, JOB } from '../../model/kinds.js';
 import { groupBy } from '../../model/multimap.js';
 import { groupKindOf, groupOf, keyOf, labelOf, type ObjectRef, refOf, stubOf } from '../../model/object.js';
+import { stemOf } from '../../model/references.js';
 import { compareText, count } from '../../model/text.js';
-import { stemOf } from '../preflight/start-up.js';
 import { isEstablished, type Member } from '../record/member.js';
 import type { Plan } from './plan.js';
 

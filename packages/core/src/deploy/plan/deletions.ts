@@ -5,7 +5,6 @@ import type { Problem } from '../../model/report.js';
 import { kubectl } from '../../model/text.js';
 import { desiredFrom } from '../ownership/desired.js';
 import { earlierValues, presentValues, sparingUnownedKeys, withoutOthersChanges } from '../ownership/found.js';
-import { changedKeys } from '../preflight/start-up.js';
 import { asFoundOf, type Member } from '../record/member.js';
 import type { CheckedObject } from '../survey/check.js';
 import type { DroppedObject } from '../survey/survey.js';
@@ -13,6 +12,7 @@ import { differsInContent } from './changes.js';
 import { type Candidate, mayDelete, NOTHING_AROUND } from './may-delete.js';
 import type { DesiredState, Kept, Plan, Removal } from './plan.js';
 import { withoutLoss } from './restoring.js';
+import { changedKeys } from './start-up.js';
 import { stayingOf, staysAfterRollout } from './staying.js';
 
 type Deletions = Pick<Plan, 'removals' | 'kept' | 'staying' | 'forgotten' | 'problems' | 'warnings'>;
@@ -106,7 +106,7 @@ export function planDeletions(
         return true;
       }
       const user =
-        answer.is === 'withdraw' && withdrawal && changedKeys(live, withdrawal.after).size > 0 && future.userOf(live);
+        answer.is === 'withdraw' && withdrawal && changedKeys(live, withdrawal.after).length > 0 && future.userOf(live);
       if (answer.is === 'keep') kept.push({ ...member, ...answer });
       else if (postponed) kept.push({ ...member, reason: 'Postponed', message: postponed });
       else if (user) kept.push({ ...member, reason: 'InUse', message: `${labelOf(refOf(user))} still uses it` });

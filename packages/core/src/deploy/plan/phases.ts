@@ -56,6 +56,7 @@ export function planOf(
     expired: [],
     blockingPods: survey.blockingPods,
     findings: new Map(),
+    served: new Map(),
     predecessors: new Map(),
     opening: release ? opening : [],
     phases: [],

@@ -1,3 +1,4 @@
+import type { MustReach } from '../../await/links/cut-off.js';
 import type { Resource } from '../../cluster/cluster.js';
 import type { NamespaceScope } from '../../manifest/scope.js';
 import type { Hint } from '../../model/hint.js';
@@ -89,6 +90,11 @@ export interface BlockingPods {
   readonly goodRevision: string | undefined;
 }
 
+/** A Service, Ingress or route that reaches pods now, and whose way to them the plan changes. */
+export interface ServedTraffic extends Omit<MustReach, 'after'> {
+  readonly ref: ObjectRef;
+}
+
 /** What a run will do, as data. `diff` prints it and `apply` executes it. The maps are by object key. */
 export interface Plan {
   readonly desired: DesiredState;
@@ -108,6 +114,8 @@ export interface Plan {
   readonly blockingPods: ReadonlyMap<string, BlockingPods>;
   /** What preflight foresees. */
   readonly findings: ReadonlyMap<string, readonly Forecast[]>;
+  /** The run fails if one of these is cut off. They need not be in the set. */
+  readonly served: ReadonlyMap<string, ServedTraffic>;
   /** For a generated ConfigMap or Secret, the one that it replaces. */
   readonly predecessors: ReadonlyMap<string, KubeObject>;
   /** These come first, one by one. If one finds that another run was quicker, the plan is made again. */

@@ -43,7 +43,7 @@ export function listedConflicts(
 ): readonly LocatedConflict[] {
   return all.slice(0, MAX_LISTED_CONFLICTS).map((conflict) => {
     const path = conflict.steps.map((step) => step.slice(2));
-    const [live, desired] = masker.field(object, path, [conflict.live, conflict.desired]);
+    const [live, desired] = masker.field(object, path, conflict.path, [conflict.live, conflict.desired]);
     return { ...conflict, live, desired };
   });
 }

@@ -13,6 +13,7 @@ export interface WaveInput extends Pick<Position, 'prerequisites' | 'gates'> {
   readonly key: string;
   readonly desired: KubeObject;
   readonly exists: boolean;
+  readonly restartsFor?: readonly string[] | undefined;
   /** When it runs, if it is a hook. */
   readonly events: readonly HookEvent[];
 }
@@ -78,18 +79,24 @@ function startsNothing(object: KubeObject | undefined): boolean {
   return object !== undefined && isBuiltIn(object) && !templateOf(object);
 }
 
-/** An object would wait for ever for a Namespace or definition of a later wave, and a hook for what its pod uses. */
+/**
+ * An object would wait for ever for a Namespace or definition of a later wave, and a hook for what its pod uses. A
+ * workload would be restarted in vain before its settings have changed.
+ */
 function bringNeedsForward(byKey: ReadonlyMap<string, WaveInput>, firstSlots: ReadonlyMap<string, Slot>): void {
   const bindings = bindingsByAccount([...byKey.values()]);
-  function needsOf({ desired, events, prerequisites }: WaveInput): readonly WaveInput[] {
+  function needsOf({ desired, events, prerequisites, restartsFor = [] }: WaveInput): readonly WaveInput[] {
     const keys = [
       ...prerequisites.flatMap(({ object }) => (isLimit(object) ? [] : keyOf(refOf(object)))),
       ...(events.length > 0 ? referencesOf(desired) : []),
+      ...restartsFor,
     ];
     return keys
       .flatMap((each) => [each, ...(bindings.get(each) ?? [])])
       .flatMap((each) => byKey.get(each) ?? [])
-      .filter(({ exists, desired: needed }) => !exists || groupKindOf(needed) === CRD);
+      .filter(
+        ({ key, exists, desired: needed }) => !exists || groupKindOf(needed) === CRD || restartsFor.includes(key),
+      );
   }
   function bringForward(object: WaveInput, wave: number): void {
     for (const needed of needsOf(object)) {

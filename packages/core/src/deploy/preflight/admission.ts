@@ -1,5 +1,6 @@
 import { refusalIn, withoutPodName } from '../../await/diagnosis/admission.js';
 import { refusedForLongName } from '../../await/diagnosis/long-name.js';
+import { claimTemplatesOf } from '../../await/links/requirements.js';
 import { ApiError } from '../../model/errors.js';
 import { valueAt } from '../../model/json.js';
 import { type KubeObject, labelOf, refOf } from '../../model/object.js';
@@ -7,7 +8,6 @@ import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { oneLine } from '../../model/text.js';
 import { exemptionFor, newPodPolicyIn, securityShiftOf } from './exemptions.js';
 import type { PlannedCluster } from './planned-cluster.js';
-import { claimTemplatesOf } from './requirements.js';
 import type { PodSpec, Subject } from './subject.js';
 
 /** What the server makes of a workload's pod. */

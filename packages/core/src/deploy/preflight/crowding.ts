@@ -56,6 +56,7 @@ export function crowdingFault(
       message,
       advice: 'Lower the replicas, or add nodes',
       at: ['spec', 'replicas'],
+      sparesReplacements: own.room >= Number(valueAt(live, 'status', 'readyReplicas') ?? 0),
     };
   }
   if (!rolls || !live || !isKind(after, DEPLOYMENT)) return undefined;

@@ -2,21 +2,21 @@ import { pointersOf } from '../../await/links/backends.js';
 import { type Candidate, candidatesIn, type Service } from '../../await/links/selection.js';
 import { QUOTA } from '../../model/kinds.js';
 import { groupBy } from '../../model/multimap.js';
-import { groupKindOf, labelOf, refOf } from '../../model/object.js';
+import { groupKindOf, type KubeObject, labelOf, refOf } from '../../model/object.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 import type { CheckedObject } from '../survey/check.js';
 import { type Admission, Admitter } from './admission.js';
 import { imageFaults } from './images.js';
 import { manifestFaults } from './manifest-faults.js';
 import { type Node, nodeFault, nodesFitting } from './nodes.js';
-import type { PlannedCluster } from './planned-cluster.js';
+import type { ObjectFinding, PlannedCluster } from './planned-cluster.js';
 import { classFault, referenceFaults } from './references.js';
 import { withDefaults } from './resources.js';
 import { roomFaults } from './room.js';
-import { type Subject, subjectOf } from './subject.js';
+import { type Subject, stopsServingPods, subjectOf } from './subject.js';
 import { pointerFaults, serviceFaults } from './traffic.js';
 
-export type FindingsByKey = readonly (readonly [key: string, finding: PreflightFinding])[];
+type FindingsByKey = readonly (readonly [key: string, finding: PreflightFinding])[];
 
 /** The set's objects in one namespace. */
 interface Group {
@@ -26,7 +26,7 @@ interface Group {
 }
 
 /** Everything that can be foreseen of the set. Its namespaces are examined side by side. */
-export async function examine(cluster: PlannedCluster): Promise<FindingsByKey> {
+export async function examine(cluster: PlannedCluster): Promise<readonly ObjectFinding[]> {
   const admitter = new Admitter(cluster);
   const accepted = cluster.set.filter(({ check, unchecked }) => unchecked || !check.refusal);
   const groups = groupBy(accepted, ({ desired }) => desired.metadata.namespace);
@@ -35,7 +35,10 @@ export async function examine(cluster: PlannedCluster): Promise<FindingsByKey> {
     const { findings, admissions } = await examineWorkloads(group, admitter);
     return [...findings, ...(await examineOthers(group, admissions))];
   });
-  return (await Promise.all(results)).flat();
+  const objects = new Map(accepted.map(({ key, check }) => [key, check.after]));
+  return (await Promise.all(results))
+    .flat()
+    .map(([key, finding]) => ({ key, object: objects.get(key) as KubeObject, finding }));
 }
 
 async function examineWorkloads(
@@ -61,16 +64,21 @@ async function examineWorkloads(
       quotas,
     ]);
     admissions.set(subject, admission);
+    if (admission.admitted) cluster.admitted.set(subject.key, admission.admitted);
     const spec = admission.admitted ?? withDefaults(subject.spec, []);
     const images = await imageFaults(subject, spec, nodes, cluster);
     const onNodes = (nodes.length > 0 && nodeFault(subject, spec, nodes)) || [];
     return [manifestFaults(subject, admission.admitted), admission.findings, references, images, onNodes].flat();
   }
   const own = await Promise.all(
-    subjects.map(async (subject) => (await findingsOf(subject)).map((finding) => [subject.key, finding] as const)),
+    subjects.map(async (subject) => (await findingsOf(subject)).map((finding) => [subject, finding] as const)),
   );
   const ofRoom = await roomFaults(namespace, admissions, cluster);
-  return { findings: [...own.flat(), ...ofRoom.map(([{ key }, finding]) => [key, finding] as const)], admissions };
+  const findings = [...own.flat(), ...ofRoom].map(([subject, finding]) => {
+    const harm = finding.sparesReplacements ? undefined : stopsServingPods(subject);
+    return [subject.key, harm ? { ...finding, harm } : finding] as const;
+  });
+  return { findings, admissions };
 }
 
 /** A DaemonSet has a pod for each node that it fits, which may be none. */

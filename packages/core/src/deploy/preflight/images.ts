@@ -1,9 +1,10 @@
+import { placedContainers } from '../../await/links/requirements.js';
 import { isImage } from '../../model/image.js';
 import { imageAddressOf } from '../../model/image-name.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { type Node, nodesFitting } from './nodes.js';
 import type { PlannedCluster } from './planned-cluster.js';
-import { type PodSpec, placedContainers, type Subject } from './subject.js';
+import type { PodSpec, Subject } from './subject.js';
 
 /** What the registries say of the pod's images. `admitted` has them as a webhook may have rewritten them. */
 export async function imageFaults(

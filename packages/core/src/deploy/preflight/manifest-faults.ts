@@ -1,8 +1,9 @@
 import { unnameableRevision } from '../../await/diagnosis/long-name.js';
+import { placedContainers } from '../../await/links/requirements.js';
 import { imageAddressOf } from '../../model/image-name.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { headOf } from '../../model/text.js';
-import { type PodSpec, placedContainers, type Subject } from './subject.js';
+import type { PodSpec, Subject } from './subject.js';
 
 const PROBES = [
   ['readinessProbe', 'ReadinessProbeFailed', 'so the pod will never be ready'],
@@ -50,6 +51,7 @@ export function manifestFaults(subject: Subject, admitted: PodSpec | undefined):
             ? `Use a number, or one of: ${names.join(', ')}`
             : 'Use a number, or give a containerPort that name',
         at: [...at, field, handler, 'port'],
+        sparesReplacements: field === 'livenessProbe',
       });
     }
   }

@@ -1,3 +1,4 @@
+import { producersIn } from '../../await/links/producers.js';
 import type { Resource } from '../../cluster/cluster.js';
 import type { Masker } from '../../mask/masker.js';
 import { hasStatus, RolloutAwaitError } from '../../model/errors.js';
@@ -12,10 +13,12 @@ import {
   refOf,
   type TypeRef,
 } from '../../model/object.js';
+import type { PreflightFinding } from '../../model/preflight-finding.js';
 import type { Plan } from '../plan/plan.js';
 import type { CheckedObject } from '../survey/check.js';
 import type { Answer } from '../survey/registry/registries.js';
-import { producersIn } from './producers.js';
+import { type PlannedPods, plannedPodsIn } from './planned-pods.js';
+import type { PodSpec } from './subject.js';
 
 /** All that preflight can ask. Each answer decides the next question, so it is given this and not a finished survey. */
 export interface PreflightReader {
@@ -31,11 +34,32 @@ export interface PreflightReader {
   readonly image?: ((address: ImageAddress) => Promise<Answer>) | undefined;
 }
 
+/** An object that exists, before and after the plan's write to it. */
+export interface Change {
+  readonly live: KubeObject;
+  readonly after: KubeObject;
+}
+
+export interface ObjectFinding {
+  readonly key: string;
+  /** As it will be. It need not be in the set. */
+  readonly object: KubeObject;
+  readonly finding: PreflightFinding;
+  /** The object whose change or pruning leads to it, where that is another. Its waivers count too. */
+  readonly culprit?: KubeObject | undefined;
+}
+
 /** The cluster as it will be once the set is applied. `undefined` means that it is not known. */
 export class PlannedCluster {
   readonly reader: PreflightReader;
   readonly masker: Masker;
   readonly set: readonly CheckedObject[];
+  /** The writes that change an object, and the removals that take our fields out of one. */
+  readonly changes: readonly Change[];
+  readonly pruned: readonly KubeObject[];
+  /** By a workload's key, its pod as admission would store it. */
+  readonly admitted = new Map<string, PodSpec>();
+  readonly #pods = new Map<string | undefined, Promise<PlannedPods | undefined>>();
   readonly #plan: Plan;
   readonly #byKind: ReadonlyMap<string, readonly CheckedObject[]>;
   readonly #unchecked = new Set<string>();
@@ -46,6 +70,14 @@ export class PlannedCluster {
     this.reader = reader;
     this.masker = masker;
     this.set = [...plan.objects.values()];
+    const removals = [...plan.removals.values()];
+    this.changes = [
+      ...this.set.flatMap(({ unchecked, check: { live, after, change, refusal } }) =>
+        live && change !== 'unchanged' && (unchecked || !refusal) ? { live, after } : [],
+      ),
+      ...removals.flatMap(({ live, withdrawal }) => (withdrawal ? { live, after: withdrawal.after } : [])),
+    ];
+    this.pruned = removals.flatMap(({ live, withdrawal }) => (withdrawal ? [] : live));
     this.#plan = plan;
     this.#byKind = groupBy(this.set, ({ desired }) => groupKindOf(desired));
   }
@@ -63,11 +95,14 @@ export class PlannedCluster {
     return this.#plan.objects.get(keyOf(ref));
   }
 
-  /** The set's objects of a kind, such as `LimitRange`, that will be created or changed. */
+  /** The set's objects of a kind, such as `LimitRange`. */
+  ofKind(groupKind: string, namespace?: string): readonly CheckedObject[] {
+    return (this.#byKind.get(groupKind) ?? []).filter(({ desired }) => desired.metadata.namespace === namespace);
+  }
+
+  /** Those of them that will be created or changed. */
   changing(groupKind: string, namespace?: string): readonly CheckedObject[] {
-    return (this.#byKind.get(groupKind) ?? []).filter(
-      ({ desired, check }) => desired.metadata.namespace === namespace && check.change !== 'unchanged',
-    );
+    return this.ofKind(groupKind, namespace).filter(({ check }) => check.change !== 'unchanged');
   }
 
   /** Whether the one object is written in an earlier phase than the other, as a pre-install hook is. */
@@ -84,9 +119,18 @@ export class PlannedCluster {
 
   /** What a release is going to prune in this namespace. */
   prunedIn(namespace: string | undefined): readonly KubeObject[] {
-    return [...this.#plan.removals.values()].flatMap(({ live, withdrawal }) =>
-      !withdrawal && live.metadata.namespace === namespace ? live : [],
-    );
+    return this.pruned.filter(({ metadata }) => metadata.namespace === namespace);
+  }
+
+  isPruned(object: KubeObject): boolean {
+    const removal = this.#plan.removals.get(keyOf(refOf(object)));
+    return removal !== undefined && !removal.withdrawal;
+  }
+
+  podsIn(namespace: string | undefined): Promise<PlannedPods | undefined> {
+    const pods = this.#pods.get(namespace) ?? plannedPodsIn(namespace, this);
+    this.#pods.set(namespace, pods);
+    return pods;
   }
 
   isNewNamespace(name: string | undefined): boolean {
@@ -113,9 +157,7 @@ export class PlannedCluster {
     const live = this.isNewNamespace(namespace)
       ? []
       : await this.attempt(pluralOf(type), () => this.reader.list(type, namespace));
-    const own = (this.#byKind.get(groupKindOf(type)) ?? []).filter(
-      ({ desired }) => desired.metadata.namespace === namespace,
-    );
+    const own = this.ofKind(groupKindOf(type), namespace);
     const others = live?.filter((object) => !this.inSet(refOf(object)));
     return others && ([...others, ...own.map(({ check }) => check.after)] as Shape[]);
   }

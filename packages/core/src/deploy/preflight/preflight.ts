@@ -1,18 +1,24 @@
 import { placeOf } from '../../manifest/locate.js';
 import type { Masker } from '../../mask/masker.js';
 import { InputError } from '../../model/errors.js';
-import { valueAt } from '../../model/json.js';
-import { labelOf, refOf } from '../../model/object.js';
+import { sameJson, valueAt } from '../../model/json.js';
+import { groupBy } from '../../model/multimap.js';
+import { keyOf, keyOfObject, labelOf, refOf } from '../../model/object.js';
 import type { Path } from '../../model/preflight-finding.js';
 import { titleOf } from '../../model/reasons.js';
 import type { Forecast, Problem } from '../../model/report.js';
 import { oneLine } from '../../model/text.js';
+import { isWaived, waiverFlag } from '../../model/waivers.js';
 import type { PreviewOptions } from '../options.js';
 import type { Plan } from '../plan/plan.js';
 import type { CheckedObject } from '../survey/check.js';
-import { examine, type FindingsByKey } from './examine.js';
-import { PlannedCluster, type PreflightReader } from './planned-cluster.js';
-import { predecessorsIn, staleSettingsWarnings } from './settings.js';
+import { routesAtStake } from './cut-off-routes.js';
+import { servicesAtStake } from './cut-off-services.js';
+import { examine } from './examine.js';
+import { type ObjectFinding, PlannedCluster, type PreflightReader } from './planned-cluster.js';
+import { lostKeyFindings, predecessorsIn, staleSettingsWarnings } from './settings.js';
+
+type Options = Pick<PreviewOptions, 'preflight' | 'waive' | 'hintFlags'>;
 
 const MAX_UNCHECKED = 8;
 const LEFT_OVER =
@@ -22,27 +28,37 @@ const LEFT_OVER =
 export async function preflight(
   plan: Plan,
   reader: PreflightReader,
-  { options, masker }: { readonly options: Pick<PreviewOptions, 'preflight' | 'hintFlags'>; readonly masker: Masker },
-): Promise<Pick<Plan, 'findings' | 'predecessors' | 'problems' | 'warnings'>> {
-  const { preflight: mode = 'warn', hintFlags = [] } = options;
+  { options, masker }: { readonly options: Options; readonly masker: Masker },
+): Promise<Pick<Plan, 'findings' | 'predecessors' | 'served' | 'problems' | 'warnings'>> {
+  const { preflight: mode = 'safe', hintFlags = [] } = options;
   const cluster = new PlannedCluster(plan, reader, masker);
   const looks = mode !== 'off';
   try {
-    const [found, predecessors, stale] = await Promise.all([
+    const [examined, lostKeys, predecessors, stale] = await Promise.all([
       looks ? examine(cluster) : [],
+      looks ? lostKeyFindings(cluster) : [],
       looks ? predecessorsIn(plan, cluster) : plan.predecessors,
       staleSettingsWarnings(cluster, hintFlags, looks),
     ]);
-    const { unchecked } = cluster;
-    const more = unchecked.length > MAX_UNCHECKED ? ` and ${unchecked.length - MAX_UNCHECKED} more` : '';
-    const warnings = [
-      ...stale,
-      ...(unchecked.length > 0
-        ? [`preflight left unchecked: ${unchecked.slice(0, MAX_UNCHECKED).join(', ')}${more}`]
-        : []),
-    ];
-    const findings = forecastsFrom(found, plan);
-    return { findings, predecessors, warnings, problems: mode === 'strict' ? problemsFrom(findings, plan) : [] };
+    // The verdict needs to know what is reached now, even where nothing is to be foreseen.
+    const asks = looks || plan.desired.awaitsAll;
+    const stakes = asks ? (await Promise.all([servicesAtStake(cluster), routesAtStake(cluster)])).flat() : [];
+    const found = distinct([...(looks ? stakes.flatMap(({ findings }) => findings) : []), ...lostKeys, ...examined]);
+    const refused = found.filter((each) => isRefused(each, options));
+    const isListed = ({ key, finding }: ObjectFinding): boolean => plan.objects.has(key) && !finding.mayBeIntended;
+    const asides = found.filter((each) => !isListed(each) && !refused.includes(each));
+    return {
+      findings: new Map(
+        Array.from(
+          groupBy(found.filter(isListed), ({ key }) => key),
+          ([key, own]) => [key, own.map((each) => forecastOf(each, plan))],
+        ),
+      ),
+      predecessors,
+      served: new Map(stakes.map(({ served }) => [keyOf(served.ref), served])),
+      problems: refused.map((each) => problemOf(each, plan)),
+      warnings: [...asides.map(warningOf), ...stale, ...(looks ? uncheckedWarning(cluster.unchecked) : [])],
+    };
   } catch (error) {
     // The server has yet to accept such an object, so it may have any shape. It is refused when its turn comes.
     const suspects = cluster.set.filter(({ unchecked, check }) => unchecked || check.refusal);
@@ -55,32 +71,42 @@ export async function preflight(
           .map(({ desired }) => labelOf(refOf(desired)))
           .join(', ')}. With --preflight=warn it names the fault when it gets there.`,
       );
-    return { findings: plan.findings, predecessors: plan.predecessors, problems: [], warnings: [message] };
+    const { findings, predecessors, served } = plan;
+    return { findings, predecessors, served, problems: [], warnings: [message] };
   }
 }
 
-/** Each is told once for its object, however many fields lead to it. */
-function forecastsFrom(findings: FindingsByKey, { objects }: Plan): ReadonlyMap<string, readonly Forecast[]> {
-  const forecasts = new Map<string, Forecast[]>();
-  for (const [key, { reason, severity, message, container, advice: usual, at }] of findings) {
-    const known = forecasts.get(key) ?? [];
-    if (known.some((each) => each.reason === reason && each.message === message)) continue;
-    const checked = objects.get(key) as CheckedObject;
-    const source = placeOf(checked.manifest, at);
-    const advice = isLeftOver(checked, at) ? LEFT_OVER : usual;
-    forecasts.set(key, [
-      ...known,
-      {
-        reason,
-        severity,
-        message,
-        ...(container && { container }),
-        ...(advice && { advice }),
-        ...(source && { source }),
-      },
-    ]);
-  }
-  return forecasts;
+/** Each fault is told once for its object, however many fields lead to it. The first telling is kept. */
+function distinct(all: readonly ObjectFinding[]): readonly ObjectFinding[] {
+  return [...groupBy(all, ({ key, finding }) => `${key} ${finding.reason}`).values()].flatMap((same) =>
+    same.filter(
+      ({ finding: { message, at, harm } }, index) =>
+        !same
+          .slice(0, index)
+          .some(({ finding }) => finding.message === message || (finding.harm && !harm && sameJson(finding.at, at))),
+    ),
+  );
+}
+
+function isRefused({ object, culprit, finding }: ObjectFinding, { preflight: mode = 'safe', waive }: Options): boolean {
+  const counts = mode === 'strict' ? !finding.mayBeIntended : mode === 'safe' && finding.harm !== undefined;
+  return counts && ![object, culprit].some((each) => each && isWaived(finding.reason, each, waive));
+}
+
+function forecastOf({ key, culprit, finding }: ObjectFinding, { objects }: Plan): Forecast {
+  const { reason, severity, container, harm, at } = finding;
+  const checked = objects.get(key);
+  const source = checked ? placeOf(checked.manifest, at) : culprit && objects.get(keyOfObject(culprit))?.manifest.place;
+  const advice = checked && isLeftOver(checked, at) ? LEFT_OVER : finding.advice;
+  const message = harm ? `${finding.message.replace(/(?<!\.)$/, '.')}\n${harm}.` : finding.message;
+  return {
+    reason,
+    severity,
+    message,
+    ...(container && { container }),
+    ...(advice && { advice }),
+    ...(source && { source }),
+  };
 }
 
 /** Whether the field at fault is in the live object, and stays although the manifest lacks it. */
@@ -91,14 +117,26 @@ function isLeftOver({ desired, check }: CheckedObject, at: Path): boolean {
   return isChosenByHand && valueAt(check.live, ...path) !== undefined && valueAt(desired, ...path) === undefined;
 }
 
-function problemsFrom(forecasts: ReadonlyMap<string, readonly Forecast[]>, { objects }: Plan): readonly Problem[] {
-  return [...forecasts].flatMap(([key, causes]) =>
-    causes.map(({ reason, message, advice, source }) => ({
-      ...refOf((objects.get(key) as CheckedObject).desired),
-      reason,
-      message: `${titleOf(reason)}: ${oneLine(message, 1200)}`,
-      ...(advice && { advice }),
-      ...(source && { source }),
-    })),
-  );
+function problemOf(found: ObjectFinding, plan: Plan): Problem {
+  const { reason, message, advice, source } = forecastOf(found, plan);
+  const ref = refOf(found.object);
+  return {
+    ...ref,
+    reason,
+    message: `${titleOf(reason)}: ${oneLine(message, 1200)}`,
+    advice: `${advice ? `${advice.replace(/(?<![.?])$/, '.')} ` : ''}To go ahead anyway, pass ${waiverFlag(reason, ref)}`,
+    ...(source && { source }),
+  };
+}
+
+/** For what is no finding of an object in the set. */
+function warningOf({ object, finding: { message, harm } }: ObjectFinding): string {
+  return `${labelOf(refOf(object))}: ${oneLine(message)}${harm ? `. ${harm}` : ''}`;
+}
+
+function uncheckedWarning(unchecked: readonly string[]): readonly string[] {
+  const more = unchecked.length > MAX_UNCHECKED ? ` and ${unchecked.length - MAX_UNCHECKED} more` : '';
+  return unchecked.length > 0
+    ? [`preflight left unchecked: ${unchecked.slice(0, MAX_UNCHECKED).join(', ')}${more}`]
+    : [];
 }

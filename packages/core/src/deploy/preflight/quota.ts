@@ -83,13 +83,15 @@ export function quotaFaults(
     for (const user of users) {
       const { subject, spec, replicas, old, isComplete } = user;
       if (!subject || findings.has(subject) || !covers(quota, spec)) continue;
-      const found = (message: string, advice: string, at = [...subject.at, 'containers', 0, 'resources']): unknown =>
+      const at = [...subject.at, 'containers', 0, 'resources'];
+      const found = (message: string, advice: string, more?: Partial<PreflightFinding>): unknown =>
         findings.set(subject, {
           reason: 'QuotaExceeded',
           severity: 'stuck',
           message: `${label} ${message}`,
           advice,
           at,
+          ...more,
         });
       const one = cost(spec);
       const allows = `it sets ${name} to ${limit}`;
@@ -116,12 +118,13 @@ export function quotaFaults(
         found(
           `has no room for ${count(replicas, 'pod')}${each}: ${allows}, and the namespace would need ${text(atEnd)}`,
           'Fit the resources or the replicas to the quota, or raise it',
+          { sparesReplacements: atEnd - willUse(user) + Math.min(old.length, replicas) * one <= hard },
         );
       else if (inUse + one > hard && mustSurge)
         found(
           `has no room for the surge: ${allows}, and with a new pod beside the old ones the namespace would need ${text(inUse + one)}`,
           'Raise the quota, or set strategy.rollingUpdate.maxUnavailable to 1',
-          ['spec', 'strategy'],
+          { at: ['spec', 'strategy'] },
         );
       else if (inUse + one > hard)
         found(

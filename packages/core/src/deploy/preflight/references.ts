@@ -1,4 +1,5 @@
 import { maxUnavailableOf } from '../../await/diagnosis/deadlock.js';
+import { claimTemplatesOf, keysOf, type Requirement, requirementsOf } from '../../await/links/requirements.js';
 import { valueAt } from '../../model/json.js';
 import { DEPLOYMENT, isKind } from '../../model/kinds.js';
 import { type KubeObject, keyOf } from '../../model/object.js';
@@ -6,8 +7,7 @@ import type { Path, PreflightFinding } from '../../model/preflight-finding.js';
 import { referencesOf } from '../../model/references.js';
 import { closest } from '../../model/suggest.js';
 import type { PlannedCluster } from './planned-cluster.js';
-import { claimTemplatesOf, keysOf, type Requirement, requirementsOf } from './requirements.js';
-import { replicasOf, type Subject } from './subject.js';
+import { replicasOf, type Subject, stopsServingPods } from './subject.js';
 
 const REASONS = {
   Secret: 'MissingSecret',
@@ -24,14 +24,18 @@ export async function referenceFaults(subject: Subject, cluster: PlannedCluster)
     ...(makesClaims ? claimTemplatesOf(after) : []).map((claim, index) => ({
       claim,
       at: ['spec', 'volumeClaimTemplates', index] as Path,
+      isForNewReplicas: !subject.recreates,
     })),
     ...(spec.volumes ?? []).flatMap(({ ephemeral }, index) =>
-      ephemeral ? { claim: ephemeral.volumeClaimTemplate, at: [...at, 'volumes', index] } : [],
+      ephemeral ? { claim: ephemeral.volumeClaimTemplate, at: [...at, 'volumes', index], isForNewReplicas: false } : [],
     ),
   ];
   const findings = await Promise.all([
     ...requirementsOf(subject).map((requirement) => faultOf(requirement, subject, cluster)),
-    ...claims.map((each) => classFault(each.claim, each.at, cluster)),
+    ...claims.map(async (each) => {
+      const finding = await classFault(each.claim, each.at, cluster);
+      return finding && { ...finding, sparesReplacements: each.isForNewReplicas };
+    }),
   ]);
   return findings.filter((finding) => finding !== undefined);
 }
@@ -57,10 +61,9 @@ async function faultOf(
   }
   if (kind === 'PersistentVolumeClaim') {
     const isUsedNow = subject.live !== undefined && referencesOf(subject.live).has(keyOf(ref));
-    // A claim of the set is examined by itself.
-    return (
-      (isUsedNow && heldByOldPod(subject, object)) || (cluster.inSet(ref) ? undefined : classFault(object, at, cluster))
-    );
+    // A claim of the set is examined by itself, and is the workload's fault too only if pods are stopped for it.
+    const isTold = cluster.inSet(ref) && !stopsServingPods(subject);
+    return (isUsedNow && heldByOldPod(subject, object)) || (isTold ? undefined : classFault(object, at, cluster));
   }
   const keys = keysOf(object);
   const isFilledLater = object.type === 'kubernetes.io/service-account-token';

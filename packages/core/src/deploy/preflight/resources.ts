@@ -1,10 +1,11 @@
 import type { V1LimitRange, V1LimitRangeItem } from '@kubernetes/client-node';
+import { placedContainers } from '../../await/links/requirements.js';
 import { amountOf, TOLERANCE } from '../../model/amounts.js';
 import type { Typed } from '../../model/kinds.js';
 import type { Raw } from '../../model/object.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { quantityOf } from '../../model/quantity.js';
-import { type Container, type PodSpec, placedContainers, type Subject } from './subject.js';
+import type { Container, PodSpec, Subject } from './subject.js';
 
 export type LimitRange = Typed<V1LimitRange>;
 

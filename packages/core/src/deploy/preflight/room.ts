@@ -1,3 +1,4 @@
+import { claimTemplatesOf } from '../../await/links/requirements.js';
 import { amountText } from '../../model/amounts.js';
 import { valueAt } from '../../model/json.js';
 import { POD, type Pod, QUOTA, type Quota, templateOf } from '../../model/kinds.js';
@@ -10,7 +11,6 @@ import { podTestOf } from '../plan/staying.js';
 import type { Admission } from './admission.js';
 import type { PlannedCluster } from './planned-cluster.js';
 import { type QuotaUser, quotaFaults } from './quota.js';
-import { claimTemplatesOf } from './requirements.js';
 import { type LimitRange, limitFaults, withDefaults } from './resources.js';
 import { type PodSpec, replicasOf, type Subject } from './subject.js';
 
@@ -154,6 +154,7 @@ function claimQuotaFault(
       message: `resourcequota/${quota.metadata.name} has no room for its ${count(coming.length, 'claim')}: it sets ${name} to ${limit}, and the namespace would need ${need}`,
       advice: 'Fit the claims to the quota, or raise it',
       at: ['spec', 'volumeClaimTemplates'],
+      sparesReplacements: true,
     };
   }
   return undefined;

@@ -1,22 +1,81 @@
-import { DAEMON_SET, DEPLOYMENT, isConfigMapOrSecret, STATEFUL_SET, templateOf } from '../../model/kinds.js';
+// What a changed ConfigMap or Secret means for the workloads that this run does not restart.
+import { keysOf, requirementsOf } from '../../await/links/requirements.js';
+import { endOf } from '../../model/ending.js';
+import { hookOf } from '../../model/hooks.js';
+import {
+  CRON_JOB,
+  DAEMON_SET,
+  DEPLOYMENT,
+  isConfigMapOrSecret,
+  isKind,
+  runsToAnEnd,
+  STATEFUL_SET,
+  templateOf,
+} from '../../model/kinds.js';
 import { groupBy } from '../../model/multimap.js';
-import { groupKindOf, type KubeObject, keyOf, labelOf, refOf } from '../../model/object.js';
-import { referencesOf } from '../../model/references.js';
+import { isBuiltIn, type KubeObject, keyOf, keyOfObject, labelOf, refOf } from '../../model/object.js';
+import { referencesOf, stemOf } from '../../model/references.js';
 import { kubectl } from '../../model/text.js';
+import { isRestartable } from '../ownership/restart-marks.js';
 import { replacesPods } from '../plan/changes.js';
 import type { Plan } from '../plan/plan.js';
-import type { CheckedObject } from '../survey/check.js';
-import type { PlannedCluster } from './planned-cluster.js';
-import { keysOf, requirementsOf } from './requirements.js';
-import { changedKeys, readsAtStartUp, stemOf } from './start-up.js';
+import { isRestartedByReloader } from '../plan/restarts.js';
+import { changedKeys, mountsBySubPath, readsAtStartUp } from '../plan/start-up.js';
+import type { Change, ObjectFinding, PlannedCluster } from './planned-cluster.js';
 import { replicasOf } from './subject.js';
 
-const RESTARTABLE = [DEPLOYMENT, STATEFUL_SET, DAEMON_SET];
-/** So few changes, and no workload, are an edit for workloads that the set does not have. More are data in bulk. */
-const FEW = 10;
+const WORKLOADS = [DEPLOYMENT, STATEFUL_SET, DAEMON_SET];
 
-function isSettings({ desired }: CheckedObject): boolean {
-  return isConfigMapOrSecret(desired);
+function changedSettingsIn(cluster: PlannedCluster): ReadonlyMap<string | undefined, readonly Change[]> {
+  const changes = cluster.changes.filter(
+    ({ live, after }) => isConfigMapOrSecret(live) && changedKeys(live, after).length > 0,
+  );
+  return groupBy(changes, ({ live }) => live.metadata.namespace);
+}
+
+/** A finding for each staying template that needs a key which its ConfigMap or Secret is about to lose. */
+export async function lostKeyFindings(cluster: PlannedCluster): Promise<readonly ObjectFinding[]> {
+  const findings: ObjectFinding[] = [];
+  for (const [namespace, changes] of changedSettingsIn(cluster)) {
+    const losses = changes.flatMap(({ live, after }) => {
+      const kept = new Set(keysOf(after));
+      return keysOf(live).flatMap((key) => (kept.has(key) ? [] : { after, key }));
+    });
+    if (losses.length === 0) continue;
+    const listed = await Promise.all([...WORKLOADS, CRON_JOB].map((kind) => cluster.list(kind, namespace)));
+    const own = cluster.set.map(({ check }) => check.after).filter(({ metadata }) => metadata.namespace === namespace);
+    const staying = [...new Set([...own, ...listed.flatMap((each) => each ?? [])])].filter(
+      (object) => !cluster.isPruned(object) && !hookOf(object) && !runsToAnEnd(object) && !endOf(object),
+    );
+    for (const object of staying) findings.push(...lostKeysOf(object, losses, cluster));
+  }
+  return findings;
+}
+
+function lostKeysOf(
+  object: KubeObject,
+  losses: readonly { readonly after: KubeObject; readonly key: string }[],
+  cluster: PlannedCluster,
+): readonly ObjectFinding[] {
+  const spec = templateOf(object)?.spec;
+  if (!spec) return [];
+  const specAt = ['spec', ...(isKind(object, CRON_JOB) ? ['jobTemplate', 'spec'] : []), 'template', 'spec'];
+  const requirements = requirementsOf({ after: object, spec, at: specAt });
+  return losses.flatMap(({ after: settings, key }): ObjectFinding | [] => {
+    const { kind, metadata } = settings;
+    const need = requirements.find((each) => each.kind === kind && each.name === metadata.name && each.key === key);
+    if (!need && !mountsBySubPath(object, settings, key)) return [];
+    const finding = {
+      reason: 'MissingKey',
+      severity: 'stuck',
+      message: `${kind} "${metadata.name}" has no key "${cluster.masker.paths(key)}"`,
+      harm: 'It has that key now, and without it no pod of this template can start again',
+      advice: 'Keep the key until no template needs it',
+      container: need?.container,
+      at: need?.at ?? [],
+    } as const;
+    return { key: keyOfObject(object), object, finding, culprit: settings };
+  });
 }
 
 /** A warning for each changed ConfigMap or Secret that running pods will go on without. */
@@ -26,65 +85,42 @@ export async function staleSettingsWarnings(
   mayRead: boolean,
 ): Promise<readonly string[]> {
   const warnings: string[] = [];
-  for (const [namespace, near] of groupBy(cluster.set, ({ desired }) => desired.metadata.namespace)) {
-    const changes = near.filter(isSettings).flatMap(({ check: { live, after, refusal } }) => {
-      const keys = live && !refusal && changedKeys(live, after);
-      return keys && keys.size > 0 ? { after, keys } : [];
+  for (const [namespace, changes] of changedSettingsIn(cluster)) {
+    const own = cluster.set.flatMap(({ hook, restartsFor, check: { live, after, recreates } }) => {
+      const isRestarted = restartsFor?.length || replacesPods({ live, after, recreates });
+      return live && !hook && !isRestarted && live.metadata.namespace === namespace ? after : [];
     });
-    if (changes.length === 0) continue;
-    const own = near
-      .map(({ check }) => check)
-      .filter(({ after }) => RESTARTABLE.some((kind) => groupKindOf(after) === groupKindOf(kind)));
-    const looksAround = mayRead && own.length === 0 && changes.length <= FEW;
-    const others = looksAround ? await Promise.all(RESTARTABLE.map((kind) => cluster.list(kind, namespace))) : [];
-    const running = [
-      ...own.flatMap((check) => (check.live && replicasOf(check.live) > 0 && !replacesPods(check) ? check.after : [])),
-      ...others.flatMap((each) => each ?? []),
-    ].filter((workload) => replicasOf(workload) > 0);
-    for (const { after, keys } of changes) warnings.push(...warningsOf(after, keys, running, hintFlags));
+    // Naming them is a courtesy, so a user who may not list them is not told so.
+    const listed = await Promise.all(
+      (mayRead ? WORKLOADS : []).map((kind) => cluster.attempt(undefined, () => cluster.reader.list(kind, namespace))),
+    );
+    const others = listed.flatMap((each) => each ?? []).filter((object) => !cluster.inSet(refOf(object)));
+    const running = [...own, ...others].filter(
+      (object) => replicasOf(object) > 0 && !runsToAnEnd(object) && !isKind(object, CRON_JOB),
+    );
+    for (const { live, after } of changes) {
+      const keys = changedKeys(live, after);
+      const stale = running.filter(
+        (each) => !cluster.isPruned(each) && !isRestartedByReloader(each, after) && readsAtStartUp(each, live, keys),
+      );
+      if (stale.length > 0) warnings.push(staleWarning(after, stale, hintFlags));
+    }
   }
   return warnings;
 }
 
-function warningsOf(
-  settings: KubeObject,
-  changed: ReadonlySet<string>,
-  running: readonly KubeObject[],
-  hintFlags: readonly string[],
-): readonly string[] {
-  const [label, keys] = [labelOf(refOf(settings)), new Set(keysOf(settings))];
-  const lostKeyOf = (after: KubeObject): string | undefined =>
-    requirementsOf({ after, spec: templateOf(after)?.spec ?? { containers: [] }, at: [] }).find(
-      ({ kind, name, key }) =>
-        kind === settings.kind && name === settings.metadata.name && key && changed.has(key) && !keys.has(key),
-    )?.key;
-  // A restart would stop these.
-  const broken = running.filter(lostKeyOf);
-  const warnings = broken.map(
-    (each) =>
-      `${label} loses the key "${lostKeyOf(each)}", without which the next pod of ${labelOf(refOf(each))} will not start`,
-  );
-  const stale = running
-    .filter((each) => !broken.includes(each) && !restartsByItself(each) && readsAtStartUp(each, settings, changed))
-    .map((each) => labelOf(refOf(each)));
-  if (stale.length === 0) return warnings;
-  const command = kubectl(settings.metadata.namespace, 'rollout', 'restart', ...stale, ...hintFlags);
-  return [
-    ...warnings,
-    `${label} changes, but ${stale.join(', ')} will not restart, and pods read it only at start-up. After the apply, run: ${command}`,
-  ];
-}
-
-// The annotations are those of stakater/Reloader.
-function restartsByItself({ metadata: { annotations = {} } }: KubeObject): boolean {
-  return Object.entries(annotations).some(
-    ([key, value]) => /reloader\.stakater\.com\/(auto|reload|search)$/.test(key) && value !== 'false',
-  );
+function staleWarning(settings: KubeObject, stale: readonly KubeObject[], hintFlags: readonly string[]): string {
+  const labels = stale.map((each) => labelOf(refOf(each)));
+  const command = kubectl(settings.metadata.namespace, 'rollout', 'restart', ...labels, ...hintFlags);
+  const remedy = stale.every((each) => isBuiltIn(each) && isRestartable(each)) ? `run: ${command}` : 'replace the pods';
+  return `${labelOf(refOf(settings))} changes, but ${labels.join(', ')} will not restart, and pods read it only at start-up. After the apply, ${remedy}`;
 }
 
 /** For each new generated ConfigMap or Secret, the one of the same stem that a workload, or the release, gives up for it. */
 export async function predecessorsIn(plan: Plan, cluster: PlannedCluster): Promise<ReadonlyMap<string, KubeObject>> {
-  const generated = cluster.set.filter((each) => isSettings(each) && !each.check.live && stemOf(each.key));
+  const generated = cluster.set.filter(
+    (each) => isConfigMapOrSecret(each.desired) && !each.check.live && stemOf(each.key),
+  );
   if (generated.length === 0) return new Map();
   const givenUp = cluster.set.flatMap(({ check: { live, after } }) => {
     const kept = referencesOf(after);

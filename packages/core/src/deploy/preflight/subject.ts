@@ -1,8 +1,21 @@
 import type { V1Container, V1PodSpec } from '@kubernetes/client-node';
+import { maxUnavailableOf } from '../../await/diagnosis/deadlock.js';
 import { sameJson, valueAt } from '../../model/json.js';
-import { type PodTemplate, templateOf } from '../../model/kinds.js';
+import {
+  CRON_JOB,
+  DAEMON_SET,
+  DEPLOYMENT,
+  isKind,
+  POD,
+  type PodTemplate,
+  runsToAnEnd,
+  STATEFUL_SET,
+  templateOf,
+} from '../../model/kinds.js';
 import { isBuiltIn, type KubeObject, type Raw } from '../../model/object.js';
+import { isReady } from '../../model/pod.js';
 import type { Path } from '../../model/preflight-finding.js';
+import { count } from '../../model/text.js';
 
 export type PodSpec = Raw<V1PodSpec>;
 export type Container = Raw<V1Container>;
@@ -19,6 +32,8 @@ export interface Subject {
   readonly replicas: number;
   /** Its old pods stay until new ones replace them. */
   readonly rolls: boolean;
+  /** It is deleted, with its pods, and created again. */
+  readonly recreates: boolean;
 }
 
 const SPEC_PATHS: Readonly<Record<string, Path>> = {
@@ -46,18 +61,42 @@ export function subjectOf(
     /^(Deployment|StatefulSet|DaemonSet|CronJob)$/.test(after.kind) &&
     valueAt(after, 'spec', 'updateStrategy', 'type') !== 'OnDelete' &&
     Number(valueAt(after, 'spec', 'updateStrategy', 'rollingUpdate', 'partition') ?? -1) < replicasOf(after);
-  const rolls = old !== undefined && takesTemplate && !sameJson(templateOf(old), template);
+  // A paused Deployment may have a change waiting, which rolls out when it is resumed.
+  const isBehind = valueAt(old, 'spec', 'paused') && !valueAt(old, 'status', 'updatedReplicas');
+  const rolls = old !== undefined && takesTemplate && Boolean(isBehind || !sameJson(templateOf(old), template));
   if (old && !rolls && !isHeld(old) && replicasOf(after) <= replicasOf(old)) return undefined;
   const at = SPEC_PATHS[after.kind] ?? ['spec', 'template', 'spec'];
-  return { key, live, after, template, spec: template.spec, at, replicas: Math.max(1, replicasOf(after)), rolls };
+  return {
+    key,
+    live,
+    after,
+    template,
+    spec: template.spec,
+    at,
+    replicas: Math.max(1, replicasOf(after)),
+    rolls,
+    recreates,
+  };
 }
 
-/** Each container with its place in the manifest, init containers first. */
-export function placedContainers({
-  spec,
-  at,
-}: Pick<Subject, 'spec' | 'at'>): readonly { container: Container; at: Path }[] {
-  return (['initContainers', 'containers'] as const).flatMap((list) =>
-    (spec[list] ?? []).map((container, index) => ({ container, at: [...at, list, index] })),
-  );
+/** Why pods that serve now would be stopped before their successors are ready, if they would. */
+export function stopsServingPods({ live, after, rolls, recreates }: Subject): string | undefined {
+  if (!live || runsToAnEnd(live) || isKind(live, CRON_JOB)) return undefined;
+  const ready = isKind(live, POD)
+    ? Number(isReady(live))
+    : Number(valueAt(live, 'status', 'readyReplicas') ?? valueAt(live, 'status', 'numberReady') ?? 0);
+  const why = recreates ? 'it is deleted to be created again' : rolls && stoppingStrategyOf(after);
+  if (!why || ready === 0) return undefined;
+  return `${count(ready, 'pod')} ${ready === 1 ? 'serves' : 'serve'} now, and pods would be stopped for ones that cannot start, since ${why}`;
+}
+
+function stoppingStrategyOf(workload: KubeObject): string | false {
+  if (isKind(workload, STATEFUL_SET)) return 'a StatefulSet stops a pod before it replaces it';
+  if (isKind(workload, DAEMON_SET)) {
+    const { maxUnavailable = 1 } = workload.spec?.updateStrategy?.rollingUpdate ?? {};
+    return Number.parseInt(String(maxUnavailable), 10) > 0 && `its maxUnavailable is ${maxUnavailable}`;
+  }
+  if (!isKind(workload, DEPLOYMENT)) return false;
+  if (workload.spec?.strategy?.type === 'Recreate') return 'its strategy is Recreate';
+  return maxUnavailableOf(workload) > 0 && `its maxUnavailable comes to ${maxUnavailableOf(workload)}`;
 }

@@ -1,7 +1,8 @@
-import { isRoute, type Pointer, pointerFault, pointersOf } from '../../await/links/backends.js';
+import { asPruned, isRoute, type Pointer, pointerFault, pointersOf } from '../../await/links/backends.js';
 import {
   type Candidate,
   candidatesIn,
+  isIdleBesideSibling,
   mayBeLabelledLater,
   nearMissOf,
   type Service,
@@ -9,8 +10,8 @@ import {
   selectsByLabel,
 } from '../../await/links/selection.js';
 import { builtinByType } from '../../cluster/builtin-resources.js';
-import { CRON_JOB, DAEMON_SET, DEPLOYMENT, POD, STATEFUL_SET, templateOf } from '../../model/kinds.js';
-import { groupKindOf, isBuiltIn, type KubeObject, keyOf, labelOf, type ObjectRef, refOf } from '../../model/object.js';
+import { CRON_JOB, DAEMON_SET, DEPLOYMENT, POD, SERVICE, STATEFUL_SET, templateOf } from '../../model/kinds.js';
+import { groupKindOf, isBuiltIn, type KubeObject, labelOf, type ObjectRef, refOf, stubOf } from '../../model/object.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { podTestOf } from '../plan/staying.js';
 import type { PlannedCluster } from './planned-cluster.js';
@@ -44,29 +45,34 @@ export async function serviceFaults(
   if (findings[0]?.reason !== 'NoMatchingPods') return findings;
   const hasOperator =
     near.some(({ after }) => !isBuiltIn(after) && !isRoute(after)) && !nearMissOf(service, candidates);
-  if (!hasOperator && !mayBeLabelledLater(service, candidates))
-    return workloads.includes(undefined) && !nearMissOf(service, candidates) ? [] : findings;
-  cluster.leaveUnchecked(`the selector of ${labelOf(refOf(service))} (its pods may be made or labelled later)`);
-  return [];
+  if (hasOperator || mayBeLabelledLater(service, candidates)) {
+    cluster.leaveUnchecked(`the selector of ${labelOf(refOf(service))} (its pods may be made or labelled later)`);
+    return [];
+  }
+  if (workloads.includes(undefined) && !nearMissOf(service, candidates)) return [];
+  const listed = await cluster.attempt(undefined, () => cluster.reader.list(SERVICE, namespace));
+  const siblings = [...cluster.ofKind('Service', namespace).map(({ check }) => check.after), ...(listed ?? [])];
+  const mayBeIntended = isIdleBesideSibling(service, candidates, siblings as Service[]);
+  return findings.map((finding) => ({ ...finding, mayBeIntended }));
 }
 
 /** For an Ingress, a route or an autoscaler. */
 export async function pointerFaults(object: KubeObject, cluster: PlannedCluster): Promise<readonly PreflightFinding[]> {
-  const faultOf = async (pointer: Pointer): Promise<PreflightFinding | undefined> => {
-    const { ref } = pointer;
-    const isPruned = cluster.prunedIn(ref.namespace).some((each) => keyOf(refOf(each)) === keyOf(ref));
-    const target = isPruned || (await isUnknownKind(ref, cluster)) ? null : await cluster.get(ref);
-    if (target === undefined || (target === null && cluster.mayCome(ref, object))) return undefined;
-    const finding = pointerFault(pointer, target);
-    return finding && isPruned
-      ? {
-          ...finding,
-          message: `${labelOf(ref)} is no longer in the set, and will be pruned`,
-          advice: 'Correct the name, or put it back',
-        }
-      : finding;
-  };
-  return (await Promise.all(pointersOf(object).map(faultOf))).filter((finding) => finding !== undefined);
+  const faults = await Promise.all(pointersOf(object).map((pointer) => plannedPointerFault(pointer, object, cluster)));
+  return faults.filter((finding) => finding !== undefined);
+}
+
+export async function plannedPointerFault(
+  pointer: Pointer,
+  object: KubeObject,
+  cluster: PlannedCluster,
+): Promise<PreflightFinding | undefined> {
+  const { ref } = pointer;
+  const isPruned = cluster.isPruned(stubOf(ref));
+  const target = isPruned || (await isUnknownKind(ref, cluster)) ? null : await cluster.get(ref);
+  if (target === undefined || (target === null && cluster.mayCome(ref, object))) return undefined;
+  const finding = pointerFault(pointer, target);
+  return finding && isPruned ? asPruned(finding, ref) : finding;
 }
 
 /** An autoscaler finds its target by group and kind, in whichever version. */

@@ -15,6 +15,7 @@ import { type Handover, isDone } from '../ownership/handover.js';
 import { MARKS, otherOwnerOf, withLiveMarks } from '../ownership/membership.js';
 import { type Filled, filledPlaceholders, withoutFilled } from '../ownership/placeholders.js';
 import { estimate } from '../ownership/predict.js';
+import { restartMarksOf, withRestartMarks } from '../ownership/restart-marks.js';
 import { foldedEntries } from '../ownership/to-server.js';
 import { withLiveReplicas } from '../ownership/traps.js';
 import { needsWrite } from '../plan/changes.js';
@@ -90,12 +91,20 @@ async function checkOnce(
   { membership, isRollback, mayDelete }: CheckContext,
   read: () => Promise<KubeObject | undefined>,
 ): Promise<Omit<Check, 'change'>> {
-  const { desired: whole, hook } = object;
+  const { hook, restartMarks } = object;
   const { api, endpoint, signal } = access;
   const { manager } = access.adoption;
-  let result: Omit<Check, 'change'> = { live: undefined, desired: whole, after: whole, conflicts: [] };
+  let result: Omit<Check, 'change'> = {
+    live: undefined,
+    desired: object.desired,
+    after: object.desired,
+    conflicts: [],
+  };
   try {
     const live = await read();
+    // To drop a mark that is there would restart the pods.
+    const whole = withRestartMarks(object.desired, restartMarks ?? restartMarksOf(live));
+    result = { ...result, desired: whole };
     if (!live) return { ...result, after: await endpoint.apply(whole, { manager, dryRun: true }) };
     const filled =
       access.force && !isRollback ? [] : filledPlaceholders(whole, live, foldedEntries(live, access.adoption), manager);

@@ -1,4 +1,5 @@
 import pLimit from 'p-limit';
+import { keysOf } from '../../await/links/requirements.js';
 import { DEFAULT_CONCURRENCY } from '../../cluster/bounded.js';
 import { getOne, listAll } from '../../cluster/list.js';
 import { pathOf } from '../../cluster/paths.js';
@@ -6,7 +7,6 @@ import { isConfigMapOrSecret } from '../../model/kinds.js';
 import { addTo } from '../../model/multimap.js';
 import { groupKindOf, type KubeObject, type TypeRef } from '../../model/object.js';
 import type { PreflightReader } from '../preflight/planned-cluster.js';
-import { keysOf } from '../preflight/requirements.js';
 import { accessTo, type Run } from './access.js';
 import { PODS } from './blocking-pods.js';
 import { LIST_FROM } from './read.js';

@@ -22,6 +22,7 @@ import type { Problem } from '../../model/report.js';
 import { type KindSchema, schemaInDefinition } from '../../model/schema.js';
 import { desiredFrom } from '../ownership/desired.js';
 import { hasNulls } from '../ownership/nulls.js';
+import type { RestartMarks } from '../ownership/restart-marks.js';
 import { possibleKeysOf } from '../plan/hooks.js';
 import { DEPENDS_ON, inNamespaceOf, type Position, positionsOf } from '../plan/order.js';
 import type { DesiredState, DueManifest } from '../plan/plan.js';
@@ -43,6 +44,12 @@ export interface SetObject extends Position {
   readonly events: readonly HookEvent[];
   /** If it is someone else's object, their values that the release has written over. */
   readonly taken?: KubeObject | undefined;
+  /** The marks to write, where they are not those of the live object. */
+  readonly restartMarks?: RestartMarks;
+  /** The keys of the ConfigMaps and Secrets whose new values its pods are restarted for. */
+  readonly restartsFor?: readonly string[];
+  /** Its pods have values that change, and Reloader is to restart them. */
+  readonly awaitsReloader?: boolean;
 }
 
 /** All that can be known of the set without reading its objects. */

@@ -15,6 +15,7 @@ import { isJoining } from '../plan/members.js';
 import type { BlockingPods, DesiredState, Withdrawal } from '../plan/plan.js';
 import { CRD } from '../plan/prerequisites.js';
 import { problem } from '../plan/problems.js';
+import { restartsIn } from '../plan/restarts.js';
 import { stayingOf } from '../plan/staying.js';
 import type { Member } from '../record/member.js';
 import { LEASES, SECRETS } from '../record/resource.js';
@@ -132,9 +133,9 @@ async function checkSet(
   };
   const members = new Map(release?.record.members.map((member) => [keyOf(member), member]));
   const serverWarnings: string[] = [];
-  const checked = await mapBounded(objects, run.options.concurrency, async (object): Promise<CheckedObject> => {
+  async function checkOne(object: SetObject, getLive = () => read(object)): Promise<CheckedObject> {
     const access = accessTo(object.resource, object.desired, run, (text) => serverWarnings.push(text));
-    const result = await check(access, object, context, () => read(object));
+    const result = await check(access, object, context, getLive);
     // Trouble with the cluster itself is one error, not a problem with each object.
     if (result.refusal instanceof ConnectionError || hasStatus(result.refusal, 401)) throw result.refusal;
     const { live } = result;
@@ -147,6 +148,15 @@ async function checkSet(
       .apply(underUnusedName(result.desired), { manager, dryRun: true })
       .catch(asRefusal);
     return { ...object, check: result, standalone: standalone instanceof ApiError ? undefined : standalone };
+  }
+  const { concurrency, restartOnConfig = true } = run.options;
+  const unmarked = await mapBounded(objects, concurrency, (object) => checkOne(object));
+  // Which values change shows only in the checks, so an object that gets new marks is checked a second time.
+  const restarts = restartsIn(unmarked, restartOnConfig);
+  const checked = await mapBounded(unmarked, concurrency, async (object) => {
+    const restart = restarts.get(object.key);
+    if (!restart?.restartMarks) return restart ? { ...object, ...restart } : object;
+    return checkOne({ ...object, ...restart }, async () => object.check.live);
   });
   // A warning about one object may quote another, so none is passed on until all have been read.
   for (const text of serverWarnings) run.warn(serverSays(text, run.masker));

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
-import { requirementsOf } from '../../../src/deploy/preflight/requirements.js';
-import { readsAtStartUp, stemOf } from '../../../src/deploy/preflight/start-up.js';
+import { requirementsOf } from '../../../src/await/links/requirements.js';
+import { readsAtStartUp } from '../../../src/deploy/plan/start-up.js';
+import { stemOf } from '../../../src/model/references.js';
 import { podOf, subject, workload } from './subjects.js';
 
 const NEXT = podOf({ image: 'web:2' });

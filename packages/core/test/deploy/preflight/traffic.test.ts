@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { pointersOf } from '../../../src/await/links/backends.js';
+import { producersIn } from '../../../src/await/links/producers.js';
 import { selectionFaults } from '../../../src/await/links/selection.js';
-import { producersIn } from '../../../src/deploy/preflight/producers.js';
 import { podOf, workload } from './subjects.js';
 
 const object = (apiVersion, kind, name, spec, namespace = 'shop') => ({

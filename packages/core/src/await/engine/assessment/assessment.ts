@@ -6,6 +6,7 @@ import type { Evidence } from '../../snapshot/evidence.js';
 import type { Settings } from '../options.js';
 import type { Target } from '../target.js';
 import type { OwnWrites } from './own-writes.js';
+import type { StableWindow } from './stable-window.js';
 
 /** The target's object as this run first and last saw it. */
 export interface Sightings {
@@ -13,6 +14,7 @@ export interface Sightings {
   readonly last: KubeObject;
   /** A pod of the awaited revision has been ready. */
   readonly hasRun?: boolean | undefined;
+  readonly stableWindow?: StableWindow | undefined;
 }
 
 /** What an assessment is made from. */

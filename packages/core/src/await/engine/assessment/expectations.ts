@@ -4,7 +4,14 @@ import { isImage, sameRepository } from '../../../model/image.js';
 import type { Json } from '../../../model/json.js';
 import { containersOf, templateOf } from '../../../model/kinds.js';
 import type { KubeObject } from '../../../model/object.js';
-import { failed, NOT_OBSERVED, progressing, type Rollout, type Verdict } from '../../readiness/verdict.js';
+import {
+  failed,
+  NOT_OBSERVED,
+  progressing,
+  type Rollout,
+  type Verdict,
+  withWarnings,
+} from '../../readiness/verdict.js';
 import type { Settings } from '../options.js';
 import type { Written } from '../target.js';
 
@@ -20,6 +27,22 @@ export function unmetExpectation(
     unmetImage(object, settings.expectImages) ??
     unmetRevision(object, rollout, settings.revision)
   );
+}
+
+/** How long Reloader may take to change the template of a workload whose settings this run has changed. */
+const RELOADER_MS = 10_000;
+
+/** The pods that are ready now are those with the old values. */
+export function untilReloaded(verdict: Verdict, { metadata }: KubeObject, written: Written | undefined): Verdict {
+  if (verdict.state !== 'ready' || !written?.awaitsReloader || metadata.generation !== written.generation)
+    return verdict;
+  const next = withWarnings(verdict, [
+    'it is annotated for Reloader, which was not seen to restart it for its new settings',
+  ]);
+  return progressing('AwaitingRestart', 'waiting for Reloader to restart it', {
+    replicas: verdict.replicas,
+    hold: { id: 'reloader', remainingMs: RELOADER_MS, limitMs: RELOADER_MS, next },
+  });
 }
 
 export function superseded(object: KubeObject, message: string): Verdict {

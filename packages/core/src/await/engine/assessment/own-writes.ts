@@ -22,6 +22,10 @@ export class OwnWrites {
     this.#unwritten = new Set(keys);
   }
 
+  isUnwritten(key: string): boolean {
+    return this.#unwritten.has(key);
+  }
+
   note(object: AppliedObject, now: number): void {
     this.#unwritten.delete(keyOf(object));
     if (object.change !== 'unchanged') this.#firstAt ??= now;

@@ -14,11 +14,14 @@ import type { Target } from '../target.js';
 import { type Assessment, type Sightings, type Situation, verdictOnly } from './assessment.js';
 import { withCauses, withHistory } from './causes.js';
 import { confirmReady } from './confirm-ready.js';
-import { unmetExpectation } from './expectations.js';
+import { unmetExpectation, untilReloaded } from './expectations.js';
 import { unlessRunAgain } from './not-run-again.js';
+import { withOwnedWork } from './owned-work.js';
 import { requireEvidence } from './require-evidence.js';
 import { showsReadyPod, withoutUntriedSuccess } from './scaled-to-zero.js';
+import { withStableWindow } from './stable-window.js';
 import { withReach } from './traffic.js';
+import { withWaivers } from './waived.js';
 
 const SKIPPED: Verdict = { state: 'unverified', reason: 'Skipped', message: 'not waited for, as its annotation asks' };
 
@@ -40,18 +43,24 @@ export function assessPresent(situation: Situation, seen: Sightings): Assessment
   if (overriding) return verdictOnly(settings, seen, overriding);
 
   const ruled = applyRule(object, ruleFor(object, settings, overrides), own, context);
-  const byKind = confirmReady(ruled, rollout, settings, context);
-  const confirmed = ruled.isMet ? byKind : withReach(byKind, object, context.evidence, settings);
+  const settled = untilReloaded(confirmReady(ruled, rollout, settings, context), object, written);
+  const { verdict: byKind, window: stableWindow } =
+    rollout && settings.stableForMs && settings.mode === 'wait'
+      ? withStableWindow(settled, rollout, seen.stableWindow)
+      : { verdict: settled, window: undefined };
+  const confirmed = ruled.isMet ? byKind : withReach(withOwnedWork(byKind, object, context), object, situation);
   const hasRun = seen.hasRun || (written !== undefined && showsReadyPod(object, own, clock));
   const judged = hasRun || ruled.isMet ? confirmed : withoutUntriedSuccess(confirmed, object, written);
 
-  const rollouts = rolloutsOf(object, own, judged, context);
-  const { verdict, findings } = withCauses(unlessRunAgain(judged, object, written), rollouts, context, writes);
+  const rollouts = rolloutsOf(object, own, byKind, context);
+  const explained = withCauses(unlessRunAgain(judged, object, written), rollouts, context, writes);
+  const evident = { ...explained, verdict: requireEvidence(explained.verdict, explained.findings, settings) };
+  const { verdict, findings } = withWaivers(evident, byKind, object, settings.waive);
   const pods = rollouts.flatMap(({ current }) => current);
   const podsUp = pods.filter((pod) => pod.status?.phase === 'Succeeded' || isUp(pod, clock));
   return {
-    seen: { ...seen, hasRun },
-    verdict: withHistory(requireEvidence(verdict, findings, settings), rollout, findings, context),
+    seen: { ...seen, hasRun, stableWindow },
+    verdict: withHistory(verdict, rollout, findings, context),
     findings,
     settings,
     isWorkload: rollout !== undefined,
@@ -62,10 +71,13 @@ export function assessPresent(situation: Situation, seen: Sightings): Assessment
 }
 
 /** All that is asked of it is whether its traffic reaches a pod. */
-function assessBystander({ settings, evidence }: Situation, seen: Sightings): Assessment {
+function assessBystander(situation: Situation, seen: Sightings): Assessment {
+  const { settings } = situation;
   const isSkipped = seen.last.metadata.annotations?.['rollout-await/skip'] === 'true';
   const fine = ready('it exists');
-  return verdictOnly(settings, seen, isSkipped ? fine : withReach(fine, seen.last, evidence, settings));
+  const verdict = isSkipped ? fine : withReach(fine, seen.last, situation);
+  const judged = withWaivers({ verdict, findings: verdict.findings ?? [] }, fine, seen.last, settings.waive);
+  return { ...verdictOnly(settings, seen, judged.verdict), findings: judged.findings };
 }
 
 /** A hook's pod is not done by being ready. */

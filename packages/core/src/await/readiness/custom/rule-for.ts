@@ -1,4 +1,4 @@
-import { groupOf } from '../../../model/object.js';
+import { groupOf, type TypeRef } from '../../../model/object.js';
 import type { CustomResource } from './resource.js';
 import type { Rule } from './rule.js';
 import { RULES, SILENT_RULES } from './rules.js';
@@ -15,6 +15,10 @@ function lists(kinds: string, kind: string): boolean {
   return kinds === '*' || kinds.split(/\s+/).includes(kind);
 }
 
+export function isSilentKind(type: TypeRef): boolean {
+  return candidatesOf(type)[0]?.isSilent === true;
+}
+
 function candidatesFor(group: string, kind: string): readonly Rule[] {
   const isSilent = entriesFor(SILENT_KINDS, group).some((kinds) => lists(kinds, kind));
   const rules = entriesFor(isSilent ? SILENT_RULES : RULES, group).flatMap((byKind) =>
@@ -26,10 +30,14 @@ function candidatesFor(group: string, kind: string): readonly Rule[] {
 // Filled on demand, so that a run with no custom resource pays nothing for the tables.
 const candidates = new Map<string, readonly Rule[]>();
 
+function candidatesOf({ apiVersion, kind }: TypeRef): readonly Rule[] {
+  const key = `${apiVersion} ${kind}`;
+  const rules = candidates.get(key) ?? candidatesFor(groupOf(apiVersion), kind);
+  candidates.set(key, rules);
+  return rules;
+}
+
 /** The first rule that covers an object. */
 export function customRuleFor(resource: CustomResource): Rule | undefined {
-  const key = `${resource.apiVersion} ${resource.kind}`;
-  const rules = candidates.get(key) ?? candidatesFor(groupOf(resource.apiVersion), resource.kind);
-  candidates.set(key, rules);
-  return rules.find((rule) => rule.covers?.(resource) ?? true);
+  return candidatesOf(resource).find((rule) => rule.covers?.(resource) ?? true);
 }

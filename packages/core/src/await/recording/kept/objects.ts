@@ -57,6 +57,7 @@ const STRATEGY: Fields = {
 /** The names of other objects, at any depth. */
 const REFERENCES: Fields = {
   '*Ref *Refs': { 'apiVersion group kind namespace name sectionName key': KEEP },
+  target: { name: KEEP },
   'secretName serviceName serviceAccountName storageClassName gatewayClassName': KEEP,
   '*': (value) => (isMap(value) ? REFERENCES : undefined),
 };

@@ -1,7 +1,13 @@
+import type { V1Container, V1PodSpec } from '@kubernetes/client-node';
 import { valueAt } from '../../model/json.js';
-import type { KubeObject } from '../../model/object.js';
+import type { KubeObject, Raw } from '../../model/object.js';
 import type { Path } from '../../model/preflight-finding.js';
-import { placedContainers, type Subject } from './subject.js';
+
+/** A pod's spec, and where it is in its manifest. */
+export interface PlacedSpec {
+  readonly spec: Raw<V1PodSpec>;
+  readonly at: Path;
+}
 
 /** An object in the pod's namespace, without which the pod cannot start. */
 export interface Requirement {
@@ -25,7 +31,7 @@ export function claimTemplatesOf(workload: KubeObject): readonly KubeObject[] {
 }
 
 /** Optional references are left out, and so are pull secrets, whose absence stops no pull. */
-export function requirementsOf(subject: Pick<Subject, 'after' | 'spec' | 'at'>): readonly Requirement[] {
+export function requirementsOf(subject: PlacedSpec & { readonly after: KubeObject }): readonly Requirement[] {
   const { spec, at, after } = subject;
   const all: Requirement[] = [];
   const add = (kind: Requirement['kind'], reference: Reference | undefined, path: Path, container?: string): void => {
@@ -74,4 +80,11 @@ export function requirementsOf(subject: Pick<Subject, 'after' | 'spec' | 'at'>):
 /** A ConfigMap's or Secret's keys. One that was read for preflight has nothing else left. */
 export function keysOf(object: KubeObject): readonly string[] {
   return ['data', 'binaryData'].flatMap((field) => Object.keys(valueAt(object, field) ?? {}));
+}
+
+/** Each container with its place in the manifest, init containers first. */
+export function placedContainers({ spec, at }: PlacedSpec): readonly { container: Raw<V1Container>; at: Path }[] {
+  return (['initContainers', 'containers'] as const).flatMap((list) =>
+    (spec[list] ?? []).map((container, index) => ({ container, at: [...at, list, index] })),
+  );
 }

@@ -1,8 +1,8 @@
-import { isRoute } from '../../await/links/backends.js';
 import { hookOf } from '../../model/hooks.js';
 import { isMap, type Json, valueAt } from '../../model/json.js';
 import { runsToAnEnd, templateOf } from '../../model/kinds.js';
 import { isBuiltIn, type KubeObject, type ObjectRef } from '../../model/object.js';
+import { isRoute } from './backends.js';
 import { requirementsOf } from './requirements.js';
 
 function stringsIn(value: Json | undefined): readonly string[] {

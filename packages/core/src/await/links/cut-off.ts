@@ -1,0 +1,85 @@
+// Whether a Service, Ingress or route that reached pods before a run still does.
+import type { Finding } from '../../model/finding.js';
+import { describe } from '../../model/hint.js';
+import { valueAt } from '../../model/json.js';
+import { DAEMON_SET, DEPLOYMENT, isKind, POD, SERVICE, STATEFUL_SET } from '../../model/kinds.js';
+import { type KubeObject, labelOf } from '../../model/object.js';
+import { isLive, isPodOf, isReady, type Owner } from '../../model/pod.js';
+import type { PreflightFinding } from '../../model/preflight-finding.js';
+import { selectorText } from '../../model/selector.js';
+import type { Evidence } from '../snapshot/evidence.js';
+import { asPruned, backendIdOf, pointerFault, pointersOf } from './backends.js';
+import { candidatesIn, declaresPort, hasLabelsOf, noPodFinding, portFinding, type Service } from './selection.js';
+
+export interface MustReach {
+  /** What must still lead somewhere: a Service's port numbers, or the backends of an Ingress or route. */
+  readonly parts: readonly string[];
+  /** The workloads and Services that the run is going to prune, which therefore do not count. */
+  readonly leaving: readonly Owner[];
+  /** The keys of the objects that may bring its backends. It is not held to this until they are written. */
+  readonly after: readonly string[];
+}
+
+/** `coming`: its pods are on their way. What cannot be read counts as `reached`. */
+type Reach = 'reached' | 'coming' | readonly PreflightFinding[];
+
+export function cutOffOf(
+  object: KubeObject,
+  mustReach: MustReach,
+  evidence: Evidence,
+): 'reached' | 'coming' | readonly Finding[] {
+  const reach = isKind(object, SERVICE)
+    ? serviceReach(object, mustReach, evidence)
+    : routeReach(object, mustReach, evidence);
+  if (typeof reach === 'string') return reach;
+  return reach.map(({ reason, message, advice }) => ({
+    reason,
+    severity: 'stuck',
+    message: `${message}\nIt reached pods before this run.`,
+    advice,
+    hint: describe(object),
+  }));
+}
+
+function serviceReach(service: Service, { parts, leaving }: MustReach, evidence: Evidence): Reach {
+  const { metadata, spec } = service;
+  const labels = selectorText({ matchLabels: spec?.selector });
+  const stays = (object: KubeObject): boolean => !leaving.some((owner) => isPodOf(owner, object));
+  const selected = labels && spec?.type !== 'ExternalName' && evidence.select(POD, metadata.namespace, labels);
+  if (!selected) return 'reached';
+  const pods = selected.filter((pod) => isLive(pod) && stays(pod));
+  if (pods.length === 0) {
+    const workloads = [DEPLOYMENT, STATEFUL_SET, DAEMON_SET]
+      .flatMap((kind) => evidence.select<KubeObject>(kind, metadata.namespace, '') ?? [])
+      .filter((each) => stays(each) && valueAt(each, 'spec', 'replicas') !== 0);
+    const candidates = candidatesIn(workloads);
+    return candidates.some((each) => hasLabelsOf(service, each)) ? 'coming' : [noPodFinding(service, candidates)];
+  }
+  const candidates = candidatesIn(pods);
+  // A port that is given by its number may be listened on whether or not it is declared.
+  const faults = (spec?.ports ?? []).flatMap((port, index) =>
+    parts.includes(String(port.port)) && typeof port.targetPort === 'string' && !declaresPort(candidates, port)
+      ? portFinding(port, index, candidates)
+      : [],
+  );
+  if (faults.length > 0) return faults;
+  return spec?.publishNotReadyAddresses || pods.some(isReady) ? 'reached' : 'coming';
+}
+
+function routeReach(route: KubeObject, mustReach: MustReach, evidence: Evidence): Reach {
+  const pointers = new Map(pointersOf(route).map((pointer) => [backendIdOf(pointer), pointer]));
+  const reaches = mustReach.parts.map((id): Reach => {
+    const pointer = pointers.get(id);
+    const service = pointer && evidence.find(SERVICE, pointer.ref.namespace, pointer.ref.name);
+    if (!pointer || service === undefined) return 'reached';
+    const isLeaving = mustReach.leaving.some(({ uid }) => uid === service?.metadata.uid);
+    const fault = pointerFault(pointer, isLeaving ? null : service);
+    if (fault || !service) return fault ? [isLeaving ? asPruned(fault, pointer.ref) : fault] : 'reached';
+    const reach = serviceReach(service, { ...mustReach, parts: [] }, evidence);
+    return typeof reach === 'string'
+      ? reach
+      : reach.map((each) => ({ ...each, message: `it leads to ${labelOf(pointer.ref)}, and ${each.message}` }));
+  });
+  const faults = reaches.flatMap((reach) => (typeof reach === 'string' ? [] : reach));
+  return faults.length > 0 ? faults : reaches.includes('coming') ? 'coming' : 'reached';
+}

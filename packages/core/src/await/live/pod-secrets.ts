@@ -1,0 +1,108 @@
+// Reads the Secrets that a pod can see, just before something that the pod has said is shown or recorded.
+import { scopeOf } from '../../cluster/abort.js';
+import { builtinByName } from '../../cluster/builtin-resources.js';
+import type { Api, Resource } from '../../cluster/cluster.js';
+import { pathOf } from '../../cluster/paths.js';
+import type { Masker } from '../../mask/masker.js';
+import { secretsSeenBy } from '../../mask/secret-variables.js';
+import { ConnectionError, hasStatus } from '../../model/errors.js';
+import { isKind, POD } from '../../model/kinds.js';
+import type { KubeObject } from '../../model/object.js';
+import { runsOf } from '../../model/pod.js';
+
+const SECRETS = builtinByName('secrets') as Resource;
+const READ_MS = 5000;
+/** A mounted Secret changes under a running container, though the kubelet takes longer than this to pass it on. */
+const FRESH_MS = 30_000;
+const MAX_REMEMBERED = 5000;
+
+interface Reading {
+  readonly startedAt: number;
+  readonly done: Promise<void>;
+  /** This read or an earlier one has ended. */
+  isLearnt: boolean;
+}
+
+export class PodSecrets {
+  readonly #api: Api;
+  readonly #masker: Masker;
+  readonly #signal: AbortSignal | undefined;
+  readonly #onLearnt: () => void;
+  /** By a pod's present runs, since a container that starts again may have newer values. */
+  readonly #readings = new Map<string, Reading>();
+  /** By path: the reads that have yet to be sent, which any pod may still join. */
+  readonly #unsent = new Map<string, Promise<KubeObject | undefined>>();
+  readonly #forbidden = new Set<string>();
+  readonly #versions = new Map<string, string | undefined>();
+
+  constructor(api: Api, masker: Masker, signal: AbortSignal | undefined, onLearnt: () => void) {
+    this.#onLearnt = onLearnt;
+    this.#api = api;
+    this.#masker = masker;
+    this.#signal = signal;
+  }
+
+  /** Resolves once the masker knows all that it can. It never rejects. A workload stands for a pod that has gone. */
+  async learn(pods: readonly KubeObject[]): Promise<void> {
+    await Promise.all(pods.map((pod) => this.#readingOf(pod)?.done));
+  }
+
+  /** For a view, which cannot wait. It begins the reads that are missing. */
+  areLearnt(pods: readonly KubeObject[]): boolean {
+    return pods.map((pod) => this.#readingOf(pod)?.isLearnt ?? true).every(Boolean);
+  }
+
+  #readingOf(pod: KubeObject): Reading | undefined {
+    const names = secretsSeenBy(pod);
+    if (names.length === 0) return undefined;
+    const id = isKind(pod, POD) ? runsOf([pod]) : `${pod.metadata.uid} ${pod.metadata.generation}`;
+    const known = this.#readings.get(id);
+    if (known && performance.now() - known.startedAt < FRESH_MS) return known;
+    const reading: Reading = {
+      startedAt: performance.now(),
+      isLearnt: known?.isLearnt ?? false,
+      done: Promise.all(names.map((name) => this.#read(pod.metadata.namespace, name))).then((secrets) => {
+        const read = names.flatMap((name, index) =>
+          secrets[index] === undefined ? [] : [[name, secrets[index]] as const],
+        );
+        this.#masker.learnReader(pod, new Map(read));
+        reading.isLearnt = true;
+        this.#onLearnt();
+      }),
+    };
+    this.#readings.set(id, reading);
+    if (this.#readings.size > MAX_REMEMBERED) this.#readings.delete(this.#readings.keys().next().value ?? '');
+    return reading;
+  }
+
+  /** `undefined` if it cannot be read. */
+  #read(namespace: string | undefined, name: string): Promise<KubeObject | undefined> {
+    const path = pathOf(SECRETS, namespace, name);
+    const answer =
+      this.#unsent.get(path) ??
+      Promise.resolve().then(() => {
+        this.#unsent.delete(path);
+        return this.#forbidden.has(path) ? undefined : this.#get(path);
+      });
+    this.#unsent.set(path, answer);
+    return answer;
+  }
+
+  async #get(path: string): Promise<KubeObject | undefined> {
+    const scope = scopeOf(this.#signal);
+    const timer = setTimeout(() => scope.abort(new ConnectionError('no answer in time')), READ_MS);
+    try {
+      const secret = await this.#api.json<KubeObject>({ path, signal: scope.signal });
+      if (this.#versions.get(path) !== secret.metadata.resourceVersion) this.#masker.learn(secret);
+      this.#versions.set(path, secret.metadata.resourceVersion);
+      return secret;
+    } catch (error) {
+      if (hasStatus(error, 403)) this.#forbidden.add(path);
+      // A pod may still hold the values of a Secret that has been deleted.
+      return undefined;
+    } finally {
+      clearTimeout(timer);
+      scope.release();
+    }
+  }
+}

@@ -1,0 +1,51 @@
+// The two annotations through which a changed ConfigMap or Secret restarts the workloads that read it.
+import { valueAt } from '../../model/json.js';
+import { isConfigMapOrSecret } from '../../model/kinds.js';
+import { groupKindOf, type KubeObject } from '../../model/object.js';
+
+/** On a ConfigMap or Secret: for each workload, the version of the values that its pods must have. */
+export const READERS = 'config.rollout-await/readers';
+/** On a pod template: for each ConfigMap or Secret, the version that the pods were restarted for. */
+export const VERSIONS = 'config.rollout-await/versions';
+
+/** By an object's label, such as `deployment/web`. */
+export type RestartMarks = ReadonlyMap<string, string>;
+
+/** Whether its controller replaces the pods when its template changes. */
+export function isRestartable(object: KubeObject): boolean {
+  return /^(Deployment|StatefulSet|DaemonSet)\.apps$|^Rollout\.argoproj\.io$/.test(groupKindOf(object));
+}
+
+function pathIn(object: KubeObject): readonly string[] | undefined {
+  if (isConfigMapOrSecret(object)) return ['metadata', 'annotations', READERS];
+  return isRestartable(object) ? ['spec', 'template', 'metadata', 'annotations', VERSIONS] : undefined;
+}
+
+export function restartMarksOf(object: KubeObject | undefined): RestartMarks {
+  const path = object && pathIn(object);
+  const text = path && valueAt(object, ...path);
+  const entries = typeof text === 'string' ? text.matchAll(/([^=,]+)=([^,]+)/g) : [];
+  return new Map(Array.from(entries, ([, label = '', value = '']) => [label, value]));
+}
+
+export function marksText(marks: RestartMarks): string {
+  return Array.from(marks, ([label, value]) => `${label}=${value}`)
+    .sort()
+    .join();
+}
+
+/** The manifest with these marks, in place of any that it was exported with. */
+export function withRestartMarks(manifest: KubeObject, marks: RestartMarks): KubeObject {
+  const path = pathIn(manifest);
+  const text = marksText(marks) || undefined;
+  return path && valueAt(manifest, ...path) !== text ? (withValueAt(manifest, path, text) as KubeObject) : manifest;
+}
+
+/** A map that is left empty goes too, since to apply an empty map is to own it. */
+function withValueAt(map: unknown, [name, ...rest]: readonly string[], value: string | undefined): unknown {
+  if (name === undefined) return value;
+  const { [name]: present, ...others } = (map ?? {}) as Readonly<Record<string, unknown>>;
+  const next = withValueAt(present, rest, value);
+  if (next !== undefined) return { ...(map as object), [name]: next };
+  return Object.keys(others).length > 0 ? others : undefined;
+}

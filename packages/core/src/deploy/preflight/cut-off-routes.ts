@@ -1,0 +1,121 @@
+// Ingresses and routes that reach pods now, and whose way to them the plan changes.
+import { backendIdOf, isRoute, type Pointer, pointerFault, pointersOf } from '../../await/links/backends.js';
+import { hasLabelsOf, noPodFinding, type Service, selects, selectsByLabel } from '../../await/links/selection.js';
+import { sameJson } from '../../model/json.js';
+import { INGRESS, isKind, SERVICE } from '../../model/kinds.js';
+import { groupBy } from '../../model/multimap.js';
+import { type KubeObject, keyOf, keyOfObject, labelOf, type ObjectRef, refOf } from '../../model/object.js';
+import { asOwner } from '../../model/pod.js';
+import type { PreflightFinding } from '../../model/preflight-finding.js';
+import type { TrafficAtStake } from './cut-off-services.js';
+import type { Change, PlannedCluster } from './planned-cluster.js';
+import { plannedPointerFault } from './traffic.js';
+
+/** The cluster is asked nothing unless a backend changes, or a Service loses a port or is pruned. */
+export async function routesAtStake(cluster: PlannedCluster): Promise<readonly TrafficAtStake[]> {
+  const shrinking = [
+    ...cluster.changes.filter(({ live, after }) => isKind(live, SERVICE) && dropsPort(live, after as Service)),
+    ...cluster.pruned.filter((live) => isKind(live, SERVICE)).map((live) => ({ live, after: live })),
+  ];
+  const culprits = new Map(shrinking.map(({ after }) => [keyOfObject(after), after]));
+  const namespaces = groupBy(shrinking, ({ live }) => live.metadata.namespace).keys();
+  const others = await Promise.all(Array.from(namespaces, (namespace) => routesOutsideTheSet(namespace, cluster)));
+  const routes = [
+    ...cluster.set.flatMap(({ check: { live, after } }) => (live && leadsToServices(live) ? { live, after } : [])),
+    ...others.flat().map((live) => ({ live, after: live })),
+  ].filter(
+    ({ live, after }) =>
+      !sameJson(pointersOf(live).map(pathAndBackendOf), pointersOf(after).map(pathAndBackendOf)) ||
+      pointersOf(after).some(({ ref }) => culprits.has(keyOf(ref))),
+  );
+  const stakes = await Promise.all(routes.map((route) => stakeOf(route, culprits, cluster)));
+  return stakes.filter((each) => each !== undefined);
+}
+
+function leadsToServices(object: KubeObject): boolean {
+  return isKind(object, INGRESS) || isRoute(object);
+}
+
+function pathAndBackendOf(pointer: Pointer): string {
+  return `${pointer.path} ${backendIdOf(pointer)}`;
+}
+
+function dropsPort(live: Service, after: Service): boolean {
+  return (live.spec?.ports ?? []).some(
+    ({ name, port }) => !after.spec?.ports?.some((each) => each.name === name && each.port === port),
+  );
+}
+
+async function routesOutsideTheSet(
+  namespace: string | undefined,
+  cluster: PlannedCluster,
+): Promise<readonly KubeObject[]> {
+  const served = (await cluster.attempt(undefined, cluster.reader.servedTypes)) ?? [];
+  const lists = await Promise.all([INGRESS, ...served.filter(isRoute)].map((type) => cluster.list(type, namespace)));
+  return lists.flatMap((each) => each ?? []).filter((each) => !cluster.inSet(refOf(each)) && !cluster.isPruned(each));
+}
+
+async function stakeOf(
+  { live, after }: Change,
+  culprits: ReadonlyMap<string, KubeObject>,
+  cluster: PlannedCluster,
+): Promise<TrafficAtStake | undefined> {
+  const before = pointersOf(live);
+  const reaching = await Promise.all(before.map((pointer) => reachesPodsNow(pointer, cluster)));
+  const working = before.filter((_, index) => reaching[index]);
+  if (working.length === 0) return undefined;
+  const pointers = await Promise.all(
+    pointersOf(after).map(async (pointer) => {
+      const isSwitched = !working.some(({ ref }) => keyOf(ref) === keyOf(pointer.ref));
+      const fault =
+        (await plannedPointerFault(pointer, after, cluster)) ??
+        (isSwitched ? await emptyServiceFault(pointer, cluster) : undefined);
+      return { pointer, fault };
+    }),
+  );
+  const isRewritten = !pointers.some(({ pointer }) => working.some(({ path }) => path === pointer.path));
+  // One path may share its traffic among several backends, as for a canary.
+  const paths = [...groupBy(pointers, ({ pointer }) => (isRewritten ? '' : pointer.path)).values()].filter((backends) =>
+    backends.some(
+      ({ pointer }) =>
+        isRewritten || working.some((old) => old.path === pointer.path || backendIdOf(old) === backendIdOf(pointer)),
+    ),
+  );
+  const broken = paths.filter((backends) => backends.every(({ fault }) => fault)).flat();
+  const kept = paths.flat().filter((each) => !each.fault || broken.includes(each));
+  return {
+    findings: broken.map(({ pointer, fault }) => ({
+      key: keyOfObject(after),
+      object: after,
+      finding: { ...(fault as PreflightFinding), harm: 'It reaches pods there now, and would be cut off from them' },
+      culprit: culprits.get(keyOf(pointer.ref)),
+    })),
+    served: {
+      ref: refOf(after),
+      parts: kept.map(({ pointer }) => backendIdOf(pointer)),
+      leaving: [...culprits.values()].filter((each) => cluster.isPruned(each)).map(asOwner),
+    },
+  };
+}
+
+async function liveServiceOf(ref: ObjectRef, cluster: PlannedCluster): Promise<Service | undefined> {
+  const own = cluster.inSet(ref);
+  return (own ? own.check.live : ((await cluster.get(ref)) ?? undefined)) as Service | undefined;
+}
+
+async function reachesPodsNow(pointer: Pointer, cluster: PlannedCluster): Promise<boolean> {
+  const service = await liveServiceOf(pointer.ref, cluster);
+  if (!service || pointerFault(pointer, service)) return false;
+  if (!selectsByLabel(service)) return true;
+  const pods = await cluster.podsIn(pointer.ref.namespace);
+  return pods?.serving.some((pod) => hasLabelsOf(service, pod)) ?? false;
+}
+
+async function emptyServiceFault({ ref, at }: Pointer, cluster: PlannedCluster): Promise<PreflightFinding | undefined> {
+  const service = (await cluster.get(ref)) as Service | null | undefined;
+  const pods = service && selectsByLabel(service) ? await cluster.podsIn(ref.namespace) : undefined;
+  if (!service || !pods || pods.future.some((each) => selects(service, each))) return undefined;
+  if (cluster.mayCome(ref, service)) return undefined;
+  const finding = noPodFinding(service, pods.future);
+  return { ...finding, message: `it leads to ${labelOf(ref)}, and ${finding.message}`, at };
+}

@@ -1,0 +1,194 @@
+// Services that reach pods now, and whose way to them the plan changes.
+import { isRoute } from '../../await/links/backends.js';
+import {
+  type Candidate,
+  declaresPort,
+  declaresPorts,
+  hasLabelsOf,
+  nearMissOf,
+  noPodFinding,
+  portFinding,
+  type Service,
+  selects,
+} from '../../await/links/selection.js';
+import { sameJson, valueAt } from '../../model/json.js';
+import { containersOf, SERVICE, templateOf } from '../../model/kinds.js';
+import { groupBy } from '../../model/multimap.js';
+import { isBuiltIn, type KubeObject, keyOfObject, labelOf, refOf } from '../../model/object.js';
+import { asOwner } from '../../model/pod.js';
+import type { PreflightFinding } from '../../model/preflight-finding.js';
+import { count } from '../../model/text.js';
+import type { ServedTraffic } from '../plan/plan.js';
+import type { Change, ObjectFinding, PlannedCluster } from './planned-cluster.js';
+import type { PlannedPods, ServingPod } from './planned-pods.js';
+import { replicasOf } from './subject.js';
+
+/** What works now and is at stake: the foreseen harm, and what the verdict must see still working. */
+export interface TrafficAtStake {
+  readonly findings: readonly ObjectFinding[];
+  readonly served: ServedTraffic;
+}
+
+interface ServiceChange {
+  readonly live: Service;
+  readonly after: Service;
+}
+
+/** The cluster is asked nothing unless a selector, a label or a port changes, or a workload is pruned. */
+export async function servicesAtStake(cluster: PlannedCluster): Promise<readonly TrafficAtStake[]> {
+  const lives = [...cluster.changes.map(({ live }) => live), ...cluster.pruned];
+  const namespaces = groupBy(lives, ({ metadata }) => metadata.namespace).keys();
+  const results = Array.from(namespaces, async (namespace) => {
+    const services = namespace === undefined ? [] : await affectedServicesIn(namespace, cluster);
+    const pods = services.length > 0 ? await cluster.podsIn(namespace) : undefined;
+    return services.flatMap((service) => (pods && stakeOf(service, pods, cluster)) ?? []);
+  });
+  return (await Promise.all(results)).flat();
+}
+
+async function affectedServicesIn(namespace: string, cluster: PlannedCluster): Promise<readonly ServiceChange[]> {
+  const workloads = cluster.changes.filter(({ live }) => live.metadata.namespace === namespace && templateOf(live));
+  const pruned = cluster.prunedIn(namespace).filter(templateOf);
+  const labelsOf = (workload: KubeObject): Readonly<Record<string, string>> =>
+    templateOf(workload)?.metadata?.labels ?? {};
+  const dropsLabel = ({ live, after }: Change): boolean =>
+    Object.entries(labelsOf(live)).some(([key, value]) => labelsOf(after)[key] !== value);
+  const mayAffectOthers = pruned.length > 0 || workloads.some((each) => dropsLabel(each) || dropsPort(each));
+  const listed = mayAffectOthers
+    ? await cluster.attempt('Services', () => cluster.reader.list(SERVICE, namespace))
+    : [];
+  const services = [
+    ...cluster.ofKind('Service', namespace).flatMap(({ check: { live, after } }) => (live ? { live, after } : [])),
+    ...(listed ?? []).flatMap((live) => (cluster.inSet(refOf(live)) ? [] : { live, after: live })),
+  ] as readonly ServiceChange[];
+
+  return services.filter(({ live, after }) => {
+    const selector = Object.entries(live.spec?.selector ?? {});
+    if (selector.length === 0 || live.spec?.type === 'ExternalName' || cluster.isPruned(live)) return false;
+    const mayHave = (workload: KubeObject): boolean =>
+      selector.every(([key, value]) => (labelsOf(workload)[key] ?? value) === value) &&
+      selector.some(([key]) => key in labelsOf(workload));
+    // A label that the template lacks is added to each pod, and may not be added to the next.
+    const losesPods = (change: Change): boolean =>
+      !sameJson(templateOf(change.live), templateOf(change.after)) &&
+      (dropsPort(change) || selector.some(([key, value]) => labelsOf(change.after)[key] !== value));
+    return (
+      !sameJson(wayOf(live), wayOf(after)) ||
+      pruned.some(mayHave) ||
+      workloads.some((change) => mayHave(change.live) && losesPods(change))
+    );
+  });
+}
+
+function wayOf({ spec }: Service): unknown {
+  return [spec?.selector, spec?.ports?.map(({ port, targetPort, protocol }) => [port, targetPort, protocol])];
+}
+
+function dropsPort({ live, after }: Change): boolean {
+  const portsOf = (workload: KubeObject): readonly string[] =>
+    containersOf(templateOf(workload))
+      .flatMap(({ ports = [] }) => ports)
+      .map(({ name, containerPort, protocol }) => `${name} ${containerPort} ${protocol}`);
+  return portsOf(live).some((port) => !portsOf(after).includes(port));
+}
+
+function stakeOf(change: ServiceChange, pods: PlannedPods, cluster: PlannedCluster): TrafficAtStake | undefined {
+  const { live, after } = change;
+  const reached = pods.serving.filter((pod) => hasLabelsOf(live, pod));
+  if (reached.length === 0 || after.spec?.type === 'ExternalName' || isScaledDown(change, reached)) return undefined;
+  const selected = pods.future.filter((each) => selects(after, each));
+  const ports = workingPortsOf(change, reached);
+  const hasSelector = Object.keys(after.spec?.selector ?? {}).length > 0;
+  const faults =
+    hasSelector && selected.length > 0 ? portFaults(change, reached, selected) : selectorFaults(after, pods, cluster);
+  const harm = `It reaches ${count(reached.length, 'pod')} now, and would be cut off from ${reached.length > 1 ? 'them' : 'it'}`;
+  const pruned = reached.flatMap((pod) => pod.pruned ?? []);
+  const culprit = pruned[0] ?? reached.find((pod) => pod.change)?.change?.after;
+  const aside = pruned[0] ? `, since ${labelOf(refOf(pruned[0]))} is pruned` : '';
+  return {
+    findings: faults.map((fault) => ({
+      key: keyOfObject(after),
+      object: after,
+      finding: { ...fault, harm: harm + aside },
+      culprit: sameJson(wayOf(live), wayOf(after)) ? culprit : undefined,
+    })),
+    served: { ref: refOf(after), parts: ports.map(String), leaving: [...new Set(pruned)].map(asOwner) },
+  };
+}
+
+/** Whoever takes a workload's replicas away, and leaves the rest as it is, means its Service to lose those pods. */
+function isScaledDown({ live, after }: ServiceChange, reached: readonly ServingPod[]): boolean {
+  const isShrinking = ({ change }: ServingPod): boolean => {
+    const replicas = change && valueAt(change.after, 'spec', 'replicas');
+    if (!change || typeof replicas !== 'number' || replicas >= replicasOf(change.live)) return false;
+    const template = templateOf(change.after) ?? {};
+    const isStillSelected = selects(after, { label: '', template }) && !dropsPort(change);
+    return replicas === 0 || (isStillSelected && sameJson(wayOf(live), wayOf(after)));
+  };
+  return sameJson(live.spec?.selector, after.spec?.selector) && reached.every(isShrinking);
+}
+
+function selectorFaults(service: Service, pods: PlannedPods, cluster: PlannedCluster): readonly PreflightFinding[] {
+  const { name, namespace } = service.metadata;
+  const values = Object.values(service.spec?.selector ?? {});
+  const near = cluster.set.map(({ check }) => check).filter(({ after }) => after.metadata.namespace === namespace);
+  if (values.length === 0) {
+    const hasOwnEndpoints = near.some(
+      ({ after: { kind, metadata } }) =>
+        (kind === 'Endpoints' && metadata.name === name) || metadata.labels?.['kubernetes.io/service-name'] === name,
+    );
+    const message = 'it has no selector, and the set has no endpoints for it';
+    return hasOwnEndpoints ? [] : [{ ...noPodFinding(service, []), message, advice: 'Put its selector back' }];
+  }
+  const idle = pods.scaledToZero.find((each) => selects(service, each));
+  if (idle) {
+    const message = `its selector matches only ${idle.label}, which is scaled to zero`;
+    return [{ ...noPodFinding(service, []), message, advice: 'Give that workload replicas first' }];
+  }
+  // An operator labels its pods with the name or the kind of their resource.
+  const mayMakePods = ({ live, after }: (typeof near)[number]): boolean =>
+    !isBuiltIn(after) &&
+    !isRoute(after) &&
+    !templateOf(after) &&
+    !(live && sameJson(live.spec, after.spec)) &&
+    !valueAt(after, 'spec', 'selector') &&
+    values.some((value) => `-${value}-`.includes(`-${after.metadata.name}-`) || value === after.kind.toLowerCase());
+  if (!near.some(mayMakePods) || nearMissOf(service, pods.future)) return [noPodFinding(service, pods.future)];
+  cluster.leaveUnchecked(`the selector of ${labelOf(refOf(service))} (its pods may be made or labelled later)`);
+  return [];
+}
+
+type Port = NonNullable<NonNullable<Service['spec']>['ports']>[number];
+
+/** The live ports that this one takes the place of. If every port is renumbered and renamed, that is any of them. */
+function predecessorsOf(port: Port, { live, after }: ServiceChange): readonly Port[] {
+  const before = live.spec?.ports ?? [];
+  const isSame = (a: Port, b: Port): boolean =>
+    (a.port === b.port && a.protocol === b.protocol) || (a.name !== undefined && a.name === b.name);
+  const ports = after.spec?.ports ?? [];
+  return ports.length > 1 || ports.some((each) => before.some((old) => isSame(each, old)))
+    ? before.filter((old) => isSame(port, old))
+    : before;
+}
+
+/** The new ports that must lead somewhere. A number that no container declares may still be listened on. */
+function workingPortsOf(change: ServiceChange, reached: readonly Candidate[]): readonly number[] {
+  const works = (port: Port): boolean => typeof port.targetPort !== 'string' || declaresPort(reached, port);
+  return (change.after.spec?.ports ?? []).flatMap((each) =>
+    predecessorsOf(each, change).some(works) ? each.port : [],
+  );
+}
+
+function portFaults(
+  change: ServiceChange,
+  reached: readonly Candidate[],
+  selected: readonly Candidate[],
+): readonly PreflightFinding[] {
+  const working = workingPortsOf(change, reached);
+  return (change.after.spec?.ports ?? []).flatMap((port, index) => {
+    if (!working.includes(port.port) || declaresPort(selected, port)) return [];
+    const wasDeclared = predecessorsOf(port, change).some((old) => declaresPort(reached, old));
+    const isLost = typeof port.targetPort === 'string' || (wasDeclared && declaresPorts(selected));
+    return isLost ? portFinding(port, index, selected) : [];
+  });
+}

@@ -1,0 +1,80 @@
+// A namespace's pods as they are, and as they will be once every rollout of the plan has ended.
+import type { Candidate } from '../../await/links/selection.js';
+import { valueAt } from '../../model/json.js';
+import { CRON_JOB, containersOf, isKind, POD, type Pod, runsToAnEnd, templateOf } from '../../model/kinds.js';
+import { isBuiltIn, type KubeObject, labelOf, refOf } from '../../model/object.js';
+import { asOwner, isLive, isPodOf, isReady } from '../../model/pod.js';
+import type { Change, PlannedCluster } from './planned-cluster.js';
+
+export interface ServingPod extends Candidate {
+  /** Its workload, if this run changes that. */
+  readonly change: Change | undefined;
+  /** Its workload, if this run prunes that. */
+  readonly pruned: KubeObject | undefined;
+}
+
+export interface PlannedPods {
+  /** Those that are ready now. */
+  readonly serving: readonly ServingPod[];
+  /** The pods that stay, and the templates of those that come. */
+  readonly future: readonly Candidate[];
+  /** The set's templates that will have no pod. */
+  readonly scaledToZero: readonly Candidate[];
+}
+
+/** `undefined` if the pods cannot be read. */
+export async function plannedPodsIn(
+  namespace: string | undefined,
+  cluster: PlannedCluster,
+): Promise<PlannedPods | undefined> {
+  const listed = cluster.isNewNamespace(namespace)
+    ? []
+    : await cluster.attempt('Pods', () => cluster.reader.list(POD, namespace));
+  if (!listed) return undefined;
+  const isNear = ({ metadata }: KubeObject): boolean => metadata.namespace === namespace;
+  const changes = cluster.changes.filter(({ live }) => isNear(live) && templateOf(live));
+  const prunedWorkloads = cluster.prunedIn(namespace).filter((each) => templateOf(each) || !isBuiltIn(each));
+  const pods = listed
+    .filter((pod) => isLive(pod as Pod) && !runsToAnEnd(pod))
+    .map((pod) => ({
+      pod,
+      label: labelOf(refOf(pod)),
+      template: templateOf(pod) ?? {},
+      change: changes.find(({ live }) => isPodOf(asOwner(live), pod)),
+      pruned: prunedWorkloads.find((each) => isPodOf(asOwner(each), pod)),
+    }));
+  const workloads = cluster.set
+    .map(({ key, check: { after } }) => ({ key, after, template: templateOf(after) }))
+    .flatMap(({ key, after, template }) => {
+      if (!template || !isNear(after) || runsToAnEnd(after) || isKind(after, CRON_JOB)) return [];
+      // A webhook may add the very port that a Service names.
+      const spec = cluster.admitted.get(key) ?? template.spec;
+      return { label: labelOf(refOf(after)), template: { ...template, spec }, isIdle: hasNoReplicas(after) };
+    });
+  const staying = pods.filter(({ change, pruned }) => !pruned && !(change && hasNoReplicas(change.after)));
+  return {
+    serving: pods.filter(({ pod }) => isReady(pod as Pod)),
+    future: [...workloads.filter(({ isIdle }) => !isIdle), ...staying.map(successorOf)],
+    scaledToZero: workloads.filter(({ isIdle }) => isIdle),
+  };
+}
+
+function hasNoReplicas(workload: KubeObject): boolean {
+  return valueAt(workload, 'spec', 'replicas') === 0;
+}
+
+/** What was added to a pod beyond its template, such as a leader's label or a sidecar, is added to the next one too. */
+function successorOf({ label, template: pod, change }: ServingPod): Candidate {
+  const before = change && templateOf(change.live);
+  const next = change && templateOf(change.after);
+  if (!before || !next) return { label, template: pod };
+  const added = Object.entries(pod.metadata?.labels ?? {}).filter(([key]) => !(key in (before.metadata?.labels ?? {})));
+  const sidecars = containersOf(pod).filter(({ name }) => !containersOf(before).some((each) => each.name === name));
+  return {
+    label: labelOf(refOf(change.after)),
+    template: {
+      metadata: { labels: { ...Object.fromEntries(added), ...next.metadata?.labels } },
+      spec: { containers: [...containersOf(next), ...sidecars] },
+    },
+  };
+}

@@ -1,0 +1,59 @@
+// Tells a Secret's value from a word or name that happens to equal it.
+import { containersOf, templateOf } from '../model/kinds.js';
+import type { KubeObject } from '../model/object.js';
+import { referencesOf } from '../model/references.js';
+import { followsCredentialName } from './credentials.js';
+import type { Occurrence } from './known-values.js';
+
+/** A `1` or a `yes` in a text says nothing of a Secret. */
+const MIN_LENGTH = 4;
+
+/** Secrets hold these too, and a message without them could not be read. */
+const VOCABULARY = new Set(
+  `true false null none default enabled disabled always never hidden info debug warn warning error failed ready running
+   secret secrets password token user name port host http https image container service cluster server node release
+   revision version data file test`.split(/\s+/),
+);
+
+const NAME_CHARACTER = /[\w./:@-]/;
+
+/** The names, images and ports that the objects of a run show to anyone. */
+export class PublicWords {
+  readonly #names = new Set<string>();
+
+  learn(object: KubeObject): void {
+    const { name, namespace } = object.metadata;
+    this.#add(name, namespace);
+    const template = templateOf(object);
+    if (!template) return;
+    for (const key of referencesOf(object)) this.#add(key.slice(key.lastIndexOf('/') + 1));
+    for (const container of containersOf(template).filter(Boolean)) {
+      this.#add(container.name, container.image);
+      for (const port of Array.isArray(container.ports) ? container.ports : []) this.#add(port?.containerPort);
+    }
+  }
+
+  /** Whether a known value that stands here is the Secret being quoted. */
+  isSecretAt(text: string, { start, end }: Occurrence): boolean {
+    const found = text.slice(start, end);
+    if (followsCredentialName(text.slice(Math.max(0, start - 80), start))) return true;
+    if (found.length < MIN_LENGTH || VOCABULARY.has(found.toLowerCase())) return false;
+    const isPartOfWord = /^[a-z]{1,10}$/i.test(found) && /[a-z]/i.test(text.charAt(start - 1) + text.charAt(end));
+    return !isPartOfWord && !this.#isInName(text, start, end);
+  }
+
+  #add(...names: readonly unknown[]): void {
+    for (const name of names) if (name !== undefined) this.#names.add(String(name));
+  }
+
+  /** A name may stand behind a kind or a registry, and a pod's begins with that of its workload. */
+  #isInName(text: string, start: number, end: number): boolean {
+    const starts = [start];
+    for (let at = start; at > start - 256 && NAME_CHARACTER.test(text.charAt(at - 1)); at--)
+      if (text.charAt(at - 2) === '/' || !NAME_CHARACTER.test(text.charAt(at - 2))) starts.push(at - 1);
+    if (NAME_CHARACTER.test(text.charAt(start - 1)) && text.charAt(start - 1) !== '/') starts.shift();
+    const rest = /^[\w./:@-]*/.exec(text.slice(end, end + 256))?.[0] ?? '';
+    const ends = Array.from(rest.matchAll(/[-/]|[.:]*$/g), ({ index }) => end + index);
+    return starts.some((from) => ends.some((to) => this.#names.has(text.slice(from, to))));
+  }
+}

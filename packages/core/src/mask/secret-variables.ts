@@ -1,0 +1,83 @@
+// Hides a value by the name of its variable. That covers Secrets that may not be read, and values that have since changed.
+import { valueAt } from '../model/json.js';
+import { containersOf, templateOf } from '../model/kinds.js';
+import type { KubeObject } from '../model/object.js';
+import { type Cover, isPlaceholder } from './credentials.js';
+
+/** By name. One that could not be read is left out. */
+export type ReadSecrets = ReadonlyMap<string, KubeObject>;
+
+/** The Secrets whose values a container of this pod or template can see. */
+export function secretsSeenBy(object: KubeObject): readonly string[] {
+  const template = templateOf(object);
+  const names = [
+    ...containersOf(template).flatMap(({ env = [], envFrom = [] }) => [
+      ...env.map(({ valueFrom }) => valueFrom?.secretKeyRef?.name),
+      ...envFrom.map(({ secretRef }) => secretRef?.name),
+    ]),
+    ...(template?.spec?.volumes ?? []).flatMap(({ secret, projected }) => [
+      secret?.secretName,
+      ...(projected?.sources ?? []).map((source) => source.secret?.name),
+    ]),
+  ];
+  return [...new Set(names.filter((name) => name !== undefined))];
+}
+
+/** `NAME=value`, and the same as YAML, JSON or a shell's trace would write it. */
+const ASSIGNMENT = /(?<![\w.])([A-Za-z_][\w.-]{0,120})(["']?(?:=|: ?| = ))("[^"]*"|'[^']*'|[^\s"',;&]+)/g;
+
+export class SecretVariables {
+  /** Whether some pod has a Secret whose values are not known. */
+  hasUnread = false;
+  readonly #read = new Set<string>();
+  /** In upper case. */
+  readonly #unread = new Set<string>();
+  /** Of each `envFrom` whose Secret could not be read, and whose variables therefore have no known names. */
+  readonly #unreadPrefixes = new Set<string>();
+
+  learn(object: KubeObject, secrets: ReadSecrets): void {
+    this.hasUnread ||= secretsSeenBy(object).some((name) => !secrets.has(name));
+    for (const { env = [], envFrom = [] } of containersOf(templateOf(object))) {
+      for (const { name, valueFrom } of env) {
+        const source = valueFrom?.secretKeyRef?.name;
+        if (source !== undefined && secrets.has(source)) this.#read.add(name);
+        else if (source !== undefined) this.#unread.add(name.toUpperCase());
+      }
+      for (const { secretRef, prefix = '' } of envFrom) {
+        if (secretRef?.name === undefined) continue;
+        if (!secrets.has(secretRef.name)) this.#unreadPrefixes.add(prefix);
+        for (const key of Object.keys(valueAt(secrets.get(secretRef.name), 'data') ?? {})) this.#read.add(prefix + key);
+      }
+    }
+  }
+
+  replaceIn(text: string, cover: Cover): string {
+    if (this.#read.size + this.#unread.size + this.#unreadPrefixes.size === 0) return text;
+    let result = '';
+    let copied = 0;
+    const assignment = new RegExp(ASSIGNMENT);
+    for (let match = assignment.exec(text); match; match = assignment.exec(text)) {
+      const [, name = '', sign = '', value = ''] = match;
+      const start = match.index + name.length + sign.length;
+      // What looks like another name's value may hold an assignment itself.
+      assignment.lastIndex = start;
+      if (!this.#isSecret(name, sign) || isPlaceholder(value)) continue;
+      // In a listing of the environment, the value is all the rest of the line.
+      const isListing = sign === '=' && match.index === 0 && !text.includes('\n');
+      const end = isListing ? text.length : start + value.length;
+      result += text.slice(copied, start) + cover(text.slice(start, end));
+      copied = end;
+      assignment.lastIndex = end;
+    }
+    return result + text.slice(copied);
+  }
+
+  #isSecret(name: string, sign: string): boolean {
+    if (this.#unread.has(name.toUpperCase())) return true;
+    // After a colon there is often a complaint about the variable, which matters more once its value is known.
+    if (!sign.includes('=')) return false;
+    const mayBeUnread =
+      /^[A-Z][A-Z\d_]+$/.test(name) && [...this.#unreadPrefixes].some((each) => name.startsWith(each));
+    return mayBeUnread || this.#read.has(name);
+  }
+}
