@@ -13,7 +13,10 @@ export const OWNERSHIP_FLAGS = {
 export const PREVIEW_FLAGS = {
   'force-conflicts': toggle('Take fields that other managers own'),
   ...OWNERSHIP_FLAGS,
-  preflight: choice(['safe', 'warn', 'strict', 'off'], 'Refuse only harm (safe)'),
+  preflight: {
+    ...choice(['safe', 'warn', 'strict', 'off'], 'safe refuses harm; warn, strict, off (safe)'),
+    placeholder: 'MODE',
+  },
   'restart-on-config': toggle('=false: no restart for a ConfigMap or Secret'),
   'check-images': toggle('Ask the registries, with your Docker login'),
 };

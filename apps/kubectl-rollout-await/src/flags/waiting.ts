@@ -41,7 +41,7 @@ export const VERDICT_FLAGS = {
   'allow-suspended': toggle('Let paused and suspended objects pass'),
   'min-ready': text('N|N%', 'This many new pods are enough'),
   strict: toggle('Do not let unverified objects pass'),
-  for: texts('CONDITION', 'condition=X[=V], jsonpath=..., create or delete'),
+  for: texts('CONDITION', 'condition=X[=V], jsonpath=..., create, delete'),
   'ready-when': text('CEL', 'Ready when this holds'),
   'failed-when': text('CEL', 'Failed when this holds'),
   rules: texts('FILE', "Rules per kind, as Flux's healthCheckExprs", { isPath: true }),

@@ -105,12 +105,17 @@ export class Masker {
 
   /** A message that is kept in the history or a recording, where nothing may be shown whatever the options say. */
   stored(text: string): string {
-    const masked = this.#variables.replaceIn(this.#withoutValues(text, hidden), hidden);
+    return this.withoutUnknownValues(this.#withoutValues(text, hidden));
+  }
+
+  /** Hides what can be told from its place alone: a URL's password, or the value of a variable that comes from a Secret. */
+  withoutUnknownValues(text: string): string {
+    const masked = this.#variables.replaceIn(withoutUrlPasswords(text, hidden), hidden);
     if (!this.#variables.hasUnread) return masked;
     return withoutCommandCredentials(masked.replace(ARGUMENTS_OF_COMMAND, HIDDEN), hidden);
   }
 
-  /** The same for a line that a container wrote. */
+  /** `stored` for a line that a container wrote. */
   storedOutput(text: string): string {
     return this.#variables.hasUnread ? withoutCredentials(this.stored(text), hidden) : this.stored(text);
   }

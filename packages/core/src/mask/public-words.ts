@@ -15,6 +15,10 @@ const VOCABULARY = new Set(
    revision version data file test`.split(/\s+/),
 );
 
+/** Words in the cluster's messages that a cause is told by, and that a script may have too. */
+export const JARGON =
+  /^(back-off|non-root|non-existent|read-only|anti-affinity|scale-up|short-name|oom-killed|insufficient_scope)$/i;
+
 const NAME_CHARACTER = /[\w./:@-]/;
 
 /** The names, images and ports that the objects of a run show to anyone. */
@@ -37,7 +41,7 @@ export class PublicWords {
   isSecretAt(text: string, { start, end }: Occurrence): boolean {
     const found = text.slice(start, end);
     if (followsCredentialName(text.slice(Math.max(0, start - 80), start))) return true;
-    if (found.length < MIN_LENGTH || VOCABULARY.has(found.toLowerCase())) return false;
+    if (found.length < MIN_LENGTH || VOCABULARY.has(found.toLowerCase()) || JARGON.test(found)) return false;
     const isPartOfWord = /^[a-z]{1,10}$/i.test(found) && /[a-z]/i.test(text.charAt(start - 1) + text.charAt(end));
     return !isPartOfWord && !this.#isInName(text, start, end);
   }

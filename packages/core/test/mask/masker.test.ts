@@ -119,7 +119,7 @@ test.each([
   [['metadata', 'labels', 'password'], '(hidden)'],
   [['metadata', 'labels', 'app'], 'theirs'],
 ])('a conflict over %j shows %s', (path, expected) => {
-  expect(new Masker().field(secret(), path, ['theirs', 'ours'])[0]).toBe(expected);
+  expect(new Masker().field(secret(), path, path.join('.'), ['theirs', 'ours'])[0]).toBe(expected);
 });
 
 test('showSecrets hides nothing, yet still knows the values for a recording', () => {
@@ -147,7 +147,7 @@ test('with more lines of Secrets than it can index, it hides every foreign text 
 
 test('hides the part of a value that is left where a long line was cut', () => {
   const masker = knowing(secret({ stringData: { password: 'open-sesame-now' } }));
-  expect(['with open-sesa...', 'still loading...'].map((line) => masker.output(line))).toEqual([
+  expect(['with open-sesa...', 'still loading...'].map((line) => masker.storedOutput(line))).toEqual([
     'with (hidden)...',
     'still loading...',
   ]);

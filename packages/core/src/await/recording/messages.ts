@@ -1,5 +1,6 @@
 import { DISTINCTIVE_LENGTH, KnownValues, type Occurrence, partsOf } from '../../mask/known-values.js';
 import type { Masker } from '../../mask/masker.js';
+import { JARGON } from '../../mask/public-words.js';
 import { replaceQuotations } from './quotations.js';
 
 /** Turns a value into a token that is equal exactly when the values are. */
@@ -7,9 +8,6 @@ export type Hash = (text: string) => string;
 
 /** Up to three words, which a message may well have by itself: a log level of `error` is no secret. */
 const ORDINARY = /^(?:(?:[A-Z]?[a-z]{1,12}|[A-Z]{1,8})(?: |$)){1,3}$/;
-/** Words in the cluster's messages that a cause is told by, and that a script may have too. */
-const JARGON =
-  /^(back-off|non-root|non-existent|read-only|anti-affinity|scale-up|short-name|oom-killed|insufficient_scope)$/i;
 
 /** Takes out of the cluster's messages what is hashed elsewhere, and leaves the words that rules read. */
 export class Messages {
@@ -47,7 +45,7 @@ export class Messages {
         return this.#hash(quotation);
       });
       for (const values of [this.#masker.values, this.#hashed]) form = this.#without(values, form, isEvident);
-      form = this.#masker.stored(form);
+      form = this.#masker.withoutUnknownValues(form);
       this.#forms.set(message, form);
     }
     return form;

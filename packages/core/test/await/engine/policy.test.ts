@@ -69,13 +69,13 @@ describe('staying up', () => {
     ['--stable-for counts from the first sight', healthy, { stableForMs: 33_000 }, 33],
   ])('%s', ([, objects, options, seconds]) => expect(endingOf(objects, options)).toBe(`ready at ${seconds}`));
 
-  test('a restart or a lapse starts --stable-for again', () => {
+  test('a crash fails --stable-for at once, and a lapse starts it again', () => {
     const run = () => new ScriptedRun(healthy, { stableForMs: 30_000 });
     expect(
       run()
         .at(20, rollout([{ ...UP, restartCount: 1 }]))
         .at(99).ending,
-    ).toBe('ready at 50');
+    ).toBe('failed at 20');
     expect(run().at(20, starting).at(22, healthy).at(99).ending).toBe('ready at 52');
   });
 });

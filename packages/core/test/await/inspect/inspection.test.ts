@@ -5,6 +5,7 @@ import { inspect } from '../../../src/await/inspect/inspection.js';
 import { summarisePods } from '../../../src/await/inspect/pod-summary.js';
 import { templateChange } from '../../../src/await/inspect/template-change.js';
 import { Snapshot } from '../../../src/await/snapshot/snapshot.js';
+import { Masker } from '../../../src/mask/masker.js';
 import { keyOf, refOf } from '../../../src/model/object.js';
 import {
   crashed,
@@ -55,7 +56,7 @@ test.for([
 test("a paused Deployment's change is told field by field, the image first", () => {
   const objects = rollout([UP]);
   objects[0].spec.template.spec.containers = [{ name: 'app', image: 'web:3', env: [{ name: 'A', value: 'b' }] }];
-  expect(templateChange(inspectFirst(objects)).fields).toEqual([
+  expect(templateChange(inspectFirst(objects), new Masker()).fields).toEqual([
     { path: 'spec.containers[name=app].image', lines: ['-web:2', '+web:3'] },
     { path: 'spec.containers[name=app].env[name=A]', lines: ['+name: A', '+value: b'] },
   ]);

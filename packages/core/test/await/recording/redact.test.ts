@@ -154,7 +154,7 @@ describe('a value that is also a word or name in a message leaves its cause as i
     };
     const objects = [pod('a', state, { container }), object('v1', 'Secret', 'other', { stringData: { ...WORDS } })];
     expect(recordedOf(...objects)[0].status).toEqual(objects[0].status);
-    expect(brief(await explained(objects))).toContain(reason);
+    expect(brief(await explained(objects, { showSecrets: true }))).toContain(reason);
   });
 });
 

@@ -10,7 +10,8 @@ test.for([
   ['a new workload', undefined, workload(), false],
   ['a new template', workload(), workload(NEXT), true],
   ['more replicas', workload(), workload(podOf(), { replicas: 2 }), false],
-  ['a resumption', workload(podOf(), { paused: true }), workload(), false],
+  ['a resumption', { ...workload(podOf(), { paused: true }), status: { updatedReplicas: 1 } }, workload(), false],
+  ['a resumption with a change that waits', workload(podOf(), { paused: true }), workload(), true],
   ['no change', workload(), workload(), undefined],
   ['fewer replicas', workload(podOf(), { replicas: 2 }), workload(), undefined],
   ['a paused change', workload(), workload(NEXT, { paused: true }), undefined],
@@ -54,9 +55,7 @@ test.for([
   [mounting({ configMap: { name: 'a' } }, { subPath: 'changed' }), true],
   [mounting({ configMap: { name: 'a', items: [{ key: 'changed', path: 'f' }] } }, { subPath: 'f' }), true],
 ])('whether a changed key is read only at start-up (%#)', ([pod, expected]) => {
-  expect(readsAtStartUp(workload(pod), { kind: 'ConfigMap', metadata: { name: 'a' } }, new Set(['changed']))).toBe(
-    expected,
-  );
+  expect(readsAtStartUp(workload(pod), { kind: 'ConfigMap', metadata: { name: 'a' } }, ['changed'])).toBe(expected);
 });
 
 test.for([
