@@ -6,7 +6,8 @@ import { type Allowance, tooManyBytes } from './limits.js';
 
 export interface ListOptions {
   readonly recursive?: boolean;
-  readonly onWarning?: (message: string) => void;
+  /** For a path that is not read, though it may well hold manifests. */
+  readonly onSkip?: (path: string, why: string) => void;
 }
 
 const EXTENSION = /\.(?:json|ya?ml)$/;
@@ -45,12 +46,12 @@ function listDirectory(directory: string, options: ListOptions): string[] {
     const path = join(directory, entry.name);
     if (entry.isDirectory()) return options.recursive ? listDirectory(path, options) : [];
     if (entry.isSymbolicLink() && existsSync(path) && statSync(path).isDirectory()) {
-      if (options.recursive) options.onWarning?.(`${path}: skipped, as it is a link to a directory; pass it with -f`);
+      if (options.recursive) options.onSkip?.(path, 'it is a link to a directory; pass it with -f');
       return [];
     }
     if (EXTENSION.test(entry.name)) return [path];
     if (EXTENSION.test(entry.name.toLowerCase())) {
-      options.onWarning?.(`${path}: skipped, as its extension is not in lower case; rename it, or pass it with -f`);
+      options.onSkip?.(path, 'its extension is not in lower case; rename it, or pass it with -f');
     }
     return [];
   });

@@ -1,8 +1,9 @@
+import { resolve } from 'node:path';
 import { InputError } from '../model/errors.js';
 import type { Manifest } from '../model/manifest.js';
 import { checkOptions, type Names } from '../model/options.js';
 import { collect } from './collect.js';
-import { listFiles, readFile } from './files.js';
+import { type ListOptions, listFiles, readFile } from './files.js';
 import { type Allowance, TooLargeError } from './limits.js';
 import { limitsFor, type ParseOptions, parseSources } from './parse.js';
 import type { Source } from './source.js';
@@ -36,11 +37,17 @@ const URL_SCHEME = /^https?:\/\//i;
 /** The objects that `-f` or `-k` name, in order. Input that holds none is an `InputError`, never an empty list. */
 export async function readManifests(options: ReadOptions): Promise<Manifest[]> {
   checkOptions('readManifests', options, OPTIONS);
-  const named = await readSources(options);
+  let skippedPath: string | undefined;
+  const named = await readSources(options, (path, why) => {
+    if (options.files?.some((name) => resolve(name) === resolve(path))) return;
+    skippedPath ??= path;
+    options.onWarning?.(`${path}: skipped, as ${why}`);
+  });
   const sources = [...named.values()].flat();
   const manifests = parseSources(sources, options);
   const emptySource = emptySourceAmong(named, manifests);
-  if (manifests.length > 0) return emptySource ? manifests.map((each) => ({ ...each, emptySource })) : manifests;
+  if (manifests.length > 0)
+    return emptySource || skippedPath ? manifests.map((each) => ({ ...each, emptySource, skippedPath })) : manifests;
   if (sources.length === 0) {
     const remedy = options.recursive ? '' : '; add -R to read subdirectories';
     throw new InputError(`no .json, .yaml or .yml files to read in ${options.files?.join(', ')}${remedy}`);
@@ -58,8 +65,8 @@ function emptySourceAmong(named: NamedSources, manifests: readonly Manifest[]): 
   return name && URL_SCHEME.test(name) ? named.get(name)?.[0]?.file : name;
 }
 
-async function readSources(options: ReadOptions): Promise<NamedSources> {
-  const { files = [], kustomize, signal } = options;
+async function readSources(options: ReadOptions, onSkip: ListOptions['onSkip']): Promise<NamedSources> {
+  const { files = [], kustomize, recursive, signal } = options;
   signal?.throwIfAborted();
   if (kustomize !== undefined) {
     if (files.length > 0) throw new InputError('-f and -k cannot be used together; give one of them');
@@ -76,7 +83,7 @@ async function readSources(options: ReadOptions): Promise<NamedSources> {
   for (const name of files) {
     const sources = named.get(name) ?? [];
     named.set(name, sources);
-    for (const path of name === '-' || URL_SCHEME.test(name) ? [name] : await listFiles(name, options)) {
+    for (const path of name === '-' || URL_SCHEME.test(name) ? [name] : await listFiles(name, { recursive, onSkip })) {
       signal?.throwIfAborted();
       try {
         const source = await readSource(path, { bytesLeft, limits }, options);

@@ -7,4 +7,6 @@ export interface Manifest {
   readonly place?: Place;
   /** @internal A source that was named beside this object's own, and held no object. */
   readonly emptySource?: string;
+  /** @internal A path in a named folder that may hold manifests, and was not read. */
+  readonly skippedPath?: string;
 }

@@ -152,3 +152,29 @@ test('hides the part of a value that is left where a long line was cut', () => {
     'still loading...',
   ]);
 });
+
+describe('on the way out', () => {
+  const masker = knowing(secret({ stringData: { a: 'open-s3cret', user: 'web', flag: 'true' } }));
+
+  test('a field that no list names is masked too', () => {
+    expect(masker.outgoing({ future: [{ nested: 'is open-s3cret' }] })).toEqual({
+      future: [{ nested: 'is (hidden)' }],
+    });
+  });
+
+  test.for([
+    ['web is ready: true', 'web is ready: true'],
+    ['password=web', 'password=(hidden)'],
+    ['at amqp://app:unknown@queue', 'at amqp://app:(hidden)@queue'],
+  ])('the message %j becomes %j', ([message, expected]) => {
+    expect(masker.outgoing({ message }).message).toBe(expected);
+  });
+
+  test('a change of a hidden value in another object is still a change', () => {
+    const widget = (password) => ({ kind: 'Widget', metadata: { name: 'w' }, spec: { password, same: 'open-s3cret' } });
+    const both = knowing(secret({ stringData: { a: 'open-s3cret', b: 'old-s3cret', c: 'new-s3cret' } }));
+    const masked = both.states(widget(), [widget('old-s3cret'), widget('new-s3cret')]);
+    expect(fieldChanges(...masked).map(({ path }) => path)).toEqual(['spec.password']);
+    expect(JSON.stringify(masked)).not.toContain('s3cret');
+  });
+});

@@ -10,6 +10,7 @@ import { prepare } from './preparation.js';
 import { Run, type Terminated } from './run.js';
 import { supervise } from './supervision.js';
 import { goDuration, nextBackOff, pause } from './time.js';
+import { withVariables } from './variables.js';
 
 export type Role = 'init' | 'sidecar' | 'main';
 export type ContainerStatus = Raw<V1ContainerStatus>;
@@ -49,8 +50,10 @@ export class Container {
     for (let backOff = 0; ; backOff = nextBackOff(backOff)) {
       const image = await prepare(this, stop);
       if (!image) return;
+      const spec = await withVariables(this.spec, this.pod.host, this.pod.object.metadata.namespace);
+      if (stop.aborted) return;
       const began = Date.now();
-      const run = this.start(image);
+      const run = this.start(image, spec);
       const failure = run.terminated ? run.terminated.message : await supervise(this, run, stop);
       const exitCode = run.terminated?.exitCode;
       this.show(run);
@@ -117,14 +120,14 @@ export class Container {
     };
   }
 
-  private start(image: Image): Run {
+  private start(image: Image, spec: ContainerSpec): Run {
     const { name, volumeMounts = [] } = this.spec;
     const mounts = volumeMounts.map(
       (mount) => [posix.resolve('/', mount.mountPath), this.pod.volume(mount.name)] as const,
     );
     this.image = { image: image.reference, imageID: imageId(image) };
     this.event('Normal', 'Created', `Created container${this.pod.host.minor >= 32 ? ':' : ''} ${name}`);
-    const run = new Run(this.spec, new Machine(new Map(mounts)));
+    const run = new Run(spec, new Machine(new Map(mounts)));
     this.latest = run;
     if (run.terminated) this.event('Warning', 'Failed', `Error: ${run.terminated.message}`);
     else this.event('Normal', 'Started', `Started container ${name}`);

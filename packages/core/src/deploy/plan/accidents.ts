@@ -40,11 +40,13 @@ export function refuseAccident(plan: Plan): readonly Member[] {
   if (!release) return [];
   const deleted = [...plan.removals.values()].flatMap(({ member, withdrawal }) => (withdrawal ? [] : member));
   const own = [...plan.objects.values(), ...plan.expired].flatMap(({ hook, desired }) => (hook ? [] : refOf(desired)));
-  const emptySource = manifests.find((manifest) => manifest.emptySource)?.emptySource;
-  if (emptySource && plan.removals.size > 0) {
+  const { emptySource, skippedPath } = manifests.find((each) => each.emptySource ?? each.skippedPath) ?? {};
+  if ((emptySource || skippedPath) && plan.removals.size > 0) {
     const names = namesOf(Array.from(plan.removals.values(), ({ member }) => member));
     throw new InputError(
-      `${emptySource} holds no objects, and ${names} would be pruned. Check what should have written it. If it is meant to be empty, leave it out or ${INSIST}.`,
+      emptySource
+        ? `${emptySource} holds no objects, and ${names} would be pruned. Check what should have written it. If it is meant to be empty, leave it out or ${INSIST}.`
+        : `${skippedPath} was not read, and ${names} would be pruned. Pass it with -f. If it is meant to be left out, ${INSIST}.`,
     );
   }
   refuseOtherOverlay(plan, own, deleted);

@@ -1,14 +1,16 @@
 import { pointersOf } from '../../await/links/backends.js';
 import { type Candidate, candidatesIn, type Service } from '../../await/links/selection.js';
+import { valueAt } from '../../model/json.js';
 import { QUOTA } from '../../model/kinds.js';
 import { groupBy } from '../../model/multimap.js';
 import { groupKindOf, type KubeObject, labelOf, refOf } from '../../model/object.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
+import { count } from '../../model/text.js';
 import type { CheckedObject } from '../survey/check.js';
 import { type Admission, Admitter } from './admission.js';
 import { imageFaults } from './images.js';
 import { manifestFaults } from './manifest-faults.js';
-import { type Node, nodeFault, nodesFitting } from './nodes.js';
+import { type Node, nodeFault, nodesFitting, noFittingNodeFault } from './nodes.js';
 import type { ObjectFinding, PlannedCluster } from './planned-cluster.js';
 import { classFault, referenceFaults } from './references.js';
 import { withDefaults } from './resources.js';
@@ -56,7 +58,8 @@ async function examineWorkloads(
 
   async function findingsOf(given: Subject): Promise<readonly PreflightFinding[]> {
     const subject = given.after.kind === 'DaemonSet' ? onItsNodes(given, await listing) : given;
-    if (subject.replicas === 0) return manifestFaults(subject, undefined);
+    if (subject.replicas === 0)
+      return [manifestFaults(subject, undefined), leavesItsNodes(subject, await listing)].flat();
     const [admission, references, nodes = []] = await Promise.all([
       admitter.admit(subject),
       referenceFaults(subject, cluster),
@@ -75,7 +78,7 @@ async function examineWorkloads(
   );
   const ofRoom = await roomFaults(namespace, admissions, cluster);
   const findings = [...own.flat(), ...ofRoom].map(([subject, finding]) => {
-    const harm = finding.sparesReplacements ? undefined : stopsServingPods(subject);
+    const harm = finding.sparesReplacements ? undefined : (finding.harm ?? stopsServingPods(subject));
     return [subject.key, harm ? { ...finding, harm } : finding] as const;
   });
   return { findings, admissions };
@@ -84,6 +87,13 @@ async function examineWorkloads(
 /** A DaemonSet has a pod for each node that it fits, which may be none. */
 function onItsNodes(subject: Subject, nodes: readonly Node[] | undefined): Subject {
   return nodes ? { ...subject, replicas: nodesFitting(subject.spec, nodes).length } : subject;
+}
+
+/** Such a DaemonSet is a fault only if it has pods now, which its controller would delete all at once. */
+function leavesItsNodes(subject: Subject, nodes: readonly Node[] = []): readonly PreflightFinding[] {
+  const ready = Number(valueAt(subject.live, 'status', 'numberReady') ?? 0);
+  const fault = ready > 0 && nodes.length > 0 && noFittingNodeFault(subject, subject.spec, nodes);
+  return fault ? [{ ...fault, harm: `It has ${count(ready, 'ready pod')} now, and would have none` }] : [];
 }
 
 /** Services, claims and what points at others, where the run changes them or what they depend on. */

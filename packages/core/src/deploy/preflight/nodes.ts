@@ -107,6 +107,14 @@ export function nodeFault(subject: Subject, spec: PodSpec, nodes: readonly Node[
   const { schedulerName = 'default-scheduler', schedulingGates = [] } = spec;
   if (subject.after.kind === 'DaemonSet' || schedulerName !== 'default-scheduler' || schedulingGates.length > 0)
     return undefined;
+  return noFittingNodeFault(subject, spec, nodes) ?? crowdingFault(subject, nodesFitting(spec, nodes));
+}
+
+export function noFittingNodeFault(
+  subject: Subject,
+  spec: PodSpec,
+  nodes: readonly Node[],
+): PreflightFinding | undefined {
   let left = nodes;
   for (const { at, passes, complaint } of filtersFor(spec)) {
     const fitting = left.filter(passes);
@@ -120,5 +128,5 @@ export function nodeFault(subject: Subject, spec: PodSpec, nodes: readonly Node[
       };
     left = fitting;
   }
-  return crowdingFault(subject, left);
+  return undefined;
 }

@@ -39,6 +39,8 @@ test.for([
     { emptySource: 'web.yaml' },
     /^web.yaml holds no objects/,
   ],
+  ['a skipped file and a dropped object', maps('a b'), maps('a'), { skippedPath: 'b.YAML' }, /^b.YAML was not read/],
+  ['a skipped file alone', maps('a b'), maps('a b c'), { skippedPath: 'b.YAML' }, /passes/],
   ['an empty source alone', maps('a b'), maps('a b c'), { emptySource: 'web.yaml' }, /passes/],
   ['another overlay', maps('a', 'production'), maps('a', 'staging'), {}, /another environment/],
   ['another overlay, unpruned', maps('a', 'production'), maps('a', 'staging'), { prune: false }, /another environment/],

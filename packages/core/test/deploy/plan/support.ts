@@ -69,9 +69,15 @@ export function surveyOf({ manifests, dropped, membership }, live) {
 export function applyPlan(
   stored,
   set,
-  { live = stored.manifests.map((each) => marked(each)), emptySource = undefined, now = START, ...options } = {},
+  {
+    live = stored.manifests.map((each) => marked(each)),
+    emptySource = undefined,
+    skippedPath = undefined,
+    now = START,
+    ...options
+  } = {},
 ) {
-  const manifests = set.map((each) => ({ object: each, emptySource }));
+  const manifests = set.map((each) => ({ object: each, emptySource, skippedPath }));
   const desired = desiredByRelease(manifests, stored, [], SCOPE, options);
   return planApply(desired, surveyOf(desired, live), { ...CONTEXT, now, ...options });
 }

@@ -1,0 +1,92 @@
+import { utimesSync } from 'node:fs';
+import { annotated, apply, exits } from './support/applying.js';
+import { fromSecret } from './support/foreseeing.js';
+import { deployment, IMAGE, job, MISSING_IMAGE, manifest, readyAfter, script, secret } from './support/manifests.js';
+import { command, deploy, deployed, hook, ownedBy, web } from './support/releasing.js';
+import { test } from './support/test.js';
+import { defineWidgets } from './support/widgets.js';
+
+const readiness = (status) => ({ observedGeneration: 1, conditions: [{ type: 'Ready', status, reason: 'Reported' }] });
+const reasonsIn = ({ report }) => report.objects.flatMap(({ causes }) => causes.map(({ reason }) => reason));
+
+test.concurrent('a custom resource is not ready over a stuck workload of its own', async ({ ns, expect }) => {
+  const widgets = await defineWidgets(ns);
+  await ns.apply(widgets.manifest('store', { spec: {} }));
+  await widgets.report('store', readiness('True'));
+  const metadata = await ownedBy(ns, widgets.ref('store'));
+  await ns.apply(deployment('web', { metadata, image: MISSING_IMAGE }));
+  const failed = await exits(1, command(ns, widgets.ref('store'), '--grace=1s', '-o=json'));
+  expect(reasonsIn(failed)).toEqual(['ImageNotFound']);
+  await ns.rollOut(web(IMAGE, { metadata }));
+  await exits(0, command(ns, widgets.ref('store'), '--stable-for=0'));
+});
+
+test.concurrent('a CronJob is not ready while a run of its present template cannot start', async ({ ns, expect }) => {
+  const cronJob = (container) =>
+    manifest('batch/v1', 'CronJob', 'digest', {
+      spec: { schedule: '* * * * *', jobTemplate: { spec: job('digest', { container }).spec } },
+    });
+  await ns.apply(cronJob(fromSecret('mail', 'token')));
+  await ns.until(async () => (await ns.get('cronjob/digest')).status?.active, { timeoutMs: 100_000 });
+  const failed = await exits(1, command(ns, 'cronjob/digest', '--grace=1s', '-o=json'));
+  expect(reasonsIn(failed)).toEqual(['MissingSecret']);
+  await ns.apply(cronJob({}));
+  await exits(0, command(ns, 'cronjob/digest'));
+}, 150_000);
+
+test.concurrent('a wait does not pass on a release whose last revision failed', async ({ ns, expect }) => {
+  await deployed(ns, [web()]);
+  await exits(1, deploy(ns, [web(), hook('migrate', 'pre-upgrade', 'exit 1')]));
+  const wait = (...flags) => command(ns, '--release=shop', '--stable-for=0', ...flags);
+  expect(reasonsIn(await exits(1, wait('-o=json')))).toEqual(['ReleaseFailed']);
+  await exits(1, command(ns, 'why', '--release=shop'));
+  await exits(0, wait('--waive=ReleaseFailed'));
+  await deployed(ns, [web()]);
+  await exits(0, wait());
+});
+
+test.concurrent('a missing Secret is slow while its maker is at work, and stuck afterwards', async ({ ns, expect }) => {
+  const widgets = await defineWidgets(ns);
+  const maker = (name) =>
+    annotated(widgets.manifest(name, { spec: { secretName: name } }), { 'rollout-await/grace': '5m' });
+  const set = (name) => [maker(name), deployment(name, { container: { ...readyAfter(), ...fromSecret(name, 'crt') } })];
+  const run = ns.start(['apply', '-f', '-', '--stable-for=0', '--grace=0s', '--preflight=off'], { input: set('tls') });
+  await run.untilOutput('may still make it');
+  await ns.apply(secret('tls', { crt: 'issued' }));
+  await widgets.report('tls', readiness('True'));
+  expect((await run.result).code).toBe(0);
+
+  const idle = apply(ns, set('other'), '--grace=1s', '-o=json');
+  await ns.until(widgets.ref('other'));
+  await widgets.report('other', readiness('True'));
+  expect(reasonsIn(await exits(1, idle))).toEqual(['MissingSecret']);
+});
+
+test.concurrent('--stable-for fails at the first crash', async ({ ns, expect }) => {
+  const container = script('touch /tmp/healthz; httpd -p 8080 -h /tmp; sleep 15; echo pool exhausted; exit 1');
+  const { report } = await exits(
+    1,
+    ns.plugin(['apply', '-f', '-', '--stable-for=5m', '-o=json'], { input: [web(IMAGE, { container })] }),
+  );
+  expect(report.objects[0].reason).toBe('NotStable');
+  expect(JSON.stringify(report)).toContain('pool exhausted');
+});
+
+test.concurrent('why --local judges a dump as of when it was saved', async ({ ns, expect }) => {
+  await ns.apply(deployment('web', { image: MISSING_IMAGE }));
+  await ns.until('pod', ({ status }) => /Image/.test(status?.containerStatuses?.[0].state.waiting?.reason));
+  const dump = await ns.kubectl('get', 'deployments,replicasets,pods,events', '-o=json');
+  const yearAgo = (time) => new Date(Date.parse(time) - 365 * 86_400_000);
+  const file = ns.file(
+    'dump.json',
+    dump.replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, (time) => yearAgo(time).toISOString()),
+  );
+  const stateAt = async (time) => {
+    utimesSync(file, time, time);
+    return (await command(ns, 'why', '--local', '-f', file, 'deploy/web', '--grace=10m', '-o=json')).report.objects[0]
+      .state;
+  };
+  expect(await stateAt(yearAgo(new Date().toISOString()))).toBe('progressing');
+  expect(await stateAt(new Date(0))).toBe('progressing');
+  expect(await stateAt(new Date())).toBe('failed');
+});

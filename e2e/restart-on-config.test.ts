@@ -1,0 +1,103 @@
+import { describe } from 'vitest';
+import { annotated, apply, diff, exits } from './support/applying.js';
+import { configMap, IMAGE, SERVE, script, secret } from './support/manifests.js';
+import { deploy, deployed, rollback, web } from './support/releasing.js';
+import { test } from './support/test.js';
+
+const env = [{ name: 'CODE', valueFrom: { configMapKeyRef: { name: 'settings', key: 'code' } } }];
+/** It crashes unless the setting names a file that exists. */
+const READER = web(IMAGE, { container: { env, ...script(`echo "has $(CODE)"; test -d $(CODE) || exit 1; ${SERVE}`) } });
+const settings = (code, more = {}) => configMap('settings', { code, ...more });
+const generationOf = async (ns) => (await ns.get('deployment/web')).metadata.generation;
+
+async function valuesInPods(ns) {
+  const pods = (await ns.list('pod')).filter(({ metadata }) => !metadata.deletionTimestamp);
+  return Promise.all(pods.map(async ({ metadata }) => (await ns.logs(metadata.name)).trim()));
+}
+
+describe.concurrent('a changed setting that is read at start-up', () => {
+  test('goes live, as diff says, and comes back in a rollback', async ({ ns, expect }) => {
+    await deployed(ns, [settings('/'), READER]);
+    const { report } = await exits(1, diff(ns, [settings('/tmp'), READER], '--release=shop', '-o=json'));
+    expect(report.objects.find(({ name }) => name === 'web')).toMatchObject({
+      replacesPods: true,
+      restartsFor: ['configmap/settings'],
+    });
+    await deployed(ns, [settings('/tmp'), READER]);
+    expect(await valuesInPods(ns)).toEqual(['has /tmp']);
+    await exits(0, diff(ns, [settings('/tmp'), READER], '--release=shop'));
+    await exits(0, rollback(ns));
+    expect(await valuesInPods(ns)).toEqual(['has /']);
+    await exits(0, diff(ns, [settings('/'), READER], '--release=shop'));
+  });
+
+  test.for([[['--release=shop']], [[]]])(
+    'fails now if it is bad, and is undone (%j)',
+    async ([flags], { ns, expect }) => {
+      await exits(0, apply(ns, [settings('/'), READER], ...flags));
+      const failing = apply(
+        ns,
+        [settings('/absent'), READER],
+        ...flags,
+        '--grace=CrashLoop=1s',
+        '--rollback-on-failure',
+      );
+      expect((await exits(1, failing)).output).toContain('has /absent');
+      expect(await valuesInPods(ns)).toEqual(['has /']);
+      await exits(0, diff(ns, [settings('/'), READER], ...flags));
+    },
+  );
+
+  test('goes live in the next run, if the first stopped between the two writes', async ({ ns, expect }) => {
+    const gate = (data) => annotated(configMap('gate', data), { 'rollout-await/ready-when': 'has(data.open)' });
+    const held = annotated(READER, { 'config.kubernetes.io/depends-on': '/ConfigMap/gate' });
+    await exits(0, apply(ns, [gate({ open: 'yes' }), settings('/'), held]));
+    const killed = ns.start(['apply', '-f', '-'], { input: [gate({ shut: 'yes' }), settings('/tmp'), held] });
+    await ns.until('configmap/settings', ({ data }) => data.code === '/tmp');
+    killed.signal('SIGKILL');
+    await killed.result;
+    await exits(0, apply(ns, [gate({ open: 'yes' }), settings('/tmp'), held]));
+    expect(await valuesInPods(ns)).toEqual(['has /tmp']);
+  });
+
+  test('restarts nothing in a takeover, or for a key that is not read', async ({ ns, expect }) => {
+    await ns.kubectlApply([settings('/'), READER]);
+    await deployed(ns, [settings('/'), READER], [settings('/', { other: 'new' }), READER]);
+    expect(await ns.list('replicaset')).toHaveLength(1);
+  });
+
+  test.for([
+    ['the flag', READER, ['--restart-on-config=false']],
+    ['the annotation', annotated(READER, { 'rollout-await/restart-on-config': 'false' }), []],
+  ])('is only named after %s', async ([, reader, flags], { ns, expect }) => {
+    await deployed(ns, [settings('/'), reader]);
+    const generation = await generationOf(ns);
+    expect((await exits(0, deploy(ns, [settings('/tmp'), reader], ...flags))).output).toContain('will not restart');
+    expect(await generationOf(ns)).toBe(generation);
+  });
+
+  test('is only named for a workload outside the set', async ({ ns, expect }) => {
+    await exits(0, apply(ns, [settings('/')]));
+    await ns.rollOut(READER);
+    expect((await exits(0, apply(ns, [settings('/tmp')]))).output).toContain('deployment/web will not restart');
+    expect(await generationOf(ns)).toBe(1);
+  });
+
+  test('is left to Reloader, whose restart is awaited', async ({ ns, expect }) => {
+    const reader = annotated(READER, { 'reloader.stakater.com/auto': 'true' });
+    await exits(0, apply(ns, [settings('/'), reader]));
+    const run = ns.start(['apply', '-f', '-', '--stable-for=0'], { input: [settings('/tmp'), reader] });
+    await run.untilOutput('Reloader');
+    await ns.patch('deployment/web', { spec: { template: { metadata: { annotations: { reloaded: 'now' } } } } });
+    expect((await run.result).code).toBe(0);
+    expect([await valuesInPods(ns), await generationOf(ns)]).toEqual([['has /tmp'], 2]);
+  });
+
+  test("shows nothing of a Secret's value in the template", async ({ ns, expect }) => {
+    const reader = web(IMAGE, { container: { envFrom: [{ secretRef: { name: 'db' } }] } });
+    await exits(0, apply(ns, [secret('db', { PASSWORD: 'first-s3cret' }), reader]));
+    const { output } = await exits(1, diff(ns, [secret('db', { PASSWORD: 'second-s3cret' }), reader]));
+    expect(output).toMatch(/pods will be replaced.*secret\/db/);
+    expect(output).not.toContain('s3cret');
+  });
+});

@@ -1,0 +1,198 @@
+import { setImmediate } from 'node:timers/promises';
+import { unlessAborted } from '../cluster/abort.js';
+import type { Cluster } from '../cluster/cluster.js';
+import type { Masker } from '../mask/masker.js';
+import { errorReport } from '../model/errors.js';
+import { labelOf, refOf } from '../model/object.js';
+import type { Report, RunEvent } from '../model/report.js';
+import { kubectl } from '../model/text.js';
+import { Cancellation } from './execute/cancellation.js';
+import { execute } from './execute/execute.js';
+import { Journal } from './execute/journal.js';
+import { checkForOverwrites } from './execute/overwrites.js';
+import { openRelease, RecordWriter, type ReleaseHandle } from './execute/record.js';
+import { Waiter } from './execute/waiter.js';
+import type { DeployOptions } from './options.js';
+import type { Plan } from './plan/plan.js';
+import { helmReleasesOf, type Result } from './plan/record.js';
+import { type FollowUp, type Intent, type PlanningRun, planFor, underManagerOf, withPreflight } from './planning.js';
+import { actsOnCluster, previewOf } from './preview.js';
+import { type Attempt, resultOf } from './report.js';
+import { locateRelease } from './survey/release.js';
+
+/** One object's failure is no reason to leave the independent ones half applied, so their writes go on for so long. */
+const AFTER_FAILURE_MS = 30_000;
+/** How long the last writes to the record may take: as a rule, and when the user is waiting for a signal to act. */
+const CLOSING_MS = 30_000;
+export const HURRIED_MS = 3000;
+
+/** What the attempts of one command share. */
+export interface Command {
+  readonly cluster: Cluster;
+  readonly masker: Masker;
+  readonly emit: (event: RunEvent) => void;
+  /** From the moment that the first attempt has found it. */
+  release?: ReleaseHandle;
+}
+
+/** Survey, plan, confirm, execute and record, under one deadline. */
+export async function attempt(
+  intent: Intent | FollowUp,
+  options: DeployOptions,
+  command: Command,
+): Promise<Attempt & { readonly waiter: Waiter }> {
+  const { masker } = command;
+  const waiter = new Waiter(command.cluster, options, masker, command.emit);
+  const lastCancellation = new Cancellation(options.signal);
+  const cancellation = new Cancellation(lastCancellation.halted);
+  const run: PlanningRun = {
+    cluster: command.cluster,
+    options: { ...options, signal: cancellation.halted },
+    masker,
+    warn: waiter.warn,
+  };
+  const journal = new Journal();
+  const stop = (error: unknown): void => waiter.tell({ type: 'stop', outcome: 'error', error: errorReport(error) });
+  let plan: Plan | undefined;
+  let recorder: RecordWriter | undefined;
+  const windDown = (verdicts: Report): void => {
+    const until = performance.now() + (verdicts.outcome === 'failed' ? AFTER_FAILURE_MS : 0);
+    cancellation.cancelAfter(() => until - performance.now());
+    for (const { key, desired } of lastCancellation.halted.aborted || journal.problems.length > 0
+      ? []
+      : (plan?.objects.values() ?? []))
+      if (journal.isLeftDeleted(key))
+        waiter.warn(`${labelOf(refOf(desired))} has been deleted, so the run goes on until it is created again`);
+  };
+  waiter.verdicts.then(windDown, () => lastCancellation.cancel());
+
+  try {
+    command.release ??= await releaseOf(intent, run);
+    const { release } = command;
+    if (release)
+      release.lock.onLost = (error) => {
+        lastCancellation.cancel();
+        stop(error);
+      };
+    // The plan is made before the lock is taken, so a refused set writes nothing and a question holds nobody up.
+    let answer: 'unasked' | 'yes' | 'no' | 'refused';
+    do {
+      await release?.lock.untilFree(run.warn, run.options.signal);
+      plan = await withPreflight(await planFor(intent, release, run), run);
+      answer = plan.problems.length > 0 ? 'refused' : await confirmationOf(plan, run, waiter);
+      cancellation.halted.throwIfAborted();
+      recorder = release && plan.desired.release && new RecordWriter(release, plan, journal, run);
+    } while ((answer === 'unasked' || answer === 'yes') && recorder && !(await recorder.open()));
+
+    if (answer === 'refused' || answer === 'no')
+      waiter.tell({ type: 'stop', outcome: answer === 'no' ? 'interrupted' : 'error' });
+    else {
+      lastCancellation.cancelAfter(() => waiter.session.remainingMs);
+      const writing = underManagerOf(plan.desired, { ...run, cluster: release?.cluster ?? run.cluster });
+      const saveProgress = async (): Promise<void> => recorder?.saveProgress();
+      await execute({
+        plan,
+        run: writing,
+        journal,
+        waiter,
+        cancellation,
+        lastCancellation,
+        hasOldChecks: answer === 'yes',
+        saveProgress,
+      });
+      if (journal.problems.length > 0) waiter.tell({ type: 'stop', outcome: 'error' });
+      else waiter.seal();
+    }
+  } catch (error) {
+    if (!cancellation.caused(error)) stop(error);
+  }
+
+  try {
+    const verdicts = await waiter.verdicts;
+    const hasVerdict = ['ready', 'failed', 'timeout'].includes(verdicts.outcome) && !verdicts.unknownSince;
+    if (plan && hasVerdict && journal.overwritten.size === 0)
+      await checkForOverwrites(
+        plan,
+        underManagerOf(plan.desired, run),
+        journal,
+        options.signal,
+        waiter.session.remainingMs,
+      );
+    const circumstances = {
+      isInterrupted: options.signal?.aborted === true,
+      hintFlags: options.hintFlags ?? [],
+      masker,
+    };
+    const result = resultOf(plan, journal, verdicts, circumstances);
+    const durationMs = waiter.session.elapsedMs;
+    const isOpen = plan && recorder?.record && command.release?.lock.isTaken;
+    const ending =
+      isOpen && plan && recorder
+        ? await closeRecord(plan, recorder, result, options, waiter)
+        : { result, record: recorder?.record };
+    return { plan, journal, ...ending, durationMs, warnings: waiter.warnings, waiter };
+  } finally {
+    lastCancellation.close();
+    cancellation.close();
+  }
+}
+
+export async function releaseOf(intent: Intent | FollowUp, run: PlanningRun): Promise<ReleaseHandle | undefined> {
+  if (!('release' in intent) || intent.release === undefined) return undefined;
+  const address = await locateRelease(intent.release, intent.is === 'apply' ? intent.manifests : [], run);
+  return openRelease(run.cluster, address, run.options.hintFlags);
+}
+
+async function confirmationOf(
+  plan: Plan,
+  { options: { confirm, signal }, masker }: PlanningRun,
+  { session }: Waiter,
+): Promise<'unasked' | 'yes' | 'no'> {
+  const preview = confirm && masker.outgoing(previewOf(plan, masker));
+  if (!preview || !actsOnCluster(preview)) return 'unasked';
+  // The warnings so far are shown before the question.
+  await setImmediate();
+  return (await unlessAborted(session.paused(confirm(preview)), signal)) ? 'yes' : 'no';
+}
+
+/** Records how the attempt has ended. Nothing follows one that could not be recorded. */
+async function closeRecord(
+  plan: Plan,
+  recorder: RecordWriter,
+  result: Result,
+  options: DeployOptions,
+  { warn }: Waiter,
+): Promise<Pick<Attempt, 'result' | 'record'>> {
+  const { action } = plan.desired;
+  try {
+    await recorder.close(
+      result,
+      AbortSignal.timeout(options.signal?.aborted || result.unknownSince ? HURRIED_MS : CLOSING_MS),
+    );
+  } catch (error) {
+    const message = `how this run ended could not be recorded: ${errorReport(error).message}`;
+    if (action === 'uninstall' && result.outcome === 'ready')
+      return {
+        result: { ...result, outcome: 'error', error: { ...errorReport(error), message } },
+        record: recorder.record,
+      };
+    warn(message);
+    return { result, record: recorder.record };
+  }
+  for (const { name, namespace } of result.outcome === 'ready' ? helmReleasesOf(plan) : []) {
+    const command = kubectl(
+      namespace,
+      'delete',
+      'secret',
+      '-l',
+      `owner=helm,name=${name}`,
+      ...(options.hintFlags ?? []),
+    );
+    warn(
+      action === 'rollback'
+        ? `the fields of "${name}" are no longer Helm's, so to deploy it with Helm again, give helm upgrade --force-conflicts`
+        : `Helm still lists "${name}", and helm uninstall would delete its objects. To make Helm forget it and leave them running: ${command}`,
+    );
+  }
+  return { result, record: recorder.record };
+}
