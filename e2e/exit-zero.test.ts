@@ -1,5 +1,5 @@
 import { utimesSync } from 'node:fs';
-import { annotated, apply, exits } from './support/applying.js';
+import { apply, exits } from './support/applying.js';
 import { fromSecret } from './support/foreseeing.js';
 import { deployment, IMAGE, job, MISSING_IMAGE, manifest, readyAfter, script, secret } from './support/manifests.js';
 import { command, deploy, deployed, hook, ownedBy, web } from './support/releasing.js';
@@ -47,10 +47,11 @@ test.concurrent('a wait does not pass on a release whose last revision failed', 
 
 test.concurrent('a missing Secret is slow while its maker is at work, and stuck afterwards', async ({ ns, expect }) => {
   const widgets = await defineWidgets(ns);
-  const maker = (name) =>
-    annotated(widgets.manifest(name, { spec: { secretName: name } }), { 'rollout-await/grace': '5m' });
+  const maker = (name) => widgets.manifest(name, { spec: { secretName: name } });
   const set = (name) => [maker(name), deployment(name, { container: { ...readyAfter(), ...fromSecret(name, 'crt') } })];
-  const run = ns.start(['apply', '-f', '-', '--stable-for=0', '--grace=0s', '--preflight=off'], { input: set('tls') });
+  await exits(0, apply(ns, [maker('tls')], '--wait=false'));
+  await widgets.report('tls', readiness('False'));
+  const run = ns.start(['apply', '-f', '-', '--stable-for=0', '--grace=0s'], { input: set('tls') });
   await run.untilOutput('may still make it');
   await ns.apply(secret('tls', { crt: 'issued' }));
   await widgets.report('tls', readiness('True'));

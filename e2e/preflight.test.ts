@@ -213,7 +213,10 @@ describe.concurrent('what the set changes counts', () => {
     await exits(0, apply(ns, [web(), ...others], '--release=shop', '--wait=false'));
     await ns.untilRolledOut('deployment/web');
     const renamed = [deployment('next'), ...others];
-    expect(await foreseen(ns, renamed, '--release=shop')).toEqual(['web NoMatchingPods', 'scaler MissingScaleTarget']);
+    expect(await foreseen(ns, renamed, '--release=shop', '--preflight=warn')).toEqual([
+      'web NoMatchingPods',
+      'scaler MissingScaleTarget',
+    ]);
     expect(await foreseen(ns, renamed, '--release=shop', '--prune=false')).toEqual([]);
   });
 

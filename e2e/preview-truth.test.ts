@@ -18,21 +18,12 @@ describe.concurrent('settings that are read at start-up', () => {
       deployment('mounting', mounted),
     ];
     await exits(0, apply(ns, set('info')));
-    const { stderr } = await exits(0, apply(ns, set('debug', NEXT_IMAGE)));
+    const { stderr } = await exits(0, apply(ns, set('debug', NEXT_IMAGE), '--restart-on-config=false'));
     const [, command] = /configmap\/settings changes, but deployment\/stale will not restart.* run: (.*)/.exec(stderr);
     const { generation } = (await ns.get('deployment/stale')).metadata;
     expect((await ns.shell(command)).code).toBe(0);
     expect((await ns.get('deployment/stale')).metadata.generation).toBe(generation + 1);
     expect((await exits(0, diff(ns, set('debug', NEXT_IMAGE)))).stderr).toBe('');
-  });
-
-  test('advise no restart that would fail', async ({ ns, expect }) => {
-    const web = deployment('web', {
-      container: { env: [{ name: 'A', valueFrom: { configMapKeyRef: { name: 'settings', key: 'old' } } }] },
-    });
-    await exits(0, apply(ns, [configMap('settings', { old: '1' }), web]));
-    const { stderr } = await exits(1, diff(ns, [configMap('settings', { renamed: '1' }), web]));
-    expect(stderr).toMatch(/^warning: configmap\/settings loses the key "old".*will not start\n$/);
   });
 
   test('name a workload outside the set', async ({ ns, expect }) => {

@@ -107,7 +107,7 @@ describe.concurrent('rollback', () => {
     const set = (image) => [statefulSet('db', { replicas: 2, image, container: readyAfter() })];
     await deployed(ns, set(IMAGE));
     const healthy = await uidOf(ns, 'pod/db-0');
-    await exits(1, deploy(ns, set(BAD_IMAGE)));
+    await exits(1, deploy(ns, set(BAD_IMAGE), '--preflight=warn'));
     expect((await rollback(ns, '--dry-run=server', '-o=json')).report.objects[0].deletesPods).toEqual(['db-1']);
     await exits(0, rollback(ns));
     expect([await uidOf(ns, 'pod/db-0'), (await ns.get('statefulset/db')).status.readyReplicas]).toEqual([healthy, 2]);
@@ -286,7 +286,13 @@ describe.concurrent('rollback on failure', () => {
     await ns.delete('job/migrate-1');
     const { report, output } = await exits(
       1,
-      deploy(ns, [web(BAD_IMAGE, { strategy: { type: 'Recreate' } }), job('migrate-2')], UNDO, '-o=json'),
+      deploy(
+        ns,
+        [web(BAD_IMAGE, { strategy: { type: 'Recreate' } }), job('migrate-2')],
+        UNDO,
+        '--preflight=warn',
+        '-o=json',
+      ),
     );
     expect([report, report.rollback].map(({ objects }) => objects[0].reason)).toEqual([
       'InvalidImageName',

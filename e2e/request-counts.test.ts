@@ -83,16 +83,18 @@ describe.concurrent('requests', () => {
     expect([result.code, tally(result)['list deployments metadata.name=web']]).toEqual([0, 1]);
   });
 
-  test('a changed set costs two lists, a dry run each, and a write each; an unchanged one no write', async ({
+  test('a changed set costs a few lists, a dry run each, and a write each; an unchanged one no write', async ({
     ns,
     expect,
   }) => {
     const release = (version) => ({ input: several(25, (name) => configMap(name, { version })) });
     await ns.plugin(['apply', '-f', '-', '--wait=false'], release('1'));
     const checks = { 'list configmaps': 1, 'dry-run configmaps': 25 };
-    expect(tally(await ns.plugin(['diff', '-f', '-', '-v'], release('2')))).toEqual(checks);
+    const readers = { 'list deployments': 1, 'list statefulsets': 1, 'list daemonsets': 1 };
+    expect(tally(await ns.plugin(['diff', '-f', '-', '-v'], release('2')))).toEqual({ ...checks, ...readers });
     expect(tally(await ns.plugin(['apply', '-f', '-', '-v', '--wait=false'], release('2')))).toEqual({
       ...checks,
+      ...readers,
       // The second looks for another run's overwrites.
       'list configmaps': 2,
       'write configmaps': 25,

@@ -5,8 +5,8 @@ import { deploy, deployed, rollback, web } from './support/releasing.js';
 import { test } from './support/test.js';
 
 const env = [{ name: 'CODE', valueFrom: { configMapKeyRef: { name: 'settings', key: 'code' } } }];
-/** It crashes unless the setting names a file that exists. */
-const READER = web(IMAGE, { container: { env, ...script(`echo "has $(CODE)"; test -d $(CODE) || exit 1; ${SERVE}`) } });
+/** It crashes unless the setting is a command that succeeds. */
+const READER = web(IMAGE, { container: { env, ...script(`echo "has $(CODE)"; $(CODE) || exit 1; ${SERVE}`) } });
 const settings = (code, more = {}) => configMap('settings', { code, ...more });
 const generationOf = async (ns) => (await ns.get('deployment/web')).metadata.generation;
 
@@ -17,52 +17,46 @@ async function valuesInPods(ns) {
 
 describe.concurrent('a changed setting that is read at start-up', () => {
   test('goes live, as diff says, and comes back in a rollback', async ({ ns, expect }) => {
-    await deployed(ns, [settings('/'), READER]);
-    const { report } = await exits(1, diff(ns, [settings('/tmp'), READER], '--release=shop', '-o=json'));
+    await deployed(ns, [settings('true'), READER]);
+    const { report } = await exits(1, diff(ns, [settings('true again'), READER], '--release=shop', '-o=json'));
     expect(report.objects.find(({ name }) => name === 'web')).toMatchObject({
       replacesPods: true,
       restartsFor: ['configmap/settings'],
     });
-    await deployed(ns, [settings('/tmp'), READER]);
-    expect(await valuesInPods(ns)).toEqual(['has /tmp']);
-    await exits(0, diff(ns, [settings('/tmp'), READER], '--release=shop'));
+    await deployed(ns, [settings('true again'), READER]);
+    expect(await valuesInPods(ns)).toEqual(['has true again']);
+    await exits(0, diff(ns, [settings('true again'), READER], '--release=shop'));
     await exits(0, rollback(ns));
-    expect(await valuesInPods(ns)).toEqual(['has /']);
-    await exits(0, diff(ns, [settings('/'), READER], '--release=shop'));
+    expect(await valuesInPods(ns)).toEqual(['has true']);
+    await exits(0, diff(ns, [settings('true'), READER], '--release=shop'));
   });
 
   test.for([[['--release=shop']], [[]]])(
     'fails now if it is bad, and is undone (%j)',
     async ([flags], { ns, expect }) => {
-      await exits(0, apply(ns, [settings('/'), READER], ...flags));
-      const failing = apply(
-        ns,
-        [settings('/absent'), READER],
-        ...flags,
-        '--grace=CrashLoop=1s',
-        '--rollback-on-failure',
-      );
-      expect((await exits(1, failing)).output).toContain('has /absent');
-      expect(await valuesInPods(ns)).toEqual(['has /']);
-      await exits(0, diff(ns, [settings('/'), READER], ...flags));
+      await exits(0, apply(ns, [settings('true'), READER], ...flags));
+      const failing = apply(ns, [settings('false'), READER], ...flags, '--grace=CrashLoop=1s', '--rollback-on-failure');
+      expect((await exits(1, failing)).output).toContain('has false');
+      expect(await valuesInPods(ns)).toEqual(['has true']);
+      await exits(0, diff(ns, [settings('true'), READER], ...flags));
     },
   );
 
   test('goes live in the next run, if the first stopped between the two writes', async ({ ns, expect }) => {
     const gate = (data) => annotated(configMap('gate', data), { 'rollout-await/ready-when': 'has(data.open)' });
     const held = annotated(READER, { 'config.kubernetes.io/depends-on': '/ConfigMap/gate' });
-    await exits(0, apply(ns, [gate({ open: 'yes' }), settings('/'), held]));
-    const killed = ns.start(['apply', '-f', '-'], { input: [gate({ shut: 'yes' }), settings('/tmp'), held] });
-    await ns.until('configmap/settings', ({ data }) => data.code === '/tmp');
+    await exits(0, apply(ns, [gate({ open: 'yes' }), settings('true'), held]));
+    const killed = ns.start(['apply', '-f', '-'], { input: [gate({ shut: 'yes' }), settings('true again'), held] });
+    await ns.until('configmap/settings', ({ data }) => data.code === 'true again');
     killed.signal('SIGKILL');
     await killed.result;
-    await exits(0, apply(ns, [gate({ open: 'yes' }), settings('/tmp'), held]));
-    expect(await valuesInPods(ns)).toEqual(['has /tmp']);
+    await exits(0, apply(ns, [gate({ open: 'yes' }), settings('true again'), held]));
+    expect(await valuesInPods(ns)).toEqual(['has true again']);
   });
 
   test('restarts nothing in a takeover, or for a key that is not read', async ({ ns, expect }) => {
-    await ns.kubectlApply([settings('/'), READER]);
-    await deployed(ns, [settings('/'), READER], [settings('/', { other: 'new' }), READER]);
+    await ns.kubectlApply([settings('true'), READER]);
+    await deployed(ns, [settings('true'), READER], [settings('true', { other: 'new' }), READER]);
     expect(await ns.list('replicaset')).toHaveLength(1);
   });
 
@@ -70,27 +64,29 @@ describe.concurrent('a changed setting that is read at start-up', () => {
     ['the flag', READER, ['--restart-on-config=false']],
     ['the annotation', annotated(READER, { 'rollout-await/restart-on-config': 'false' }), []],
   ])('is only named after %s', async ([, reader, flags], { ns, expect }) => {
-    await deployed(ns, [settings('/'), reader]);
+    await deployed(ns, [settings('true'), reader]);
     const generation = await generationOf(ns);
-    expect((await exits(0, deploy(ns, [settings('/tmp'), reader], ...flags))).output).toContain('will not restart');
+    expect((await exits(0, deploy(ns, [settings('true again'), reader], ...flags))).output).toContain(
+      'will not restart',
+    );
     expect(await generationOf(ns)).toBe(generation);
   });
 
   test('is only named for a workload outside the set', async ({ ns, expect }) => {
-    await exits(0, apply(ns, [settings('/')]));
+    await exits(0, apply(ns, [settings('true')]));
     await ns.rollOut(READER);
-    expect((await exits(0, apply(ns, [settings('/tmp')]))).output).toContain('deployment/web will not restart');
+    expect((await exits(0, apply(ns, [settings('true again')]))).output).toContain('deployment/web will not restart');
     expect(await generationOf(ns)).toBe(1);
   });
 
   test('is left to Reloader, whose restart is awaited', async ({ ns, expect }) => {
     const reader = annotated(READER, { 'reloader.stakater.com/auto': 'true' });
-    await exits(0, apply(ns, [settings('/'), reader]));
-    const run = ns.start(['apply', '-f', '-', '--stable-for=0'], { input: [settings('/tmp'), reader] });
+    await exits(0, apply(ns, [settings('true'), reader]));
+    const run = ns.start(['apply', '-f', '-', '--stable-for=0'], { input: [settings('true again'), reader] });
     await run.untilOutput('Reloader');
     await ns.patch('deployment/web', { spec: { template: { metadata: { annotations: { reloaded: 'now' } } } } });
     expect((await run.result).code).toBe(0);
-    expect([await valuesInPods(ns), await generationOf(ns)]).toEqual([['has /tmp'], 2]);
+    expect([await valuesInPods(ns), await generationOf(ns)]).toEqual([['has true again'], 2]);
   });
 
   test("shows nothing of a Secret's value in the template", async ({ ns, expect }) => {

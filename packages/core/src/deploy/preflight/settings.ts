@@ -47,7 +47,13 @@ export async function lostKeyFindings(cluster: PlannedCluster): Promise<readonly
     const staying = [...new Set([...own, ...listed.flatMap((each) => each ?? [])])].filter(
       (object) => !cluster.isPruned(object) && !hookOf(object) && !runsToAnEnd(object) && !endOf(object),
     );
-    for (const object of staying) findings.push(...lostKeysOf(object, losses, cluster));
+    for (const object of staying) {
+      // A template that only begins to need the key has never worked with it, and is examined like any new one.
+      const member = cluster.inSet(refOf(object));
+      const live = member ? member.check.live : object;
+      const needed = losses.filter((loss) => live && lostKeysOf(live, [loss], cluster).length > 0);
+      findings.push(...lostKeysOf(object, needed, cluster));
+    }
   }
   return findings;
 }
