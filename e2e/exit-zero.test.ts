@@ -1,7 +1,17 @@
 import { utimesSync } from 'node:fs';
 import { apply, exits } from './support/applying.js';
 import { fromSecret } from './support/foreseeing.js';
-import { deployment, IMAGE, job, MISSING_IMAGE, manifest, readyAfter, script, secret } from './support/manifests.js';
+import {
+  deployment,
+  IMAGE,
+  job,
+  MISSING_IMAGE,
+  manifest,
+  pod,
+  readyAfter,
+  script,
+  secret,
+} from './support/manifests.js';
 import { command, deploy, deployed, hook, ownedBy, web } from './support/releasing.js';
 import { test } from './support/test.js';
 import { defineWidgets } from './support/widgets.js';
@@ -91,3 +101,35 @@ test.concurrent('why --local judges a dump as of when it was saved', async ({ ns
   expect(await stateAt(new Date(0))).toBe('progressing');
   expect(await stateAt(new Date())).toBe('failed');
 });
+
+test.concurrent.for([
+  ['a pod', pod, false],
+  ['a Job', job, false],
+  ['a Deployment of another resource', deployment, true],
+])('a custom resource is not ready over %s that cannot start', async ([, workload, isNested], { ns, expect }) => {
+  const widgets = await defineWidgets(ns);
+  await ns.apply(widgets.manifest('top', { spec: {} }));
+  await widgets.report('top', readiness('True'));
+  await ns.apply(widgets.manifest('part', { metadata: await ownedBy(ns, widgets.ref('top')), spec: {} }));
+  const metadata = await ownedBy(ns, widgets.ref(isNested ? 'part' : 'top'));
+  await ns.apply(workload('work', { metadata, container: fromSecret('absent', 'key') }));
+  await ns.until('pod', ({ status }) => /Config/.test(status?.containerStatuses?.[0].state.waiting?.reason));
+  expect(reasonsIn(await exits(1, command(ns, widgets.ref('top'), '--grace=1s', '-o=json')))).toEqual([
+    'MissingSecret',
+  ]);
+  await exits(0, command(ns, widgets.ref('top'), '--waive=MissingSecret'));
+});
+
+test.concurrent('nor is a CronJob whose last run ended for want of its command', async ({ ns, expect }) => {
+  const cronJob = (name, container) =>
+    manifest('batch/v1', 'CronJob', name, {
+      spec: { schedule: '* * * * *', jobTemplate: { spec: job(name, { container, backoffLimit: 0 }).spec } },
+    });
+  await ns.apply([cronJob('typo', { command: ['/absent'] }), cronJob('failing', script('exit 1'))]);
+  for (const name of ['typo', 'failing']) {
+    await ns.until(`cronjob/${name}`, ({ status }) => status?.lastScheduleTime && !status.active);
+    await ns.patch(`cronjob/${name}`, { spec: { schedule: '0 0 29 2 *' } });
+  }
+  expect(reasonsIn(await exits(1, command(ns, 'cronjob/typo', '--grace=1s', '-o=json')))).toEqual(['CommandNotFound']);
+  await exits(0, command(ns, 'cronjob/failing'));
+}, 150_000);

@@ -6,6 +6,7 @@ import {
   daemonSet,
   deployment,
   IMAGE,
+  job,
   manifest,
   NEXT_IMAGE,
   readyAfter,
@@ -13,8 +14,9 @@ import {
   service,
   statefulSet,
 } from './support/manifests.js';
-import { command, deploy, deployed, imageOf, revisionsOf, rollback, web } from './support/releasing.js';
+import { command, deploy, deployed, hook, imageOf, preview, revisionsOf, rollback, web } from './support/releasing.js';
 import { test } from './support/test.js';
+import { defineWidgets } from './support/widgets.js';
 
 const NEEDY = { ...readyAfter(), ...fromSecret('mailer', 'key') };
 const problemsIn = ({ report }) => (report.problems ?? []).map(({ name, reason }) => `${name} ${reason}`);
@@ -58,6 +60,33 @@ describe.concurrent('pods that serve are not stopped for pods that cannot start'
     await exits(1, diff(ns, [annotated(recreated, { 'rollout-await/waive': 'MissingKey, MissingSecret' })]));
   });
 
+  test('a scale-up that needs every old pod stops none', async ({ ns, expect }) => {
+    await exits(0, apply(ns, [web()]));
+    const { output } = await exits(1, diff(ns, [deployment('web', { container: NEEDY, replicas: 4 })]));
+    expect(output).toContain('"mailer" not found');
+  });
+
+  test('what has done its work, or comes too late, is not expected to bring the Secret', async ({ ns, expect }) => {
+    const widgets = await defineWidgets(ns);
+    const maker = (spec) => annotated(widgets.manifest('mailer', { spec }), { 'rollout-await/skip': 'true' });
+    const bystanders = [job('done', { pod: { serviceAccountName: 'default' } }), hook('smoke', 'post-upgrade')];
+    const set = (container, spec = {}) => [
+      web(IMAGE, { container, strategy: { type: 'Recreate' } }),
+      maker(spec),
+      ...bystanders,
+    ];
+    await deployed(ns, set({}));
+    expect(problemsIn(await exits(2, preview(ns, set(NEEDY), '-o=json')))).toEqual(['web MissingSecret']);
+    await exits(1, preview(ns, set(NEEDY, { fetch: 'key' })));
+  });
+
+  test('root under runAsNonRoot is foreseen', async ({ ns, expect }) => {
+    const set = (securityContext) => [web(IMAGE, { pod: { securityContext }, strategy: { type: 'Recreate' } })];
+    await exits(0, apply(ns, set({})));
+    const refused = await exits(2, diff(ns, set({ runAsNonRoot: true, runAsUser: 0 }), '-o=json'));
+    expect(problemsIn(refused)).toEqual(['web SecurityContextRefused']);
+  });
+
   test('a DaemonSet does not lose all its nodes', async ({ ns, expect }) => {
     const nowhere = daemonSet('agent', { pod: { nodeSelector: { disk: 'sdd' } } });
     await exits(1, diff(ns, [nowhere]));
@@ -99,6 +128,24 @@ describe.concurrent('what reaches pods is not cut off', () => {
     await deployed(ns, first);
     expect(problemsIn(await exits(2, deploy(ns, next, '-o=json')))).toContain(problem);
     expect(await revisionsOf(ns)).toEqual(['1 install ready']);
+  });
+
+  test.for([
+    ['Service', [service('web', { selector: { app: 'green' } }), ingress('web', 8080)], 'web NoMatchingPods'],
+    ['Ingress', [service('web'), service('green'), ingress('green', 8080)], 'shop NoMatchingPods'],
+  ])('by moving a %s to pods that cannot start', async ([, ways, problem], { ns, expect }) => {
+    await exits(0, apply(ns, [web(), service('web'), ingress('web', 8080)]));
+    const next = [web(), deployment('green', { container: NEEDY }), ...ways];
+    expect(problemsIn(await exits(2, diff(ns, next, '-o=json')))).toEqual([problem]);
+    await exits(1, diff(ns, [...next, secret('mailer', { key: 'value' })]));
+  });
+
+  test('and a second try of a set that did so does not pass', async ({ ns, expect }) => {
+    const cutOff = [web(), service('web', { selector: { app: 'wbe' } })];
+    await deployed(ns, [web(), service('web')]);
+    await exits(1, deploy(ns, cutOff, '--preflight=off'));
+    expect((await exits(1, deploy(ns, cutOff))).output).toContain('app=wbe');
+    await deployed(ns, [web(), service('web')]);
   });
 
   test('though it is outside the set', async ({ ns, expect }) => {

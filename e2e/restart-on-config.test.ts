@@ -1,12 +1,13 @@
 import { describe } from 'vitest';
-import { annotated, apply, diff, exits } from './support/applying.js';
+import { annotated, apply, diff, exits, RECREATE } from './support/applying.js';
 import { configMap, IMAGE, SERVE, script, secret } from './support/manifests.js';
-import { deploy, deployed, rollback, web } from './support/releasing.js';
+import { BAD_IMAGE, deploy, deployed, rollback, web } from './support/releasing.js';
 import { test } from './support/test.js';
 
 const env = [{ name: 'CODE', valueFrom: { configMapKeyRef: { name: 'settings', key: 'code' } } }];
 /** It crashes unless the setting is a command that succeeds. */
-const READER = web(IMAGE, { container: { env, ...script(`echo "has $(CODE)"; $(CODE) || exit 1; ${SERVE}`) } });
+const READING = { env, ...script(`echo "has $(CODE)"; $(CODE) || exit 1; ${SERVE}`) };
+const READER = web(IMAGE, { container: READING });
 const settings = (code, more = {}) => configMap('settings', { code, ...more });
 const generationOf = async (ns) => (await ns.get('deployment/web')).metadata.generation;
 
@@ -51,6 +52,41 @@ describe.concurrent('a changed setting that is read at start-up', () => {
     killed.signal('SIGKILL');
     await killed.result;
     await exits(0, apply(ns, [gate({ open: 'yes' }), settings('true again'), held]));
+    expect(await valuesInPods(ns)).toEqual(['has true again']);
+  });
+
+  test('comes back in a pod of the old template that started meanwhile', async ({ ns, expect }) => {
+    await deployed(ns, [settings('true'), READER]);
+    const [old] = await ns.list('pod');
+    await exits(1, deploy(ns, [settings('true again'), web(BAD_IMAGE, { container: READING })]));
+    await ns.delete(`pod/${old.metadata.name}`);
+    await ns.until(
+      'pod',
+      ({ metadata, status }) => metadata.uid !== old.metadata.uid && status.containerStatuses?.[0].ready,
+    );
+    await exits(0, rollback(ns));
+    expect(await valuesInPods(ns)).toEqual(['has true']);
+  });
+
+  test('goes live if it was edited by hand, and then put in the manifest', async ({ ns, expect }) => {
+    await exits(0, apply(ns, [settings('true'), READER]));
+    const [{ status }] = await ns.list('pod');
+    // Timestamps have whole seconds.
+    await ns.until(() => Date.now() > Date.parse(status.containerStatuses[0].state.running.startedAt) + 2000);
+    await ns.kubectl('patch', 'configmap/settings', '-p', '{"data":{"code":"true again"}}');
+    await exits(0, apply(ns, [settings('true again'), READER]));
+    expect(await valuesInPods(ns)).toEqual(['has true again']);
+    await exits(0, diff(ns, [settings('true again'), READER]));
+  });
+
+  test('is refused in an immutable object, unless the old pods go first', async ({ ns, expect }) => {
+    const frozen = (code) => annotated({ ...settings(code), immutable: true }, RECREATE);
+    await exits(0, apply(ns, [frozen('true'), READER]));
+    expect((await exits(2, diff(ns, [frozen('true again'), READER]))).output).toContain('--waive=ImmutableInUse');
+    await exits(
+      0,
+      apply(ns, [frozen('true again'), web(IMAGE, { container: READING, strategy: { type: 'Recreate' } })]),
+    );
     expect(await valuesInPods(ns)).toEqual(['has true again']);
   });
 

@@ -6,6 +6,7 @@ import fc from 'fast-check';
 import { configMap, container, deployment, job, readyAfter, SERVE, script, secret } from './support/manifests.js';
 import { PARENT } from './support/releasing.js';
 import { test } from './support/test.js';
+import { defineWidgets } from './support/widgets.js';
 
 const SEED = Number(process.env.E2E_SEED ?? 1);
 const DRAWS = Number(process.env.E2E_LEAKS ?? 2);
@@ -192,4 +193,41 @@ test.concurrent("a log's tail in a termination message is a log", async ({ ns, e
   expect([readFileSync(join(ns.folder, 'summary.md')), ...others.map(({ stdout }) => stdout)].join()).not.toContain(
     'customer',
   );
+});
+
+test.concurrent('a value that a release has replaced is hidden in what an old pod says', async ({ ns, expect }) => {
+  const envFrom = [{ secretRef: { name: 'db' } }];
+  const readinessProbe = { ...failingWith('/tmp/said'), periodSeconds: 1 };
+  const web = deployment('web', running(`echo 'refused $(A)' > /tmp/said; ${SERVE}`, { envFrom, readinessProbe }));
+  const flags = ['apply', '-f', '-', '--release=shop', '--wait=false', '--restart-on-config=false'];
+  await ns.plugin(flags, { input: [secret('db', { A: 'first-s3cret' }), web] });
+  const { firstTimestamp } = await ns.until('event', ({ message }) => message.includes('first-s3cret'));
+  // Timestamps have whole seconds.
+  await ns.until(() => Date.now() > Date.parse(firstTimestamp) + 2000);
+  await ns.plugin(flags, { input: [secret('db', { A: 'second-s3cret' }), web] });
+  expect((await ns.plugin(['why', 'deploy/web'])).stdout).toContain('refused (hidden)');
+});
+
+test.concurrent("the set's Secrets are hidden in the status of any object, by a wait too", async ({ ns, expect }) => {
+  const widgets = await defineWidgets(ns);
+  const input = [secret('db', { key: 'open-s3cret' }), widgets.manifest('store', { spec: {} })];
+  await ns.plugin(['apply', '-f', '-', '--release=shop', '--wait=false'], { input });
+  await widgets.report('store', { conditions: [{ type: 'Stalled', status: 'True', message: 'refused open-s3cret' }] });
+  for (const words of [['-f', '-'], ['--release=shop'], ['why', '-f', '-'], ['why', '--release=shop']]) {
+    const { stdout, stderr } = await ns.plugin(words, { input });
+    expect([stdout.includes('refused (hidden)'), (stdout + stderr).includes('s3cret')]).toEqual([true, false]);
+  }
+});
+
+test.concurrent('a diff hides the value of a Secret outside the set that its pods will read', async ({
+  ns,
+  expect,
+}) => {
+  await ns.apply(secret('db', { A: 'open-s3cret' }));
+  const set = (level) => [
+    configMap('copy', { level, same: 'open-s3cret' }),
+    deployment('web', { container: { envFrom: [{ secretRef: { name: 'db' } }], args: [level] } }),
+  ];
+  await ns.plugin(['apply', '-f', '-', '--wait=false'], { input: set('info') });
+  expect((await ns.plugin(['diff', '-f', '-'], { input: set('debug') })).stdout).toContain('same: (hidden)');
 });

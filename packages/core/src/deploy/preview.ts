@@ -149,6 +149,7 @@ export function previewOf(
 export async function previewWhile(foreseen: Promise<Plan>, plan: Plan, masker: Masker): Promise<ReleaseDiff> {
   const unifiedDiff = unifiedDiffsOfRun();
   const prepared = new Map<CheckedObject, ObjectDiff>();
+  const { version } = masker;
   const settled = foreseen.then(
     () => true,
     () => true,
@@ -157,7 +158,9 @@ export async function previewWhile(foreseen: Promise<Plan>, plan: Plan, masker: 
     if (await Promise.race([settled, setImmediate(false)])) break;
     if (object.check.live && !object.hook) prepared.set(object, objectDiff(object, undefined, masker, unifiedDiff));
   }
-  return previewOf(await foreseen, masker, unifiedDiff, prepared);
+  const final = await foreseen;
+  // Preflight may have read a Secret whose value is in one of them.
+  return masker.version === version ? previewOf(final, masker, unifiedDiff, prepared) : previewOf(final, masker);
 }
 
 /** Whether there is anything to ask the user about. */

@@ -7,9 +7,22 @@ export type Cover = (value: string) => string;
 const NAME =
   /pass(word|wd|phrase)?(?![a-z])|pwd|secret|token|credential|api[-_]?key|access[-_]?key|private[-_]?key|auth(?![a-z])/i;
 const VALUE = `(?:"[^"]*"|'[^']*'|[^\\s&"']+)`;
-const IN_URL = /(?<=:\/\/[^\s:/@]*:)[^\s@]+(?=@)/g;
+/** `TOKEN_TTL` and `DB_PASSWORD_FILE` say something about a credential, and are none. */
+const ABOUT_A_CREDENTIAL =
+  /[-_.](name|file|path|dir|ur[il]|endpoint|host|port|mode|type|method|provider|issuer|header|length|ttl|timeout|expir\w+|enabled?|required)$/i;
+const LETTERS_AND_DIGITS = /^(?=.*\d)(?=.*[a-z])\S{8,}$/i;
+
+/** The ways in which an address carries a password. Each is tried only on a text that has its cue, which is quicker. */
+const IN_ADDRESS: readonly (readonly [cue: RegExp, form: RegExp])[] = [
+  // A password may hold a slash or an at sign, and what begins as a port is none.
+  [/:\/\//, /(?<=:\/\/[^\s:/"]*:)(?!\d{1,5}[/?#,;'])[^\s"@]+(?:@[^\s"@/,?]*)*(?=@)/g],
+  [/:\/\//, /(?<=https?:\/\/)(?=[^\s:/@"]*\d)[^\s:/@"]{8,}(?=@)/g],
+  [/:\/\//, new RegExp(`(?<=[?&][\\w-]{0,30}(?:${NAME.source}|sig|signature)=)${VALUE}`, 'gi')],
+  // The connection strings of Go's MySQL driver, and those of libpq and ODBC.
+  [/@(tcp|unix)\(/, /(?<=\w:)[^\s"]+(?=@(?:tcp|unix)\()/g],
+  [/password=/i, /(?<=password=)(?!true\b|false\b)(?:"[^"]+"|'[^']+'|[^\s&;"']+)/gi],
+];
 const IN_COMMAND = [
-  IN_URL,
   new RegExp(`(?<=(?:${NAME.source})[\\w-]{0,30}=)${VALUE}`, 'gi'),
   new RegExp(`(?<=--[\\w-]{0,30}(?:${NAME.source}) )${VALUE}`, 'gi'),
   // The short flags of database clients and of curl, as probes use them.
@@ -18,17 +31,25 @@ const IN_COMMAND = [
     'g',
   ),
 ];
+const IN_FILE = [
+  new RegExp(`(?<=(?:${NAME.source})[\\w-]{0,30}": ?)(?!"(?:Bearer|Basic) )${VALUE}`, 'gi'),
+  /(?<=pass(?:word|wd)?: |^\s*\w*pass(?:word)? )\S+(?=\s*$)/gim,
+];
 const IN_HEADER = [
   /(?<=\b(?:Bearer|Basic) )[^\s"']+/g,
-  new RegExp(`(?<=(?:${NAME.source})[\\w-]{0,30}(?:: |": ?))(?!Bearer |Basic )${VALUE}`, 'gi'),
+  new RegExp(`(?<=(?:${NAME.source})[\\w-]{0,30}: )${VALUE}`, 'gi'),
 ];
+/** In `token: expired` and `Basic auth`, what stands in a value's place is part of a sentence. */
+const PROSE = /^(?:[A-Z]?[a-z]{1,15}|\d{1,3})[.,:]?$/;
 const BEFORE_VALUE = new RegExp(
   `(?:(?:${NAME.source})[\\w-]{0,30}(?:=|": ?)["']?|(?:password|passwd): ["']?|://[^\\s:/@]*:)$`,
   'i',
 );
 
-export function namesCredential(name: string): boolean {
-  return NAME.test(name);
+/** Whether a variable or flag of this name holds a credential. Many keys are none, so a key's value must look like one. */
+export function isCredential(name: string, value: Json | undefined): boolean {
+  if (NAME.test(name)) return !ABOUT_A_CREDENTIAL.test(name);
+  return /(key|salt)$/i.test(name) && !/public/i.test(name) && LETTERS_AND_DIGITS.test(String(value));
 }
 
 export function followsCredentialName(before: string): boolean {
@@ -48,16 +69,12 @@ function without(forms: readonly RegExp[], text: string, cover: Cover): string {
 }
 
 export function withoutUrlPasswords(text: string, cover: Cover): string {
-  return text.includes('://') ? without([IN_URL], text, cover) : text;
-}
-
-/** Leaves `token: expired` alone, which in a message is prose. */
-export function withoutCommandCredentials(text: string, cover: Cover): string {
-  return without(IN_COMMAND, text, cover);
+  return IN_ADDRESS.reduce((rest, [cue, form]) => (cue.test(rest) ? without([form], rest, cover) : rest), text);
 }
 
 export function withoutCredentials(text: string, cover: Cover): string {
-  return without([...IN_COMMAND, ...IN_HEADER], text, cover);
+  const rest = without([...IN_COMMAND, ...IN_FILE], withoutUrlPasswords(text, cover), cover);
+  return without(IN_HEADER, rest, (value) => (PROSE.test(value) ? value : cover(value)));
 }
 
 /** The same for a part of an object. `isSecret` says that the whole of it is a password. */
@@ -72,7 +89,7 @@ export function withoutCredentialsIn(value: Json, cover: Cover, isSecret = false
       withoutCredentialsIn(item, cover, isValueOfCredentialFlag(item, value[index - 1])),
     );
   if (!isMap(value)) return value;
-  const isNamedSo = typeof value.name === 'string' && namesCredential(value.name);
+  const isNamedSo = typeof value.name === 'string' && isCredential(value.name, value.value);
   return Object.fromEntries(
     Object.entries(value).map(([key, each]) => [
       key,
@@ -84,7 +101,7 @@ export function withoutCredentialsIn(value: Json, cover: Cover, isSecret = false
 function isValueOfCredentialFlag(word: Json, before: Json | undefined): boolean {
   const isFlag = (each: Json | undefined): each is string =>
     typeof each === 'string' && /^--?[a-z][\w.-]*(=|$)/.test(each);
-  return isFlag(before) && !before.includes('=') && namesCredential(before) && !isFlag(word);
+  return isFlag(before) && !before.includes('=') && isCredential(before, word) && !isFlag(word);
 }
 
 /** The passwords in a file or URL that a Secret holds. */

@@ -78,9 +78,14 @@ export class KnownValues {
 
   #endsFrom(text: string, start: number): readonly number[] {
     const lengths = [...(this.#lengths.get(bucketAt(text, start)) ?? [])];
-    if (!/[\w./-]/.test(text.charAt(start - 1))) {
-      for (let length = 1; length < DISTINCTIVE_LENGTH; length++)
-        if (!/[\w/-]/.test(text.charAt(start + length))) lengths.push(length);
+    const before = text.charAt(start - 1);
+    for (let length = 1; length < DISTINCTIVE_LENGTH && !/[a-z\d]/i.test(before); length++) {
+      const after = text.charAt(start + length);
+      const standsAlone = !/[_./-]/.test(before) && !/[\w/-]/.test(after);
+      // Capitals and digits together are no part of a name, a path or a version.
+      const isCode =
+        length > 3 && !/[a-z\d]/i.test(after) && /^(?=.*[A-Z]).*\d/.test(text.slice(start, start + length));
+      if (standsAlone || isCode) lengths.push(length);
     }
     return lengths
       .map((length) => start + length)

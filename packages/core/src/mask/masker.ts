@@ -3,8 +3,7 @@ import type { KubeObject } from '../model/object.js';
 import type { FieldChange } from '../model/report.js';
 import {
   type Cover,
-  namesCredential,
-  withoutCommandCredentials,
+  isCredential,
   withoutCredentials,
   withoutCredentialsIn,
   withoutUrlPasswords,
@@ -27,7 +26,8 @@ const QUOTED_BY_SERVER =
   /(?<=(?:Invalid|Unsupported|Duplicate) value: )(?:"(?:[^"\\]|\\.)*"|\S*[[{].*[\]}]|[^\s:]+)|(?<=, got ).*|(?<=invalid character )'.+?'/gs;
 
 /** The runtime quotes a command that it cannot start, with its variables expanded. */
-const ARGUMENTS_OF_COMMAND = /(?<=(?:exec: "|: stat |executable file `)[^\s"`]+ )[^"`]+?(?=["`]|: no such file|$)/g;
+const ARGUMENTS_OF_COMMAND =
+  /(?<=(?:exec: "|: stat |executable file `)[^\s"`]*[^\s"`:] )[^"`]+?(?=["`]|: no such file|$)/g;
 
 /** Each line of a value counts as one. */
 const MAX_VALUES = 500_000;
@@ -97,13 +97,12 @@ export class Masker {
     if (this.#shows) return value;
     return withMaskedText(value, {
       message: (text) => this.stored(text),
-      output: (text) => this.storedOutput(text),
       probe: (text) => withoutCredentials(this.stored(text), hidden),
       change: (change) => this.change(change),
     });
   }
 
-  /** A message that is kept in the history or a recording, where nothing may be shown whatever the options say. */
+  /** A message or a line of a log that is kept in the history or a recording, where nothing may be shown whatever the options say. */
   stored(text: string): string {
     return this.withoutUnknownValues(this.#withoutValues(text, hidden));
   }
@@ -112,12 +111,7 @@ export class Masker {
   withoutUnknownValues(text: string): string {
     const masked = this.#variables.replaceIn(withoutUrlPasswords(text, hidden), hidden);
     if (!this.#variables.hasUnread) return masked;
-    return withoutCommandCredentials(masked.replace(ARGUMENTS_OF_COMMAND, HIDDEN), hidden);
-  }
-
-  /** `stored` for a line that a container wrote. */
-  storedOutput(text: string): string {
-    return this.#variables.hasUnread ? withoutCredentials(this.stored(text), hidden) : this.stored(text);
+    return withoutCredentials(masked.replace(ARGUMENTS_OF_COMMAND, HIDDEN), hidden);
   }
 
   /** The server's words about a write, without any value, however short. */
@@ -139,8 +133,9 @@ export class Masker {
   /** Two values of one field of a pod template. */
   change(change: FieldChange): FieldChange {
     if (this.#shows) return change;
-    const isCredential = namesCredential(/\[name=([^\]]*)\]\.value$/.exec(change.path)?.[1] ?? '');
-    const mask = (value: Json): Json => withoutCredentialsIn(this.#object(value, hidden), hidden, isCredential);
+    const name = /\[name=([^\]]*)\]\.value$/.exec(change.path)?.[1] ?? '';
+    const isWhole = [change.before, change.after].some((value) => isCredential(name, value));
+    const mask = (value: Json): Json => withoutCredentialsIn(this.#object(value, hidden), hidden, isWhole);
     return { ...change, before: mask(change.before), after: mask(change.after) };
   }
 

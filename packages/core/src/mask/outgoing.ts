@@ -4,8 +4,6 @@ import type { FieldChange } from '../model/report.js';
 /** How each sort of text is masked. */
 export interface TextMasks {
   message(text: string): string;
-  /** What a container wrote. */
-  output(text: string): string;
   /** A probe's URL or command, and the kubelet's message that quotes it. */
   probe(text: string): string;
   change(change: FieldChange): FieldChange;
@@ -22,7 +20,7 @@ const NOT_TEXT = new Set(
 
 /** An event, a report or a part of one with every text masked. What has nothing to hide is not copied. */
 export function withMaskedText<T>(value: T, masks: TextMasks): T {
-  const visit = (each: Json | undefined, sort: 'message' | 'output' | 'probe'): Json | undefined => {
+  const visit = (each: Json | undefined, sort: 'message' | 'probe'): Json | undefined => {
     if (typeof each === 'string') return masks[sort](each);
     if (Array.isArray(each)) {
       const items = each.map((item) => visit(item, sort) as Json);
@@ -46,7 +44,7 @@ export function withMaskedText<T>(value: T, masks: TextMasks): T {
       return (field as unknown as FieldChange[]).map((change) => masks.change(change)) as unknown as Json;
     if (NOT_TEXT.has(key)) return field;
     if (key === 'probe' || (key === 'message' && 'probe' in parent)) return visit(field, 'probe');
-    return visit(field, key === 'logs' || key === 'line' ? 'output' : 'message');
+    return visit(field, 'message');
   };
   return visit(value as Json, 'message') as T;
 }

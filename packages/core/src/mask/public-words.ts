@@ -8,11 +8,16 @@ import type { Occurrence } from './known-values.js';
 /** A `1` or a `yes` in a text says nothing of a Secret. */
 const MIN_LENGTH = 4;
 
-/** Secrets hold these too, and a message without them could not be read. */
+/** Secrets hold these as settings. They are the words of our own messages and the cluster's, which need them. */
 const VOCABULARY = new Set(
   `true false null none default enabled disabled always never hidden info debug warn warning error failed ready running
    secret secrets password token user name port host http https image container service cluster server node release
-   revision version data file test`.split(/\s+/),
+   revision version data file test memory storage volume claim disk network available unavailable pending started
+   starting stopped complete completed created deleted updated unchanged suspended active timeout deadline limit request
+   requests replica replicas pods nodes deployment statefulset daemonset namespace label labels selector probe readiness
+   liveness startup connection connect refused denied permission forbidden unauthorized found missing invalid unknown
+   required require optional exec format command path config local localhost remote internal external public private
+   auto json yaml text plain production staging development`.split(/\s+/),
 );
 
 /** Words in the cluster's messages that a cause is told by, and that a script may have too. */
@@ -33,6 +38,8 @@ export class PublicWords {
     for (const key of referencesOf(object)) this.#add(key.slice(key.lastIndexOf('/') + 1));
     for (const container of containersOf(template).filter(Boolean)) {
       this.#add(container.name, container.image);
+      for (const probe of [container.readinessProbe, container.livenessProbe, container.startupProbe])
+        this.#add((probe?.httpGet ?? probe?.tcpSocket ?? probe?.grpc)?.port, probe?.httpGet?.path);
       for (const port of Array.isArray(container.ports) ? container.ports : []) this.#add(port?.containerPort);
     }
   }

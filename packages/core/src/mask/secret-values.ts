@@ -49,22 +49,36 @@ const MAX_TOKEN_LENGTH = 4096;
 /** A line of a configuration file that holds no more than a setting's name, or a switch or a small number for it. */
 const PLAIN_LINE = /^[\s#-]*[a-z_.-]+\s*[:=]\s*(true|false|\d{0,5}[a-z]{0,2}|\{\}|\[\]|\|)\s*$/i;
 
+/** A part of a configuration file that is a plain name, a word or an address. */
+const PLAIN_PART = /^[a-z]+([-_.][a-z]+)?$|^\d+(\.\d+){3}$/;
+/** A run of letters that is no ordinary word, nor the name of a setting. */
+const MIXED_CASE = /\b(?=[A-Za-z]*[a-z][A-Z])[A-Za-z]{8,}\b(?!["']?\s*[:=]|[.(])/g;
+
 /** A value as a text may quote it: whole, a line of it, the password in it, and encoded for a URL or a header. */
 export function quotableFormsOf(value: string): ReadonlySet<string> {
   const lines = value.split('\n').filter((line) => line.trim().length >= DISTINCTIVE_LENGTH && !PLAIN_LINE.test(line));
   const settings = new Set(Array.from(value.matchAll(/^[\s-]*([a-z_.-]+)\s*[:=]/gim), ([, name]) => name));
   const isToken = value.length <= MAX_TOKEN_LENGTH && lines.length <= 1;
+  const within = value.length <= MAX_SPLIT_LENGTH ? [...credentialsIn(value), ...(value.match(MIXED_CASE) ?? [])] : [];
   return new Set([
     value,
     ...lines,
-    ...partsOf(value).filter((part) => isToken || !settings.has(part)),
-    ...(value.length <= MAX_SPLIT_LENGTH ? credentialsIn(value) : []),
-    ...(isToken ? [urlEncoded(value), ...inBase64(value.trim())] : []),
+    ...partsOf(value).filter((part) => isToken || !(settings.has(part) || PLAIN_PART.test(part))),
+    ...within.flatMap((part) => [part, urlDecoded(part)]),
+    ...(isToken ? [...escapedFormsOf(value), ...inBase64(value.trim())] : []),
   ]);
 }
 
-function urlEncoded(value: string): string {
-  return new URLSearchParams({ value }).toString().slice('value='.length);
+function urlDecoded(text: string): string {
+  return new URLSearchParams(`value=${text.replace(/[+&]/g, encodeURIComponent)}`).get('value') ?? text;
+}
+
+/** As a form, a URL's path and the traces of two shells would write it. */
+function escapedFormsOf(value: string): readonly string[] {
+  const inForm = new URLSearchParams({ value }).toString().slice('value='.length);
+  const inPath = inForm.replaceAll('+', '%20');
+  const leniently = inPath.replace(/%(21|27|28|29|7E)/g, (code) => urlDecoded(code));
+  return [inForm, inPath, leniently, value.replaceAll("'", `'\\''`), value.replaceAll("'", `'"'"'`)];
 }
 
 /** Within a longer text in base64, such as `user:password`, it has one of three forms. `base64` folds its lines at 76. */

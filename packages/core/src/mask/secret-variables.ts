@@ -1,26 +1,43 @@
 // Hides a value by the name of its variable. That covers Secrets that may not be read, and values that have since changed.
+
+import { changedAt } from '../model/configuration.js';
 import { valueAt } from '../model/json.js';
-import { containersOf, templateOf } from '../model/kinds.js';
+import { containersOf, isKind, POD, templateOf, timeOf } from '../model/kinds.js';
 import type { KubeObject } from '../model/object.js';
+import { reportedContainers } from '../model/pod.js';
 import { type Cover, isPlaceholder } from './credentials.js';
 
-/** By name. One that could not be read is left out. */
-export type ReadSecrets = ReadonlyMap<string, KubeObject>;
+/** By name, with `null` for one that does not exist. One that could not be read is left out. */
+export type ReadSecrets = ReadonlyMap<string, KubeObject | null>;
 
 /** The Secrets whose values a container of this pod or template can see. */
 export function secretsSeenBy(object: KubeObject): readonly string[] {
+  return [...new Set(sourcesOf(object).flatMap(({ name }) => name ?? []))];
+}
+
+function sourcesOf(object: KubeObject): readonly { readonly name?: string; readonly optional?: boolean }[] {
   const template = templateOf(object);
-  const names = [
+  return [
     ...containersOf(template).flatMap(({ env = [], envFrom = [] }) => [
-      ...env.map(({ valueFrom }) => valueFrom?.secretKeyRef?.name),
-      ...envFrom.map(({ secretRef }) => secretRef?.name),
+      ...env.map(({ valueFrom }) => valueFrom?.secretKeyRef),
+      ...envFrom.map(({ secretRef }) => secretRef),
     ]),
     ...(template?.spec?.volumes ?? []).flatMap(({ secret, projected }) => [
-      secret?.secretName,
-      ...(projected?.sources ?? []).map((source) => source.secret?.name),
+      secret && { ...secret, name: secret.secretName },
+      ...(projected?.sources ?? []).map((source) => source.secret),
     ]),
-  ];
-  return [...new Set(names.filter((name) => name !== undefined))];
+  ].filter((source) => source !== undefined);
+}
+
+/** Whether a run of the pod may hold values that the Secret no longer has. `null` is one that does not exist. */
+export function holdsOlderValues(pod: KubeObject, name: string, secret: KubeObject | null): boolean {
+  const runs = isKind(pod, POD) ? reportedContainers(pod) : [];
+  const starts = runs
+    .flatMap(({ status: { state, lastState } }) => [state?.running, state?.terminated, lastState?.terminated])
+    .map((run) => timeOf(run?.startedAt))
+    .filter((time) => time > 0);
+  if (secret) return starts.some((time) => time < changedAt(secret));
+  return starts.length > 0 && sourcesOf(pod).some((source) => source.name === name && !source.optional);
 }
 
 /** `NAME=value`, and the same as YAML, JSON or a shell's trace would write it. */
@@ -35,7 +52,8 @@ export class SecretVariables {
   /** Of each `envFrom` whose Secret could not be read, and whose variables therefore have no known names. */
   readonly #unreadPrefixes = new Set<string>();
 
-  learn(object: KubeObject, secrets: ReadSecrets): void {
+  learn(object: KubeObject, read: ReadSecrets): void {
+    const secrets = new Map([...read].filter(([name, secret]) => !holdsOlderValues(object, name, secret)));
     this.hasUnread ||= secretsSeenBy(object).some((name) => !secrets.has(name));
     for (const { env = [], envFrom = [] } of containersOf(templateOf(object))) {
       for (const { name, valueFrom } of env) {
@@ -45,8 +63,10 @@ export class SecretVariables {
       }
       for (const { secretRef, prefix = '' } of envFrom) {
         if (secretRef?.name === undefined) continue;
-        if (!secrets.has(secretRef.name)) this.#unreadPrefixes.add(prefix);
-        for (const key of Object.keys(valueAt(secrets.get(secretRef.name), 'data') ?? {})) this.#read.add(prefix + key);
+        const keys = Object.keys(valueAt(read.get(secretRef.name), 'data') ?? {}).map((key) => prefix + key);
+        if (secrets.has(secretRef.name)) for (const key of keys) this.#read.add(key);
+        else if (keys.length > 0) for (const key of keys) this.#unread.add(key.toUpperCase());
+        else this.#unreadPrefixes.add(prefix);
       }
     }
   }

@@ -83,6 +83,7 @@ export const CAUSE_TITLES = {
   HeldByFinalizer: 'Held by a finalizer',
   Deleted: 'Deleted',
   Superseded: 'Superseded',
+  ImmutableInUse: 'Immutable, and in use',
   NotStable: 'Did not stay up',
   ReleaseFailed: 'The last revision failed',
 } as const;

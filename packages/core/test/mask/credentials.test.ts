@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { templateChanges } from '../../src/await/diagnosis/template-changes.js';
-import { withoutCredentials } from '../../src/mask/credentials.js';
+import { isCredential, withoutCredentials } from '../../src/mask/credentials.js';
 import { Masker } from '../../src/mask/masker.js';
 
 const hidden = () => '(hidden)';
@@ -37,4 +37,39 @@ test.for([
     const changes = templateChanges(template(before), template(fields)).map((each) => new Masker().change(each));
     expect([changes.length, JSON.stringify(changes).includes('hunter')]).toEqual([1, false]);
   }
+});
+
+test.for([
+  ['jdbc:postgresql://db/x?user=a&password=X&ssl=true', 'hunter2'],
+  ['https://api/v1?access_token=X', 'hunter'],
+  ['postgres://me@server:X@db/x', 'hunter'],
+  ['postgres://app:X@db/x?by=a@b', 'hun@ter2'],
+  ['postgres://app:X@db/x', 'hun/ter+2'],
+  ['https://X@git.example.com/x', 'ghp0hunter2'],
+  ['app:X@tcp(db:3306)/x', 'hunter'],
+  ['Server=db;Password=X;Pooling=true', 'hunter'],
+])('the password in the address %s is hidden everywhere', ([form, password]) => {
+  expect(new Masker().outgoing(form.replace('X', password))).toBe(form.replace('X', '(hidden)'));
+});
+
+test.for([
+  '{"url":"http://api:8080","admin":"ops@example.com"}',
+  'http://api:8080/users/bob@example.com/2',
+  'ssh://git@example.com/x',
+  'failed to read token: permission denied',
+  'Basic auth is not set up',
+  'deployment/auth: 0 of 1 pods',
+])('%s is no password', (text) => {
+  expect(withoutCredentials(text, hidden)).toBe(text);
+});
+
+test.for([
+  ['DB_PASSWORD', 'plain', true],
+  ['ENCRYPTION_KEY', 'k3yk3yk3y', true],
+  ['ROUTING_KEY', 'orders', false],
+  ['PUBLIC_KEY', 'k3yk3yk3y', false],
+  ['TOKEN_TTL', '3600', false],
+  ['DB_PASSWORD_FILE', '/run/pw', false],
+])('the variable %s=%s is a credential: %s', ([name, value, expected]) => {
+  expect(isCredential(name, value)).toBe(expected);
 });

@@ -147,7 +147,7 @@ test('with more lines of Secrets than it can index, it hides every foreign text 
 
 test('hides the part of a value that is left where a long line was cut', () => {
   const masker = knowing(secret({ stringData: { password: 'open-sesame-now' } }));
-  expect(['with open-sesa...', 'still loading...'].map((line) => masker.storedOutput(line))).toEqual([
+  expect(['with open-sesa...', 'still loading...'].map((line) => masker.stored(line))).toEqual([
     'with (hidden)...',
     'still loading...',
   ]);
@@ -177,4 +177,36 @@ describe('on the way out', () => {
     expect(fieldChanges(...masked).map(({ path }) => path)).toEqual(['spec.password']);
     expect(JSON.stringify(masked)).not.toContain('s3cret');
   });
+});
+
+test.for([
+  ['port 6379\nrequirepass swordfish\n', 'swordfish'],
+  ['app:swordfish@tcp(db:3306)/shop', 'swordfish'],
+  ['{"user":"bob","key":"SwordFishPie"}', 'SwordFishPie'],
+  ['postgres://app:p%40ss%21w0rd@db/x', 'p@ss!w0rd'],
+  ['open (the) door9', 'open%20(the)%20door9'],
+  ["it's open9", `it'"'"'s open9`],
+  ['Zq7k9', 'Zq7k9'],
+])('of the value %j, %s is hidden', ([value, quoted]) => {
+  expect(knowing(secret({ stringData: { value } })).outgoing(`GET /v1/${quoted}/x`)).toBe('GET /v1/(hidden)/x');
+});
+
+test('the plain settings in a Secret leave a diagnosis readable', () => {
+  const file = 'listen: 0.0.0.0:8080\nupstream: http://payment-api:9000\nauth: required\n"maxConnections": 5\n';
+  const text = '1 Insufficient memory; payment-api: no such host; bind 0.0.0.0; maxConnections is required';
+  expect(knowing(secret({ stringData: { cache: 'memory', file } })).outgoing(text)).toBe(text);
+});
+
+test.for([
+  ['is as it was at the start', '2020-01-01T00:00:00Z', false, false],
+  ['has changed since', '2030-01-01T00:00:00Z', false, true],
+  ['has been deleted', undefined, false, true],
+  ['is optional and absent', undefined, true, false],
+])("if a pod's Secret %s, whether an unknown password is hidden", ([, creationTimestamp, optional, isHidden]) => {
+  const masker = new Masker();
+  const spec = { containers: [{ name: 'app', envFrom: [{ secretRef: { name: 's', optional } }] }] };
+  const containerStatuses = [{ name: 'app', state: { running: { startedAt: '2025-01-01T00:00:00Z' } } }];
+  const pod = { apiVersion: 'v1', kind: 'Pod', metadata: { name: 'web' }, spec, status: { containerStatuses } };
+  masker.learnReader(pod, new Map([['s', creationTimestamp ? secret({ metadata: { creationTimestamp } }) : null]]));
+  expect(masker.outgoing('exits with code 1: {"token":"0ld"}').includes('0ld')).toBe(!isHidden);
 });

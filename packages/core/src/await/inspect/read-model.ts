@@ -5,7 +5,7 @@ import type { ObjectReport } from '../../model/report.js';
 import type { Engine } from '../engine/engine.js';
 import { mayBeQuoted, podIn, podsQuotedIn } from '../snapshot/quoted-pods.js';
 import { type EventList, eventsOf } from './events.js';
-import { type Identity, identityOf } from './identity.js';
+import type { Identity } from './identity.js';
 import { type Inspection, inspect } from './inspection.js';
 import { type NextStep, nextStepFor } from './next-step.js';
 import { overviewOf, type Watched } from './overview.js';
@@ -74,7 +74,7 @@ export function readModelOf(
     yamlOf(ref) {
       const { object, ...availability } = wholeObject(snapshot, ref);
       if (!object) return { ...availability, lines: [] };
-      if (!mayShow([identityOf(object)])) return { ...availability, lines: [], coverage: 'pending' };
+      if (!areLearnt([object])) return { ...availability, lines: [], coverage: 'pending' };
       // An object is laid out once for each of its versions, and not for each frame.
       const { lines } = current();
       if (!lines.has(object)) lines.set(object, yamlOf(object, masker));

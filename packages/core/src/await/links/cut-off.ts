@@ -35,7 +35,7 @@ export function cutOffOf(
   return reach.map(({ reason, message, advice }) => ({
     reason,
     severity: 'stuck',
-    message: `${message}\nIt reached pods before this run.`,
+    message: `${message.replace(/(?<!\.)$/, '.')}\nIt reached pods before this run.`,
     advice,
     hint: describe(object),
   }));

@@ -4,9 +4,10 @@ import { builtinByName } from '../../cluster/builtin-resources.js';
 import type { Api, Resource } from '../../cluster/cluster.js';
 import { pathOf } from '../../cluster/paths.js';
 import type { Masker } from '../../mask/masker.js';
-import { secretsSeenBy } from '../../mask/secret-variables.js';
+import { holdsOlderValues, secretsSeenBy } from '../../mask/secret-variables.js';
 import { ConnectionError, hasStatus } from '../../model/errors.js';
 import { isKind, POD } from '../../model/kinds.js';
+import { marksOf } from '../../model/membership.js';
 import type { KubeObject } from '../../model/object.js';
 import { runsOf } from '../../model/pod.js';
 
@@ -31,7 +32,8 @@ export class PodSecrets {
   /** By a pod's present runs, since a container that starts again may have newer values. */
   readonly #readings = new Map<string, Reading>();
   /** By path: the reads that have yet to be sent, which any pod may still join. */
-  readonly #unsent = new Map<string, Promise<KubeObject | undefined>>();
+  readonly #unsent = new Map<string, Promise<KubeObject | null | undefined>>();
+  readonly #releases = new Map<string, Promise<void>>();
   readonly #forbidden = new Set<string>();
   readonly #versions = new Map<string, string | undefined>();
 
@@ -45,6 +47,18 @@ export class PodSecrets {
   /** Resolves once the masker knows all that it can. It never rejects. A workload stands for a pod that has gone. */
   async learn(pods: readonly KubeObject[]): Promise<void> {
     await Promise.all(pods.map((pod) => this.#readingOf(pod)?.done));
+  }
+
+  /** The Secrets that a release has stored. It is read once. */
+  learnRelease(namespace: string, name: string): Promise<void> {
+    const learnt =
+      this.#releases.get(`${namespace}/${name}`) ??
+      this.#inTime(async (signal) => {
+        const { secretsOfRelease } = await import('./release-secrets.js');
+        for (const secret of await secretsOfRelease(this.#api, { namespace, name }, signal)) this.#masker.learn(secret);
+      });
+    this.#releases.set(`${namespace}/${name}`, learnt);
+    return learnt;
   }
 
   /** For a view, which cannot wait. It begins the reads that are missing. */
@@ -61,10 +75,15 @@ export class PodSecrets {
     const reading: Reading = {
       startedAt: performance.now(),
       isLearnt: known?.isLearnt ?? false,
-      done: Promise.all(names.map((name) => this.#read(pod.metadata.namespace, name))).then((secrets) => {
+      done: Promise.all(names.map((name) => this.#read(pod.metadata.namespace, name))).then(async (secrets) => {
         const read = names.flatMap((name, index) =>
           secrets[index] === undefined ? [] : [[name, secrets[index]] as const],
         );
+        // The values from before a change are known only to the release that made it.
+        for (const [name, secret] of read) {
+          const [namespace, release] = (secret && marksOf(secret).title?.split('/')) ?? [];
+          if (namespace && release && holdsOlderValues(pod, name, secret)) await this.learnRelease(namespace, release);
+        }
         this.#masker.learnReader(pod, new Map(read));
         reading.isLearnt = true;
         this.#onLearnt();
@@ -75,31 +94,36 @@ export class PodSecrets {
     return reading;
   }
 
-  /** `undefined` if it cannot be read. */
-  #read(namespace: string | undefined, name: string): Promise<KubeObject | undefined> {
+  /** `null` if it does not exist, and `undefined` if it cannot be read. */
+  #read(namespace: string | undefined, name: string): Promise<KubeObject | null | undefined> {
     const path = pathOf(SECRETS, namespace, name);
     const answer =
       this.#unsent.get(path) ??
       Promise.resolve().then(() => {
         this.#unsent.delete(path);
-        return this.#forbidden.has(path) ? undefined : this.#get(path);
+        return this.#forbidden.has(path) ? undefined : this.#inTime((signal) => this.#get(path, signal));
       });
     this.#unsent.set(path, answer);
     return answer;
   }
 
-  async #get(path: string): Promise<KubeObject | undefined> {
-    const scope = scopeOf(this.#signal);
-    const timer = setTimeout(() => scope.abort(new ConnectionError('no answer in time')), READ_MS);
+  async #get(path: string, signal: AbortSignal): Promise<KubeObject | null | undefined> {
     try {
-      const secret = await this.#api.json<KubeObject>({ path, signal: scope.signal });
+      const secret = await this.#api.json<KubeObject>({ path, signal });
       if (this.#versions.get(path) !== secret.metadata.resourceVersion) this.#masker.learn(secret);
       this.#versions.set(path, secret.metadata.resourceVersion);
       return secret;
     } catch (error) {
       if (hasStatus(error, 403)) this.#forbidden.add(path);
-      // A pod may still hold the values of a Secret that has been deleted.
-      return undefined;
+      return hasStatus(error, 404) ? null : undefined;
+    }
+  }
+
+  async #inTime<T>(read: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    const scope = scopeOf(this.#signal);
+    const timer = setTimeout(() => scope.abort(new ConnectionError('no answer in time')), READ_MS);
+    try {
+      return await read(scope.signal);
     } finally {
       clearTimeout(timer);
       scope.release();

@@ -1,4 +1,5 @@
 import type { Cluster } from '../../cluster/cluster.js';
+import { isSecret } from '../../mask/secret-fields.js';
 import { errorReport } from '../../model/errors.js';
 import type { Mode } from '../engine/options.js';
 import { waitsFor } from '../rules/user-rules.js';
@@ -13,9 +14,15 @@ const MANY_NAMESPACES = 32;
 export function sessionFor(cluster: Cluster, selection: Selection, options: AwaitOptions, mode: Mode): Session {
   const namespaces = new Set(selection.manifests?.map(({ object }) => object.metadata.namespace));
   const session = new Session(cluster, options, mode, selection.allNamespaces || namespaces.size > MANY_NAMESPACES);
+  const { manifests = [], release } = selection;
+  for (const { object } of manifests) if (isSecret(object)) session.masker.learn(object);
+  session.release = release;
   async function resolve(): Promise<void> {
     const resolver = mode === 'wait' ? resolveSelection : resolveOverview;
     const { targets, queries, warnings = [], failure } = await resolver(cluster, selection, options.signal);
+    // These pass on events and logs as they come, whatever the verdict.
+    if (release && (mode === 'follow' || options.record || options.logs))
+      await session.podSecrets.learnRelease(cluster.namespace, release);
     session.lookAtNamespaces([...targets.map(({ ref }) => ref), ...queries].map(({ namespace }) => namespace));
     for (const message of warnings) session.push({ type: 'warning', message });
     for (const target of targets) session.push({ type: 'target', target });

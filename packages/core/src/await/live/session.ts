@@ -4,8 +4,8 @@ import type { Cluster } from '../../cluster/cluster.js';
 import { terminatingWarnings } from '../../cluster/terminating.js';
 import { warnOfThrottling } from '../../cluster/throttling-notice.js';
 import { Masker } from '../../mask/masker.js';
-import { type KubeObject, keyOf } from '../../model/object.js';
-import { API_VERSION, type Report, type RunEvent } from '../../model/report.js';
+import { isBuiltIn, type KubeObject, keyOf } from '../../model/object.js';
+import { API_VERSION, type ObjectReport, type Report, type RunEvent } from '../../model/report.js';
 import { Engine } from '../engine/engine.js';
 import { DEFAULT_LOG_LINES, type Mode, settingsFrom, type WaitOptions } from '../engine/options.js';
 import { run } from '../engine/run.js';
@@ -40,6 +40,8 @@ export class Session {
   readonly #signal: AbortSignal | undefined;
   readonly #recorder: Promise<Recorder> | undefined;
   readonly #logs: Promise<RunLogs> | undefined;
+  /** The release whose objects are the targets. Its Secrets are read once someone else's words are to be shown. */
+  release: string | undefined;
   #lateWarnings: Promise<readonly string[]> | undefined;
 
   constructor(
@@ -173,6 +175,10 @@ export class Session {
       event.kind === 'Status' ? event.object : event.kind === 'Report' ? event.objects : [],
     );
     for (const report of reports) this.masker.learnNames(snapshot.get(keyOf(report)));
+    const mayQuote = ({ state, causes, ...ref }: ObjectReport): boolean =>
+      causes.length > 0 || (state !== 'ready' && !isBuiltIn(ref));
+    if (this.release && reports.some(mayQuote))
+      await this.podSecrets.learnRelease(this.#cluster.namespace, this.release);
     await this.podSecrets.learn(reports.flatMap((report) => podsQuotedIn(report, snapshot)));
   }
 

@@ -45,11 +45,15 @@ export function judgeSigningRequest(request: KubeObject): Verdict {
 }
 
 /** A release cannot wait for the next run, and the last one was of the release before. */
-export function judgeCronJob({ spec, status }: Typed<V1CronJob>): Verdict {
-  const { lastScheduleTime, lastSuccessfulTime = '', active = [] } = status ?? {};
-  const lastRunFailed = lastScheduleTime && active.length === 0 && lastSuccessfulTime < lastScheduleTime;
-  const warnings = lastRunFailed ? [`its run of ${lastScheduleTime} did not succeed`] : [];
+export function judgeCronJob(cronJob: Typed<V1CronJob>): Verdict {
+  const { spec, status } = cronJob;
+  const warnings = lastRunHasFailed(cronJob) ? [`its run of ${status?.lastScheduleTime} did not succeed`] : [];
   return ready(spec?.suspend ? 'exists, with its schedule suspended' : `scheduled for "${spec?.schedule}"`, {
     warnings,
   });
+}
+
+export function lastRunHasFailed({ status }: Typed<V1CronJob>): boolean {
+  const { lastScheduleTime = '', lastSuccessfulTime = '', active = [] } = status ?? {};
+  return active.length === 0 && lastSuccessfulTime < lastScheduleTime;
 }

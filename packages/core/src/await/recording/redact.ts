@@ -103,7 +103,7 @@ export class Redactor {
         return {
           ...kept({ ...input, lines: [] }),
           lines: input.lines?.map((line) =>
-            this.#masker.storedOutput(this.#messages.withoutHashed(this.#messages.withoutSecrets(line))),
+            this.#masker.stored(this.#messages.withoutHashed(this.#messages.withoutSecrets(line))),
           ),
         };
       case 'target': {

@@ -12,7 +12,10 @@ export function podIn(snapshot: Snapshot, namespace: string | undefined, name: s
 /** Whether its status has words of a container's, or of the runtime's about a container's command. */
 export function hasQuotingStatus(pod: Pod): boolean {
   return reportedContainers(pod).some(({ status: { state, lastState } }) => {
-    const hasTriedToStart = /^(CreateContainer|RunContainer|PostStartHook)Error$/.test(state?.waiting?.reason ?? '');
+    const { reason = '', message = '' } = state?.waiting ?? {};
+    // A `subPathExpr` is quoted with its variables expanded.
+    const hasTriedToStart =
+      /^(CreateContainer|RunContainer|PostStartHook)Error$/.test(reason) || /subPath/i.test(message);
     return hasTriedToStart || state?.terminated?.message || lastState?.terminated?.message;
   });
 }

@@ -23,7 +23,14 @@ function pathIn(object: KubeObject): readonly string[] | undefined {
 
 export function restartMarksOf(object: KubeObject | undefined): RestartMarks {
   const path = object && pathIn(object);
-  const text = path && valueAt(object, ...path);
+  return marksIn(path && valueAt(object, ...path));
+}
+
+export function podVersionsOf(pod: KubeObject): RestartMarks {
+  return marksIn(pod.metadata.annotations?.[VERSIONS]);
+}
+
+function marksIn(text: unknown): RestartMarks {
   const entries = typeof text === 'string' ? text.matchAll(/([^=,]+)=([^,]+)/g) : [];
   return new Map(Array.from(entries, ([, label = '', value = '']) => [label, value]));
 }

@@ -6,20 +6,55 @@
 // no template, and going back to earlier values leads to the earlier template, whose pods may still be serving.
 import { keysOf } from '../../await/links/requirements.js';
 import { RESTART_ON_CONFIG } from '../../await/rules/annotations.js';
+import { changedAt } from '../../model/configuration.js';
 import { sortedJson, valueAt } from '../../model/json.js';
-import { isConfigMapOrSecret, templateOf } from '../../model/kinds.js';
+import { isConfigMapOrSecret, type Pod, templateOf, timeOf } from '../../model/kinds.js';
 import { type KubeObject, labelOf, refOf } from '../../model/object.js';
+import { asOwner, isLive, isPodOf, reportedContainers } from '../../model/pod.js';
 import { referencesOf } from '../../model/references.js';
 import { digestOf } from '../ownership/address.js';
-import { isRestartable, marksText, type RestartMarks, restartMarksOf } from '../ownership/restart-marks.js';
+import { type FieldSet, fieldPath, idOf } from '../ownership/field-set.js';
+import { appliedFieldsOf, entriesOf, fieldsOf, isApplyEntry, isByHand } from '../ownership/managers.js';
+import {
+  isRestartable,
+  marksText,
+  podVersionsOf,
+  type RestartMarks,
+  restartMarksOf,
+} from '../ownership/restart-marks.js';
 import type { CheckedObject } from '../survey/check.js';
 import type { SetObject } from '../survey/set.js';
+import { isRestartedByReloader } from './reloader.js';
 import { changedKeys, settingOf, startUpReadsOf } from './start-up.js';
 
 export type Restart = Pick<SetObject, 'restartMarks' | 'restartsFor' | 'awaitsReloader'>;
 
+interface Circumstances {
+  readonly isEnabled: boolean;
+  readonly manager: string;
+  /** By namespace, for those that `namespacesInDoubt` names. One whose pods cannot be read is left out. */
+  readonly pods: ReadonlyMap<string | undefined, readonly Pod[]>;
+}
+
+/** Where the marks alone do not say which values the pods have: on a way back, and after an edit by someone else. */
+export function namespacesInDoubt(objects: readonly CheckedObject[], manager: string): ReadonlySet<string | undefined> {
+  const read = new Set(
+    objects.flatMap(({ check: { live } }) => (live && isRestartable(live) ? [...referencesOf(live)] : [])),
+  );
+  const inDoubt = objects
+    .filter((source) => read.has(source.key) && isWrittenBeforeItsReaders(source))
+    .filter(
+      (source) =>
+        (isChanged(source) && restartMarksOf(source.check.live).size > 0) || editedKeys(source, manager).length > 0,
+    );
+  return new Set(inDoubt.map(({ desired }) => desired.metadata.namespace));
+}
+
 /** By key, what is to be different about the objects that were checked with their live marks. */
-export function restartsIn(objects: readonly CheckedObject[], isEnabled: boolean): ReadonlyMap<string, Restart> {
+export function restartsIn(
+  objects: readonly CheckedObject[],
+  { isEnabled, manager, pods }: Circumstances,
+): ReadonlyMap<string, Restart> {
   const sources = new Map(objects.filter(isWrittenBeforeItsReaders).map((object) => [object.key, object]));
   const readers = new Map<CheckedObject, Map<string, string>>();
   const readersOf = (source: CheckedObject): Map<string, string> => {
@@ -40,10 +75,15 @@ export function restartsIn(objects: readonly CheckedObject[], isEnabled: boolean
       const sourceLabel = labelOf(refOf(source.desired));
       const isReloaded = isRestartedByReloader(after, source.check.after);
       const isOurs = isEnabled && !isReloaded && ![after, templateOf(after), source.check.after].some(optsOut);
-      const isStale = live !== undefined && hasStaleValues(live, after, source);
-      awaitsReloader ||= isStale && isReloaded;
+      const { hasOlderPods, isReusable } = podsSinceLastWrite(live, source, pods);
+      const edited = hasOlderPods ? editedKeys(source, manager) : [];
+      const changed = changedKeys(source.check.live, source.check.after);
+      const isStale = live !== undefined && readsAny([...changed, ...edited], live, after, source);
+      awaitsReloader ||= isStale && isReloaded && changed.length > 0;
       const known = restartMarksOf(source.check.live).get(label);
-      const mark = !isStale ? known : isOurs && !changesChecksum(live, after) && nextMark(known, live, after, source);
+      const mark = !isStale
+        ? known
+        : isOurs && !changesChecksum(live, after) && nextMark(known, live, after, source, isReusable);
       if (mark) readersOf(source).set(label, mark);
       if (!mark || !isOurs) continue;
       const version = versionIn(mark);
@@ -81,10 +121,48 @@ function optsOut(object: unknown): boolean {
   return /^false$/i.test(String(valueAt(object, 'metadata', 'annotations', RESTART_ON_CONFIG)));
 }
 
-/** Whether pods are running that have read one of the changing values, and whose successors would read it too. */
-function hasStaleValues(live: KubeObject, after: KubeObject, { check: source }: CheckedObject): boolean {
+/** The keys that were edited by hand, and that the manifest now takes back. A takeover has none. */
+function editedKeys({ desired, check: { live } }: CheckedObject, manager: string): readonly string[] {
+  const entries = live ? entriesOf(live) : [];
+  const ours = appliedFieldsOf(entries, manager);
+  const edited = fieldsOf(...entries.filter(isByHand));
+  const isIn = (fields: FieldSet, key: string): boolean =>
+    ['data', 'binaryData'].some((map) => fields.has(idOf(fieldPath(map, key))));
+  if (edited.size === 0 || !entries.every((entry) => isByHand(entry) || isApplyEntry(entry, manager))) return [];
+  return keysOf(desired).filter((key) => settingOf(desired, key) && isIn(edited, key) && !isIn(ours, key));
+}
+
+/** What the times at which a workload's containers started say about the values that they have. */
+function podsSinceLastWrite(
+  workload: KubeObject | undefined,
+  { desired, check }: CheckedObject,
+  pods: Circumstances['pods'],
+): { readonly hasOlderPods: boolean; readonly isReusable: (version: string | undefined) => boolean } {
+  const listed = workload && pods.get(workload.metadata.namespace);
+  if (!listed || !check.live) return { hasOlderPods: false, isReusable: () => false };
+  const writtenAt = changedAt(check.live);
+  const runs = listed
+    .filter((pod) => isLive(pod) && isPodOf(asOwner(workload), pod))
+    .flatMap((pod) => {
+      const version = podVersionsOf(pod).get(labelOf(refOf(desired)));
+      const starts = reportedContainers(pod).flatMap(({ status }) => status.state?.running?.startedAt ?? []);
+      return starts.map((time) => ({ version, isOlder: timeOf(time) < writtenAt }));
+    });
+  return {
+    hasOlderPods: runs.some(({ isOlder }) => isOlder),
+    // A pod of an earlier template that has started since the last change has the values of that change.
+    isReusable: (version) => runs.every((run) => run.version !== version || run.isOlder),
+  };
+}
+
+/** Whether pods are running that have read one of these keys, and whose successors would read it too. */
+function readsAny(
+  keys: readonly string[],
+  live: KubeObject,
+  after: KubeObject,
+  { check: source }: CheckedObject,
+): boolean {
   if ([live, after].some((each) => valueAt(each, 'spec', 'replicas') === 0)) return false;
-  const keys = changedKeys(source.live, source.after);
   // A pod that cannot do without a missing object has not started, and reads it as soon as it is there.
   const reads = (workload: KubeObject): boolean =>
     startUpReadsOf(workload, source.live ?? source.after).some(
@@ -101,7 +179,13 @@ function changesChecksum(live: KubeObject, after: KubeObject): boolean {
 }
 
 /** `FIRST.PRESENT.GENERATION`: the digests of the values before the first restart and now, and when that restart was. */
-function nextMark(known: string | undefined, live: KubeObject, after: KubeObject, { check }: CheckedObject): string {
+function nextMark(
+  known: string | undefined,
+  live: KubeObject,
+  after: KubeObject,
+  { check }: CheckedObject,
+  isReusable: (version: string | undefined) => boolean,
+): string {
   const generation = live.metadata.generation ?? 0;
   if (!check.live) return `absent.created.${generation}`;
   const reads = startUpReadsOf(after, check.live);
@@ -112,9 +196,11 @@ function nextMark(known: string | undefined, live: KubeObject, after: KubeObject
     return shortDigestOf(`${check.live?.metadata.uid} ${sortedJson(values)}`);
   };
   const [first, present, since] = known?.split('.') ?? [];
+  const [before, next] = [digest(check.live), digest(check.after)];
+  const continued = [first, next, since].join('.');
   // After an edit by hand, nothing says which values the pods of an earlier template have.
-  const isContinued = present === digest(check.live);
-  return [isContinued ? first : digest(check.live), digest(check.after), isContinued ? since : generation].join('.');
+  if (present === before && before !== next && isReusable(versionIn(continued))) return continued;
+  return [before === next ? 'edited' : before, next, generation].join('.');
 }
 
 /** `undefined` for the values from before the first restart. */
@@ -125,35 +211,4 @@ function versionIn(mark: string): string | undefined {
 
 function shortDigestOf(text: string): string {
   return digestOf(text).slice(0, 10);
-}
-
-/** As `ShouldReload` decides it, in stakater/Reloader's pkg/common/common.go. */
-export function isRestartedByReloader(workload: KubeObject, { kind, metadata }: KubeObject): boolean {
-  const type = kind.toLowerCase();
-  const names = {
-    reload: `${type}.reloader.stakater.com/reload`,
-    auto: 'reloader.stakater.com/auto',
-    typedAuto: `${type}.reloader.stakater.com/auto`,
-    search: 'reloader.stakater.com/search',
-  };
-  const own = workload.metadata.annotations ?? {};
-  const isOwn = Object.values(names).some((name) => name in own);
-  const annotations = isOwn ? own : (templateOf(workload)?.metadata?.annotations ?? {});
-  const listed = (text = ''): readonly string[] => text.split(',').map((each) => each.trim());
-  if (metadata.annotations?.['reloader.stakater.com/ignore'] === 'true') return false;
-  if (listed(own[`${type}s.exclude.reloader.stakater.com/reload`]).includes(metadata.name)) return false;
-  return (
-    listed(annotations[names.reload]).some((pattern) => matchesWhole(pattern, metadata.name)) ||
-    (annotations[names.search] === 'true' && metadata.annotations?.['reloader.stakater.com/match'] === 'true') ||
-    [names.auto, names.typedAuto].some((name) => /^(1|t|T|true|True|TRUE)$/.test(annotations[name] ?? ''))
-  );
-}
-
-function matchesWhole(pattern: string, name: string): boolean {
-  try {
-    return new RegExp(`^${pattern}$`).test(name);
-  } catch {
-    // Reloader passes over a pattern that it cannot compile.
-    return false;
-  }
 }

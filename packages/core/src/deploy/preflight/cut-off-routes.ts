@@ -9,6 +9,7 @@ import { asOwner } from '../../model/pod.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 import type { TrafficAtStake } from './cut-off-services.js';
 import type { Change, PlannedCluster } from './planned-cluster.js';
+import { unstartableFault } from './planned-pods.js';
 import { plannedPointerFault } from './traffic.js';
 
 /** The cluster is asked nothing unless a backend changes, or a Service loses a port or is pruned. */
@@ -114,8 +115,8 @@ async function reachesPodsNow(pointer: Pointer, cluster: PlannedCluster): Promis
 async function emptyServiceFault({ ref, at }: Pointer, cluster: PlannedCluster): Promise<PreflightFinding | undefined> {
   const service = (await cluster.get(ref)) as Service | null | undefined;
   const pods = service && selectsByLabel(service) ? await cluster.podsIn(ref.namespace) : undefined;
-  if (!service || !pods || pods.future.some((each) => selects(service, each))) return undefined;
-  if (cluster.mayCome(ref, service)) return undefined;
-  const finding = noPodFinding(service, pods.future);
-  return { ...finding, message: `it leads to ${labelOf(ref)}, and ${finding.message}`, at };
+  if (!service || !pods) return undefined;
+  const isEmpty = !pods.future.some((each) => selects(service, each)) && !cluster.mayCome(ref, service);
+  const finding = isEmpty ? noPodFinding(service, pods.future) : unstartableFault(service, pods);
+  return finding && { ...finding, message: `it leads to ${labelOf(ref)}, and ${finding.message}`, at };
 }

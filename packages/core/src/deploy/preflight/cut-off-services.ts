@@ -11,16 +11,17 @@ import {
   type Service,
   selects,
 } from '../../await/links/selection.js';
+import { isSilentKind } from '../../await/readiness/custom/rule-for.js';
 import { sameJson, valueAt } from '../../model/json.js';
-import { containersOf, SERVICE, templateOf } from '../../model/kinds.js';
+import { containersOf, isKind, SERVICE, templateOf } from '../../model/kinds.js';
 import { groupBy } from '../../model/multimap.js';
 import { isBuiltIn, type KubeObject, keyOfObject, labelOf, refOf } from '../../model/object.js';
 import { asOwner } from '../../model/pod.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { count } from '../../model/text.js';
-import type { ServedTraffic } from '../plan/plan.js';
+import type { Plan, ServedTraffic } from '../plan/plan.js';
 import type { Change, ObjectFinding, PlannedCluster } from './planned-cluster.js';
-import type { PlannedPods, ServingPod } from './planned-pods.js';
+import { type PlannedPods, type ServingPod, unstartableFault } from './planned-pods.js';
 import { replicasOf } from './subject.js';
 
 /** What works now and is at stake: the foreseen harm, and what the verdict must see still working. */
@@ -44,6 +45,18 @@ export async function servicesAtStake(cluster: PlannedCluster): Promise<readonly
     return services.flatMap((service) => (pods && stakeOf(service, pods, cluster)) ?? []);
   });
   return (await Promise.all(results)).flat();
+}
+
+/** The Service that the release's last revision failed for. To apply the same set again does not fix it. */
+export function stillCutOff({ desired, objects }: Plan): readonly ServedTraffic[] {
+  const { reason = '', message = '' } = desired.release?.record.revisions.at(-1)?.cause ?? {};
+  if (desired.action !== 'apply' || !/^(NoMatchingPods|PortNotFound)$/.test(reason)) return [];
+  return [...objects.values()].flatMap(({ check: { after, change } }) => {
+    const ref = refOf(after);
+    if (!isKind(after, SERVICE) || change !== 'unchanged' || !message.startsWith(`${labelOf(ref)}: `)) return [];
+    const ports = reason === 'PortNotFound' ? (after.spec?.ports ?? []) : [];
+    return { ref, parts: ports.map(({ port }) => String(port)), leaving: [] };
+  });
 }
 
 async function affectedServicesIn(namespace: string, cluster: PlannedCluster): Promise<readonly ServiceChange[]> {
@@ -100,7 +113,9 @@ function stakeOf(change: ServiceChange, pods: PlannedPods, cluster: PlannedClust
   const ports = workingPortsOf(change, reached);
   const hasSelector = Object.keys(after.spec?.selector ?? {}).length > 0;
   const faults =
-    hasSelector && selected.length > 0 ? portFaults(change, reached, selected) : selectorFaults(after, pods, cluster);
+    hasSelector && selected.length > 0
+      ? [unstartableFault(after, pods) ?? portFaults(change, reached, selected)].flat()
+      : selectorFaults(after, pods, cluster);
   const harm = `It reaches ${count(reached.length, 'pod')} now, and would be cut off from ${reached.length > 1 ? 'them' : 'it'}`;
   const pruned = reached.flatMap((pod) => pod.pruned ?? []);
   const culprit = pruned[0] ?? reached.find((pod) => pod.change)?.change?.after;
@@ -149,6 +164,7 @@ function selectorFaults(service: Service, pods: PlannedPods, cluster: PlannedClu
   const mayMakePods = ({ live, after }: (typeof near)[number]): boolean =>
     !isBuiltIn(after) &&
     !isRoute(after) &&
+    !isSilentKind(after) &&
     !templateOf(after) &&
     !(live && sameJson(live.spec, after.spec)) &&
     !valueAt(after, 'spec', 'selector') &&

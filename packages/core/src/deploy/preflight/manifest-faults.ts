@@ -36,6 +36,17 @@ export function manifestFaults(subject: Subject, admitted: PodSpec | undefined):
         at: [...at, 'image'],
       });
     }
+    const own = (rewritten.get(name) ?? container).securityContext;
+    const { runAsNonRoot, runAsUser } = { ...(admitted ?? subject.spec).securityContext, ...own };
+    if (runAsNonRoot && runAsUser === 0)
+      findings.push({
+        reason: 'SecurityContextRefused',
+        severity: 'stuck',
+        container: name,
+        message: 'it has runAsNonRoot, and its runAsUser is 0',
+        advice: 'Set runAsUser to a number other than 0 that the image can run as',
+        at: [...(own?.runAsUser === 0 ? at : subject.at), 'securityContext', 'runAsUser'],
+      });
     for (const [field, reason, consequence] of PROBES) {
       const handler = container[field]?.httpGet ? 'httpGet' : 'tcpSocket';
       const port = container[field]?.[handler]?.port;

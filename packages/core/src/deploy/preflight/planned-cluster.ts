@@ -1,11 +1,16 @@
 import { producersIn } from '../../await/links/producers.js';
+import { isSilentKind } from '../../await/readiness/custom/rule-for.js';
 import type { Resource } from '../../cluster/cluster.js';
 import type { Masker } from '../../mask/masker.js';
+import { endOf } from '../../model/ending.js';
 import { hasStatus, RolloutAwaitError } from '../../model/errors.js';
 import type { ImageAddress } from '../../model/image-name.js';
+import { sameJson, valueAt } from '../../model/json.js';
+import { runsToAnEnd } from '../../model/kinds.js';
 import { groupBy } from '../../model/multimap.js';
 import {
   groupKindOf,
+  isBuiltIn,
   type KubeObject,
   keyOf,
   labelOf,
@@ -59,6 +64,8 @@ export class PlannedCluster {
   readonly pruned: readonly KubeObject[];
   /** By a workload's key, its pod as admission would store it. */
   readonly admitted = new Map<string, PodSpec>();
+  /** The keys of the workloads whose new pods are foreseen not to start. */
+  readonly unstartable = new Set<string>();
   readonly #pods = new Map<string | undefined, Promise<PlannedPods | undefined>>();
   readonly #plan: Plan;
   readonly #byKind: ReadonlyMap<string, readonly CheckedObject[]>;
@@ -140,7 +147,7 @@ export class PlannedCluster {
 
   /** Whether something in the set may yet create or fill it, which leaves it unchecked. */
   mayCome(ref: ObjectRef, user: KubeObject): boolean {
-    this.#producerOf ??= producersIn(this.set.map(({ check }) => check.after));
+    this.#producerOf ??= producersIn(this.set.filter(mayAct).map(({ check }) => check.after));
     const producer = this.#producerOf(ref, user);
     if (producer) this.leaveUnchecked(`${labelOf(ref)} (${labelOf(refOf(producer))} may create it)`);
     return producer !== undefined;
@@ -177,4 +184,16 @@ export class PlannedCluster {
 
 function pluralOf({ kind }: TypeRef): string {
   return `${kind}${kind.endsWith('s') ? 'es' : 's'}`;
+}
+
+/** Whether it may do something new while the workloads start. What is done already has made all that it makes. */
+function mayAct({ events, check: { live, after, recreates } }: CheckedObject): boolean {
+  if (events.length > 0 && events.every(({ timing }) => timing === 'post')) return false;
+  if (runsToAnEnd(after)) return !live || recreates === true || !endOf(live);
+  if (isBuiltIn(after)) return true;
+  const conditions = valueAt(live, 'status', 'conditions');
+  const isAtWork =
+    Array.isArray(conditions) &&
+    conditions.some((each) => valueAt(each, 'type') === 'Ready' && valueAt(each, 'status') !== 'True');
+  return !isSilentKind(after) && (!live || isAtWork || !sameJson(live.spec, after.spec));
 }

@@ -1,9 +1,10 @@
 // A namespace's pods as they are, and as they will be once every rollout of the plan has ended.
-import type { Candidate } from '../../await/links/selection.js';
+import { type Candidate, noPodFinding, type Service, selects } from '../../await/links/selection.js';
 import { valueAt } from '../../model/json.js';
 import { CRON_JOB, containersOf, isKind, POD, type Pod, runsToAnEnd, templateOf } from '../../model/kinds.js';
 import { isBuiltIn, type KubeObject, labelOf, refOf } from '../../model/object.js';
 import { asOwner, isLive, isPodOf, isReady } from '../../model/pod.js';
+import type { PreflightFinding } from '../../model/preflight-finding.js';
 import type { Change, PlannedCluster } from './planned-cluster.js';
 
 export interface ServingPod extends Candidate {
@@ -18,6 +19,8 @@ export interface PlannedPods {
   readonly serving: readonly ServingPod[];
   /** The pods that stay, and the templates of those that come. */
   readonly future: readonly Candidate[];
+  /** The labels of the workloads whose new pods are foreseen not to start. */
+  readonly unstartable: ReadonlySet<string>;
   /** The set's templates that will have no pod. */
   readonly scaledToZero: readonly Candidate[];
 }
@@ -49,14 +52,24 @@ export async function plannedPodsIn(
       if (!template || !isNear(after) || runsToAnEnd(after) || isKind(after, CRON_JOB)) return [];
       // A webhook may add the very port that a Service names.
       const spec = cluster.admitted.get(key) ?? template.spec;
-      return { label: labelOf(refOf(after)), template: { ...template, spec }, isIdle: hasNoReplicas(after) };
+      return { key, label: labelOf(refOf(after)), template: { ...template, spec }, isIdle: hasNoReplicas(after) };
     });
   const staying = pods.filter(({ change, pruned }) => !pruned && !(change && hasNoReplicas(change.after)));
   return {
     serving: pods.filter(({ pod }) => isReady(pod as Pod)),
     future: [...workloads.filter(({ isIdle }) => !isIdle), ...staying.map(successorOf)],
+    unstartable: new Set(workloads.flatMap(({ key, label }) => (cluster.unstartable.has(key) ? label : []))),
     scaledToZero: workloads.filter(({ isIdle }) => isIdle),
   };
+}
+
+/** For a Service that would leave the pods that serve now for ones that will not come. */
+export function unstartableFault(service: Service, pods: PlannedPods): PreflightFinding | undefined {
+  const selected = pods.future.filter((each) => selects(service, each));
+  const isBlocked = selected.length > 0 && selected.every(({ label }) => pods.unstartable.has(label));
+  if (!isBlocked || pods.serving.some((pod) => selects(service, pod))) return undefined;
+  const message = `its selector matches only the new pods of ${selected[0]?.label}, which cannot start`;
+  return { ...noPodFinding(service, []), message, advice: 'Fix what is foreseen for that workload' };
 }
 
 function hasNoReplicas(workload: KubeObject): boolean {

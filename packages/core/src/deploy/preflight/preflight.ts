@@ -2,6 +2,7 @@ import { placeOf } from '../../manifest/locate.js';
 import type { Masker } from '../../mask/masker.js';
 import { InputError } from '../../model/errors.js';
 import { sameJson, valueAt } from '../../model/json.js';
+import { templateOf } from '../../model/kinds.js';
 import { groupBy } from '../../model/multimap.js';
 import { keyOf, keyOfObject, labelOf, refOf } from '../../model/object.js';
 import type { Path } from '../../model/preflight-finding.js';
@@ -13,10 +14,10 @@ import type { PreviewOptions } from '../options.js';
 import type { Plan } from '../plan/plan.js';
 import type { CheckedObject } from '../survey/check.js';
 import { routesAtStake } from './cut-off-routes.js';
-import { servicesAtStake } from './cut-off-services.js';
+import { servicesAtStake, stillCutOff } from './cut-off-services.js';
 import { examine } from './examine.js';
 import { type ObjectFinding, PlannedCluster, type PreflightReader } from './planned-cluster.js';
-import { lostKeyFindings, predecessorsIn, staleSettingsWarnings } from './settings.js';
+import { cachedValueFindings, lostKeyFindings, predecessorsIn, staleSettingsWarnings } from './settings.js';
 
 type Options = Pick<PreviewOptions, 'preflight' | 'waive' | 'hintFlags'>;
 
@@ -40,10 +41,18 @@ export async function preflight(
       looks ? predecessorsIn(plan, cluster) : plan.predecessors,
       staleSettingsWarnings(cluster, hintFlags, looks),
     ]);
+    for (const { key, object, finding } of examined)
+      if (templateOf(object) && !finding.sparesReplacements && !isWaived(finding.reason, object, options.waive))
+        cluster.unstartable.add(key);
     // The verdict needs to know what is reached now, even where nothing is to be foreseen.
     const asks = looks || plan.desired.awaitsAll;
     const stakes = asks ? (await Promise.all([servicesAtStake(cluster), routesAtStake(cluster)])).flat() : [];
-    const found = distinct([...(looks ? stakes.flatMap(({ findings }) => findings) : []), ...lostKeys, ...examined]);
+    const found = distinct([
+      ...(looks ? stakes.flatMap(({ findings }) => findings) : []),
+      ...lostKeys,
+      ...(looks ? cachedValueFindings(cluster) : []),
+      ...examined,
+    ]);
     const refused = found.filter((each) => isRefused(each, options));
     const isListed = ({ key, finding }: ObjectFinding): boolean => plan.objects.has(key) && !finding.mayBeIntended;
     const asides = found.filter((each) => !isListed(each) && !refused.includes(each));
@@ -55,7 +64,9 @@ export async function preflight(
         ),
       ),
       predecessors,
-      served: new Map(stakes.map(({ served }) => [keyOf(served.ref), served])),
+      served: new Map(
+        [...stillCutOff(plan), ...stakes.map(({ served }) => served)].map((each) => [keyOf(each.ref), each]),
+      ),
       problems: refused.map((each) => problemOf(each, plan)),
       warnings: [...asides.map(warningOf), ...stale, ...(looks ? uncheckedWarning(cluster.unchecked) : [])],
     };

@@ -2,6 +2,7 @@
 import { keysOf, requirementsOf } from '../../await/links/requirements.js';
 import { endOf } from '../../model/ending.js';
 import { hookOf } from '../../model/hooks.js';
+import { valueAt } from '../../model/json.js';
 import {
   CRON_JOB,
   DAEMON_SET,
@@ -19,7 +20,7 @@ import { kubectl } from '../../model/text.js';
 import { isRestartable } from '../ownership/restart-marks.js';
 import { replacesPods } from '../plan/changes.js';
 import type { Plan } from '../plan/plan.js';
-import { isRestartedByReloader } from '../plan/restarts.js';
+import { isRestartedByReloader } from '../plan/reloader.js';
 import { changedKeys, mountsBySubPath, readsAtStartUp } from '../plan/start-up.js';
 import type { Change, ObjectFinding, PlannedCluster } from './planned-cluster.js';
 import { replicasOf } from './subject.js';
@@ -82,6 +83,41 @@ function lostKeysOf(
     } as const;
     return { key: keyOfObject(object), object, finding, culprit: settings };
   });
+}
+
+/**
+ * The kubelet keeps its copy of an immutable object for as long as any pod on the node uses it, so a pod that starts
+ * beside an old one gets the old values even though the object was created again.
+ */
+export function cachedValueFindings(cluster: PlannedCluster): readonly ObjectFinding[] {
+  const sources = cluster.set.filter(
+    ({ check: { live, after } }) => live?.immutable && changedKeys(live, after).length > 0,
+  );
+  return sources.flatMap((source) => {
+    const readers = cluster.set.filter(
+      ({ hook, check: { live } }) =>
+        live && !hook && isRestartable(live) && replicasOf(live) > 0 && referencesOf(live).has(source.key),
+    );
+    const restarted = readers.filter(({ restartsFor }) => restartsFor?.includes(source.key));
+    const [first] = restarted;
+    if (!first || (readers.length === 1 && stopsAllPodsFirst(first.check.after))) return [];
+    const finding = {
+      reason: 'ImmutableInUse',
+      severity: 'stuck',
+      message: `${labelOf(refOf(source.desired))} is immutable, and the kubelet keeps its old values while a pod on the node uses them`,
+      harm: 'New pods would run with the old values, and the new ones would go live untried at some later start',
+      advice: 'Give the new values a new name',
+      at: [],
+    } as const;
+    return { key: first.key, object: first.check.after, finding, culprit: source.desired };
+  });
+}
+
+/** Whether a node has none of its old pods left when a new one starts there. */
+function stopsAllPodsFirst(workload: KubeObject): boolean {
+  if (isKind(workload, DAEMON_SET)) return !workload.spec?.updateStrategy?.rollingUpdate?.maxSurge;
+  if (isKind(workload, STATEFUL_SET)) return replicasOf(workload) === 1;
+  return valueAt(workload, 'spec', 'strategy', 'type') === 'Recreate';
 }
 
 /** A warning for each changed ConfigMap or Secret that running pods will go on without. */

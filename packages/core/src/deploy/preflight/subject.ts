@@ -85,12 +85,12 @@ export function stopsServingPods({ live, after, rolls, recreates }: Subject): st
   const ready = isKind(live, POD)
     ? Number(isReady(live))
     : Number(valueAt(live, 'status', 'readyReplicas') ?? valueAt(live, 'status', 'numberReady') ?? 0);
-  const why = recreates ? 'it is deleted to be created again' : rolls && stoppingStrategyOf(after);
+  const why = recreates ? 'it is deleted to be created again' : rolls && stoppingStrategyOf(after, ready);
   if (!why || ready === 0) return undefined;
   return `${count(ready, 'pod')} ${ready === 1 ? 'serves' : 'serve'} now, and pods would be stopped for ones that cannot start, since ${why}`;
 }
 
-function stoppingStrategyOf(workload: KubeObject): string | false {
+function stoppingStrategyOf(workload: KubeObject, ready: number): string | false {
   if (isKind(workload, STATEFUL_SET)) return 'a StatefulSet stops a pod before it replaces it';
   if (isKind(workload, DAEMON_SET)) {
     const { maxUnavailable = 1 } = workload.spec?.updateStrategy?.rollingUpdate ?? {};
@@ -98,5 +98,7 @@ function stoppingStrategyOf(workload: KubeObject): string | false {
   }
   if (!isKind(workload, DEPLOYMENT)) return false;
   if (workload.spec?.strategy?.type === 'Recreate') return 'its strategy is Recreate';
-  return maxUnavailableOf(workload) > 0 && `its maxUnavailable comes to ${maxUnavailableOf(workload)}`;
+  const unavailable = maxUnavailableOf(workload);
+  // The controller stops an available pod only while more are available than it must keep.
+  return unavailable > 0 && ready > replicasOf(workload) - unavailable && `its maxUnavailable comes to ${unavailable}`;
 }

@@ -3,6 +3,7 @@ import { keysOf } from '../../await/links/requirements.js';
 import { DEFAULT_CONCURRENCY } from '../../cluster/bounded.js';
 import { getOne, listAll } from '../../cluster/list.js';
 import { pathOf } from '../../cluster/paths.js';
+import { isSecret } from '../../mask/secret-fields.js';
 import { isConfigMapOrSecret } from '../../model/kinds.js';
 import { addTo } from '../../model/multimap.js';
 import { groupKindOf, type KubeObject, type TypeRef } from '../../model/object.js';
@@ -11,7 +12,7 @@ import { accessTo, type Run } from './access.js';
 import { PODS } from './blocking-pods.js';
 import { LIST_FROM } from './read.js';
 
-/** A Secret's values are dropped as they arrive, and nothing here needs ownership. */
+/** Preflight needs neither values nor ownership. */
 function slimmed(object: KubeObject): KubeObject {
   const { managedFields: _, ...metadata } = object.metadata;
   if (!isConfigMapOrSecret(object)) return { ...object, metadata };
@@ -42,7 +43,12 @@ export async function preflightReaderFor(run: Run, signal: AbortSignal): Promise
       reads.get(id) ??
       limit(async () => {
         const resource = await discovery.ofType(type, signal);
-        const options = { signal, retry: false, shape: slimmed };
+        const shape = (object: KubeObject): KubeObject => {
+          const isAsked = asked.get(`${groupKindOf(type)}/${namespace}`)?.has(object.metadata.name);
+          if (isAsked && isSecret(object)) run.masker.learn(object);
+          return slimmed(object);
+        };
+        const options = { signal, retry: false, shape };
         return (
           resource &&
           (await (name === undefined ? listAll : getOne)(api, { resource, namespace, name }, options)).objects

@@ -1,10 +1,11 @@
 import { revisionHashOf } from '../../await/readiness/history.js';
 import { mapBounded } from '../../cluster/bounded.js';
 import type { Resource } from '../../cluster/cluster.js';
+import { listAll } from '../../cluster/list.js';
 import { terminatingWarnings } from '../../cluster/terminating.js';
 import { ApiError, asRefusal, ConnectionError, hasStatus } from '../../model/errors.js';
 import { sameJson } from '../../model/json.js';
-import { templateOf } from '../../model/kinds.js';
+import { type Pod, templateOf } from '../../model/kinds.js';
 import { groupKindOf, type KubeObject, keyOf, keyOfObject, labelOf, refOf, stubOf } from '../../model/object.js';
 import type { Problem } from '../../model/report.js';
 import { staysShared } from '../ownership/sharing.js';
@@ -15,7 +16,7 @@ import { isJoining } from '../plan/members.js';
 import type { BlockingPods, DesiredState, Withdrawal } from '../plan/plan.js';
 import { CRD } from '../plan/prerequisites.js';
 import { problem } from '../plan/problems.js';
-import { restartsIn } from '../plan/restarts.js';
+import { namespacesInDoubt, restartsIn } from '../plan/restarts.js';
 import { stayingOf } from '../plan/staying.js';
 import type { Member } from '../record/member.js';
 import { LEASES, SECRETS } from '../record/resource.js';
@@ -152,7 +153,9 @@ async function checkSet(
   const { concurrency, restartOnConfig = true } = run.options;
   const unmarked = await mapBounded(objects, concurrency, (object) => checkOne(object));
   // Which values change shows only in the checks, so an object that gets new marks is checked a second time.
-  const restarts = restartsIn(unmarked, restartOnConfig);
+  const { manager } = policy.adoption;
+  const pods = await podsIn(restartOnConfig ? [...namespacesInDoubt(unmarked, manager)] : [], run);
+  const restarts = restartsIn(unmarked, { isEnabled: restartOnConfig, manager, pods });
   const checked = await mapBounded(unmarked, concurrency, async (object) => {
     const restart = restarts.get(object.key);
     if (!restart?.restartMarks) return restart ? { ...object, ...restart } : object;
@@ -172,6 +175,20 @@ async function checkSet(
       return unchecked ? { ...object, unchecked } : object;
     }),
   );
+}
+
+/** A namespace whose pods may not be listed is left out. */
+async function podsIn(
+  namespaces: readonly (string | undefined)[],
+  { cluster, options }: Run,
+): Promise<ReadonlyMap<string | undefined, readonly Pod[]>> {
+  const lists = await mapBounded(namespaces, options.concurrency, async (namespace) => {
+    const listing = await listAll(cluster.api, { resource: PODS, namespace }, { signal: options.signal }).catch(
+      asRefusal,
+    );
+    return listing instanceof ApiError ? [] : [[namespace, listing.objects as readonly Pod[]] as const];
+  });
+  return new Map(lists.flat());
 }
 
 function awaitedChange(

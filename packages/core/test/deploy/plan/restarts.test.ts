@@ -4,7 +4,7 @@ import { restartMarksOf, withRestartMarks } from '../../../src/deploy/ownership/
 import { restartsIn } from '../../../src/deploy/plan/restarts.js';
 import { keyOfObject } from '../../../src/model/object.js';
 import { workload } from '../../support/objects.js';
-import { map } from './support.js';
+import { MANAGER, map } from './support.js';
 
 const VARIABLE = { env: [{ name: 'A', valueFrom: { configMapKeyRef: { name: 'settings', key: 'read' } } }] };
 const settings = (read, other = '1', annotations = {}) => map('settings', { annotations }, { data: { read, other } });
@@ -24,7 +24,7 @@ function applied(live, set) {
     const check = { live: live[index], after: withRestartMarks(desired, restartMarksOf(live[index])) };
     return { key: keyOfObject(desired), desired, gates: [], events: [], check };
   });
-  const restarts = restartsIn(objects, true);
+  const restarts = restartsIn(objects, { isEnabled: true, manager: MANAGER, pods: new Map([['shop', []]]) });
   const written = objects.map(({ key, check: { after } }) =>
     withRestartMarks(after, restarts.get(key)?.restartMarks ?? restartMarksOf(after)),
   );

@@ -1,5 +1,7 @@
 // An object that calls itself ready is not, while the work that it has handed to a controller cannot be done.
 import type { V1CronJob } from '@kubernetes/client-node';
+import { changedAt } from '../../../model/configuration.js';
+import { endOf } from '../../../model/ending.js';
 import type { Finding } from '../../../model/finding.js';
 import { hintFor, hintText } from '../../../model/hint.js';
 import { sameJson, valueAt } from '../../../model/json.js';
@@ -9,33 +11,45 @@ import {
   DEPLOYMENT,
   isKind,
   JOB,
+  oldestFirst,
+  POD,
   STATEFUL_SET,
   type Typed,
   templateOf,
+  timeOf,
 } from '../../../model/kinds.js';
 import { isBuiltIn, type KubeObject, labelOf, refOf } from '../../../model/object.js';
+import { isLive, isReady } from '../../../model/pod.js';
+import { isWaived } from '../../../model/waivers.js';
 import { diagnose } from '../../diagnosis/diagnose.js';
 import { isRoute } from '../../links/backends.js';
+import { lastRunHasFailed } from '../../readiness/cluster-objects.js';
 import { isSilentKind } from '../../readiness/custom/rule-for.js';
 import { jobRollout } from '../../readiness/job.js';
 import { judgeOwned } from '../../readiness/owned.js';
 import { type Context, hasObserved, progressing, type Verdict } from '../../readiness/verdict.js';
+import type { Evidence } from '../../snapshot/evidence.js';
 
-export function withOwnedWork(verdict: Verdict, object: KubeObject, context: Context): Verdict {
+export function withOwnedWork(
+  verdict: Verdict,
+  object: KubeObject,
+  context: Context,
+  waivers?: readonly string[],
+): Verdict {
   if (verdict.state !== 'ready' || verdict.isFinal) return verdict;
-  if (isKind(object, CRON_JOB)) return withActiveRuns(verdict, object as Typed<V1CronJob>, context);
+  if (isKind(object, CRON_JOB)) return withRuns(verdict, object as Typed<V1CronJob>, context);
   return isBuiltIn(object) || isRoute(object) || isSilentKind(object)
     ? verdict
-    : withWorkloads(verdict, object, context);
+    : withWorkloads(verdict, object, context, waivers);
 }
 
-function withWorkloads(verdict: Verdict, owner: KubeObject, context: Context): Verdict {
+function withWorkloads(verdict: Verdict, owner: KubeObject, context: Context, waivers?: readonly string[]): Verdict {
   const { evidence, clock } = context;
   const { namespace } = owner.metadata;
   // A cluster-scoped owner's workloads could be anywhere, and reads stay within the namespaces named.
-  const workloads = (namespace ? [DEPLOYMENT, STATEFUL_SET, DAEMON_SET] : [])
-    .flatMap((kind) => evidence.owned<KubeObject>(kind, namespace, '')?.(owner) ?? [])
-    .filter((workload) => !isWhole(workload));
+  const workloads = (namespace ? [DEPLOYMENT, STATEFUL_SET, DAEMON_SET, JOB, POD] : [])
+    .flatMap((kind) => evidence.select<KubeObject>(kind, namespace, '') ?? [])
+    .filter((workload) => !isWhole(workload) && isOwnedBy(workload, owner, evidence));
   const warnings = [...(verdict.warnings ?? [])];
   const findings: Finding[] = [];
   let summary: string | undefined;
@@ -45,8 +59,12 @@ function withWorkloads(verdict: Verdict, owner: KubeObject, context: Context): V
     const causes = [...diagnose(rollout, evidence, clock), ...(own.findings ?? [])];
     const { available = 0, old = 0 } = own.replicas ?? {};
     const text = `${labelOf(refOf(workload))} is not ready: ${own.message}`;
-    // Some operators keep a standby's pods unready, so a workload that is partly up holds its owner only with a cause.
-    if (available > 0 && old === 0 && causes.every(({ severity }) => severity === 'slow')) warnings.push(text);
+    const isStuck = causes.some(({ severity }) => severity !== 'slow');
+    // An operator's Jobs and pods come and go, as for a backup, and it may keep a standby's pods unready.
+    const isPassing = isKind(workload, JOB) || isKind(workload, POD);
+    if (isPassing && !isStuck) continue;
+    const isLetThrough = causes.length > 0 && causes.every(({ reason }) => isWaived(reason, workload, waivers));
+    if (isLetThrough || (available > 0 && old === 0 && !isStuck)) warnings.push(text);
     else {
       findings.push(...causes);
       summary ??= text;
@@ -56,8 +74,22 @@ function withWorkloads(verdict: Verdict, owner: KubeObject, context: Context): V
   return warnings.length > 0 ? { ...verdict, warnings } : verdict;
 }
 
+const MAX_DEPTH = 3;
+
+/** Directly, or through other custom resources. */
+function isOwnedBy({ metadata }: KubeObject, owner: KubeObject, evidence: Evidence, depth = MAX_DEPTH): boolean {
+  return (metadata.ownerReferences ?? []).some(({ apiVersion, kind, name, uid }) => {
+    if (uid === owner.metadata.uid) return true;
+    const parent =
+      depth > 1 && !isBuiltIn({ apiVersion, kind }) && evidence.find({ apiVersion, kind }, metadata.namespace, name);
+    return parent && isOwnedBy(parent, owner, evidence, depth - 1);
+  });
+}
+
 /** By its status alone, which saves reading the pods of a healthy one. */
 function isWhole(workload: KubeObject): boolean {
+  if (isKind(workload, POD)) return !isLive(workload) || isReady(workload);
+  if (isKind(workload, JOB)) return endOf(workload) !== undefined;
   const status = (name: string): number => Number(valueAt(workload, 'status', name) ?? 0);
   const isDaemon = isKind(workload, DAEMON_SET);
   const desired = isDaemon ? status('desiredNumberScheduled') : Number(valueAt(workload, 'spec', 'replicas') ?? 1);
@@ -74,20 +106,33 @@ function isWhole(workload: KubeObject): boolean {
 const OF_A_STARTED_RUN =
   /^(JobRetrying|ContainerFailed|PodFailed|OOMKilled|Evicted|PodTerminating|PodNotReady|InitContainerRunning|SlowImagePull|HeldBySidecar|Hook\w+|ReadinessGate|\w+ProbeFailed)$/;
 
-function withActiveRuns(verdict: Verdict, cronJob: Typed<V1CronJob>, { evidence, clock }: Context): Verdict {
+/** Of a run that has ended, only what lies in the template or is still missing says anything about the next. */
+function wouldHappenAgain({ reason, lacks }: Finding, { metadata }: KubeObject, evidence: Evidence): boolean {
+  if (!lacks) return /^(CommandNotFound|InvalidImageName|SecurityContextRefused)$/.test(reason);
+  const source = evidence.find({ apiVersion: lacks.apiVersion, kind: lacks.kind }, lacks.namespace, lacks.name);
+  return source === null || (source !== undefined && changedAt(source) < timeOf(metadata.creationTimestamp));
+}
+
+function withRuns(verdict: Verdict, cronJob: Typed<V1CronJob>, { evidence, clock }: Context): Verdict {
   const { metadata, spec, status } = cronJob;
-  const stuck = (status?.active ?? []).flatMap(({ name = '' }) => {
-    const job = evidence.find(JOB, metadata.namespace, name);
-    const causes = job ? diagnose(jobRollout(job, evidence), evidence, clock) : [];
-    const findings = causes.filter(({ reason }) => !OF_A_STARTED_RUN.test(reason));
-    return job && findings.length > 0 ? { job, findings } : [];
+  const runs = lastRunHasFailed(cronJob)
+    ? (evidence.owned(JOB, metadata.namespace, '')?.(cronJob) ?? []).toSorted(oldestFirst).slice(-1)
+    : (status?.active ?? []).flatMap(({ name = '' }) => evidence.find(JOB, metadata.namespace, name) ?? []);
+  const stuck = runs.flatMap((job) => {
+    const causes = diagnose(jobRollout(job, evidence), evidence, clock);
+    const findings = endOf(job)
+      ? causes
+          .filter((cause) => wouldHappenAgain(cause, job, evidence))
+          .map((cause): Finding => ({ ...cause, severity: 'stuck' }))
+      : causes.filter(({ reason }) => !OF_A_STARTED_RUN.test(reason));
+    return findings.length > 0 ? { job, findings } : [];
   });
   const present = stuck.findLast(({ job }) => sameJson(templateOf(job)?.spec, templateOf(cronJob)?.spec));
   if (present)
     return progressing('RunCannotStart', `its run ${labelOf(refOf(present.job))} cannot start`, {
       findings: present.findings,
     });
-  const [earlier] = spec?.concurrencyPolicy === 'Forbid' ? stuck : [];
+  const [earlier] = spec?.concurrencyPolicy === 'Forbid' ? stuck.filter(({ job }) => !endOf(job)) : [];
   if (!earlier) return verdict;
   const command = hintText(hintFor('delete', 'job', earlier.job.metadata));
   const warning = `${labelOf(refOf(earlier.job))}, a run of an earlier template, cannot start, and no other begins until it has gone: ${command}`;

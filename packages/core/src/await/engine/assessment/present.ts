@@ -48,7 +48,9 @@ export function assessPresent(situation: Situation, seen: Sightings): Assessment
     rollout && settings.stableForMs && settings.mode === 'wait'
       ? withStableWindow(settled, rollout, seen.stableWindow)
       : { verdict: settled, window: undefined };
-  const confirmed = ruled.isMet ? byKind : withReach(withOwnedWork(byKind, object, context), object, situation);
+  const confirmed = ruled.isMet
+    ? byKind
+    : withReach(withOwnedWork(byKind, object, context, settings.waive), object, situation);
   const hasRun = seen.hasRun || (written !== undefined && showsReadyPod(object, own, clock));
   const judged = hasRun || ruled.isMet ? confirmed : withoutUntriedSuccess(confirmed, object, written);
 
