@@ -66,7 +66,7 @@ function formsOf(value) {
 
 test.concurrent.for(draws.map((draw, index) => [index, draw]))(
   'no planted value is in any output of any command (draw %i)',
-  { timeout: 400_000 },
+  { timeout: 300_000 },
   async ([, draw], { ns, expect }) => {
     const faults = faultsOf(draw);
     const repeated = draw.at(-1);
@@ -99,7 +99,7 @@ test.concurrent.for(draws.map((draw, index) => [index, draw]))(
     const waiting = () => [
       '--stable-for=0',
       '--grace=1s',
-      '--grace=ReadinessProbeFailed=1s',
+      '--grace=ReadinessProbeFailed=1s,CrashLoop=1s,CommandNotFound=1s',
       '--keep-going',
       '--logs=all',
       ...reports(),

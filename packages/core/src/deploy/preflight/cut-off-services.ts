@@ -50,7 +50,7 @@ export async function servicesAtStake(cluster: PlannedCluster): Promise<readonly
 /** The Service that the release's last revision failed for. To apply the same set again does not fix it. */
 export function stillCutOff({ desired, objects }: Plan): readonly ServedTraffic[] {
   const { reason = '', message = '' } = desired.release?.record.revisions.at(-1)?.cause ?? {};
-  if (desired.action !== 'apply' || !/^(NoMatchingPods|PortNotFound)$/.test(reason)) return [];
+  if (!/^(NoMatchingPods|PortNotFound)$/.test(reason)) return [];
   return [...objects.values()].flatMap(({ check: { after, change } }) => {
     const ref = refOf(after);
     if (!isKind(after, SERVICE) || change !== 'unchanged' || !message.startsWith(`${labelOf(ref)}: `)) return [];
