@@ -1,5 +1,5 @@
 import { utimesSync } from 'node:fs';
-import { apply, exits } from './support/applying.js';
+import { annotated, apply, exits } from './support/applying.js';
 import { fromSecret } from './support/foreseeing.js';
 import {
   deployment,
@@ -12,7 +12,7 @@ import {
   script,
   secret,
 } from './support/manifests.js';
-import { command, deploy, deployed, hook, ownedBy, web } from './support/releasing.js';
+import { BAD_IMAGE, command, deploy, deployed, hook, ownedBy, startDeploy, web } from './support/releasing.js';
 import { test } from './support/test.js';
 import { defineWidgets } from './support/widgets.js';
 
@@ -133,3 +133,19 @@ test.concurrent('nor is a CronJob whose last run ended for want of its command',
   expect(reasonsIn(await exits(1, command(ns, 'cronjob/typo', '--grace=1s', '-o=json')))).toEqual(['CommandNotFound']);
   await exits(0, command(ns, 'cronjob/failing'));
 }, 150_000);
+
+test.concurrent.for([
+  ['passes with the objects that it adds', IMAGE, 0],
+  ['fails though it is rolled back', BAD_IMAGE, 1],
+])('a wait on a running revision %s', async ([, image, code], { ns, expect }) => {
+  await deployed(ns, [web()]);
+  const held = annotated(job('migrate', { container: fromSecret('go', 'key') }), { 'helm.sh/hook': 'pre-upgrade' });
+  const deploying = startDeploy(ns, [web(), held, job('added', { image })], ['--rollback-on-failure']);
+  await ns.until('job/migrate');
+  const waiting = ns.start(['--release=shop', '--stable-for=0', '-o=jsonl']);
+  await waiting.untilOutput('had not ended');
+  await ns.apply(secret('go', { key: 'now' }));
+  const [{ code: own }, result] = await Promise.all([deploying.result, waiting.result]);
+  expect([own, result.code]).toEqual([code, code]);
+  expect(result.report.objects.map(({ name }) => name)).toEqual(['web', code === 0 ? 'added' : 'shop']);
+});

@@ -125,6 +125,19 @@ describe.concurrent('a changed setting that is read at start-up', () => {
     expect([await valuesInPods(ns), await generationOf(ns)]).toEqual([['has true again'], 2]);
   });
 
+  test('is unverified if Reloader does nothing, and refused if its restart would do harm', async ({ ns, expect }) => {
+    const container = { ...READING, envFrom: [{ secretRef: { name: 'mailer' } }] };
+    const reader = annotated(web(IMAGE, { container, strategy: { type: 'Recreate' } }), {
+      'reloader.stakater.com/auto': 'true',
+    });
+    await ns.apply(secret('mailer'));
+    await exits(0, apply(ns, [settings('true'), reader]));
+    const { report } = await exits(0, apply(ns, [settings('true again'), reader], '-o=json'));
+    expect(report.objects.find(({ name }) => name === 'web').state).toBe('unverified');
+    await ns.delete('secret/mailer');
+    await exits(2, diff(ns, [settings('true'), reader]));
+  });
+
   test("shows nothing of a Secret's value in the template", async ({ ns, expect }) => {
     const reader = web(IMAGE, { container: { envFrom: [{ secretRef: { name: 'db' } }] } });
     await exits(0, apply(ns, [secret('db', { PASSWORD: 'first-s3cret' }), reader]));

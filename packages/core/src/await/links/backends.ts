@@ -66,15 +66,29 @@ export function pointersOf(object: KubeObject): readonly Pointer[] {
       .filter(({ item }) => valueAt(item, 'weight') !== 0)
       .flatMap(({ item, at }) => {
         const namespace = valueAt(item, 'namespace') as string | undefined;
-        return service(
-          valueAt(item, 'name'),
-          valueAt(item, 'port'),
-          at,
-          sortedJson(valueAt(rule, 'matches') ?? []),
-          namespace,
-        );
+        return service(valueAt(item, 'name'), valueAt(item, 'port'), at, matchesOf(rule), namespace);
       }),
   );
+}
+
+function matchesOf(rule: Json): string {
+  return sortedJson(valueAt(rule, 'matches') ?? []);
+}
+
+/** A route's rules that send their traffic nowhere. One with a filter may answer by itself, as with a redirect. */
+export function emptyRulesOf(object: KubeObject): readonly { id: string; path: string; fault: PreflightFinding }[] {
+  return (isRoute(object) ? itemsAt(object, [], 'spec', 'rules') : []).flatMap(({ item: rule, at }, index) => {
+    const hasBackend = itemsAt(rule, at, 'backendRefs').some(({ item }) => valueAt(item, 'weight') !== 0);
+    if (hasBackend || itemsAt(rule, at, 'filters').length > 0) return [];
+    const id = `rule ${index + 1}`;
+    const message = `its ${id} has no backend with a weight above 0`;
+    const advice = 'Give it a backend, or remove the rule';
+    return {
+      id,
+      path: matchesOf(rule),
+      fault: { reason: 'MissingBackend', severity: 'slow', message, advice, at },
+    } as const;
+  });
 }
 
 export function backendIdOf({ ref, port }: Pointer): string {

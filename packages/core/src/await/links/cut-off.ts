@@ -8,11 +8,11 @@ import { isLive, isPodOf, isReady, type Owner } from '../../model/pod.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { selectorText } from '../../model/selector.js';
 import type { Evidence } from '../snapshot/evidence.js';
-import { asPruned, backendIdOf, pointerFault, pointersOf } from './backends.js';
+import { asPruned, backendIdOf, emptyRulesOf, pointerFault, pointersOf } from './backends.js';
 import { candidatesIn, declaresPort, hasLabelsOf, noPodFinding, portFinding, type Service } from './selection.js';
 
 export interface MustReach {
-  /** What must still lead somewhere: a Service's port numbers, or the backends of an Ingress or route. */
+  /** What must still lead somewhere: a Service's port numbers, or the backends and rules of an Ingress or route. */
   readonly parts: readonly string[];
   /** The workloads and Services that the run is going to prune, which therefore do not count. */
   readonly leaving: readonly Owner[];
@@ -69,6 +69,8 @@ function serviceReach(service: Service, { parts, leaving }: MustReach, evidence:
 function routeReach(route: KubeObject, mustReach: MustReach, evidence: Evidence): Reach {
   const pointers = new Map(pointersOf(route).map((pointer) => [backendIdOf(pointer), pointer]));
   const reaches = mustReach.parts.map((id): Reach => {
+    const empty = emptyRulesOf(route).find((rule) => rule.id === id);
+    if (empty) return [empty.fault];
     const pointer = pointers.get(id);
     const service = pointer && evidence.find(SERVICE, pointer.ref.namespace, pointer.ref.name);
     if (!pointer || service === undefined) return 'reached';

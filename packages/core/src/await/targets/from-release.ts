@@ -8,9 +8,11 @@ import { isGood, wayBackIn, withoutRunning } from '../../deploy/record/revisions
 import { ReleaseStore, requireRecord } from '../../deploy/record/store.js';
 import { hasStatus, InputError } from '../../model/errors.js';
 import { type Hint, rollbackHint } from '../../model/hint.js';
+import { keyOf } from '../../model/object.js';
 import { API_VERSION } from '../../model/report.js';
 import type { Failure } from '../engine/source.js';
-import type { Resolved } from './resolve.js';
+import type { Target } from '../engine/target.js';
+import type { Resolved, Settled } from './resolve.js';
 
 const POLL_MS = 2000;
 
@@ -23,18 +25,11 @@ export async function resolveRelease(
   const address = addressOf(name, cluster.namespace);
   const store = new ReleaseStore(cluster.api, address);
   const first = await requireRecord(cluster, store, signal);
-  const wayBack = wayBackOf(first, address);
-  const targets = first.members
-    .filter(({ standing }) => !standing)
-    .map(({ apiVersion, kind, namespace, name, expires }) => ({
-      ref: { apiVersion, kind, ...(namespace && { namespace }), name },
-      wayBack,
-      ...(expires && { mayBeGone: true }),
-    }));
   const ending = badEndingOf(first);
-  if (targets.length === 0) throw new InputError(`the release "${name}" has no objects${ending ? `; ${ending}` : ''}`);
+  if (targetsIn(first, address).length === 0)
+    throw new InputError(`the release "${name}" has no objects${ending ? `; ${ending}` : ''}`);
 
-  async function isAtWork({ revisions }: ReleaseRecord, until: AbortSignal): Promise<boolean | undefined> {
+  async function isAtWork({ revisions }: ReleaseRecord, until: AbortSignal | undefined): Promise<boolean | undefined> {
     if (revisions.at(-1)?.outcome !== 'running') return false;
     try {
       const lease = await new OwnResource(cluster.api, LEASES, address.namespace).get(parentNameOf(address), until);
@@ -45,18 +40,50 @@ export async function resolveRelease(
     }
   }
 
-  async function failure(waits: boolean, until: AbortSignal): Promise<Failure | undefined> {
+  const isRunning = await isAtWork(first, signal);
+  const revision = first.revisions.at(-1)?.revision ?? 0;
+  // The run that is at work has yet to create these.
+  const existing = { ...first, members: first.members.filter(({ uid }) => uid || !isRunning) };
+  const known = new Set(existing.members.map(keyOf));
+  const addedIn = (record: ReleaseRecord): readonly Target[] =>
+    targetsIn(record, address).filter(({ ref }) => !known.has(keyOf(ref)));
+
+  async function settled(waits: boolean, until: AbortSignal): Promise<Settled> {
+    if (isRunning && !waits) return { targets: [] };
     let record = first;
-    while (await isAtWork(record, until)) {
-      if (!waits) return undefined;
+    for (let goesOn = isRunning; goesOn; goesOn = await isAtWork(record, until)) {
       await sleep(POLL_MS, until);
       record = await requireRecord(cluster, store, until);
     }
     // The run may have ended between the read of the record and that of its lock.
     if (record.revisions.at(-1)?.outcome === 'running') record = await requireRecord(cluster, store, until);
-    return failureOf({ ...record, revisions: withoutRunning(record.revisions) }, address);
+    const revisions = withoutRunning(record.revisions);
+    const awaited = revisions.filter((each) => each.revision <= revision);
+    // An automatic rollback does not make a success of the revision that was awaited.
+    const failure =
+      failureOf({ ...record, revisions }, address) ??
+      failureOf({ ...record, isInstalled: false, revisions: awaited }, address);
+    return { targets: failure ? [] : addedIn(record), failure };
   }
-  return { targets, queries: [], warnings: ending ? [ending] : [], failure };
+  const warning = isRunning ? `revision ${revision} of the release had not ended when this began` : ending;
+  return {
+    targets: targetsIn(existing, address),
+    queries: [],
+    warnings: warning ? [warning] : [],
+    coming: addedIn(first),
+    settled,
+  };
+}
+
+function targetsIn(record: ReleaseRecord, address: Address): readonly Target[] {
+  const wayBack = wayBackOf(record, address);
+  return record.members
+    .filter(({ standing }) => !standing)
+    .map(({ apiVersion, kind, namespace, name, expires }) => ({
+      ref: { apiVersion, kind, ...(namespace && { namespace }), name },
+      wayBack,
+      ...(expires && { mayBeGone: true }),
+    }));
 }
 
 function wayBackOf({ revisions, isInstalled }: ReleaseRecord, address: Address): Hint | undefined {

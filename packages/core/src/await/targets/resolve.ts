@@ -14,8 +14,16 @@ export interface Resolved {
   readonly targets: readonly Target[];
   readonly queries: readonly Query[];
   readonly warnings?: readonly string[];
-  /** For a release: whether its last revision has failed. With `waits`, a run that is at work on it gets to end first. */
-  failure?(waits: boolean, signal: AbortSignal): Promise<Failure | undefined>;
+  /** For a release: what the run that is at work on it has yet to create. */
+  readonly coming?: readonly Target[];
+  /** For a release: how its last revision has ended. With `waits`, a run that is at work on it gets to end first. */
+  settled?(waits: boolean, signal: AbortSignal): Promise<Settled>;
+}
+
+export interface Settled {
+  /** Those that the run has created meanwhile. */
+  readonly targets: readonly Target[];
+  readonly failure?: Failure | undefined;
 }
 
 const WAYS_IN = [

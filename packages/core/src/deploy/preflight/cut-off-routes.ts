@@ -1,5 +1,12 @@
 // Ingresses and routes that reach pods now, and whose way to them the plan changes.
-import { backendIdOf, isRoute, type Pointer, pointerFault, pointersOf } from '../../await/links/backends.js';
+import {
+  backendIdOf,
+  emptyRulesOf,
+  isRoute,
+  type Pointer,
+  pointerFault,
+  pointersOf,
+} from '../../await/links/backends.js';
 import { hasLabelsOf, noPodFinding, type Service, selects, selectsByLabel } from '../../await/links/selection.js';
 import { sameJson } from '../../model/json.js';
 import { INGRESS, isKind, SERVICE } from '../../model/kinds.js';
@@ -84,16 +91,17 @@ async function stakeOf(
   );
   const broken = paths.filter((backends) => backends.every(({ fault }) => fault)).flat();
   const kept = paths.flat().filter((each) => !each.fault || broken.includes(each));
+  const emptied = emptyRulesOf(after).filter((rule) => working.some(({ path }) => path === rule.path));
   return {
-    findings: broken.map(({ pointer, fault }) => ({
+    findings: [...broken, ...emptied].map(({ fault, ...where }) => ({
       key: keyOfObject(after),
       object: after,
       finding: { ...(fault as PreflightFinding), harm: 'It reaches pods there now, and would be cut off from them' },
-      culprit: culprits.get(keyOf(pointer.ref)),
+      culprit: 'pointer' in where ? culprits.get(keyOf(where.pointer.ref)) : undefined,
     })),
     served: {
       ref: refOf(after),
-      parts: kept.map(({ pointer }) => backendIdOf(pointer)),
+      parts: [...kept.map(({ pointer }) => backendIdOf(pointer)), ...emptied.map(({ id }) => id)],
       leaving: [...culprits.values()].filter((each) => cluster.isPruned(each)).map(asOwner),
     },
   };

@@ -49,7 +49,8 @@ async function examineWorkloads(
 ): Promise<{ findings: FindingsByKey; admissions: ReadonlyMap<Subject, Admission> }> {
   const admissions = new Map<Subject, Admission>();
   const subjects = members.flatMap(
-    ({ key, check }) => subjectOf(key, check.live, check.after, check.recreates === true) ?? [],
+    ({ key, check, awaitsReloader }) =>
+      subjectOf(key, check.live, check.after, check.recreates === true, awaitsReloader) ?? [],
   );
   if (subjects.length === 0) return { findings: [], admissions };
   // Asked for now, so that they do not queue behind the pods.

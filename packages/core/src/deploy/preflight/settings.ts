@@ -142,8 +142,14 @@ export async function staleSettingsWarnings(
     );
     for (const { live, after } of changes) {
       const keys = changedKeys(live, after);
+      const losses = keys.flatMap((key) => (keysOf(after).includes(key) ? [] : { after, key }));
+      // A restart would stop a workload that needs a lost key.
       const stale = running.filter(
-        (each) => !cluster.isPruned(each) && !isRestartedByReloader(each, after) && readsAtStartUp(each, live, keys),
+        (each) =>
+          lostKeysOf(each, losses, cluster).length === 0 &&
+          !cluster.isPruned(each) &&
+          !isRestartedByReloader(each, after) &&
+          readsAtStartUp(each, live, keys),
       );
       if (stale.length > 0) warnings.push(staleWarning(after, stale, hintFlags));
     }

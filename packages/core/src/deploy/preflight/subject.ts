@@ -51,6 +51,8 @@ export function subjectOf(
   live: KubeObject | undefined,
   after: KubeObject,
   recreates: boolean,
+  /** Reloader is going to change its template. */
+  isReloaded = false,
 ): Subject | undefined {
   const template = isBuiltIn(after) && after.kind !== 'PodTemplate' ? templateOf(after) : undefined;
   const isHeld = (object: KubeObject): boolean =>
@@ -63,7 +65,8 @@ export function subjectOf(
     Number(valueAt(after, 'spec', 'updateStrategy', 'rollingUpdate', 'partition') ?? -1) < replicasOf(after);
   // A paused Deployment may have a change waiting, which rolls out when it is resumed.
   const isBehind = valueAt(old, 'spec', 'paused') && !valueAt(old, 'status', 'updatedReplicas');
-  const rolls = old !== undefined && takesTemplate && Boolean(isBehind || !sameJson(templateOf(old), template));
+  const rolls =
+    old !== undefined && takesTemplate && Boolean(isBehind || isReloaded || !sameJson(templateOf(old), template));
   if (old && !rolls && !isHeld(old) && replicasOf(after) <= replicasOf(old)) return undefined;
   const at = SPEC_PATHS[after.kind] ?? ['spec', 'template', 'spec'];
   return {

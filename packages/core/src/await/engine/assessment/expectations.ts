@@ -36,9 +36,12 @@ const RELOADER_MS = 10_000;
 export function untilReloaded(verdict: Verdict, { metadata }: KubeObject, written: Written | undefined): Verdict {
   if (verdict.state !== 'ready' || !written?.awaitsReloader || metadata.generation !== written.generation)
     return verdict;
-  const next = withWarnings(verdict, [
-    'it is annotated for Reloader, which was not seen to restart it for its new settings',
-  ]);
+  const next: Verdict = {
+    ...withWarnings(verdict, ['if Reloader does not run here, remove its annotation, and restart the workload']),
+    state: 'unverified',
+    reason: 'AwaitingRestart',
+    message: 'Reloader was not seen to restart it, so its pods may have the old settings',
+  };
   return progressing('AwaitingRestart', 'waiting for Reloader to restart it', {
     replicas: verdict.replicas,
     hold: { id: 'reloader', remainingMs: RELOADER_MS, limitMs: RELOADER_MS, next },
