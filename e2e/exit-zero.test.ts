@@ -17,6 +17,7 @@ import { test } from './support/test.js';
 import { defineWidgets } from './support/widgets.js';
 
 const readiness = (status) => ({ observedGeneration: 1, conditions: [{ type: 'Ready', status, reason: 'Reported' }] });
+const lacksConfiguration = ({ status }) => /Config/.test(status?.containerStatuses?.[0].state.waiting?.reason);
 const reasonsIn = ({ report }) => report.objects.flatMap(({ causes }) => causes.map(({ reason }) => reason));
 
 test.concurrent('a custom resource is not ready over a stuck workload of its own', async ({ ns, expect }) => {
@@ -38,6 +39,7 @@ test.concurrent('a CronJob is not ready while a run of its present template cann
     });
   await ns.apply(cronJob(fromSecret('mail', 'token')));
   await ns.until(async () => (await ns.get('cronjob/digest')).status?.active, { timeoutMs: 100_000 });
+  await ns.until('pod', lacksConfiguration);
   const failed = await exits(1, command(ns, 'cronjob/digest', '--grace=1s', '-o=json'));
   expect(reasonsIn(failed)).toEqual(['MissingSecret']);
   await ns.apply(cronJob({}));
@@ -113,7 +115,7 @@ test.concurrent.for([
   await ns.apply(widgets.manifest('part', { metadata: await ownedBy(ns, widgets.ref('top')), spec: {} }));
   const metadata = await ownedBy(ns, widgets.ref(isNested ? 'part' : 'top'));
   await ns.apply(workload('work', { metadata, container: fromSecret('absent', 'key') }));
-  await ns.until('pod', ({ status }) => /Config/.test(status?.containerStatuses?.[0].state.waiting?.reason));
+  await ns.until('pod', lacksConfiguration);
   expect(reasonsIn(await exits(1, command(ns, widgets.ref('top'), '--grace=1s', '-o=json')))).toEqual([
     'MissingSecret',
   ]);
