@@ -46,7 +46,8 @@ export async function lostKeyFindings(cluster: PlannedCluster): Promise<readonly
     const listed = await Promise.all([...WORKLOADS, CRON_JOB].map((kind) => cluster.list(kind, namespace)));
     const own = cluster.set.map(({ check }) => check.after).filter(({ metadata }) => metadata.namespace === namespace);
     const staying = [...new Set([...own, ...listed.flatMap((each) => each ?? [])])].filter(
-      (object) => !cluster.isPruned(object) && !hookOf(object) && !runsToAnEnd(object) && !endOf(object),
+      (object) =>
+        templateOf(object) && !cluster.isPruned(object) && !hookOf(object) && !runsToAnEnd(object) && !endOf(object),
     );
     for (const object of staying) {
       // A template that only begins to need the key has never worked with it, and is examined like any new one.
@@ -140,11 +141,14 @@ export async function staleSettingsWarnings(
     const running = [...own, ...others].filter(
       (object) => replicasOf(object) > 0 && !runsToAnEnd(object) && !isKind(object, CRON_JOB),
     );
+    const reads = running.flatMap((reader) => Array.from(referencesOf(reader), (key) => ({ key, reader })));
+    const readsByKey = groupBy(reads, ({ key }) => key);
     for (const { live, after } of changes) {
+      const readers = (readsByKey.get(keyOfObject(after)) ?? []).map(({ reader }) => reader);
       const keys = changedKeys(live, after);
       const losses = keys.flatMap((key) => (keysOf(after).includes(key) ? [] : { after, key }));
       // A restart would stop a workload that needs a lost key.
-      const stale = running.filter(
+      const stale = readers.filter(
         (each) =>
           lostKeysOf(each, losses, cluster).length === 0 &&
           !cluster.isPruned(each) &&
