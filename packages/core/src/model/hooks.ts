@@ -107,3 +107,8 @@ export function isRemovedAfterRunning(object: KubeObject): boolean {
   const deletes = hookOf(object)?.deletes;
   return deletes !== undefined && (deletes.ifSucceeded || deletes.ifFailed || hasTimeToLive(object));
 }
+
+/** Whether it is a hook that waits for the rollout, so that no workload of the run can count on it. */
+export function runsOnlyAfterRollout(events: readonly HookEvent[]): boolean {
+  return events.length > 0 && events.every(({ timing }) => timing === 'post');
+}

@@ -4,6 +4,7 @@ import { isKind, SERVICE, templateOf } from '../../model/kinds.js';
 import { isBuiltIn, type KubeObject, labelOf, refOf } from '../../model/object.js';
 import { isRoute } from '../links/backends.js';
 import { producersIn } from '../links/producers.js';
+import { maySelect } from '../links/selection.js';
 import type { Assessment } from './assessment/assessment.js';
 
 /** Kinds that wait on pods, and so cannot be what a crashing pod is waiting for. */
@@ -87,8 +88,7 @@ function mayMakePodsFor(service: KubeObject, object: KubeObject): boolean {
   if (object.metadata.namespace !== service.metadata.namespace || isRoute(object)) return false;
   const labels = templateOf(object)?.metadata?.labels;
   if (!labels) return !isBuiltIn(object);
-  const selector = Object.entries((isKind(service, SERVICE) && service.spec?.selector) || {});
-  return selector.some(([key]) => key in labels) && selector.every(([key, value]) => (labels[key] ?? value) === value);
+  return isKind(service, SERVICE) && maySelect(service, labels);
 }
 
 function isStarting({ seen, verdict, findings }: Assessment): boolean {

@@ -68,8 +68,9 @@ function serviceReach(service: Service, { parts, leaving }: MustReach, evidence:
 
 function routeReach(route: KubeObject, mustReach: MustReach, evidence: Evidence): Reach {
   const pointers = new Map(pointersOf(route).map((pointer) => [backendIdOf(pointer), pointer]));
+  const emptyRules = emptyRulesOf(route);
   const reaches = mustReach.parts.map((id): Reach => {
-    const empty = emptyRulesOf(route).find((rule) => rule.id === id);
+    const empty = emptyRules.find((rule) => rule.id === id);
     if (empty) return [empty.fault];
     const pointer = pointers.get(id);
     const service = pointer && evidence.find(SERVICE, pointer.ref.namespace, pointer.ref.name);

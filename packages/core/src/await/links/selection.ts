@@ -41,6 +41,12 @@ export function hasLabelsOf({ spec }: Service, { template }: Candidate): boolean
   return Object.entries(spec?.selector ?? {}).every(([key, value]) => template.metadata?.labels?.[key] === value);
 }
 
+/** Whether pods with these labels have some of those that it selects, and could be given the rest. */
+export function maySelect({ spec }: Service, labels: Readonly<Record<string, string>>): boolean {
+  const selector = Object.entries(spec?.selector ?? {});
+  return selector.some(([key]) => key in labels) && selector.every(([key, value]) => (labels[key] ?? value) === value);
+}
+
 function unmet(service: Service, { template }: Candidate): readonly (readonly [string, string])[] {
   return wantedBy(service).filter(([key, value]) => template.metadata?.labels?.[key] !== value);
 }

@@ -7,6 +7,7 @@
 import { keysOf } from '../../await/links/requirements.js';
 import { RESTART_ON_CONFIG } from '../../await/rules/annotations.js';
 import { changedAt } from '../../model/configuration.js';
+import { runsOnlyAfterRollout } from '../../model/hooks.js';
 import { sortedJson, valueAt } from '../../model/json.js';
 import { isConfigMapOrSecret, type Pod, templateOf, timeOf } from '../../model/kinds.js';
 import { type KubeObject, labelOf, refOf } from '../../model/object.js';
@@ -109,7 +110,7 @@ function differ(a: RestartMarks, b: RestartMarks): boolean {
 
 /** One that waits for a gate, or runs as a later hook, may be waiting for the very workload that reads it. */
 function isWrittenBeforeItsReaders({ desired, gates, events, check }: CheckedObject): boolean {
-  const isLate = gates.length > 0 || (events.length > 0 && events.every(({ timing }) => timing === 'post'));
+  const isLate = gates.length > 0 || runsOnlyAfterRollout(events);
   return isConfigMapOrSecret(desired) && !check.refusal && !isLate;
 }
 

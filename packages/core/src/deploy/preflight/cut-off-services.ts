@@ -5,6 +5,7 @@ import {
   declaresPort,
   declaresPorts,
   hasLabelsOf,
+  maySelect,
   nearMissOf,
   noPodFinding,
   portFinding,
@@ -78,9 +79,7 @@ async function affectedServicesIn(namespace: string, cluster: PlannedCluster): P
   return services.filter(({ live, after }) => {
     const selector = Object.entries(live.spec?.selector ?? {});
     if (selector.length === 0 || live.spec?.type === 'ExternalName' || cluster.isPruned(live)) return false;
-    const mayHave = (workload: KubeObject): boolean =>
-      selector.every(([key, value]) => (labelsOf(workload)[key] ?? value) === value) &&
-      selector.some(([key]) => key in labelsOf(workload));
+    const mayHave = (workload: KubeObject): boolean => maySelect(live, labelsOf(workload));
     // A label that the template lacks is added to each pod, and may not be added to the next.
     const losesPods = (change: Change): boolean =>
       !sameJson(templateOf(change.live), templateOf(change.after)) &&

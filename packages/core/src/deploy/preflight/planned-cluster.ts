@@ -4,6 +4,7 @@ import type { Resource } from '../../cluster/cluster.js';
 import type { Masker } from '../../mask/masker.js';
 import { endOf } from '../../model/ending.js';
 import { hasStatus, RolloutAwaitError } from '../../model/errors.js';
+import { runsOnlyAfterRollout } from '../../model/hooks.js';
 import type { ImageAddress } from '../../model/image-name.js';
 import { sameJson, valueAt } from '../../model/json.js';
 import { runsToAnEnd } from '../../model/kinds.js';
@@ -188,7 +189,7 @@ function pluralOf({ kind }: TypeRef): string {
 
 /** Whether it may do something new while the workloads start. What is done already has made all that it makes. */
 function mayAct({ events, check: { live, after, recreates } }: CheckedObject): boolean {
-  if (events.length > 0 && events.every(({ timing }) => timing === 'post')) return false;
+  if (runsOnlyAfterRollout(events)) return false;
   if (runsToAnEnd(after)) return !live || recreates === true || !endOf(live);
   if (isBuiltIn(after)) return true;
   const conditions = valueAt(live, 'status', 'conditions');

@@ -87,7 +87,7 @@ function lostKeysOf(
 }
 
 /**
- * The kubelet keeps its copy of an immutable object for as long as any pod on the node uses it, so a pod that starts
+ * The kubelet keeps its copy of an immutable object while some pod on the node uses it, so a pod that starts
  * beside an old one gets the old values even though the object was created again.
  */
 export function cachedValueFindings(cluster: PlannedCluster): readonly ObjectFinding[] {

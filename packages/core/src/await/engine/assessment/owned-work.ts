@@ -27,7 +27,7 @@ import { lastRunHasFailed } from '../../readiness/cluster-objects.js';
 import { isSilentKind } from '../../readiness/custom/rule-for.js';
 import { jobRollout } from '../../readiness/job.js';
 import { judgeOwned } from '../../readiness/owned.js';
-import { type Context, hasObserved, progressing, type Verdict } from '../../readiness/verdict.js';
+import { type Context, hasObserved, progressing, type Verdict, withWarnings } from '../../readiness/verdict.js';
 import type { Evidence } from '../../snapshot/evidence.js';
 
 export function withOwnedWork(
@@ -50,7 +50,7 @@ function withWorkloads(verdict: Verdict, owner: KubeObject, context: Context, wa
   const workloads = (namespace ? [DEPLOYMENT, STATEFUL_SET, DAEMON_SET, JOB, POD] : [])
     .flatMap((kind) => evidence.select<KubeObject>(kind, namespace, '') ?? [])
     .filter((workload) => !isWhole(workload) && isOwnedBy(workload, owner, evidence));
-  const warnings = [...(verdict.warnings ?? [])];
+  const warnings: string[] = [];
   const findings: Finding[] = [];
   let summary: string | undefined;
   for (const workload of workloads) {
@@ -71,7 +71,7 @@ function withWorkloads(verdict: Verdict, owner: KubeObject, context: Context, wa
     }
   }
   if (summary) return progressing('WorkloadNotReady', `its status says that it is ready, but ${summary}`, { findings });
-  return warnings.length > 0 ? { ...verdict, warnings } : verdict;
+  return warnings.length > 0 ? withWarnings(verdict, warnings) : verdict;
 }
 
 const MAX_DEPTH = 3;
@@ -136,5 +136,5 @@ function withRuns(verdict: Verdict, cronJob: Typed<V1CronJob>, { evidence, clock
   if (!earlier) return verdict;
   const command = hintText(hintFor('delete', 'job', earlier.job.metadata));
   const warning = `${labelOf(refOf(earlier.job))}, a run of an earlier template, cannot start, and no other begins until it has gone: ${command}`;
-  return { ...verdict, warnings: [...(verdict.warnings ?? []), warning] };
+  return withWarnings(verdict, [warning]);
 }
