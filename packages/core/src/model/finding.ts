@@ -34,7 +34,7 @@ export function severityOf({ severity, awaitsRetry }: Finding): Severity {
 }
 
 export function causeOf(finding: Finding, hintFlags: readonly string[]): Cause {
-  const { reason, message, pods, container, advice, logs, probe, since } = finding;
+  const { reason, message, pods, container, path, advice, logs, probe, since } = finding;
   const hint = finding.hint && withFlags(finding.hint, hintFlags);
   return {
     reason,
@@ -42,6 +42,7 @@ export function causeOf(finding: Finding, hintFlags: readonly string[]): Cause {
     message,
     ...(pods && { pods }),
     ...(container && { container }),
+    ...(path?.length ? { path } : {}),
     ...(advice && { advice }),
     ...(hint && { hint: hintText(hint), hintParts: hint }),
     ...(logs?.length ? { logs } : {}),

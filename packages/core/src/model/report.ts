@@ -18,6 +18,8 @@ export interface Cause {
   readonly message: string;
   readonly pods?: readonly string[];
   readonly container?: string;
+  /** The objects that lead from the pod, or from the object itself, to the one at fault, which is the last. */
+  readonly path?: readonly ObjectRef[];
   /** What to do, in words. */
   readonly advice?: string;
   /** The next step, as a command. */
