@@ -6,6 +6,7 @@ import { type Result, tablesOf } from './result.js';
 import { type Rig, ROUND_TRIP_MS, startRig } from './rig.js';
 import { applyThrottled } from './throttled.js';
 import { quiet, reaction } from './while-waiting.js';
+import { whyBroken } from './why.js';
 
 // The large ones come last, as they leave the control plane busy.
 const BENCHMARKS: Readonly<Record<string, (rig: Rig) => Promise<Result>>> = {
@@ -17,6 +18,7 @@ const BENCHMARKS: Readonly<Record<string, (rig: Rig) => Promise<Result>>> = {
   throttled: applyThrottled,
   preflight,
   many: manyFinished,
+  why: whyBroken,
   large: largeSet,
   release: largeRelease,
   namespaces: manyNamespaces,

@@ -4,7 +4,7 @@ import { changeLines, outageText } from './history-of-fault.js';
 import { printable } from './printable.js';
 import { type SharedCause, sharedCausesIn } from './shared-causes.js';
 import type { Style } from './style.js';
-import { headingOf, messageLines, nameOf, nextStepOf } from './wording.js';
+import { factLines, headingOf, messageLines, nameOf, nextStepOf } from './wording.js';
 
 export interface TextContext {
   readonly style: Style;
@@ -23,7 +23,7 @@ export function causeLines(cause: Cause, style: Style, heading = headingOf(cause
   return [
     colours.bold((cause.severity === 'slow' ? colours.yellow : colours.red)(heading)),
     ...(cause.message ? messageLines(cause) : []).map((line) => `  ${line}`),
-    ...(cause.probe ? [`  The probe: ${printable(cause.probe)}`] : []),
+    ...factLines(cause).map((line) => `  ${line}`),
     ...(cause.logs ?? []).map((line) => `  ${colours.dim(marks.bar)} ${printable(line)}`),
     ...(nextStep ? [`  ${colours.cyan(marks.arrow)} ${nextStep}`] : []),
   ];

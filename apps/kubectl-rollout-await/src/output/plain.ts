@@ -118,7 +118,15 @@ export function plainView(options: PlainOptions): View {
           ...cause.logs.map((line) => `  ${style.marks.bar} ${printable(line)}`),
         ]);
       }
-      known.add(causeKey);
+      // What lies behind a cause is read a moment after the cause itself.
+      const lineKeys = messageLines(cause).map((line) => `${causeKey} ${line.replace(/\d+/g, '')}`);
+      const more = messageLines(cause).filter((_, index) => known.has(causeKey) && !known.has(lineKeys[index] ?? ''));
+      if (more.length > 0)
+        print(
+          elapsedMs,
+          more.map((line, index) => (index === 0 ? `${lead} ${line}` : `  ${line}`)),
+        );
+      for (const each of [causeKey, ...lineKeys]) known.add(each);
       if (cause.logs) known.add(`${causeKey} with logs`);
     }
   }
@@ -179,5 +187,5 @@ export function logLine({ pod, container, line }: LogEvent, { colours, marks }: 
 }
 
 function causeKeyOf({ reason, container, message }: Cause): string {
-  return `${reason} ${container} ${message.replace(/\d+/g, '')}`;
+  return `${reason} ${container} ${message.split('\n')[0]?.replace(/\d+/g, '')}`;
 }

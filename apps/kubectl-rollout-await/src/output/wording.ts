@@ -34,3 +34,13 @@ export function changeText({
   const role = hook ? ` as a ${printable(hook)} hook` : '';
   return `${recreated ? 'deleted and created again' : change}${role}${migrated ? ', and migrated to server-side apply' : ''}`;
 }
+
+/** The lines between a cause's message and its log. */
+export function factLines({ pods: [pod] = [], path = [], probe, commandLine }: Cause): readonly string[] {
+  const steps = [...(pod ? [`pod/${pod}`] : []), ...path.map(labelOf)];
+  return [
+    path.length > 0 && steps.length > 1 && `The way there: ${steps.join(' -> ')}`,
+    probe && `The probe: ${probe}`,
+    commandLine && `It runs: ${commandLine}`,
+  ].flatMap((line) => (line ? printable(line) : []));
+}

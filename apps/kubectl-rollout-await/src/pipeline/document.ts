@@ -38,14 +38,14 @@ export function resultOf(
   return (outcome === 'timeout' || outcome === 'pending') && reason !== 'NotWritten' ? 'blamed' : 'unfinished';
 }
 
-/** For a file or an annotation, which more people see than the log. A probe's command counts as a log line. */
+/** For a file or an annotation, which more people see than the log. A command counts as a log line. */
 export function diagnosisOf(
   object: ObjectReport,
   withLogs: boolean,
   shared: ReadonlyMap<Cause, SharedCause> = new Map(),
 ): string {
   const causes = object.causes.map((cause) =>
-    withLogs || shared.has(cause) ? cause : { ...cause, logs: [], probe: undefined },
+    withLogs || shared.has(cause) ? cause : { ...cause, logs: [], probe: undefined, commandLine: undefined },
   );
   return detailsOf({ ...object, causes }, shared, { style: FILE_STYLE, isPublic: true })
     .map((lines) => lines.join('\n'))

@@ -1,6 +1,6 @@
 import type { Cause } from '@rollout-await/core';
 import { formatDuration, hintText } from '@rollout-await/core/internal';
-import { headingOf } from '../output/wording.js';
+import { factLines, headingOf } from '../output/wording.js';
 import { clip, type Line, lineWidth, paragraph } from './text.js';
 import { causePaint, type Theme } from './theme.js';
 
@@ -35,12 +35,12 @@ export function causeHeading(cause: Cause, time: string, width: number, theme: T
 
 /** What happened, the last lines of the log, and the next step. */
 export function causeDetails(cause: Cause, width: number, { marks, colours }: Theme): readonly Line[] {
-  const { message, probe, logs = [], advice, hintParts } = cause;
+  const { message, logs = [], advice, hintParts } = cause;
   const arrow: Line = [[`  ${marks.arrow} `, colours.cyan]];
   const command: Line = advice ? [[' '.repeat(marks.arrow.length + 3)]] : arrow;
   return [
     ...message.split('\n').flatMap((text) => paragraph([['  ']], text, width)),
-    ...(probe ? paragraph([['  ']], `The probe: ${probe}`, width) : []),
+    ...factLines(cause).flatMap((text) => paragraph([['  ']], text, width)),
     ...logs.flatMap((text) => paragraph([[`  ${marks.bar} `, colours.dim]], text, width)),
     ...(advice ? paragraph(arrow, hintParts ? `${advice}:` : advice, width) : []),
     ...(hintParts ? paragraph(command, hintText(hintParts), width, colours.cyan) : []),

@@ -43,7 +43,8 @@ export function withMaskedText<T>(value: T, masks: TextMasks): T {
     if (key === 'fields' && 'object' in parent && Array.isArray(field))
       return (field as unknown as FieldChange[]).map((change) => masks.change(change)) as unknown as Json;
     if (NOT_TEXT.has(key)) return field;
-    if (key === 'probe' || (key === 'message' && 'probe' in parent)) return visit(field, 'probe');
+    if (key === 'probe' || key === 'commandLine' || (key === 'message' && 'probe' in parent))
+      return visit(field, 'probe');
     return visit(field, 'message');
   };
   return visit(value as Json, 'message') as T;

@@ -1,7 +1,6 @@
-// Tells a Secret's value from a word or name that happens to equal it.
 import { containersOf, templateOf } from '../model/kinds.js';
 import type { KubeObject } from '../model/object.js';
-import { referencesOf } from '../model/references.js';
+import { referencedKeysOf } from '../model/references.js';
 import { followsCredentialName } from './credentials.js';
 import type { Occurrence } from './known-values.js';
 
@@ -35,7 +34,7 @@ export class PublicWords {
     this.#add(name, namespace);
     const template = templateOf(object);
     if (!template) return;
-    for (const key of referencesOf(object)) this.#add(key.slice(key.lastIndexOf('/') + 1));
+    for (const key of referencedKeysOf(object)) this.#add(key.slice(key.lastIndexOf('/') + 1));
     for (const container of containersOf(template).filter(Boolean)) {
       this.#add(container.name, container.image);
       for (const probe of [container.readinessProbe, container.livenessProbe, container.startupProbe])

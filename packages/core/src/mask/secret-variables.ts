@@ -2,9 +2,11 @@
 
 import { changedAt } from '../model/configuration.js';
 import { valueAt } from '../model/json.js';
-import { containersOf, isKind, POD, templateOf, timeOf } from '../model/kinds.js';
+import { isKind, POD, SECRET, timeOf } from '../model/kinds.js';
 import type { KubeObject } from '../model/object.js';
 import { reportedContainers } from '../model/pod.js';
+import type { Reference } from '../model/references.js';
+import { referencesOf } from '../model/references.js';
 import { type Cover, isPlaceholder } from './credentials.js';
 
 /** By name, with `null` for one that does not exist. One that could not be read is left out. */
@@ -12,21 +14,11 @@ export type ReadSecrets = ReadonlyMap<string, KubeObject | null>;
 
 /** The Secrets whose values a container of this pod or template can see. */
 export function secretsSeenBy(object: KubeObject): readonly string[] {
-  return [...new Set(sourcesOf(object).flatMap(({ name }) => name ?? []))];
+  return [...new Set(sourcesOf(object).map(({ ref }) => ref.name))];
 }
 
-function sourcesOf(object: KubeObject): readonly { readonly name?: string; readonly optional?: boolean }[] {
-  const template = templateOf(object);
-  return [
-    ...containersOf(template).flatMap(({ env = [], envFrom = [] }) => [
-      ...env.map(({ valueFrom }) => valueFrom?.secretKeyRef),
-      ...envFrom.map(({ secretRef }) => secretRef),
-    ]),
-    ...(template?.spec?.volumes ?? []).flatMap(({ secret, projected }) => [
-      secret && { ...secret, name: secret.secretName },
-      ...(projected?.sources ?? []).map((source) => source.secret),
-    ]),
-  ].filter((source) => source !== undefined);
+function sourcesOf(object: KubeObject): readonly Reference[] {
+  return referencesOf(object).filter(({ ref, seenAs }) => ref.kind === SECRET.kind && seenAs);
 }
 
 /** Whether a run of the pod may hold values that the Secret no longer has. `null` is one that does not exist. */
@@ -37,7 +29,7 @@ export function holdsOlderValues(pod: KubeObject, name: string, secret: KubeObje
     .map((run) => timeOf(run?.startedAt))
     .filter((time) => time > 0);
   if (secret) return starts.some((time) => time < changedAt(secret));
-  return starts.length > 0 && sourcesOf(pod).some((source) => source.name === name && !source.optional);
+  return starts.length > 0 && sourcesOf(pod).some((source) => source.ref.name === name && !source.optional);
 }
 
 /** `NAME=value`, and the same as YAML, JSON or a shell's trace would write it. */
@@ -55,19 +47,13 @@ export class SecretVariables {
   learn(object: KubeObject, read: ReadSecrets): void {
     const secrets = new Map([...read].filter(([name, secret]) => !holdsOlderValues(object, name, secret)));
     this.hasUnread ||= secretsSeenBy(object).some((name) => !secrets.has(name));
-    for (const { env = [], envFrom = [] } of containersOf(templateOf(object))) {
-      for (const { name, valueFrom } of env) {
-        const source = valueFrom?.secretKeyRef?.name;
-        if (source !== undefined && secrets.has(source)) this.#read.add(name);
-        else if (source !== undefined) this.#unread.add(name.toUpperCase());
-      }
-      for (const { secretRef, prefix = '' } of envFrom) {
-        if (secretRef?.name === undefined) continue;
-        const keys = Object.keys(valueAt(read.get(secretRef.name), 'data') ?? {}).map((key) => prefix + key);
-        if (secrets.has(secretRef.name)) for (const key of keys) this.#read.add(key);
-        else if (keys.length > 0) for (const key of keys) this.#unread.add(key.toUpperCase());
-        else this.#unreadPrefixes.add(prefix);
-      }
+    for (const { ref, seenAs, items, prefix = '' } of sourcesOf(object)) {
+      if (seenAs === 'volume') continue;
+      const names =
+        items?.map(({ as }) => as) ?? Object.keys(valueAt(read.get(ref.name), 'data') ?? {}).map((key) => prefix + key);
+      if (secrets.has(ref.name)) for (const name of names) this.#read.add(name);
+      else if (names.length > 0) for (const name of names) this.#unread.add(name.toUpperCase());
+      else this.#unreadPrefixes.add(prefix);
     }
   }
 

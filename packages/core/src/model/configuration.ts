@@ -1,6 +1,8 @@
+import { valueAt } from './json.js';
 import { timeOf } from './kinds.js';
 import type { KubeObject } from './object.js';
-import type { Container, PodSpec } from './slim-pod.js';
+import { referencesOf } from './references.js';
+import type { Container } from './slim-pod.js';
 
 /** A ConfigMap or Secret that a container reads. */
 export interface Configuration {
@@ -9,28 +11,25 @@ export interface Configuration {
   readonly isMounted: boolean;
 }
 
-export function configurationOf(
-  pod: { readonly spec?: Pick<PodSpec, 'volumes'> },
-  { env = [], envFrom = [], volumeMounts = [] }: Container,
-): readonly Configuration[] {
-  const named = (configMap: string | undefined, secret: string | undefined, isMounted: boolean): Configuration[] => [
-    ...(configMap ? [{ kind: 'ConfigMap', name: configMap, isMounted } as const] : []),
-    ...(secret ? [{ kind: 'Secret', name: secret, isMounted } as const] : []),
-  ];
-  const volumes = pod.spec?.volumes?.filter(({ name }) => volumeMounts.some((mount) => mount.name === name)) ?? [];
-  // The volume with the service account's token is the server's addition, and nobody's configuration.
-  const projected = volumes
-    .map((volume) => volume.projected?.sources ?? [])
-    .filter(
-      (sources) => !(sources.some((each) => each.serviceAccountToken) && sources.some((each) => each.downwardAPI)),
-    )
-    .flat();
-  return [
-    ...env.flatMap(({ valueFrom }) => named(valueFrom?.configMapKeyRef?.name, valueFrom?.secretKeyRef?.name, false)),
-    ...envFrom.flatMap(({ configMapRef, secretRef }) => named(configMapRef?.name, secretRef?.name, false)),
-    ...volumes.flatMap(({ configMap, secret }) => named(configMap?.name, secret?.secretName, true)),
-    ...projected.flatMap(({ configMap, secret }) => named(configMap?.name, secret?.name, true)),
-  ];
+/** Of a pod or a workload. */
+export function configurationOf(object: KubeObject, { name, volumeMounts = [] }: Container): readonly Configuration[] {
+  return referencesOf(object).flatMap(({ ref, seenAs, container, volume }) => {
+    const isMounted = seenAs === 'volume' && volumeMounts.some((mount) => mount.name === volume);
+    // The server mounts this one beside the account's token, and it is nobody's configuration.
+    const isRead = (isMounted || container === name) && ref.name !== 'kube-root-ca.crt';
+    return isRead ? { kind: ref.kind as Configuration['kind'], name: ref.name, isMounted } : [];
+  });
+}
+
+/** A ConfigMap's or Secret's keys, whether or not its values were read. */
+export function keysOf(object: KubeObject): readonly string[] {
+  if (Array.isArray(object.keys)) return object.keys;
+  return ['data', 'binaryData'].flatMap((field) => Object.keys(valueAt(object, field) ?? {}));
+}
+
+/** The keys of a ConfigMap that a volume can hold and a variable cannot. */
+export function binaryKeysOf(object: KubeObject): readonly string[] {
+  return Array.isArray(object.binaryKeys) ? object.binaryKeys : Object.keys(valueAt(object, 'binaryData') ?? {});
 }
 
 /** In `managedFields`, a field that holds a ConfigMap's or Secret's values. */

@@ -34,7 +34,7 @@ export function severityOf({ severity, awaitsRetry }: Finding): Severity {
 }
 
 export function causeOf(finding: Finding, hintFlags: readonly string[]): Cause {
-  const { reason, message, pods, container, path, advice, logs, probe, since } = finding;
+  const { reason, message, pods, container, path, advice, logs, probe, commandLine, since } = finding;
   const hint = finding.hint && withFlags(finding.hint, hintFlags);
   return {
     reason,
@@ -47,6 +47,7 @@ export function causeOf(finding: Finding, hintFlags: readonly string[]): Cause {
     ...(hint && { hint: hintText(hint), hintParts: hint }),
     ...(logs?.length ? { logs } : {}),
     ...(probe && { probe }),
+    ...(commandLine && { commandLine }),
     ...(since ? { since: timestampOf(since) } : {}),
   };
 }

@@ -16,6 +16,10 @@ export type DaemonSet = Typed<k8s.V1DaemonSet>;
 export type ControllerRevision = Typed<k8s.V1ControllerRevision>;
 export type Quota = Typed<k8s.V1ResourceQuota>;
 export type Job = Typed<k8s.V1Job>;
+export type Node = Typed<k8s.V1Node>;
+export type Claim = Typed<k8s.V1PersistentVolumeClaim>;
+export type Volume = Typed<k8s.V1PersistentVolume>;
+export type NetworkPolicy = Typed<k8s.V1NetworkPolicy>;
 
 /** A type reference that remembers, for the compiler alone, what its objects look like. */
 export type Kind<Shape extends KubeObject = KubeObject> = TypeRef & { readonly shape?: Shape };
@@ -23,7 +27,28 @@ export type Kind<Shape extends KubeObject = KubeObject> = TypeRef & { readonly s
 export const POD: Kind<Pod> = { apiVersion: 'v1', kind: 'Pod' };
 export const EVENT: Kind<KubeEvent> = { apiVersion: 'v1', kind: 'Event' };
 export const SERVICE: Kind<Typed<k8s.V1Service>> = { apiVersion: 'v1', kind: 'Service' };
-export const INGRESS: Kind = { apiVersion: 'networking.k8s.io/v1', kind: 'Ingress' };
+export const INGRESS: Kind<Typed<k8s.V1Ingress>> = { apiVersion: 'networking.k8s.io/v1', kind: 'Ingress' };
+export const SECRET: Kind = { apiVersion: 'v1', kind: 'Secret' };
+export const CONFIG_MAP: Kind = { apiVersion: 'v1', kind: 'ConfigMap' };
+export const SERVICE_ACCOUNT: Kind<Typed<k8s.V1ServiceAccount>> = { apiVersion: 'v1', kind: 'ServiceAccount' };
+export const NODE: Kind<Node> = { apiVersion: 'v1', kind: 'Node' };
+export const CLAIM: Kind<Claim> = { apiVersion: 'v1', kind: 'PersistentVolumeClaim' };
+export const VOLUME: Kind<Volume> = { apiVersion: 'v1', kind: 'PersistentVolume' };
+export const STORAGE_CLASS: Kind<Typed<k8s.V1StorageClass>> = { apiVersion: 'storage.k8s.io/v1', kind: 'StorageClass' };
+export const PRIORITY_CLASS: Kind = { apiVersion: 'scheduling.k8s.io/v1', kind: 'PriorityClass' };
+export const RUNTIME_CLASS: Kind = { apiVersion: 'node.k8s.io/v1', kind: 'RuntimeClass' };
+export const RESOURCE_CLAIM: Kind = { apiVersion: 'resource.k8s.io/v1', kind: 'ResourceClaim' };
+export const RESOURCE_CLAIM_TEMPLATE: Kind = { apiVersion: 'resource.k8s.io/v1', kind: 'ResourceClaimTemplate' };
+export const DEVICE_CLASS: Kind = { apiVersion: 'resource.k8s.io/v1', kind: 'DeviceClass' };
+export const INGRESS_CLASS: Kind = { apiVersion: 'networking.k8s.io/v1', kind: 'IngressClass' };
+export const NETWORK_POLICY: Kind<NetworkPolicy> = { apiVersion: 'networking.k8s.io/v1', kind: 'NetworkPolicy' };
+export const GATEWAY_GROUP = 'gateway.networking.k8s.io';
+export const GATEWAY: Kind = { apiVersion: `${GATEWAY_GROUP}/v1`, kind: 'Gateway' };
+export const GATEWAY_CLASS: Kind = { apiVersion: `${GATEWAY_GROUP}/v1`, kind: 'GatewayClass' };
+export const AUTOSCALER: Kind<Typed<k8s.V2HorizontalPodAutoscaler>> = {
+  apiVersion: 'autoscaling/v2',
+  kind: 'HorizontalPodAutoscaler',
+};
 export const QUOTA: Kind<Quota> = { apiVersion: 'v1', kind: 'ResourceQuota' };
 export const DEPLOYMENT: Kind<Deployment> = { apiVersion: 'apps/v1', kind: 'Deployment' };
 export const REPLICA_SET: Kind<ReplicaSet> = { apiVersion: 'apps/v1', kind: 'ReplicaSet' };

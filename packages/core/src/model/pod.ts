@@ -1,6 +1,7 @@
 import { valueAt } from './json.js';
-import { controllerOf, type Pod, timeOf } from './kinds.js';
-import type { KubeObject } from './object.js';
+import { controllerOf, DEPLOYMENT, isKind, POD, type Pod, REPLICA_SET, timeOf } from './kinds.js';
+import type { KubeObject, ObjectRef } from './object.js';
+import { refOf } from './object.js';
 import type { Container, ContainerStatus } from './slim-pod.js';
 
 export interface PodContainer {
@@ -88,4 +89,22 @@ export function runsOf(pods: readonly Pod[]): string {
   return pods
     .map((pod) => `${pod.metadata.uid}:${reportedContainers(pod).map(({ status }) => status.restartCount)}`)
     .join(' ');
+}
+
+/** The workload that a person would name for a pod. A ReplicaSet is named after its maker, with the pod's hash. */
+export function workloadRefOf(pod: KubeObject): ObjectRef {
+  const { namespace, labels = {} } = pod.metadata;
+  const owner = isKind(pod, POD) ? controllerOf(pod) : undefined;
+  if (!owner) return refOf(pod);
+  const suffix = `-${labels['pod-template-hash']}`;
+  return owner.kind === REPLICA_SET.kind && owner.name.endsWith(suffix)
+    ? { ...DEPLOYMENT, namespace, name: owner.name.slice(0, -suffix.length) }
+    : { apiVersion: owner.apiVersion, kind: owner.kind, namespace, name: owner.name };
+}
+
+/** An ephemeral volume's claim is named after the pod and the volume. */
+export function claimNamesOf({ metadata, spec }: Pod): readonly string[] {
+  return (spec?.volumes ?? []).flatMap(({ name, ephemeral, persistentVolumeClaim }) =>
+    ephemeral ? `${metadata.name}-${name}` : (persistentVolumeClaim?.claimName ?? []),
+  );
 }

@@ -3,13 +3,22 @@ import type { Finding } from './finding.js';
 /** Keys and indexes, from the top of a manifest. */
 export type Path = readonly (string | number)[];
 
-/** A foreseen cause, and the field to blame. */
-export interface PreflightFinding extends Pick<Finding, 'reason' | 'severity' | 'message' | 'advice' | 'container'> {
+/** A cause that the objects themselves show, and the field to blame. Preflight and the verdict both find these. */
+export interface PreflightFinding
+  extends Pick<Finding, 'reason' | 'severity' | 'message' | 'advice' | 'container' | 'path' | 'hint' | 'lacks'> {
   readonly at: Path;
   /** Pods that take the place of the present ones can start in spite of it. */
   readonly sparesReplacements?: boolean;
   /** It may be so by design, so it is only worth a warning. */
   readonly mayBeIntended?: boolean;
+  /** It is more often a mistake all the same, so a preview lists it with the findings. */
+  readonly isSuspect?: boolean;
   /** What works now and would not afterwards, as a sentence. With this, the set is refused by default. */
   readonly harm?: string;
+}
+
+/** For a verdict, which has no manifest to point into. */
+export function findingOf(found: PreflightFinding): Finding {
+  const { reason, severity, message, advice, container, path, hint, lacks } = found;
+  return { reason, severity, message, advice, container, path, hint, lacks };
 }

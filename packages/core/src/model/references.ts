@@ -1,65 +1,241 @@
-import { isMap, type Json, valueAt } from './json.js';
-import { templateOf } from './kinds.js';
-import { groupKindOf, type KubeObject, keyOf, type TypeRef } from './object.js';
+import { textOf } from './conditions.js';
+import type { Json } from './json.js';
+import { isMap, valueAt } from './json.js';
+import {
+  CLAIM,
+  CONFIG_MAP,
+  GATEWAY,
+  GATEWAY_CLASS,
+  GATEWAY_GROUP,
+  INGRESS,
+  INGRESS_CLASS,
+  isKind,
+  POD,
+  PRIORITY_CLASS,
+  RESOURCE_CLAIM,
+  RESOURCE_CLAIM_TEMPLATE,
+  RUNTIME_CLASS,
+  SECRET,
+  SERVICE_ACCOUNT,
+  templateOf,
+} from './kinds.js';
+import type { KubeObject, ObjectRef, TypeRef } from './object.js';
+import { groupKindOf, groupOf, keyOf } from './object.js';
+import type { Path } from './preflight-finding.js';
 
-/** The fields of a pod's spec that name an object, and the field within each that holds the name. */
-const NAMING_FIELDS: readonly (readonly [field: RegExp, kind: string, ...names: string[]])[] = [
-  [/^configMap(Ref|KeyRef)?$/, 'ConfigMap', 'name'],
-  [/^(secret|secretRef|secretKeyRef|nodePublishSecretRef|imagePullSecrets|azureFile)$/, 'Secret', 'secretName', 'name'],
-  [/^persistentVolumeClaim$/, 'PersistentVolumeClaim', 'claimName'],
-];
-
-/** The keys of the ConfigMaps, Secrets, claims and account that a pod, or a workload's pods, use. */
-export function referencesOf(object: KubeObject): ReadonlySet<string> {
-  const keys = new Set<string>();
-  const add = (kind: string, name: Json | undefined): void => {
-    if (typeof name === 'string')
-      keys.add(keyOf({ apiVersion: 'v1', kind, namespace: object.metadata.namespace, name }));
-  };
-  const visit = (value: Json | undefined, field: string): void => {
-    if (Array.isArray(value)) for (const item of value) visit(item, field);
-    if (!isMap(value)) return;
-    const [, kind, ...names] = NAMING_FIELDS.find(([pattern]) => pattern.test(field)) ?? [];
-    if (kind) add(kind, names.map((name) => value[name]).find(Boolean));
-    for (const [name, each] of Object.entries(value)) visit(each, name);
-  };
-  const spec = valueAt(templateOf(object), 'spec');
-  visit(spec, '');
-  add('ServiceAccount', valueAt(spec, 'serviceAccountName') ?? valueAt(spec, 'serviceAccount'));
-  return keys;
+/** A field that names another object. */
+export interface Reference {
+  readonly ref: ObjectRef;
+  readonly at: Path;
+  /** How a container sees a ConfigMap or Secret. Without this, none does. */
+  readonly seenAs?: 'env' | 'envFrom' | 'volume';
+  /** The object does its work without it, as a pod does without a pull Secret or an unmounted volume. */
+  readonly isDispensable?: boolean;
+  /** Its own `optional`. */
+  readonly optional?: boolean;
+  /** The keys that it picks, each with the name of its variable or file. Without them it takes all. */
+  readonly items?: readonly { readonly key: string; readonly as: string }[];
+  readonly container?: string;
+  /** Of the variables' names, for `envFrom`. */
+  readonly prefix?: string;
+  readonly volume?: string;
 }
 
-const CLASSES = [
-  ['priorityClassName', 'scheduling.k8s.io/v1', 'PriorityClass'],
-  ['runtimeClassName', 'node.k8s.io/v1', 'RuntimeClass'],
+interface Item {
+  readonly item: Json;
+  readonly at: Path;
+}
+
+/** The items of a list in the object, each with its place. The server may not have checked the object's shape yet. */
+export function itemsAt(object: unknown, at: Path, ...path: string[]): readonly Item[] {
+  const list = valueAt(object, ...path);
+  return Array.isArray(list) ? list.map((item: Json, index) => ({ item, at: [...at, ...path, index] })) : [];
+}
+
+const known = new WeakMap<KubeObject, readonly Reference[]>();
+
+export function referencesOf(object: KubeObject): readonly Reference[] {
+  const references = known.get(object) ?? (templateOf(object) ? podReferencesOf(object) : otherReferencesOf(object));
+  known.set(object, references);
+  return references;
+}
+
+export function referencedKeysOf(object: KubeObject): ReadonlySet<string> {
+  return new Set(referencesOf(object).map(({ ref }) => keyOf(ref)));
+}
+
+/** Where the spec of its pods is in its manifest. */
+export function podSpecPathOf(object: KubeObject): Path {
+  if (isKind(object, POD)) return ['spec'];
+  return ['spec', ...(valueAt(object, 'spec', 'jobTemplate') ? ['jobTemplate', 'spec'] : []), 'template', 'spec'];
+}
+
+export function claimTemplatesOf(workload: KubeObject): readonly KubeObject[] {
+  return itemsAt(workload, [], 'spec', 'volumeClaimTemplates').map(({ item }) => item as KubeObject);
+}
+
+function named(
+  { apiVersion, kind }: TypeRef,
+  namespace: string | undefined,
+  name: Json | undefined,
+  at: Path,
+  more?: Partial<Reference>,
+): Reference[] {
+  if (typeof name !== 'string' || name === '') return [];
+  return [{ ref: { apiVersion, kind, ...(namespace && { namespace }), name }, at, ...more }];
+}
+
+function podReferencesOf(object: KubeObject): readonly Reference[] {
+  const { namespace } = object.metadata;
+  const spec = valueAt(templateOf(object), 'spec');
+  const at = podSpecPathOf(object);
+  const containers = ['initContainers', 'containers', 'ephemeralContainers'].flatMap((list) => itemsAt(spec, at, list));
+  const mounted = new Set(
+    containers.flatMap(({ item }) => itemsAt(item, [], 'volumeMounts')).map(({ item }) => valueAt(item, 'name')),
+  );
+  // A StatefulSet puts its own claim in the place of a volume of the same name.
+  const replaced = new Set<unknown>(claimTemplatesOf(object).map((claim) => valueAt(claim, 'metadata', 'name')));
+  const account = valueAt(spec, 'serviceAccountName') ?? valueAt(spec, 'serviceAccount');
+  return [
+    ...containers.flatMap((container) => variableReferencesOf(container, namespace)),
+    ...itemsAt(spec, at, 'volumes')
+      .filter(({ item }) => !replaced.has(valueAt(item, 'name')))
+      .flatMap((volume) => volumeReferencesOf(volume, mounted.has(valueAt(volume.item, 'name')), namespace)),
+    ...pullSecretsIn(spec, at, namespace),
+    // Every namespace is given this account.
+    ...named(SERVICE_ACCOUNT, namespace, account, [...at, 'serviceAccountName'], {
+      isDispensable: account === 'default',
+    }),
+    ...itemsAt(spec, at, 'resourceClaims').flatMap(({ item, at }) => [
+      ...named(RESOURCE_CLAIM, namespace, valueAt(item, 'resourceClaimName'), at),
+      ...named(RESOURCE_CLAIM_TEMPLATE, namespace, valueAt(item, 'resourceClaimTemplateName'), at),
+    ]),
+    ...named(PRIORITY_CLASS, undefined, valueAt(spec, 'priorityClassName'), [...at, 'priorityClassName']),
+    ...named(RUNTIME_CLASS, undefined, valueAt(spec, 'runtimeClassName'), [...at, 'runtimeClassName']),
+  ];
+}
+
+function pullSecretsIn(holder: unknown, at: Path, namespace: string | undefined): readonly Reference[] {
+  return itemsAt(holder, at, 'imagePullSecrets').flatMap(({ item, at }) =>
+    named(SECRET, namespace, valueAt(item, 'name'), at, { isDispensable: true }),
+  );
+}
+
+const SETTINGS = [
+  ['secret', SECRET],
+  ['configMap', CONFIG_MAP],
 ] as const;
 
-/** The keys of all that it would miss: its pods' references and classes, an Ingress's certificates, an account's logins. */
-export function needsOf(object: KubeObject): readonly string[] {
-  const secretsIn = (list: Json | undefined, field: string): readonly string[] =>
-    (Array.isArray(list) ? list : []).map((item) =>
-      keyOf({
-        apiVersion: 'v1',
-        kind: 'Secret',
-        namespace: object.metadata.namespace,
-        name: `${valueAt(item, field)}`,
-      }),
-    );
-  if (object.kind === 'Ingress') return secretsIn(valueAt(object, 'spec', 'tls'), 'secretName');
-  if (object.kind === 'ServiceAccount') return secretsIn(valueAt(object, 'imagePullSecrets'), 'name');
-  const spec = templateOf(object)?.spec;
-  if (!spec) return [];
-  const classes = CLASSES.flatMap(([field, apiVersion, kind]) => {
-    const name = spec[field];
-    return name ? keyOf({ apiVersion, kind, name }) : [];
-  });
-  return [...referencesOf(object), ...classes];
+function settingsReference(
+  type: TypeRef,
+  namespace: string | undefined,
+  source: Json | undefined,
+  at: Path,
+  more: Partial<Reference>,
+): readonly Reference[] {
+  const name = valueAt(source, 'secretName') ?? valueAt(source, 'name');
+  const optional = valueAt(source, 'optional') === true;
+  // Every namespace is given this ConfigMap.
+  const isDispensable = more.isDispensable || optional || name === 'kube-root-ca.crt';
+  return named(type, namespace, name, at, { ...more, optional, isDispensable });
 }
+
+function variableReferencesOf({ item: owner, at }: Item, namespace: string | undefined): readonly Reference[] {
+  const container = textOf(valueAt(owner, 'name'));
+  const single = itemsAt(owner, at, 'env').flatMap(({ item, at }) =>
+    SETTINGS.flatMap(([field, type]) => {
+      const source = valueAt(item, 'valueFrom', `${field}KeyRef`);
+      if (!source) return [];
+      const items = [{ key: textOf(valueAt(source, 'key')), as: textOf(valueAt(item, 'name')) }];
+      const more = { seenAs: 'env', container, items } as const;
+      return settingsReference(type, namespace, source, [...at, 'valueFrom', `${field}KeyRef`], more);
+    }),
+  );
+  const whole = itemsAt(owner, at, 'envFrom').flatMap(({ item, at }) => {
+    const more = { seenAs: 'envFrom', container, prefix: textOf(valueAt(item, 'prefix')) } as const;
+    return SETTINGS.flatMap(([field, type]) =>
+      settingsReference(type, namespace, valueAt(item, `${field}Ref`), at, more),
+    );
+  });
+  return [...single, ...whole];
+}
+
+/** The kubelet sets up only the volumes that a container mounts, but the scheduler needs every claim. */
+function volumeReferencesOf(
+  { item, at }: Item,
+  isMounted: boolean,
+  namespace: string | undefined,
+): readonly Reference[] {
+  const volume = textOf(valueAt(item, 'name'));
+  const sources = [item, ...itemsAt(item, [], 'projected', 'sources').map((source) => source.item)];
+  const files = sources.flatMap((holder) =>
+    SETTINGS.flatMap(([field, type]) => {
+      const source = valueAt(holder, field);
+      const items = itemsAt(source, [], 'items').map((each) => ({
+        key: textOf(valueAt(each.item, 'key')),
+        as: textOf(valueAt(each.item, 'path')),
+      }));
+      const more = { seenAs: 'volume', volume, isDispensable: !isMounted, ...(items.length > 0 && { items }) } as const;
+      return settingsReference(type, namespace, source, at, more);
+    }),
+  );
+  // Whether a driver needs its login, and in which namespace it looks, is its own affair.
+  const logins = Object.values(isMap(item) ? item : {}).flatMap((driver) => {
+    const login = valueAt(driver, 'secretRef') ?? valueAt(driver, 'nodePublishSecretRef');
+    const name = driver === valueAt(item, 'azureFile') ? valueAt(driver, 'secretName') : valueAt(login, 'name');
+    return named(SECRET, namespace, name, at, { volume, isDispensable: true });
+  });
+  return [
+    ...files,
+    ...logins,
+    ...named(CLAIM, namespace, valueAt(item, 'persistentVolumeClaim', 'claimName'), at, { volume }),
+  ];
+}
+
+function otherReferencesOf(object: KubeObject): readonly Reference[] {
+  const { namespace } = object.metadata;
+  const inSpec = (type: TypeRef, field: string): readonly Reference[] =>
+    named(type, undefined, valueAt(object, 'spec', field), ['spec', field]);
+  if (isKind(object, SERVICE_ACCOUNT)) return pullSecretsIn(object, [], namespace);
+  if (isKind(object, INGRESS))
+    return [
+      ...inSpec(INGRESS_CLASS, 'ingressClassName'),
+      ...itemsAt(object, [], 'spec', 'tls').flatMap(({ item, at }) =>
+        named(SECRET, namespace, valueAt(item, 'secretName'), [...at, 'secretName']),
+      ),
+    ];
+  if (groupOf(object.apiVersion) !== GATEWAY_GROUP) return [];
+  // The defaults are those of gateway-api `apis/v1/object_reference_types.go` and `shared_types.go`.
+  const ofType = (type: TypeRef, { item, at }: Item): readonly Reference[] =>
+    (valueAt(item, 'kind') ?? type.kind) === type.kind &&
+    (valueAt(item, 'group') ?? groupOf(type.apiVersion)) === groupOf(type.apiVersion)
+      ? named(type, textOf(valueAt(item, 'namespace')) || namespace, valueAt(item, 'name'), at)
+      : [];
+  return [
+    ...inSpec(GATEWAY_CLASS, 'gatewayClassName'),
+    ...itemsAt(object, [], 'spec', 'parentRefs').flatMap((parent) => ofType(GATEWAY, parent)),
+    ...itemsAt(object, [], 'spec', 'listeners')
+      .flatMap(({ item, at }) => itemsAt(item, at, 'tls', 'certificateRefs'))
+      .flatMap((certificate) => ofType(SECRET, certificate)),
+  ];
+}
+
+const NEEDED_BY_PODS = new Set(
+  [
+    CONFIG_MAP,
+    SECRET,
+    SERVICE_ACCOUNT,
+    CLAIM,
+    RESOURCE_CLAIM,
+    RESOURCE_CLAIM_TEMPLATE,
+    PRIORITY_CLASS,
+    RUNTIME_CLASS,
+  ].map(groupKindOf),
+);
 
 /** Whether a pod can name an object of this kind. */
 export function mayBeNeeded(type: TypeRef): boolean {
-  const isClass = CLASSES.some(([, apiVersion, kind]) => groupKindOf(type) === groupKindOf({ apiVersion, kind }));
-  return isClass || /^(ConfigMap|Secret|ServiceAccount|PersistentVolumeClaim)$/.test(groupKindOf(type));
+  return NEEDED_BY_PODS.has(groupKindOf(type));
 }
 
 /** For a Secret that holds an account's token, the key of that account. */

@@ -26,10 +26,12 @@ export interface Cause {
   readonly hint?: string;
   /** The same command as data. */
   readonly hintParts?: Hint;
-  /** The last lines of the crashed run, or of the container whose probe fails. */
+  /** The end of the failing container's log, after any earlier lines that name the error. `...` marks a gap. */
   readonly logs?: readonly string[];
   /** What the failing probe does, such as `GET /healthz on port 8080`. */
   readonly probe?: string;
+  /** What an init container that does not finish runs. */
+  readonly commandLine?: string;
   /** Since when it has been so, where the cluster's timestamps tell. */
   readonly since?: string;
 }

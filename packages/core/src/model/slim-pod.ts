@@ -1,4 +1,3 @@
-// What is left of a pod in the snapshot. A rule that needs another field adds it here and in `snapshot/slim-pod.ts`.
 import type * as k8s from '@kubernetes/client-node';
 import type { KubeObject, Raw } from './object.js';
 
@@ -14,7 +13,17 @@ export interface Pod extends KubeObject {
 }
 
 export interface PodSpec
-  extends Kept<k8s.V1PodSpec, 'nodeName' | 'restartPolicy' | 'readinessGates' | 'schedulingGates' | 'imagePullSecrets'>,
+  extends Kept<
+      k8s.V1PodSpec,
+      | 'nodeName'
+      | 'restartPolicy'
+      | 'readinessGates'
+      | 'schedulingGates'
+      | 'imagePullSecrets'
+      | 'serviceAccountName'
+      | 'resourceClaims'
+      | 'hostNetwork'
+    >,
     Placement {
   readonly resources?: Resources;
   /** Only those that have one of the sources that are listed below. */
@@ -26,14 +35,19 @@ export interface PodSpec
 /** These are there only while the pod has no node. */
 export type Placement = Kept<k8s.V1PodSpec, 'nodeSelector' | 'affinity' | 'tolerations' | 'topologySpreadConstraints'>;
 
-/** A projected volume without a Secret is there only once a container has ended. */
-type Volume = Kept<k8s.V1Volume, 'name' | 'persistentVolumeClaim' | 'secret' | 'configMap' | 'image' | 'projected'>;
+/** A projected volume without a Secret is there only while the pod is pending, or once a container has ended. */
+type Volume = Kept<
+  k8s.V1Volume,
+  'name' | 'persistentVolumeClaim' | 'secret' | 'configMap' | 'image' | 'projected' | 'ephemeral'
+>;
 
 export interface Container
   extends Kept<k8s.V1Container, 'name' | 'image' | 'restartPolicy' | 'restartPolicyRules' | 'terminationMessagePolicy'>,
     ConfigurationSources {
   readonly resources?: Resources;
-  /** Only those with a name or a host port. */
+  /** These two are there only for an init container, while the pod is pending. */
+  readonly command?: readonly string[];
+  readonly args?: readonly string[];
   readonly ports?: readonly Kept<k8s.V1ContainerPort, 'name' | 'containerPort' | 'hostPort' | 'protocol'>[];
   readonly readinessProbe?: ProbeAction;
   readonly startupProbe?: ProbeAction;
@@ -41,12 +55,12 @@ export interface Container
   readonly lifecycle?: { readonly postStart?: Presence };
 }
 
-/** These are bulky. Until a container of the pod has ended, only the variables that come from Secrets are there. */
+/** These are bulky. From the pod's start until one of its containers has ended, only the variables that come from Secrets are there. */
 export interface ConfigurationSources extends Kept<k8s.V1Container, 'envFrom' | 'volumeMounts'> {
   readonly env?: readonly Kept<k8s.V1EnvVar, 'name' | 'valueFrom'>[];
 }
 
-/** Once the pod has a node, only the limit of memory. */
+/** Once the pod has a node, only the requests and the limit of memory. */
 export type Resources = Kept<k8s.V1ResourceRequirements, 'limits' | 'requests'>;
 
 export interface ProbeAction extends Kept<k8s.V1Probe, 'exec' | 'tcpSocket' | 'grpc'> {
@@ -59,12 +73,14 @@ export type ProbeTiming = Kept<
 >;
 
 /** The kubelet's own conditions, `Ready` apart, are left out while they are true. */
-export interface PodStatus extends Kept<k8s.V1PodStatus, 'phase' | 'reason' | 'message' | 'conditions' | 'startTime'> {
+export interface PodStatus
+  extends Kept<k8s.V1PodStatus, 'phase' | 'reason' | 'message' | 'conditions' | 'startTime' | 'resourceClaimStatuses'> {
   readonly initContainerStatuses?: readonly ContainerStatus[];
   readonly containerStatuses?: readonly ContainerStatus[];
 }
 
+/** `resources` is the limit of memory that is in force, and is there only once the container has ended. */
 export type ContainerStatus = Kept<
   k8s.V1ContainerStatus,
-  'name' | 'ready' | 'started' | 'restartCount' | 'state' | 'lastState'
+  'name' | 'ready' | 'started' | 'restartCount' | 'state' | 'lastState' | 'resources'
 >;

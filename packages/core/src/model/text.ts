@@ -35,3 +35,13 @@ export function kubectl(namespace: string | undefined, ...words: readonly string
 export function shellWord(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }
+
+/** Of a built-in kind: `Ingresses`, `NetworkPolicies`. */
+export function pluralOf(kind: string): string {
+  return `${kind.replace(/(?<=[^aeiou])y$/, 'ie')}${kind.endsWith('s') ? 'es' : 's'}`;
+}
+
+/** With a full stop, and a capital unless it begins with an object's name. */
+export function sentenceOf(text: string): string {
+  return text.replace(/^[a-z](?=[a-z]*[ ,])/, (letter) => letter.toUpperCase()).replace(/(?<!\.)$/, '.');
+}

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { keepMarkerOf } from '../../src/model/keep.js';
-import { referencesOf } from '../../src/model/references.js';
+import { referencedKeysOf } from '../../src/model/references.js';
 
 test.for([
   ['rollout-await/keep', 'true', true],
@@ -41,7 +41,7 @@ test('a pod uses what any of its containers or volumes names', () => {
     ],
   };
   expect(
-    [...referencesOf({ apiVersion: 'v1', kind: 'Pod', metadata: { name: 'p', namespace: 'n' }, spec })].sort(),
+    [...referencedKeysOf({ apiVersion: 'v1', kind: 'Pod', metadata: { name: 'p', namespace: 'n' }, spec })].sort(),
   ).toEqual([
     ...['env', 'projected'].map((name) => `ConfigMap/n/${name}`),
     ...['csi', 'files', 'key', 'projected', 'pull'].map((name) => `Secret/n/${name}`),

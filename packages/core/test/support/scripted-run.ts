@@ -28,7 +28,7 @@ export class ScriptedRun {
     {
       targets = objects.slice(0, 1),
       forbidden = [],
-      logs = [],
+      logs = undefined,
       mode = 'wait',
       written = undefined,
       declares = undefined,
@@ -92,7 +92,11 @@ export class ScriptedRun {
   }
 
   #listing() {
-    return { type: 'list', feed: 'all', objects: this.server.map((object) => slim(object, false)) };
+    return {
+      type: 'list',
+      feed: 'all',
+      objects: this.server.map((object) => slim(object, object.kind === 'Secret' && 'type' in object)),
+    };
   }
 }
 

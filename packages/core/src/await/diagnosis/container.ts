@@ -3,6 +3,7 @@ import type { Finding } from '../../model/finding.js';
 import { describe } from '../../model/hint.js';
 import { lastSeen, timeOf } from '../../model/kinds.js';
 import { isBeingCreated, type PodContainer } from '../../model/pod.js';
+import { oneLine } from '../../model/text.js';
 import { crashFinding, livenessFinding } from './crash.js';
 import { hookFinding } from './hook.js';
 import { imageFinding } from './image.js';
@@ -14,7 +15,8 @@ import { referenceFinding } from './reference.js';
 import { readStartError } from './start-error.js';
 import { withoutPod } from './without-pod.js';
 
-const SLOW_INIT_MS = 30_000;
+/** A wait says nothing of an init container before the second of these. Its log is read again at each. */
+const INIT_STAGES_MS = [2000, 30_000, 120_000, 300_000, 540_000];
 
 export function containerFindings(context: PodContext, container: PodContainer): readonly PodFinding[] {
   // What keeps a container from starting now matters more than how it last ended.
@@ -47,15 +49,12 @@ function configFinding({ pod, evidence }: PodContext, { status }: PodContainer):
 
 function runningFinding(context: PodContext, probed: PodContainer): PodFinding | undefined {
   const { spec, status, isInit } = probed;
-  const { pod, evidence, clock } = context;
+  const { pod, evidence } = context;
   const { name: container, state, ready, started } = status;
   if (!state?.running) return undefined;
   const startedAt = timeOf(state.running.startedAt);
   const common = { severity: 'slow', container, hint: logsHint(pod, container) } as const;
-  if (isInit)
-    return clock.hasReached(startedAt + SLOW_INIT_MS)
-      ? { ...common, reason: 'InitContainerRunning', message: 'it has not finished' }
-      : undefined;
+  if (isInit) return initFinding(context, probed, startedAt);
   if (ready) return undefined;
   const probe = started === false ? 'Startup' : 'Readiness';
   // kubelet `prober/prober.go`
@@ -70,7 +69,28 @@ function runningFinding(context: PodContext, probed: PodContainer): PodFinding |
       .replace(/errored.*strconv.Atoi: parsing ("[^"]*").*/, 'failed: the container has no port named $1'),
     probe: probeText(started === false ? spec.startupProbe : spec.readinessProbe),
     readLogs: probedLog(context, probed),
-    advice: 'Check what the probe asks for, and what the container says',
+    advice: 'Check what the probe asks for, and why the container does not give it',
+  };
+}
+
+function initFinding(
+  { pod, evidence, clock }: PodContext,
+  { spec, status }: PodContainer,
+  startedAt: number,
+): PodFinding | undefined {
+  const stage = INIT_STAGES_MS.filter((ms) => clock.hasReached(startedAt + ms)).length;
+  if (stage < (evidence.isFrugal ? 2 : 1)) return undefined;
+  const words = [...(spec.command ?? []), ...(spec.args ?? [])];
+  return {
+    reason: 'InitContainerRunning',
+    severity: 'slow',
+    container: status.name,
+    message: 'it has not finished',
+    commandLine: words.length > 0 ? oneLine(words.join(' '), 400) : undefined,
+    advice: 'See what it waits for',
+    hint: logsHint(pod, status.name),
+    // Crashes count up from 1, so this is never taken for one.
+    readLogs: () => evidence.logs(pod, status.name, -stage, false),
   };
 }
 

@@ -22,6 +22,8 @@ export function crashFinding(context: PodContext, container: PodContainer): PodF
   const { name, state, lastState, restartCount = 0, ready } = container.status;
   const ending = state?.terminated ?? lastState?.terminated;
   if (!ending || (ending.exitCode === 0 && !container.isService)) return undefined;
+  // The kubelet makes up this ending for the containers that it stops because another one has asked for a restart.
+  if (ending.reason === 'RestartingAllContainers') return undefined;
   // After a node's restart a container waits its turn, and how it last ended is no crash of its own.
   if (isBeingCreated(container.status)) return undefined;
   const isDown = !state?.running;
@@ -42,7 +44,7 @@ export function crashFinding(context: PodContext, container: PodContainer): PodF
   const tail = mayBeLogTail(container.spec, ending) ? ending.message : undefined;
   const finding: PodFinding = {
     ...explanation,
-    severity: 'stuck',
+    severity: restartsAllContainers(container, ending.exitCode) ? 'slow' : 'stuck',
     container: name,
     hint: neverRan ? describe(pod) : logsHint(pod, name, previous),
     ...(explanation.reason === 'LivenessProbeFailed' && { probe: probeText(container.spec.livenessProbe) }),
@@ -63,6 +65,14 @@ export function crashFinding(context: PodContext, container: PodContainer): PodF
     message: `${finding.message}\nThat run began before ${changed} changed${backOff}.`,
     ...(isDown && restartSooner(pod)),
   };
+}
+
+/** Such an exit is how the container asks for a new start of its pod. */
+function restartsAllContainers({ spec }: PodContainer, exitCode: number): boolean {
+  const rule = spec.restartPolicyRules?.find(
+    ({ exitCodes }) => exitCodes?.operator === 'In' && exitCodes.values?.includes(exitCode),
+  );
+  return rule?.action === 'RestartAllContainers';
 }
 
 /** The ConfigMap or Secret whose present values the run that began at this time may not have had. */
@@ -101,8 +111,16 @@ export function livenessFinding(context: PodContext, container: PodContainer): P
   );
 }
 
-/** Attaches the crashed run's last lines. */
-export function withLogs({ readLogs, ...finding }: PodFinding): PodFinding {
+/** Attaches the lines of the log. Nobody is sent to one that is empty. */
+export function withLogs({ readLogs, ...finding }: PodFinding, pod: Pod | undefined): PodFinding {
   const logs = readLogs?.();
-  return logs?.length ? { ...finding, ...explainLogs(finding, logs), logs } : finding;
+  if (!logs) return finding;
+  if (logs.length > 0) return { ...finding, ...explainLogs(finding, logs), logs };
+  const { hint, message, advice } = finding;
+  return {
+    ...finding,
+    message: `${message}\nIts log is empty.`,
+    advice: advice ?? 'Check its command, arguments and image',
+    hint: pod && hint?.verb === 'logs' ? describe(pod) : hint,
+  };
 }

@@ -9,6 +9,10 @@ import { autoscalerAnswer } from './autoscaler.js';
 import { isAvailable } from './available.js';
 import { conflictOf } from './old-pod-conflict.js';
 
+export const STOP_OLD_PODS_FIRST = 'Let the old pods stop first, at the price of a gap: set strategy.type to Recreate';
+export const STOP_OLD_DAEMON_FIRST =
+  'Let the old pod stop first: set updateStrategy.rollingUpdate to maxSurge: 0, maxUnavailable: 1';
+
 /** The new pods wait for what an old pod holds, and the controller stops no old pod until a new one is available. */
 export function deadlockFinding(rollout: Rollout, evidence: Evidence, clock: Clock): Finding | undefined {
   const { workload, current } = rollout;
@@ -38,17 +42,12 @@ export function deadlockFinding(rollout: Rollout, evidence: Evidence, clock: Clo
       old.filter(isReady).length + available.length >= (workload.status?.desiredNumberScheduled ?? 0);
     if (!isOnEveryNode || !Number.parseInt(String(workload.spec?.updateStrategy?.rollingUpdate?.maxSurge), 10))
       return undefined;
-    return finding(
-      true,
-      'Let the old pod stop first: set updateStrategy.rollingUpdate to maxSurge: 0, maxUnavailable: 1',
-    );
+    return finding(true, STOP_OLD_DAEMON_FIRST);
   }
   if (workload.spec?.strategy?.type === 'Recreate') return undefined;
   if (conflict.isVolume) {
     const keepsAnOldPod = maxUnavailableOf(workload) < (workload.spec?.replicas ?? 1);
-    const advice =
-      'Let the old pods stop first, at the price of a gap: set strategy.rollingUpdate.maxUnavailable to 100%';
-    return keepsAnOldPod ? finding(true, advice) : undefined;
+    return keepsAnOldPod ? finding(true, STOP_OLD_PODS_FIRST) : undefined;
   }
   // Here one more node would do, and one may yet come.
   if (maxUnavailableOf(workload) > 0 || autoscalerAnswer(first, evidence, clock).isNodeComing) return undefined;

@@ -11,6 +11,7 @@ import { autoscalerFinding } from './autoscaler.js';
 import { blockedBy, blockingPods, withDeletionNotice } from './blocking-pod.js';
 import { withLogs } from './crash.js';
 import { deadlockFinding } from './deadlock.js';
+import { followCause } from './follow-cause.js';
 import { podFindings, terminatingFindings } from './pod.js';
 import type { PodFinding } from './pod-finding.js';
 import { rejectionLoop, wasAdmitted } from './rejection-loop.js';
@@ -39,9 +40,22 @@ export function diagnose(rollout: Rollout, evidence: Evidence, clock: Clock): re
     terminatingFindings(pod, clock).map((finding) => ({ ...finding, pods: [pod.metadata.name] })),
   );
   const blocking = blockingPods(rollout, clock).flatMap((pod) =>
-    of(pod, { ...rollout, previous: undefined }).map((finding) => blockedBy(pod, finding, rollout)),
+    of(pod, { ...rollout, previous: undefined })
+      .flatMap((finding) => (finding.readLogs ? finding : followCause(finding, { pod, rollout, evidence, clock })))
+      .map((finding) => blockedBy(pod, finding, rollout)),
   );
-  const grouped = group([...findings, ...vanished, ...lingering, ...blocking]).map(withLogs);
+  const pods = new Map([...rollout.current, ...rollout.old].map((pod) => [pod.metadata.name, pod]));
+  // Logs and links are read for the first pod of each cause.
+  const followed = group([...findings, ...vanished, ...lingering, ...blocking]).flatMap((finding) => {
+    const pod = pods.get(finding.pods?.[0] ?? '');
+    const logged = withLogs(finding, pod);
+    return pod ? followCause(logged, { pod, rollout, evidence, clock }) : logged;
+  });
+  const grouped = followed.filter(
+    (finding, index) =>
+      !finding.isAside ||
+      !followed.some((other, at) => other.message.startsWith(finding.message) && (!other.isAside || at < index)),
+  );
   return [
     admissionFinding(rollout, evidence, clock),
     rejections,

@@ -4,7 +4,7 @@ import type { Finding } from '../../model/finding.js';
 import { lastSeen, type Pod, timeOf } from '../../model/kinds.js';
 import type { Raw } from '../../model/object.js';
 import type { PodContainer } from '../../model/pod.js';
-import type { Container } from '../../model/slim-pod.js';
+import type { Container, ContainerStatus } from '../../model/slim-pod.js';
 import { oneLine } from '../../model/text.js';
 import type { PodContext } from './pod-context.js';
 import { readStartError, WRONG_ARCHITECTURE } from './start-error.js';
@@ -33,7 +33,7 @@ export function explainEnding(
   ending: Termination,
 ): Explanation {
   // containerd `internal/cri/server/helpers.go`; `ContainerCannotRun` comes with Docker.
-  if (ending.reason === 'OOMKilled') return outOfMemory(context.pod, spec);
+  if (ending.reason === 'OOMKilled') return outOfMemory(context.pod, spec, status);
   if (ending.reason === 'StartError' || ending.reason === 'ContainerCannotRun') {
     const { reason, message, advice } = readStartError(withoutPod(ending.message, context.pod));
     return { reason, message, advice, neverRan: true };
@@ -92,8 +92,10 @@ export function withLogTail(log: readonly string[] | undefined, message = ''): r
 }
 
 /** A pod may have a limit of its own, which its containers share (kubernetes/api `core/v1/types.go`). */
-function outOfMemory(pod: Pod, container: Container): Explanation {
-  const [own, shared] = [container.resources?.limits?.memory, pod.spec?.resources?.limits?.memory];
+function outOfMemory(pod: Pod, container: Container, status: ContainerStatus): Explanation {
+  // After a resize in place, only the status has the limit that is in force.
+  const own = container.resources?.limits?.memory && (status.resources ?? container.resources).limits?.memory;
+  const shared = pod.spec?.resources?.limits?.memory;
   const limits = [own && `its memory limit of ${own}`, shared && `its pod's memory limit of ${shared}`].filter(Boolean);
   const message =
     limits.length > 0

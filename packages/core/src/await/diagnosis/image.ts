@@ -2,9 +2,19 @@ import { latest } from '../../model/events.js';
 import type { Finding } from '../../model/finding.js';
 import { describe } from '../../model/hint.js';
 import { isImage } from '../../model/image.js';
-import { containersOf, type KubeEvent, lastSeen, type Pod, type PodTemplate, timeOf } from '../../model/kinds.js';
+import {
+  containersOf,
+  type KubeEvent,
+  lastSeen,
+  type Pod,
+  type PodTemplate,
+  SECRET,
+  timeOf,
+} from '../../model/kinds.js';
 import { isBeingCreated, type PodContainer } from '../../model/pod.js';
+import type { Reference } from '../../model/references.js';
 import { oneLine } from '../../model/text.js';
+import { pullSecretsOf } from '../links/pull-secrets.js';
 import type { PodContext } from './pod-context.js';
 import { describeNode } from './pod-hints.js';
 import { NO_ERROR_SHOWN, readPullError } from './pull-error.js';
@@ -108,8 +118,10 @@ function slowPull({ pod, evidence, clock }: PodContext, { spec }: PodContainer):
   };
 }
 
-/** The kubelet pulls on without a Secret that it cannot find, and says so only in an event (`kubelet_pods.go`). */
+/** The kubelet pulls on without a Secret that it cannot find, and says so in an event (`kubelet_pods.go`), which serves where Secrets may not be read. */
 function missingPullSecrets({ pod, evidence }: PodContext): string {
+  const isRead = ({ ref }: Reference): boolean => evidence.find(SECRET, ref.namespace, ref.name, true) !== undefined;
+  if (pullSecretsOf(pod).length > 0 && pullSecretsOf(pod).every(isRead)) return '';
   const names = /\((.*?)\)/.exec(
     latest(evidence.events(pod).list, /^FailedToRetrieveImagePullSecret$/)?.message ?? '',
   )?.[1];

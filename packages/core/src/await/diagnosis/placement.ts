@@ -3,6 +3,7 @@ import { containersOf } from '../../model/kinds.js';
 import { selectorText } from '../../model/selector.js';
 import type { PodSpec } from '../../model/slim-pod.js';
 import { oneLine } from '../../model/text.js';
+import { termsText } from '../links/nodes.js';
 
 interface Demand {
   /** The scheduler's words, from its plugins in `pkg/scheduler/framework/plugins`. */
@@ -18,13 +19,8 @@ function sentence(lead: string, parts: readonly string[] = [], separator = ', ')
 
 function wantedNodes({ nodeSelector = {}, affinity }: PodSpec): string {
   const terms = affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms;
-  const alternatives = terms?.map(({ matchExpressions = [], matchFields = [] }) =>
-    [...matchExpressions, ...matchFields]
-      .map(({ key, operator, values }) => `${key} ${operator}${values?.length ? ` (${values.join(', ')})` : ''}`)
-      .join(' and '),
-  );
   const labels = Object.entries(nodeSelector).map(([key, value]) => `${key}=${value}`);
-  return `${sentence('Its nodeSelector is', labels)} ${sentence('Its node affinity requires', alternatives, ', or ')}`.trim();
+  return `${sentence('Its nodeSelector is', labels)} ${sentence('Its node affinity requires', terms && [termsText(terms)])}`.trim();
 }
 
 function requests(spec: PodSpec, message: string): string {

@@ -102,7 +102,7 @@ function schedulingFinding(pod: Pod): Finding | undefined {
   return slow(pod, 'Unschedulable', message, explainPlacement(pod.spec, message));
 }
 
-/** Nodes are not read, as that needs a cluster-wide permission: their trouble shows on the pod. */
+/** A node's trouble shows on the pod, so this needs no cluster-wide permission. */
 function nodeFinding(context: PodContext): Finding | undefined {
   const { pod, evidence, clock } = context;
   const node = pod.spec?.nodeName;

@@ -1,10 +1,11 @@
 import { latest } from '../../model/events.js';
-import { lastSeen, timeOf } from '../../model/kinds.js';
+import { containersOf, lastSeen, timeOf } from '../../model/kinds.js';
 import type { PodContainer } from '../../model/pod.js';
 import type { ProbeAction } from '../../model/slim-pod.js';
 import { oneLine } from '../../model/text.js';
+import { listText } from '../links/lookup.js';
 import type { PodContext } from './pod-context.js';
-import type { PodFinding } from './pod-finding.js';
+import type { Link, PodFinding } from './pod-finding.js';
 
 /** Most probes fail once or twice as a container starts, which is not worth a read of its log. */
 const STARTING_MS = 3000;
@@ -28,4 +29,26 @@ export function probedLog({ pod, evidence, clock }: PodContext, { status }: PodC
   // Crashes count up from 1, so this is never taken for one.
   const run = -Math.floor((failure ? lastSeen(failure) : 0) / REREAD_MS);
   return () => evidence.logs(pod, status.name, run, false);
+}
+
+/** A probe of a port that nothing declares, and on which nothing has answered. */
+export function probePortLink({ reason, container, message }: PodFinding, { pod }: PodContext): Link | undefined {
+  const spec = containersOf(pod).find(({ name }) => name === container);
+  const probes = {
+    ReadinessProbeFailed: spec?.readinessProbe,
+    StartupProbeFailed: spec?.startupProbe,
+    LivenessProbeFailed: spec?.livenessProbe,
+  };
+  const probe: ProbeAction | undefined = Reflect.get(probes, reason);
+  const port = (probe?.httpGet ?? probe?.tcpSocket ?? probe?.grpc)?.port;
+  const isDeclared = containersOf(pod).some(({ ports = [] }) => ports.some((each) => each.containerPort === port));
+  const own = spec?.ports ?? [];
+  const hasAnswered = /statuscode|malformed HTTP|HTTP response to HTTPS|service unhealthy/.test(message);
+  if (port === undefined || isDeclared || hasAnswered || own.length === 0 || own.some(({ name }) => name === port))
+    return undefined;
+  const declared = own.map(({ name, containerPort }) => `${containerPort}${name ? ` (${name})` : ''}`);
+  return {
+    message: `the probe asks for port ${port}, and the container declares ${listText(declared, 5)}`,
+    advice: 'Point the probe at the port that the container listens on',
+  };
 }

@@ -97,7 +97,7 @@ function editedSettings(
   const faultAt = Math.min(...findings.map(({ since = Number.POSITIVE_INFINITY }) => since));
   const read = containersOf(template)
     .filter(({ name }) => findings.some(({ container }) => container === name))
-    .flatMap((container) => configurationOf(template, container));
+    .flatMap((container) => configurationOf(workload, container));
   return Array.from(groupBy(read, labelOf).values()).flatMap(([{ kind, name }]) => {
     const source = evidence.find({ apiVersion: 'v1', kind }, workload.metadata.namespace, name);
     if (!source) return [];

@@ -1,8 +1,9 @@
+import { binaryKeysOf, keysOf } from '../../model/configuration.js';
 import type { Finding } from '../../model/finding.js';
 import { hintFor } from '../../model/hint.js';
-import { valueAt } from '../../model/json.js';
 import type { Pod } from '../../model/kinds.js';
 import type { ObjectRef } from '../../model/object.js';
+import { binaryKeyText } from '../links/requirements.js';
 import type { Evidence } from '../snapshot/evidence.js';
 
 const KINDS = { secret: 'Secret', configmap: 'ConfigMap', serviceaccount: 'ServiceAccount' } as const;
@@ -38,7 +39,7 @@ export function referenceFinding(
 
   // kubelet `kubelet_pods.go`
   const [, key, kind, name] = /couldn't find key (\S+) in (Secret|ConfigMap) (?:\S+\/)?(\S+)/.exec(text) ?? [];
-  if (key && kind && name) return keyFinding({ apiVersion: 'v1', kind, namespace, name }, key, evidence);
+  if (key && kind && name) return keyFinding({ apiVersion: 'v1', kind, namespace, name }, key, evidence, true);
 
   // `pkg/volume/secret/secret.go`, `pkg/volume/configmap/configmap.go`
   const [, volume, source, item] =
@@ -61,11 +62,11 @@ export function referenceFinding(
   };
 }
 
-function keyFinding(ref: ObjectRef, key: string, evidence: Evidence): ReferenceFinding {
+function keyFinding(ref: ObjectRef, key: string, evidence: Evidence, isVariable = false): ReferenceFinding {
   const { kind, namespace, name } = ref;
   const source = evidence.find(ref, namespace, name);
-  const keys = valueAt(source, 'keys');
-  return unlessMended(Array.isArray(keys) && keys.includes(key), {
+  const isBinary = isVariable && source && binaryKeysOf(source).includes(key);
+  return unlessMended(Boolean(source && keysOf(source).includes(key) && !isBinary), {
     isFromEventOnly: source === undefined,
     lacks: ref,
     reason: 'MissingKey',
@@ -73,6 +74,7 @@ function keyFinding(ref: ObjectRef, key: string, evidence: Evidence): ReferenceF
     advice: 'Add the key, or use one that it has',
     hint: hintFor('describe', kind, ref),
     graceKey: `key ${name} ${key}`,
+    ...(isBinary && binaryKeyText(ref, key)),
   });
 }
 

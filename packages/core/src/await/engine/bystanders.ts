@@ -1,9 +1,6 @@
 import type { ObjectReport } from '../../model/report.js';
 import type { Target } from './target.js';
 
-export const NO_TRAFFIC_CHECK =
-  'permission to list Services, Ingresses and routes would let this tool check that traffic reaches the pods';
-
 /** A bystander that has nothing wrong with it is left out of reports and views. */
 export function isQuiet({ isBystander }: Target, report: ObjectReport | undefined): boolean {
   return isBystander === true && !report?.causes.length && !report?.warnings?.length;

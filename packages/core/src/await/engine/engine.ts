@@ -10,7 +10,7 @@ import { type EventOrigin, EventReads } from '../snapshot/event-reads.js';
 import { type CoverageOf, evidenceFrom } from '../snapshot/evidence.js';
 import { Snapshot, topic } from '../snapshot/snapshot.js';
 import { OwnWrites } from './assessment/own-writes.js';
-import { isQuiet, NO_TRAFFIC_CHECK } from './bystanders.js';
+import { isQuiet } from './bystanders.js';
 import { Contact } from './contact.js';
 import { endingOf, type Intake } from './ending.js';
 import { Interests } from './interests.js';
@@ -24,6 +24,7 @@ import { Roster } from './roster.js';
 import type { Effect, Failure, Input, Tick } from './source.js';
 import type { Query, Target } from './target.js';
 import { type Ending, Turn } from './turn.js';
+import { UnreadKinds } from './unread-kinds.js';
 
 export interface Advance {
   readonly events: readonly RunEvent[];
@@ -40,6 +41,7 @@ export class Engine {
   readonly #newEvidence: EngineParts['newEvidence'];
   readonly #interests = new Interests();
   readonly #writes = new OwnWrites();
+  readonly #unread = new UnreadKinds();
   readonly #eventReads: EventReads;
   readonly #queries: Queries;
   readonly #judging: Judging;
@@ -51,7 +53,7 @@ export class Engine {
   constructor(settings: Settings, coverageOf?: CoverageOf, eventOrigin?: EventOrigin) {
     this.settings = settings;
     this.#eventReads = new EventReads(eventOrigin);
-    this.#newEvidence = () => evidenceFrom(this.snapshot, coverageOf, this.#eventReads);
+    this.#newEvidence = () => evidenceFrom(this.snapshot, coverageOf, this.#eventReads, settings.mode === 'wait');
     this.#queries = new Queries(settings);
     const { roster, contact } = this;
     this.#judging = new Judging({
@@ -61,6 +63,7 @@ export class Engine {
       newEvidence: this.#newEvidence,
       interests: this.#interests,
       writes: this.#writes,
+      unread: this.#unread,
     });
   }
 
@@ -88,7 +91,13 @@ export class Engine {
     const isOverdue = tick.elapsedMs >= limit;
     const run = { intake: this.#intake, isOnline: this.contact.isOnline, isOverdue };
     const ending = turn.ending ?? endingOf(this.roster, this.#queries, this.settings, run);
-    if (ending?.outcome === 'ready' && this.#intake === 'checkpoint' && !turn.ending) this.#pass(turn);
+    const goesOn = ending?.outcome === 'ready' && this.#intake === 'checkpoint' && !turn.ending;
+    const isShown = this.settings.mode === 'follow' && this.#intake === 'sealed' && this.roster.counts.unread === 0;
+    // A wait that passes has needed no diagnosis.
+    const isExplained = ending && (this.settings.mode !== 'wait' || ending.outcome !== 'ready');
+    const thinner = isShown || isExplained ? this.#unread.takeWarning() : undefined;
+    if (thinner) this.#warn(thinner, turn);
+    if (goesOn) this.#pass(turn);
     else if (ending) turn.events.push(this.#report(ending, tick.elapsedMs));
     const wakeAt = isOverdue ? this.roster.wakeAt : Math.min(this.roster.wakeAt, limit);
     return { events: turn.events, effects: turn.effects, wakeAt };
@@ -123,7 +132,7 @@ export class Engine {
         this.#warn(input.message, turn);
         break;
       case 'planned':
-        this.#writes.plan(input.keys);
+        this.#writes.plan(input.keys, input.dropped);
         break;
       case 'applied':
         this.#writes.note(input.object, turn.now);
@@ -171,7 +180,7 @@ export class Engine {
       this.#queries.open.delete(key);
       // An overview makes do with the kinds that may be read.
       const workloadQueries = this.#queries.all.filter(({ isForTraffic }) => !isForTraffic).length;
-      if (query.isForTraffic) this.#warn(NO_TRAFFIC_CHECK, turn);
+      if (query.isForTraffic) this.#unread.add(questions.forbidden);
       else if (query.isOverview && ++this.#refusedQueries < workloadQueries) this.#warn(questions.refused, turn);
       else turn.fail('Refused', questions.refused);
     }

@@ -21,6 +21,7 @@ import { isGivenUp, type Tracker, UNREAD } from './policy/tracker.js';
 import type { Entry, Roster } from './roster.js';
 import { mayBeProduced, Starting } from './starting.js';
 import type { Turn } from './turn.js';
+import type { UnreadKinds } from './unread-kinds.js';
 
 /** One look at a target: what was found, and what was asked to find it. */
 interface Look {
@@ -36,6 +37,7 @@ export interface EngineParts {
   readonly interests: Interests;
   readonly contact: Contact;
   readonly writes: OwnWrites;
+  readonly unread: UnreadKinds;
   newEvidence(): { evidence: Evidence; questions: Questions };
 }
 
@@ -127,6 +129,7 @@ export class Judging {
     const { lacksObjects, lacksDetail, refused } = questions;
     turn.effects.push(...interests.update(key, questions));
     if (result === 'unknown' && refused) turn.fail('Refused', refused);
+    else this.#parts.unread.add(questions.forbidden);
     if (typeof result !== 'string') this.deadline = Math.max(this.deadline, deadlineOf(result.settings));
 
     if (result === 'missing') {

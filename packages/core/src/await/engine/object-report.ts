@@ -22,7 +22,10 @@ export function objectReport(
   const causes = findings
     .map((finding) => (wayBack && finding.hint?.verb === 'rollout undo' ? { ...finding, hint: wayBack } : finding))
     .map((finding) =>
-      causeOf({ ...finding, logs: logLines > 0 ? finding.logs?.slice(-logLines) : undefined }, hintFlags),
+      causeOf(
+        { ...finding, logs: logLines > 0 && finding.logs ? logExcerpt(finding.logs, logLines) : undefined },
+        hintFlags,
+      ),
     )
     .sort(bySeverity);
   return {

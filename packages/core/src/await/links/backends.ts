@@ -1,6 +1,9 @@
+import { textOf } from '../../model/conditions.js';
 import { type Json, sortedJson, valueAt } from '../../model/json.js';
+import { INGRESS, isKind } from '../../model/kinds.js';
 import { groupKindOf, type KubeObject, labelOf, type ObjectRef, type TypeRef } from '../../model/object.js';
 import type { Path, PreflightFinding } from '../../model/preflight-finding.js';
+import { itemsAt } from '../../model/references.js';
 
 /** What an Ingress, a route or an autoscaler points at. */
 export interface Pointer {
@@ -16,11 +19,6 @@ export function isRoute(object: TypeRef): boolean {
   return (
     /^(gateway\.networking\.k8s\.io|route\.openshift\.io)\//.test(object.apiVersion) && object.kind.endsWith('Route')
   );
-}
-
-function itemsAt(object: unknown, at: Path, ...path: string[]): readonly { item: Json; at: Path }[] {
-  const list = valueAt(object, ...path);
-  return Array.isArray(list) ? list.map((item: Json, index) => ({ item, at: [...at, ...path, index] })) : [];
 }
 
 export function pointersOf(object: KubeObject): readonly Pointer[] {
@@ -100,16 +98,57 @@ export function asPruned(finding: PreflightFinding, ref: ObjectRef): PreflightFi
   return { ...finding, message, advice: 'Correct the name, or put it back' };
 }
 
-function lacksPort(service: KubeObject, port: Json | undefined): boolean {
+function lacksPort(
+  service: KubeObject,
+  port: Json | undefined,
+  field = typeof port === 'string' ? 'name' : 'port',
+): boolean {
   const ports = itemsAt(service, [], 'spec', 'ports');
   if (port === undefined || valueAt(service, 'spec', 'type') === 'ExternalName') return false;
-  return !ports.some(({ item }) => valueAt(item, typeof port === 'string' ? 'name' : 'port') === port);
+  return !ports.some(({ item }) => valueAt(item, field) === port);
 }
 
-/** `target` is `null` if it does not exist. */
-export function pointerFault({ ref, port, at }: Pointer, target: KubeObject | null): PreflightFinding | undefined {
+/**
+ * `target` is `null` if it does not exist. ingress-nginx also matches a port against the Service's targetPort
+ * (`internal/ingress/controller/controller.go`), and answers a redirect before it uses a backend (`nginx.tmpl`).
+ */
+export function pointerFault(
+  pointer: Pointer,
+  target: KubeObject | null,
+  owner: KubeObject,
+): PreflightFinding | undefined {
+  const fault = strictFault(pointer, target);
+  if (!fault || !isKind(owner, INGRESS)) return fault;
+  const redirects = Object.keys(owner.metadata.annotations ?? {}).some((key) =>
+    /\/(permanent|temporal)-redirect$/.test(key),
+  );
+  if (redirects) return { ...fault, message: `${fault.message}, which its redirect may not need`, mayBeIntended: true };
+  if (!target || lacksPort(target, pointer.port, 'targetPort')) return fault;
+  const message = `${fault.message} but as a targetPort, which only some controllers accept`;
+  return { ...fault, message, mayBeIntended: true };
+}
+
+/** For traffic that flows now, a doubt is not enough: the controller must be one that is known to make do. */
+export function breakingFault(
+  pointer: Pointer,
+  target: KubeObject | null,
+  owner: KubeObject,
+): PreflightFinding | undefined {
+  const fault = pointerFault(pointer, target, owner);
+  const { annotations = {} } = owner.metadata;
+  const marks = [
+    valueAt(owner, 'spec', 'ingressClassName'),
+    annotations['kubernetes.io/ingress.class'],
+    ...Object.keys(annotations),
+  ];
+  const isNginx = marks.some((mark) => textOf(mark).includes('nginx'));
+  return !fault || (fault.mayBeIntended && isNginx) ? undefined : { ...fault, mayBeIntended: false };
+}
+
+function strictFault({ ref, port, at }: Pointer, target: KubeObject | null): PreflightFinding | undefined {
   if (target) {
-    const [message, advice] = [`${labelOf(ref)} has no port ${port}`, "Use one of the Service's own ports"];
+    const message = `${labelOf(ref)} has no port ${port}`;
+    const advice = "Use one of the Service's own ports";
     return lacksPort(target, port) ? { reason: 'PortNotFound', severity: 'slow', message, advice, at } : undefined;
   }
   const common = {

@@ -1,4 +1,3 @@
-// Whether a Service, Ingress or route that reached pods before a run still does.
 import type { Finding } from '../../model/finding.js';
 import { describe } from '../../model/hint.js';
 import { valueAt } from '../../model/json.js';
@@ -8,7 +7,7 @@ import { isLive, isPodOf, isReady, type Owner } from '../../model/pod.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { selectorText } from '../../model/selector.js';
 import type { Evidence } from '../snapshot/evidence.js';
-import { asPruned, backendIdOf, emptyRulesOf, pointerFault, pointersOf } from './backends.js';
+import { asPruned, backendIdOf, breakingFault, emptyRulesOf, pointersOf } from './backends.js';
 import { candidatesIn, declaresPort, hasLabelsOf, noPodFinding, portFinding, type Service } from './selection.js';
 
 export interface MustReach {
@@ -76,7 +75,7 @@ function routeReach(route: KubeObject, mustReach: MustReach, evidence: Evidence)
     const service = pointer && evidence.find(SERVICE, pointer.ref.namespace, pointer.ref.name);
     if (!pointer || service === undefined) return 'reached';
     const isLeaving = mustReach.leaving.some(({ uid }) => uid === service?.metadata.uid);
-    const fault = pointerFault(pointer, isLeaving ? null : service);
+    const fault = breakingFault(pointer, isLeaving ? null : service, route);
     if (fault || !service) return fault ? [isLeaving ? asPruned(fault, pointer.ref) : fault] : 'reached';
     const reach = serviceReach(service, { ...mustReach, parts: [] }, evidence);
     return typeof reach === 'string'

@@ -11,11 +11,7 @@ function stringsIn(value: Json | undefined): readonly string[] {
 }
 
 function needs(job: KubeObject, { kind, name }: ObjectRef): boolean {
-  const spec = templateOf(job)?.spec;
-  return (
-    spec !== undefined &&
-    requirementsOf({ after: job, spec, at: [] }).some((each) => each.kind === kind && each.name === name)
-  );
+  return requirementsOf(job).some(({ ref }) => ref.kind === kind && ref.name === name);
 }
 
 /**
@@ -51,7 +47,7 @@ export function producersIn(
       custom.find(
         (object) => isNear(object) && (isNamesake(object) || (kind !== 'Service' && mentions.get(object)?.has(name))),
       ) ??
-      exposed.find((object) => isNear(object) && asksFor(object)) ??
+      exposed.find((object) => object !== user && isNear(object) && asksFor(object)) ??
       jobs.find((job) => isSettings && isNear(job) && job !== user && !needs(job, missing)) ??
       // A volume's driver may mirror what it mounts in a Secret.
       (kind === 'Secret' && templateOf(user)?.spec?.volumes?.some(({ csi }) => csi?.volumeAttributes)

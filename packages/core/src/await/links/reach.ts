@@ -1,25 +1,39 @@
+import type { Clock } from '../../model/clock.js';
 import type { Finding } from '../../model/finding.js';
 import { describe, hintFor } from '../../model/hint.js';
 import { valueAt } from '../../model/json.js';
+import type { PodTemplate } from '../../model/kinds.js';
 import {
+  AUTOSCALER,
   CRON_JOB,
   controllerOf,
   DAEMON_SET,
   DEPLOYMENT,
+  GATEWAY,
+  INGRESS,
+  isKind,
   JOB,
   type Kind,
+  oldestFirst,
   POD,
   SERVICE,
   STATEFUL_SET,
   templateOf,
+  timeOf,
 } from '../../model/kinds.js';
-import { groupKindOf, type KubeObject, labelOf, refOf } from '../../model/object.js';
-import { isLive } from '../../model/pod.js';
+import { type KubeObject, labelOf, refOf } from '../../model/object.js';
+import { asOwner, isLive, isPodOf } from '../../model/pod.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
+import { findingOf } from '../../model/preflight-finding.js';
 import { selectorText } from '../../model/selector.js';
 import { closest } from '../../model/suggest.js';
 import type { Evidence } from '../snapshot/evidence.js';
+import { requestFaults, scaleTargetOf } from './autoscalers.js';
 import { isRoute, pointerFault, pointersOf } from './backends.js';
+import { entryFaults } from './ingresses.js';
+import { follow, listText } from './lookup.js';
+import { ingressDenial } from './network-policies.js';
+import type { Candidate } from './selection.js';
 import {
   candidatesIn,
   isIdleBesideSibling,
@@ -30,46 +44,92 @@ import {
   selects,
   selectsByLabel,
 } from './selection.js';
+import { headlessNote, portNotes, unprobedPortsOf } from './service-notes.js';
 
-/** Whether what is sent to a Service, an Ingress or a route can reach a pod. */
+// What is wrong between an object and those that it points at, as the cluster is now.
+
 export interface Reach {
   readonly faults: readonly Finding[];
   readonly warnings: readonly string[];
-}
-
-export interface ReachOptions {
-  /** Look for the workload that a Service without pods is meant for, which takes more reads. */
-  readonly searches: boolean;
-  readonly seesPorts: boolean;
+  /** A few words for the verdict's message. */
+  readonly caveat?: string | undefined;
 }
 
 const FINE: Reach = { faults: [], warnings: [] };
 const WORKLOADS: readonly Kind[] = [DEPLOYMENT, STATEFUL_SET, DAEMON_SET, JOB, CRON_JOB];
 
-export function reachOf(object: KubeObject, evidence: Evidence, options: ReachOptions): Reach {
-  const kind = groupKindOf(object);
-  if (kind === 'Service') return serviceReach(object as Service, evidence, options);
-  if (kind !== 'Ingress.networking.k8s.io' && !isRoute(object)) return FINE;
-  const findings = pointersOf(object).flatMap((pointer) => {
-    const target = evidence.find(pointer.ref, pointer.ref.namespace, pointer.ref.name);
-    const fault = target === undefined ? undefined : pointerFault(pointer, target);
-    if (!fault || target || !options.searches) return fault ?? [];
-    const names = evidence.select(pointer.ref, pointer.ref.namespace, '')?.map(({ metadata }) => metadata.name);
-    const near = closest(pointer.ref.name, names ?? []);
-    return near ? { ...fault, message: `${fault.message}; there is service/${near}` } : fault;
-  });
-  const hint = hintFor('get', 'services', { namespace: object.metadata.namespace });
-  const distinct = new Map(findings.map((finding) => [finding.message, finding]));
-  return { faults: Array.from(distinct.values(), ({ at: _, ...finding }) => ({ ...finding, hint })), warnings: [] };
+/** `isServed` says that its own status shows nothing amiss. */
+export function reachOf(
+  object: KubeObject,
+  evidence: Evidence,
+  clock: Clock,
+  { isServed, seesPorts }: { readonly isServed: boolean; readonly seesPorts: boolean },
+): Reach {
+  if (isKind(object, SERVICE)) return serviceReach(object, evidence, seesPorts);
+  if (isKind(object, AUTOSCALER)) return faulty(object, autoscalerFaults(object, evidence));
+  if (!isKind(object, INGRESS) && !isRoute(object) && !isKind(object, GATEWAY)) return FINE;
+  // A wait would pass an Ingress that no controller has answered once this time has gone by twice.
+  const isUnanswered = !isServed && clock.hasReached(timeOf(object.metadata.creationTimestamp) + ANSWER_MS);
+  const needs = !evidence.isFrugal || isUnanswered ? entryFaults(object, evidence) : [];
+  return faulty(object, [...needs, ...backendFaults(object, evidence)]);
 }
 
-function serviceReach(service: Service, evidence: Evidence, { searches, seesPorts }: ReachOptions): Reach {
+const ANSWER_MS = 5000;
+
+function backendFaults(object: KubeObject, evidence: Evidence): readonly PreflightFinding[] {
+  const hint = hintFor('get', 'services', { namespace: object.metadata.namespace });
+  return pointersOf(object).flatMap((pointer) => {
+    const target = follow(pointer.ref, evidence);
+    const fault = target === undefined ? undefined : pointerFault(pointer, target, object);
+    if (!fault) return [];
+    const services = target || evidence.isFrugal ? [] : evidence.select(pointer.ref, pointer.ref.namespace, '');
+    const near = closest(pointer.ref.name, services?.map(({ metadata }) => metadata.name) ?? []);
+    return { ...fault, hint, message: near ? `${fault.message}; there is service/${near}` : fault.message };
+  });
+}
+
+/** Only pods show what a LimitRange or a webhook adds, so a template decides no more than whether a wait reads them. */
+function autoscalerFaults(autoscaler: KubeObject, evidence: Evidence): readonly PreflightFinding[] {
+  const target = follow(scaleTargetOf(autoscaler), evidence);
+  const template = target && templateOf(target);
+  if (!target || !template) return [];
+  const faultsOf = (pod: PodTemplate): readonly PreflightFinding[] => requestFaults(autoscaler, refOf(target), pod);
+  if (evidence.isFrugal && faultsOf(template).length === 0) return [];
+  const labels = selectorText(valueAt(target, 'spec', 'selector') as object | undefined);
+  const pods = labels ? evidence.select(POD, target.metadata.namespace, labels)?.filter(isLive) : undefined;
+  const newest = pods
+    ?.filter((pod) => isPodOf(asOwner(target), pod))
+    .sort(oldestFirst)
+    .at(-1);
+  return newest ? faultsOf(newest as PodTemplate) : [];
+}
+
+function serviceReach(service: Service, evidence: Evidence, seesPorts: boolean): Reach {
+  const { namespace } = service.metadata;
   const labels = selectorText({ matchLabels: service.spec?.selector });
   const isSelecting = labels !== '' && service.spec?.type !== 'ExternalName';
-  const pods = isSelecting ? evidence.select(POD, service.metadata.namespace, labels)?.filter(isLive) : undefined;
+  const pods = isSelecting ? evidence.select(POD, namespace, labels)?.filter(isLive) : undefined;
   if (!pods) return FINE;
-  if (pods.length > 0) return seesPorts ? faulty(service, selectionFaults(service, candidatesIn(pods))) : FINE;
-  return searches ? withoutPods(service, labels, evidence) : FINE;
+  if (pods.length === 0) return evidence.isFrugal ? FINE : withoutPods(service, labels, evidence);
+  if (!seesPorts) return FINE;
+  const selected = candidatesIn(pods);
+  const neighbours = (): readonly Candidate[] | undefined => {
+    const lists = [POD, CRON_JOB].map((kind) => evidence.select<KubeObject>(kind, namespace, ''));
+    return lists[0] && candidatesIn(lists.flatMap((each) => each ?? []));
+  };
+  const notes = evidence.isFrugal
+    ? []
+    : [
+        pods.some((pod) => controllerOf(pod)?.kind === STATEFUL_SET.kind)
+          ? headlessNote(service, evidence.select(STATEFUL_SET, namespace, '') ?? [])
+          : undefined,
+        ingressDenial(service, selected, neighbours, evidence),
+      ].filter((each) => each !== undefined);
+  const unprobed = unprobedPortsOf(service, selected);
+  return {
+    ...faulty(service, [...selectionFaults(service, selected), ...portNotes(service, selected), ...notes]),
+    caveat: unprobed.length > 0 ? `no probe vouches for port ${listText(unprobed.map(String))}` : undefined,
+  };
 }
 
 function withoutPods(service: Service, labels: string, evidence: Evidence): Reach {
@@ -101,10 +161,11 @@ function hasPods(workload: KubeObject): boolean {
   return ['readyReplicas', 'numberReady'].some((field) => valueAt(workload, 'status', field));
 }
 
-function faulty(service: Service, findings: readonly PreflightFinding[]): Reach {
+function faulty(object: KubeObject, all: readonly PreflightFinding[]): Reach {
+  const findings = [...new Map(all.map((finding) => [finding.message, finding])).values()];
   return {
-    faults: findings.flatMap(({ reason, severity, message, advice, mayBeIntended }) =>
-      mayBeIntended ? [] : { reason, severity, message, advice, hint: describe(service) },
+    faults: findings.flatMap((each) =>
+      each.mayBeIntended ? [] : { ...findingOf(each), hint: each.hint ?? describe(object) },
     ),
     warnings: findings.flatMap(({ message, mayBeIntended }) => (mayBeIntended ? message : [])),
   };

@@ -1,85 +1,96 @@
 import type { V1Container, V1PodSpec } from '@kubernetes/client-node';
+import { textOf } from '../../model/conditions.js';
+import { binaryKeysOf, keysOf } from '../../model/configuration.js';
+import { hintFor } from '../../model/hint.js';
 import { valueAt } from '../../model/json.js';
-import type { KubeObject, Raw } from '../../model/object.js';
-import type { Path } from '../../model/preflight-finding.js';
+import { CLAIM, DEVICE_CLASS, isConfigMapOrSecret, isKind } from '../../model/kinds.js';
+import type { KubeObject, ObjectRef, Raw } from '../../model/object.js';
+import type { Path, PreflightFinding } from '../../model/preflight-finding.js';
+import type { CauseReason } from '../../model/reasons.js';
+import type { Reference } from '../../model/references.js';
+import { itemsAt, referencesOf } from '../../model/references.js';
+import { closest } from '../../model/suggest.js';
+import { bindingFault } from './claims.js';
+import type { Lookup } from './lookup.js';
+import { follow, missingObject, through } from './lookup.js';
+
+const REASONS: Readonly<Record<string, CauseReason>> = {
+  Secret: 'MissingSecret',
+  ConfigMap: 'MissingConfigMap',
+  PersistentVolumeClaim: 'MissingClaim',
+  ServiceAccount: 'MissingServiceAccount',
+  ResourceClaim: 'MissingResourceClaim',
+  ResourceClaimTemplate: 'MissingResourceClaim',
+};
+
+/** The objects in its namespace without which the pod, or the workload's pod, cannot start. */
+export function requirementsOf(object: KubeObject): readonly Reference[] {
+  return referencesOf(object).filter(({ ref, isDispensable }) => !isDispensable && Object.hasOwn(REASONS, ref.kind));
+}
+
+export function requirementFaults(reference: Reference, lookup: Lookup): readonly PreflightFinding[] {
+  const { ref, at, container } = reference;
+  const target = follow(ref, lookup);
+  if (target === undefined) return [];
+  if (target === null) return [{ ...missingObject(REASONS[ref.kind] as CauseReason, ref, at), container }];
+  if (isConfigMapOrSecret(ref)) return keyFaults(reference, target);
+  const fault = isKind(target, CLAIM) ? bindingFault(target, lookup) : deviceClassFault(target, lookup);
+  return fault ? [through(ref, at, fault)] : [];
+}
+
+function keyFaults(
+  { ref, at, container, seenAs, items = [] }: Reference,
+  source: KubeObject,
+): readonly PreflightFinding[] {
+  const keys = keysOf(source);
+  // A controller fills a token's Secret. Keys that were read from the records of ownership are missing without those.
+  if (source.type === 'kubernetes.io/service-account-token' || (source.keys && keys.length === 0)) return [];
+  return items.flatMap(({ key }): PreflightFinding | [] => {
+    const common = {
+      reason: 'MissingKey',
+      severity: 'stuck',
+      container,
+      at,
+      hint: hintFor('describe', ref.kind, ref),
+    } as const;
+    if (seenAs === 'env' && binaryKeysOf(source).includes(key)) return { ...common, ...binaryKeyText(ref, key) };
+    if (keys.includes(key)) return [];
+    const meant = closest(key, keys);
+    const advice = meant ? `Did you mean "${meant}"?` : 'Add the key, or use one that it has';
+    return { ...common, message: `${ref.kind} "${ref.name}" has no key "${key}"`, advice, lacks: ref };
+  });
+}
+
+/** The kubelet takes variables from `data` alone (`kubelet_pods.go`). */
+export function binaryKeyText({ name }: ObjectRef, key: string): Pick<PreflightFinding, 'message' | 'advice'> {
+  return {
+    message: `ConfigMap "${name}" has the key "${key}" in binaryData, which a variable cannot read`,
+    advice: 'Move the key to data, or mount it as a file',
+  };
+}
+
+/** For each request of a resource claim or its template, the classes of which one must have a device. */
+export function deviceClassesOf(claim: KubeObject): readonly (readonly string[])[] {
+  const spec = valueAt(claim, 'spec', 'spec') ?? valueAt(claim, 'spec');
+  return itemsAt(spec, [], 'devices', 'requests').map(({ item }) =>
+    [valueAt(item, 'exactly'), ...itemsAt(item, [], 'firstAvailable').map((each) => each.item)]
+      .map((request) => textOf(valueAt(request, 'deviceClassName')))
+      .filter(Boolean),
+  );
+}
+
+function deviceClassFault(claim: KubeObject, lookup: Lookup): PreflightFinding | undefined {
+  const isMissing = (name: string): boolean => lookup.find(DEVICE_CLASS, undefined, name) === null;
+  const [name] = deviceClassesOf(claim).find((classes) => classes.every(isMissing)) ?? [];
+  if (name === undefined) return undefined;
+  const advice = "Install the device's driver, or correct the name";
+  return { ...missingObject('MissingDeviceClass', { ...DEVICE_CLASS, name }, []), advice };
+}
 
 /** A pod's spec, and where it is in its manifest. */
 export interface PlacedSpec {
   readonly spec: Raw<V1PodSpec>;
   readonly at: Path;
-}
-
-/** An object in the pod's namespace, without which the pod cannot start. */
-export interface Requirement {
-  readonly kind: 'Secret' | 'ConfigMap' | 'PersistentVolumeClaim' | 'ServiceAccount';
-  readonly name: string;
-  readonly key?: string | undefined;
-  readonly container?: string;
-  readonly at: Path;
-}
-
-interface Reference {
-  readonly name?: string | undefined;
-  readonly optional?: boolean | undefined;
-  readonly key?: string;
-  readonly items?: readonly { readonly key: string }[];
-}
-
-export function claimTemplatesOf(workload: KubeObject): readonly KubeObject[] {
-  const templates = valueAt(workload, 'spec', 'volumeClaimTemplates');
-  return Array.isArray(templates) ? (templates as KubeObject[]) : [];
-}
-
-/** Optional references are left out, and so are pull secrets, whose absence stops no pull. */
-export function requirementsOf(subject: PlacedSpec & { readonly after: KubeObject }): readonly Requirement[] {
-  const { spec, at, after } = subject;
-  const all: Requirement[] = [];
-  const add = (kind: Requirement['kind'], reference: Reference | undefined, path: Path, container?: string): void => {
-    if (!reference?.name || reference.optional) return;
-    const keys = reference.items?.length ? reference.items.map(({ key }) => key) : [reference.key];
-    for (const key of keys) all.push({ kind, name: reference.name, key, at: path, ...(container && { container }) });
-  };
-  const containers = placedContainers(subject);
-  for (const { container, at: own } of containers) {
-    for (const [index, { valueFrom }] of (container.env ?? []).entries()) {
-      add('Secret', valueFrom?.secretKeyRef, [...own, 'env', index, 'valueFrom', 'secretKeyRef'], container.name);
-      add(
-        'ConfigMap',
-        valueFrom?.configMapKeyRef,
-        [...own, 'env', index, 'valueFrom', 'configMapKeyRef'],
-        container.name,
-      );
-    }
-    for (const [index, { secretRef, configMapRef }] of (container.envFrom ?? []).entries()) {
-      add('Secret', secretRef, [...own, 'envFrom', index], container.name);
-      add('ConfigMap', configMapRef, [...own, 'envFrom', index], container.name);
-    }
-  }
-  const mounted = new Set(containers.flatMap(({ container }) => container.volumeMounts ?? []).map(({ name }) => name));
-  const replaced = new Set(claimTemplatesOf(after).map(({ metadata }) => metadata.name));
-  for (const [index, { name, secret, configMap, projected, persistentVolumeClaim }] of (spec.volumes ?? []).entries()) {
-    const path = [...at, 'volumes', index];
-    if (replaced.has(name)) continue;
-    add('PersistentVolumeClaim', { name: persistentVolumeClaim?.claimName }, path);
-    // The kubelet sets up only the volumes that a container mounts.
-    if (!mounted.has(name)) continue;
-    for (const source of [
-      { secret: secret && { ...secret, name: secret.secretName }, configMap },
-      ...(projected?.sources ?? []),
-    ]) {
-      add('Secret', source.secret, path);
-      add('ConfigMap', source.configMap, path);
-    }
-  }
-  if (spec.serviceAccountName !== 'default')
-    add('ServiceAccount', { name: spec.serviceAccountName }, [...at, 'serviceAccountName']);
-  // Every namespace is given it.
-  return all.filter(({ kind, name }) => kind !== 'ConfigMap' || name !== 'kube-root-ca.crt');
-}
-
-/** A ConfigMap's or Secret's keys. One that was read for preflight has nothing else left. */
-export function keysOf(object: KubeObject): readonly string[] {
-  return ['data', 'binaryData'].flatMap((field) => Object.keys(valueAt(object, field) ?? {}));
 }
 
 /** Each container with its place in the manifest, init containers first. */

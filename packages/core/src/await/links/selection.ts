@@ -1,6 +1,7 @@
 import type { V1Container, V1ContainerPort, V1Service, V1ServicePort } from '@kubernetes/client-node';
 import { containersOf, type PodTemplate, type Typed, templateOf } from '../../model/kinds.js';
-import { type KubeObject, labelOf, type Raw, refOf } from '../../model/object.js';
+import { type KubeObject, labelOf, type Raw } from '../../model/object.js';
+import { workloadRefOf } from '../../model/pod.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { closest } from '../../model/suggest.js';
 
@@ -16,7 +17,7 @@ export interface Candidate {
 export function candidatesIn(objects: readonly KubeObject[]): readonly Candidate[] {
   return objects.flatMap((object) => {
     const template = templateOf(object);
-    return template ? { label: labelOf(refOf(object)), template } : [];
+    return template ? { label: labelOf(workloadRefOf(object)), template } : [];
   });
 }
 
@@ -128,7 +129,7 @@ export function noPodFinding(service: Service, candidates: readonly Candidate[])
   };
 }
 
-type Port = Pick<Raw<V1ServicePort>, 'port' | 'targetPort' | 'protocol'>;
+export type Port = Pick<Raw<V1ServicePort>, 'port' | 'targetPort' | 'protocol'>;
 
 function containerPortsOf(candidates: readonly Candidate[]): readonly Raw<V1ContainerPort>[] {
   return candidates.flatMap(({ template }) => containersOf(template).flatMap(({ ports = [] }) => ports));

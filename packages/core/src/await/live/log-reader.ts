@@ -2,6 +2,7 @@ import pLimit from 'p-limit';
 import type { Api } from '../../cluster/cluster.js';
 import { tailLog } from '../../cluster/logs.js';
 import { hasStatus } from '../../model/errors.js';
+import { logExcerpt, SEARCHED_LINES } from '../../model/log-excerpt.js';
 import type { Input } from '../engine/source.js';
 import type { LogNeed } from '../snapshot/need.js';
 import { NO_LOG_PERMISSION } from './permissions.js';
@@ -29,10 +30,11 @@ export function logReader(
     closed.addEventListener('abort', abort);
     try {
       // The container may have restarted since it was seen, which moves the log from one name to the other.
-      const lines = await tailLog(api, need, tailLines, attempt.signal);
-      return lines?.length
-        ? lines
-        : ((await tailLog(api, { ...need, previous: !need.previous }, tailLines, attempt.signal)) ?? lines);
+      const tail = (previous: boolean): Promise<readonly string[] | undefined> =>
+        tailLog(api, { ...need, previous }, Math.max(tailLines, SEARCHED_LINES), attempt.signal);
+      const first = await tail(need.previous);
+      const lines = first?.length ? first : ((await tail(!need.previous).catch(() => undefined)) ?? first);
+      return lines && logExcerpt(lines, tailLines);
     } catch (error) {
       if (!hasStatus(error, 403)) return undefined;
       forbidden.add(need.namespace);

@@ -1,13 +1,11 @@
-import type { V1PersistentVolumeClaim } from '@kubernetes/client-node';
 import { conditionOf } from '../../model/conditions.js';
 import type { Finding } from '../../model/finding.js';
-import { lastSeen, type Typed } from '../../model/kinds.js';
+import type { Claim } from '../../model/kinds.js';
+import { lastSeen } from '../../model/kinds.js';
 import { quantityOf } from '../../model/quantity.js';
 import { oneLine } from '../../model/text.js';
 import { slowCause } from './patience.js';
 import { type Context, progressing, type Verdict } from './verdict.js';
-
-export type Claim = Typed<V1PersistentVolumeClaim>;
 
 const USUAL_RESIZE_MS = 10_000;
 

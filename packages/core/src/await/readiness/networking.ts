@@ -13,6 +13,15 @@ function addressOf({ status }: Exposed): string | undefined {
   return status?.loadBalancer?.ingress?.map(({ ip, hostname }) => hostname || ip).find(Boolean);
 }
 
+function portErrorsOf({ status }: Exposed): readonly string[] {
+  const ports = (status?.loadBalancer?.ingress ?? []).flatMap(({ ports = [] }) => [...ports]);
+  return [
+    ...new Set(
+      ports.flatMap(({ port, error }) => (error ? `its load balancer reports ${oneLine(error)} for port ${port}` : [])),
+    ),
+  ];
+}
+
 /** A Service does not wait for its pods: those are judged with their workload. */
 export function judgeService(service: Typed<V1Service>, context: Context): Verdict {
   const { type = 'ClusterIP', externalName } = service.spec ?? {};
@@ -20,7 +29,8 @@ export function judgeService(service: Typed<V1Service>, context: Context): Verdi
   const warnings = backendWarnings(service, context);
   if (type !== 'LoadBalancer') return ready(`a ${type} Service`, { warnings });
   const address = addressOf(service);
-  if (address) return ready(`its load balancer is at ${address}`, { warnings });
+  if (address)
+    return ready(`its load balancer is at ${address}`, { warnings: [...warnings, ...portErrorsOf(service)] });
   const complaint = latestWarning(service, context) ?? 'no load balancer controller has given it an address yet';
   return progressing('NoAddress', 'waiting for its load balancer', {
     warnings,
@@ -44,7 +54,7 @@ const RECENT_MS = 600_000;
 /** Many ingress controllers serve without ever publishing an address, and report their trouble in events alone. */
 export function judgeIngress(ingress: Typed<V1Ingress>, context: Context): Verdict {
   const address = addressOf(ingress);
-  if (address) return ready(`served at ${address}`);
+  if (address) return ready(`served at ${address}`, { warnings: portErrorsOf(ingress) });
   const message = 'no ingress controller has published an address';
   const warning = context.evidence.events(ingress).list.find(({ type }) => type === 'Warning');
   if (!warning) return untilUnverified(ingress, context, 'NoAddress', message);

@@ -2,19 +2,20 @@ import type { V1PodDisruptionBudget, V2HorizontalPodAutoscaler } from '@kubernet
 import { type Condition, conditionOf, conditionsOf, parseConditions } from '../../model/conditions.js';
 import { valueAt } from '../../model/json.js';
 import { type Typed, timeOf } from '../../model/kinds.js';
-import { groupOf, type KubeObject, labelOf } from '../../model/object.js';
+import { type KubeObject, labelOf } from '../../model/object.js';
 import { count } from '../../model/text.js';
+import { scaleTargetOf } from '../links/autoscalers.js';
+import { follow } from '../links/lookup.js';
 import { slowCause } from './patience.js';
 import { type Context, hasObserved, NOT_OBSERVED, progressing, ready, type Verdict } from './verdict.js';
 
 /** Goes by the target where it can, since an autoscaler's own status is up to 15 s behind. */
 export function judgeAutoscaler(autoscaler: Typed<V2HorizontalPodAutoscaler>, { evidence }: Context): Verdict {
   const { metadata, spec, status } = autoscaler;
-  const { minReplicas = 1, scaleTargetRef: { apiVersion = 'apps/v1', kind = '', name = '' } = {} } = spec ?? {};
-  const label = labelOf({ kind, name });
-  // The controller ignores the version, so manifests go on naming ones that are no longer served.
-  const type = { apiVersion: groupOf(apiVersion) === 'apps' ? 'apps/v1' : apiVersion, kind };
-  const target = evidence.find(type, metadata.namespace, name);
+  const { minReplicas = 1 } = spec ?? {};
+  const ref = scaleTargetOf(autoscaler);
+  const label = labelOf(ref);
+  const target = follow(ref, evidence);
   if (target === null) {
     const cause = {
       ...slowCause(autoscaler, 'MissingScaleTarget', `${label} not found`),
@@ -26,7 +27,7 @@ export function judgeAutoscaler(autoscaler: Typed<V2HorizontalPodAutoscaler>, { 
           ...cause,
           severity: 'stuck',
           since: timeOf(metadata.creationTimestamp),
-          lacks: { ...type, namespace: metadata.namespace, name },
+          lacks: ref,
         },
       ],
     });

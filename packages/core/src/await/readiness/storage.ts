@@ -1,19 +1,21 @@
-import type { V1PersistentVolume, V1StorageClass } from '@kubernetes/client-node';
+import type { V1PersistentVolume } from '@kubernetes/client-node';
 import { conditionOf } from '../../model/conditions.js';
 import type { Finding } from '../../model/finding.js';
-import { hintFor } from '../../model/hint.js';
-import { type Kind, POD, type Typed, timeOf } from '../../model/kinds.js';
-import { isLive } from '../../model/pod.js';
+import type { Claim } from '../../model/kinds.js';
+import { POD, STORAGE_CLASS, type Typed, timeOf, VOLUME } from '../../model/kinds.js';
+import { refOf } from '../../model/object.js';
+import { claimNamesOf, isLive } from '../../model/pod.js';
+import { findingOf } from '../../model/preflight-finding.js';
 import { oneLine } from '../../model/text.js';
-import { type Claim, pendingChange } from './claim-change.js';
-import { latestWarning, slowCause } from './patience.js';
+import { bindingFault, classNameOf, missingClassFault } from '../links/claims.js';
+import type { Evidence } from '../snapshot/evidence.js';
+import { isWorthFollowing } from '../snapshot/evidence.js';
+import { pendingChange } from './claim-change.js';
+import { slowCause } from './patience.js';
 import { type Context, failed, progressing, ready, type Verdict } from './verdict.js';
 
-const STORAGE_CLASS: Kind<Typed<V1StorageClass>> = { apiVersion: 'storage.k8s.io/v1', kind: 'StorageClass' };
-const VOLUME: Kind<Typed<V1PersistentVolume>> = { apiVersion: 'v1', kind: 'PersistentVolume' };
-
 export function judgeClaim(claim: Claim, context: Context): Verdict {
-  const { metadata, spec, status } = claim;
+  const { spec, status } = claim;
   if (status?.phase === 'Bound') {
     const warnings = conditionOf(claim, 'FileSystemResizePending', 'True')
       ? ['its file system grows once a pod mounts it']
@@ -30,48 +32,46 @@ export function judgeClaim(claim: Claim, context: Context): Verdict {
   const waitsForConsumer =
     storageClass?.volumeBindingMode === 'WaitForFirstConsumer' ||
     events.some(({ reason }) => reason === 'WaitForFirstConsumer');
-  if (waitsForConsumer && !hasConsumer(claim, context))
+  if (waitsForConsumer && !hasConsumer(claim, context.evidence))
     return ready('it will be bound once a pod uses it', { reason: 'WaitForFirstConsumer' });
 
-  const findings: Finding[] = [];
-  const lacksClass = storageClass === null || /storageclass.* not found/.test(events[0]?.message ?? '');
-  if (lacksClass && !hasFreeVolume(claim, context)) {
-    const grounds = {
-      message: `StorageClass "${name}" not found`,
-      // A claim's class cannot be changed.
-      advice: 'Create it. For another class, delete the claim, which holds no data yet, and create it again',
-      hint: hintFor('get', 'storageclasses', {}),
-    };
-    findings.push({
-      ...grounds,
-      reason: 'MissingStorageClass',
-      lacks: { ...STORAGE_CLASS, name: name ?? '' },
-      severity: 'stuck',
-      since: timeOf(metadata.creationTimestamp),
-    });
-  } else {
-    const complaint = latestWarning(claim, context) ?? context.evidence.events(claim, 'all').list[0]?.message;
-    if (complaint) findings.push(slowCause(claim, 'ClaimPending', oneLine(complaint)));
-  }
-  return progressing('Unbound', 'not bound to a volume', { findings });
+  const finding = pendingClaimFinding(claim, context);
+  return progressing('Unbound', 'not bound to a volume', { findings: finding ? [finding] : [] });
 }
 
-/** Volumes made by hand share a class name with their claims, and need no StorageClass of that name. */
-function hasFreeVolume({ metadata, spec: wanted }: Claim, { evidence }: Context): boolean {
-  return (evidence.select(VOLUME, undefined, '') ?? []).some(
-    ({ spec }) =>
-      spec?.storageClassName === wanted?.storageClassName &&
-      (!spec?.claimRef?.uid || spec.claimRef.uid === metadata.uid),
-  );
+/** What the classes and volumes show, or else what the controller and the provisioner have said. */
+export function pendingClaimFinding(
+  claim: Claim,
+  { evidence, clock }: Pick<Context, 'evidence' | 'clock'>,
+): Finding | undefined {
+  const since = timeOf(claim.metadata.creationTimestamp);
+  const isOverdue = isWorthFollowing(since, evidence, clock);
+  const fault = isOverdue ? bindingFault(claim, evidence) : undefined;
+  if (fault) return { ...findingOf(fault), since };
+  const name = claim.spec?.volumeName ? undefined : classNameOf(claim);
+  const storageClass = name ? evidence.find(STORAGE_CLASS, undefined, name) : undefined;
+  const events = evidence.events(claim, 'all').list;
+  const lacksClass =
+    storageClass === null || (!storageClass && /storageclass.* not found/.test(events[0]?.message ?? ''));
+  const hasVolume = (): boolean =>
+    evidence.select(VOLUME, undefined, '')?.some((each) => classNameOf(each) === name) ?? false;
+  if (name && lacksClass && !hasVolume()) return { ...findingOf(missingClassFault(name)), since };
+  const event = events.find(({ type }) => type === 'Warning') ?? events[0];
+  const finding = { ...slowCause(claim, 'ClaimPending', oneLine(event?.message ?? '')), since };
+  if (!storageClass || !(event || isOverdue)) return event && finding;
+  const path = [refOf(storageClass)];
+  if (event?.type === 'Warning')
+    return { ...finding, path, advice: `See what its provisioner ${storageClass.provisioner} lacks` };
+  // The controller says this of every claim that it leaves to another (`persistentvolume/pv_controller.go`).
+  if (event && event.reason !== 'ExternalProvisioning') return finding;
+  const message = `the provisioner ${storageClass.provisioner} has not made its volume`;
+  return { ...finding, path, message, advice: 'If this lasts, check that it is installed and runs' };
 }
 
-function hasConsumer({ metadata }: Claim, { evidence }: Context): boolean {
+export function hasConsumer({ metadata }: Claim, evidence: Evidence): boolean {
   if (metadata.annotations?.['volume.kubernetes.io/selected-node']) return true;
   const pods = evidence.select(POD, metadata.namespace, '') ?? [];
-  return pods.some(
-    (pod) =>
-      isLive(pod) && pod.spec?.volumes?.some((volume) => volume.persistentVolumeClaim?.claimName === metadata.name),
-  );
+  return pods.some((pod) => isLive(pod) && claimNamesOf(pod).includes(metadata.name));
 }
 
 export function judgeVolume(volume: Typed<V1PersistentVolume>): Verdict {

@@ -3,6 +3,7 @@ import { isSecret } from '../../mask/secret-fields.js';
 import { valueAt } from '../../model/json.js';
 import { containersOf, isKind, POD } from '../../model/kinds.js';
 import { groupKindOf, type KubeObject } from '../../model/object.js';
+import { registriesOf } from '../../model/pull-secret.js';
 import type { ContainerStatus } from '../../model/slim-pod.js';
 import { mayBeLogTail } from '../diagnosis/ending.js';
 import type { Settings } from '../engine/options.js';
@@ -133,8 +134,13 @@ export class Redactor {
       other: (text, path) =>
         isNeeded(text, path) ? text : this.#hash(this.#awaited.has(text.trim()) ? text.trim() : text),
     };
-    return treated(withoutLogTails(object), keptOf(object), treatment) as KubeObject;
+    return treated(withRegistries(withoutLogTails(object)), keptOf(object), treatment) as KubeObject;
   }
+}
+
+function withRegistries(object: KubeObject): KubeObject {
+  const registries = isSecret(object) ? registriesOf(object) : undefined;
+  return registries ? { ...object, registries } : object;
 }
 
 /** A replay would show the hash of such a message as a line of the log. */

@@ -1,3 +1,4 @@
+import type { Clock } from '../../model/clock.js';
 import { byName, type Kind, type KubeEvent, lastSeen, POD, type Pod } from '../../model/kinds.js';
 import { type KubeObject, keyOf, type TypeRef } from '../../model/object.js';
 import type { DeclaredStatus } from '../../model/schema.js';
@@ -11,6 +12,8 @@ import { type Coverage, type Snapshot, topic } from './snapshot.js';
  * `undefined` always means unknown: not read yet, or not permitted.
  */
 export interface Evidence {
+  /** Set in a wait, which reads nothing more for a symptom that healthy rollouts have too, until that has lasted. */
+  readonly isFrugal: boolean;
   /** One object, or `null` if it does not exist. */
   find<T extends KubeObject>(
     kind: Kind<T>,
@@ -56,6 +59,8 @@ export interface Questions {
   lacksDetail: boolean;
   /** The first refusal met. */
   refused?: string;
+  /** The kinds that may not be read. */
+  readonly forbidden: Set<string>;
 }
 
 const NO_EVENTS: Events = { list: [], includesNormal: false };
@@ -67,6 +72,7 @@ export function evidenceFrom(
   snapshot: Snapshot,
   coverageOf: CoverageOf = (_, id) => snapshot.coverage(id),
   eventReads = new EventReads(),
+  isFrugal = false,
 ): { evidence: Evidence; questions: Questions } {
   const questions: Questions = {
     needs: new Map(),
@@ -75,6 +81,7 @@ export function evidenceFrom(
     schemas: [],
     lacksObjects: false,
     lacksDetail: false,
+    forbidden: new Set(),
   };
   const ownEventReads = new Set<string>();
 
@@ -84,7 +91,10 @@ export function evidenceFrom(
     questions.topics.add(topic.need(id));
     const coverage = coverageOf(need, id);
     if (coverage === 'pending') questions[lack] = true;
-    else if (coverage !== 'read') questions.refused ??= coverage.refused;
+    else if (coverage !== 'read') {
+      questions.refused ??= coverage.refused;
+      if (/\bforbidden\b/i.test(coverage.refused)) questions.forbidden.add(need.kind);
+    }
     return coverage === 'read';
   }
 
@@ -103,6 +113,7 @@ export function evidenceFrom(
   }
 
   const evidence: Evidence = {
+    isFrugal,
     find<T extends KubeObject>(
       { apiVersion, kind }: Kind<T>,
       namespace: string | undefined,
@@ -166,4 +177,12 @@ export function evidenceFrom(
     },
   };
   return { evidence, questions };
+}
+
+/** Many pods wait a moment for a claim, for room or for their first probe. */
+const USUAL_WAIT_MS = 10_000;
+
+/** Whether a symptom that began then is worth more reads. */
+export function isWorthFollowing(since: number, { isFrugal }: Evidence, clock: Clock): boolean {
+  return !isFrugal || clock.hasReached(since + USUAL_WAIT_MS);
 }

@@ -31,10 +31,10 @@ export function mayBeQuoted(pod: KubeObject): boolean {
 
 /** The pods of one cause have the same message, and its log is that of the first. The object stands for one that has gone. */
 export function podsQuotedIn(report: ObjectReport, snapshot: Snapshot): readonly KubeObject[] {
-  return report.causes.flatMap(({ pods: [name] = [], logs }) => {
+  return report.causes.flatMap(({ pods: [name] = [], logs, commandLine }) => {
     const pod =
       name === undefined ? undefined : (podIn(snapshot, report.namespace, name) ?? snapshot.get(keyOf(report)));
-    return pod && (logs || mayBeQuoted(pod)) ? pod : [];
+    return pod && (logs || commandLine || mayBeQuoted(pod)) ? pod : [];
   });
 }
 

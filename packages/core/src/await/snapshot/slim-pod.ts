@@ -23,14 +23,21 @@ const HAS_POST_START = { postStart: PRESENT };
 export function slimPod(pod: Pod): Pod {
   const { apiVersion, kind, metadata, spec, status } = pod;
   const hasEnding = reportedContainers(pod).some(({ status }) => status.restartCount || status.state?.terminated);
-  return { apiVersion, kind, metadata, spec: spec && slimSpec(spec, hasEnding), status: status && slimStatus(status) };
+  const isPending = status?.phase === 'Pending';
+  return {
+    apiVersion,
+    kind,
+    metadata,
+    spec: spec && slimSpec(spec, hasEnding || isPending, isPending),
+    status: status && slimStatus(status),
+  };
 }
 
-function slimSpec(spec: PodSpec, hasEnding: boolean): Complete<Omit<PodSpec, keyof Placement>> {
+function slimSpec(spec: PodSpec, keepsSources: boolean, isPending: boolean): Complete<Omit<PodSpec, keyof Placement>> {
   const isPlaced = Boolean(spec.nodeName);
   const container = (each: Container): Container => ({
     ...slimContainer(each, isPlaced),
-    ...(hasEnding ? sourcesOf(each) : secretVariablesOf(each)),
+    ...(keepsSources ? sourcesOf(each) : secretVariablesOf(each)),
   });
   return {
     nodeName: spec.nodeName,
@@ -38,17 +45,24 @@ function slimSpec(spec: PodSpec, hasEnding: boolean): Complete<Omit<PodSpec, key
     readinessGates: spec.readinessGates,
     schedulingGates: spec.schedulingGates,
     imagePullSecrets: spec.imagePullSecrets,
+    serviceAccountName: spec.serviceAccountName,
+    resourceClaims: spec.resourceClaims,
+    hostNetwork: spec.hostNetwork,
     ...(!isPlaced && placementOf(spec)),
-    resources: isPlaced ? memoryLimitOf(spec.resources) : spec.resources,
+    resources: isPlaced ? slimResources(spec.resources) : spec.resources,
     volumes: spec.volumes?.filter(
       (each) =>
         each.persistentVolumeClaim ??
         each.secret ??
         each.configMap ??
         each.image ??
-        (hasEnding ? each.projected : each.projected?.sources?.some(({ secret }) => secret)),
+        (isPending ? each.ephemeral : undefined) ??
+        (keepsSources ? each.projected : each.projected?.sources?.some(({ secret }) => secret)),
     ),
-    initContainers: spec.initContainers?.map(container),
+    initContainers: spec.initContainers?.map((each) => ({
+      ...container(each),
+      ...(isPending && { command: each.command, args: each.args }),
+    })),
     containers: spec.containers?.map(container),
   };
 }
@@ -57,7 +71,10 @@ function placementOf({ nodeSelector, affinity, tolerations, topologySpreadConstr
   return { nodeSelector, affinity, tolerations, topologySpreadConstraints };
 }
 
-function slimContainer(container: Container, isPlaced: boolean): Complete<Omit<Container, keyof ConfigurationSources>> {
+function slimContainer(
+  container: Container,
+  isPlaced: boolean,
+): Complete<Omit<Container, keyof ConfigurationSources | 'command' | 'args'>> {
   return {
     name: container.name,
     image: container.image,
@@ -65,8 +82,8 @@ function slimContainer(container: Container, isPlaced: boolean): Complete<Omit<C
     restartPolicyRules: container.restartPolicyRules,
     terminationMessagePolicy:
       container.terminationMessagePolicy === 'File' ? undefined : container.terminationMessagePolicy,
-    resources: isPlaced ? memoryLimitOf(container.resources) : container.resources,
-    ports: container.ports?.filter(({ name, hostPort }) => name ?? hostPort),
+    resources: isPlaced ? slimResources(container.resources) : container.resources,
+    ports: container.ports,
     readinessProbe: container.readinessProbe && actionOf(container.readinessProbe),
     startupProbe: container.startupProbe && actionOf(container.startupProbe),
     livenessProbe: container.livenessProbe && {
@@ -97,6 +114,10 @@ function timingOf(probe: ProbeTiming): Complete<ProbeTiming> {
   return { initialDelaySeconds, periodSeconds, timeoutSeconds, failureThreshold };
 }
 
+function slimResources(resources: Resources | undefined): Resources | undefined {
+  return resources?.requests ? { ...memoryLimitOf(resources), requests: resources.requests } : memoryLimitOf(resources);
+}
+
 function memoryLimitOf(resources: Resources | undefined): Resources | undefined {
   const memory = resources?.limits?.memory;
   return memory ? { limits: { memory } } : undefined;
@@ -106,6 +127,7 @@ function slimStatus(status: PodStatus): Complete<PodStatus> {
   return {
     phase: status.phase,
     startTime: status.startTime,
+    resourceClaimStatuses: status.resourceClaimStatuses,
     reason: status.reason,
     message: status.message,
     conditions: status.conditions?.filter((each) => each.status !== 'True' || !ROUTINE_CONDITIONS.has(each.type)),
@@ -116,5 +138,6 @@ function slimStatus(status: PodStatus): Complete<PodStatus> {
 
 function slimContainerStatus(status: ContainerStatus): Complete<ContainerStatus> {
   const { name, ready, started, restartCount, state, lastState } = status;
-  return { name, ready, started, restartCount, state, lastState };
+  const resources = restartCount || state?.terminated ? memoryLimitOf(status.resources) : undefined;
+  return { name, ready, started, restartCount, state, lastState, resources };
 }

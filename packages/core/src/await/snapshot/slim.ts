@@ -1,5 +1,5 @@
 import { changedAt, VALUE_FIELD } from '../../model/configuration.js';
-import { EVENT, isKind, type KubeEvent, POD } from '../../model/kinds.js';
+import { EVENT, isKind, type KubeEvent, NODE, POD } from '../../model/kinds.js';
 import { groupKindOf, type KubeObject, LAST_APPLIED, type TypeRef } from '../../model/object.js';
 import { slimWrites } from '../../model/writes.js';
 import { slimPod } from './slim-pod.js';
@@ -10,7 +10,7 @@ export function isReadAsMetadata(type: TypeRef): boolean {
 }
 
 export function isSlimmed(type: TypeRef): boolean {
-  return isReadAsMetadata(type) || ['Pod', 'Event'].includes(groupKindOf(type));
+  return isReadAsMetadata(type) || ['Pod', 'Event', 'Node'].includes(groupKindOf(type));
 }
 
 /** Drops what no rule reads, which is most of a pod's size. `whole` drops bookkeeping alone. */
@@ -21,24 +21,27 @@ export function slim(object: KubeObject, whole: boolean): KubeObject {
   const writes = whole ? undefined : slimWrites(object);
   const metadata = writes ? { ...bare, managedFields: writes } : bare;
   if (whole) return { ...object, metadata };
+  const binaryKeys = isReadAsMetadata(object) ? ownedKeysOf(object, /^f:binaryData$/) : [];
   if (isReadAsMetadata(object))
     return {
       apiVersion: object.apiVersion,
       kind: object.kind,
       metadata,
-      keys: keysOf(object),
+      keys: ownedKeysOf(object, VALUE_FIELD),
+      ...(binaryKeys.length > 0 && { binaryKeys }),
       changedAt: changedAt(object),
     };
   if (isKind(object, POD)) return slimPod({ ...object, metadata });
+  if (isKind(object, NODE)) return { ...object, metadata, status: { ...object.status, images: undefined } };
   if (isKind(object, EVENT)) return slimEvent(object);
   return { ...object, metadata };
 }
 
 /** Ownership records name a Secret's keys without its values. */
-function keysOf({ metadata }: KubeObject): readonly string[] {
+function ownedKeysOf({ metadata }: KubeObject, section: RegExp): readonly string[] {
   return (metadata.managedFields ?? [])
     .flatMap(({ fieldsV1 }) => Object.entries(fieldsV1 ?? {}))
-    .flatMap(([field, keys]) => (VALUE_FIELD.test(field) ? Object.keys(keys ?? {}) : []))
+    .flatMap(([field, keys]) => (section.test(field) ? Object.keys(keys ?? {}) : []))
     .filter((key) => key.startsWith('f:'))
     .map((key) => key.slice(2));
 }

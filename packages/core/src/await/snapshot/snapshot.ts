@@ -24,7 +24,8 @@ interface Entry {
 
 export interface Logs {
   readonly run: number;
-  readonly lines: readonly string[];
+  /** Absent if the log could not be read. */
+  readonly lines: readonly string[] | undefined;
 }
 
 /** The names under which parts of the snapshot are looked up, and their changes announced. */
@@ -113,7 +114,7 @@ export class Snapshot {
         break;
       case 'logs':
         // A failed read leaves an earlier crash's lines, which are better than none.
-        this.#logs.set(change.id, { run: change.run, lines: change.lines ?? this.logs(change.id)?.lines ?? [] });
+        this.#logs.set(change.id, { run: change.run, lines: change.lines ?? this.logs(change.id)?.lines });
         if (this.#logs.size > MAX_LOGS) this.#logs.delete(this.#logs.keys().next().value ?? '');
         this.#touched.add(topic.logs(change.id));
     }

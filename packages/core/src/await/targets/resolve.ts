@@ -1,7 +1,9 @@
 import type { Cluster } from '../../cluster/cluster.js';
 import { InputError } from '../../model/errors.js';
 import { isRemovedAfterRunning, withoutIdleHooks } from '../../model/hooks.js';
+import { AUTOSCALER, CLAIM, INGRESS, SERVICE } from '../../model/kinds.js';
 import type { Manifest } from '../../model/manifest.js';
+import type { TypeRef } from '../../model/object.js';
 import { refOf } from '../../model/object.js';
 import { parseSelector } from '../../model/selector.js';
 import type { Failure } from '../engine/source.js';
@@ -26,12 +28,9 @@ export interface Settled {
   readonly failure?: Failure | undefined;
 }
 
-const WAYS_IN = [
-  { apiVersion: 'v1', kind: 'Service' },
-  { apiVersion: 'networking.k8s.io/v1', kind: 'Ingress' },
-];
+const BYSTANDERS: readonly TypeRef[] = [SERVICE, INGRESS, AUTOSCALER, CLAIM];
 
-/** With no object or type named: the namespace's workloads, the pods that belong to none, and the ways in to them. */
+/** With no object or type named: the namespace's workloads, the pods that belong to none, and what is linked to them. */
 export async function resolveOverview(cluster: Cluster, selection: Selection, signal?: AbortSignal): Promise<Resolved> {
   if (selection.manifests || selection.release !== undefined || selection.resources?.length)
     return resolveSelection(cluster, selection, signal);
@@ -41,7 +40,7 @@ export async function resolveOverview(cluster: Cluster, selection: Selection, si
     signal,
   );
   const served = await cluster.discovery.all(signal).catch(() => []);
-  const ways = [...WAYS_IN, ...served.filter(isRoute)].map(
+  const ways = [...BYSTANDERS, ...served.filter(isRoute)].map(
     ({ apiVersion, kind }): Query => ({
       apiVersion,
       kind,

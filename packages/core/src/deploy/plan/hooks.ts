@@ -1,4 +1,3 @@
-// Which hooks run, which are deleted, and which are left alone because they have run.
 import { endOf } from '../../model/ending.js';
 import { eventsAt, type HookEvent, hookOf, type Occasion } from '../../model/hooks.js';
 import { type Json, sortedJson } from '../../model/json.js';
@@ -7,7 +6,7 @@ import { isConfigMapOrSecret, runsToAnEnd, templateOf, timeOf } from '../../mode
 import type { Manifest } from '../../model/manifest.js';
 import { belongsTo } from '../../model/membership.js';
 import { groupKindOf, isBuiltIn, type KubeObject, keyOf, refOf } from '../../model/object.js';
-import { referencesOf } from '../../model/references.js';
+import { referencedKeysOf } from '../../model/references.js';
 import { digestOf } from '../ownership/address.js';
 import type { CheckedObject } from '../survey/check.js';
 import type { SetObject } from '../survey/set.js';
@@ -107,7 +106,7 @@ export function withoutSucceededHooks(
   const usedBy = (isHook: boolean): ReadonlySet<string> =>
     new Set(
       remaining.flatMap(({ hook, events, desired }) =>
-        (isHook ? events.length > 0 : !hook) ? [...referencesOf(desired)] : [],
+        (isHook ? events.length > 0 : !hook) ? [...referencedKeysOf(desired)] : [],
       ),
     );
   const ofHooks = usedBy(true);

@@ -1,18 +1,11 @@
-// Decides which workloads are restarted for a changed ConfigMap or Secret.
-//
-// The write that changes the values also notes, in the same object, the version that each reader must reach. So a run
-// that is killed before it has written the workload leaves the next run all that it needs. A version is a digest of the
-// values that the workload reads. Those that it had before its first restart need no annotation, so a takeover changes
-// no template, and going back to earlier values leads to the earlier template, whose pods may still be serving.
-import { keysOf } from '../../await/links/requirements.js';
 import { RESTART_ON_CONFIG } from '../../await/rules/annotations.js';
-import { changedAt } from '../../model/configuration.js';
+import { changedAt, keysOf } from '../../model/configuration.js';
 import { runsOnlyAfterRollout } from '../../model/hooks.js';
 import { sortedJson, valueAt } from '../../model/json.js';
 import { isConfigMapOrSecret, type Pod, templateOf, timeOf } from '../../model/kinds.js';
 import { type KubeObject, labelOf, refOf } from '../../model/object.js';
 import { asOwner, isLive, isPodOf, reportedContainers } from '../../model/pod.js';
-import { referencesOf } from '../../model/references.js';
+import { referencedKeysOf } from '../../model/references.js';
 import { digestOf } from '../ownership/address.js';
 import { type FieldSet, fieldPath, idOf } from '../ownership/field-set.js';
 import { appliedFieldsOf, entriesOf, fieldsOf, isApplyEntry, isByHand } from '../ownership/managers.js';
@@ -40,7 +33,7 @@ interface Circumstances {
 /** Where the marks alone do not say which values the pods have: on a way back, and after an edit by someone else. */
 export function namespacesInDoubt(objects: readonly CheckedObject[], manager: string): ReadonlySet<string | undefined> {
   const read = new Set(
-    objects.flatMap(({ check: { live } }) => (live && isRestartable(live) ? [...referencesOf(live)] : [])),
+    objects.flatMap(({ check: { live } }) => (live && isRestartable(live) ? [...referencedKeysOf(live)] : [])),
   );
   const inDoubt = objects
     .filter((source) => read.has(source.key) && isWrittenBeforeItsReaders(source))
@@ -72,7 +65,7 @@ export function restartsIn(
     const versions = new Map(before);
     const restartsFor: string[] = [];
     let awaitsReloader = false;
-    for (const source of [...referencesOf(after)].flatMap((key) => sources.get(key) ?? [])) {
+    for (const source of [...referencedKeysOf(after)].flatMap((key) => sources.get(key) ?? [])) {
       const sourceLabel = labelOf(refOf(source.desired));
       const isReloaded = isRestartedByReloader(after, source.check.after);
       const isOurs = isEnabled && !isReloaded && ![after, templateOf(after), source.check.after].some(optsOut);

@@ -1,9 +1,12 @@
 // Which values of a ConfigMap or Secret a pod reads only when it starts.
+
 import type { V1Container, V1VolumeMount } from '@kubernetes/client-node';
-import { keysOf } from '../../await/links/requirements.js';
+import { keysOf } from '../../model/configuration.js';
 import { type Json, sameJson, valueAt } from '../../model/json.js';
-import { containersOf, type PodTemplate, templateOf } from '../../model/kinds.js';
+import { containersOf, templateOf } from '../../model/kinds.js';
 import type { KubeObject, Raw } from '../../model/object.js';
+import type { Reference } from '../../model/references.js';
+import { referencesOf } from '../../model/references.js';
 
 type Container = Raw<V1Container>;
 
@@ -28,15 +31,13 @@ export function changedKeys(before: KubeObject | undefined, after: KubeObject): 
  */
 export function startUpReadsOf(workload: KubeObject, settings: KubeObject): readonly Read[] {
   const template = templateOf(workload);
+  const references = referencesTo(settings, workload);
   return containersOf(template).flatMap((container) => {
     const isInit = template?.spec?.initContainers?.includes(container) && container.restartPolicy !== 'Always';
     const mounts = (container.volumeMounts ?? []).filter(
       ({ subPath, subPathExpr }) => subPath || subPathExpr || isInit || settings.immutable,
     );
-    return [
-      ...variableReadsOf(container, settings),
-      ...mounts.flatMap((each) => fileReadsOf(each, template, settings)),
-    ];
+    return [...variableReadsOf(container, references), ...mounts.flatMap((each) => fileReadsOf(each, references))];
   });
 }
 
@@ -46,44 +47,33 @@ export function readsAtStartUp(workload: KubeObject, settings: KubeObject, keys:
 
 /** Whether a container mounts this very key as a file. Without the key, the kubelet mounts an empty folder there. */
 export function mountsBySubPath(workload: KubeObject, settings: KubeObject, key: string): boolean {
-  const template = templateOf(workload);
-  return containersOf(template)
+  return containersOf(templateOf(workload))
     .flatMap(({ volumeMounts = [] }) => volumeMounts.filter(({ subPath }) => subPath === key))
-    .flatMap((mount) => fileReadsOf(mount, template, settings))
+    .flatMap((mount) => fileReadsOf(mount, referencesTo(settings, workload)))
     .some(({ covers, isOptional }) => !isOptional && covers(key));
 }
 
-function variableReadsOf({ env = [], envFrom = [] }: Container, { kind, metadata }: KubeObject): readonly Read[] {
-  const isSecret = kind === 'Secret';
-  const single = env.flatMap(({ valueFrom }): Read | [] => {
-    const ref = isSecret ? valueFrom?.secretKeyRef : valueFrom?.configMapKeyRef;
-    return ref?.name === metadata.name ? { isOptional: ref.optional === true, covers: (key) => key === ref.key } : [];
-  });
-  const whole = envFrom.flatMap(({ secretRef, configMapRef, prefix = '' }): Read | [] => {
-    const ref = isSecret ? secretRef : configMapRef;
-    if (ref?.name !== metadata.name) return [];
-    // A variable of the container's own wins over one of the same name from `envFrom`.
-    const hides = (key: string): boolean =>
-      env.some(({ name, value }) => name === prefix + key && !value?.includes(`$(${name})`));
-    return { isOptional: ref.optional === true, covers: (key) => !hides(key) };
-  });
-  return [...single, ...whole];
+function referencesTo({ kind, metadata }: KubeObject, workload: KubeObject): readonly Reference[] {
+  return referencesOf(workload).filter(({ ref, seenAs }) => seenAs && ref.kind === kind && ref.name === metadata.name);
 }
 
-function fileReadsOf(
-  { name, subPath }: Raw<V1VolumeMount>,
-  template: PodTemplate | undefined,
-  { kind, metadata }: KubeObject,
-): readonly Read[] {
-  const { secret, configMap, projected } = template?.spec?.volumes?.find((volume) => volume.name === name) ?? {};
-  const isMounted = (path: string): boolean => !subPath || path === subPath || path.startsWith(`${subPath}/`);
-  return [{ secret: secret && { ...secret, name: secret.secretName }, configMap }, ...(projected?.sources ?? [])]
-    .map((source) => (kind === 'Secret' ? source.secret : source.configMap))
-    .flatMap((source): Read | [] => {
-      if (source?.name !== metadata.name) return [];
-      const { items = [], optional = false } = source;
-      const covers = (key: string): boolean =>
-        items.length > 0 ? items.some((item) => item.key === key && isMounted(item.path)) : isMounted(key);
-      return { isOptional: optional, covers };
+function variableReadsOf({ name: container, env = [] }: Container, references: readonly Reference[]): readonly Read[] {
+  return references
+    .filter((reference) => reference.container === container)
+    .map(({ items, prefix = '', optional = false }) => {
+      // A variable of the container's own wins over one of the same name from `envFrom`.
+      const isHidden = (key: string): boolean =>
+        env.some(({ name, value }) => name === prefix + key && !value?.includes(`$(${name})`));
+      return { isOptional: optional, covers: (key) => items?.some((item) => item.key === key) ?? !isHidden(key) };
     });
+}
+
+function fileReadsOf({ name, subPath }: Raw<V1VolumeMount>, references: readonly Reference[]): readonly Read[] {
+  const isMounted = (path: string): boolean => !subPath || path === subPath || path.startsWith(`${subPath}/`);
+  return references
+    .filter(({ volume }) => volume === name)
+    .map(({ items, optional = false }) => ({
+      isOptional: optional,
+      covers: (key) => items?.some((item) => item.key === key && isMounted(item.as)) ?? isMounted(key),
+    }));
 }

@@ -2,7 +2,7 @@ import { endOf } from '../../model/ending.js';
 import { type Json, valueAt } from '../../model/json.js';
 import { isKind, POD, templateOf } from '../../model/kinds.js';
 import { groupKindOf, isBuiltIn, type KubeObject, keyOfObject } from '../../model/object.js';
-import { needsOf } from '../../model/references.js';
+import { referencedKeysOf } from '../../model/references.js';
 import { parseSelector, selectorText } from '../../model/selector.js';
 import { CRD, definedKind } from './prerequisites.js';
 
@@ -23,7 +23,7 @@ export function stayingOf(objects: readonly KubeObject[], stays: Staying['stays'
   const users = new Map<string, KubeObject>();
   const held = new Map<string, KubeObject>();
   for (const object of objects) {
-    for (const key of endOf(object) ? [] : needsOf(object)) users.set(key, object);
+    for (const key of endOf(object) ? [] : referencedKeysOf(object)) users.set(key, object);
     const { ownerReferences = [], namespace } = object.metadata;
     for (const { uid } of ownerReferences) held.set(`owner ${uid}`, object);
     held.set(`namespace ${namespace}`, object).set(`kind ${groupKindOf(object)}`, object);

@@ -3,7 +3,7 @@ import { valueAt } from '../../model/json.js';
 import { templateOf } from '../../model/kinds.js';
 import { addTo } from '../../model/multimap.js';
 import { groupKindOf, isBuiltIn, type KubeObject, keyOf, refOf } from '../../model/object.js';
-import { referencesOf } from '../../model/references.js';
+import { referencedKeysOf } from '../../model/references.js';
 import { compareText } from '../../model/text.js';
 import { type Position, stageOf } from './order.js';
 import { CRD } from './prerequisites.js';
@@ -88,7 +88,7 @@ function bringNeedsForward(byKey: ReadonlyMap<string, WaveInput>, firstSlots: Re
   function needsOf({ desired, events, prerequisites, restartsFor = [] }: WaveInput): readonly WaveInput[] {
     const keys = [
       ...prerequisites.flatMap(({ object }) => (isLimit(object) ? [] : keyOf(refOf(object)))),
-      ...(events.length > 0 ? referencesOf(desired) : []),
+      ...(events.length > 0 ? referencedKeysOf(desired) : []),
       ...restartsFor,
     ];
     return keys

@@ -1,10 +1,10 @@
 import { refusalIn, withoutPodName } from '../../await/diagnosis/admission.js';
 import { refusedForLongName } from '../../await/diagnosis/long-name.js';
-import { claimTemplatesOf } from '../../await/links/requirements.js';
 import { ApiError } from '../../model/errors.js';
 import { valueAt } from '../../model/json.js';
 import { type KubeObject, labelOf, refOf } from '../../model/object.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
+import { claimTemplatesOf } from '../../model/references.js';
 import { oneLine } from '../../model/text.js';
 import { exemptionFor, newPodPolicyIn, securityShiftOf } from './exemptions.js';
 import type { PlannedCluster } from './planned-cluster.js';

@@ -1,10 +1,9 @@
-// Ingresses and routes that reach pods now, and whose way to them the plan changes.
 import {
   backendIdOf,
+  breakingFault,
   emptyRulesOf,
   isRoute,
   type Pointer,
-  pointerFault,
   pointersOf,
 } from '../../await/links/backends.js';
 import { hasLabelsOf, noPodFinding, type Service, selects, selectsByLabel } from '../../await/links/selection.js';
@@ -69,14 +68,14 @@ async function stakeOf(
   cluster: PlannedCluster,
 ): Promise<TrafficAtStake | undefined> {
   const before = pointersOf(live);
-  const reaching = await Promise.all(before.map((pointer) => reachesPodsNow(pointer, cluster)));
+  const reaching = await Promise.all(before.map((pointer) => reachesPodsNow(pointer, live, cluster)));
   const working = before.filter((_, index) => reaching[index]);
   if (working.length === 0) return undefined;
   const pointers = await Promise.all(
     pointersOf(after).map(async (pointer) => {
       const isSwitched = !working.some(({ ref }) => keyOf(ref) === keyOf(pointer.ref));
       const fault =
-        (await plannedPointerFault(pointer, after, cluster)) ??
+        (await plannedPointerFault(pointer, after, cluster, breakingFault)) ??
         (isSwitched ? await emptyServiceFault(pointer, cluster) : undefined);
       return { pointer, fault };
     }),
@@ -112,9 +111,9 @@ async function liveServiceOf(ref: ObjectRef, cluster: PlannedCluster): Promise<S
   return (own ? own.check.live : ((await cluster.get(ref)) ?? undefined)) as Service | undefined;
 }
 
-async function reachesPodsNow(pointer: Pointer, cluster: PlannedCluster): Promise<boolean> {
+async function reachesPodsNow(pointer: Pointer, route: KubeObject, cluster: PlannedCluster): Promise<boolean> {
   const service = await liveServiceOf(pointer.ref, cluster);
-  if (!service || pointerFault(pointer, service)) return false;
+  if (!service || breakingFault(pointer, service, route)) return false;
   if (!selectsByLabel(service)) return true;
   const pods = await cluster.podsIn(pointer.ref.namespace);
   return pods?.serving.some((pod) => hasLabelsOf(service, pod)) ?? false;

@@ -1,21 +1,39 @@
+import { scaleTargetOf } from '../../await/links/autoscalers.js';
 import { pointersOf } from '../../await/links/backends.js';
-import { type Candidate, candidatesIn, type Service } from '../../await/links/selection.js';
+import { bindingFault } from '../../await/links/claims.js';
+import { withDroppedQuotaUsers } from '../../await/links/dropped-members.js';
+import { entryFaults } from '../../await/links/ingresses.js';
+import { nodesChosen } from '../../await/links/nodes.js';
+import { type Candidate, candidatesIn } from '../../await/links/selection.js';
 import { valueAt } from '../../model/json.js';
-import { QUOTA } from '../../model/kinds.js';
+import type { Node } from '../../model/kinds.js';
+import {
+  AUTOSCALER,
+  CLAIM,
+  GATEWAY_GROUP,
+  INGRESS,
+  isKind,
+  NETWORK_POLICY,
+  QUOTA,
+  runsToAnEnd,
+  SERVICE,
+  templateOf,
+} from '../../model/kinds.js';
 import { groupBy } from '../../model/multimap.js';
-import { groupKindOf, type KubeObject, labelOf, refOf } from '../../model/object.js';
+import { groupKindOf, groupOf, type KubeObject, keyOf, labelOf, refOf } from '../../model/object.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { count } from '../../model/text.js';
 import type { CheckedObject } from '../survey/check.js';
 import { type Admission, Admitter } from './admission.js';
 import { imageFaults } from './images.js';
+import { egressNotes, injectionFaults, plannedRequestFaults, serviceNotes } from './links.js';
 import { manifestFaults } from './manifest-faults.js';
-import { type Node, nodeFault, nodesFitting, noFittingNodeFault } from './nodes.js';
+import { nodeFault, noFittingNodeFault } from './nodes.js';
 import type { ObjectFinding, PlannedCluster } from './planned-cluster.js';
-import { classFault, referenceFaults } from './references.js';
+import { referenceFaults } from './references.js';
 import { withDefaults } from './resources.js';
 import { roomFaults } from './room.js';
-import { type Subject, stopsServingPods, subjectOf } from './subject.js';
+import { replicasOf, type Subject, stopsServingPods, subjectOf } from './subject.js';
 import { pointerFaults, serviceFaults } from './traffic.js';
 
 type FindingsByKey = readonly (readonly [key: string, finding: PreflightFinding])[];
@@ -60,7 +78,7 @@ async function examineWorkloads(
   async function findingsOf(given: Subject): Promise<readonly PreflightFinding[]> {
     const subject = given.after.kind === 'DaemonSet' ? onItsNodes(given, await listing) : given;
     if (subject.replicas === 0)
-      return [manifestFaults(subject, undefined), leavesItsNodes(subject, await listing)].flat();
+      return [manifestFaults(subject, undefined), await leavesItsNodes(subject, await listing, cluster)].flat();
     const [admission, references, nodes = []] = await Promise.all([
       admitter.admit(subject),
       referenceFaults(subject, cluster),
@@ -71,29 +89,45 @@ async function examineWorkloads(
     if (admission.admitted) cluster.admitted.set(subject.key, admission.admitted);
     const spec = admission.admitted ?? withDefaults(subject.spec, []);
     const images = await imageFaults(subject, spec, nodes, cluster);
-    const onNodes = (nodes.length > 0 && nodeFault(subject, spec, nodes)) || [];
-    return [manifestFaults(subject, admission.admitted), admission.findings, references, images, onNodes].flat();
+    const onNodes = (await nodeFault(subject, spec, nodes, cluster)) ?? [];
+    return [
+      manifestFaults(subject, admission.admitted),
+      admission.findings,
+      references,
+      images,
+      onNodes,
+      injectionFaults(subject, admission.admitted, cluster),
+    ].flat();
   }
   const own = await Promise.all(
     subjects.map(async (subject) => (await findingsOf(subject)).map((finding) => [subject, finding] as const)),
   );
-  const ofRoom = await roomFaults(namespace, admissions, cluster);
+  const dropped = cluster.prunedIn(namespace).filter(templateOf).map(refOf);
+  const ofRoom = (await roomFaults(namespace, admissions, cluster)).map(
+    ([subject, finding]) =>
+      [subject, finding.reason === 'QuotaExceeded' ? withDroppedQuotaUsers(finding, dropped) : finding] as const,
+  );
   const findings = [...own.flat(), ...ofRoom].map(([subject, finding]) => {
-    const harm = finding.sparesReplacements ? undefined : (finding.harm ?? stopsServingPods(subject));
+    const harm =
+      finding.sparesReplacements || finding.mayBeIntended ? undefined : (finding.harm ?? stopsServingPods(subject));
     return [subject.key, harm ? { ...finding, harm } : finding] as const;
   });
   return { findings, admissions };
 }
 
-/** A DaemonSet has a pod for each node that it fits, which may be none. */
+/** A DaemonSet has a pod for each node that it chooses, which may be none. */
 function onItsNodes(subject: Subject, nodes: readonly Node[] | undefined): Subject {
-  return nodes ? { ...subject, replicas: nodesFitting(subject.spec, nodes).length } : subject;
+  return nodes ? { ...subject, replicas: nodesChosen(subject.spec, nodes).length } : subject;
 }
 
 /** Such a DaemonSet is a fault only if it has pods now, which its controller would delete all at once. */
-function leavesItsNodes(subject: Subject, nodes: readonly Node[] = []): readonly PreflightFinding[] {
+async function leavesItsNodes(
+  subject: Subject,
+  nodes: readonly Node[] | undefined,
+  cluster: PlannedCluster,
+): Promise<readonly PreflightFinding[]> {
   const ready = Number(valueAt(subject.live, 'status', 'numberReady') ?? 0);
-  const fault = ready > 0 && nodes.length > 0 && noFittingNodeFault(subject, subject.spec, nodes);
+  const fault = ready > 0 && nodes?.length && (await noFittingNodeFault(subject, subject.spec, nodes, cluster));
   return fault ? [{ ...fault, harm: `It has ${count(ready, 'ready pod')} now, and would have none` }] : [];
 }
 
@@ -111,18 +145,38 @@ async function examineOthers(
     }),
   );
   const candidates = [...candidatesIn(members.map(({ check }) => check.after)), ...injected];
+  const isServing = ({ hook, check: { after } }: CheckedObject): boolean =>
+    !hook && !runsToAnEnd(after) && replicasOf(after) > 0;
+  const servers = new Set(members.filter(isServing).map(({ check }) => labelOf(refOf(check.after))));
+  const serving = candidates.filter(({ label }) => servers.has(label));
+  const changesPolicies = cluster.changing(groupKindOf(NETWORK_POLICY), namespace).length > 0;
   const prunes = cluster.prunedIn(namespace).length > 0;
   const changesService = cluster.changing('Service', namespace).length > 0;
 
   async function findingsOf({ check }: CheckedObject): Promise<readonly PreflightFinding[]> {
     const { after, live } = check;
-    const kind = groupKindOf(after);
     const isAffected = (byOthers: boolean): boolean => byOthers || prunes || check.change !== 'unchanged';
-    if (kind === 'Service')
-      return isAffected(admissions.size > 0) ? serviceFaults(after as Service, candidates, cluster) : [];
-    if (kind === 'PersistentVolumeClaim')
-      return [(!live && (await classFault(after, ['spec', 'storageClassName'], cluster))) || []].flat();
-    return pointersOf(after).length > 0 && isAffected(changesService) ? pointerFaults(after, cluster) : [];
+    if (isKind(after, SERVICE)) {
+      const faults = isAffected(admissions.size > 0) ? await serviceFaults(after, candidates, cluster) : [];
+      const notes = isAffected(admissions.size > 0 || changesPolicies)
+        ? await serviceNotes(after, serving, cluster)
+        : [];
+      return [...faults, ...notes];
+    }
+    if (isKind(after, CLAIM))
+      return live
+        ? []
+        : cluster.lasting(await cluster.consult((lookup) => [bindingFault(after, lookup) ?? []].flat()), after);
+    if (templateOf(after)) return egressNotes(after, cluster);
+    const isEntry =
+      (isKind(after, INGRESS) || groupOf(after.apiVersion) === GATEWAY_GROUP) && check.change !== 'unchanged';
+    const isScaler = isKind(after, AUTOSCALER) && isAffected(cluster.admitted.has(keyOf(scaleTargetOf(after))));
+    const found = await Promise.all([
+      pointersOf(after).length > 0 && isAffected(changesService) ? pointerFaults(after, cluster) : [],
+      isEntry ? cluster.consult((lookup) => entryFaults(after, lookup), { isQuiet: true }) : [],
+      isScaler ? plannedRequestFaults(after, cluster) : [],
+    ]);
+    return cluster.lasting(found.flat(), after);
   }
   const findings = members.map(async (each) => (await findingsOf(each)).map((finding) => [each.key, finding] as const));
   return (await Promise.all(findings)).flat();

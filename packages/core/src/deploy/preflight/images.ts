@@ -1,8 +1,9 @@
+import { nodesFitting } from '../../await/links/nodes.js';
 import { placedContainers } from '../../await/links/requirements.js';
 import { isImage } from '../../model/image.js';
 import { imageAddressOf } from '../../model/image-name.js';
+import type { Node } from '../../model/kinds.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
-import { type Node, nodesFitting } from './nodes.js';
 import type { PlannedCluster } from './planned-cluster.js';
 import type { PodSpec, Subject } from './subject.js';
 

@@ -1,132 +1,89 @@
-import type { V1Node, V1NodeSelectorRequirement, V1Taint } from '@kubernetes/client-node';
-import { amountOf, amountText, requestedResources } from '../../model/amounts.js';
-import type { Typed } from '../../model/kinds.js';
-import type { Raw } from '../../model/object.js';
-import type { Path, PreflightFinding } from '../../model/preflight-finding.js';
-import { quantityOf } from '../../model/quantity.js';
+import { hostPortsOf } from '../../await/diagnosis/old-pod-conflict.js';
+import { heldByDroppedMember } from '../../await/links/dropped-members.js';
+import { listText } from '../../await/links/lookup.js';
+import { nodesChosen, nodesFitting, unmetDemands } from '../../await/links/nodes.js';
+import { valueAt } from '../../model/json.js';
+import type { Node } from '../../model/kinds.js';
+import { DAEMON_SET, isKind, templateOf } from '../../model/kinds.js';
+import { refOf } from '../../model/object.js';
+import type { PreflightFinding } from '../../model/preflight-finding.js';
+import { count } from '../../model/text.js';
 import { crowdingFault, MAY_COME } from './crowding.js';
+import type { PlannedCluster } from './planned-cluster.js';
 import type { PodSpec, Subject } from './subject.js';
 
-export type Node = Typed<V1Node>;
-
-/** These tell of a node's state, or of its being cordoned, and come and go. */
-const PASSING_TAINT = /^node\.(cloudprovider\.)?kubernetes\.io\//;
-
-function meets(
-  { key, operator, values = [] }: Raw<V1NodeSelectorRequirement>,
-  facts: Readonly<Record<string, string>>,
-): boolean {
-  const value = Object.hasOwn(facts, key) ? facts[key] : undefined;
-  if (operator === 'Exists' || operator === 'DoesNotExist') return (value !== undefined) === (operator === 'Exists');
-  if (operator === 'Gt' || operator === 'Lt')
-    return operator === 'Gt' ? Number(value) > Number(values[0]) : Number(value) < Number(values[0]);
-  return (value !== undefined && values.includes(value)) === (operator === 'In');
-}
-
-function untolerated({ spec }: Node, { tolerations = [] }: PodSpec): Raw<V1Taint> | undefined {
-  return spec?.taints?.find(
-    (taint) =>
-      taint.effect !== 'PreferNoSchedule' &&
-      !PASSING_TAINT.test(taint.key) &&
-      !tolerations.some(
-        ({ key, operator = 'Equal', value = '', effect }) =>
-          (!effect || effect === taint.effect) &&
-          (!key || key === taint.key) &&
-          (operator !== 'Equal' || value === (taint.value ?? '')),
-      ),
-  );
-}
-
-interface Filter {
-  readonly at: Path;
-  readonly passes: (node: Node) => boolean;
-  /** Given the nodes that the filters before it have left. */
-  readonly complaint: (left: readonly Node[]) => string;
-}
-
-function filtersFor(spec: PodSpec): readonly Filter[] {
-  const terms = spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms;
-  const byName: Filter = {
-    at: ['nodeName'],
-    passes: ({ metadata }) => metadata.name === spec.nodeName,
-    complaint: () => `there is no node "${spec.nodeName}"`,
-  };
-  const byLabels = Object.entries(spec.nodeSelector ?? {}).map(
-    ([key, value], index): Filter => ({
-      at: ['nodeSelector', key],
-      passes: ({ metadata }) => metadata.labels?.[key] === value,
-      complaint: () => `no node has the label ${key}=${value}${index > 0 ? ' as well as the others' : ''}`,
-    }),
-  );
-  const byAffinity: Filter = {
-    at: ['affinity', 'nodeAffinity'],
-    passes: ({ metadata: { name, labels = {} } }) =>
-      !terms ||
-      terms.some(
-        ({ matchExpressions = [], matchFields = [] }) =>
-          matchExpressions.every((each) => meets(each, labels)) &&
-          matchFields.every((each) => meets(each, { 'metadata.name': name })),
-      ),
-    complaint: () => 'no node meets its required node affinity',
-  };
-  const byTaints: Filter = {
-    at: ['tolerations'],
-    passes: (node) => Boolean(spec.nodeName) || !untolerated(node, spec),
-    complaint: (left) =>
-      `every node that it could run on has a taint that it does not tolerate, such as ${untolerated(left[0] as Node, spec)?.key}`,
-  };
-  const bySize = requestedResources(spec).map((resource): Filter => {
-    const wanted = amountOf(spec, 'requests', resource);
-    const sizeOf = ({ status }: Node): number => quantityOf(status?.allocatable?.[resource]) || 0;
-    const largest = (left: readonly Node[]): number => left.reduce((most, node) => Math.max(most, sizeOf(node)), 0);
-    return {
-      at: ['containers', 0, 'resources'],
-      passes: (node) => sizeOf(node) >= wanted,
-      complaint: (left) =>
-        `it requests ${amountText(wanted, resource)} of ${resource}, and the largest node that it could run on has ${amountText(largest(left), resource)}`,
-    };
-  });
-  const bySpread = (spec.topologySpreadConstraints ?? []).map(
-    ({ topologyKey, whenUnsatisfiable }, index): Filter => ({
-      at: ['topologySpreadConstraints', index],
-      passes: ({ metadata }) =>
-        Boolean(spec.nodeName) || whenUnsatisfiable !== 'DoNotSchedule' || metadata.labels?.[topologyKey] !== undefined,
-      complaint: () => `it must spread over ${topologyKey}, and no node that it could run on has that label`,
-    }),
-  );
-  return [...(spec.nodeName ? [byName] : []), ...byLabels, byAffinity, byTaints, ...bySize, ...bySpread];
-}
-
-/** The nodes that could run the pod if they were empty. */
-export function nodesFitting(spec: PodSpec, nodes: readonly Node[]): readonly Node[] {
-  return filtersFor(spec).reduce((left, { passes }) => left.filter(passes), nodes);
-}
-
-/** A DaemonSet that fits no node has nothing to wait for, and another scheduler has rules of its own. */
-export function nodeFault(subject: Subject, spec: PodSpec, nodes: readonly Node[]): PreflightFinding | undefined {
-  const { schedulerName = 'default-scheduler', schedulingGates = [] } = spec;
-  if (subject.after.kind === 'DaemonSet' || schedulerName !== 'default-scheduler' || schedulingGates.length > 0)
-    return undefined;
-  return noFittingNodeFault(subject, spec, nodes) ?? crowdingFault(subject, nodesFitting(spec, nodes));
-}
-
-export function noFittingNodeFault(
+/** Another scheduler has rules of its own. */
+export async function nodeFault(
   subject: Subject,
   spec: PodSpec,
   nodes: readonly Node[],
+  cluster: PlannedCluster,
+): Promise<PreflightFinding | undefined> {
+  const { schedulerName = 'default-scheduler', schedulingGates = [] } = spec;
+  if (nodes.length === 0 || schedulerName !== 'default-scheduler' || schedulingGates.length > 0) return undefined;
+  if (isKind(subject.after, DAEMON_SET)) return daemonFault(subject, spec, nodes, cluster);
+  const fitting = nodesFitting(spec, nodes);
+  if (fitting.length === 0) return noFittingNodeFault(subject, spec, nodes, cluster);
+  return crowdingFault(subject, fitting) ?? droppedPortFault(subject, fitting, cluster);
+}
+
+/** Its controller makes a pod for each chosen node, even where that is too small. */
+async function daemonFault(
+  subject: Subject,
+  spec: PodSpec,
+  nodes: readonly Node[],
+  cluster: PlannedCluster,
+): Promise<PreflightFinding | undefined> {
+  const chosen = nodesChosen(spec, nodes);
+  const fitting = new Set(nodesFitting(spec, chosen));
+  const small = chosen.filter((node) => !fitting.has(node));
+  const fault = small.length > 0 ? await noFittingNodeFault(subject, spec, small, cluster) : undefined;
+  if (!fault) return droppedPortFault(subject, chosen, cluster);
+  const where = `That holds for ${small.length} of its ${count(chosen.length, 'node')}: ${listText(small.map(({ metadata }) => metadata.name))}.`;
+  return {
+    ...fault,
+    message: fault.message.replace(MAY_COME, where),
+    advice: 'Lower the request, or keep it off those nodes',
+    // Its present pods on those nodes may be pending already.
+    sparesReplacements: Number(valueAt(subject.live, 'status', 'numberReady') ?? 0) <= fitting.size,
+  };
+}
+
+export async function noFittingNodeFault(
+  subject: Subject,
+  spec: PodSpec,
+  nodes: readonly Node[],
+  cluster: PlannedCluster,
+): Promise<PreflightFinding | undefined> {
+  const unmet = await cluster.consult((lookup) => unmetDemands(spec, nodes, lookup), { isQuiet: true });
+  if (!unmet[0]) return undefined;
+  return {
+    reason: 'Unschedulable',
+    severity: 'slow',
+    message: [...unmet.map(({ text }) => text), MAY_COME].join('\n'),
+    advice: 'Correct it, or add such a node',
+    at: [...subject.at, ...unmet[0].at],
+  };
+}
+
+function droppedPortFault(
+  subject: Subject,
+  nodes: readonly Node[],
+  cluster: PlannedCluster,
 ): PreflightFinding | undefined {
-  let left = nodes;
-  for (const { at, passes, complaint } of filtersFor(spec)) {
-    const fitting = left.filter(passes);
-    if (fitting.length === 0)
-      return {
-        reason: 'Unschedulable',
-        severity: 'slow',
-        message: `${complaint(left)}\n${MAY_COME}`,
-        advice: 'Correct it, or add such a node',
-        at: [...subject.at, ...at],
-      };
-    left = fitting;
+  const { template, replicas, at } = subject;
+  for (const dropped of cluster.pruned) {
+    const held = hostPortsOf(templateOf(dropped));
+    const port = hostPortsOf(template).find((each) => held.includes(each));
+    const spec = templateOf(dropped)?.spec;
+    if (!port || !spec) continue;
+    const pods = Number(valueAt(dropped, 'status', 'numberReady') ?? valueAt(dropped, 'status', 'readyReplicas') ?? 0);
+    const chosen = nodesChosen(spec, nodes).length;
+    // Its pods may be on other nodes, unless it has one on each that it may use.
+    const taken =
+      isKind(dropped, DAEMON_SET) || !spec.nodeSelector || chosen === nodes.length ? Math.min(pods, chosen) : 0;
+    if (taken > 0 && replicas > nodes.length - taken)
+      return { ...heldByDroppedMember(refOf(dropped), `the host port ${port}`), severity: 'slow', at };
   }
   return undefined;
 }

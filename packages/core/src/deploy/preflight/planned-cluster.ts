@@ -1,3 +1,4 @@
+import type { Lookup } from '../../await/links/lookup.js';
 import { producersIn } from '../../await/links/producers.js';
 import { isSilentKind } from '../../await/readiness/custom/rule-for.js';
 import type { Resource } from '../../cluster/cluster.js';
@@ -20,6 +21,8 @@ import {
   type TypeRef,
 } from '../../model/object.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
+import { parseSelector } from '../../model/selector.js';
+import { pluralOf } from '../../model/text.js';
 import type { Plan } from '../plan/plan.js';
 import type { CheckedObject } from '../survey/check.js';
 import type { Answer } from '../survey/registry/registries.js';
@@ -155,19 +158,61 @@ export class PlannedCluster {
   }
 
   /** `null` if it is neither in the set nor in the cluster. */
-  async get(ref: ObjectRef): Promise<KubeObject | null | undefined> {
+  async get(ref: ObjectRef, isQuiet = false): Promise<KubeObject | null | undefined> {
     const own = this.inSet(ref);
     if (own) return own.check.after;
-    return this.isNewNamespace(ref.namespace) ? null : this.attempt(pluralOf(ref), () => this.reader.get(ref));
+    return this.isNewNamespace(ref.namespace)
+      ? null
+      : this.attempt(isQuiet ? undefined : pluralOf(ref.kind), () => this.reader.get(ref));
   }
 
-  async list<Shape extends KubeObject>(type: TypeRef, namespace?: string): Promise<readonly Shape[] | undefined> {
+  async list<Shape extends KubeObject>(
+    type: TypeRef,
+    namespace?: string,
+    isQuiet = false,
+  ): Promise<readonly Shape[] | undefined> {
     const live = this.isNewNamespace(namespace)
       ? []
-      : await this.attempt(pluralOf(type), () => this.reader.list(type, namespace));
+      : await this.attempt(isQuiet ? undefined : pluralOf(type.kind), () => this.reader.list(type, namespace));
     const own = this.ofKind(groupKindOf(type), namespace);
     const others = live?.filter((object) => !this.inSet(refOf(object)));
     return others && ([...others, ...own.map(({ check }) => check.after)] as Shape[]);
+  }
+
+  /**
+   * Runs a rule that the verdict uses too, against the cluster as it will be. The rule is run again with the answers
+   * until it asks nothing new. With `isQuiet`, what may not be read is passed over without a word.
+   */
+  async consult<T>(rule: (lookup: Lookup) => T, { isQuiet = false } = {}): Promise<T> {
+    const answers = new Map<string, unknown>();
+    for (;;) {
+      const asked = new Map<string, Promise<unknown>>();
+      const answer = <Answer>(id: string, ask: () => Promise<unknown>): Answer | undefined => {
+        if (!answers.has(id) && !asked.has(id)) asked.set(id, ask());
+        return answers.get(id) as Answer | undefined;
+      };
+      const result = rule({
+        find: <Shape extends KubeObject>(
+          { apiVersion, kind }: TypeRef,
+          namespace: string | undefined,
+          name: string,
+        ) => {
+          const ref = { apiVersion, kind, namespace, name };
+          return answer<Shape | null>(keyOf(ref), () => this.get(ref, isQuiet));
+        },
+        select: <Shape extends KubeObject>(type: TypeRef, namespace: string | undefined, labels: string) =>
+          answer<readonly Shape[]>(`${groupKindOf(type)}/${namespace}`, () =>
+            this.list(type, namespace, isQuiet),
+          )?.filter(({ metadata }) => parseSelector(labels)(metadata.labels)),
+      });
+      if (asked.size === 0) return result;
+      await Promise.all(Array.from(asked, async ([id, coming]) => answers.set(id, await coming)));
+    }
+  }
+
+  /** Without the faults that something in the set may yet fix, by making what is missing. */
+  lasting(faults: readonly PreflightFinding[], user: KubeObject): readonly PreflightFinding[] {
+    return faults.filter(({ lacks }) => !lacks || !this.mayCome(lacks, user));
   }
 
   /** Asks one of preflight's questions. One that the server refuses, or does not answer, is left unchecked. */
@@ -181,10 +226,6 @@ export class PlannedCluster {
         : undefined;
     }
   }
-}
-
-function pluralOf({ kind }: TypeRef): string {
-  return `${kind}${kind.endsWith('s') ? 'es' : 's'}`;
 }
 
 /** Whether it may do something new while the workloads start. What is done already has made all that it makes. */

@@ -42,7 +42,12 @@ export async function preflight(
       staleSettingsWarnings(cluster, hintFlags, looks),
     ]);
     for (const { key, object, finding } of examined)
-      if (templateOf(object) && !finding.sparesReplacements && !isWaived(finding.reason, object, options.waive))
+      if (
+        templateOf(object) &&
+        !finding.sparesReplacements &&
+        !finding.mayBeIntended &&
+        !isWaived(finding.reason, object, options.waive)
+      )
         cluster.unstartable.add(key);
     // The verdict needs to know what is reached now, even where nothing is to be foreseen.
     const asks = looks || plan.desired.awaitsAll;
@@ -54,7 +59,8 @@ export async function preflight(
       ...examined,
     ]);
     const refused = found.filter((each) => isRefused(each, options));
-    const isListed = ({ key, finding }: ObjectFinding): boolean => plan.objects.has(key) && !finding.mayBeIntended;
+    const isListed = ({ key, finding }: ObjectFinding): boolean =>
+      plan.objects.has(key) && (!finding.mayBeIntended || finding.isSuspect === true);
     const asides = found.filter((each) => !isListed(each) && !refused.includes(each));
     return {
       findings: new Map(
@@ -105,7 +111,7 @@ function isRefused({ object, culprit, finding }: ObjectFinding, { preflight: mod
 }
 
 function forecastOf({ key, culprit, finding }: ObjectFinding, { objects }: Plan): Forecast {
-  const { reason, severity, container, harm, at } = finding;
+  const { reason, severity, container, path, harm, at } = finding;
   const checked = objects.get(key);
   const source = checked ? placeOf(checked.manifest, at) : culprit && objects.get(keyOfObject(culprit))?.manifest.place;
   const advice = checked && isLeftOver(checked, at) ? LEFT_OVER : finding.advice;
@@ -115,6 +121,7 @@ function forecastOf({ key, culprit, finding }: ObjectFinding, { objects }: Plan)
     severity,
     message,
     ...(container && { container }),
+    ...(path && { path }),
     ...(advice && { advice }),
     ...(source && { source }),
   };

@@ -1,76 +1,71 @@
-import { maxUnavailableOf } from '../../await/diagnosis/deadlock.js';
-import { claimTemplatesOf, keysOf, type Requirement, requirementsOf } from '../../await/links/requirements.js';
+import { maxUnavailableOf, STOP_OLD_PODS_FIRST } from '../../await/diagnosis/deadlock.js';
+import { bindingFault } from '../../await/links/claims.js';
+import type { Lookup } from '../../await/links/lookup.js';
+import { pullSecretFault, pullSecretsOf } from '../../await/links/pull-secrets.js';
+import { requirementFaults, requirementsOf } from '../../await/links/requirements.js';
 import { valueAt } from '../../model/json.js';
-import { DEPLOYMENT, isKind } from '../../model/kinds.js';
+import type { Claim } from '../../model/kinds.js';
+import { CLAIM, DEPLOYMENT, isKind } from '../../model/kinds.js';
 import { type KubeObject, keyOf } from '../../model/object.js';
-import type { Path, PreflightFinding } from '../../model/preflight-finding.js';
-import { referencesOf } from '../../model/references.js';
-import { closest } from '../../model/suggest.js';
+import type { PreflightFinding } from '../../model/preflight-finding.js';
+import type { Reference } from '../../model/references.js';
+import { claimTemplatesOf, referencedKeysOf } from '../../model/references.js';
 import type { PlannedCluster } from './planned-cluster.js';
 import { replicasOf, type Subject, stopsServingPods } from './subject.js';
 
-const REASONS = {
-  Secret: 'MissingSecret',
-  ConfigMap: 'MissingConfigMap',
-  PersistentVolumeClaim: 'MissingClaim',
-  ServiceAccount: 'MissingServiceAccount',
-} as const;
-
 /** What the pod needs, and will not find in the set or in the cluster. */
 export async function referenceFaults(subject: Subject, cluster: PlannedCluster): Promise<readonly PreflightFinding[]> {
-  const { after, live, spec, at } = subject;
-  const makesClaims = !live || replicasOf(after) > replicasOf(live);
-  const claims = [
-    ...(makesClaims ? claimTemplatesOf(after) : []).map((claim, index) => ({
-      claim,
-      at: ['spec', 'volumeClaimTemplates', index] as Path,
-      isForNewReplicas: !subject.recreates,
-    })),
-    ...(spec.volumes ?? []).flatMap(({ ephemeral }, index) =>
-      ephemeral ? { claim: ephemeral.volumeClaimTemplate, at: [...at, 'volumes', index], isForNewReplicas: false } : [],
-    ),
-  ];
+  const { after, live } = subject;
+  const known = live ? referencedKeysOf(live) : new Set();
+  const newLogins = pullSecretsOf(after).filter(({ ref }) => !known.has(keyOf(ref)));
   const findings = await Promise.all([
-    ...requirementsOf(subject).map((requirement) => faultOf(requirement, subject, cluster)),
-    ...claims.map(async (each) => {
-      const finding = await classFault(each.claim, each.at, cluster);
-      return finding && { ...finding, sparesReplacements: each.isForNewReplicas };
+    ...requirementsOf(after).map((requirement) => faultsOf(requirement, subject, cluster)),
+    cluster.consult((lookup) => newClaimFaults(subject, lookup)),
+    cluster.consult((lookup) => newLogins.flatMap((each) => pullSecretFault(each, undefined, lookup) ?? []), {
+      isQuiet: true,
     }),
   ]);
-  return findings.filter((finding) => finding !== undefined);
+  return cluster.lasting(findings.flat(), after);
 }
 
-async function faultOf(
-  { kind, name, key, container, at }: Requirement,
+async function faultsOf(
+  requirement: Reference,
   subject: Subject,
   cluster: PlannedCluster,
-): Promise<PreflightFinding | undefined> {
-  const { after } = subject;
-  const ref = { apiVersion: 'v1', kind, namespace: after.metadata.namespace, name };
-  const object = await cluster.get(ref);
-  const common = { severity: 'stuck', at, ...(container && { container }) } as const;
-  if (object === undefined) return undefined;
-  if (object === null) {
-    if (cluster.mayCome(ref, after)) return undefined;
-    return {
-      ...common,
-      reason: REASONS[kind],
-      message: `${kind.toLowerCase()} "${name}" not found`,
-      advice: 'Create it, or correct the name',
-    };
-  }
-  if (kind === 'PersistentVolumeClaim') {
-    const isUsedNow = subject.live !== undefined && referencesOf(subject.live).has(keyOf(ref));
-    // A claim of the set is examined by itself, and is the workload's fault too only if pods are stopped for it.
-    const isTold = cluster.inSet(ref) && !stopsServingPods(subject);
-    return (isUsedNow && heldByOldPod(subject, object)) || (isTold ? undefined : classFault(object, at, cluster));
-  }
-  const keys = keysOf(object);
-  const isFilledLater = object.type === 'kubernetes.io/service-account-token';
-  if (key === undefined || keys.includes(key) || isFilledLater || cluster.mayCome(ref, after)) return undefined;
-  const meant = closest(key, keys);
-  const advice = meant ? `Did you mean "${cluster.masker.paths(meant)}"?` : 'Add the key, or use one that it has';
-  return { ...common, reason: 'MissingKey', message: `${kind} "${name}" has no key "${key}"`, advice };
+): Promise<readonly PreflightFinding[]> {
+  const { ref } = requirement;
+  const claim = ref.kind === CLAIM.kind ? await cluster.get(ref) : undefined;
+  const conflict =
+    claim && subject.live && referencedKeysOf(subject.live).has(keyOf(ref)) && heldByOldPod(subject, claim);
+  if (conflict) return [conflict];
+  // A claim of the set is examined by itself, and is the workload's fault too only if pods are stopped for it.
+  if (claim && cluster.inSet(ref) && !stopsServingPods(subject)) return [];
+  return cluster.consult((lookup) => requirementFaults(requirement, lookup));
+}
+
+/** The claims that a controller is going to make for the pods. */
+function newClaimFaults({ after, live, spec, at, recreates }: Subject, lookup: Lookup): readonly PreflightFinding[] {
+  const { name, namespace } = after.metadata;
+  const last = Number(valueAt(after, 'spec', 'ordinals', 'start') ?? 0) + replicasOf(after) - 1;
+  const templates = !live || replicasOf(after) > replicasOf(live) ? claimTemplatesOf(after) : [];
+  const ofReplicas = templates.flatMap(({ metadata, spec }, index) => {
+    const claim = {
+      ...CLAIM,
+      metadata: { ...metadata, namespace, name: `${metadata.name}-${name}-${last}` },
+      spec,
+    } as Claim;
+    const fault = bindingFault(claim, lookup);
+    // A claim that an earlier StatefulSet has left is used again.
+    if (!fault || lookup.find(CLAIM, namespace, claim.metadata.name)?.status?.phase === 'Bound') return [];
+    return { ...fault, at: ['spec', 'volumeClaimTemplates', index], sparesReplacements: !recreates };
+  });
+  const ofPods = (spec.volumes ?? []).flatMap(({ ephemeral }, index) => {
+    const claim =
+      ephemeral && ({ ...CLAIM, metadata: { name: '' }, spec: ephemeral.volumeClaimTemplate?.spec } as Claim);
+    const fault = claim && bindingFault(claim, lookup);
+    return fault ? { ...fault, at: [...at, 'volumes', index] } : [];
+  });
+  return [...ofReplicas, ...ofPods];
 }
 
 function heldByOldPod({ after, live, rolls }: Subject, claim: KubeObject): PreflightFinding | undefined {
@@ -87,28 +82,7 @@ function heldByOldPod({ after, live, rolls }: Subject, claim: KubeObject): Prefl
     reason: 'ConflictsWithOldPod',
     severity: 'stuck',
     message: `only one pod may use the claim "${claim.metadata.name}", and the old pod does not stop until the new one is available`,
-    advice: 'Let the old pod stop first, at the price of a gap: set strategy.rollingUpdate.maxUnavailable to 100%',
+    advice: STOP_OLD_PODS_FIRST,
     at: ['spec', 'strategy'],
-  };
-}
-
-/** A class need not exist where volumes that name it are made by hand. */
-export async function classFault(
-  claim: unknown,
-  at: Path,
-  cluster: PlannedCluster,
-): Promise<PreflightFinding | undefined> {
-  const name = valueAt(claim, 'spec', 'storageClassName');
-  if (typeof name !== 'string' || name === '' || valueAt(claim, 'spec', 'volumeName')) return undefined;
-  const ref = { apiVersion: 'storage.k8s.io/v1', kind: 'StorageClass', name };
-  if ((await cluster.get(ref)) !== null) return undefined;
-  const volumes = await cluster.list({ apiVersion: 'v1', kind: 'PersistentVolume' });
-  if (!volumes || volumes.some((volume) => valueAt(volume, 'spec', 'storageClassName') === name)) return undefined;
-  return {
-    reason: 'MissingStorageClass',
-    severity: 'stuck',
-    message: `storageclass "${name}" not found`,
-    advice: 'Create it, or correct the name',
-    at,
   };
 }

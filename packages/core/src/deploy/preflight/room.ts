@@ -1,4 +1,3 @@
-import { claimTemplatesOf } from '../../await/links/requirements.js';
 import { amountText } from '../../model/amounts.js';
 import { valueAt } from '../../model/json.js';
 import { POD, type Pod, QUOTA, type Quota, templateOf } from '../../model/kinds.js';
@@ -6,6 +5,7 @@ import { isBuiltIn, type KubeObject, labelOf, refOf } from '../../model/object.j
 import { isLive } from '../../model/pod.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { quantityOf } from '../../model/quantity.js';
+import { claimTemplatesOf } from '../../model/references.js';
 import { count } from '../../model/text.js';
 import { podTestOf } from '../plan/staying.js';
 import type { Admission } from './admission.js';

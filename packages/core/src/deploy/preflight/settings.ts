@@ -1,5 +1,5 @@
-// What a changed ConfigMap or Secret means for the workloads that this run does not restart.
-import { keysOf, requirementsOf } from '../../await/links/requirements.js';
+import { requirementsOf } from '../../await/links/requirements.js';
+import { keysOf } from '../../model/configuration.js';
 import { endOf } from '../../model/ending.js';
 import { hookOf } from '../../model/hooks.js';
 import { valueAt } from '../../model/json.js';
@@ -15,7 +15,7 @@ import {
 } from '../../model/kinds.js';
 import { groupBy } from '../../model/multimap.js';
 import { isBuiltIn, type KubeObject, keyOf, keyOfObject, labelOf, refOf } from '../../model/object.js';
-import { referencesOf, stemOf } from '../../model/references.js';
+import { referencedKeysOf, stemOf } from '../../model/references.js';
 import { kubectl } from '../../model/text.js';
 import { isRestartable } from '../ownership/restart-marks.js';
 import { replacesPods } from '../plan/changes.js';
@@ -65,13 +65,12 @@ function lostKeysOf(
   losses: readonly { readonly after: KubeObject; readonly key: string }[],
   cluster: PlannedCluster,
 ): readonly ObjectFinding[] {
-  const spec = templateOf(object)?.spec;
-  if (!spec) return [];
-  const specAt = ['spec', ...(isKind(object, CRON_JOB) ? ['jobTemplate', 'spec'] : []), 'template', 'spec'];
-  const requirements = requirementsOf({ after: object, spec, at: specAt });
+  const requirements = requirementsOf(object);
   return losses.flatMap(({ after: settings, key }): ObjectFinding | [] => {
     const { kind, metadata } = settings;
-    const need = requirements.find((each) => each.kind === kind && each.name === metadata.name && each.key === key);
+    const need = requirements.find(
+      ({ ref, items }) => ref.kind === kind && ref.name === metadata.name && items?.some((item) => item.key === key),
+    );
     if (!need && !mountsBySubPath(object, settings, key)) return [];
     const finding = {
       reason: 'MissingKey',
@@ -97,7 +96,7 @@ export function cachedValueFindings(cluster: PlannedCluster): readonly ObjectFin
   return sources.flatMap((source) => {
     const readers = cluster.set.filter(
       ({ hook, check: { live } }) =>
-        live && !hook && isRestartable(live) && replicasOf(live) > 0 && referencesOf(live).has(source.key),
+        live && !hook && isRestartable(live) && replicasOf(live) > 0 && referencedKeysOf(live).has(source.key),
     );
     const restarted = readers.filter(({ restartsFor }) => restartsFor?.includes(source.key));
     const [first] = restarted;
@@ -141,7 +140,7 @@ export async function staleSettingsWarnings(
     const running = [...own, ...others].filter(
       (object) => replicasOf(object) > 0 && !runsToAnEnd(object) && !isKind(object, CRON_JOB),
     );
-    const reads = running.flatMap((reader) => Array.from(referencesOf(reader), (key) => ({ key, reader })));
+    const reads = running.flatMap((reader) => Array.from(referencedKeysOf(reader), (key) => ({ key, reader })));
     const readsByKey = groupBy(reads, ({ key }) => key);
     for (const { live, after } of changes) {
       const readers = (readsByKey.get(keyOfObject(after)) ?? []).map(({ reader }) => reader);
@@ -175,8 +174,8 @@ export async function predecessorsIn(plan: Plan, cluster: PlannedCluster): Promi
   );
   if (generated.length === 0) return new Map();
   const givenUp = cluster.set.flatMap(({ check: { live, after } }) => {
-    const kept = referencesOf(after);
-    return [...(live ? referencesOf(live) : [])].filter((key) => !kept.has(key));
+    const kept = referencedKeysOf(after);
+    return [...(live ? referencedKeysOf(live) : [])].filter((key) => !kept.has(key));
   });
   const byStem = new Map([...plan.removals.keys(), ...givenUp].map((key) => [stemOf(key), key]));
   const pairs = await Promise.all(

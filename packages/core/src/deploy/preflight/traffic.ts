@@ -66,12 +66,13 @@ export async function plannedPointerFault(
   pointer: Pointer,
   object: KubeObject,
   cluster: PlannedCluster,
+  faultOf = pointerFault,
 ): Promise<PreflightFinding | undefined> {
   const { ref } = pointer;
   const isPruned = cluster.isPruned(stubOf(ref));
   const target = isPruned || (await isUnknownKind(ref, cluster)) ? null : await cluster.get(ref);
   if (target === undefined || (target === null && cluster.mayCome(ref, object))) return undefined;
-  const finding = pointerFault(pointer, target);
+  const finding = faultOf(pointer, target, object);
   return finding && isPruned ? asPruned(finding, ref) : finding;
 }
 

@@ -1,9 +1,9 @@
 import pLimit from 'p-limit';
-import { keysOf } from '../../await/links/requirements.js';
 import { DEFAULT_CONCURRENCY } from '../../cluster/bounded.js';
 import { getOne, listAll } from '../../cluster/list.js';
 import { pathOf } from '../../cluster/paths.js';
 import { isSecret } from '../../mask/secret-fields.js';
+import { valueAt } from '../../model/json.js';
 import { isConfigMapOrSecret } from '../../model/kinds.js';
 import { addTo } from '../../model/multimap.js';
 import { groupKindOf, type KubeObject, type TypeRef } from '../../model/object.js';
@@ -17,8 +17,17 @@ function slimmed(object: KubeObject): KubeObject {
   const { managedFields: _, ...metadata } = object.metadata;
   if (!isConfigMapOrSecret(object)) return { ...object, metadata };
   const { apiVersion, kind, type } = object;
-  const data = Object.fromEntries(keysOf(object).map((key) => [key, '']));
-  return { apiVersion, kind, type, metadata: { name: metadata.name, namespace: metadata.namespace }, data };
+  const blanked = (field: string): object =>
+    Object.fromEntries(Object.keys(valueAt(object, field) ?? {}).map((key) => [key, '']));
+  const { name, namespace } = metadata;
+  return {
+    apiVersion,
+    kind,
+    type,
+    metadata: { name, namespace },
+    data: blanked('data'),
+    binaryData: blanked('binaryData'),
+  };
 }
 
 /** Answers preflight's questions, each once, until the signal aborts. */

@@ -12,7 +12,7 @@ import { POD, type Pod } from '../../model/kinds.js';
 import { addTo } from '../../model/multimap.js';
 import { groupKindOf, groupOf, isBuiltIn, type KubeObject, keyOfObject, type TypeRef } from '../../model/object.js';
 import { hasEnded } from '../../model/pod.js';
-import { mayBeNeeded, needsOf } from '../../model/references.js';
+import { mayBeNeeded, referencedKeysOf } from '../../model/references.js';
 import {
   type Candidate,
   type Delete,
@@ -155,7 +155,7 @@ export class SurroundingsReader {
     const keysOf = (user: KubeObject): readonly string[] => {
       const isOver =
         user.metadata.deletionTimestamp || endOf(user) || (user.kind === POD.kind && hasEnded(user as Pod));
-      return isOver ? [] : needsOf(user);
+      return isOver ? [] : [...referencedKeysOf(user)];
     };
     return this.#cached(`users ${namespace}`, since, () => this.#index(USERS, namespace, keysOf, false));
   }

@@ -111,9 +111,9 @@ describe('an old pod', () => {
     ],
     ['host port 8080/TCP', 'slow', 'maxUnavailable to 1', surge(unplaced(NO_PORT), port(8080))],
     ['host port 80/TCP', 'slow', 'maxUnavailable to 1', surge(unplaced(NO_PORT), { ...port(), hostNetwork: true })],
-    ['only one pod may use', 'stuck', '100%', surge(unplaced(IN_USE), claim())],
-    ['on another node', 'stuck', '100%', attaching('web-old-0')],
-    ['on another node', 'stuck', '100%', attaching('web-old-0', { spec: { replicas: 4 } })],
+    ['only one pod may use', 'stuck', 'Recreate', surge(unplaced(IN_USE), claim())],
+    ['on another node', 'stuck', 'Recreate', attaching('web-old-0')],
+    ['on another node', 'stuck', 'Recreate', attaching('web-old-0', { spec: { replicas: 4 } })],
   ])('blocks by "%s", which is %s (%#)', ([words, severity, remedy, objects]) => {
     expect(conflictIn(objects)).toMatchObject({
       severity,

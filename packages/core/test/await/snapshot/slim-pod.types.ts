@@ -19,7 +19,7 @@ export function readPod(evidence: Evidence): unknown {
     // @ts-expect-error
     pod.status?.podIP,
     // @ts-expect-error
-    container?.command,
+    container?.workingDir,
     // @ts-expect-error
     container?.env?.[0]?.value,
     // @ts-expect-error

@@ -27,17 +27,26 @@ const needing = (...terms) =>
       },
     },
   );
-const faultOf = (after, live) =>
-  nodeFault(subject(after, live), after.spec.template.spec, NODES)?.message.split('\n')[0];
+const DEVICE_CLASSES = [{ spec: { extendedResourceName: 'example.com/tpu' } }];
+const findingOf = (after, live, pruned = []) =>
+  nodeFault(subject(after, live), after.spec.template.spec, NODES, {
+    pruned,
+    consult: async (rule) => rule({ select: () => DEVICE_CLASSES }),
+  });
+const faultOf = async (after, live) => (await findingOf(after, live))?.message.replace(/\nAn autoscaler.*/, '');
+const requesting = (resource) => podOf({ resources: { requests: { [resource]: 1 } } });
 
 test.for([
   [asking('1900m'), undefined],
   [asking('2'), 'it requests 2 of cpu, and the largest node that it could run on has 1900m'],
   [asking('2', { tolerations: [{ operator: 'Exists' }] }), undefined],
-  [podOf({}, { nodeSelector: { pool: 'db' } }), 'no node has the label pool=db'],
+  [podOf({}, { nodeSelector: { pool: 'db' } }), 'no node has the label pool=db; its values are gpu, web'],
   [podOf({}, { nodeSelector: { pool: 'db' }, schedulerName: 'volcano' }), undefined],
-  [podOf({}, GPU), expect.stringContaining('such as gpu')],
-  [podOf({}, { ...GPU, tolerations: [{ key: 'gpu', value: 'no' }] }), expect.stringContaining('such as gpu')],
+  [podOf({}, GPU), expect.stringContaining('does not tolerate: gpu=yes:NoSchedule')],
+  [
+    podOf({}, { ...GPU, tolerations: [{ key: 'gpu', value: 'no' }] }),
+    expect.stringContaining('does not tolerate: gpu=yes:NoSchedule'),
+  ],
   [podOf({}, { ...GPU, tolerations: [{ key: 'gpu', value: 'yes' }] }), undefined],
   [podOf({}, { nodeName: 'large' }), undefined],
   [
@@ -46,9 +55,23 @@ test.for([
   ],
   [podOf({}, { topologySpreadConstraints: [{ topologyKey: 'zone', whenUnsatisfiable: 'ScheduleAnyway' }] }), undefined],
   [podOf({}, { nodeName: 'gone' }), 'there is no node "gone"'],
-  [needing({ key: 'gen', operator: 'Gt', values: ['5'] }), 'no node meets its required node affinity'],
+  [needing({ key: 'gen', operator: 'Gt', values: ['5'] }), 'no node meets its required node affinity: gen Gt (5)'],
+  [
+    podOf(
+      {},
+      { affinity: { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: [{}] } } } },
+    ),
+    'no node meets its required node affinity: an empty term',
+  ],
+  [requesting('example.com/gpu'), 'it requests 1 of example.com/gpu, and no node that it could run on has any'],
+  [requesting('example.com/tpu'), undefined],
+  [requesting('deviceclass.resource.kubernetes.io/gpu.example.com'), undefined],
+  [
+    asking('99', { nodeSelector: { disk: 'ssd', zone: 'a' } }),
+    expect.stringMatching(/disk=ssd\n.*zone=a\n.*99 of cpu/),
+  ],
   [needing({ key: 'zone', operator: 'Exists' }, { key: 'zone', operator: 'NotIn', values: ['a'] }), undefined],
-])('a pod against the nodes (%#)', ([pod, fault]) => expect(faultOf(workload(pod))).toEqual(fault));
+])('a pod against the nodes (%#)', async ([pod, fault]) => expect(await faultOf(workload(pod))).toEqual(fault));
 
 const onPort = (image) => podOf({ image, ports: [{ containerPort: 80, hostPort: 80 }] });
 
@@ -57,7 +80,22 @@ test.for([
   [{ replicas: 2 }, expect.stringContaining('room for 1 of its 2 pods')],
   [{ strategy: { type: 'Recreate' } }, undefined],
   [{ strategy: { rollingUpdate: { maxUnavailable: 1 } } }, undefined],
-])('a host port that the old pod holds, with %j', ([spec, fault]) => {
+])('a host port that the old pod holds, with %j', async ([spec, fault]) => {
   const live = { ...workload(onPort('web:1')), status: { readyReplicas: 1 } };
-  expect(faultOf(workload(onPort('web:2'), spec), live)).toEqual(fault);
+  expect(await faultOf(workload(onPort('web:2'), spec), live)).toEqual(fault);
+});
+
+test('a DaemonSet is examined on each node that it chooses', async () => {
+  const set = (cpu) => workload(asking(cpu, { tolerations: [{ operator: 'Exists' }] }), {}, 'DaemonSet');
+  expect(await faultOf(set('1'))).toBeUndefined();
+  expect(await faultOf(set('4'))).toMatch(/1 of its 2 nodes: small/);
+  expect(await faultOf(set('99'))).toMatch(/2 of its 2 nodes/);
+});
+
+test.for([
+  [1, 'ConflictsWithDroppedMember'],
+  [0, undefined],
+])('a dropped DaemonSet with %i pods on the host port', async ([numberReady, reason]) => {
+  const dropped = { ...workload(onPort('old:1'), {}, 'DaemonSet'), status: { numberReady } };
+  expect((await findingOf(workload(onPort('new:1')), undefined, [dropped]))?.reason).toBe(reason);
 });

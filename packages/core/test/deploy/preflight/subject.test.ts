@@ -39,10 +39,19 @@ test.for([
   [mounting({ secret: { secretName: 'a', items: [{ key: 'x' }, { key: 'y' }] } }), ['Secret a x', 'Secret a y']],
   [mounting({ configMap: { name: 'kube-root-ca.crt' } }), []],
   [podOf({}, { volumes: [{ name: 'v', persistentVolumeClaim: { claimName: 'a' } }] }), ['PersistentVolumeClaim a']],
-  [podOf({}, { serviceAccountName: 'default' }), []],
+  [podOf({}, { serviceAccountName: 'default', imagePullSecrets: [{ name: 'a' }] }), []],
+  [podOf({}, { volumes: [{ name: 'v', secret: { secretName: 'unmounted' } }] }), []],
+  [
+    mounting({ projected: { sources: [{ secret: { name: 'a' } }, { configMap: { name: 'b' } }] } }),
+    ['Secret a', 'ConfigMap b'],
+  ],
+  [podOf({}, { resourceClaims: [{ name: 'gpu', resourceClaimTemplateName: 'a' }] }), ['ResourceClaimTemplate a']],
+  [podOf({ env: 'none', envFrom: [null, 3] }, { volumes: [null, { secret: 'a' }] }), []],
 ])('what a pod cannot start without (%#)', ([pod, expected]) => {
   expect(
-    requirementsOf(subject(workload(pod))).map(({ kind, name, key }) => [kind, name, key].join(' ').trim()),
+    requirementsOf(workload(pod)).flatMap(({ ref, items = [{}] }) =>
+      items.map(({ key }) => [ref.kind, ref.name, key].join(' ').trim()),
+    ),
   ).toEqual(expected);
 });
 

@@ -6,17 +6,19 @@ import { distrustIfUnchanged } from '../../readiness/custom-resource.js';
 import { beingDeleted } from '../../readiness/deletion.js';
 import { type Judgement, judgeKind } from '../../readiness/judge.js';
 import { ownedRollouts } from '../../readiness/owned.js';
-import { type Context, progressing, type Rollout, ready, type Verdict } from '../../readiness/verdict.js';
+import { type Context, progressing, type Rollout, type Verdict } from '../../readiness/verdict.js';
 import { overridesOf } from '../../rules/annotations.js';
 import { judgeByRule, type RuleResult, readsStatus, ruleFor, type UserRule } from '../../rules/user-rules.js';
 import { DEFAULT_GRACE_MS, type Settings, withOverrides } from '../options.js';
 import type { Target } from '../target.js';
 import { type Assessment, type Sightings, type Situation, verdictOnly } from './assessment.js';
+import { assessBystander } from './bystander.js';
 import { withCauses, withHistory } from './causes.js';
 import { confirmReady } from './confirm-ready.js';
 import { unmetExpectation, untilReloaded } from './expectations.js';
 import { unlessRunAgain } from './not-run-again.js';
 import { withOwnedWork } from './owned-work.js';
+import { withPodNotes } from './pod-notes.js';
 import { requireEvidence } from './require-evidence.js';
 import { showsReadyPod, withoutUntriedSuccess } from './scaled-to-zero.js';
 import { withStableWindow } from './stable-window.js';
@@ -50,7 +52,11 @@ export function assessPresent(situation: Situation, seen: Sightings): Assessment
       : { verdict: settled, window: undefined };
   const confirmed = ruled.isMet
     ? byKind
-    : withReach(withOwnedWork(byKind, object, context, settings.waive), object, situation);
+    : withReach(
+        withOwnedWork(withPodNotes(byKind, rollout, context), object, context, settings.waive),
+        object,
+        situation,
+      );
   const hasRun = seen.hasRun || (written !== undefined && showsReadyPod(object, own, clock));
   const judged = hasRun || ruled.isMet ? confirmed : withoutUntriedSuccess(confirmed, object, written);
 
@@ -70,16 +76,6 @@ export function assessPresent(situation: Situation, seen: Sightings): Assessment
     podsUp: podsUp.map((pod) => pod.metadata.uid ?? ''),
     livePods: pods.filter(isLive).map((pod) => pod.metadata.name),
   };
-}
-
-/** All that is asked of it is whether its traffic reaches a pod. */
-function assessBystander(situation: Situation, seen: Sightings): Assessment {
-  const { settings } = situation;
-  const isSkipped = seen.last.metadata.annotations?.['rollout-await/skip'] === 'true';
-  const fine = ready('it exists');
-  const verdict = isSkipped ? fine : withReach(fine, seen.last, situation);
-  const judged = withWaivers({ verdict, findings: verdict.findings ?? [] }, fine, seen.last, settings.waive);
-  return { ...verdictOnly(settings, seen, judged.verdict), findings: judged.findings };
 }
 
 /** A hook's pod is not done by being ready. */

@@ -1,36 +1,56 @@
+import { isKind, SERVICE } from '../../../model/kinds.js';
 import type { KubeObject } from '../../../model/object.js';
 import { cutOffOf } from '../../links/cut-off.js';
+import type { Reach } from '../../links/reach.js';
 import { reachOf } from '../../links/reach.js';
-import { progressing, type Verdict, withWarnings } from '../../readiness/verdict.js';
+import type { Verdict } from '../../readiness/verdict.js';
+import { progressing, withWarnings } from '../../readiness/verdict.js';
 import type { Situation } from './assessment.js';
 
+const SUMMARIES: Readonly<Record<string, string>> = {
+  NoMatchingPods: 'it reaches no pod',
+  MissingRequest: 'it cannot scale by its metrics',
+  MissingSecret: 'it lacks its certificate',
+  MissingIngressClass: 'no controller serves it',
+  MissingGateway: 'no controller serves it',
+  MissingGatewayClass: 'no controller serves it',
+};
+
 /**
- * Traffic that reaches no pod is a cause for whoever asks how things stand, and for the run that has cut it off. Any
- * other wait passes, and warns of it.
+ * A broken link is a cause for whoever asks how things stand, and for the run that has cut it off. Any other wait
+ * warns of it, unless it is why the object itself cannot become ready.
  */
 export function withReach(verdict: Verdict, object: KubeObject, situation: Situation): Verdict {
-  const { target, evidence, writes } = situation;
+  const { target, evidence, clock, writes } = situation;
   const { mode, seesPorts = false } = situation.settings;
   const { mustReach } = target;
   const isDue = mustReach && !mustReach.after.some((key) => writes.isUnwritten(key));
   const cutOff = isDue ? cutOffOf(object, mustReach, evidence) : undefined;
   if (cutOff === 'coming') return progressing('NoReadyPod', 'it reaches no ready pod yet');
-  const { faults, warnings } =
+  const isServed = verdict.state === 'ready';
+  const { faults, warnings, caveat }: Reach =
     typeof cutOff === 'object'
       ? { faults: cutOff, warnings: [] }
-      : reachOf(object, evidence, { searches: mode !== 'wait', seesPorts });
-  const [first] = faults;
-  if (!first || (mode === 'wait' && typeof cutOff !== 'object')) {
+      : reachOf(object, evidence, clock, { isServed, seesPorts });
+  const causes = mode === 'wait' ? faults.filter(({ severity }) => severity === 'stuck') : faults;
+  const [first] = causes;
+  if (!first) {
     // The pods that it reaches may be old ones, whose deletion has not been seen yet.
-    const passing = isDue ? { ...verdict, needsFreshRead: true } : verdict;
-    if (first) return withWarnings(passing, [...faults.map(({ message }) => message), ...warnings]);
-    return warnings.length > 0 ? { ...passing, warnings } : passing;
+    const passing = {
+      ...verdict,
+      ...(isDue && { needsFreshRead: true }),
+      ...(caveat && isServed && { message: `${verdict.message}; ${caveat}` }),
+    };
+    if (faults.length > 0) return withWarnings(passing, [...faults.map(({ message }) => message), ...warnings]);
+    // A note on a Service without pods says more than the Service's own warning of that.
+    const isRepeated = isKind(object, SERVICE) && warnings.length > 0;
+    const own = passing.warnings?.filter((text) => !(isRepeated && text.endsWith('matches no pod')));
+    return warnings.length > 0 ? withWarnings({ ...passing, warnings: own }, warnings) : passing;
   }
-  const findings = [...faults, ...(verdict.findings ?? [])];
+  const findings = [...causes, ...(verdict.findings ?? [])];
   if (verdict.state === 'failed') return { ...verdict, findings };
-  return progressing(
-    first.reason,
-    first.reason === 'NoMatchingPods' ? 'it reaches no pod' : 'it has a backend that cannot be reached',
-    { findings },
-  );
+  return progressing(first.reason, SUMMARIES[first.reason] ?? 'it has a backend that cannot be reached', {
+    findings,
+    warnings,
+  });
 }

@@ -7,6 +7,7 @@ const ANNOTATIONS: Fields = {
   'rollout-await/* pulumi.com/skipAwait pulumi.com/timeoutSeconds pulumi.com/waitFor': KEEP,
   'config.kubernetes.io/depends-on helm.sh/hook* argocd.argoproj.io/hook*': KEEP,
   'kubectl.kubernetes.io/restartedAt kubectl.kubernetes.io/default-container volume.kubernetes.io/selected-node': KEEP,
+  'volume.beta.kubernetes.io/storage-class kubernetes.io/ingress.class linkerd.io/inject': KEEP,
   'cnpg.io/reconciliationLoop release.rollout-await/name': KEEP,
   '*/revision *generation batch.kubernetes.io/*': keepIf(/^\d+$/),
   'deployment.kubernetes.io/revision-history': keepIf(/^[\d,]+$/),

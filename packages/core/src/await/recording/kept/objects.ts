@@ -1,5 +1,3 @@
-// What a recording keeps of each kind. A rule or view that reads another string needs it listed here, or in the files
-// beside this one; the unit tests judge every fixture from its recording too, and fail where the two differ.
 import { isSecret } from '../../../mask/secret-fields.js';
 import { isMap } from '../../../model/json.js';
 import { groupKindOf, type TypeRef } from '../../../model/object.js';
@@ -16,7 +14,9 @@ const WORKLOAD_SPEC: Fields = {
   volumeClaimTemplates: { metadata: METADATA, spec: CLAIM_SPEC },
 };
 
-/** The specs of the built-in kinds that have a rule. */
+const DEVICE_CLAIM_SPEC: Fields = { devices: { requests: { 'exactly firstAvailable': { deviceClassName: KEEP } } } };
+
+/** The specs of the built-in kinds that a rule reads. */
 const SPECS: Readonly<Record<string, Fields>> = {
   Pod: POD_SPEC,
   'Deployment.apps': WORKLOAD_SPEC,
@@ -34,10 +34,17 @@ const SPECS: Readonly<Record<string, Fields>> = {
   },
   'APIService.apiregistration.k8s.io': { service: KEEP },
   PersistentVolumeClaim: CLAIM_SPEC,
-  PersistentVolume: { 'accessModes capacity claimRef storageClassName persistentVolumeReclaimPolicy': KEEP },
-  'HorizontalPodAutoscaler.autoscaling': { scaleTargetRef: KEEP },
+  PersistentVolume: {
+    'accessModes capacity claimRef storageClassName persistentVolumeReclaimPolicy volumeMode nodeAffinity': KEEP,
+  },
+  'HorizontalPodAutoscaler.autoscaling': { scaleTargetRef: KEEP, metrics: { 'type resource containerResource': KEEP } },
   'PodDisruptionBudget.policy': { 'selector minAvailable maxUnavailable': KEEP },
   'CustomResourceDefinition.apiextensions.k8s.io': { 'group names scope': KEEP, versions: { name: KEEP } },
+  'NetworkPolicy.networking.k8s.io': { 'podSelector policyTypes ingress egress': KEEP },
+  'Lease.coordination.k8s.io': { 'holderIdentity *Time': KEEP },
+  'ResourceClaim.resource.k8s.io': DEVICE_CLAIM_SPEC,
+  'ResourceClaimTemplate.resource.k8s.io': { spec: DEVICE_CLAIM_SPEC },
+  'DeviceClass.resource.k8s.io': { extendedResourceName: KEEP },
   Namespace: { finalizers: KEEP },
   ResourceQuota: { hard: KEEP },
   Node: { taints: KEEP },
@@ -68,6 +75,7 @@ const CUSTOM_SPEC: Fields = {
   jobTemplate: { spec: { template: TEMPLATE } },
   'parentRefs backendRefs': KEEP,
   to: { 'kind name': KEEP },
+  listeners: { name: KEEP, tls: { certificateRefs: KEEP } },
   // See `comparedTo` in the status.
   'source sources destination': {},
   '*strategy': (value) => (isMap(value) ? STRATEGY : WORD),
@@ -80,11 +88,18 @@ const COMMON: Fields = { 'apiVersion kind': KEEP, metadata: METADATA };
 
 /** Kinds that have fields of their own in place of a spec. */
 const OTHERS: Readonly<Record<string, Fields>> = {
-  ConfigMap: { keys: KEEP },
+  ConfigMap: { 'keys binaryKeys': KEEP },
   Event: {
     'involvedObject type reason series source reportingComponent *Timestamp eventTime': KEEP,
     message: MESSAGE,
   },
+  ServiceAccount: { imagePullSecrets: KEEP },
+  ...Object.fromEntries(
+    ['Role', 'ClusterRole', 'RoleBinding', 'ClusterRoleBinding'].map((kind) => [
+      `${kind}.rbac.authorization.k8s.io`,
+      { 'rules subjects roleRef': KEEP } as const,
+    ]),
+  ),
   'ControllerRevision.apps': { data: { spec: { template: TEMPLATE } } },
   'StorageClass.storage.k8s.io': { 'provisioner volumeBindingMode reclaimPolicy': KEEP },
 };
@@ -93,7 +108,7 @@ const BY_KIND = new Map<string, Fields>([
   ...Object.entries(SPECS).map(([kind, spec]) => [kind, { ...COMMON, spec, status: BUILT_IN_STATUS }] as const),
   ...Object.entries(OTHERS).map(([kind, fields]) => [kind, { ...COMMON, ...fields }] as const),
 ]);
-const SECRET: Fields = { ...COMMON, metadata: SECRET_METADATA, 'keys type': KEEP };
+const SECRET: Fields = { ...COMMON, metadata: SECRET_METADATA, 'keys type registries': KEEP };
 const CUSTOM: Fields = { ...COMMON, spec: CUSTOM_SPEC, status: CUSTOM_STATUS };
 
 export function keptOf(type: TypeRef): Allowance {

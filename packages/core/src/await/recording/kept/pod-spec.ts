@@ -24,7 +24,7 @@ const CONTAINER: Fields = {
 };
 
 export const CLAIM_SPEC: Fields = {
-  'accessModes resources storageClassName volumeName volumeMode volumeAttributesClassName': KEEP,
+  'accessModes resources storageClassName volumeName volumeMode volumeAttributesClassName selector': KEEP,
 };
 
 const SOURCE: Fields = { 'name secretName': KEEP, items: { key: KEEP } };

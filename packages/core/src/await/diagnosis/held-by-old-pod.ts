@@ -1,0 +1,65 @@
+import type { V1Lease } from '@kubernetes/client-node';
+import { describe } from '../../model/hint.js';
+import type { Kind, Typed } from '../../model/kinds.js';
+import { CLAIM, DAEMON_SET, DEPLOYMENT, isKind, NODE, templateOf } from '../../model/kinds.js';
+import type { ObjectRef } from '../../model/object.js';
+import { labelOf, refOf } from '../../model/object.js';
+import { claimNamesOf, isLive } from '../../model/pod.js';
+import type { Pod } from '../../model/slim-pod.js';
+import type { Rollout } from '../readiness/verdict.js';
+import { maxUnavailableOf, STOP_OLD_DAEMON_FIRST, STOP_OLD_PODS_FIRST } from './deadlock.js';
+import type { PodContext } from './pod-context.js';
+import type { Link, PodFinding } from './pod-finding.js';
+
+const LEASE: Kind<Typed<V1Lease>> = { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease' };
+const ELECTION = /\blease\b|\bleader/i;
+const LOCKED =
+  /\block(ed|ing|file)?\b.*\b(held|another|already|exists|unavailable|time(d )?out|fail)|\b(held|another|already|cannot|can't|could not|couldn't|unable|fail\w*|waiting|is)\b.*\block(ed|file)?\b|another (instance|process|server)/i;
+
+export function heldByOldPodLink({ logs = [], reason }: PodFinding, context: PodContext): Link | undefined {
+  const { pod, rollout, evidence } = context;
+  const advice = adviceFor(rollout);
+  if (!advice) return undefined;
+  const old = rollout.old.filter(isLive);
+  const link = (holder: Pod, what: string, via: ObjectRef): Link => ({
+    message: `the old pod ${holder.metadata.name} ${what}.\nThe rollout stops no old pod until a new one is available`,
+    advice,
+    hint: describe(holder),
+    path: [via, refOf(holder)],
+  });
+  const { namespace } = pod.metadata;
+  const mayElect =
+    logs.some((line) => ELECTION.test(line)) ||
+    (logs.length === 0 && !evidence.isFrugal && reason.endsWith('ProbeFailed'));
+  for (const lease of (mayElect && evidence.select(LEASE, namespace, '')) || []) {
+    // An identity is the pod's name, often with a suffix that is new at each start.
+    const words = lease.spec?.holderIdentity?.split(/[^a-z0-9-]/) ?? [];
+    const holder = old.find(({ metadata }) => words.some((word) => `${word}-`.startsWith(`${metadata.name}-`)));
+    if (holder)
+      return link(holder, `holds ${labelOf(refOf(lease))}, and this one may not be ready without it`, refOf(lease));
+  }
+  if (!logs.some((line) => LOCKED.test(line))) return undefined;
+  for (const name of claimNamesOf(pod)) {
+    const holder = old.find((other) => claimNamesOf(other).includes(name));
+    if (holder)
+      return link(holder, `uses the claim "${name}" too, and may hold that lock`, { ...CLAIM, namespace, name });
+  }
+  const hostPath = templateOf(rollout.workload)?.spec?.volumes?.find((volume) => volume.hostPath);
+  const neighbour = old.find(({ spec }) => spec?.nodeName === pod.spec?.nodeName);
+  if (!hostPath || !neighbour) return undefined;
+  return link(neighbour, `shares the node's folder of volume "${hostPath.name}", and may hold that lock`, {
+    ...NODE,
+    name: pod.spec?.nodeName ?? '',
+  });
+}
+
+/** `undefined` unless the strategy keeps an old pod for as long as the new ones are not available. */
+function adviceFor({ workload, old }: Rollout): string | undefined {
+  if (!old.some(isLive)) return undefined;
+  if (isKind(workload, DAEMON_SET))
+    return Number.parseInt(String(workload.spec?.updateStrategy?.rollingUpdate?.maxSurge), 10) > 0
+      ? STOP_OLD_DAEMON_FIRST
+      : undefined;
+  if (!isKind(workload, DEPLOYMENT) || workload.spec?.strategy?.type === 'Recreate') return undefined;
+  return maxUnavailableOf(workload) < (workload.spec?.replicas ?? 1) ? STOP_OLD_PODS_FIRST : undefined;
+}

@@ -1,0 +1,156 @@
+// Why a pod has no node: its claims, its devices, and what the nodes themselves show.
+
+import { conditionOf } from '../../model/conditions.js';
+import type { Finding } from '../../model/finding.js';
+import { describe, hintFor } from '../../model/hint.js';
+import { valueAt } from '../../model/json.js';
+import type { Claim, Node, PodTemplate } from '../../model/kinds.js';
+import { CLAIM, NODE, POD, RESOURCE_CLAIM, VOLUME } from '../../model/kinds.js';
+import type { ObjectRef } from '../../model/object.js';
+import { labelOf, refOf } from '../../model/object.js';
+import { claimNamesOf, isLive, workloadRefOf } from '../../model/pod.js';
+import { findingOf } from '../../model/preflight-finding.js';
+import type { Reference } from '../../model/references.js';
+import { sentenceOf } from '../../model/text.js';
+import { bindingFault } from '../links/claims.js';
+import { follow, listText } from '../links/lookup.js';
+import { meetsTerms, nodesFitting, outOfServiceText, termsText, unmetDemands } from '../links/nodes.js';
+import { deviceClassesOf, requirementFaults, requirementsOf } from '../links/requirements.js';
+import { pendingClaimFinding } from '../readiness/storage.js';
+import { hostPortsOf } from './old-pod-conflict.js';
+import type { PodContext } from './pod-context.js';
+import type { Link, PodFinding } from './pod-finding.js';
+import { withLink } from './pod-finding.js';
+
+// The scheduler's plugins `volumebinding`, `dynamicresources`, `nodeaffinity`, `tainttoleration` and `noderesources`
+const UNBOUND = /unbound .*PersistentVolumeClaims|persistent volumes to bind|enough free storage/;
+const VOLUME_ELSEWHERE = /volume node affinity conflict|PersistentVolume's node affinity/;
+const NO_DEVICE = /cannot allocate all claims/;
+const OF_THE_NODES = /node affinity|NodeAffinity|taint|Insufficient|unschedulable|topology spread/;
+
+export function followPending(finding: PodFinding, context: PodContext): readonly PodFinding[] {
+  const { pod, evidence } = context;
+  const refusal = conditionOf(pod, 'PodScheduled', 'False')?.reason === 'Unschedulable' ? finding.message : undefined;
+  const { pods, since } = finding;
+  const beyond = [...claimFindings(refusal, context), ...resourceClaimFindings(context)].map((each) => ({
+    since,
+    ...each,
+    pods,
+  }));
+  if (beyond.length > 0 && !OF_THE_NODES.test(refusal ?? '')) return beyond;
+  if (refusal === undefined) return [finding];
+  const nodes = OF_THE_NODES.test(refusal) ? evidence.select(NODE, undefined, '') : undefined;
+  const links = [
+    nodes?.length ? nodesLink(context, nodes) : undefined,
+    VOLUME_ELSEWHERE.test(refusal) ? volumeLink(context, nodes) : undefined,
+    NO_DEVICE.test(refusal) ? deviceLink(context) : undefined,
+    /free ports/.test(refusal) ? hostPortLink(context) : undefined,
+  ];
+  return [...beyond, links.reduce(withLink, finding)];
+}
+
+function claimsOf({ pod, evidence }: PodContext): readonly Claim[] {
+  return claimNamesOf(pod).flatMap((name) => evidence.find(CLAIM, pod.metadata.namespace, name) ?? []);
+}
+
+/** A claim that binds only once its pod has a node is pending whatever keeps the pod, and is then not to blame. */
+function claimFindings(refusal: string | undefined, context: PodContext): readonly Finding[] {
+  return claimsOf(context).flatMap((claim) => {
+    if (claim.status?.phase === 'Bound') return [];
+    const hasNode = claim.metadata.annotations?.['volume.kubernetes.io/selected-node'];
+    const isBlamed = hasNode || UNBOUND.test(refusal ?? '') || bindingFault(claim, context.evidence);
+    const finding = isBlamed && pendingClaimFinding(claim, context);
+    return finding ? beyond(refOf(claim), finding, 'is not bound') : [];
+  });
+}
+
+function beyond(ref: ObjectRef, finding: Finding, state: string): Finding {
+  const path = [ref, ...(finding.path ?? (finding.lacks ? [finding.lacks] : []))];
+  return { ...finding, message: `${labelOf(ref)} ${state}: ${finding.message}`, path };
+}
+
+function isResourceClaim({ ref }: Reference): boolean {
+  return ref.apiVersion === RESOURCE_CLAIM.apiVersion;
+}
+
+function resourceClaimFindings({ pod, evidence }: PodContext): readonly Finding[] {
+  return requirementsOf(pod)
+    .filter(isResourceClaim)
+    .flatMap((requirement) => requirementFaults(requirement, evidence))
+    .map(findingOf);
+}
+
+function deviceLink({ pod, evidence }: PodContext): Link | undefined {
+  const claims = requirementsOf(pod)
+    .filter(isResourceClaim)
+    .flatMap(({ ref }) => follow(ref, evidence) ?? [])
+    .filter((claim) => !valueAt(claim, 'status', 'allocation'));
+  const classes = [...new Set(claims.flatMap((claim) => deviceClassesOf(claim).flat()))];
+  if (!claims[0] || classes.length === 0) return undefined;
+  return {
+    message: `no node has a free device of the class ${listText(classes)} that meets ${listText(claims.map((claim) => labelOf(refOf(claim))))}`,
+    advice: "Check that the device's driver runs, and what it offers",
+    hint: hintFor('get', 'resourceslices', {}),
+    path: [refOf(claims[0])],
+  };
+}
+
+function nodesLink({ pod, evidence }: PodContext, nodes: readonly Node[]): Link | undefined {
+  if (!pod.spec) return undefined;
+  const unmet = unmetDemands(pod.spec, nodes, evidence);
+  if (unmet.length > 0)
+    return {
+      message: unmet.map(({ text }) => sentenceOf(text)).join('\n'),
+      hint: hintFor('get', 'nodes', {}, '--show-labels'),
+    };
+  const fitting = nodesFitting(pod.spec, nodes);
+  const down = fitting.filter(outOfServiceText);
+  const [first] = down;
+  if (!first) return undefined;
+  const states = down.map((node) => `${labelOf(refOf(node))} ${outOfServiceText(node)}`);
+  const message = `of the nodes that could run it, ${listText(states)}`;
+  if (down.length < fitting.length) return { message };
+  const isCordoned = outOfServiceText(first) === 'is cordoned';
+  return {
+    message,
+    advice: isCordoned ? 'If the work on that node is done, uncordon it' : 'Bring that node back, or add another',
+    hint: describe(first),
+    path: [refOf(first)],
+  };
+}
+
+function volumeLink(context: PodContext, nodes: readonly Node[] | undefined): Link | undefined {
+  for (const claim of claimsOf(context)) {
+    const volume = claim.spec?.volumeName ? context.evidence.find(VOLUME, undefined, claim.spec.volumeName) : undefined;
+    const terms = volume?.spec?.nodeAffinity?.required?.nodeSelectorTerms;
+    if (!volume || !terms) continue;
+    const near = nodes?.filter((node) => meetsTerms(node, terms));
+    const states = near?.map((node) => `${labelOf(refOf(node))} ${outOfServiceText(node) ?? 'does not take the pod'}`);
+    const supply = states ? `; ${states.length > 0 ? listText(states) : 'there is no such node'}` : '';
+    return {
+      message: `${labelOf(refOf(volume))} can be used only on a node with ${termsText(terms)}${supply}`,
+      advice: 'Provide such a node that the pod may run on, or move the data to another volume',
+      hint: describe(volume),
+      path: [refOf(claim), refOf(volume)],
+    };
+  }
+  return undefined;
+}
+
+/** The holder may also be in another namespace, which is not read. */
+function hostPortLink({ pod, rollout, evidence }: PodContext): Link | undefined {
+  const wanted = hostPortsOf(pod as PodTemplate);
+  const own = new Set([...rollout.current, ...rollout.old].map(({ metadata }) => metadata.uid));
+  for (const other of evidence.select(POD, pod.metadata.namespace, '') ?? []) {
+    const port = hostPortsOf(other as PodTemplate).find((each) => wanted.includes(each));
+    if (!port || !other.spec?.nodeName || !isLive(other) || own.has(other.metadata.uid)) continue;
+    const holder = workloadRefOf(other);
+    return {
+      message: `${labelOf(holder)} holds the host port ${port}`,
+      advice: `Use another port, or delete ${labelOf(holder)} if this takes its place`,
+      hint: hintFor('describe', holder.kind, holder),
+      path: [holder],
+    };
+  }
+  return undefined;
+}

@@ -1,0 +1,81 @@
+import type { V1Container } from '@kubernetes/client-node';
+import { textOf } from '../../model/conditions.js';
+import { describe } from '../../model/hint.js';
+import { valueAt } from '../../model/json.js';
+import type { PodTemplate } from '../../model/kinds.js';
+import type { KubeObject, ObjectRef, Raw } from '../../model/object.js';
+import { groupOf, labelOf } from '../../model/object.js';
+import type { Path, PreflightFinding } from '../../model/preflight-finding.js';
+import { itemsAt } from '../../model/references.js';
+import { listText } from './lookup.js';
+
+interface Utilization {
+  readonly resource: string;
+  /** Absent where it is of the whole pod. */
+  readonly container: string | undefined;
+  readonly at: Path;
+}
+
+function utilizationsOf(autoscaler: KubeObject): readonly Utilization[] {
+  if (valueAt(autoscaler, 'spec', 'targetCPUUtilizationPercentage'))
+    return [{ resource: 'cpu', container: undefined, at: ['spec', 'targetCPUUtilizationPercentage'] }];
+  return itemsAt(autoscaler, [], 'spec', 'metrics').flatMap(({ item, at }) => {
+    const metric = valueAt(item, 'resource') ?? valueAt(item, 'containerResource');
+    if (valueAt(metric, 'target', 'averageUtilization') === undefined) return [];
+    return {
+      resource: textOf(valueAt(metric, 'name')),
+      container: textOf(valueAt(metric, 'container')) || undefined,
+      at,
+    };
+  });
+}
+
+/** `pod` must have the defaults of its namespace. A request defaults to the limit. */
+export function requestFaults(
+  autoscaler: KubeObject,
+  target: ObjectRef,
+  { spec }: PodTemplate,
+): readonly PreflightFinding[] {
+  const running = [
+    ...(spec?.containers ?? []),
+    ...(spec?.initContainers ?? []).filter(({ restartPolicy }) => restartPolicy === 'Always'),
+  ];
+  return utilizationsOf(autoscaler).flatMap(({ resource, container, at }): PreflightFinding | [] => {
+    const requests = ({ resources }: Pick<Raw<V1Container>, 'resources'> = {}): boolean =>
+      (resources?.requests?.[resource] ?? resources?.limits?.[resource]) !== undefined;
+    const measured = running.filter(({ name }) => container === undefined || name === container);
+    const lacking = measured.filter((each) => !requests(each)).map(({ name }) => name);
+    const common = {
+      reason: 'MissingRequest',
+      severity: 'slow',
+      path: [target],
+      hint: describe(autoscaler),
+      at,
+    } as const;
+    if (container && measured.length === 0)
+      return {
+        ...common,
+        message: `its metric names the container "${container}", which ${labelOf(target)} lacks`,
+        advice: 'Correct the name',
+      };
+    if (lacking.length === 0 || (!container && requests(spec))) return [];
+    return {
+      ...common,
+      container: lacking[0],
+      message: `it cannot scale by ${resource}, since ${labelOf(target)} has no ${resource} request in ${listText(lacking.map((name) => `container "${name}"`))}`,
+      advice: `Set resources.requests.${resource} there${measured.length > lacking.length ? ', or measure one container with a ContainerResource metric' : ''}`,
+    };
+  });
+}
+
+/** The controller ignores the version, so manifests go on naming ones that are no longer served. */
+export function scaleTargetOf(autoscaler: KubeObject): ObjectRef {
+  const field = (name: string): string => textOf(valueAt(autoscaler, 'spec', 'scaleTargetRef', name));
+  const apiVersion = field('apiVersion') || 'apps/v1';
+  return {
+    apiVersion: groupOf(apiVersion) === 'apps' ? 'apps/v1' : apiVersion,
+    kind: field('kind'),
+    namespace: autoscaler.metadata.namespace,
+    name: field('name'),
+  };
+}

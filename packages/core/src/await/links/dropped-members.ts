@@ -1,0 +1,36 @@
+import type { Finding } from '../../model/finding.js';
+import { hintFor } from '../../model/hint.js';
+import { CRON_JOB, JOB } from '../../model/kinds.js';
+import type { ObjectRef } from '../../model/object.js';
+import { labelOf } from '../../model/object.js';
+import { listText } from './lookup.js';
+
+/** A release prunes only after its rollout, so a new pod may wait for what a dropped workload holds. */
+export function heldByDroppedMember(
+  dropped: ObjectRef,
+  what: string,
+): Pick<Finding, 'reason' | 'message' | 'advice' | 'hint' | 'path'> {
+  const hint = hintFor('delete', dropped.kind, dropped);
+  return {
+    reason: 'ConflictsWithDroppedMember',
+    message: `${labelOf(dropped)} holds ${what}.\nIt is no longer in the set, but is pruned only once the rest is ready.`,
+    advice: `Delete ${labelOf(dropped)} first, at the price of a gap, and apply again`,
+    hint,
+    path: [dropped],
+  };
+}
+
+/** How much of the quota is theirs is not known, so the finding keeps its reason. */
+export function withDroppedQuotaUsers<Found extends Pick<Finding, 'message' | 'advice'>>(
+  finding: Found,
+  dropped: readonly ObjectRef[],
+): Found {
+  const users = dropped.filter(({ kind }) => kind !== JOB.kind && kind !== CRON_JOB.kind);
+  if (users.length === 0 || /must specify|unless each container/.test(finding.message)) return finding;
+  const names = listText(users.map(labelOf));
+  return {
+    ...finding,
+    message: `${finding.message}\nThe pods of ${names} count against the quota. The set no longer has that, but prunes only once the rest is ready.`,
+    advice: `Raise the quota, or delete ${names} first, at the price of a gap, and apply again`,
+  };
+}

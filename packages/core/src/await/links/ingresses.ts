@@ -1,0 +1,77 @@
+// The class, Gateway or certificate that an Ingress or a route names, and that does not exist.
+
+import { conditionOf } from '../../model/conditions.js';
+import { GATEWAY, INGRESS, INGRESS_CLASS, isKind, SECRET } from '../../model/kinds.js';
+import type { KubeObject } from '../../model/object.js';
+import { labelOf } from '../../model/object.js';
+import type { PreflightFinding } from '../../model/preflight-finding.js';
+import { itemsAt, referencesOf } from '../../model/references.js';
+import type { Lookup } from './lookup.js';
+import { follow, listText, missingObject, through } from './lookup.js';
+
+/** GKE's own controller serves these classes, which have no object. */
+const CLASSES_WITHOUT_OBJECT = /^gce(-|$)/;
+
+/** Takes an Ingress, a route or a Gateway. */
+export function entryFaults(object: KubeObject, lookup: Lookup): readonly PreflightFinding[] {
+  if (!isKind(object, INGRESS)) return gatewayFaults(object, lookup);
+  return [ingressClassFault(object, lookup) ?? [], certificateFaults(object, lookup)].flat();
+}
+
+function ingressClassFault(ingress: KubeObject, lookup: Lookup): PreflightFinding | undefined {
+  const reference = referencesOf(ingress).find(({ ref }) => ref.kind === INGRESS_CLASS.kind);
+  const isServed = itemsAt(ingress, [], 'status', 'loadBalancer', 'ingress').length > 0;
+  if (!reference || isServed || CLASSES_WITHOUT_OBJECT.test(reference.ref.name)) return undefined;
+  // Controllers honour the annotation that came before the field.
+  if (ingress.metadata.annotations?.['kubernetes.io/ingress.class']) return undefined;
+  const names = lookup.select(INGRESS_CLASS, undefined, '')?.map(({ metadata }) => metadata.name);
+  if (!names || names.includes(reference.ref.name)) return undefined;
+  const fault = missingObject('MissingIngressClass', reference.ref, reference.at);
+  if (names.length > 0)
+    return {
+      ...fault,
+      message: `${fault.message}; the cluster has ${listText(names.sort(), 5)}`,
+      advice: 'Correct the name, or install its controller',
+    };
+  // A controller may go by the name alone, and publish no address.
+  return {
+    ...fault,
+    message: `${fault.message}, and the cluster has no other`,
+    advice: 'Install an ingress controller',
+    mayBeIntended: true,
+  };
+}
+
+/** Annotations that ask a controller to issue the certificate, or that take it from elsewhere. */
+const PROVIDES_CERTIFICATE = /^(cert-manager\.io\/|kubernetes\.io\/tls-acme$|alb\.ingress\.kubernetes\.io\/)/;
+
+/** Of an Ingress or a Gateway. */
+function certificateFaults(object: KubeObject, lookup: Lookup): readonly PreflightFinding[] {
+  const provider = Object.keys(object.metadata.annotations ?? {}).find((key) => PROVIDES_CERTIFICATE.test(key));
+  return referencesOf(object)
+    .filter(({ ref }) => ref.kind === SECRET.kind && follow(ref, lookup) === null)
+    .map(({ ref, at }) => ({
+      ...missingObject('MissingSecret', ref, at),
+      severity: 'slow',
+      message: `its TLS secret "${ref.name}" ${provider ? `does not exist; the controller of ${provider} may provide the certificate` : 'does not exist'}`,
+      mayBeIntended: provider !== undefined,
+    }));
+}
+
+/** Of a route: its Gateways, and what those need. Of a Gateway: its class and certificates. */
+function gatewayFaults(object: KubeObject, lookup: Lookup): readonly PreflightFinding[] {
+  const own = referencesOf(object).flatMap(({ ref, at }): readonly PreflightFinding[] => {
+    const target = ref.kind === SECRET.kind ? undefined : follow(ref, lookup);
+    if (target === null) {
+      const fault = missingObject(ref.kind === GATEWAY.kind ? 'MissingGateway' : 'MissingGatewayClass', ref, at);
+      const isElsewhere = ref.namespace && ref.namespace !== object.metadata.namespace;
+      return [isElsewhere ? { ...fault, message: `${fault.message} in namespace "${ref.namespace}"` } : fault];
+    }
+    if (!target || !isKind(target, GATEWAY) || conditionOf(target, 'Programmed', 'True')) return [];
+    return gatewayFaults(target, lookup).map((fault) => ({
+      ...through(ref, at, fault),
+      message: `${labelOf(ref)}: ${fault.message}`,
+    }));
+  });
+  return [...own, ...certificateFaults(object, lookup)];
+}

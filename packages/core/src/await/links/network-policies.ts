@@ -1,0 +1,127 @@
+// NetworkPolicies that cut pods off altogether. They may be meant to, and the network plugin may have policies of its
+// own that allow more, or may enforce none. The fields are those of kubernetes/api `networking/v1/types.go`.
+
+import type { V1NetworkPolicyEgressRule, V1NetworkPolicyPeer } from '@kubernetes/client-node';
+import { describe } from '../../model/hint.js';
+import type { NetworkPolicy, PodTemplate } from '../../model/kinds.js';
+import { containersOf, NETWORK_POLICY } from '../../model/kinds.js';
+import type { Raw } from '../../model/object.js';
+import { labelOf, refOf } from '../../model/object.js';
+import type { PreflightFinding } from '../../model/preflight-finding.js';
+import { parseSelector, selectorText } from '../../model/selector.js';
+import type { Lookup } from './lookup.js';
+import { listText } from './lookup.js';
+import type { Candidate, Port, Service } from './selection.js';
+
+type Rule = Raw<V1NetworkPolicyEgressRule>;
+
+function policiesOn(
+  pod: PodTemplate,
+  type: 'Ingress' | 'Egress',
+  all: readonly NetworkPolicy[],
+): readonly NetworkPolicy[] {
+  // What a policy means for a pod on the host's network is left to the plugin.
+  if (pod.spec?.hostNetwork) return [];
+  return all.filter(({ spec }) => {
+    const types = spec?.policyTypes ?? ['Ingress', ...(spec?.egress?.length ? ['Egress'] : [])];
+    return types.includes(type) && parseSelector(selectorText(spec?.podSelector))(pod.metadata?.labels);
+  });
+}
+
+function denial(policies: readonly NetworkPolicy[], effect: string, advice: string): PreflightFinding {
+  const [first] = policies as readonly [NetworkPolicy];
+  return {
+    reason: 'DeniedByNetworkPolicy',
+    severity: 'slow',
+    message: `${listText(policies.map((each) => labelOf(refOf(each))))} ${policies.length > 1 ? 'let' : 'lets'} ${effect}`,
+    advice,
+    hint: describe(first),
+    path: [refOf(first)],
+    mayBeIntended: true,
+    at: [],
+  };
+}
+
+/** `aliases` are the number and the name of one port. */
+function allowsPort({ ports = [] }: Rule, aliases: readonly (number | string | undefined)[], wanted: string): boolean {
+  return (
+    ports.length === 0 ||
+    ports.some(
+      ({ port, endPort, protocol = 'TCP' }) =>
+        protocol === wanted &&
+        (port === undefined ||
+          aliases.some((each) => each === port || (Number(each) >= Number(port) && Number(each) <= Number(endPort)))),
+    )
+  );
+}
+
+/** OpenShift's DNS pods listen on the second. */
+const DNS_PORTS = [53, 5353, 'dns'];
+
+export function egressDenial(
+  pod: PodTemplate,
+  namespace: string | undefined,
+  lookup: Lookup,
+): PreflightFinding | undefined {
+  const policies = policiesOn(pod, 'Egress', lookup.select(NETWORK_POLICY, namespace, '') ?? []);
+  if (policies.length === 0) return undefined;
+  const rules = policies.flatMap(({ spec }) => spec?.egress ?? []);
+  if (rules.length === 0)
+    return denial(
+      policies,
+      'its pods connect to nothing, not even DNS',
+      'Add egress rules for DNS and for what it needs',
+    );
+  const leavesNamespace = ({ to = [] }: Rule): boolean =>
+    to.length === 0 || namespace === 'kube-system' || to.some((peer) => peer.namespaceSelector ?? peer.ipBlock);
+  return rules.some((rule) => allowsPort(rule, DNS_PORTS, 'UDP') && leavesNamespace(rule))
+    ? undefined
+    : denial(
+        policies,
+        "none of its pods' DNS queries out",
+        "Add an egress rule for UDP and TCP port 53 of the cluster's DNS",
+      );
+}
+
+/** `neighbours` are all the namespace's pods and templates, or `undefined` if they are not known. */
+export function ingressDenial(
+  service: Service,
+  selected: readonly Candidate[],
+  neighbours: () => readonly Candidate[] | undefined,
+  lookup: Lookup,
+): PreflightFinding | undefined {
+  const all = lookup.select(NETWORK_POLICY, service.metadata.namespace, '') ?? [];
+  const ports = service.spec?.ports ?? [];
+  const pods = selected.map(({ template }) => ({ template, policies: policiesOn(template, 'Ingress', all) }));
+  if (ports.length === 0 || pods.length === 0 || pods.some(({ policies }) => policies.length === 0)) return undefined;
+  const open = pods.flatMap(({ template, policies }) =>
+    policies
+      .flatMap(({ spec }) => spec?.ingress ?? [])
+      .filter((rule) => ports.some((port) => allowsPort(rule, aliasesOf(port, template), port.protocol ?? 'TCP'))),
+  );
+  const policies = [...new Set(pods.flatMap((each) => each.policies))];
+  if (open.length === 0) {
+    const numbers = listText(ports.map(({ port, targetPort = port }) => String(targetPort)));
+    return denial(policies, `nothing reach its pods on port ${numbers}`, 'Add an ingress rule for that port');
+  }
+  // client-node's model renames the field that is `from` on the wire.
+  const peers = open.map((rule): readonly Raw<V1NetworkPolicyPeer>[] => Reflect.get(rule, 'from') ?? []);
+  if (peers.some((each) => each.length === 0 || each.some((peer) => peer.namespaceSelector ?? peer.ipBlock)))
+    return undefined;
+  const selectors = [...new Set(peers.flat().map(({ podSelector }) => selectorText(podSelector)))];
+  const clients = neighbours();
+  if (
+    !clients ||
+    selectors.map(parseSelector).some((matches) => clients.some(({ template }) => matches(template.metadata?.labels)))
+  )
+    return undefined;
+  const effect = `only pods with ${listText(selectors)} reach it, and the namespace has none`;
+  return denial(policies, effect, "Make the policy and the clients' labels agree");
+}
+
+function aliasesOf({ port, targetPort = port }: Port, pod: PodTemplate): readonly (number | string | undefined)[] {
+  const declared = containersOf(pod)
+    .flatMap(({ ports = [] }) => ports)
+    .filter(({ name, containerPort }) => name === targetPort || containerPort === targetPort);
+  return [targetPort, ...declared.flatMap(({ name, containerPort }) => [name, containerPort])];
+}

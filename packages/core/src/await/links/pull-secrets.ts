@@ -1,0 +1,44 @@
+import { describe, hintFor } from '../../model/hint.js';
+import type { ImageAddress } from '../../model/image-name.js';
+import { SECRET } from '../../model/kinds.js';
+import type { KubeObject } from '../../model/object.js';
+import type { PreflightFinding } from '../../model/preflight-finding.js';
+import { coversImage, isPullSecret, registriesOf } from '../../model/pull-secret.js';
+import type { Reference } from '../../model/references.js';
+import { referencesOf } from '../../model/references.js';
+import type { Lookup } from './lookup.js';
+import { listText } from './lookup.js';
+
+const RECREATE = 'Make it with kubectl create secret docker-registry';
+
+export function pullSecretsOf(object: KubeObject): readonly Reference[] {
+  return referencesOf(object).filter(({ at }) => at.includes('imagePullSecrets'));
+}
+
+/** Why this Secret gives no login for the image. The kubelet pulls on without it, so that may do no harm. */
+export function pullSecretFault(
+  { ref, at }: Reference,
+  image: ImageAddress | undefined,
+  lookup: Lookup,
+): PreflightFinding | undefined {
+  const secret = lookup.find(SECRET, ref.namespace, ref.name, true);
+  const fault = (problem: string, advice: string): PreflightFinding => ({
+    reason: 'ImageUnauthorized',
+    severity: 'slow',
+    message: `its pull secret "${ref.name}" ${problem}`,
+    advice,
+    hint: secret ? describe(secret) : hintFor('get', 'secrets', { namespace: ref.namespace }),
+    path: [ref],
+    mayBeIntended: true,
+    at,
+  });
+  if (secret === undefined) return undefined;
+  if (secret === null)
+    return { ...fault('does not exist', 'Create it in this namespace, or correct the name'), lacks: ref };
+  if (!isPullSecret(secret))
+    return fault(`has the type ${secret.type ?? 'Opaque'}, which the kubelet ignores`, RECREATE);
+  const registries = registriesOf(secret);
+  if (!image || !registries || registries.some((entry) => coversImage(entry, image))) return undefined;
+  const has = registries.length > 0 ? `, only for ${listText(registries)}` : '';
+  return fault(`has no login for ${image.registry}${has}`, `${RECREATE} --docker-server=${image.registry}`);
+}

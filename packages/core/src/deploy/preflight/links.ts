@@ -1,0 +1,81 @@
+// The links between objects that `why` follows too, where the run changes one of their ends.
+
+import { requestFaults, scaleTargetOf } from '../../await/links/autoscalers.js';
+import { injectionFault } from '../../await/links/injection.js';
+import { egressDenial, ingressDenial } from '../../await/links/network-policies.js';
+import type { Candidate, Service } from '../../await/links/selection.js';
+import { candidatesIn, selects, selectsByLabel } from '../../await/links/selection.js';
+import { headlessNote, portNotes } from '../../await/links/service-notes.js';
+import type { StatefulSet } from '../../model/kinds.js';
+import { NETWORK_POLICY, POD, STATEFUL_SET, templateOf } from '../../model/kinds.js';
+import type { KubeObject } from '../../model/object.js';
+import { groupKindOf, keyOf } from '../../model/object.js';
+import type { PreflightFinding } from '../../model/preflight-finding.js';
+import { newPodPolicyIn } from './exemptions.js';
+import type { PlannedCluster } from './planned-cluster.js';
+import type { LimitRange } from './resources.js';
+import { withDefaults } from './resources.js';
+import type { PodSpec, Subject } from './subject.js';
+
+function changesPolicies({ metadata }: KubeObject, cluster: PlannedCluster): boolean {
+  return cluster.changing(groupKindOf(NETWORK_POLICY), metadata.namespace).length > 0;
+}
+
+/** `ofSet` are the set's templates in the Service's namespace that will have lasting pods. */
+export async function serviceNotes(
+  service: Service,
+  ofSet: readonly Candidate[],
+  cluster: PlannedCluster,
+): Promise<readonly PreflightFinding[]> {
+  const { namespace } = service.metadata;
+  const selected = selectsByLabel(service) ? ofSet.filter((each) => selects(service, each)) : [];
+  const sets = cluster.ofKind(groupKindOf(STATEFUL_SET), namespace).map(({ check }) => check.after as StatefulSet);
+  const denial =
+    selected.length > 0 && changesPolicies(service, cluster)
+      ? await cluster.consult(
+          (lookup) => {
+            const neighbours = (): readonly Candidate[] | undefined => {
+              const pods = lookup.select(POD, namespace, '');
+              return pods && candidatesIn([...pods, ...cluster.set.map(({ check }) => check.after)]);
+            };
+            return ingressDenial(service, selected, neighbours, lookup);
+          },
+          { isQuiet: true },
+        )
+      : undefined;
+  return [...portNotes(service, selected), headlessNote(service, sets) ?? [], denial ?? []].flat();
+}
+
+export async function egressNotes(workload: KubeObject, cluster: PlannedCluster): Promise<readonly PreflightFinding[]> {
+  const template = templateOf(workload);
+  if (!template || !changesPolicies(workload, cluster)) return [];
+  const denial = await cluster.consult((lookup) => egressDenial(template, workload.metadata.namespace, lookup), {
+    isQuiet: true,
+  });
+  return denial ? [denial] : [];
+}
+
+/** `admitted` is the trial pod's spec. An injector that the set itself brings has not seen it. */
+export function injectionFaults(
+  { template, at }: Subject,
+  admitted: PodSpec | undefined,
+  cluster: PlannedCluster,
+): readonly PreflightFinding[] {
+  const fault = admitted && !newPodPolicyIn(cluster) ? injectionFault({ ...template, spec: admitted }) : undefined;
+  return fault ? [{ ...fault, at: [...at.slice(0, -1), ...fault.at] }] : [];
+}
+
+/** The target's pod is the one that admission would store, or else its template with the namespace's defaults. */
+export async function plannedRequestFaults(
+  autoscaler: KubeObject,
+  cluster: PlannedCluster,
+): Promise<readonly PreflightFinding[]> {
+  const ref = scaleTargetOf(autoscaler);
+  const admitted = cluster.admitted.get(keyOf(ref));
+  if (admitted) return requestFaults(autoscaler, ref, { spec: admitted });
+  const target = await cluster.get(ref, true);
+  const spec = target && templateOf(target)?.spec;
+  if (!spec || requestFaults(autoscaler, ref, { spec }).length === 0) return [];
+  const ranges = await cluster.list<LimitRange>({ apiVersion: 'v1', kind: 'LimitRange' }, ref.namespace, true);
+  return ranges ? requestFaults(autoscaler, ref, { spec: withDefaults(spec, ranges) }) : [];
+}

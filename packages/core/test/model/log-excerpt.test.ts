@@ -1,0 +1,81 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { GAP, logExcerpt } from '../../src/model/log-excerpt.js';
+
+const repeated = (text, times = 12) => Array.from({ length: times }, (_, index) => `${text}${index}`);
+const FRAMES = repeated('\tat org.example.Wiring.step');
+const OPTIONS = repeated('  --option-');
+const NOISE = repeated('INFO starting ');
+const REFUSAL = String.raw`{"msg":"User \"system:serviceaccount:shop:web\" cannot list resource \"pods\" in API group \"\" at the cluster scope"}`;
+
+/** Lines that begin with `>` are those that must be shown above the end. */
+test.for([
+  ['a trace', [NOISE, '>org.example.StartException: no', FRAMES]],
+  [
+    'a trace with causes',
+    [
+      '>org.example.StartException: no',
+      FRAMES,
+      'Caused by: org.example.BeanException: half',
+      FRAMES,
+      '\t... 9 more',
+      '>Caused by: java.io.IOException: last',
+      FRAMES,
+      '\t... 3 common frames omitted',
+    ],
+  ],
+  [
+    'the later of two traces',
+    ['java.lang.Error: harmless', FRAMES, NOISE, '>java.lang.IllegalStateException: no', FRAMES],
+  ],
+  ['two traces with nothing between', ['java.lang.Error: harmless', FRAMES, '>java.lang.Error: no', FRAMES]],
+  ['a message of several lines', ['>org.postgresql.PSQLException: no', '  Detail: more', FRAMES]],
+  ['a suppressed exception', ['>java.io.IOException: no', FRAMES, '\tSuppressed: java.lang.Error: aside', FRAMES]],
+  ['.NET', ['>Unhandled exception. System.AggregateException: no', '> ---> System.IO.IOException: inner', FRAMES]],
+  ['Node', ['  throw err;', '', ">Error: Cannot find module 'pg'", 'Require stack:', '- /app/main.js', FRAMES, '}']],
+  ['a panic', [NOISE, '>panic: runtime error: index out of range', '', 'goroutine 1 [running]:', repeated('main.run')]],
+  ['a panic after a trace', ['java.lang.Error: harmless', FRAMES, '>fatal error: all goroutines are asleep', NOISE]],
+  ['Rust', [">thread 'main' panicked at src/main.rs:2:5:", '>no such setting', repeated('  std::rt::')]],
+  ['a usage text', [NOISE, '>flag provided but not defined: -prot', '', 'Usage of /app:', OPTIONS]],
+  ['a complaint below a usage text', ['usage: app [-h]', '>app: error: unrecognized arguments', NOISE]],
+  ['Python, and then a shutdown', ['Traceback (most recent call last):', '  File "a.py"', ">KeyError: 'HOST'", NOISE]],
+  ['a fatal line before the errors of a shutdown', ['>FATAL: no database', 'error closing pool', NOISE]],
+  ['a refusal by the API server', [`>${REFUSAL}`, NOISE]],
+  ['no error', [NOISE]],
+  ['an error in the last lines', ['error: earlier', NOISE, 'error: this one']],
+])('%s', ([, parts]) => {
+  const marked = parts.flat();
+  const lines = marked.map((line) => line.replace(/^>/, ''));
+  const excerpt = logExcerpt(lines, 10);
+  expect(excerpt.slice(-10)).toEqual(lines.slice(-10));
+  expect(excerpt.slice(0, -10).filter((line) => line !== GAP)).toEqual(
+    marked.flatMap((line) => (line.startsWith('>') ? line.slice(1) : [])),
+  );
+});
+
+test('an excerpt is short, and keeps the order and the end', () => {
+  const line = fc.constantFrom(
+    FRAMES[0],
+    'Caused by: a',
+    'a.Error: b',
+    'panic: c',
+    'Usage:',
+    '',
+    'INFO',
+    'FATAL d',
+    REFUSAL,
+  );
+  fc.assert(
+    fc.property(fc.array(line, { maxLength: 60 }), fc.integer({ min: 1, max: 12 }), (lines, length) => {
+      const excerpt = logExcerpt(lines, length);
+      expect(excerpt.length).toBeLessThanOrEqual(length + 6);
+      expect(excerpt.slice(-length)).toEqual(lines.slice(-length));
+      let at = -1;
+      for (const each of excerpt.filter((text) => text !== GAP)) {
+        at = lines.indexOf(each, at + 1);
+        expect(at).not.toBe(-1);
+      }
+    }),
+    { seed: 22, numRuns: 500 },
+  );
+});
