@@ -57,7 +57,10 @@ describe.concurrent('under its documented Role', () => {
     await ns.rollOut(deployment('web', PROBED));
     const rules = without(without(rulesOf('watch'), 'resources', 'services'), 'resources', 'ingresses');
     const { code, stderr } = await ns.plugin(['why'], await under(ns, rules));
-    expect([code, warningsIn(stderr)]).toEqual([0, [expect.stringContaining('permission to list Services')]]);
+    expect([code, warningsIn(stderr)]).toEqual([
+      0,
+      [expect.stringContaining('permission to read Ingresses, Services')],
+    ]);
   });
 
   test('why shows a crash with its log', async ({ ns, expect }) => {

@@ -15,7 +15,7 @@ export interface TextContext {
 
 const MAX_NAMED = 20;
 /** No controller is at work on these. */
-const REACHES_NO_POD = /^(NoMatchingPods|PortNotFound|MissingBackend)$/;
+const BROKEN_LINK = /^(NoMatchingPods|PortNotFound|MissingBackend|MissingRequest|MissingSecret)$/;
 
 export function causeLines(cause: Cause, style: Style, heading = headingOf(cause, style)): readonly string[] {
   const { colours, marks } = style;
@@ -33,7 +33,7 @@ export function causeLines(cause: Cause, style: Style, heading = headingOf(cause
 export function stateWordOf({ state, reason, outage, causes }: ObjectReport): string {
   if (state !== 'progressing') return state;
   if (outage) return outage.extent === 'total' ? 'down' : 'degraded';
-  return REACHES_NO_POD.test(reason) || causes.some(({ severity }) => severity !== 'slow') ? 'stuck' : state;
+  return BROKEN_LINK.test(reason) || causes.some(({ severity }) => severity !== 'slow') ? 'stuck' : state;
 }
 
 export function objectLine(object: ObjectReport, stateText: string, { style, namespace, now }: TextContext): string {

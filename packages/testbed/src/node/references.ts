@@ -4,7 +4,7 @@ import { type ContainerSpec, describePod, type Host, type Pod } from './host.js'
 
 type Kind = 'ConfigMap' | 'Secret';
 /** The keys of an object in the pod's namespace, or `undefined` if there is no such object. */
-export type KeyReader = (kind: Kind, name: string) => Promise<readonly string[] | undefined>;
+export type KeyReader = (kind: Kind, name: string, isForVariable?: boolean) => Promise<readonly string[] | undefined>;
 
 interface Need {
   readonly kind: Kind;
@@ -20,10 +20,10 @@ interface Source {
 }
 
 export function keyReader({ api, limit }: Host, namespace: string): KeyReader {
-  return async (kind, name) => {
+  return async (kind, name, isForVariable) => {
     const path = `/api/v1/namespaces/${namespace}/${kind.toLowerCase()}s/${name}`;
     const object = await limit(() => api.find<{ data?: object; binaryData?: object }>(path));
-    return object && Object.keys({ ...object.data, ...object.binaryData });
+    return object && Object.keys({ ...object.data, ...(!isForVariable && object.binaryData) });
   };
 }
 
@@ -35,7 +35,7 @@ export async function configFailure(pod: Pod, spec: ContainerSpec, read: KeyRead
   ];
   const noKey = ({ kind, name }: Need, key: string): string =>
     `couldn't find key ${key} in ${kind} ${pod.metadata.namespace}/${name}`;
-  return (await firstUnmet(needs, read, noKey)) ?? rootFailure(pod, spec);
+  return (await firstUnmet(needs, (kind, name) => read(kind, name, true), noKey)) ?? rootFailure(pod, spec);
 }
 
 /** A FailedMount message for each volume that cannot be set up. A volume that nothing mounts is never tried. */

@@ -1,7 +1,7 @@
 import type { Clock } from '../../model/clock.js';
 import { conditionOf } from '../../model/conditions.js';
 import type { Finding } from '../../model/finding.js';
-import { isKind, JOB, oldestFirst, POD, type Pod, timeOf } from '../../model/kinds.js';
+import { CLAIM, isKind, JOB, oldestFirst, POD, type Pod, timeOf } from '../../model/kinds.js';
 import { groupBy } from '../../model/multimap.js';
 import { hasEnded } from '../../model/pod.js';
 import type { Rollout } from '../readiness/verdict.js';
@@ -60,7 +60,9 @@ export function diagnose(rollout: Rollout, evidence: Evidence, clock: Clock): re
     admissionFinding(rollout, evidence, clock),
     rejections,
     deadlockFinding(rollout, evidence, clock),
-    ...grouped.map((finding) => withDeletionNotice(unlessRunOnce(finding, workload), rollout)),
+    ...grouped.map((finding) =>
+      finding.path?.[0]?.kind === CLAIM.kind ? finding : withDeletionNotice(unlessRunOnce(finding, workload), rollout),
+    ),
     autoscalerFinding(rollout, evidence, clock),
   ].filter((finding) => finding !== undefined);
 }

@@ -11,6 +11,7 @@ import { labelOf, refOf } from '../../model/object.js';
 import { claimNamesOf, isLive, workloadRefOf } from '../../model/pod.js';
 import { findingOf } from '../../model/preflight-finding.js';
 import type { Reference } from '../../model/references.js';
+import { claimTemplatesOf } from '../../model/references.js';
 import { sentenceOf } from '../../model/text.js';
 import { bindingFault } from '../links/claims.js';
 import { follow, listText } from '../links/lookup.js';
@@ -53,6 +54,8 @@ function claimsOf({ pod, evidence }: PodContext): readonly Claim[] {
   return claimNamesOf(pod).flatMap((name) => evidence.find(CLAIM, pod.metadata.namespace, name) ?? []);
 }
 
+const FIXED_TEMPLATE = 'To change its volumeClaimTemplates, the StatefulSet and that claim must both be created again.';
+
 /** A claim that binds only once its pod has a node is pending whatever keeps the pod, and is then not to blame. */
 function claimFindings(refusal: string | undefined, context: PodContext): readonly Finding[] {
   return claimsOf(context).flatMap((claim) => {
@@ -60,7 +63,13 @@ function claimFindings(refusal: string | undefined, context: PodContext): readon
     const hasNode = claim.metadata.annotations?.['volume.kubernetes.io/selected-node'];
     const isBlamed = hasNode || UNBOUND.test(refusal ?? '') || bindingFault(claim, context.evidence);
     const finding = isBlamed && pendingClaimFinding(claim, context);
-    return finding ? beyond(refOf(claim), finding, 'is not bound') : [];
+    if (!finding) return [];
+    const isFromTemplate = claimTemplatesOf(context.rollout.workload).some(
+      ({ metadata }) => claim.metadata.name === `${metadata.name}-${context.pod.metadata.name}`,
+    );
+    const message =
+      isFromTemplate && finding.severity === 'stuck' ? `${finding.message}\n${FIXED_TEMPLATE}` : finding.message;
+    return beyond(refOf(claim), { ...finding, message }, 'is not bound');
   });
 }
 

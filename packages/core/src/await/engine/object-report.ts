@@ -1,5 +1,7 @@
 import { causeOf } from '../../model/finding.js';
+import { logExcerpt } from '../../model/log-excerpt.js';
 import type { ObjectReport } from '../../model/report.js';
+import { sentenceOf } from '../../model/text.js';
 import { bySeverity } from '../../model/urgency.js';
 import { progressing } from '../readiness/verdict.js';
 import { DEFAULT_LOG_LINES, type Settings } from './options.js';
@@ -18,7 +20,7 @@ export function objectReport(
   { hintFlags = [], logLines = DEFAULT_LOG_LINES }: Settings,
 ): ObjectReport {
   const { verdict, findings } = shown ?? NOT_READ;
-  const { state, reason, message, warnings, replicas, outage, changes } = verdict;
+  const { state, reason, message, replicas, outage, changes } = verdict;
   const causes = findings
     .map((finding) => (wayBack && finding.hint?.verb === 'rollout undo' ? { ...finding, hint: wayBack } : finding))
     .map((finding) =>
@@ -28,6 +30,10 @@ export function objectReport(
       ),
     )
     .sort(bySeverity);
+  // A note that has turned out to explain a cause is told there.
+  const warnings = verdict.warnings?.filter(
+    (text) => !causes.some((cause) => cause.message.includes(sentenceOf(text))),
+  );
   return {
     ...ref,
     ...(written && { change: written.change }),
