@@ -18,6 +18,7 @@ const EDGE = { name: 'edge' };
 const rolledOut = (progress: string, more: object = {}) =>
   conditions(`Available=True Progressing=${progress}`, { replicas: 2, availableReplicas: 2, ...more });
 const DONE = 'True/NewReplicationControllerAvailable';
+const OVERDUE = 'False/ProgressDeadlineExceeded';
 const HEALTHY = 'Cluster in healthy state';
 const kruise = (more: object) => ({ observedGeneration: 2, replicas: 2, availableReplicas: 2, ...more });
 const annotated = (name: string) => ({ annotations: { [name]: 'true' } });
@@ -111,6 +112,16 @@ testRows({
     ['Reconciling', rolledOut(DONE, { updatedReplicas: 0 }), { replicas: 2 }],
     ['Reconciling', rolledOut(DONE), { replicas: 3 }],
     ['Reconciling', rolledOut('Unknown'), { replicas: 2 }],
+    ['failed', rolledOut(OVERDUE, { observedGeneration: 2 }), { replicas: 2 }],
+    ['NotObserved', rolledOut(OVERDUE, { observedGeneration: 1 }), { replicas: 2 }],
+    [
+      'NotObserved',
+      {
+        latestVersion: 3,
+        conditions: [{ type: 'Progressing', status: 'False', reason: 'ProgressDeadlineExceeded', message: '"a-2"' }],
+      },
+    ],
+    ['ControllerError', rolledOut('False/ReplicationControllerCreateError'), { replicas: 2 }],
     ['ControllerError', rolledOut('False/RolloutCancelled'), { replicas: 2 }],
     ['ready', `Available=False Progressing=${DONE}`, { replicas: 2, test: true }],
     ['NotReady', 'Available=False'],

@@ -99,7 +99,10 @@ export function deploymentConfig({ spec, status }: CustomResource): Sign | undef
   // A trigger raises `latestVersion` first, and the condition names its ReplicationController only in the message.
   const version = /-(\d+)"/.exec(progress.message)?.[1];
   if (version && Number(version) < (numberAt(status, 'latestVersion') ?? 0)) return UNSEEN;
-  if (progress.status === 'False') return conditionSign('trouble', progress);
+  // The controller gives this reason to every rollout that has failed, and never tries that rollout again
+  // (openshift-controller-manager `deploymentconfig_controller.go`, library-go `appsutil/util.go`).
+  if (progress.status === 'False')
+    return conditionSign(progress.reason === 'ProgressDeadlineExceeded' ? 'stalled' : 'trouble', progress);
   if (progress.reason !== 'NewReplicationControllerAvailable') return conditionSign('busy', progress);
   const wanted = spec.test === true ? 0 : (numberAt(spec, 'replicas') ?? 0);
   const all = numberAt(status, 'replicas') ?? 0;
