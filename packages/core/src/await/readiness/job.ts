@@ -30,8 +30,13 @@ export function judgeJob(job: Job): Verdict {
   const { metadata, spec, status } = job;
   const { succeeded = 0, failed: failures = 0, active = 0 } = status ?? {};
   const tally = `${succeeded} of ${count(spec?.completions ?? 1, 'completion')}`;
-  if (conditionOf(job, 'Complete', 'True'))
-    return ready(`complete, with ${tally}`, { reason: 'Complete', isFinal: true });
+  if (conditionOf(job, 'Complete', 'True')) {
+    const how =
+      conditionOf(job, 'SuccessCriteriaMet', 'True')?.reason === 'SuccessPolicy'
+        ? `since it met its success policy with ${count(succeeded, 'completion')}`
+        : `with ${tally}`;
+    return ready(`complete, ${how}`, { reason: 'Complete', isFinal: true });
+  }
 
   const failure = failureOf(job);
   if (failure) {
