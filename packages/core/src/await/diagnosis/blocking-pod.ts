@@ -5,7 +5,7 @@ import { isKind, type Pod, STATEFUL_SET } from '../../model/kinds.js';
 import { isLive, isReady } from '../../model/pod.js';
 import { titleOf } from '../../model/reasons.js';
 import { revisionHashOf } from '../readiness/history.js';
-import { indexIn } from '../readiness/stateful-set.js';
+import { indexIn, recreatesPods } from '../readiness/stateful-set.js';
 import type { Rollout } from '../readiness/verdict.js';
 import { isAvailable } from './available.js';
 import type { PodFinding } from './pod-finding.js';
@@ -15,7 +15,7 @@ import type { PodFinding } from './pod-finding.js';
  * (`statefulset/stateful_set_control.go`). In parallel it works downwards, so a broken pod may only be waiting its turn.
  */
 export function blockingPods({ workload, current, old }: Rollout, clock: Clock): readonly Pod[] {
-  if (!isKind(workload, STATEFUL_SET)) return [];
+  if (!isKind(workload, STATEFUL_SET) || recreatesPods(workload)) return [];
   const broken = old.filter((pod) => isLive(pod) && !isReady(pod));
   if (broken.length === 0 || workload.spec?.podManagementPolicy !== 'Parallel') return broken;
   const isReplacing =
@@ -53,8 +53,14 @@ function wouldReturnUnchanged(pod: Pod, { workload }: Rollout): boolean {
 /** Whoever mends the template of a broken pod, or undoes it, would be blocked by that pod next. So say so now. */
 export function withDeletionNotice(finding: Finding, { workload }: Rollout): Finding {
   const { reason, severity, pods = [], message } = finding;
-  if (!isKind(workload, STATEFUL_SET) || workload.spec?.podManagementPolicy === 'Parallel') return finding;
+  if (!isKind(workload, STATEFUL_SET) || recreatesPods(workload)) return finding;
   if (severity === 'slow' || reason === 'BlockedByOldPod' || pods.length === 0) return finding;
-  const notice = `After changing or undoing the template, delete pod ${pods.join(' ')}: a StatefulSet replaces no unready pod.`;
+  const isParallel = workload.spec?.podManagementPolicy === 'Parallel';
+  // Only a server with the gate MaxUnavailableStatefulSet keeps this field, and only there can a Parallel set wait.
+  if (isParallel && workload.spec?.updateStrategy?.rollingUpdate?.maxUnavailable === undefined) return finding;
+  const why = isParallel
+    ? ' if it stays: some versions of Kubernetes replace no unready pod'
+    : ': a StatefulSet replaces no unready pod';
+  const notice = `After changing or undoing the template, delete pod ${pods.join(' ')}${why}.`;
   return { ...finding, message: `${message}\n${notice}` };
 }

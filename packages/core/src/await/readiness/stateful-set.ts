@@ -16,8 +16,14 @@ import {
   type Verdict,
 } from './verdict.js';
 
-function partitionOf({ spec }: StatefulSet): number {
-  return Math.min(spec?.updateStrategy?.rollingUpdate?.partition ?? 0, spec?.replicas ?? 1);
+/** Under `Recreate` the controller deletes every old pod, ready or not, before it creates any. */
+export function recreatesPods({ spec }: StatefulSet): boolean {
+  return spec?.updateStrategy?.type === 'Recreate';
+}
+
+function partitionOf(set: StatefulSet): number {
+  const { spec } = set;
+  return recreatesPods(set) ? 0 : Math.min(spec?.updateStrategy?.rollingUpdate?.partition ?? 0, spec?.replicas ?? 1);
 }
 
 /** A pod's place in its set, counted from the start ordinal as the partition is. */

@@ -1,5 +1,6 @@
 import type { V1Container, V1PodSpec } from '@kubernetes/client-node';
 import { maxUnavailableOf } from '../../await/diagnosis/deadlock.js';
+import { recreatesPods } from '../../await/readiness/stateful-set.js';
 import { sameJson, valueAt } from '../../model/json.js';
 import {
   CRON_JOB,
@@ -94,7 +95,8 @@ export function stopsServingPods({ live, after, rolls, recreates }: Subject): st
 }
 
 function stoppingStrategyOf(workload: KubeObject, ready: number): string | false {
-  if (isKind(workload, STATEFUL_SET)) return 'a StatefulSet stops a pod before it replaces it';
+  if (isKind(workload, STATEFUL_SET))
+    return recreatesPods(workload) ? 'its strategy is Recreate' : 'a StatefulSet stops a pod before it replaces it';
   if (isKind(workload, DAEMON_SET)) {
     const { maxUnavailable = 1 } = workload.spec?.updateStrategy?.rollingUpdate ?? {};
     return Number.parseInt(String(maxUnavailable), 10) > 0 && `its maxUnavailable is ${maxUnavailable}`;

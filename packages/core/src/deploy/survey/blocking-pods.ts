@@ -1,4 +1,4 @@
-import { indexIn } from '../../await/readiness/stateful-set.js';
+import { indexIn, recreatesPods } from '../../await/readiness/stateful-set.js';
 import { builtinByName } from '../../cluster/builtin-resources.js';
 import type { Resource } from '../../cluster/cluster.js';
 import { listAll } from '../../cluster/list.js';
@@ -11,12 +11,17 @@ import type { ObjectAccess } from './access.js';
 
 export const PODS = builtinByName('pods') as Resource;
 
-/** Such a StatefulSet replaces no pod while one is unready, not even that one (`statefulset/stateful_set_control.go`). */
+/**
+ * Such a StatefulSet may replace no pod while one is unready, not even that one (`statefulset/stateful_set_control.go`).
+ * A Parallel set can wait too if the gate MaxUnavailableStatefulSet is on, as it is in Kubernetes 1.35.0 to 1.35.3.
+ * The server then defaults `maxUnavailable`, so only a `rollingUpdate` block without it shows that the gate is off.
+ */
 export function waitsOnBrokenPods(object: KubeObject): object is StatefulSet {
+  if (!isKind(object, STATEFUL_SET) || recreatesPods(object)) return false;
+  const { type, rollingUpdate } = object.spec?.updateStrategy ?? {};
+  if (type === 'OnDelete') return false;
   return (
-    isKind(object, STATEFUL_SET) &&
-    object.spec?.podManagementPolicy !== 'Parallel' &&
-    object.spec?.updateStrategy?.type !== 'OnDelete'
+    object.spec?.podManagementPolicy !== 'Parallel' || !rollingUpdate || rollingUpdate.maxUnavailable !== undefined
   );
 }
 

@@ -181,6 +181,18 @@ describe("a StatefulSet's older pod", () => {
     expect(messageOf(parallel)).not.toContain('delete');
   });
 
+  test('is foretold in parallel too, where the server counts unavailable pods', () => {
+    const spec = { ...parallel.spec, updateStrategy: { type: 'RollingUpdate', rollingUpdate: { maxUnavailable: 1 } } };
+    const [{ message }] = judged(podSet('StatefulSet', [['new', NOT_FOUND]], { spec })).causes;
+    expect(message).toContain('delete pod web-0 if it stays');
+  });
+
+  test('is neither blamed nor foretold under Recreate', () => {
+    const recreate = { spec: { updateStrategy: { type: 'Recreate' } } };
+    expect(causesOf(podSet('StatefulSet', [['old'], ['old', NOT_FOUND]], recreate))).toEqual([]);
+    expect(judged(podSet('StatefulSet', [['new', NOT_FOUND]], recreate)).causes[0].message).not.toContain('delete');
+  });
+
   test('needs a partition first, if it would come back on its old revision', () => {
     const adviceWith = (rollingUpdate) => {
       const spec = { updateStrategy: { type: 'RollingUpdate', rollingUpdate } };

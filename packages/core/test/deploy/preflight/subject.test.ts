@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { requirementsOf } from '../../../src/await/links/requirements.js';
 import { readsAtStartUp } from '../../../src/deploy/plan/start-up.js';
+import { stopsServingPods } from '../../../src/deploy/preflight/subject.js';
 import { stemOf } from '../../../src/model/references.js';
 import { podOf, subject, workload } from './subjects.js';
 
@@ -25,6 +26,14 @@ test.for([
   ['OnDelete', workload(), workload(NEXT, { updateStrategy: { type: 'OnDelete' } }, 'StatefulSet'), undefined],
 ])('%s: whether pods start, and replace others', ([, live, after, rolls]) => {
   expect(subject(after, live)?.rolls).toBe(rolls);
+});
+
+test.for([
+  ['RollingUpdate', 'stops a pod before it replaces it'],
+  ['Recreate', 'its strategy is Recreate'],
+])('why a StatefulSet under %s stops pods that serve', ([type, why]) => {
+  const live = { ...workload(podOf(), {}, 'StatefulSet'), status: { readyReplicas: 1 } };
+  expect(stopsServingPods(subject(workload(NEXT, { updateStrategy: { type } }, 'StatefulSet'), live))).toContain(why);
 });
 
 const mounting = (volume, mount = {}) =>
