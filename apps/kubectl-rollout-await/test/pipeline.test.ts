@@ -124,6 +124,22 @@ test('cluster text stays inside its workflow command', () => {
   });
 });
 
+const failures = (length: number) => Array.from({ length }, (_, index) => object(`app-${index}`, 'failed'));
+
+test.for([
+  [10, /^::error title=deployment\/app-9/],
+  [14, /::5 more are in the log.*app-9.*app-13/],
+])('%i failures give ten annotations, which is all that the runner keeps', ([length, last]) => {
+  const annotations = annotationsOf(report('failed', failures(length)), 'shop', '.');
+  expect([annotations.length, annotations.at(-1)]).toEqual([10, expect.stringMatching(last)]);
+});
+
+test('a rollback that failed is the first annotation', () => {
+  const failed = { ...report('failed', failures(14)), rollback: report('failed', failures(2)) };
+  const annotations = annotationsOf(failed, 'shop', '.');
+  expect([annotations.length, annotations[0]]).toEqual([10, expect.stringMatching(/rollback/i)]);
+});
+
 test('a summary has log lines only when asked, and an annotation never', () => {
   const causes = [{ reason: 'CrashLoop', severity: 'stuck', message: 'exits', logs: ['last words'] }];
   const failed = report('failed', [object('web', 'failed', { causes })]);

@@ -6,7 +6,70 @@ import { rollbackText } from '../output/release-text.js';
 import { nameOf } from '../output/wording.js';
 import { diagnosisOf, type FinalDocument, forecastsIn, resultOf, rollbackIn, verdictsIn } from './document.js';
 
-function annotation(title: string, text: string, place: Place | undefined, workspace: string, level = 'error'): string {
+interface Annotation {
+  readonly title: string;
+  readonly text: string;
+  readonly place?: Place | undefined;
+}
+
+const PLUGIN = 'kubectl rollout-await';
+/** The runner keeps only the first so many of each level in a step (actions/runner `ExecutionContext.cs`). */
+const MAX_OF_LEVEL = 10;
+const MAX_NAMED = 30;
+
+/** Workflow commands that put each failure on its manifest. Annotations are seen more widely than logs, so they hold no log lines. */
+export function annotationsOf(
+  document: FinalDocument,
+  namespace: string | undefined,
+  workspace: string,
+): readonly string[] {
+  const rollback = rollbackIn(document);
+  const failedRollback = rollback?.outcome === 'ready' ? undefined : rollback;
+  const documents = failedRollback ? [document, failedRollback] : [document];
+  const errors = [
+    // It comes first, since other commands of the step may have used up some of the limit.
+    ...(failedRollback ? [{ title: PLUGIN, text: rollbackText(failedRollback) }] : []),
+    ...documents.flatMap((each) => errorsIn(each, namespace)),
+  ];
+  const warnings = documents.flatMap(forecastsIn).map(({ object, cause }) => ({
+    title: `${nameOf(object, namespace)}: ${cause.reason}`,
+    text: [cause.message, cause.advice].filter(Boolean).join('\n'),
+    place: cause.source,
+  }));
+  return [
+    ...withinLimit(errors).map((each) => commandOf('error', each, workspace)),
+    ...withinLimit(warnings).map((each) => commandOf('warning', each, workspace)),
+  ];
+}
+
+function errorsIn(document: FinalDocument, namespace: string | undefined): readonly Annotation[] {
+  const { outcome, error, problems = [] } = document;
+  const blamed = verdictsIn(document).filter((object) => resultOf(object, outcome) === 'blamed');
+  const errors = [
+    ...problems.map((each) => ({
+      title: `${nameOf(each, namespace)}: ${each.reason}`,
+      text: [each.message, each.advice].filter(Boolean).join('\n'),
+      place: each.source,
+    })),
+    ...blamed.map((each) => ({
+      title: `${nameOf(each, namespace)}: ${each.reason}`,
+      text: `${each.message}\n\n${diagnosisOf(each, false)}`.trim(),
+      place: each.source,
+    })),
+  ];
+  return errors.length === 0 && error ? [{ title: PLUGIN, text: error.message, place: error.source }] : errors;
+}
+
+/** The last one that fits names those that do not. */
+function withinLimit(annotations: readonly Annotation[]): readonly Annotation[] {
+  if (annotations.length <= MAX_OF_LEVEL) return annotations;
+  const rest = annotations.slice(MAX_OF_LEVEL - 1);
+  const titles = rest.slice(0, MAX_NAMED).map(({ title }) => title);
+  const text = [`${rest.length} more are in the log of this step, among them:`, ...titles].join('\n');
+  return [...annotations.slice(0, MAX_OF_LEVEL - 1), { title: PLUGIN, text }];
+}
+
+function commandOf(level: 'error' | 'warning', { title, text, place }: Annotation, workspace: string): string {
   // Standard input, a URL and a kustomization have no line in the repository.
   const inFile =
     place && existsSync(place.file)
@@ -17,44 +80,4 @@ function annotation(title: string, text: string, place: Place | undefined, works
   );
   const message = text.split('\n').map(printable).join('\n');
   return `::${level} ${properties.join(',')}::${message.replace(/[%\n]/g, encodeURIComponent)}`;
-}
-
-/** Workflow commands that put each failure on its manifest. Annotations are seen more widely than logs, so they hold no log lines. */
-export function annotationsOf(
-  document: FinalDocument,
-  namespace: string | undefined,
-  workspace: string,
-): readonly string[] {
-  const { outcome, error, problems = [] } = document;
-  const blamed = verdictsIn(document).filter((object) => resultOf(object, outcome) === 'blamed');
-  const annotations = [
-    ...problems.map((each) =>
-      annotation(
-        `${nameOf(each, namespace)}: ${each.reason}`,
-        [each.message, each.advice].filter(Boolean).join('\n'),
-        each.source,
-        workspace,
-      ),
-    ),
-    ...blamed.map((each) =>
-      annotation(
-        `${nameOf(each, namespace)}: ${each.reason}`,
-        `${each.message}\n\n${diagnosisOf(each, false)}`.trim(),
-        each.source,
-        workspace,
-      ),
-    ),
-  ];
-  if (annotations.length === 0 && error)
-    annotations.push(annotation('kubectl rollout-await', error.message, error.source, workspace));
-  for (const { object, cause } of forecastsIn(document)) {
-    const text = [cause.message, cause.advice].filter(Boolean).join('\n');
-    annotations.push(
-      annotation(`${nameOf(object, namespace)}: ${cause.reason}`, text, cause.source, workspace, 'warning'),
-    );
-  }
-  const rollback = rollbackIn(document);
-  if (!rollback || rollback.outcome === 'ready') return annotations;
-  const notice = annotation('kubectl rollout-await', rollbackText(rollback), undefined, workspace);
-  return [...annotations, notice, ...annotationsOf(rollback, namespace, workspace)];
 }
