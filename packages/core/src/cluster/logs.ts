@@ -1,6 +1,8 @@
 import { headOf } from '../model/text.js';
+import { sleep } from './abort.js';
 import type { Api } from './cluster.js';
 import { pathOf } from './paths.js';
+import { backoffMs, isTransient, retryAfterMs } from './retry.js';
 
 export interface LogRequest {
   readonly namespace: string;
@@ -10,7 +12,7 @@ export interface LogRequest {
 }
 
 const MAX_LINE = 1000;
-const MAX_BYTES = 256 * 1024;
+const TAIL_RETRIES = 5;
 // The kubelet sends this with status 200 when it has already removed the container.
 const NO_LOG = /^unable to retrieve container logs for \S+$/;
 
@@ -33,15 +35,30 @@ export async function tailLog(
   tailLines: number,
   signal: AbortSignal,
 ): Promise<readonly string[] | undefined> {
-  const query = {
-    container: request.container,
-    previous: request.previous || undefined,
-    tailLines,
-    limitBytes: MAX_BYTES,
-  };
-  const text = (await api.text({ path: logPath(request), query, accept: '*/*', signal })).trimEnd();
+  for (let attempt = 0; ; attempt++) {
+    try {
+      return await readTail(api, request, tailLines, signal);
+    } catch (error) {
+      if (attempt === TAIL_RETRIES || !isTransient(error)) throw error;
+      await sleep(retryAfterMs(error) + backoffMs(attempt), signal);
+    }
+  }
+}
+
+/** `limitBytes` would cut off the end of the log, so the lines are streamed, and each is clipped as it comes. */
+async function readTail(
+  api: Api,
+  request: LogRequest,
+  tailLines: number,
+  signal: AbortSignal,
+): Promise<readonly string[] | undefined> {
+  const query = { container: request.container, previous: request.previous || undefined, tailLines };
+  let tail: readonly string[] = [];
+  for await (const lines of await api.lines({ path: logPath(request), query, accept: '*/*', signal }))
+    tail = [...tail, ...lines.map((line) => clipLine(line.replace(/\r$/, '')))].slice(-tailLines);
+  const text = tail.join('\n').trimEnd();
   if (NO_LOG.test(text)) return undefined;
-  return text === '' ? [] : text.split(/\r?\n/).slice(-tailLines).map(clipLine);
+  return text === '' ? [] : text.split('\n');
 }
 
 const FOLLOWED_TAIL = 500;
@@ -73,11 +90,15 @@ export interface StampedLine {
 const MAX_STREAMED_LINE = 16_000;
 const STAMP = /^(\d{4}-\d\d-\d\dT[\d:]{8})(?:\.(\d{1,9}))?(Z|[+-]\d\d:\d\d) /;
 
-/** Resolves once the kubelet has chosen the run. `since` counts to the second. */
+/**
+ * Resolves once the kubelet has chosen the run. `since` counts to the second. The kubelet reads only the newest file of
+ * a log that it has rotated. When it cannot read a log it may still answer 200, and `onComplaint` gets its words.
+ */
 export async function openLog(
   api: Api,
   request: LogRequest & { readonly follow: boolean; readonly since: string | undefined },
   signal: AbortSignal,
+  onComplaint: (text: string) => void,
 ): Promise<AsyncIterable<readonly StampedLine[]>> {
   const { container, previous, follow, since } = request;
   const sinceTime = since && `${since.slice(0, 19)}Z`;
@@ -88,15 +109,21 @@ export async function openLog(
     timestamps: true,
     sinceTime,
   };
-  return stamped(await api.lines({ path: logPath(request), query, accept: '*/*', signal }));
+  return stamped(await api.lines({ path: logPath(request), query, accept: '*/*', signal }), onComplaint);
 }
 
 /** A line without a time is the kubelet's own complaint. */
-async function* stamped(batches: AsyncIterable<readonly string[]>): AsyncGenerator<readonly StampedLine[]> {
+async function* stamped(
+  batches: AsyncIterable<readonly string[]>,
+  onComplaint: (text: string) => void,
+): AsyncGenerator<readonly StampedLine[]> {
   for await (const lines of batches) {
     yield lines.flatMap((line) => {
       const [stamp, time, fraction = '', zone] = STAMP.exec(line) ?? [];
-      if (!stamp) return [];
+      if (!stamp) {
+        if (line.trim()) onComplaint(clipLine(line.trim()));
+        return [];
+      }
       const utc = zone === 'Z' ? time : new Date(`${time}${zone}`).toISOString().slice(0, 19);
       return {
         at: `${utc}.${fraction.padEnd(9, '0')}`,

@@ -13,6 +13,8 @@ export interface LogHost {
   /** Resolves when there is room for more. */
   emit(lines: readonly string[]): Promise<void>;
   failed(error: unknown): void;
+  /** The kubelet answered with these words in place of a log, or of its end. */
+  complained(text: string): Promise<void>;
 }
 
 const RETRY_MS = 1000;
@@ -33,6 +35,8 @@ export class ContainerLog {
   #until: string | undefined;
   #following: { abort(reason: unknown): void } | undefined;
   #reading: Promise<void> | undefined;
+  /** Only the kubelet's first complaint is passed on. */
+  #complaint: Promise<void> | undefined;
 
   /** It begins once `after` has settled, so that logs which are already written come in their order. */
   constructor(
@@ -104,14 +108,21 @@ export class ContainerLog {
     const [scope, follow] = [scopeOf(closed), this.isRunning];
     this.#isBehind = false;
     this.#following = follow ? scope : undefined;
-    const open = (previous: boolean): Promise<AsyncIterable<readonly StampedLine[]>> =>
-      openLog(api, { ...this.#request, previous, follow: follow && !previous, since: this.#cursor.at }, scope.signal);
+    const open = (previous: boolean): Promise<AsyncIterable<readonly StampedLine[]>> => {
+      const request = { ...this.#request, previous, follow: follow && !previous, since: this.#cursor.at };
+      // A log that is followed is read again, and an earlier run that has been read is not missed.
+      const losesLines = previous ? !this.#hasReachedLastRun() : !follow;
+      return openLog(api, request, scope.signal, (text) => {
+        if (losesLines) this.#complaint ??= this.#host.complained(text);
+      });
+    };
     try {
       // Opened first, so that a restart between the two requests cannot put a run out of reach.
       const current = await open(false);
       const earlier = this.#mayRestart && (await open(true).catch(unlessNone));
       if (earlier) await this.#pass(earlier);
       await this.#pass(current);
+      await this.#complaint;
     } catch (error) {
       if (!scope.signal.aborted) throw error;
     } finally {
@@ -119,6 +130,12 @@ export class ContainerLog {
       scope.abort(new Error('the read is over'));
       scope.release();
     }
+  }
+
+  #hasReachedLastRun(): boolean {
+    const startedAt = this.#status.lastState?.terminated?.startedAt;
+    const { at } = this.#cursor;
+    return at !== undefined && (!startedAt || at >= startedAt.slice(0, 19));
   }
 
   async #pass(batches: AsyncIterable<readonly StampedLine[]>): Promise<void> {

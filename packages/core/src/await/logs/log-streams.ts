@@ -5,6 +5,7 @@ import type { Pod } from '../../model/kinds.js';
 import { keyOf, type ObjectRef } from '../../model/object.js';
 import { reportedContainers } from '../../model/pod.js';
 import type { LogEvent, WarningEvent } from '../../model/report.js';
+import type { Container } from '../../model/slim-pod.js';
 import { ContainerLog, type LogHost } from './container-log.js';
 
 export type News = Omit<LogEvent, 'apiVersion' | 'elapsedMs'> | Omit<WarningEvent, 'apiVersion' | 'elapsedMs'>;
@@ -12,7 +13,7 @@ export type News = Omit<LogEvent, 'apiVersion' | 'elapsedMs'> | Omit<WarningEven
 /** A pod's lines are passed on only once this has resolved. */
 export type BeforeLog = (pod: Pod) => Promise<void>;
 
-/** Further containers wait their turn, and are then read from their first line. */
+/** Further containers wait their turn, and are then read from the oldest line that the kubelet still serves. */
 const MAX_STREAMS = 20;
 /** Above this, the streams are not read until the consumer has caught up. */
 const MAX_QUEUED = 2000;
@@ -47,9 +48,9 @@ export class LogStreams {
       known?.update(status);
       if (known || !(status.state?.running ?? status.state?.terminated ?? status.lastState?.terminated)) continue;
       const ended = Promise.all([...logs.values()].filter(({ isRunning }) => !isRunning).map((log) => log.idle()));
-      const mayRestart = (spec.restartPolicy ?? pod.spec?.restartPolicy) !== 'Never';
       const host = this.#hostFor({ object, pod: name, container: spec.name }, pod);
-      logs.set(id, new ContainerLog(host, { namespace, pod: name, container: spec.name }, status, mayRestart, ended));
+      const request = { namespace, pod: name, container: spec.name };
+      logs.set(id, new ContainerLog(host, request, status, mayRestart(spec, pod), ended));
     }
   }
 
@@ -94,6 +95,10 @@ export class LogStreams {
         if (lines.length > 0) await this.#beforeLog(pod);
         await this.#push(lines.map((line) => ({ kind: 'Log', ...source, line })));
       },
+      complained: async (text) => {
+        await this.#beforeLog(pod);
+        this.warn(`the log of pod/${source.pod} may lack lines: ${text}`);
+      },
       failed: (error) => {
         const reason = hasStatus(error, 404)
           ? 'the pod has gone'
@@ -112,4 +117,12 @@ export class LogStreams {
     this.#onNews = undefined;
     if (this.#queue.length > MAX_QUEUED) await new Promise<void>((resume) => this.#onRoom.push(resume));
   }
+}
+
+/** A rule can restart its own container, or all of the pod's, whatever the policy says. */
+function mayRestart({ restartPolicy, restartPolicyRules = [] }: Container, { spec }: Pod): boolean {
+  if ((restartPolicy ?? spec?.restartPolicy) !== 'Never' || restartPolicyRules.length > 0) return true;
+  return [...(spec?.initContainers ?? []), ...(spec?.containers ?? [])].some((each) =>
+    each.restartPolicyRules?.some(({ action }) => action === 'RestartAllContainers'),
+  );
 }
