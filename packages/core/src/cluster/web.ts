@@ -8,12 +8,17 @@ export const REDIRECTS = [301, 302, 303, 307, 308];
 const CONNECT_MS = 15_000;
 const SILENCE_MS = 30_000;
 
-/** A GET to a server that is not the cluster, and so never with its credentials. The connection lasts until `signal` aborts. */
-export function webGet(url: URL, signal: AbortSignal, headers: RequestHeaders = {}): Promise<HttpResponse> {
+/** A request to a server that is not the cluster, and so never with its credentials. The connection lasts until `signal` aborts. */
+export function webRequest(
+  method: 'GET' | 'HEAD',
+  url: URL,
+  signal: AbortSignal,
+  headers: RequestHeaders = {},
+): Promise<HttpResponse> {
   const route = { url, proxy: proxyFromEnvironment(url, process.env), systemCaFile: process.env.SSL_CERT_FILE };
   const login = loginOf(url);
   return createHttp1(route, createDialer(route, undefined, CONNECT_MS, signal)).send({
-    method: 'GET',
+    method,
     path: url.pathname + url.search,
     headers: { 'user-agent': USER_AGENT, ...(login && { authorization: basicAuthorization(login) }), ...headers },
     signal,

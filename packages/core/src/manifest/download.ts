@@ -1,6 +1,6 @@
 import { STATUS_CODES } from 'node:http';
 import type { HttpResponse } from '../cluster/transport/transport.js';
-import { REDIRECTS, webGet } from '../cluster/web.js';
+import { REDIRECTS, webRequest } from '../cluster/web.js';
 import { InputError } from '../model/errors.js';
 import { collect } from './collect.js';
 import { type Allowance, tooManyBytes } from './limits.js';
@@ -47,7 +47,7 @@ export async function download(address: string, options: DownloadOptions): Promi
 async function follow(first: URL, signal: AbortSignal): Promise<HttpResponse> {
   let url = first;
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-    const response = await webGet(url, signal);
+    const response = await webRequest('GET', url, signal);
     const { location } = response.headers;
     if (!location || !REDIRECTS.includes(response.status)) return response;
     // User info carries over only to a relative location, which is the same server.

@@ -9,6 +9,8 @@ import spawn from 'cross-spawn';
 import { isMap, valueAt } from '../../../model/json.js';
 
 const DOCKER_HUB = 'https://index.docker.io/v1/';
+/** A helper gives this name when its secret is an identity token, which is no password (docker/cli `native_store.go`). */
+const TOKEN_USER = '<token>';
 
 function hostIn(address: string): string {
   return address.replace(/^https?:\/\//, '').split('/')[0] ?? '';
@@ -17,28 +19,41 @@ function hostIn(address: string): string {
 /** The user's Docker login for this registry, as the value of an Authorization header. */
 export async function dockerLoginFor(registry: string, signal: AbortSignal): Promise<string | undefined> {
   const server = registry === 'docker.io' ? DOCKER_HUB : registry;
+  // As in docker/cli cli/config/configfile/file.go, the variable comes before the helpers and the file.
+  const login = storedLogin(parsed(process.env.DOCKER_AUTH_CONFIG), server) ?? (await configuredLogin(server, signal));
+  return login && `Basic ${login}`;
+}
+
+async function configuredLogin(server: string, signal: AbortSignal): Promise<string | undefined> {
   const file = join(process.env.DOCKER_CONFIG || join(homedir(), '.docker'), 'config.json');
+  const config = parsed(new TextDecoder().decode(await readFile(file).catch(() => undefined)));
+  const helper = entryFor(server, valueAt(config, 'credHelpers')) ?? valueAt(config, 'credsStore');
+  const fromHelper =
+    typeof helper === 'string' && helper !== ''
+      ? await askHelper(helper, server, signal).catch(() => undefined)
+      : undefined;
+  return fromHelper ?? storedLogin(config, server);
+}
+
+/** With no readable login, the registry is asked as a stranger would ask it. */
+function parsed(json = ''): unknown {
   try {
-    const config: unknown = JSON.parse(new TextDecoder().decode(await readFile(file)));
-    const entryIn = (section: string): unknown => {
-      const entries = valueAt(config, section);
-      return isMap(entries)
-        ? Object.entries(entries).find(([address]) => hostIn(address) === hostIn(server))?.[1]
-        : undefined;
-    };
-    const helper = entryIn('credHelpers') ?? valueAt(config, 'credsStore');
-    const fromHelper =
-      typeof helper === 'string' && helper !== ''
-        ? await askHelper(helper, server, signal).catch(() => undefined)
-        : undefined;
-    const entry = entryIn('auths');
-    const stored = valueAt(entry, 'auth') || encoded(valueAt(entry, 'username'), valueAt(entry, 'password'));
-    const login = fromHelper ?? stored;
-    return typeof login === 'string' ? `Basic ${login}` : undefined;
+    return JSON.parse(json);
   } catch {
-    // With no readable login, the registry is asked as a stranger would ask it.
     return undefined;
   }
+}
+
+function entryFor(server: string, entries: unknown): unknown {
+  if (!isMap(entries)) return undefined;
+  return Object.entries(entries).find(([address]) => hostIn(address) === hostIn(server))?.[1];
+}
+
+function storedLogin(config: unknown, server: string): string | undefined {
+  const entry = entryFor(server, valueAt(config, 'auths'));
+  const login = valueAt(entry, 'auth') || encoded(valueAt(entry, 'username'), valueAt(entry, 'password'));
+  // Beside an identity token, `auth` may hold a user's name and no password.
+  return typeof login === 'string' && /:./s.test(Buffer.from(login, 'base64').toString()) ? login : undefined;
 }
 
 function encoded(user: unknown, password: unknown): string | undefined {
@@ -50,5 +65,6 @@ async function askHelper(name: string, server: string, signal: AbortSignal): Pro
   child.stdin?.on('error', () => undefined).end(server);
   const [output] = await Promise.all([text(child.stdout as Readable), once(child, 'close')]);
   const answer: unknown = JSON.parse(output);
-  return encoded(valueAt(answer, 'Username'), valueAt(answer, 'Secret'));
+  const user = valueAt(answer, 'Username');
+  return user === TOKEN_USER ? undefined : encoded(user, valueAt(answer, 'Secret'));
 }

@@ -3,7 +3,7 @@ import pLimit from 'p-limit';
 import type { ImageAddress } from '../../../model/image-name.js';
 import { type Json, valueAt } from '../../../model/json.js';
 import { dockerLoginFor } from './docker-login.js';
-import { Repository } from './repository.js';
+import { type Reply, Repository } from './repository.js';
 
 export type Answer =
   /** `platforms` is empty where they could not be told. */
@@ -41,17 +41,21 @@ export class Registries {
 
   async #ask({ registry, repository: name, version }: ImageAddress): Promise<Answer> {
     const repository = new Repository(registry, name, (host) => this.#loginFor(host), this.#signal);
-    const { status, body } = await repository.get(`manifests/${version}`, MANIFESTS);
-    const codes = listAt(body, 'errors').map((error) => valueAt(error, 'code'));
-    const isDefinite = codes.includes('MANIFEST_UNKNOWN') || (codes.includes('NAME_UNKNOWN') && !repository.isStranger);
-    if (status === 404 && isDefinite) return { is: 'absent' };
+    const path = `manifests/${version}`;
+    // Docker Hub counts a GET as a pull wherever it sends this header, and never counts a HEAD (docker/docs, on pull limits).
+    const head = await repository.request('HEAD', path, MANIFESTS);
+    if (head.status === 200 && head.headers['ratelimit-limit']) return { is: 'present', platforms: [] };
+    // Only a body tells the platforms, or what is missing. A login that was refused is not tried twice.
+    const reply = head.status === 401 ? head : await repository.request('GET', path, MANIFESTS);
+    const { status, body } = reply;
+    if (isAbsent(reply, repository.isStranger)) return { is: 'absent' };
     if (status !== 200)
       return { is: 'unknown', why: status === 401 || status === 403 ? 'no permission' : `it answered ${status}` };
 
     const digest = valueAt(body, 'config', 'digest');
     const config =
       typeof digest === 'string' && /^\w+:\w+$/.test(digest)
-        ? await repository.get(`blobs/${digest}`, '*/*')
+        ? await repository.request('GET', `blobs/${digest}`, '*/*')
         : undefined;
     const platforms = (config ? [config.body] : listAt(body, 'manifests').map((each) => valueAt(each, 'platform'))).map(
       platformOf,
@@ -67,6 +71,16 @@ export class Registries {
     if (!this.#logins.has(registry)) this.#logins.set(registry, dockerLoginFor(registry, this.#signal));
     return this.#logins.get(registry) as Promise<string | undefined>;
   }
+}
+
+/** A 404 may also come from a front end that is no registry, or from a registry that hides a repository from strangers. */
+function isAbsent({ status, headers, body }: Reply, isStranger: boolean): boolean {
+  if (status !== 404) return false;
+  const codes = listAt(body, 'errors').map((error) => valueAt(error, 'code'));
+  // The second is Harbor's (`src/lib/errors/const.go`).
+  if (codes.includes('MANIFEST_UNKNOWN') || codes.includes('NOT_FOUND')) return true;
+  const isRegistry = codes.some(Boolean) || headers['docker-distribution-api-version'] !== undefined;
+  return isRegistry && !isStranger;
 }
 
 function listAt(body: unknown, field: string): readonly Json[] {

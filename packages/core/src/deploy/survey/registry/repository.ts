@@ -1,7 +1,7 @@
 // The handshake is that of distribution/distribution docs/content/spec/auth/token.md.
 import type { IncomingHttpHeaders } from 'node:http';
 import { scopeOf } from '../../../cluster/abort.js';
-import { REDIRECTS, webGet } from '../../../cluster/web.js';
+import { REDIRECTS, webRequest } from '../../../cluster/web.js';
 import { valueAt } from '../../../model/json.js';
 
 export interface Reply {
@@ -18,6 +18,8 @@ interface Arrival extends Reply {
   /** The addresses that led there, in order. */
   readonly via: readonly URL[];
 }
+
+type Method = 'GET' | 'HEAD';
 
 /** The user's login for a registry, as the value of an Authorization header. */
 type LoginFor = (registry: string) => Promise<string | undefined>;
@@ -64,9 +66,9 @@ export class Repository {
     this.#signal = signal;
   }
 
-  async get(path: string, accept: string): Promise<Reply> {
+  async request(method: Method, path: string, accept: string): Promise<Reply> {
     const send = (): Promise<Arrival> =>
-      this.#fetch(new URL(`/v2/${this.#name}/${path}`, this.#base), [], accept, this.#authorizations);
+      this.#fetch(method, new URL(`/v2/${this.#name}/${path}`, this.#base), [], accept, this.#authorizations);
     let reply = await send().catch((error: unknown) => {
       // As for Docker, a registry on this machine may do without TLS. One that has replied over TLS may not.
       if (!isLoopback(this.#base) || this.#hasReplied) throw error;
@@ -77,7 +79,7 @@ export class Repository {
       const authorization = await this.#answer(reply);
       if (!authorization) break;
       this.#authorizations.set(reply.url.origin, authorization);
-      reply = await this.#fetch(reply.url, reply.via, accept, this.#authorizations);
+      reply = await this.#fetch(method, reply.url, reply.via, accept, this.#authorizations);
     }
     return reply;
   }
@@ -93,7 +95,13 @@ export class Repository {
     this.isStranger ||= login === undefined;
     if (!realm) return login;
     // A registry may name any host as its token service, as Docker Hub does. The login follows no redirect from there.
-    const { body } = await this.#fetch(realm, chain, 'application/json', new Map(login ? [[realm.origin, login]] : []));
+    const { body } = await this.#fetch(
+      'GET',
+      realm,
+      chain,
+      'application/json',
+      new Map(login ? [[realm.origin, login]] : []),
+    );
     const token = valueAt(body, 'token') ?? valueAt(body, 'access_token');
     return typeof token === 'string' ? `Bearer ${token}` : undefined;
   }
@@ -118,6 +126,7 @@ export class Repository {
 
   /** Follows redirects, and gives each origin only the Authorization header that is its own. */
   async #fetch(
+    method: Method,
     first: URL,
     before: readonly URL[],
     accept: string,
@@ -130,7 +139,7 @@ export class Repository {
         if (!mayRequest(url, via)) throw new Error('not over TLS');
         const authorization = authorizations.get(url.origin);
         const sent = { accept, ...(authorization && { authorization }) };
-        const { status, headers, body } = await webGet(url, scope.signal, sent);
+        const { status, headers, body } = await webRequest(method, url, scope.signal, sent);
         this.#hasReplied = true;
         if (!headers.location || !REDIRECTS.includes(status) || via.length >= MAX_REDIRECTS)
           return { status, headers, body: await jsonIn(body), url, via };
