@@ -8,6 +8,7 @@ import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { oneLine } from '../../model/text.js';
 import { exemptionFor, newPodPolicyIn, securityShiftOf } from './exemptions.js';
 import type { PlannedCluster } from './planned-cluster.js';
+import { type QuotaRefusal, quotaRefusalIn } from './quota.js';
 import type { PodSpec, Subject } from './subject.js';
 
 /** What the server makes of a workload's pod. */
@@ -15,8 +16,8 @@ export interface Admission {
   readonly findings: readonly PreflightFinding[];
   /** With its defaults and sidecars, if it was let in. */
   readonly admitted?: PodSpec | undefined;
-  /** The quota's refusal. It is about today's use, so it is weighed with the rest of the set. */
-  readonly quotaSays?: string;
+  /** It is about today's use, so it is weighed with the rest of the set. */
+  readonly quotaRefusal?: QuotaRefusal;
 }
 
 const WHAT = 'the admission of pods';
@@ -74,10 +75,11 @@ export class Admitter {
         return { findings, admitted: answer && { ...subject.spec, ...(answer.spec as PodSpec) } };
       const named = NAMED.find(({ field, pattern }) => spec[field] && pattern.test(answer));
       if (!named) {
-        const isQuota = refusalIn(answer)?.reason === 'QuotaExceeded';
-        return isQuota
-          ? { findings, quotaSays: withoutPodName(answer) }
-          : { findings: [...findings, ...(await this.#explain(subject, answer, spec !== subject.spec))] };
+        if (refusalIn(answer)?.reason !== 'QuotaExceeded')
+          return { findings: [...findings, ...(await this.#explain(subject, answer, spec !== subject.spec))] };
+        // Without its class, the pod may have met a quota of another scope.
+        const hasItsClass = spec.priorityClassName === subject.spec.priorityClassName;
+        return hasItsClass ? { findings, quotaRefusal: quotaRefusalIn(withoutPodName(answer)) } : { findings };
       }
       const { field, apiVersion, kind } = named;
       const ref = { apiVersion, kind, name: String(spec[field]), ...(kind === 'ServiceAccount' && { namespace }) };

@@ -8,12 +8,36 @@ import { quantityOf } from '../../model/quantity.js';
 import { count } from '../../model/text.js';
 import type { PodSpec, Subject } from './subject.js';
 
+/** Why the server refused a trial pod. */
+export interface QuotaRefusal {
+  readonly message: string;
+  /** What it charged the pod, with every default, sidecar and overhead. Absent if room was not what the pod lacked. */
+  readonly requested?: ReadonlyMap<string, number>;
+}
+
+// apiserver pkg/admission/plugin/resourcequota/controller.go
+export function quotaRefusalIn(message: string): QuotaRefusal {
+  const [, list] = /exceeded quota: \S+, requested: (\S+), used: /.exec(message) ?? [];
+  if (!list) return { message };
+  const pairs = list.split(',').map((each) => each.split('='));
+  return { message, requested: new Map(pairs.map(([name = '', amount]) => [name, quantityOf(amount)])) };
+}
+
+/** The pods that the set leaves alone, and that are not about to free their room. */
+export interface StayingPods {
+  readonly running: readonly PodSpec[];
+  /** They have ended or will, and then only `count/pods` counts them. */
+  readonly ended: readonly PodSpec[];
+}
+
 /** A workload of the set that changes, with the pods that it has and those that it will have. */
 export interface QuotaUser {
   readonly old: readonly PodSpec[];
   readonly replicas: number;
   /** With the defaults that it will get. */
   readonly spec: PodSpec;
+  /** The server's figures, which come before those of the spec. */
+  readonly requested?: QuotaRefusal['requested'] | undefined;
   /** Absent if it only shrinks. */
   readonly subject?: Subject | undefined;
   /** Whether all that could add a request to its pod has been seen. */
@@ -57,13 +81,13 @@ function covers({ spec: quota }: Quota, pod: PodSpec): boolean {
 }
 
 /**
- * Where a quota leaves no room. `others` are the namespace's pods that stay as they are.
- * It takes the kindest order of events: whatever the set frees is free, and every Job has ended.
+ * Where a quota leaves no room for what one trial pod cannot show: more replicas, a surge, or the quota as the set
+ * writes it. It takes the kindest order of events: whatever the set frees is free, and every Job has ended.
  */
 export function quotaFaults(
   quota: Quota,
   users: readonly QuotaUser[],
-  others: readonly PodSpec[],
+  others: StayingPods,
 ): ReadonlyMap<Subject, PreflightFinding> {
   const findings = new Map<Subject, PreflightFinding>();
   const label = `resourcequota/${quota.metadata.name}`;
@@ -72,10 +96,12 @@ export function quotaFaults(
     if (!charge) continue;
     const cost = (pod: PodSpec): number =>
       !covers(quota, pod) ? 0 : charge === 'pods' ? 1 : amountOf(pod, charge.side, charge.resource);
-    const sum = (pods: readonly PodSpec[]): number =>
-      pods.reduce((total, pod) => total + (isLasting(pod) ? cost(pod) : 0), 0);
-    const willUse = ({ replicas, spec }: QuotaUser): number => replicas * sum([spec]);
-    const [hard, base] = [quantityOf(limit) * TOLERANCE, sum(others)];
+    const sum = (pods: readonly PodSpec[]): number => pods.reduce((total, pod) => total + cost(pod), 0);
+    const costOf = ({ spec, requested }: QuotaUser): number =>
+      (covers(quota, spec) && requested?.get(name)) || cost(spec);
+    const willUse = (user: QuotaUser): number => (isLasting(user.spec) ? user.replicas * costOf(user) : 0);
+    const hard = quantityOf(limit) * TOLERANCE;
+    const base = sum(others.running) + (name === 'count/pods' ? sum(others.ended) : 0);
     const atEnd = users.reduce((total, user) => total + willUse(user), base);
     const atLeast = users.reduce((total, user) => total + Math.min(sum(user.old), willUse(user)), base);
     const text = (amount: number): string => amountText(amount, name);
@@ -93,7 +119,7 @@ export function quotaFaults(
           at,
           ...more,
         });
-      const one = cost(spec);
+      const one = costOf(user);
       const allows = `it sets ${name} to ${limit}`;
       // With surge alone, no old pod stops before a new one is ready.
       const mustSurge =
@@ -114,7 +140,7 @@ export function quotaFaults(
           'Set it, or give the namespace a LimitRange with a default',
         );
       else if (one === 0 || valueAt(subject.after, 'spec', 'updateStrategy', 'rollingUpdate', 'partition')) continue;
-      else if (isLasting(spec) && atEnd > hard && willUse(user) > sum(old))
+      else if (atEnd > hard && willUse(user) > sum(old))
         found(
           `has no room for ${count(replicas, 'pod')}${each}: ${allows}, and the namespace would need ${text(atEnd)}`,
           'Fit the resources or the replicas to the quota, or raise it',

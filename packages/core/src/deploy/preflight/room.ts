@@ -1,9 +1,9 @@
 import { claimTemplatesOf } from '../../await/links/requirements.js';
 import { amountText } from '../../model/amounts.js';
 import { valueAt } from '../../model/json.js';
-import { POD, type Pod, QUOTA, type Quota, templateOf } from '../../model/kinds.js';
+import { controllerOf, JOB, POD, type Pod, QUOTA, type Quota, templateOf } from '../../model/kinds.js';
 import { isBuiltIn, type KubeObject, labelOf, refOf } from '../../model/object.js';
-import { isLive } from '../../model/pod.js';
+import { hasEnded } from '../../model/pod.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { quantityOf } from '../../model/quantity.js';
 import { count } from '../../model/text.js';
@@ -31,9 +31,10 @@ export async function roomFaults(
   );
   const quotas = await cluster.list<Quota>(QUOTA, namespace);
   const changesRanges = cluster.changing('LimitRange', namespace).length > 0;
-  if (!quotas?.length && !changesRanges) return quotas ? [] : byRefusalAlone(namespace, admissions, cluster);
+  const isRefused = [...admissions.values()].some(({ quotaRefusal }) => quotaRefusal);
+  if (!quotas?.length && !changesRanges && !isRefused) return [];
   const [ranges, pods] = await Promise.all([
-    cluster.list<LimitRange>({ apiVersion: 'v1', kind: 'LimitRange' }, namespace),
+    (quotas?.length || changesRanges) && cluster.list<LimitRange>({ apiVersion: 'v1', kind: 'LimitRange' }, namespace),
     quotas?.length ? cluster.list<Pod>(POD, namespace) : [],
   ]);
   const subjects = [...admissions.keys()];
@@ -41,10 +42,14 @@ export async function roomFaults(
     changesRanges && ranges
       ? subjects.flatMap((subject) => limitFaults(subject, ranges).map((finding) => [subject, finding] as const))
       : [];
-  if (!quotas || !ranges || !pods) return [...beyondLimits, ...byRefusalAlone(namespace, admissions, cluster)];
+  const fateOf = await podFates(namespace, quotas ?? [], cluster);
+  const mayFree =
+    setMayFreeRoom(namespace, subjects, cluster) || (pods ?? []).some((pod) => freesRoom(pod, fateOf(pod)));
+  const refused = limits.length > 0 ? [] : standingRefusals(admissions, mayFree);
+  if (!quotas || !ranges || !pods) return [...beyondLimits, ...refused];
 
   const byKey = new Map(subjects.map((subject) => [subject.key, subject]));
-  const others = new Set(pods.filter((pod) => isLive(pod) && !byKey.has(`Pod/${namespace}/${pod.metadata.name}`)));
+  const others = new Set(pods.filter((pod) => !byKey.has(`Pod/${namespace}/${pod.metadata.name}`)));
   const users = cluster.set.flatMap(({ key, hook, events, check }): QuotaUser | [] => {
     const { live, after } = check;
     const spec = isBuiltIn(after) && after.metadata.namespace === namespace ? templateOf(after)?.spec : undefined;
@@ -53,21 +58,84 @@ export async function roomFaults(
     if (!spec || !(subject || shrinks)) return [];
     const own = [...others].filter(podTestOf(live));
     for (const pod of own) others.delete(pod);
-    const { admitted, quotaSays } = (subject && admissions.get(subject)) ?? {};
+    const { admitted, quotaRefusal } = (subject && admissions.get(subject)) ?? {};
     const isComplete =
-      admitted !== undefined || /must specify/.test(quotaSays ?? '') || cluster.isNewNamespace(namespace);
-    const future = admitted && !changesRanges ? admitted : withDefaults(spec, ranges);
+      admitted !== undefined || /must specify/.test(quotaRefusal?.message ?? '') || cluster.isNewNamespace(namespace);
     return {
       subject,
       isComplete,
       isLast: hook !== undefined && events.every(({ timing }) => timing === 'post'),
-      spec: future,
+      spec: admitted && !changesRanges ? admitted : withDefaults(spec, ranges),
+      requested: changesRanges ? undefined : quotaRefusal?.requested,
       replicas: subject?.replicas ?? replicasOf(after),
-      old: own.map(specOf),
+      old: own.filter((pod) => fateOf(pod) === 'runs').map(specOf),
     };
   });
-  const ofPods = quotas.flatMap((quota) => [...quotaFaults(quota, users, [...others].map(specOf))]);
-  return [...beyondLimits, ...ofPods, ...(await claimFaults(namespace, subjects, quotas, cluster))];
+  const specsOf = (fate: Fate): readonly PodSpec[] => [...others].filter((pod) => fateOf(pod) === fate).map(specOf);
+  const staying = { running: specsOf('runs'), ended: specsOf('ends') };
+  const answered = new Set(refused.map(([subject]) => subject));
+  const ofPods = quotas
+    .flatMap((quota) => [...quotaFaults(quota, users, staying)])
+    .filter(([subject]) => !answered.has(subject));
+  return [...beyondLimits, ...refused, ...ofPods, ...(await claimFaults(namespace, subjects, quotas, cluster))];
+}
+
+/** The server's own words, wherever the room that may come cannot change its answer. */
+function standingRefusals(
+  admissions: ReadonlyMap<Subject, Admission>,
+  mayFree: boolean,
+): readonly (readonly [Subject, PreflightFinding])[] {
+  return [...admissions].flatMap(([subject, { quotaRefusal }]) => {
+    if (!quotaRefusal) return [];
+    const { message, requested } = quotaRefusal;
+    // A CronJob's pod comes at another time, when other room may be free.
+    if (requested && (mayFree || subject.after.kind === 'CronJob')) return [];
+    const advice = /must specify/.test(message)
+      ? 'Set it, or give the namespace a LimitRange with a default'
+      : 'Fit the resources to the quota, or raise it';
+    const at = [...subject.at, 'containers', 0, 'resources'];
+    return [[subject, { reason: 'QuotaExceeded', severity: 'stuck', message, advice, at }] as const];
+  });
+}
+
+function setMayFreeRoom(namespace: string | undefined, subjects: readonly Subject[], cluster: PlannedCluster): boolean {
+  return (
+    subjects.some(({ rolls }) => rolls) ||
+    cluster.changes.some(({ live }) => live.metadata.namespace === namespace && templateOf(live))
+  );
+}
+
+/** What becomes of a pod that is left alone: it goes on running, it ends and stays, or it is deleted. */
+type Fate = 'runs' | 'ends' | 'goes';
+
+/** A Job that is deleted so soon after its end frees its pods within the default timeout. */
+const SHORT_TTL_SECONDS = 600;
+
+async function podFates(
+  namespace: string | undefined,
+  quotas: readonly Quota[],
+  cluster: PlannedCluster,
+): Promise<(pod: Pod) => Fate> {
+  const countsEnded = quotas.some(({ spec }) => spec?.hard?.['count/pods'] !== undefined);
+  const jobs = countsEnded ? await cluster.attempt(undefined, () => cluster.reader.list(JOB, namespace)) : [];
+  const expiring = new Set(
+    (jobs ?? []).flatMap((job) =>
+      Number(valueAt(job, 'spec', 'ttlSecondsAfterFinished')) <= SHORT_TTL_SECONDS ? [job.metadata.uid] : [],
+    ),
+  );
+  return (pod) => {
+    const owner = controllerOf(pod);
+    if (pod.metadata.deletionTimestamp || (owner && expiring.has(owner.uid))) return 'goes';
+    const { restartPolicy = 'Always', activeDeadlineSeconds } = specOf(pod);
+    // A pod that is not restarted may still run for ever. One that a controller or this run awaits is meant to end.
+    const isAwaited = owner !== undefined || cluster.inSet(refOf(pod)) !== undefined;
+    const willEnd = restartPolicy !== 'Always' && (isAwaited || activeDeadlineSeconds !== undefined);
+    return hasEnded(pod) || willEnd ? 'ends' : 'runs';
+  };
+}
+
+function freesRoom(pod: Pod, fate: Fate): boolean {
+  return fate === 'goes' || (fate === 'ends' && !hasEnded(pod));
 }
 
 async function claimFaults(
@@ -93,32 +161,6 @@ function specOf(pod: KubeObject): PodSpec {
   return pod.spec as PodSpec;
 }
 
-/** Where the quota cannot be read, its refusal counts only if nothing in the set could make room. */
-function byRefusalAlone(
-  namespace: string | undefined,
-  admissions: ReadonlyMap<Subject, Admission>,
-  cluster: PlannedCluster,
-): readonly (readonly [Subject, PreflightFinding])[] {
-  const mayFree = cluster.set.some(({ desired, check }) => {
-    const isLimit = desired.kind === QUOTA.kind || desired.kind === 'LimitRange';
-    return (
-      desired.metadata.namespace === namespace &&
-      (isLimit || (check.live && templateOf(check.live))) &&
-      check.change !== 'unchanged'
-    );
-  });
-  return [...admissions].flatMap(([subject, { quotaSays: message }]) => {
-    if (!message || mayFree || subject.after.kind === 'CronJob') return [];
-    const finding = {
-      reason: 'QuotaExceeded',
-      severity: 'stuck',
-      message,
-      advice: 'Fit the resources to the quota, or raise it',
-      at: subject.at,
-    } as const;
-    return [[subject, finding] as const];
-  });
-}
 // The names are those of kubernetes pkg/quota/v1/evaluator/core/persistent_volume_claims.go.
 
 const CHARGE = /^(?:(.+)\.storageclass\.storage\.k8s\.io\/|count\/)?(persistentvolumeclaims|requests\.storage)$/;

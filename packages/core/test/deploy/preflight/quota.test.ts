@@ -1,17 +1,21 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { quotaFaults } from '../../../src/deploy/preflight/quota.js';
+import { quotaFaults, quotaRefusalIn } from '../../../src/deploy/preflight/quota.js';
 import { withDefaults } from '../../../src/deploy/preflight/resources.js';
 import { amountOf } from '../../../src/model/amounts.js';
 import { asking, podOf, subject, workload } from './subjects.js';
 
-function faultOf(quota, pod, { replicas = 1, old = [], others = [], strategy, beside = [] } = {}) {
+function faultOf(
+  quota,
+  pod,
+  { replicas = 1, old = [], others = [], ended = [], requested, strategy, beside = [] } = {},
+) {
   const own = subject(
     workload(pod, { replicas, strategy }),
     old.length > 0 ? workload(podOf({ image: 'old' })) : undefined,
   );
-  const users = [{ subject: own, spec: pod, replicas, old, isComplete: true }, ...beside];
-  return quotaFaults({ metadata: { name: 'team' }, spec: quota }, users, others).get(own)?.message;
+  const users = [{ subject: own, spec: pod, replicas, old, requested, isComplete: true }, ...beside];
+  return quotaFaults({ metadata: { name: 'team' }, spec: quota }, users, { running: others, ended }).get(own)?.message;
 }
 
 const CPU = { hard: { 'requests.cpu': '300m' } };
@@ -21,7 +25,11 @@ test.for([
   ['an exact fit', CPU, ONE, { replicas: 3 }, undefined],
   ['one too many', CPU, ONE, { replicas: 4 }, 'would need 400m'],
   ['other pods', CPU, ONE, { others: THREE }, 'would need 400m'],
-  ['pods that will end', CPU, ONE, { others: [asking('300m', { restartPolicy: 'Never' })] }, undefined],
+  ['pods that end', CPU, ONE, { ended: THREE }, undefined],
+  ['pods that end, under pods', { hard: { pods: '1' } }, ONE, { ended: [ONE] }, undefined],
+  ['pods that end, under count/pods', { hard: { 'count/pods': '1' } }, ONE, { ended: [ONE] }, 'would need 2'],
+  ["the server's figure for the pod", CPU, ONE, { requested: new Map([['requests.cpu', 0.4]]) }, 'would need 400m'],
+  ["the server's figure for another resource", CPU, ONE, { requested: new Map([['pods', 1]]) }, undefined],
   ['a workload that shrinks', CPU, ONE, { beside: [{ old: THREE, replicas: 2, spec: ONE }] }, undefined],
   ['the surge', CPU, ONE, { replicas: 3, old: THREE }, 'no room for the surge'],
   [
@@ -40,6 +48,16 @@ test.for([
   ['what is not about pods', { hard: { secrets: '0', 'requests.storage': '0' } }, ONE, {}, undefined],
 ])('a quota and %s', ([, quota, pod, options, fault]) => {
   expect(faultOf(quota, pod, options)).toEqual(fault && expect.stringContaining(fault));
+});
+
+test.for([
+  [
+    'exceeded quota: team, requested: pods=1,requests.memory=1Ki, used: pods=1,requests.memory=0, limited: pods=1,requests.memory=1',
+    { pods: 1, 'requests.memory': 1024 },
+  ],
+  ['failed quota: team: must specify requests.cpu for: app', undefined],
+])('what the server charged, in "%s"', ([message, amounts]) => {
+  expect(quotaRefusalIn(message).requested).toEqual(amounts && new Map(Object.entries(amounts)));
 });
 
 test('new replicas are refused exactly when their thousandths exceed the quota', () => {
