@@ -24,6 +24,7 @@ import { disownPatch, isImmutableChange, isNeverRecreated, recreationOf } from '
 import type { ObjectAccess } from './access.js';
 import { dryRun, dryRunRecreation } from './dry-run.js';
 import { planHandover } from './handover.js';
+import { refineEstimate } from './refine-estimate.js';
 import type { SetObject } from './set.js';
 
 export const CLAIMS = builtinByName('persistentvolumeclaims') as Resource;
@@ -75,7 +76,9 @@ export async function check(
   read: () => Promise<KubeObject | undefined> = access.endpoint.get,
 ): Promise<Check> {
   for (let reads = 1; ; reads++) {
-    const answer = await checkOnce(access, object, context, reads === 1 ? read : access.endpoint.get);
+    let answer = await checkOnce(access, object, context, reads === 1 ? read : access.endpoint.get);
+    if (answer.refusal && answer.live)
+      answer = { ...answer, after: await refineEstimate(access, answer.live, answer.after, answer.refusal) };
     const { live, after, recreates } = answer;
     const change = !live ? 'created' : !recreates && sameJson(...contentsOf(answer)) ? 'unchanged' : 'updated';
     const result: Check = { ...answer, after: sharingWith(after, live), change };

@@ -78,7 +78,7 @@ function withoutOurs(error: unknown, manager: string): unknown {
 const OWNED_METADATA = ['labels', 'annotations', 'finalizers', 'ownerReferences'] as const;
 
 /** Replaces content only, so that a controller writing status meanwhile is no conflict. */
-function contentPatch(live: KubeObject, wanted: KubeObject): readonly PatchOperation[] {
+export function contentPatch(live: KubeObject, wanted: KubeObject): readonly PatchOperation[] {
   const set = (path: string, have: unknown, value: unknown): readonly PatchOperation[] => {
     if (sameJson(have, value)) return [];
     return [value === undefined ? { op: 'remove', path } : { op: 'add', path, value }];

@@ -1,0 +1,145 @@
+// An estimate holds the manifest as it was written, and the live object is as the server stored it. The server leaves
+// out most zero values, rewrites quantities and fills in defaults, so some differences between the two are no change.
+import { isMap, type Json, type JsonMap, sameJson, sortedJson, valueAt } from '../../model/json.js';
+import { groupBy } from '../../model/multimap.js';
+import type { KubeObject } from '../../model/object.js';
+import { quantityOf } from '../../model/quantity.js';
+import { type FieldTree, treeOf } from './field-set.js';
+import { lastApplied } from './last-applied.js';
+import { subtreeFor } from './list-items.js';
+import { entriesOf, fieldsOf } from './managers.js';
+
+export type Path = readonly (string | number)[];
+
+/** A value that an estimate sets, adds or removes. The removal of a list's item is always a change, and is not listed. */
+export interface Difference {
+  /** Where it is in the estimate. */
+  readonly path: Path;
+  /** Where it is in the live object. For a new item of a list, that is the list. */
+  readonly livePath: Path;
+  readonly isNewItem?: boolean;
+  readonly before: Json | undefined;
+  readonly after: Json | undefined;
+  /** A manager has applied this field, whether or not the server stored it. */
+  readonly isOwned: boolean;
+}
+
+/** In the order of the object, so that the fields of one map are neighbours. */
+export function differencesOf(live: KubeObject, estimate: KubeObject): readonly Difference[] {
+  const applied = entriesOf(live).filter(({ operation }) => operation === 'Apply');
+  return compare(live as Json, estimate as Json, [], [], treeOf(fieldsOf(...applied)));
+}
+
+function compare(
+  before: Json | undefined,
+  after: Json | undefined,
+  livePath: Path,
+  path: Path,
+  owned: FieldTree | undefined,
+): readonly Difference[] {
+  if (sameJson(before, after)) return [];
+  if (isMap(before) && isMap(after))
+    return Object.keys({ ...before, ...after }).flatMap((name) =>
+      compare(
+        valueAt(before, name),
+        valueAt(after, name),
+        [...livePath, name],
+        [...path, name],
+        owned?.children.get(`f:${name}`),
+      ),
+    );
+  if (!isListOfMaps(before) || !isListOfMaps(after))
+    return [{ path, livePath, before, after, isOwned: Boolean(owned) }];
+  const twins = twinsOf(before, after);
+  return after.flatMap((item, index) => {
+    const twin = twins[index];
+    if (twin === undefined)
+      return { path: [...path, index], livePath, isNewItem: true, before: undefined, after: item, isOwned: false };
+    return compare(before[twin], item, [...livePath, twin], [...path, index], subtreeFor(before[twin] ?? null, owned));
+  });
+}
+
+function isListOfMaps(value: Json | undefined): value is readonly JsonMap[] {
+  return Array.isArray(value) && value.length > 0 && value.every(isMap);
+}
+
+/** For each item, the position of the live one that is equal, or else of the next with the same name or with none. */
+function twinsOf(before: readonly JsonMap[], after: readonly JsonMap[]): readonly (number | undefined)[] {
+  const nameOf = (item: Json | undefined): string => String(valueAt(item, 'name') ?? valueAt(item, 'metadata', 'name'));
+  const twins = after.map((): number | undefined => undefined);
+  for (const identityOf of [sortedJson, nameOf]) {
+    const taken = new Set(twins);
+    const free = [...before.keys()].filter((index) => !taken.has(index)).reverse();
+    const byIdentity = groupBy(free, (index) => identityOf(before[index]));
+    for (const [index, item] of after.entries()) twins[index] ??= byIdentity.get(identityOf(item))?.pop();
+  }
+  return twins;
+}
+
+/** Whether the server might store something else than the estimate has. */
+export function isDoubtful({ before, after }: Difference): boolean {
+  return !after || typeof after === 'object' || quantityOf(before) === quantityOf(after);
+}
+
+/** The live object with only these differences, and the place in it of each. */
+export function withDifferences(
+  live: KubeObject,
+  differences: readonly Difference[],
+): { readonly object: KubeObject; readonly places: ReadonlyMap<Difference, Path> } {
+  const places = new Map<Difference, Path>();
+  let object = live;
+  for (const difference of differences) {
+    const { livePath, isNewItem, after } = difference;
+    const place = isNewItem ? [...livePath, (valueOn(object, livePath) as readonly Json[]).length] : livePath;
+    places.set(difference, place);
+    object = withValue(object, place, after);
+  }
+  return { object, places };
+}
+
+export function valueOn(root: unknown, path: Path): Json | undefined {
+  let value = root as Json | undefined;
+  for (const step of path)
+    value = typeof step === 'string' ? valueAt(value, step) : Array.isArray(value) ? value[step] : undefined;
+  return value;
+}
+
+/** `undefined` removes a field. */
+export function withValue<T>(root: T, [step, ...rest]: Path, value: Json | undefined): T {
+  if (step === undefined) return value as T;
+  const inner = withValue(valueOn(root, [step]), rest, value);
+  if (typeof step === 'number') return (root as readonly unknown[]).toSpliced(step, 1, inner) as T;
+  const { [step]: _, ...others } = root as JsonMap;
+  return (inner === undefined ? others : { ...root, [step]: inner }) as T;
+}
+
+/** Defaults inside the lists and maps that an apply replaces whole, by the end of their path. */
+const DEFAULTS: readonly (readonly [path: RegExp, value: Json])[] = [
+  [/\.ports\.\d+\.protocol$/, 'TCP'],
+  [/\.fieldRef\.apiVersion$/, 'v1'],
+  [/\.resourceFieldRef\.divisor$/, '0'],
+  [/^(roleRef|subjects\.\d+)\.apiGroup$/, 'rbac.authorization.k8s.io'],
+  [/^webhooks\.\d+\.rules\.\d+\.scope$/, '*'],
+  [/\.volumeClaimTemplates\.\d+\.apiVersion$/, 'v1'],
+  [/\.volumeClaimTemplates\.\d+\.kind$/, 'PersistentVolumeClaim'],
+  [/\.volumeClaimTemplates\.\d+\.spec\.volumeMode$/, 'Filesystem'],
+  [/\.volumeClaimTemplates\.\d+\.status$/, { phase: 'Pending' }],
+  [/\.volumeClaimTemplates\.\d+\.metadata\.creationTimestamp$/, null],
+];
+const QUANTITY = /\.(requests|limits|hard|capacity|overhead)\.|\.(sizeLimit|divisor)$/;
+
+/** Those that are no change, as far as that can be told without the server. */
+export function evidentlyUnchanged(live: KubeObject, differences: readonly Difference[]): readonly Difference[] {
+  const previous = lastApplied(live);
+  return differences.filter(({ livePath, isNewItem, before, after, isOwned }) => {
+    const place = livePath.join('.');
+    if (after === undefined) return DEFAULTS.some(([path, value]) => path.test(place) && sameJson(before, value));
+    if (before !== undefined) return QUANTITY.test(place) && quantityOf(before) === quantityOf(after);
+    // It has been applied before, and the server left it out.
+    return !isNewItem && isZero(after) && (isOwned || sameJson(valueOn(previous, livePath), after));
+  });
+}
+
+function isZero(value: Json): boolean {
+  return !value || (typeof value === 'object' && Object.keys(value).length === 0);
+}
