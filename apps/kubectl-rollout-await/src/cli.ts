@@ -1,7 +1,7 @@
-import { API_VERSION, errorReport } from '@rollout-await/core/internal';
+import { API_VERSION, count, errorReport, SERVER_SAYS } from '@rollout-await/core/internal';
 import { parseCommandLine } from './command-line/parse.js';
-import { warn } from './output/notice.js';
-import { type Presentation, present } from './present/present.js';
+import { printError, warn } from './output/notice.js';
+import { EXIT_CODES, type Presentation, present } from './present/present.js';
 import { attachToProcess, type Io } from './process.js';
 
 declare const PLUGIN_VERSION: string;
@@ -41,7 +41,8 @@ async function runCli(words: readonly string[], plainIo: Io, licences: () => str
     if (values.junit || values.summary || io.env.GITHUB_ACTIONS) {
       io = { ...io, publish: (await import('./pipeline/publish.js')).publisher(values, io) };
     }
-    return await command.run(operands, values, io);
+    const run = (given: Io): Promise<number> => command.run(operands, values, given);
+    return await (values['warnings-as-errors'] ? failingOnWarnings(run, io) : run(io));
   } catch (error) {
     // A script that asked for JSON gets it, even if the rest of its command line made no sense.
     const output = (/(?:^| )(?:-o|--output)[= ]?(jsonl?)(?: |$)/.exec(words.join(' '))?.[1] ??
@@ -55,4 +56,19 @@ async function runCli(words: readonly string[], plainIo: Io, licences: () => str
       io,
     );
   }
+}
+
+/** As in kubectl, the command runs to its end, and a warning from the server then turns its success into an error. */
+async function failingOnWarnings(run: (io: Io) => Promise<number>, io: Io): Promise<number> {
+  const warnings = new Set<string>();
+  const onWarning = (message: string): void => {
+    if (message.startsWith(SERVER_SAYS)) warnings.add(message);
+  };
+  const code = await run({ ...io, onWarning });
+  if (code !== EXIT_CODES.ready || warnings.size === 0) return code;
+  printError(
+    io,
+    `the command succeeded, but the server gave ${count(warnings.size, 'warning')} and --warnings-as-errors is set`,
+  );
+  return EXIT_CODES.error;
 }

@@ -11,6 +11,8 @@ export interface Io {
   readonly signal: AbortSignal;
   /** Gives a command's final document to the pipeline that it runs in. */
   readonly publish?: (document: FinalDocument, namespace: string | undefined) => void;
+  /** Receives each warning of the run, once it has been shown. */
+  readonly onWarning?: (message: string) => void;
   /** Told to the user if the cluster turns out to have no type of that name. */
   readonly suspectedTypo?: Typo | undefined;
   /** Does what Ctrl-C would, for a view that has taken over the keyboard. */

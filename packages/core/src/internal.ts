@@ -13,6 +13,7 @@ export { linesOf } from './await/recording/lines.js';
 export type { Playback } from './await/recording/playback.js';
 export { type GraceSetting, parseGrace } from './await/rules/grace-setting.js';
 export { parseResources } from './await/targets/selection.js';
+export { SERVER_SAYS } from './cluster/api/answer.js';
 export { builtinByName } from './cluster/builtin-resources.js';
 export { connectionFiles } from './cluster/connection-files.js';
 export { namesOf } from './cluster/names.js';

@@ -76,8 +76,13 @@ export function presentDocument<Result extends FinalDocument>(
     if (isDiff(document) || !('command' in document)) announce(presentation, io);
     io.stdout.write(`${linesOf(document, { style: styleFor(io.stdout, io.env), namespace, now }).join('\n')}\n`);
   }
-  for (const warning of document.warnings ?? []) warn(io, warning);
+  for (const warning of document.warnings ?? []) showWarning(io, warning);
   tellProblemsAndPublish(document, presentation, io);
+}
+
+function showWarning(io: Io, message: string): void {
+  warn(io, message);
+  io.onWarning?.(message);
 }
 
 /** The first line, since the worst mistake is the wrong cluster. */
@@ -137,7 +142,7 @@ function textViews(
 function noticeView(presentation: Presentation, io: Io): View {
   return {
     show(event) {
-      if (event.kind === 'Warning') warn(io, event.message);
+      if (event.kind === 'Warning') showWarning(io, event.message);
       if (event.kind === 'Foreseen') {
         const context = { style: styleFor(io.stderr, io.env), namespace: presentation.namespace };
         io.stderr.write(`${forecastLines(event, context).join('\n')}\n`);

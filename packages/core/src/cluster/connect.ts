@@ -46,7 +46,7 @@ export async function connect(options: ConnectOptions = {}): Promise<Cluster> {
     namespaceIsExplicit: Boolean(options.namespace),
     api,
     discovery: createDiscovery(
-      () => fetchCatalog(api, diskCache(server, env)),
+      () => fetchCatalog(api, diskCache(server, env, options.cacheDir)),
       (apiVersion) => fetchVersion(api, '/apis', apiVersion),
     ),
     close: () => lifetime.abort(new FinalConnectionError(`the connection to ${server} was closed`)),

@@ -16,15 +16,21 @@ export interface ConnectOptions {
   readonly namespace?: string;
   readonly server?: string;
   readonly token?: string;
+  readonly username?: string;
+  readonly password?: string;
   readonly as?: string;
   readonly asGroups?: readonly string[];
   readonly asUid?: string;
+  readonly asUserExtra?: Readonly<Record<string, readonly string[]>>;
   /** A path, as are `clientCertificate` and `clientKey`. */
   readonly certificateAuthority?: string;
   readonly clientCertificate?: string;
   readonly clientKey?: string;
   readonly insecureSkipTlsVerify?: boolean;
   readonly tlsServerName?: string;
+  readonly disableCompression?: boolean;
+  /** Where discovery is cached. Default: `$KUBECACHEDIR`, then the user's cache folder. */
+  readonly cacheDir?: string;
   /** The limit for one attempt at a request. An open watch or log is not limited. Default: 0, none. */
   readonly requestTimeoutMs?: number;
   /** Receives a line for each attempt. It holds no header and no body. */
@@ -49,14 +55,19 @@ export const CONNECT_OPTIONS: Names<ConnectOptions> = {
   namespace: 0,
   server: 0,
   token: 0,
+  username: 0,
+  password: 0,
   as: 0,
   asGroups: 0,
   asUid: 0,
+  asUserExtra: 0,
   certificateAuthority: 0,
   clientCertificate: 0,
   clientKey: 0,
   insecureSkipTlsVerify: 0,
   tlsServerName: 0,
+  disableCompression: 0,
+  cacheDir: 0,
   requestTimeoutMs: 0,
   onRequest: 0,
   onWarning: 0,

@@ -29,6 +29,9 @@ export function cutShort(): NetworkFault {
   return new NetworkFault('cut', 'the answer was cut short');
 }
 
+/** How a run's warning begins if it is one of the server's. */
+export const SERVER_SAYS = 'the server says: ';
+
 /** Node joins repeated headers with commas, which the texts may hold too. */
 export function warningsOf({ warning = '' }: IncomingHttpHeaders): string[] {
   const matches = Buffer.from(warning, 'latin1')

@@ -60,19 +60,23 @@ function overrideCluster(cluster: ClusterEntry, options: ConnectOptions): Cluste
     ...cluster,
     ...((file || insecure) && { ca: { file }, insecure }),
     ...((tlsServerName || server) && { tlsServerName }),
+    ...(options.disableCompression && { disableCompression: true }),
   };
 }
 
 function overrideUser(user: UserEntry, options: ConnectOptions): UserEntry {
-  const { token, clientCertificate, clientKey, as, asUid, asGroups } = options;
+  const { token, username, password, clientCertificate, clientKey, as, asUid, asGroups, asUserExtra = {} } = options;
   return {
     ...user,
     ...(token && { token, tokenFile: undefined }),
+    ...(username && { username }),
+    ...(password && { password }),
     ...(clientCertificate && { cert: { file: clientCertificate } }),
     ...(clientKey && { key: { file: clientKey } }),
     ...(as && { as }),
     ...(asUid && { asUid }),
     ...(asGroups?.length && { asGroups }),
+    ...(Object.keys(asUserExtra).length > 0 && { asExtra: { ...user.asExtra, ...asUserExtra } }),
   };
 }
 

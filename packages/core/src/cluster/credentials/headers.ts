@@ -10,7 +10,7 @@ export function impersonationHeaders({ as, asUid, asGroups = [], asExtra = {} }:
   const extras = Object.entries(asExtra);
   if (!as) {
     if (!asUid && asGroups.length === 0 && extras.length === 0) return {};
-    throw new InputError('impersonating a group or a UID needs a user as well; add --as');
+    throw new InputError('impersonating a group, a UID or an extra needs a user as well; add --as');
   }
   const encode = (value: string): string => headerValue(value, 'a name to impersonate');
   return {

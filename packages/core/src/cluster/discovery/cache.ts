@@ -11,8 +11,8 @@ export interface Cache {
   write(key: string, entry: Tagged): Promise<void>;
 }
 
-export function diskCache(server: string, env: Environment): Cache {
-  const root = cacheRoot(env);
+export function diskCache(server: string, env: Environment, cacheDir?: string): Cache {
+  const root = cacheDir || cacheRoot(env);
   if (!root) return { read: async () => undefined, write: async () => {} };
   const folder = path.join(root, 'kubectl-rollout-await', 'discovery');
   const fileOf = (key: string): string =>

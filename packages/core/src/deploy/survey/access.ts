@@ -1,3 +1,4 @@
+import { SERVER_SAYS } from '../../cluster/api/answer.js';
 import type { Api, Cluster, Discovery, Resource } from '../../cluster/cluster.js';
 import { type Endpoint, endpointOf } from '../../cluster/objects.js';
 import { isWrite, withJson } from '../../cluster/with-json.js';
@@ -61,5 +62,5 @@ export function accessTo(
 }
 
 export function serverSays(warning: string, masker: Masker): string {
-  return `the server says: ${masker.text(warning)}`;
+  return `${SERVER_SAYS}${masker.text(warning)}`;
 }
