@@ -39,12 +39,18 @@ test.for([
 const INDEX = { manifests: [{ platform: { os: 'linux', architecture: 'arm64' } }] };
 
 test.for([
-  ['counts pulls', 200, { 'ratelimit-limit': '100;w=21600' }, ['HEAD'], []],
-  ['counts none', 200, {}, ['HEAD', 'GET'], ['linux/arm64']],
-  ['refuses HEAD', 405, {}, ['HEAD', 'GET'], ['linux/arm64']],
-])('a registry that %s', async ([, ofHead, headers, methods, platforms]) => {
+  [
+    'counts pulls',
+    200,
+    { 'ratelimit-limit': '100;w=21600' },
+    ['HEAD'],
+    { is: 'unknown', why: expect.stringContaining('the tags exist') },
+  ],
+  ['counts none', 200, {}, ['HEAD', 'GET'], { is: 'present', platforms: ['linux/arm64'] }],
+  ['refuses HEAD', 405, {}, ['HEAD', 'GET'], { is: 'present', platforms: ['linux/arm64'] }],
+])('a registry that %s', async ([, ofHead, headers, methods, answer]) => {
   const handler: Handler = ({ method }, response) => reply(response, method === 'HEAD' ? ofHead : 200, INDEX, headers);
-  expect(await ask(handler)).toEqual({ answer: { is: 'present', platforms }, methods });
+  expect(await ask(handler)).toEqual({ answer, methods });
 });
 
 const HOST = 'registry.example.com';

@@ -44,7 +44,8 @@ export class Registries {
     const path = `manifests/${version}`;
     // Docker Hub counts a GET as a pull wherever it sends this header, and never counts a HEAD (docker/docs, on pull limits).
     const head = await repository.request('HEAD', path, MANIFESTS);
-    if (head.status === 200 && head.headers['ratelimit-limit']) return { is: 'present', platforms: [] };
+    if (head.status === 200 && head.headers['ratelimit-limit'])
+      return { is: 'unknown', why: 'the tags exist, and to read their platforms would count as pulls' };
     // Only a body tells the platforms, or what is missing. A login that was refused is not tried twice.
     const reply = head.status === 401 ? head : await repository.request('GET', path, MANIFESTS);
     const { status, body } = reply;
