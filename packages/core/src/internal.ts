@@ -29,7 +29,7 @@ export { API_VERSION } from './model/report.js';
 export { parseSelector } from './model/selector.js';
 export { closest } from './model/suggest.js';
 export { count, headOf } from './model/text.js';
-export { byState, byStateAndTrouble } from './model/urgency.js';
+export { byImpact, byImpactAndTrouble } from './model/urgency.js';
 export { parseWaiver } from './model/waivers.js';
 export type { Observation } from './observation.js';
 export { replay } from './verbs/replay-recording.js';

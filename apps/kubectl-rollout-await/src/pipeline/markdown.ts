@@ -1,5 +1,5 @@
 import type { ObjectRef, ReleaseDiff, Report } from '@rollout-await/core';
-import { byState, count, formatDuration, headOf, titleOf } from '@rollout-await/core/internal';
+import { byImpact, count, formatDuration, headOf, titleOf } from '@rollout-await/core/internal';
 import { asidesOf, consequencesOf, diffSummary } from '../output/diff-text.js';
 import { outageText } from '../output/history-of-fault.js';
 import { sharedLines, stateWordOf } from '../output/object-text.js';
@@ -121,7 +121,7 @@ function heading(document: FinalDocument): readonly string[] {
 }
 
 function verdictParts(document: FinalDocument, name: (ref: ObjectRef) => string, withLogs: boolean): readonly string[] {
-  const objects = verdictsIn(document).toSorted(byState);
+  const objects = verdictsIn(document).toSorted(byImpact);
   const shared = sharedCausesIn(objects);
   const context = { style: FILE_STYLE, namespace: document.namespace };
   const ofShared = [...new Set(shared.values())].map((each) => block(sharedLines(each, context).join('\n'), 'text'));

@@ -1,5 +1,11 @@
 import { expect, test } from 'vitest';
-import { bySeverity, byState, byStateAndCauses, byStateAndTrouble } from '../../src/model/urgency.js';
+import {
+  byImpactAndCauses,
+  byImpactAndTrouble,
+  bySeverity,
+  byState,
+  byStateAndCauses,
+} from '../../src/model/urgency.js';
 
 const causes = (...severities) => severities.map((severity) => ({ severity }));
 const objects = [
@@ -14,11 +20,33 @@ const objects = [
 test.for([
   ['failed quiet warned stuck slow ready', byState],
   ['failed slow stuck quiet warned ready', byStateAndCauses],
-  ['failed stuck warned slow quiet ready', byStateAndTrouble],
+  ['failed stuck warned slow quiet ready', byImpactAndTrouble],
 ])('%s', ([names, order]) => {
   expect(objects.toSorted(order).map(({ name }) => name)).toEqual(names.split(' '));
 });
 
 test('causes are listed from the one that ends a wait soonest', () => {
   expect(causes('slow', 'fatal', 'stuck').sort(bySeverity)).toEqual(causes('fatal', 'stuck', 'slow'));
+});
+
+test.for([byImpactAndCauses, byImpactAndTrouble])('what is down comes before a failed Job (%#)', (order) => {
+  const stuck = { kind: 'Deployment', state: 'progressing', causes: causes('stuck') };
+  const inOrder = [
+    { ...stuck, name: 'down', causes: [], outage: { extent: 'total' } },
+    { ...stuck, name: 'degraded', outage: { extent: 'partial' } },
+    { ...stuck, name: 'failed', state: 'failed' },
+    { ...stuck, name: 'never up', replicas: { available: 0, old: 0 } },
+    { name: 'run', kind: 'Job', state: 'failed', causes: causes('fatal', 'slow') },
+    { ...stuck, name: 'old pods serve', replicas: { available: 0, old: 2 } },
+  ];
+  expect(inOrder.toReversed().sort(order)).toEqual(inOrder);
+});
+
+test.for([
+  ['ProgressDeadlineExceeded', 'no progress for 600s', true],
+  ['JobFailed', 'DeadlineExceeded: Job was active longer than specified deadline', true],
+  ['JobFailed', 'BackoffLimitExceeded: Job has reached the specified backoff limit', false],
+])('%s with "%s" comes after the cause of it: %s', ([reason, message, isLast]) => {
+  const ending = { reason, message, severity: 'fatal' };
+  expect([ending, ...causes('slow')].sort(bySeverity).at(-1) === ending).toBe(isLast);
 });

@@ -1,4 +1,4 @@
-import { byStateAndTrouble, count } from '@rollout-await/core/internal';
+import { byImpactAndTrouble, count } from '@rollout-await/core/internal';
 import type { ReactElement } from 'react';
 import { stateWordOf } from '../../output/object-text.js';
 import { tallyOf } from '../../output/report-text.js';
@@ -36,7 +36,7 @@ function bodyLines(props: Props, room: number): readonly Line[] {
     const everything = blocksOf(rows, rows.length, props).flat();
     if (everything.length <= room) return everything;
   }
-  const open = rows.filter(({ object }) => !isFinished(object)).sort((a, b) => byStateAndTrouble(a.object, b.object));
+  const open = rows.filter(({ object }) => !isFinished(object)).sort((a, b) => byImpactAndTrouble(a.object, b.object));
   const finished = rows.length - open.length;
   const folded: Line[] =
     finished > 0 ? [[stateMark('ready', theme), [`${count(finished, 'object')} finished`, theme.colours.dim]]] : [];

@@ -2,7 +2,7 @@ import { formatDuration } from '../../model/duration.js';
 import { POD } from '../../model/kinds.js';
 import { groupKindOf, keyOf, stubOf } from '../../model/object.js';
 import { API_VERSION, type Report, type RunEvent } from '../../model/report.js';
-import { byStateAndCauses } from '../../model/urgency.js';
+import { byImpactAndCauses } from '../../model/urgency.js';
 import { isWaived } from '../../model/waivers.js';
 import { failed } from '../readiness/verdict.js';
 import { nearMisses } from '../rules/user-rules.js';
@@ -230,7 +230,7 @@ export class Engine {
       kind: 'Report',
       outcome: hasFailed ? 'failed' : outcome,
       durationMs,
-      objects: this.settings.mode === 'wait' ? objects : objects.sort(byStateAndCauses),
+      objects: this.settings.mode === 'wait' ? objects : objects.sort(byImpactAndCauses),
       ...(error && { error }),
       ...(unknownSince && { unknownSince }),
       ...(this.#warnings.size > 0 && { warnings: [...this.#warnings] }),

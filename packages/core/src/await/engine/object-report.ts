@@ -1,6 +1,6 @@
 import { causeOf } from '../../model/finding.js';
-import type { ObjectReport } from '../../model/report.js';
-import { bySeverity } from '../../model/urgency.js';
+import type { Cause, ObjectReport } from '../../model/report.js';
+import { bySeverity, isMissedDeadline } from '../../model/urgency.js';
 import { progressing } from '../readiness/verdict.js';
 import { DEFAULT_LOG_LINES, type Settings } from './options.js';
 import type { Shown } from './policy/tracker.js';
@@ -31,11 +31,22 @@ export function objectReport(
     state,
     reason,
     message,
-    causes,
+    causes: causes.map((cause) => withDeadlineAdvice(cause, causes)),
     ...(outage && { outage }),
     ...(changes?.length ? { changes } : {}),
     ...(warnings?.length ? { warnings } : {}),
     ...(replicas && { replicas }),
     ...(source && { source }),
   };
+}
+
+/** A longer deadline is no remedy for a fault of the pods. */
+function withDeadlineAdvice(cause: Cause, all: readonly Cause[]): Cause {
+  const others = all.filter((each) => !isMissedDeadline(each));
+  if (cause.reason !== 'ProgressDeadlineExceeded' || others.length === 0) return cause;
+  const { hint: _, hintParts: __, ...rest } = cause;
+  const advice = others.every(({ severity }) => severity === 'slow')
+    ? 'Fix the cause above first. A longer deadline helps only if that cause passes by itself'
+    : 'Fix the cause above. A longer deadline will not help';
+  return { ...rest, advice };
 }

@@ -1,7 +1,7 @@
 import { timeOf } from '../../model/kinds.js';
 import type { ObjectReport } from '../../model/report.js';
 import { compareText } from '../../model/text.js';
-import { byStateAndTrouble } from '../../model/urgency.js';
+import { byImpactAndTrouble } from '../../model/urgency.js';
 import { isQuiet } from '../engine/bystanders.js';
 import type { Engine } from '../engine/engine.js';
 
@@ -23,6 +23,6 @@ export function overviewOf({ roster, snapshot }: Engine): readonly Watched[] {
   }
   return watched.sort(
     ({ report: a }, { report: b }) =>
-      byStateAndTrouble(a, b) || compareText(a.namespace, b.namespace) || compareText(a.name, b.name),
+      byImpactAndTrouble(a, b) || compareText(a.namespace, b.namespace) || compareText(a.name, b.name),
   );
 }
