@@ -19,8 +19,9 @@ function timeText(timestamp: string, now: number | undefined): string {
   return `${timestamp.replace('T', ' ').replace('Z', ' UTC')}${agoMs === undefined ? '' : ` (${formatDuration(agoMs)} ago)`}`;
 }
 
-export function outageText({ since, extent }: Outage, now?: number): string {
-  return printable(`${extent === 'total' ? 'outage' : 'partial outage'} since ${timeText(since, now)}`);
+export function outageText({ since, failingSince, extent }: Outage, now?: number): string {
+  const before = failingSince ? `, with pods failing since ${timeText(failingSince, now)}` : '';
+  return printable(`${extent === 'total' ? 'outage' : 'partial outage'} since ${timeText(since, now)}${before}`);
 }
 
 /** A line for each write, and below it one for each field. */

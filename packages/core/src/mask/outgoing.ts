@@ -15,7 +15,9 @@ export interface TextMasks {
  */
 const NOT_TEXT = new Set(
   `apiVersion kind namespace name pods pod container reason state severity outcome change command action result hook
-   events hint hintParts source since at startedAt unknownSince extent manager unified fields`.split(/\s+/),
+   events hint hintParts source since failingSince at startedAt unknownSince extent manager unified fields`.split(
+    /\s+/,
+  ),
 );
 
 /** An event, a report or a part of one with every text masked. What has nothing to hide is not copied. */

@@ -60,7 +60,10 @@ export interface FieldChange {
 
 /** A workload that was healthy has lost pods. */
 export interface Outage {
+  /** For a total outage, no pod has been ready after this time. */
   readonly since: string;
+  /** When its pods began to fail, where some have served after that. */
+  readonly failingSince?: string;
   /** Whether no pod is available, or only some. */
   readonly extent: 'total' | 'partial';
 }

@@ -6,18 +6,24 @@ import { groupKindOf, type KubeObject } from './object.js';
 
 type Entry = NonNullable<KubeObject['metadata']['managedFields']>[number];
 
-/** A workload's pod template, the rest of its spec, or the data of a ConfigMap, Secret or ControllerRevision. */
-export type Part = 'template' | 'spec' | 'values';
+/** A workload's pod template, the rest of its spec, its status, or the data of a ConfigMap, Secret or ControllerRevision. */
+export type Part = 'template' | 'spec' | 'status' | 'values';
 
 /** A controller answers a change of the spec within this time. */
 export const REACTION_MS = 2000;
 
-const MARKS = { template: { 'f:spec': { 'f:template': {} } }, spec: { 'f:spec': {} }, values: { 'f:data': {} } };
+const MARKS = {
+  template: { 'f:spec': { 'f:template': {} } },
+  spec: { 'f:spec': {} },
+  status: { 'f:status': {} },
+  values: { 'f:data': {} },
+};
 const KEPT_FOR = /^((Deployment|StatefulSet|DaemonSet|ReplicaSet|ControllerRevision)\.apps|ConfigMap|Secret)$/;
 
 function partIn({ fieldsV1 }: Entry): Part | undefined {
   if (valueAt(fieldsV1, 'f:spec', 'f:template')) return 'template';
   if (valueAt(fieldsV1, 'f:spec')) return 'spec';
+  if (valueAt(fieldsV1, 'f:status')) return 'status';
   return Object.keys(fieldsV1 ?? {}).some((field) => VALUE_FIELD.test(field)) ? 'values' : undefined;
 }
 
@@ -32,11 +38,17 @@ export function specWrittenAt(object: KubeObject): number {
   return times.length > 0 ? Math.max(...times) : Number.POSITIVE_INFINITY;
 }
 
+/** When a ReplicaSet's counts of pods last changed, or 0 where that is not known. */
+export function statusWrittenAt(replicaSet: KubeObject): number {
+  return Math.max(0, ...writesTo(replicaSet, 'status').map(({ time }) => timeOf(time)));
+}
+
 /** The entries, each with one mark in place of its fields. */
 export function slimWrites(object: KubeObject): readonly Entry[] | undefined {
   if (!KEPT_FOR.test(groupKindOf(object))) return undefined;
   return object.metadata.managedFields?.flatMap((entry) => {
     const [part, { manager, operation, time }] = [partIn(entry), entry];
-    return part ? { manager, operation, time, fieldsV1: MARKS[part] } : [];
+    if (!part || (part === 'status' && object.kind !== 'ReplicaSet')) return [];
+    return { manager, operation, time, fieldsV1: MARKS[part] };
   });
 }

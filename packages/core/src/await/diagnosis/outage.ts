@@ -3,11 +3,11 @@ import { valueAt } from '../../model/json.js';
 import { DAEMON_SET, DEPLOYMENT, isKind, type Pod, STATEFUL_SET, timeOf, timestampOf } from '../../model/kinds.js';
 import type { KubeObject } from '../../model/object.js';
 import { isLive, isReady } from '../../model/pod.js';
-import type { Outage } from '../../model/report.js';
-import { REACTION_MS, specWrittenAt } from '../../model/writes.js';
+import type { Outage, PodCounts } from '../../model/report.js';
+import { REACTION_MS, specWrittenAt, statusWrittenAt } from '../../model/writes.js';
 import type { Rollout, Verdict } from '../readiness/verdict.js';
 import type { Evidence } from '../snapshot/evidence.js';
-import { hasAlwaysCrashed, lostReadinessAt } from './lost-readiness.js';
+import { beganToFailAt, hasAlwaysCrashed, lastReadyAt } from './lost-readiness.js';
 
 /** A DaemonSet's update first waits for the old pod to stop, and leaves no other trace that it is one. */
 const DAEMON_UPDATE_MS = 120_000;
@@ -17,11 +17,35 @@ export function outageOf(rollout: Rollout, { replicas }: Verdict, evidence: Evid
   if (!replicas || replicas.available >= replicas.desired || replicas.old > 0 || !hasRolledOut(rollout))
     return undefined;
   const isTotal = replicas.available === 0;
-  const lost = rollout.current
-    .filter((pod) => isLive(pod) && !isReady(pod))
-    .flatMap((pod) => lostReadinessAt(pod, evidence) ?? []);
-  const since = lost.length > 0 ? (isTotal ? Math.max : Math.min)(...lost) : lostPodsAt(rollout, isTotal);
-  return since ? { since: timestampOf(since), extent: isTotal ? 'total' : 'partial' } : undefined;
+  const unready = rollout.current.filter((pod) => isLive(pod) && !isReady(pod));
+  const failures = unready.flatMap((pod) => beganToFailAt(pod, evidence) ?? []);
+  const beganAt = failures.length > 0 ? Math.min(...failures) : lostPodsAt(rollout, replicas, evidence);
+  if (!beganAt) return undefined;
+  const since = Math.max(beganAt, isTotal ? lastServedAt(rollout, replicas.desired) : lastWholeAt(unready));
+  return {
+    since: timestampOf(since),
+    ...(beganAt < since - REACTION_MS && { failingSince: timestampOf(beganAt) }),
+    extent: isTotal ? 'total' : 'partial',
+  };
+}
+
+/** The latest time at which any pod may have been ready. */
+function lastServedAt({ workload, replicaSet, current, old }: Rollout, desired: number): number {
+  const times = [...current, ...old].flatMap((pod) => lastReadyAt(pod) ?? []);
+  const unavailableAt = conditionOf(workload, 'Available', 'False')?.time;
+  // With more replicas, this condition dates from the first loss and not the last.
+  if (desired === 1 && unavailableAt) return Math.max(unavailableAt, ...times);
+  // A pod that has gone may have served until its successor was made or, if none was, until it was last counted.
+  const pods = current.filter(isLive);
+  const askedAt = specWrittenAt(replicaSet ?? workload);
+  const successors = pods.map(createdAt).filter((at) => Math.abs(at - askedAt) > REACTION_MS);
+  const countedAt = replicaSet && pods.length < desired ? statusWrittenAt(replicaSet) : 0;
+  return Math.max(countedAt, ...successors, ...times);
+}
+
+/** The latest time at which these pods may all have been ready. */
+function lastWholeAt(unready: readonly Pod[]): number {
+  return unready.length > 0 ? Math.min(...unready.map((pod) => lastReadyAt(pod) ?? 0)) : 0;
 }
 
 /** A Deployment keeps this reason until its template changes (`deployment/progress.go`). */
@@ -33,14 +57,15 @@ export function hasRolledOut({ workload, replicaSet }: Rollout): boolean {
 }
 
 /** Pods that are missing, or new, though nobody has asked for more or for others. */
-function lostPodsAt(rollout: Rollout, isTotal: boolean): number | undefined {
-  const { workload, replicaSet = workload, current, previous } = rollout;
+function lostPodsAt(rollout: Rollout, { desired, available }: PodCounts, evidence: Evidence): number | undefined {
+  const isTotal = available === 0;
+  const { workload, replicaSet = workload, current } = rollout;
   const pods = current.filter(isLive);
-  const oldestAt = Math.min(...pods.map(createdAt));
+  const crashing = pods.filter((pod) => hasAlwaysCrashed(pod, evidence));
+  const areOthersWell = pods.every((pod) => isReady(pod) || crashing.includes(pod));
   // Such pods end a rollout by being ready for a moment, and then move the Deployment's conditions with each run.
-  const isCrashing = pods.length > 0 && pods.every(hasAlwaysCrashed);
-  if (isKind(workload, DEPLOYMENT) && isCrashing)
-    return previous?.() || oldestAt > specWrittenAt(replicaSet) + REACTION_MS ? oldestAt : undefined;
+  if (crashing.length > 0 && areOthersWell && (isTotal || pods.length >= desired))
+    return crashingSince(rollout, crashing);
   if (isKind(workload, DEPLOYMENT)) {
     const { time: since = 0 } =
       conditionOf(workload, 'Available', 'False') ?? conditionOf(workload, 'ReplicaFailure', 'True') ?? {};
@@ -49,9 +74,25 @@ function lostPodsAt(rollout: Rollout, isTotal: boolean): number | undefined {
     return (isLoss && since) || (isTotal ? undefined : replacedAt(pods, specWrittenAt(replicaSet)));
   }
   if (!isTotal) return isKind(workload, STATEFUL_SET) ? replacedAt(pods, lastTurnAt(workload, pods)) : undefined;
+  const oldestAt = Math.min(...pods.map(createdAt));
+  return oldestAt > lastAskedAt(rollout) + REACTION_MS && Number.isFinite(oldestAt) ? oldestAt : undefined;
+}
+
+/** Pods that have never worked are a loss only if they took the place of others. Those of a first install did not. */
+function crashingSince(rollout: Rollout, crashing: readonly Pod[]): number | undefined {
+  const { workload, current, previous } = rollout;
+  const oldestAt = Math.min(...crashing.map(createdAt));
+  const turnAt = isKind(workload, STATEFUL_SET) ? lastTurnAt(workload, current.filter(isLive)) : 0;
+  if (oldestAt > Math.max(lastAskedAt(rollout), turnAt) + REACTION_MS) return oldestAt;
+  // A DaemonSet's status does not tell whether its update got as far as a ready pod.
+  const hasTakenOver = !isKind(workload, DAEMON_SET) || crashing.some(lastReadyAt);
+  return hasTakenOver && previous?.() ? oldestAt : undefined;
+}
+
+/** The latest time at which a change of the spec would have led to a new pod. */
+function lastAskedAt({ workload, replicaSet = workload }: Rollout): number {
   const isUpdated = isKind(workload, DAEMON_SET) && workload.metadata.generation !== 1;
-  const isReplacement = oldestAt > specWrittenAt(workload) + (isUpdated ? DAEMON_UPDATE_MS : REACTION_MS);
-  return isReplacement && Number.isFinite(oldestAt) ? oldestAt : undefined;
+  return specWrittenAt(replicaSet) + (isUpdated ? DAEMON_UPDATE_MS : 0);
 }
 
 /** The birth of the first pod that is not ready and that came after all had been asked for. */

@@ -41,7 +41,9 @@ export function recentChanges(
     outage !== undefined || (hasRolledOut(rollout) && rollout.old.length === 0 && rollout.current.some(isReady));
   const ofSettings = findings.filter(({ reason }) => OF_SETTINGS.test(reason));
   const edits = editedSettings(rollout, ofSettings, evidence);
-  const faultAt = outage ? timeOf(outage.since) : Math.min(...findings.map(({ since }) => since ?? Number.NaN));
+  const faultAt = outage
+    ? timeOf(outage.failingSince ?? outage.since)
+    : Math.min(...findings.map(({ since }) => since ?? Number.NaN));
   // A template that has run is still the suspect if the fault came soon after it, with no edit in between.
   const isSuspect = ({ at }: RecentChange): boolean =>
     !hasRun || (faultAt < timeOf(at) + SOON_MS && edits.every((edit) => timeOf(edit.at) <= timeOf(at)));

@@ -1,5 +1,5 @@
-import { expect, test } from 'vitest';
-import { at, condition, ending, event, podSet, rollout, STARTING, UP } from '../../support/objects.js';
+import { describe, expect, test } from 'vitest';
+import { at, condition, ending, event, podSet, rollout, START, STARTING, UP } from '../../support/objects.js';
 import { explained } from '../../support/saved.js';
 
 const ROLLED_OUT = condition('Progressing', 'True', 'NewReplicaSetAvailable', '"web-r2" has progressed', -100);
@@ -22,7 +22,7 @@ function deployedAt(time, states, { conditions = [ROLLED_OUT, DOWN], ...options 
 const history = async (objects) => {
   const { outage, changes = [] } = await explained(objects);
   return [
-    outage && `${outage.extent} ${new Date(outage.since).toISOString()}`,
+    outage && `${outage.extent} ${new Date(outage.failingSince ?? outage.since).toISOString()}`,
     changes.map(({ fromRevision }) => fromRevision),
   ];
 };
@@ -62,4 +62,69 @@ test.for([
   objects[0].metadata.managedFields = written(-3000);
   objects[1].status.conditions = [condition('Ready', 'True', '', '', readyAt)];
   expect((await history(objects))[0]).toBe(outage);
+});
+
+const timesOf = async (objects) => {
+  const { outage } = await explained(objects);
+  return outage && [outage.failingSince, outage.since].map((time) => time && (Date.parse(time) - START) / 1000);
+};
+/** Its second run ended at once, a second ago. */
+const CRASHES_AT_ONCE = { restartCount: 1, state: ending(1, -1, { startedAt: at(-1) }) };
+
+/** A workload that was created at this time with all of its pods, and has not been changed. */
+function installedAt(time, kind, states) {
+  const objects =
+    kind === 'Deployment'
+      ? deployedAt(time, states).toSpliced(2, 1)
+      : podSet(
+          kind,
+          states.map((state) => ['new', state]),
+          { status: { currentRevision: 'new' } },
+        );
+  Object.assign(objects[0].metadata, { generation: 1, managedFields: written(time) });
+  for (const { metadata, status } of objects.filter((each) => each.kind === 'Pod')) {
+    metadata.creationTimestamp = at(time);
+    status.startTime = at(time);
+    status.conditions[0].lastTransitionTime = at(-1);
+  }
+  return objects;
+}
+
+describe.for(['Deployment', 'StatefulSet', 'DaemonSet'])('the first install of a %s', (kind) => {
+  test.for([
+    ['is no outage if its first run was short', -45, [CRASHES_AT_ONCE], undefined],
+    ['is no outage while another pod has yet to crash', -30, [LOOPING, UP], undefined],
+    ['is no outage after a slow pull', -300, [{ state: ending(1, -1) }], undefined],
+    ['has one once it has run for long', -300, [CRASHES_AT_ONCE], [undefined, -1]],
+  ])('%s', async ([, time, states, times]) => {
+    expect(await timesOf(installedAt(time, kind, states))).toEqual(times);
+  });
+});
+
+test('the outage of a pod that served between its crashes dates from the last of them', async () => {
+  const objects = deployedAt(-3000, [LOOPING], { pods: startedAt(-3000) });
+  const backOff = event(objects[3], 'BackOff', 'Back-off restarting failed container', -1);
+  backOff.metadata.creationTimestamp = at(-20);
+  expect(await timesOf([...objects, backOff])).toEqual([-20, -1]);
+});
+
+describe('the outage of pods that were lost one after another dates from the last loss', () => {
+  const conditions = [ROLLED_OUT, condition('Available', 'False', '', '', -500)];
+
+  test.for(['Deployment', 'StatefulSet'])('in a %s whose pods were replaced', async (kind) => {
+    const objects = installedAt(-3000, kind, [STARTING, STARTING]);
+    if (kind === 'Deployment') objects[0].status.conditions = conditions;
+    for (const [index, time] of [-500, -40].entries()) {
+      const { metadata, status } = objects.at(index - 2);
+      metadata.creationTimestamp = at(time);
+      Object.assign(status, { startTime: at(time), conditions: [condition('Ready', 'False', '', '', time)] });
+    }
+    expect(await timesOf(objects)).toEqual([-500, -40]);
+  });
+
+  test('in a Deployment that gets no new ones', async () => {
+    const objects = deployedAt(-3000, [], { replicas: 2, conditions });
+    objects[1].metadata.managedFields.push({ time: at(-40), fieldsV1: { 'f:status': {} } });
+    expect(await timesOf(objects)).toEqual([-500, -40]);
+  });
 });
