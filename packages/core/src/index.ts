@@ -17,6 +17,7 @@ export type { ReadOptions } from './manifest/read.js';
 export { ApiError, type ApiErrorDetails, ConnectionError, InputError, RolloutAwaitError } from './model/errors.js';
 export type { Hint } from './model/hint.js';
 export type { Json } from './model/json.js';
+export type { KeyChange } from './model/key-changes.js';
 export type { Manifest } from './model/manifest.js';
 export type { KubeObject, ObjectRef, Place } from './model/object.js';
 export type {

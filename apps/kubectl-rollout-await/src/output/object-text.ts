@@ -78,7 +78,7 @@ const NO_STEP = { advice: undefined, hintParts: undefined };
 
 /** The way back is each workload's own. */
 function isOwnStep({ hintParts }: Cause): boolean {
-  return hintParts?.verb === 'rollout undo';
+  return hintParts?.verb === 'rollout undo' || hintParts?.object.type === 'release';
 }
 
 /** The paragraphs below an object's line: its causes, and what changed. */

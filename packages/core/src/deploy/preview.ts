@@ -1,8 +1,10 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Masker } from '../mask/masker.js';
+import { type KeyChange, keyChanges } from '../model/key-changes.js';
 import { type KubeObject, keyOf, labelOf, type ObjectRef, type Place, refOf } from '../model/object.js';
 import { API_VERSION, type FieldChange, type Forecast, type Report } from '../model/report.js';
 import { contentOf, contentsOf, fieldChanges } from './diff/field-changes.js';
+import { bySource } from './diff/source-lists.js';
 import { type UnifiedDiff, unifiedDiffsOfRun } from './diff/unified.js';
 import type { Conflict } from './ownership/conflicts.js';
 import { treeOf } from './ownership/field-set.js';
@@ -46,6 +48,8 @@ export interface ObjectDiff<Change = Write> extends ObjectRef {
   readonly preflight?: readonly Forecast[];
   /** The generated object that this new one replaces. `unified` then compares the two. */
   readonly forerunner?: string;
+  /** The keys in which it differs from its forerunner. */
+  readonly keys?: readonly KeyChange[];
   readonly source?: Place;
 }
 
@@ -219,9 +223,11 @@ function objectDiff(
     fields:
       change === 'unchanged'
         ? []
-        : fieldChanges(was, willBe, treeOf(fieldsOf(...(live ? entriesOf(live) : []), ...entriesOf(after)))),
+        : fieldChanges(was, willBe, treeOf(fieldsOf(...(live ? entriesOf(live) : []), ...entriesOf(after)))).flatMap(
+            bySource,
+          ),
     unified: change === 'unchanged' ? '' : unifiedDiff(...compared),
-    ...(predecessor && { forerunner: predecessor.metadata.name }),
+    ...(predecessor && { forerunner: predecessor.metadata.name, keys: keyChanges(predecessor, after) }),
     replacesPods: replacesPods(check),
     recreates,
     ...goingAlong(check.deletion),

@@ -1,5 +1,7 @@
 import { isMap, type Json } from '../model/json.js';
+import type { KeyChange } from '../model/key-changes.js';
 import type { FieldChange } from '../model/report.js';
+import { withoutPasswords } from './config-values.js';
 
 /** How each sort of text is masked. */
 export interface TextMasks {
@@ -15,7 +17,7 @@ export interface TextMasks {
  */
 const NOT_TEXT = new Set(
   `apiVersion kind namespace name pods pod container reason state severity outcome change command action result hook
-   events hint hintParts source since failingSince at startedAt unknownSince extent manager unified fields`.split(
+   events hint hintParts source since failingSince at startedAt unknownSince extent manager forerunner unified fields`.split(
     /\s+/,
   ),
 );
@@ -44,6 +46,11 @@ export function withMaskedText<T>(value: T, masks: TextMasks): T {
     // A recent change, unlike a diff, names its object in a field of its own.
     if (key === 'fields' && 'object' in parent && Array.isArray(field))
       return (field as unknown as FieldChange[]).map((change) => masks.change(change)) as unknown as Json;
+    if (key === 'keys' && 'forerunner' in parent && Array.isArray(field))
+      return (field as unknown as KeyChange[]).map((each) => ({
+        ...withoutPasswords(each, masks.change),
+        key: masks.message(each.key),
+      }));
     if (NOT_TEXT.has(key)) return field;
     if (key === 'probe' || (key === 'message' && 'probe' in parent)) return visit(field, 'probe');
     return visit(field, 'message');

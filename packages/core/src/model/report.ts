@@ -1,6 +1,7 @@
 import type { ErrorReport } from './errors.js';
 import type { Hint } from './hint.js';
 import type { Json } from './json.js';
+import type { KeyChange } from './key-changes.js';
 import type { ObjectRef, Place } from './object.js';
 
 export const API_VERSION = 'rollout-await/v1';
@@ -77,9 +78,14 @@ export interface RecentChange {
   readonly by?: string;
   /** The field manager. */
   readonly manager?: string;
+  /** The release that the workload is a member of. `fromRevision` is then one of the release's, or is absent. */
+  readonly release?: string;
   /** For the workload: the revision that its template is compared with, and the first fields that differ. */
   readonly fromRevision?: number;
   readonly fields?: readonly FieldChange[];
+  /** For a generated ConfigMap or Secret: the one that it replaces and, if both can be read, the first keys that differ. */
+  readonly forerunner?: string;
+  readonly keys?: readonly KeyChange[];
   /** How many more differ. */
   readonly unlisted?: number;
 }

@@ -1,9 +1,10 @@
 import type { Inspection, Observation } from '@rollout-await/core/internal';
+import { changeLines } from '../../output/history-of-fault.js';
 import { type Line, paragraph } from '../text.js';
 import type { Theme } from '../theme.js';
 import type { FrameContext } from './frame-context.js';
 import type { Row } from './outline.js';
-import { emptyText, note, type PaneContent } from './pane.js';
+import { emptyText, indented, note, type PaneContent } from './pane.js';
 import { revisionName } from './tree.js';
 
 /** What changed in the pod template between an old revision and the new one. */
@@ -21,13 +22,17 @@ export function changesContent(
     const text = inspection.revisions.length > 0 ? emptyText(inspection, none, frameContext) : none;
     return { lines: note(text, width, frameContext), isEmpty: true };
   }
-  const to = change.to.number === undefined ? 'the change that waits' : revisionName(change.to);
+  const to = (change.to.number ?? change.to.hash) === undefined ? 'the change that waits' : revisionName(change.to);
   const heading: Line = [[`Pod template, ${revisionName(change.from)} ${marks.arrow} ${to}`, colours.dim]];
   const fields = change.fields.flatMap(({ path, lines }) => [
     ...paragraph([], path, width, colours.bold),
     ...lines.flatMap((line) => diffLine(line, width, frameContext.theme)),
   ]);
-  return { lines: [heading, ...fields] };
+  const replaced = (row.watched.report.changes ?? []).filter(({ forerunner, object }) =>
+    [`-${forerunner}`, `+${object.name}`].every((line) => change.fields.some(({ lines }) => lines.includes(line))),
+  );
+  const keys = changeLines(replaced, {}).flatMap((line) => indented(line.slice(2), width));
+  return { lines: [heading, ...fields, ...(keys.length > 0 ? [[], ...keys] : [])] };
 }
 
 function diffLine(line: string, width: number, { colours }: Theme): readonly Line[] {

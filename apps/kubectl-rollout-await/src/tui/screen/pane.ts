@@ -39,3 +39,9 @@ export function emptyText({ coverage }: Availability, none: string, { isReplay, 
   if (coverage === 'read') return none;
   return isReplay ? 'The recording does not hold this.' : `Reading${theme.hasUnicode ? '…' : '...'}`;
 }
+
+/** A line that keeps its indentation where it wraps. */
+export function indented(line: string, width: number): readonly Line[] {
+  const text = line.trimStart();
+  return paragraph([[' '.repeat(line.length - text.length)]], text, width);
+}

@@ -167,8 +167,8 @@ const SHORT_KINDS = new Map([
   ['customresourcedefinition', 'crd'],
 ]);
 
-export function revisionName({ number }: Revision): string {
-  return number === undefined ? 'revision' : `revision ${number}`;
+export function revisionName({ number, hash }: Revision): string {
+  return number === undefined ? (hash ?? 'revision') : `revision ${number}`;
 }
 
 export function podStatus(

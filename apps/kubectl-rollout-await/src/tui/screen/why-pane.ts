@@ -7,7 +7,7 @@ import { type Line, paragraph } from '../text.js';
 import { healthMark, objectMark } from '../theme.js';
 import type { FrameContext } from './frame-context.js';
 import type { Row } from './outline.js';
-import type { PaneContent } from './pane.js';
+import { indented, type PaneContent } from './pane.js';
 import { podStatus, revisionName } from './tree.js';
 
 /** The causes, narrowed to the selected pod or revision; then the verdict, and what runs. */
@@ -20,9 +20,7 @@ export function whyContent(row: Row, inspection: Inspection, width: number, fram
     causeHeading(cause, isWatch ? frameTime.lasted(cause.since) : countdownFor(cause, leftMs), width, theme),
     ...causeDetails(cause, width, theme),
   ]);
-  const changed = changeLines(report.changes ?? [], {}).flatMap((line) =>
-    paragraph([[line.startsWith(' ') ? '    ' : '  ']], line.trimStart(), width),
-  );
+  const changed = changeLines(report.changes ?? [], {}).flatMap((line) => indented(`  ${line}`, width));
   const outage = report.outage ? `${outageText(report.outage)}; ` : '';
   const verdict = [
     ...paragraph([objectMark(report, theme)], `${stateWordOf(report)}: ${outage}${report.message}`, width),

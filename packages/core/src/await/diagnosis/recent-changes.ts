@@ -1,31 +1,25 @@
-import {
-  CLIENT_SIDE_MANAGER,
-  DEFAULT_MANAGER,
-  describeManager,
-  type ManagedEntry,
-  toolOf,
-} from '../../deploy/ownership/managers.js';
+import type { ManagedEntry } from '../../deploy/ownership/managers.js';
 import { changedAt, configurationOf } from '../../model/configuration.js';
 import type { Finding } from '../../model/finding.js';
 import { containersOf, templateOf, timeOf, timestampOf } from '../../model/kinds.js';
-import { marksOf } from '../../model/membership.js';
 import { groupBy } from '../../model/multimap.js';
-import { type KubeObject, labelOf, refOf } from '../../model/object.js';
+import { type KubeObject, keyOf, labelOf, refOf } from '../../model/object.js';
 import { isReady } from '../../model/pod.js';
-import type { Outage, RecentChange } from '../../model/report.js';
+import type { FieldChange, Outage, RecentChange } from '../../model/report.js';
 import { writesTo } from '../../model/writes.js';
 import type { Rollout } from '../readiness/verdict.js';
 import type { Evidence } from '../snapshot/evidence.js';
+import { replacedSettings } from './generated-settings.js';
 import { hasRolledOut } from './outage.js';
-import { type RevisionPair, revisionPairOf } from './revision-pair.js';
+import { releaseRevisionsOf } from './release-revisions.js';
+import { revisionPairOf } from './revision-pair.js';
 import { templateChanges } from './template-changes.js';
+import { authorOf, byTime, LAG_MS, templateWriteOf } from './template-write.js';
 
 const MAX_FIELDS = 10;
 /** How long before a fault an edit is worth naming. */
 const SHORTLY_MS = 3_600_000;
 const SOON_MS = 300_000;
-/** How long a controller may take to make a revision of a write. */
-const LAG_MS = 30_000;
 /** The causes that a setting's value can have. */
 const OF_SETTINGS =
   /^(CrashLoop|OOMKilled|JobRetrying|ContainerFailed|HookFailed|MissingKey|BlockedByOldPod|\w+ProbeFailed)$/;
@@ -45,48 +39,45 @@ export function recentChanges(
     ? timeOf(outage.failingSince ?? outage.since)
     : Math.min(...findings.map(({ since }) => since ?? Number.NaN));
   // A template that has run is still the suspect if the fault came soon after it, with no edit in between.
-  const isSuspect = ({ at }: RecentChange): boolean =>
-    !hasRun || (faultAt < timeOf(at) + SOON_MS && edits.every((edit) => timeOf(edit.at) <= timeOf(at)));
-  return [...templateChange(rollout, evidence).filter(isSuspect), ...edits];
+  const isSuspect = (at: number): boolean =>
+    !hasRun || (faultAt < at + SOON_MS && edits.every((edit) => timeOf(edit.at) <= at));
+  const changes = templateChange(rollout, evidence, isSuspect);
+  return [...changes, ...edits.filter((edit) => !changes.some(({ object }) => keyOf(object) === keyOf(edit.object)))];
 }
 
-function templateChange(rollout: Rollout, evidence: Evidence): readonly RecentChange[] {
+/** The change of the template, and then the generated settings that it brought. */
+function templateChange(
+  rollout: Rollout,
+  evidence: Evidence,
+  isSuspect: (at: number) => boolean,
+): readonly RecentChange[] {
   const { workload } = rollout;
   const pair = revisionPairOf(rollout, evidence);
-  const fields = pair ? templateChanges(pair.before.template, pair.now.template) : [];
-  if (!pair || fields.length === 0) return [];
-  const { before, now } = pair;
-  // Only a new revision is as old as the change that made it.
-  const isNew = !pair.isRevived && now.createdAt >= before.createdAt;
-  const write = writeOf(workload, pair, isNew);
-  const at = isNew ? now.createdAt : timeOf(write?.time);
+  const all = pair ? templateChanges(pair.before.template, pair.now.template) : [];
+  if (!pair || all.length === 0) return [];
+  const { write, at } = templateWriteOf(workload, pair);
+  if (!isSuspect(at)) return [];
+  const replaced = replacedSettings(pair.before.template, pair.now.template, workload.metadata.namespace, evidence);
+  const fields = withEachRenameOnce(all, replaced);
+  const ofRelease = releaseRevisionsOf(workload, pair, evidence);
+  const fromRevision = ofRelease ? ofRelease.before : pair.before.number;
   return [
     {
       ...authorship(workload, write, at),
-      ...(before.number !== undefined && { fromRevision: before.number }),
+      ...(ofRelease && { release: ofRelease.release }),
+      ...(fromRevision !== undefined && { fromRevision }),
       fields: fields.slice(0, MAX_FIELDS),
       ...(fields.length > MAX_FIELDS && { unlisted: fields.length - MAX_FIELDS }),
     },
+    ...replaced,
   ];
 }
 
-/** Whoever only removes a field leaves no entry, and then nobody is named. */
-function writeOf(workload: KubeObject, { before, now }: RevisionPair, isNew: boolean): ManagedEntry | undefined {
-  const latestFirst = writesTo(workload, 'template').toSorted(byTime);
-  if (!isNew) return latestFirst.find(({ time }) => timeOf(time) > Math.max(before.createdAt, now.createdAt));
-  const earliest = Math.min(now.createdAt, Math.max(now.createdAt - LAG_MS, before.createdAt + 1));
-  const candidates = latestFirst.filter(({ time }) => timeOf(time) >= earliest);
-  return (
-    candidates.find(({ time }) => timeOf(time) <= now.createdAt) ??
-    (candidates.length === 1 ? candidates[0] : undefined)
-  );
-}
-
-/** The latest first. Within one second, an edit is likelier to follow an apply than to come before it. */
-function byTime(a: ManagedEntry, b: ManagedEntry): number {
-  const isEdit = ({ operation, manager }: ManagedEntry): number =>
-    Number(operation === 'Update' && manager !== CLIENT_SIDE_MANAGER);
-  return timeOf(b.time) - timeOf(a.time) || isEdit(b) - isEdit(a);
+/** Dozens of variables may name one generated ConfigMap, and would push the other fields off the list. */
+function withEachRenameOnce(fields: readonly FieldChange[], replaced: readonly RecentChange[]): readonly FieldChange[] {
+  const renameIn = ({ before, after }: FieldChange): RecentChange | undefined =>
+    replaced.find(({ forerunner, object }) => before === forerunner && after === object.name);
+  return Array.from(groupBy(fields, (field) => renameIn(field) ?? field).values(), ([first]) => first);
 }
 
 function editedSettings(
@@ -116,14 +107,6 @@ function authorship(object: KubeObject, write: ManagedEntry | undefined, at: num
   return {
     object: refOf(object),
     ...(at > 0 && { at: timestampOf(at) }),
-    ...(write && manager && { by: authorOf(object, write, manager), manager }),
+    ...(write && manager && { by: authorOf(object, write), manager }),
   };
-}
-
-function authorOf(object: KubeObject, write: ManagedEntry, manager: string): string {
-  const release = marksOf(object).title?.split('/').at(-1);
-  const isTool = manager.startsWith('kubectl') || toolOf(manager) !== undefined;
-  if (release && write.operation === 'Apply' && !isTool) return `release ${release}`;
-  if (manager === DEFAULT_MANAGER) return 'kubectl rollout-await apply';
-  return isTool ? describeManager(write).replaceAll('`', '') : manager;
 }

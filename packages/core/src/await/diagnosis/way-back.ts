@@ -1,9 +1,12 @@
 import { type Hint, hintFor } from '../../model/hint.js';
 import { controllerOf, DAEMON_SET, DEPLOYMENT, isKind, type PodTemplate, STATEFUL_SET } from '../../model/kinds.js';
+import { marksOf } from '../../model/membership.js';
 import { isLive, isReady } from '../../model/pod.js';
 import { historyOf, revisionHashOf, templateIn } from '../readiness/history.js';
 import type { Rollout } from '../readiness/verdict.js';
 import type { Evidence } from '../snapshot/evidence.js';
+import { releaseRevisionsOf } from './release-revisions.js';
+import { revisionPairOf } from './revision-pair.js';
 
 export interface WayBack {
   readonly template: PodTemplate | undefined;
@@ -23,6 +26,10 @@ export function wayBack(rollout: Rollout, evidence: Evidence): WayBack | undefin
   // An owner would put its own template back, and kubectl refuses while paused (`polymorphichelpers/rollback.go`).
   if (controllerOf(workload) || (isKind(workload, DEPLOYMENT) && workload.spec?.paused))
     return { template, undo: undefined };
+  const pair = marksOf(workload).title ? revisionPairOf(rollout, evidence) : undefined;
+  const { isPending, rollback } = (pair && releaseRevisionsOf(workload, pair, evidence)) ?? {};
+  // What was done by hand is no revision of the release, and only the controller can go back to it, or from it.
+  if (isPending || rollback) return { template, undo: rollback };
   const target = undoTo ? [`--to-revision=${undoTo}`] : [];
   return { template, undo: hintFor('rollout undo', workload.kind, workload.metadata, ...target) };
 }

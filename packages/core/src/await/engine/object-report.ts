@@ -13,14 +13,13 @@ export const MISSING: Shown = {
 };
 
 export function objectReport(
-  { ref, source, written, wayBack }: Target,
+  { ref, source, written }: Target,
   shown: Shown | undefined,
   { hintFlags = [], logLines = DEFAULT_LOG_LINES }: Settings,
 ): ObjectReport {
   const { verdict, findings } = shown ?? NOT_READ;
   const { state, reason, message, warnings, replicas, outage, changes } = verdict;
   const causes = findings
-    .map((finding) => (wayBack && finding.hint?.verb === 'rollout undo' ? { ...finding, hint: wayBack } : finding))
     .map((finding) =>
       causeOf({ ...finding, logs: logLines > 0 ? finding.logs?.slice(-logLines) : undefined }, hintFlags),
     )

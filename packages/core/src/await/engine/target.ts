@@ -1,4 +1,3 @@
-import type { Hint } from '../../model/hint.js';
 import type { JsonMap } from '../../model/json.js';
 import type { ObjectRef, Place, TypeRef } from '../../model/object.js';
 import type { ObjectReport } from '../../model/report.js';
@@ -17,8 +16,6 @@ export interface Target {
   readonly timeoutMs?: number;
   /** A Service, Ingress or route that an overview looks at unasked, and shows only while something is wrong with it. */
   readonly isBystander?: boolean;
-  /** The command that goes back, in place of `kubectl rollout undo`. */
-  readonly wayBack?: Hint | undefined;
   /** A hook or Job that is removed once it has run, so its absence is no mistake. */
   readonly mayBeGone?: boolean;
   /** For a pod that was not named: the selector that picked it, and that will pick its successor. */

@@ -2,7 +2,7 @@ import { evidenceFrom } from '../snapshot/evidence.js';
 import type { Snapshot } from '../snapshot/snapshot.js';
 import { type Availability, availabilityOf } from './availability.js';
 import { type Identity, identityOf } from './identity.js';
-import { type Family, familyOf } from './revisions.js';
+import { type Family, familyOf, withReleaseNumbers } from './revisions.js';
 
 export interface Inspection extends Family, Availability {
   /** `undefined` if the object does not exist, or has not been read. */
@@ -16,7 +16,8 @@ export function inspect(snapshot: Snapshot, key: string, now: number): Inspectio
   const family = object ? familyOf(object, evidence, now) : { revisions: [], pods: [] };
   return {
     identity: object && identityOf(object),
-    ...family,
+    // These questions are not among its needs, so looking at a healthy member reads no record.
+    ...(object ? withReleaseNumbers(family, object, evidenceFrom(snapshot, () => 'read').evidence, now) : family),
     ...availabilityOf(snapshot, [...questions.needs.values()]),
   };
 }

@@ -1,6 +1,6 @@
 import { revertingTool } from '../../deploy/ownership/managers.js';
 import { Clock } from '../../model/clock.js';
-import { hintText, rollbackHint } from '../../model/hint.js';
+import { hintText } from '../../model/hint.js';
 import { valueAt } from '../../model/json.js';
 import {
   controllerOf,
@@ -12,10 +12,10 @@ import {
   templateOf,
   timestampOf,
 } from '../../model/kinds.js';
-import { marksOf } from '../../model/membership.js';
 import { groupKindOf, type KubeObject, keyOf, labelOf, type ObjectRef, refOf } from '../../model/object.js';
 import { isReady } from '../../model/pod.js';
-import type { FieldChange, ObjectReport } from '../../model/report.js';
+import type { FieldChange, ObjectReport, RecentChange } from '../../model/report.js';
+import { releaseRevisionsOf } from '../diagnosis/release-revisions.js';
 import { revisionPairOf } from '../diagnosis/revision-pair.js';
 import { templateChanges } from '../diagnosis/template-changes.js';
 import { wayBack } from '../diagnosis/way-back.js';
@@ -85,16 +85,12 @@ function goingBack(
   const { rollout } = judgeKind(object, { evidence, clock: new Clock(now), first: object, startedAt: 0, graceMs: 0 });
   const pair = rollout && wayBack(rollout, evidence) && revisionPairOf(rollout, evidence);
   if (!pair) return undefined;
-  const [namespace, name] = marksOf(object).title?.split('/') ?? [];
-  const ofRelease =
-    name &&
-    // A change made by hand is no revision, so a rollback would go past the good one.
-    !change.manager?.startsWith('kubectl') &&
-    `The rest of its release stays as it is. To take all of it back: ${hintText(rollbackHint({ namespace, name }))}`;
+  const { rollback } = releaseRevisionsOf(object, pair, evidence) ?? {};
+  const ofRelease = rollback && `The rest of its release stays as it is. To take all of it back: ${hintText(rollback)}`;
   return {
     ...writing(object, pair.now.template, pair.before.template),
     action: 'goBack',
-    title: `Go back to revision ${pair.before.number}`,
+    title: `Go back to ${destinationOf(change)}`,
     notes: [
       ...(isKind(object, DAEMON_SET) && !rollout.old.some(isReady) ? [UNPROVEN] : []),
       ...(ofRelease ? [ofRelease] : []),
@@ -102,6 +98,11 @@ function goingBack(
       'The next apply of your manifests replaces this.',
     ],
   };
+}
+
+function destinationOf({ release, fromRevision }: RecentChange): string {
+  if (fromRevision === undefined) return 'the previous pod template';
+  return release ? `the pod template of revision ${fromRevision} of release ${release}` : `revision ${fromRevision}`;
 }
 
 function restart(

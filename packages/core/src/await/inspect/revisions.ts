@@ -16,9 +16,12 @@ import {
   templateOf,
   timeOf,
 } from '../../model/kinds.js';
+import { marksOf } from '../../model/membership.js';
 import { groupBy } from '../../model/multimap.js';
 import type { KubeObject } from '../../model/object.js';
 import { selectorText } from '../../model/selector.js';
+import { releaseRevisionsOf } from '../diagnosis/release-revisions.js';
+import { revisionPairOf } from '../diagnosis/revision-pair.js';
 import { deploymentRollout, revisionOf, withoutHash } from '../readiness/deployment.js';
 import { historyOf, revisionHashOf, templateIn } from '../readiness/history.js';
 import { judgeKind } from '../readiness/judge.js';
@@ -29,8 +32,10 @@ import { type PodSummary, summarisePods } from './pod-summary.js';
 
 export interface Revision {
   readonly id: string;
-  /** Unknown until the workload's history has been read. */
+  /** Unknown until the workload's history has been read. For a member of a release it is the release's, if it has one. */
   readonly number: number | undefined;
+  /** For a member of a release: the controller's hash of the template, which names it where no number does. */
+  readonly hash?: string;
   /** It is the one that the workload's spec asks for. */
   readonly isNew: boolean;
   readonly images: readonly string[];
@@ -58,6 +63,20 @@ export function familyOf(object: KubeObject, evidence: Evidence, now: number): F
   if (!revisions) return { revisions: [], pods: summarisePods(podsBelow(object, evidence, now)) };
   const ordered = revisions.toSorted((a, b) => Number(b.isNew) - Number(a.isNew) || (b.number ?? 0) - (a.number ?? 0));
   return { revisions: ordered, pods: ordered.flatMap(({ pods }) => pods) };
+}
+
+/** Puts the release's numbers in place of the controller's, as far as a diagnosis has had them read. */
+export function withReleaseNumbers(family: Family, object: KubeObject, evidence: Evidence, now: number): Family {
+  if (!marksOf(object).title || family.revisions.length === 0) return family;
+  const { rollout } = judgeKind(object, { evidence, clock: new Clock(now), first: object, startedAt: 0, graceMs: 0 });
+  const pair = rollout && revisionPairOf(rollout, evidence);
+  const ofRelease = pair && releaseRevisionsOf(object, pair, evidence);
+  const revisions = family.revisions.map((each): Revision => {
+    const isBefore = each.number !== undefined && each.number === pair?.before.number;
+    const number = each.isNew ? ofRelease?.now : isBefore ? ofRelease?.before : undefined;
+    return { ...each, number, ...(each.createdAt > 0 && { hash: each.id.slice(each.id.lastIndexOf('-') + 1) }) };
+  });
+  return { ...family, revisions };
 }
 
 function replicaSetRevisions(deployment: Deployment, evidence: Evidence): readonly Revision[] {

@@ -1,16 +1,21 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Cluster } from '../../cluster/cluster.js';
 import { readSchema } from '../../cluster/schema.js';
+import type { Masker } from '../../mask/masker.js';
 import { EVENT } from '../../model/kinds.js';
 import type { TypeRef } from '../../model/object.js';
 import { declaredBy } from '../../model/schema.js';
 import type { Effect, Input, Notice, Source, Tick } from '../engine/source.js';
-import type { LogNeed } from '../snapshot/need.js';
+import { isLookup } from '../snapshot/lookups.js';
+import type { LogNeed, Need } from '../snapshot/need.js';
 import { type FeedOptions, Feeds } from './feeds.js';
 import { logReader } from './log-reader.js';
+import { lookups } from './lookups.js';
 
 export interface LiveOptions extends FeedOptions {
   readonly logLines: number;
+  /** It learns the Secrets that a lookup reads. */
+  readonly masker: Masker;
   /** A log is handed over only once this has resolved. */
   beforeLog(need: LogNeed): Promise<void>;
   /** How many targets are known not to be ready. */
@@ -29,6 +34,7 @@ export class LiveSource implements Source {
   readonly #cluster: Cluster;
   readonly #feeds: Feeds;
   readonly #readLog: (need: LogNeed) => void;
+  readonly #lookUp: (need: Need) => void;
   readonly #waiting: () => number;
   readonly #onNotice: LiveOptions['onNotice'];
   readonly #closed = new AbortController();
@@ -39,12 +45,13 @@ export class LiveSource implements Source {
   #inbox: Input[] = [];
   #wake: (() => void) | undefined;
 
-  constructor(cluster: Cluster, { logLines, beforeLog, waiting, onNotice, ...options }: LiveOptions) {
+  constructor(cluster: Cluster, { logLines, masker, beforeLog, waiting, onNotice, ...options }: LiveOptions) {
     this.#onNotice = onNotice;
     this.#waiting = waiting;
     this.#cluster = cluster;
     this.#feeds = new Feeds(cluster, this.push, options);
     this.#readLog = logReader(cluster.api, logLines, beforeLog, this.push, this.#closed.signal);
+    this.#lookUp = lookups(cluster.api, masker, this.push, this.#closed.signal);
   }
 
   readonly push = (input: Input): void => {
@@ -82,7 +89,14 @@ export class LiveSource implements Source {
   }
 
   perform(effects: readonly Effect[]): void {
-    for (const effect of effects) if (effect.type === 'follow') this.#feeds.want(effect.owner, effect.needs);
+    for (const effect of effects) {
+      if (effect.type !== 'follow') continue;
+      this.#feeds.want(
+        effect.owner,
+        effect.needs.filter((need) => !isLookup(need)),
+      );
+      for (const need of effect.needs.filter(isLookup)) this.#lookUp(need);
+    }
     this.#feeds.reconcile();
     if (this.#inbox.length === 0) this.#feeds.startWatching();
     for (const effect of effects) {

@@ -55,6 +55,7 @@ export class Session {
     this.masker = options.masker ?? new Masker(options);
     this.podSecrets = new PodSecrets(this.#cluster.api, this.masker, options.signal, () => this.#source.wake());
     this.#source = new LiveSource(this.#cluster, {
+      masker: this.masker,
       beforeLog: ({ namespace, pod }) => this.learnPod(namespace, pod),
       logLines: options.logLines ?? DEFAULT_LOG_LINES,
       waiting: () => this.engine.roster.counts.waiting,

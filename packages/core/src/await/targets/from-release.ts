@@ -26,7 +26,7 @@ export async function resolveRelease(
   const store = new ReleaseStore(cluster.api, address);
   const first = await requireRecord(cluster, store, signal);
   const ending = badEndingOf(first);
-  if (targetsIn(first, address).length === 0)
+  if (targetsIn(first).length === 0)
     throw new InputError(`the release "${name}" has no objects${ending ? `; ${ending}` : ''}`);
 
   async function isAtWork({ revisions }: ReleaseRecord, until: AbortSignal | undefined): Promise<boolean | undefined> {
@@ -46,7 +46,7 @@ export async function resolveRelease(
   const existing = { ...first, members: first.members.filter(({ uid }) => uid || !isRunning) };
   const known = new Set(existing.members.map(keyOf));
   const addedIn = (record: ReleaseRecord): readonly Target[] =>
-    targetsIn(record, address).filter(({ ref }) => !known.has(keyOf(ref)));
+    targetsIn(record).filter(({ ref }) => !known.has(keyOf(ref)));
 
   async function settled(waits: boolean, until: AbortSignal): Promise<Settled> {
     if (isRunning && !waits) return { targets: [] };
@@ -67,7 +67,7 @@ export async function resolveRelease(
   }
   const warning = isRunning ? `revision ${revision} of the release had not ended when this began` : ending;
   return {
-    targets: targetsIn(existing, address),
+    targets: targetsIn(existing),
     queries: [],
     warnings: warning ? [warning] : [],
     coming: addedIn(first),
@@ -75,13 +75,11 @@ export async function resolveRelease(
   };
 }
 
-function targetsIn(record: ReleaseRecord, address: Address): readonly Target[] {
-  const wayBack = wayBackOf(record, address);
+function targetsIn(record: ReleaseRecord): readonly Target[] {
   return record.members
     .filter(({ standing }) => !standing)
     .map(({ apiVersion, kind, namespace, name, expires }) => ({
       ref: { apiVersion, kind, ...(namespace && { namespace }), name },
-      wayBack,
       ...(expires && { mayBeGone: true }),
     }));
 }

@@ -221,7 +221,6 @@ function targetOf(
     },
     isGate: isGate || hook !== undefined,
     ...(hook && { isHook: true }),
-    ...(plan.wayBack && template && { wayBack: plan.wayBack }),
     ...mustReachOf(key, plan),
     // What is written behind a long migration shares its deadline, and does not time out for the time that it took.
     ...(waiter.hasWaited && deadline > deadlineOf(settings) && { timeoutMs: Number.isFinite(deadline) ? deadline : 0 }),

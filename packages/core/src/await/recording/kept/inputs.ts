@@ -9,7 +9,7 @@ export const INPUTS: Readonly<Record<Input['type'] | 'planned', Fields>> = {
   coverage: { needs: KEEP, coverage: (value) => (typeof value === 'string' ? KEEP : MESSAGE) },
   schema: { 'of declares': KEEP },
   logs: { id: KEEP },
-  target: { target: { 'ref source labels wayBack mustReach': KEEP, written: { 'change uid resourceVersion': KEEP } } },
+  target: { target: { 'ref source labels mustReach': KEEP, written: { 'change uid resourceVersion': KEEP } } },
   query: { query: KEEP },
   planned: { keys: KEEP },
   sealed: {},

@@ -86,6 +86,8 @@ const OTHERS: Readonly<Record<string, Fields>> = {
     message: MESSAGE,
   },
   'ControllerRevision.apps': { data: { spec: { template: TEMPLATE } } },
+  'ReleaseHistory.lookups.rollout-await': { revisions: { template: TEMPLATE } },
+  'KeyComparison.lookups.rollout-await': { keys: { 'key change': KEEP } },
   'StorageClass.storage.k8s.io': { 'provisioner volumeBindingMode reclaimPolicy': KEEP },
 };
 

@@ -1,0 +1,53 @@
+import { scopeOf } from '../../cluster/abort.js';
+import type { Api } from '../../cluster/cluster.js';
+import type { Masker } from '../../mask/masker.js';
+import { ConnectionError, RolloutAwaitError } from '../../model/errors.js';
+import type { Input } from '../engine/source.js';
+import { type KeyComparison, RELEASE_HISTORY, type ReleaseHistory } from '../snapshot/lookups.js';
+import { type Need, needId } from '../snapshot/need.js';
+import type { LookupReader } from './lookup-reader.js';
+
+const READ_MS = 5000;
+
+/** Returns a function that makes each lookup once. It always answers, if only with nothing. */
+export function lookups(
+  api: Api,
+  masker: Masker,
+  push: (input: Input) => void,
+  closed: AbortSignal,
+): (need: Need) => void {
+  /** By feed, the ID of the need that was asked last. */
+  const asked = new Map<string, string>();
+  let reader: Promise<LookupReader> | undefined;
+
+  async function read(need: Need): Promise<Pick<ReleaseHistory, 'revisions'> & Pick<KeyComparison, 'keys'>> {
+    reader ??= import('./lookup-reader.js').then(({ LookupReader }) => new LookupReader(api, masker));
+    const scope = scopeOf(closed);
+    const timer = setTimeout(() => scope.abort(new ConnectionError('no answer in time')), READ_MS);
+    try {
+      return need.kind === RELEASE_HISTORY.kind
+        ? { revisions: await (await reader).history(need, scope.signal) }
+        : { keys: await (await reader).keys(need, scope.signal) };
+    } catch (error) {
+      if (error instanceof RolloutAwaitError || scope.signal.aborted) return {};
+      throw error;
+    } finally {
+      clearTimeout(timer);
+      scope.release();
+    }
+  }
+
+  return (need) => {
+    const { apiVersion, kind, namespace, name = '' } = need;
+    const id = needId(need);
+    // The answer for a workload's new generation takes the place of the one before.
+    const feed = `${kind} ${namespace}/${kind === RELEASE_HISTORY.kind ? name.replace(/\/\d*$/, '') : name}`;
+    if (asked.get(feed) === id) return;
+    asked.set(feed, id);
+    void read(need).then((answer) => {
+      if (asked.get(feed) !== id) return;
+      push({ type: 'list', feed, objects: [{ apiVersion, kind, metadata: { namespace, name }, ...answer }] });
+      push({ type: 'coverage', needs: [id], coverage: 'read' });
+    });
+  };
+}
