@@ -43,12 +43,24 @@ export function statusWrittenAt(replicaSet: KubeObject): number {
   return Math.max(0, ...writesTo(replicaSet, 'status').map(({ time }) => timeOf(time)));
 }
 
-/** The entries, each with one mark in place of its fields. */
+/** The names of the fields of the spec that an entry has, and `metadata` if it has any of that. */
+export function fieldsIn({ fieldsV1 }: Entry): readonly string[] {
+  const ofSpec = Object.keys(valueAt(fieldsV1, 'f:spec') ?? {}).map((field) => field.replace(/^f:/, ''));
+  return valueAt(fieldsV1, 'f:metadata') ? [...ofSpec, 'metadata'] : ofSpec;
+}
+
+/** The entries, each with one mark in place of its fields. Those of a workload with no replicas keep `fieldsIn` too. */
 export function slimWrites(object: KubeObject): readonly Entry[] | undefined {
   if (!KEPT_FOR.test(groupKindOf(object))) return undefined;
+  const isAtZero = object.kind !== 'ReplicaSet' && valueAt(object, 'spec', 'replicas') === 0;
   return object.metadata.managedFields?.flatMap((entry) => {
     const [part, { manager, operation, time }] = [partIn(entry), entry];
     if (!part || (part === 'status' && object.kind !== 'ReplicaSet')) return [];
-    return { manager, operation, time, fieldsV1: MARKS[part] };
+    return { manager, operation, time, fieldsV1: isAtZero ? outlineOf(entry) : MARKS[part] };
   });
+}
+
+function outlineOf({ fieldsV1 }: Entry): NonNullable<Entry['fieldsV1']> {
+  const spec = Object.fromEntries(Object.keys(valueAt(fieldsV1, 'f:spec') ?? {}).map((field) => [field, {}]));
+  return { 'f:spec': spec, ...(valueAt(fieldsV1, 'f:metadata') !== undefined && { 'f:metadata': {} }) };
 }

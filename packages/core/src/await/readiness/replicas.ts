@@ -3,6 +3,8 @@ import type { PodCounts } from '../../model/report.js';
 import { count } from '../../model/text.js';
 import { type MinReady, progressing, type Rollout, ready, type Verdict } from './verdict.js';
 
+export const SCALED_TO_ZERO = 'scaled to zero';
+
 export function parseMinReady(text: string): MinReady | undefined {
   if (/^\d{1,9}$/.test(text)) return Number(text) > 0 ? Number(text) : undefined;
   const percent = Number(/^(\d+(?:\.\d+)?)%$/.exec(text)?.[1]);
@@ -29,7 +31,7 @@ export function judgeReplicas(replicas: PodCounts, minReady: MinReady | undefine
   if (old > 0) return progressing('OldPodsRemain', `${count(old, 'old pod')} yet to stop`, { replicas });
   if (updated > desired)
     return progressing('ScalingDown', `${count(updated - desired, 'surplus pod')} yet to stop`, { replicas });
-  return ready(desired === 0 ? 'scaled to zero' : tally, { replicas });
+  return ready(desired === 0 ? SCALED_TO_ZERO : tally, { replicas });
 }
 
 /**

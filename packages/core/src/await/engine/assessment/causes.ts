@@ -3,7 +3,9 @@ import { diagnose } from '../../diagnosis/diagnose.js';
 import { outageOf } from '../../diagnosis/outage.js';
 import { recentChanges } from '../../diagnosis/recent-changes.js';
 import { type Context, progressing, type Rollout, type Verdict } from '../../readiness/verdict.js';
+import type { Mode } from '../options.js';
 import type { OwnWrites } from './own-writes.js';
+import { withWhoScaled } from './scaled-to-zero.js';
 
 /** Joins what the verdict itself says is wrong with what the pods show. */
 export function withCauses(
@@ -24,14 +26,16 @@ export function withCauses(
   return { verdict, findings: [...ofPods, ...consequences] };
 }
 
-/** Adds what came before a workload's trouble: that it was healthy, and what was changed. */
+/** Adds what came before a workload's trouble: that it was healthy, and what was changed or who scaled it to zero. */
 export function withHistory(
   verdict: Verdict,
   rollout: Rollout | undefined,
   findings: readonly Finding[],
   { evidence }: Context,
+  mode: Mode,
 ): Verdict {
-  if (!rollout || verdict.state === 'ready') return verdict;
+  if (!rollout) return verdict;
+  if (verdict.state === 'ready') return withWhoScaled(verdict, rollout, evidence, mode);
   const outage = outageOf(rollout, verdict, evidence);
   const changes = findings.length > 0 ? recentChanges(rollout, findings, outage, evidence) : [];
   return { ...verdict, outage, changes };

@@ -1,10 +1,17 @@
 import type { Clock } from '../../../model/clock.js';
 import { valueAt } from '../../../model/json.js';
+import { DEPLOYMENT, isKind, lastSeen, timeOf, timestampOf } from '../../../model/kinds.js';
 import type { KubeObject } from '../../../model/object.js';
 import { isLive } from '../../../model/pod.js';
 import { isUp } from '../../../model/uptime.js';
+import { fieldsIn, specWrittenAt, statusWrittenAt, writesTo } from '../../../model/writes.js';
+import { authorOf } from '../../diagnosis/template-write.js';
+import { deploymentRollout } from '../../readiness/deployment.js';
 import type { Judgement } from '../../readiness/judge.js';
-import type { Verdict } from '../../readiness/verdict.js';
+import { SCALED_TO_ZERO } from '../../readiness/replicas.js';
+import type { Rollout, Verdict } from '../../readiness/verdict.js';
+import type { Evidence } from '../../snapshot/evidence.js';
+import type { Mode } from '../options.js';
 import type { Written } from '../target.js';
 import { superseded } from './expectations.js';
 
@@ -24,4 +31,50 @@ export function withoutUntriedSuccess(verdict: Verdict, object: KubeObject, writ
   }
   const warning = 'it is scaled to zero, so no pod was seen to run this revision';
   return verdict.state === 'ready' ? { ...verdict, warnings: [...(verdict.warnings ?? []), warning] } : verdict;
+}
+
+/** Says who scaled a workload to zero, and when, as far as is recorded. One that never had a pod was not scaled. */
+export function withWhoScaled(verdict: Verdict, { workload }: Rollout, evidence: Evidence, mode: Mode): Verdict {
+  const isAtZero = verdict.message === SCALED_TO_ZERO && valueAt(workload, 'spec', 'replicas') === 0;
+  if (!isAtZero || workload.metadata.generation === 1) return verdict;
+  const writes = writesTo(workload, 'spec', 'template');
+  const [owner] = writes
+    .filter((write) => fieldsIn(write).includes('replicas'))
+    .sort((a, b) => timeOf(a.time) - timeOf(b.time));
+  // A write of 0 to the scale subresource takes the field from its owners, and leaves no entry of its own.
+  const isUnowned = !owner && writes.some((write) => fieldsIn(write).includes('selector'));
+  const by = owner ? authorOf(workload, owner) : isUnowned && 'kubectl scale or an autoscaler';
+  // An entry's time is that of its manager's last write to any of its fields.
+  const writtenAt = owner && fieldsIn(owner).length === 1 ? timeOf(owner.time) : 0;
+  const at = writtenAt || lastScaleDownAt(workload, evidence);
+  // A wait does not spend a request on this.
+  const deletedAt = at || mode === 'wait' ? 0 : lastDeletionAt(workload, evidence);
+  const isOfManifest = owner !== undefined && fieldsIn(owner).includes('selector');
+  if (isOfManifest && !at && !deletedAt) return verdict;
+  const parts = [
+    by && ` by ${by}`,
+    at && ` at ${utc(at)}`,
+    deletedAt && `; its last pod was deleted at ${utc(deletedAt)}`,
+  ];
+  return { ...verdict, message: SCALED_TO_ZERO + parts.filter(Boolean).join('') };
+}
+
+/** When a Deployment's controller last emptied a ReplicaSet, or 0. */
+function lastScaleDownAt(workload: KubeObject, evidence: Evidence): number {
+  if (!isKind(workload, DEPLOYMENT)) return 0;
+  const { replicaSets = [] } = deploymentRollout(workload, evidence);
+  const emptied = replicaSets.filter(({ metadata }) => (metadata.generation ?? 1) > 1);
+  // The controller also writes to it to copy an annotation, but that leaves its status as it is.
+  return Math.max(0, ...emptied.map((each) => Math.min(specWrittenAt(each), statusWrittenAt(each))));
+}
+
+/** All that a StatefulSet leaves is an event, until that expires. */
+function lastDeletionAt(workload: KubeObject, evidence: Evidence): number {
+  if (isKind(workload, DEPLOYMENT)) return 0;
+  const deletion = evidence.events(workload, 'all').list.find(({ reason }) => reason === 'SuccessfulDelete');
+  return deletion ? lastSeen(deletion) : 0;
+}
+
+function utc(time: number): string {
+  return timestampOf(time).replace('T', ' ').replace('Z', ' UTC');
 }
