@@ -12,19 +12,23 @@ const BLOCK = /^[|>][+-]?\s*$/;
 export function withoutPasswords(key: KeyChange, mask: (change: FieldChange) => FieldChange): KeyChange {
   const { before = null, after = null } = key;
   const masked = mask({ path: `[name=${key.key}].value`, before, after });
+  const shown = (text: string, maskedText: string): string =>
+    hasSecretBlock(text) ? HIDDEN : maskedText.replace(SETTING, withoutSecretValue);
   return {
     ...key,
-    ...(before !== null && { before: withoutSecretSettings(String(masked.before)) }),
-    ...(after !== null && { after: withoutSecretSettings(String(masked.after)) }),
+    ...(before !== null && { before: shown(before, String(masked.before)) }),
+    ...(after !== null && { after: shown(after, String(masked.after)) }),
   };
 }
 
-function withoutSecretSettings(text: string): string {
-  let hasSecretBlock = text.includes('PRIVATE KEY-----');
-  const masked = text.replace(SETTING, (line, lead: string, name: string, value: string) => {
-    if (!isCredential(name, value) || /^(true|false)$/i.test(value)) return line;
-    hasSecretBlock ||= BLOCK.test(value);
-    return `${lead}${HIDDEN}`;
-  });
-  return hasSecretBlock ? HIDDEN : masked;
+/** A secret that spans lines has no end that can be relied on, so the whole text is hidden. */
+function hasSecretBlock(text: string): boolean {
+  return (
+    text.includes('PRIVATE KEY-----') ||
+    [...text.matchAll(SETTING)].some(([, , name = '', value = '']) => BLOCK.test(value) && isCredential(name, value))
+  );
+}
+
+function withoutSecretValue(line: string, lead: string, name: string, value: string): string {
+  return isCredential(name, value) && !/^(true|false)$/i.test(value) ? `${lead}${HIDDEN}` : line;
 }

@@ -4,6 +4,7 @@ import { readModelOf } from '../await/inspect/read-model.js';
 import type { Recording } from '../await/recording/format.js';
 import { Player } from '../await/recording/player.js';
 import type { CoverageOf } from '../await/snapshot/evidence.js';
+import { isLookup } from '../await/snapshot/lookups.js';
 import { Masker } from '../mask/masker.js';
 import { InputError } from '../model/errors.js';
 import { groupKindOf, keyOf, type Place } from '../model/object.js';
@@ -67,7 +68,8 @@ function withLine(error: unknown, place: Place): unknown {
 function coverageFor({ answered, report }: Recording, recorded: CoverageOf): CoverageOf {
   const kindsRead = new Set([...answered].flatMap(([id, wasRead]) => (wasRead ? id.split('|', 1) : [])));
   // Where the run ended before its targets had been read, a question may simply not have been answered yet.
-  if (!report || kindsRead.size === 0 || report.objects.some(({ reason }) => reason === 'NotRead')) return recorded;
+  if (!report || kindsRead.size === 0 || report.objects.some(({ reason }) => reason === 'NotRead'))
+    return (need, id) => (isLookup(need) && !answered.has(id) ? 'read' : recorded(need, id));
   return (need, id) =>
     answered.has(id)
       ? recorded(need, id)

@@ -1,6 +1,7 @@
 import { type Configuration, configurationOf } from '../../model/configuration.js';
 import { type KeyChange, keyChanges } from '../../model/key-changes.js';
 import { containersOf, type PodTemplate } from '../../model/kinds.js';
+import { keyOf } from '../../model/object.js';
 import { stemOf } from '../../model/references.js';
 import type { RecentChange } from '../../model/report.js';
 import type { Evidence } from '../snapshot/evidence.js';
@@ -47,9 +48,11 @@ function keysBetween(
   newName: string,
   evidence: Evidence,
 ): readonly KeyChange[] | undefined {
-  const comparison = evidence.lookUp(KEY_COMPARISON, namespace, `${kind}/${oldName}/${newName}`);
-  if (comparison !== null) return comparison?.keys;
+  const comparison = evidence.find(KEY_COMPARISON, namespace, `${kind}/${oldName}/${newName}`);
+  if (comparison) return comparison.keys;
   // A saved state has nobody to ask, but may hold both objects whole.
-  const [old, next] = [oldName, newName].map((name) => evidence.find({ apiVersion: 'v1', kind }, namespace, name));
+  const [old, next] = [oldName, newName].map((name) =>
+    evidence.known(keyOf({ apiVersion: 'v1', kind, namespace, name })),
+  );
   return old?.data && next?.data ? keyChanges(old, next) : undefined;
 }

@@ -15,8 +15,6 @@ import { isByRelease, templateWriteOf } from './template-write.js';
 
 export interface ReleaseRevisions {
   readonly release: string;
-  /** The record is still being read. */
-  readonly isPending?: boolean;
   /** The good revision that has the earlier template. A template that was made by hand has none. */
   readonly before?: number | undefined;
   /** The revision that brought the present template. */
@@ -35,8 +33,8 @@ export function releaseRevisionsOf(
   if (!release) return undefined;
   const { kind, metadata } = workload;
   const question = [namespace, release, kind, metadata.name, metadata.generation].join('/');
-  const history = evidence.lookUp(RELEASE_HISTORY, metadata.namespace, question);
-  if (!history?.revisions) return { release, isPending: history === undefined };
+  const history = evidence.find(RELEASE_HISTORY, metadata.namespace, question);
+  if (!history?.revisions) return { release };
 
   const { write, at } = templateWriteOf(workload, pair);
   // A revision that began after the change did not run the earlier template, even if it has the same manifest.

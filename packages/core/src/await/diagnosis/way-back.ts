@@ -27,9 +27,9 @@ export function wayBack(rollout: Rollout, evidence: Evidence): WayBack | undefin
   if (controllerOf(workload) || (isKind(workload, DEPLOYMENT) && workload.spec?.paused))
     return { template, undo: undefined };
   const pair = marksOf(workload).title ? revisionPairOf(rollout, evidence) : undefined;
-  const { isPending, rollback } = (pair && releaseRevisionsOf(workload, pair, evidence)) ?? {};
+  const { rollback } = (pair && releaseRevisionsOf(workload, pair, evidence)) ?? {};
   // What was done by hand is no revision of the release, and only the controller can go back to it, or from it.
-  if (isPending || rollback) return { template, undo: rollback };
+  if (rollback) return { template, undo: rollback };
   const target = undoTo ? [`--to-revision=${undoTo}`] : [];
   return { template, undo: hintFor('rollout undo', workload.kind, workload.metadata, ...target) };
 }

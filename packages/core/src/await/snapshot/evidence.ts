@@ -18,6 +18,8 @@ export interface Evidence {
     name: string,
     whole?: boolean,
   ): T | null | undefined;
+  /** One object, if another question has brought it. */
+  known(key: string): KubeObject | undefined;
   /** `exact` is for choosing targets, where an object that was created a moment ago must not be missed. */
   select<T extends KubeObject>(
     kind: Kind<T>,
@@ -31,8 +33,6 @@ export interface Evidence {
     namespace: string | undefined,
     labels: string,
   ): ((owner: KubeObject) => readonly T[]) | undefined;
-  /** One of the kinds in `lookups.ts`, for which no verdict waits. `null` if there is nobody to ask, as for a dump. */
-  lookUp<T extends KubeObject>(kind: Kind<T>, namespace: string | undefined, name: string): T | null | undefined;
   /** The default depth is `usual`. */
   events(about: EventsAbout, depth?: EventDepth): Events;
   logs(pod: Pod, container: string, run: number, previous: boolean): readonly string[] | undefined;
@@ -116,6 +116,7 @@ export function evidenceFrom(
       if (!isRead({ apiVersion, kind, namespace, name, whole })) return undefined;
       return (snapshot.get(key) as T | undefined) ?? null;
     },
+    known: (key) => snapshot.get(key),
     select<T extends KubeObject>(
       { apiVersion, kind }: Kind<T>,
       namespace: string | undefined,
@@ -140,11 +141,6 @@ export function evidenceFrom(
       if (!isRead({ apiVersion, kind, namespace, labels, mayLag: true })) return undefined;
       return ({ metadata: { uid } }: KubeObject) =>
         uid ? under<T>(topic.owned({ apiVersion, kind }, uid)).sort(byName) : [];
-    },
-    lookUp<T extends KubeObject>(kind: Kind<T>, namespace: string | undefined, name: string) {
-      const need = { ...kind, namespace, name };
-      if (isRead(need, 'lacksDetail')) return (snapshot.get(keyOf(need)) as T | undefined) ?? null;
-      return coverageOf(need, needId(need)) === 'pending' ? undefined : null;
     },
     events(about, depth = 'usual') {
       if ('metadata' in about && !(about.metadata.uid && about.metadata.namespace)) return NO_EVENTS;

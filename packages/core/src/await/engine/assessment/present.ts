@@ -62,7 +62,7 @@ export function assessPresent(situation: Situation, seen: Sightings): Assessment
   const podsUp = pods.filter((pod) => pod.status?.phase === 'Succeeded' || isUp(pod, clock));
   return {
     seen: { ...seen, hasRun, stableWindow },
-    verdict: withHistory(verdict, rollout, findings, context, settings.mode),
+    verdict: withHistory(verdict, rollout, findings, context, settings),
     findings,
     settings,
     isWorkload: rollout !== undefined,
