@@ -5,6 +5,7 @@ import type { KubeObject } from '../../model/object.js';
 import { isLive, isReady } from '../../model/pod.js';
 import type { Outage, PodCounts } from '../../model/report.js';
 import { REACTION_MS, specWrittenAt, statusWrittenAt } from '../../model/writes.js';
+import { historyOf } from '../readiness/history.js';
 import type { Rollout, Verdict } from '../readiness/verdict.js';
 import type { Evidence } from '../snapshot/evidence.js';
 import { beganToFailAt, hasAlwaysCrashed, lastReadyAt } from './lost-readiness.js';
@@ -65,7 +66,7 @@ function lostPodsAt(rollout: Rollout, { desired, available }: PodCounts, evidenc
   const areOthersWell = pods.every((pod) => isReady(pod) || crashing.includes(pod));
   // Such pods end a rollout by being ready for a moment, and then move the Deployment's conditions with each run.
   if (crashing.length > 0 && areOthersWell && (isTotal || pods.length >= desired))
-    return crashingSince(rollout, crashing);
+    return crashingSince(rollout, crashing, evidence);
   if (isKind(workload, DEPLOYMENT)) {
     const { time: since = 0 } =
       conditionOf(workload, 'Available', 'False') ?? conditionOf(workload, 'ReplicaFailure', 'True') ?? {};
@@ -75,24 +76,27 @@ function lostPodsAt(rollout: Rollout, { desired, available }: PodCounts, evidenc
   }
   if (!isTotal) return isKind(workload, STATEFUL_SET) ? replacedAt(pods, lastTurnAt(workload, pods)) : undefined;
   const oldestAt = Math.min(...pods.map(createdAt));
-  return oldestAt > lastAskedAt(rollout) + REACTION_MS && Number.isFinite(oldestAt) ? oldestAt : undefined;
+  return Number.isFinite(oldestAt) && cameUnasked(oldestAt, rollout, evidence) ? oldestAt : undefined;
 }
 
 /** Pods that have never worked are a loss only if they took the place of others. Those of a first install did not. */
-function crashingSince(rollout: Rollout, crashing: readonly Pod[]): number | undefined {
+function crashingSince(rollout: Rollout, crashing: readonly Pod[], evidence: Evidence): number | undefined {
   const { workload, current, previous } = rollout;
   const oldestAt = Math.min(...crashing.map(createdAt));
   const turnAt = isKind(workload, STATEFUL_SET) ? lastTurnAt(workload, current.filter(isLive)) : 0;
-  if (oldestAt > Math.max(lastAskedAt(rollout), turnAt) + REACTION_MS) return oldestAt;
+  if (oldestAt > turnAt + REACTION_MS && cameUnasked(oldestAt, rollout, evidence)) return oldestAt;
   // A DaemonSet's status does not tell whether its update got as far as a ready pod.
   const hasTakenOver = !isKind(workload, DAEMON_SET) || crashing.some(lastReadyAt);
   return hasTakenOver && previous?.() ? oldestAt : undefined;
 }
 
-/** The latest time at which a change of the spec would have led to a new pod. */
-function lastAskedAt({ workload, replicaSet = workload }: Rollout): number {
+/** Whether a pod that was made at this time is too late to be the controller's answer to the spec. */
+function cameUnasked(madeAt: number, { workload, replicaSet = workload }: Rollout, evidence: Evidence): boolean {
   const isUpdated = isKind(workload, DAEMON_SET) && workload.metadata.generation !== 1;
-  return specWrittenAt(replicaSet) + (isUpdated ? DAEMON_UPDATE_MS : 0);
+  if (madeAt <= specWrittenAt(replicaSet) + (isUpdated ? DAEMON_UPDATE_MS : REACTION_MS)) return false;
+  if (!isKind(workload, STATEFUL_SET) && !isKind(workload, DAEMON_SET)) return true;
+  // A busy controller may be late, and its revision shows when it began.
+  return madeAt > timeOf(historyOf(workload, evidence)[0]?.metadata.creationTimestamp) + REACTION_MS;
 }
 
 /** The birth of the first pod that is not ready and that came after all had been asked for. */

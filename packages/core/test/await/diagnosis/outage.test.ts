@@ -1,5 +1,17 @@
 import { describe, expect, test } from 'vitest';
-import { at, condition, ending, event, podSet, rollout, START, STARTING, UP } from '../../support/objects.js';
+import {
+  at,
+  condition,
+  ending,
+  event,
+  object,
+  ownedBy,
+  podSet,
+  rollout,
+  START,
+  STARTING,
+  UP,
+} from '../../support/objects.js';
 import { explained } from '../../support/saved.js';
 
 const ROLLED_OUT = condition('Progressing', 'True', 'NewReplicaSetAvailable', '"web-r2" has progressed', -100);
@@ -127,4 +139,12 @@ describe('the outage of pods that were lost one after another dates from the las
     objects[1].metadata.managedFields.push({ time: at(-40), fieldsV1: { 'f:status': {} } });
     expect(await timesOf(objects)).toEqual([-500, -40]);
   });
+});
+
+test.for(['StatefulSet', 'DaemonSet'])('the first pod of a %s whose controller was late is no outage', async (kind) => {
+  const [set, pod] = installedAt(-1, kind, [STARTING]);
+  set.metadata.managedFields = written(-30);
+  const metadata = { creationTimestamp: at(-2), ownerReferences: ownedBy(set) };
+  const revision = object('apps/v1', 'ControllerRevision', 'new', { metadata, revision: 1 });
+  expect(await timesOf([set, pod, revision])).toBeUndefined();
 });
