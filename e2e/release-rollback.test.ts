@@ -46,7 +46,10 @@ describe.concurrent('rollback', () => {
     await exits(1, deploy(ns, [web(BAD_IMAGE), settings('2'), configMap('added')]));
     const { report } = await exits(1, deploy(ns, [web(MISSING_IMAGE), settings('3'), configMap('added')], '-o=json'));
     const hint = `kubectl rollout-await rollback shop -n ${ns.name}`;
-    expect([report.release.hint, report.objects[0].causes[0].hint]).toEqual([hint, hint]);
+    expect([report.release.hint, report.objects[0].causes[0].hint]).toEqual([
+      hint,
+      hint.replace(' -n ', ' --to-revision=1 -n '),
+    ]);
     expect(await revisionsOf(ns)).toEqual(['1 install ready', '3 upgrade failed']);
     expect((await command(ns, 'history', 'shop')).stdout).toMatch(
       /cause: +deployment\/web: Image not found.*\n.*2 updated.*\n.*busybox:missing/,
