@@ -21,6 +21,8 @@ export interface Evidence {
     name: string,
     whole?: boolean,
   ): T | null | undefined;
+  /** One object, if another question has brought it. */
+  known(key: string): KubeObject | undefined;
   /** `exact` is for choosing targets, where an object that was created a moment ago must not be missed. */
   select<T extends KubeObject>(
     kind: Kind<T>,
@@ -125,6 +127,7 @@ export function evidenceFrom(
       if (!isRead({ apiVersion, kind, namespace, name, whole })) return undefined;
       return (snapshot.get(key) as T | undefined) ?? null;
     },
+    known: (key) => snapshot.get(key),
     select<T extends KubeObject>(
       { apiVersion, kind }: Kind<T>,
       namespace: string | undefined,

@@ -101,6 +101,8 @@ const OTHERS: Readonly<Record<string, Fields>> = {
     ]),
   ),
   'ControllerRevision.apps': { data: { spec: { template: TEMPLATE } } },
+  'ReleaseHistory.lookups.rollout-await': { revisions: { template: TEMPLATE } },
+  'KeyComparison.lookups.rollout-await': { keys: { 'key change': KEEP } },
   'StorageClass.storage.k8s.io': { 'provisioner volumeBindingMode reclaimPolicy': KEEP },
 };
 
