@@ -1,6 +1,6 @@
 import { type Configuration, configurationOf } from '../../model/configuration.js';
 import { type KeyChange, keyChanges } from '../../model/key-changes.js';
-import { containersOf, type PodTemplate } from '../../model/kinds.js';
+import { containersOf, POD, type PodTemplate } from '../../model/kinds.js';
 import { keyOf } from '../../model/object.js';
 import { stemOf } from '../../model/references.js';
 import type { RecentChange } from '../../model/report.js';
@@ -37,7 +37,8 @@ function readOnlyBy(template: PodTemplate, other: PodTemplate): readonly Configu
 }
 
 function readBy(template: PodTemplate): ReadonlyMap<string, Configuration> {
-  const all = containersOf(template).flatMap((container) => configurationOf(template, container));
+  const pod = { ...POD, metadata: { name: '' }, spec: template.spec };
+  const all = containersOf(template).flatMap((container) => configurationOf(pod, container));
   return new Map(all.map((each) => [`${each.kind}/${each.name}`, each]));
 }
 
