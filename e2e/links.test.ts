@@ -243,6 +243,7 @@ test.concurrent('a dropped member that holds the quota is named, and the way out
   await exits(0, deploy(ns, [deployment('old', PROBED)]));
   const { output } = await exits(1, deploy(ns, [deployment('next', PROBED)], '--grace=1s'));
   expect(output.match(/delete deployment\/old first/g).length).toBeGreaterThanOrEqual(2);
+  await whySays(ns, /delete deployment\/old first/);
   await ns.kubectl('delete', 'deployment/old', '--cascade=foreground');
   await exits(0, deploy(ns, [deployment('next', PROBED)]));
 });

@@ -46,7 +46,11 @@ const ingress = (name, port) =>
   manifest('networking.k8s.io/v1', 'Ingress', 'door', { spec: { defaultBackend: { service: { name, port } } } });
 const scaler = (name) =>
   manifest('autoscaling/v2', 'HorizontalPodAutoscaler', 'scaler', {
-    spec: { maxReplicas: 2, scaleTargetRef: { apiVersion: 'apps/v1', kind: 'Deployment', name } },
+    spec: {
+      maxReplicas: 2,
+      scaleTargetRef: { apiVersion: 'apps/v1', kind: 'Deployment', name },
+      metrics: [{ type: 'Resource', resource: { name: 'cpu', target: { type: 'AverageValue', averageValue: '1' } } }],
+    },
   });
 const hook = (event, options = {}) => annotated(job('task', options), { 'helm.sh/hook': event });
 const DB = secret('db', { password: 'hunter2' });
@@ -113,7 +117,7 @@ describe.concurrent('in an empty namespace', () => {
         statefulSet('db', { replicas: 2, volumeClaimTemplates: [{ metadata: { name: 'data' }, spec: claimSpec('') }] }),
         quota({ 'requests.storage': '1Gi' }),
       ],
-      'db QuotaExceeded',
+      'db NoMatchingVolume, db QuotaExceeded',
     ],
     [
       'room for a last hook',
@@ -131,7 +135,7 @@ describe.concurrent('in an empty namespace', () => {
       'web LimitRangeViolated',
     ],
   ])('it misses %s', async ([, set, finding], { ns, expect }) => {
-    expect(await foreseen(ns, set)).toEqual([finding]);
+    expect((await foreseen(ns, set)).join(', ')).toBe(finding);
   });
 
   test('it foresees a name that is too long for a label', async ({ ns, expect }) => {
@@ -155,6 +159,14 @@ describe.concurrent('in an empty namespace', () => {
     [
       "a LimitRange's default",
       [web(), quota({ 'requests.cpu': '1' }), limitRange({ defaultRequest: { cpu: '100m' } })],
+    ],
+    [
+      "an autoscaler's request that a LimitRange of the set supplies",
+      [
+        web(),
+        { ...scaler('web'), spec: { ...scaler('web').spec, metrics: undefined } },
+        limitRange({ defaultRequest: { cpu: '10m' } }),
+      ],
     ],
     ['a hook that runs before the quota is written', [hook('pre-install'), quota({ 'requests.cpu': '1' })]],
     [

@@ -42,9 +42,9 @@ test.concurrent('a Job that its deadline ended still reports its image, also aft
   const run = startWait(ns, 'job/task');
   await run.untilOutput('Image not found');
   await ns.patch('job/task', { spec: { activeDeadlineSeconds: 1 } });
-  expect(reasonsOf(await run.result)).toEqual(['JobFailed', 'ImageNotFound']);
+  expect(reasonsOf(await run.result)).toEqual(['ImageNotFound', 'JobFailed']);
   await ns.until(async () => (await ns.list('pod')).length === 0);
-  expect(reasonsOf(await startWait(ns, 'why job/task').result)).toEqual(['JobFailed', 'ImageNotFound']);
+  expect(reasonsOf(await startWait(ns, 'why job/task').result)).toEqual(['ImageNotFound', 'JobFailed']);
 });
 
 test.concurrent('a scale to zero before any pod was ready supersedes the apply', async ({ ns, expect }) => {

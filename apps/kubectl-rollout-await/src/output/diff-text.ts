@@ -50,7 +50,7 @@ export function diffSummary({ objects, hooks = [], kept = [] }: ReleaseDiff): st
     ...tally('to delete', ({ change }) => change === 'deleted'),
     ...tally('unchanged', ({ change }) => change === 'unchanged'),
   ];
-  const foreseen = foreseenIn([...objects, ...hooks]).length;
+  const foreseen = foreseenIn([...objects, ...hooks]).filter(({ cause }) => !cause.note).length;
   const asides = [
     ...tally('replacing pods', ({ replacesPods }) => replacesPods),
     ...tally('to migrate', ({ migrates }) => migrates),

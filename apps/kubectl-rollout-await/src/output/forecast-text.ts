@@ -25,7 +25,7 @@ export function forecastLines({ object, cause }: Foreseen, { style, namespace }:
   const { colours, marks } = style;
   const place = cause.source ? printable(`${cause.source.file}:${cause.source.line}: `) : '';
   return [
-    `${colours.yellow(marks.cause)} ${place}${colours.bold(nameOf(object, namespace))}: ${colours.yellow(`foreseen: ${headingOf(cause, style)}`)}`,
+    `${colours.yellow(marks.cause)} ${place}${colours.bold(nameOf(object, namespace))}: ${colours.yellow(`${cause.note ? 'note' : 'foreseen'}: ${headingOf(cause, style)}`)}`,
     ...messageLines(cause).map((line) => `    ${line}`),
     ...(cause.advice ? [`    ${colours.cyan(marks.arrow)} ${printable(cause.advice)}`] : []),
   ];

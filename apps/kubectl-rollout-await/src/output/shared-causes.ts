@@ -1,5 +1,5 @@
 import type { Cause, ObjectReport } from '@rollout-await/core';
-import { groupBy } from '@rollout-await/core/internal';
+import { groupBy, labelOf } from '@rollout-await/core/internal';
 
 export interface SharedCause {
   /** As the first of the objects has it. */
@@ -11,9 +11,9 @@ export interface SharedCause {
 const OF_THE_CLUSTER = /^(NodeNotReady|SandboxFailed|WebhookUnavailable|PodRejected)$/;
 const OF_THE_NAMESPACE = /^(Missing\w+|Image\w+|Registry\w+|QuotaExceeded|VolumeNotReady)$/;
 
-function keyOf({ reason, message }: Cause, { namespace }: ObjectReport): string | undefined {
+function keyOf({ reason, message, path = [] }: Cause, { namespace }: ObjectReport): string | undefined {
   const scope = OF_THE_CLUSTER.test(reason) ? '' : OF_THE_NAMESPACE.test(reason) ? namespace : undefined;
-  return scope === undefined ? undefined : `${scope} ${reason} ${message.split('\n')[0]}`;
+  return scope === undefined ? undefined : `${scope} ${reason} ${message.split('\n')[0]} ${path.map(labelOf)}`;
 }
 
 /** For each cause that several objects have, the one entry that stands for them all. */

@@ -10,6 +10,9 @@ const KEY_BY_TYPE = new Map([
   ['kubernetes.io/dockercfg', '.dockercfg'],
 ]);
 
+/** Whatever else stands in the place of a host may be a password that was put there by mistake. */
+const HOST = /^(localhost|[a-z0-9*-]+(?=:\d)|[a-z0-9*-]+(\.[a-z0-9*-]+)+)(:\d+)?(\/|$)/;
+
 export function isPullSecret({ type }: KubeObject): boolean {
   return KEY_BY_TYPE.has(String(type));
 }
@@ -22,13 +25,15 @@ export function registriesOf(secret: KubeObject): readonly string[] | undefined 
   try {
     const config: unknown = JSON.parse(atob(textOf(valueAt(secret, 'data', key))));
     const logins = key === '.dockercfg' ? config : valueAt(config, 'auths');
-    return Object.keys(isMap(logins) ? logins : {}).map((address) =>
-      address
-        .replace(/^https?:\/\//, '')
-        .replace(/^[^/]*@|[?#].*/g, '')
-        .replace(/(?<=^[^/]*)\/v[12]\//, '/')
-        .replace(/\/$/, ''),
-    );
+    return Object.keys(isMap(logins) ? logins : {})
+      .map((address) =>
+        address
+          .replace(/^https?:\/\//, '')
+          .replace(/^[^/]*@|[?#].*/g, '')
+          .replace(/(?<=^[^/]*)\/v[12]\//, '/')
+          .replace(/\/$/, ''),
+      )
+      .filter((address) => HOST.test(address));
   } catch {
     return undefined;
   }

@@ -39,6 +39,8 @@ export interface Cause {
 
 /** A cause that preflight foresees, before anything is written. */
 export interface Forecast extends Cause {
+  /** It may be intended, so no mode of preflight refuses the set for it. */
+  readonly note?: boolean;
   /** The line of the field at fault, where that is known. */
   readonly source?: Place;
 }

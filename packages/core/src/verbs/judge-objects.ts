@@ -55,11 +55,13 @@ export async function judgeObjects(manifests: readonly Manifest[], options: Judg
   if (chosen.length === 0) throw new InputError('the input holds no object to judge');
   await prepareRules(waitOptions, chosen);
 
-  // That a kind is absent says nothing about the cluster: it may not have been saved.
+  // That a kind or a namespace is absent says nothing about the cluster: it may not have been saved.
   const kinds = new Set(objects.map(groupKindOf));
+  const namespaces = new Set([undefined, ...objects.map(({ metadata }) => metadata.namespace)]);
   const engine = new Engine(
     settingsFrom(waitOptions, 'once'),
-    (need) => (kinds.has(groupKindOf(need)) ? 'read' : { refused: 'not in the input' }),
+    (need) =>
+      kinds.has(groupKindOf(need)) && namespaces.has(need.namespace) ? 'read' : { refused: 'not in the input' },
     'saved',
   );
   const definitions = objects.filter(({ kind }) => kind === 'CustomResourceDefinition');

@@ -39,8 +39,48 @@ test.for([
   ['a usage text', [NOISE, '>flag provided but not defined: -prot', '', 'Usage of /app:', OPTIONS]],
   ['a complaint below a usage text', ['usage: app [-h]', '>app: error: unrecognized arguments', NOISE]],
   ['Python, and then a shutdown', ['Traceback (most recent call last):', '  File "a.py"', ">KeyError: 'HOST'", NOISE]],
-  ['a fatal line before the errors of a shutdown', ['>FATAL: no database', 'error closing pool', NOISE]],
+  [
+    'a fatal line before the errors of a shutdown',
+    ['>FATAL: no database', 'error closing cache', '>error closing pool', NOISE],
+  ],
   ['a refusal by the API server', [`>${REFUSAL}`, NOISE]],
+  [
+    'a panic with a frame of the runtime',
+    ['>panic: runtime error: nil', 'panic({0x1, 0x2})', '\t/go/src/runtime/panic.go:770 +0x132', repeated('main.run')],
+  ],
+  [
+    'a cause with a long message',
+    [
+      '>org.example.StartException: no',
+      FRAMES,
+      '>Caused by: org.flywaydb.FlywayException:',
+      repeated('SQL detail '),
+      FRAMES,
+    ],
+  ],
+  [
+    'a usage text that lists log levels',
+    ['>Error: unknown flag', 'Usage:', '  --level  one of error, fatal, panic', OPTIONS],
+  ],
+  ['Ruby', [">app.rb:3:in `fetch': key not found (KeyError)", repeated('\tfrom app.rb:')]],
+  [
+    "Go's stack below an error",
+    [
+      '>2030-01-01T00:00:00Z\tERROR\tsetup\tunable to start',
+      'github.com/go-logr/logr.Logger.Error',
+      repeated('\t/go/logr.go:'),
+    ],
+  ],
+  ['an error after a harmless trace', ['>java.lang.Error: harmless', FRAMES, '>ERROR no database', NOISE]],
+  [
+    'levels as settings',
+    ['>ERROR no database', 'INFO stderrthreshold=FATAL', 'closed error=nil', 'usage: 12MB', NOISE],
+  ],
+  ['a level in colour', ['>\x1b[31mERROR\x1b[0m no database', NOISE]],
+  ['a level as a number', ['>{"level":50,"msg":"no"}', '{"level":30,"msg":"error count reset"}', NOISE]],
+  ['a level as a letter', ['>{"t":1,"s":"E","msg":"no"}', NOISE]],
+  ['a short level', ['>[00:00:01 FTL] Host terminated', NOISE]],
+  ['a complaint with no level', [">1:M # Can't open the file", NOISE]],
   ['no error', [NOISE]],
   ['an error in the last lines', ['error: earlier', NOISE, 'error: this one']],
 ])('%s', ([, parts]) => {
@@ -68,7 +108,7 @@ test('an excerpt is short, and keeps the order and the end', () => {
   fc.assert(
     fc.property(fc.array(line, { maxLength: 60 }), fc.integer({ min: 1, max: 12 }), (lines, length) => {
       const excerpt = logExcerpt(lines, length);
-      expect(excerpt.length).toBeLessThanOrEqual(length + 6);
+      expect(excerpt.length).toBeLessThanOrEqual(length + 8);
       expect(excerpt.slice(-length)).toEqual(lines.slice(-length));
       let at = -1;
       for (const each of excerpt.filter((text) => text !== GAP)) {

@@ -28,6 +28,8 @@ test('nothing but the host and path is taken from an address', () => {
   expect(registriesOf(secretFor('https://ci:made-up@r.example.com/?token=made-up'))).toEqual(['r.example.com']);
 });
 
+test('what is no host is left out', () => expect(registriesOf(secretFor('ghp_madeUpToken'))).toEqual([]));
+
 test('the older format has no auths, and what is not JSON has no registries', () => {
   const old = (text) => ({ type: 'kubernetes.io/dockercfg', data: { '.dockercfg': btoa(text) } });
   expect([registriesOf(old('{"r.example.com":{}}')), registriesOf(old('{'))]).toEqual([['r.example.com'], undefined]);

@@ -11,6 +11,7 @@ import { autoscalerFinding } from './autoscaler.js';
 import { blockedBy, blockingPods, withDeletionNotice } from './blocking-pod.js';
 import { withLogs } from './crash.js';
 import { deadlockFinding } from './deadlock.js';
+import { withDroppedMembers } from './dropped-members.js';
 import { followCause } from './follow-cause.js';
 import { podFindings, terminatingFindings } from './pod.js';
 import type { PodFinding } from './pod-finding.js';
@@ -64,7 +65,7 @@ export function diagnose(rollout: Rollout, evidence: Evidence, clock: Clock): re
       finding.path?.[0]?.kind === CLAIM.kind ? finding : withDeletionNotice(unlessRunOnce(finding, workload), rollout),
     ),
     autoscalerFinding(rollout, evidence, clock),
-  ].filter((finding) => finding !== undefined);
+  ].flatMap((finding) => (finding ? withDroppedMembers(finding, rollout, evidence) : []));
 }
 
 function podsToBlame({ workload, current }: Rollout, clock: Clock): readonly Pod[] {

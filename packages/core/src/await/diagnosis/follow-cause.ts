@@ -3,6 +3,7 @@
 import { hintFor } from '../../model/hint.js';
 import type { PodTemplate } from '../../model/kinds.js';
 import { isConfigMapOrSecret, NODE, timeOf } from '../../model/kinds.js';
+import { decisiveLinesOf } from '../../model/log-excerpt.js';
 import { labelOf, refOf } from '../../model/object.js';
 import { findingOf } from '../../model/preflight-finding.js';
 import { injectionFault } from '../links/injection.js';
@@ -38,12 +39,14 @@ export function followCause(finding: PodFinding, context: PodContext): readonly 
   const since = timeOf(pod.metadata.creationTimestamp);
   if (!finding.isCrash && !isWorthFollowing(since, evidence, clock)) return [finding];
   if (OF_A_RUN.test(reason)) {
+    const refusal = forbiddenLink(finding, context);
     const link =
-      forbiddenLink(finding, context) ??
+      (refusal?.advice ? refusal : undefined) ??
       probePortLink(finding, context) ??
       heldByOldPodLink(finding, context) ??
       egressLink(finding, context) ??
-      injection;
+      injection ??
+      refusal;
     return [withLink(finding, link)];
   }
   if (reason === 'NodeNotReady') return [withLink(finding, nodeLink(context))];
@@ -61,11 +64,14 @@ function otherRequirements({ pods, since }: PodFinding, { pod, evidence }: PodCo
 }
 
 const NO_CONNECTION =
-  /time(d )?out|deadline exceeded|(no route to|unknown ?|no such |resolve )host|network is unreachable|name (or service not known|resolution)|bad address|(can't|cannot|could not|couldn't|unable to|failed to) (connect|resolve|reach)|connection refused|E(AI_AGAIN|NOTFOUND|TIMEDOUT|CONNREFUSED)|no servers could be reached/i;
+  /\btime(d )?out\b(?!\s?=)|connection attempt failed|deadline exceeded|(no route to|unknown ?|no such |resolve )host|network is unreachable|name (or service not known|resolution)|bad address|(can't|cannot|could not|couldn't|unable to|failed to) (connect|resolve|reach)|connection refused|E(AI_AGAIN|NOTFOUND|TIMEDOUT|CONNREFUSED)|no servers could be reached/i;
+
+const LOOPBACK = /\b(localhost|127\.0\.0\.1)\b|\[::1\]/;
 
 function egressLink({ logs = [], reason }: PodFinding, { pod, evidence }: PodContext): Link | undefined {
   // An init container that waits for something seldom says why that does not answer.
-  if (reason !== 'InitContainerRunning' && !logs.some((line) => NO_CONNECTION.test(line))) return undefined;
+  const mayBeDenied = (line: string): boolean => NO_CONNECTION.test(line) && !LOOPBACK.test(line);
+  if (reason !== 'InitContainerRunning' && !decisiveLinesOf(logs).some(mayBeDenied)) return undefined;
   return egressDenial(pod as PodTemplate, pod.metadata.namespace, evidence);
 }
 

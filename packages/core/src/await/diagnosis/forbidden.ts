@@ -1,8 +1,10 @@
 import type { V1Role, V1RoleBinding } from '@kubernetes/client-node';
+import type { Hint } from '../../model/hint.js';
 import { hintFor } from '../../model/hint.js';
 import type { Kind, Typed } from '../../model/kinds.js';
 import { SERVICE_ACCOUNT } from '../../model/kinds.js';
-import { API_REFUSAL } from '../../model/log-excerpt.js';
+import { decisiveLinesOf } from '../../model/log-excerpt.js';
+import { API_REFUSAL } from '../../model/log-lines.js';
 import type { ObjectRef } from '../../model/object.js';
 import { labelOf, refOf } from '../../model/object.js';
 import { sentenceOf } from '../../model/text.js';
@@ -17,8 +19,6 @@ const ROLE_BINDING: Kind<Binding> = { apiVersion: RBAC, kind: 'RoleBinding' };
 const CLUSTER_ROLE_BINDING: Kind<Binding> = { apiVersion: RBAC, kind: 'ClusterRoleBinding' };
 
 interface Request {
-  readonly namespace: string;
-  readonly account: string;
   readonly verb: string;
   readonly resource: string;
   readonly group: string;
@@ -26,50 +26,70 @@ interface Request {
   readonly scope: string | undefined;
 }
 
+/** The words of the Python, Java and command-line clients, which may come without the server's. */
+const CLIENT_REFUSAL = /(Api|KubernetesClient)Exception.*(\b403\b|Forbidden)|Error from server \(Forbidden\)/;
+/** A controller that may not list something ends with this. */
+const CONSEQUENCE = /caches? (to )?(be )?sync|sync \S* ?cache/i;
+
+/** It has advice only where the refusal is why the run has failed. */
 export function forbiddenLink({ logs = [] }: PodFinding, { pod, evidence }: PodContext): Link | undefined {
-  const request = logs.map((line) => API_REFUSAL.exec(line)?.groups).findLast(Boolean) as Request | undefined;
-  if (!request || request.namespace !== pod.metadata.namespace) return undefined;
-  const { namespace, account, verb, resource, group, scope } = request;
-  const accountRef = { ...SERVICE_ACCOUNT, namespace, name: account };
+  const { namespace = '' } = pod.metadata;
+  const said = logs.map((line) => API_REFUSAL.exec(line)?.groups).findLast(Boolean);
+  if (said ? said.namespace !== namespace : !logs.some((line) => CLIENT_REFUSAL.test(line))) return undefined;
+  const request = said?.resource ? (said as unknown as Request) : undefined;
+  const account = { ...SERVICE_ACCOUNT, namespace, name: said?.account ?? pod.spec?.serviceAccountName ?? 'default' };
+  const where = request?.scope ? `in namespace "${request.scope}"` : 'across the cluster';
+  const refusal = `${labelOf(account)} was refused ${request ? `to ${request.verb} ${request.resource}${request.group && `.${request.group}`} ${where}` : 'by the API server'}`;
+  const isDecisive = decisiveLinesOf(logs).some((line) =>
+    [API_REFUSAL, CLIENT_REFUSAL, CONSEQUENCE].some((each) => each.test(line)),
+  );
+  if (!isDecisive) return { message: `earlier in its log, ${refusal}` };
+  const { facts, path, isAllowed } = bindingsOf(account, request, evidence);
+  const remedy = `Allow that in a ${request && !request.scope ? 'ClusterRole' : 'Role'} that is bound to it${account.name === 'default' ? ', or name another account in serviceAccountName' : ''}`;
+  return {
+    message: [refusal, ...facts].map(sentenceOf).join('\n'),
+    advice: `${isAllowed ? 'That is allowed now, so its next try should pass' : remedy}. To check`,
+    hint: checkHint(account, request),
+    path: [account, ...path],
+  };
+}
+
+function checkHint({ namespace, name }: ObjectRef, request: Request | undefined): Hint {
+  const as = `--as=system:serviceaccount:${namespace}:${name}`;
+  if (!request) return hintFor('auth', 'can-i', { namespace }, '--list', as);
+  const { verb, resource, group, scope } = request;
+  const [type, subresource] = resource.split('/');
+  const flags = [...(subresource ? [`--subresource=${subresource}`] : []), as, ...(scope ? [] : ['-A'])];
+  return hintFor(`auth can-i ${verb}`, `${type}${group && `.${group}`}`, { namespace: scope }, ...flags);
+}
+
+function bindingsOf(
+  { namespace = '', name }: ObjectRef,
+  request: Request | undefined,
+  evidence: Evidence,
+): { readonly facts: readonly string[]; readonly path: readonly ObjectRef[]; readonly isAllowed: boolean } {
   const lists = [
-    ...[...new Set([scope ?? namespace, namespace])].map((each) => evidence.select(ROLE_BINDING, each, '')),
+    ...[...new Set([request?.scope ?? namespace, namespace])].map((each) => evidence.select(ROLE_BINDING, each, '')),
     evidence.select(CLUSTER_ROLE_BINDING, undefined, ''),
   ];
-  const all = lists.flatMap((each) => each ?? []);
-  const bindings = all.filter((binding) => namespacesBound(binding, account).includes(namespace));
+  const naming = lists.flatMap((each) => each ?? []).filter((binding) => namespacesBound(binding, name).length > 0);
+  const bindings = naming.filter((binding) => namespacesBound(binding, name).includes(namespace));
   const states = bindings.map((binding) => ({ binding, ...stateOf(binding, request, evidence) }));
-  const misaddressed = all.find(
-    (binding) =>
-      binding.metadata.namespace === namespace &&
-      !bindings.includes(binding) &&
-      namespacesBound(binding, account).length > 0,
+  const misaddressed = naming.find(
+    (binding) => binding.metadata.namespace === namespace && !bindings.includes(binding),
   );
   const facts = [
     ...states
       .slice(0, 3)
       .map(({ binding, role, text }) => `${labelOf(refOf(binding))} gives it ${labelOf(role)}${text}`),
     ...(bindings.length === 0 && lists[0] ? [lists.at(-1) ? 'no binding names it' : 'no RoleBinding names it'] : []),
-    ...(misaddressed ? [`${labelOf(refOf(misaddressed))} names an account "${account}" in another namespace`] : []),
+    ...(misaddressed ? [`${labelOf(refOf(misaddressed))} names an account "${name}" in another namespace`] : []),
   ];
-  const [type, subresource] = resource.split('/');
-  const where = scope ? `in namespace "${scope}"` : 'across the cluster';
-  const isAllowed = states.some((each) => each.isAllowed);
   const [first] = states;
-  const remedy = `Allow that in a ${scope ? 'Role' : 'ClusterRole'} that is bound to it${account === 'default' ? ', or name another account in serviceAccountName' : ''}`;
   return {
-    message: [`${labelOf(accountRef)} was refused to ${verb} ${resource}${group && `.${group}`} ${where}`, ...facts]
-      .map(sentenceOf)
-      .join('\n'),
-    advice: `${isAllowed ? 'That is allowed now, so its next try should pass' : remedy}. To check`,
-    hint: hintFor(
-      `auth can-i ${verb}`,
-      `${type}${group && `.${group}`}`,
-      { namespace: scope },
-      ...(subresource ? [`--subresource=${subresource}`] : []),
-      `--as=system:serviceaccount:${namespace}:${account}`,
-      ...(scope ? [] : ['-A']),
-    ),
-    path: [accountRef, ...(first ? [refOf(first.binding), first.role] : [])],
+    facts,
+    path: first ? [refOf(first.binding), first.role] : [],
+    isAllowed: states.some((each) => each.isAllowed),
   };
 }
 
@@ -82,14 +102,14 @@ function namespacesBound({ metadata, subjects = [] }: Binding, account: string):
 
 function stateOf(
   binding: Binding,
-  request: Request,
+  request: Request | undefined,
   evidence: Evidence,
 ): { readonly role: ObjectRef; readonly text: string; readonly isAllowed?: boolean } {
   const { kind, name } = binding.roleRef;
   const { namespace } = binding.metadata;
   const role = { apiVersion: RBAC, kind, name, ...(kind === 'Role' && { namespace }) };
   const found = follow(role, evidence) as Typed<V1Role> | null | undefined;
-  if (!found) return { role, text: found === null ? ', which does not exist' : '' };
+  if (!found || !request) return { role, text: found === null ? ', which does not exist' : '' };
   const has = (list: readonly string[] = [], value: string): boolean => list.includes(value) || list.includes('*');
   const rules = (found.rules ?? []).filter(
     ({ apiGroups, resources }) => has(apiGroups, request.group) && has(resources, request.resource),

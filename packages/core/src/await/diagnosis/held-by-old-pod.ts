@@ -2,6 +2,8 @@ import type { V1Lease } from '@kubernetes/client-node';
 import { describe } from '../../model/hint.js';
 import type { Kind, Typed } from '../../model/kinds.js';
 import { CLAIM, DAEMON_SET, DEPLOYMENT, isKind, NODE, templateOf } from '../../model/kinds.js';
+import { decisiveLinesOf } from '../../model/log-excerpt.js';
+import { gravityOf } from '../../model/log-lines.js';
 import type { ObjectRef } from '../../model/object.js';
 import { labelOf, refOf } from '../../model/object.js';
 import { claimNamesOf, isLive } from '../../model/pod.js';
@@ -12,14 +14,20 @@ import type { PodContext } from './pod-context.js';
 import type { Link, PodFinding } from './pod-finding.js';
 
 const LEASE: Kind<Typed<V1Lease>> = { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease' };
-const ELECTION = /\blease\b|\bleader/i;
+const ELECTION = /\blease\b|\bleader(ship)?\b(?!-)|leader.?election/i;
+const NOT_ELECTED =
+  /attempting|trying|waiting|acquiring|held by|not (the )?leader|new leader|standby|follower|(fail\w*|unable|cannot|could not) (to )?(acquire|become)/i;
 const LOCKED =
   /\block(ed|ing|file)?\b.*\b(held|another|already|exists|unavailable|time(d )?out|fail)|\b(held|another|already|cannot|can't|could not|couldn't|unable|fail\w*|waiting|is)\b.*\block(ed|file)?\b|another (instance|process|server)/i;
 
-export function heldByOldPodLink({ logs = [], reason }: PodFinding, context: PodContext): Link | undefined {
+export function heldByOldPodLink({ logs = [], message, isCrash }: PodFinding, context: PodContext): Link | undefined {
   const { pod, rollout, evidence } = context;
-  const advice = adviceFor(rollout);
-  if (!advice) return undefined;
+  const remedy = adviceFor(rollout);
+  // A path that the program does not know is the probe's fault, whoever leads.
+  if (!remedy || message.includes('statuscode: 404')) return undefined;
+  // With another fault behind it, to stop the old pods would be an outage.
+  const advice = `If that is all that it waits for: ${remedy.replace(/^L/, 'l')}`;
+  const decisive = decisiveLinesOf(logs);
   const old = rollout.old.filter(isLive);
   const link = (holder: Pod, what: string, via: ObjectRef): Link => ({
     message: `the old pod ${holder.metadata.name} ${what}.\nThe rollout stops no old pod until a new one is available`,
@@ -28,9 +36,9 @@ export function heldByOldPodLink({ logs = [], reason }: PodFinding, context: Pod
     path: [via, refOf(holder)],
   });
   const { namespace } = pod.metadata;
-  const mayElect =
-    logs.some((line) => ELECTION.test(line)) ||
-    (logs.length === 0 && !evidence.isFrugal && reason.endsWith('ProbeFailed'));
+  // A program that waits for a Lease goes on logging other things, but no error.
+  const isQuiet = !isCrash && logs.every((line) => gravityOf(line) === 'none' || ELECTION.test(line));
+  const mayElect = NOT_ELECTED.test((isQuiet ? logs : decisive).findLast((line) => ELECTION.test(line)) ?? '');
   for (const lease of (mayElect && evidence.select(LEASE, namespace, '')) || []) {
     // An identity is the pod's name, often with a suffix that is new at each start.
     const words = lease.spec?.holderIdentity?.split(/[^a-z0-9-]/) ?? [];
@@ -38,7 +46,7 @@ export function heldByOldPodLink({ logs = [], reason }: PodFinding, context: Pod
     if (holder)
       return link(holder, `holds ${labelOf(refOf(lease))}, and this one may not be ready without it`, refOf(lease));
   }
-  if (!logs.some((line) => LOCKED.test(line))) return undefined;
+  if (!decisive.some((line) => LOCKED.test(line))) return undefined;
   for (const name of claimNamesOf(pod)) {
     const holder = old.find((other) => claimNamesOf(other).includes(name));
     if (holder)

@@ -5,7 +5,7 @@ import type { Finding } from '../../model/finding.js';
 import { describe, hintFor } from '../../model/hint.js';
 import { valueAt } from '../../model/json.js';
 import type { Claim, Node, PodTemplate } from '../../model/kinds.js';
-import { CLAIM, NODE, POD, RESOURCE_CLAIM, VOLUME } from '../../model/kinds.js';
+import { CLAIM, NODE, POD, RESOURCE_CLAIM } from '../../model/kinds.js';
 import type { ObjectRef } from '../../model/object.js';
 import { labelOf, refOf } from '../../model/object.js';
 import { claimNamesOf, isLive, workloadRefOf } from '../../model/pod.js';
@@ -13,7 +13,7 @@ import { findingOf } from '../../model/preflight-finding.js';
 import type { Reference } from '../../model/references.js';
 import { claimTemplatesOf } from '../../model/references.js';
 import { sentenceOf } from '../../model/text.js';
-import { bindingFault } from '../links/claims.js';
+import { bindingFault, volumeFor } from '../links/claims.js';
 import { follow, listText } from '../links/lookup.js';
 import { meetsTerms, nodesFitting, outOfServiceText, termsText, unmetDemands } from '../links/nodes.js';
 import { deviceClassesOf, requirementFaults, requirementsOf } from '../links/requirements.js';
@@ -24,8 +24,8 @@ import type { Link, PodFinding } from './pod-finding.js';
 import { withLink } from './pod-finding.js';
 
 // The scheduler's plugins `volumebinding`, `dynamicresources`, `nodeaffinity`, `tainttoleration` and `noderesources`
-const UNBOUND = /unbound .*PersistentVolumeClaims|persistent volumes to bind|enough free storage/;
-const VOLUME_ELSEWHERE = /volume node affinity conflict|PersistentVolume's node affinity/;
+const UNBOUND = /unbound .*PersistentVolumeClaims/;
+const VOLUME_ELSEWHERE = /volume node affinity conflict|PersistentVolume's node affinity|persistent volumes to bind/;
 const NO_DEVICE = /cannot allocate all claims/;
 const OF_THE_NODES = /node affinity|NodeAffinity|taint|Insufficient|unschedulable|topology spread/;
 
@@ -40,7 +40,8 @@ export function followPending(finding: PodFinding, context: PodContext): readonl
   }));
   if (beyond.length > 0 && !OF_THE_NODES.test(refusal ?? '')) return beyond;
   if (refusal === undefined) return [finding];
-  const nodes = OF_THE_NODES.test(refusal) ? evidence.select(NODE, undefined, '') : undefined;
+  const nodes =
+    OF_THE_NODES.test(refusal) || VOLUME_ELSEWHERE.test(refusal) ? evidence.select(NODE, undefined, '') : undefined;
   const links = [
     nodes?.length ? nodesLink(context, nodes) : undefined,
     VOLUME_ELSEWHERE.test(refusal) ? volumeLink(context, nodes) : undefined,
@@ -130,7 +131,7 @@ function nodesLink({ pod, evidence }: PodContext, nodes: readonly Node[]): Link 
 
 function volumeLink(context: PodContext, nodes: readonly Node[] | undefined): Link | undefined {
   for (const claim of claimsOf(context)) {
-    const volume = claim.spec?.volumeName ? context.evidence.find(VOLUME, undefined, claim.spec.volumeName) : undefined;
+    const volume = volumeFor(claim, context.evidence);
     const terms = volume?.spec?.nodeAffinity?.required?.nodeSelectorTerms;
     if (!volume || !terms) continue;
     const near = nodes?.filter((node) => meetsTerms(node, terms));

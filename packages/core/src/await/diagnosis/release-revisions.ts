@@ -1,4 +1,3 @@
-// A release and a workload's controller each number their own revisions. This finds the release's for a member.
 import { isByHand } from '../../deploy/ownership/managers.js';
 import { firstDeparture } from '../../model/departure.js';
 import { type Hint, rollbackHint } from '../../model/hint.js';
@@ -9,7 +8,7 @@ import type { KubeObject } from '../../model/object.js';
 import { quantityOf } from '../../model/quantity.js';
 import { writesTo } from '../../model/writes.js';
 import type { Evidence } from '../snapshot/evidence.js';
-import { RELEASE_HISTORY, type StoredTemplate } from '../snapshot/lookups.js';
+import { releaseHistoryOf, type StoredTemplate } from '../snapshot/lookups.js';
 import type { RevisionPair } from './revision-pair.js';
 import { isByRelease, templateWriteOf } from './template-write.js';
 
@@ -31,18 +30,15 @@ export function releaseRevisionsOf(
 ): ReleaseRevisions | undefined {
   const [namespace, release] = marksOf(workload).title?.split('/') ?? [];
   if (!release) return undefined;
-  const { kind, metadata } = workload;
-  const question = [namespace, release, kind, metadata.name, metadata.generation].join('/');
-  const history = evidence.find(RELEASE_HISTORY, metadata.namespace, question);
-  if (!history?.revisions) return { release };
-
+  const revisions = releaseHistoryOf(workload, evidence);
+  if (!revisions) return { release };
   const { write, at } = templateWriteOf(workload, pair);
   // A revision that began after the change did not run the earlier template, even if it has the same manifest.
-  const begun = history.revisions.filter(({ startedAt }) => !at || startedAt <= at + 1000);
+  const begun = revisions.filter(({ startedAt }) => !at || startedAt <= at + 1000);
   const author = write && isByRelease(workload, write) ? revisionThatWrote(pair.now.template, begun, at) : undefined;
   const good = begun.filter(({ isGood, revision }) => isGood && (!author || revision < author.revision));
   const before = bestMatch(pair.before.template, good);
-  const present = history.revisions.at(-1);
+  const present = revisions.at(-1);
   if (!before || (!author && sameJson(before.template, present?.template)))
     return { release, before: before?.revision, now: author?.revision };
   const isOverwritten =

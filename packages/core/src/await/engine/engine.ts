@@ -132,7 +132,7 @@ export class Engine {
         this.#warn(input.message, turn);
         break;
       case 'planned':
-        this.#writes.plan(input.keys, input.dropped);
+        this.#writes.plan(input.keys);
         break;
       case 'applied':
         this.#writes.note(input.object, turn.now);

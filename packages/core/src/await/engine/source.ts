@@ -19,8 +19,8 @@ export type Input =
   /** `agoMs` is how long the loss took to notice. */
   | { readonly type: 'connection'; readonly lost?: string; readonly agoMs?: number }
   | { readonly type: 'warning'; readonly message: string }
-  /** The keys of the objects that this run is going to write, and the workloads that it prunes at its end. */
-  | { readonly type: 'planned'; readonly keys: readonly string[]; readonly dropped?: readonly ObjectRef[] }
+  /** The keys of the objects that this run is going to write. */
+  | { readonly type: 'planned'; readonly keys: readonly string[] }
   | { readonly type: 'applied'; readonly object: AppliedObject }
   | { readonly type: 'foreseen'; readonly object: ObjectRef; readonly cause: Forecast }
   | { readonly type: 'deleted'; readonly object: ObjectRef }

@@ -73,6 +73,10 @@ export class Starting {
   #producerFor({ lacks, reason }: Finding, user: KubeObject): KubeObject | undefined {
     const objects = (): KubeObject[] => [...this.#all.values()].filter((object) => object !== undefined);
     if (reason === 'NoMatchingPods') return objects().find((object) => mayMakePodsFor(user, object));
+    // An operator may make its class once it runs.
+    const operator =
+      lacks?.kind.endsWith('Class') && objects().find((object) => templateOf(object)?.spec?.serviceAccountName);
+    if (operator) return operator;
     this.#producerOf ??= producersIn(objects());
     const producer = lacks && this.#producerOf(lacks, user);
     return producer === user ? undefined : producer;

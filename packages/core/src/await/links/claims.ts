@@ -150,3 +150,12 @@ function selectorMismatch(volume: Volume, { spec }: Claim): readonly string[] {
     ? []
     : [`lacks the labels ${selector}`];
 }
+
+/** The volume that it is bound to, or else one that fits it. */
+export function volumeFor(claim: Claim, lookup: Lookup): Volume | undefined {
+  const name = claim.spec?.volumeName;
+  if (name) return lookup.find(VOLUME, undefined, name) ?? undefined;
+  return lookup
+    .select(VOLUME, undefined, '')
+    ?.find((volume) => mismatchesOf(volume, claim).length + selectorMismatch(volume, claim).length === 0);
+}

@@ -18,7 +18,7 @@ export function entryFaults(object: KubeObject, lookup: Lookup): readonly Prefli
   return [ingressClassFault(object, lookup) ?? [], certificateFaults(object, lookup)].flat();
 }
 
-function ingressClassFault(ingress: KubeObject, lookup: Lookup): PreflightFinding | undefined {
+export function ingressClassFault(ingress: KubeObject, lookup: Lookup): PreflightFinding | undefined {
   const reference = referencesOf(ingress).find(({ ref }) => ref.kind === INGRESS_CLASS.kind);
   const isServed = itemsAt(ingress, [], 'status', 'loadBalancer', 'ingress').length > 0;
   if (!reference || isServed || CLASSES_WITHOUT_OBJECT.test(reference.ref.name)) return undefined;
@@ -42,8 +42,8 @@ function ingressClassFault(ingress: KubeObject, lookup: Lookup): PreflightFindin
   };
 }
 
-/** Annotations that ask a controller to issue the certificate, or that take it from elsewhere. */
-const PROVIDES_CERTIFICATE = /^(cert-manager\.io\/|kubernetes\.io\/tls-acme$|alb\.ingress\.kubernetes\.io\/)/;
+/** Controllers have annotations that issue the certificate, take it from elsewhere, or leave TLS to the pod. */
+const PROVIDES_CERTIFICATE = /cert|acme|passthrough|^alb\./;
 
 /** Of an Ingress or a Gateway. */
 function certificateFaults(object: KubeObject, lookup: Lookup): readonly PreflightFinding[] {
@@ -53,7 +53,7 @@ function certificateFaults(object: KubeObject, lookup: Lookup): readonly Preflig
     .map(({ ref, at }) => ({
       ...missingObject('MissingSecret', ref, at),
       severity: 'slow',
-      message: `its TLS secret "${ref.name}" ${provider ? `does not exist; the controller of ${provider} may provide the certificate` : 'does not exist'}`,
+      message: `its TLS secret "${ref.name}" ${provider ? `does not exist; with ${provider}, it may come later or not be needed` : 'does not exist'}`,
       mayBeIntended: provider !== undefined,
     }));
 }

@@ -39,6 +39,8 @@ export function pullSecretFault(
     return fault(`has the type ${secret.type ?? 'Opaque'}, which the kubelet ignores`, RECREATE);
   const registries = registriesOf(secret);
   if (!image || !registries || registries.some((entry) => coversImage(entry, image))) return undefined;
-  const has = registries.length > 0 ? `, only for ${listText(registries)}` : '';
+  const hosts = [...new Set(registries.map((entry) => entry.split('/')[0] ?? ''))];
+  const others = hosts.includes(image.registry) ? 'other repositories there' : listText(hosts);
+  const has = others && `, only for ${others}`;
   return fault(`has no login for ${image.registry}${has}`, `${RECREATE} --docker-server=${image.registry}`);
 }

@@ -1,4 +1,5 @@
 import type { Clock } from '../../model/clock.js';
+import { conditionOf } from '../../model/conditions.js';
 import type { Finding } from '../../model/finding.js';
 import { describe, hintFor } from '../../model/hint.js';
 import { valueAt } from '../../model/json.js';
@@ -30,7 +31,7 @@ import { closest } from '../../model/suggest.js';
 import type { Evidence } from '../snapshot/evidence.js';
 import { requestFaults, scaleTargetOf } from './autoscalers.js';
 import { isRoute, pointerFault, pointersOf } from './backends.js';
-import { entryFaults } from './ingresses.js';
+import { entryFaults, ingressClassFault } from './ingresses.js';
 import { follow, listText } from './lookup.js';
 import { ingressDenial } from './network-policies.js';
 import type { Candidate } from './selection.js';
@@ -68,13 +69,24 @@ export function reachOf(
   if (isKind(object, SERVICE)) return serviceReach(object, evidence, seesPorts);
   if (isKind(object, AUTOSCALER)) return faulty(object, autoscalerFaults(object, evidence));
   if (!isKind(object, INGRESS) && !isRoute(object) && !isKind(object, GATEWAY)) return FINE;
-  // A wait would pass an Ingress that no controller has answered once this time has gone by twice.
-  const isUnanswered = !isServed && clock.hasReached(timeOf(object.metadata.creationTimestamp) + ANSWER_MS);
-  const needs = !evidence.isFrugal || isUnanswered ? entryFaults(object, evidence) : [];
+  const needs = evidence.isFrugal ? unansweredFaults(object, evidence, clock, isServed) : entryFaults(object, evidence);
   return faulty(object, [...needs, ...backendFaults(object, evidence)]);
 }
 
+/** Half the time after which a wait passes an Ingress that no controller has answered. */
 const ANSWER_MS = 5000;
+
+/** A wait looks for the class or the Gateway only if no controller has said a word. */
+function unansweredFaults(
+  object: KubeObject,
+  evidence: Evidence,
+  clock: Clock,
+  isServed: boolean,
+): readonly PreflightFinding[] {
+  if (isServed || !clock.hasReached(timeOf(object.metadata.creationTimestamp) + ANSWER_MS)) return [];
+  if (evidence.events(object, 'known').list.length > 0 || conditionOf(object, 'Accepted', 'True')) return [];
+  return isKind(object, INGRESS) ? [ingressClassFault(object, evidence) ?? []].flat() : entryFaults(object, evidence);
+}
 
 function backendFaults(object: KubeObject, evidence: Evidence): readonly PreflightFinding[] {
   const hint = hintFor('get', 'services', { namespace: object.metadata.namespace });

@@ -64,6 +64,8 @@ export function pendingClaimFinding(
     return { ...finding, path, advice: `See what its provisioner ${storageClass.provisioner} lacks` };
   // The controller says this of every claim that it leaves to another (`persistentvolume/pv_controller.go`).
   if (event && event.reason !== 'ExternalProvisioning') return finding;
+  const hasNode = claim.metadata.annotations?.['volume.kubernetes.io/selected-node'];
+  if (!event && storageClass.volumeBindingMode === 'WaitForFirstConsumer' && !hasNode) return undefined;
   const message = `the provisioner ${storageClass.provisioner} has not made its volume`;
   return { ...finding, path, message, advice: 'If this lasts, check that it is installed and runs' };
 }

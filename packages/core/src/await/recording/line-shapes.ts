@@ -31,7 +31,7 @@ const INPUTS: Readonly<Record<Input['type'], Shape>> = {
     }),
   }),
   query: fields({ query: fields({ ...TYPE, 'labels namespace?': TEXT }) }),
-  planned: fields({ keys: TEXTS, 'dropped?': listOf(fields(REF)) }),
+  planned: fields({ keys: TEXTS }),
   sealed: fields({}),
   checkpoint: fields({}),
   foreseen: fields({

@@ -1,8 +1,11 @@
 // Answers that no list or watch gives. Each enters the snapshot as an object of a kind of our own, so that it is asked
 // for, awaited and recorded like any other. Its name holds the question.
+
 import type { KeyChange } from '../../model/key-changes.js';
 import type { Kind, PodTemplate } from '../../model/kinds.js';
+import { marksOf } from '../../model/membership.js';
 import type { KubeObject, TypeRef } from '../../model/object.js';
+import type { Evidence } from './evidence.js';
 
 const API_VERSION = 'lookups.rollout-await/v1';
 
@@ -34,4 +37,11 @@ export const KEY_COMPARISON: Kind<KeyComparison> = { apiVersion: API_VERSION, ki
 
 export function isLookup({ apiVersion }: TypeRef): boolean {
   return apiVersion === API_VERSION;
+}
+
+/** Asking reads the record of the workload's release. */
+export function releaseHistoryOf(workload: KubeObject, evidence: Evidence): readonly StoredTemplate[] | undefined {
+  const { kind, metadata } = workload;
+  const question = [marksOf(workload).title, kind, metadata.name, metadata.generation].join('/');
+  return evidence.find(RELEASE_HISTORY, metadata.namespace, question)?.revisions;
 }

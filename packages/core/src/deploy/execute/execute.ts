@@ -76,10 +76,7 @@ export function execute(input: ExecutionInput): Promise<void> {
     const object = refOf((plan.objects.get(key) as CheckedObject).desired);
     for (const cause of causes) waiter.tell({ type: 'foreseen', object, cause });
   }
-  const dropped = [...plan.removals.values()].flatMap(({ live, withdrawal }) =>
-    !withdrawal && templateOf(live) ? refOf(live) : [],
-  );
-  waiter.tell({ type: 'planned', keys: [...plan.objects.keys()], dropped });
+  waiter.tell({ type: 'planned', keys: [...plan.objects.keys()] });
   for (const [key, { ref }] of plan.desired.awaitsAll ? plan.served : [])
     if (!plan.objects.has(key))
       waiter.addTarget({ ref, isBystander: true, mayBeGone: true, ...mustReachOf(key, plan) });

@@ -72,10 +72,12 @@ export async function plannedRequestFaults(
 ): Promise<readonly PreflightFinding[]> {
   const ref = scaleTargetOf(autoscaler);
   const admitted = cluster.admitted.get(keyOf(ref));
-  if (admitted) return requestFaults(autoscaler, ref, { spec: admitted });
-  const target = await cluster.get(ref, true);
-  const spec = target && templateOf(target)?.spec;
-  if (!spec || requestFaults(autoscaler, ref, { spec }).length === 0) return [];
+  const target = admitted ? undefined : await cluster.get(ref, true);
+  const spec = admitted ?? (target && !cluster.isPruned(target) ? templateOf(target)?.spec : undefined);
+  const faults = spec ? requestFaults(autoscaler, ref, { spec }) : [];
+  // The trial pod has not met a LimitRange that the set itself writes.
+  if (!spec || faults.length === 0 || (admitted && cluster.changing('LimitRange', ref.namespace).length === 0))
+    return faults;
   const ranges = await cluster.list<LimitRange>({ apiVersion: 'v1', kind: 'LimitRange' }, ref.namespace, true);
   return ranges ? requestFaults(autoscaler, ref, { spec: withDefaults(spec, ranges) }) : [];
 }

@@ -122,6 +122,7 @@ function forecastOf({ key, culprit, finding }: ObjectFinding, { objects }: Plan)
     message,
     ...(container && { container }),
     ...(path && { path }),
+    ...(finding.mayBeIntended && { note: true }),
     ...(advice && { advice }),
     ...(source && { source }),
   };

@@ -97,6 +97,24 @@ describe('a claim', () => {
     expect(textOf([...refused('', MOUNT), chosen, LATE])).toMatch(/^ClaimPending slow/);
   });
 
+  test('whose only fitting volume is on another node', () => {
+    const nodeAffinity = {
+      required: { nodeSelectorTerms: [{ matchExpressions: [{ key: 'host', operator: 'In', values: ['gone'] }] }] },
+    };
+    const local = storageClass({
+      volumeBindingMode: 'WaitForFirstConsumer',
+      provisioner: 'kubernetes.io/no-provisioner',
+    });
+    const objects = [
+      ...refused("1 node(s) didn't find available persistent volumes to bind", MOUNT),
+      claim(FAST),
+      local,
+      volume({ ...FAST, nodeAffinity }),
+      node('a'),
+    ];
+    expect(textOf(objects)).toMatch(/^Unschedulable.*host In \(gone\); there is no such node/s);
+  });
+
   test('whose volume is tied to a node that has gone', () => {
     const nodeAffinity = {
       required: { nodeSelectorTerms: [{ matchExpressions: [{ key: 'zone', operator: 'In', values: ['c'] }] }] },
@@ -203,18 +221,20 @@ describe('a host port', () => {
   test('names its holder', () =>
     expect(textOf(objects)).toMatch(/^Unschedulable slow.*daemonset\/collector holds the host port 9100/s));
 
-  test('is stuck where this run prunes the holder only at its end', () => {
-    const before = [
-      {
-        type: 'planned',
-        keys: [],
-        dropped: [{ apiVersion: 'apps/v1', kind: 'DaemonSet', namespace: 'shop', name: 'collector' }],
+  test.for([
+    [undefined, /^ConflictsWithDroppedMember stuck.*Delete daemonset\/collector first/s],
+    [holder.spec.template, /^Unschedulable slow/],
+  ])("depends on whether the release's last revision has the holder, case %#", ([template, text]) => {
+    const marked = (each) => ({
+      ...each,
+      metadata: {
+        ...each.metadata,
+        annotations: { ...each.metadata.annotations, 'release.rollout-await/name': 'shop/r' },
       },
-    ];
-    const { reason, causes } = new ScriptedRun(objects, { before }).at(100).report.objects[0];
-    expect([reason, causes[0].hint]).toEqual([
-      'ConflictsWithDroppedMember',
-      'kubectl delete daemonset collector -n shop',
-    ]);
+    });
+    const history = object('lookups.rollout-await/v1', 'ReleaseHistory', 'shop/r/DaemonSet/collector/2', {
+      revisions: [{ revision: 2, startedAt: 0, template }],
+    });
+    expect(textOf([marked(objects[0]), ...objects.slice(1), marked(holder), history])).toMatch(text);
   });
 });

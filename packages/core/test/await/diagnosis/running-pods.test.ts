@@ -63,6 +63,13 @@ describe('Forbidden in the log', () => {
     [[binding(), role(['list'])], refusal('at the cluster scope'), /only in namespace "shop".*ClusterRole/s],
     [[binding(), role(['*'])], refusal(), /allowed now/],
     [[binding('other'), role(['list'])], refusal(), /names an account "web" in another namespace/],
+    [
+      [],
+      [...refusal(), 'panic: no setting'],
+      /Earlier in its log, serviceaccount\/web was refused.*\nway: \nadvice: $/,
+    ],
+    [[], [...refusal(), 'error: timed out waiting for cache to be synced'], /Allow that in a Role/],
+    [[], ['client.ApiException: (403)', 'Reason: Forbidden'], /serviceaccount\/default was refused by the API server/],
     [[], ['GET https://bucket.example.com: 403 Forbidden'], /exits with code 1\nway: \n/],
   ])('case %#', ([objects, logs, text]) => expect(textOf([...CRASHING, ...objects], { logs })).toMatch(text));
 });
@@ -102,13 +109,36 @@ describe('what an old pod holds', () => {
     ['opening storage failed: lock DB directory: resource temporarily unavailable', true],
     ['FATAL: lock file "postmaster.pid" already exists', true],
     ['database is locked', true],
+    ['Waiting for changelog lock\nERROR: syntax error', false],
     ['failed to read the block clock', false],
   ])('a shared claim, and the log "%s"', ([line, isBlamed]) => {
     const objects = rollout([crashed(3)], { old: [UP] });
     for (const { spec } of objects.slice(3))
       spec.volumes = [{ name: 'v', persistentVolumeClaim: { claimName: 'data' } }];
-    expect(/uses the claim "data" too.*Recreate/s.test(textOf(objects, { logs: [line] }))).toBe(isBlamed);
+    expect(/uses the claim "data" too.*Recreate/s.test(textOf(objects, { logs: line.split('\n') }))).toBe(isBlamed);
   });
+});
+
+test.for([
+  ['500', ['attempting to acquire leader lease', 'serving metrics'], true],
+  ['HTTP probe failed with statuscode: 404', ['attempting to acquire leader lease'], false],
+  ['500', ['attempting to acquire leader lease', 'ERROR no database'], false],
+  ['500', ['attempting to acquire leader lease', 'successfully acquired lease'], false],
+  ['500', ['flags: --leader-elect=true'], false],
+  ['500', [], false],
+])('whether a Lease explains the answer "%s" and the log %j', ([answer, logs, isBlamed]) => {
+  const lease = object('coordination.k8s.io/v1', 'Lease', 'leader', { spec: { holderIdentity: 'web-old-0' } });
+  expect(textOf([...unready(answer, { old: [UP] }), lease], { logs }).includes('Recreate')).toBe(isBlamed);
+});
+
+test('a workload that runs is told of a Secret that has gone, but a wait reads none', () => {
+  const objects = rollout([UP]);
+  for (const { spec } of objects.slice(0, 2))
+    spec.template.spec.containers[0].envFrom = [{ secretRef: { name: 'db' } }];
+  expect([textOf(objects), judged(objects).warnings]).toEqual([
+    'note: its next pod could not start: secret "db" not found',
+    undefined,
+  ]);
 });
 
 describe('an injection', () => {
@@ -149,8 +179,11 @@ describe('egress', () => {
   test.for([
     ['dial tcp: lookup db: i/o timeout', true],
     ['no such setting', false],
+    ['config: read_timeout=30s', false],
+    ['dial tcp 127.0.0.1:5432: connection refused', false],
+    ['dial tcp db: i/o timeout\nFATAL: no such setting', false],
   ])('of a pod that crashes with "%s"', ([line, isBlamed]) => {
-    expect(textOf([...CRASHING, policy()], { logs: [line] }).includes('way: deny')).toBe(isBlamed);
+    expect(textOf([...CRASHING, policy()], { logs: line.split('\n') }).includes('way: deny')).toBe(isBlamed);
   });
 });
 

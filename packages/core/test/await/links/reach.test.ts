@@ -98,6 +98,11 @@ describe('an Ingress', () => {
     ['no certificate', [ingress(TLS, SERVED)], /^MissingSecret slow: its TLS secret "cert"/],
     ['a certificate', [ingress(TLS, SERVED), object('v1', 'Secret', 'cert')], /^$/],
     ['a certificate that is to be issued', [ingress(TLS, annotated('cert-manager.io/issuer'))], /^note: /],
+    [
+      'TLS that is left to the pod',
+      [ingress(TLS, annotated('nginx.ingress.kubernetes.io/ssl-passthrough'))],
+      /^note: /,
+    ],
     ['a targetPort', [ingress(backend(8080), SERVED)], /^note: .*only some controllers/],
     ['no such port', [ingress(backend(9090), SERVED)], /^PortNotFound/],
     [

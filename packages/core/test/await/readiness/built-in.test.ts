@@ -76,7 +76,7 @@ test.for([
   ['a lost claim', [claim({ phase: 'Lost' })], 'failed VolumeFailed'],
   ['a claim that nothing uses', [claim(), LAZY], 'ready WaitForFirstConsumer'],
   ['a claim that an ended pod used', [claim(), LAZY, consumer('Succeeded')], 'ready WaitForFirstConsumer'],
-  ['a claim that a pod needs', [claim(), LAZY, consumer('Pending')], 'progressing Unbound ClaimPending'],
+  ['a claim that a pod needs', [claim(), LAZY, consumer('Pending')], 'progressing Unbound'],
   ['a claim that names its volume', [claim({}, { volumeName: 'pv' }), LAZY], 'progressing Unbound NoMatchingVolume'],
   ['a claim of an eager class', [claim(), storageClass('Immediate')], 'progressing Unbound ClaimPending'],
   ['a claim of no such class', [claim()], 'progressing Unbound MissingStorageClass'],

@@ -22,13 +22,7 @@ export function withCauses(
 ): { verdict: Verdict; findings: readonly Finding[] } {
   const excuse = (finding: Finding): Finding => writes.excuse(finding, clock);
   const ofPods =
-    judged.state === 'ready'
-      ? []
-      : rollouts.flatMap((each) =>
-          diagnose(each, evidence, clock).map((finding) =>
-            excuse(writes.withDropped(finding, each.workload.metadata.namespace)),
-          ),
-        );
+    judged.state === 'ready' ? [] : rollouts.flatMap((each) => diagnose(each, evidence, clock)).map(excuse);
   const awaitsRetry = ofPods.some((each) => each.awaitsRetry);
   const verdict = awaitsRetry ? withDeadlineAsStuck(judged) : judged;
   const own = verdict.findings ?? [];

@@ -1,9 +1,7 @@
 import type { Clock } from '../../../model/clock.js';
 import type { Finding } from '../../../model/finding.js';
-import type { ObjectRef } from '../../../model/object.js';
 import { keyOf, labelOf } from '../../../model/object.js';
 import type { AppliedObject } from '../../../model/report.js';
-import { heldByDroppedMember, withDroppedQuotaUsers } from '../../links/dropped-members.js';
 
 /** Timestamps are cut to the second, and the server's clock is known no better. */
 const CLOCK_ERROR_MS = 2000;
@@ -13,7 +11,6 @@ const KUBELET_RETRY_MS = 360_000;
 /** What this run has written, and what it has yet to write. */
 export class OwnWrites {
   #unwritten = new Set<string>();
-  #dropped: readonly ObjectRef[] = [];
   #firstAt: number | undefined;
 
   /** By the server's clock, a time before which this run had changed nothing. */
@@ -21,8 +18,7 @@ export class OwnWrites {
     return this.#firstAt && this.#firstAt - CLOCK_ERROR_MS;
   }
 
-  plan(keys: readonly string[], dropped: readonly ObjectRef[] = []): void {
-    this.#dropped = dropped;
+  plan(keys: readonly string[]): void {
     this.#unwritten = new Set(keys);
   }
 
@@ -33,17 +29,6 @@ export class OwnWrites {
   note(object: AppliedObject, now: number): void {
     this.#unwritten.delete(keyOf(object));
     if (object.change !== 'unchanged') this.#firstAt ??= now;
-  }
-
-  /** Blames a workload that this run prunes only at its end, where that holds what the finding's pod lacks. */
-  withDropped(finding: Finding, namespace: string | undefined): Finding {
-    const holder = finding.path?.at(-1);
-    const near = this.#dropped.filter((each) => each.namespace === namespace);
-    if (finding.reason === 'QuotaExceeded' && finding.severity === 'stuck') return withDroppedQuotaUsers(finding, near);
-    const isHeld = finding.reason === 'Unschedulable' && holder && near.some((each) => keyOf(each) === keyOf(holder));
-    return isHeld
-      ? { ...finding, ...heldByDroppedMember(holder, 'the host port that it needs'), severity: 'stuck' }
-      : finding;
   }
 
   /** Keeps a `stuck` finding from ending the wait if a write of ours may mend it, or may already have. */

@@ -53,7 +53,7 @@ export function assessPresent(situation: Situation, seen: Sightings): Assessment
   const confirmed = ruled.isMet
     ? byKind
     : withReach(
-        withOwnedWork(withPodNotes(byKind, rollout, context), object, context, settings.waive),
+        withOwnedWork(withPodNotes(byKind, object, rollout, context), object, context, settings.waive),
         object,
         situation,
       );

@@ -48,7 +48,8 @@ export function withReach(verdict: Verdict, object: KubeObject, situation: Situa
     return warnings.length > 0 ? withWarnings({ ...passing, warnings: own }, warnings) : passing;
   }
   const findings = [...causes, ...(verdict.findings ?? [])];
-  if (verdict.state === 'failed') return { ...verdict, findings };
+  const isBehind = verdict.state === 'progressing' && first.reason === 'MissingRequest';
+  if (verdict.state === 'failed' || isBehind) return { ...verdict, findings };
   return progressing(first.reason, SUMMARIES[first.reason] ?? 'it has a backend that cannot be reached', {
     findings,
     warnings,

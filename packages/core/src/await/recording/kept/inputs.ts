@@ -11,7 +11,7 @@ export const INPUTS: Readonly<Record<Input['type'] | 'planned', Fields>> = {
   logs: { id: KEEP },
   target: { target: { 'ref source labels mustReach': KEEP, written: { 'change uid resourceVersion': KEEP } } },
   query: { query: KEEP },
-  planned: { 'keys dropped': KEEP },
+  planned: { keys: KEEP },
   sealed: {},
   checkpoint: {},
   foreseen: { object: KEEP, cause: { 'reason severity container source path': KEEP, 'message advice': MESSAGE } },
