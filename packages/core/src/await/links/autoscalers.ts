@@ -3,6 +3,7 @@ import { textOf } from '../../model/conditions.js';
 import { describe } from '../../model/hint.js';
 import { valueAt } from '../../model/json.js';
 import type { PodTemplate } from '../../model/kinds.js';
+import { DEPLOYMENT, REPLICA_SET, STATEFUL_SET } from '../../model/kinds.js';
 import type { KubeObject, ObjectRef, Raw } from '../../model/object.js';
 import { groupOf, labelOf } from '../../model/object.js';
 import type { Path, PreflightFinding } from '../../model/preflight-finding.js';
@@ -68,13 +69,18 @@ export function requestFaults(
   });
 }
 
-/** The controller ignores the version, so manifests go on naming ones that are no longer served. */
+/**
+ * The controller ignores the version, so manifests go on naming ones that are no longer served. It also takes a kind
+ * in lower case (client-go `restmapper/discovery.go`).
+ */
 export function scaleTargetOf(autoscaler: KubeObject): ObjectRef {
   const field = (name: string): string => textOf(valueAt(autoscaler, 'spec', 'scaleTargetRef', name));
   const apiVersion = field('apiVersion') || 'apps/v1';
   return {
     apiVersion: groupOf(apiVersion) === 'apps' ? 'apps/v1' : apiVersion,
-    kind: field('kind'),
+    kind:
+      [DEPLOYMENT, STATEFUL_SET, REPLICA_SET].find(({ kind }) => kind.toLowerCase() === field('kind'))?.kind ??
+      field('kind'),
     namespace: autoscaler.metadata.namespace,
     name: field('name'),
   };

@@ -4,6 +4,7 @@ import { INGRESS, isKind } from '../../model/kinds.js';
 import { groupKindOf, type KubeObject, labelOf, type ObjectRef, type TypeRef } from '../../model/object.js';
 import type { Path, PreflightFinding } from '../../model/preflight-finding.js';
 import { itemsAt } from '../../model/references.js';
+import { scaleTargetOf } from './autoscalers.js';
 
 /** What an Ingress, a route or an autoscaler points at. */
 export interface Pointer {
@@ -33,9 +34,8 @@ export function pointersOf(object: KubeObject): readonly Pointer[] {
   const rules = itemsAt(object, [], 'spec', 'rules');
 
   if (groupKindOf(object) === 'HorizontalPodAutoscaler.autoscaling') {
-    const { apiVersion, kind, name } = (valueAt(object, 'spec', 'scaleTargetRef') ?? {}) as Partial<ObjectRef>;
-    const ref = apiVersion && kind && name && { apiVersion, kind, name, namespace: object.metadata.namespace };
-    return ref ? [{ ref, at: ['spec', 'scaleTargetRef'] }] : [];
+    const ref = scaleTargetOf(object);
+    return ref.kind && ref.name ? [{ ref, at: ['spec', 'scaleTargetRef'] }] : [];
   }
   if (groupKindOf(object) === 'Ingress.networking.k8s.io') {
     const paths = rules.flatMap(({ item: rule, at }) =>

@@ -54,6 +54,8 @@ export interface Reach {
   readonly warnings: readonly string[];
   /** A few words for the verdict's message. */
   readonly caveat?: string | undefined;
+  /** Its warnings say more than the Service's own, which is only that it has no pod. */
+  readonly explainsNoPods?: boolean;
 }
 
 const FINE: Reach = { faults: [], warnings: [] };
@@ -122,7 +124,8 @@ function serviceReach(service: Service, evidence: Evidence, seesPorts: boolean):
   const isSelecting = labels !== '' && service.spec?.type !== 'ExternalName';
   const pods = isSelecting ? evidence.select(POD, namespace, labels)?.filter(isLive) : undefined;
   if (!pods) return FINE;
-  if (pods.length === 0) return evidence.isFrugal ? FINE : withoutPods(service, labels, evidence);
+  if (pods.length === 0)
+    return evidence.isFrugal ? FINE : { ...withoutPods(service, labels, evidence), explainsNoPods: true };
   if (!seesPorts) return FINE;
   const selected = candidatesIn(pods);
   const neighbours = (): readonly Candidate[] | undefined => {

@@ -16,6 +16,7 @@ import {
 import { isBuiltIn, type KubeObject, type Raw } from '../../model/object.js';
 import { isReady } from '../../model/pod.js';
 import type { Path } from '../../model/preflight-finding.js';
+import { podSpecPathOf } from '../../model/references.js';
 import { count } from '../../model/text.js';
 
 export type PodSpec = Raw<V1PodSpec>;
@@ -36,11 +37,6 @@ export interface Subject {
   /** It is deleted, with its pods, and created again. */
   readonly recreates: boolean;
 }
-
-const SPEC_PATHS: Readonly<Record<string, Path>> = {
-  Pod: ['spec'],
-  CronJob: ['spec', 'jobTemplate', 'spec', 'template', 'spec'],
-};
 
 export function replicasOf(object: KubeObject): number {
   return Number(valueAt(object, 'spec', 'replicas') ?? valueAt(object, 'status', 'desiredNumberScheduled') ?? 1);
@@ -69,7 +65,7 @@ export function subjectOf(
   const rolls =
     old !== undefined && takesTemplate && Boolean(isBehind || isReloaded || !sameJson(templateOf(old), template));
   if (old && !rolls && !isHeld(old) && replicasOf(after) <= replicasOf(old)) return undefined;
-  const at = SPEC_PATHS[after.kind] ?? ['spec', 'template', 'spec'];
+  const at = podSpecPathOf(after);
   return {
     key,
     live,

@@ -185,6 +185,13 @@ describe('an autoscaler', () => {
     ],
   ])('case %#', ([only, spec, text]) => expect(textOf([only, ...pods(spec)])).toMatch(text));
 
+  test('finds a target whose kind is in lower case', () => {
+    const scaleTargetRef = { ...CPU.spec.scaleTargetRef, kind: 'deployment' };
+    expect(textOf([{ ...CPU, spec: { ...CPU.spec, scaleTargetRef } }, ...pods(WITH_SIDECAR)])).toMatch(
+      /^MissingRequest/,
+    );
+  });
+
   test('only warns in a wait', () => {
     expect(judged([CPU, ...pods(WITH_SIDECAR)])).toMatchObject({
       state: 'ready',

@@ -15,9 +15,8 @@ const FINE = ready('it exists');
 export function assessBystander(situation: Situation, seen: Sightings): Assessment {
   const { settings } = situation;
   const object = seen.last;
-  const isSkipped = object.metadata.annotations?.['rollout-await/skip'] === 'true' || object.metadata.deletionTimestamp;
-  const verdict =
-    isSkipped && !situation.target.mustReach ? FINE : withReach(ownFault(object, situation) ?? FINE, object, situation);
+  const isSkipped = object.metadata.annotations?.['rollout-await/skip'] === 'true';
+  const verdict = isSkipped ? FINE : withReach(ownFault(object, situation) ?? FINE, object, situation);
   const judged = withWaivers({ verdict, findings: verdict.findings ?? [] }, FINE, object, settings.waive);
   return { ...verdictOnly(settings, seen, judged.verdict), findings: judged.findings };
 }
@@ -29,7 +28,8 @@ function ownFault(object: KubeObject, { evidence, clock, startedAt }: Situation)
   // A claim that a pod waits for is part of that pod's cause.
   const isClaim = isKind(object, CLAIM) && object.status?.phase !== 'Bound' && !hasConsumer(object, evidence);
   const isBalanced = isKind(object, SERVICE) && object.spec?.type === 'LoadBalancer';
-  if (evidence.isFrugal || !(isClaim || isBalanced || isKind(object, AUTOSCALER))) return undefined;
+  if (evidence.isFrugal || object.metadata.deletionTimestamp || !(isClaim || isBalanced || isKind(object, AUTOSCALER)))
+    return undefined;
   const { verdict } = judgeKind(object, { evidence, clock, first: object, startedAt, graceMs: 0 });
   return verdict.findings?.some(({ reason }) => OF_A_LINK.test(reason)) ? { ...verdict, warnings: [] } : undefined;
 }

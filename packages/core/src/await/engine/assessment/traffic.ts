@@ -1,4 +1,3 @@
-import { isKind, SERVICE } from '../../../model/kinds.js';
 import type { KubeObject } from '../../../model/object.js';
 import { cutOffOf } from '../../links/cut-off.js';
 import type { Reach } from '../../links/reach.js';
@@ -28,7 +27,7 @@ export function withReach(verdict: Verdict, object: KubeObject, situation: Situa
   const cutOff = isDue ? cutOffOf(object, mustReach, evidence) : undefined;
   if (cutOff === 'coming') return progressing('NoReadyPod', 'it reaches no ready pod yet');
   const isServed = verdict.state === 'ready';
-  const { faults, warnings, caveat }: Reach =
+  const { faults, warnings, caveat, explainsNoPods }: Reach =
     typeof cutOff === 'object'
       ? { faults: cutOff, warnings: [] }
       : reachOf(object, evidence, clock, { isServed, seesPorts });
@@ -41,11 +40,9 @@ export function withReach(verdict: Verdict, object: KubeObject, situation: Situa
       ...(isDue && { needsFreshRead: true }),
       ...(caveat && isServed && { message: `${verdict.message}; ${caveat}` }),
     };
-    if (faults.length > 0) return withWarnings(passing, [...faults.map(({ message }) => message), ...warnings]);
-    // A note on a Service without pods says more than the Service's own warning of that.
-    const isRepeated = isKind(object, SERVICE) && warnings.length > 0;
-    const own = passing.warnings?.filter((text) => !(isRepeated && text.endsWith('matches no pod')));
-    return warnings.length > 0 ? withWarnings({ ...passing, warnings: own }, warnings) : passing;
+    const notes = [...faults.map(({ message }) => message), ...warnings];
+    if (notes.length === 0) return passing;
+    return withWarnings(explainsNoPods ? { ...passing, warnings: [] } : passing, notes);
   }
   const findings = [...causes, ...(verdict.findings ?? [])];
   const isBehind = verdict.state === 'progressing' && first.reason === 'MissingRequest';
