@@ -1,10 +1,14 @@
 import { describe } from 'vitest';
 import { apply, diff, exits } from './support/applying.js';
 import {
+  configMap,
   container,
   daemonSet,
   deployment,
   httpProbe,
+  IMAGE,
+  job,
+  MISSING_IMAGE,
   manifest,
   script,
   secret,
@@ -184,7 +188,40 @@ describe.concurrent('why', () => {
       }),
     ]);
     const { output } = await whySays(ns, /rolebinding\/grant gives it role\/reader, which allows only get/);
-    expect((await ns.shell(/kubectl auth can-i.*/.exec(output)[0])).stdout).toBe('no\n');
+    expect((await ns.shell(/kubectl auth can-i.*/.exec(output)[0])).stdout).toMatch(/^pods .*\[get\]/m);
+  });
+
+  test('takes no word of a log into a command or a recording', async ({ ns, expect }) => {
+    const refusal = `User "system:serviceaccount:${ns.name}:default" cannot list resource "pods" in API group "" in the namespace`;
+    const app = { ...script(`echo '${refusal}' $(TENANT); exit 1`), envFrom: [{ secretRef: { name: 'tenant' } }] };
+    await ns.apply([secret('tenant', { TENANT: 'made-up-7731' }), deployment('web', { container: app })]);
+    const { output } = await whySays(ns, /was refused to list pods/);
+    const recorded = await ns.shell(
+      'kubectl-rollout_await deploy/web --timeout=3s -o json --record=run.jsonl; cat run.jsonl',
+    );
+    expect(output + recorded.stdout).not.toContain('made-up-7731');
+  });
+
+  test("hides a Secret's value that a generated ConfigMap repeats", async ({ ns, expect }) => {
+    const reading = (name, image) =>
+      deployment('web', {
+        image,
+        container: { ...PROBED.container, envFrom: [{ secretRef: { name: 'db' } }, { configMapRef: { name } }] },
+      });
+    await ns.apply([
+      secret('db', { PW: 'made-up-7731' }),
+      configMap('cfg-aaaa1', { UPSTREAM: 'none' }),
+      configMap('cfg-bbbb2', { UPSTREAM: 'made-up-7731' }),
+    ]);
+    await ns.rollOut(reading('cfg-aaaa1', IMAGE));
+    await ns.apply(reading('cfg-bbbb2', MISSING_IMAGE));
+    expect((await whySays(ns, /UPSTREAM: none/)).output).not.toContain('made-up-7731');
+  });
+
+  test("notes what a CronJob's next pod would miss", async ({ ns, expect }) => {
+    const { spec } = job('task', { container: { envFrom: [{ secretRef: { name: 'db' } }] } });
+    await ns.apply(manifest('batch/v1', 'CronJob', 'task', { spec: { schedule: '0 0 1 1 *', jobTemplate: { spec } } }));
+    expect((await ns.plugin(['why'])).stdout).toMatch(/cronjob\/task.*could not start: secret "db" not found/s);
   });
 
   test('shows what a stuck init container runs and says', async ({ ns, expect }) => {

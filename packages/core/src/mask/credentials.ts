@@ -1,4 +1,3 @@
-// Hides what looks like a password. It serves where no Secret holds the value, or the Secret has not been read.
 import { isMap, type Json } from '../model/json.js';
 
 /** Gives what is shown in place of a value. */
@@ -33,6 +32,9 @@ const IN_COMMAND = [
 ];
 const IN_FILE = [
   new RegExp(`(?<=(?:${NAME.source})[\\w-]{0,30}": ?)(?!"(?:Bearer|Basic) )${VALUE}`, 'gi'),
+  // An XML element, and a variable as a pod's manifest writes it.
+  new RegExp(`(?<=<[\\w.-]{0,30}(?:${NAME.source})[\\w.-]{0,30}>)[^<\\n]+`, 'gi'),
+  new RegExp(`(?<=name"?: "?[\\w.-]{0,60}(?:${NAME.source})"?,?\\s{1,40}"?value"?: )${VALUE}`, 'gi'),
   /(?<=pass(?:word|wd)?: |^\s*\w*pass(?:word)? )\S+(?=\s*$)/gim,
 ];
 const IN_HEADER = [

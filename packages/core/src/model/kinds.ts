@@ -56,7 +56,7 @@ export const STATEFUL_SET: Kind<StatefulSet> = { apiVersion: 'apps/v1', kind: 'S
 export const DAEMON_SET: Kind<DaemonSet> = { apiVersion: 'apps/v1', kind: 'DaemonSet' };
 export const CONTROLLER_REVISION: Kind<ControllerRevision> = { apiVersion: 'apps/v1', kind: 'ControllerRevision' };
 export const JOB: Kind<Job> = { apiVersion: 'batch/v1', kind: 'Job' };
-export const CRON_JOB: Kind = { apiVersion: 'batch/v1', kind: 'CronJob' };
+export const CRON_JOB: Kind<Typed<k8s.V1CronJob>> = { apiVersion: 'batch/v1', kind: 'CronJob' };
 
 export function isKind<Shape extends KubeObject>(object: KubeObject, kind: Kind<Shape>): object is Shape {
   return object.kind === kind.kind && groupKindOf(object) === groupKindOf(kind);

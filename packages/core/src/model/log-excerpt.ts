@@ -44,7 +44,13 @@ export function decisiveLinesOf(lines: readonly string[]): readonly string[] {
 function errorIndexesOf(coloured: readonly string[]): readonly number[] {
   const lines = coloured.map(withoutColour);
   const gravities = lines.map(gravityOf);
-  const [ending] = [stackTraceIn(lines), panicIn(lines), messageAboveUsage(lines), [gravities.lastIndexOf('fatal')]]
+  const [ending] = [
+    stackTraceIn(lines),
+    tracebacksIn(lines),
+    panicIn(lines),
+    messageAboveUsage(lines),
+    [gravities.lastIndexOf('fatal')],
+  ]
     .filter(([first = -1]) => first >= 0)
     .sort((a, b) => Math.max(...b) - Math.max(...a));
   const error = gravities.lastIndexOf('error');
@@ -73,6 +79,18 @@ function stackTraceIn(lines: readonly string[]): readonly number[] {
     return [named >= 0 ? from + named : frame - 1, ...causes.slice(0, 1)];
   }
   return [];
+}
+
+/** A traceback that began longer before the last one is about something else. */
+const CHAINED_LINES = 120;
+
+/** Python puts the exception last. Where one has led to others, the first is the cause. */
+function tracebacksIn(lines: readonly string[]): readonly number[] {
+  const starts = lines.flatMap((line, index) => (line.endsWith('Traceback (most recent call last):') ? index : []));
+  const last = starts.at(-1) ?? -1;
+  const first = starts.find((index) => index >= last - CHAINED_LINES);
+  const exceptionAfter = (start: number): number => lines.findIndex((line, index) => index > start && /^\S/.test(line));
+  return first === undefined ? [] : [...new Set([first, last].map(exceptionAfter))];
 }
 
 /** Rust gives its message on the next line. */

@@ -15,6 +15,8 @@ test.for([
   'curl -u admin:X localhost',
   'redis-cli -h localhost -a X ping',
   'mysqladmin ping -uroot -pX',
+  '<password>X</password>',
+  '- name: DB_PASSWORD\n  value: X',
 ])('the password in %s is hidden', (form) => {
   expect(withoutCredentials(form.replace('X', 'hunter2'), hidden)).toBe(form.replace('X', '(hidden)'));
 });

@@ -81,6 +81,20 @@ test.for([
   ['a level as a letter', ['>{"t":1,"s":"E","msg":"no"}', NOISE]],
   ['a short level', ['>[00:00:01 FTL] Host terminated', NOISE]],
   ['a complaint with no level', [">1:M # Can't open the file", NOISE]],
+  [
+    'a traceback that another follows',
+    [
+      'Traceback (most recent call last):',
+      '  File "a.py"',
+      ">ModuleNotFoundError: 'cors'",
+      '[ERROR] Worker exited',
+      'Traceback (most recent call last):',
+      '  File "b.py"',
+      '>gunicorn.HaltServer: no',
+      '>[ERROR] Shutting down',
+      NOISE,
+    ],
+  ],
   ['no error', [NOISE]],
   ['an error in the last lines', ['error: earlier', NOISE, 'error: this one']],
 ])('%s', ([, parts]) => {

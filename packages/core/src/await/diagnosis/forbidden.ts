@@ -1,5 +1,4 @@
 import type { V1Role, V1RoleBinding } from '@kubernetes/client-node';
-import type { Hint } from '../../model/hint.js';
 import { hintFor } from '../../model/hint.js';
 import type { Kind, Typed } from '../../model/kinds.js';
 import { SERVICE_ACCOUNT } from '../../model/kinds.js';
@@ -34,10 +33,12 @@ const CONSEQUENCE = /caches? (to )?(be )?sync|sync \S* ?cache/i;
 /** It has advice only where the refusal is why the run has failed. */
 export function forbiddenLink({ logs = [] }: PodFinding, { pod, evidence }: PodContext): Link | undefined {
   const { namespace = '' } = pod.metadata;
+  const name = pod.spec?.serviceAccountName ?? 'default';
   const said = logs.map((line) => API_REFUSAL.exec(line)?.groups).findLast(Boolean);
-  if (said ? said.namespace !== namespace : !logs.some((line) => CLIENT_REFUSAL.test(line))) return undefined;
+  if (said ? said.namespace !== namespace || said.account !== name : !logs.some((line) => CLIENT_REFUSAL.test(line)))
+    return undefined;
   const request = said?.resource ? (said as unknown as Request) : undefined;
-  const account = { ...SERVICE_ACCOUNT, namespace, name: said?.account ?? pod.spec?.serviceAccountName ?? 'default' };
+  const account = { ...SERVICE_ACCOUNT, namespace, name };
   const where = request?.scope ? `in namespace "${request.scope}"` : 'across the cluster';
   const refusal = `${labelOf(account)} was refused ${request ? `to ${request.verb} ${request.resource}${request.group && `.${request.group}`} ${where}` : 'by the API server'}`;
   const isDecisive = decisiveLinesOf(logs).some((line) =>
@@ -45,22 +46,14 @@ export function forbiddenLink({ logs = [] }: PodFinding, { pod, evidence }: PodC
   );
   if (!isDecisive) return { message: `earlier in its log, ${refusal}` };
   const { facts, path, isAllowed } = bindingsOf(account, request, evidence);
-  const remedy = `Allow that in a ${request && !request.scope ? 'ClusterRole' : 'Role'} that is bound to it${account.name === 'default' ? ', or name another account in serviceAccountName' : ''}`;
+  const remedy = `Allow that in a ${request && !request.scope ? 'ClusterRole' : 'Role'} that is bound to it${name === 'default' ? ', or name another account in serviceAccountName' : ''}`;
   return {
     message: [refusal, ...facts].map(sentenceOf).join('\n'),
-    advice: `${isAllowed ? 'That is allowed now, so its next try should pass' : remedy}. To check`,
-    hint: checkHint(account, request),
+    advice: `${isAllowed ? 'That is allowed now, so its next try should pass' : remedy}. To see what it may do here`,
+    // A log may hold a Secret's value, so none of its words go into a command or a read.
+    hint: hintFor('auth', 'can-i', { namespace }, '--list', `--as=system:serviceaccount:${namespace}:${name}`),
     path: [account, ...path],
   };
-}
-
-function checkHint({ namespace, name }: ObjectRef, request: Request | undefined): Hint {
-  const as = `--as=system:serviceaccount:${namespace}:${name}`;
-  if (!request) return hintFor('auth', 'can-i', { namespace }, '--list', as);
-  const { verb, resource, group, scope } = request;
-  const [type, subresource] = resource.split('/');
-  const flags = [...(subresource ? [`--subresource=${subresource}`] : []), as, ...(scope ? [] : ['-A'])];
-  return hintFor(`auth can-i ${verb}`, `${type}${group && `.${group}`}`, { namespace: scope }, ...flags);
 }
 
 function bindingsOf(
@@ -68,10 +61,7 @@ function bindingsOf(
   request: Request | undefined,
   evidence: Evidence,
 ): { readonly facts: readonly string[]; readonly path: readonly ObjectRef[]; readonly isAllowed: boolean } {
-  const lists = [
-    ...[...new Set([request?.scope ?? namespace, namespace])].map((each) => evidence.select(ROLE_BINDING, each, '')),
-    evidence.select(CLUSTER_ROLE_BINDING, undefined, ''),
-  ];
+  const lists = [evidence.select(ROLE_BINDING, namespace, ''), evidence.select(CLUSTER_ROLE_BINDING, undefined, '')];
   const naming = lists.flatMap((each) => each ?? []).filter((binding) => namespacesBound(binding, name).length > 0);
   const bindings = naming.filter((binding) => namespacesBound(binding, name).includes(namespace));
   const states = bindings.map((binding) => ({ binding, ...stateOf(binding, request, evidence) }));
@@ -82,7 +72,9 @@ function bindingsOf(
     ...states
       .slice(0, 3)
       .map(({ binding, role, text }) => `${labelOf(refOf(binding))} gives it ${labelOf(role)}${text}`),
-    ...(bindings.length === 0 && lists[0] ? [lists.at(-1) ? 'no binding names it' : 'no RoleBinding names it'] : []),
+    ...(bindings.length === 0 && lists[0]
+      ? [`no RoleBinding in its namespace${lists[1] ? ', and no ClusterRoleBinding,' : ''} names it`]
+      : []),
     ...(misaddressed ? [`${labelOf(refOf(misaddressed))} names an account "${name}" in another namespace`] : []),
   ];
   const [first] = states;

@@ -1,6 +1,7 @@
 // The class, Gateway or certificate that an Ingress or a route names, and that does not exist.
 
 import { conditionOf } from '../../model/conditions.js';
+import { keysOf } from '../../model/configuration.js';
 import { GATEWAY, INGRESS, INGRESS_CLASS, isKind, SECRET } from '../../model/kinds.js';
 import type { KubeObject } from '../../model/object.js';
 import { labelOf } from '../../model/object.js';
@@ -48,14 +49,19 @@ const PROVIDES_CERTIFICATE = /cert|acme|passthrough|^alb\./;
 /** Of an Ingress or a Gateway. */
 function certificateFaults(object: KubeObject, lookup: Lookup): readonly PreflightFinding[] {
   const provider = Object.keys(object.metadata.annotations ?? {}).find((key) => PROVIDES_CERTIFICATE.test(key));
-  return referencesOf(object)
-    .filter(({ ref }) => ref.kind === SECRET.kind && follow(ref, lookup) === null)
-    .map(({ ref, at }) => ({
-      ...missingObject('MissingSecret', ref, at),
+  return referencesOf(object).flatMap(({ ref, at }): PreflightFinding | [] => {
+    const secret = ref.kind === SECRET.kind ? follow(ref, lookup) : undefined;
+    const keys = secret ? keysOf(secret) : [];
+    if (secret !== null && (keys.length === 0 || keys.includes('tls.crt'))) return [];
+    const doubt = provider ? `; with ${provider}, it may come later or not be needed` : '';
+    return {
+      ...missingObject(secret ? 'MissingKey' : 'MissingSecret', ref, at),
       severity: 'slow',
-      message: `its TLS secret "${ref.name}" ${provider ? `does not exist; with ${provider}, it may come later or not be needed` : 'does not exist'}`,
-      mayBeIntended: provider !== undefined,
-    }));
+      message: `its TLS secret "${ref.name}" ${secret ? 'has no tls.crt' : 'does not exist'}${doubt}`,
+      ...(secret && { advice: 'Make it with kubectl create secret tls' }),
+      mayBeIntended: provider !== undefined || secret !== null,
+    };
+  });
 }
 
 /** Of a route: its Gateways, and what those need. Of a Gateway: its class and certificates. */

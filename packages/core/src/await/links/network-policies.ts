@@ -55,6 +55,14 @@ function allowsPort({ ports = [] }: Rule, aliases: readonly (number | string | u
   );
 }
 
+/** Whether it admits addresses, or a namespace that may exist. */
+function isBeyondNamespace({ ipBlock, namespaceSelector }: Raw<V1NetworkPolicyPeer>, lookup: Lookup): boolean {
+  if (!namespaceSelector) return ipBlock !== undefined;
+  const labels = selectorText(namespaceSelector);
+  const isUsual = labels === '' || labels === 'kubernetes.io/metadata.name=kube-system';
+  return isUsual || lookup.select({ apiVersion: 'v1', kind: 'Namespace' }, undefined, labels)?.length !== 0;
+}
+
 /** OpenShift's DNS pods listen on the second. */
 const DNS_PORTS = [53, 5353, 'dns'];
 
@@ -73,7 +81,7 @@ export function egressDenial(
       'Add egress rules for DNS and for what it needs',
     );
   const leavesNamespace = ({ to = [] }: Rule): boolean =>
-    to.length === 0 || namespace === 'kube-system' || to.some((peer) => peer.namespaceSelector ?? peer.ipBlock);
+    to.length === 0 || namespace === 'kube-system' || to.some((peer) => isBeyondNamespace(peer, lookup));
   return rules.some((rule) => allowsPort(rule, DNS_PORTS, 'UDP') && leavesNamespace(rule))
     ? undefined
     : denial(
@@ -106,9 +114,20 @@ export function ingressDenial(
   }
   // client-node's model renames the field that is `from` on the wire.
   const peers = open.map((rule): readonly Raw<V1NetworkPolicyPeer>[] => Reflect.get(rule, 'from') ?? []);
-  if (peers.some((each) => each.length === 0 || each.some((peer) => peer.namespaceSelector ?? peer.ipBlock)))
-    return undefined;
-  const selectors = [...new Set(peers.flat().map(({ podSelector }) => selectorText(podSelector)))];
+  if (peers.some((each) => each.length === 0 || each.some((peer) => isBeyondNamespace(peer, lookup)))) return undefined;
+  const selectors = [
+    ...new Set(
+      peers
+        .flat()
+        .flatMap(({ podSelector, namespaceSelector }) => (namespaceSelector ? [] : selectorText(podSelector))),
+    ),
+  ];
+  if (selectors.length === 0)
+    return denial(
+      policies,
+      'only namespaces reach it that do not exist',
+      "Make the policy and the namespaces' labels agree",
+    );
   const clients = neighbours();
   if (
     !clients ||

@@ -22,9 +22,11 @@ export function portNotes(service: Service, selected: readonly Candidate[]): rea
   const ports = service.spec?.ports ?? [];
   if (isHeadless(service) || selected.length === 0) return [];
   const isOnlyWay = !ports.some((port) => declaresPort(selected, port));
+  const isDeclaring = selected.every(declaresItsPorts);
+  const isProbed = selected.every((each) => probedPortsOf(each).length > 0);
   const undeclared = ports.flatMap((port, index) =>
-    typeof port.targetPort !== 'string' && !declaresPort(selected, port) && selected.every(declaresItsPorts)
-      ? { ...undeclaredPortNote(port, index, selected), isSuspect: isOnlyWay }
+    typeof port.targetPort !== 'string' && !declaresPort(selected, port) && (isDeclaring || (isOnlyWay && isProbed))
+      ? { ...undeclaredPortNote(port, index, selected), isSuspect: isOnlyWay && isDeclaring }
       : [],
   );
   return [...undeclared, ...strayNotes(ports, selected)];
@@ -35,16 +37,23 @@ function declaresItsPorts({ template }: Candidate): boolean {
   return Boolean(template.spec?.containers.find((each) => !isInjectedContainer(each))?.ports?.length);
 }
 
+function probedPortsOf({ template }: Candidate): readonly string[] {
+  const main = template.spec?.containers.find((each) => !isInjectedContainer(each));
+  return [main?.readinessProbe, main?.startupProbe, main?.livenessProbe].flatMap((probe) => {
+    const port = (probe?.httpGet ?? probe?.tcpSocket ?? probe?.grpc)?.port;
+    return port === undefined ? [] : String(port);
+  });
+}
+
 function undeclaredPortNote(port: Port, index: number, selected: readonly Candidate[]): PreflightFinding {
   const { message, ...finding } = portFinding(port, index, selected);
   const declared = selected
     .flatMap(({ template }) => containersOf(template).flatMap(({ ports = [] }) => ports))
     .map(({ containerPort, protocol = 'TCP' }) => `${containerPort}${protocol === 'TCP' ? '' : `/${protocol}`}`);
-  return {
-    ...finding,
-    message: `${message}, which declares ${listText([...new Set(declared)], 5)}`,
-    mayBeIntended: true,
-  };
+  const [verb, known] = selected.every(declaresItsPorts)
+    ? ['declares', declared]
+    : ['is probed on', selected.flatMap(probedPortsOf)];
+  return { ...finding, message: `${message}, which ${verb} ${listText([...new Set(known)], 5)}`, mayBeIntended: true };
 }
 
 /** A pod that lacks a named port gets none of its traffic. One that lacks a numbered port gets its share. */

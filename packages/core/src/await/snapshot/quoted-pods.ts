@@ -31,11 +31,15 @@ export function mayBeQuoted(pod: KubeObject): boolean {
 
 /** The pods of one cause have the same message, and its log is that of the first. The object stands for one that has gone. */
 export function podsQuotedIn(report: ObjectReport, snapshot: Snapshot): readonly KubeObject[] {
-  return report.causes.flatMap(({ pods: [name] = [], logs, commandLine }) => {
+  // A ConfigMap's value may be a copy of one in the workload's Secrets.
+  const showsValues = report.changes?.some(({ keys }) => keys?.length);
+  const workload = (showsValues && snapshot.get(keyOf(report))) || [];
+  const pods = report.causes.flatMap(({ pods: [name] = [], logs, commandLine }) => {
     const pod =
       name === undefined ? undefined : (podIn(snapshot, report.namespace, name) ?? snapshot.get(keyOf(report)));
     return pod && (logs || commandLine || mayBeQuoted(pod)) ? pod : [];
   });
+  return pods.concat(workload);
 }
 
 /** The same for objects as they arrive. `workloads` stand for the pods of events that come before their pods. */

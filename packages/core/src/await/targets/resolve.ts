@@ -1,7 +1,7 @@
 import type { Cluster } from '../../cluster/cluster.js';
 import { InputError } from '../../model/errors.js';
 import { isRemovedAfterRunning, withoutIdleHooks } from '../../model/hooks.js';
-import { AUTOSCALER, CLAIM, INGRESS, SERVICE } from '../../model/kinds.js';
+import { AUTOSCALER, CLAIM, CRON_JOB, INGRESS, SERVICE } from '../../model/kinds.js';
 import type { Manifest } from '../../model/manifest.js';
 import type { TypeRef } from '../../model/object.js';
 import { refOf } from '../../model/object.js';
@@ -28,7 +28,7 @@ export interface Settled {
   readonly failure?: Failure | undefined;
 }
 
-const BYSTANDERS: readonly TypeRef[] = [SERVICE, INGRESS, AUTOSCALER, CLAIM];
+const BYSTANDERS: readonly TypeRef[] = [SERVICE, INGRESS, AUTOSCALER, CLAIM, CRON_JOB];
 
 /** With no object or type named: the namespace's workloads, the pods that belong to none, and what is linked to them. */
 export async function resolveOverview(cluster: Cluster, selection: Selection, signal?: AbortSignal): Promise<Resolved> {

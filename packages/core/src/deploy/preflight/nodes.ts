@@ -60,7 +60,7 @@ export async function noFittingNodeFault(
   return {
     reason: 'Unschedulable',
     severity: 'slow',
-    message: [...unmet.map(({ text }) => text), MAY_COME].join('\n'),
+    message: [...unmet.map(({ text }) => `${text}.`), MAY_COME].join('\n'),
     advice: 'Correct it, or add such a node',
     at: [...subject.at, ...unmet[0].at],
   };

@@ -43,6 +43,7 @@ describe('a refused pull', () => {
 });
 
 describe('Forbidden in the log', () => {
+  const AS_WEB = rollout([crashed(3)], { pods: { spec: { serviceAccountName: 'web' } } });
   const RBAC = 'rbac.authorization.k8s.io/v1';
   const refusal = (scope = 'in the namespace "shop"') => [
     `pods is forbidden: User "system:serviceaccount:shop:web" cannot list resource "pods" in API group "" ${scope}`,
@@ -56,7 +57,11 @@ describe('Forbidden in the log', () => {
     object(RBAC, 'Role', 'reader', { rules: [{ apiGroups: [''], resources, verbs }] });
 
   test.for([
-    [[], refusal(), /serviceaccount\/web was refused to list pods in namespace "shop".\nNo binding names it/],
+    [
+      [],
+      refusal(),
+      /serviceaccount\/web was refused to list pods in namespace "shop".\nNo RoleBinding in its namespace, and no ClusterRoleBinding, names it/,
+    ],
     [[binding()], refusal(), /role\/reader, which does not exist.*way: web grant reader/s],
     [[binding(), role(['get'])], refusal(), /allows only get/],
     [[binding(), role(['list'], ['secrets'])], refusal(), /has no rule for pods/],
@@ -69,9 +74,9 @@ describe('Forbidden in the log', () => {
       /Earlier in its log, serviceaccount\/web was refused.*\nway: \nadvice: $/,
     ],
     [[], [...refusal(), 'error: timed out waiting for cache to be synced'], /Allow that in a Role/],
-    [[], ['client.ApiException: (403)', 'Reason: Forbidden'], /serviceaccount\/default was refused by the API server/],
+    [[], ['client.ApiException: (403)', 'Reason: Forbidden'], /serviceaccount\/web was refused by the API server/],
     [[], ['GET https://bucket.example.com: 403 Forbidden'], /exits with code 1\nway: \n/],
-  ])('case %#', ([objects, logs, text]) => expect(textOf([...CRASHING, ...objects], { logs })).toMatch(text));
+  ])('case %#', ([objects, logs, text]) => expect(textOf([...AS_WEB, ...objects], { logs })).toMatch(text));
 });
 
 function unready(answer, { container = {}, ...options } = {}) {
@@ -173,6 +178,7 @@ describe('egress', () => {
     [policy([{ ...DNS, to: [{ namespaceSelector: {} }] }]), /^$/],
     [policy([{ ports: [{ port: 1, endPort: 1024, protocol: 'UDP' }] }]), /^$/],
     [policy([{}]), /^$/],
+    [policy([{ ...DNS, to: [{ namespaceSelector: { matchLabels: { name: 'kube-system' } } }] }]), /DNS queries/],
     [policy(undefined, { matchLabels: { app: 'other' } }), /^$/],
   ])('of a pod that works, case %#', ([only, text]) => expect(textOf([...rollout([UP]), only])).toMatch(text));
 

@@ -34,6 +34,16 @@ describe('a Service', () => {
       [service(), ...listening([7070], 'web', { readinessProbe: { tcpSocket: { port: 8080 } } })],
       /^$/,
     ],
+    [
+      'another port than the probed one',
+      [service(), ...listening([], 'web', { readinessProbe: { tcpSocket: { port: 7070 } } })],
+      /^note: .*is probed on 7070/,
+    ],
+    [
+      'a policy for a namespace that does not exist',
+      [service(), ...WEB, policy([{ from: [{ namespaceSelector: { matchLabels: { team: 'none' } } }] }])],
+      /namespaces reach it that do not exist/,
+    ],
     ['another protocol', [service({ ports: [{ port: 8080, protocol: 'UDP' }] }), ...WEB], /^note: .*no UDP port/],
     ['another port, if it is headless', [service({ clusterIP: 'None' }), ...listening([7070])], /^$/],
     ['a canary', [service(), ...WEB, ...listening([8080], 'canary')], /^$/],
@@ -120,7 +130,29 @@ describe('an Ingress', () => {
       ],
       /^note: .*CertError for port 443/,
     ],
-  ])('with %s', ([, objects, text]) => expect(textOf([...objects, service()])).toMatch(text));
+  ])('with %s', ([, objects, text]) => expect(textOf([...objects, service(), ...listening([8080])])).toMatch(text));
+
+  const headless = object('v1', 'Service', 'all', { spec: { selector: { app: 'web' } } });
+  const idle = service({ selector: { app: 'web', track: 'next' } });
+
+  test.for([
+    ['is idle beside a sibling', idle, {}, /^NoMatchingPods slow: it leads to service\/web/],
+    ["is idle, and a canary's", idle, annotated('nginx.ingress.kubernetes.io/canary'), /^$/],
+    [
+      'names a port that no pod has',
+      service({
+        ports: [
+          { port: 80, targetPort: 'htp' },
+          { port: 81, targetPort: 8080 },
+        ],
+      }),
+      {},
+      /^PortNotFound/,
+    ],
+    ['has no selector and no endpoints', service({ selector: undefined }), {}, /^note: .*no endpoints/],
+  ])('whose backend %s', ([, backend, more, text]) => {
+    expect(textOf([ingress({}, { ...SERVED, ...more }), backend, headless, ...listening([8080])])).toMatch(text);
+  });
 
   test('with a misspelt class fails a wait', () => {
     expect(new ScriptedRun([ingress({ ingressClassName: 'ngnix' }), NGINX, service()]).at(100).ending).toBe(

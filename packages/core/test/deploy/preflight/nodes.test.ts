@@ -33,7 +33,7 @@ const findingOf = (after, live, pruned = []) =>
     pruned,
     consult: async (rule) => rule({ select: () => DEVICE_CLASSES }),
   });
-const faultOf = async (after, live) => (await findingOf(after, live))?.message.replace(/\nAn autoscaler.*/, '');
+const faultOf = async (after, live) => (await findingOf(after, live))?.message.replace(/\.?\nAn autoscaler.*/, '');
 const requesting = (resource) => podOf({ resources: { requests: { [resource]: 1 } } });
 
 test.for([
@@ -68,7 +68,7 @@ test.for([
   [requesting('deviceclass.resource.kubernetes.io/gpu.example.com'), undefined],
   [
     asking('99', { nodeSelector: { disk: 'ssd', zone: 'a' } }),
-    expect.stringMatching(/disk=ssd\n.*zone=a\n.*99 of cpu/),
+    expect.stringMatching(/disk=ssd.\n.*zone=a.\n.*99 of cpu/),
   ],
   [needing({ key: 'zone', operator: 'Exists' }, { key: 'zone', operator: 'NotIn', values: ['a'] }), undefined],
 ])('a pod against the nodes (%#)', async ([pod, fault]) => expect(await faultOf(workload(pod))).toEqual(fault));

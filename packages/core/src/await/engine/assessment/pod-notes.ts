@@ -1,6 +1,13 @@
 import { conditionOf } from '../../../model/conditions.js';
 import type { PodTemplate } from '../../../model/kinds.js';
-import { isConfigMapOrSecret, templateOf } from '../../../model/kinds.js';
+import {
+  isConfigMapOrSecret,
+  isKind,
+  SERVICE,
+  SERVICE_ACCOUNT,
+  STATEFUL_SET,
+  templateOf,
+} from '../../../model/kinds.js';
 import type { KubeObject } from '../../../model/object.js';
 import { isBuiltIn } from '../../../model/object.js';
 import { isLive } from '../../../model/pod.js';
@@ -17,7 +24,7 @@ export function withPodNotes(
   verdict: Verdict,
   object: KubeObject,
   rollout: Rollout | undefined,
-  { evidence }: Context,
+  { evidence }: Pick<Context, 'evidence'>,
 ): Verdict {
   const pods = rollout?.current.filter(isLive) ?? [];
   const [pod] = pods;
@@ -29,7 +36,9 @@ export function withPodNotes(
   const notes = [
     ...faults.flatMap((fault) => (fault?.mayBeIntended ? fault.message : [])),
     ...pods.flatMap(resizeNote),
-    ...(isAtRest && isBuiltIn(object) ? nextStartNotes(object, evidence) : []),
+    ...(isAtRest && isBuiltIn(object)
+      ? [...nextStartNotes(object, evidence), ...governingServiceNotes(object, evidence)]
+      : []),
   ];
   return notes.length > 0 ? withWarnings(verdict, [...new Set(notes)]) : verdict;
 }
@@ -37,9 +46,15 @@ export function withPodNotes(
 /** Pods that run do not miss what has gone since they started. */
 function nextStartNotes(workload: KubeObject, evidence: Evidence): readonly string[] {
   return (templateOf(workload) ? requirementsOf(workload) : [])
-    .filter(({ ref }) => isConfigMapOrSecret(ref))
+    .filter(({ ref }) => isConfigMapOrSecret(ref) || ref.kind === SERVICE_ACCOUNT.kind)
     .flatMap((requirement) => requirementFaults(requirement, evidence))
     .map(({ message }) => `its next pod could not start: ${message}`);
+}
+
+function governingServiceNotes(set: KubeObject, evidence: Evidence): readonly string[] {
+  const name = isKind(set, STATEFUL_SET) && (set.spec?.replicas ?? 1) > 1 && set.spec?.serviceName;
+  const isMissing = name && evidence.find(SERVICE, set.metadata.namespace, name) === null;
+  return isMissing ? [`its serviceName "${name}" is no Service, so its pods have no names in DNS`] : [];
 }
 
 function resizeNote(pod: Pod): string | [] {
