@@ -95,7 +95,8 @@ export function runsOf(pods: readonly Pod[]): string {
 export function workloadRefOf(pod: KubeObject): ObjectRef {
   const { namespace, labels = {} } = pod.metadata;
   const owner = isKind(pod, POD) ? controllerOf(pod) : undefined;
-  if (!owner) return refOf(pod);
+  // A saved pod may have been cut down by hand.
+  if (!owner?.kind || !owner.name) return refOf(pod);
   const suffix = `-${labels['pod-template-hash']}`;
   return owner.kind === REPLICA_SET.kind && owner.name.endsWith(suffix)
     ? { ...DEPLOYMENT, namespace, name: owner.name.slice(0, -suffix.length) }
