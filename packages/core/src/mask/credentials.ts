@@ -1,3 +1,5 @@
+// Hides what looks like a password. It serves where no Secret holds the value, or the Secret has not been read.
+
 import { isMap, type Json } from '../model/json.js';
 
 /** Gives what is shown in place of a value. */

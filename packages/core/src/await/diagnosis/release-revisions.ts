@@ -1,3 +1,5 @@
+// A release and a workload's controller each number their own revisions. This finds the release's for a member.
+
 import { isByHand } from '../../deploy/ownership/managers.js';
 import { firstDeparture } from '../../model/departure.js';
 import { type Hint, rollbackHint } from '../../model/hint.js';

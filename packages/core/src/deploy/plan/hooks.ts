@@ -1,3 +1,5 @@
+// Which hooks run, which are deleted, and which are left alone because they have run.
+
 import { endOf } from '../../model/ending.js';
 import { eventsAt, type HookEvent, hookOf, type Occasion } from '../../model/hooks.js';
 import { type Json, sortedJson } from '../../model/json.js';

@@ -1,3 +1,10 @@
+// Decides which workloads are restarted for a changed ConfigMap or Secret.
+//
+// The write that changes the values also notes, in the same object, the version that each reader must reach. So a run
+// that is killed before it has written the workload leaves the next run all that it needs. A version is a digest of the
+// values that the workload reads. Those that it had before its first restart need no annotation, so a takeover changes
+// no template, and going back to earlier values leads to the earlier template, whose pods may still be serving.
+
 import { RESTART_ON_CONFIG } from '../../await/rules/annotations.js';
 import { changedAt, keysOf } from '../../model/configuration.js';
 import { runsOnlyAfterRollout } from '../../model/hooks.js';

@@ -1,3 +1,5 @@
+// Ingresses and routes that reach pods now, and whose way to them the plan changes.
+
 import {
   backendIdOf,
   breakingFault,

@@ -1,3 +1,5 @@
+// What a changed ConfigMap or Secret means for the workloads that this run does not restart.
+
 import { requirementsOf } from '../../await/links/requirements.js';
 import { keysOf } from '../../model/configuration.js';
 import { endOf } from '../../model/ending.js';

@@ -1,3 +1,6 @@
+// What a recording keeps of each kind. A rule or view that reads another string needs it listed here, or in the files
+// beside this one; the unit tests judge every fixture from its recording too, and fail where the two differ.
+
 import { isSecret } from '../../../mask/secret-fields.js';
 import { isMap } from '../../../model/json.js';
 import { groupKindOf, type TypeRef } from '../../../model/object.js';
