@@ -1,3 +1,4 @@
+import { ConnectionError } from '../model/errors.js';
 import { backoffMs } from './retry.js';
 
 /** One signal serves hundreds of requests, and Node searches all its listeners to add or remove one. */
@@ -63,6 +64,22 @@ export function scopeOf(...parents: readonly (AbortSignal | undefined)[]): Scope
     for (const each of releases) each();
   };
   return { signal: controller.signal, abort, release };
+}
+
+/** Gives `read` a signal that aborts after `ms`, or with the parent. */
+export async function inTime<T>(
+  ms: number,
+  parent: AbortSignal | undefined,
+  read: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  const scope = scopeOf(parent);
+  const timer = setTimeout(() => scope.abort(new ConnectionError('no answer in time')), ms);
+  try {
+    return await read(scope.signal);
+  } finally {
+    clearTimeout(timer);
+    scope.release();
+  }
 }
 
 /** Asks until the answer is true, at first often and then about twice a second. */

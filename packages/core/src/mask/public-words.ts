@@ -1,5 +1,8 @@
+// Tells a Secret's value from a word or name that happens to equal it.
+
 import { containersOf, templateOf } from '../model/kinds.js';
 import type { KubeObject } from '../model/object.js';
+import { probePortOf } from '../model/pod.js';
 import { referencedKeysOf } from '../model/references.js';
 import { followsCredentialName } from './credentials.js';
 import type { Occurrence } from './known-values.js';
@@ -38,7 +41,7 @@ export class PublicWords {
     for (const container of containersOf(template).filter(Boolean)) {
       this.#add(container.name, container.image);
       for (const probe of [container.readinessProbe, container.livenessProbe, container.startupProbe])
-        this.#add((probe?.httpGet ?? probe?.tcpSocket ?? probe?.grpc)?.port, probe?.httpGet?.path);
+        this.#add(probePortOf(probe), probe?.httpGet?.path);
       for (const port of Array.isArray(container.ports) ? container.ports : []) this.#add(port?.containerPort);
     }
   }

@@ -2,7 +2,7 @@ import { valueAt } from './json.js';
 import { controllerOf, DEPLOYMENT, isKind, POD, type Pod, REPLICA_SET, timeOf } from './kinds.js';
 import type { KubeObject, ObjectRef } from './object.js';
 import { refOf } from './object.js';
-import type { Container, ContainerStatus } from './slim-pod.js';
+import type { Container, ContainerStatus, ProbeAction } from './slim-pod.js';
 
 export interface PodContainer {
   readonly spec: Container;
@@ -108,4 +108,8 @@ export function claimNamesOf({ metadata, spec }: Pod): readonly string[] {
   return (spec?.volumes ?? []).flatMap(({ name, ephemeral, persistentVolumeClaim }) =>
     ephemeral ? `${metadata.name}-${name}` : (persistentVolumeClaim?.claimName ?? []),
   );
+}
+
+export function probePortOf(probe: ProbeAction | undefined): number | string | undefined {
+  return (probe?.httpGet ?? probe?.tcpSocket ?? probe?.grpc)?.port;
 }

@@ -1,3 +1,5 @@
+// What is left of a pod in the snapshot. A rule that needs another field adds it here and in `snapshot/slim-pod.ts`.
+
 import type * as k8s from '@kubernetes/client-node';
 import type { KubeObject, Raw } from './object.js';
 
@@ -73,8 +75,7 @@ export type ProbeTiming = Kept<
 >;
 
 /** The kubelet's own conditions, `Ready` apart, are left out while they are true. */
-export interface PodStatus
-  extends Kept<k8s.V1PodStatus, 'phase' | 'reason' | 'message' | 'conditions' | 'startTime' | 'resourceClaimStatuses'> {
+export interface PodStatus extends Kept<k8s.V1PodStatus, 'phase' | 'reason' | 'message' | 'conditions' | 'startTime'> {
   readonly initContainerStatuses?: readonly ContainerStatus[];
   readonly containerStatuses?: readonly ContainerStatus[];
 }

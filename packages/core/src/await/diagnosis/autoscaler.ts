@@ -7,9 +7,7 @@ import { isLive } from '../../model/pod.js';
 import { oneLine } from '../../model/text.js';
 import type { Rollout } from '../readiness/verdict.js';
 import type { Evidence } from '../snapshot/evidence.js';
-
-/** Many pods wait a moment for a claim or for room. That is no reason to read their events. */
-const USUAL_WAIT_MS = 10_000;
+import { USUAL_WAIT_MS } from '../snapshot/evidence.js';
 
 // cluster-autoscaler `processors/status/eventing_scale_up_processor.go`, whose events are Normal ones;
 // Karpenter `controllers/provisioning/scheduling/events.go`, which shares a reason with the scheduler.

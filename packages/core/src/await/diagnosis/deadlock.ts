@@ -2,6 +2,7 @@ import type { Clock } from '../../model/clock.js';
 import type { Finding } from '../../model/finding.js';
 import { describe } from '../../model/hint.js';
 import { DAEMON_SET, DEPLOYMENT, type Deployment, isKind, timeOf } from '../../model/kinds.js';
+import type { KubeObject } from '../../model/object.js';
 import { isLive, isReady } from '../../model/pod.js';
 import type { Rollout } from '../readiness/verdict.js';
 import type { Evidence } from '../snapshot/evidence.js';
@@ -11,7 +12,7 @@ import { conflictOf } from './old-pod-conflict.js';
 
 export const STOP_OLD_PODS_FIRST =
   'Let the old pods stop first, at the price of a gap: set strategy.type to Recreate, or its maxUnavailable to 100%';
-export const STOP_OLD_DAEMON_FIRST =
+const STOP_OLD_DAEMON_FIRST =
   'Let the old pod stop first: set updateStrategy.rollingUpdate to maxSurge: 0, maxUnavailable: 1';
 
 /** The new pods wait for what an old pod holds, and the controller stops no old pod until a new one is available. */
@@ -36,23 +37,29 @@ export function deadlockFinding(rollout: Rollout, evidence: Evidence, clock: Clo
     hint: describe(first),
     since: timeOf(first.metadata.creationTimestamp),
   });
+  const remedy = stopOldPodsAdvice(workload);
   if (isKind(workload, DAEMON_SET)) {
     // Its new pod is tied to one node. So no new node can help, but the conflict is ours only if an old pod is there.
     const available = current.filter((pod) => isLive(pod) && isAvailable(pod, workload, clock));
     const isOnEveryNode =
       old.filter(isReady).length + available.length >= (workload.status?.desiredNumberScheduled ?? 0);
-    if (!isOnEveryNode || !Number.parseInt(String(workload.spec?.updateStrategy?.rollingUpdate?.maxSurge), 10))
-      return undefined;
-    return finding(true, STOP_OLD_DAEMON_FIRST);
+    return isOnEveryNode && remedy ? finding(true, remedy) : undefined;
   }
+  if (conflict.isVolume) return remedy ? finding(true, remedy) : undefined;
   if (workload.spec?.strategy?.type === 'Recreate') return undefined;
-  if (conflict.isVolume) {
-    const keepsAnOldPod = maxUnavailableOf(workload) < (workload.spec?.replicas ?? 1);
-    return keepsAnOldPod ? finding(true, STOP_OLD_PODS_FIRST) : undefined;
-  }
   // Here one more node would do, and one may yet come.
   if (maxUnavailableOf(workload) > 0 || autoscalerAnswer(first, evidence, clock).isNodeComing) return undefined;
   return finding(false, 'Add a node, or let an old pod stop first: set strategy.rollingUpdate.maxUnavailable to 1');
+}
+
+/** `undefined` unless the strategy keeps an old pod for as long as the new ones are not available. */
+export function stopOldPodsAdvice(workload: KubeObject): string | undefined {
+  if (isKind(workload, DAEMON_SET))
+    return Number.parseInt(String(workload.spec?.updateStrategy?.rollingUpdate?.maxSurge), 10) > 0
+      ? STOP_OLD_DAEMON_FIRST
+      : undefined;
+  if (!isKind(workload, DEPLOYMENT) || workload.spec?.strategy?.type === 'Recreate') return undefined;
+  return maxUnavailableOf(workload) < (workload.spec?.replicas ?? 1) ? STOP_OLD_PODS_FIRST : undefined;
 }
 
 /** A percentage rounds down, so the default is 0 up to three replicas (`deployment/util/deployment_util.go`). */

@@ -1,15 +1,14 @@
 import type { V1Lease } from '@kubernetes/client-node';
 import { describe } from '../../model/hint.js';
 import type { Kind, Typed } from '../../model/kinds.js';
-import { CLAIM, DAEMON_SET, DEPLOYMENT, isKind, NODE, templateOf } from '../../model/kinds.js';
+import { CLAIM, NODE, templateOf } from '../../model/kinds.js';
 import { decisiveLinesOf } from '../../model/log-excerpt.js';
 import { gravityOf } from '../../model/log-lines.js';
 import type { ObjectRef } from '../../model/object.js';
 import { labelOf, refOf } from '../../model/object.js';
 import { claimNamesOf, isLive } from '../../model/pod.js';
 import type { Pod } from '../../model/slim-pod.js';
-import type { Rollout } from '../readiness/verdict.js';
-import { maxUnavailableOf, STOP_OLD_DAEMON_FIRST, STOP_OLD_PODS_FIRST } from './deadlock.js';
+import { stopOldPodsAdvice } from './deadlock.js';
 import type { PodContext } from './pod-context.js';
 import type { Link, PodFinding } from './pod-finding.js';
 
@@ -22,13 +21,13 @@ const LOCKED =
 
 export function heldByOldPodLink({ logs = [], message, isCrash }: PodFinding, context: PodContext): Link | undefined {
   const { pod, rollout, evidence } = context;
-  const remedy = adviceFor(rollout);
+  const old = rollout.old.filter(isLive);
+  const remedy = old.length > 0 ? stopOldPodsAdvice(rollout.workload) : undefined;
   // A path that the program does not know is the probe's fault, whoever leads.
   if (!remedy || message.includes('statuscode: 404')) return undefined;
   // With another fault behind it, to stop the old pods would be an outage.
   const advice = `If that is all that it waits for: ${remedy.replace(/^L/, 'l')}`;
   const decisive = decisiveLinesOf(logs);
-  const old = rollout.old.filter(isLive);
   const link = (holder: Pod, what: string, via: ObjectRef): Link => ({
     message: `the old pod ${holder.metadata.name} ${what}.\nThe rollout stops no old pod until a new one is available`,
     advice,
@@ -59,15 +58,4 @@ export function heldByOldPodLink({ logs = [], message, isCrash }: PodFinding, co
     ...NODE,
     name: pod.spec?.nodeName ?? '',
   });
-}
-
-/** `undefined` unless the strategy keeps an old pod for as long as the new ones are not available. */
-function adviceFor({ workload, old }: Rollout): string | undefined {
-  if (!old.some(isLive)) return undefined;
-  if (isKind(workload, DAEMON_SET))
-    return Number.parseInt(String(workload.spec?.updateStrategy?.rollingUpdate?.maxSurge), 10) > 0
-      ? STOP_OLD_DAEMON_FIRST
-      : undefined;
-  if (!isKind(workload, DEPLOYMENT) || workload.spec?.strategy?.type === 'Recreate') return undefined;
-  return maxUnavailableOf(workload) < (workload.spec?.replicas ?? 1) ? STOP_OLD_PODS_FIRST : undefined;
 }

@@ -6,15 +6,14 @@ import { describe, hintFor } from '../../model/hint.js';
 import { valueAt } from '../../model/json.js';
 import type { Claim, Node, PodTemplate } from '../../model/kinds.js';
 import { CLAIM, NODE, POD, RESOURCE_CLAIM } from '../../model/kinds.js';
-import type { ObjectRef } from '../../model/object.js';
 import { labelOf, refOf } from '../../model/object.js';
 import { claimNamesOf, isLive, workloadRefOf } from '../../model/pod.js';
 import { findingOf } from '../../model/preflight-finding.js';
 import type { Reference } from '../../model/references.js';
 import { claimTemplatesOf } from '../../model/references.js';
 import { sentenceOf } from '../../model/text.js';
-import { bindingFault, volumeFor } from '../links/claims.js';
-import { follow, listText } from '../links/lookup.js';
+import { bindingFault, hasSelectedNode, volumeFor } from '../links/claims.js';
+import { follow, listText, pathThrough } from '../links/lookup.js';
 import { meetsTerms, nodesFitting, outOfServiceText, termsText, unmetDemands } from '../links/nodes.js';
 import { deviceClassesOf, requirementFaults, requirementsOf } from '../links/requirements.js';
 import { pendingClaimFinding } from '../readiness/storage.js';
@@ -61,8 +60,7 @@ const FIXED_TEMPLATE = 'To change its volumeClaimTemplates, the StatefulSet and 
 function claimFindings(refusal: string | undefined, context: PodContext): readonly Finding[] {
   return claimsOf(context).flatMap((claim) => {
     if (claim.status?.phase === 'Bound') return [];
-    const hasNode = claim.metadata.annotations?.['volume.kubernetes.io/selected-node'];
-    const isBlamed = hasNode || UNBOUND.test(refusal ?? '') || bindingFault(claim, context.evidence);
+    const isBlamed = hasSelectedNode(claim) || UNBOUND.test(refusal ?? '') || bindingFault(claim, context.evidence);
     const finding = isBlamed && pendingClaimFinding(claim, context);
     if (!finding) return [];
     const isFromTemplate = claimTemplatesOf(context.rollout.workload).some(
@@ -70,13 +68,9 @@ function claimFindings(refusal: string | undefined, context: PodContext): readon
     );
     const message =
       isFromTemplate && finding.severity === 'stuck' ? `${finding.message}\n${FIXED_TEMPLATE}` : finding.message;
-    return beyond(refOf(claim), { ...finding, message }, 'is not bound');
+    const ref = refOf(claim);
+    return { ...finding, message: `${labelOf(ref)} is not bound: ${message}`, path: pathThrough(ref, finding) };
   });
-}
-
-function beyond(ref: ObjectRef, finding: Finding, state: string): Finding {
-  const path = [ref, ...(finding.path ?? (finding.lacks ? [finding.lacks] : []))];
-  return { ...finding, message: `${labelOf(ref)} ${state}: ${finding.message}`, path };
 }
 
 function isResourceClaim({ ref }: Reference): boolean {

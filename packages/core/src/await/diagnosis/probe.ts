@@ -1,6 +1,7 @@
 import { latest } from '../../model/events.js';
 import { containersOf, lastSeen, timeOf } from '../../model/kinds.js';
 import type { PodContainer } from '../../model/pod.js';
+import { probePortOf } from '../../model/pod.js';
 import type { ProbeAction } from '../../model/slim-pod.js';
 import { oneLine } from '../../model/text.js';
 import { listText } from '../links/lookup.js';
@@ -40,7 +41,7 @@ export function probePortLink({ reason, container, message }: PodFinding, { pod 
     LivenessProbeFailed: spec?.livenessProbe,
   };
   const probe: ProbeAction | undefined = Reflect.get(probes, reason);
-  const port = (probe?.httpGet ?? probe?.tcpSocket ?? probe?.grpc)?.port;
+  const port = probePortOf(probe);
   const isDeclared = containersOf(pod).some(({ ports = [] }) => ports.some((each) => each.containerPort === port));
   const own = spec?.ports ?? [];
   const hasAnswered = /statuscode|malformed HTTP|HTTP response to HTTPS|service unhealthy/.test(message);

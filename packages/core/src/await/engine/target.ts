@@ -14,7 +14,7 @@ export interface Target {
   readonly isHook?: boolean;
   /** Its deadline unless it has its own, where an object that it was written behind has put the run's off. */
   readonly timeoutMs?: number;
-  /** A Service, Ingress or route that an overview looks at unasked, and shows only while something is wrong with it. */
+  /** An object, such as a Service or a claim, that a run looks at unasked, and shows only while something is wrong with it. */
   readonly isBystander?: boolean;
   /** A hook or Job that is removed once it has run, so its absence is no mistake. */
   readonly mayBeGone?: boolean;

@@ -60,6 +60,11 @@ export function classNameOf({ metadata, spec }: Claim | Volume): string | undefi
   return metadata?.annotations?.['volume.beta.kubernetes.io/storage-class'] ?? spec?.storageClassName;
 }
 
+/** The scheduler has chosen a node for a pod that uses it. */
+export function hasSelectedNode({ metadata }: Claim): boolean {
+  return Boolean(metadata.annotations?.['volume.kubernetes.io/selected-node']);
+}
+
 function isDefault({ metadata: { annotations = {} } }: KubeObject): boolean {
   return ['', '.beta'].some((age) => annotations[`storageclass${age}.kubernetes.io/is-default-class`] === 'true');
 }

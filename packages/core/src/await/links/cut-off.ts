@@ -1,14 +1,16 @@
+// Whether a Service, Ingress or route that reached pods before a run still does.
+
 import type { Finding } from '../../model/finding.js';
 import { describe } from '../../model/hint.js';
 import { valueAt } from '../../model/json.js';
-import { DAEMON_SET, DEPLOYMENT, isKind, POD, SERVICE, STATEFUL_SET } from '../../model/kinds.js';
+import { DAEMON_SET, DEPLOYMENT, isKind, SERVICE, STATEFUL_SET } from '../../model/kinds.js';
 import { type KubeObject, labelOf } from '../../model/object.js';
-import { isLive, isPodOf, isReady, type Owner } from '../../model/pod.js';
+import { isPodOf, isReady, type Owner } from '../../model/pod.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
-import { selectorText } from '../../model/selector.js';
 import type { Evidence } from '../snapshot/evidence.js';
 import { asPruned, backendIdOf, breakingFault, emptyRulesOf, pointersOf } from './backends.js';
 import { candidatesIn, declaresPort, hasLabelsOf, noPodFinding, portFinding, type Service } from './selection.js';
+import { podsOfService } from './service-faults.js';
 
 export interface MustReach {
   /** What must still lead somewhere: a Service's port numbers, or the backends and rules of an Ingress or route. */
@@ -42,11 +44,10 @@ export function cutOffOf(
 
 function serviceReach(service: Service, { parts, leaving }: MustReach, evidence: Evidence): Reach {
   const { metadata, spec } = service;
-  const labels = selectorText({ matchLabels: spec?.selector });
   const stays = (object: KubeObject): boolean => !leaving.some((owner) => isPodOf(owner, object));
-  const selected = labels && spec?.type !== 'ExternalName' && evidence.select(POD, metadata.namespace, labels);
+  const selected = podsOfService(service, evidence);
   if (!selected) return 'reached';
-  const pods = selected.filter((pod) => isLive(pod) && stays(pod));
+  const pods = selected.filter(stays);
   if (pods.length === 0) {
     const workloads = [DEPLOYMENT, STATEFUL_SET, DAEMON_SET]
       .flatMap((kind) => evidence.select<KubeObject>(kind, metadata.namespace, '') ?? [])

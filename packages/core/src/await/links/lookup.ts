@@ -1,3 +1,4 @@
+import type { Finding } from '../../model/finding.js';
 import { hintFor } from '../../model/hint.js';
 import type { KubeObject, ObjectRef } from '../../model/object.js';
 import type { Path, PreflightFinding } from '../../model/preflight-finding.js';
@@ -32,7 +33,11 @@ export function missingObject(reason: CauseReason, ref: ObjectRef, at: Path): Pr
 
 /** The same fault, as seen from whatever names this object. */
 export function through(ref: ObjectRef, at: Path, fault: PreflightFinding): PreflightFinding {
-  return { ...fault, at, path: [ref, ...(fault.path ?? (fault.lacks ? [fault.lacks] : []))] };
+  return { ...fault, at, path: pathThrough(ref, fault) };
+}
+
+export function pathThrough(ref: ObjectRef, { path, lacks }: Pick<Finding, 'path' | 'lacks'>): readonly ObjectRef[] {
+  return [ref, ...(path ?? (lacks ? [lacks] : []))];
 }
 
 /** The first few, as a phrase. */

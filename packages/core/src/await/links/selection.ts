@@ -1,7 +1,7 @@
 import type { V1Container, V1ContainerPort, V1Service, V1ServicePort } from '@kubernetes/client-node';
 import { containersOf, type PodTemplate, type Typed, templateOf } from '../../model/kinds.js';
 import { type KubeObject, labelOf, type Raw } from '../../model/object.js';
-import { workloadRefOf } from '../../model/pod.js';
+import { probePortOf, workloadRefOf } from '../../model/pod.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { closest } from '../../model/suggest.js';
 
@@ -131,7 +131,7 @@ export function noPodFinding(service: Service, candidates: readonly Candidate[])
 
 export type Port = Pick<Raw<V1ServicePort>, 'port' | 'targetPort' | 'protocol'>;
 
-function containerPortsOf(candidates: readonly Candidate[]): readonly Raw<V1ContainerPort>[] {
+export function containerPortsOf(candidates: readonly Candidate[]): readonly Raw<V1ContainerPort>[] {
   return candidates.flatMap(({ template }) => containersOf(template).flatMap(({ ports = [] }) => ports));
 }
 
@@ -139,15 +139,19 @@ export function declaresPorts(candidates: readonly Candidate[]): boolean {
   return containerPortsOf(candidates).length > 0;
 }
 
+export function probedPortsIn({
+  readinessProbe,
+  startupProbe,
+  livenessProbe,
+}: Raw<V1Container>): readonly (number | string)[] {
+  return [readinessProbe, startupProbe, livenessProbe].flatMap((probe) => probePortOf(probe) ?? []);
+}
+
 /** Whether a container declares the port that this one leads to, or is probed on it. */
 export function declaresPort(
   candidates: readonly Candidate[],
   { port, targetPort = port, protocol = 'TCP' }: Port,
 ): boolean {
-  const isProbed = (container: Raw<V1Container>): boolean =>
-    [container.readinessProbe, container.startupProbe, container.livenessProbe].some(
-      (probe) => (probe?.httpGet ?? probe?.tcpSocket ?? probe?.grpc)?.port === targetPort,
-    );
   return (
     containerPortsOf(candidates).some(
       (each) =>
@@ -155,7 +159,7 @@ export function declaresPort(
     ) ||
     (typeof targetPort === 'number' &&
       protocol === 'TCP' &&
-      candidates.some(({ template }) => containersOf(template).some(isProbed)))
+      candidates.some(({ template }) => containersOf(template).flatMap(probedPortsIn).includes(targetPort)))
   );
 }
 

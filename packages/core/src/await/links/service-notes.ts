@@ -1,13 +1,15 @@
+import type { V1Container } from '@kubernetes/client-node';
 import type { StatefulSet } from '../../model/kinds.js';
 import { containersOf } from '../../model/kinds.js';
 import { groupBy } from '../../model/multimap.js';
+import type { Raw } from '../../model/object.js';
 import { labelOf, refOf } from '../../model/object.js';
 import type { Path, PreflightFinding } from '../../model/preflight-finding.js';
 import type { CauseReason } from '../../model/reasons.js';
 import { isInjectedContainer } from './injection.js';
 import { listText } from './lookup.js';
 import type { Candidate, Port, Service } from './selection.js';
-import { declaresPort, portFinding } from './selection.js';
+import { containerPortsOf, declaresPort, portFinding, probedPortsIn } from './selection.js';
 
 function isHeadless({ spec }: Service): boolean {
   return spec?.clusterIP === 'None';
@@ -32,24 +34,26 @@ export function portNotes(service: Service, selected: readonly Candidate[]): rea
   return [...undeclared, ...strayNotes(ports, selected)];
 }
 
-/** Declared ports are optional, so their lack says something only where the main container has some. */
-function declaresItsPorts({ template }: Candidate): boolean {
-  return Boolean(template.spec?.containers.find((each) => !isInjectedContainer(each))?.ports?.length);
+/** The first is the main one. */
+function ownContainersOf({ template }: Candidate): readonly Raw<V1Container>[] {
+  return (template.spec?.containers ?? []).filter((each) => !isInjectedContainer(each));
 }
 
-function probedPortsOf({ template }: Candidate): readonly string[] {
-  const main = template.spec?.containers.find((each) => !isInjectedContainer(each));
-  return [main?.readinessProbe, main?.startupProbe, main?.livenessProbe].flatMap((probe) => {
-    const port = (probe?.httpGet ?? probe?.tcpSocket ?? probe?.grpc)?.port;
-    return port === undefined ? [] : String(port);
-  });
+/** Declared ports are optional, so their lack says something only where the main container has some. */
+function declaresItsPorts(candidate: Candidate): boolean {
+  return Boolean(ownContainersOf(candidate)[0]?.ports?.length);
+}
+
+function probedPortsOf(candidate: Candidate): readonly string[] {
+  const [main] = ownContainersOf(candidate);
+  return main ? probedPortsIn(main).map(String) : [];
 }
 
 function undeclaredPortNote(port: Port, index: number, selected: readonly Candidate[]): PreflightFinding {
   const { message, ...finding } = portFinding(port, index, selected);
-  const declared = selected
-    .flatMap(({ template }) => containersOf(template).flatMap(({ ports = [] }) => ports))
-    .map(({ containerPort, protocol = 'TCP' }) => `${containerPort}${protocol === 'TCP' ? '' : `/${protocol}`}`);
+  const declared = containerPortsOf(selected).map(
+    ({ containerPort, protocol = 'TCP' }) => `${containerPort}${protocol === 'TCP' ? '' : `/${protocol}`}`,
+  );
   const [verb, known] = selected.every(declaresItsPorts)
     ? ['declares', declared]
     : ['is probed on', selected.flatMap(probedPortsOf)];
@@ -81,8 +85,7 @@ export function unprobedPortsOf(service: Service, selected: readonly Candidate[]
     const own = containersOf(template).filter((container) =>
       declaresPort([{ label, template: { spec: { containers: [container] } } }], port),
     );
-    const servers =
-      own.length > 0 ? own : (template.spec?.containers ?? []).filter((each) => !isInjectedContainer(each));
+    const servers = own.length > 0 ? own : ownContainersOf({ label, template });
     return servers.some(({ readinessProbe, startupProbe }) => readinessProbe ?? startupProbe);
   };
   const ports = (service.spec?.ports ?? []).filter(

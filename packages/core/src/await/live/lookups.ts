@@ -1,7 +1,7 @@
-import { scopeOf } from '../../cluster/abort.js';
+import { inTime } from '../../cluster/abort.js';
 import type { Api } from '../../cluster/cluster.js';
 import type { Masker } from '../../mask/masker.js';
-import { ConnectionError, RolloutAwaitError } from '../../model/errors.js';
+import { RolloutAwaitError } from '../../model/errors.js';
 import type { Input } from '../engine/source.js';
 import { type KeyComparison, RELEASE_HISTORY, type ReleaseHistory } from '../snapshot/lookups.js';
 import { type Need, needId } from '../snapshot/need.js';
@@ -20,20 +20,18 @@ export function lookups(
   const asked = new Map<string, string>();
   let reader: Promise<LookupReader> | undefined;
 
-  async function read(need: Need): Promise<Pick<ReleaseHistory, 'revisions'> & Pick<KeyComparison, 'keys'>> {
+  async function read(
+    need: Need,
+    signal: AbortSignal,
+  ): Promise<Pick<ReleaseHistory, 'revisions'> & Pick<KeyComparison, 'keys'>> {
     reader ??= import('./lookup-reader.js').then(({ LookupReader }) => new LookupReader(api, masker));
-    const scope = scopeOf(closed);
-    const timer = setTimeout(() => scope.abort(new ConnectionError('no answer in time')), READ_MS);
     try {
       return need.kind === RELEASE_HISTORY.kind
-        ? { revisions: await (await reader).history(need, scope.signal) }
-        : { keys: await (await reader).keys(need, scope.signal) };
+        ? { revisions: await (await reader).history(need, signal) }
+        : { keys: await (await reader).keys(need, signal) };
     } catch (error) {
-      if (error instanceof RolloutAwaitError || scope.signal.aborted) return {};
+      if (error instanceof RolloutAwaitError || signal.aborted) return {};
       throw error;
-    } finally {
-      clearTimeout(timer);
-      scope.release();
     }
   }
 
@@ -44,7 +42,7 @@ export function lookups(
     const feed = `${kind} ${namespace}/${kind === RELEASE_HISTORY.kind ? name.replace(/\/\d*$/, '') : name}`;
     if (asked.get(feed) === id) return;
     asked.set(feed, id);
-    void read(need).then((answer) => {
+    void inTime(READ_MS, closed, (signal) => read(need, signal)).then((answer) => {
       if (asked.get(feed) !== id) return;
       push({ type: 'list', feed, objects: [{ apiVersion, kind, metadata: { namespace, name }, ...answer }] });
       push({ type: 'coverage', needs: [id], coverage: 'read' });

@@ -1,11 +1,12 @@
 // Reads the Secrets that a pod can see, just before something that the pod has said is shown or recorded.
-import { scopeOf } from '../../cluster/abort.js';
+
+import { inTime } from '../../cluster/abort.js';
 import { builtinByName } from '../../cluster/builtin-resources.js';
 import type { Api, Resource } from '../../cluster/cluster.js';
 import { pathOf } from '../../cluster/paths.js';
 import type { Masker } from '../../mask/masker.js';
 import { holdsOlderValues, secretsSeenBy } from '../../mask/secret-variables.js';
-import { ConnectionError, hasStatus } from '../../model/errors.js';
+import { hasStatus } from '../../model/errors.js';
 import { isKind, POD } from '../../model/kinds.js';
 import { marksOf } from '../../model/membership.js';
 import type { KubeObject } from '../../model/object.js';
@@ -53,7 +54,7 @@ export class PodSecrets {
   learnRelease(namespace: string, name: string): Promise<void> {
     const learnt =
       this.#releases.get(`${namespace}/${name}`) ??
-      this.#inTime(async (signal) => {
+      inTime(READ_MS, this.#signal, async (signal) => {
         const { secretsOfRelease } = await import('./release-secrets.js');
         for (const secret of await secretsOfRelease(this.#api, { namespace, name }, signal)) this.#masker.learn(secret);
       });
@@ -101,7 +102,9 @@ export class PodSecrets {
       this.#unsent.get(path) ??
       Promise.resolve().then(() => {
         this.#unsent.delete(path);
-        return this.#forbidden.has(path) ? undefined : this.#inTime((signal) => this.#get(path, signal));
+        return this.#forbidden.has(path)
+          ? undefined
+          : inTime(READ_MS, this.#signal, (signal) => this.#get(path, signal));
       });
     this.#unsent.set(path, answer);
     return answer;
@@ -116,17 +119,6 @@ export class PodSecrets {
     } catch (error) {
       if (hasStatus(error, 403)) this.#forbidden.add(path);
       return hasStatus(error, 404) ? null : undefined;
-    }
-  }
-
-  async #inTime<T>(read: (signal: AbortSignal) => Promise<T>): Promise<T> {
-    const scope = scopeOf(this.#signal);
-    const timer = setTimeout(() => scope.abort(new ConnectionError('no answer in time')), READ_MS);
-    try {
-      return await read(scope.signal);
-    } finally {
-      clearTimeout(timer);
-      scope.release();
     }
   }
 }

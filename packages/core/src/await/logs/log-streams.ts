@@ -2,6 +2,7 @@ import pLimit from 'p-limit';
 import type { Api } from '../../cluster/cluster.js';
 import { hasStatus } from '../../model/errors.js';
 import type { Pod } from '../../model/kinds.js';
+import { containersOf } from '../../model/kinds.js';
 import { keyOf, type ObjectRef } from '../../model/object.js';
 import { reportedContainers } from '../../model/pod.js';
 import type { LogEvent, WarningEvent } from '../../model/report.js';
@@ -120,9 +121,9 @@ export class LogStreams {
 }
 
 /** A rule can restart its own container, or all of the pod's, whatever the policy says. */
-function mayRestart({ restartPolicy, restartPolicyRules = [] }: Container, { spec }: Pod): boolean {
-  if ((restartPolicy ?? spec?.restartPolicy) !== 'Never' || restartPolicyRules.length > 0) return true;
-  return [...(spec?.initContainers ?? []), ...(spec?.containers ?? [])].some((each) =>
+function mayRestart({ restartPolicy, restartPolicyRules = [] }: Container, pod: Pod): boolean {
+  if ((restartPolicy ?? pod.spec?.restartPolicy) !== 'Never' || restartPolicyRules.length > 0) return true;
+  return containersOf(pod).some((each) =>
     each.restartPolicyRules?.some(({ action }) => action === 'RestartAllContainers'),
   );
 }

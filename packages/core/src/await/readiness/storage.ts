@@ -7,7 +7,7 @@ import { refOf } from '../../model/object.js';
 import { claimNamesOf, isLive } from '../../model/pod.js';
 import { findingOf } from '../../model/preflight-finding.js';
 import { oneLine } from '../../model/text.js';
-import { bindingFault, classNameOf, missingClassFault } from '../links/claims.js';
+import { bindingFault, classNameOf, hasSelectedNode, missingClassFault } from '../links/claims.js';
 import type { Evidence } from '../snapshot/evidence.js';
 import { isWorthFollowing } from '../snapshot/evidence.js';
 import { pendingChange } from './claim-change.js';
@@ -64,14 +64,14 @@ export function pendingClaimFinding(
     return { ...finding, path, advice: `See what its provisioner ${storageClass.provisioner} lacks` };
   // The controller says this of every claim that it leaves to another (`persistentvolume/pv_controller.go`).
   if (event && event.reason !== 'ExternalProvisioning') return finding;
-  const hasNode = claim.metadata.annotations?.['volume.kubernetes.io/selected-node'];
-  if (!event && storageClass.volumeBindingMode === 'WaitForFirstConsumer' && !hasNode) return undefined;
+  if (!event && storageClass.volumeBindingMode === 'WaitForFirstConsumer' && !hasSelectedNode(claim)) return undefined;
   const message = `the provisioner ${storageClass.provisioner} has not made its volume`;
   return { ...finding, path, message, advice: 'If this lasts, check that it is installed and runs' };
 }
 
-export function hasConsumer({ metadata }: Claim, evidence: Evidence): boolean {
-  if (metadata.annotations?.['volume.kubernetes.io/selected-node']) return true;
+export function hasConsumer(claim: Claim, evidence: Evidence): boolean {
+  if (hasSelectedNode(claim)) return true;
+  const { metadata } = claim;
   const pods = evidence.select(POD, metadata.namespace, '') ?? [];
   return pods.some((pod) => isLive(pod) && claimNamesOf(pod).includes(metadata.name));
 }

@@ -183,7 +183,7 @@ export function evidenceFrom(
 }
 
 /** Many pods wait a moment for a claim, for room or for their first probe. */
-const USUAL_WAIT_MS = 10_000;
+export const USUAL_WAIT_MS = 10_000;
 
 /** Whether a symptom that began then is worth more reads. */
 export function isWorthFollowing(since: number, { isFrugal }: Evidence, clock: Clock): boolean {

@@ -127,7 +127,6 @@ function slimStatus(status: PodStatus): Complete<PodStatus> {
   return {
     phase: status.phase,
     startTime: status.startTime,
-    resourceClaimStatuses: status.resourceClaimStatuses,
     reason: status.reason,
     message: status.message,
     conditions: status.conditions?.filter((each) => each.status !== 'True' || !ROUTINE_CONDITIONS.has(each.type)),

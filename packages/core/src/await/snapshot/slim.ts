@@ -21,8 +21,8 @@ export function slim(object: KubeObject, whole: boolean): KubeObject {
   const writes = whole ? undefined : slimWrites(object);
   const metadata = writes ? { ...bare, managedFields: writes } : bare;
   if (whole) return { ...object, metadata };
-  const binaryKeys = isReadAsMetadata(object) ? ownedKeysOf(object, /^f:binaryData$/) : [];
-  if (isReadAsMetadata(object))
+  if (isReadAsMetadata(object)) {
+    const binaryKeys = ownedKeysOf(object, /^f:binaryData$/);
     return {
       apiVersion: object.apiVersion,
       kind: object.kind,
@@ -31,6 +31,7 @@ export function slim(object: KubeObject, whole: boolean): KubeObject {
       ...(binaryKeys.length > 0 && { binaryKeys }),
       changedAt: changedAt(object),
     };
+  }
   if (isKind(object, POD)) return slimPod({ ...object, metadata });
   if (isKind(object, NODE)) return { ...object, metadata, status: { ...object.status, images: undefined } };
   if (isKind(object, EVENT)) return slimEvent(object);

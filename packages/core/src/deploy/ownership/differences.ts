@@ -1,15 +1,15 @@
 // An estimate holds the manifest as it was written, and the live object is as the server stored it. The server leaves
 // out most zero values, rewrites quantities and fills in defaults, so some differences between the two are no change.
+
 import { isMap, type Json, type JsonMap, sameJson, sortedJson, valueAt } from '../../model/json.js';
 import { groupBy } from '../../model/multimap.js';
 import type { KubeObject } from '../../model/object.js';
+import type { Path } from '../../model/preflight-finding.js';
 import { quantityOf } from '../../model/quantity.js';
 import { type FieldTree, treeOf } from './field-set.js';
 import { lastApplied } from './last-applied.js';
 import { subtreeFor } from './list-items.js';
 import { entriesOf, fieldsOf } from './managers.js';
-
-export type Path = readonly (string | number)[];
 
 /** A value that an estimate sets, adds or removes. The removal of a list's item is always a change, and is not listed. */
 export interface Difference {

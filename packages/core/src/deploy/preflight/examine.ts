@@ -13,20 +13,19 @@ import {
   GATEWAY_GROUP,
   INGRESS,
   isKind,
-  NETWORK_POLICY,
   QUOTA,
   runsToAnEnd,
   SERVICE,
   templateOf,
 } from '../../model/kinds.js';
 import { groupBy } from '../../model/multimap.js';
-import { groupKindOf, groupOf, type KubeObject, keyOf, labelOf, refOf } from '../../model/object.js';
+import { groupOf, type KubeObject, keyOf, labelOf, refOf } from '../../model/object.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { count } from '../../model/text.js';
 import type { CheckedObject } from '../survey/check.js';
 import { type Admission, Admitter } from './admission.js';
 import { imageFaults } from './images.js';
-import { egressNotes, injectionFaults, plannedRequestFaults, serviceNotes } from './links.js';
+import { changesPolicies, egressNotes, injectionFaults, plannedRequestFaults, serviceNotes } from './links.js';
 import { manifestFaults } from './manifest-faults.js';
 import { nodeFault, noFittingNodeFault } from './nodes.js';
 import type { ObjectFinding, PlannedCluster } from './planned-cluster.js';
@@ -149,7 +148,6 @@ async function examineOthers(
     !hook && !runsToAnEnd(after) && replicasOf(after) > 0;
   const servers = new Set(members.filter(isServing).map(({ check }) => labelOf(refOf(check.after))));
   const serving = candidates.filter(({ label }) => servers.has(label));
-  const changesPolicies = cluster.changing(groupKindOf(NETWORK_POLICY), namespace).length > 0;
   const prunes = cluster.prunedIn(namespace).length > 0;
   const changesService = cluster.changing('Service', namespace).length > 0;
 
@@ -158,7 +156,7 @@ async function examineOthers(
     const isAffected = (byOthers: boolean): boolean => byOthers || prunes || check.change !== 'unchanged';
     if (isKind(after, SERVICE)) {
       const faults = isAffected(admissions.size > 0) ? await serviceFaults(after, candidates, cluster) : [];
-      const notes = isAffected(admissions.size > 0 || changesPolicies)
+      const notes = isAffected(admissions.size > 0 || changesPolicies(namespace, cluster))
         ? await serviceNotes(after, serving, cluster)
         : [];
       return [...faults, ...notes];

@@ -17,8 +17,8 @@ import type { LimitRange } from './resources.js';
 import { withDefaults } from './resources.js';
 import type { PodSpec, Subject } from './subject.js';
 
-function changesPolicies({ metadata }: KubeObject, cluster: PlannedCluster): boolean {
-  return cluster.changing(groupKindOf(NETWORK_POLICY), metadata.namespace).length > 0;
+export function changesPolicies(namespace: string | undefined, cluster: PlannedCluster): boolean {
+  return cluster.changing(groupKindOf(NETWORK_POLICY), namespace).length > 0;
 }
 
 /** `ofSet` are the set's templates in the Service's namespace that will have lasting pods. */
@@ -31,7 +31,7 @@ export async function serviceNotes(
   const selected = selectsByLabel(service) ? ofSet.filter((each) => selects(service, each)) : [];
   const sets = cluster.ofKind(groupKindOf(STATEFUL_SET), namespace).map(({ check }) => check.after as StatefulSet);
   const denial =
-    selected.length > 0 && changesPolicies(service, cluster)
+    selected.length > 0 && changesPolicies(namespace, cluster)
       ? await cluster.consult(
           (lookup) => {
             const neighbours = (): readonly Candidate[] | undefined => {
@@ -48,7 +48,7 @@ export async function serviceNotes(
 
 export async function egressNotes(workload: KubeObject, cluster: PlannedCluster): Promise<readonly PreflightFinding[]> {
   const template = templateOf(workload);
-  if (!template || !changesPolicies(workload, cluster)) return [];
+  if (!template || !changesPolicies(workload.metadata.namespace, cluster)) return [];
   const denial = await cluster.consult((lookup) => egressDenial(template, workload.metadata.namespace, lookup), {
     isQuiet: true,
   });
@@ -61,8 +61,8 @@ export function injectionFaults(
   admitted: PodSpec | undefined,
   cluster: PlannedCluster,
 ): readonly PreflightFinding[] {
-  const fault = admitted && !newPodPolicyIn(cluster) ? injectionFault({ ...template, spec: admitted }) : undefined;
-  return fault ? [{ ...fault, at: [...at.slice(0, -1), ...fault.at] }] : [];
+  const fault = admitted && injectionFault({ ...template, spec: admitted });
+  return fault && !newPodPolicyIn(cluster) ? [{ ...fault, at: [...at.slice(0, -1), ...fault.at] }] : [];
 }
 
 /** The target's pod is the one that admission would store, or else its template with the namespace's defaults. */
