@@ -93,6 +93,34 @@ describe.concurrent('the lock', () => {
     proxy.inject();
     expect([(await run.result).code, await namesOf(ns, 'configmap')]).toEqual([0, ['late']]);
   });
+
+  test('is renewed though the answer to each renewal is lost', async ({ ns, expect }) => {
+    const proxy = await ns.faultProxy();
+    const isRenewal = ({ method, path, query }) =>
+      method === 'PATCH' && path.includes('/leases') && !query.has('dryRun');
+    let attempts = 0;
+    proxy.inject((request) => isRenewal(request) && attempts++ % 2 === 0 && { type: 'lostAnswer' });
+    const late = annotated(configMap('late'), { 'argocd.argoproj.io/sync-wave': '1' });
+    const run = startDeploy(ns, [heldWeb(IMAGE), late], ['--grace=3m'], proxy.kubeconfig);
+    await run.untilOutput('deployment/web created');
+    await ns.until(async () => {
+      const { acquireTime, renewTime, leaseDurationSeconds } = (await ns.get(`lease/${PARENT}`)).spec;
+      return Date.parse(renewTime) >= Date.parse(acquireTime) + leaseDurationSeconds * 1000;
+    });
+    await ns.apply(secret('go'));
+    expect([(await run.result).code, await namesOf(ns, 'configmap')]).toEqual([0, ['late']]);
+  });
+
+  test('is released though a last renewal lands just before the deletion', async ({ ns, expect }) => {
+    const proxy = await ns.faultProxy();
+    const isDeletion = ({ method, path }) => method === 'DELETE' && path.endsWith(`/leases/${PARENT}`);
+    proxy.inject((request) => isDeletion(request) && { type: 'status', code: 503 });
+    const run = startDeploy(ns, maps('a'), [], proxy.kubeconfig);
+    await ns.until(() => proxy.requests.some(isDeletion));
+    await ns.patch(`lease/${PARENT}`, { spec: { renewTime: new Date().toISOString().replace('Z', '000Z') } });
+    proxy.inject();
+    expect([(await run.result).code, await ns.list('lease')]).toEqual([0, []]);
+  });
 });
 
 describe.concurrent('the record', () => {

@@ -109,8 +109,11 @@ export class Lock {
     clearTimeout(this.#termTimer);
     if (!this.#holder || this.#lost) return;
     try {
-      const lease = await this.#leases.get(parentNameOf(this.#address), signal);
-      if (lease && holderOf(lease) === this.#holder) await this.#leases.delete(lease, signal);
+      // A renewal that was still on its way may land between the read and the deletion.
+      for (;;) {
+        const lease = await this.#leases.get(parentNameOf(this.#address), signal);
+        if (!lease || holderOf(lease) !== this.#holder || (await this.#leases.delete(lease, signal))) return;
+      }
     } catch {
       // The next run waits a little longer.
     }
@@ -162,8 +165,11 @@ export class Lock {
     const spec = { renewTime: microTime(this.#api.now()) };
     const renewed = await this.#leases.update(this.#lease as KubeObject, { spec }, signal);
     this.#lease = renewed ?? (await this.#leases.get(parentNameOf(this.#address), signal));
-    if (renewed) return this.#extendTerm(sentAt);
-    if (holderOf(this.#lease) === this.#holder) return this.#renew(signal);
+    if (holderOf(this.#lease) === this.#holder) {
+      // A renewal whose answer was lost conflicts with itself, and has landed all the same.
+      const hasLanded = renewed || valueAt(this.#lease, 'spec', 'renewTime') === spec.renewTime;
+      return hasLanded ? this.#extendTerm(sentAt) : this.#renew(signal);
+    }
     this.#lost = new LockLost(this.#address, holderOf(this.#lease));
     this.onLost?.(this.#lost);
     this.#term.abort();

@@ -51,13 +51,13 @@ export class OwnResource {
     return this.#send(name, { method: 'PATCH', query: QUERY, contentType, body, signal }).catch(unlessStatus(404, 409));
   }
 
-  /** Deletes this very version, and does nothing if it has changed or gone since. */
+  /** Deletes this very version. Resolves to `false` if it has changed or gone since. */
   async delete(
     { metadata: { name, uid, resourceVersion } }: KubeObject,
     signal: AbortSignal | undefined,
-  ): Promise<void> {
+  ): Promise<boolean> {
     const body = { preconditions: { uid, resourceVersion } };
-    await this.#send(name, { method: 'DELETE', body, signal }).catch(unlessStatus(404, 409));
+    return (await this.#send(name, { method: 'DELETE', body, signal }).catch(unlessStatus(404, 409))) !== undefined;
   }
 
   /** Dry-runs each kind of write on a name that nothing has. Rejects with the server's refusal. */
