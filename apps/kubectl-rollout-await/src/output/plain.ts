@@ -106,10 +106,9 @@ export function plainView(options: PlainOptions): View {
     for (const cause of object.causes) {
       const causeKey = causeKeyOf(cause);
       const lead = `${mark} ${nameOf(object, namespace)}:`;
+      const lines = messageLines(cause);
       if (!known.has(causeKey)) {
-        const details = options.outlivesFailures
-          ? causeLines(cause, style).slice(1)
-          : messageLines(cause).map((line) => `  ${line}`);
+        const details = options.outlivesFailures ? causeLines(cause, style).slice(1) : lines.map((line) => `  ${line}`);
         print(elapsedMs, [`${lead} ${headingOf(cause, style)}`, ...details]);
       } else if (cause.logs && options.outlivesFailures && !known.has(`${causeKey} with logs`)) {
         // The log comes a moment after its cause, and no report will soon show it.
@@ -119,8 +118,8 @@ export function plainView(options: PlainOptions): View {
         ]);
       }
       // What lies behind a cause is read a moment after the cause itself.
-      const lineKeys = messageLines(cause).map((line) => `${causeKey} ${line.replace(/\d+/g, '')}`);
-      const more = messageLines(cause).filter((_, index) => known.has(causeKey) && !known.has(lineKeys[index] ?? ''));
+      const lineKeys = lines.map((line) => `${causeKey} ${line.replace(/\d+/g, '')}`);
+      const more = lines.filter((_, index) => known.has(causeKey) && !known.has(lineKeys[index] ?? ''));
       if (more.length > 0)
         print(
           elapsedMs,

@@ -17,6 +17,7 @@ import { Interests } from './interests.js';
 import { type EngineParts, Judging } from './judging.js';
 import { MISSING, objectReport } from './object-report.js';
 import type { Settings } from './options.js';
+import { UnreadKinds } from './permissions.js';
 import { LAST_READ_MS } from './policy/proof.js';
 import { UNREAD } from './policy/tracker.js';
 import { Queries } from './queries.js';
@@ -24,7 +25,6 @@ import { Roster } from './roster.js';
 import type { Effect, Failure, Input, Tick } from './source.js';
 import type { Query, Target } from './target.js';
 import { type Ending, Turn } from './turn.js';
-import { UnreadKinds } from './unread-kinds.js';
 
 export interface Advance {
   readonly events: readonly RunEvent[];

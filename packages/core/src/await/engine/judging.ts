@@ -14,6 +14,7 @@ import type { Interests } from './interests.js';
 import { noticesOf } from './notices.js';
 import { objectReport } from './object-report.js';
 import { forGate, type Settings } from './options.js';
+import type { UnreadKinds } from './permissions.js';
 import { deadlineOf, stepUnread } from './policy/deadline.js';
 import { lacksProof } from './policy/proof.js';
 import { step } from './policy/step.js';
@@ -21,7 +22,6 @@ import { isGivenUp, type Tracker, UNREAD } from './policy/tracker.js';
 import type { Entry, Roster } from './roster.js';
 import { mayBeProduced, Starting } from './starting.js';
 import type { Turn } from './turn.js';
-import type { UnreadKinds } from './unread-kinds.js';
 
 /** One look at a target: what was found, and what was asked to find it. */
 interface Look {

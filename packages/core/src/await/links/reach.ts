@@ -114,9 +114,10 @@ function serviceReach(service: Service, evidence: Evidence, seesPorts: boolean):
       ? FINE
       : { ...faulty(service, faultsWithoutPods(service, evidence)), explainsNoPods: true };
   if (!seesPorts) return FINE;
-  const unprobed = unprobedPortsOf(service, candidatesIn(pods));
+  const selected = candidatesIn(pods);
+  const unprobed = unprobedPortsOf(service, selected);
   return {
-    ...faulty(service, faultsWithPods(service, pods, evidence)),
+    ...faulty(service, faultsWithPods(service, pods, selected, evidence)),
     caveat: unprobed.length > 0 ? `no probe vouches for port ${listText(unprobed.map(String))}` : undefined,
   };
 }

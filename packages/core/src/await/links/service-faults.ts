@@ -51,13 +51,14 @@ export function podsOfService(service: Service, evidence: Evidence): readonly Po
   return isSelecting ? evidence.select(POD, service.metadata.namespace, labels)?.filter(isLive) : undefined;
 }
 
+/** `selected` are the same pods as candidates. */
 export function faultsWithPods(
   service: Service,
   pods: readonly Pod[],
+  selected: readonly Candidate[],
   evidence: Evidence,
 ): readonly PreflightFinding[] {
   const { namespace } = service.metadata;
-  const selected = candidatesIn(pods);
   const own = [...selectionFaults(service, selected), ...portNotes(service, selected)];
   if (evidence.isFrugal) return own;
   const neighbours = (): readonly Candidate[] | undefined => {

@@ -4,12 +4,12 @@ import { isTransient } from '../../cluster/retry.js';
 import { ApiError, hasStatus } from '../../model/errors.js';
 import { EVENT } from '../../model/kinds.js';
 import type { KubeObject } from '../../model/object.js';
+import type { Refusal } from '../engine/permissions.js';
 import type { Input } from '../engine/source.js';
 import type { Need } from '../snapshot/need.js';
 import { isReadAsMetadata, slim } from '../snapshot/slim.js';
 import type { Coverage } from '../snapshot/snapshot.js';
 import type { Outages } from './outages.js';
-import type { Refusal } from './permissions.js';
 
 export interface FeedHost {
   readonly cluster: Cluster;

@@ -3,9 +3,9 @@ import type { Api } from '../../cluster/cluster.js';
 import { tailLog } from '../../cluster/logs.js';
 import { hasStatus } from '../../model/errors.js';
 import { logExcerpt, SEARCHED_LINES } from '../../model/log-excerpt.js';
+import { NO_LOG_PERMISSION } from '../engine/permissions.js';
 import type { Input } from '../engine/source.js';
 import type { LogNeed } from '../snapshot/need.js';
-import { NO_LOG_PERMISSION } from './permissions.js';
 
 const READS_AT_ONCE = 4;
 const READ_MS = 5000;

@@ -1,11 +1,11 @@
 import { EVENT } from '../../model/kinds.js';
 import { groupBy } from '../../model/multimap.js';
 import { groupKindOf } from '../../model/object.js';
+import { missingPermission } from '../engine/permissions.js';
 import type { Input } from '../engine/source.js';
 import { MAX_NARROW, type Need, needId } from '../snapshot/need.js';
 import type { Feed } from './feed.js';
 import { mergedNeed } from './merge-needs.js';
-import { missingPermission } from './permissions.js';
 
 interface ScopeHost {
   open(need: Need): Feed;

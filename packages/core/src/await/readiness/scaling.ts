@@ -40,7 +40,7 @@ export function judgeAutoscaler(autoscaler: Typed<V2HorizontalPodAutoscaler>, { 
   ) {
     return ready(`${label} is scaled to zero`, { warnings: ['autoscaling is off while its target has no replicas'] });
   }
-  const warnings = inactive ? [`it cannot scale by its metrics: ${inactive.message}`] : [];
+  const warnings = inactive ? [metricsWarning(inactive)] : [];
   const readyReplicas = target && readyReplicasOf(target);
   const replicas = readyReplicas ?? status?.currentReplicas ?? 0;
   const message = `${label} has ${count(replicas, readyReplicas === undefined ? 'replica' : 'ready replica')}; the minimum is ${minReplicas}`;
@@ -50,6 +50,11 @@ export function judgeAutoscaler(autoscaler: Typed<V2HorizontalPodAutoscaler>, { 
     warnings,
     findings: unable && [slowCause(autoscaler, 'CannotScale', unable.message)],
   });
+}
+
+/** Takes the condition `ScalingActive` of an autoscaler for which it is false. */
+export function metricsWarning({ message }: Condition): string {
+  return `it cannot scale by its metrics: ${message}`;
 }
 
 function faultOf(autoscaler: KubeObject, type: string): Condition | undefined {

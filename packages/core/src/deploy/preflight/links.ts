@@ -13,8 +13,7 @@ import { groupKindOf, keyOf } from '../../model/object.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { newPodPolicyIn } from './exemptions.js';
 import type { PlannedCluster } from './planned-cluster.js';
-import type { LimitRange } from './resources.js';
-import { withDefaults } from './resources.js';
+import { LIMIT_RANGE, type LimitRange, withDefaults } from './resources.js';
 import type { PodSpec, Subject } from './subject.js';
 
 export function changesPolicies(namespace: string | undefined, cluster: PlannedCluster): boolean {
@@ -78,6 +77,6 @@ export async function plannedRequestFaults(
   // The trial pod has not met a LimitRange that the set itself writes.
   if (!spec || faults.length === 0 || (admitted && cluster.changing('LimitRange', ref.namespace).length === 0))
     return faults;
-  const ranges = await cluster.list<LimitRange>({ apiVersion: 'v1', kind: 'LimitRange' }, ref.namespace, true);
+  const ranges = await cluster.list<LimitRange>(LIMIT_RANGE, ref.namespace, true);
   return ranges ? requestFaults(autoscaler, ref, { spec: withDefaults(spec, ranges) }) : [];
 }

@@ -1,13 +1,14 @@
 import type { V1LimitRange, V1LimitRangeItem } from '@kubernetes/client-node';
 import { placedContainers } from '../../await/links/requirements.js';
 import { amountOf, TOLERANCE } from '../../model/amounts.js';
-import type { Typed } from '../../model/kinds.js';
+import type { Kind, Typed } from '../../model/kinds.js';
 import type { Raw } from '../../model/object.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { quantityOf } from '../../model/quantity.js';
 import type { Container, PodSpec, Subject } from './subject.js';
 
 export type LimitRange = Typed<V1LimitRange>;
+export const LIMIT_RANGE: Kind<LimitRange> = { apiVersion: 'v1', kind: 'LimitRange' };
 
 /** A request defaults to the container's own limit, and only then to the LimitRange's. */
 export function withDefaults(spec: PodSpec, ranges: readonly LimitRange[]): PodSpec {

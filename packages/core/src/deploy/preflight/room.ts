@@ -11,7 +11,7 @@ import { podTestOf } from '../plan/staying.js';
 import type { Admission } from './admission.js';
 import type { PlannedCluster } from './planned-cluster.js';
 import { type QuotaUser, quotaFaults } from './quota.js';
-import { type LimitRange, limitFaults, withDefaults } from './resources.js';
+import { LIMIT_RANGE, type LimitRange, limitFaults, withDefaults } from './resources.js';
 import { type PodSpec, replicasOf, type Subject } from './subject.js';
 
 /** What one namespace's quotas and LimitRanges, as they will be, leave no room for. */
@@ -34,7 +34,7 @@ export async function roomFaults(
   const isRefused = [...admissions.values()].some(({ quotaRefusal }) => quotaRefusal);
   if (!quotas?.length && !changesRanges && !isRefused) return [];
   const [ranges, pods] = await Promise.all([
-    (quotas?.length || changesRanges) && cluster.list<LimitRange>({ apiVersion: 'v1', kind: 'LimitRange' }, namespace),
+    (quotas?.length || changesRanges) && cluster.list<LimitRange>(LIMIT_RANGE, namespace),
     quotas?.length ? cluster.list<Pod>(POD, namespace) : [],
   ]);
   const subjects = [...admissions.keys()];

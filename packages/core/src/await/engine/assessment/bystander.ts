@@ -3,6 +3,7 @@ import { valueAt } from '../../../model/json.js';
 import { AUTOSCALER, CLAIM, CRON_JOB, isKind, SERVICE } from '../../../model/kinds.js';
 import type { KubeObject } from '../../../model/object.js';
 import { judgeKind } from '../../readiness/judge.js';
+import { metricsWarning } from '../../readiness/scaling.js';
 import { hasConsumer } from '../../readiness/storage.js';
 import type { Verdict } from '../../readiness/verdict.js';
 import { ready, withWarnings } from '../../readiness/verdict.js';
@@ -37,8 +38,6 @@ function ownVerdict(object: KubeObject, { evidence, clock, startedAt }: Situatio
     return undefined;
   const { verdict } = judgeKind(object, { evidence, clock, first: object, startedAt, graceMs: 0 });
   if (verdict.findings?.some(({ reason }) => OF_A_LINK.test(reason))) return { ...verdict, warnings: [] };
-  const { reason, message } = conditionOf(object, 'ScalingActive', 'False') ?? {};
-  return reason?.startsWith('FailedGet')
-    ? withWarnings(FINE, [`it cannot scale by its metrics: ${message}`])
-    : undefined;
+  const inactive = conditionOf(object, 'ScalingActive', 'False');
+  return inactive?.reason?.startsWith('FailedGet') ? withWarnings(FINE, [metricsWarning(inactive)]) : undefined;
 }
