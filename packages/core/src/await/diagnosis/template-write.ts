@@ -10,6 +10,7 @@ import { marksOf } from '../../model/membership.js';
 import type { KubeObject } from '../../model/object.js';
 import { writesTo } from '../../model/writes.js';
 import type { RevisionPair } from './revision-pair.js';
+import { templateChanges } from './template-changes.js';
 
 /** How long a controller may take to make a revision of a write. */
 export const LAG_MS = 30_000;
@@ -31,6 +32,9 @@ function writeOf(workload: KubeObject, { before, now }: RevisionPair, isNew: boo
   if (!isNew) return latestFirst.find(({ time }) => timeOf(time) > Math.max(before.createdAt, now.createdAt));
   const earliest = Math.min(now.createdAt, Math.max(now.createdAt - LAG_MS, before.createdAt + 1));
   const candidates = latestFirst.filter(({ time }) => timeOf(time) >= earliest);
+  // Times are whole seconds, so the entry of whoever set a value may be no newer than the revision before.
+  if (candidates.length === 0 && templateChanges(before.template, now.template).some(({ after }) => after !== null))
+    return latestFirst.find(({ time }) => timeOf(time) >= Math.max(now.createdAt - LAG_MS, before.createdAt));
   return (
     candidates.find(({ time }) => timeOf(time) <= now.createdAt) ??
     (candidates.length === 1 ? candidates[0] : undefined)
