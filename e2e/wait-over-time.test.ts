@@ -16,7 +16,8 @@ import { defineWidgets } from './support/widgets.js';
 const reasonsOf = ({ report }) => report.objects[0].causes.map(({ reason }) => reason);
 
 test.concurrent('a ready container whose liveness probe fails does not pass', async ({ ns, expect }) => {
-  const livenessProbe = httpProbe('/nope', { periodSeconds: 2, failureThreshold: 1000 });
+  // The probe fails at once. Its timeout is how long the wait allows for a report, which a busy kubelet sends late.
+  const livenessProbe = httpProbe('/nope', { periodSeconds: 2, timeoutSeconds: 60, failureThreshold: 1000 });
   await ns.apply(deployment('web', { container: { ...readyAfter(), livenessProbe } }));
   expect(await wait(ns, 'deploy/web --grace=LivenessProbeFailed=1s')).toBe('1 LivenessProbeFailed');
 });
@@ -44,6 +45,7 @@ test.concurrent('a Job that its deadline ended still reports its image, also aft
   await ns.patch('job/task', { spec: { activeDeadlineSeconds: 1 } });
   expect(reasonsOf(await run.result)).toEqual(['ImageNotFound', 'JobFailed']);
   await ns.until(async () => (await ns.list('pod')).length === 0);
+  await ns.until('event', ({ message }) => message.startsWith('Failed to pull'));
   expect(reasonsOf(await startWait(ns, 'why job/task').result)).toEqual(['ImageNotFound', 'JobFailed']);
 });
 

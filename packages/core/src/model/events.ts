@@ -1,4 +1,4 @@
-import type { KubeEvent } from './kinds.js';
+import { type KubeEvent, lastSeen, timeOf } from './kinds.js';
 
 /** The latest of a pod's events whose reason and message match, and which is about this container if one is named. */
 export function latest(
@@ -13,4 +13,9 @@ export function latest(
       message.test(event.message ?? '') &&
       (!container || event.involvedObject.fieldPath?.endsWith(`{${container}}`)),
   );
+}
+
+/** When the server stored a probe's last failure. A busy kubelet sends its events late, and its clock may be behind. */
+export function reportedAt(failure: KubeEvent): number {
+  return Math.max(lastSeen(failure), ...(failure.metadata.managedFields ?? []).map(({ time }) => timeOf(time)));
 }

@@ -13,11 +13,15 @@ export interface PodContainer {
   readonly isService: boolean;
   /** When its pod last became ready, or 0. */
   readonly podReadyAt: number;
+  /** When the last of the containers that first started together with it did so, or 0. */
+  readonly allStartedAt: number;
 }
 
 /** The containers that the kubelet has reported on, init containers first. */
 export function reportedContainers({ spec, status }: Pod): readonly PodContainer[] {
   const podReadyAt = timeOf(status?.conditions?.find(isReadyCondition)?.lastTransitionTime);
+  const firstRuns = status?.containerStatuses?.filter(({ restartCount }) => !restartCount) ?? [];
+  const allStartedAt = Math.max(0, ...firstRuns.map(({ state }) => timeOf(state?.running?.startedAt)));
   const pair = (
     specs: readonly Container[] = [],
     statuses: readonly ContainerStatus[] = [],
@@ -32,6 +36,7 @@ export function reportedContainers({ spec, status }: Pod): readonly PodContainer
         isInit: early && policy !== 'Always',
         isService: policy === 'Always',
         podReadyAt,
+        allStartedAt: early ? 0 : allStartedAt,
       };
     });
   return [

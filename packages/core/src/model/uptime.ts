@@ -28,13 +28,18 @@ export function probeCycleMs({ periodSeconds = 10, timeoutSeconds = 1 }: ProbeTi
   return (periodSeconds + timeoutSeconds) * 1000 + REPORTING_MS;
 }
 
-/** The uptime by which an early liveness probe has had its first turn. It has none until the startup probe has passed. */
-function firstProbeMs({ spec: { livenessProbe, startupProbe }, status, podReadyAt }: PodContainer): number {
+/**
+ * The uptime by which an early liveness probe has had its first turn. It has none until the startup probe has passed,
+ * nor until the kubelet has reported the container as running, which it does after it has started the pod's others
+ * (kubernetes pkg/kubelet/prober/worker.go).
+ */
+function firstProbeMs({ spec, status, podReadyAt, allStartedAt }: PodContainer): number {
+  const { livenessProbe, startupProbe } = spec;
   if (!livenessProbe) return 0;
   const { initialDelaySeconds = 0, periodSeconds = 10 } = livenessProbe;
-  const startupMs = startupProbe ? Math.max(0, podReadyAt - timeOf(status.state?.running?.startedAt)) : 0;
-  const beginsMs = Math.max(initialDelaySeconds * 1000, startupMs);
-  return beginsMs - startupMs + periodSeconds * 1000 <= EARLY_PROBE_MS ? beginsMs + probeCycleMs(livenessProbe) : 0;
+  const heldMs = Math.max(0, (startupProbe ? podReadyAt : allStartedAt) - timeOf(status.state?.running?.startedAt));
+  const beginsMs = Math.max(initialDelaySeconds * 1000, heldMs);
+  return beginsMs - heldMs + periodSeconds * 1000 <= EARLY_PROBE_MS ? beginsMs + probeCycleMs(livenessProbe) : 0;
 }
 
 /** The uptime that shows that it does not crash. */

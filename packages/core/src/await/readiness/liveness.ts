@@ -1,5 +1,5 @@
 import type { Clock } from '../../model/clock.js';
-import { latest } from '../../model/events.js';
+import { latest, reportedAt } from '../../model/events.js';
 import { lastSeen, type Pod, timeOf } from '../../model/kinds.js';
 import type { PodContainer } from '../../model/pod.js';
 import { probeCycleMs } from '../../model/uptime.js';
@@ -45,6 +45,6 @@ export function failingProbe(
   const sent = evidence
     .events(pod, 'warnings')
     .list.reduce((sum, { type, count = 1 }) => sum + (type === 'Warning' ? count : 0), 0);
-  const remainingMs = clock.msUntil(lastSeen(failure) + (sent < EVENT_BURST ? cycleMs : limitMs));
+  const remainingMs = clock.msUntil(reportedAt(failure) + (sent < EVENT_BURST ? cycleMs : limitMs));
   return remainingMs > 0 ? { answer, isKilling: false, remainingMs, limitMs } : undefined;
 }

@@ -49,7 +49,9 @@ function ownedKeysOf({ metadata }: KubeObject, section: RegExp): readonly string
 
 function slimEvent(event: KubeEvent): KubeEvent {
   const { apiVersion, kind, involvedObject, type, reason, message, count, series, lastTimestamp, eventTime } = event;
-  const { name, namespace, uid, resourceVersion, creationTimestamp } = event.metadata;
-  const metadata = { name, namespace, uid, resourceVersion, creationTimestamp };
+  const { name, namespace, uid, resourceVersion, creationTimestamp, managedFields } = event.metadata;
+  const writes = reason === 'Unhealthy' &&
+    managedFields && { managedFields: managedFields.map(({ time }) => ({ time })) };
+  const metadata = { name, namespace, uid, resourceVersion, creationTimestamp, ...writes };
   return { apiVersion, kind, metadata, involvedObject, type, reason, message, count, series, lastTimestamp, eventTime };
 }

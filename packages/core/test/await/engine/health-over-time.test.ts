@@ -56,11 +56,27 @@ describe('a liveness probe', () => {
   const failure = (time) => event(objects[3], 'Unhealthy', 'Liveness probe failed: statuscode: 500', time);
   const kill = (time) =>
     event(objects[3], 'Killing', 'Container app failed liveness probe, will be restarted', time, 'Normal');
+  const storedAt = (time, { metadata, ...rest }) => ({
+    ...rest,
+    metadata: { ...metadata, managedFields: [{ manager: 'kubelet', time: at(time) }] },
+  });
+  const beside = (other) => {
+    const containers = [
+      { name: 'app', readinessProbe: {}, livenessProbe: {} },
+      { name: 'proxy', readinessProbe: {} },
+    ];
+    const containerStatuses = [
+      { name: 'app', ...running(-60, { ready: true }) },
+      { name: 'proxy', ...other },
+    ];
+    return rollout([UP], { pods: { spec: { containers }, status: { containerStatuses } } });
+  };
 
   test.for([
     ['that has never failed holds nothing', objects, 'ready at 0'],
     ['that failed long ago holds nothing', [...objects, failure(-60)], 'ready at 0'],
     ['that has just failed holds until it has passed', [...objects, failure(-3)], 'ready at 10'],
+    ['whose failure was reported late counts from the report', [...objects, storedAt(-1, failure(-15))], 'ready at 12'],
     ['that has killed holds until the restart', [...objects, failure(-20), kill(-20)], 'timeout at 600'],
     [
       'that failed in an earlier run is over',
@@ -83,6 +99,8 @@ describe('a liveness probe', () => {
       rollout([running(-60, { ready: true })], { pods: { container: { startupProbe: {}, livenessProbe: {} } } }),
       'ready at 13',
     ],
+    ['and after a container that was slow to pull', beside(running(-2, { ready: true })), 'ready at 11'],
+    ['but not again when that one restarts', beside(running(-2, { ready: true, restartCount: 1 })), 'ready at 0'],
     [
       'whose events are throttled holds until it would have killed',
       [...objects, { ...failure(-20), count: 25 }],
