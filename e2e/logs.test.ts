@@ -1,6 +1,16 @@
 import { describe } from 'vitest';
 import { annotated, apply, exits } from './support/applying.js';
-import { container, deployment, job, readyAfter, SERVE, script, secret } from './support/manifests.js';
+import {
+  container,
+  deployment,
+  IMAGE,
+  job,
+  NEXT_IMAGE,
+  readyAfter,
+  SERVE,
+  script,
+  secret,
+} from './support/manifests.js';
 import { test } from './support/test.js';
 
 const saying = (...lines) => lines.map((line) => `echo ${line}`).join('; ');
@@ -31,14 +41,22 @@ describe.concurrent('--logs', () => {
   });
 
   test('gives each line once across restarts', async ({ ns, expect }) => {
-    const runs = [0, 1].map(
-      (run) => `test ! -e /runs/${run} && touch /runs/${run} && echo run-${run} && sleep 1 && exit 1`,
-    );
+    const runs = [0, 1].map((run) => `test ! -e /runs/${run} && touch /runs/${run} && echo run-${run} && sleep 600`);
     const task = job('task', {
       container: { ...script([...runs, 'echo last'].join('; ')), volumeMounts: [{ name: 'runs', mountPath: '/runs' }] },
       pod: { restartPolicy: 'OnFailure', volumes: [{ name: 'runs', emptyDir: {} }] },
     });
-    expect(linesIn(await exits(0, apply(ns, [task], '--logs', '-o=jsonl')))).toEqual(['run-0', 'run-1', 'last']);
+    await ns.apply(task);
+    const { name } = (await ns.until('pod', ({ status }) => status.phase === 'Running')).metadata;
+    // The kubelet keeps the log of only one dead run, so the test says when a run ends. A new image ends it.
+    const restart = (image) => ns.patch(`pod/${name}`, { spec: { containers: [{ name: 'app', image }] } }, 'strategic');
+    await ns.until(() => ns.logs(name));
+    await restart(NEXT_IMAGE);
+    await ns.until('pod', ({ status }) => status.containerStatuses[0].restartCount);
+    const run = ns.start(['job/task', '--logs', '-o=jsonl']);
+    await run.untilOutput('"run-1"');
+    await restart(IMAGE);
+    expect(linesIn(await exits(0, run.result))).toEqual(['run-0', 'run-1', 'last']);
   });
 
   test('gives each line once across reconnections', async ({ ns, expect }) => {
