@@ -1,4 +1,5 @@
-import { type KubeEvent, lastSeen, timeOf } from './kinds.js';
+import { type KubeEvent, lastSeen } from './kinds.js';
+import { lastWrittenAt } from './writes.js';
 
 /** The latest of a pod's events whose reason and message match, and which is about this container if one is named. */
 export function latest(
@@ -17,5 +18,5 @@ export function latest(
 
 /** When the server stored a probe's last failure. A busy kubelet sends its events late, and its clock may be behind. */
 export function reportedAt(failure: KubeEvent): number {
-  return Math.max(lastSeen(failure), ...(failure.metadata.managedFields ?? []).map(({ time }) => timeOf(time)));
+  return Math.max(lastSeen(failure), lastWrittenAt(failure));
 }

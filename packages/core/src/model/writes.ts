@@ -32,6 +32,11 @@ export function writesTo({ metadata }: KubeObject, ...parts: readonly Part[]): r
   return (metadata.managedFields ?? []).filter((entry) => parts.some((part) => part === partIn(entry)));
 }
 
+/** By the server's clock, or 0 where that is not known. */
+export function lastWrittenAt({ metadata }: KubeObject): number {
+  return Math.max(0, ...(metadata.managedFields ?? []).map(({ time }) => timeOf(time)));
+}
+
 /** Infinity where it is not known. */
 export function specWrittenAt(object: KubeObject): number {
   const times = writesTo(object, 'spec', 'template').map(({ time }) => timeOf(time) || Number.POSITIVE_INFINITY);

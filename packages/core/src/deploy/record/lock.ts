@@ -5,6 +5,7 @@ import { RolloutAwaitError } from '../../model/errors.js';
 import { valueAt } from '../../model/json.js';
 import { timeOf } from '../../model/kinds.js';
 import type { KubeObject } from '../../model/object.js';
+import { lastWrittenAt } from '../../model/writes.js';
 import { type Address, parentNameOf } from '../ownership/address.js';
 import { LEASES, OwnResource } from './resource.js';
 
@@ -197,8 +198,8 @@ export function holderOf(lease: KubeObject | undefined): string | undefined {
 
 /** By the holder's own time, and by the server's record of the last write. */
 function renewedAt(lease: KubeObject | undefined): number {
-  const written = lease?.metadata.managedFields?.map(({ time }) => timeOf(time)) ?? [];
-  return Math.max(timeOf(valueAt(lease, 'spec', 'renewTime') as string | undefined), ...written);
+  const written = lease ? lastWrittenAt(lease) : 0;
+  return Math.max(timeOf(valueAt(lease, 'spec', 'renewTime') as string | undefined), written);
 }
 
 function isAbandoned(lease: KubeObject | undefined, now: number): boolean {
