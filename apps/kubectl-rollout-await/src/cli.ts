@@ -28,10 +28,11 @@ async function runCli(words: readonly string[], plainIo: Io, licences: () => str
       io.stdout.write(licences());
       return 0;
     }
-    if (values.version || values.help) {
-      const text = values.version
-        ? `kubectl-rollout-await ${PLUGIN_VERSION}`
-        : await (await import('./command-line/help.js')).helpFor(command);
+    if (values.version === true || values.help) {
+      const text =
+        values.version === true
+          ? `kubectl-rollout-await ${PLUGIN_VERSION}`
+          : await (await import('./command-line/help.js')).helpFor(command);
       io.stdout.write(`${text}\n`);
       return 0;
     }

@@ -46,7 +46,7 @@ test.each(COMMANDS.map((command) => [command.name, command]))(
     const lines = (await helpFor(command)).split('\n');
     expect(lines[2]).toBe('Examples:');
     expect(lines.filter((line) => line.length > 80)).toEqual([]);
-    expect(lines.length).toBeLessThanOrEqual(80);
+    expect(lines.length).toBeLessThanOrEqual(90);
     for (const [words] of command.examples) expect(parse(words).command).toBe(command);
   },
 );

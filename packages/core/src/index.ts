@@ -4,6 +4,7 @@ export type { KindRule } from './await/rules/user-rules.js';
 export type { Selection } from './await/targets/selection.js';
 export type { Cluster } from './cluster/cluster.js';
 export { type ConnectOptions, connect } from './cluster/connect.js';
+export type { Chart } from './deploy/chart/chart.js';
 export type {
   ApplyOptions,
   ApplyReleaseOptions,
@@ -24,6 +25,7 @@ export type {
   AppliedEvent,
   AppliedObject,
   Cause,
+  ChartSummary,
   CommandEndedEvent,
   CommandResult,
   ConnectionEvent,

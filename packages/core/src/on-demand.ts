@@ -35,7 +35,7 @@ export const applyManifests: typeof apply.applyManifests = async function* (...a
 export const migrateObjects: typeof migrate.migrateObjects = async (...args) =>
   (await import('./verbs/migrate-objects.js')).migrateObjects(...args);
 
-/** Applies the set as a release: with its hooks, a stored revision and pruning. The last event is always the report. */
+/** Applies manifests or a chart as a release: with hooks, a stored revision and pruning. The last event is the report. */
 export const applyRelease: typeof apply.applyRelease = async function* (...args) {
   yield* (await import('./verbs/apply.js')).applyRelease(...args);
 };

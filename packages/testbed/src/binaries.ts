@@ -43,10 +43,11 @@ export async function ensureKubectl(options: BinaryOptions = {}): Promise<string
   return join(await install(toolset, options), 'kubectl');
 }
 
-/** The path of Helm 4. PATH is not searched, since the Helm there may be any version. */
-export async function ensureHelm(options: BinaryOptions = {}): Promise<string> {
-  const toolset = { name: 'helm-4', programs: ['helm'], packages: ['kubernetes-helm=4'] };
-  return findProgram('helm', [namedFolder(options) ?? '']) ?? join(await install(toolset, options), 'helm');
+/** The path of Helm. PATH is not searched, since the Helm there may be any version. `TESTBED_BIN` has Helm 4. */
+export async function ensureHelm(options: BinaryOptions = {}, major: 3 | 4 = 4): Promise<string> {
+  const toolset = { name: `helm-${major}`, programs: ['helm'], packages: [`kubernetes-helm=${major}`] };
+  const named = major === 4 ? findProgram('helm', [namedFolder(options) ?? '']) : undefined;
+  return named ?? join(await install(toolset, options), 'helm');
 }
 
 /** The path of crane, which serves an image registry and pushes to it. */

@@ -1,10 +1,17 @@
 import { DEFAULT_COMMAND, OTHER_COMMANDS } from '../commands/all.js';
 import type { Command } from '../commands/command.js';
+import { CHART_FLAGS } from '../flags/chart.js';
 import { CONNECTION_FLAGS } from '../flags/connection.js';
+import type { Flags } from '../flags/flag.js';
 import { newYargs } from './yargs.js';
 
 const PLUGIN = 'kubectl rollout-await';
 const WIDTH = 80;
+/** Users know these flags from another tool, so they are only named. */
+const KNOWN_FROM = new Map<Flags, string>([
+  [CHART_FLAGS, 'Helm'],
+  [CONNECTION_FLAGS, 'kubectl'],
+]);
 
 export function helpFor(command: Command): Promise<string> {
   // yargs would wrap in the middle of a word, so descriptions are kept short instead.
@@ -13,9 +20,10 @@ export function helpFor(command: Command): Promise<string> {
 
   const listed = new Set<string>();
   for (const [heading, flags] of Object.entries(command.groups)) {
-    if (flags === CONNECTION_FLAGS) {
+    const tool = KNOWN_FROM.get(flags);
+    if (tool) {
       const names = Object.entries(flags).map(([name, { alias }]) => (alias ? `-${alias}` : `--${name}`));
-      cli.epilogue(section(`${heading}, as in kubectl`, commaSeparated(names)));
+      cli.epilogue(section(`${heading}, as in ${tool}`, commaSeparated(names)));
       continue;
     }
     for (const [name, { alias, placeholder, describe }] of Object.entries(flags)) {

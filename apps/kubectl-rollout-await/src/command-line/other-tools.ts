@@ -3,7 +3,10 @@
 export const OTHER_COMMANDS_SAY: ReadonlyMap<string, string> = new Map([
   ['undo', 'To go back: "rollback NAME" for a release, or "kubectl rollout undo TYPE/NAME" for one workload.'],
   ['delete', 'To delete a release: "uninstall NAME". For other objects, use "kubectl delete".'],
-  ...['install', 'upgrade'].map((word) => [word, 'To install or upgrade: "apply -f FILE --release=NAME".'] as const),
+  ...['install', 'upgrade'].map(
+    (word) => [word, 'To install or upgrade: "apply -f FILE --release=NAME", or --chart=REF in place of -f.'] as const,
+  ),
+  ['test', "To run a release's tests, add --tests to its apply."],
   ['list', 'To list the releases: "history".'],
   ['logs', 'To stream logs, add --logs to a wait or an apply.'],
   ['describe', 'To see what is wrong: "why".'],
@@ -17,6 +20,9 @@ export const OTHER_FLAGS_SAY: ReadonlyMap<string, string> = new Map([
   ['applyset', 'Here that is --release=NAME.'],
   ['wait-for-jobs', 'Jobs are always waited for.'],
   ['no-hooks', 'Here that is --hooks=false.'],
+  ['create-namespace', 'Create it first with kubectl create namespace, or put it in the set.'],
+  ['reset-then-reuse-values', 'Here that is --reuse-values.'],
+  ['dependency-update', 'Run helm dependency update first.'],
   ['history-max', 'Here that is --history=N.'],
   ['take-ownership', 'Here that is --adopt, or --from=MANAGER.'],
   ['watch', 'To look once: "why". To follow rollouts full screen: "watch".'],

@@ -38,12 +38,12 @@ export function parseCommandLine(words: readonly string[]): CommandLine {
 /** yargs picks the command, and reads the words with that command's options. */
 function parseWords(words: readonly string[]): CommandLine {
   // Flags may come before the command, so spelling them out takes every command's.
-  const spelled = spellOut(words, Object.assign({}, ...COMMANDS.map(flagsOf), GLOBAL_FLAGS));
+  const spelled = spellOut(words, Object.assign({}, GLOBAL_FLAGS, ...COMMANDS.map(flagsOf)));
   const cli = newYargs();
   let line: CommandLine | undefined;
   for (const command of COMMANDS) {
     const names = [command.name, ...(command.synonyms ?? [])];
-    const flags = { ...flagsOf(command), ...GLOBAL_FLAGS };
+    const flags = { ...GLOBAL_FLAGS, ...flagsOf(command) };
     const lineOf = ({ _: positionals, $0: _program, '--': _rest, ...values }: Arguments): CommandLine => {
       const isNamed = names.includes(String(positionals[0]));
       const operands = positionals.slice(isNamed ? 1 : 0).map(String);

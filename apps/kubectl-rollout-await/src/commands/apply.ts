@@ -1,11 +1,19 @@
 import { applyManifests, applyRelease, diffManifests, diffRelease } from '@rollout-await/core';
+import { CHART_FLAGS, SOURCE_FLAGS, sourceFrom } from '../flags/chart.js';
 import { CONNECTION_FLAGS } from '../flags/connection.js';
 import { toggle } from '../flags/flag.js';
 import { OUTPUT_FLAGS, PIPELINE_FLAGS } from '../flags/output.js';
 import { PREVIEW_FLAGS, previewOptionsFrom } from '../flags/ownership.js';
 import { RECORD_FLAGS } from '../flags/recording.js';
-import { ASKING_FLAGS, checkReleaseFlags, HISTORY, RELEASE_FLAGS, releaseSettingsFrom } from '../flags/release.js';
-import { FILE_FLAGS, requiredManifests } from '../flags/targets.js';
+import {
+  ASKING_FLAGS,
+  checkReleaseFlags,
+  commitIn,
+  DESCRIPTION,
+  HISTORY,
+  RELEASE_FLAGS,
+  releaseSettingsFrom,
+} from '../flags/release.js';
 import { WAIT_FLAGS, waitOptionsFrom } from '../flags/waiting.js';
 import { defineCommand } from './command.js';
 import { runWriting } from './writing.js';
@@ -25,12 +33,18 @@ export const apply = defineCommand({
   examples: [
     ['apply -f k8s/ --timeout=5m', 'deploy, and wait for the verdict'],
     ['apply -f k8s/ --release=shop --rollback-on-failure', 'with pruning, history and a way back'],
+    ['apply --chart=./chart --release=shop --values=prod.yaml', 'a Helm chart'],
     ['apply -k overlays/prod --dry-run=server', 'only preview'],
   ],
   groups: {
-    Files: FILE_FLAGS,
+    Files: SOURCE_FLAGS,
+    Chart: CHART_FLAGS,
     Applying: APPLY_FLAGS,
-    Release: { ...RELEASE_FLAGS, history: HISTORY },
+    Release: {
+      ...RELEASE_FLAGS,
+      history: HISTORY,
+      description: { ...DESCRIPTION, describe: 'A line for the history (in CI, the commit)' },
+    },
     Waiting: WAIT_FLAGS,
     Output: { ...OUTPUT_FLAGS, ...PIPELINE_FLAGS, ...RECORD_FLAGS },
     Cluster: CONNECTION_FLAGS,
@@ -38,23 +52,23 @@ export const apply = defineCommand({
   run(operands, flags, io) {
     checkReleaseFlags(flags);
     return runWriting(flags, io, async () => {
-      const manifests = await requiredManifests(operands, flags, io);
+      const source = await sourceFrom(operands, flags, io);
       const own = {
         ...(await waitOptionsFrom(flags)),
         ...previewOptionsFrom(flags, io),
         wait: flags.wait,
         rollbackOnFailure: flags['rollback-on-failure'],
       };
-      const { release } = flags;
-      if (!release)
+      const { release, content } = source;
+      if (release === undefined)
         return {
-          preview: (cluster, options) => diffManifests(cluster, manifests, { ...own, ...options }),
-          write: (cluster, options) => applyManifests(cluster, manifests, { ...own, ...options }),
+          preview: (cluster, options) => diffManifests(cluster, content, { ...own, ...options }),
+          write: (cluster, options) => applyManifests(cluster, content, { ...own, ...options }),
         };
-      const all = { ...own, ...releaseSettingsFrom(flags) };
+      const all = { ...own, ...releaseSettingsFrom(flags), description: flags.description ?? commitIn(io.env) };
       return {
-        preview: (cluster, options) => diffRelease(cluster, release, manifests, { ...all, ...options }),
-        write: (cluster, options) => applyRelease(cluster, release, manifests, { ...all, ...options }),
+        preview: (cluster, options) => diffRelease(cluster, release, content, { ...all, ...options }),
+        write: (cluster, options) => applyRelease(cluster, release, content, { ...all, ...options }),
       };
     });
   },

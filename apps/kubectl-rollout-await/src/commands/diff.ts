@@ -1,9 +1,9 @@
 import { diffManifests, diffRelease } from '@rollout-await/core';
+import { CHART_FLAGS, SOURCE_FLAGS, sourceFrom } from '../flags/chart.js';
 import { CONNECTION_FLAGS, withCluster } from '../flags/connection.js';
 import { OUTPUT_FLAGS, SUMMARY_FLAGS } from '../flags/output.js';
 import { DIFF_FLAGS, previewOptionsFrom } from '../flags/ownership.js';
 import { checkReleaseFlags, RELEASE_FLAGS, releaseSettingsFrom } from '../flags/release.js';
-import { FILE_FLAGS, requiredManifests } from '../flags/targets.js';
 import { whereOf } from '../output/where.js';
 import { presentDiff } from '../present/present.js';
 import { defineCommand } from './command.js';
@@ -21,7 +21,8 @@ export const diff = defineCommand({
     ['diff -k overlays/prod -o json', 'field by field, for a script'],
   ],
   groups: {
-    Files: FILE_FLAGS,
+    Files: SOURCE_FLAGS,
+    Chart: CHART_FLAGS,
     Ownership: DIFF_FLAGS,
     Release: RELEASE_FLAGS,
     Output: { ...OUTPUT_FLAGS, ...SUMMARY_FLAGS },
@@ -29,12 +30,12 @@ export const diff = defineCommand({
   },
   async run(operands, flags, io) {
     checkReleaseFlags(flags);
-    const manifests = await requiredManifests(operands, flags, io);
+    const { release, content } = await sourceFrom(operands, flags, io);
     return withCluster(flags, io, async (cluster) => {
       const options = previewOptionsFrom(flags, io);
-      const report = await (flags.release
-        ? diffRelease(cluster, flags.release, manifests, { ...options, ...releaseSettingsFrom(flags) })
-        : diffManifests(cluster, manifests, options));
+      const report = await (release !== undefined
+        ? diffRelease(cluster, release, content, { ...options, ...releaseSettingsFrom(flags) })
+        : diffManifests(cluster, content, options));
       presentDiff(report, { ...flags, namespace: cluster.namespace, where: whereOf(cluster) }, io);
       return DIFF_EXIT_CODES[report.outcome];
     });

@@ -6,6 +6,7 @@ import { PREVIEW_FLAGS } from '../flags/ownership.js';
 import { RECORD_FLAGS } from '../flags/recording.js';
 import {
   ASKING_FLAGS,
+  DESCRIPTION,
   HISTORY,
   HOOKS,
   PRUNE,
@@ -29,6 +30,7 @@ const ROLLBACK_FLAGS = {
   'prune-data': PRUNE_DATA,
   hooks: HOOKS,
   history: HISTORY,
+  description: DESCRIPTION,
 };
 
 export const rollback = defineCommand({

@@ -18,6 +18,7 @@ export const PREVIEW_FLAGS = {
     placeholder: 'MODE',
   },
   'restart-on-config': toggle('=false: no restart for a ConfigMap or Secret'),
+  'early-post-hooks': toggle('Start post hooks before the pods are ready'),
   'check-images': toggle('Ask the registries, with your Docker login'),
 };
 
@@ -38,6 +39,7 @@ export function previewOptionsFrom(
     preflight: flags.preflight,
     waive: flags.waive,
     restartOnConfig: flags['restart-on-config'],
+    earlyPostHooks: flags['early-post-hooks'],
     checkImages: flags['check-images'],
     hintFlags: hintFlags(flags),
     signal,

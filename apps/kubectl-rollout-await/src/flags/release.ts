@@ -6,6 +6,8 @@ export const HOOKS = toggle('=false: run no hooks');
 export const PRUNE = toggle('=false: leave dropped objects to a later run');
 export const HISTORY = integer('Revisions to keep, from now on (10)', 1);
 
+export const DESCRIPTION = text('TEXT', 'A line for the history');
+
 export const ASKING_FLAGS = {
   'dry-run': choice(['server', 'none'], 'Show the diff, and write nothing', { bare: 'server' }),
   confirm: toggle('Show the diff, and ask before writing'),
@@ -18,9 +20,10 @@ export const RELEASE_FLAGS = {
   'allow-mass-prune': toggle('Prune even if the set looks like an accident'),
   adopt: toggle('Take objects from another release or ApplySet'),
   hooks: HOOKS,
+  tests: toggle('Run the test hooks after the wait'),
 };
 
-export type ReleaseValues = Values<typeof RELEASE_FLAGS & { history: typeof HISTORY }>;
+export type ReleaseValues = Values<typeof RELEASE_FLAGS & { history: typeof HISTORY; description: typeof DESCRIPTION }>;
 
 export interface ReleaseSettings {
   readonly prune: boolean | undefined;
@@ -29,18 +32,56 @@ export interface ReleaseSettings {
   readonly adopt: boolean | undefined;
   readonly hooks: boolean | undefined;
   readonly history: number | undefined;
+  readonly tests: boolean | undefined;
+  readonly description: string | undefined;
 }
 
 export function releaseSettingsFrom(flags: ReleaseValues): ReleaseSettings {
   const { prune, 'prune-data': pruneData, 'allow-mass-prune': allowMassPrune, adopt, hooks, history } = flags;
-  return { prune, pruneData, allowMassPrune, adopt, hooks, history };
+  return {
+    prune,
+    pruneData,
+    allowMassPrune,
+    adopt,
+    hooks,
+    history,
+    tests: flags.tests,
+    description: flags.description,
+  };
+}
+
+/** Those of GitHub Actions, GitLab, Azure Pipelines, CircleCI, Buildkite, Travis, Drone, CodeBuild and Jenkins. */
+const COMMIT_VARIABLES = [
+  'GITHUB_SHA',
+  'CI_COMMIT_SHA',
+  'BUILD_SOURCEVERSION',
+  'CIRCLE_SHA1',
+  'BUILDKITE_COMMIT',
+  'TRAVIS_COMMIT',
+  'DRONE_COMMIT_SHA',
+  'CODEBUILD_RESOLVED_SOURCE_VERSION',
+  'GIT_COMMIT',
+];
+
+/** The commit that the pipeline builds, if this is one. */
+export function commitIn(env: NodeJS.ProcessEnv): string | undefined {
+  return COMMIT_VARIABLES.map((name) => env[name]).find(Boolean);
 }
 
 /** Before any file is read or any cluster asked. */
 export function checkReleaseFlags(flags: ReleaseValues & { readonly selector?: string }): void {
   if (flags.release && flags.selector)
     throw new InputError('--release cannot be combined with -l: whatever the selector left out would be pruned');
-  const names = ['prune', 'prune-data', 'allow-mass-prune', 'adopt', 'hooks', 'history'] as const;
+  const names = [
+    'prune',
+    'prune-data',
+    'allow-mass-prune',
+    'adopt',
+    'hooks',
+    'history',
+    'tests',
+    'description',
+  ] as const;
   // Without a release nothing is pruned, which is all that --prune=false asks for.
   const stray = names.find((name) => flags[name] !== undefined && !(name === 'prune' && !flags.prune));
   if (stray && !flags.release)

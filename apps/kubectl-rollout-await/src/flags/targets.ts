@@ -58,6 +58,7 @@ export async function requiredManifests(
   if (operand !== undefined)
     throw new InputError(`unexpected "${operand}". Name each file with -f, or a kustomization with -k.`);
   const manifests = await manifestsFrom(flags, io);
-  if (!manifests) throw new InputError('name the manifests with -f FILE, -f DIR, -f - or -k DIR');
+  if (!manifests)
+    throw new InputError('name the manifests with -f FILE, -f DIR, -f - or -k DIR, or a chart with --chart');
   return manifests;
 }

@@ -2,7 +2,7 @@ import type { ObjectRef, ReleaseDiff } from '@rollout-await/core';
 import { count, headOf, stringifyJson } from '@rollout-await/core/internal';
 import { forecastLines, foreseenIn } from './forecast-text.js';
 import type { TextContext } from './object-text.js';
-import { printable } from './printable.js';
+import { printable, printableLine } from './printable.js';
 import { keptText } from './release-text.js';
 import type { Style } from './style.js';
 import { nameOf } from './wording.js';
@@ -89,9 +89,7 @@ function colouredHunks(unified: string, { colours }: Style): readonly string[] {
     '-': colours.red,
     '@': colours.cyan,
   };
-  // The indentation of a context line would not stop a CI runner from reading it as a command.
-  const painted = (line: string): string =>
-    (paints[line.charAt(0)] ?? String)(printable(line).replace(/^(\s*)::/, '$1: :'));
+  const painted = (line: string): string => (paints[line.charAt(0)] ?? String)(printableLine(line));
   // Joined at once, since millions of short strings take many times the memory of their text.
   return unified === '' ? [] : [unified.split('\n').map(painted).join('\n')];
 }
@@ -116,8 +114,18 @@ export function diffLines(report: ReleaseDiff, context: TextContext): readonly s
     ].map((line) => bold(line));
     return [...notes, ...header, ...colouredHunks(object.unified, style), ''];
   });
+  const hookBlocks = (report.hooks ?? []).flatMap((hook) => {
+    if (!hook.unified) return [];
+    const name = nameOf(hook, namespace);
+    const header = [
+      `--- ${hook.change === 'created' ? '/dev/null' : `${name} (live)`}`,
+      `+++ ${name} (${printable(hook.events.join(', '))} hook)`,
+    ].map((line) => bold(line));
+    return [...header, ...colouredHunks(hook.unified, style), ''];
+  });
   return [
     ...blocks,
+    ...hookBlocks,
     ...forecastsOf(report.hooks ?? []),
     ...asidesOf(report, namespace).map((note) => yellow(`# ${note}`)),
     bold(diffSummary(report)),

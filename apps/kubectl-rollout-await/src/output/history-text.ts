@@ -1,6 +1,7 @@
 import type { HistoryReport } from '@rollout-await/core';
+import { yamlOf } from '@rollout-await/core/internal';
 import type { TextContext } from './object-text.js';
-import { printable } from './printable.js';
+import { printable, printableLine } from './printable.js';
 import { tableLines } from './table.js';
 
 type Revision = HistoryReport['releases'][number]['revisions'][number];
@@ -32,6 +33,10 @@ function changesOf({ changes: { objects: all, ...counts }, action }: Revision): 
   );
 }
 
+function chartOf({ chart }: Revision): string {
+  return chart ? `${chart.name}-${chart.version}` : '';
+}
+
 /** A row for each revision, the newest last, with its details below it. */
 export function revisionLines({ releases: [release] }: HistoryReport, { style }: TextContext): readonly string[] {
   const { revisions = [], lockedBy } = release ?? {};
@@ -41,6 +46,8 @@ export function revisionLines({ releases: [release] }: HistoryReport, { style }:
   ]);
   const blocks = revisions.flatMap((each, index) => {
     const details = [
+      each.description && `about:   ${each.description}`,
+      each.chart && `chart:   ${chartOf(each)}`,
       each.cause && `cause:   ${each.cause.message}`,
       changesOf(each),
       each.images.length > 0 && `images:  ${each.images.join(', ')}`,
@@ -50,13 +57,28 @@ export function revisionLines({ releases: [release] }: HistoryReport, { style }:
   return [header, ...blocks, ...(lockedBy ? ['', `Locked by ${printable(lockedBy)}`] : [])];
 }
 
+export function manifestLines({ releases: [release] }: HistoryReport): readonly string[] {
+  return (release?.manifests ?? []).flatMap((object) => [
+    '---',
+    ...yamlOf(object).split('\n').slice(0, -1).map(printableLine),
+  ]);
+}
+
+/** Without a namespace, they are those of every namespace. */
 export function releaseLines({ releases, error }: HistoryReport, { namespace }: TextContext): readonly string[] {
-  if (releases.length === 0 && !error) return [`No releases in namespace "${printable(namespace ?? '')}".`];
-  const rows = releases.map(({ name, revisions }) => {
+  if (releases.length === 0 && !error)
+    return [`No releases in ${namespace === undefined ? 'any namespace' : `namespace "${printable(namespace)}"`}.`];
+  const hasCharts = releases.some(({ revisions }) => revisions.at(-1)?.chart);
+  const rowOf = (home: string, cells: readonly string[], chart: string): readonly string[] => [
+    ...(namespace === undefined ? [home] : []),
+    ...cells,
+    ...(hasCharts && chart ? [chart] : []),
+  ];
+  const rows = releases.map(({ name, namespace: home, revisions }) => {
     const present = revisions.at(-1);
-    return present
-      ? [name, `${present.revision}`, present.startedAt, actionOf(present), outcomeOf(present), present.user]
-      : [name];
+    if (!present) return rowOf(home, [name], '');
+    const { revision, startedAt, user } = present;
+    return rowOf(home, [name, `${revision}`, startedAt, actionOf(present), outcomeOf(present), user], chartOf(present));
   });
-  return tableLines([['NAME', 'REVISION', 'STARTED', 'ACTION', 'OUTCOME', 'BY'], ...rows]);
+  return tableLines([rowOf('NAMESPACE', ['NAME', 'REVISION', 'STARTED', 'ACTION', 'OUTCOME', 'BY'], 'CHART'), ...rows]);
 }

@@ -19,6 +19,11 @@ export function printable(text: string): string {
     .replace(/##(?=(vso|teamcity)?\[)/gi, '# #');
 }
 
+/** The same for a text that begins a line. Indentation would not stop a CI runner from reading it as a command. */
+export function printableLine(text: string): string {
+  return printable(text).replace(/^(\s*)::/, '$1: :');
+}
+
 /** Escapes what JSON allows raw but a terminal or CI runner would act on. The parsed value is the same. */
 export function printableJson(json: string): string {
   return json

@@ -1,7 +1,7 @@
 import type { ObjectReport, Problem, Report } from '@rollout-await/core';
-import { count, formatDuration } from '@rollout-await/core/internal';
+import { count, formatDuration, TEST_WORDS } from '@rollout-await/core/internal';
 import { objectBlocks, stateWordOf, type TextContext } from './object-text.js';
-import { printable } from './printable.js';
+import { printable, printableLine } from './printable.js';
 import { keptText, releaseText, rollbackText } from './release-text.js';
 import { nameOf } from './wording.js';
 
@@ -74,6 +74,7 @@ export function reportLines(report: Report, context: TextContext): readonly stri
       ...warnings,
       ...keptLines,
       ...outcomeLines(report, context),
+      ...testLines(report, context),
       ...releaseLines(report, context),
       ...commandLines(report, context),
     ];
@@ -83,6 +84,7 @@ export function reportLines(report: Report, context: TextContext): readonly stri
   return [
     ...warnings,
     ...outcomeLines(report, context),
+    ...testLines(report, context),
     '',
     ...keptLines,
     `${context.style.mark(isBack ? 'ready' : 'failed')} ${colours.bold(rollbackText(rollback))}`,
@@ -90,10 +92,24 @@ export function reportLines(report: Report, context: TextContext): readonly stri
   ];
 }
 
+function testLines({ objects }: Report, { style, namespace }: TextContext): readonly string[] {
+  const passed = objects.filter(({ test }) => test === 'passed').length;
+  return [
+    ...(passed > 0 ? [`${style.mark('ready')} ${count(passed, 'test')} passed`] : []),
+    ...objects.flatMap((object) =>
+      object.test && object.test !== 'passed'
+        ? `${style.mark('failed')} the test ${nameOf(object, namespace)} ${TEST_WORDS[object.test]}`
+        : [],
+    ),
+  ];
+}
+
 function releaseLines(report: Report, { style }: TextContext): readonly string[] {
   const text = releaseText(report);
   if (!text) return [];
-  if (report.outcome === 'ready') return [`${style.mark('ready')} ${text}`];
+  const notes = report.release?.notes?.split(/\r?\n/).map((line) => `  ${printableLine(line)}`.trimEnd());
+  if (report.outcome === 'ready')
+    return [...(notes ? ['', "The chart's notes:", ...notes, ''] : []), `${style.mark('ready')} ${text}`];
   const { hint } = report.release ?? {};
   const nextStep = hint ? [`  ${style.colours.cyan(style.marks.arrow)} To go back: ${printable(hint)}`] : [];
   return ['', `${style.mark('failed')} ${text}`, ...nextStep];
@@ -133,6 +149,7 @@ function outcomeLines(report: Report, context: TextContext): readonly string[] {
   const stateTextOf = (object: ObjectReport): string => {
     const { state, reason } = object;
     if (reason === 'NotWritten' || reason === 'WriteUnanswered') return '';
+    if (object.test === 'couldNotRun') return TEST_WORDS.couldNotRun;
     if (state !== 'progressing') return state === 'failed' ? `failed ${after}` : `is still ${state} ${after}`;
     return outcome === 'timeout' ? `timed out ${after}` : `is still ${stateWordOf(object)}`;
   };

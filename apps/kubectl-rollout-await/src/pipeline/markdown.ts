@@ -149,12 +149,16 @@ function deletionParts({ objects }: ReleaseDiff, name: (ref: ObjectRef) => strin
   return objects.flatMap((object) => (object.change === 'deleted' ? `- ${name(object)} will be deleted` : []));
 }
 
-function diffParts({ objects }: ReleaseDiff, name: (ref: ObjectRef) => string): readonly string[] {
-  return objects.flatMap((object) => {
+function diffParts({ objects, hooks = [] }: ReleaseDiff, name: (ref: ObjectRef) => string): readonly string[] {
+  const ofHooks = hooks.flatMap((hook) =>
+    hook.unified ? `${name(hook)} ${hook.change}, as a hook\n\n${block(hook.unified, 'diff')}` : [],
+  );
+  const ofObjects = objects.flatMap((object) => {
     const notes = consequencesOf(object).map((note) => `- ${code(note)}`);
     if (object.change === 'unchanged' && notes.length === 0) return [];
     return [`${name(object)} ${object.change}`, notes.join('\n'), object.unified && block(object.unified, 'diff')]
       .filter(Boolean)
       .join('\n\n');
   });
+  return [...ofObjects, ...ofHooks];
 }

@@ -2,18 +2,23 @@ import { basename, dirname, join, sep } from 'node:path';
 import { InputError } from '@rollout-await/core';
 import { connectionFiles, type InputFolder, manifestInputs } from '@rollout-await/core/internal';
 import type { CommandLine } from '../command-line/parse.js';
+import type { CHART_FLAGS, SOURCE_FLAGS } from '../flags/chart.js';
 import type { CONNECTION_FLAGS } from '../flags/connection.js';
 import type { Values } from '../flags/flag.js';
 import type { PIPELINE_FLAGS } from '../flags/output.js';
 import type { RECORD_FLAGS } from '../flags/recording.js';
-import type { FILE_FLAGS } from '../flags/targets.js';
 import type { VERDICT_FLAGS } from '../flags/waiting.js';
 import type { Io } from '../process.js';
 import { fileIdentityOf, realPathOf } from './file-identity.js';
 import { isStepSummary, streamNamed } from './shared-outputs.js';
 
 type PathValues = Values<
-  typeof PIPELINE_FLAGS & typeof RECORD_FLAGS & typeof FILE_FLAGS & typeof VERDICT_FLAGS & typeof CONNECTION_FLAGS
+  typeof PIPELINE_FLAGS &
+    typeof RECORD_FLAGS &
+    typeof SOURCE_FLAGS &
+    typeof CHART_FLAGS &
+    typeof VERDICT_FLAGS &
+    typeof CONNECTION_FLAGS
 >;
 
 /** A file that the run reads or writes. */
@@ -32,6 +37,7 @@ export async function refuseOverwrites({ command, operands, values }: CommandLin
   const flags: PathValues = values;
   const { filename = [], recursive, kustomize, rules = [] } = flags;
   const manifests = await manifestInputs({ files: filename, recursive, kustomize });
+  const valueFiles = flags.values?.flatMap((names) => names.split(',')) ?? [];
   const recordings = command.operands === 'recording' ? operands : [];
   const certificates = [flags['certificate-authority'], flags['client-certificate'], flags['client-key']];
   const read = (files: readonly (string | undefined)[], purpose: string): readonly FileUse[] =>
@@ -40,10 +46,16 @@ export async function refuseOverwrites({ command, operands, values }: CommandLin
     );
   const uses: FileUse[] = [
     ...read(manifests.files, `for ${kustomize ? '-k' : '-f'}`),
+    ...read(valueFiles, 'for --values'),
+    ...read(
+      flags['set-file']?.flatMap((text) => text.split(',')).map((pair) => pair.slice(pair.indexOf('=') + 1)) ?? [],
+      'for --set-file',
+    ),
+    ...read([flags.chart], 'for --chart'),
     ...read(rules, 'for --rules'),
     ...read(recordings, 'as the recording'),
     ...read([...connectionFiles(flags, io.env), ...certificates], 'to connect'),
-    ...([...filename, ...recordings].includes('-')
+    ...([...filename, ...valueFiles, ...recordings].includes('-')
       ? [{ identity: fileIdentityOf(STDIN), role: 'standard input' }]
       : []),
     { identity: fileIdentityOf(STDOUT), role: 'standard output', appends: true },
@@ -59,6 +71,10 @@ export async function refuseOverwrites({ command, operands, values }: CommandLin
     if (other) throw new InputError(`--${name} ${file} is the same file as ${other.role}. Name another file.`);
     if (!appends && manifests.folders.some((folder) => wouldRead(folder, file)))
       throw new InputError(`--${name} ${file} would be read as a manifest by -f. Name a file outside the input.`);
+    if (!appends && flags.chart && wouldRead({ path: flags.chart, recursive: true, reads: () => true }, file))
+      throw new InputError(
+        `--${name} ${file} is inside the chart's folder, which Helm reads whole. Name a file outside it.`,
+      );
     uses.push({ identity, role: `--${name} ${file}`, appends });
   }
 }

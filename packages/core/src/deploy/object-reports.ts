@@ -2,9 +2,12 @@
 import { holdersOf } from '../await/readiness/deletion.js';
 import { causeOf } from '../model/finding.js';
 import { describe } from '../model/hint.js';
-import { type KubeObject, keyOf, labelOf, type ObjectRef, refOf } from '../model/object.js';
+import { TEST } from '../model/hooks.js';
+import { isBuiltIn, type KubeObject, keyOf, labelOf, type ObjectRef, refOf } from '../model/object.js';
+import type { CauseReason } from '../model/reasons.js';
 import type { AppliedObject, ObjectReport, Outcome } from '../model/report.js';
 import type { Journal } from './execute/journal.js';
+import { givesTestResult, isTest } from './plan/hooks.js';
 import { identityOf, type Kept, type Plan } from './plan/plan.js';
 import { stepIdOf } from './plan/steps.js';
 import type { SetObject } from './survey/set.js';
@@ -55,6 +58,31 @@ export function objectReportOf(
     ...(field && verdict.reason !== 'Superseded' && superseded(field)),
     ...appliedObjectOf(object, journal),
   };
+}
+
+/** The reasons that a test gives by running. Any other cause has kept it from running. */
+const RESULTS_OF_RUNNING: ReadonlySet<string> = new Set<CauseReason>([
+  'ContainerFailed',
+  'CrashLoop',
+  'OOMKilled',
+  'JobRetrying',
+  'RunFailed',
+]);
+/** These say only how the object has ended, and not why. */
+const ENDINGS: ReadonlySet<string> = new Set<CauseReason>(['JobFailed', 'PodFailed']);
+
+/** The result of a test whose turn has come. */
+export function testResultOf(object: SetObject, report: ObjectReport, journal: Journal): Pick<ObjectReport, 'test'> {
+  if (!object.events.some(isTest) || !givesTestResult(object.desired)) return {};
+  if (report.hook !== TEST) {
+    const isRefused = object.events.every(isTest) && journal.problems.some((each) => keyOf(each) === object.key);
+    return isRefused ? { test: 'couldNotRun' } : {};
+  }
+  if (report.state === 'ready' || report.state === 'unverified') return { test: 'passed' };
+  const reasons = report.causes.map(({ reason }) => reason).filter((reason) => !ENDINGS.has(reason));
+  if (reasons.some((reason) => RESULTS_OF_RUNNING.has(reason))) return { test: 'failed' };
+  if (reasons.length > 0 && isBuiltIn(object.desired)) return { test: 'couldNotRun' };
+  return { test: report.state === 'failed' ? 'failed' : 'unfinished' };
 }
 
 function superseded(field: string): Verdict {

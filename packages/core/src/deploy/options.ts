@@ -23,6 +23,8 @@ export interface PreviewOptions extends OwnershipOptions {
   readonly waive?: readonly string[];
   /** `false` restarts no workload for a changed ConfigMap or Secret. */
   readonly restartOnConfig?: boolean;
+  /** Start Helm's post-install and post-upgrade hooks once the set is written, and wait for the pods afterwards. */
+  readonly earlyPostHooks?: boolean;
   /** Let preflight ask each image's registry, with the user's Docker credentials. */
   readonly checkImages?: boolean;
   /** Added to every command that is advised, such as `['--context', 'prod']`. */
@@ -49,6 +51,10 @@ export interface ApplyReleaseOptions extends Omit<ApplyOptions, 'confirm'> {
   readonly adopt?: boolean;
   /** `false` runs no hooks. */
   readonly hooks?: boolean;
+  /** Run the `test` hooks after the wait and before the pruning. One that does not pass fails the release. */
+  readonly tests?: boolean;
+  /** One line that the history shows with the revision. */
+  readonly description?: string;
   /** How many revisions to keep, from now on. Default: 10. */
   readonly history?: number;
   /** Asked once the check has passed, if anything would be done. `false` ends the run as `interrupted`. */
@@ -56,7 +62,10 @@ export interface ApplyReleaseOptions extends Omit<ApplyOptions, 'confirm'> {
 }
 
 export interface RollbackOptions
-  extends Omit<ApplyReleaseOptions, 'selector' | 'adopt' | 'allowMassPrune' | 'checkImages' | 'rollbackOnFailure'> {
+  extends Omit<
+    ApplyReleaseOptions,
+    'selector' | 'adopt' | 'allowMassPrune' | 'checkImages' | 'rollbackOnFailure' | 'earlyPostHooks' | 'tests'
+  > {
   /** Default: the last good one before the present one. */
   readonly toRevision?: number;
 }

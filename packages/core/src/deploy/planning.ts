@@ -6,7 +6,10 @@ import { selectManifests } from '../await/targets/from-manifests.js';
 import { scopeOf } from '../cluster/abort.js';
 import { ConnectionError, InputError } from '../model/errors.js';
 import type { Manifest } from '../model/manifest.js';
+import type { KubeObject } from '../model/object.js';
 import { kubectl } from '../model/text.js';
+import type { ReadChart } from './chart/given-values.js';
+import { renderRelease } from './chart/render-release.js';
 import type { ReleaseHandle } from './execute/record.js';
 import type { DeployOptions } from './options.js';
 import { addressOf } from './ownership/address.js';
@@ -20,6 +23,7 @@ import {
   signsOfInstallation,
 } from './plan/apply.js';
 import { possibleKeysOf } from './plan/hooks.js';
+import { showsInstallation } from './plan/members.js';
 import type { DesiredState, Plan } from './plan/plan.js';
 import { helmReleasesOf } from './plan/record.js';
 import { desiredByRollback, planRollback, readsToRestore, targetIn } from './plan/rollback.js';
@@ -29,7 +33,7 @@ import { lastGood } from './record/revisions.js';
 import { type Run, readOnly } from './survey/access.js';
 import { warnOfOrphans } from './survey/helm.js';
 import { preflightReaderFor } from './survey/preflight-reader.js';
-import { readLive, readRelease, tryRecordWrites } from './survey/release.js';
+import { readLive, readRelease, type StoredRelease, tryRecordWrites } from './survey/release.js';
 import { survey } from './survey/survey.js';
 
 /** A slow webhook or registry must not hold a deploy up for longer. What is left by then is unchecked. */
@@ -38,6 +42,7 @@ const PREFLIGHT_MS = 30_000;
 /** What the user has asked for. */
 export type Intent =
   | { readonly is: 'apply'; readonly manifests: readonly Manifest[]; readonly release?: string }
+  | { readonly is: 'chart'; readonly chart: ReadChart; readonly release: string }
   | { readonly is: 'rollback' | 'uninstall'; readonly release: string };
 
 /** What follows from a failure. */
@@ -65,6 +70,10 @@ export async function validated(intent: Intent, options: DeployOptions): Promise
     throw new InputError(`history must be a whole number, 1 or more, not ${history}`);
   if (checkImages && preflight === 'off')
     throw new InputError('--check-images is part of preflight, so it cannot go with --preflight=off');
+  if (options.tests && options.wait === false)
+    throw new InputError('--tests runs after the wait, so it cannot go with --wait=false');
+  if (intent.release !== undefined && options.selector)
+    throw new InputError('--release cannot be combined with -l: whatever the selector left out would be pruned');
   settingsFrom(options, 'wait');
   adoptionFrom(options);
   if (intent.release !== undefined) addressOf(intent.release, '');
@@ -101,8 +110,9 @@ export async function planFor(
     );
   }
   for (const warning of plan.warnings) run.warn(warning);
-  if (intent.is === 'apply' && given.options.from?.length) {
-    const keys = new Set(intent.manifests.flatMap(({ object }) => possibleKeysOf(object, desired.scope.namespace)));
+  if ((intent.is === 'apply' || intent.is === 'chart') && given.options.from?.length) {
+    const objects = [...desired.manifests.map(({ object }) => object), ...desired.unwritten];
+    const keys = new Set(objects.flatMap((object) => possibleKeysOf(object, desired.scope.namespace)));
     for (const each of release ? helmReleasesOf(plan) : []) await warnOfOrphans(each, (key) => keys.has(key), run);
   }
   return plan;
@@ -132,16 +142,29 @@ async function desiredStateOf(
   const read = (choose: Parameters<typeof readRelease>[2]): ReturnType<typeof readRelease> =>
     readRelease(
       release.store,
-      { mustExist: intent.is !== 'apply', adopts: options.adopt },
+      { mustExist: intent.is === 'rollback' || intent.is === 'uninstall', adopts: options.adopt },
       choose,
       run,
       release.lock.expiredHolder,
     );
+  const signsOf = async (manifests: readonly Manifest[], stored: StoredRelease): Promise<readonly KubeObject[]> => [
+    ...(await readLive(signsOfInstallation(manifests, stored, scope, options), run)).values(),
+  ];
   switch (intent.is) {
     case 'apply': {
       const stored = await read(lastGood);
-      const signs = await readLive(signsOfInstallation(intent.manifests, stored, scope, options), run);
-      return desiredByRelease(intent.manifests, stored, signs.values(), scope, options);
+      return desiredByRelease(intent.manifests, stored, await signsOf(intent.manifests, stored), scope, options);
+    }
+    case 'chart': {
+      const before = await read(lastGood);
+      const isRunning = async (manifests: readonly Manifest[]): Promise<boolean> =>
+        (await signsOf(manifests, before)).some(showsInstallation);
+      const { manifests, chart, stored } = await renderRelease(intent.chart, before, release.store, isRunning, run);
+      // The notes may quote the Secret of a hook that does not run now.
+      for (const { object } of manifests) run.masker.learn(object);
+      refuseUnfitRelease(manifests, options);
+      await prepareRules(options, manifests);
+      return desiredByRelease(manifests, stored, await signsOf(manifests, stored), scope, options, chart);
     }
     case 'rollback': {
       const stored = await read((revisions) => targetIn(revisions, options.toRevision));

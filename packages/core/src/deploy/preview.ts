@@ -1,17 +1,22 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Masker } from '../mask/masker.js';
+import { firstDeparture } from '../model/departure.js';
+import type { Json } from '../model/json.js';
 import { type KeyChange, keyChanges } from '../model/key-changes.js';
+import { runsToAnEnd } from '../model/kinds.js';
 import { type KubeObject, keyOf, labelOf, type ObjectRef, type Place, refOf } from '../model/object.js';
 import { API_VERSION, type FieldChange, type Forecast, type Report } from '../model/report.js';
 import { contentOf, contentsOf, fieldChanges } from './diff/field-changes.js';
 import { bySource } from './diff/source-lists.js';
 import { type UnifiedDiff, unifiedDiffsOfRun } from './diff/unified.js';
 import type { Conflict } from './ownership/conflicts.js';
-import { treeOf } from './ownership/field-set.js';
-import { isAnnotationStale } from './ownership/last-applied.js';
+import { pathIn, treeOf } from './ownership/field-set.js';
+import { valueAtField } from './ownership/fields.js';
+import { isAnnotationStale, isStoredAs } from './ownership/last-applied.js';
 import { entriesOf, fieldsOf } from './ownership/managers.js';
 import { migrates, replacesPods } from './plan/changes.js';
-import { RESTORE } from './plan/hooks.js';
+import { formAt, NEW_KEYS } from './plan/forms.js';
+import { isDeletedAfterRunning, isTest, RESTORE } from './plan/hooks.js';
 import { findingsOf, identityOf, keptObjectOf, type Plan, type Removal, releaseSummaryOf } from './plan/plan.js';
 import { problemTally } from './plan/problems.js';
 import { listedConflicts } from './plan/problems-of-check.js';
@@ -59,6 +64,10 @@ export interface PlannedHook extends ObjectRef {
   /** Its earlier run will be deleted first. */
   readonly recreates?: boolean;
   readonly goesAlong?: readonly ObjectRef[];
+  /** For a hook of a release that is no Job or Pod: its content, as for an object. */
+  readonly change?: Write;
+  readonly fields?: readonly FieldChange[];
+  readonly unified?: string;
   /** In a release, where a hook is not among the objects. */
   readonly preflight?: readonly Forecast[];
   readonly source?: Place;
@@ -85,8 +94,7 @@ export function previewOf(
 ): ReleaseDiff {
   const { problems, desired, blockingPods, predecessors } = plan;
   const checked = [...plan.objects.values()];
-  // A release's hooks run each time, so they are no difference. Without one, a hook runs only if it is new or changed.
-  const isListedAsHook = ({ hook, events }: CheckedObject): boolean => hook !== undefined && !events.includes(RESTORE);
+  // A release's hooks run each time, so running is no difference. Without one, a hook runs only if it is new or changed.
   const written = checked
     .filter((object) => !(isListedAsHook(object) && desired.membership))
     .map((object) => {
@@ -110,17 +118,27 @@ export function previewOf(
     ...plan.expired.map((object) => ({ ...NO_DIFFERENCE, ...identityOf(object) })),
     ...removals.map((removal) => removalDiff(removal, masker, unifiedDiff)),
   ];
-  const hooks = checked.flatMap((object): PlannedHook | [] => {
+  const runs = checked.flatMap(hookRunsOf).filter(({ check }) => desired.membership || !check.live || check.recreates);
+  const hooks = runs.map((object): PlannedHook => {
     const { key, events, check } = object;
-    if (!isListedAsHook(object) || !(desired.membership || !check.live || check.recreates)) return [];
     const recreation = check.recreates && { recreates: true, ...goingAlong(check.deletion) };
+    const showsContent = desired.membership && !runsToAnEnd(object.desired);
     return {
       ...identityOf(object),
       events: events.map(({ name }) => name),
       ...recreation,
-      ...(desired.membership && findingsOf(plan, key)),
+      ...(showsContent && hookContentOf(object, masker, unifiedDiff)),
+      ...(desired.membership && plan.objects.get(key)?.manifest === object.manifest && findingsOf(plan, key)),
     };
   });
+  // A hook that is created for each run and deleted after it leaves nothing changed, and neither does a test.
+  const hooksDiffer = runs.some(
+    (object, index) =>
+      (hooks[index]?.change ?? 'unchanged') !== 'unchanged' &&
+      object.hook &&
+      !object.events.every(isTest) &&
+      !isDeletedAfterRunning(object, desired, 'ifSucceeded'),
+  );
   const withdrawn = removals.flatMap(({ member, withdrawal }) =>
     withdrawal ? { ...member, reason: 'NotOurs', message: withdrawal.message } : [],
   );
@@ -138,8 +156,8 @@ export function previewOf(
   } as const;
   const unfinished = desired.action === 'uninstall' && unfinishedUninstall(plan.kept, 'cannot');
   if (problems.length === 0 && unfinished) return { ...report, outcome: 'error', error: unfinished };
-  if (problems.length === 0)
-    return { ...report, outcome: objects.every(({ change }) => change === 'unchanged') ? 'ready' : 'pending' };
+  const differs = hooksDiffer || objects.some(({ change }) => change !== 'unchanged');
+  if (problems.length === 0) return { ...report, outcome: differs ? 'pending' : 'ready' };
   const verb = desired.action === 'rollback' || desired.action === 'uninstall' ? desired.action : 'apply';
   return {
     ...report,
@@ -147,6 +165,41 @@ export function previewOf(
     problems,
     error: { reason: 'Refused', message: `${verb} would be refused: ${problemTally(problems)}` },
   };
+}
+
+function isListedAsHook({ hook, events }: CheckedObject): boolean {
+  return hook !== undefined && !events.includes(RESTORE);
+}
+
+/** Each hook that is written under the object's name, with its own events. */
+function hookRunsOf(object: CheckedObject): readonly CheckedObject[] {
+  const own = { ...object, events: object.events.filter(({ name }) => formAt(object, name) === object) };
+  const forms = object.forms?.filter(({ events }) => !events.includes(NEW_KEYS)) ?? [];
+  return [...(isListedAsHook(object) && own.events.length > 0 ? [own] : []), ...forms];
+}
+
+function hookContentOf(
+  object: CheckedObject,
+  masker: Masker,
+  unifiedDiff: UnifiedDiff,
+): Pick<PlannedHook, 'change' | 'fields' | 'unified'> {
+  const { live, desired, recreates } = object.check;
+  // What the server and controllers have added to the earlier one will be added to its successor too.
+  const isSame = live && recreates && isAppliedAlready(desired, live);
+  if (isSame) return { change: 'unchanged', fields: [], unified: '' };
+  const { change, fields, unified } = objectDiff(object, undefined, masker, unifiedDiff);
+  return { change, fields, unified };
+}
+
+/** Whether the live object has all that the manifest sets, and nothing more that a manifest has set. */
+function isAppliedAlready(desired: KubeObject, live: KubeObject): boolean {
+  const applied = entriesOf(live).filter(({ operation, subresource }) => operation === 'Apply' && !subresource);
+  const isDropped = (id: string): boolean =>
+    valueAtField(desired, pathIn(id)) === undefined && valueAtField(live, pathIn(id)) !== undefined;
+  return (
+    firstDeparture(contentOf(desired), live as Json, '', isStoredAs) === undefined &&
+    ![...fieldsOf(...applied)].some(isDropped)
+  );
 }
 
 /** Works out the changes to existing objects while preflight, which makes `foreseen` of the plan, waits for the server. */

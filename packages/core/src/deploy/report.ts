@@ -2,11 +2,11 @@ import type { Masker } from '../mask/masker.js';
 import { hintText, withFlags } from '../model/hint.js';
 import { keyOf, labelOf } from '../model/object.js';
 import { titleOf } from '../model/reasons.js';
-import { API_VERSION, type Cause, type ObjectReport, type Report } from '../model/report.js';
+import { API_VERSION, type Cause, type ObjectReport, type Report, TEST_WORDS } from '../model/report.js';
 import { count, oneLine } from '../model/text.js';
 import { byState, byStateAndCauses } from '../model/urgency.js';
 import type { Journal } from './execute/journal.js';
-import { objectReportOf, removalsOf } from './object-reports.js';
+import { objectReportOf, removalsOf, testResultOf } from './object-reports.js';
 import { hasChangedAnything, hasFailedPlainly } from './plan/after-failure.js';
 import { findingsOf, identityOf, keptObjectOf, type Plan, releaseSummaryOf } from './plan/plan.js';
 import { problemTally } from './plan/problems.js';
@@ -78,6 +78,7 @@ export function reportOf(
       release: {
         ...release,
         revision: record?.revisions.at(-1)?.revision,
+        ...(outcome === 'ready' && { notes: plan.desired.release?.chart?.notes }),
         ...(suggestsWayBack && { hint: hintText(withFlags(wayBack, hint)) }),
       },
     }),
@@ -106,10 +107,10 @@ export function resultOf(
   const hasWaves = plan.phases.some((phase) => phase.some(isCheckpoint));
   const blocker = hasWaves ? verdicts.objects.toSorted(byState).find((object) => !passes(object)) : undefined;
   const written = [
-    ...Array.from(plan.objects.values(), (object) => ({
-      ...objectReportOf(object, journal, judged, blocker),
-      ...findingsOf(plan, object.key),
-    })),
+    ...Array.from(plan.objects.values(), (object) => {
+      const report = objectReportOf(object, journal, judged, blocker);
+      return { ...report, ...findingsOf(plan, object.key), ...testResultOf(object, report, journal) };
+    }),
     ...plan.expired.map((object): ObjectReport => ({ ...identityOf(object), change: 'unchanged', ...EXPIRED })),
     ...verdicts.objects.filter((object) => !plan.objects.has(keyOf(object))),
   ];
@@ -186,5 +187,6 @@ function storedCauseOf({ problems, error, objects, outcome }: Result, masker: Ma
   if (!worst || outcome === 'interrupted') return undefined;
   const [cause] = worst.causes;
   const what = cause ? `${titleOf(cause.reason)}: ${cause.message}` : worst.message;
-  return { reason: cause?.reason ?? worst.reason, message: line(`${labelOf(worst)}: ${what}`) };
+  const subject = worst.test ? `the test ${labelOf(worst)} ${TEST_WORDS[worst.test]}` : labelOf(worst);
+  return { reason: cause?.reason ?? worst.reason, message: line(`${subject}: ${what}`) };
 }

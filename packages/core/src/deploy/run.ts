@@ -129,6 +129,7 @@ function followUp(
     confirm,
     adopt,
     checkImages,
+    description,
     ...general
   } = options;
   const emit = (event: RunEvent): void => {

@@ -17,7 +17,7 @@ import { unwrap } from './lists.js';
 import { parseDocument } from './long-list.js';
 import { type Document, type Source, type Span, type Warn, withoutPlace } from './source.js';
 import { splitDocuments } from './split.js';
-import { toObject } from './validate.js';
+import { toObject, withDistinctHookNames } from './validate.js';
 
 export interface ParseOptions {
   /** Gets each warning, which begins with its file and line. */
@@ -72,7 +72,7 @@ export function parseSources(sources: readonly Source[], options: ParseOptions):
       for (const manifest of found) manifests.push(manifest);
     });
   }
-  return manifests;
+  return options.lenient ? manifests : withDistinctHookNames(manifests);
 }
 
 /** Splits everything before anything is parsed, since that is enough to refuse most input that is too large. */

@@ -1,6 +1,7 @@
 import { InputError } from '../model/errors.js';
-import type { Manifest } from '../model/manifest.js';
-import { keyOf, labelOf, refOf, type TypeRef } from '../model/object.js';
+import { hookOf } from '../model/hooks.js';
+import { givenTwice, type Manifest } from '../model/manifest.js';
+import { keyOfObject, labelOf, refOf, type TypeRef } from '../model/object.js';
 import { placeOf } from './locate.js';
 
 export interface NamespaceScope {
@@ -8,39 +9,53 @@ export interface NamespaceScope {
   readonly namespace: string;
   /** The user gave it with `-n`, so no object may name another. */
   readonly namespaceIsExplicit: boolean;
+  /** It is a release's home. As under Helm, some of its objects may then name another. */
+  readonly isHome?: boolean;
 }
 
-/** Gives each namespaced object its namespace and takes it off the others. Refuses an object that is named twice. */
+/**
+ * Gives each namespaced object its namespace and takes it off the others. Refuses an object that is named twice,
+ * unless one of the two is a hook.
+ */
 export function placeInNamespaces(
   manifests: readonly Manifest[],
   scope: NamespaceScope,
   isNamespaced: (type: TypeRef) => boolean,
 ): Manifest[] {
-  const seen = new Map<string, Manifest>();
-  return manifests.map((written) => {
-    const { apiVersion, kind } = written.object;
-    const manifest = isNamespaced({ apiVersion, kind }) ? inNamespace(written, scope) : inCluster(written);
-    const ref = refOf(manifest.object);
-    const earlier = seen.get(keyOf(ref));
-    if (earlier) {
-      const where = ref.namespace ? ` in namespace "${ref.namespace}"` : '';
-      const first = earlier.place ? `, first at ${earlier.place.file}:${earlier.place.line}` : '';
-      throw new InputError(`${labelOf(ref)}${where} is given twice${first}; remove or rename one`, manifest.place);
-    }
-    seen.set(keyOf(ref), manifest);
-    return manifest;
+  const placed = manifests.map((manifest) => {
+    const { apiVersion, kind } = manifest.object;
+    return isNamespaced({ apiVersion, kind }) ? inNamespace(manifest, scope.namespace) : inCluster(manifest);
   });
+  if (scope.namespaceIsExplicit) refuseOtherNamespaces(placed, scope);
+  const seen = new Map<string, Manifest>();
+  for (const manifest of placed.filter(({ object }) => !hookOf(object))) {
+    const earlier = seen.get(keyOfObject(manifest.object));
+    if (earlier) throw givenTwice(earlier, manifest);
+    seen.set(keyOfObject(manifest.object), manifest);
+  }
+  return placed;
 }
 
-function inNamespace(manifest: Manifest, { namespace, namespaceIsExplicit }: NamespaceScope): Manifest {
-  const { object } = manifest;
-  const written = object.metadata.namespace;
-  if (!written) return { ...manifest, object: { ...object, metadata: { ...object.metadata, namespace } } };
-  if (written === namespace || !namespaceIsExplicit) return manifest;
+function refuseOtherNamespaces(placed: readonly Manifest[], { namespace, isHome }: NamespaceScope): void {
+  // A hook without a namespace does not make a set of another environment this one's.
+  const namespaced = placed.filter(({ object }) => object.metadata.namespace && !(isHome && hookOf(object)));
+  const elsewhere = namespaced.filter(({ object }) => object.metadata.namespace !== namespace);
+  const [first] = elsewhere;
+  if (!first || (isHome && elsewhere.length < namespaced.length)) return;
+  const ref = refOf(first.object);
+  const remedy = isHome
+    ? `no object of the set is there. If this is the set that you mean, pass -n ${ref.namespace}`
+    : 'drop -n, or make them agree';
   throw new InputError(
-    `${labelOf(refOf(object))} is in namespace "${written}", but -n says "${namespace}"; drop -n, or make them agree`,
-    placeOf(manifest, ['metadata', 'namespace']),
+    `${labelOf(ref)} is in namespace "${ref.namespace}", but -n says "${namespace}"; ${remedy}`,
+    placeOf(first, ['metadata', 'namespace']),
   );
+}
+
+function inNamespace(manifest: Manifest, namespace: string): Manifest {
+  const { object } = manifest;
+  if (object.metadata.namespace) return manifest;
+  return { ...manifest, object: { ...object, metadata: { ...object.metadata, namespace } } };
 }
 
 function inCluster(manifest: Manifest): Manifest {

@@ -1,6 +1,7 @@
 import { InputError } from '../model/errors.js';
 import { isMap, type JsonMap, valueAt } from '../model/json.js';
-import type { KubeObject, Place } from '../model/object.js';
+import type { Manifest } from '../model/manifest.js';
+import { type KubeObject, keyOfObject, type Place } from '../model/object.js';
 import { placeOf } from './locate.js';
 import type { FieldPath } from './source.js';
 
@@ -22,9 +23,27 @@ function withHookName(value: unknown): unknown {
   if (!isMap(value) || !isMap(value.metadata)) return value;
   const { metadata } = value;
   const { name, generateName } = metadata;
-  if (name || typeof generateName !== 'string' || !valueAt(metadata, 'annotations', 'argocd.argoproj.io/hook'))
-    return value;
-  return { ...value, metadata: { ...metadata, name: `${generateName.replace(/-?$/, '-')}hook` } };
+  const isHook = ['helm.sh/hook', 'argocd.argoproj.io/hook'].some((key) => valueAt(metadata, 'annotations', key));
+  if (name || typeof generateName !== 'string' || !isHook) return value;
+  return { ...value, metadata: { ...metadata, name: hookNameFor(generateName) } };
+}
+
+function hookNameFor(generateName: string): string {
+  return `${generateName.replace(/-?$/, '-')}hook`;
+}
+
+/** Hooks that share a `generateName` are different objects, so the second and later ones get a number. */
+export function withDistinctHookNames(manifests: readonly Manifest[]): Manifest[] {
+  const counts = new Map<string, number>();
+  return manifests.map((manifest) => {
+    const { object } = manifest;
+    const { name, generateName } = object.metadata;
+    if (typeof generateName !== 'string' || name !== hookNameFor(generateName)) return manifest;
+    const number = (counts.get(keyOfObject(object)) ?? 0) + 1;
+    counts.set(keyOfObject(object), number);
+    if (number === 1) return manifest;
+    return { ...manifest, object: { ...object, metadata: { ...object.metadata, name: `${name}-${number}` } } };
+  });
 }
 
 export function isObject(value: unknown, place: Place): value is KubeObject {
@@ -51,7 +70,7 @@ function otherPurpose(value: JsonMap, name: string): string | undefined {
     return 'this is a kubeconfig, not a manifest; pass it with --kubeconfig';
   }
   if (kind !== undefined || metadata !== undefined) return undefined;
-  const render = 'render the chart with "helm template" and pipe it to -f -';
+  const render = 'give apply or diff the chart with --chart, and its values with --values';
   if (name === 'Chart.yaml') return `this describes a Helm chart and is not a manifest; ${render}`;
   if (apiVersion !== undefined) return undefined;
   if (/values/i.test(name)) return `this looks like Helm values, not a manifest; ${render}`;

@@ -16,7 +16,7 @@ export interface TextMasks {
  * are made from states that are masked already. Every other field is masked, so a new one is safe by default.
  */
 const NOT_TEXT = new Set(
-  `apiVersion kind namespace name pods pod container reason state severity outcome change command action result hook
+  `apiVersion kind namespace name pods pod container reason state severity outcome change command action result hook test
    events hint hintParts source since failingSince at startedAt unknownSince extent manager forerunner unified fields`.split(
     /\s+/,
   ),

@@ -3,8 +3,10 @@ import type { Manifest } from './manifest.js';
 import { type KubeObject, labelOf, refOf } from './object.js';
 
 /** What a run does to its set. `failure` is what follows one that has failed. */
-export type Occasion = 'install' | 'upgrade' | 'rollback' | 'delete' | 'failure';
-export type Timing = 'pre' | 'main' | 'post';
+export type Occasion = 'install' | 'upgrade' | 'rollback' | 'delete' | 'failure' | 'test';
+
+export const TIMINGS = ['pre', 'main', 'post', 'test'] as const;
+export type Timing = (typeof TIMINGS)[number];
 
 export interface HookEvent {
   /** As its tool spells it. */
@@ -18,25 +20,35 @@ export interface Hook {
   readonly tool: 'Helm' | 'Argo CD';
   /** As written. */
   readonly names: readonly string[];
-  /** None for a hook that is never run here, such as a test. */
+  /** None for a hook that is never run, such as Argo CD's `Skip`. */
   readonly events: readonly HookEvent[];
   /** Its delete policies, as written. With none, both tools delete it before it runs again. */
   readonly deletes: { readonly before: boolean; readonly ifSucceeded: boolean; readonly ifFailed: boolean };
+  /** A success deletes it only when the whole run has succeeded, and not right after its own event. */
+  readonly isDeletedAtEnd: boolean;
 }
 
 /** With no release to tell them apart, a deploy is both. */
 export const DEPLOY: readonly Occasion[] = ['install', 'upgrade'];
 
-const [HELM, ARGO] = ['helm.sh/hook', 'argocd.argoproj.io/hook'];
+const HELM = 'helm.sh/hook';
+const ARGO = 'argocd.argoproj.io/hook';
+/** Marks an object of a chart that has only Argo CD's annotation. To Helm that is an ordinary object. */
+const IGNORES_ARGO = 'release.rollout-await/ignore-argocd-hook';
+
+export const TEST = 'test';
 
 // helm/helm pkg/release/v1/util/manifest_sorter.go
-const HELM_EVENTS: readonly HookEvent[] = (['pre', 'post'] as const).flatMap((timing) =>
-  (['install', 'upgrade', 'rollback', 'delete'] as const).map((occasion) => ({
-    name: `${timing}-${occasion}`,
-    timing,
-    occasions: [occasion],
-  })),
-);
+const HELM_EVENTS: readonly HookEvent[] = [
+  ...(['pre', 'post'] as const).flatMap((timing) =>
+    (['install', 'upgrade', 'rollback', 'delete'] as const).map((occasion) => ({
+      name: `${timing}-${occasion}`,
+      timing,
+      occasions: [occasion],
+    })),
+  ),
+  { name: TEST, timing: 'test', occasions: ['test'] },
+];
 
 // argoproj/argo-cd docs/user-guide/sync-waves.md
 const ARGO_EVENTS: readonly HookEvent[] = [
@@ -53,24 +65,59 @@ function listIn({ metadata }: KubeObject, annotation: string): readonly string[]
   return text.split(',').flatMap((each) => each.trim() || []);
 }
 
-/** Where an object has both tools' annotations, Argo CD's count. */
+/** Where an object has both tools' annotations, Helm's count, since they tell an install from an upgrade. */
 export function hookOf(object: KubeObject): Hook | undefined {
-  const ofArgo = listIn(object, ARGO);
+  return helmHookOf(object) ?? argoHookOf(object);
+}
+
+function helmHookOf(object: KubeObject): Hook | undefined {
+  const names = listIn(object, HELM);
   // Helm 2's crd-install asked for no more than the order that a definition gets anyway.
-  const names = ofArgo.length > 0 ? ofArgo : listIn(object, HELM).filter((name) => name !== 'crd-install');
-  if (names.length === 0) return undefined;
-  const events =
-    ofArgo.length > 0
-      ? ARGO_EVENTS.filter(({ name }) => names.includes(name) && !names.includes('Skip'))
-      : HELM_EVENTS.filter(({ name }) => names.some((each) => each.toLowerCase() === name));
-  const policies = [HELM, ARGO].flatMap((annotation) => listIn(object, `${annotation}-delete-policy`));
-  const has = (policy: string): boolean => policies.some((each) => each.replaceAll('-', '').toLowerCase() === policy);
+  if (names.every((name) => name === 'crd-install')) return undefined;
+  const spelled = new Set(names.map((name) => name.toLowerCase().replace(/^test-success$/, TEST)));
+  const events = HELM_EVENTS.filter(({ name }) => spelled.has(name));
   return {
-    tool: ofArgo.length > 0 ? 'Argo CD' : 'Helm',
+    tool: 'Helm',
+    names,
+    // Helm skips an object if any of its events is unknown.
+    events: events.length === spelled.size ? events : [],
+    deletes: deletePoliciesIn(object, [HELM]),
+    isDeletedAtEnd: false,
+  };
+}
+
+// argoproj/argo-cd gitops-engine/pkg/sync/hook/hook.go and sync_context.go
+function argoHookOf(object: KubeObject): Hook | undefined {
+  const names = listIn(object, ARGO);
+  if (names.length === 0 || object.metadata.annotations?.[IGNORES_ARGO]) return undefined;
+  const events = ARGO_EVENTS.filter(({ name }) => names.includes(name));
+  return {
+    tool: 'Argo CD',
     names,
     events,
-    deletes: { before: has('beforehookcreation'), ifSucceeded: has('hooksucceeded'), ifFailed: has('hookfailed') },
+    deletes: deletePoliciesIn(object, [HELM, ARGO]),
+    isDeletedAtEnd: events.some(({ occasions }) => occasions === DEPLOY),
   };
+}
+
+function deletePoliciesIn(object: KubeObject, annotations: readonly string[]): Hook['deletes'] {
+  const policies = annotations.flatMap((annotation) => listIn(object, `${annotation}-delete-policy`));
+  const has = (policy: string): boolean => policies.some((each) => each.replaceAll('-', '').toLowerCase() === policy);
+  return { before: has('beforehookcreation'), ifSucceeded: has('hooksucceeded'), ifFailed: has('hookfailed') };
+}
+
+/** An object of a chart, marked so that it is a hook only if Helm takes it for one. */
+export function withHelmsHooksOnly(object: KubeObject): KubeObject {
+  if (hookOf(object)?.tool !== 'Argo CD') return object;
+  const annotations = { ...object.metadata.annotations, [IGNORES_ARGO]: 'true' };
+  return { ...object, metadata: { ...object.metadata, annotations } };
+}
+
+export function withoutHookAnnotations(object: KubeObject): KubeObject {
+  const kept = Object.entries(object.metadata.annotations ?? {}).filter(
+    ([name]) => !name.startsWith(HELM) && !name.startsWith(ARGO),
+  );
+  return { ...object, metadata: { ...object.metadata, annotations: Object.fromEntries(kept) } };
 }
 
 /** When the hook runs on these occasions: at most once before, among and after the other objects. */
@@ -83,7 +130,7 @@ export function eventsAt({ events }: Hook, occasions: readonly Occasion[]): read
 export function weightOf(object: KubeObject): number {
   const annotations = object.metadata.annotations ?? {};
   const ofHelm = listIn(object, HELM).length > 0 ? annotations[`${HELM}-weight`] : undefined;
-  const text = annotations['argocd.argoproj.io/sync-wave'] ?? ofHelm ?? '';
+  const text = ofHelm ?? annotations['argocd.argoproj.io/sync-wave'] ?? '';
   return /^[+-]?\d{1,15}$/.test(text.trim()) ? Number(text) : 0;
 }
 
@@ -110,5 +157,5 @@ export function isRemovedAfterRunning(object: KubeObject): boolean {
 
 /** Whether it is a hook that waits for the rollout, so that no workload of the run can count on it. */
 export function runsOnlyAfterRollout(events: readonly HookEvent[]): boolean {
-  return events.length > 0 && events.every(({ timing }) => timing === 'post');
+  return events.length > 0 && events.every(({ timing }) => timing === 'post' || timing === 'test');
 }

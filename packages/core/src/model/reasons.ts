@@ -99,6 +99,8 @@ export const CAUSE_TITLES = {
   RolledBack: 'Rolled back',
   ImmutableInUse: 'Immutable, and in use',
   NotStable: 'Did not stay up',
+  SecretChanged: 'A live Secret would change',
+  PostHookNotRun: 'A hook has yet to run',
   ReleaseFailed: 'The last revision failed',
 } as const;
 

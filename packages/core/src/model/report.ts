@@ -107,6 +107,8 @@ export interface ObjectReport extends ObjectRef {
   readonly deleted?: boolean;
   /** The event at which it ran as a hook, such as `pre-upgrade`. */
   readonly hook?: string;
+  /** For a test: `couldNotRun` if it never got to give an answer, and `unfinished` if it was still running. */
+  readonly test?: 'passed' | 'failed' | 'couldNotRun' | 'unfinished';
   readonly state: State;
   readonly reason: string;
   readonly message: string;
@@ -120,6 +122,13 @@ export interface ObjectReport extends ObjectRef {
   readonly replicas?: PodCounts;
   readonly source?: Place;
 }
+
+export const TEST_WORDS: Readonly<Record<NonNullable<ObjectReport['test']>, string>> = {
+  passed: 'passed',
+  failed: 'failed',
+  couldNotRun: 'could not run',
+  unfinished: 'did not finish',
+};
 
 /** A reason why an object cannot be written. */
 export interface Problem extends ObjectRef {
@@ -139,6 +148,12 @@ export interface KeptObject extends ObjectRef {
   readonly message: string;
 }
 
+export interface ChartSummary {
+  readonly name: string;
+  readonly version: string;
+  readonly appVersion?: string | undefined;
+}
+
 export interface ReleaseSummary {
   readonly name: string;
   readonly namespace: string;
@@ -149,6 +164,9 @@ export interface ReleaseSummary {
   readonly restores?: number;
   /** After a failure, the command that goes back. */
   readonly hint?: string;
+  readonly chart?: ChartSummary | undefined;
+  /** After a success, the chart's notes. */
+  readonly notes?: string | undefined;
 }
 
 /** How the command of `run` has ended. */

@@ -1,5 +1,8 @@
 import type { Cluster } from '../cluster/cluster.js';
+import type { Chart } from '../deploy/chart/chart.js';
+import { readChart } from '../deploy/chart/given-values.js';
 import type { ApplyOptions, ApplyReleaseOptions, DeployOptions } from '../deploy/options.js';
+import type { Intent } from '../deploy/planning.js';
 import type { DiffReport, ReleaseDiff } from '../deploy/preview.js';
 import { deploy, diff } from '../deploy/run.js';
 import type { Manifest } from '../model/manifest.js';
@@ -27,24 +30,34 @@ export async function diffManifests(
   return (await diff(cluster, { is: 'apply', manifests }, options as DeployOptions)) as DiffReport;
 }
 
-/** Applies the set as a release: with its hooks, a stored revision and pruning. The last event is always the report. */
+/** Applies manifests or a chart as a release: with hooks, a stored revision and pruning. The last event is the report. */
 export async function* applyRelease(
   cluster: Cluster,
   name: string,
-  manifests: readonly Manifest[],
+  source: readonly Manifest[] | Chart,
   options: ApplyReleaseOptions = {},
 ): AsyncGenerator<RunEvent, void> {
   checkOptions('applyRelease', options, RELEASE_OPTIONS, 'diffRelease');
-  yield* deploy(cluster, { is: 'apply', manifests, release: name }, options);
+  yield* deploy(cluster, await intentOf(name, source, options), options);
 }
 
 /** What `applyRelease` would change and delete. It only reads and dry-runs. */
 export async function diffRelease(
   cluster: Cluster,
   name: string,
-  manifests: readonly Manifest[],
+  source: readonly Manifest[] | Chart,
   options: ApplyReleaseOptions = {},
 ): Promise<ReleaseDiff> {
   checkOptions('diffRelease', options, RELEASE_OPTIONS);
-  return diff(cluster, { is: 'apply', manifests, release: name }, options);
+  return diff(cluster, await intentOf(name, source, options), options);
+}
+
+async function intentOf(
+  release: string,
+  source: readonly Manifest[] | Chart,
+  { signal }: ApplyReleaseOptions,
+): Promise<Intent> {
+  return 'length' in source
+    ? { is: 'apply', manifests: source, release }
+    : { is: 'chart', chart: await readChart(source, signal), release };
 }

@@ -1,5 +1,5 @@
 import type { Cluster } from '../cluster/cluster.js';
-import { addressOf, parentNameOf, RECORD_LABEL } from '../deploy/ownership/address.js';
+import { type Address, addressOf, parentNameOf, RECORD_LABEL } from '../deploy/ownership/address.js';
 import { holderOf, seemsHeld } from '../deploy/record/lock.js';
 import type { ReleaseRecord, ReleaseRevision } from '../deploy/record/record.js';
 import { LEASES, OwnResource, SECRETS } from '../deploy/record/resource.js';
@@ -7,6 +7,8 @@ import { withoutRunning } from '../deploy/record/revisions.js';
 import { ID_LABEL, ReleaseStore, requireRecord } from '../deploy/record/store.js';
 import { Masker } from '../mask/masker.js';
 import { hasStatus, InputError } from '../model/errors.js';
+import type { JsonMap } from '../model/json.js';
+import type { KubeObject } from '../model/object.js';
 import { checkOptions, type Names } from '../model/options.js';
 import { API_VERSION, type Report } from '../model/report.js';
 
@@ -17,6 +19,8 @@ export interface ReleaseHistory {
   readonly revisions: readonly ReleaseRevision[];
   /** The run that is at work on it. */
   readonly lockedBy?: string;
+  /** Those of the revision that was asked for, with Secrets' values hidden. */
+  readonly manifests?: readonly KubeObject[];
 }
 
 export interface HistoryReport
@@ -30,35 +34,46 @@ export interface HistoryReport
 export interface HistoryOptions {
   /** Default: every release in the cluster's namespace. */
   readonly name?: string;
+  /** Only this revision of the named release, with its manifests. */
+  readonly revision?: number;
+  /** The releases of every namespace. */
+  readonly allNamespaces?: boolean;
   readonly hintFlags?: readonly string[];
   readonly signal?: AbortSignal;
 }
 
-const OPTIONS: Names<HistoryOptions> = { name: 0, hintFlags: 0, signal: 0 };
+const OPTIONS: Names<HistoryOptions> = { name: 0, revision: 0, allNamespaces: 0, hintFlags: 0, signal: 0 };
 
-/** Lists revisions. It only reads, and never opens their manifests. */
+/** Lists revisions. It only reads, and opens only the manifests that are asked for. */
 export async function releaseHistory(cluster: Cluster, options: HistoryOptions = {}): Promise<HistoryReport> {
   checkOptions('releaseHistory', options, OPTIONS);
-  const { name, hintFlags, signal } = options;
+  const { name, revision, allNamespaces, hintFlags, signal } = options;
+  if (revision !== undefined && (name === undefined || allNamespaces))
+    throw new InputError('--revision is for one release: history NAME -n NAMESPACE --revision=N');
   const began = performance.now();
-  const { api, namespace } = cluster;
-  const storeOf = (name: string): ReleaseStore => new ReleaseStore(api, addressOf(name, namespace), hintFlags);
+  const { api } = cluster;
+  const storeOf = (name: string, namespace: string): ReleaseStore =>
+    new ReleaseStore(api, addressOf(name, namespace), hintFlags);
   const releases: ReleaseHistory[] = [];
   const faults: string[] = [];
-  if (name !== undefined)
-    releases.push(await historyOf(cluster, name, await requireRecord(cluster, storeOf(name), signal), signal));
-  const parents =
-    name === undefined
-      ? await new OwnResource(api, SECRETS, namespace).list(`${RECORD_LABEL},${ID_LABEL}`, signal)
-      : [];
-  for (const parent of parents) {
-    const own = parent.metadata.labels?.[RECORD_LABEL] ?? '';
-    if (parent.metadata.name !== parentNameOf({ name: own, namespace })) continue;
-    try {
-      releases.push(await historyOf(cluster, own, await storeOf(own).open(parent, signal), signal));
-    } catch (error) {
-      if (!(error instanceof InputError)) throw error;
-      faults.push(error.message);
+  if (name !== undefined && !allNamespaces) {
+    const store = storeOf(name, cluster.namespace);
+    const record = await requireRecord(cluster, store, signal);
+    const history = await historyOf(cluster, store.address, record, signal);
+    releases.push(revision === undefined ? history : await withManifests(history, revision, record, store, signal));
+  } else {
+    const secrets = new OwnResource(api, SECRETS, allNamespaces ? undefined : cluster.namespace);
+    for (const parent of await secrets.list(`${RECORD_LABEL},${ID_LABEL}`, signal)) {
+      const { labels, namespace = '' } = parent.metadata;
+      const own = labels?.[RECORD_LABEL] ?? '';
+      if (parent.metadata.name !== parentNameOf({ name: own, namespace }) || own !== (name ?? own)) continue;
+      try {
+        const store = storeOf(own, namespace);
+        releases.push(await historyOf(cluster, store.address, await store.open(parent, signal), signal));
+      } catch (error) {
+        if (!(error instanceof InputError)) throw error;
+        faults.push(error.message);
+      }
     }
   }
   return {
@@ -72,9 +87,30 @@ export async function releaseHistory(cluster: Cluster, options: HistoryOptions =
   };
 }
 
+async function withManifests(
+  history: ReleaseHistory,
+  revision: number,
+  record: ReleaseRecord,
+  store: ReleaseStore,
+  signal: AbortSignal | undefined,
+): Promise<ReleaseHistory> {
+  const entry = record.revisions.find((each) => each.revision === revision);
+  const stored = entry && (await store.manifestsOf(entry, signal));
+  if (!stored) {
+    const kept = record.revisions.filter((each) => each.content && each !== entry).map((each) => each.revision);
+    throw new InputError(
+      `the release "${history.name}" has no manifests of revision ${revision}. It has those of: ${kept.join(', ') || 'none'}`,
+    );
+  }
+  const masker = new Masker();
+  for (const object of stored) masker.learn(object);
+  const manifests = stored.map((object) => masker.states(object, [{}, object as JsonMap])[1] as KubeObject);
+  return { ...history, revisions: history.revisions.filter((each) => each.revision === revision), manifests };
+}
+
 async function historyOf(
-  { api, namespace }: Cluster,
-  name: string,
+  { api }: Cluster,
+  { name, namespace }: Address,
   record: ReleaseRecord,
   signal: AbortSignal | undefined,
 ): Promise<ReleaseHistory> {
@@ -92,7 +128,9 @@ async function historyOf(
   return {
     name,
     namespace,
-    revisions: new Masker().outgoing(revisions.map(({ manager, jobs, content, isUnfinished, ...shown }) => shown)),
+    revisions: new Masker().outgoing(
+      revisions.map(({ manager, jobs, content, values, isUnfinished, ...shown }) => shown),
+    ),
     ...(lockedBy && { lockedBy }),
   };
 }

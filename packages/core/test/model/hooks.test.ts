@@ -15,10 +15,13 @@ test.for([
   [{ [HELM]: 'pre-upgade' }, true],
   [{ [HELM]: 'crd-install' }, false],
   [{ [ARGO]: 'Skip' }, true],
-  [{ [ARGO]: 'PreSync', [HELM]: 'test' }, false],
+  [{ [ARGO]: 'PreSync', [HELM]: 'test' }, true],
   [{ [ARGO]: 'SyncFail,PreDelete, PostDelete' }, true],
   [{ [ARGO]: 'PostSync,SyncFail' }, false],
-  [{ [ARGO]: 'Skip', [HELM]: 'pre-install' }, true],
+  [{ [ARGO]: 'Skip', [HELM]: 'pre-install' }, false],
+  [{ [ARGO]: 'Skip,PreSync' }, false],
+  [{ [HELM]: 'pre-upgrade,crd-install' }, true],
+  [{ [HELM]: 'post-install,test-success' }, false],
 ])('%j is skipped with a notice: %s', ([annotations, isSkipped]) => {
   const notices = [];
   const kept = withoutIdleHooks([{ object: job(annotations) }], (notice) => notices.push(notice));

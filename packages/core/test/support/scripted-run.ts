@@ -6,7 +6,7 @@ import { engineWithReplay } from './recorded.js';
 
 /**
  * The engine against a scripted cluster and clock. By default the first object is the target.
- * `target` adds to each target, `before` are inputs that precede them, and `declares` is every custom kind's schema.
+ * `target` adds to each target, `before` are inputs that precede them and `last` the one that follows, and `declares` is every custom kind's schema.
  */
 export class ScriptedRun {
   events = [];
@@ -36,6 +36,7 @@ export class ScriptedRun {
       declares = undefined,
       target = {},
       before = [],
+      last = { type: 'sealed' },
       answersReads = true,
       run = undefined,
       ...options
@@ -48,7 +49,7 @@ export class ScriptedRun {
     this.#declares = declares;
     this.server = objects.filter(({ kind }) => !forbidden.includes(kind));
     const named = targets.map((each) => ({ type: 'target', target: { ref: refOf(each), written, ...target } }));
-    this.send(this.#listing(), ...before, ...named, { type: 'sealed' });
+    this.send(this.#listing(), ...before, ...named, last);
   }
 
   /** Such as `failed at 60`, or `waiting`. */

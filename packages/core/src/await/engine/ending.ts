@@ -31,18 +31,19 @@ export type Intake = 'open' | 'checkpoint' | 'sealed';
 
 /** How the run ends, if it ends now. At a checkpoint, `ready` means that it goes on. */
 export function endingOf(
-  { counts, entries, finished, unproven }: Roster,
+  roster: Roster,
   queries: Queries,
   settings: Settings,
   { intake, isOnline, isOverdue }: Pick<Tally, 'isOnline' | 'isOverdue'> & { readonly intake: Intake },
 ): Ending | undefined {
+  const { entries, finished } = roster;
   const isOpen = intake === 'open' || queries.open.size > 0;
   const workloadQueries = queries.all.filter(({ isForTraffic }) => !isForTraffic);
-  if (!isOpen && entries.size + finished.size === 0 && !waitsFor(settings, 'delete'))
+  if (!isOpen && intake === 'sealed' && entries.size + finished.size === 0 && !waitsFor(settings, 'delete'))
     return error('NotFound', nothingMatches(workloadQueries));
   if (!isOpen && intake === 'sealed' && settings.expectSource && ![...entries.values()].some(hasSource))
     return error('InvalidInput', NO_SOURCE);
-  const outcome = outcomeOf({ ...counts, isOpen, unproven: unproven.size, isOnline, isOverdue }, settings);
+  const outcome = outcomeOf({ ...countsOf(roster), isOpen, isOnline, isOverdue }, settings);
   const hasNothingToShow =
     outcome === 'ready' &&
     settings.mode === 'once' &&
@@ -55,6 +56,16 @@ export function endingOf(
   if (outcome !== 'error') return outcome && { outcome };
   const absent = [...entries.values()].filter(({ tracker }) => tracker.standing === 'missing');
   return error('NotFound', notFound(absent.map(({ target }) => target.ref)));
+}
+
+/** A target that is set aside holds nothing up, though it can still fail or time out. */
+function countsOf({ counts, entries, unproven, setAside }: Roster): Omit<Tally, 'isOpen' | 'isOnline' | 'isOverdue'> {
+  const aside = [...setAside];
+  return {
+    ...counts,
+    waiting: counts.waiting - aside.filter((key) => entries.get(key)?.tracker.standing === 'waiting').length,
+    unproven: unproven.size - aside.filter((key) => unproven.has(key)).length,
+  };
 }
 
 function error(reason: string, message: string): Ending {

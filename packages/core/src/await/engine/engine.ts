@@ -66,6 +66,7 @@ export class Engine {
       interests: this.#interests,
       writes: this.#writes,
       unread: this.#unread,
+      warn: (message: string, turn: Turn) => this.#warn(message, turn),
     };
     this.#judging = new Judging(parts);
     this.#command =
@@ -77,7 +78,6 @@ export class Engine {
         add: (target, turn) => this.#add(target, turn),
         addQuery: (query, turn) => this.#take({ type: 'query', query }, turn),
         remove: (key, turn) => this.#remove(key, turn),
-        warn: (message, turn) => this.#warn(message, turn),
       });
   }
 
@@ -133,6 +133,9 @@ export class Engine {
         turn.dirty.add(this.#queries.add(input.query));
         break;
       case 'checkpoint':
+        this.#intake = input.type;
+        this.#judging.reach(input, turn);
+        break;
       case 'sealed':
         this.#intake = input.type;
         break;
@@ -220,8 +223,9 @@ export class Engine {
   /** A hook that has passed may be deleted, or run again. */
   #pass(turn: Turn): void {
     this.#intake = 'open';
+    this.#judging.postHook = undefined;
     for (const [key, entry] of this.roster.entries) {
-      if (!entry.target.isHook) continue;
+      if (!entry.target.isHook || this.roster.setAside.has(key)) continue;
       this.roster.finished.set(key, entry);
       this.#letGo(key, turn);
     }

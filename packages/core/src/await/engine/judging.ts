@@ -1,11 +1,12 @@
 import { Clock } from '../../model/clock.js';
 import { InputError } from '../../model/errors.js';
 import { sameJson } from '../../model/json.js';
+import { labelOf } from '../../model/object.js';
 import { failed } from '../readiness/verdict.js';
 import type { Evidence, Questions } from '../snapshot/evidence.js';
 import { topic } from '../snapshot/snapshot.js';
 import { assess } from './assessment/assess.js';
-import { expectedUid, verdictOnly } from './assessment/assessment.js';
+import { type Assessment, expectedUid, verdictOnly } from './assessment/assessment.js';
 import type { OwnWrites } from './assessment/own-writes.js';
 import { isReplaced } from './assessment/succession.js';
 import { isQuiet } from './bystanders.js';
@@ -17,9 +18,11 @@ import { forGate, type Settings } from './options.js';
 import type { UnreadKinds } from './permissions.js';
 import { deadlineOf, stepUnread } from './policy/deadline.js';
 import { restartClocks } from './policy/grace-clocks.js';
+import type { Moment } from './policy/moment.js';
 import { lacksProof } from './policy/proof.js';
 import { step } from './policy/step.js';
 import { isGivenUp, type Tracker, UNREAD } from './policy/tracker.js';
+import { beforePostHook, type Checkpoint, isSignOfWaiting, type PostHook, whileSetAside } from './post-hooks.js';
 import type { Entry, Roster } from './roster.js';
 import { mayBeProduced, Starting } from './starting.js';
 import type { Turn } from './turn.js';
@@ -40,6 +43,7 @@ export interface EngineParts {
   readonly writes: OwnWrites;
   readonly unread: UnreadKinds;
   newEvidence(): { evidence: Evidence; questions: Questions };
+  warn(message: string, turn: Turn): void;
 }
 
 /** Takes the targets that a tick touched through assessment and policy. */
@@ -50,6 +54,8 @@ export class Judging {
   #areFailuresFinal: boolean;
   /** The targets whose events or logs are on their way. */
   readonly lackingDetail = new Set<string>();
+  /** The hook that comes after the present checkpoint, while the targets may be waiting for it. */
+  postHook: PostHook | undefined;
   readonly #parts: EngineParts;
   #settings: Settings;
   readonly #starting = new Starting();
@@ -84,6 +90,22 @@ export class Judging {
       roster.set(key, { ...entry, tracker });
       turn.dirty.add(key);
     }
+  }
+
+  reach({ postHook, resumes }: Checkpoint, turn: Turn): void {
+    const { entries, setAside } = this.#parts.roster;
+    this.postHook = postHook;
+    if (postHook) turn.touch(entries.keys());
+    if (postHook?.starts === 'atOnce') this.#setAllAside();
+    if (!resumes) return;
+    turn.touch(setAside);
+    setAside.clear();
+  }
+
+  #setAllAside(): void {
+    const { entries, setAside } = this.#parts.roster;
+    this.postHook = undefined;
+    for (const key of entries.keys()) setAside.add(key);
   }
 
   judge(turn: Turn): void {
@@ -180,11 +202,29 @@ export class Judging {
         lacksDetail,
         steadyMs,
       };
-      const tracker = step(entry.tracker, this.#starting.withProducers(result), moment);
+      const tracker = this.#stepAroundHooks(key, entry, this.#starting.withProducers(result), moment, turn);
       for (const ref of result.successors ?? []) turn.joining.push({ ref, labels: entry.target.labels });
       if (tracker.shown && isReplaced(tracker.shown.verdict)) turn.leaving.push(key);
       else this.#announce(key, entry, tracker, turn);
     }
+  }
+
+  #stepAroundHooks(
+    key: string,
+    { target, tracker }: Entry,
+    assessment: Assessment,
+    moment: Moment,
+    turn: Turn,
+  ): Tracker {
+    const { postHook } = this;
+    if (this.#parts.roster.setAside.has(key)) return step(tracker, whileSetAside(assessment), moment);
+    const next = step(tracker, postHook ? beforePostHook(assessment, postHook) : assessment, moment);
+    const isWaiting = next.standing === 'failed' && isSignOfWaiting(next.shown?.verdict.reason ?? '');
+    if (postHook?.starts !== 'whenPodsWait' || !isWaiting || assessment.verdict.state === 'failed') return next;
+    this.#setAllAside();
+    const message = `${labelOf(target.ref)} may be waiting for the ${postHook.event} hook ${labelOf(postHook.ref)}, so the hooks start now, as under helm install. To start them at once, pass --early-post-hooks`;
+    this.#parts.warn(message, turn);
+    return step(tracker, whileSetAside(assessment), moment);
   }
 
   #announce(key: string, entry: Entry, tracker: Tracker, turn: Turn): void {

@@ -16,6 +16,8 @@ export class Roster {
   readonly entries = new Map<string, Entry>();
   /** Hooks that have passed, and are no longer followed. */
   readonly finished = new Map<string, Entry>();
+  /** Targets that no checkpoint waits for, while the hooks run that they may be waiting for. */
+  readonly setAside = new Set<string>();
   readonly counts: Record<Standing, number> = { unread: 0, missing: 0, waiting: 0, passing: 0, failed: 0, timedOut: 0 };
   readonly unproven = new Set<string>();
   /** Targets whose crash loop or silence is judged by whether others are starting. */
@@ -47,6 +49,7 @@ export class Roster {
   delete(key: string): void {
     this.#uncount(key);
     this.entries.delete(key);
+    this.setAside.delete(key);
   }
 
   /** The targets whose time to be looked at has come. */

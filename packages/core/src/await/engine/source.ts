@@ -6,6 +6,7 @@ import type { LogNeed, Need } from '../snapshot/need.js';
 import type { SnapshotChange } from '../snapshot/snapshot.js';
 import type { CommandEnd } from './command/result.js';
 import type { CommandScope } from './command/scope.js';
+import type { Checkpoint } from './post-hooks.js';
 import type { Query, Target } from './target.js';
 
 /** All that the engine ever learns. */
@@ -16,7 +17,7 @@ export type Input =
   /** No more targets or queries will come. */
   | { readonly type: 'sealed' }
   /** No more will come until the targets so far have passed. */
-  | { readonly type: 'checkpoint' }
+  | ({ readonly type: 'checkpoint' } & Checkpoint)
   | { readonly type: 'refreshed'; readonly owners: readonly string[]; readonly askedAt: number }
   /** `agoMs` is how long the loss took to notice. */
   | { readonly type: 'connection'; readonly lost?: string; readonly agoMs?: number }

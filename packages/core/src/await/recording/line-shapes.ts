@@ -34,7 +34,7 @@ const INPUTS: Readonly<Record<Input['type'], Shape>> = {
   query: fields({ query: QUERY }),
   planned: fields({ keys: TEXTS }),
   sealed: fields({}),
-  checkpoint: fields({}),
+  checkpoint: fields({ 'postHook?': fields({ ref: fields(REF), 'event starts': TEXT }) }),
   foreseen: fields({
     object: fields(REF),
     cause: fields({ 'reason severity message advice?': TEXT, 'source?': PLACE }),

@@ -1,5 +1,5 @@
 import type { Cluster, Resource } from '../../cluster/cluster.js';
-import { placeInNamespaces } from '../../manifest/scope.js';
+import { type NamespaceScope, placeInNamespaces } from '../../manifest/scope.js';
 import { InputError } from '../../model/errors.js';
 import type { Manifest } from '../../model/manifest.js';
 import type { TypeRef } from '../../model/object.js';
@@ -33,7 +33,7 @@ export function selectManifests(manifests: readonly Manifest[], selector = ''): 
 
 /** Which objects of the cluster these manifests stand for. Every command asks here, so that all agree. */
 export async function locateManifests(
-  cluster: Cluster,
+  cluster: Cluster & NamespaceScope,
   all: readonly Manifest[],
   { upcoming = [], signal }: Search,
 ): Promise<{ readonly located: readonly Located[]; readonly unserved: readonly Unserved[] }> {

@@ -17,11 +17,12 @@ const MAX_SIZE = { characters: 4 * MIB, lines: 1_000_000, indentation: 16 * MIB 
 export function yamlLinesOf(content: JsonMap): readonly string[] | undefined {
   if (Object.keys(content).length === 0) return [];
   if (isTooLarge(content)) return undefined;
+  return yamlOf(content).split('\n').slice(0, -1);
+}
+
+export function yamlOf(content: object): string {
   const layout = { sortKeys: true, lineWidth: -1, noRefs: true, noArrayIndent: true };
-  return yaml
-    .dump(content, { ...layout, schema: SCHEMA, skipInvalid: true })
-    .split('\n')
-    .slice(0, -1);
+  return yaml.dump(content, { ...layout, schema: SCHEMA, skipInvalid: true });
 }
 
 function isTooLarge(content: JsonMap): boolean {

@@ -11,6 +11,7 @@ import { withoutOwnFinalizer } from '../object-reports.js';
 import { annotationOf } from '../ownership/last-applied.js';
 import { entriesOf, isApplyEntry } from '../ownership/managers.js';
 import { withdrawalOf } from '../plan/deletions.js';
+import { formAt } from '../plan/forms.js';
 import type { Candidate, Keep } from '../plan/may-delete.js';
 import type { Removal } from '../plan/plan.js';
 import { type Step, stepIdOf } from '../plan/steps.js';
@@ -73,9 +74,10 @@ function subjectOf(key: string, { plan, journal }: Execution): Subject {
       removal,
       candidateOf: (live) => ({ purpose: 'prune', live, member: removal.member, manifest: removal.manifest }),
     };
+  const { after, event } = journal.of(stepIdOf('write', key));
   const hook = plan.desired.spentHooks?.find((each) => each.key === key) ?? {
-    ...(plan.objects.get(key) as CheckedObject),
-    live: journal.of(stepIdOf('write', key)).after as KubeObject,
+    ...formAt(plan.objects.get(key) as CheckedObject, event),
+    live: after as KubeObject,
   };
   return {
     ...hook,

@@ -10,6 +10,7 @@ import { type Json, type JsonMap, sameJson, valueAt } from '../../model/json.js'
 import { templateOf } from '../../model/kinds.js';
 import { groupKindOf, isBuiltIn, keyOf, refOf, stubOf } from '../../model/object.js';
 import { appliedObjectOf } from '../object-reports.js';
+import { formAt } from '../plan/forms.js';
 import { hookRunId } from '../plan/hooks.js';
 import type { Plan } from '../plan/plan.js';
 import { CRD } from '../plan/prerequisites.js';
@@ -137,7 +138,8 @@ function stayingDuring(plan: Plan, journal: Journal): Execution['stayingFor'] {
 /** Resolves to whether the step is done. It never rejects. */
 async function take(step: Step, gateKeys: ReadonlySet<string>, execution: Execution): Promise<boolean> {
   const { plan, run, journal, waiter } = execution;
-  const object = plan.objects.get(keyOf(step.ref)) as CheckedObject;
+  const whole = plan.objects.get(keyOf(step.ref));
+  const object = (whole && formAt(whole, step.event)) as CheckedObject;
   try {
     switch (step.action) {
       case 'write':
@@ -175,10 +177,11 @@ async function wait(
     case 'gone':
       return untilGone(step, object, execution);
     case 'verdict':
-      waiter.addTarget(targetOf(object, gateKeys.has(object.key), execution));
+      // A hook that is left alone is not among the plan's objects.
+      waiter.addTarget(object ? targetOf(object, gateKeys.has(object.key), execution) : { ref: step.ref });
       return true;
     case 'passed': {
-      if (!(await waiter.untilPassed())) return false;
+      if (!(await waiter.untilPassed(step.checkpoint))) return false;
       journal.note(step.id, { state: 'done' });
       const known = journal.passedHooks.size;
       for (const each of plan.objects.values()) {

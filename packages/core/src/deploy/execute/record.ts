@@ -22,6 +22,8 @@ import { userOf } from '../survey/own-access.js';
 import { journalled } from './cancellation.js';
 import type { Journal } from './journal.js';
 
+const MAX_DESCRIPTION_LENGTH = 200;
+
 /** One release's lock and record, for all that one command does. */
 export interface ReleaseHandle {
   readonly lock: Lock;
@@ -153,7 +155,7 @@ export class RecordWriter {
 
   async #recordNow(signal: AbortSignal | undefined, result?: Result): Promise<ReleaseRecord> {
     const plan = this.#plan;
-    const { action, restores, record } = plan.desired.release as ReleaseChange;
+    const { action, restores, record, chart } = plan.desired.release as ReleaseChange;
     if (restores?.content) this.#own = { stored: restores.content, images: restores.images };
     else if (action !== 'uninstall') this.#own ??= await this.#store(manifestsToStore(plan), signal);
     const objects = foundRevisionOf(
@@ -162,20 +164,33 @@ export class RecordWriter {
     );
     const found = objects && (await this.#store(objects, signal));
     const isNew = found?.stored.digest !== lastGood(record.revisions)?.content?.digest;
+    const values = chart && Object.keys(chart.values).length > 0 ? await this.#write(chart.values, signal) : undefined;
+    const { history, description } = this.#run.options;
     const signature = {
       writer: this.#release.writer,
       user: this.#user,
       startedAt: this.#startedAt,
-      historyLimit: this.#run.options.history,
+      historyLimit: history,
+      description: description && oneLine(this.#run.masker.stored(description), MAX_DESCRIPTION_LENGTH),
     };
-    return recordOf(plan, this.#journal, signature, { own: this.#own, found: isNew ? found : undefined }, result);
+    return recordOf(
+      plan,
+      this.#journal,
+      signature,
+      { own: this.#own, found: isNew ? found : undefined, values },
+      result,
+    );
   }
 
   async #store(objects: readonly KubeObject[], signal: AbortSignal | undefined): Promise<Content> {
-    const packed = pack(objects);
+    return { stored: await this.#write(objects, signal), images: imagesOf(objects) };
+  }
+
+  async #write(content: unknown, signal: AbortSignal | undefined): Promise<Content['stored']> {
+    const packed = pack(content);
     const known = this.#contents.get(packed.stored.digest);
     if (!known) await this.#release.store.parts.write(packed, signal);
     this.#contents.set(packed.stored.digest, known ?? packed.stored);
-    return { stored: known ?? packed.stored, images: imagesOf(objects) };
+    return known ?? packed.stored;
   }
 }

@@ -1,3 +1,4 @@
+import type { Checkpoint } from '../../await/engine/post-hooks.js';
 import type { Input, Notice } from '../../await/engine/source.js';
 import type { Target } from '../../await/engine/target.js';
 import { type AwaitOptions, Session } from '../../await/live/session.js';
@@ -77,10 +78,10 @@ export class Waiter {
   }
 
   /** Resolves to whether all the targets so far have passed together. */
-  untilPassed(): Promise<boolean> {
+  untilPassed(checkpoint: Checkpoint = {}): Promise<boolean> {
     if (this.#isClosed) return Promise.resolve(false);
     this.#flush();
-    this.session.push({ type: 'checkpoint' });
+    this.session.push({ type: 'checkpoint', ...checkpoint });
     return new Promise((resolve) => {
       this.#onPassed = resolve;
     });

@@ -15,7 +15,7 @@ import { noticeableAt } from '../ownership/overwritten.js';
 import { differsInContent, migrates, needsWrite } from '../plan/changes.js';
 import type { Candidate, Delete, Keep } from '../plan/may-delete.js';
 import { problemsOf } from '../plan/problems-of-check.js';
-import { RECREATE } from '../plan/recreation.js';
+import { recreatePolicyOf } from '../plan/recreation.js';
 import { type Step, stepIdOf } from '../plan/steps.js';
 import { accessTo, type ObjectAccess } from '../survey/access.js';
 import { PODS } from '../survey/blocking-pods.js';
@@ -54,16 +54,25 @@ function accessFor(
 }
 
 /** Migrates, then applies once: applying first would roll out a template that still has the leftovers. */
-export function write(step: Step, object: CheckedObject, execution: Execution): Promise<boolean> {
+export async function write(step: Step, object: CheckedObject, execution: Execution): Promise<boolean> {
   const { journal, toRecreate } = execution;
   const id = stepIdOf('write', object.key);
+  // Another release of the chart may have created it meanwhile, and perhaps in a newer version.
+  const theirs = object.manifest.isUnowned && (await accessFor(step, 'write', object, execution).endpoint.get());
+  if (theirs) {
+    journal.note(id, { state: 'done', before: theirs, after: theirs, change: 'unchanged' });
+    return true;
+  }
+  // What an early form of a member has changed is part of the member's change.
+  const early = object.hook ? undefined : journal.of(id);
   return withCurrentCheck(step, object, execution, async (current) => {
-    const { live, desired, recreates, change } = current;
+    const { live, desired, recreates } = current;
+    const change = early?.change && early.change !== 'unchanged' ? early.change : current.change;
     if (recreates && !toRecreate.has(object.key))
       throw new InputError(
         'it has changed since it was checked, and must now be created again. Run the command again.',
       );
-    journal.note(id, { before: live, event: step.event });
+    journal.note(id, { before: early?.after ? early.before : live, event: object.hook && step.event });
     if (!needsWrite(current)) return journal.note(id, { state: 'done', after: live, change });
     if (live && current.handover) await migrate(step, object, { ...current, live }, execution);
     const { endpoint, api, force, adoption, signal } = accessFor(step, 'write', object, execution);
@@ -101,8 +110,7 @@ async function migrate(
 export async function deleteToRecreate(step: Step, object: CheckedObject, execution: Execution): Promise<boolean> {
   const { journal, toRecreate } = execution;
   const id = stepIdOf('delete', object.key);
-  const mayBeAtWork =
-    runsToAnEnd(object.desired) && (object.hook || object.desired.metadata.annotations?.[RECREATE] === 'always');
+  const mayBeAtWork = runsToAnEnd(object.desired) && (object.hook || recreatePolicyOf(object.desired) === 'always');
   return withCurrentCheck(step, object, execution, async (current) => {
     const { live, desired: manifest } = current;
     if (!live || !current.recreates) return;
@@ -188,7 +196,13 @@ async function currentCheck(
   const recreating = execution.toRecreate.get(object.key);
   // What was checked before a gate may be minutes old. What deletes or overwrites goes by no earlier check at all.
   const isOld =
-    isRetry || step.isLate || execution.hasOldChecks || object.hook || object.unchecked || object.gates.length > 0;
+    isRetry ||
+    step.isLate ||
+    execution.hasOldChecks ||
+    step.event ||
+    object.forms ||
+    object.unchecked ||
+    object.gates.length > 0;
   const destroys = step.action === 'delete' || object.check.recreates || object.check.conflicts.length > 0;
   if (recreating || !(isOld || destroys)) return recreating ?? object.check;
   const mayDelete = (candidate: Candidate): Promise<Keep | Delete> => askToRecreate(candidate, since, execution);
@@ -206,7 +220,8 @@ async function currentCheck(
   if (problems.length > 0) return undefined;
   const { state, after } = journal.of(stepIdOf('write', object.key));
   const isUntouched = state === 'notDone' && !after && !journal.mayHaveChanged(object.key);
-  if (isUntouched && !isOwnNamespace(object, execution)) await noteFound(object, current, execution);
+  const isEarlyForm = step.event !== undefined && !object.hook;
+  if (isUntouched && !isEarlyForm && !isOwnNamespace(object, execution)) await noteFound(object, current, execution);
   return current;
 }
 

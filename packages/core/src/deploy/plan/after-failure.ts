@@ -11,7 +11,8 @@ import type { ReleaseRecord } from '../record/record.js';
 import { lastGood } from '../record/revisions.js';
 import type { CheckedObject } from '../survey/check.js';
 import { differsInContent } from './changes.js';
-import { isDeletedAfterRunning, splitByOccasion } from './hooks.js';
+import { formAt } from './forms.js';
+import { isDeletedAfterRunning, isJudgedWithTheRest, splitByOccasion } from './hooks.js';
 import { asFound, showsInstallation } from './members.js';
 import type { DesiredState, Plan, SpentHook } from './plan.js';
 import { jobsRunBy, type Result } from './record.js';
@@ -37,7 +38,8 @@ export function hasFailedPlainly({ plan, result }: EndedRun): boolean {
 /** The objects that a rollback puts back, each as it was just before its write. */
 function writtenBy({ plan, journal }: EndedRun): readonly CheckedObject[] {
   return [...plan.objects.values()]
-    .filter(({ key, hook, desired }) => (!hook || isConfigMapOrSecret(desired)) && journal.mayHaveChanged(key))
+    .filter(({ hook, desired, manifest }) => !manifest.isUnowned && (!hook || isConfigMapOrSecret(desired)))
+    .filter(({ key }) => journal.mayHaveChanged(key))
     .map((object) => journal.asWritten(object));
 }
 
@@ -55,12 +57,14 @@ export function desiredByCleanUp(
 ): DesiredState | undefined {
   const { desired } = plan;
   const spentHooks = result.objects.flatMap((report): SpentHook | [] => {
-    const object = plan.objects.get(keyOf(report));
-    const { state, after } = journal.of(stepIdOf('write', keyOf(report)));
-    if (!object || state !== 'done' || !after) return [];
-    const hasPassed = report.state === 'ready' || report.state === 'unverified';
+    const whole = plan.objects.get(keyOf(report));
+    const { state, after, event } = journal.of(stepIdOf('write', keyOf(report)));
+    if (!whole || state !== 'done' || !after) return [];
+    const object = formAt(whole, event);
+    // A hook that Helm would not have waited for has done its part by being written.
+    const hasPassed = report.state === 'ready' || report.state === 'unverified' || isJudgedWithTheRest(object);
     const ending = hasPassed
-      ? 'ifSucceeded'
+      ? !object.hook?.isDeletedAtEnd && 'ifSucceeded'
       : (report.state === 'failed' || result.outcome === 'timeout') && 'ifFailed';
     const isGone = journal.of(stepIdOf('remove', object.key)).before?.metadata.uid === after.metadata.uid;
     return !isGone && ending && isDeletedAfterRunning(object, desired, ending) ? { ...object, live: after } : [];

@@ -16,32 +16,33 @@ import type { StoredRelease } from '../survey/release.js';
 import type { Survey } from '../survey/survey.js';
 import { refuseAccident } from './accidents.js';
 import { differsInContent } from './changes.js';
-import { possibleKeysOf, splitByOccasion, withoutSucceededHooks } from './hooks.js';
+import { possibleKeysOf, refuseUnfitTests, runsAtDeploy, splitByOccasion, withoutSucceededHooks } from './hooks.js';
 import { foundRevisionOf, hasExpired, showsInstallation } from './members.js';
 import { type PlanContext, planOf } from './phases.js';
-import type { DesiredState, Plan } from './plan.js';
+import type { ChartRender, DesiredState, Plan } from './plan.js';
 
-/** What can be refused before any request. */
-export function refuseUnfitRelease(manifests: readonly Manifest[], { selector }: DeployOptions): void {
-  if (selector)
-    throw new InputError('--release cannot be combined with -l: whatever the selector left out would be pruned');
+/** What can be refused from the manifests alone. */
+export function refuseUnfitRelease(manifests: readonly Manifest[], { tests }: DeployOptions): void {
+  if (tests) refuseUnfitTests(manifests);
   if (manifests.every(({ object }) => hookOf(object)))
     throw new InputError(
       'the set holds no objects but hooks, if any. Check the files; to delete a release, use uninstall.',
     );
 }
 
-/** What the flags say of the objects that the desired state lacks. */
+/** What the flags say of the waiting, and of the objects that the desired state lacks. */
 export function pruningFrom({
   prune,
   wait,
+  earlyPostHooks,
   graceMs = DEFAULT_GRACE_MS,
-}: DeployOptions): Pick<DesiredState, 'postponed' | 'deleteTimeoutMs' | 'awaitsAll'> {
+}: DeployOptions): Pick<DesiredState, 'postponed' | 'deleteTimeoutMs' | 'awaitsAll' | 'earlyPostHooks'> {
   const flag = prune === false ? '--prune=false' : wait === false && '--wait=false';
   return {
     postponed: flag ? `${flag} leaves it to a later run` : undefined,
     deleteTimeoutMs: graceMs,
     awaitsAll: wait !== false,
+    earlyPostHooks,
   };
 }
 
@@ -71,7 +72,9 @@ export function signsOfInstallation(
   if (record.isInstalled) return [];
   const created = new Set(record.members.filter(({ ownership }) => ownership.state === 'creating').map(keyOf));
   return all
-    .filter(({ object }) => !hookOf(object) && (showsInstallation(object) || options.from?.length))
+    .filter(
+      ({ object, isUnowned }) => !hookOf(object) && !isUnowned && (showsInstallation(object) || options.from?.length),
+    )
     .filter(({ object }) => !possibleKeysOf(object, namespace).some((key) => created.has(key)))
     .map(({ object }) => ({ namespace, ...refOf(object) }));
 }
@@ -83,6 +86,7 @@ export function desiredByRelease(
   signs: Iterable<KubeObject>,
   scope: NamespaceScope,
   options: DeployOptions,
+  chart?: ChartRender,
 ): DesiredState {
   const isInstalled = record.isInstalled || [...signs].some(showsInstallation);
   const action = isInstalled ? 'upgrade' : 'install';
@@ -92,7 +96,22 @@ export function desiredByRelease(
     all.filter(({ object }) => hookOf(object)?.events.length === 0),
     (message) => warnings.push(message),
   );
-  const named = new Set(all.flatMap(({ object }) => possibleKeysOf(object, scope.namespace)));
+  const due = splitByOccasion(all, [
+    ...(options.hooks === false ? [] : ([action] as const)),
+    ...(options.tests ? (['test'] as const) : []),
+  ]);
+  const keysOf = (objects: readonly KubeObject[]): ReadonlySet<string> =>
+    new Set(objects.flatMap((object) => possibleKeysOf(object, scope.namespace)));
+  const named = keysOf(due.manifests.map(({ object }) => object));
+  // A member that is turned into an install hook is still wanted. One that only shared a hook's name has been dropped.
+  const idle = keysOf(due.unwritten.filter(runsAtDeploy));
+  const wereHooks = keysOf(stored?.filter((object) => hookOf(object)) ?? []);
+  const turned = record.members.filter(
+    (each) => idle.has(keyOf(each)) && !wereHooks.has(keyOf(each)) && !named.has(keyOf(each)),
+  );
+  for (const each of turned)
+    warnings.push(`${labelOf(each)} is now a hook, so it stays as it is and is no longer a member`);
+  const members = record.members.filter((member) => !turned.includes(member));
   // A later run may have another default namespace, and then takes the release's own for it.
   const placed = (object: KubeObject): KubeObject =>
     scope.namespace === address.namespace
@@ -102,9 +121,9 @@ export function desiredByRelease(
   const membership = membershipOf(address);
   return {
     action,
-    ...splitByOccasion(all, options.hooks === false ? [] : [action]),
-    scope,
-    dropped: record.members.filter((member) => !named.has(keyOf(member))),
+    ...due,
+    scope: { ...scope, isHome: true },
+    dropped: members.filter((member) => !named.has(keyOf(member))),
     ...pruningFrom(options),
     policy: {
       adoption: { ...adoptionFrom(options), ...foundAmong(record.members) },
@@ -113,7 +132,7 @@ export function desiredByRelease(
       adopts: options.adopt,
     },
     membership,
-    release: { address, action, record: { ...record, isInstalled }, stored, hooks },
+    release: { address, action, record: { ...record, isInstalled, members }, stored, hooks, chart },
     warnings,
   };
 }

@@ -1,18 +1,22 @@
 // Which hooks run, which are deleted, and which are left alone because they have run.
 
+import { isReadyByExisting } from '../../await/readiness/judge.js';
 import { endOf } from '../../model/ending.js';
-import { eventsAt, type HookEvent, hookOf, type Occasion } from '../../model/hooks.js';
+import { InputError } from '../../model/errors.js';
+import { DEPLOY, eventsAt, type Hook, type HookEvent, hookOf, type Occasion } from '../../model/hooks.js';
 import { type Json, sortedJson } from '../../model/json.js';
 import { holdsData } from '../../model/keep.js';
-import { isConfigMapOrSecret, runsToAnEnd, templateOf, timeOf } from '../../model/kinds.js';
+import { isConfigMapOrSecret, isKind, POD, runsToAnEnd, templateOf, timeOf } from '../../model/kinds.js';
 import type { Manifest } from '../../model/manifest.js';
 import { belongsTo } from '../../model/membership.js';
-import { groupKindOf, isBuiltIn, type KubeObject, keyOf, refOf } from '../../model/object.js';
+import { groupKindOf, isBuiltIn, type KubeObject, keyOf, labelOf, refOf } from '../../model/object.js';
 import { referencedKeysOf } from '../../model/references.js';
 import { digestOf } from '../ownership/address.js';
+import type { Member } from '../record/member.js';
 import type { CheckedObject } from '../survey/check.js';
 import type { SetObject } from '../survey/set.js';
 import type { DesiredState, DueManifest } from './plan.js';
+import { CRD } from './prerequisites.js';
 
 /** The event at which a rollback puts back a ConfigMap or Secret that is a hook. */
 export const RESTORE: HookEvent = { name: 'restore', timing: 'pre', occasions: ['rollback'] };
@@ -37,6 +41,47 @@ export function splitByOccasion(
     else manifests.push({ ...manifest, events });
   }
   return { manifests, unwritten };
+}
+
+export function isTest({ timing }: HookEvent): boolean {
+  return timing === 'test';
+}
+
+/** Tests that cannot give an answer would pass for nothing. */
+export function refuseUnfitTests(all: readonly Manifest[]): void {
+  const tests = splitByOccasion(all, ['test']).manifests.filter(({ events }) => events.length > 0);
+  const endless = tests.find(({ object }) => isKind(object, POD) && !runsToAnEnd(object));
+  if (endless)
+    throw new InputError(
+      `the test ${labelOf(refOf(endless.object))} could not run: it would never end. Set its restartPolicy to Never`,
+      endless.place,
+    );
+  if (!tests.some(({ object }) => givesTestResult(object)))
+    throw new InputError('--tests was given, but there are no tests. Annotate a Job or Pod helm.sh/hook: test');
+}
+
+/** Otherwise a test hook only serves the tests, as their ConfigMap does. */
+export function givesTestResult(object: KubeObject): boolean {
+  return runsToAnEnd(object) || !isBuiltIn(object);
+}
+
+/** Helm waits only for Jobs and Pods. Any other hook may need an ordinary object before it can be ready. */
+export function isJudgedWithTheRest({ hook, desired, events }: SetObject): boolean {
+  const isQuick = isReadyByExisting(desired) || groupKindOf(desired) === CRD;
+  return hook?.tool === 'Helm' && !runsToAnEnd(desired) && !isQuick && !events.includes(RESTORE);
+}
+
+/** A delete hook takes the place of the member of its name, so it must go as that member would have. */
+export function hookInUninstall(object: KubeObject, member: Member | undefined): Hook | undefined {
+  const hook = hookOf(object);
+  if (!hook || !member) return hook;
+  const isOurs = !member.keep && ['creating', 'created', 'adopted'].includes(member.ownership.state);
+  return { ...hook, deletes: { before: false, ifSucceeded: isOurs, ifFailed: false }, isDeletedAtEnd: true };
+}
+
+export function runsAtDeploy(object: KubeObject): boolean {
+  const hook = hookOf(object);
+  return hook !== undefined && eventsAt(hook, DEPLOY).length > 0;
 }
 
 export function runsAtUpgrade(object: KubeObject): boolean {
@@ -103,7 +148,7 @@ export function withoutSucceededHooks(
 
   const remaining = objects.map((object) => ({
     ...object,
-    events: object.events.filter((event) => !hasSucceeded(object, event)),
+    events: object.events.filter((event) => isTest(event) || !hasSucceeded(object, event)),
   }));
   const usedBy = (isHook: boolean): ReadonlySet<string> =>
     new Set(

@@ -18,7 +18,7 @@ import { lastGood } from '../record/revisions.js';
 import type { Check, CheckedObject } from '../survey/check.js';
 import { possibleKeysOf } from './hooks.js';
 import type { DesiredState } from './plan.js';
-import { RECREATE } from './recreation.js';
+import { RECREATE, recreatePolicyOf } from './recreation.js';
 
 /** Whether this object, which exists, is not the member of its name. */
 export function isJoining(live: KubeObject, member: Member | undefined, membership: Membership | undefined): boolean {
@@ -65,7 +65,12 @@ export function foundRevisionOf(
   const keys = new Set(objects.map(({ key }) => key));
   const keyFor = (object: KubeObject): string =>
     possibleKeysOf(object, release.address.namespace).find((key) => keys.has(key)) ?? keyOfObject(object);
-  const manifests = new Map(stored?.map((object) => [hookOf(object) ? keyFor(object) : keyOfObject(object), object]));
+  const manifests = new Map<string, KubeObject>();
+  for (const [index, object] of (stored ?? []).entries()) {
+    const key = hookOf(object) ? keyFor(object) : keyOfObject(object);
+    // A hook may share its name with a member, which comes first, or with another hook.
+    manifests.set(manifests.has(key) ? `${key} ${index}` : key, object);
+  }
   const isLastWritten = lastGood(record.revisions) === record.revisions.at(-1);
   let isDifferent = false;
   for (const object of objects) {
@@ -159,7 +164,7 @@ export function hasExpired(
   stored: KubeObject | undefined,
   now: number,
 ): boolean {
-  if (hook || check.live || !member?.expires || object.metadata.annotations?.[RECREATE] === 'always') return false;
+  if (hook || check.live || !member?.expires || recreatePolicyOf(object) === 'always') return false;
   // A record that an earlier version wrote says only that a good revision had it.
   const recorded =
     member.lastRun ??

@@ -3,10 +3,11 @@ import type { Resource } from '../../cluster/cluster.js';
 import type { NamespaceScope } from '../../manifest/scope.js';
 import type { Hint } from '../../model/hint.js';
 import type { HookEvent } from '../../model/hooks.js';
+import type { JsonMap } from '../../model/json.js';
 import type { Manifest } from '../../model/manifest.js';
 import type { Membership } from '../../model/membership.js';
 import { type KubeObject, type ObjectRef, type Place, refOf } from '../../model/object.js';
-import type { Forecast, KeptObject, Problem, ReleaseSummary } from '../../model/report.js';
+import type { ChartSummary, Forecast, KeptObject, Problem, ReleaseSummary } from '../../model/report.js';
 import type { Address } from '../ownership/address.js';
 import type { Member } from '../record/member.js';
 import type { ReleaseRecord, RevisionEntry } from '../record/record.js';
@@ -41,6 +42,8 @@ export interface DesiredState {
   readonly membership?: Membership | undefined;
   /** `false` is `--wait=false`. */
   readonly awaitsAll: boolean;
+  /** `--early-post-hooks` */
+  readonly earlyPostHooks?: boolean | undefined;
   /** Set for a run that is recorded as a revision. */
   readonly release?: ReleaseChange | undefined;
   readonly warnings: readonly string[];
@@ -61,6 +64,17 @@ export interface ReleaseChange {
   /** All the new revision's hooks, whatever their events. For an uninstall, those that are in the cluster. */
   readonly hooks: readonly KubeObject[];
   readonly restores?: RevisionEntry | undefined;
+  /** The chart that the manifests were rendered from. */
+  readonly chart?: ChartRender | undefined;
+}
+
+export interface ChartRender {
+  readonly summary: ChartSummary;
+  /** The `.Release.Revision` that it was given. */
+  readonly renderedAs: number;
+  /** The user's own, merged. They may hold passwords. */
+  readonly values: JsonMap;
+  readonly notes: string | undefined;
 }
 
 /** A dropped object that is deleted, or from which the release takes its fields. */
@@ -146,7 +160,9 @@ export function keptObjectOf({ apiVersion, kind, namespace, name, reason, messag
 }
 
 export function releaseSummaryOf({ desired: { release } }: Plan): ReleaseSummary | undefined {
-  return release && { ...release.address, action: release.action, restores: release.restores?.revision };
+  if (!release) return undefined;
+  const { address, action, restores, chart } = release;
+  return { ...address, action, restores: restores?.revision, chart: chart?.summary ?? restores?.chart };
 }
 
 /** How a report names an object of the set. */

@@ -5,12 +5,12 @@ import { type KubeObject, keyOf, keyOfObject, labelOf, type ObjectRef, refOf } f
 import type { Report } from '../../model/report.js';
 import type { Journal } from '../execute/journal.js';
 import type { Address } from '../ownership/address.js';
-import { toolOf } from '../ownership/managers.js';
 import { helmReleaseOf } from '../ownership/membership.js';
 import { afterSuccess, type Member } from '../record/member.js';
 import type { ReleaseRecord, ReleaseRevision, RevisionChanges, RevisionEntry, Stored } from '../record/record.js';
-import { isGood, trimmed } from '../record/revisions.js';
+import { isGood, lastGood, trimmed } from '../record/revisions.js';
 import { needsWrite } from './changes.js';
+import { namesHelm } from './helm-takeover.js';
 import { hookDigestOf, hookRunId, possibleKeysOf } from './hooks.js';
 import { lastRunOf, memberOf, ownershipAfterWrite } from './members.js';
 import type { Plan, ReleaseChange } from './plan.js';
@@ -34,6 +34,7 @@ export interface Signature {
   /** The server's time. */
   readonly startedAt: number;
   readonly historyLimit: number | undefined;
+  readonly description?: string | undefined;
 }
 
 export interface Content {
@@ -45,17 +46,20 @@ export interface Content {
 export interface Contents {
   readonly own: Content | undefined;
   readonly found: Content | undefined;
+  /** The chart's values, if it has any. */
+  readonly values?: Stored | undefined;
 }
 
 /** The new revision's manifests: its members in their namespaces, and every hook. */
 export function manifestsToStore({ objects, expired, desired }: Plan): readonly KubeObject[] {
   // A Job keeps its place when it expires, so that an unchanged set has the same digest.
   const members = new Map([...objects.values(), ...expired].map((object) => [object.key, object]));
-  const inOrder = desired.manifests.flatMap(({ object }) => {
+  const inOrder = desired.manifests.flatMap(({ object, isUnowned }) => {
+    if (isUnowned || hookOf(object)) return [];
     const member = possibleKeysOf(object, desired.scope.namespace)
       .map((key) => members.get(key))
       .find(Boolean);
-    return member && !member.hook ? member.manifest.object : [];
+    return member?.manifest.object ?? [];
   });
   return [...inOrder, ...(desired.release?.hooks ?? [])];
 }
@@ -74,6 +78,7 @@ export function recordOf(
   const outcome = result ? outcomeOf(plan, result) : 'running';
   const hasWorked = outcome === 'ready' || outcome === 'unawaited';
   const revisions = revisionsOf(plan, journal, signature, contents, outcome, result);
+  const isNew = revisions.length > record.revisions.length;
   const isInstalled = record.isInstalled || (hasWorked && action === 'install');
   // With no revision of its own, a found object is older than all of them.
   const foundIn = (record.revisions.at(-1)?.revision ?? 0) + 1;
@@ -95,6 +100,7 @@ export function recordOf(
     // Until it has worked, the new revision takes no older one's place.
     revisions: trimmed(revisions, result ? historyLimit : historyLimit + 1),
     hooks: hookRefs.size > 0 ? [...hookRefs.values()].slice(-MAX_HOOKS) : undefined,
+    lastRendered: Math.max(record.lastRendered ?? 0, (isNew && release.chart?.renderedAs) || 0) || undefined,
     succeededHooks: isInstalled ? undefined : succeededHooks,
     helmReleases: isTold || helmReleases.length === 0 ? undefined : helmReleases,
   };
@@ -105,8 +111,9 @@ const MAX_HOOKS = 200;
 
 /** The Helm releases whose objects this run or an earlier one has taken over. */
 export function helmReleasesOf({ desired: { release, policy }, objects }: Plan): readonly Address[] {
-  const takesOver = policy.adoption.from.some((manager) => toolOf(manager) === 'Helm');
-  const lives = takesOver ? [...objects.values()].flatMap(({ hook, check }) => (!hook && check.live) || []) : [];
+  const lives = namesHelm(policy.adoption.from)
+    ? [...objects.values()].flatMap(({ hook, check }) => (!hook && check.live) || [])
+    : [];
   const all = [...(release?.record.helmReleases ?? []), ...lives.flatMap((live) => helmReleaseOf(live) ?? [])];
   return [...new Map(all.map((each) => [`${each.namespace}/${each.name}`, each])).values()];
 }
@@ -119,12 +126,13 @@ function outcomeOf({ desired }: Plan, { outcome, hasRolledOut }: Result): Releas
 function revisionsOf(
   plan: Plan,
   journal: Journal,
-  { user, startedAt }: Signature,
-  { own, found }: Contents,
+  { user, startedAt, description }: Signature,
+  contents: Contents,
   outcome: ReleaseRevision['outcome'],
   result: Result | undefined,
 ): readonly RevisionEntry[] {
-  const { record, action, restores } = plan.desired.release as ReleaseChange;
+  const { record, action, restores, chart } = plan.desired.release as ReleaseChange;
+  const { own, found } = contents;
   const cause = outcome === 'ready' || outcome === 'unawaited' ? undefined : result?.cause;
   const revisions = record.revisions.map((each): RevisionEntry => {
     // It was never seen to work, and has now been seen to fail.
@@ -147,8 +155,10 @@ function revisionsOf(
       ...entry,
     });
   };
-  if (found) add(found, { action: 'found', outcome: 'found', changes: changesOf([]) });
-  else if (isRepeat(plan, own)) return revisions;
+  const base = lastGood(record.revisions);
+  if (found)
+    add(found, { action: 'found', outcome: 'found', changes: changesOf([]), chart: base?.chart, values: base?.values });
+  else if (isRepeat(plan, contents)) return revisions;
   const changes = result
     ? result.objects.flatMap((object) =>
         object.hook ? [] : { ...object, change: object.deleted ? 'deleted' : object.change },
@@ -165,19 +175,24 @@ function revisionsOf(
     changes: changesOf(changes),
     jobs: jobsRunBy(plan, journal),
     isUnfinished,
+    description,
+    chart: restores ? restores.chart : chart?.summary,
+    values: restores ? restores.values : contents.values,
   });
   return revisions;
 }
 
 /** A run that repeats a good revision and writes nothing would only push the real ones out of the history. */
-function isRepeat({ desired, objects }: Plan, own: Content | undefined): boolean {
+function isRepeat({ desired, objects }: Plan, { own, values }: Contents): boolean {
   const present = desired.release?.record.revisions.at(-1);
   if (
     desired.action === 'rollback' ||
     !present ||
     !isGood(present) ||
     present.isUnfinished ||
-    present.content?.digest !== own?.stored.digest
+    present.content?.digest !== own?.stored.digest ||
+    present.values?.digest !== values?.digest ||
+    present.chart?.version !== desired.release?.chart?.summary.version
   )
     return false;
   const learnsNothing = present.outcome === 'ready' || !desired.awaitsAll;
@@ -195,19 +210,17 @@ function membersOf(
   result: Result | undefined,
 ): readonly Member[] {
   const { desired, objects, forgotten, expired } = plan;
-  const { record, hooks, action, stored = [] } = desired.release as ReleaseChange;
+  const { record, action, stored = [] } = desired.release as ReleaseChange;
   const { manager } = desired.policy.adoption;
-  const hookKeys = new Set(
-    action === 'uninstall' ? [] : hooks.flatMap((hook) => possibleKeysOf(hook, desired.scope.namespace)),
-  );
+  // A member that this run writes as a hook is no longer one.
+  const isHook = (key: string): boolean => action !== 'uninstall' && objects.get(key)?.hook !== undefined;
   const droppedKeys = new Set(desired.dropped.map(keyOf));
   const idleJobs = new Set(action === 'rollback' ? stored.filter(runsToAnEnd).map(keyOfObject) : []);
   const before = new Map(record.members.map((member) => [keyOf(member), member]));
   const members = new Map<string, Member>();
   for (const [key, member] of before) {
     const { state, terminating, kept } = journal.of(stepIdOf('remove', key));
-    if (forgotten.has(key) || hookKeys.has(key) || (state === 'done' && !terminating) || kept?.reason === 'NotOurs')
-      continue;
+    if (forgotten.has(key) || isHook(key) || (state === 'done' && !terminating) || kept?.reason === 'NotOurs') continue;
     members.set(key, {
       ...member,
       standing: droppedKeys.has(key) ? 'dropped' : idleJobs.has(key) ? 'idle' : undefined,
@@ -217,7 +230,7 @@ function membersOf(
 
   const passed = new Set(result?.objects.filter(({ state }) => state === 'ready').map(keyOf));
   for (const planned of objects.values()) {
-    if (planned.hook) continue;
+    if (planned.hook || planned.manifest.isUnowned) continue;
     const object = journal.asWritten(planned);
     const { key, check } = object;
     const earlier = before.get(key);

@@ -6,7 +6,7 @@ import { isBuiltIn, type KubeObject, labelOf, refOf } from '../../model/object.j
 import { quantityOf } from '../../model/quantity.js';
 import { kubectl } from '../../model/text.js';
 import type { SetObject } from '../survey/set.js';
-import { isDeletedBeforeRunning, RESTORE } from './hooks.js';
+import { isDeletedBeforeRunning, isTest, RESTORE } from './hooks.js';
 
 export const RECREATE = 'rollout-await/recreate';
 
@@ -19,6 +19,8 @@ export function recreationOf(
   isRelease: boolean,
 ): Recreation {
   const asked = recreationAskedFor(desired, live);
+  // The result of an earlier test says nothing of this revision.
+  if (events.some(isTest) && runsToAnEnd(desired)) return 'always';
   if (!hook || asked === 'always' || !isDeletedBeforeRunning(desired, live)) return asked;
   if (runsToAnEnd(desired)) return isRelease ? 'always' : 'ifSpecChanges';
   // A custom resource may be a run, as a Workflow is. Anything else is as good updated in place, unless its policy insists.
@@ -26,8 +28,16 @@ export function recreationOf(
   return insists ? 'always' : 'ifImmutable';
 }
 
+/** Argo CD's manual advises `Force=true,Replace=true` for a Job that is to run at each sync. */
+export function recreatePolicyOf(object: KubeObject): string | undefined {
+  const { annotations = {} } = object.metadata;
+  const options = annotations['argocd.argoproj.io/sync-options']?.split(',').map((option) => option.trim()) ?? [];
+  const isForced = runsToAnEnd(object) && options.includes('Force=true') && options.includes('Replace=true');
+  return annotations[RECREATE] ?? (isForced ? 'always' : undefined);
+}
+
 function recreationAskedFor(desired: KubeObject, live: KubeObject): Recreation {
-  const policy = desired.metadata.annotations?.[RECREATE];
+  const policy = recreatePolicyOf(desired);
   if (policy === undefined || recreateFault(desired)) return 'never';
   return policy === 'always' || (policy === 'on-failure' && endOf(live) === 'failed') ? 'always' : 'ifImmutable';
 }

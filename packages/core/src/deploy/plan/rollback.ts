@@ -16,7 +16,7 @@ import type { StoredRelease } from '../survey/release.js';
 import type { Survey } from '../survey/survey.js';
 import { pruningFrom } from './apply.js';
 import { differsInContent, overwrites } from './changes.js';
-import { possibleKeysOf, RESTORE, runsAtUpgrade, splitByOccasion } from './hooks.js';
+import { possibleKeysOf, RESTORE, runsAtDeploy, runsAtUpgrade, splitByOccasion } from './hooks.js';
 import { type PlanContext, planOf } from './phases.js';
 import type { DesiredState, DueManifest, Plan } from './plan.js';
 import { problem } from './problems.js';
@@ -77,10 +77,24 @@ export function desiredByRollback(
     ...hook,
     metadata: { namespace: address.namespace, ...hook.metadata },
   }));
-  const settings = placed.filter((hook) => isOverwrittenSetting(hook, live.get(keyOfObject(hook))));
-  const restored = restorationOf([...objects.filter((object) => !hookOf(object)), ...settings], live);
+  const members = objects.filter((object) => !hookOf(object));
+  const taken = new Set([
+    ...members.map(keyOfObject),
+    ...due.manifests.flatMap(({ object }) => possibleKeysOf(object, address.namespace)),
+  ]);
+  // Of the hooks that share a name, the last was written last.
+  const overwritten = placed.filter(
+    (hook) => !taken.has(keyOfObject(hook)) && isOverwrittenSetting(hook, live.get(keyOfObject(hook))),
+  );
+  const settings = [...new Map(overwritten.map((hook) => [keyOfObject(hook), hook])).values()];
+  const restored = restorationOf([...members, ...settings], live);
 
-  const named = new Set(objects.flatMap((object) => possibleKeysOf(object, address.namespace)));
+  const written = [...restored.manifests, ...due.manifests].map(({ object }) => object);
+  const named = new Set(
+    [...members, ...written, ...hooks.filter(runsAtDeploy)].flatMap((object) =>
+      possibleKeysOf(object, address.namespace),
+    ),
+  );
   const jobs = record.revisions.flatMap((each) => (each.revision > revision.revision ? (each.jobs ?? []) : []));
   const manager = options.fieldManager ?? record.revisions.at(-1)?.manager ?? revision.manager;
   const membership = membershipOf(address);
@@ -116,11 +130,7 @@ export function desiredByRollback(
  * render holds a generated password that was never in use.
  */
 function isOverwrittenSetting(hook: KubeObject, live: KubeObject | undefined): boolean {
-  if (
-    !isConfigMapOrSecret(hook) ||
-    !hookOf(hook)?.events.some(({ occasions }) => occasions.some((each) => each === 'install' || each === 'upgrade'))
-  )
-    return false;
+  if (!isConfigMapOrSecret(hook) || !runsAtDeploy(hook)) return false;
   return live ? runsAtUpgrade(live) || !hookOf(live) : runsAtUpgrade(hook) && !hookOf(hook)?.deletes.ifSucceeded;
 }
 

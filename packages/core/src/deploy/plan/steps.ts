@@ -1,3 +1,4 @@
+import type { Checkpoint } from '../../await/engine/post-hooks.js';
 import { groupBy } from '../../model/multimap.js';
 import { type KubeObject, keyOf, type ObjectRef } from '../../model/object.js';
 
@@ -36,10 +37,11 @@ export type Step = Action & {
   readonly dependsOn?: DependencyScope | undefined;
   /** The deletion that this step makes good. Once that is done, a problem elsewhere no longer stops this one. */
   readonly restores?: string;
-  /** The event at which a hook takes this step. */
+  /** The event at which a hook, or an early form of a member, takes this step. */
   readonly event?: string | undefined;
   /** It comes after a checkpoint, so its object's check may be minutes old. */
   readonly isLate?: boolean;
+  readonly checkpoint?: Checkpoint | undefined;
 };
 
 /** Steps that may run at the same time. A phase begins once the one before is done. */
@@ -58,6 +60,8 @@ export interface StepSource {
   readonly isUnchecked: boolean;
   readonly recreates: boolean;
   readonly unblocks?: boolean;
+  /** This wave does not wait for it, unless another object names it as a gate. */
+  readonly isUnjudged?: boolean;
   readonly event?: string | undefined;
 }
 
@@ -66,8 +70,10 @@ export interface WaveSteps {
   readonly sources: readonly StepSource[];
   /** Otherwise only the objects that others depend on are waited for. */
   readonly isAwaited: boolean;
+  /** Objects of earlier waves that are judged with this one. */
+  readonly alsoJudges?: readonly ObjectRef[];
   /** Nothing later begins until this wave has passed. */
-  readonly isCheckpointed: boolean;
+  readonly checkpoint?: (Checkpoint & { readonly ref: ObjectRef }) | undefined;
 }
 
 /** Objects that are deleted together. */
@@ -112,7 +118,8 @@ export function phasesOf(parts: readonly (WaveSteps | DeletionGroup)[]): readonl
   });
 }
 
-function phasesOfWave({ sources, isAwaited, isCheckpointed }: WaveSteps, sequence: Sequence): readonly Phase[] {
+function phasesOfWave(wave: WaveSteps, sequence: Sequence): readonly Phase[] {
+  const { sources, isAwaited, alsoJudges = [] } = wave;
   const { keys, gateKeys, awaitedGates, earlier, position, isLate } = sequence;
   const byKey = new Map(sources.map((source) => [keyOf(source.ref), source]));
   const id = (what: Parameters<typeof stepIdOf>[0], key: string): string =>
@@ -141,11 +148,12 @@ function phasesOfWave({ sources, isAwaited, isCheckpointed }: WaveSteps, sequenc
     const write = { action: 'write', id: id('write', key), ref, event, isLate } as const;
     const after: Step[] = [];
     if (unblocks) after.push({ action: 'unblock', id: id('unblock', key), ref, needs: [write.id], follows: [] });
-    if (isAwaited || gateKeys.has(key)) after.push(wait('verdict', id('verdict', key), ref, [write.id]));
+    if ((isAwaited && !source.isUnjudged) || gateKeys.has(key))
+      after.push({ ...wait('verdict', id('verdict', key), ref, [write.id]), event });
     if (!recreates) return [{ ...write, ...first }, ...after];
     const restores = id('delete', key);
     return [
-      { action: 'delete', id: restores, ref, isLate, ...first },
+      { action: 'delete', id: restores, ref, event, isLate, ...first },
       { ...wait('gone', id('gone', key), ref, [restores]), restores },
       { ...write, needs: [id('gone', key)], follows: [], restores },
       ...after,
@@ -155,11 +163,13 @@ function phasesOfWave({ sources, isAwaited, isCheckpointed }: WaveSteps, sequenc
   const stages = [...groupBy(sources, ({ stage }) => stage)].sort(([a], [b]) => a - b);
   const phases = stages.map(([, members]) => members.flatMap((each) => [...gateSteps(each), ...ownSteps(each)]));
   for (const key of byKey.keys()) earlier.add(key);
-  const [first] = sources;
-  if (!isCheckpointed || !first) return phases;
+  if (alsoJudges.length > 0)
+    phases.push(alsoJudges.map((ref) => wait('verdict', `${stepIdOf('verdict', keyOf(ref))} at ${position}`, ref, [])));
+  if (!wave.checkpoint) return phases;
+  const { ref, ...checkpoint } = wave.checkpoint;
   sequence.isLate = true;
   const needs = phases.flat().map((step) => step.id);
-  return [...phases, [wait('passed', stepIdOf('passed', `${position}`), first.ref, needs)]];
+  return [...phases, [{ ...wait('passed', stepIdOf('passed', `${position}`), ref, needs), checkpoint }]];
 }
 
 export function isCheckpoint(step: Step): boolean {

@@ -16,11 +16,11 @@ import {
   isControlPlane,
   type ManagedEntry,
   revertingTool,
-  toolOf,
 } from '../ownership/managers.js';
 import { isKubectlApply } from '../ownership/to-server.js';
 import { dropsReplicas, REPLICAS } from '../ownership/traps.js';
 import type { CheckedObject } from '../survey/check.js';
+import { namesHelm } from './helm-takeover.js';
 import type { DeletionPolicy } from './may-delete.js';
 import { keptClaims } from './recreation.js';
 
@@ -42,7 +42,7 @@ export function warningsFor(
 
   const tool = revertingTool(live);
   // The release's report says how to make Helm let go.
-  const isReplacingHelm = tool === 'Helm' && membership !== undefined && from.some((each) => toolOf(each) === 'Helm');
+  const isReplacingHelm = tool === 'Helm' && membership !== undefined && namesHelm(from);
   const keepsReplicas = handover !== undefined && dropsReplicas(desired, live) && isDropped(REPLICAS);
   const others = (handover?.entries ?? entriesOf(live)).filter(
     (each) => !each.subresource && !isApplyEntry(each, manager),

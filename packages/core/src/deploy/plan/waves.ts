@@ -1,10 +1,12 @@
-import { type HookEvent, hookOf, type Timing, weightOf } from '../../model/hooks.js';
+import { type HookEvent, hookOf, TIMINGS, type Timing, weightOf } from '../../model/hooks.js';
 import { valueAt } from '../../model/json.js';
 import { templateOf } from '../../model/kinds.js';
 import { addTo } from '../../model/multimap.js';
 import { groupKindOf, isBuiltIn, type KubeObject, keyOf, refOf } from '../../model/object.js';
 import { referencedKeysOf } from '../../model/references.js';
 import { compareText } from '../../model/text.js';
+import { readsNewKey } from './forms.js';
+import { isTest } from './hooks.js';
 import { type Position, stageOf } from './order.js';
 import { CRD } from './prerequisites.js';
 
@@ -12,13 +14,17 @@ import { CRD } from './prerequisites.js';
 export interface WaveInput extends Pick<Position, 'prerequisites' | 'gates'> {
   readonly key: string;
   readonly desired: KubeObject;
-  readonly exists: boolean;
+  readonly live?: KubeObject | undefined;
+  readonly isUnowned?: boolean | undefined;
+  /** It is deleted and created again, so it cannot get its new keys ahead of its other changes. */
+  readonly recreates?: boolean | undefined;
+  readonly forms?: readonly Pick<WaveInput, 'desired' | 'events'>[] | undefined;
   readonly restartsFor?: readonly string[] | undefined;
   /** When it runs, if it is a hook. */
   readonly events: readonly HookEvent[];
 }
 
-/** An object in one of its waves. Only a hook can have several. */
+/** An object in one of its waves. Only a hook, or an object with several forms, can have several. */
 export interface WaveEntry {
   readonly key: string;
   readonly event?: HookEvent | undefined;
@@ -37,7 +43,8 @@ interface Slot extends WaveEntry {
   wave: number;
 }
 
-const TIMINGS: readonly Timing[] = ['pre', 'main', 'post'];
+/** Below any weight that an annotation can give. */
+const FIRST = Number.MIN_SAFE_INTEGER;
 
 function bySlot(a: Slot, b: Slot): number {
   return (
@@ -67,12 +74,21 @@ export function wavesOf(objects: readonly WaveInput[]): readonly Wave[] {
   return waves.flatMap(({ timing, entries }) => (entries.size > 0 ? { timing, entries: [...entries.values()] } : []));
 }
 
-function slotsOf({ key, desired, events }: WaveInput): Slot[] {
-  const common = { key, weight: weightOf(desired), wave: 0 };
-  if (events.length === 0) return [{ ...common, timing: 'main', serial: '' }];
-  const isHelms = hookOf(desired)?.tool === 'Helm';
-  const serial = isHelms ? `${desired.metadata.name} ${stageOf(desired)} ${key}` : '';
-  return events.map((event) => ({ ...common, event, timing: event.timing, serial }));
+function slotsOf({ key, desired, events, isUnowned, forms = [] }: WaveInput): Slot[] {
+  const common = { key, wave: 0, serial: '' };
+  if (isUnowned) return [{ ...common, timing: 'pre', weight: FIRST }];
+  if (events.length === 0) {
+    const early = forms.flatMap((form) => form.events);
+    return [
+      ...early.map((event): Slot => ({ ...common, event, timing: 'pre', weight: FIRST })),
+      { ...common, timing: 'main', weight: weightOf(desired) },
+    ];
+  }
+  return events.map((event) => {
+    const form = forms.find((each) => each.events.includes(event))?.desired ?? desired;
+    const serial = hookOf(form)?.tool === 'Helm' ? `${form.metadata.name} ${stageOf(form)} ${key}` : '';
+    return { ...common, event, timing: event.timing, weight: weightOf(form), serial };
+  });
 }
 
 function startsNothing(object: KubeObject | undefined): boolean {
@@ -80,22 +96,33 @@ function startsNothing(object: KubeObject | undefined): boolean {
 }
 
 /**
- * An object would wait for ever for a Namespace or definition of a later wave, and a hook for what its pod uses. A
- * workload would be restarted in vain before its settings have changed.
+ * An object would wait for ever for a Namespace or definition of a later wave, a hook for what its pod uses, and a
+ * workload for a later hook of Helm's that its pods use. A workload would be restarted in vain before its settings have
+ * changed.
  */
 function bringNeedsForward(byKey: ReadonlyMap<string, WaveInput>, firstSlots: ReadonlyMap<string, Slot>): void {
   const bindings = bindingsByAccount([...byKey.values()]);
-  function needsOf({ desired, events, prerequisites, restartsFor = [] }: WaveInput): readonly WaveInput[] {
+  const isHelmsDeployHook = (key: string): boolean => {
+    const needed = byKey.get(key);
+    return needed !== undefined && hookOf(needed.desired)?.tool === 'Helm' && !needed.events.every(isTest);
+  };
+  function needsOf({ desired, events, forms = [], prerequisites, restartsFor = [] }: WaveInput): readonly WaveInput[] {
+    const readers = [desired, ...forms.map((form) => form.desired)];
     const keys = [
       ...prerequisites.flatMap(({ object }) => (isLimit(object) ? [] : keyOf(refOf(object)))),
-      ...(events.length > 0 ? referencedKeysOf(desired) : []),
+      ...readers
+        .flatMap((each) => [...referencedKeysOf(each)])
+        .filter((key) => events.length > 0 || isHelmsDeployHook(key)),
       ...restartsFor,
     ];
+    const lacksKey = ({ live, desired: after, events, recreates }: WaveInput): boolean =>
+      (events.length > 0 || recreates === true) && readers.some((each) => readsNewKey(each, { live, after }));
     return keys
       .flatMap((each) => [each, ...(bindings.get(each) ?? [])])
       .flatMap((each) => byKey.get(each) ?? [])
       .filter(
-        ({ key, exists, desired: needed }) => !exists || groupKindOf(needed) === CRD || restartsFor.includes(key),
+        (needed) =>
+          !needed.live || groupKindOf(needed.desired) === CRD || restartsFor.includes(needed.key) || lacksKey(needed),
       );
   }
   function bringForward(object: WaveInput, wave: number): void {

@@ -23,7 +23,9 @@ import {
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { parseSelector } from '../../model/selector.js';
 import { pluralOf } from '../../model/text.js';
+import { isTest } from '../plan/hooks.js';
 import type { Plan } from '../plan/plan.js';
+import type { Step } from '../plan/steps.js';
 import type { CheckedObject } from '../survey/check.js';
 import type { Answer } from '../survey/registry/registries.js';
 import { type PlannedPods, plannedPodsIn } from './planned-pods.js';
@@ -151,10 +153,19 @@ export class PlannedCluster {
 
   /** Whether something in the set may yet create or fill it, which leaves it unchecked. */
   mayCome(ref: ObjectRef, user: KubeObject): boolean {
-    this.#producerOf ??= producersIn(this.set.filter(mayAct).map(({ check }) => check.after));
+    this.#producerOf ??= producersIn(
+      this.set.filter((each) => this.#mayStartInTime(each) && mayAct(each)).map(({ check }) => check.after),
+    );
     const producer = this.#producerOf(ref, user);
     if (producer) this.leaveUnchecked(`${labelOf(ref)} (${labelOf(refOf(producer))} may create it)`);
     return producer !== undefined;
+  }
+
+  /** A later hook is in time for the workloads only if the plan lets it start before they are ready. */
+  #mayStartInTime({ events }: CheckedObject): boolean {
+    const startsEarly = ({ checkpoint }: Step): boolean =>
+      (checkpoint?.postHook?.starts ?? 'whenReady') !== 'whenReady';
+    return !runsOnlyAfterRollout(events) || (!events.every(isTest) && this.#plan.phases.flat().some(startsEarly));
   }
 
   /** `null` if it is neither in the set nor in the cluster. */
@@ -229,8 +240,7 @@ export class PlannedCluster {
 }
 
 /** Whether it may do something new while the workloads start. What is done already has made all that it makes. */
-function mayAct({ events, check: { live, after, recreates } }: CheckedObject): boolean {
-  if (runsOnlyAfterRollout(events)) return false;
+function mayAct({ check: { live, after, recreates } }: CheckedObject): boolean {
   if (runsToAnEnd(after)) return !live || recreates === true || !endOf(live);
   if (isBuiltIn(after)) return true;
   const conditions = valueAt(live, 'status', 'conditions');

@@ -10,11 +10,12 @@ export const STORED = fields({ 'id digest': TEXT, parts: COUNT });
 
 const MANIFEST = fields({ 'apiVersion kind': TEXT, metadata: fields({ name: TEXT }) });
 export const MANIFESTS = listOf(MANIFEST);
+export const VALUES = fields({});
 
 export const RECORD = fields({
   writer: TEXT,
   isInstalled: BOOLEAN,
-  historyLimit: NUMBER,
+  'historyLimit lastRendered?': NUMBER,
   members: listOf(
     fields({
       'apiVersion kind name namespace? uid? manager keep?': TEXT,
@@ -34,7 +35,9 @@ export const RECORD = fields({
       changes: fields({ 'created updated deleted': NUMBER, objects: listOf(TEXT) }),
       images: listOf(TEXT),
       'jobs?': listOf(TEXT),
-      'content?': STORED,
+      'content? values?': STORED,
+      'chart?': fields({ 'name version appVersion?': TEXT }),
+      'description?': TEXT,
     }),
   ),
   'hooks?': listOf(fields({ 'apiVersion kind name namespace?': TEXT })),

@@ -1,4 +1,5 @@
 import type { ObjectRef } from '../../model/object.js';
+import type { ChartSummary } from '../../model/report.js';
 import type { Member } from './member.js';
 
 /** Where compressed JSON lies, in the Secrets `rollout-await.part.NAME.ID.N`. */
@@ -35,6 +36,9 @@ export interface ReleaseRevision {
   readonly cause?: { readonly reason: string; readonly message: string } | undefined;
   readonly changes: RevisionChanges;
   readonly images: readonly string[];
+  /** The chart that its manifests were rendered from. */
+  readonly chart?: ChartSummary | undefined;
+  readonly description?: string | undefined;
 }
 
 export interface RevisionChanges {
@@ -53,6 +57,8 @@ export interface RevisionEntry extends ReleaseRevision {
   readonly isUnfinished?: boolean | undefined;
   /** Its manifests. An uninstall has none. */
   readonly content?: Stored | undefined;
+  /** The values that its chart was given, if any. */
+  readonly values?: Stored | undefined;
 }
 
 /** All that is stored of a release, but for the manifests. */
@@ -69,6 +75,8 @@ export interface ReleaseRecord {
   readonly hooks?: readonly ObjectRef[] | undefined;
   /** Until an install succeeds: by `EVENT KEY`, the digest of each hook that has succeeded in it. */
   readonly succeededHooks?: Readonly<Record<string, string>> | undefined;
+  /** The highest `.Release.Revision` that a chart has been given. After a takeover it goes on from Helm's. */
+  readonly lastRendered?: number | undefined;
   /** Helm releases whose objects were taken over, until the user has been told how to make Helm forget them. */
   readonly helmReleases?: readonly { readonly name: string; readonly namespace: string }[] | undefined;
 }

@@ -1,10 +1,10 @@
 import type { Api, Cluster } from '../../cluster/cluster.js';
 import { InputError, unlessStatus } from '../../model/errors.js';
-import { sameJson } from '../../model/json.js';
+import { type JsonMap, sameJson } from '../../model/json.js';
 import { groupKindOf, type KubeObject } from '../../model/object.js';
 import { kubectl } from '../../model/text.js';
 import { type Address, membershipOf, parentNameOf, RECORD_LABEL } from '../ownership/address.js';
-import { MANIFESTS, RECORD, recordFrom, STORED, storedFormOf } from './format.js';
+import { MANIFESTS, RECORD, recordFrom, STORED, storedFormOf, VALUES } from './format.js';
 import { bytesIn, checkFormat, Damage, FORMAT, FORMAT_ANNOTATION, pack, unpack } from './packing.js';
 import { MissingPart, Parts } from './parts.js';
 import { NO_RECORD, type ReleaseRecord, type RevisionEntry, type Stored } from './record.js';
@@ -79,6 +79,17 @@ export class ReleaseStore {
     }
   }
 
+  async valuesOf({ revision, values }: RevisionEntry, signal: AbortSignal | undefined): Promise<JsonMap | undefined> {
+    try {
+      return values && (await this.parts.read<JsonMap>(values, VALUES, signal));
+    } catch (error) {
+      if (!(error instanceof Damage)) throw error;
+      throw new InputError(
+        `the values of revision ${revision} cannot be read: ${error.message}. Give them with --values`,
+      );
+    }
+  }
+
   /** Resolves to `false` if another run has written the record meanwhile. */
   async write(record: ReleaseRecord, signal: AbortSignal | undefined): Promise<boolean> {
     const packed = pack(storedFormOf(record));
@@ -104,7 +115,9 @@ export class ReleaseStore {
 
   /** Deletes the parts that this record, which has just been written, does not name. */
   sweep({ revisions }: ReleaseRecord, signal: AbortSignal | undefined): Promise<void> {
-    const wanted = [this.#overflow, ...revisions.map(({ content }) => content)].filter((each) => each !== undefined);
+    const wanted = [this.#overflow, ...revisions.flatMap(({ content, values }) => [content, values])].filter(
+      (each) => each !== undefined,
+    );
     return this.parts.sweep(wanted, signal);
   }
 

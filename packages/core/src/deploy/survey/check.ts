@@ -55,6 +55,7 @@ export interface Check {
 
 export interface CheckedObject extends SetObject {
   readonly check: Check;
+  readonly forms?: readonly CheckedObject[] | undefined;
   /** Why the server cannot check it yet. It is then checked again just before it is written. */
   readonly unchecked?: string | undefined;
   /** For one that joins a release: what the server would create from its manifest alone, where that matters. */

@@ -23,7 +23,8 @@ import { type KindSchema, schemaInDefinition } from '../../model/schema.js';
 import { desiredFrom } from '../ownership/desired.js';
 import { hasNulls } from '../ownership/nulls.js';
 import type { RestartMarks } from '../ownership/restart-marks.js';
-import { possibleKeysOf } from '../plan/hooks.js';
+import { withOneObjectPerName } from '../plan/forms.js';
+import { hookInUninstall, possibleKeysOf } from '../plan/hooks.js';
 import { DEPENDS_ON, inNamespaceOf, type Position, positionsOf } from '../plan/order.js';
 import type { DesiredState, DueManifest } from '../plan/plan.js';
 import { CRD, definedKind } from '../plan/prerequisites.js';
@@ -42,6 +43,8 @@ export interface SetObject extends Position {
   readonly hook: Hook | undefined;
   /** When it runs, if it is a hook. */
   readonly events: readonly HookEvent[];
+  /** What is written under the same name at other events. A hook's `events` include theirs. */
+  readonly forms?: readonly SetObject[] | undefined;
   /** If it is someone else's object, their values that the release has written over. */
   readonly taken?: KubeObject | undefined;
   /** The marks to write, where they are not those of the live object. */
@@ -93,10 +96,10 @@ export async function resolveSet(
       problems.push(
         problem(manifest, 'InvalidInput', `it has the label ${PART_OF}, which the release sets itself. Remove it`),
       );
-    const hook = hookOf(object);
+    const hook = release?.action === 'uninstall' ? hookInUninstall(object, members.get(key)) : hookOf(object);
     try {
       const plain = desiredFrom(object, resource.hasStatusSubresource, schema);
-      const desired = membership ? withMarks(plain, membership, hook !== undefined) : plain;
+      const desired = membership && !manifest.isUnowned ? withMarks(plain, membership, hook !== undefined) : plain;
       const taken = sharingOf(members.get(key)?.ownership)?.taken;
       objects.push({
         ...(positions.get(key) as Position),
@@ -113,7 +116,7 @@ export async function resolveSet(
       problems.push(...problemsFrom(manifest, error, masker));
     }
   }
-  return { objects, problems };
+  return { objects: withOneObjectPerName(objects, membership, warn), problems };
 }
 
 /** Finds an object's gates: in the set, or else in the cluster. */

@@ -134,7 +134,9 @@ async function checkSet(
   };
   const members = new Map(release?.record.members.map((member) => [keyOf(member), member]));
   const serverWarnings: string[] = [];
-  async function checkOne(object: SetObject, getLive = () => read(object)): Promise<CheckedObject> {
+  async function checkOne(given: SetObject, getLive = () => read(given)): Promise<CheckedObject> {
+    const forms = given.forms && (await Promise.all(given.forms.map((form) => checkOne(form, getLive))));
+    const object = { ...given, forms };
     const access = accessTo(object.resource, object.desired, run, (text) => serverWarnings.push(text));
     const result = await check(access, object, context, getLive);
     // Trouble with the cluster itself is one error, not a problem with each object.

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Schedule } from '../../../src/deploy/execute/schedule.js';
+import { deletionGroupsOf } from '../../../src/deploy/plan/deletion-order.js';
 import { positionsOf } from '../../../src/deploy/plan/order.js';
-import { deletionGroupsOf } from '../../../src/deploy/plan/phases.js';
 import { phasesOf } from '../../../src/deploy/plan/steps.js';
 import { wavesOf } from '../../../src/deploy/plan/waves.js';
 import { DEPLOY, eventsAt, hookOf } from '../../../src/model/hooks.js';
@@ -31,7 +31,7 @@ function entrantsOf(objects, existing = []) {
       ...positions.get(key),
       key,
       desired,
-      exists: existing.includes(desired.metadata.name),
+      live: existing.includes(desired.metadata.name) ? desired : undefined,
       events: hook ? eventsAt(hook, DEPLOY) : [],
     };
   });

@@ -13,7 +13,7 @@ export const INPUTS: Readonly<Record<Input['type'] | 'planned', Fields>> = {
   query: { query: KEEP },
   planned: { keys: KEEP },
   sealed: {},
-  checkpoint: {},
+  checkpoint: { postHook: KEEP },
   foreseen: { object: KEEP, cause: { 'reason severity container source path': KEEP, 'message advice': MESSAGE } },
   deleted: { object: KEEP },
   failed: { object: KEEP, cause: { 'reason severity advice hint': KEEP, message: MESSAGE } },

@@ -1,0 +1,140 @@
+// The order of a plan's steps: its waves, what each waits for, and where the deletions go.
+import type { PostHook } from '../../await/engine/post-hooks.js';
+import { runsToAnEnd, templateOf } from '../../model/kinds.js';
+import { type KubeObject, keyOfObject, type ObjectRef, refOf } from '../../model/object.js';
+import type { CheckedObject } from '../survey/check.js';
+import { deletionGroupsOf } from './deletion-order.js';
+import { formAt } from './forms.js';
+import { isDeletedAfterRunning, isJudgedWithTheRest, RESTORE } from './hooks.js';
+import { dependencyScopeOf } from './order.js';
+import type { Plan } from './plan.js';
+import { recreationOf } from './recreation.js';
+import { type DeletionGroup, type Phase, phasesOf, type StepSource, type WaveSteps } from './steps.js';
+import { type Wave, type WaveEntry, wavesOf } from './waves.js';
+
+/**
+ * The waves, each event's hooks followed by their clean-up, and the removals. Those come last or, where nothing
+ * replaces them, before the later hooks. `unjudged` are hooks that are not written, and are judged with the members.
+ */
+export function phasesFor(plan: Plan, unjudged: readonly ObjectRef[]): readonly Phase[] {
+  const { objects, desired } = plan;
+  const waves = wavesOf(
+    Array.from(objects.values(), (object) => {
+      const { manifest, check } = object;
+      return { ...object, live: check.live, recreates: check.recreates, isUnowned: manifest.isUnowned };
+    }),
+  );
+  const pending = [
+    ...deletionGroupsOf([
+      ...Array.from(plan.removals.values(), ({ live }) => live),
+      ...(desired.spentHooks?.map(({ live }) => live) ?? []),
+    ]),
+  ];
+  const { spentAfter, spentAtEnd, judgedAfter } = hookEndingsIn(waves, plan);
+  const postHook = postHookIn(waves, plan);
+  const lastMain = waves.findLastIndex(({ timing }) => timing === 'main');
+  const removesBetweenHooks = desired.action === 'uninstall' || desired.action === 'cleanUp';
+  const parts: (WaveSteps | DeletionGroup)[] = [];
+  for (const [index, { timing, entries }] of waves.entries()) {
+    if (removesBetweenHooks && timing === 'post') parts.push(...pending.splice(0));
+    const next = waves[index + 1];
+    const cleanUp = deletionGroupsOf(spentAfter[index] ?? []);
+    const hasHook = entries.some(({ event }) => event && event !== RESTORE);
+    // As in Helm, a release's hooks are waited for even where its other objects are not.
+    const isAwaited = desired.awaitsAll || (desired.membership !== undefined && (hasHook || next?.timing === timing));
+    const isFollowed = next !== undefined || cleanUp.length + pending.length + spentAtEnd.length > 0;
+    const sources = entries.map((entry) => stepSourceOf(entry, plan));
+    const { ref } = sources[0] as StepSource;
+    const judged = [...(judgedAfter[index] ?? []), ...(index === lastMain ? unjudged : [])];
+    const alsoJudges = desired.awaitsAll ? judged : [];
+    if (postHook && timing === 'post' && next?.timing !== 'post') {
+      // The hooks may have begun before the members were ready, so everything is judged once more after them.
+      parts.push({ sources, isAwaited, checkpoint: { ref } }, ...cleanUp);
+      parts.push({ sources: [], isAwaited, alsoJudges, checkpoint: { ref, resumes: true } });
+    } else {
+      const checkpoint = { ref, ...(postHook && index === lastMain && { postHook }) };
+      parts.push({ sources, isAwaited, alsoJudges, checkpoint: isAwaited && isFollowed ? checkpoint : undefined });
+      parts.push(...cleanUp);
+    }
+  }
+  const last = deletionGroupsOf(spentAtEnd);
+  return phasesOf(removesBetweenHooks ? [...parts, ...pending, ...last] : [...parts, ...last, ...pending]);
+}
+
+interface HookEndings {
+  /** By a wave's index: the hooks that are deleted once it has passed. */
+  readonly spentAfter: readonly (readonly KubeObject[] | undefined)[];
+  readonly spentAtEnd: readonly KubeObject[];
+  /** By a wave's index: the hooks that held nothing back, and are judged with it. */
+  readonly judgedAfter: readonly (readonly ObjectRef[] | undefined)[];
+}
+
+function hookEndingsIn(waves: readonly Wave[], { objects, desired }: Plan): HookEndings {
+  const spentAfter: KubeObject[][] = waves.map(() => []);
+  const judgedAfter: ObjectRef[][] = waves.map(() => []);
+  const spentAtEnd: KubeObject[] = [];
+  const lastOf = (timing: string): number => waves.findLastIndex((wave) => wave.timing === timing);
+  for (const [index, wave] of waves.entries())
+    for (const { key, event } of wave.entries) {
+      if (!event) continue;
+      const hook = formAt(objects.get(key) as CheckedObject, event.name);
+      const isLastRun = !waves.slice(index + 1).some(({ entries }) => entries.some((each) => each.key === key));
+      // One that was brought forward for a pod lasts until its own event is over.
+      const end = Math.max(lastOf(wave.timing), isLastRun ? lastOf(event.timing) : 0);
+      if (!isDeletedAfterRunning(hook, desired, 'ifSucceeded')) {
+        if (isLastRun && isJudgedWithTheRest(hook))
+          judgedAfter[wave.timing === 'pre' ? lastOf('main') : end]?.push(refOf(hook.desired));
+      } else if (isLastRun && hook.hook?.isDeletedAtEnd) spentAtEnd.push(hook.desired);
+      else spentAfter[end]?.push(hook.desired);
+    }
+  return { spentAfter, spentAtEnd, judgedAfter };
+}
+
+/** The later hook of Helm's that the pods may be waiting for, since plain `helm install` does not wait for them. */
+function postHookIn(waves: readonly Wave[], { objects, desired }: Plan): PostHook | undefined {
+  const isDeploy = ['apply', 'install', 'upgrade'].includes(desired.action);
+  if (!isDeploy || !desired.awaitsAll || !waves.some(({ timing }) => timing === 'main')) return undefined;
+  const later = waves
+    .flatMap(({ timing, entries }) => (timing === 'post' ? entries : []))
+    .flatMap(({ key, event }) =>
+      event ? { event: event.name, ...formAt(objects.get(key) as CheckedObject, event.name) } : [],
+    );
+  const actors = later.filter(
+    (each) => each.hook?.tool === 'Helm' && (runsToAnEnd(each.desired) || isJudgedWithTheRest(each)),
+  );
+  const first = actors.find((each) => runsToAnEnd(each.desired)) ?? actors[0];
+  if (!first) return undefined;
+  // A later hook may drop what the old version needs, so it starts early by itself only if there is no old version.
+  const isFirstDeploy =
+    desired.action === 'install' ||
+    [...objects.values()].every(({ hook, desired, check }) => hook || !templateOf(desired) || !check.live);
+  const mayStartEarly = isFirstDeploy && later.every(({ hook }) => hook?.tool === 'Helm');
+  return {
+    ref: refOf(first.desired),
+    event: first.event,
+    starts: desired.earlyPostHooks ? 'atOnce' : mayStartEarly ? 'whenPodsWait' : 'whenReady',
+  };
+}
+
+function stepSourceOf({ key, event }: WaveEntry, { objects, blockingPods, desired }: Plan): StepSource {
+  const whole = objects.get(key) as CheckedObject;
+  const object = formAt(whole, event?.name);
+  const { live, recreates } = object.check;
+  const isUnchecked = whole.unchecked !== undefined;
+  // Whether a hook or an unchecked object must be created again shows only when its turn comes.
+  const mayRecreate =
+    object.hook || (isUnchecked && live && recreationOf(object, live, desired.membership !== undefined) !== 'never');
+  return {
+    ref: refOf(object.desired),
+    stage: whole.stage,
+    prerequisites: whole.prerequisites.map((each) => keyOfObject(each.object)),
+    gates: whole.gates,
+    dependsOn: dependencyScopeOf(object.desired),
+    exists: live !== undefined,
+    isUnchecked,
+    recreates: Boolean(recreates || mayRecreate),
+    unblocks: blockingPods.has(key),
+    isUnjudged: object.hook ? isJudgedWithTheRest(object) : event !== undefined,
+    event: event?.name,
+  };
+}
