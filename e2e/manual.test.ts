@@ -1,9 +1,12 @@
 import { chmodSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { ensureHelm } from '@rollout-await/testbed';
+import { dump } from 'js-yaml';
 import { describe, expect, vi } from 'vitest';
+import { manifest } from './support/manifests.js';
 import { follow, NEXT_TAG, SHOP, WRONG_TAG } from './support/manual.js';
 import type { Namespace } from './support/namespace.js';
+import { hook } from './support/releasing.js';
 import { test } from './support/test.js';
 
 vi.setConfig({ maxConcurrency: 6 });
@@ -11,6 +14,11 @@ vi.setConfig({ maxConcurrency: 6 });
 async function release(ns: Namespace, manifests: string, ...flags: string[]): Promise<number> {
   ns.file('k8s/app.yaml', manifests);
   return (await ns.plugin(['apply', '-f', 'k8s/', '--release=shop', ...flags])).code;
+}
+
+function writeShopChart(ns: Namespace, manifests = SHOP): void {
+  ns.file('chart/Chart.yaml', 'apiVersion: v2\nname: shop\nversion: 1.0.0\n');
+  ns.file('chart/templates/app.yaml', manifests.replace('1.21.0', '{{ .Values.tag }}'));
 }
 
 const written = (ns: Namespace, name: string): string => readFileSync(join(ns.folder, name), 'utf8');
@@ -66,11 +74,40 @@ describe.skipIf(process.env.E2E_KUBECONFIG).concurrent('the task page', () => {
     await page.next(0, 0, 0, 0);
 
     await ns.kubectl('delete', '-f', 'k8s/', '--wait=false');
-    ns.file('chart/Chart.yaml', 'apiVersion: v2\nname: shop\nversion: 1.0.0\n');
-    ns.file('chart/templates/app.yaml', SHOP);
-    expect(await ns.shell('"$HELM" install shop ./chart', { env: { HELM: helm } })).toMatchObject({ code: 0 });
-    await page.next(0, 0, 0, 1, 0, 0);
-    page.end();
+    writeShopChart(ns);
+    const runHelm = async (words) =>
+      expect(await ns.shell(`"$HELM" ${words}`, { env: { HELM: helm } })).toMatchObject({ code: 0 });
+    await runHelm('install shop ./chart --set tag=1.21.0');
+    await page.next(0, 0);
     expect(await ns.list('secret', 'owner=helm')).toEqual([]);
+    await page.next(0);
+    const { template } = (await ns.get('deployment/web')).spec;
+    await page.next(0);
+    page.end();
+    expect((await ns.get('deployment/web')).spec.template).toEqual(template);
+
+    // Helm is the owner again: it can change a field and drop another.
+    writeShopChart(ns, SHOP.replace('GREETING', 'WELCOME'));
+    await runHelm('upgrade shop ./chart --set tag=1.21.0');
+    const { data, metadata } = await ns.get('configmap/web-settings');
+    expect([data, metadata.labels]).toEqual([{ WELCOME: 'hello' }, { 'app.kubernetes.io/managed-by': 'Helm' }]);
+  });
+
+  test('staging and production', async ({ ns }) => {
+    const programs = dirname(await ensureHelm());
+    const page = follow(ns, 'staging-and-production.md', programs);
+    writeShopChart(ns);
+    ns.file('chart/templates/test.yaml', dump(hook('smoke', 'test')));
+    for (const name of ['staging', 'production']) {
+      await ns.apply(manifest('v1', 'Namespace', `${ns.name}-${name}`));
+      ns.file(`${name}.yaml`, 'tag: 1.21.0\n');
+    }
+    const earlier = `apply --chart=chart --release=shop -n ${ns.name}-production --values=production.yaml`;
+    const env = { PROGRAMS: programs };
+    expect(await ns.shell(`PATH="$PROGRAMS:$PATH" kubectl rollout-await ${earlier}`, { env })).toMatchObject({
+      code: 0,
+    });
+    await page.next(0, 1, 0, 0, 0);
+    page.end();
   });
 });

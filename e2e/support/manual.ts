@@ -47,7 +47,7 @@ const steady = (line: string): string =>
     .replace(/\s+/g, ' ')
     .trim();
 
-/** Starts with the example in `k8s/`. The page's namespace, `shop`, stands for the test's. */
+/** Starts with the example in `k8s/`. The page's namespace, `shop`, stands for the test's, and `staging` for `NAME-staging`. */
 export function follow(ns: Namespace, page: string, programs = ns.folder, variables: NodeJS.ProcessEnv = {}) {
   const steps = stepsIn(read(`docs/${page}`));
   ns.file('k8s/app.yaml', SHOP);
@@ -57,7 +57,9 @@ export function follow(ns: Namespace, page: string, programs = ns.folder, variab
       for (const expected of codes) {
         const step = steps.shift();
         if (!step) throw new Error(`${page} has no more commands`);
-        const command = step.command.replaceAll('-n shop', `-n ${ns.name}`);
+        const command = step.command
+          .replaceAll('-n shop', `-n ${ns.name}`)
+          .replace(/-n (staging|production)/g, `-n ${ns.name}-$1`);
         const env = { PROGRAMS: programs, GITHUB_STEP_SUMMARY: join(ns.folder, 'summary.md'), PR: '7', ...variables };
         const { code, stdout } = await ns.shell(`set -e; exec 2>&1; PATH="$PROGRAMS:$PATH"\n${command}`, { env });
         const transcript = `$ ${command}\n${stdout}`;
