@@ -49,9 +49,10 @@ describe.concurrent.for([3, 4] as const)('with Helm %i', (major) => {
   test("a takeover has Helm's values and number, and changes no Secret and no pod", async ({ ns, expect }) => {
     const { apply, diff, helm } = await usingHelm(ns, major);
     const env = [{ name: 'FACTS', value: '{{ .Release.Revision }} {{ .Values.build }}' }];
-    writeChart(ns, { 'web.yaml': web(undefined, { container: { env } }), 'db.yaml': LOOKED_UP_SECRET });
-    await helm('install shop ./chart');
-    for (const build of [20240101, 20240102, 20240103]) await helm(`upgrade shop ./chart --set build=${build}`);
+    const workload = web(undefined, { container: { env } });
+    workload.spec.template.metadata.annotations = { checksum: '{{ randAlphaNum 8 | sha256sum }}' };
+    writeChart(ns, { 'web.yaml': workload, 'db.yaml': LOOKED_UP_SECRET });
+    for (const build of [1, 2, 3, 20240103]) await helm(`upgrade --install shop ./chart --set build=${build}`);
     const state = async () => [await passwordOf(ns), (await ns.get('deployment/web')).spec.template];
     const before = await state();
 
@@ -229,6 +230,7 @@ describe.concurrent('a chart', () => {
       /a\.yaml.*\(hidden\)$/m,
     ],
     ['an empty render is refused', { 'a.yaml': '' }, [], /holds no objects/],
+    ['an unset variable is no version', {}, ['--version', ''], /--version needs the chart's version/],
     ['-f is no values file', {}, ['-f=values.yaml'], /Give values with --values/],
   ])('is refused: %s', async ([, files, flags, message], { ns, expect }) => {
     const { apply } = await usingHelm(ns);

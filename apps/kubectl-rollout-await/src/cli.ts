@@ -28,11 +28,12 @@ async function runCli(words: readonly string[], plainIo: Io, licences: () => str
       io.stdout.write(licences());
       return 0;
     }
-    if (values.version === true || values.help) {
-      const text =
-        values.version === true
-          ? `kubectl-rollout-await ${PLUGIN_VERSION}`
-          : await (await import('./command-line/help.js')).helpFor(command);
+    // Beside a chart it is the chart's version, and a deploy must not exit with 0 because that is missing.
+    const asksForVersion = values.version === true && !values.chart;
+    if (asksForVersion || values.help) {
+      const text = asksForVersion
+        ? `kubectl-rollout-await ${PLUGIN_VERSION}`
+        : await (await import('./command-line/help.js')).helpFor(command);
       io.stdout.write(`${text}\n`);
       return 0;
     }

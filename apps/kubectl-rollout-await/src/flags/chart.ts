@@ -5,11 +5,11 @@ import { FILE_FLAGS, requiredManifests } from './targets.js';
 
 const CHART_VERSION = text('VERSION', "The chart's version, or a range");
 
-/** Given bare, it asks for the plugin's own version, as it does with every command. */
+/** Given bare and without a chart, it asks for the plugin's own version, as it does with every command. */
 const VERSION: Flag<string | true> = {
   ...CHART_VERSION,
   bare: 'true',
-  takesNextWord: /^(v?\d|[\^~<>=*]|$)/,
+  takesNextWord: /^(v?\d|[\^~<>=*])/,
   read: (given, name) => (given.at(-1) === 'true' ? true : CHART_VERSION.read(given, name)),
 };
 
@@ -50,6 +50,7 @@ export async function sourceFrom(
     const content = await requiredManifests(operands, flags, io);
     return release ? { release, content } : { content };
   }
+  if (flags.version === true) throw new InputError("--version needs the chart's version, such as --version=1.2.3");
   if (operands.length > 0)
     throw new InputError(`unexpected "${operands[0]}". Name the chart with --chart, and the release with --release.`);
   if (flags.filename)
@@ -58,7 +59,7 @@ export async function sourceFrom(
   if (!release) throw new InputError('--chart needs --release=NAME, which is the name that Helm would give it');
   const content = {
     ref,
-    version: flags.version === true ? undefined : flags.version,
+    version: flags.version,
     repo: flags.repo,
     values: flags.values,
     set: flags.set,

@@ -1,6 +1,5 @@
 // Renders a chart as the next revision of its release.
 import { InputError } from '../../model/errors.js';
-import { hookOf } from '../../model/hooks.js';
 import { sameJson } from '../../model/json.js';
 import type { Manifest } from '../../model/manifest.js';
 import { keyOf, keyOfObject } from '../../model/object.js';
@@ -11,11 +10,12 @@ import type { ReleaseStore } from '../record/store.js';
 import type { Run } from '../survey/access.js';
 import type { StoredRelease } from '../survey/release.js';
 import { hasValues } from './chart.js';
+import { withDeployedChecksums } from './checksums.js';
 import { crdsOf } from './crds.js';
 import { earlierDeployOf, isEmpty } from './earlier-values.js';
 import type { ReadChart } from './given-values.js';
 import { withHelm } from './helm-program.js';
-import { type Render, render } from './render.js';
+import { manifestsIn, type Render, render, renderedIdOf } from './render.js';
 
 export interface RenderedRelease {
   readonly manifests: readonly Manifest[];
@@ -50,7 +50,15 @@ export async function renderRelease(
         // A takeover that changes nothing keeps Helm's number, which may be in a pod template or a Job's name.
         const { config = {}, chart: deployed } = history.deployed;
         const same = await renderAs(history.last);
-        if (same.summary.version === deployed.metadata.version && sameJson(same.values, config)) return same;
+        if (same.summary.version === deployed.metadata.version && sameJson(same.values, config))
+          return {
+            ...same,
+            manifests: withDeployedChecksums(
+              same.manifests,
+              manifestsIn(history.deployed, () => {}),
+              run.warn,
+            ),
+          };
       }
       if (isUpgrade) return renderAs(last + 1);
       const install = await renderAs();
@@ -61,9 +69,9 @@ export async function renderRelease(
       if (!record.members.some(({ uid }) => uid)) return install;
       // As under Helm, a failed install is tried again as an upgrade: its passwords stay, and its Jobs get new names.
       // What only an install has is kept too, since it may be what failed.
-      const ofUpgrades = new Set((await renderAs(1)).manifests.map(identityOf));
+      const ofUpgrades = new Set((await renderAs(1)).manifests.map(({ object }) => renderedIdOf(object)));
       const retry = await renderAs(last + 1);
-      const installOnly = install.manifests.filter((each) => !ofUpgrades.has(identityOf(each)));
+      const installOnly = install.manifests.filter(({ object }) => !ofUpgrades.has(renderedIdOf(object)));
       return { ...retry, manifests: [...retry.manifests, ...installOnly] };
     }
 
@@ -77,10 +85,6 @@ export async function renderRelease(
       stored: { ...stored, record: { ...record, members: record.members.filter((each) => !unowned.has(keyOf(each))) } },
     };
   });
-}
-
-function identityOf({ object }: Manifest): string {
-  return `${keyOfObject(object)} ${hookOf(object)?.names.join() ?? ''}`;
 }
 
 function noHelmRelease({ address: { name, namespace } }: StoredRelease): InputError {

@@ -4,9 +4,10 @@ import { join } from 'node:path';
 import { parseSources } from '../../manifest/parse.js';
 import { type Source, withoutPlace } from '../../manifest/source.js';
 import { InputError } from '../../model/errors.js';
-import { withHelmsHooksOnly } from '../../model/hooks.js';
+import { hookOf, withHelmsHooksOnly } from '../../model/hooks.js';
 import { type JsonMap, parseJson } from '../../model/json.js';
 import type { Manifest } from '../../model/manifest.js';
+import { type KubeObject, keyOfObject } from '../../model/object.js';
 import type { ChartSummary } from '../../model/report.js';
 import { type HelmRelease, textOf } from '../survey/helm.js';
 import type { Chart } from './chart.js';
@@ -39,6 +40,20 @@ export async function render(
   const { name, version, appVersion } = release.chart.metadata;
   const isFolder = !chart.repo && statSync(chart.ref, { throwIfNoEntry: false })?.isDirectory();
   const fileOf = (path: string): string => (isFolder ? join(chart.ref, path.slice(path.indexOf('/'))) : path);
+  return {
+    manifests: manifestsIn(release, warn, fileOf),
+    summary: { name, version, appVersion },
+    values: release.config ?? {},
+    notes: release.info.notes?.trim() || undefined,
+  };
+}
+
+/** Its ordinary objects and its hooks. `fileOf` says where the template of this path is. */
+export function manifestsIn(
+  release: HelmRelease,
+  warn: (message: string) => void,
+  fileOf: (path: string) => string = String,
+): readonly Manifest[] {
   const [, ...pieces] = (release.manifest ?? '').split(/^---\n# Source: (.*)\n/m);
   const sources = [
     ...pieces.flatMap((path, index) =>
@@ -46,12 +61,12 @@ export async function render(
     ),
     ...(release.hooks ?? []).map(({ path, manifest }) => ({ file: fileOf(path), content: `${manifest}\n` })),
   ];
-  return {
-    manifests: parseRendered(sources, warn).map((each) => ({ ...each, object: withHelmsHooksOnly(each.object) })),
-    summary: { name, version, appVersion },
-    values: release.config ?? {},
-    notes: release.info.notes?.trim() || undefined,
-  };
+  return parseRendered(sources, warn).map((each) => ({ ...each, object: withHelmsHooksOnly(each.object) }));
+}
+
+/** Tells the objects of one render apart, although hooks may share a name. */
+export function renderedIdOf(object: KubeObject): string {
+  return `${keyOfObject(object)} ${hookOf(object)?.names.join() ?? ''}`;
 }
 
 /** A line of the output is not that line of the template, so an object's place is its template's first line. */
