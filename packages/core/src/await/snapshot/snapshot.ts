@@ -44,7 +44,18 @@ export const topic = {
 
 const MAX_LOGS = 5000;
 
-/** What the cluster is known to hold now. It keeps no history, so the order of its changes cannot matter. */
+/**
+ * The kubelet's final delete moves a pod's `deletionTimestamp` to that moment. The time of the first delete is kept,
+ * since only that shows whether the pod ended by itself.
+ */
+function withFirstDeletion(object: KubeObject, earlier: KubeObject | undefined): KubeObject {
+  const { uid, deletionTimestamp, deletionGracePeriodSeconds } = earlier?.metadata ?? {};
+  if (!deletionGracePeriodSeconds || uid !== object.metadata.uid || object.metadata.deletionGracePeriodSeconds !== 0)
+    return object;
+  return { ...object, metadata: { ...object.metadata, deletionTimestamp, deletionGracePeriodSeconds } };
+}
+
+/** What the cluster is known to hold now. It keeps no other history, so the order of its changes cannot matter. */
 export class Snapshot {
   readonly #entries = new Map<string, Entry>();
   readonly #feeds = new Map<string, Set<string>>();
@@ -121,8 +132,8 @@ export class Snapshot {
   }
 
   #put(feed: string, given: KubeObject, whole = false): string {
-    const object = withoutCombinedPrefix(given);
-    const key = keyOf(refOf(object));
+    const key = keyOf(refOf(given));
+    const object = withFirstDeletion(withoutCombinedPrefix(given), this.get(key));
     addTo(this.#feeds, feed, key);
     const entry = this.#entries.get(key);
     if (!entry) {

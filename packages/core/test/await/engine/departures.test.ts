@@ -5,6 +5,7 @@ import {
   crashed,
   event,
   NOT_FOUND,
+  object,
   pod,
   podSet,
   rollout,
@@ -173,3 +174,26 @@ test.for([
     expect(`${run.report.outcome} ${run.shown.reason}`).toBe(said);
   },
 );
+
+test("a pod that its deletion stopped is not complete, though the kubelet's final delete comes later", () => {
+  const stopped = (deletionTimestamp, deletionGracePeriodSeconds) =>
+    object('v1', 'Pod', 'task', {
+      metadata: {
+        deletionTimestamp,
+        deletionGracePeriodSeconds,
+        resourceVersion: `${100 - deletionGracePeriodSeconds}`,
+      },
+      spec: { restartPolicy: 'Never', containers: [{ name: 'app' }] },
+      status: {
+        phase: 'Succeeded',
+        containerStatuses: [{ name: 'app', state: { terminated: { exitCode: 0, finishedAt: at(0) } } }],
+      },
+    });
+  const run = new ScriptedRun([pod('task', STARTING, { spec: { restartPolicy: 'Never' } })]).at(2);
+  run.server = [];
+  run.send(
+    { type: 'put', feed: 'all', object: stopped(at(30), 30) },
+    { type: 'remove', feed: 'all', object: stopped(at(2), 0) },
+  );
+  expect(brief(run.at(700).shown)).toBe('failed Deleted');
+});
