@@ -7,8 +7,8 @@ import { dump as yaml } from 'js-yaml';
 import { beforeAll, describe, vi } from 'vitest';
 import { annotated, exits, idle } from './support/applying.js';
 import { LOOKED_UP_SECRET, usingHelm, writeChart } from './support/charts.js';
-import { configMap, crd, job, manifest, script, secret } from './support/manifests.js';
-import { command, deploy, namesOf, PART_OF, uidOf, uninstall, web } from './support/releasing.js';
+import { configMap, crd, IMAGE, job, manifest, script, secret } from './support/manifests.js';
+import { BAD_IMAGE, command, deploy, hook, namesOf, PART_OF, uidOf, uninstall, web } from './support/releasing.js';
 import { test } from './support/test.js';
 
 vi.setConfig({ maxConcurrency: 4 });
@@ -172,8 +172,11 @@ describe.concurrent('a chart', () => {
     ns.file('empty.yaml', '# nothing\n');
     for (const none of [[], ['--values=empty.yaml']])
       expect((await exits(2, apply(...none))).output).toContain('would all be dropped');
-    await exits(0, apply('--reuse-values', '--set=a=2'));
-    expect(await values()).toEqual({ ...given, a: 2 });
+    ns.file('blank.yaml', '');
+    expect((await exits(2, apply('--values=blank.yaml', '--set=a=2'))).output).toContain('blank.yaml is empty');
+    const reusing = ['apply', '--chart=chart', '--release=shop', '--reuse-values', '--set=a=2', '--set-file=f=-'];
+    await exits(0, plugin(reusing, { input: 'piped' }));
+    expect(await values()).toEqual({ ...given, a: 2, f: 'piped' });
     await exits(0, command(ns, 'rollback', 'shop'));
     await exits(0, apply('--reuse-values'));
     expect(await values()).toEqual(given);
@@ -270,3 +273,49 @@ test.concurrent.for([
     expect(await passwordOf(ns)).not.toBe(before[0]);
   },
 );
+
+describe.concurrent('a takeover', () => {
+  const files = {
+    'web.yaml': web('{{ .Values.image }}'),
+    'facts.yaml': FACTS,
+    'values.yaml': `image: ${IMAGE}`,
+    'db.yaml':
+      'apiVersion: v1\nkind: Secret\nmetadata: { name: db }\ndata: { password: {{ .Values.password | default (randAlphaNum 24) | toString | b64enc }} }',
+  };
+  const tagOf = async (ns) => (await dataOf(ns, 'configmap/facts')).tag;
+
+  test('that has failed still guards the password at the next try', async ({ ns, expect }) => {
+    const { apply, helm } = await usingHelm(ns);
+    writeChart(ns, files);
+    await helm('install shop ./chart --set tag=red');
+    const password = await passwordOf(ns);
+    const keeping = ['--from=helm', '--reuse-values', `--set-string=password=${password}`];
+    await exits(1, apply(...keeping, `--set=image=${BAD_IMAGE}`));
+    expect((await exits(2, apply('--from=helm'))).output).toContain('SecretChanged');
+    await exits(0, apply(...keeping));
+    expect([await passwordOf(ns), await tagOf(ns)]).toEqual([password, 'red']);
+  });
+
+  test("keeps Helm's values for a rollback, and a password that is a number", async ({ ns, expect }) => {
+    const { apply, helm } = await usingHelm(ns);
+    writeChart(ns, files);
+    await helm('install shop ./chart --set tag=red,password=84721935,extra=1');
+    const { output } = await exits(0, apply('--from=helm', '--set=tag=blue,password=84721935'));
+    expect(output).toMatch(/values for extra, which this deploy lacks.*helm get values/);
+    await exits(0, command(ns, 'rollback', 'shop'));
+    await exits(0, apply('--reuse-values'));
+    expect([await passwordOf(ns), await tagOf(ns)]).toEqual(['84721935', 'red']);
+  });
+
+  test('names a failed revision of Helm and what it left, and needs a release to take', async ({ ns, expect }) => {
+    const { apply, helm } = await usingHelm(ns);
+    writeChart(ns, { 'facts.yaml': FACTS });
+    expect((await exits(2, apply('--from=helm'))).output).toContain('no Secret holds a Helm release "shop"');
+    await helm('install shop ./chart');
+    writeChart(ns, { 'extra.yaml': configMap('extra'), 'job.yaml': hook('failing', 'post-upgrade', 'exit 1') }, 'next');
+    await helm('upgrade shop ./next || true');
+    expect((await exits(0, apply('--from=helm'))).output).toMatch(
+      /revision 2 of Helm's "shop" is failed.*also has configmap\/extra/s,
+    );
+  });
+});

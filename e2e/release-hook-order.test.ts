@@ -1,7 +1,7 @@
 // Hooks as the authors of charts and of Argo CD applications expect them.
 import { describe, vi } from 'vitest';
 import { annotated, exits, idle } from './support/applying.js';
-import { configMap, IMAGE, job, manifest, NEXT_IMAGE, pod, script, secret } from './support/manifests.js';
+import { configMap, container, IMAGE, job, manifest, NEXT_IMAGE, pod, script, secret } from './support/manifests.js';
 import {
   BAD_IMAGE,
   command,
@@ -70,8 +70,11 @@ describe.concurrent('pods that wait for a later hook', () => {
     ]);
   });
 
-  test('get a Secret that is such a hook at once', async ({ ns }) => {
-    await exits(0, deploy(ns, [heldWeb(IMAGE), hooked(secret('go'), 'post-install')], '--preflight=strict'));
+  test('get a Secret that is such a hook at once, and its new values too', async ({ ns, expect }) => {
+    const set = (value) => [heldWeb(IMAGE), hooked(secret('go', { value }), 'post-install,post-upgrade')];
+    await exits(0, deploy(ns, set('one'), '--preflight=strict'));
+    const { stdout } = await exits(0, deploy(ns, set('two')));
+    expect(stdout).toMatch(/secret\/go updated.*deployment\/web updated/s);
   });
 });
 
@@ -88,6 +91,41 @@ describe.concurrent('a hook', () => {
     expect((await ns.get('configmap/settings')).data).toEqual({ a: 'old', dropped: 'old' });
     await deployed(ns, set('true'));
     expect((await ns.get('configmap/settings')).data).toEqual({ a: 'new', b: 'added' });
+  });
+
+  test('is refused if only a hook of another event has its key', async ({ ns, expect }) => {
+    const settings = (data) => hooked(configMap('settings', data), 'pre-install');
+    await deployed(ns, [configMap('a'), settings({ a: '1' })]);
+    const set = [configMap('a'), settings({ a: '1', b: '2' }), hooked(reader('migrate', 'b'), 'pre-upgrade')];
+    expect((await exits(2, deploy(ns, set))).output).toMatch(/job\/migrate: .*"settings" has no key "b"/);
+    expect(await namesOf(ns, 'job')).toEqual([]);
+  });
+
+  test('runs again in a second try of an install if its script has changed', async ({ ns, expect }) => {
+    const events = 'pre-install,pre-upgrade';
+    const set = (version, last) => [
+      configMap('a'),
+      hooked(configMap('settings', { version }), events, { 'helm.sh/hook-weight': '-1' }),
+      hooked(reader('migrate', 'version'), events),
+      hook('last', 'post-install', last),
+    ];
+    await exits(1, deploy(ns, set('one', 'exit 1')));
+    expect((await exits(1, deploy(ns, set('one', 'exit 1')))).output).toContain('job/migrate is left alone');
+    expect((await exits(0, deploy(ns, set('two', 'true'), '--logs'))).stdout).toContain('read two');
+  });
+
+  test('takes no key from the member of its name', async ({ ns, expect }) => {
+    await deployed(ns, [configMap('settings', { needed: 'old' })]);
+    const early = hooked(configMap('settings', { mode: 'migrating' }), 'pre-upgrade');
+    await exits(
+      1,
+      deploy(ns, [
+        configMap('settings', { needed: 'new', added: '1' }),
+        early,
+        hook('migrate', 'pre-upgrade', 'exit 1'),
+      ]),
+    );
+    expect((await ns.get('configmap/settings')).data).toEqual({ needed: 'old', added: '1', mode: 'migrating' });
   });
 
   test('that is no Job shows its content in a diff, and is a difference only if that changes', async ({
@@ -198,6 +236,8 @@ describe.concurrent('--tests', () => {
     const resultOf = async (test) =>
       (await exits(1, deploy(ns, set(IMAGE, test), '--tests', '-o=json'))).report.objects.at(-1).test;
     expect(await resultOf(hook('check', 'test', 'exit 1'))).toBe('failed');
+    const containers = [container('idle', script('sleep 999')), container('asserting', script('exit 1'))];
+    expect(await resultOf(hooked(pod('pair', { pod: { containers, restartPolicy: 'Never' } }), 'test'))).toBe('failed');
     expect(await resultOf(check('true', BAD_IMAGE))).toBe('couldNotRun');
     expect((await command(ns, 'history', 'shop')).stdout).toContain('the test pod/check could not run');
   });

@@ -26,6 +26,7 @@ const ROLLBACK_FLAGS = {
   'force-conflicts': PREVIEW_FLAGS['force-conflicts'],
   preflight: PREVIEW_FLAGS.preflight,
   'restart-on-config': PREVIEW_FLAGS['restart-on-config'],
+  'early-post-hooks': PREVIEW_FLAGS['early-post-hooks'],
   prune: PRUNE,
   'prune-data': PRUNE_DATA,
   hooks: HOOKS,
@@ -66,6 +67,7 @@ export const rollback = defineCommand({
         wait: flags.wait,
         preflight: flags.preflight,
         restartOnConfig: flags['restart-on-config'],
+        earlyPostHooks: flags['early-post-hooks'],
         forceConflicts: flags['force-conflicts'],
       };
       return {

@@ -190,7 +190,7 @@ async function closeRecord(
     );
     warn(
       action === 'rollback'
-        ? `the fields of "${name}" are no longer Helm's, so to deploy it with Helm again, give helm upgrade --force-conflicts`
+        ? `the fields of "${name}" are no longer Helm's, so to deploy it with Helm 4 again, give helm upgrade --force-conflicts`
         : `Helm still lists "${name}", and helm uninstall would delete its objects. To make Helm forget it and leave them running: ${command}`,
     );
   }

@@ -7,7 +7,7 @@ import { isBuiltIn, type KubeObject, keyOf, labelOf, type ObjectRef, refOf } fro
 import type { CauseReason } from '../model/reasons.js';
 import type { AppliedObject, ObjectReport, Outcome } from '../model/report.js';
 import type { Journal } from './execute/journal.js';
-import { givesTestResult, isTest } from './plan/hooks.js';
+import { isTest, mayRunSomething } from './plan/hooks.js';
 import { identityOf, type Kept, type Plan } from './plan/plan.js';
 import { stepIdOf } from './plan/steps.js';
 import type { SetObject } from './survey/set.js';
@@ -66,6 +66,7 @@ const RESULTS_OF_RUNNING: ReadonlySet<string> = new Set<CauseReason>([
   'CrashLoop',
   'OOMKilled',
   'JobRetrying',
+  'HeldBySidecar',
   'RunFailed',
 ]);
 /** These say only how the object has ended, and not why. */
@@ -73,12 +74,13 @@ const ENDINGS: ReadonlySet<string> = new Set<CauseReason>(['JobFailed', 'PodFail
 
 /** The result of a test whose turn has come. */
 export function testResultOf(object: SetObject, report: ObjectReport, journal: Journal): Pick<ObjectReport, 'test'> {
-  if (!object.events.some(isTest) || !givesTestResult(object.desired)) return {};
+  if (!object.events.some(isTest) || !mayRunSomething(object.desired)) return {};
   if (report.hook !== TEST) {
     const isRefused = object.events.every(isTest) && journal.problems.some((each) => keyOf(each) === object.key);
     return isRefused ? { test: 'couldNotRun' } : {};
   }
-  if (report.state === 'ready' || report.state === 'unverified') return { test: 'passed' };
+  if (report.state === 'unverified') return {};
+  if (report.state === 'ready') return { test: 'passed' };
   const reasons = report.causes.map(({ reason }) => reason).filter((reason) => !ENDINGS.has(reason));
   if (reasons.some((reason) => RESULTS_OF_RUNNING.has(reason))) return { test: 'failed' };
   if (reasons.length > 0 && isBuiltIn(object.desired)) return { test: 'couldNotRun' };

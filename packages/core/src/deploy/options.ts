@@ -23,7 +23,7 @@ export interface PreviewOptions extends OwnershipOptions {
   readonly waive?: readonly string[];
   /** `false` restarts no workload for a changed ConfigMap or Secret. */
   readonly restartOnConfig?: boolean;
-  /** Start Helm's post-install and post-upgrade hooks once the set is written, and wait for the pods afterwards. */
+  /** Start Helm's later hooks, such as `post-install`, once the set is written, and wait for the pods afterwards. */
   readonly earlyPostHooks?: boolean;
   /** Let preflight ask each image's registry, with the user's Docker credentials. */
   readonly checkImages?: boolean;
@@ -64,7 +64,7 @@ export interface ApplyReleaseOptions extends Omit<ApplyOptions, 'confirm'> {
 export interface RollbackOptions
   extends Omit<
     ApplyReleaseOptions,
-    'selector' | 'adopt' | 'allowMassPrune' | 'checkImages' | 'rollbackOnFailure' | 'earlyPostHooks' | 'tests'
+    'selector' | 'adopt' | 'allowMassPrune' | 'checkImages' | 'rollbackOnFailure' | 'tests'
   > {
   /** Default: the last good one before the present one. */
   readonly toRevision?: number;

@@ -31,7 +31,7 @@ import { desiredByUninstall, hooksOf, planUninstall } from './plan/uninstall.js'
 import { preflight } from './preflight/preflight.js';
 import { lastGood } from './record/revisions.js';
 import { type Run, readOnly } from './survey/access.js';
-import { warnOfOrphans } from './survey/helm.js';
+import { warnOfLeftovers } from './survey/helm.js';
 import { preflightReaderFor } from './survey/preflight-reader.js';
 import { readLive, readRelease, type StoredRelease, tryRecordWrites } from './survey/release.js';
 import { survey } from './survey/survey.js';
@@ -113,7 +113,7 @@ export async function planFor(
   if ((intent.is === 'apply' || intent.is === 'chart') && given.options.from?.length) {
     const objects = [...desired.manifests.map(({ object }) => object), ...desired.unwritten];
     const keys = new Set(objects.flatMap((object) => possibleKeysOf(object, desired.scope.namespace)));
-    for (const each of release ? helmReleasesOf(plan) : []) await warnOfOrphans(each, (key) => keys.has(key), run);
+    for (const each of release ? helmReleasesOf(plan) : []) await warnOfLeftovers(each, (key) => keys.has(key), run);
   }
   return plan;
 }

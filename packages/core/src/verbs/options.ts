@@ -32,7 +32,7 @@ export const AWAIT_OPTIONS: Names<AwaitOptions> = {
 export const OWNERSHIP_OPTIONS: Names<OwnershipOptions> = { fieldManager: 0, from: 0, concurrency: 0, signal: 0 };
 
 const WRITING = { ...AWAIT_OPTIONS, ...OWNERSHIP_OPTIONS, forceConflicts: 0, wait: 0, confirm: 0 } as const;
-const FORESEEING = { preflight: 0, restartOnConfig: 0 } as const;
+const FORESEEING = { preflight: 0, restartOnConfig: 0, earlyPostHooks: 0 } as const;
 const RECORDED = { prune: 0, pruneData: 0, hooks: 0, history: 0, description: 0 } as const;
 
 export const APPLY_OPTIONS: Names<ApplyOptions> = {
@@ -41,7 +41,6 @@ export const APPLY_OPTIONS: Names<ApplyOptions> = {
   ...FORESEEING,
   checkImages: 0,
   rollbackOnFailure: 0,
-  earlyPostHooks: 0,
 };
 
 export const RELEASE_OPTIONS: Names<ApplyReleaseOptions> = {

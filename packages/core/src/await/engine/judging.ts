@@ -22,7 +22,14 @@ import type { Moment } from './policy/moment.js';
 import { lacksProof } from './policy/proof.js';
 import { step } from './policy/step.js';
 import { isGivenUp, type Tracker, UNREAD } from './policy/tracker.js';
-import { beforePostHook, type Checkpoint, isSignOfWaiting, type PostHook, whileSetAside } from './post-hooks.js';
+import {
+  beforePostHook,
+  type Checkpoint,
+  isSignOfWaiting,
+  type PostHook,
+  USUAL_START_MS,
+  whileSetAside,
+} from './post-hooks.js';
 import type { Entry, Roster } from './roster.js';
 import { mayBeProduced, Starting } from './starting.js';
 import type { Turn } from './turn.js';
@@ -56,6 +63,7 @@ export class Judging {
   readonly lackingDetail = new Set<string>();
   /** The hook that comes after the present checkpoint, while the targets may be waiting for it. */
   postHook: PostHook | undefined;
+  #reachedMs = 0;
   readonly #parts: EngineParts;
   #settings: Settings;
   readonly #starting = new Starting();
@@ -95,6 +103,7 @@ export class Judging {
   reach({ postHook, resumes }: Checkpoint, turn: Turn): void {
     const { entries, setAside } = this.#parts.roster;
     this.postHook = postHook;
+    this.#reachedMs = turn.elapsedMs;
     if (postHook) turn.touch(entries.keys());
     if (postHook?.starts === 'atOnce') this.#setAllAside();
     if (!resumes) return;
@@ -218,9 +227,12 @@ export class Judging {
   ): Tracker {
     const { postHook } = this;
     if (this.#parts.roster.setAside.has(key)) return step(tracker, whileSetAside(assessment), moment);
-    const next = step(tracker, postHook ? beforePostHook(assessment, postHook) : assessment, moment);
+    if (!postHook) return step(tracker, assessment, moment);
+    const waitedMs = moment.elapsedMs - this.#reachedMs;
+    const steadyMs = waitedMs < USUAL_START_MS ? Math.min(moment.steadyMs, USUAL_START_MS - waitedMs) : moment.steadyMs;
+    const next = step(tracker, beforePostHook(assessment, postHook, waitedMs), { ...moment, steadyMs });
     const isWaiting = next.standing === 'failed' && isSignOfWaiting(next.shown?.verdict.reason ?? '');
-    if (postHook?.starts !== 'whenPodsWait' || !isWaiting || assessment.verdict.state === 'failed') return next;
+    if (postHook.starts !== 'whenPodsWait' || !isWaiting || assessment.verdict.state === 'failed') return next;
     this.#setAllAside();
     const message = `${labelOf(target.ref)} may be waiting for the ${postHook.event} hook ${labelOf(postHook.ref)}, so the hooks start now, as under helm install. To start them at once, pass --early-post-hooks`;
     this.#parts.warn(message, turn);

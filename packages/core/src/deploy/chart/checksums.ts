@@ -13,12 +13,12 @@ function isChecksum(name: string, value = ''): boolean {
   return /^[0-9a-f]+$/.test(value) && (value.length === 64 || /checksum/i.test(name));
 }
 
-/** If a render differs from what Helm deployed in nothing but such checksums, it keeps Helm's, so no pod restarts. */
-export function withDeployedChecksums(
+/** The render with Helm's checksums, so that no pod restarts. `undefined` if it differs from Helm's in anything else. */
+export function asDeployed(
   manifests: readonly Manifest[],
   deployed: readonly Manifest[],
   warn: (message: string) => void,
-): readonly Manifest[] {
+): readonly Manifest[] | undefined {
   const earlier = new Map(deployed.map(({ object }) => [renderedIdOf(object), object]));
   const kept = manifests.map((manifest) => {
     const object = withChecksumsOf(earlier.get(renderedIdOf(manifest.object)), manifest.object);
@@ -29,7 +29,7 @@ export function withDeployedChecksums(
     // A hook matters only as what the pods may read.
     return (hookOf(object) && !(before && isConfigMapOrSecret(object))) || sameJson(before, object);
   };
-  if (!kept.every(isAsDeployed)) return manifests;
+  if (!kept.every(isAsDeployed)) return undefined;
   for (const { object } of kept.filter((each, index) => each !== manifests[index]))
     warn(
       `${labelOf(refOf(object))} keeps Helm's checksum in its pods' annotations, since nothing else has changed. The next deploy will replace its pods, as Helm's next upgrade would`,

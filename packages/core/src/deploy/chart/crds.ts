@@ -55,10 +55,11 @@ async function absentAmong(manifests: readonly Manifest[], run: Run): Promise<re
   return inDoubt.filter((_, index) => reads[index]?.is !== 'present');
 }
 
-/** Helm 3 prints one file after another with no `---`, so a top-level key that comes again begins the next. */
+/** Helm 3 prints one file after another with no `---`, so JSON, or a top-level key that comes again, begins the next. */
 export function withSeparators(text: string): string {
   const keys = new Set<string>();
-  return text.replace(/^\uFEFF?(?:---|(\w+):)/gm, (match, key: string | undefined) => {
+  const withJsonApart = text.replace(/^\{/gm, '---\n{').replace(/^(\{.*)?\}\s*$/gm, '$&\n---');
+  return withJsonApart.replace(/^\uFEFF?(?:---|(\w+):)/gm, (match, key: string | undefined) => {
     const isNext = key !== undefined && keys.has(key);
     if (isNext || key === undefined) keys.clear();
     if (key !== undefined) keys.add(key);

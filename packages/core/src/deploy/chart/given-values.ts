@@ -11,24 +11,40 @@ import type { KubeObject } from '../../model/object.js';
 import { type Chart, checkChart, settingsOf } from './chart.js';
 
 export interface ReadChart extends Chart {
-  /** By name, the content of each values file that can be read only once. Helm may be run several times. */
-  readonly pipedValues: ReadonlyMap<string, Uint8Array>;
+  /** By name, the content of each file that can be read only once. Helm may be run several times. */
+  readonly piped: ReadonlyMap<string, Uint8Array>;
+  /** A values file of no bytes, as a command that has failed leaves it. */
+  readonly emptyFile: string | undefined;
 }
 
 export async function readChart(chart: Chart, signal: AbortSignal | undefined): Promise<ReadChart> {
   checkChart(chart);
-  const pipedValues = new Map<string, Uint8Array>();
-  for (const file of new Set(chart.values)) {
+  const { values = [], setFile = [] } = chart;
+  const piped = new Map<string, Uint8Array>();
+  let emptyFile: string | undefined;
+  for (const file of new Set([...values, ...setFile.flatMap(pairsIn).map(([, file]) => file)])) {
     const isStdin = file === '-' || file === '/dev/stdin';
-    if (!isStdin && !(await stat(file).catch(() => undefined))?.isFIFO()) continue;
+    const stats = isStdin ? undefined : await stat(file).catch(() => undefined);
+    if (stats?.isFile() && stats.size === 0 && values.includes(file)) emptyFile ??= file;
+    if (!isStdin && !stats?.isFIFO()) continue;
     const allowance = { bytesLeft: MANIFEST_LIMITS.bytes, limits: MANIFEST_LIMITS };
     const content = await collect(isStdin ? process.stdin : createReadStream(file), file, allowance, signal);
-    // A decryption that has failed would otherwise deploy the chart's defaults.
+    // A decryption that has failed would otherwise deploy the chart's defaults, or an empty password.
     if (content.length === 0)
-      throw new InputError(`--values ${file} gave nothing. Check the command that should have written it`);
-    pipedValues.set(file, content);
+      throw new InputError(
+        `${isStdin ? 'standard input' : file} gave no values. Check the command that should have written them`,
+      );
+    piped.set(file, content);
   }
-  return { ...chart, pipedValues };
+  return { ...chart, piped, emptyFile };
+}
+
+/** The keys and files of one `--set-file`. */
+export function pairsIn(text: string): readonly (readonly [key: string, file: string])[] {
+  return text.split(/(?<!\\),/).map((pair) => {
+    const [, key = pair, file = ''] = /^((?:\\.|[^=])*)=(.*)$/s.exec(pair) ?? [];
+    return [key, file];
+  });
 }
 
 export type Leaf = readonly [path: readonly (string | number)[], value: Json];
@@ -37,6 +53,14 @@ export function leavesOf(value: Json | undefined, path: Leaf[0] = []): readonly 
   if (Array.isArray(value)) return value.flatMap((item, index) => leavesOf(item, [...path, index]));
   if (isMap(value)) return Object.entries(value).flatMap(([key, field]) => leavesOf(field, [...path, key]));
   return value === undefined || value === null ? [] : [[path, value]];
+}
+
+/** The key as `--set` spells it. */
+export function keyTextOf(path: Leaf[0]): string {
+  const steps = path.map((step) =>
+    typeof step === 'number' ? `[${step}]` : `.${step.replace(/[.,=[\]\\]/g, '\\$&')}`,
+  );
+  return steps.join('').slice(1);
 }
 
 /**
@@ -55,15 +79,22 @@ export async function credentialsAmong(chart: ReadChart, baseValues: JsonMap | u
     // A comma or a quote may be part of a password, and Helm then quotes the pieces.
     if (first >= 0) found.push(text.slice(text.indexOf('=') + 1), ...words.slice(first + 1));
   }
+  for (const [key, file] of (chart.setFile ?? []).flatMap(pairsIn))
+    if (key.split('.').some((step) => isCredential(step, undefined))) found.push(String(await contentOf(file, chart)));
   const stringData = Object.fromEntries(found.map((value, index) => [`value-${index}`, value]));
   return { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'values' }, stringData };
 }
 
-/** None if it cannot be read, which is for Helm to report. */
-async function valuesIn(file: string, { pipedValues }: ReadChart): Promise<readonly Json[]> {
+/** Empty if it cannot be read, which is for Helm to report. */
+async function contentOf(file: string, { piped }: ReadChart): Promise<Buffer> {
+  return Buffer.from(piped.get(file) ?? (await readFile(file).catch(() => Buffer.alloc(0))));
+}
+
+async function valuesIn(file: string, chart: ReadChart): Promise<readonly Json[]> {
   try {
-    return parseDocuments(pipedValues.get(file) ?? (await readFile(file)), file).map(({ value }) => value as Json);
-  } catch {
+    return parseDocuments(await contentOf(file, chart), file).map(({ value }) => value as Json);
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
     return [];
   }
 }

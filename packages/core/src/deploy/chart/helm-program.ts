@@ -1,9 +1,9 @@
 // Runs the user's own `helm`.
 import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
-import { mkdir, mkdtemp, readdir, rm, writeFile } from 'node:fs/promises';
+import { mkdtemp, readdir, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { join, relative } from 'node:path';
+import { join, relative, resolve, sep } from 'node:path';
 import { codeOf } from '../../cluster/config/files.js';
 import { MANIFEST_LIMITS, tooManyBytes } from '../../manifest/limits.js';
 import { Masker } from '../../mask/masker.js';
@@ -13,12 +13,12 @@ import type { Address } from '../ownership/address.js';
 import type { Run } from '../survey/access.js';
 import { type ApiProxy, startApiProxy } from './api-proxy.js';
 import { type Chart, settingsOf } from './chart.js';
-import { credentialsAmong, type ReadChart } from './given-values.js';
+import { credentialsAmong, pairsIn, type ReadChart } from './given-values.js';
 
 /** The first with `--dry-run=server`. */
 const OLDEST = { major: 3, minor: 13 };
 /** These would send Helm to another cluster, or have it print the values. */
-const OVERRIDES = /^HELM_(KUBE.*|NAMESPACE|DEBUG)$/i;
+const OVERRIDES = /^HELM_(KUBE.*|NAMESPACE|DEBUG|DRIVER)$/i;
 
 /** What a render is told besides the user's own flags. */
 export interface RenderInput {
@@ -43,96 +43,105 @@ export interface Helm {
 /** Fetches the chart once. All that Helm is given lies in a private folder, which goes afterwards. */
 export async function withHelm<T>(
   chart: ReadChart,
-  { name, namespace }: Address,
+  address: Address,
   run: Run,
   use: (helm: Helm) => Promise<T>,
 ): Promise<T> {
+  const major = majorVersionOf((await runHelm(['version', '--template={{.Version}}'], {}, run)).stdout);
   const folder = await mkdtemp(join(tmpdir(), 'rollout-await-'));
   let proxy: ApiProxy | undefined;
+  try {
+    const path = isLocal(chart) ? chart.ref : await pull(chart, folder, run);
+    proxy = await startApiProxy(run);
+    return await use(helmFor({ ...chart, ref: path }, address, { major, folder, proxy }, run));
+  } finally {
+    proxy?.close();
+    await rm(folder, { recursive: true, force: true });
+  }
+}
+
+function helmFor(
+  chart: ReadChart,
+  address: Address,
+  { major, folder, proxy }: { readonly major: number; readonly folder: string; readonly proxy: ApiProxy },
+  run: Run,
+): Helm {
   let files = 0;
   async function fileWith(content: string | Uint8Array): Promise<string> {
     const path = join(folder, `${files++}.yaml`);
     await writeFile(path, content, { mode: 0o600 });
     return path;
   }
-  try {
-    proxy = await startApiProxy(run);
-    const server = proxy;
-    const valuesMasker = new Masker(run.options);
-    const kubeconfig = await fileWith(stringifyJson(kubeconfigFor(server.url, namespace)));
-    const ownEnv = Object.fromEntries(Object.entries(process.env).filter(([key]) => !OVERRIDES.test(key)));
 
-    /**
-     * With its releases in memory, Helm writes nothing, checks no object against the cluster, and numbers the revision
-     * after the last one that it is given. `lookup` and the capabilities still come from the cluster.
-     */
-    async function helm(args: readonly string[], { revision, baseValues }: RenderInput = {}): Promise<string> {
-      const last = {
-        name,
-        namespace,
-        version: (revision ?? 0) - 1,
-        info: { status: 'deployed' },
-        chart: { metadata: {} },
-      };
-      const releases = await fileWith(stringifyJson(revision === undefined ? [] : [last]));
-      const env = {
-        ...ownEnv,
-        KUBECONFIG: kubeconfig,
-        KUBECACHEDIR: folder,
-        HELM_DRIVER: 'memory',
-        // Helm splits this at colons, so it must not have a drive's letter.
-        HELM_MEMORY_DRIVER_DATA: relative('.', releases),
-      };
-      const { error, stdout, stderr } = await runProgram(args, env, run.options.signal);
-      run.options.signal?.throwIfAborted();
-      if (server.failure) throw server.failure;
-      if (stderr) valuesMasker.learn(await credentialsAmong(chart, baseValues));
-      const said = run.masker.outgoing(valuesMasker.outgoing(stderr.trim()));
-      if (error) throw failureOf(error, said, args[0] === 'pull' ? 'fetch' : 'render');
-      for (const line of said.split(/\r?\n/)) if (line) run.warn(`helm: ${line}`);
-      return stdout;
-    }
-
-    const major = majorVersionOf(await helm(['version', '--template={{.Version}}']));
-    const path = isLocal(chart) ? chart.ref : await pull(chart, join(folder, 'chart'), helm);
-    const valueFiles: string[] = [];
-    for (const file of chart.values ?? []) {
-      const piped = chart.pipedValues.get(file);
-      valueFiles.push(piped ? await fileWith(piped) : file);
-    }
-    async function operands({ baseValues, baseSettings = [] }: RenderInput): Promise<readonly string[]> {
-      const base = baseValues ? [await fileWith(stringifyJson(baseValues))] : [];
-      return [
-        ...[...base, ...valueFiles].map((file) => `--values=${file}`),
-        ...baseSettings.map((text) => `--set=${text}`),
-        ...settingsOf(chart).map(([flag, text]) => `${flag}=${text}`),
-        ...['--dry-run=server', '--skip-crds', `--namespace=${namespace}`, '--', name, path],
-      ];
-    }
-    return await use({
-      proxy: server,
-      dryRun: async (input) =>
-        helm(
-          [input.revision === undefined ? 'install' : 'upgrade', '--output=json', ...(await operands(input))],
-          input,
-        ),
-      showCrds: () => helm(['show', 'crds', '--', path]),
-      async templateWithCrds(input) {
-        // Without `--validate`, Helm 3 takes the capabilities from its own code.
-        const flags = [
-          ...(major === 3 ? ['--validate'] : []),
-          ...(input.revision === undefined ? [] : ['--is-upgrade']),
-        ];
-        return helm(['template', '--include-crds', ...flags, ...(await operands(input))], {
-          ...input,
-          revision: undefined,
-        });
-      },
-    });
-  } finally {
-    proxy?.close();
-    await rm(folder, { recursive: true, force: true });
+  async function readable(file: string): Promise<string> {
+    const content = chart.piped.get(file);
+    // In `--set-file`, a backslash escapes what follows it.
+    return content ? (await fileWith(content)).replaceAll(sep, '/') : file;
   }
+
+  /**
+   * With its releases in memory, Helm writes nothing, checks no object against the cluster, and numbers the revision
+   * after the last one that it is given. `lookup` and the capabilities still come from the cluster.
+   */
+  async function environmentFor(revision: number | undefined): Promise<NodeJS.ProcessEnv> {
+    const last = revision && {
+      ...address,
+      version: revision - 1,
+      info: { status: 'deployed' },
+      chart: { metadata: {} },
+    };
+    const releases = await fileWith(stringifyJson(last ? [last] : []));
+    return {
+      KUBECONFIG: await fileWith(stringifyJson(kubeconfigFor(proxy.url, address.namespace))),
+      KUBECACHEDIR: folder,
+      HELM_DRIVER: 'memory',
+      // Helm splits this at colons, so it must not have a drive's letter.
+      HELM_MEMORY_DRIVER_DATA: process.platform === 'win32' ? relative('.', releases) : resolve(releases),
+    };
+  }
+
+  async function render(command: readonly string[], input: RenderInput): Promise<string> {
+    const { revision, baseValues, baseSettings = [] } = input;
+    const valueFiles = [
+      ...(baseValues ? [await fileWith(stringifyJson(baseValues))] : []),
+      ...(await Promise.all((chart.values ?? []).map(readable))),
+    ];
+    const setFile = await Promise.all(
+      (chart.setFile ?? [])
+        .flatMap(pairsIn)
+        .map(async ([key, file]) => (file ? `${key}=${await readable(file)}` : key)),
+    );
+    const args = [
+      ...command,
+      ...valueFiles.map((file) => `--values=${file}`),
+      ...baseSettings.map((text) => `--set=${text}`),
+      ...settingsOf({ ...chart, setFile }).map(([flag, text]) => `${flag}=${text}`),
+      ...['--dry-run=server', '--skip-crds', `--namespace=${address.namespace}`, '--', address.name, chart.ref],
+    ];
+    const { stdout, stderr, hasFailed } = await runHelm(args, await environmentFor(revision), run);
+    if (proxy.failure) throw proxy.failure;
+    const masker = new Masker(run.options);
+    if (stderr) masker.learn(await credentialsAmong(chart, baseValues));
+    const said = masker.outgoing(run.masker.outgoing(stderr));
+    if (hasFailed) throw failureOf('render', said);
+    for (const line of said.split(/\r?\n/)) if (line) run.warn(`helm: ${line}`);
+    return stdout;
+  }
+
+  return {
+    proxy,
+    dryRun: (input) => render([input.revision === undefined ? 'install' : 'upgrade', '--output=json'], input),
+    async showCrds() {
+      const { stdout, stderr, hasFailed } = await runHelm(['show', 'crds', '--', chart.ref], {}, run);
+      if (hasFailed) throw failureOf('read', run.masker.outgoing(stderr));
+      return stdout;
+    },
+    templateWithCrds({ revision, ...input }) {
+      // Without `--validate`, Helm 3 takes the capabilities from its own code.
+      const flags = [...(major === 3 ? ['--validate'] : []), ...(revision === undefined ? [] : ['--is-upgrade'])];
+      return render(['template', '--include-crds', ...flags], input);
+    },
+  };
 }
 
 /** As `LocateChart` decides, in helm/helm pkg/action/install.go. */
@@ -140,16 +149,12 @@ function isLocal({ ref, repo }: Chart): boolean {
   return !repo && (existsSync(ref) || /^[./]/.test(ref));
 }
 
-async function pull(
-  { ref, version, repo }: Chart,
-  folder: string,
-  helm: (args: readonly string[]) => Promise<string>,
-): Promise<string> {
-  await mkdir(folder);
+async function pull({ ref, version, repo }: Chart, emptyFolder: string, run: Run): Promise<string> {
   const flags = [...(version ? [`--version=${version}`] : []), ...(repo ? [`--repo=${repo}`] : [])];
-  await helm(['pull', `--destination=${folder}`, ...flags, '--', ref]);
-  const [archive = ''] = await readdir(folder);
-  return join(folder, archive);
+  const { stderr, hasFailed } = await runHelm(['pull', `--destination=${emptyFolder}`, ...flags, '--', ref], {}, run);
+  if (hasFailed) throw failureOf('fetch', run.masker.outgoing(stderr));
+  const [archive = ''] = await readdir(emptyFolder);
+  return join(emptyFolder, archive);
 }
 
 function kubeconfigFor(server: string, namespace: string): object {
@@ -171,27 +176,48 @@ function majorVersionOf(version: string): number {
   );
 }
 
-function failureOf(error: Error, said: string, task: 'fetch' | 'render'): InputError {
-  const code = codeOf(error);
-  if (code === 'ENOENT')
-    return new InputError('--chart needs helm on the PATH. Install Helm 3 or 4, or pass rendered manifests with -f');
-  if (code === 'ERR_CHILD_PROCESS_STDIO_MAXBUFFER') return tooManyBytes('the chart', MANIFEST_LIMITS);
-  if (code) return new InputError(`helm cannot be run (${code}); check that it is executable`);
-  const reason = said
-    .replace(/^(.*\n)*?Error: ((INSTALLATION|UPGRADE) FAILED: )?/, '')
+function failureOf(task: 'fetch' | 'read' | 'render', stderr: string): InputError {
+  const reason = stderr
+    .slice(Math.max(0, stderr.search(/^Error: /m)))
+    .replace(/^Error: ((INSTALLATION|UPGRADE) FAILED: )?/, '')
     .replace(/\s*Use --debug flag.*/, '')
-    .replace(/\s*\n\s*/g, ' ');
+    .replace(/\s*\n\s*/g, ' ')
+    .trim();
   return new InputError(`helm could not ${task} the chart: ${reason || 'it gave no reason'}`);
 }
 
-function runProgram(
+interface Output {
+  readonly stdout: string;
+  readonly stderr: string;
+  readonly hasFailed: boolean;
+}
+
+function runHelm(
   args: readonly string[],
-  env: NodeJS.ProcessEnv,
-  signal: AbortSignal | undefined,
-): Promise<{ readonly error: Error | null; readonly stdout: string; readonly stderr: string }> {
-  // `helm upgrade` takes SIGTERM for a wish to record a failure, and goes on rendering.
+  variables: NodeJS.ProcessEnv,
+  { options: { signal }, warn }: Run,
+): Promise<Output> {
+  const inherited = Object.entries(process.env).filter(([name]) => !OVERRIDES.test(name));
+  const env = { ...Object.fromEntries(inherited), ...variables };
+  // `helm upgrade` catches SIGTERM, and goes on rendering.
   const options = { env, signal, killSignal: 'SIGKILL', maxBuffer: MANIFEST_LIMITS.bytes, windowsHide: true } as const;
-  return new Promise((resolve) => {
-    execFile('helm', args, options, (error, stdout, stderr) => resolve({ error, stdout, stderr })).stdin?.end();
+  return new Promise((resolve, reject) => {
+    execFile('helm', args, options, (error, stdout, stderr) => {
+      const code = codeOf(error);
+      if (signal?.aborted)
+        warn(`helm ${args[0] === 'pull' ? 'had not fetched' : 'had not rendered'} the chart when the run ended`);
+      if (signal?.aborted) reject(signal.reason);
+      else if (code) reject(startErrorOf(code));
+      else resolve({ stdout, stderr, hasFailed: error !== null });
+    }).stdin?.end();
   });
+}
+
+function startErrorOf(code: string): InputError {
+  if (code === 'ERR_CHILD_PROCESS_STDIO_MAXBUFFER') return tooManyBytes('the chart', MANIFEST_LIMITS);
+  return new InputError(
+    code === 'ENOENT'
+      ? '--chart needs helm on the PATH. Install Helm 3 or 4, or pass rendered manifests with -f'
+      : `helm cannot be run (${code}); check that it is executable`,
+  );
 }

@@ -1,21 +1,20 @@
 // Renders a chart as the next revision of its release.
-import { InputError } from '../../model/errors.js';
 import { sameJson } from '../../model/json.js';
 import type { Manifest } from '../../model/manifest.js';
 import { keyOf, keyOfObject } from '../../model/object.js';
-import { namesHelm } from '../plan/helm-takeover.js';
 import { possibleKeysOf } from '../plan/hooks.js';
 import type { ChartRender } from '../plan/plan.js';
 import type { ReleaseStore } from '../record/store.js';
 import type { Run } from '../survey/access.js';
+import type { HelmRelease } from '../survey/helm.js';
 import type { StoredRelease } from '../survey/release.js';
 import { hasValues } from './chart.js';
-import { withDeployedChecksums } from './checksums.js';
+import { asDeployed } from './checksums.js';
 import { crdsOf } from './crds.js';
-import { earlierDeployOf, isEmpty } from './earlier-values.js';
+import { earlierDeployOf, refuseLostValues, warnOfDroppedValues } from './earlier-values.js';
 import type { ReadChart } from './given-values.js';
 import { withHelm } from './helm-program.js';
-import { manifestsIn, type Render, render, renderedIdOf } from './render.js';
+import { inputOf, manifestsIn, type Render, render, renderedIdOf } from './render.js';
 
 export interface RenderedRelease {
   readonly manifests: readonly Manifest[];
@@ -33,9 +32,10 @@ export async function renderRelease(
   run: Run,
 ): Promise<RenderedRelease> {
   const { address, record } = stored;
-  const { helm: history, loss, ...base } = await earlierDeployOf(chart, stored, store, run);
-  if (loss && !hasValues(chart)) throw loss;
-  const last = Math.max(record.revisions.at(-1)?.revision ?? 0, record.lastRendered ?? 0, history?.last ?? 0);
+  const earlier = await earlierDeployOf(chart, stored, store, run);
+  const { helm: history, base } = earlier;
+  if (!hasValues(chart)) refuseLostValues(earlier, {}, chart);
+  const last = Math.max(record.revisions.at(-1)?.revision ?? 0, record.lastRendered ?? 0, history?.last.version ?? 0);
   const isUpgrade = record.isInstalled || history !== undefined;
 
   return withHelm(chart, address, run, async (helm) => {
@@ -46,26 +46,16 @@ export async function renderRelease(
     });
 
     async function renderForOccasion(): ReturnType<typeof renderAs> {
-      if (history && history.deployed.version === history.last) {
+      if (history && history.deployed === history.last) {
         // A takeover that changes nothing keeps Helm's number, which may be in a pod template or a Job's name.
-        const { config = {}, chart: deployed } = history.deployed;
-        const same = await renderAs(history.last);
-        if (same.summary.version === deployed.metadata.version && sameJson(same.values, config))
-          return {
-            ...same,
-            manifests: withDeployedChecksums(
-              same.manifests,
-              manifestsIn(history.deployed, () => {}),
-              run.warn,
-            ),
-          };
+        const again = await renderAs(history.last.version);
+        const manifests =
+          hasSameInput(again, history.deployed) && asDeployed(again.manifests, manifestsIn(history.deployed), run.warn);
+        if (manifests) return { ...again, manifests };
       }
       if (isUpgrade) return renderAs(last + 1);
       const install = await renderAs();
-      if (await isRunning(install.manifests)) {
-        if (namesHelm(run.options.from) && !hasValues(chart) && !chart.resetValues) throw noHelmRelease(stored);
-        return renderAs(Math.max(last + 1, 2));
-      }
+      if (await isRunning(install.manifests)) return renderAs(Math.max(last + 1, 2));
       if (!record.members.some(({ uid }) => uid)) return install;
       // As under Helm, a failed install is tried again as an upgrade: its passwords stay, and its Jobs get new names.
       // What only an install has is kept too, since it may be what failed.
@@ -76,19 +66,18 @@ export async function renderRelease(
     }
 
     const { manifests, ...rendered } = await renderForOccasion();
-    if (loss && isEmpty(rendered.values)) throw loss;
+    refuseLostValues(earlier, rendered.values, chart);
+    warnOfDroppedValues(earlier, rendered.values, address, run);
     const templated = new Set(manifests.flatMap(({ object }) => possibleKeysOf(object, address.namespace)));
     const unowned = new Set(crds.all.map(keyOfObject).filter((key) => !templated.has(key)));
     return {
       manifests: [...crds.toCreate.filter(({ object }) => unowned.has(keyOfObject(object))), ...manifests],
-      chart: rendered,
+      chart: { ...rendered, takenOver: history && inputOf(history.deployed) },
       stored: { ...stored, record: { ...record, members: record.members.filter((each) => !unowned.has(keyOf(each))) } },
     };
   });
 }
 
-function noHelmRelease({ address: { name, namespace } }: StoredRelease): InputError {
-  return new InputError(
-    `the chart's objects are there already, but no Secret in namespace "${namespace}" holds a Helm release "${name}", so its values are not known. Give them with --values, or pass --reset-values for the chart's defaults`,
-  );
+function hasSameInput({ summary, values }: Render, { chart, config = {} }: HelmRelease): boolean {
+  return summary.version === chart.metadata.version && sameJson(values, config);
 }

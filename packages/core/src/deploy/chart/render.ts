@@ -8,16 +8,14 @@ import { hookOf, withHelmsHooksOnly } from '../../model/hooks.js';
 import { type JsonMap, parseJson } from '../../model/json.js';
 import type { Manifest } from '../../model/manifest.js';
 import { type KubeObject, keyOfObject } from '../../model/object.js';
-import type { ChartSummary } from '../../model/report.js';
+import type { ChartInput } from '../plan/plan.js';
 import { type HelmRelease, textOf } from '../survey/helm.js';
 import type { Chart } from './chart.js';
-import { leavesOf } from './given-values.js';
+import { keyTextOf, leavesOf } from './given-values.js';
 import type { Helm, RenderInput } from './helm-program.js';
 
-export interface Render {
+export interface Render extends ChartInput {
   readonly manifests: readonly Manifest[];
-  readonly summary: ChartSummary;
-  readonly values: JsonMap;
   readonly notes: string | undefined;
 }
 
@@ -35,23 +33,31 @@ export async function render(
   const dryRun = async (input: RenderInput): Promise<HelmRelease> =>
     parseJson(await helm.dryRun(input)) as unknown as HelmRelease;
   const first = await dryRun(request);
-  const baseSettings = settingsForWholeNumbers(first, request);
+  const integers = misprintedIntegers(first, request);
+  const baseSettings = Array.from(integers, ([key, value]) => `${key}=${value}`);
+  if (integers.size > 0)
+    warn(
+      `Helm reads a large whole number from a file as a float. In a values file, put the value of ${[...integers.keys()].join(', ')} in quotes, or give it with --set`,
+    );
   const release = baseSettings.length > 0 ? await dryRun({ ...request, baseSettings }) : first;
-  const { name, version, appVersion } = release.chart.metadata;
   const isFolder = !chart.repo && statSync(chart.ref, { throwIfNoEntry: false })?.isDirectory();
   const fileOf = (path: string): string => (isFolder ? join(chart.ref, path.slice(path.indexOf('/'))) : path);
   return {
     manifests: manifestsIn(release, warn, fileOf),
-    summary: { name, version, appVersion },
-    values: release.config ?? {},
+    ...inputOf(release),
     notes: release.info.notes?.trim() || undefined,
   };
+}
+
+export function inputOf({ chart: { metadata }, config = {} }: HelmRelease): ChartInput {
+  const { name, version, appVersion } = metadata;
+  return { summary: { name, version, appVersion }, values: config };
 }
 
 /** Its ordinary objects and its hooks. `fileOf` says where the template of this path is. */
 export function manifestsIn(
   release: HelmRelease,
-  warn: (message: string) => void,
+  warn: (message: string) => void = () => {},
   fileOf: (path: string) => string = String,
 ): readonly Manifest[] {
   const [, ...pieces] = (release.manifest ?? '').split(/^---\n# Source: (.*)\n/m);
@@ -84,22 +90,31 @@ export function parseRendered(sources: readonly Source[], warn: (message: string
 
 /**
  * `--set tag=20240101` gives an integer, but the same number from stored values is a float, which a template prints as
- * 2.0240101e+07. These settings make integers again of those that the last render did not print so.
+ * 2.0240101e+07. These are the base values that this render prints so, and the last one did not.
  */
-function settingsForWholeNumbers(
+function misprintedIntegers(
   release: HelmRelease,
   { baseValues, earlierText = '' }: RenderRequest,
-): readonly string[] {
-  const settingsIn = (values: JsonMap | undefined): readonly string[] =>
-    leavesOf(values).flatMap(([path, value]) => {
-      if (typeof value !== 'number' || !Number.isSafeInteger(value)) return [];
+): ReadonlyMap<string, number> {
+  const largeIn = (values: JsonMap | undefined): ReadonlyMap<string, number> =>
+    new Map(
+      leavesOf(values).flatMap(([path, value]) =>
+        typeof value === 'number' && Number.isSafeInteger(value) && Math.abs(value) >= 1e6
+          ? [[keyTextOf(path), value]]
+          : [],
+      ),
+    );
+  const inForce = largeIn(release.config);
+  const suspects = [...largeIn(baseValues)].filter(([key, value]) => inForce.get(key) === value);
+  if (suspects.length === 0) return new Map();
+  const withSecretsDecoded = (text: string): string =>
+    [text, ...(text.match(/[A-Za-z\d+/]{7,}/g) ?? []).map((word) => Buffer.from(word, 'base64'))].join(' ');
+  const now = withSecretsDecoded(textOf(release));
+  const before = withSecretsDecoded(earlierText);
+  return new Map(
+    suspects.filter(([, value]) => {
       const asFloat = value.toExponential().replace(/e\+(\d)$/, 'e+0$1');
-      if (Math.abs(value) < 1e6 || !textOf(release).includes(asFloat) || earlierText.includes(asFloat)) return [];
-      const steps = path.map((step) =>
-        typeof step === 'number' ? `[${step}]` : `.${step.replace(/[.,=[\]\\]/g, '\\$&')}`,
-      );
-      return `${steps.join('').slice(1)}=${value}`;
-    });
-  const inForce = new Set(settingsIn(release.config));
-  return settingsIn(baseValues).filter((setting) => inForce.has(setting));
+      return now.includes(asFloat) && !before.includes(asFloat);
+    }),
+  );
 }

@@ -9,7 +9,7 @@ import { oneLine } from '../../model/text.js';
 import type { DeployOptions } from '../options.js';
 import type { Address } from '../ownership/address.js';
 import { foundRevisionOf } from '../plan/members.js';
-import type { Plan, ReleaseChange } from '../plan/plan.js';
+import type { ChartInput, Plan, ReleaseChange } from '../plan/plan.js';
 import { type Content, imagesOf, manifestsToStore, type Result, recordOf } from '../plan/record.js';
 import { type RecordStep, stepIdOf } from '../plan/steps.js';
 import { Lock, LockLost } from '../record/lock.js';
@@ -164,7 +164,10 @@ export class RecordWriter {
     );
     const found = objects && (await this.#store(objects, signal));
     const isNew = found?.stored.digest !== lastGood(record.revisions)?.content?.digest;
-    const values = chart && Object.keys(chart.values).length > 0 ? await this.#write(chart.values, signal) : undefined;
+    const storeValues = async (input: ChartInput | undefined): Promise<Content['stored'] | undefined> =>
+      input && Object.keys(input.values).length > 0 ? this.#write(input.values, signal) : undefined;
+    const values = await storeValues(chart);
+    const foundValues = await storeValues(chart?.takenOver);
     const { history, description } = this.#run.options;
     const signature = {
       writer: this.#release.writer,
@@ -177,7 +180,7 @@ export class RecordWriter {
       plan,
       this.#journal,
       signature,
-      { own: this.#own, found: isNew ? found : undefined, values },
+      { own: this.#own, found: isNew ? found : undefined, values, foundValues },
       result,
     );
   }

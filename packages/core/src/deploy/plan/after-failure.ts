@@ -14,7 +14,7 @@ import { differsInContent } from './changes.js';
 import { formAt } from './forms.js';
 import { isDeletedAfterRunning, isJudgedWithTheRest, splitByOccasion } from './hooks.js';
 import { asFound, showsInstallation } from './members.js';
-import type { DesiredState, Plan, SpentHook } from './plan.js';
+import { type DesiredState, isDeploy, type Plan, type SpentHook } from './plan.js';
 import { jobsRunBy, type Result } from './record.js';
 import { jobsWarning, restorationOf } from './rollback.js';
 import { stepIdOf } from './steps.js';
@@ -69,8 +69,7 @@ export function desiredByCleanUp(
     const isGone = journal.of(stepIdOf('remove', object.key)).before?.metadata.uid === after.metadata.uid;
     return !isGone && ending && isDeletedAfterRunning(object, desired, ending) ? { ...object, live: after } : [];
   });
-  const isDeploy = (desired.action === 'install' || desired.action === 'upgrade') && options.hooks !== false;
-  const hooks = isDeploy ? (desired.release?.hooks ?? []) : [];
+  const hooks = isDeploy(desired.action) && options.hooks !== false ? (desired.release?.hooks ?? []) : [];
   const { manifests } = splitByOccasion(
     hooks.map((object) => ({ object })),
     ['failure'],

@@ -171,7 +171,8 @@ function succeededHookWarning(
 ): string {
   const label = labelOf(refOf(desired));
   const warning = `${label} is left alone, since it succeeded in an earlier try of this install`;
-  if (!live || runsToAnEnd(live) || !differsInContent(live, after)) return warning;
+  if (runsToAnEnd(desired)) return `${warning}. To run it again, uninstall the release first`;
+  if (!live || !differsInContent(live, after)) return warning;
   const command = kubectl(desired.metadata.namespace, 'delete', label, ...hintFlags);
   return `${warning}. Its manifest has changed since. If nothing depends on what it holds now, run ${command} and apply again`;
 }

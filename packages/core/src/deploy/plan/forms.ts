@@ -2,7 +2,7 @@
 
 import { keysOf } from '../../model/configuration.js';
 import { type HookEvent, weightOf, withoutHookAnnotations } from '../../model/hooks.js';
-import { valueAt } from '../../model/json.js';
+import { type Json, type JsonMap, valueAt } from '../../model/json.js';
 import { isConfigMapOrSecret, runsToAnEnd } from '../../model/kinds.js';
 import { givenTwice } from '../../model/manifest.js';
 import { type Membership, withMarks } from '../../model/membership.js';
@@ -10,6 +10,7 @@ import { groupBy } from '../../model/multimap.js';
 import { type KubeObject, keyOf, keyOfObject, labelOf, refOf } from '../../model/object.js';
 import { referencesOf } from '../../model/references.js';
 import { withoutEmptyMetadata } from '../ownership/desired.js';
+import { merge } from '../ownership/merge.js';
 import type { CheckedObject } from '../survey/check.js';
 import type { SetObject } from '../survey/set.js';
 
@@ -82,30 +83,46 @@ export function withNewKeysFirst(objects: readonly CheckedObject[]): readonly Ch
   const hooks = objects.flatMap((object) => (object.hook ? [object, ...(object.forms ?? [])] : []));
   return objects.map((object) => {
     const { hook, forms, desired, check } = object;
-    if (hook || forms?.length || !check.live || check.recreates || !isConfigMapOrSecret(desired)) return object;
+    if (hook || check.recreates || !isConfigMapOrSecret(desired)) return object;
+    const withNewKeys = check.live ? withLiveValues(desired, check.live, check.after) : desired;
+    if (forms?.length) return { ...object, forms: forms.map((form) => over(withNewKeys, form)) };
     const isEarlier = (each: CheckedObject): boolean =>
       each.events.some(
         ({ timing }) => timing === 'pre' || (timing === 'main' && weightOf(each.desired) < weightOf(desired)),
       );
     if (!hooks.some((each) => isEarlier(each) && readsNewKey(each.desired, check))) return object;
-    const form = { ...object, events: [NEW_KEYS], desired: withLiveValues(desired, check.live, check.after) };
+    const form = { ...object, events: [NEW_KEYS], desired: withNewKeys };
     return { ...object, forms: [form] };
   });
 }
 
+/** A hook of the member's name takes away no key, since the running pods may need it. */
+function over(member: KubeObject, form: CheckedObject): CheckedObject {
+  const withKeys = (object: KubeObject): KubeObject => {
+    const own = new Set(keysOf(object));
+    const added = valuesWhere(member, (key) => !own.has(key));
+    return merge(object as Json, added, undefined) as KubeObject;
+  };
+  const { desired, check } = form;
+  return { ...form, desired: withKeys(desired), check: { ...check, after: withKeys(check.after) } };
+}
+
 function withLiveValues(desired: KubeObject, live: KubeObject, after: KubeObject): KubeObject {
-  const present = keysOf(live);
+  const present = new Set(keysOf(live));
   const written = new Set(keysOf(desired));
   const staying = new Set(keysOf(after));
+  const { data, binaryData, immutable, ...rest } = desired;
+  const added = valuesWhere(desired, (key) => !present.has(key));
+  // A key that stays without being in the manifest is someone else's.
+  const kept = valuesWhere(live, (key) => written.has(key) || !staying.has(key));
+  return merge({ ...rest, ...added } as Json, kept, undefined) as KubeObject;
+}
+
+/** Its `data` and `binaryData`, with only these keys. */
+function valuesWhere(settings: KubeObject, isWanted: (key: string) => boolean): JsonMap {
   const fields = ['data', 'binaryData'].flatMap((field) => {
-    const entriesIn = (object: KubeObject): [string, unknown][] => Object.entries(valueAt(object, field) ?? {});
-    const entries = [
-      ...entriesIn(desired).filter(([key]) => !present.includes(key)),
-      // A key that stays without being in the manifest is someone else's.
-      ...entriesIn(live).filter(([key]) => written.has(key) || !staying.has(key)),
-    ];
+    const entries = Object.entries(valueAt(settings, field) ?? {}).filter(([key]) => isWanted(key));
     return entries.length > 0 ? [[field, Object.fromEntries(entries)]] : [];
   });
-  const { data, binaryData, immutable, ...rest } = desired;
-  return { ...rest, ...Object.fromEntries(fields) };
+  return Object.fromEntries(fields);
 }

@@ -1,13 +1,13 @@
 import type { Masker } from '../../mask/masker.js';
 import { keysOf } from '../../model/configuration.js';
 import { belongsTo } from '../../model/membership.js';
-import { groupKindOf, type KubeObject, refOf } from '../../model/object.js';
+import { groupKindOf, type KubeObject, keyOf, keyOfObject, refOf } from '../../model/object.js';
 import type { Problem } from '../../model/report.js';
 import { isWaived, waiverFlag } from '../../model/waivers.js';
 import { entriesOf, isApplyEntry, toolOf } from '../ownership/managers.js';
 import { helmReleaseOf } from '../ownership/membership.js';
 import type { CheckedObject } from '../survey/check.js';
-import type { DesiredState } from './plan.js';
+import { type DesiredState, isDeploy } from './plan.js';
 import { problem } from './problems.js';
 import { changedKeys } from './start-up.js';
 
@@ -18,29 +18,44 @@ export function namesHelm(managers: readonly string[] = []): boolean {
 }
 
 /** The keys whose present values the write replaces or removes. */
-export function overwrittenKeys(live: KubeObject, after: KubeObject): readonly string[] {
+function overwrittenKeys(live: KubeObject, after: KubeObject): readonly string[] {
   const present = new Set(keysOf(live));
   return changedKeys(live, after).filter((key) => present.has(key));
+}
+
+function isTakenFromHelm(
+  live: KubeObject,
+  { action, membership, policy: { adoption }, release }: DesiredState,
+): boolean {
+  if (!isDeploy(action)) return false;
+  // A takeover that has failed has left our marks on Helm's objects, so it lasts until one succeeds.
+  if (release?.record.helmReleases?.length)
+    return !release.record.members.some(
+      (each) => each.ownership.state === 'creating' && keyOf(each) === keyOfObject(live),
+    );
+  const entries = entriesOf(live);
+  const hasHelmsMarks = helmReleaseOf(live) !== undefined;
+  const isOurs = membership
+    ? belongsTo(live, membership)
+    : entries.some((each) => isApplyEntry(each, adoption.manager));
+  if (namesHelm(adoption.from)) return hasHelmsMarks || !isOurs;
+  return (
+    membership !== undefined && !isOurs && (hasHelmsMarks || namesHelm(entries.map(({ manager = '' }) => manager)))
+  );
 }
 
 /** A chart that generates a password gives a new one at each render, while the database still has the first. */
 export function changedSecretProblems(
   { manifest, desired, check: { live, after } }: CheckedObject,
-  { membership, policy: { adoption }, release }: DesiredState,
+  state: DesiredState,
   { waive, masker }: { readonly waive?: readonly string[] | undefined; readonly masker: Masker },
 ): readonly Problem[] {
-  if (!live || groupKindOf(live) !== 'Secret' || release?.restores) return [];
-  const entries = entriesOf(live);
-  const isOurs = membership
-    ? belongsTo(live, membership)
-    : entries.some((entry) => isApplyEntry(entry, adoption.manager));
-  const isHelms = helmReleaseOf(live) !== undefined || namesHelm(entries.map(({ manager = '' }) => manager));
-  if (isOurs || !(namesHelm(adoption.from) || (membership && isHelms))) return [];
+  if (!live || groupKindOf(live) !== 'Secret' || !isTakenFromHelm(live, state)) return [];
   const keys = overwrittenKeys(live, after);
   if (keys.length === 0 || isWaived('SecretChanged', desired, waive)) return [];
   const named = `${masker.paths(keys.slice(0, MAX_NAMED).join(', '))}${keys.length > MAX_NAMED ? ' and more' : ''}`;
-  const remedy = release?.chart
-    ? "Give the chart the live value in its values, or the Secret's name if it takes an existing one"
+  const remedy = state.release?.chart
+    ? "Give the chart the live value, or the Secret's name if it takes an existing one. With --reuse-values, Helm's other values stay"
     : 'Use --chart, whose render can look the live value up, or give the chart that value';
   return [
     problem(manifest, 'SecretChanged', `taking it over from Helm would replace or remove the live value of ${named}`, {

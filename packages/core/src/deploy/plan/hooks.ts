@@ -56,12 +56,12 @@ export function refuseUnfitTests(all: readonly Manifest[]): void {
       `the test ${labelOf(refOf(endless.object))} could not run: it would never end. Set its restartPolicy to Never`,
       endless.place,
     );
-  if (!tests.some(({ object }) => givesTestResult(object)))
+  if (!tests.some(({ object }) => mayRunSomething(object)))
     throw new InputError('--tests was given, but there are no tests. Annotate a Job or Pod helm.sh/hook: test');
 }
 
-/** Otherwise a test hook only serves the tests, as their ConfigMap does. */
-export function givesTestResult(object: KubeObject): boolean {
+/** A custom resource may be a run, as a Workflow is. Any other hook only serves those that run, as their script does. */
+export function mayRunSomething(object: KubeObject): boolean {
   return runsToAnEnd(object) || !isBuiltIn(object);
 }
 
@@ -110,8 +110,17 @@ export function hookRunId({ key }: SetObject, event: string): string {
   return `${event} ${key}`;
 }
 
-export function hookDigestOf({ desired }: SetObject): string {
-  return digestOf(sortedJson(desired as Json));
+/** Of its manifest, and of the settings that it reads and that an upgrade would write, such as its script. */
+export function hookDigestOf({ desired }: SetObject, { manifests, scope }: DesiredState): string {
+  const read = referencedKeysOf(desired);
+  const settings = manifests.flatMap(({ object }) =>
+    isConfigMapOrSecret(object) &&
+    (!hookOf(object) || runsAtUpgrade(object)) &&
+    possibleKeysOf(object, scope.namespace).some((key) => read.has(key))
+      ? object
+      : [],
+  );
+  return digestOf([desired, ...settings].map((object) => sortedJson(object as Json)).join(''));
 }
 
 /**
@@ -120,8 +129,9 @@ export function hookDigestOf({ desired }: SetObject): string {
  */
 export function withoutSucceededHooks(
   objects: readonly CheckedObject[],
-  { release, membership }: DesiredState,
+  state: DesiredState,
 ): readonly CheckedObject[] {
+  const { release, membership } = state;
   const first = release?.record.revisions.find(({ action }) => action === 'install');
   if (release?.action !== 'install' || !first || !membership) return objects;
   const { succeededHooks = {} } = release.record;
@@ -134,7 +144,7 @@ export function withoutSucceededHooks(
     } = object;
     const recorded = succeededHooks[hookRunId(object, name)];
     // One that an upgrade would run as well runs again if it has changed, as a migration must for new code.
-    if (runsAtUpgrade(desired) && !(recorded ? recorded === hookDigestOf(object) : change === 'unchanged'))
+    if (runsAtUpgrade(desired) && !(recorded ? recorded === hookDigestOf(object, state) : change === 'unchanged'))
       return false;
     const isThere = live !== undefined && belongsTo(live, membership as NonNullable<typeof membership>);
     // An account or role is the same when it is written again, and the hook that failed may have lacked a permission.

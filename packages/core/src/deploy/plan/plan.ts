@@ -68,13 +68,18 @@ export interface ReleaseChange {
   readonly chart?: ChartRender | undefined;
 }
 
-export interface ChartRender {
+export interface ChartInput {
   readonly summary: ChartSummary;
-  /** The `.Release.Revision` that it was given. */
-  readonly renderedAs: number;
   /** The user's own, merged. They may hold passwords. */
   readonly values: JsonMap;
+}
+
+export interface ChartRender extends ChartInput {
+  /** The `.Release.Revision` that it was given. */
+  readonly renderedAs: number;
   readonly notes: string | undefined;
+  /** In a takeover, what Helm had deployed. */
+  readonly takenOver?: ChartInput | undefined;
 }
 
 /** A dropped object that is deleted, or from which the release takes its fields. */
@@ -147,6 +152,11 @@ export interface Plan {
 export interface Kept extends KeptObject {
   /** It should go, and a later run may find that it can. */
   readonly isPending?: boolean | undefined;
+}
+
+/** Whether the manifests are the user's own, and not those of an earlier revision or of a clean-up. */
+export function isDeploy(action: DesiredState['action']): boolean {
+  return action === 'apply' || action === 'install' || action === 'upgrade';
 }
 
 export function findingsOf({ findings }: Plan, key: string): { readonly preflight?: readonly Forecast[] } {

@@ -48,6 +48,8 @@ export interface Contents {
   readonly found: Content | undefined;
   /** The chart's values, if it has any. */
   readonly values?: Stored | undefined;
+  /** In a takeover, those of Helm's release. */
+  readonly foundValues?: Stored | undefined;
 }
 
 /** The new revision's manifests: its members in their namespaces, and every hook. */
@@ -89,7 +91,8 @@ export function recordOf(
   const succeededHooks = { ...record.succeededHooks };
   for (const hook of hooks)
     for (const { name } of hook.events)
-      if (journal.passedHooks.has(hookRunId(hook, name))) succeededHooks[hookRunId(hook, name)] = hookDigestOf(hook);
+      if (journal.passedHooks.has(hookRunId(hook, name)))
+        succeededHooks[hookRunId(hook, name)] = hookDigestOf(hook, plan.desired);
   const helmReleases = helmReleasesOf(plan);
   const isTold = result?.outcome === 'ready' && action !== 'rollback';
   return {
@@ -114,7 +117,12 @@ export function helmReleasesOf({ desired: { release, policy }, objects }: Plan):
   const lives = namesHelm(policy.adoption.from)
     ? [...objects.values()].flatMap(({ hook, check }) => (!hook && check.live) || [])
     : [];
-  const all = [...(release?.record.helmReleases ?? []), ...lives.flatMap((live) => helmReleaseOf(live) ?? [])];
+  const ofChart = release?.chart?.takenOver ? [release.address] : [];
+  const all = [
+    ...(release?.record.helmReleases ?? []),
+    ...ofChart,
+    ...lives.flatMap((live) => helmReleaseOf(live) ?? []),
+  ];
   return [...new Map(all.map((each) => [`${each.namespace}/${each.name}`, each])).values()];
 }
 
@@ -155,7 +163,9 @@ function revisionsOf(
       ...entry,
     });
   };
-  const base = lastGood(record.revisions);
+  const base = chart?.takenOver
+    ? { chart: chart.takenOver.summary, values: contents.foundValues }
+    : lastGood(record.revisions);
   if (found)
     add(found, { action: 'found', outcome: 'found', changes: changesOf([]), chart: base?.chart, values: base?.values });
   else if (isRepeat(plan, contents)) return revisions;

@@ -25,6 +25,7 @@ import {
 } from '../ownership/restart-marks.js';
 import type { CheckedObject } from '../survey/check.js';
 import type { SetObject } from '../survey/set.js';
+import { isTest } from './hooks.js';
 import { isRestartedByReloader } from './reloader.js';
 import { changedKeys, settingOf, startUpReadsOf } from './start-up.js';
 
@@ -108,9 +109,9 @@ function differ(a: RestartMarks, b: RestartMarks): boolean {
   return marksText(a) !== marksText(b);
 }
 
-/** One that waits for a gate, or runs as a later hook, may be waiting for the very workload that reads it. */
-function isWrittenBeforeItsReaders({ desired, gates, events, check }: CheckedObject): boolean {
-  const isLate = gates.length > 0 || runsOnlyAfterRollout(events);
+/** One that waits for a gate, or is a later hook of Argo CD's, may be waiting for the very workload that reads it. */
+function isWrittenBeforeItsReaders({ desired, gates, hook, events, check }: CheckedObject): boolean {
+  const isLate = gates.length > 0 || (runsOnlyAfterRollout(events) && (hook?.tool !== 'Helm' || events.every(isTest)));
   return isConfigMapOrSecret(desired) && !check.refusal && !isLate;
 }
 

@@ -1,11 +1,11 @@
 // The order of a plan's steps: its waves, what each waits for, and where the deletions go.
 import type { PostHook } from '../../await/engine/post-hooks.js';
-import { runsToAnEnd, templateOf } from '../../model/kinds.js';
+import { templateOf } from '../../model/kinds.js';
 import { type KubeObject, keyOfObject, type ObjectRef, refOf } from '../../model/object.js';
 import type { CheckedObject } from '../survey/check.js';
 import { deletionGroupsOf } from './deletion-order.js';
 import { formAt } from './forms.js';
-import { isDeletedAfterRunning, isJudgedWithTheRest, RESTORE } from './hooks.js';
+import { isDeletedAfterRunning, isJudgedWithTheRest, mayRunSomething, RESTORE } from './hooks.js';
 import { dependencyScopeOf } from './order.js';
 import type { Plan } from './plan.js';
 import { recreationOf } from './recreation.js';
@@ -92,23 +92,21 @@ function hookEndingsIn(waves: readonly Wave[], { objects, desired }: Plan): Hook
 
 /** The later hook of Helm's that the pods may be waiting for, since plain `helm install` does not wait for them. */
 function postHookIn(waves: readonly Wave[], { objects, desired }: Plan): PostHook | undefined {
-  const isDeploy = ['apply', 'install', 'upgrade'].includes(desired.action);
-  if (!isDeploy || !desired.awaitsAll || !waves.some(({ timing }) => timing === 'main')) return undefined;
+  if (!desired.awaitsAll || !waves.some(({ timing }) => timing === 'main')) return undefined;
   const later = waves
     .flatMap(({ timing, entries }) => (timing === 'post' ? entries : []))
     .flatMap(({ key, event }) =>
       event ? { event: event.name, ...formAt(objects.get(key) as CheckedObject, event.name) } : [],
     );
-  const actors = later.filter(
-    (each) => each.hook?.tool === 'Helm' && (runsToAnEnd(each.desired) || isJudgedWithTheRest(each)),
-  );
-  const first = actors.find((each) => runsToAnEnd(each.desired)) ?? actors[0];
+  const ofHelm = later.filter(({ hook }) => hook?.tool === 'Helm');
+  const first = ofHelm.find((each) => mayRunSomething(each.desired)) ?? ofHelm[0];
   if (!first) return undefined;
-  // A later hook may drop what the old version needs, so it starts early by itself only if there is no old version.
-  const isFirstDeploy =
+  // A later Job may drop what the old version needs, so it starts early by itself only if there is no old version.
+  const isHarmless =
     desired.action === 'install' ||
+    !mayRunSomething(first.desired) ||
     [...objects.values()].every(({ hook, desired, check }) => hook || !templateOf(desired) || !check.live);
-  const mayStartEarly = isFirstDeploy && later.every(({ hook }) => hook?.tool === 'Helm');
+  const mayStartEarly = isHarmless && ofHelm.length === later.length;
   return {
     ref: refOf(first.desired),
     event: first.event,

@@ -1,6 +1,6 @@
 import { type HookEvent, hookOf, TIMINGS, type Timing, weightOf } from '../../model/hooks.js';
 import { valueAt } from '../../model/json.js';
-import { templateOf } from '../../model/kinds.js';
+import { isConfigMapOrSecret, templateOf } from '../../model/kinds.js';
 import { addTo } from '../../model/multimap.js';
 import { groupKindOf, isBuiltIn, type KubeObject, keyOf, refOf } from '../../model/object.js';
 import { referencedKeysOf } from '../../model/references.js';
@@ -9,6 +9,7 @@ import { readsNewKey } from './forms.js';
 import { isTest } from './hooks.js';
 import { type Position, stageOf } from './order.js';
 import { CRD } from './prerequisites.js';
+import { changedKeys } from './start-up.js';
 
 /** An object of the set, to be given its wave. */
 export interface WaveInput extends Pick<Position, 'prerequisites' | 'gates'> {
@@ -117,12 +118,18 @@ function bringNeedsForward(byKey: ReadonlyMap<string, WaveInput>, firstSlots: Re
     ];
     const lacksKey = ({ live, desired: after, events, recreates }: WaveInput): boolean =>
       (events.length > 0 || recreates === true) && readers.some((each) => readsNewKey(each, { live, after }));
+    const isStale = ({ live, desired: after, events: own }: WaveInput): boolean =>
+      events.length === 0 && own.length > 0 && isConfigMapOrSecret(after) && changedKeys(live, after).length > 0;
     return keys
       .flatMap((each) => [each, ...(bindings.get(each) ?? [])])
       .flatMap((each) => byKey.get(each) ?? [])
       .filter(
         (needed) =>
-          !needed.live || groupKindOf(needed.desired) === CRD || restartsFor.includes(needed.key) || lacksKey(needed),
+          !needed.live ||
+          groupKindOf(needed.desired) === CRD ||
+          restartsFor.includes(needed.key) ||
+          lacksKey(needed) ||
+          isStale(needed),
       );
   }
   function bringForward(object: WaveInput, wave: number): void {

@@ -108,10 +108,20 @@ async function examineWorkloads(
   );
   const findings = [...own.flat(), ...ofRoom].map(([subject, finding]) => {
     const harm =
-      finding.sparesReplacements || finding.mayBeIntended ? undefined : (finding.harm ?? stopsServingPods(subject));
+      finding.sparesReplacements || finding.mayBeIntended
+        ? undefined
+        : (finding.harm ?? stopsServingPods(subject) ?? stallsHook(subject, finding, cluster));
     return [subject.key, harm ? { ...finding, harm } : finding] as const;
   });
   return { findings, admissions };
+}
+
+/** The new keys of the objects that this run writes are brought forward, so nothing would ever add this one. */
+function stallsHook({ after }: Subject, { reason }: PreflightFinding, cluster: PlannedCluster): string | undefined {
+  const isEarlierHook = cluster.inSet(refOf(after))?.events.some(({ timing }) => timing === 'pre');
+  return reason === 'MissingKey' && isEarlierHook
+    ? 'The hook could not start. A hook of another event is not written now, so a key that only its manifest has must be added to the live object'
+    : undefined;
 }
 
 /** A DaemonSet has a pod for each node that it chooses, which may be none. */

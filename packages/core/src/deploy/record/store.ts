@@ -85,7 +85,7 @@ export class ReleaseStore {
     } catch (error) {
       if (!(error instanceof Damage)) throw error;
       throw new InputError(
-        `the values of revision ${revision} cannot be read: ${error.message}. Give them with --values`,
+        `the values of revision ${revision} cannot be read: ${error.message}. Give them with --values, and pass --reset-values`,
       );
     }
   }

@@ -3,6 +3,7 @@ import { gunzipSync } from 'node:zlib';
 import { parseManifests } from '../../manifest/parse.js';
 import { InputError, RolloutAwaitError } from '../../model/errors.js';
 import { type JsonMap, parseJson } from '../../model/json.js';
+import { timeOf } from '../../model/kinds.js';
 import { type KubeObject, labelOf, refOf } from '../../model/object.js';
 import type { ChartSummary } from '../../model/report.js';
 import type { Address } from '../ownership/address.js';
@@ -27,8 +28,12 @@ export interface HelmRelease {
 export interface HelmHistory {
   /** The revision that Helm would upgrade from. */
   readonly deployed: HelmRelease;
-  /** The number of the newest, which may have failed. */
-  readonly last: number;
+  /** The newest, which may have failed or still be at work. */
+  readonly last: HelmRelease;
+  /** The newest's, such as `failed` or `pending-upgrade`. */
+  readonly status: string | undefined;
+  /** When Helm began the newest. */
+  readonly changedAt: number;
 }
 
 export function textOf({ manifest = '', hooks = [] }: HelmRelease): string {
@@ -44,29 +49,43 @@ export async function readHelmHistory({ name, namespace }: Address, run: Run): P
   const revisions = listed.toSorted((a, b) => numberOf(a) - numberOf(b));
   const newest = revisions.at(-1);
   if (!newest || newest.metadata.labels?.status === 'uninstalled') return undefined;
-  const { metadata } = revisions.findLast((each) => each.metadata.labels?.status === 'deployed') ?? newest;
-  const secret = await secrets.get(metadata.name, signal);
-  if (!secret) return undefined;
-  try {
-    const packed = Buffer.from(String(bytesIn(secret, 'release')), 'base64');
-    const json = gunzipSync(packed, { maxOutputLength: MAX_RELEASE_BYTES }).toString();
-    return { deployed: parseJson(json) as unknown as HelmRelease, last: numberOf(newest) };
-  } catch {
-    throw new InputError(
-      `Helm's record in secret/${metadata.name} cannot be read. Delete it, and give the release's values with --values`,
-    );
-  }
+  const good = revisions.findLast((each) => each.metadata.labels?.status === 'deployed') ?? newest;
+  const open = async ({ metadata }: KubeObject): Promise<HelmRelease> => {
+    const secret = await secrets.get(metadata.name, signal);
+    try {
+      const packed = Buffer.from(String(secret && bytesIn(secret, 'release')), 'base64');
+      return parseJson(gunzipSync(packed, { maxOutputLength: MAX_RELEASE_BYTES }).toString()) as unknown as HelmRelease;
+    } catch {
+      throw new InputError(
+        `Helm's record in secret/${metadata.name} cannot be read. Delete it, and give the release's values with --values`,
+      );
+    }
+  };
+  const deployed = await open(good);
+  const last = good === newest ? deployed : await open(newest);
+  return {
+    deployed,
+    last,
+    status: newest.metadata.labels?.status,
+    changedAt: timeOf(newest.metadata.creationTimestamp),
+  };
 }
 
 /** A forgotten value leaves objects out of the render, and once Helm has forgotten the release nothing lists them. */
-export async function warnOfOrphans(address: Address, isInSet: (key: string) => boolean, run: Run): Promise<void> {
+export async function warnOfLeftovers(address: Address, isInSet: (key: string) => boolean, run: Run): Promise<void> {
   const { name, namespace } = address;
   try {
     const history = await readHelmHistory(address, run);
-    const orphans = parseManifests(history?.deployed.manifest ?? '', 'Helm').filter(
-      ({ object }) => !possibleKeysOf(object, namespace).some(isInSet),
-    );
-    const labels = orphans.map(({ object }) => labelOf(refOf(object)));
+    if (!history) return;
+    const { deployed, last, status } = history;
+    if (status !== 'deployed')
+      run.warn(
+        `revision ${last.version} of Helm's "${name}" is ${status}. ${last === deployed ? 'Its install hooks may not have run, and a takeover does not run them' : `The takeover goes by revision ${deployed.version}`}. Make sure that no helm is still at work on it`,
+      );
+    const orphans = [...new Set([deployed, last])]
+      .flatMap(({ manifest = '' }) => parseManifests(manifest, 'Helm'))
+      .filter(({ object }) => !possibleKeysOf(object, namespace).some(isInSet));
+    const labels = [...new Set(orphans.map(({ object }) => labelOf(refOf(object))))];
     if (labels.length > 0)
       run.warn(
         `Helm's "${name}" also has ${labels.join(', ')}, which this set lacks and so will neither adopt nor prune. Are its values all here?`,

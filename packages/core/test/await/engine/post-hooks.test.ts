@@ -1,9 +1,10 @@
 import { expect, test } from 'vitest';
-import { crashed, event, NOT_FOUND, rollout, running } from '../../support/objects.js';
+import { condition, crashed, event, NOT_FOUND, object, rollout, running } from '../../support/objects.js';
 import { ScriptedRun } from '../../support/scripted-run.js';
 
 const starting = rollout([running(-100)]);
 const unready = [...starting, event(starting[3], 'Unhealthy', 'Readiness probe failed: 404')];
+const widget = [object('example.com/v1', 'Widget', 'it', { status: { conditions: [condition('Ready', 'False')] } })];
 const crashing = rollout([crashed(3)]);
 
 function before(starts, objects, options = {}) {
@@ -33,13 +34,16 @@ test.for([
     'failed at 400',
   ],
   ['whenReady', 'is unready, with --fail-fast=false', unready, { failFast: false }, 'timeout at 600'],
+  ['whenPodsWait', 'is an unready custom resource', widget, {}, 'hooks at 210'],
+  ['whenReady', 'is an unready custom resource', widget, {}, 'timeout at 600'],
   ['atOnce', 'crashes', crashing, {}, 'hooks at 0'],
-])('a hook that starts %s, and a pod that %s', ([starts, , objects, options, outcome]) => {
+])('a hook that starts %s, and a target that %s', ([starts, , objects, options, outcome]) => {
   expect(outcomeOf(before(starts, objects, options))).toBe(outcome);
 });
 
 test.for([
   ['may wait for it', unready, true],
+  ['are those of a custom resource', widget, true],
   ['cannot be waiting for it', rollout([NOT_FOUND]), false],
 ])('a hook that has not run is named if the pods %s', ([, objects, isNamed]) => {
   const { causes } = before('whenReady', objects).at(700).shown;

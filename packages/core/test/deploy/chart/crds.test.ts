@@ -9,6 +9,8 @@ test.for([
   ['files that begin with a separator', [`---\n${file('A')}`, `---\n${file('B')}`]],
   ['a file that begins with a comment', [file('A'), `# generated\n${file('B')}`]],
   ['a file that begins with its kind', [file('A'), 'kind: B\napiVersion: v1\n']],
+  ['YAML and JSON', [file('A'), JSON.stringify({ kind: 'B', spec: {} }, null, 2)]],
+  ['one line of JSON, and YAML', ['{"kind":"A"}', file('B')]],
   ['a file with a byte order mark', [file('A'), `\uFEFF${file('B')}`]],
 ])('%s are two documents', ([, files]) => {
   const documents = parseDocuments(withSeparators(files.join('\n')), 'crds');

@@ -176,11 +176,12 @@ test.for([
   ['a migration for new code', migration('web:1'), migration('web:2'), true],
 ])('a retried install, and %s', ([, before, after, isWritten]) => {
   const fresh = storedWith([], { isInstalled: false, revisions: [] });
-  const [first] = applyPlan(fresh, [before, map('a')]).objects.values();
+  const { objects, desired } = applyPlan(fresh, [before, map('a')]);
+  const [first] = objects.values();
   const stored = storedWith([before], {
     isInstalled: false,
     revisions: [revision(1, 'install', 'failed', { startedAt: at(0) })],
-    succeededHooks: { [hookRunId(first, 'pre-install')]: hookDigestOf(first) },
+    succeededHooks: { [hookRunId(first, 'pre-install')]: hookDigestOf(first, desired) },
   });
   expect(stepsOf(applyPlan(stored, [after, map('a')])).includes(`write ${after.metadata.name}`)).toBe(isWritten);
 });
