@@ -11,7 +11,8 @@ import { configMap, crd, IMAGE, job, manifest, script, secret } from './support/
 import { BAD_IMAGE, command, deploy, hook, namesOf, PART_OF, uidOf, uninstall, web } from './support/releasing.js';
 import { test } from './support/test.js';
 
-vi.setConfig({ maxConcurrency: 4 });
+// Each test starts Helm many times, which is slow on a busy machine.
+vi.setConfig({ maxConcurrency: 4, testTimeout: 360_000 });
 beforeAll(() => Promise.all([ensureHelm({}, 3), ensureHelm({}, 4)]), 600_000);
 
 const FACTS = configMap('facts', {

@@ -84,20 +84,20 @@ export function withNewKeysFirst(objects: readonly CheckedObject[]): readonly Ch
   return objects.map((object) => {
     const { hook, forms, desired, check } = object;
     if (hook || check.recreates || !isConfigMapOrSecret(desired)) return object;
-    const withNewKeys = check.live ? withLiveValues(desired, check.live, check.after) : desired;
-    if (forms?.length) return { ...object, forms: forms.map((form) => over(withNewKeys, form)) };
+    const withNewKeys = (): KubeObject => (check.live ? withLiveValues(desired, check.live, check.after) : desired);
+    if (forms?.length) return { ...object, forms: forms.map((form) => withKeysOf(withNewKeys(), form)) };
     const isEarlier = (each: CheckedObject): boolean =>
       each.events.some(
         ({ timing }) => timing === 'pre' || (timing === 'main' && weightOf(each.desired) < weightOf(desired)),
       );
     if (!hooks.some((each) => isEarlier(each) && readsNewKey(each.desired, check))) return object;
-    const form = { ...object, events: [NEW_KEYS], desired: withNewKeys };
+    const form = { ...object, events: [NEW_KEYS], desired: withNewKeys() };
     return { ...object, forms: [form] };
   });
 }
 
 /** A hook of the member's name takes away no key, since the running pods may need it. */
-function over(member: KubeObject, form: CheckedObject): CheckedObject {
+function withKeysOf(member: KubeObject, form: CheckedObject): CheckedObject {
   const withKeys = (object: KubeObject): KubeObject => {
     const own = new Set(keysOf(object));
     const added = valuesWhere(member, (key) => !own.has(key));
