@@ -22,7 +22,7 @@ import {
   refuseUnfitRelease,
   signsOfInstallation,
 } from './plan/apply.js';
-import { possibleKeysOf } from './plan/hooks.js';
+import { possibleKeysOfAll } from './plan/hooks.js';
 import { showsInstallation } from './plan/members.js';
 import type { DesiredState, Plan } from './plan/plan.js';
 import { helmReleasesOf } from './plan/record.js';
@@ -112,7 +112,7 @@ export async function planFor(
   for (const warning of plan.warnings) run.warn(warning);
   if ((intent.is === 'apply' || intent.is === 'chart') && given.options.from?.length) {
     const objects = [...desired.manifests.map(({ object }) => object), ...desired.unwritten];
-    const keys = new Set(objects.flatMap((object) => possibleKeysOf(object, desired.scope.namespace)));
+    const keys = possibleKeysOfAll(objects, desired.scope.namespace);
     for (const each of release ? helmReleasesOf(plan) : []) await warnOfLeftovers(each, (key) => keys.has(key), run);
   }
   return plan;

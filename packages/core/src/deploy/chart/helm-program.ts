@@ -204,10 +204,10 @@ function runHelm(
   return new Promise((resolve, reject) => {
     execFile('helm', args, options, (error, stdout, stderr) => {
       const code = codeOf(error);
-      if (signal?.aborted)
+      if (signal?.aborted) {
         warn(`helm ${args[0] === 'pull' ? 'had not fetched' : 'had not rendered'} the chart when the run ended`);
-      if (signal?.aborted) reject(signal.reason);
-      else if (code) reject(startErrorOf(code));
+        reject(signal.reason);
+      } else if (code) reject(startErrorOf(code));
       else resolve({ stdout, stderr, hasFailed: error !== null });
     }).stdin?.end();
   });

@@ -2,7 +2,7 @@
 import { sameJson } from '../../model/json.js';
 import type { Manifest } from '../../model/manifest.js';
 import { keyOf, keyOfObject } from '../../model/object.js';
-import { possibleKeysOf } from '../plan/hooks.js';
+import { possibleKeysOfAll } from '../plan/hooks.js';
 import type { ChartRender } from '../plan/plan.js';
 import type { ReleaseStore } from '../record/store.js';
 import type { Run } from '../survey/access.js';
@@ -68,7 +68,8 @@ export async function renderRelease(
     const { manifests, ...rendered } = await renderForOccasion();
     refuseLostValues(earlier, rendered.values, chart);
     warnOfDroppedValues(earlier, rendered.values, address, run);
-    const templated = new Set(manifests.flatMap(({ object }) => possibleKeysOf(object, address.namespace)));
+    const objects = manifests.map(({ object }) => object);
+    const templated = possibleKeysOfAll(objects, address.namespace);
     const unowned = new Set(crds.all.map(keyOfObject).filter((key) => !templated.has(key)));
     return {
       manifests: [...crds.toCreate.filter(({ object }) => unowned.has(keyOfObject(object))), ...manifests],

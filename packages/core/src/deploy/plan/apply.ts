@@ -16,7 +16,14 @@ import type { StoredRelease } from '../survey/release.js';
 import type { Survey } from '../survey/survey.js';
 import { refuseAccident } from './accidents.js';
 import { differsInContent } from './changes.js';
-import { possibleKeysOf, refuseUnfitTests, runsAtDeploy, splitByOccasion, withoutSucceededHooks } from './hooks.js';
+import {
+  possibleKeysOf,
+  possibleKeysOfAll,
+  refuseUnfitTests,
+  runsAtDeploy,
+  splitByOccasion,
+  withoutSucceededHooks,
+} from './hooks.js';
 import { foundRevisionOf, hasExpired, showsInstallation } from './members.js';
 import { type PlanContext, planOf } from './phases.js';
 import type { ChartRender, DesiredState, Plan } from './plan.js';
@@ -100,8 +107,7 @@ export function desiredByRelease(
     ...(options.hooks === false ? [] : ([action] as const)),
     ...(options.tests ? (['test'] as const) : []),
   ]);
-  const keysOf = (objects: readonly KubeObject[]): ReadonlySet<string> =>
-    new Set(objects.flatMap((object) => possibleKeysOf(object, scope.namespace)));
+  const keysOf = (objects: readonly KubeObject[]): ReadonlySet<string> => possibleKeysOfAll(objects, scope.namespace);
   const named = keysOf(due.manifests.map(({ object }) => object));
   // A member that is turned into an install hook is still wanted. One that only shared a hook's name has been dropped.
   const idle = keysOf(due.unwritten.filter(runsAtDeploy));

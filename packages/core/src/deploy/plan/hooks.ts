@@ -27,6 +27,10 @@ export function possibleKeysOf(object: KubeObject, namespace: string): readonly 
   return [keyOf({ namespace, ...ref }), keyOf({ ...ref, namespace: undefined })];
 }
 
+export function possibleKeysOfAll(objects: readonly KubeObject[], namespace: string): ReadonlySet<string> {
+  return new Set(objects.flatMap((object) => possibleKeysOf(object, namespace)));
+}
+
 /** The manifests that are written on these occasions, and the hooks that are not. */
 export function splitByOccasion(
   all: readonly Manifest[],

@@ -16,7 +16,7 @@ import type { StoredRelease } from '../survey/release.js';
 import type { Survey } from '../survey/survey.js';
 import { pruningFrom } from './apply.js';
 import { differsInContent, overwrites } from './changes.js';
-import { possibleKeysOf, RESTORE, runsAtDeploy, runsAtUpgrade, splitByOccasion } from './hooks.js';
+import { possibleKeysOf, possibleKeysOfAll, RESTORE, runsAtDeploy, runsAtUpgrade, splitByOccasion } from './hooks.js';
 import { type PlanContext, planOf } from './phases.js';
 import type { DesiredState, DueManifest, Plan } from './plan.js';
 import { problem } from './problems.js';
@@ -90,11 +90,7 @@ export function desiredByRollback(
   const restored = restorationOf([...members, ...settings], live);
 
   const written = [...restored.manifests, ...due.manifests].map(({ object }) => object);
-  const named = new Set(
-    [...members, ...written, ...hooks.filter(runsAtDeploy)].flatMap((object) =>
-      possibleKeysOf(object, address.namespace),
-    ),
-  );
+  const named = possibleKeysOfAll([...members, ...written, ...hooks.filter(runsAtDeploy)], address.namespace);
   const jobs = record.revisions.flatMap((each) => (each.revision > revision.revision ? (each.jobs ?? []) : []));
   const manager = options.fieldManager ?? record.revisions.at(-1)?.manager ?? revision.manager;
   const membership = membershipOf(address);

@@ -24,7 +24,7 @@ import { desiredFrom } from '../ownership/desired.js';
 import { hasNulls } from '../ownership/nulls.js';
 import type { RestartMarks } from '../ownership/restart-marks.js';
 import { withOneObjectPerName } from '../plan/forms.js';
-import { hookInUninstall, possibleKeysOf } from '../plan/hooks.js';
+import { hookInUninstall, possibleKeysOfAll } from '../plan/hooks.js';
 import { DEPENDS_ON, inNamespaceOf, type Position, positionsOf } from '../plan/order.js';
 import type { DesiredState, DueManifest } from '../plan/plan.js';
 import { CRD, definedKind } from '../plan/prerequisites.js';
@@ -69,7 +69,7 @@ export async function resolveSet(
   const problems = unserved.map(({ manifest, message }) => problem(manifest, 'UnknownKind', message));
   const positions = positionsOf(
     located.map(({ manifest }) => manifest),
-    new Set(unwritten.flatMap((object) => possibleKeysOf(object, scope.namespace))),
+    possibleKeysOfAll(unwritten, scope.namespace),
   );
   const schemas = new Map<string, KindSchema | undefined>();
   async function schemaOf(object: KubeObject): Promise<Json | undefined> {
