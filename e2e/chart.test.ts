@@ -174,7 +174,9 @@ describe.concurrent('a chart', () => {
     for (const none of [[], ['--values=empty.yaml']])
       expect((await exits(2, apply(...none))).output).toContain('would all be dropped');
     ns.file('blank.yaml', '');
-    expect((await exits(2, apply('--values=blank.yaml', '--set=a=2'))).output).toContain('blank.yaml is empty');
+    for (const files of ['blank.yaml', 'empty.yaml,blank.yaml'])
+      expect((await exits(2, apply(`--values=${files}`, '--set=a=2'))).output).toContain('blank.yaml is empty');
+    expect((await exits(2, apply('--values=empty.yaml,', '--set=a=2'))).output).toContain('could not render');
     const reusing = ['apply', '--chart=chart', '--release=shop', '--reuse-values', '--set=a=2', '--set-file=f=-'];
     await exits(0, plugin(reusing, { input: 'piped' }));
     expect(await values()).toEqual({ ...given, a: 2, f: 'piped' });

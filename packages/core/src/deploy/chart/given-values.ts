@@ -19,7 +19,9 @@ export interface ReadChart extends Chart {
 
 export async function readChart(chart: Chart, signal: AbortSignal | undefined): Promise<ReadChart> {
   checkChart(chart);
-  const { values = [], setFile = [] } = chart;
+  const { setFile = [] } = chart;
+  // Helm reads each `--values` as a line of CSV. One with quotes or an empty name is left for Helm to judge.
+  const values = chart.values?.flatMap((names) => (/"|^,|,,|,$/.test(names) ? names : names.split(','))) ?? [];
   const piped = new Map<string, Uint8Array>();
   let emptyFile: string | undefined;
   for (const file of new Set([...values, ...setFile.flatMap(pairsIn).map(([, file]) => file)])) {
@@ -36,7 +38,7 @@ export async function readChart(chart: Chart, signal: AbortSignal | undefined): 
       );
     piped.set(file, content);
   }
-  return { ...chart, piped, emptyFile };
+  return { ...chart, values, piped, emptyFile };
 }
 
 /** The keys and files of one `--set-file`. */
