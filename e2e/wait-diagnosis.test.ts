@@ -129,6 +129,23 @@ describe.concurrent('a broken rollout', () => {
     expect(results[3].stderr).toContain('pods/log');
   });
 
+  test('shows the log that a restart had put out of reach for a moment', async ({ ns, expect }) => {
+    await ns.apply(job('migrate', { container: CRASH, backoffLimit: 0 }));
+    await ns.until('job/migrate', ({ status }) => status?.failed);
+    const gone = { type: 'logError', message: 'failed to open log file "/var/log/pods/0.log"' };
+    const empty = { type: 'empty' };
+    async function logsAfter(...faults) {
+      const proxy = await ns.faultProxy();
+      proxy.inject(({ path }) => path.endsWith('/log') && faults.shift());
+      const result = await ns.plugin(['why', 'job/migrate', '-o=json'], { kubeconfig: proxy.kubeconfig });
+      return causesOf(result).flatMap(({ logs = [] }) => logs);
+    }
+    const log = ['starting', 'FATAL: no database'];
+    expect(await logsAfter(empty, gone)).toEqual(log);
+    expect(await logsAfter(gone, gone, gone, gone)).toEqual(log);
+    expect(await logsAfter(...Array(20).fill(gone))).toEqual([]);
+  });
+
   test('of a StatefulSet is freed by the command that it prints', async ({ ns, expect }) => {
     await ns.apply(statefulSet('db', { image: MISSING_IMAGE }));
     await ns.until('pod/db-0');

@@ -13,22 +13,20 @@ export interface LogRequest {
 
 const MAX_LINE = 1000;
 const TAIL_RETRIES = 5;
-// The kubelet sends this with status 200 when it has already removed the container.
-const NO_LOG = /^unable to retrieve container logs for \S+$/;
 
 function logPath({ namespace, pod }: LogRequest): string {
   return `${pathOf({ apiVersion: 'v1', plural: 'pods', namespaced: true }, namespace, pod)}/log`;
 }
 
-function clipLine(line: string): string {
-  return clipped(line, MAX_LINE);
+function clipLine({ text }: StampedLine): string {
+  return clipped(text, MAX_LINE);
 }
 
 function clipped(line: string, length: number): string {
   return line.length > length ? `${headOf(line, length)}...` : line;
 }
 
-/** The last lines of a run, or `undefined` if its log is gone. */
+/** The last lines of a run, or `undefined` if the kubelet cannot read its log. */
 export async function tailLog(
   api: Api,
   request: LogRequest,
@@ -52,13 +50,15 @@ async function readTail(
   tailLines: number,
   signal: AbortSignal,
 ): Promise<readonly string[] | undefined> {
-  const query = { container: request.container, previous: request.previous || undefined, tailLines };
+  let hasComplained = false;
+  const batches = await openLog(api, { ...request, follow: false, tailLines }, signal, () => {
+    hasComplained = true;
+  });
   let tail: readonly string[] = [];
-  for await (const lines of await api.lines({ path: logPath(request), query, accept: '*/*', signal }))
-    tail = [...tail, ...lines.map((line) => clipLine(line.replace(/\r$/, '')))].slice(-tailLines);
+  for await (const lines of batches) tail = [...tail, ...lines.map(clipLine)].slice(-tailLines);
   const text = tail.join('\n').trimEnd();
-  if (NO_LOG.test(text)) return undefined;
-  return text === '' ? [] : text.split('\n');
+  if (text !== '') return text.split('\n');
+  return hasComplained ? undefined : [];
 }
 
 const FOLLOWED_TAIL = 500;
@@ -69,16 +69,8 @@ export async function* followLog(
   request: LogRequest,
   signal: AbortSignal,
 ): AsyncGenerator<readonly string[], void> {
-  const { container, previous } = request;
-  const query = {
-    container,
-    previous: previous || undefined,
-    follow: !previous || undefined,
-    tailLines: FOLLOWED_TAIL,
-  };
-  for await (const lines of await api.lines({ path: logPath(request), query, accept: '*/*', signal })) {
-    yield lines.filter((line) => !NO_LOG.test(line)).map(clipLine);
-  }
+  const batches = await openLog(api, { ...request, follow: !request.previous, tailLines: FOLLOWED_TAIL }, signal);
+  for await (const lines of batches) yield lines.map(clipLine);
 }
 
 export interface StampedLine {
@@ -96,11 +88,11 @@ const STAMP = /^(\d{4}-\d\d-\d\dT[\d:]{8})(?:\.(\d{1,9}))?(Z|[+-]\d\d:\d\d) /;
  */
 export async function openLog(
   api: Api,
-  request: LogRequest & { readonly follow: boolean; readonly since: string | undefined },
+  request: LogRequest & { readonly follow: boolean; readonly since?: string; readonly tailLines?: number },
   signal: AbortSignal,
-  onComplaint: (text: string) => void,
+  onComplaint: (text: string) => void = () => {},
 ): Promise<AsyncIterable<readonly StampedLine[]>> {
-  const { container, previous, follow, since } = request;
+  const { container, previous, follow, since, tailLines } = request;
   const sinceTime = since && `${since.slice(0, 19)}Z`;
   const query = {
     container,
@@ -108,6 +100,7 @@ export async function openLog(
     follow: follow || undefined,
     timestamps: true,
     sinceTime,
+    tailLines,
   };
   return stamped(await api.lines({ path: logPath(request), query, accept: '*/*', signal }), onComplaint);
 }
@@ -121,7 +114,7 @@ async function* stamped(
     yield lines.flatMap((line) => {
       const [stamp, time, fraction = '', zone] = STAMP.exec(line) ?? [];
       if (!stamp) {
-        if (line.trim()) onComplaint(clipLine(line.trim()));
+        if (line.trim()) onComplaint(clipped(line.trim(), MAX_LINE));
         return [];
       }
       const utc = zone === 'Z' ? time : new Date(`${time}${zone}`).toISOString().slice(0, 19);

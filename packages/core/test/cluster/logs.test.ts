@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { tailLog } from '../../src/cluster/logs.js';
+import { followLog, tailLog } from '../../src/cluster/logs.js';
 import { connectTo, type Handler, refuse, serve } from './support/server.js';
 
 const REQUEST = { namespace: 'shop', pod: 'web', container: 'app', previous: false };
@@ -9,9 +9,14 @@ async function tailOf(handler: Handler, lines: number): Promise<readonly string[
   return tailLog(api, REQUEST, lines, new AbortController().signal);
 }
 
-/** Like the kubelet, it cuts off the end at `limitBytes`. */
-function sending(log: string): Handler {
-  return ({ url }, response) => response.end(log.slice(0, Number(/limitBytes=(\d+)/.exec(url)?.[1] ?? log.length)));
+/** Like the kubelet, it gives a time to each line of the log but not to its own error, and cuts at `limitBytes`. */
+function sending(log: string, error = ''): Handler {
+  return ({ url }, response) => {
+    const stamp = url.includes('timestamps=true') ? '2026-01-02T03:04:05.678Z ' : '';
+    const lines = log.match(/[^\n]*\n|[^\n]+/g) ?? [];
+    const body = lines.map((line) => stamp + line).join('') + error;
+    response.end(body.slice(0, Number(/limitBytes=(\d+)/.exec(url)?.[1] ?? body.length)));
+  };
 }
 
 test.for([
@@ -19,10 +24,25 @@ test.for([
   ['blank lines at the end', 'a\r\n\r\nb\r\n', ['a', '', 'b']],
   ['a last line without its end', 'a\nb', ['a', 'b']],
   ['more lines than were asked for', 'a\nb\nc\nd\n', ['b', 'c', 'd']],
-  ['a log that is gone', 'unable to retrieve container logs for containerd://1f', undefined],
+  ['lines that begin with a time of their own', '2020-01-01T00:00:00Z up\n', ['2020-01-01T00:00:00Z up']],
   ['a line of ten megabytes', `${'x'.repeat(1e7)}\npanic\n`, [`${'x'.repeat(1000)}...`, 'panic']],
 ])('the tail of %s', async ([, log, tail]) => {
   expect(await tailOf(sending(log), 3)).toEqual(tail);
+});
+
+test.for([
+  'unable to retrieve container logs for containerd://1f',
+  'failed to try resolving symlinks in path "/var/log/pods/shop_web_1/app/1.log": no such file or directory',
+  'failed to open log file "/var/log/pods/shop_web_1/app/1.log": permission denied',
+])("the kubelet's own error is no line of a log: %s", async (error) => {
+  expect(await tailOf(sending('', error), 3)).toBeUndefined();
+  expect(await tailOf(sending('a\n', error), 3)).toEqual(['a']);
+  expect(await tailOf(sending(`${error}\n`), 3)).toEqual([error]);
+
+  const { api } = await connectTo(await serve('h2', sending('a\n', error)));
+  const followed = [];
+  for await (const lines of followLog(api, REQUEST, new AbortController().signal)) followed.push(...lines);
+  expect(followed).toEqual(['a']);
 });
 
 test('the tail of many long lines ends with the last line', async () => {
@@ -31,6 +51,7 @@ test('the tail of many long lines ends with the last line', async () => {
 });
 
 test('a passing fault is retried', async () => {
-  const handler: Handler = (_, response, nth) => (nth === 0 ? refuse(response, 503) : response.end('panic\n'));
+  const handler: Handler = (request, response, nth) =>
+    nth === 0 ? refuse(response, 503) : sending('panic\n')(request, response, nth);
   expect(await tailOf(handler, 3)).toEqual(['panic']);
 });

@@ -44,6 +44,8 @@ export async function exchange(
       return answer(200, JSON_TYPE, `${JSON.stringify({ type: 'ERROR', object: statusOf(fault.code) })}\n`);
     case 'empty':
       return answer(200, JSON_TYPE, '');
+    case 'logError':
+      return answer(200, { 'content-type': 'text/plain' }, fault.message);
     case 'cut':
       return cut(reply);
     case 'lostAnswer':

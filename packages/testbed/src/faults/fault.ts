@@ -26,6 +26,8 @@ export type Fault =
   | { readonly type: 'truncate'; readonly isCut: boolean }
   /** Status 200 and no body. */
   | { readonly type: 'empty' }
+  /** Status 200 and an error in plain text, which is how the kubelet answers for a log that it cannot read. */
+  | { readonly type: 'logError'; readonly message: string }
   /** Status 200 and an ERROR event. */
   | { readonly type: 'watchError'; readonly code: number }
   /** Lowers the `limit` of a list that has one. */
