@@ -68,6 +68,26 @@ describe.concurrent.for([3, 4] as const)('with Helm %i', (major) => {
     expect((await ns.get('deployment/web')).spec.template.spec.containers[0].env[0].value).toBe('5 20240103');
   });
 
+  test("Helm's YAML errors quote no part of a password", async ({ ns, expect }) => {
+    const { diff, plugin } = await usingHelm(ns, major);
+    const template = 'apiVersion: v1\nkind: Secret\nmetadata: { name: db }\nstringData:\n  a: {{ .Values.password }}';
+    writeChart(ns, { 'db.yaml': template });
+    for (const password of ['*Zq7f3a91c2', '{{Zq7f3a91c2}}', '!!int Zq7f3a91c2']) {
+      ns.file('bare.yaml', `tag: x\npassword: ${password}\n`);
+      ns.file('quoted.yaml', `password: '${password}'\n`);
+      const [bare, quoted] = await Promise.all(
+        ['bare', 'quoted'].map((name) => exits(2, diff(`--values=${name}.yaml`))),
+      );
+      expect(bare.output).toContain('bare.yaml:2: a value is not valid YAML');
+      expect(quoted.output).toContain('db.yaml: a value is not valid YAML');
+      expect(bare.output + quoted.output).not.toContain('Zq7f');
+    }
+    const piped = plugin(['diff', '--chart=chart', '--release=shop', '--values=-'], { input: 'password: *Zq7f3a91c2' });
+    expect((await exits(2, piped)).output).toContain('standard input:1: a value is not valid YAML');
+    ns.file('open.yaml', 'tag: x\npassword: @Zq7f3a91c2\n');
+    expect((await exits(2, diff('--values=open.yaml'))).output).toMatch(/open\.yaml: .*line 2: found character/);
+  });
+
   test('crds/ are created if absent, and never owned or changed', async ({ ns, expect }) => {
     const { apply, plugin } = await usingHelm(ns, major);
     const [widgets, gadgets] = ['widgets', 'gadgets'].map((plural) => `customresourcedefinition/${plural}.${ns.group}`);
@@ -174,14 +194,15 @@ describe.concurrent('a chart', () => {
     for (const none of [[], ['--values=empty.yaml']])
       expect((await exits(2, apply(...none))).output).toContain('would all be dropped');
     ns.file('blank.yaml', '');
-    for (const files of ['blank.yaml', 'empty.yaml,blank.yaml'])
+    ns.file('a,"b".yaml', '# nothing\n');
+    for (const files of ['blank.yaml', 'empty.yaml,blank.yaml', '"a,""b"".yaml","blank.yaml"'])
       expect((await exits(2, apply(`--values=${files}`, '--set=a=2'))).output).toContain('blank.yaml is empty');
-    expect((await exits(2, apply('--values=empty.yaml,', '--set=a=2'))).output).toContain('could not render');
+    expect((await exits(2, apply('--values=empty.yaml,', '--set=a=2'))).output).toContain('an empty file name');
     const reusing = ['apply', '--chart=chart', '--release=shop', '--reuse-values', '--set=a=2', '--set-file=f=-'];
     await exits(0, plugin(reusing, { input: 'piped' }));
     expect(await values()).toEqual({ ...given, a: 2, f: 'piped' });
     await exits(0, command(ns, 'rollback', 'shop'));
-    await exits(0, apply('--reuse-values'));
+    await exits(0, apply('--reuse-values', '--values="a,""b"".yaml"'));
     expect(await values()).toEqual(given);
     await exits(0, apply('--reset-values'));
     await exits(0, apply());

@@ -17,6 +17,7 @@ export { SERVER_SAYS } from './cluster/api/answer.js';
 export { builtinByName } from './cluster/builtin-resources.js';
 export { connectionFiles } from './cluster/connection-files.js';
 export { namesOf } from './cluster/names.js';
+export { filesOf as chartFilesOf } from './deploy/chart/chart.js';
 export { yamlOf } from './deploy/diff/yaml-lines.js';
 export { type InputFolder, manifestInputs } from './manifest/inputs.js';
 export { RULE_LIMITS } from './manifest/limits.js';

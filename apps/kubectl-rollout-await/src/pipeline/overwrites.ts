@@ -1,6 +1,6 @@
 import { basename, dirname, join, sep } from 'node:path';
 import { InputError } from '@rollout-await/core';
-import { connectionFiles, type InputFolder, manifestInputs } from '@rollout-await/core/internal';
+import { chartFilesOf, connectionFiles, type InputFolder, manifestInputs } from '@rollout-await/core/internal';
 import type { CommandLine } from '../command-line/parse.js';
 import type { CHART_FLAGS, SOURCE_FLAGS } from '../flags/chart.js';
 import type { CONNECTION_FLAGS } from '../flags/connection.js';
@@ -37,7 +37,7 @@ export async function refuseOverwrites({ command, operands, values }: CommandLin
   const flags: PathValues = values;
   const { filename = [], recursive, kustomize, rules = [] } = flags;
   const manifests = await manifestInputs({ files: filename, recursive, kustomize });
-  const valueFiles = flags.values?.flatMap((names) => names.split(',')) ?? [];
+  const chartFiles = chartFilesOf({ values: flags.values, setFile: flags['set-file'] });
   const recordings = command.operands === 'recording' ? operands : [];
   const certificates = [flags['certificate-authority'], flags['client-certificate'], flags['client-key']];
   const read = (files: readonly (string | undefined)[], purpose: string): readonly FileUse[] =>
@@ -46,16 +46,13 @@ export async function refuseOverwrites({ command, operands, values }: CommandLin
     );
   const uses: FileUse[] = [
     ...read(manifests.files, `for ${kustomize ? '-k' : '-f'}`),
-    ...read(valueFiles, 'for --values'),
-    ...read(
-      flags['set-file']?.flatMap((text) => text.split(',')).map((pair) => pair.slice(pair.indexOf('=') + 1)) ?? [],
-      'for --set-file',
-    ),
+    ...read(chartFiles.values, 'for --values'),
+    ...read(chartFiles.setFile, 'for --set-file'),
     ...read([flags.chart], 'for --chart'),
     ...read(rules, 'for --rules'),
     ...read(recordings, 'as the recording'),
     ...read([...connectionFiles(flags, io.env), ...certificates], 'to connect'),
-    ...([...filename, ...valueFiles, ...recordings].includes('-')
+    ...([...filename, ...chartFiles.values, ...chartFiles.setFile, ...recordings].includes('-')
       ? [{ identity: fileIdentityOf(STDIN), role: 'standard input' }]
       : []),
     { identity: fileIdentityOf(STDOUT), role: 'standard output', appends: true },

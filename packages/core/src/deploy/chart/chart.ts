@@ -56,6 +56,32 @@ export function settingsOf(chart: Chart): readonly (readonly [flag: string, text
   );
 }
 
+/** The names of the files that `--values` and `--set-file` give. */
+export function filesOf({ values = [], setFile = [] }: Pick<Chart, 'values' | 'setFile'>): {
+  readonly values: readonly string[];
+  readonly setFile: readonly string[];
+} {
+  return { values: values.flatMap(namesIn), setFile: setFile.flatMap(pairsIn).map(([, file]) => file) };
+}
+
+/** Helm reads one `--values` as a line of CSV, so a comma between double quotes is part of a name. */
+function namesIn(list: string): readonly string[] {
+  const names = list
+    .split(/,(?=[^"]*(?:"[^"]*"[^"]*)*$)/)
+    .map((name) => /^"(.*)"$/s.exec(name)?.[1]?.replaceAll('""', '"') ?? name);
+  if (names.includes(''))
+    throw new InputError(`--values=${list} has an empty file name; check the variable that should have given it`);
+  return names;
+}
+
+/** The keys and files of one `--set-file`. */
+export function pairsIn(text: string): readonly (readonly [key: string, file: string])[] {
+  return text.split(/(?<!\\),/).map((pair) => {
+    const [, key = pair, file = ''] = /^((?:\\.|[^=])*)=(.*)$/s.exec(pair) ?? [];
+    return [key, file];
+  });
+}
+
 export function hasValues(chart: Chart): boolean {
   return Boolean(chart.values?.length) || settingsOf(chart).length > 0;
 }

@@ -7,8 +7,8 @@ import { parseDocuments } from '../../manifest/parse.js';
 import { isCredential } from '../../mask/credentials.js';
 import { InputError } from '../../model/errors.js';
 import { isMap, type Json, type JsonMap } from '../../model/json.js';
-import type { KubeObject } from '../../model/object.js';
-import { type Chart, checkChart, settingsOf } from './chart.js';
+import type { KubeObject, Place } from '../../model/object.js';
+import { type Chart, checkChart, filesOf, pairsIn, settingsOf } from './chart.js';
 
 export interface ReadChart extends Chart {
   /** By name, the content of each file that can be read only once. Helm may be run several times. */
@@ -17,15 +17,19 @@ export interface ReadChart extends Chart {
   readonly emptyFile: string | undefined;
 }
 
+const STDIN_NAMES = ['-', '/dev/stdin'];
+
+export function shownNameOf(file: string): string {
+  return STDIN_NAMES.includes(file) ? 'standard input' : file;
+}
+
 export async function readChart(chart: Chart, signal: AbortSignal | undefined): Promise<ReadChart> {
   checkChart(chart);
-  const { setFile = [] } = chart;
-  // Helm reads each `--values` as a line of CSV. One with quotes or an empty name is left for Helm to judge.
-  const values = chart.values?.flatMap((names) => (/"|^,|,,|,$/.test(names) ? names : names.split(','))) ?? [];
+  const { values, setFile } = filesOf(chart);
   const piped = new Map<string, Uint8Array>();
   let emptyFile: string | undefined;
-  for (const file of new Set([...values, ...setFile.flatMap(pairsIn).map(([, file]) => file)])) {
-    const isStdin = file === '-' || file === '/dev/stdin';
+  for (const file of new Set([...values, ...setFile])) {
+    const isStdin = STDIN_NAMES.includes(file);
     const stats = isStdin ? undefined : await stat(file).catch(() => undefined);
     if (stats?.isFile() && stats.size === 0 && values.includes(file)) emptyFile ??= file;
     if (!isStdin && !stats?.isFIFO()) continue;
@@ -33,20 +37,10 @@ export async function readChart(chart: Chart, signal: AbortSignal | undefined): 
     const content = await collect(isStdin ? process.stdin : createReadStream(file), file, allowance, signal);
     // A decryption that has failed would otherwise deploy the chart's defaults, or an empty password.
     if (content.length === 0)
-      throw new InputError(
-        `${isStdin ? 'standard input' : file} gave no values. Check the command that should have written them`,
-      );
+      throw new InputError(`${shownNameOf(file)} gave no values. Check the command that should have written them`);
     piped.set(file, content);
   }
   return { ...chart, values, piped, emptyFile };
-}
-
-/** The keys and files of one `--set-file`. */
-export function pairsIn(text: string): readonly (readonly [key: string, file: string])[] {
-  return text.split(/(?<!\\),/).map((pair) => {
-    const [, key = pair, file = ''] = /^((?:\\.|[^=])*)=(.*)$/s.exec(pair) ?? [];
-    return [key, file];
-  });
 }
 
 export type Leaf = readonly [path: readonly (string | number)[], value: Json];
@@ -70,8 +64,8 @@ export function keyTextOf(path: Leaf[0]): string {
  * values, and come before any Secret that would hold them has been rendered.
  */
 export async function credentialsAmong(chart: ReadChart, baseValues: JsonMap | undefined): Promise<KubeObject> {
-  const files = await Promise.all((chart.values ?? []).map((file) => valuesIn(file, chart)));
-  const found = [baseValues, ...files.flat()]
+  const files = await parseValuesFiles(chart);
+  const found = [baseValues, ...files.flatMap((file) => (file instanceof InputError ? [] : file))]
     .flatMap((values) => leavesOf(values))
     .filter(([path, value]) => path.some((key) => isCredential(String(key), value)))
     .map(([, value]) => String(value));
@@ -92,11 +86,19 @@ async function contentOf(file: string, { piped }: ReadChart): Promise<Buffer> {
   return Buffer.from(piped.get(file) ?? (await readFile(file).catch(() => Buffer.alloc(0))));
 }
 
-async function valuesIn(file: string, chart: ReadChart): Promise<readonly Json[]> {
-  try {
-    return parseDocuments(await contentOf(file, chart), file).map(({ value }) => value as Json);
-  } catch (error) {
-    if (!(error instanceof InputError)) throw error;
-    return [];
-  }
+export async function syntaxErrorsIn(chart: ReadChart): Promise<readonly Place[]> {
+  return (await parseValuesFiles(chart)).flatMap((file) => (file instanceof InputError && file.place) || []);
+}
+
+function parseValuesFiles(chart: ReadChart): Promise<readonly (readonly Json[] | InputError)[]> {
+  return Promise.all(
+    (chart.values ?? []).map(async (file) => {
+      try {
+        return parseDocuments(await contentOf(file, chart), shownNameOf(file)).map(({ value }) => value as Json);
+      } catch (error) {
+        if (!(error instanceof InputError)) throw error;
+        return error;
+      }
+    }),
+  );
 }

@@ -12,8 +12,9 @@ import { type JsonMap, stringifyJson } from '../../model/json.js';
 import type { Address } from '../ownership/address.js';
 import type { Run } from '../survey/access.js';
 import { type ApiProxy, startApiProxy } from './api-proxy.js';
-import { type Chart, settingsOf } from './chart.js';
-import { credentialsAmong, pairsIn, type ReadChart } from './given-values.js';
+import { type Chart, pairsIn, settingsOf } from './chart.js';
+import { credentialsAmong, type ReadChart, shownNameOf, syntaxErrorsIn } from './given-values.js';
+import { failureOf } from './helm-error.js';
 
 /** The first with `--dry-run=server`. */
 const OLDEST = { major: 3, minor: 13 };
@@ -73,10 +74,14 @@ function helmFor(
     return path;
   }
 
+  const namesOfCopies = new Map<string, string>();
   async function readable(file: string): Promise<string> {
     const content = chart.piped.get(file);
+    if (!content) return file;
     // In `--set-file`, a backslash escapes what follows it.
-    return content ? (await fileWith(content)).replaceAll(sep, '/') : file;
+    const copy = (await fileWith(content)).replaceAll(sep, '/');
+    namesOfCopies.set(copy, shownNameOf(file));
+    return copy;
   }
 
   /**
@@ -113,7 +118,7 @@ function helmFor(
     );
     const args = [
       ...command,
-      ...valueFiles.map((file) => `--values=${file}`),
+      ...valueFiles.map((file) => `--values="${file.replaceAll('"', '""')}"`),
       ...baseSettings.map((text) => `--set=${text}`),
       ...settingsOf({ ...chart, setFile }).map(([flag, text]) => `${flag}=${text}`),
       ...['--dry-run=server', '--skip-crds', `--namespace=${address.namespace}`, '--', address.name, chart.ref],
@@ -122,8 +127,9 @@ function helmFor(
     if (proxy.failure) throw proxy.failure;
     const masker = new Masker(run.options);
     if (stderr) masker.learn(await credentialsAmong(chart, baseValues));
-    const said = masker.outgoing(run.masker.outgoing(stderr));
-    if (hasFailed) throw failureOf('render', said);
+    let said = masker.outgoing(run.masker.outgoing(stderr));
+    for (const [copy, name] of namesOfCopies) said = said.replaceAll(copy, () => name);
+    if (hasFailed) throw failureOf('render', said, await syntaxErrorsIn(chart));
     for (const line of said.split(/\r?\n/)) if (line) run.warn(`helm: ${line}`);
     return stdout;
   }
@@ -174,16 +180,6 @@ function majorVersionOf(version: string): number {
   throw new InputError(
     `--chart needs Helm ${OLDEST.major}.${OLDEST.minor} or later, and the helm on the PATH is "${version.trim().slice(0, 40)}". Upgrade it`,
   );
-}
-
-function failureOf(task: 'fetch' | 'read' | 'render', stderr: string): InputError {
-  const reason = stderr
-    .slice(Math.max(0, stderr.search(/^Error: /m)))
-    .replace(/^Error: ((INSTALLATION|UPGRADE) FAILED: )?/, '')
-    .replace(/\s*Use --debug flag.*/, '')
-    .replace(/\s*\n\s*/g, ' ')
-    .trim();
-  return new InputError(`helm could not ${task} the chart: ${reason || 'it gave no reason'}`);
 }
 
 interface Output {
