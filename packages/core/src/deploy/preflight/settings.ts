@@ -36,14 +36,21 @@ function changedSettingsIn(cluster: PlannedCluster): ReadonlyMap<string | undefi
   return groupBy(changes, ({ live }) => live.metadata.namespace);
 }
 
+interface RemovedKey {
+  readonly after: KubeObject;
+  readonly key: string;
+}
+
+function removedKeysOf({ live, after }: Pick<Change, 'live' | 'after'>): readonly RemovedKey[] {
+  const kept = new Set(keysOf(after));
+  return keysOf(live).flatMap((key) => (kept.has(key) ? [] : { after, key }));
+}
+
 /** A finding for each staying template that needs a key which its ConfigMap or Secret is about to lose. */
 export async function lostKeyFindings(cluster: PlannedCluster): Promise<readonly ObjectFinding[]> {
   const findings: ObjectFinding[] = [];
   for (const [namespace, changes] of changedSettingsIn(cluster)) {
-    const losses = changes.flatMap(({ live, after }) => {
-      const kept = new Set(keysOf(after));
-      return keysOf(live).flatMap((key) => (kept.has(key) ? [] : { after, key }));
-    });
+    const losses = changes.flatMap(removedKeysOf);
     if (losses.length === 0) continue;
     const listed = await Promise.all([...WORKLOADS, CRON_JOB].map((kind) => cluster.list(kind, namespace)));
     const own = cluster.set.map(({ check }) => check.after).filter(({ metadata }) => metadata.namespace === namespace);
@@ -64,7 +71,7 @@ export async function lostKeyFindings(cluster: PlannedCluster): Promise<readonly
 
 function lostKeysOf(
   object: KubeObject,
-  losses: readonly { readonly after: KubeObject; readonly key: string }[],
+  losses: readonly RemovedKey[],
   cluster: PlannedCluster,
 ): readonly ObjectFinding[] {
   const requirements = requirementsOf(object);
@@ -147,7 +154,7 @@ export async function staleSettingsWarnings(
     for (const { live, after } of changes) {
       const readers = (readsByKey.get(keyOfObject(after)) ?? []).map(({ reader }) => reader);
       const keys = changedKeys(live, after);
-      const losses = keys.flatMap((key) => (keysOf(after).includes(key) ? [] : { after, key }));
+      const losses = removedKeysOf({ live, after });
       // A restart would stop a workload that needs a lost key.
       const stale = readers.filter(
         (each) =>
