@@ -6,7 +6,7 @@ import { MANIFEST_LIMITS } from '../../manifest/limits.js';
 import { parseDocuments } from '../../manifest/parse.js';
 import { isCredential } from '../../mask/credentials.js';
 import { InputError } from '../../model/errors.js';
-import { isMap, type Json, type JsonMap } from '../../model/json.js';
+import { isMap, type Json } from '../../model/json.js';
 import type { KubeObject, Place } from '../../model/object.js';
 import { type Chart, checkChart, filesOf, pairsIn, settingsOf } from './chart.js';
 
@@ -59,13 +59,35 @@ export function keyTextOf(path: Leaf[0]): string {
   return steps.join('').slice(1);
 }
 
+export interface ValuesFiles {
+  readonly documents: readonly Json[];
+  readonly syntaxErrors: readonly Place[];
+}
+
+export async function parseValuesFiles(chart: ReadChart): Promise<ValuesFiles> {
+  const documents: Json[] = [];
+  const syntaxErrors: Place[] = [];
+  for (const file of chart.values ?? []) {
+    try {
+      for (const { value } of parseDocuments(await contentOf(file, chart), shownNameOf(file)))
+        documents.push(value as Json);
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      if (error.place) syntaxErrors.push(error.place);
+    }
+  }
+  return { documents, syntaxErrors };
+}
+
 /**
  * The values under a key that looks like a credential's, as a Secret for the masker. Helm's errors and warnings quote
  * values, and come before any Secret that would hold them has been rendered.
  */
-export async function credentialsAmong(chart: ReadChart, baseValues: JsonMap | undefined): Promise<KubeObject> {
-  const files = await parseValuesFiles(chart);
-  const found = [baseValues, ...files.flatMap((file) => (file instanceof InputError ? [] : file))]
+export async function credentialsAmong(
+  chart: ReadChart,
+  documents: readonly (Json | undefined)[],
+): Promise<KubeObject> {
+  const found = documents
     .flatMap((values) => leavesOf(values))
     .filter(([path, value]) => path.some((key) => isCredential(String(key), value)))
     .map(([, value]) => String(value));
@@ -84,21 +106,4 @@ export async function credentialsAmong(chart: ReadChart, baseValues: JsonMap | u
 /** Empty if it cannot be read, which is for Helm to report. */
 async function contentOf(file: string, { piped }: ReadChart): Promise<Buffer> {
   return Buffer.from(piped.get(file) ?? (await readFile(file).catch(() => Buffer.alloc(0))));
-}
-
-export async function syntaxErrorsIn(chart: ReadChart): Promise<readonly Place[]> {
-  return (await parseValuesFiles(chart)).flatMap((file) => (file instanceof InputError && file.place) || []);
-}
-
-function parseValuesFiles(chart: ReadChart): Promise<readonly (readonly Json[] | InputError)[]> {
-  return Promise.all(
-    (chart.values ?? []).map(async (file) => {
-      try {
-        return parseDocuments(await contentOf(file, chart), shownNameOf(file)).map(({ value }) => value as Json);
-      } catch (error) {
-        if (!(error instanceof InputError)) throw error;
-        return error;
-      }
-    }),
-  );
 }

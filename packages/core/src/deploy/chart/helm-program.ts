@@ -13,7 +13,7 @@ import type { Address } from '../ownership/address.js';
 import type { Run } from '../survey/access.js';
 import { type ApiProxy, startApiProxy } from './api-proxy.js';
 import { type Chart, pairsIn, settingsOf } from './chart.js';
-import { credentialsAmong, type ReadChart, shownNameOf, syntaxErrorsIn } from './given-values.js';
+import { credentialsAmong, parseValuesFiles, type ReadChart, shownNameOf } from './given-values.js';
 import { failureOf } from './helm-error.js';
 
 /** The first with `--dry-run=server`. */
@@ -125,11 +125,13 @@ function helmFor(
     ];
     const { stdout, stderr, hasFailed } = await runHelm(args, await environmentFor(revision), run);
     if (proxy.failure) throw proxy.failure;
+    if (!stderr && !hasFailed) return stdout;
+    const { documents, syntaxErrors } = await parseValuesFiles(chart);
     const masker = new Masker(run.options);
-    if (stderr) masker.learn(await credentialsAmong(chart, baseValues));
+    masker.learn(await credentialsAmong(chart, [baseValues, ...documents]));
     let said = masker.outgoing(run.masker.outgoing(stderr));
     for (const [copy, name] of namesOfCopies) said = said.replaceAll(copy, () => name);
-    if (hasFailed) throw failureOf('render', said, await syntaxErrorsIn(chart));
+    if (hasFailed) throw failureOf('render', said, syntaxErrors);
     for (const line of said.split(/\r?\n/)) if (line) run.warn(`helm: ${line}`);
     return stdout;
   }
