@@ -1,19 +1,18 @@
 // The record that a plan and its journal lead to: before the first write, along the way, and once the run has ended.
 import { hookOf } from '../../model/hooks.js';
 import { containersOf, runsToAnEnd, templateOf, timestampOf } from '../../model/kinds.js';
-import { type KubeObject, keyOf, keyOfObject, labelOf, type ObjectRef, refOf } from '../../model/object.js';
+import { type KubeObject, keyOf, labelOf, type ObjectRef, refOf } from '../../model/object.js';
 import type { Report } from '../../model/report.js';
 import type { Journal } from '../execute/journal.js';
 import type { Address } from '../ownership/address.js';
 import { helmReleaseOf } from '../ownership/membership.js';
-import { afterSuccess, type Member } from '../record/member.js';
 import type { ReleaseRecord, ReleaseRevision, RevisionChanges, RevisionEntry, Stored } from '../record/record.js';
 import { isGood, lastGood, trimmed } from '../record/revisions.js';
 import { needsWrite } from './changes.js';
 import { namesHelm } from './helm-takeover.js';
 import { hookDigestOf, hookRunId, possibleKeysOf } from './hooks.js';
-import { lastRunOf, memberOf, ownershipAfterWrite } from './members.js';
 import type { Plan, ReleaseChange } from './plan.js';
+import { membersOf } from './record-members.js';
 import { stepIdOf } from './steps.js';
 
 const MAX_NAMED = 10;
@@ -207,71 +206,6 @@ function isRepeat({ desired, objects }: Plan, { own, values }: Contents): boolea
     return false;
   const learnsNothing = present.outcome === 'ready' || !desired.awaitsAll;
   return learnsNothing && [...objects.values()].every(({ hook, check }) => !hook && !needsWrite(check));
-}
-
-function membersOf(
-  plan: Plan,
-  journal: Journal,
-  {
-    foundIn,
-    startedAt,
-    hasWorked,
-  }: { readonly foundIn: number; readonly startedAt: number; readonly hasWorked: boolean },
-  result: Result | undefined,
-): readonly Member[] {
-  const { desired, objects, forgotten, expired } = plan;
-  const { record, action, stored = [] } = desired.release as ReleaseChange;
-  const { manager } = desired.policy.adoption;
-  // A member that this run writes as a hook is no longer one.
-  const isHook = (key: string): boolean => action !== 'uninstall' && objects.get(key)?.hook !== undefined;
-  const droppedKeys = new Set(desired.dropped.map(keyOf));
-  const idleJobs = new Set(action === 'rollback' ? stored.filter(runsToAnEnd).map(keyOfObject) : []);
-  const before = new Map(record.members.map((member) => [keyOf(member), member]));
-  const members = new Map<string, Member>();
-  for (const [key, member] of before) {
-    const { state, terminating, kept } = journal.of(stepIdOf('remove', key));
-    if (forgotten.has(key) || isHook(key) || (state === 'done' && !terminating) || kept?.reason === 'NotOurs') continue;
-    members.set(key, {
-      ...member,
-      standing: droppedKeys.has(key) ? 'dropped' : idleJobs.has(key) ? 'idle' : undefined,
-      isMassDropped: (plan.massDropped?.has(key) ?? (droppedKeys.has(key) && member.isMassDropped)) || undefined,
-    });
-  }
-
-  const passed = new Set(result?.objects.filter(({ state }) => state === 'ready').map(keyOf));
-  for (const planned of objects.values()) {
-    if (planned.hook || planned.manifest.isUnowned) continue;
-    const object = journal.asWritten(planned);
-    const { key, check } = object;
-    const earlier = before.get(key);
-    const member = memberOf(object, manager);
-    const keep = member.keep ?? earlier?.keep;
-    const { state, after } = journal.of(stepIdOf('write', key));
-    if (result && state === 'notDone' && !journal.mayHaveChanged(key)) {
-      if (earlier) members.set(key, { ...earlier, keep });
-      continue;
-    }
-    const ownership = ownershipAfterWrite(object, after, earlier, desired, foundIn);
-    const uid = after?.metadata.uid ?? (check.recreates ? undefined : check.live?.metadata.uid);
-    const hasRun = passed.has(key) || (hasWorked && !desired.awaitsAll);
-    members.set(key, {
-      ...member,
-      uid,
-      keep: state === 'done' ? member.keep : keep,
-      ownership: hasWorked ? afterSuccess(ownership, action === 'rollback' ? 'rollback' : 'deploy') : ownership,
-      lastRun: hasRun ? lastRunOf(object, earlier, startedAt) : uid === earlier?.uid ? earlier?.lastRun : undefined,
-    });
-  }
-  for (const object of expired) {
-    const member = members.get(object.key) as Member;
-    const lastRun = member.lastRun ?? lastRunOf(object, member, 0);
-    members.set(object.key, {
-      ...member,
-      lastRun,
-      ownership: hasWorked ? afterSuccess(member.ownership, 'deploy') : member.ownership,
-    });
-  }
-  return [...members.values()];
 }
 
 function changesOf(objects: readonly (ObjectRef & { readonly change?: string | undefined })[]): RevisionChanges {
