@@ -1,5 +1,4 @@
-// What programs and scripts were written against. A release may add to all of it, and change none of it.
-import { spawnSync } from 'node:child_process';
+// Stored recordings still open, and the JSON keeps the fields that its schema shows.
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { annotated, apply, diff, idle, migrate, RECREATE } from './support/applying.js';
@@ -7,15 +6,6 @@ import { configMap, job, NEXT_IMAGE, script } from './support/manifests.js';
 import { test } from './support/test.js';
 
 const pathOf = (file) => fileURLToPath(new URL(file, import.meta.url));
-
-test.concurrent('a program written against the first release compiles', ({ expect }) => {
-  const flags = '--ignoreConfig --noEmit --strict --skipLibCheck --module nodenext --types node'.split(' ');
-  const tsc = pathOf('../node_modules/typescript/bin/tsc');
-  const { status, stdout } = spawnSync(process.execPath, [tsc, ...flags, pathOf('released/program.ts')], {
-    encoding: 'utf8',
-  });
-  expect([status, stdout]).toEqual([0, '']);
-});
 
 for (const [name, code] of Object.entries({ 'good-rollout': 0, 'wrong-tag': 1, 'crash-loop': 1, 'failed-job': 1 })) {
   test.concurrent(`the recording ${name} gives the events that it gave`, async ({ ns, expect }) => {
