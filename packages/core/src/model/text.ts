@@ -45,3 +45,9 @@ export function pluralOf(kind: string): string {
 export function sentenceOf(text: string): string {
   return text.replace(/^[a-z](?=[a-z]*[ ,])/, (letter) => letter.toUpperCase()).replace(/(?<!\.)$/, '.');
 }
+
+/** The first `limit` items and the number of the rest: `a, b, c and 3 more`. */
+export function listText(items: readonly string[], limit = 3): string {
+  const more = items.length > limit ? ` and ${items.length - limit} more` : '';
+  return items.slice(0, limit).join(', ') + more;
+}
