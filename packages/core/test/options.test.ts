@@ -34,6 +34,50 @@ test.for(Object.entries({ ...WRITING, ...OTHERS }))(
   },
 );
 
-test('a misspelt option is told its name', async () => {
+test('a misspelt option gets a suggestion', async () => {
   await expect(WRITING.applyRelease({ prnue: false })).rejects.toThrow('Did you mean "prune"?');
+});
+
+test.for([
+  [{ prune: 'false' }, '"prune" must be true or false'],
+  [{ wait: null }, '"wait" must be true or false'],
+  [{ timeoutMs: '5m' }, '"timeoutMs" must be a number'],
+  [{ timeoutMs: Number.NaN }, '"timeoutMs" must be a number'],
+  [{ graceByReason: { CrashLoop: -1 } }, '"graceByReason.CrashLoop" must be 0 or more'],
+  [{ concurrency: 0 }, '"concurrency" must be a whole number, 1 or more'],
+  [{ waive: 'MissingSecret' }, '"waive" must be a list'],
+  [{ from: ['helm', 1] }, '"from[1]" must be a string'],
+  [{ preflight: true }, '"preflight" must be "safe" or "warn" or "strict" or "off"'],
+  [{ confirm: false }, '"confirm" must be a function'],
+  [{ signal: new AbortController() }, '"signal" must be an AbortSignal'],
+  [{ rules: [{ apiVersion: 'a/v1' }] }, '"rules[0].current" is missing'],
+  [{ rules: [{ apiVersion: 'a/v1', current: 'true', faild: 'true' }] }, '"rules[0].faild" is not a known field'],
+])('%j is refused, with what the option must be', async ([options, message]) => {
+  await expect(WRITING.applyRelease(options)).rejects.toThrow(
+    new core.InputError(`applyRelease: the option ${message}.`),
+  );
+});
+
+test('a refusal does not quote the value', async () => {
+  await expect(core.connect({ asGroups: 'hunter2' })).rejects.toThrow(
+    new core.InputError('connect: the option "asGroups" must be a list.'),
+  );
+});
+
+test('a selection is checked like options', async () => {
+  await expect(core.explainObjects(cluster, { resources: 'deploy/web' })).rejects.toThrow(
+    'the selection of explainObjects: the option "resources" must be a list.',
+  );
+  await expect(core.migrateObjects(cluster, { all: true, dryRun: true })).rejects.toThrow('has no dry run');
+});
+
+test('the dryRun of migrateObjects must be a boolean', async () => {
+  await expect(OTHERS.migrateObjects({ dryRun: 'false' })).rejects.toThrow('"dryRun" must be true or false');
+});
+
+test('undefined options, Infinity and a dryRun that changes nothing are accepted', async () => {
+  const object = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'settings' } };
+  const options = { colour: undefined, strict: undefined, timeoutMs: Number.POSITIVE_INFINITY, dryRun: true };
+  await expect(core.judgeObjects([{ object }], options)).resolves.toMatchObject({ outcome: 'ready' });
+  await expect(WRITING.uninstallRelease({ dryRun: false })).rejects.toThrow('the cluster was used');
 });

@@ -1,4 +1,4 @@
-import { checkOptions } from '../model/options.js';
+import { validateOptions } from '../model/validation.js';
 import { scopeOf } from './abort.js';
 import { ApiClient } from './api/client.js';
 import type { Cluster } from './cluster.js';
@@ -12,15 +12,15 @@ import { diskCache } from './discovery/cache.js';
 import { fetchCatalog, fetchVersion } from './discovery/fetch-catalog.js';
 import { createDiscovery } from './discovery/resolver.js';
 import { DEFAULT_LIMITS } from './limits.js';
-import { CONNECT_OPTIONS, type ConnectOptions } from './options.js';
+import { type ConnectOptions, ConnectOptionsSchema } from './options.js';
 import { FinalConnectionError } from './retry.js';
 
 export type { ConnectOptions };
 
 /** Finds the cluster that kubectl would use. Nothing is sent, and no credential plugin runs, before the first request. */
 export async function connect(options: ConnectOptions = {}): Promise<Cluster> {
-  // A connection cannot be a dry run, and one that passed over the option would go on to write.
-  checkOptions('connect', options, CONNECT_OPTIONS, 'diffManifests or its like');
+  // `dryRun` is refused here too: a connection that ignored it would go on to write.
+  validateOptions('connect', ConnectOptionsSchema, options, 'diffManifests or another diff function');
   const { kubeconfig, env = process.env, kuberc, requestTimeoutMs, onRequest, onWarning } = options;
   const config = typeof kubeconfig === 'object' ? fromClientNode(kubeconfig) : loadKubeconfig(kubeconfig, env);
   const selection = select(config, options, env);

@@ -1,90 +1,116 @@
-import type { AwaitOptions } from '../await/live/session.js';
+import * as v from 'valibot';
+import { type AwaitOptions, AwaitOptionsSchema, optionalConcurrency } from '../await/engine/options.js';
+import {
+  callback,
+  type Infer,
+  optionalBoolean,
+  optionalNumber,
+  optionalSignal,
+  optionalString,
+  optionalStrings,
+} from '../model/validation.js';
 import type { DiffReport, ReleaseDiff } from './preview.js';
 
-export interface OwnershipOptions {
+export const OwnershipOptionsSchema = v.strictObject({
   /** Default: `rollout-await`. */
-  readonly fieldManager?: string;
+  fieldManager: optionalString,
   /** Other field managers whose fields to adopt, such as `helm`. */
-  readonly from?: readonly string[];
+  from: optionalStrings,
   /** How many objects to work on at once. Default: 32. */
-  readonly concurrency?: number;
-  readonly signal?: AbortSignal;
-}
+  concurrency: optionalConcurrency,
+  signal: optionalSignal,
+});
 
-export interface PreviewOptions extends OwnershipOptions {
+export interface OwnershipOptions extends Infer<typeof OwnershipOptionsSchema> {}
+
+const PreviewOptionsSchema = v.strictObject({
+  ...OwnershipOptionsSchema.entries,
   /** A label selector: only the manifests that it matches. */
-  readonly selector?: string;
+  selector: optionalString,
   /** Take the fields that other managers own. */
-  readonly forceConflicts?: boolean;
-  readonly showSecrets?: boolean;
+  forceConflicts: optionalBoolean,
+  showSecrets: optionalBoolean,
   /** Which foreseen causes refuse the set: those that break what works now (`safe`, the default), none or all. `off` does not look. */
-  readonly preflight?: 'safe' | 'warn' | 'strict' | 'off';
+  preflight: v.optional(v.picklist(['safe', 'warn', 'strict', 'off'])),
   /** Findings to let through, each as `REASON` or `REASON:KIND/NAME`, such as `'MissingSecret:deployment/web'`. */
-  readonly waive?: readonly string[];
+  waive: optionalStrings,
   /** `false` restarts no workload for a changed ConfigMap or Secret. */
-  readonly restartOnConfig?: boolean;
+  restartOnConfig: optionalBoolean,
   /** Start Helm's later hooks, such as `post-install`, once the set is written, and wait for the pods afterwards. */
-  readonly earlyPostHooks?: boolean;
+  earlyPostHooks: optionalBoolean,
   /** Let preflight ask each image's registry, with the user's Docker credentials. */
-  readonly checkImages?: boolean;
+  checkImages: optionalBoolean,
   /** Added to every command that is advised, such as `['--context', 'prod']`. */
-  readonly hintFlags?: readonly string[];
-}
+  hintFlags: optionalStrings,
+});
 
-export interface ApplyOptions extends AwaitOptions, PreviewOptions {
+export interface PreviewOptions extends Infer<typeof PreviewOptionsSchema> {}
+
+export const ApplyOptionsSchema = v.strictObject({
+  ...PreviewOptionsSchema.entries,
+  ...AwaitOptionsSchema.entries,
   /** `false` returns once everything is written. Objects that others depend on, and a release's hooks, are still waited for. */
-  readonly wait?: boolean;
+  wait: optionalBoolean,
   /** After a failure, go back to the last good revision, or else to what this run found. See the report's `rollback`. */
-  readonly rollbackOnFailure?: boolean;
+  rollbackOnFailure: optionalBoolean,
   /** Asked once the set has passed its check, if anything would change. `false` ends the run as `interrupted`. */
-  readonly confirm?: (diff: DiffReport) => Promise<boolean>;
-}
+  confirm: v.optional(callback<(diff: DiffReport) => Promise<boolean>>()),
+});
 
-export interface ApplyReleaseOptions extends Omit<ApplyOptions, 'confirm'> {
+export interface ApplyOptions extends AwaitOptions, Infer<typeof ApplyOptionsSchema> {}
+
+export const ApplyReleaseOptionsSchema = v.strictObject({
+  ...ApplyOptionsSchema.entries,
   /** `false` leaves the objects that the set no longer has to a later run. So does `wait: false`. */
-  readonly prune?: boolean;
+  prune: optionalBoolean,
   /** Delete Namespaces, CRDs, claims, volumes, and ConfigMaps and Secrets that others have filled. */
-  readonly pruneData?: boolean;
+  pruneData: optionalBoolean,
   /** Prune even if the set looks like an accident. */
-  readonly allowMassPrune?: boolean;
+  allowMassPrune: optionalBoolean,
   /** Take objects from other releases and ApplySets. An uninstall takes those that were restored from a backup. */
-  readonly adopt?: boolean;
+  adopt: optionalBoolean,
   /** `false` runs no hooks. */
-  readonly hooks?: boolean;
+  hooks: optionalBoolean,
   /** Run the `test` hooks after the wait and before the pruning. One that does not pass fails the release. */
-  readonly tests?: boolean;
+  tests: optionalBoolean,
   /** One line that the history shows with the revision. */
-  readonly description?: string;
+  description: optionalString,
   /** How many revisions to keep, from now on. Default: 10. */
-  readonly history?: number;
+  history: optionalNumber,
   /** Asked once the check has passed, if anything would be done. `false` ends the run as `interrupted`. */
-  readonly confirm?: (diff: ReleaseDiff) => Promise<boolean>;
-}
+  confirm: v.optional(callback<(diff: ReleaseDiff) => Promise<boolean>>()),
+});
+
+export interface ApplyReleaseOptions extends AwaitOptions, Infer<typeof ApplyReleaseOptionsSchema> {}
+
+const NOT_FOR_ROLLBACK = ['selector', 'adopt', 'allowMassPrune', 'checkImages', 'rollbackOnFailure', 'tests'] as const;
+
+export const RollbackOptionsSchema = v.strictObject({
+  ...v.omit(ApplyReleaseOptionsSchema, NOT_FOR_ROLLBACK).entries,
+  /** Default: the last good revision before the present one. */
+  toRevision: optionalNumber,
+});
 
 export interface RollbackOptions
-  extends Omit<
-    ApplyReleaseOptions,
-    'selector' | 'adopt' | 'allowMassPrune' | 'checkImages' | 'rollbackOnFailure' | 'tests'
-  > {
-  /** Default: the last good one before the present one. */
-  readonly toRevision?: number;
-}
+  extends Omit<ApplyReleaseOptions, (typeof NOT_FOR_ROLLBACK)[number]>,
+    Infer<typeof RollbackOptionsSchema> {}
 
-export type UninstallOptions = Pick<
-  ApplyReleaseOptions,
-  | 'pruneData'
-  | 'adopt'
-  | 'hooks'
-  | 'confirm'
-  | 'timeoutMs'
-  | 'graceMs'
-  | 'graceByReason'
-  | 'logLines'
-  | 'concurrency'
-  | 'hintFlags'
-  | 'record'
-  | 'signal'
->;
+export const UninstallOptionsSchema = v.pick(ApplyReleaseOptionsSchema, [
+  'pruneData',
+  'adopt',
+  'hooks',
+  'confirm',
+  'timeoutMs',
+  'graceMs',
+  'graceByReason',
+  'logLines',
+  'concurrency',
+  'hintFlags',
+  'record',
+  'signal',
+]);
+
+export type UninstallOptions = Pick<ApplyReleaseOptions, keyof typeof UninstallOptionsSchema.entries>;
 
 /** Whatever any run that writes may be given. */
 export type DeployOptions = ApplyReleaseOptions & RollbackOptions;

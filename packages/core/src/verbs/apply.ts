@@ -1,14 +1,19 @@
 import type { Cluster } from '../cluster/cluster.js';
 import type { Chart } from '../deploy/chart/chart.js';
 import { readChart } from '../deploy/chart/given-values.js';
-import type { ApplyOptions, ApplyReleaseOptions, DeployOptions } from '../deploy/options.js';
+import {
+  type ApplyOptions,
+  ApplyOptionsSchema,
+  type ApplyReleaseOptions,
+  ApplyReleaseOptionsSchema,
+  type DeployOptions,
+} from '../deploy/options.js';
 import type { Intent } from '../deploy/planning.js';
 import type { DiffReport, ReleaseDiff } from '../deploy/preview.js';
 import { deploy, diff } from '../deploy/run.js';
 import type { Manifest } from '../model/manifest.js';
-import { checkOptions } from '../model/options.js';
 import type { RunEvent } from '../model/report.js';
-import { APPLY_OPTIONS, RELEASE_OPTIONS } from './options.js';
+import { validateOptions } from '../model/validation.js';
 
 /** Checks the whole set, migrates, applies server-side and waits. The last event is always the report. */
 export async function* applyManifests(
@@ -16,7 +21,7 @@ export async function* applyManifests(
   manifests: readonly Manifest[],
   options: ApplyOptions = {},
 ): AsyncGenerator<RunEvent, void> {
-  checkOptions('applyManifests', options, APPLY_OPTIONS, 'diffManifests');
+  validateOptions('applyManifests', ApplyOptionsSchema, options, 'diffManifests');
   yield* deploy(cluster, { is: 'apply', manifests }, options as DeployOptions);
 }
 
@@ -26,7 +31,7 @@ export async function diffManifests(
   manifests: readonly Manifest[],
   options: ApplyOptions = {},
 ): Promise<DiffReport> {
-  checkOptions('diffManifests', options, APPLY_OPTIONS);
+  validateOptions('diffManifests', ApplyOptionsSchema, options);
   return (await diff(cluster, { is: 'apply', manifests }, options as DeployOptions)) as DiffReport;
 }
 
@@ -37,7 +42,7 @@ export async function* applyRelease(
   source: readonly Manifest[] | Chart,
   options: ApplyReleaseOptions = {},
 ): AsyncGenerator<RunEvent, void> {
-  checkOptions('applyRelease', options, RELEASE_OPTIONS, 'diffRelease');
+  validateOptions('applyRelease', ApplyReleaseOptionsSchema, options, 'diffRelease');
   yield* deploy(cluster, await intentOf(name, source, options), options);
 }
 
@@ -48,7 +53,7 @@ export async function diffRelease(
   source: readonly Manifest[] | Chart,
   options: ApplyReleaseOptions = {},
 ): Promise<ReleaseDiff> {
-  checkOptions('diffRelease', options, RELEASE_OPTIONS);
+  validateOptions('diffRelease', ApplyReleaseOptionsSchema, options);
   return diff(cluster, await intentOf(name, source, options), options);
 }
 

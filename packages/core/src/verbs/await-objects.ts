@@ -1,10 +1,9 @@
-import type { AwaitOptions } from '../await/live/session.js';
+import { type AwaitOptions, AwaitOptionsSchema } from '../await/engine/options.js';
 import { sessionFor } from '../await/live/session-for.js';
-import type { Selection } from '../await/targets/selection.js';
+import { type Selection, SelectionSchema } from '../await/targets/selection.js';
 import type { Cluster } from '../cluster/cluster.js';
-import { checkOptions } from '../model/options.js';
 import type { RunEvent } from '../model/report.js';
-import { AWAIT_OPTIONS, SELECTION_FIELDS } from './options.js';
+import { validateOptions } from '../model/validation.js';
 
 /** Waits until the objects are ready, fail or time out. It only reads. The last event is always the report. */
 export async function* awaitObjects(
@@ -12,7 +11,7 @@ export async function* awaitObjects(
   selection: Selection,
   options: AwaitOptions = {},
 ): AsyncGenerator<RunEvent, void> {
-  checkOptions('awaitObjects', options, AWAIT_OPTIONS);
-  checkOptions('a selection', selection, SELECTION_FIELDS);
+  validateOptions('awaitObjects', AwaitOptionsSchema, options);
+  validateOptions('the selection of awaitObjects', SelectionSchema, selection);
   yield* sessionFor(cluster, selection, options, 'wait').events();
 }

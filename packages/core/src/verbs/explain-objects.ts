@@ -1,10 +1,9 @@
-import type { AwaitOptions } from '../await/live/session.js';
+import { type AwaitOptions, AwaitOptionsSchema } from '../await/engine/options.js';
 import { sessionFor } from '../await/live/session-for.js';
-import type { Selection } from '../await/targets/selection.js';
+import { type Selection, SelectionSchema } from '../await/targets/selection.js';
 import type { Cluster } from '../cluster/cluster.js';
-import { checkOptions } from '../model/options.js';
 import type { Report } from '../model/report.js';
-import { AWAIT_OPTIONS, SELECTION_FIELDS } from './options.js';
+import { validateOptions } from '../model/validation.js';
 
 const READING_MS = 30_000;
 
@@ -14,8 +13,8 @@ export async function explainObjects(
   selection: Selection = {},
   options: AwaitOptions = {},
 ): Promise<Report> {
-  checkOptions('explainObjects', options, AWAIT_OPTIONS);
-  checkOptions('a selection', selection, SELECTION_FIELDS);
+  validateOptions('explainObjects', AwaitOptionsSchema, options);
+  validateOptions('the selection of explainObjects', SelectionSchema, selection);
   const session = sessionFor(cluster, selection, { ...options, timeoutMs: options.timeoutMs ?? READING_MS }, 'once');
   for await (const event of session.events()) {
     if (event.kind === 'Report') return event;

@@ -1,5 +1,6 @@
+import * as v from 'valibot';
 import { Engine } from '../await/engine/engine.js';
-import { settingsFrom, WAIT_OPTIONS, type WaitOptions } from '../await/engine/options.js';
+import { settingsFrom, type WaitOptions, WaitOptionsSchema } from '../await/engine/options.js';
 import type { Effect, Input } from '../await/engine/source.js';
 import { prepareRules } from '../await/rules/prepare.js';
 import { podsQuotedIn } from '../await/snapshot/quoted-pods.js';
@@ -23,25 +24,26 @@ import {
   refOf,
   type TypeRef,
 } from '../model/object.js';
-import { checkOptions, type Names } from '../model/options.js';
 import type { Report } from '../model/report.js';
 import { declaredBy, schemaInDefinition } from '../model/schema.js';
+import { callback, type Infer, optionalBoolean, optionalNumber, validateOptions } from '../model/validation.js';
 
-export interface JudgeOptions extends WaitOptions {
+const JudgeOptionsSchema = v.strictObject({
+  ...WaitOptionsSchema.entries,
   /** The time by which ages are reckoned, in epoch milliseconds. Default: `savedAt`, or the newest timestamp if that is later. */
-  readonly now?: number;
+  now: optionalNumber,
   /** When the objects were saved, in epoch milliseconds. Default: now. */
-  readonly savedAt?: number;
-  readonly showSecrets?: boolean;
+  savedAt: optionalNumber,
+  showSecrets: optionalBoolean,
   /** Which objects to report. Default: those that no other object here owns. */
-  readonly select?: (object: KubeObject, isOwned: boolean) => boolean;
-}
+  select: v.optional(callback<(object: KubeObject, isOwned: boolean) => boolean>()),
+});
 
-const OPTIONS: Names<JudgeOptions> = { ...WAIT_OPTIONS, now: 0, savedAt: 0, showSecrets: 0, select: 0 };
+export interface JudgeOptions extends WaitOptions, Infer<typeof JudgeOptionsSchema> {}
 
 /** Judges a saved state with no cluster. All the objects, events included, serve as evidence. */
 export async function judgeObjects(manifests: readonly Manifest[], options: JudgeOptions = {}): Promise<Report> {
-  checkOptions('judgeObjects', options, OPTIONS);
+  validateOptions('judgeObjects', JudgeOptionsSchema, options);
   const { savedAt = Date.now(), showSecrets, select = (_, isOwned) => !isOwned, ...waitOptions } = options;
   const all = manifests.map((manifest) => ({ ...manifest, object: normalised(manifest.object) }));
   const objects = all.map(({ object }) => object);

@@ -1,12 +1,13 @@
 import pLimit from 'p-limit';
-import type { Selection } from '../await/targets/selection.js';
+import * as v from 'valibot';
+import { type Selection, SelectionSchema } from '../await/targets/selection.js';
 import { DEFAULT_CONCURRENCY } from '../cluster/bounded.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { warnOfThrottling } from '../cluster/throttling-notice.js';
 import { journalled } from '../deploy/execute/cancellation.js';
 import { Journal } from '../deploy/execute/journal.js';
 import { handOver } from '../deploy/execute/migrate.js';
-import type { OwnershipOptions } from '../deploy/options.js';
+import { type OwnershipOptions, OwnershipOptionsSchema } from '../deploy/options.js';
 import { type Audit, audit } from '../deploy/ownership/audit.js';
 import { fieldPath, idOf } from '../deploy/ownership/field-set.js';
 import { type Handover, isDone } from '../deploy/ownership/handover.js';
@@ -22,20 +23,20 @@ import { type Candidate, candidatesFor } from '../deploy/survey/migration-candid
 import { Masker } from '../mask/masker.js';
 import { isSecret } from '../mask/secret-fields.js';
 import { type KubeObject, keyOfObject, labelOf, refOf } from '../model/object.js';
-import { checkOptions, type Names } from '../model/options.js';
 import { API_VERSION, type Problem, type Report } from '../model/report.js';
 import { count } from '../model/text.js';
-import { OWNERSHIP_OPTIONS, SELECTION_FIELDS } from './options.js';
+import { callback, type Infer, optionalBoolean, validateOptions } from '../model/validation.js';
 
-export interface MigrateOptions extends OwnershipOptions {
+const MigrateOptionsSchema = v.strictObject({
+  ...OwnershipOptionsSchema.entries,
   /** Default: `server`. */
-  readonly to?: 'server' | 'client';
+  to: v.optional(v.picklist(['server', 'client'])),
   /** Only read, and say what would change. */
-  readonly dryRun?: boolean;
-  readonly onProgress?: (object: ObjectMigration, done: number, total: number) => void;
-}
+  dryRun: optionalBoolean,
+  onProgress: v.optional(callback<(object: ObjectMigration, done: number, total: number) => void>()),
+});
 
-const OPTIONS: Names<MigrateOptions> = { ...OWNERSHIP_OPTIONS, to: 0, dryRun: 0, onProgress: 0 };
+export interface MigrateOptions extends OwnershipOptions, Infer<typeof MigrateOptionsSchema> {}
 
 /** The audit describes the object as it was found. */
 export interface ObjectMigration extends Audit {
@@ -57,8 +58,13 @@ export async function migrateObjects(
   selection: Selection,
   options: MigrateOptions = {},
 ): Promise<MigrationReport> {
-  checkOptions('migrateObjects', options, OPTIONS);
-  checkOptions('a selection', selection, SELECTION_FIELDS, 'migrateObjects with dryRun among its options');
+  validateOptions('migrateObjects', MigrateOptionsSchema, options);
+  validateOptions(
+    'the selection of migrateObjects',
+    SelectionSchema,
+    selection,
+    'migrateObjects with dryRun among its options',
+  );
   const began = performance.now();
   const { signal, concurrency = DEFAULT_CONCURRENCY, to = 'server' } = options;
   const adoption = adoptionFrom(options);

@@ -1,3 +1,4 @@
+import * as v from 'valibot';
 import type { Cluster } from '../cluster/cluster.js';
 import { type Address, addressOf, parentNameOf, RECORD_LABEL } from '../deploy/ownership/address.js';
 import { holderOf, seemsHeld } from '../deploy/record/lock.js';
@@ -9,8 +10,16 @@ import { Masker } from '../mask/masker.js';
 import { hasStatus, InputError } from '../model/errors.js';
 import type { JsonMap } from '../model/json.js';
 import type { KubeObject } from '../model/object.js';
-import { checkOptions, type Names } from '../model/options.js';
 import { API_VERSION, type Report } from '../model/report.js';
+import {
+  type Infer,
+  optionalBoolean,
+  optionalNumber,
+  optionalSignal,
+  optionalString,
+  optionalStrings,
+  validateOptions,
+} from '../model/validation.js';
 
 export interface ReleaseHistory {
   readonly name: string;
@@ -31,22 +40,22 @@ export interface HistoryReport
   readonly releases: readonly ReleaseHistory[];
 }
 
-export interface HistoryOptions {
+const HistoryOptionsSchema = v.strictObject({
   /** Default: every release in the cluster's namespace. */
-  readonly name?: string;
+  name: optionalString,
   /** Only this revision of the named release, with its manifests. */
-  readonly revision?: number;
+  revision: optionalNumber,
   /** The releases of every namespace. */
-  readonly allNamespaces?: boolean;
-  readonly hintFlags?: readonly string[];
-  readonly signal?: AbortSignal;
-}
+  allNamespaces: optionalBoolean,
+  hintFlags: optionalStrings,
+  signal: optionalSignal,
+});
 
-const OPTIONS: Names<HistoryOptions> = { name: 0, revision: 0, allNamespaces: 0, hintFlags: 0, signal: 0 };
+export interface HistoryOptions extends Infer<typeof HistoryOptionsSchema> {}
 
 /** Lists revisions. It only reads, and opens only the manifests that are asked for. */
 export async function releaseHistory(cluster: Cluster, options: HistoryOptions = {}): Promise<HistoryReport> {
-  checkOptions('releaseHistory', options, OPTIONS);
+  validateOptions('releaseHistory', HistoryOptionsSchema, options);
   const { name, revision, allNamespaces, hintFlags, signal } = options;
   if (revision !== undefined && (name === undefined || allNamespaces))
     throw new InputError('--revision is for one release: history NAME -n NAMESPACE --revision=N');

@@ -1,10 +1,9 @@
 import type { Cluster } from '../cluster/cluster.js';
-import type { RollbackOptions } from '../deploy/options.js';
+import { type RollbackOptions, RollbackOptionsSchema } from '../deploy/options.js';
 import type { ReleaseDiff } from '../deploy/preview.js';
 import { deploy, diff } from '../deploy/run.js';
-import { checkOptions } from '../model/options.js';
 import type { RunEvent } from '../model/report.js';
-import { ROLLBACK_OPTIONS } from './options.js';
+import { validateOptions } from '../model/validation.js';
 
 /** Applies an earlier revision as a new one, and waits. The last event is always the report. */
 export async function* rollbackRelease(
@@ -12,7 +11,7 @@ export async function* rollbackRelease(
   name: string,
   options: RollbackOptions = {},
 ): AsyncGenerator<RunEvent, void> {
-  checkOptions('rollbackRelease', options, ROLLBACK_OPTIONS, 'diffRollback');
+  validateOptions('rollbackRelease', RollbackOptionsSchema, options, 'diffRollback');
   yield* deploy(cluster, { is: 'rollback', release: name }, options);
 }
 
@@ -22,6 +21,6 @@ export async function diffRollback(
   name: string,
   options: RollbackOptions = {},
 ): Promise<ReleaseDiff> {
-  checkOptions('diffRollback', options, ROLLBACK_OPTIONS);
+  validateOptions('diffRollback', RollbackOptionsSchema, options);
   return diff(cluster, { is: 'rollback', release: name }, options);
 }

@@ -1,24 +1,28 @@
+import * as v from 'valibot';
 import { isWhole } from '../await/engine/assessment/owned-work.js';
 import { type CommandScope, isCustomKindOfScope } from '../await/engine/command/scope.js';
-import { type AwaitOptions, Session } from '../await/live/session.js';
+import { type AwaitOptions, AwaitOptionsSchema } from '../await/engine/options.js';
+import { Session } from '../await/live/session.js';
 import { topic } from '../await/snapshot/snapshot.js';
 import { type Resolved, resolveSelection } from '../await/targets/resolve.js';
-import type { Selection } from '../await/targets/selection.js';
+import { type Selection, SelectionSchema } from '../await/targets/selection.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { isSecret } from '../mask/secret-fields.js';
 import { errorReport, InputError, UnservedKindError } from '../model/errors.js';
 import { WORKLOAD_KINDS } from '../model/kinds.js';
-import { checkOptions, type Names } from '../model/options.js';
 import { API_VERSION, type Report, type RunEvent } from '../model/report.js';
 import { parseSelector } from '../model/selector.js';
-import { AWAIT_OPTIONS, SELECTION_FIELDS } from './options.js';
+import { type Infer, optionalBoolean, validateOptions } from '../model/validation.js';
 
-export interface RunOptions extends AwaitOptions {
+const RunOptionsSchema = v.strictObject({
+  ...AwaitOptionsSchema.entries,
   /** Abort the function's signal as soon as a rollout has failed. */
-  readonly interruptOnFailure?: boolean;
+  interruptOnFailure: optionalBoolean,
   /** What the function runs, for the advice on its own wait. Default: whichever wrote the workloads. */
-  readonly tool?: 'Terraform' | 'Pulumi' | 'Helm' | undefined;
-}
+  tool: v.optional(v.picklist(['Terraform', 'Pulumi', 'Helm'])),
+});
+
+export interface RunOptions extends AwaitOptions, Infer<typeof RunOptionsSchema> {}
 
 /** It fails by rejecting. The error's `exitCode`, if it has one, is reported. */
 export type Deploy = (signal: AbortSignal) => Promise<unknown>;
@@ -28,7 +32,6 @@ interface Finished {
   readonly error?: unknown;
 }
 
-const OPTIONS: Names<RunOptions> = { ...AWAIT_OPTIONS, interruptOnFailure: 0, tool: 0 };
 /** How long the first read of the scope may take. */
 const READING_MS = 60_000;
 const NOTHING_NAMED: Resolved = { targets: [], queries: [] };
@@ -39,8 +42,8 @@ export async function* runAndAwait(
   deploy: Deploy,
   options: RunOptions = {},
 ): AsyncGenerator<RunEvent, void> {
-  checkOptions('runAndAwait', options, OPTIONS);
-  checkOptions('a selection', selection, SELECTION_FIELDS);
+  validateOptions('runAndAwait', RunOptionsSchema, options);
+  validateOptions('the selection of runAndAwait', SelectionSchema, selection);
   parseSelector(selection.selector ?? '');
   const { interruptOnFailure, tool, signal } = options;
   const interruption = new AbortController();

@@ -1,10 +1,9 @@
 import type { Cluster } from '../cluster/cluster.js';
-import type { UninstallOptions } from '../deploy/options.js';
+import { type UninstallOptions, UninstallOptionsSchema } from '../deploy/options.js';
 import type { ReleaseDiff } from '../deploy/preview.js';
 import { deploy, diff } from '../deploy/run.js';
-import { checkOptions } from '../model/options.js';
 import type { RunEvent } from '../model/report.js';
-import { UNINSTALL_OPTIONS } from './options.js';
+import { validateOptions } from '../model/validation.js';
 
 /** Deletes a release's objects, waits until they have gone, and removes its record. The last event is always the report. */
 export async function* uninstallRelease(
@@ -12,7 +11,7 @@ export async function* uninstallRelease(
   name: string,
   options: UninstallOptions = {},
 ): AsyncGenerator<RunEvent, void> {
-  checkOptions('uninstallRelease', options, UNINSTALL_OPTIONS, 'diffUninstall');
+  validateOptions('uninstallRelease', UninstallOptionsSchema, options, 'diffUninstall');
   yield* deploy(cluster, { is: 'uninstall', release: name }, options);
 }
 
@@ -22,6 +21,6 @@ export async function diffUninstall(
   name: string,
   options: UninstallOptions = {},
 ): Promise<ReleaseDiff> {
-  checkOptions('diffUninstall', options, UNINSTALL_OPTIONS);
+  validateOptions('diffUninstall', UninstallOptionsSchema, options);
   return diff(cluster, { is: 'uninstall', release: name }, options);
 }

@@ -1,45 +1,80 @@
+import * as v from 'valibot';
 import { InputError } from '../../model/errors.js';
-import type { Names } from '../../model/options.js';
 import { checkReason } from '../../model/reasons.js';
 import { isSourceRevision } from '../../model/source-revision.js';
+import {
+  callback,
+  type Infer,
+  nonNegativeNumber,
+  optionalBoolean,
+  optionalSignal,
+  optionalString,
+  optionalStrings,
+} from '../../model/validation.js';
 import { parseWaiver } from '../../model/waivers.js';
 import { parseMinReady } from '../readiness/replicas.js';
 import type { MinReady } from '../readiness/verdict.js';
 import type { Overrides } from '../rules/annotations.js';
-import type { RuleOptions } from '../rules/user-rules.js';
+import { type RuleOptions, RuleOptionsSchema } from '../rules/user-rules.js';
 
-export interface WaitOptions extends RuleOptions {
+export const WaitOptionsSchema = v.strictObject({
+  ...RuleOptionsSchema.entries,
   /** One deadline for all objects; 0 is never. Default: 10 minutes. */
-  readonly timeoutMs?: number;
+  timeoutMs: v.optional(nonNegativeNumber),
   /** How long a `stuck` cause may last without progress. Default: 60 s. */
-  readonly graceMs?: number;
+  graceMs: v.optional(nonNegativeNumber),
   /** A grace of their own for these reason codes, which makes their causes `stuck`: `{ ReadinessProbeFailed: 120_000 }`. */
-  readonly graceByReason?: Readonly<Record<string, number>>;
+  graceByReason: v.optional(v.record(v.string(), nonNegativeNumber)),
   /** `false` turns `stuck` causes into `slow` ones. Default: true. */
-  readonly failFast?: boolean;
+  failFast: optionalBoolean,
   /** After a failure, let the other objects settle. */
-  readonly keepGoing?: boolean;
-  readonly allowSuspended?: boolean;
+  keepGoing: optionalBoolean,
+  allowSuspended: optionalBoolean,
   /** Findings to let through, each as `REASON` or `REASON:KIND/NAME`, such as `'NoMatchingPods:service/web'`. */
-  readonly waive?: readonly string[];
+  waive: optionalStrings,
   /** Keep waiting for an object that would pass as `unverified`. */
-  readonly strict?: boolean;
+  strict: optionalBoolean,
   /** Await this revision, and fail if a later one replaces it. */
-  readonly revision?: number;
+  revision: v.optional(nonNegativeNumber),
   /** Objects must stay ready, with no restart, for so long. By default only unprobed or just-crashed containers wait, for 10 s. */
-  readonly stableForMs?: number;
-  readonly waitForOldPods?: boolean;
+  stableForMs: v.optional(nonNegativeNumber),
+  waitForOldPods: optionalBoolean,
   /** Keep waiting until every workload's template runs one of these images. */
-  readonly expectImages?: readonly string[];
+  expectImages: optionalStrings,
   /** Keep waiting until every Kustomization, HelmRelease and Application has applied this commit, chart version or digest. */
-  readonly expectSource?: string;
+  expectSource: optionalString,
   /** How many new pods are enough: a number or a percentage, such as `'80%'`. */
-  readonly minReady?: number | string;
+  minReady: v.optional(v.union([v.number(), v.string()], 'must be a number, or a percentage in a string')),
   /** Lines to read from a crashed container; 0 reads no logs. Default: 10. */
-  readonly logLines?: number;
+  logLines: v.optional(nonNegativeNumber),
   /** Added to every hint, such as `['--context', 'prod']`, so that it reaches the same cluster. */
-  readonly hintFlags?: readonly string[];
-}
+  hintFlags: optionalStrings,
+});
+
+export interface WaitOptions extends RuleOptions, Infer<typeof WaitOptionsSchema> {}
+
+export const optionalConcurrency = v.optional(
+  v.custom<number>(
+    (value) => value === Number.POSITIVE_INFINITY || (Number.isInteger(value) && Number(value) >= 1),
+    'must be a whole number, 1 or more',
+  ),
+);
+
+export const AwaitOptionsSchema = v.strictObject({
+  ...WaitOptionsSchema.entries,
+  /** Aborting ends the run with an `interrupted` report. */
+  signal: optionalSignal,
+  /** How many requests may be under way at once, not counting watches. Default: 32. */
+  concurrency: optionalConcurrency,
+  /** Receives a recording of the run, line by line, for `kubectl rollout-await replay`. */
+  record: v.optional(callback<(line: string) => void>()),
+  /** Yield `Log` events: of Jobs and hooks, or with `all` also of new pods until they are ready. */
+  logs: v.optional(v.picklist(['jobs', 'all'])),
+  /** Show Secrets' values, and what looks like a password. A recording still hides them. */
+  showSecrets: optionalBoolean,
+});
+
+export interface AwaitOptions extends WaitOptions, Infer<typeof AwaitOptionsSchema> {}
 
 export const DEFAULT_TIMEOUT_MS = 600_000;
 export const DEFAULT_GRACE_MS = 60_000;
@@ -59,38 +94,8 @@ export interface Settings extends Omit<WaitOptions, 'minReady'> {
   readonly commandEndedMs?: number;
 }
 
-export const WAIT_OPTIONS: Names<WaitOptions> = {
-  timeoutMs: 0,
-  graceMs: 0,
-  graceByReason: 0,
-  failFast: 0,
-  keepGoing: 0,
-  allowSuspended: 0,
-  waive: 0,
-  strict: 0,
-  revision: 0,
-  stableForMs: 0,
-  waitForOldPods: 0,
-  expectImages: 0,
-  expectSource: 0,
-  minReady: 0,
-  logLines: 0,
-  hintFlags: 0,
-  for: 0,
-  readyWhen: 0,
-  failedWhen: 0,
-  rules: 0,
-};
-
 export function settingsFrom(options: WaitOptions, mode: Mode): Settings {
-  for (const name of ['timeoutMs', 'graceMs', 'stableForMs', 'logLines', 'revision'] as const) {
-    const value = options[name];
-    if (value !== undefined && !(value >= 0)) throw new InputError(`${name} must be 0 or more, not ${value}`);
-  }
-  for (const [reason, ms] of Object.entries(options.graceByReason ?? {})) {
-    checkReason(reason);
-    if (!(ms >= 0)) throw new InputError(`the grace of ${reason} must be 0 or more, not ${ms}`);
-  }
+  for (const reason of Object.keys(options.graceByReason ?? {})) checkReason(reason);
   for (const waiver of options.waive ?? []) parseWaiver(waiver);
   if (options.expectSource !== undefined && !isSourceRevision(options.expectSource)) {
     throw new InputError(
@@ -105,7 +110,9 @@ export function settingsFrom(options: WaitOptions, mode: Mode): Settings {
   }
   // Settings are recorded, so nothing else that the caller passed may come along.
   return {
-    ...(Object.fromEntries(Object.entries(options).filter(([name]) => name in WAIT_OPTIONS)) as WaitOptions),
+    ...(Object.fromEntries(
+      Object.entries(options).filter(([name]) => name in WaitOptionsSchema.entries),
+    ) as WaitOptions),
     mode,
     minReady,
     seesPorts: true,

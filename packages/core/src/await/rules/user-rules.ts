@@ -1,34 +1,40 @@
+import * as v from 'valibot';
 import { generationOf } from '../../model/conditions.js';
 import { InputError } from '../../model/errors.js';
 import { valueAt } from '../../model/json.js';
 import { groupOf, type KubeObject, labelOf, refOf, type TypeRef } from '../../model/object.js';
 import { closest } from '../../model/suggest.js';
 import { oneLine } from '../../model/text.js';
+import { type Infer, listOf, optionalString, optionalStrings } from '../../model/validation.js';
 import { slowCause } from '../readiness/patience.js';
 import { failed, NOT_OBSERVED, progressing, ready, type Verdict } from '../readiness/verdict.js';
 import type { Overrides } from './annotations.js';
 import { compileCel } from './cel.js';
 import { parseRequirement, trustsStatus } from './wait-for.js';
 
-/** A kind's rule as CEL expressions, in the form of Flux's `healthCheckExprs`. */
-export interface KindRule {
+export const KindRuleSchema = v.strictObject({
   /** Only its group is compared. */
-  readonly apiVersion: string;
+  apiVersion: v.string(),
   /** Absent for every kind of the group. */
-  readonly kind?: string;
-  readonly current: string;
-  readonly failed?: string;
-  readonly inProgress?: string;
-}
+  kind: optionalString,
+  current: v.string(),
+  failed: optionalString,
+  inProgress: optionalString,
+});
 
-export interface RuleOptions {
+/** A kind's rule as CEL expressions, in the form of Flux's `healthCheckExprs`. */
+export interface KindRule extends Infer<typeof KindRuleSchema> {}
+
+export const RuleOptionsSchema = v.strictObject({
   /** What `kubectl wait --for` takes. All must hold. */
-  readonly for?: readonly string[];
+  for: optionalStrings,
   /** A CEL expression that replaces the kind's own idea of ready. */
-  readonly readyWhen?: string;
-  readonly failedWhen?: string;
-  readonly rules?: readonly KindRule[];
-}
+  readyWhen: optionalString,
+  failedWhen: optionalString,
+  rules: v.optional(listOf<KindRule>(KindRuleSchema)),
+});
+
+export interface RuleOptions extends Infer<typeof RuleOptionsSchema> {}
 
 export type UserRule = Omit<RuleOptions, 'rules'> & { readonly inProgress?: string | undefined };
 

@@ -1,19 +1,31 @@
+import * as v from 'valibot';
 import { InputError } from '../../model/errors.js';
+import { isMap, valueAt } from '../../model/json.js';
 import type { Manifest } from '../../model/manifest.js';
+import { type Infer, listOf, optionalBoolean, optionalString, optionalStrings } from '../../model/validation.js';
+
+export const SelectionSchema = v.strictObject({
+  /** `['deploy/web', 'job/migrate']`, `['deploy', 'web', 'api']`, or types alone: `['deploy,sts']`. */
+  resources: optionalStrings,
+  manifests: v.optional(
+    listOf(
+      v.custom<Manifest>(
+        (value) => isMap(valueAt(value, 'object', 'metadata')),
+        'must be a manifest, as readManifests returns them',
+      ),
+    ),
+  ),
+  /** A label selector. It picks among the types' objects, or filters the manifests. */
+  selector: optionalString,
+  /** Every object of the types. */
+  all: optionalBoolean,
+  allNamespaces: optionalBoolean,
+  /** The objects of this release, in the cluster's namespace. */
+  release: optionalString,
+});
 
 /** Which objects, in the terms of kubectl's command line. */
-export interface Selection {
-  /** `['deploy/web', 'job/migrate']`, `['deploy', 'web', 'api']`, or types alone: `['deploy,sts']`. */
-  readonly resources?: readonly string[];
-  readonly manifests?: readonly Manifest[];
-  /** A label selector. It picks among the types' objects, or filters the manifests. */
-  readonly selector?: string;
-  /** Every object of the types. */
-  readonly all?: boolean;
-  readonly allNamespaces?: boolean;
-  /** The objects of this release, in the cluster's namespace. */
-  readonly release?: string;
-}
+export interface Selection extends Infer<typeof SelectionSchema> {}
 
 export interface Wanted {
   readonly type: string;
