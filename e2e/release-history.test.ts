@@ -45,3 +45,10 @@ test.concurrent('under -n a release may have objects elsewhere, but not all, and
   await exits(0, uninstall(ns));
   expect(await ns.neighbour(other).find('configmap/away')).toBeUndefined();
 });
+
+test.concurrent('a user who may not list Secrets is told what to do instead', async ({ ns, expect }) => {
+  const everywhere = await exits(2, command(ns, 'history', '-A', '--as=nobody'));
+  expect(everywhere.output).toMatch(/releases of all namespaces cannot be listed.*Pass -n NAMESPACE.*"nobody"/s);
+  const here = await exits(2, command(ns, 'history', '--as=nobody'));
+  expect(here.output).toMatch(new RegExp(`releases of namespace "${ns.name}" cannot be listed.*history NAME`, 's'));
+});

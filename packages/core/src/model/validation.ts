@@ -108,6 +108,7 @@ export const optionalString = v.optional(v.string());
 export const optionalStrings = v.optional(listOf(v.string()));
 export const optionalBoolean = v.optional(v.boolean());
 export const optionalNumber = v.optional(v.number());
+export const finiteNumber: v.GenericSchema<number> = v.pipe(v.number(), v.finite());
 export const nonNegativeNumber: v.GenericSchema<number> = v.pipe(v.number(), v.minValue(0));
 
 /** It does not use `instanceof`, which would refuse a signal from another realm, such as a test runner's. */

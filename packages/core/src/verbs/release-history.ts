@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import type { Cluster } from '../cluster/cluster.js';
+import type { Api, Cluster } from '../cluster/cluster.js';
 import { type Address, addressOf, parentNameOf, RECORD_LABEL } from '../deploy/ownership/address.js';
 import { holderOf, seemsHeld } from '../deploy/record/lock.js';
 import type { ReleaseRecord, ReleaseRevision } from '../deploy/record/record.js';
@@ -7,7 +7,7 @@ import { LEASES, OwnResource, SECRETS } from '../deploy/record/resource.js';
 import { withoutRunning } from '../deploy/record/revisions.js';
 import { ID_LABEL, ReleaseStore, requireRecord } from '../deploy/record/store.js';
 import { Masker } from '../mask/masker.js';
-import { hasStatus, InputError } from '../model/errors.js';
+import { ApiError, hasStatus, InputError } from '../model/errors.js';
 import type { JsonMap } from '../model/json.js';
 import type { KubeObject } from '../model/object.js';
 import { API_VERSION, type Report } from '../model/report.js';
@@ -71,8 +71,7 @@ export async function releaseHistory(cluster: Cluster, options: HistoryOptions =
     const history = await historyOf(cluster, store.address, record, signal);
     releases.push(revision === undefined ? history : await withManifests(history, revision, record, store, signal));
   } else {
-    const secrets = new OwnResource(api, SECRETS, allNamespaces ? undefined : cluster.namespace);
-    for (const parent of await secrets.list(`${RECORD_LABEL},${ID_LABEL}`, signal)) {
+    for (const parent of await listRecordSecrets(api, allNamespaces ? undefined : cluster.namespace, signal)) {
       const { labels, namespace = '' } = parent.metadata;
       const own = labels?.[RECORD_LABEL] ?? '';
       if (parent.metadata.name !== parentNameOf({ name: own, namespace }) || own !== (name ?? own)) continue;
@@ -94,6 +93,29 @@ export async function releaseHistory(cluster: Cluster, options: HistoryOptions =
     releases,
     ...(faults.length > 0 && { error: { reason: 'InvalidInput', message: faults.join(' Also, ') } }),
   };
+}
+
+/** The Secrets that hold the records of a namespace's releases, or with `undefined` those of all namespaces. */
+async function listRecordSecrets(
+  api: Api,
+  namespace: string | undefined,
+  signal: AbortSignal | undefined,
+): Promise<readonly KubeObject[]> {
+  try {
+    return await new OwnResource(api, SECRETS, namespace).list(`${RECORD_LABEL},${ID_LABEL}`, signal);
+  } catch (error) {
+    if (!hasStatus(error, 403)) throw error;
+    const scope = namespace === undefined ? 'all namespaces' : `namespace "${namespace}"`;
+    const remedy =
+      namespace === undefined
+        ? 'Pass -n NAMESPACE instead of -A, or ask for a ClusterRole that may list secrets'
+        : 'Name one release, which needs only "get" (history NAME), or ask for a Role that may list secrets';
+    throw new ApiError(
+      error.status,
+      `the releases of ${scope} cannot be listed, because they are stored in Secrets and you may not list those. ${remedy}. The server said: ${error.message}`,
+      error.details,
+    );
+  }
 }
 
 async function withManifests(

@@ -5,6 +5,7 @@ import { isSourceRevision } from '../../model/source-revision.js';
 import {
   callback,
   type Infer,
+  listOf,
   nonNegativeNumber,
   optionalBoolean,
   optionalSignal,
@@ -15,7 +16,7 @@ import { parseWaiver } from '../../model/waivers.js';
 import { parseMinReady } from '../readiness/replicas.js';
 import type { MinReady } from '../readiness/verdict.js';
 import type { Overrides } from '../rules/annotations.js';
-import { type RuleOptions, RuleOptionsSchema } from '../rules/user-rules.js';
+import { KindRuleSchema, type RuleOptions, RuleOptionsSchema } from '../rules/user-rules.js';
 
 export const WaitOptionsSchema = v.strictObject({
   ...RuleOptionsSchema.entries,
@@ -80,19 +81,26 @@ export const DEFAULT_TIMEOUT_MS = 600_000;
 export const DEFAULT_GRACE_MS = 60_000;
 export const DEFAULT_LOG_LINES = 10;
 
-/** `wait` ends with a verdict, `once` judges what is there now, and `follow` never ends. */
-export type Mode = 'wait' | 'once' | 'follow';
-
-export interface Settings extends Omit<WaitOptions, 'minReady'> {
-  readonly mode: Mode;
-  /** Absent from a recording whose pods were kept without their ports. */
-  readonly seesPorts?: boolean;
-  readonly minReady?: MinReady | undefined;
+/** The options as the engine takes them and a recording stores them. */
+export const SettingsSchema = v.object({
+  ...WaitOptionsSchema.entries,
+  /** `wait` ends with a verdict, `once` judges what is there now, and `follow` never ends. */
+  mode: v.picklist(['wait', 'once', 'follow']),
+  minReady: v.optional(
+    v.custom<MinReady>((value) => parseMinReady(String(value)) === value, 'must be a number or a percentage'),
+  ),
+  // A rule in a recording may have fields that the options would refuse.
+  rules: v.optional(listOf(v.object(KindRuleSchema.entries))),
   /** Set if another tool's command deploys. */
-  readonly run?: { readonly interruptOnFailure?: boolean | undefined } | undefined;
-  /** The elapsed time at which that command ended. */
+  run: v.optional(v.object({ interruptOnFailure: optionalBoolean })),
+});
+
+export interface Settings extends Infer<typeof SettingsSchema> {
+  /** The elapsed time at which the other tool's command ended. */
   readonly commandEndedMs?: number;
 }
+
+export type Mode = Settings['mode'];
 
 export function settingsFrom(options: WaitOptions, mode: Mode): Settings {
   for (const reason of Object.keys(options.graceByReason ?? {})) checkReason(reason);
@@ -115,7 +123,6 @@ export function settingsFrom(options: WaitOptions, mode: Mode): Settings {
     ) as WaitOptions),
     mode,
     minReady,
-    seesPorts: true,
   };
 }
 

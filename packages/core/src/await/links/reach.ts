@@ -44,13 +44,8 @@ export interface Reach {
 const FINE: Reach = { faults: [], warnings: [] };
 
 /** `isServed` says that its own status shows nothing amiss. */
-export function reachOf(
-  object: KubeObject,
-  evidence: Evidence,
-  clock: Clock,
-  { isServed, seesPorts }: { readonly isServed: boolean; readonly seesPorts: boolean },
-): Reach {
-  if (isKind(object, SERVICE)) return serviceReach(object, evidence, seesPorts);
+export function reachOf(object: KubeObject, evidence: Evidence, clock: Clock, isServed: boolean): Reach {
+  if (isKind(object, SERVICE)) return serviceReach(object, evidence);
   if (isKind(object, AUTOSCALER)) return faulty(object, autoscalerFaults(object, evidence));
   if (!isKind(object, INGRESS) && !isRoute(object) && !isKind(object, GATEWAY)) return FINE;
   const needs = evidence.isFrugal ? unansweredFaults(object, evidence, clock, isServed) : entryFaults(object, evidence);
@@ -106,14 +101,13 @@ function autoscalerFaults(autoscaler: KubeObject, evidence: Evidence): readonly 
   return newest ? faultsOf(newest as PodTemplate) : [];
 }
 
-function serviceReach(service: Service, evidence: Evidence, seesPorts: boolean): Reach {
+function serviceReach(service: Service, evidence: Evidence): Reach {
   const pods = podsOfService(service, evidence);
   if (!pods) return FINE;
   if (pods.length === 0)
     return evidence.isFrugal
       ? FINE
       : { ...faulty(service, faultsWithoutPods(service, evidence)), explainsNoPods: true };
-  if (!seesPorts) return FINE;
   const selected = candidatesIn(pods);
   const unprobed = unprobedPortsOf(service, selected);
   return {

@@ -1,27 +1,23 @@
+import * as v from 'valibot';
 import { isHeapFull } from '../../manifest/heap.js';
 import { tooMuchMemory } from '../../manifest/limits.js';
 import { InputError } from '../../model/errors.js';
-import { isMap, parseJson } from '../../model/json.js';
+import { parseJson, valueAt } from '../../model/json.js';
 import type { Place } from '../../model/object.js';
 import type { Report } from '../../model/report.js';
-import type { Shape } from '../../model/shape.js';
-import type { Settings } from '../engine/options.js';
-import type { Tick } from '../engine/source.js';
-import { HEADER, REPORT, TICK } from './line-shapes.js';
+import { assertValid, type SchemaViolation } from '../../model/validation.js';
+import type { Input, Tick } from '../engine/source.js';
+import {
+  FORMAT_VERSION,
+  FormatSchema,
+  type Header,
+  HeaderSchema,
+  isKnownInput,
+  ReportSchema,
+  TickSchema,
+} from './line-schemas.js';
 import { MEMORY_REMEDY } from './lines.js';
-
-export const FORMAT = 'rollout-await-recording';
-export const FORMAT_VERSION = 1;
-
-/** The first line. Each later one is a tick, and the last of a run that ended is its report. */
-export interface Header {
-  readonly format: typeof FORMAT;
-  readonly version: number;
-  readonly context?: string | undefined;
-  /** Absent for all namespaces. */
-  readonly namespace?: string | undefined;
-  readonly settings: Settings;
-}
+import { inputUpgradeFor, upgradeSettings } from './upgrade.js';
 
 /** A recording that has been checked. Its ticks are not kept, since a long one would not fit in memory. */
 export interface Recording {
@@ -31,7 +27,7 @@ export interface Recording {
   /** The first line that is not JSON, if any. What follows it is left out. */
   readonly brokenAt: number | undefined;
   readonly durationMs: number;
-  /** The needs that the run had an answer to, and whether it ever read them. */
+  /** The ID of each need that got an answer in the run, and whether a read of it ever succeeded. */
   readonly answered: ReadonlyMap<string, boolean>;
   /** Reads the ticks again. */
   ticks(): AsyncGenerator<TickLine, void>;
@@ -55,9 +51,10 @@ const MAX_LINES = 2_000_000;
 /** The heap is looked at after so many characters. */
 const HEAP_CHECK_LENGTH = 256 * 1024;
 
-/** `lines` is gone through once now, and again by each replay. */
+/** `lines` is read once now, and again by each replay. */
 export async function readRecording(lines: Lines, file: string): Promise<Recording> {
-  let [header, report]: [Header?, Report?] = [];
+  let header: Header | undefined;
+  let report: Report | undefined;
   let brokenAt: number | undefined;
   let durationMs = 0;
   const answered = new Map<string, boolean>();
@@ -76,11 +73,15 @@ export async function readRecording(lines: Lines, file: string): Promise<Recordi
   async function* ticks(): AsyncGenerator<TickLine, void> {
     for await (const entry of entriesOf(lines, file)) if (entry.type === 'tick') yield entry;
   }
-  return { file, header: header ?? headerFrom(undefined, file), report, brokenAt, durationMs, answered, ticks };
+  if (!header) throw notARecordingError(file);
+  return { file, header, report, brokenAt, durationMs, answered, ticks };
 }
 
 async function* entriesOf(lines: Lines, file: string): AsyncGenerator<Entry, void> {
-  let [line, unchecked, hasHeader] = [0, 0, false];
+  let line = 0;
+  let unchecked = 0;
+  /** It is set once the header has been read. */
+  let upgradeInput: ((input: Input) => Input) | undefined;
   for await (const text of lines) {
     const place = { file, line: ++line };
     if (line > MAX_LINES)
@@ -91,31 +92,20 @@ async function* entriesOf(lines: Lines, file: string): AsyncGenerator<Entry, voi
       unchecked = 0;
     }
     if (text.trim() === '') continue;
-    const value = parsed(text);
-    const entry: Entry = hasHeader ? entryFrom(value, place) : { type: 'header', header: headerFrom(value, file) };
-    hasHeader = true;
+    const value = parseLine(text);
+    if (!upgradeInput) {
+      yield { type: 'header', header: parseHeader(value, file) };
+      upgradeInput = inputUpgradeFor(value);
+      continue;
+    }
+    const entry = parseEntry(value, place, upgradeInput);
     yield entry;
-    if (entry.type === 'report' || entry.type === 'broken') return;
+    if (entry.type !== 'tick') return;
   }
 }
 
-/** A line that was cut short is never JSON, so one that is JSON of another shape was damaged in some other way. */
-function entryFrom(value: unknown, place: Place): Entry {
-  const { line } = place;
-  if (value === undefined) return { type: 'broken', line };
-  if (isMap(value) && value.kind === 'Report') return { type: 'report', report: checked<Report>(value, REPORT, place) };
-  return { type: 'tick', line, tick: checked<Tick>(value, TICK, place) };
-}
-
-function checked<Value>(value: unknown, shape: Shape, place: Place): Value {
-  const mismatch = shape(value);
-  if (!mismatch) return value as Value;
-  const fault = `${mismatch.path.slice(1) || 'this line'} must be ${mismatch.expected}`;
-  const remedy = place.line > 1 ? 'Use another copy, or replay only the lines before this one.' : 'Use another copy.';
-  throw new InputError(`the recording is damaged: ${fault}. ${remedy}`, place);
-}
-
-function parsed(text: string): unknown {
+/** `undefined` if the line is not JSON. */
+function parseLine(text: string): unknown {
   try {
     // `trim` also takes off the byte order mark that an editor may have added.
     return parseJson(text.trim());
@@ -124,16 +114,38 @@ function parsed(text: string): unknown {
   }
 }
 
-function headerFrom(value: unknown, file: string): Header {
+function parseHeader(value: unknown, file: string): Header {
   const place = { file, line: 1 };
-  if (!isMap(value) || value.format !== FORMAT || typeof value.version !== 'number')
-    throw new InputError('this is not a recording. Make one with --record FILE.', place);
+  if (!v.is(FormatSchema, value)) throw notARecordingError(file);
   if (value.version > FORMAT_VERSION) {
     throw new InputError(
       `the recording is in format ${value.version}, and this release reads up to format ${FORMAT_VERSION}. Upgrade kubectl-rollout-await to replay it.`,
       place,
     );
   }
-  if (!isMap(value.settings)) throw new InputError("the recording's first line has lost its settings", place);
-  return checked<Header>(value, HEADER, place);
+  const header: unknown = { ...value, settings: upgradeSettings(valueAt(value, 'settings')) };
+  assertValid(HeaderSchema, header, (violation) => damagedLineError(violation, place));
+  return header;
+}
+
+/** A line that was cut short is never JSON. One that is JSON but does not fit its schema was damaged in another way. */
+function parseEntry(value: unknown, place: Place, upgradeInput: (input: Input) => Input): Entry {
+  const { line } = place;
+  const toError = (violation: SchemaViolation): InputError => damagedLineError(violation, place);
+  if (value === undefined) return { type: 'broken', line };
+  if (valueAt(value, 'kind') === 'Report') {
+    assertValid(ReportSchema, value, toError);
+    return { type: 'report', report: value };
+  }
+  assertValid(TickSchema, value, toError);
+  return { type: 'tick', line, tick: { ...value, inputs: value.inputs.filter(isKnownInput).map(upgradeInput) } };
+}
+
+function notARecordingError(file: string): InputError {
+  return new InputError('this is not a recording. Make one with --record FILE.', { file, line: 1 });
+}
+
+function damagedLineError({ field, problem }: SchemaViolation, place: Place): InputError {
+  const remedy = place.line > 1 ? 'Use another copy, or replay only the lines before this one.' : 'Use another copy.';
+  return new InputError(`the recording is damaged: ${field || 'this line'} ${problem}. ${remedy}`, place);
 }

@@ -3,9 +3,10 @@ import type { Masker } from '../../mask/masker.js';
 import { stringifyJson } from '../../model/json.js';
 import type { Report } from '../../model/report.js';
 import type { Source, Tick } from '../engine/source.js';
-import { FORMAT, FORMAT_VERSION, type Header } from './format.js';
+import { FORMAT, FORMAT_VERSION, type Header } from './line-schemas.js';
 import type { Hash } from './messages.js';
 import { Redactor } from './redact.js';
+import { POD_PORTS_MARKER } from './upgrade.js';
 
 export interface Recorder {
   /** The same source, with each tick written down before the engine sees it. */
@@ -23,7 +24,12 @@ export function startRecording(
   const hash: Hash = (text) => `hmac:${createHmac('sha256', key).update(text).digest('hex').slice(0, 16)}`;
   const put = (value: unknown): void => write(`${stringifyJson(value)}\n`);
   const redactor = new Redactor(header.settings, hash, masker);
-  put({ format: FORMAT, version: FORMAT_VERSION, ...header, settings: redactor.settings });
+  put({
+    format: FORMAT,
+    version: FORMAT_VERSION,
+    ...header,
+    settings: { ...redactor.settings, [POD_PORTS_MARKER]: true },
+  });
 
   return {
     tap: (source, beforeWriting) => ({

@@ -1,64 +1,106 @@
-import { type KubeObject, keyOf, type ObjectRef } from '../../model/object.js';
+import * as v from 'valibot';
+import { type KubeObject, keyOf } from '../../model/object.js';
+import { ManifestObjectSchema, ObjectRefSchema } from '../../model/object-schemas.js';
+import { finiteNumber, type Infer, optionalBoolean, optionalString } from '../../model/validation.js';
 import type { Adoption } from '../ownership/to-server.js';
 
-/** An object that the release has written, or was about to. Nothing else is ever pruned. */
-export interface Member extends ObjectRef {
+const MemberFieldsSchema = v.object({
+  ...ObjectRefSchema.entries,
   /** Absent until the object is known to exist. */
-  readonly uid?: string | undefined;
+  uid: optionalString,
   /** The field manager that wrote it. */
-  readonly manager: string;
-  readonly ownership: Ownership;
+  manager: v.string(),
   /** The keep marker of its last manifest. */
-  readonly keep?: string | undefined;
-  /** `dropped`: the present revision lacks it. `idle`: a Job that a rollback did not run. */
-  readonly standing?: 'dropped' | 'idle' | undefined;
+  keep: optionalString,
+  /** `dropped` means that the present revision lacks it. `idle` is a Job that a rollback did not run. */
+  standing: v.optional(v.picklist(['dropped', 'idle'])),
   /** It was dropped by a set that looked like an accident, in a run that did not prune. */
-  readonly isMassDropped?: boolean | undefined;
-  /** Its TTL removes it. */
-  readonly expires?: boolean | undefined;
+  isMassDropped: optionalBoolean,
+  /** It is a Job that its TTL removes. */
+  expires: optionalBoolean,
   /** For such a Job: the digest of the spec that has run, and the earliest time at which its TTL removes it. */
-  readonly lastRun?: { readonly digest: string; readonly expiresAt?: number | undefined } | undefined;
+  lastRun: v.optional(v.object({ digest: v.string(), expiresAt: v.optional(finiteNumber) })),
+});
+
+/** An object that the release has written, or was about to. Nothing else is ever pruned. */
+export interface Member extends Infer<typeof MemberFieldsSchema> {
+  readonly ownership: Ownership;
 }
 
-/** An object that was there before it joined. */
-export interface Found {
+const optionalManifest = v.optional<v.GenericSchema<KubeObject>>(ManifestObjectSchema);
+
+const PreexistingSchema = v.object({
   /** The first revision that has it. */
-  readonly foundIn: number;
-  /** The manifest that puts it back. A record that an earlier version wrote has none. */
-  readonly asFound?: KubeObject | undefined;
-  /** In a shared object, other writers' values that the release has written over. They come back when it stops. */
-  readonly taken?: KubeObject | undefined;
-}
+  foundIn: finiteNumber,
+  /** The manifest that restores it. A record that an earlier version wrote has none. */
+  asFound: optionalManifest,
+  /** For a shared object: other writers' values that the release has overwritten. They are restored when it stops. */
+  taken: optionalManifest,
+});
+
+/** What is known of an object that existed before it joined the release. */
+type Preexisting = Infer<typeof PreexistingSchema>;
 
 /** How far an object is the release's own. `creating` and `adopting` last until a revision that has it succeeds. */
 export type Ownership =
   | { readonly state: 'creating' }
   | { readonly state: 'created' }
-  | ({ readonly state: 'adopting'; readonly isShared: boolean } & Found)
-  /** The release has taken it over whole. An earlier version assumed that of all that it found. */
+  | ({ readonly state: 'adopting'; readonly isShared: boolean } & Preexisting)
+  /**
+   * The release has taken it over whole. `isAssumed` says that the record does not tell whether it is shared instead,
+   * so the live object's field managers must decide that before a deletion.
+   */
   | { readonly state: 'adopted'; readonly foundIn: number; readonly isAssumed?: true }
   /** It is someone else's object, in which the release has some fields. */
-  | ({ readonly state: 'shared' } & Found);
+  | ({ readonly state: 'shared' } & Preexisting);
 
-/** The state that each leads to when a run succeeds. To put a found object back as it was is not to adopt it. */
-const AFTER_SUCCESS = {
-  creating: { deploy: 'created', rollback: 'created' },
-  created: { deploy: 'created', rollback: 'created' },
-  adopting: { deploy: 'adopted', rollback: 'adopting' },
-  adopted: { deploy: 'adopted', rollback: 'adopted' },
-  shared: { deploy: 'shared', rollback: 'shared' },
-} as const;
+/** The record stores a member's ownership as separate fields. */
+export const StoredMemberSchema = v.object({
+  ...MemberFieldsSchema.entries,
+  ...v.partial(PreexistingSchema, ['foundIn']).entries,
+  /** No revision that has it has succeeded yet. */
+  isOnTrial: optionalBoolean,
+  isShared: optionalBoolean,
+});
 
-/** A write makes a member `creating` or `adopting`. This is the only other change of its state. */
-export function afterSuccess(ownership: Ownership, run: 'deploy' | 'rollback'): Ownership {
-  const state = AFTER_SUCCESS[ownership.state][run];
-  if (state === 'created') return { state };
-  if (state !== 'adopted' || ownership.state !== 'adopting') return ownership;
-  const { foundIn, asFound, taken, isShared } = ownership;
-  return isShared ? { state: 'shared', foundIn, asFound, taken } : { state, foundIn };
+type StoredMember = Infer<typeof StoredMemberSchema>;
+
+export function fromStoredMember({ foundIn, isOnTrial, isShared, asFound, taken, ...fields }: StoredMember): Member {
+  const member = (ownership: Ownership): Member => ({ ...fields, ownership });
+  if (foundIn === undefined) return member({ state: isOnTrial ? 'creating' : 'created' });
+  if (isOnTrial) return member({ state: 'adopting', foundIn, asFound, taken, isShared: isShared ?? false });
+  if (isShared) return member({ state: 'shared', foundIn, asFound, taken });
+  // An earlier version did not record whether an object was shared.
+  return member({ state: 'adopted', foundIn, ...(isShared === undefined && { isAssumed: true }) });
 }
 
-/** A revision that has it has succeeded. */
+export function toStoredMember({ ownership, ...fields }: Member): StoredMember {
+  switch (ownership.state) {
+    case 'created':
+      return fields;
+    case 'creating':
+      return { ...fields, isOnTrial: true };
+    case 'adopted':
+      return { ...fields, foundIn: ownership.foundIn, ...(!ownership.isAssumed && { isShared: false }) };
+    default: {
+      const { state, ...preexisting } = ownership;
+      return { ...fields, ...preexisting, ...(state === 'shared' ? { isShared: true } : { isOnTrial: true }) };
+    }
+  }
+}
+
+/**
+ * The ownership once a run has succeeded. Apart from a write, which makes a member `creating` or `adopting`, this is
+ * its only change. A rollback that restores an object as it was found does not adopt it.
+ */
+export function afterSuccess(ownership: Ownership, run: 'deploy' | 'rollback'): Ownership {
+  if (ownership.state === 'creating') return { state: 'created' };
+  if (ownership.state !== 'adopting' || run === 'rollback') return ownership;
+  const { foundIn, asFound, taken, isShared } = ownership;
+  return isShared ? { state: 'shared', foundIn, asFound, taken } : { state: 'adopted', foundIn };
+}
+
+/** Whether a revision that has the member has succeeded. */
 export function isEstablished({ ownership: { state } }: Member): boolean {
   return state !== 'creating' && state !== 'adopting';
 }
@@ -67,7 +109,7 @@ export function asFoundOf({ ownership }: Member): KubeObject | undefined {
   return 'asFound' in ownership ? ownership.asFound : undefined;
 }
 
-/** What is known of it, if it is someone else's object. */
+/** The ownership if the object is someone else's, and otherwise `undefined`. */
 export function sharingOf(
   ownership: Ownership | undefined,
 ): Extract<Ownership, { state: 'shared' | 'adopting' }> | undefined {
@@ -76,7 +118,7 @@ export function sharingOf(
     : undefined;
 }
 
-/** What the record says of the members that were there before. */
+/** What the record says of the members that existed before they joined. */
 export function foundAmong(members: readonly Member[]): Pick<Adoption, 'shared' | 'adopting'> {
   return {
     shared: new Set(members.filter(({ ownership }) => sharingOf(ownership)).map(keyOf)),

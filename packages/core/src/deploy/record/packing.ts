@@ -1,9 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import { gunzipSync, gzipSync } from 'node:zlib';
+import type * as v from 'valibot';
 import { InputError } from '../../model/errors.js';
-import { parseJson, stringifyJson } from '../../model/json.js';
+import { parseJson, stringifyJson, valueAt } from '../../model/json.js';
 import type { KubeObject } from '../../model/object.js';
-import type { Shape } from '../../model/shape.js';
+import { assertValid, type Infer } from '../../model/validation.js';
 import { digestOf } from '../ownership/address.js';
 import type { Stored } from './record.js';
 
@@ -20,8 +21,8 @@ export interface Packed {
   readonly pieces: readonly Buffer[];
 }
 
-/** What is wrong with stored bytes. It never quotes them, since they hold Secrets. */
-export class Damage extends Error {}
+/** Says what is wrong with stored bytes. It never quotes them, since they hold Secrets. */
+export class DamagedDataError extends Error {}
 
 export function pack(value: unknown): Packed {
   const json = stringifyJson(value);
@@ -29,27 +30,31 @@ export function pack(value: unknown): Packed {
   const pieces = Array.from({ length: Math.ceil(bytes.length / PART_BYTES) }, (_, index) =>
     bytes.subarray(index * PART_BYTES, (index + 1) * PART_BYTES),
   );
-  // A name made from the digest would let anyone who sees names try guesses at a Secret's value.
+  // The ID is random. One made from the digest would let anyone who can list names check guesses at a Secret's value.
   return { pieces, stored: { id: randomBytes(6).toString('hex'), parts: pieces.length, digest: digestOf(json) } };
 }
 
-export function unpack<Value>(pieces: readonly Buffer[], shape: Shape, digest?: string): Value {
+export function unpack<Schema extends v.GenericSchema>(
+  pieces: readonly Buffer[],
+  schema: Schema,
+  digest?: string,
+): Infer<Schema> {
   let value: unknown;
   try {
     const json = gunzipSync(Buffer.concat(pieces), { maxOutputLength: MAX_JSON_BYTES });
     value = digest === undefined || digestOf(json) === digest ? parseJson(json.toString()) : undefined;
   } catch {
-    throw new Damage('it is not compressed JSON');
+    throw new DamagedDataError('it is not compressed JSON');
   }
-  if (value === undefined) throw new Damage('it does not match its checksum');
-  const mismatch = shape(value);
-  if (mismatch) throw new Damage(`${mismatch.path.slice(1) || 'it'} must be ${mismatch.expected}`);
-  return value as Value;
+  if (value === undefined) throw new DamagedDataError('it does not match its checksum');
+  assertValid(schema, value, ({ field, problem }) => new DamagedDataError(`${field || 'it'} ${problem}`));
+  return value;
 }
 
-export function bytesIn({ data }: KubeObject, key: string): Buffer | undefined {
-  const text = (data as Readonly<Record<string, string>> | undefined)?.[key];
-  return text === undefined ? undefined : Buffer.from(text, 'base64');
+/** The decoded value of a Secret's key. */
+export function bytesIn(secret: KubeObject, key: string): Buffer | undefined {
+  const text = valueAt(secret, 'data', key);
+  return typeof text === 'string' ? Buffer.from(text, 'base64') : undefined;
 }
 
 export function checkFormat({ metadata: { name, annotations } }: KubeObject): void {
@@ -58,5 +63,5 @@ export function checkFormat({ metadata: { name, annotations } }: KubeObject): vo
     throw new InputError(
       `secret/${name} is in format ${format}, and this version reads up to format ${FORMAT}. Upgrade kubectl-rollout-await.`,
     );
-  if (format !== FORMAT) throw new Damage(`it has lost its annotation ${FORMAT_ANNOTATION}`);
+  if (format !== FORMAT) throw new DamagedDataError(`it has lost its annotation ${FORMAT_ANNOTATION}`);
 }

@@ -1,22 +1,23 @@
 import pLimit from 'p-limit';
+import type * as v from 'valibot';
 import type { Api } from '../../cluster/cluster.js';
-import type { Shape } from '../../model/shape.js';
+import type { Infer } from '../../model/validation.js';
 import { type Address, RECORD_LABEL } from '../ownership/address.js';
-import { bytesIn, checkFormat, Damage, FORMAT, FORMAT_ANNOTATION, type Packed, unpack } from './packing.js';
+import { bytesIn, checkFormat, DamagedDataError, FORMAT, FORMAT_ANNOTATION, type Packed, unpack } from './packing.js';
 import type { Stored } from './record.js';
 import { OwnResource, SECRETS } from './resource.js';
 
-/** Each is up to a megabyte. */
-const AT_ONCE = 4;
+/** It is low because each request carries up to a megabyte. */
+const CONCURRENCY = 4;
 
 /** A Secret that the record names is not there. */
-export class MissingPart extends Damage {}
+export class MissingPartError extends DamagedDataError {}
 
 /** The Secrets that hold a release's manifests. They never change, and several revisions may share them. */
-export class Parts {
+export class PartStore {
   readonly #secrets: OwnResource;
   readonly #release: string;
-  readonly #limit = pLimit(AT_ONCE);
+  readonly #limit = pLimit(CONCURRENCY);
 
   constructor(api: Api, { name, namespace }: Address) {
     this.#secrets = new OwnResource(api, SECRETS, namespace);
@@ -27,14 +28,18 @@ export class Parts {
     return Array.from({ length: parts }, (_, index) => `${this.#prefix}${id}.${index}`);
   }
 
-  async read<Value>(stored: Stored, shape: Shape, signal: AbortSignal | undefined): Promise<Value> {
+  async read<Schema extends v.GenericSchema>(
+    stored: Stored,
+    schema: Schema,
+    signal: AbortSignal | undefined,
+  ): Promise<Infer<Schema>> {
     const pieces = await this.#limit.map(this.namesOf(stored), async (name) => {
       const secret = await this.#secrets.get(name, signal);
-      if (!secret) throw new MissingPart(`secret/${name} is missing`);
+      if (!secret) throw new MissingPartError(`secret/${name} is missing`);
       checkFormat(secret);
       return bytesIn(secret, 'part') ?? Buffer.alloc(0);
     });
-    return unpack(pieces, shape, stored.digest);
+    return unpack(pieces, schema, stored.digest);
   }
 
   async write({ stored, pieces }: Packed, signal: AbortSignal | undefined): Promise<void> {
@@ -52,8 +57,8 @@ export class Parts {
     );
   }
 
-  /** Deletes all but these. That takes in what a killed run wrote and never recorded. */
-  async sweep(wanted: readonly Stored[], signal: AbortSignal | undefined): Promise<void> {
+  /** Deletes every other part, including those that a killed run wrote and never recorded. */
+  async deleteAllExcept(wanted: readonly Stored[], signal: AbortSignal | undefined): Promise<void> {
     const names = new Set(wanted.flatMap((stored) => this.namesOf(stored)));
     const isOurs = (name: string): boolean =>
       name.startsWith(this.#prefix) && /^[0-9a-f]{12}\.\d+$/.test(name.slice(this.#prefix.length));

@@ -1,33 +1,47 @@
+import * as v from 'valibot';
 import type { Api, Cluster } from '../../cluster/cluster.js';
 import { InputError, unlessStatus } from '../../model/errors.js';
-import { type JsonMap, sameJson } from '../../model/json.js';
+import { isMap, type JsonMap, sameJson } from '../../model/json.js';
 import { groupKindOf, type KubeObject } from '../../model/object.js';
+import { ManifestObjectSchema } from '../../model/object-schemas.js';
 import { kubectl } from '../../model/text.js';
+import { listOf } from '../../model/validation.js';
 import { type Address, membershipOf, parentNameOf, RECORD_LABEL } from '../ownership/address.js';
-import { MANIFESTS, RECORD, recordFrom, STORED, storedFormOf, VALUES } from './format.js';
-import { bytesIn, checkFormat, Damage, FORMAT, FORMAT_ANNOTATION, pack, unpack } from './packing.js';
-import { MissingPart, Parts } from './parts.js';
-import { NO_RECORD, type ReleaseRecord, type RevisionEntry, type Stored } from './record.js';
+import { bytesIn, checkFormat, DamagedDataError, FORMAT, FORMAT_ANNOTATION, pack, unpack } from './packing.js';
+import { MissingPartError, PartStore } from './parts.js';
+import {
+  fromStoredRecord,
+  NO_RECORD,
+  type ReleaseRecord,
+  type RevisionEntry,
+  type Stored,
+  StoredRecordSchema,
+  StoredSchema,
+  toStoredRecord,
+} from './record.js';
 import { OwnResource, SECRETS } from './resource.js';
 
 export const ID_LABEL = 'applyset.kubernetes.io/id';
 export const TOOLING = 'applyset.kubernetes.io/tooling';
 const OUR_TOOLING = 'rollout-await';
-const TYPE = 'rollout-await/release';
+const SECRET_TYPE = 'rollout-await/release';
+
+const ManifestsSchema = listOf(ManifestObjectSchema);
+const ValuesSchema = v.custom<JsonMap>(isMap, 'must be a map');
 
 /** A release's record in its parent Secret. A write succeeds only over the version that was last read or written. */
 export class ReleaseStore {
   readonly address: Address;
-  readonly parts: Parts;
+  readonly parts: PartStore;
   readonly #secrets: OwnResource;
   readonly #hintFlags: readonly string[];
   #parent: KubeObject | undefined;
-  /** Where the record lies if it is too large for the parent. */
+  /** Points to the record's parts if it is too large for the parent Secret. */
   #overflow: Stored | undefined;
 
   constructor(api: Api, address: Address, hintFlags: readonly string[] = []) {
     this.address = address;
-    this.parts = new Parts(api, address);
+    this.parts = new PartStore(api, address);
     this.#secrets = new OwnResource(api, SECRETS, address.namespace);
     this.#hintFlags = hintFlags;
   }
@@ -47,17 +61,17 @@ export class ReleaseStore {
       );
     try {
       if (labels?.[ID_LABEL] !== membershipOf(this.address).id)
-        throw new Damage(`its label ${ID_LABEL} is not its own ID`);
+        throw new DamagedDataError(`its label ${ID_LABEL} does not match the release's name and namespace`);
       checkFormat(parent);
       const pointer = bytesIn(parent, 'overflow');
-      this.#overflow = pointer && unpack<Stored>([pointer], STORED);
-      if (this.#overflow) return recordFrom(await this.parts.read(this.#overflow, RECORD, signal));
-      return recordFrom(unpack([bytesIn(parent, 'record') ?? Buffer.alloc(0)], RECORD));
+      this.#overflow = pointer && unpack([pointer], StoredSchema);
+      if (this.#overflow) return fromStoredRecord(await this.parts.read(this.#overflow, StoredRecordSchema, signal));
+      return fromStoredRecord(unpack([bytesIn(parent, 'record') ?? Buffer.alloc(0)], StoredRecordSchema));
     } catch (error) {
-      if (!(error instanceof Damage)) throw error;
-      const forget = this.command('delete', 'secret', '-l', `${RECORD_LABEL}=${this.address.name}`);
+      if (!(error instanceof DamagedDataError)) throw error;
+      const deleteCommand = this.command('delete', 'secret', '-l', `${RECORD_LABEL}=${this.address.name}`);
       throw new InputError(
-        `the record in secret/${name} is damaged: ${error.message}. Restore it from a backup, or drop the history, which leaves the objects running: ${forget}`,
+        `the record in secret/${name} is damaged: ${error.message}. Restore it from a backup, or drop the history, which leaves the objects running: ${deleteCommand}`,
       );
     }
   }
@@ -68,22 +82,22 @@ export class ReleaseStore {
     signal: AbortSignal | undefined,
   ): Promise<readonly KubeObject[] | undefined> {
     try {
-      return content && (await this.parts.read<readonly KubeObject[]>(content, MANIFESTS, signal));
+      return content && (await this.parts.read(content, ManifestsSchema, signal));
     } catch (error) {
-      if (error instanceof MissingPart) return undefined;
-      if (!content || !(error instanceof Damage)) throw error;
-      const drop = this.command('delete', 'secret', ...this.parts.namesOf(content));
+      if (error instanceof MissingPartError) return undefined;
+      if (!content || !(error instanceof DamagedDataError)) throw error;
+      const deleteCommand = this.command('delete', 'secret', ...this.parts.namesOf(content));
       throw new InputError(
-        `revision ${revision} of the release "${this.address.name}" is damaged: ${error.message}. Restore it from a backup, or drop that revision: ${drop}`,
+        `revision ${revision} of the release "${this.address.name}" is damaged: ${error.message}. Restore it from a backup, or drop that revision: ${deleteCommand}`,
       );
     }
   }
 
   async valuesOf({ revision, values }: RevisionEntry, signal: AbortSignal | undefined): Promise<JsonMap | undefined> {
     try {
-      return values && (await this.parts.read<JsonMap>(values, VALUES, signal));
+      return values && (await this.parts.read(values, ValuesSchema, signal));
     } catch (error) {
-      if (!(error instanceof Damage)) throw error;
+      if (!(error instanceof DamagedDataError)) throw error;
       throw new InputError(
         `the values of revision ${revision} cannot be read: ${error.message}. Give them with --values, and pass --reset-values`,
       );
@@ -92,24 +106,25 @@ export class ReleaseStore {
 
   /** Resolves to `false` if another run has written the record meanwhile. */
   async write(record: ReleaseRecord, signal: AbortSignal | undefined): Promise<boolean> {
-    const packed = pack(storedFormOf(record));
+    const packed = pack(toStoredRecord(record));
     const overflow = packed.pieces.length > 1 ? packed.stored : undefined;
     if (overflow) await this.parts.write(packed, signal);
     const text = (overflow ? pack(overflow) : packed).pieces[0]?.toString('base64');
     const data = overflow ? { overflow: text } : { record: text };
-    const body = { metadata: this.#metadataFor(record), type: TYPE, data };
+    const body = { metadata: this.#metadataFor(record), type: SECRET_TYPE, data };
     const patch = { ...body, data: { record: null, overflow: null, ...data } };
     for (let known = this.#parent; ; ) {
       const written = await (known ? this.#secrets.update(known, patch, signal) : this.#secrets.create(body, signal));
-      const now = written ?? (await this.#secrets.get(parentNameOf(this.address), signal));
-      // A write whose answer was lost conflicts with itself.
-      if (written || sameJson(now?.data, data)) {
-        [this.#parent, this.#overflow] = [now, overflow];
+      const current = written ?? (await this.#secrets.get(parentNameOf(this.address), signal));
+      // A write whose response was lost is retried, and then conflicts with its own first attempt.
+      if (written || sameJson(current?.data, data)) {
+        this.#parent = current;
+        this.#overflow = overflow;
         return true;
       }
-      // Someone may only have labelled it.
-      if (!now || !known || !sameJson(now.data, known.data)) return false;
-      known = now;
+      // If only the Secret's metadata has changed, as by a new label, the write is tried again.
+      if (!current || !known || !sameJson(current.data, known.data)) return false;
+      known = current;
     }
   }
 
@@ -118,10 +133,10 @@ export class ReleaseStore {
     const wanted = [this.#overflow, ...revisions.flatMap(({ content, values }) => [content, values])].filter(
       (each) => each !== undefined,
     );
-    return this.parts.sweep(wanted, signal);
+    return this.parts.deleteAllExcept(wanted, signal);
   }
 
-  /** The parent goes last, so that a run that is killed on the way can be repeated. */
+  /** The parent Secret is deleted last, so that a run that is killed midway can be repeated. */
   async delete(record: ReleaseRecord, signal: AbortSignal | undefined): Promise<boolean> {
     const empty = { ...NO_RECORD, writer: record.writer };
     if (!(await this.write(empty, signal))) return false;
@@ -131,7 +146,7 @@ export class ReleaseStore {
   }
 
   async tryWrites(signal: AbortSignal | undefined): Promise<void> {
-    await Promise.all([this.#secrets.tryWrites({ type: TYPE }, signal), this.parts.list(signal)]);
+    await Promise.all([this.#secrets.tryWrites({ type: SECRET_TYPE }, signal), this.parts.list(signal)]);
   }
 
   /** A kubectl command for the release's cluster and namespace. */
@@ -171,11 +186,11 @@ export async function requireRecord(
     : await new OwnResource(api, SECRETS, undefined)
         .list(`${RECORD_LABEL}=${name},${ID_LABEL}`, signal, true)
         .catch(unlessStatus(403));
-  const homes = parents?.map(({ metadata }) => `-n ${metadata.namespace}`);
-  const remedy = !homes
+  const namespaceFlags = parents?.map(({ metadata }) => `-n ${metadata.namespace}`);
+  const remedy = !namespaceFlags
     ? 'If its objects are in another namespace, name that with -n'
-    : homes.length > 0
-      ? `There is one of that name elsewhere: pass ${homes.join(' or ')}`
+    : namespaceFlags.length > 0
+      ? `There is one of that name elsewhere: pass ${namespaceFlags.join(' or ')}`
       : `To list them: ${store.command('rollout-await', 'history')}`;
   throw new InputError(`there is no release "${name}" in namespace "${namespace}". ${remedy}`);
 }

@@ -1,7 +1,11 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { FORMAT_VERSION, readRecording } from '../../../src/await/recording/format.js';
+import { settingsFrom } from '../../../src/await/engine/options.js';
+import { readRecording } from '../../../src/await/recording/format.js';
+import { FORMAT_VERSION } from '../../../src/await/recording/line-schemas.js';
+import { startRecording } from '../../../src/await/recording/recorder.js';
 import { replay } from '../../../src/verbs/replay-recording.js';
+import { object, pod, START, UP } from '../../support/objects.js';
 
 // Recorded from a real kubelet in format 1. They stay as they are, since every later release must replay them.
 const FOLDER = new URL('../../../../../examples/recordings/', import.meta.url);
@@ -107,12 +111,14 @@ function damaged(name, pattern, replacement) {
 
 test.each([
   [/"hintFlags":\[\]/, '"hintFlags":5', 'settings.hintFlags must be a list'],
+  [/"hintFlags":\[\]/, '"hintFlags":[],"minReady":{}', 'settings.minReady must be a number or a percentage'],
+  [/"settings":/, '"other":', 'settings must be a map'],
   [/"now":\d+/, '"now":1e999', 'now must be a time'],
-  [/"ref":/, '"fer":', 'inputs[0].target.ref must be a map'],
+  [/"ref":/, '"fer":', 'inputs[0].target.ref is missing'],
   [/"objects":\[/, '"objects":[null,', 'inputs[0].objects[0] must be a map'],
   [/"containerStatuses":\[/, '"containerStatuses":[5,', 'status.containerStatuses[0] must be a map'],
   [/"needs":\[/, '"needs":[{},', 'needs[0] must be a string'],
-  [/^.*"sealed".*$/, '[]', 'this line must be a map'],
+  [/^.*"sealed".*$/, '5', 'this line must be a map'],
   [/(?<="kind":"Report".*)"objects":\[/, '"objects":[7,', 'objects[0] must be a map'],
 ])('damage at %s is refused with its line', async (pattern, replacement, fault) => {
   const { text, line } = damaged('wrong-tag', pattern, replacement);
@@ -151,3 +157,47 @@ test('a replay reads no more than one tick ahead', async () => {
   const { value } = await observation.events()[Symbol.asyncIterator]().next();
   expect(JSON.parse(lines[read - 2]).elapsedMs).toBe(value.elapsedMs);
 });
+
+function headerLine(settings) {
+  const lines = [];
+  startRecording((line) => lines.push(line.trim()), { namespace: 'shop', settings });
+  return lines[0];
+}
+
+test('an endless timeout or grace period, which JSON stores as null, is still endless', async () => {
+  const endless = { timeoutMs: Number.POSITIVE_INFINITY, graceByReason: { CrashLoop: Number.POSITIVE_INFINITY } };
+  const { header } = await readRecording([headerLine(settingsFrom(endless, 'wait'))], 'run.jsonl');
+  expect(header.settings).toEqual({ ...endless, mode: 'wait' });
+});
+
+/** One tick, in which a Service's target port is a name, and its pod has no ports. */
+function serviceTick() {
+  const spec = { selector: { app: 'web' }, ports: [{ port: 80, targetPort: 'http' }] };
+  const ref = { apiVersion: 'v1', kind: 'Service', namespace: 'shop', name: 'web' };
+  const inputs = [
+    { type: 'list', feed: 'all', objects: [object('v1', 'Service', 'web', { spec }), pod('web-1', UP)] },
+    { type: 'coverage', needs: ['Service|shop|web|||', 'Pod|shop||app=web||'], coverage: 'read' },
+    { type: 'target', target: { ref } },
+    { type: 'sealed' },
+  ];
+  const report = { apiVersion: 'rollout-await/v1', kind: 'Report', outcome: 'ready', durationMs: 0, objects: [] };
+  return [{ elapsedMs: 0, now: START, inputs }, report].map((line) => JSON.stringify(line)).join('\n');
+}
+
+test.each(['wait', 'once'])(
+  "%s: a Service is not blamed in an old recording, which lacks its pods' ports",
+  async (mode) => {
+    const oldHeader = JSON.stringify({
+      format: 'rollout-await-recording',
+      version: 1,
+      namespace: 'shop',
+      settings: { mode },
+    });
+    const { outcome, objects, warnings } = (await eventsOf(`${oldHeader}\n${serviceTick()}`)).at(-1);
+    expect([outcome, warnings, objects[0].warnings]).toEqual(['ready', undefined, undefined]);
+    expect(objects[0]).toMatchObject({ state: 'ready', causes: [] });
+
+    const current = (await eventsOf(`${headerLine(settingsFrom({}, mode))}\n${serviceTick()}`)).at(-1);
+    expect(JSON.stringify(current.objects)).toContain('is no port of pod/web-1');
+  },
+);

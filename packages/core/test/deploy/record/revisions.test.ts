@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import fc from 'fast-check';
+import * as v from 'valibot';
 import { expect, test } from 'vitest';
 import { addressOf, applySetId } from '../../../src/deploy/ownership/address.js';
-import { MANIFESTS, RECORD } from '../../../src/deploy/record/format.js';
 import { pack, unpack } from '../../../src/deploy/record/packing.js';
 import { lastGood, trimmed, wayBackIn } from '../../../src/deploy/record/revisions.js';
 
@@ -65,12 +65,7 @@ test('manifests come back whole from their pieces, large integers too', () => {
   ];
   const { pieces, stored } = pack(objects);
   expect(pieces).toHaveLength(2);
-  expect(unpack(pieces, MANIFESTS, stored.digest)).toEqual(objects);
-  expect(() => unpack(pieces.slice(0, 1), MANIFESTS, stored.digest)).toThrow('not compressed JSON');
-  expect(() => unpack(pack([]).pieces, MANIFESTS, stored.digest)).toThrow('checksum');
-});
-
-test('a record of the wrong shape is damage, which quotes no value', () => {
-  const record = { writer: '', isInstalled: true, historyLimit: 1, members: [{ name: 'hunter2' }], revisions: [] };
-  expect(() => unpack(pack(record).pieces, RECORD)).toThrow(/^members\[0\]\.apiVersion must be a string$/);
+  expect(unpack(pieces, v.unknown(), stored.digest)).toEqual(objects);
+  expect(() => unpack(pieces.slice(0, 1), v.unknown(), stored.digest)).toThrow('not compressed JSON');
+  expect(() => unpack(pack([]).pieces, v.unknown(), stored.digest)).toThrow('checksum');
 });

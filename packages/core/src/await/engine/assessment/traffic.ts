@@ -21,16 +21,14 @@ const SUMMARIES: Readonly<Record<string, string>> = {
  */
 export function withReach(verdict: Verdict, object: KubeObject, situation: Situation): Verdict {
   const { target, evidence, clock, writes } = situation;
-  const { mode, seesPorts = false } = situation.settings;
+  const { mode } = situation.settings;
   const { mustReach } = target;
   const isDue = mustReach && !mustReach.after.some((key) => writes.isUnwritten(key));
   const cutOff = isDue ? cutOffOf(object, mustReach, evidence) : undefined;
   if (cutOff === 'coming') return progressing('NoReadyPod', 'it reaches no ready pod yet');
   const isServed = verdict.state === 'ready';
   const { faults, warnings, caveat, explainsNoPods }: Reach =
-    typeof cutOff === 'object'
-      ? { faults: cutOff, warnings: [] }
-      : reachOf(object, evidence, clock, { isServed, seesPorts });
+    typeof cutOff === 'object' ? { faults: cutOff, warnings: [] } : reachOf(object, evidence, clock, isServed);
   const causes = mode === 'wait' ? faults.filter(({ severity }) => severity === 'stuck') : faults;
   const [first] = causes;
   if (!first) {
