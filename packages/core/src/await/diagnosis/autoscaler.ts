@@ -6,8 +6,7 @@ import { type KubeEvent, type Pod, timeOf } from '../../model/kinds.js';
 import { isLive } from '../../model/pod.js';
 import { oneLine } from '../../model/text.js';
 import type { Rollout } from '../readiness/verdict.js';
-import type { Evidence } from '../snapshot/evidence.js';
-import { USUAL_WAIT_MS } from '../snapshot/evidence.js';
+import { type Evidence, USUAL_WAIT_MS } from '../snapshot/evidence.js';
 
 // cluster-autoscaler `processors/status/eventing_scale_up_processor.go`, whose events are Normal ones;
 // Karpenter `controllers/provisioning/scheduling/events.go`, which shares a reason with the scheduler.
@@ -36,7 +35,7 @@ export function autoscalerAnswer(pod: Pod, evidence: Evidence, clock: Clock): Au
   return { isNodeComing: promise >= 0 && refusals.length === 0, refusals };
 }
 
-export function isUnschedulable(pod: Pod): boolean {
+function isUnschedulable(pod: Pod): boolean {
   return isLive(pod) && conditionOf(pod, 'PodScheduled', 'False')?.reason === 'Unschedulable';
 }
 

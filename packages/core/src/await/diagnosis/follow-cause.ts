@@ -1,8 +1,7 @@
 // From what a pod shows to the last link that can be seen.
 
 import { hintFor } from '../../model/hint.js';
-import type { PodTemplate } from '../../model/kinds.js';
-import { isConfigMapOrSecret, NODE, timeOf } from '../../model/kinds.js';
+import { isConfigMapOrSecret, NODE, type PodTemplate, timeOf } from '../../model/kinds.js';
 import { decisiveLinesOf } from '../../model/log-excerpt.js';
 import { labelOf, refOf } from '../../model/object.js';
 import { findingOf } from '../../model/preflight-finding.js';
@@ -10,13 +9,12 @@ import { injectionFault } from '../links/injection.js';
 import { egressDenial } from '../links/network-policies.js';
 import { outOfServiceText } from '../links/nodes.js';
 import { requirementFaults, requirementsOf } from '../links/requirements.js';
-import { isWorthFollowing } from '../snapshot/evidence.js';
+import { isWorthInvestigating } from '../snapshot/evidence.js';
 import { forbiddenLink } from './forbidden.js';
 import { heldByOldPodLink } from './held-by-old-pod.js';
 import { followPending } from './pending-pod.js';
 import type { PodContext } from './pod-context.js';
-import type { Link, PodFinding } from './pod-finding.js';
-import { withLink } from './pod-finding.js';
+import { type Link, type PodFinding, withLink } from './pod-finding.js';
 import { probePortLink } from './probe.js';
 import { pullLink } from './pull-login.js';
 
@@ -37,7 +35,7 @@ export function followCause(finding: PodFinding, context: PodContext): readonly 
     return [withLink(finding, link && goesBack ? { ...link, advice: undefined } : link)];
   }
   const since = timeOf(pod.metadata.creationTimestamp);
-  if (!finding.isCrash && !isWorthFollowing(since, evidence, clock)) return [finding];
+  if (!finding.isCrash && !isWorthInvestigating(since, evidence, clock)) return [finding];
   if (OF_A_RUN.test(reason)) {
     const refusal = forbiddenLink(finding, context);
     const link =

@@ -1,11 +1,9 @@
 import type { V1Role, V1RoleBinding } from '@kubernetes/client-node';
 import { hintFor } from '../../model/hint.js';
-import type { Kind, Typed } from '../../model/kinds.js';
-import { SERVICE_ACCOUNT } from '../../model/kinds.js';
+import { type Kind, SERVICE_ACCOUNT, type Typed } from '../../model/kinds.js';
 import { decisiveLinesOf } from '../../model/log-excerpt.js';
 import { API_REFUSAL } from '../../model/log-lines.js';
-import type { ObjectRef } from '../../model/object.js';
-import { labelOf, refOf } from '../../model/object.js';
+import { labelOf, type ObjectRef, refOf } from '../../model/object.js';
 import { sentenceOf } from '../../model/text.js';
 import { follow, listText } from '../links/lookup.js';
 import type { Evidence } from '../snapshot/evidence.js';

@@ -1,11 +1,9 @@
 import type { V1Lease } from '@kubernetes/client-node';
 import { describe } from '../../model/hint.js';
-import type { Kind, Typed } from '../../model/kinds.js';
-import { CLAIM, NODE, templateOf } from '../../model/kinds.js';
+import { CLAIM, type Kind, NODE, type Typed, templateOf } from '../../model/kinds.js';
 import { decisiveLinesOf } from '../../model/log-excerpt.js';
 import { gravityOf } from '../../model/log-lines.js';
-import type { ObjectRef } from '../../model/object.js';
-import { labelOf, refOf } from '../../model/object.js';
+import { labelOf, type ObjectRef, refOf } from '../../model/object.js';
 import { claimNamesOf, isLive } from '../../model/pod.js';
 import type { Pod } from '../../model/slim-pod.js';
 import { stopOldPodsAdvice } from './deadlock.js';

@@ -7,7 +7,7 @@ import type { PodContext } from './pod-context.js';
 import { previousTemplate } from './way-back.js';
 
 /** Something that a new pod needs and an old pod of the same workload holds. */
-export interface Conflict {
+interface Conflict {
   /** Completes "an old pod". */
   readonly clause: string;
   /** No other node would help, and every old pod that holds it must stop. */

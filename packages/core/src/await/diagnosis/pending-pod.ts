@@ -4,13 +4,11 @@ import { conditionOf } from '../../model/conditions.js';
 import type { Finding } from '../../model/finding.js';
 import { describe, hintFor } from '../../model/hint.js';
 import { valueAt } from '../../model/json.js';
-import type { Claim, Node, PodTemplate } from '../../model/kinds.js';
-import { CLAIM, NODE, POD, RESOURCE_CLAIM } from '../../model/kinds.js';
+import { CLAIM, type Claim, NODE, type Node, POD, type PodTemplate, RESOURCE_CLAIM } from '../../model/kinds.js';
 import { labelOf, refOf } from '../../model/object.js';
 import { claimNamesOf, isLive, workloadRefOf } from '../../model/pod.js';
 import { findingOf } from '../../model/preflight-finding.js';
-import type { Reference } from '../../model/references.js';
-import { claimTemplatesOf } from '../../model/references.js';
+import { claimTemplatesOf, type Reference } from '../../model/references.js';
 import { sentenceOf } from '../../model/text.js';
 import { bindingFault, hasSelectedNode, volumeFor } from '../links/claims.js';
 import { follow, listText, pathThrough } from '../links/lookup.js';
@@ -19,8 +17,7 @@ import { deviceClassesOf, requirementFaults, requirementsOf } from '../links/req
 import { pendingClaimFinding } from '../readiness/storage.js';
 import { hostPortsOf } from './old-pod-conflict.js';
 import type { PodContext } from './pod-context.js';
-import type { Link, PodFinding } from './pod-finding.js';
-import { withLink } from './pod-finding.js';
+import { type Link, type PodFinding, withLink } from './pod-finding.js';
 
 // The scheduler's plugins `volumebinding`, `dynamicresources`, `nodeaffinity`, `tainttoleration` and `noderesources`
 const UNBOUND = /unbound .*PersistentVolumeClaims/;

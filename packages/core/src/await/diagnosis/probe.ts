@@ -1,7 +1,6 @@
 import { latest } from '../../model/events.js';
 import { containersOf, lastSeen, timeOf } from '../../model/kinds.js';
-import type { PodContainer } from '../../model/pod.js';
-import { probePortOf } from '../../model/pod.js';
+import { type PodContainer, probePortOf } from '../../model/pod.js';
 import type { ProbeAction } from '../../model/slim-pod.js';
 import { oneLine } from '../../model/text.js';
 import { listText } from '../links/lookup.js';

@@ -1,7 +1,7 @@
 import { oneLine } from '../../model/text.js';
 import { type PullFault, pullFaultOf, UNRECOGNISED } from './pull-faults.js';
 
-export interface PullError {
+interface PullError {
   readonly fault: PullFault;
   /** The error, cut to what the registry or the runtime said. */
   readonly answer: string;

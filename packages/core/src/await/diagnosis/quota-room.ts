@@ -12,7 +12,7 @@ import { isAvailable } from './available.js';
 const DEFAULT_TERMINATION_SECONDS = 30;
 
 /** Whether the quota has room for a pod that it refused. `likely` is where it is about to, or may and cannot be read. */
-export type Room = 'now' | 'likely' | 'none';
+type Room = 'now' | 'likely' | 'none';
 
 /** A controller backs off after a refusal, for minutes, and room in the quota does not wake it. */
 export function roomSince(

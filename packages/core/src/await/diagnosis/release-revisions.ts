@@ -14,7 +14,7 @@ import { releaseHistoryOf, type StoredTemplate } from '../snapshot/lookups.js';
 import type { RevisionPair } from './revision-pair.js';
 import { isByRelease, templateWriteOf } from './template-write.js';
 
-export interface ReleaseRevisions {
+interface ReleaseRevisions {
   readonly release: string;
   /** The good revision that has the earlier template. A template that was made by hand has none. */
   readonly before?: number | undefined;

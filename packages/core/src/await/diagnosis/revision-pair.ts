@@ -15,7 +15,7 @@ import { historyOf, revisionHashOf, templateIn } from '../readiness/history.js';
 import type { Rollout } from '../readiness/verdict.js';
 import type { Evidence } from '../snapshot/evidence.js';
 
-export interface KnownRevision {
+interface KnownRevision {
   readonly number: number | undefined;
   readonly template: PodTemplate;
   /** When it was first made. A rollback revives it, and leaves this time as it is. */

@@ -2,7 +2,7 @@ import type { Finding } from '../../model/finding.js';
 
 type Fault = Pick<Finding, 'reason' | 'advice'>;
 
-export interface StartError extends Fault {
+interface StartError extends Fault {
   readonly message: string;
   /** Another try will fail in the same way. */
   readonly isLasting: boolean;

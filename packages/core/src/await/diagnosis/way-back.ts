@@ -10,7 +10,7 @@ import { releaseRevisionsOf } from './release-revisions.js';
 import { revisionPairOf } from './revision-pair.js';
 import { toolsWriting } from './template-write.js';
 
-export interface WayBack {
+interface WayBack {
   readonly template: PodTemplate | undefined;
   /** The command that returns to it, where one would work. */
   readonly undo: Hint | undefined;

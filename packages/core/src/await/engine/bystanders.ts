@@ -1,7 +1,7 @@
 import type { ObjectReport } from '../../model/report.js';
 import type { Target } from './target.js';
 
-/** A bystander that has nothing wrong with it is left out of reports and views. */
+/** Whether to leave a target out of reports and views: the user did not name it, and it has no cause or warning. */
 export function isQuiet({ isBystander }: Target, report: ObjectReport | undefined): boolean {
   return isBystander === true && !report?.causes.length && !report?.warnings?.length;
 }

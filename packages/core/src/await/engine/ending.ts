@@ -5,18 +5,18 @@ import { waitsFor } from '../rules/user-rules.js';
 import { isQuiet } from './bystanders.js';
 import { notFound, nothingMatches } from './not-found.js';
 import type { Settings } from './options.js';
-import type { Standing } from './policy/tracker.js';
+import type { TargetPhase } from './policy/tracker.js';
 import type { Queries } from './queries.js';
-import type { Entry, Roster } from './roster.js';
-import type { Ending } from './turn.js';
+import type { Entry, TargetTable } from './roster.js';
+import type { Ending } from './tick-state.js';
 
-interface Tally extends Readonly<Record<Standing, number>> {
+interface Counts extends Readonly<Record<TargetPhase, number>> {
   /** Targets may still be added. */
   readonly isOpen: boolean;
-  /** Passing targets that await a fresh read. */
-  readonly unproven: number;
+  /** How many passing targets still need a fresh read to confirm them. */
+  readonly unconfirmed: number;
   readonly isOnline: boolean;
-  /** The deadline and the time for a last read have both passed. */
+  /** The deadline has passed, and so has the time allowed for a last read. */
   readonly isOverdue: boolean;
 }
 
@@ -26,15 +26,19 @@ const NO_TEMPLATE =
 export const NO_SOURCE =
   '--expect-source needs a Flux Kustomization or HelmRelease, or an Argo CD Application, among the targets. Name it, or use --expect-image.';
 
-/** `checkpoint`: more targets will come, but only once these pass. */
+/**
+ * Whether more targets may come. `open`: at any time. `checkpoint`: only after the current ones pass. `sealed`: never.
+ */
 export type Intake = 'open' | 'checkpoint' | 'sealed';
 
-/** How the run ends, if it ends now. At a checkpoint, `ready` means that it goes on. */
+/**
+ * How the run ends, or `undefined` if it continues. At a checkpoint, `ready` means that the next targets may be added.
+ */
 export function endingOf(
-  roster: Roster,
+  roster: TargetTable,
   queries: Queries,
   settings: Settings,
-  { intake, isOnline, isOverdue }: Pick<Tally, 'isOnline' | 'isOverdue'> & { readonly intake: Intake },
+  { intake, isOnline, isOverdue }: Pick<Counts, 'isOnline' | 'isOverdue'> & { readonly intake: Intake },
 ): Ending | undefined {
   const { entries, finished } = roster;
   const isOpen = intake === 'open' || queries.open.size > 0;
@@ -54,17 +58,22 @@ export function endingOf(
   if (outcome === 'ready' && expectsImages && ![...entries.values()].some(hasTemplate))
     return error('InvalidInput', NO_TEMPLATE);
   if (outcome !== 'error') return outcome && { outcome };
-  const absent = [...entries.values()].filter(({ tracker }) => tracker.standing === 'missing');
+  const absent = [...entries.values()].filter(({ tracker }) => tracker.phase === 'missing');
   return error('NotFound', notFound(absent.map(({ target }) => target.ref)));
 }
 
-/** A target that is set aside holds nothing up, though it can still fail or time out. */
-function countsOf({ counts, entries, unproven, setAside }: Roster): Omit<Tally, 'isOpen' | 'isOnline' | 'isOverdue'> {
-  const aside = [...setAside];
+/** Counts the targets. A deferred target is not waited for, though it can still fail or time out. */
+function countsOf({
+  counts,
+  entries,
+  unconfirmed,
+  deferred,
+}: TargetTable): Omit<Counts, 'isOpen' | 'isOnline' | 'isOverdue'> {
+  const deferredKeys = [...deferred];
   return {
     ...counts,
-    waiting: counts.waiting - aside.filter((key) => entries.get(key)?.tracker.standing === 'waiting').length,
-    unproven: unproven.size - aside.filter((key) => unproven.has(key)).length,
+    waiting: counts.waiting - deferredKeys.filter((key) => entries.get(key)?.tracker.phase === 'waiting').length,
+    unconfirmed: unconfirmed.size - deferredKeys.filter((key) => unconfirmed.has(key)).length,
   };
 }
 
@@ -80,16 +89,16 @@ function hasSource({ target }: Entry): boolean {
   return isGitOpsKind(target.ref);
 }
 
-function outcomeOf(tally: Tally, { mode, keepGoing }: Settings): Outcome | undefined {
-  const { unread, missing, waiting, failed, timedOut } = tally;
+function outcomeOf(counts: Counts, { mode, keepGoing }: Settings): Outcome | undefined {
+  const { unread, missing, waiting, failed, timedOut } = counts;
   if (unread > 0) return undefined;
   if (missing > 0) return 'error';
   if (mode === 'follow') return undefined;
-  if (mode === 'once' && !tally.isOpen) return failed > 0 ? 'failed' : waiting + timedOut > 0 ? 'pending' : 'ready';
+  if (mode === 'once' && !counts.isOpen) return failed > 0 ? 'failed' : waiting + timedOut > 0 ? 'pending' : 'ready';
 
-  const isSettled = waiting === 0 && !tally.isOpen;
+  const isSettled = waiting === 0 && !counts.isOpen;
   if (mode === 'wait' && failed + timedOut > 0 && (isSettled || !keepGoing)) return failed > 0 ? 'failed' : 'timeout';
-  if (isSettled && tally.unproven === 0 && tally.isOnline) return 'ready';
-  if (waiting > 0 || !tally.isOverdue) return undefined;
+  if (isSettled && counts.unconfirmed === 0 && counts.isOnline) return 'ready';
+  if (waiting > 0 || !counts.isOverdue) return undefined;
   return failed > 0 ? 'failed' : 'timeout';
 }

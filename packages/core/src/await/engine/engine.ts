@@ -12,40 +12,45 @@ import { Snapshot, topic } from '../snapshot/snapshot.js';
 import { OwnWrites } from './assessment/own-writes.js';
 import { isQuiet } from './bystanders.js';
 import { CommandRun } from './command/command-run.js';
-import { Contact } from './contact.js';
+import { ConnectionState } from './connection-state.js';
 import { endingOf, type Intake } from './ending.js';
-import { Interests } from './interests.js';
-import { type EngineParts, Judging } from './judging.js';
 import { MISSING, objectReport } from './object-report.js';
 import type { Settings } from './options.js';
-import { UnreadKinds } from './permissions.js';
-import { LAST_READ_MS } from './policy/proof.js';
-import { UNREAD } from './policy/tracker.js';
+import { ForbiddenKinds } from './permissions.js';
+import { LAST_READ_MS, UNREAD } from './policy/tracker.js';
 import { Queries } from './queries.js';
-import { Roster } from './roster.js';
+import { TargetTable } from './roster.js';
 import type { Effect, Failure, Input, Tick } from './source.js';
+import { Subscriptions } from './subscriptions.js';
 import type { Query, Target } from './target.js';
-import { type Ending, Turn } from './turn.js';
+import { type EngineParts, TargetEvaluator } from './target-evaluator.js';
+import { type Ending, TickState } from './tick-state.js';
 
-export interface Advance {
+interface Advance {
   readonly events: readonly RunEvent[];
   readonly effects: readonly Effect[];
+  /** The elapsed time at which the engine needs its next tick, even if there is no input. */
   readonly wakeAt: number;
 }
 
-/** Turns ticks into events and effects. It does no I/O and reads no clock: the same ticks give the same events. */
+/**
+ * Turns ticks into events and effects. It does no I/O and reads no clock, so the same ticks give the same events.
+ *
+ * Each tick updates the snapshot. Every target that the change affects is then assessed (`assessment/`: what is true of
+ * it now) and put through the policy (`policy/`: whether that ends its wait). `ending.ts` decides when the run is over.
+ */
 export class Engine {
   readonly snapshot = new Snapshot();
-  readonly roster = new Roster();
-  readonly contact = new Contact();
+  readonly roster = new TargetTable();
+  readonly contact = new ConnectionState();
   readonly settings: Settings;
   readonly #newEvidence: EngineParts['newEvidence'];
-  readonly #interests = new Interests();
+  readonly #subscriptions = new Subscriptions();
   readonly #writes = new OwnWrites();
-  readonly #unread = new UnreadKinds();
+  readonly #forbiddenKinds = new ForbiddenKinds();
   readonly #eventReads: EventReads;
   readonly #queries: Queries;
-  readonly #judging: Judging;
+  readonly #evaluator: TargetEvaluator;
   readonly #command: CommandRun | undefined;
   readonly #warnings = new Set<string>();
   readonly #failures: Failure[] = [];
@@ -63,184 +68,188 @@ export class Engine {
       roster,
       contact,
       newEvidence: this.#newEvidence,
-      interests: this.#interests,
+      subscriptions: this.#subscriptions,
       writes: this.#writes,
-      unread: this.#unread,
-      warn: (message: string, turn: Turn) => this.#warn(message, turn),
+      forbiddenKinds: this.#forbiddenKinds,
+      warn: (message: string, tick: TickState) => this.#warn(message, tick),
     };
-    this.#judging = new Judging(parts);
+    this.#evaluator = new TargetEvaluator(parts);
     this.#command =
       settings.run &&
       new CommandRun({
         ...parts,
         snapshot: this.snapshot,
-        judging: this.#judging,
-        add: (target, turn) => this.#add(target, turn),
-        addQuery: (query, turn) => this.#take({ type: 'query', query }, turn),
-        remove: (key, turn) => this.#remove(key, turn),
+        evaluator: this.#evaluator,
+        add: (target, tick) => this.#add(target, tick),
+        addQuery: (query, tick) => this.#handleInput({ type: 'query', query }, tick),
+        remove: (key, tick) => this.#remove(key, tick),
       });
   }
 
-  /** The latest of the run's and the objects' own deadlines. */
+  /** The latest of all deadlines: the run's, and those that objects set for themselves. */
   get deadline(): number {
-    return this.#judging.deadline;
+    return this.#evaluator.deadline;
   }
 
-  advance(tick: Tick): Advance {
-    const turn = new Turn(tick);
-    turn.touch(this.roster.takeDue(tick.elapsedMs));
-    for (const input of tick.inputs) this.#take(input, turn);
+  advance(received: Tick): Advance {
+    const tick = new TickState(received);
+    tick.touch(this.roster.takeDue(tick.elapsedMs));
+    for (const input of received.inputs) this.#handleInput(input, tick);
     const { touched, departed } = this.snapshot.takeChanges();
-    turn.departed = departed;
-    turn.touch(this.#interests.ownersOf(touched));
-    this.#command?.beforeJudging(turn);
-    for (const [key, query] of this.#queries.open) if (turn.dirty.has(key)) this.#resolve(key, query, turn);
-    this.#judging.judge(turn);
-    for (const key of turn.leaving) this.#remove(key, turn);
-    for (const target of turn.joining) this.#add(target, turn, turn.elapsedMs);
-    this.#command?.afterJudging(turn);
-    this.#planEventReads(turn);
-    this.#judging.askForProof(turn, this.#intake !== 'open');
-    this.contact.observe(tick, turn.effects);
+    tick.departed = departed;
+    tick.touch(this.#subscriptions.ownersOf(touched));
+
+    this.#command?.beforeJudging(tick);
+    for (const [key, query] of this.#queries.open) if (tick.dirty.has(key)) this.#resolve(key, query, tick);
+    this.#evaluator.evaluate(tick);
+    for (const key of tick.leaving) this.#remove(key, tick);
+    for (const target of tick.joining) this.#add(target, tick, tick.elapsedMs);
+    this.#command?.afterJudging(tick);
+
+    this.#planEventReads(tick);
+    this.#evaluator.requestFreshReads(tick, this.#intake !== 'open');
+    this.contact.observe(received, tick.effects);
 
     const limit = this.deadline + LAST_READ_MS;
     const isOverdue = tick.elapsedMs >= limit;
     const run = { intake: this.#intake, isOnline: this.contact.isOnline, isOverdue };
     const asWait = (): Ending | undefined => endingOf(this.roster, this.#queries, this.settings, run);
-    const ending = turn.ending ?? (this.#command ? this.#command.endingOf(asWait, turn) : asWait());
-    const goesOn = ending?.outcome === 'ready' && this.#intake === 'checkpoint' && !turn.ending;
-    const isShown = this.settings.mode === 'follow' && this.#intake === 'sealed' && this.roster.counts.unread === 0;
-    // A wait that passes has needed no diagnosis.
-    const isExplained = ending && (this.settings.mode !== 'wait' || ending.outcome !== 'ready');
-    const thinner = isShown || isExplained ? this.#unread.takeWarning() : undefined;
-    if (thinner) this.#warn(thinner, turn);
-    if (goesOn) this.#pass(turn);
-    else if (ending) turn.events.push(this.#report(ending, tick.elapsedMs));
+    const ending = tick.ending ?? (this.#command ? this.#command.endingOf(asWait, tick) : asWait());
+    const passesCheckpoint = ending?.outcome === 'ready' && this.#intake === 'checkpoint' && !tick.ending;
+    const hasReadAll = this.settings.mode === 'follow' && this.#intake === 'sealed' && this.roster.counts.unread === 0;
+    // Missing permissions only limit the diagnosis, so a wait that passes does not mention them.
+    const hasExplanation = ending && (this.settings.mode !== 'wait' || ending.outcome !== 'ready');
+    const permissionWarning = hasReadAll || hasExplanation ? this.#forbiddenKinds.takeWarning() : undefined;
+    if (permissionWarning) this.#warn(permissionWarning, tick);
+    if (passesCheckpoint) this.#passCheckpoint(tick);
+    else if (ending) tick.events.push(this.#report(ending, tick.elapsedMs));
     const wakeAt = isOverdue ? this.roster.wakeAt : Math.min(this.roster.wakeAt, limit, this.#command?.wakeAt ?? limit);
-    return { events: turn.events, effects: turn.effects, wakeAt };
+    return { events: tick.events, effects: tick.effects, wakeAt };
   }
 
-  #take(input: Input, turn: Turn): void {
-    this.#command?.take(input, turn);
+  #handleInput(input: Input, tick: TickState): void {
+    this.#command?.take(input, tick);
     switch (input.type) {
       case 'commandScope':
       case 'commandEnded':
         break;
       case 'target':
-        this.#add(input.target, turn);
+        this.#add(input.target, tick);
         break;
       case 'query':
-        turn.dirty.add(this.#queries.add(input.query));
+        tick.dirty.add(this.#queries.add(input.query));
         break;
       case 'checkpoint':
         this.#intake = input.type;
-        this.#judging.reach(input, turn);
+        this.#evaluator.enterCheckpoint(input, tick);
         break;
       case 'sealed':
         this.#intake = input.type;
         break;
       case 'refreshed':
-        for (const key of input.owners) this.roster.prove(key, input.askedAt);
-        turn.touch(input.owners);
+        for (const key of input.owners) this.roster.recordFreshRead(key, input.askedAt);
+        tick.touch(input.owners);
         break;
       case 'connection':
-        if (input.lost) this.contact.lose(turn.elapsedMs, turn.now, input.agoMs);
-        turn.emit({
+        if (input.lost) this.contact.markLost(tick.elapsedMs, tick.now, input.agoMs);
+        tick.emit({
           kind: 'Connection',
           state: input.lost ? 'lost' : 'restored',
-          message: input.lost ?? `contact is restored after ${formatDuration(this.contact.regain(turn.elapsedMs))}`,
+          message:
+            input.lost ?? `contact is restored after ${formatDuration(this.contact.markRestored(tick.elapsedMs))}`,
         });
-        turn.touch(this.roster.entries.keys());
+        tick.touch(this.roster.entries.keys());
         break;
       case 'warning':
-        this.#warn(input.message, turn);
+        this.#warn(input.message, tick);
         break;
       case 'planned':
         this.#writes.plan(input.keys);
         break;
       case 'applied':
-        this.#writes.note(input.object, turn.now);
-        turn.touch(this.#interests.ownersOf([topic.object(keyOf(input.object))]));
-        turn.emit({ kind: 'Applied', object: input.object });
+        this.#writes.recordWrite(input.object, tick.now);
+        tick.touch(this.#subscriptions.ownersOf([topic.object(keyOf(input.object))]));
+        tick.emit({ kind: 'Applied', object: input.object });
         break;
       case 'foreseen':
-        turn.emit({ kind: 'Foreseen', object: input.object, cause: input.cause });
+        tick.emit({ kind: 'Foreseen', object: input.object, cause: input.cause });
         break;
       case 'deleted':
-        turn.emit({ kind: 'Deleted', object: input.object });
+        tick.emit({ kind: 'Deleted', object: input.object });
         break;
       case 'failed':
         if (!isWaived(input.cause.reason, stubOf(input.object), this.settings.waive)) this.#failures.push(input);
         break;
       case 'stop':
-        turn.ending ??= input;
+        tick.ending ??= input;
         break;
       default:
         this.snapshot.apply(input);
     }
   }
 
-  #warn(message: string, turn: Turn): void {
-    if (!this.#warnings.has(message)) turn.emit({ kind: 'Warning', message });
+  #warn(message: string, tick: TickState): void {
+    if (!this.#warnings.has(message)) tick.emit({ kind: 'Warning', message });
     this.#warnings.add(message);
   }
 
-  #add(target: Target, turn: Turn, wakeAt?: number): void {
+  #add(target: Target, tick: TickState, wakeAt?: number): void {
     const key = keyOf(target.ref);
     if (this.roster.entries.has(key)) return;
     this.roster.finished.delete(key);
-    for (const message of nearMisses(target.ref, this.settings)) this.#warn(message, turn);
-    // A pod can go between being picked and being read by name, and its successor is found by what it was.
+    for (const message of nearMisses(target.ref, this.settings)) this.#warn(message, tick);
+    // A pod may be deleted between matching a selector and being read by name. Keep it, so that its replacement can be
+    // found.
     const pod = target.labels === undefined ? undefined : this.snapshot.get(key);
     this.roster.set(key, { target, tracker: { ...UNREAD, wakeAt, seen: pod && { first: pod, last: pod } } });
-    turn.dirty.add(key);
+    tick.dirty.add(key);
   }
 
-  #resolve(key: string, query: Query, turn: Turn): void {
+  #resolve(key: string, query: Query, tick: TickState): void {
     const { evidence, questions } = this.#newEvidence();
     const { found = [], lost = [] } = this.#queries.answer(key, query, evidence) ?? {};
-    turn.effects.push(...this.#interests.update(key, questions));
+    tick.effects.push(...this.#subscriptions.update(key, questions));
     if (questions.refused) {
       this.#queries.open.delete(key);
-      // An overview makes do with the kinds that may be read.
+      // An overview continues with the kinds that it may read, and fails only if it can read none.
       const workloadQueries = this.#queries.all.filter(({ isForTraffic }) => !isForTraffic).length;
-      if (query.isForTraffic) this.#unread.add(questions.forbidden);
-      else if (query.isOverview && ++this.#refusedQueries < workloadQueries) this.#warn(questions.refused, turn);
-      else turn.fail('Refused', questions.refused);
+      if (query.isForTraffic) this.#forbiddenKinds.add(questions.forbidden);
+      else if (query.isOverview && ++this.#refusedQueries < workloadQueries) this.#warn(questions.refused, tick);
+      else tick.fail('Refused', questions.refused);
     }
-    const follows = this.settings.mode === 'wait' && groupKindOf(query) === POD.kind;
-    const traits = follows ? { labels: query.labels } : query.isForTraffic && { isBystander: true };
-    for (const ref of found) this.#add({ ref, ...traits }, turn);
-    for (const gone of lost) this.#remove(gone, turn);
+    const followsReplacements = this.settings.mode === 'wait' && groupKindOf(query) === POD.kind;
+    const extraFields = followsReplacements ? { labels: query.labels } : query.isForTraffic && { isBystander: true };
+    for (const ref of found) this.#add({ ref, ...extraFields }, tick);
+    for (const gone of lost) this.#remove(gone, tick);
   }
 
-  #remove(key: string, turn: Turn): void {
+  #remove(key: string, tick: TickState): void {
     const entry = this.roster.entries.get(key);
-    if (entry && (entry.report || !entry.target.isBystander)) turn.emit({ kind: 'Removed', object: entry.target.ref });
-    this.#letGo(key, turn);
+    if (entry && (entry.report || !entry.target.isBystander)) tick.emit({ kind: 'Removed', object: entry.target.ref });
+    this.#unwatch(key, tick);
   }
 
-  /** A hook that has passed may be deleted, or run again. */
-  #pass(turn: Turn): void {
+  /** Moves past a checkpoint. Hooks that have passed are no longer followed, since they may be deleted or run again. */
+  #passCheckpoint(tick: TickState): void {
     this.#intake = 'open';
-    this.#judging.postHook = undefined;
+    this.#evaluator.postHook = undefined;
     for (const [key, entry] of this.roster.entries) {
-      if (!entry.target.isHook || this.roster.setAside.has(key)) continue;
+      if (!entry.target.isHook || this.roster.deferred.has(key)) continue;
       this.roster.finished.set(key, entry);
-      this.#letGo(key, turn);
+      this.#unwatch(key, tick);
     }
-    turn.effects.push({ type: 'passed' });
+    tick.effects.push({ type: 'passed' });
   }
 
-  #letGo(key: string, turn: Turn): void {
+  #unwatch(key: string, tick: TickState): void {
     this.roster.delete(key);
-    this.#judging.forget(key);
-    turn.effects.push(...this.#interests.update(key));
+    this.#evaluator.forget(key);
+    tick.effects.push(...this.#subscriptions.update(key));
   }
 
-  /** These effects go first, since the first to ask for a need decides whether it is shared. */
-  #planEventReads({ effects }: Turn): void {
-    const isWanted = (id: string): boolean => this.#interests.ownersOf([topic.need(id)]).size > 0;
+  /** Puts the event reads before all other effects, since the first request for a need decides whether it is shared. */
+  #planEventReads({ effects }: TickState): void {
+    const isWanted = (id: string): boolean => this.#subscriptions.ownersOf([topic.need(id)]).size > 0;
     for (const { scope, needs } of this.#eventReads.plan(isWanted))
       effects.unshift({ type: 'follow', owner: `event reads ${scope}`, needs });
   }
@@ -249,10 +258,11 @@ export class Engine {
     const undone = this.#command?.undoneReports();
     const objects = [...this.roster.finished, ...this.roster.entries].flatMap(([key, { target, tracker }]) => {
       if (undone?.has(key)) return [];
-      const report = objectReport(target, tracker.standing === 'missing' ? MISSING : tracker.shown, this.settings);
+      const report = objectReport(target, tracker.phase === 'missing' ? MISSING : tracker.reported, this.settings);
       return isQuiet(target, report) ? [] : report;
     });
-    for (const { target, shown } of undone?.values() ?? []) objects.push(objectReport(target, shown, this.settings));
+    for (const { target, reported } of undone?.values() ?? [])
+      objects.push(objectReport(target, reported, this.settings));
     for (const { object, cause } of this.#failures) {
       const verdict = failed(cause, { message: 'its last revision did not succeed' });
       objects.push(objectReport({ ref: object }, { verdict, findings: verdict.findings ?? [] }, this.settings));

@@ -5,21 +5,21 @@ import { sentenceOf } from '../../model/text.js';
 import { bySeverity, isMissedDeadline } from '../../model/urgency.js';
 import { progressing } from '../readiness/verdict.js';
 import { DEFAULT_LOG_LINES, type Settings } from './options.js';
-import type { Shown } from './policy/tracker.js';
+import type { ReportedStatus } from './policy/tracker.js';
 import type { Target } from './target.js';
 
-const NOT_READ: Shown = { verdict: progressing('NotRead', 'its state has not been read'), findings: [] };
-export const MISSING: Shown = {
+const NOT_READ: ReportedStatus = { verdict: progressing('NotRead', 'its state has not been read'), findings: [] };
+export const MISSING: ReportedStatus = {
   verdict: { state: 'failed', reason: 'NotFound', message: 'it does not exist' },
   findings: [],
 };
 
 export function objectReport(
   { ref, source, written }: Target,
-  shown: Shown | undefined,
+  reported: ReportedStatus | undefined,
   { hintFlags = [], logLines = DEFAULT_LOG_LINES }: Settings,
 ): ObjectReport {
-  const { verdict, findings } = shown ?? NOT_READ;
+  const { verdict, findings } = reported ?? NOT_READ;
   const { state, reason, message, replicas, outage, changes } = verdict;
   const causes = findings
     .map((finding) =>
@@ -29,7 +29,7 @@ export function objectReport(
       ),
     )
     .sort(bySeverity);
-  // A note that has turned out to explain a cause is told there.
+  // Drop a warning that a cause's message already includes.
   const warnings = verdict.warnings?.filter(
     (text) => !causes.some((cause) => cause.message.includes(sentenceOf(text))),
   );
@@ -48,7 +48,10 @@ export function objectReport(
   };
 }
 
-/** A longer deadline is no remedy for a fault of the pods. */
+/**
+ * Replaces the advice to raise the progress deadline when there are other causes, which a longer deadline would not
+ * fix.
+ */
 function withDeadlineAdvice(cause: Cause, all: readonly Cause[]): Cause {
   const others = all.filter((each) => !isMissedDeadline(each));
   if (cause.reason !== 'ProgressDeadlineExceeded' || others.length === 0) return cause;

@@ -1,4 +1,5 @@
-// Plain `helm install` runs its later hooks without waiting for the pods, so some charts' pods wait for those hooks.
+// Plain `helm install` runs post hooks without waiting for pods, and some charts' pods cannot get ready until those
+// hooks have run. This file detects that deadlock.
 import type { Finding } from '../../model/finding.js';
 import { runsToAnEnd } from '../../model/kinds.js';
 import { isBuiltIn, labelOf, type ObjectRef } from '../../model/object.js';
@@ -7,21 +8,21 @@ import { DEFAULT_GRACE_MS, hasOwnGrace } from './options.js';
 
 export interface PostHook {
   readonly ref: ObjectRef;
-  /** Such as `post-install`. */
+  /** The hook's event, such as `post-install`. */
   readonly event: string;
-  /** `whenPodsWait`: also when a target would otherwise fail for a cause that the hook may remove. */
+  /** `whenPodsWait`: when the targets are ready, or when one would otherwise fail for a cause that the hook may fix. */
   readonly starts: 'atOnce' | 'whenPodsWait' | 'whenReady';
 }
 
 export interface Checkpoint {
-  /** The hook that comes after it. If that starts early, the targets so far are set aside. */
+  /** The hook that follows this checkpoint. If it starts early, the current targets are deferred. */
   readonly postHook?: PostHook;
-  /** The targets that were set aside count again. */
+  /** The deferred targets are waited for again. */
   readonly resumes?: boolean;
 }
 
-/** How a pod looks while it waits for a migration, or for settings that a Job makes. */
-const SIGNS_OF_WAITING: ReadonlySet<string> = new Set<Finding['reason']>([
+/** The reasons that a pod shows while it waits for a migration, or for a ConfigMap or Secret that a Job creates. */
+const WAITING_FOR_HOOK_REASONS: ReadonlySet<string> = new Set<Finding['reason']>([
   'InitContainerRunning',
   'ReadinessProbeFailed',
   'StartupProbeFailed',
@@ -34,23 +35,28 @@ const SIGNS_OF_WAITING: ReadonlySet<string> = new Set<Finding['reason']>([
   'PostHookNotRun',
 ]);
 
-/** A slow start looks the same as a wait for the hook. So it gets this many grace periods where a mistake is costly. */
-const GRACES_IN_DOUBT = 3;
-/** An init container is a cause only once it has run for so long, and the other slow signs are given as much. */
+/**
+ * A slow start looks the same as waiting for the hook. Where a wrong guess is costly, allow this many grace periods.
+ */
+const GRACE_PERIODS_IF_UNSURE = 3;
+/** A running init container becomes a finding only after this long. The other `slow` signs get the same allowance. */
 export const USUAL_START_MS = 30_000;
 
-export function isSignOfWaiting(reason: string): boolean {
-  return SIGNS_OF_WAITING.has(reason);
+export function maySignalWaitForHook(reason: string): boolean {
+  return WAITING_FOR_HOOK_REASONS.has(reason);
 }
 
-/** Before the hook: a wait that only the hook could end does not last until the timeout. */
+/**
+ * Adjusts an assessment made before a post hook has run, so that a target which needs the hook does not wait until the
+ * timeout.
+ */
 export function beforePostHook(assessment: Assessment, postHook: PostHook, waitedMs: number): Assessment {
   const { settings } = assessment;
-  const sign = assessment.findings.find(({ reason }) => isSignOfWaiting(reason));
+  const sign = assessment.findings.find(({ reason }) => maySignalWaitForHook(reason));
   if (!sign && !(waitedMs >= USUAL_START_MS && mayWaitWithoutSign(assessment))) return assessment;
   const oneGraceMs = settings.graceMs ?? DEFAULT_GRACE_MS;
   const mayStart = postHook.starts === 'whenPodsWait';
-  const graceMs = oneGraceMs * (mayStart && sign ? 1 : GRACES_IN_DOUBT);
+  const graceMs = oneGraceMs * (mayStart && sign ? 1 : GRACE_PERIODS_IF_UNSURE);
   const findings = assessment.findings.map((finding): Finding => {
     const { reason, severity } = finding;
     if (severity !== 'slow' || hasOwnGrace(reason, settings)) return finding;
@@ -60,8 +66,8 @@ export function beforePostHook(assessment: Assessment, postHook: PostHook, waite
   });
   const notRun = notRunFinding(postHook, sign);
   if (!mayStart) return { ...assessment, findings: [...findings, notRun] };
-  // Starting the hook is no failure, so `--fail-fast=false` does not put it off.
-  const hasOnlySigns = findings.every(({ reason, severity }) => severity === 'slow' || isSignOfWaiting(reason));
+  // Here an expired grace period starts the hook and fails nothing, so it applies even under `--fail-fast=false`.
+  const hasOnlySigns = findings.every(({ reason, severity }) => severity === 'slow' || maySignalWaitForHook(reason));
   const ownGraceMs = hasOwnGrace(notRun.reason, settings) ? undefined : graceMs;
   return {
     ...assessment,
@@ -70,7 +76,10 @@ export function beforePostHook(assessment: Assessment, postHook: PostHook, waite
   };
 }
 
-/** A Job that waits looks like one that works, and a custom resource does not say what it lacks in any one way. */
+/**
+ * Whether a target may be waiting for the hook without showing a sign. A waiting Job looks like a working one, and
+ * custom resources have no standard way to say what they lack.
+ */
 function mayWaitWithoutSign({ seen, verdict, findings }: Assessment): boolean {
   if (!seen || verdict.state !== 'progressing' || verdict.hold) return false;
   return runsToAnEnd(seen.last) ? findings.length === 0 : !isBuiltIn(seen.last);
@@ -86,7 +95,7 @@ function notRunFinding({ ref, event }: PostHook, sign: Finding | undefined): Fin
   };
 }
 
-/** While the hooks run, a target that was set aside fails only for what cannot pass by itself. */
-export function whileSetAside(assessment: Assessment): Assessment {
+/** While the hooks run, a deferred target fails only for a `fatal` cause. */
+export function whileDeferred(assessment: Assessment): Assessment {
   return { ...assessment, settings: { ...assessment.settings, failFast: false, graceByReason: undefined } };
 }

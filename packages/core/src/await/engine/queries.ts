@@ -8,13 +8,13 @@ import type { Evidence } from '../snapshot/evidence.js';
 import type { Settings } from './options.js';
 import type { Query } from './target.js';
 
-export interface Answer {
+interface Answer {
   readonly found: readonly ObjectRef[];
-  /** The keys of objects that no longer match, where queries stay open. */
+  /** The keys of the objects that no longer match. Only `watch` has any. */
   readonly lost: readonly string[];
 }
 
-/** Turns queries into targets: once for a wait, and again at every change when following. */
+/** Resolves queries to targets: once for a wait, and after every change for `watch`. */
 export class Queries {
   readonly all: Query[] = [];
   readonly open = new Map<string, Query>();
@@ -25,7 +25,7 @@ export class Queries {
     this.#settings = settings;
   }
 
-  /** Returns the query's key. */
+  /** Registers a query, and returns its key. */
   add(query: Query): string {
     const key = `query ${this.all.push(query)}`;
     this.open.set(key, query);
@@ -35,7 +35,8 @@ export class Queries {
   answer(key: string, query: Query, evidence: Evidence): Answer | undefined {
     const objects = evidence.select(query, query.namespace, query.labels, true);
     if (!objects) return undefined;
-    // What a controller is replacing, such as the last revision's pod, is not what the user is waiting for.
+    // Skip objects that a controller is replacing, such as the previous revision's pods. The user is not waiting for
+    // those.
     const relevant = waitsFor(this.#settings, 'delete')
       ? objects
       : objects.filter((object) => !(object.metadata.deletionTimestamp && controllerOf(object)));
@@ -56,8 +57,11 @@ function byNamespaceAndName(a: KubeObject, b: KubeObject): number {
   return compareText(a.metadata.namespace, b.metadata.namespace) || byName(a, b);
 }
 
-/** The overview lists no operator's resource and no bare ReplicaSet, so their pods must speak for themselves. */
-function standsAlone(pod: Pod): boolean {
+/**
+ * Whether the overview lists this pod on its own row. That is so unless its workload is listed, and custom resources
+ * and bare ReplicaSets are not.
+ */
+function hasOwnRow(pod: Pod): boolean {
   const owner = controllerOf(pod);
   if (!owner) return true;
   const isOfDeployment = owner.kind === 'ReplicaSet' && pod.metadata.labels?.['pod-template-hash'] !== undefined;
@@ -66,9 +70,9 @@ function standsAlone(pod: Pod): boolean {
   return !isListed && !hasEnded(pod);
 }
 
-/** Pods show under their workloads, and of a CronJob's runs only the latest matters. */
+/** Filters objects for the overview. Pods are shown under their workloads, and only a CronJob's latest Job is shown. */
 function forOverview(objects: readonly KubeObject[]): readonly KubeObject[] {
-  const loose = objects.filter((object) => !isKind(object, POD) || standsAlone(object));
+  const loose = objects.filter((object) => !isKind(object, POD) || hasOwnRow(object));
   const runs = groupBy(loose, (object) => (isKind(object, JOB) && controllerOf(object)?.uid) || object);
   return Array.from(runs.values(), (each) => each.sort(oldestFirst).at(-1) ?? each[0]);
 }

@@ -1,26 +1,33 @@
 import type { ObjectReport } from '../../model/report.js';
-import { lacksProof } from './policy/proof.js';
-import type { Standing, Tracker } from './policy/tracker.js';
+import { awaitsConfirmation, type TargetPhase, type Tracker } from './policy/tracker.js';
 import type { Target } from './target.js';
 
 export interface Entry {
   readonly target: Target;
   readonly tracker: Tracker;
-  /** As last announced. */
+  /** The report that was last emitted for this target. */
   readonly report?: ObjectReport | undefined;
   readonly graceEndsMs?: number | undefined;
 }
 
-/** The targets of a run, with running counts so that no step has to visit them all. */
-export class Roster {
+/** The targets of a run. It keeps running counts, so that a tick need not visit every target. */
+export class TargetTable {
   readonly entries = new Map<string, Entry>();
-  /** Hooks that have passed, and are no longer followed. */
+  /** Hooks that have passed, and are no longer watched. */
   readonly finished = new Map<string, Entry>();
-  /** Targets that no checkpoint waits for, while the hooks run that they may be waiting for. */
-  readonly setAside = new Set<string>();
-  readonly counts: Record<Standing, number> = { unread: 0, missing: 0, waiting: 0, passing: 0, failed: 0, timedOut: 0 };
-  readonly unproven = new Set<string>();
-  /** Targets whose crash loop or silence is judged by whether others are starting. */
+  /** The keys of the targets that are not waited for while post hooks run, since they may need those hooks. */
+  readonly deferred = new Set<string>();
+  readonly counts: Record<TargetPhase, number> = {
+    unread: 0,
+    missing: 0,
+    waiting: 0,
+    passing: 0,
+    failed: 0,
+    timedOut: 0,
+  };
+  /** The keys of the targets whose decision still needs a fresh read. */
+  readonly unconfirmed = new Set<string>();
+  /** The keys of the targets whose crash loop or missing status is tolerated while other targets are starting. */
   readonly dependOnStarting = new Set<string>();
   #wakeAt = Number.POSITIVE_INFINITY;
 
@@ -32,27 +39,27 @@ export class Roster {
     this.#uncount(key);
     const { tracker } = entry;
     this.entries.set(key, entry);
-    this.counts[tracker.standing]++;
-    if (lacksProof(tracker)) this.unproven.add(key);
-    const { findings, verdict } = tracker.shown ?? {};
+    this.counts[tracker.phase]++;
+    if (awaitsConfirmation(tracker)) this.unconfirmed.add(key);
+    const { findings, verdict } = tracker.reported ?? {};
     if (verdict?.hold?.whileWorkloadsStart || findings?.some(({ crashes }) => crashes)) this.dependOnStarting.add(key);
     this.#wakeAt = Math.min(this.#wakeAt, tracker.wakeAt ?? Number.POSITIVE_INFINITY);
   }
 
-  /** Records that a fresh read, asked for at this time, has come in. */
-  prove(key: string, askedAt: number): void {
+  /** Records that a fresh read, requested at `askedAt`, has arrived. */
+  recordFreshRead(key: string, askedAt: number): void {
     const entry = this.entries.get(key);
-    if (entry && entry.tracker.provenAt < askedAt)
-      this.set(key, { ...entry, tracker: { ...entry.tracker, provenAt: askedAt } });
+    if (entry && entry.tracker.refreshedAt < askedAt)
+      this.set(key, { ...entry, tracker: { ...entry.tracker, refreshedAt: askedAt } });
   }
 
   delete(key: string): void {
     this.#uncount(key);
     this.entries.delete(key);
-    this.setAside.delete(key);
+    this.deferred.delete(key);
   }
 
-  /** The targets whose time to be looked at has come. */
+  /** Returns the keys of the targets whose `wakeAt` has come, and works out the next wake-up time. */
   takeDue(elapsedMs: number): readonly string[] {
     if (elapsedMs < this.#wakeAt) return [];
     const due: string[] = [];
@@ -66,9 +73,9 @@ export class Roster {
   }
 
   #uncount(key: string): void {
-    const standing = this.entries.get(key)?.tracker.standing;
-    if (standing) this.counts[standing]--;
-    this.unproven.delete(key);
+    const phase = this.entries.get(key)?.tracker.phase;
+    if (phase) this.counts[phase]--;
+    this.unconfirmed.delete(key);
     this.dependOnStarting.delete(key);
   }
 }

@@ -5,7 +5,10 @@ import { prepareRules } from '../rules/prepare.js';
 import type { Engine } from './engine.js';
 import type { Input, Source } from './source.js';
 
-/** Feeds the engine until it gives its report, which is the last event. A step's events wait for `afterStep`. */
+/**
+ * Feeds ticks to the engine and yields its events, ending with the report. `afterStep` is awaited before each tick's
+ * events.
+ */
 export async function* run(
   engine: Engine,
   source: Source,
@@ -15,7 +18,7 @@ export async function* run(
     await prepareRules(engine.settings);
     for (let wakeAt = 0; ; ) {
       const tick = await source.next(wakeAt);
-      if (tick.inputs.some(bringsExpression)) await loadCel();
+      if (tick.inputs.some(hasCelExpression)) await loadCel();
       const advance = engine.advance(tick);
       const isOver = advance.events.at(-1)?.kind === 'Report';
       if (isOver) source.close();
@@ -30,7 +33,7 @@ export async function* run(
   }
 }
 
-function bringsExpression(input: Input): boolean {
+function hasCelExpression(input: Input): boolean {
   if (input.type === 'list') return input.objects.some(hasExpression);
   return (input.type === 'put' || input.type === 'remove') && hasExpression(input.object);
 }

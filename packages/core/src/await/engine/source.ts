@@ -9,17 +9,19 @@ import type { CommandScope } from './command/scope.js';
 import type { Checkpoint } from './post-hooks.js';
 import type { Query, Target } from './target.js';
 
-/** All that the engine ever learns. */
+/** Everything that the engine can be told. Recordings store these, so their names and meanings must not change. */
 export type Input =
   | SnapshotChange
   | { readonly type: 'target'; readonly target: Target }
   | { readonly type: 'query'; readonly query: Query }
   /** No more targets or queries will come. */
   | { readonly type: 'sealed' }
-  /** No more will come until the targets so far have passed. */
+  /** No more targets will come until the current ones have passed. */
   | ({ readonly type: 'checkpoint' } & Checkpoint)
   | { readonly type: 'refreshed'; readonly owners: readonly string[]; readonly askedAt: number }
-  /** `agoMs` is how long the loss took to notice. */
+  /**
+   * `lost` holds the error, and is absent when the connection is restored. `agoMs` is how long the loss took to detect.
+   */
   | { readonly type: 'connection'; readonly lost?: string; readonly agoMs?: number }
   | { readonly type: 'warning'; readonly message: string }
   /** The keys of the objects that this run is going to write. */
@@ -27,19 +29,22 @@ export type Input =
   | { readonly type: 'applied'; readonly object: AppliedObject }
   | { readonly type: 'foreseen'; readonly object: ObjectRef; readonly cause: Forecast }
   | { readonly type: 'deleted'; readonly object: ObjectRef }
-  /** What `run` must have read before its command starts. */
+  /** What `run` must read before it starts its command. */
   | { readonly type: 'commandScope'; readonly scope: CommandScope }
   | ({ readonly type: 'commandEnded' } & CommandEnd)
   | ({ readonly type: 'failed' } & Failure)
   | { readonly type: 'stop'; readonly outcome: Outcome; readonly error?: Report['error'] };
 
-/** What is known to have failed without being a target, as a release is. The run cannot pass while there is one. */
+/** A failure of something that is not a target, such as a release. The run cannot pass while there is one. */
 export interface Failure {
   readonly object: ObjectRef;
   readonly cause: Pick<Finding, 'reason' | 'severity' | 'message' | 'advice'> & { readonly hint?: Hint | undefined };
 }
 
-/** All that the engine ever asks for. An owner is a target's or a query's key, or a scope of event reads. */
+/**
+ * Everything that the engine can ask its source to do. An owner is a target's or query's key, or a scope of event
+ * reads.
+ */
 export type Effect =
   | { readonly type: 'follow'; readonly owner: string; readonly needs: readonly Need[] }
   | { readonly type: 'refresh'; readonly owners: readonly string[]; readonly askedAt: number }
@@ -47,15 +52,15 @@ export type Effect =
   | { readonly type: 'logs'; readonly need: LogNeed }
   | Notice;
 
-/** What the engine tells whoever writes the targets. */
+/** Messages from the engine to the code that writes the targets, or that runs the command. */
 export type Notice =
-  /** A gate is ready, as a fresh read confirms, or will not be. */
+  /** A gate is ready and a fresh read has confirmed it, or the gate has failed or timed out. */
   | { readonly type: 'decided'; readonly key: string; readonly isReady: boolean }
-  /** Every target passes, as the end of a run would have it. */
+  /** Every target before the checkpoint has passed. */
   | { readonly type: 'passed' }
-  /** For `run`: the scope has been read, or a rollout has failed. */
+  /** For `run`: start the command, as the scope has been read, or interrupt it, as a rollout has failed. */
   | { readonly type: 'startCommand' | 'interruptCommand' }
-  /** Someone has written to the object since we did. */
+  /** Someone else has written to the object since this run did. */
   | { readonly type: 'rewritten'; readonly key: string };
 
 export interface Tick {
@@ -67,7 +72,7 @@ export interface Tick {
 
 /** Where ticks come from: a cluster, or a recording of one. */
 export interface Source {
-  /** Resolves when there is input, and at `wakeAt` at the latest. */
+  /** Resolves when there is input, or at the elapsed time `wakeAt` if that comes first. */
   next(wakeAt: number): Promise<Tick>;
   perform(effects: readonly Effect[]): void;
   close(): void;

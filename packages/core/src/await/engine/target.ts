@@ -3,28 +3,34 @@ import type { ObjectRef, Place, TypeRef } from '../../model/object.js';
 import type { ObjectReport } from '../../model/report.js';
 import type { MustReach } from '../links/cut-off.js';
 
-/** One object to wait for. */
+/** One object to wait for. Recordings store targets, so the field names must not change. */
 export interface Target {
   readonly ref: ObjectRef;
   readonly source?: Place | undefined;
   readonly written?: Written;
-  /** Other work is held until this one is ready by its own rule, so its success is confirmed at once. */
+  /** Other writes wait until this object is ready by its own rule, so its success is confirmed at once. */
   readonly isGate?: boolean;
-  /** It must run to its end, and is let go at the checkpoint that it passes. */
+  /** A hook must run to completion, and is no longer watched after its checkpoint. */
   readonly isHook?: boolean;
-  /** Its deadline unless it has its own, where an object that it was written behind has put the run's off. */
+  /**
+   * The deadline to use unless the object sets its own. It is set if the write waited for an object with a later
+   * deadline.
+   */
   readonly timeoutMs?: number;
-  /** An object, such as a Service or a claim, that a run looks at unasked, and shows only while something is wrong with it. */
+  /**
+   * The user did not name this object, such as a Service or a claim. It is checked anyway, and shown only if it has a
+   * problem.
+   */
   readonly isBystander?: boolean;
-  /** A hook or Job that is removed once it has run, so its absence is no mistake. */
+  /** The object is a hook or Job that is removed after it has run, so its absence is not an error. */
   readonly mayBeGone?: boolean;
-  /** For a pod that was not named: the selector that picked it, and that will pick its successor. */
+  /** For a pod that a label selector matched: that selector, which is used to find the pod's replacement. */
   readonly labels?: string;
-  /** Set for a Service, Ingress or route that reached pods before this run. */
+  /** Set for a Service, Ingress or route that reached pods before this run, and must still do so. */
   readonly mustReach?: MustReach;
 }
 
-/** What `apply` left on the server. */
+/** What `apply` wrote to the server. */
 export interface Written {
   readonly change: NonNullable<ObjectReport['change']>;
   readonly uid: string;
@@ -32,23 +38,23 @@ export interface Written {
   readonly resourceVersion?: string | undefined;
   /** The pod template fields that were applied, with the values that the server stored. */
   readonly template?: JsonMap | undefined;
-  /** The manifest's own count, where it has one. */
+  /** The replica count in the manifest, if it has one. */
   readonly replicas?: number | undefined;
-  /** A Job or pod that had run to its end before the write. */
+  /** The object is a Job or pod that had finished before the write. */
   readonly hadEnded?: boolean;
-  /** Its settings have changed, and Reloader has yet to restart it. */
+  /** A ConfigMap or Secret of the workload has changed, and Reloader has not restarted the workload yet. */
   readonly awaitsReloader?: boolean;
-  /** The status that the write left in place, if it began a new generation. */
+  /** The object's status just after the write, if the write started a new generation. */
   readonly status?: unknown;
 }
 
-/** Targets that the cluster must be asked for. */
+/** A request for targets by kind and label selector. */
 export interface Query extends TypeRef {
   /** Absent for a cluster-scoped kind, or for all namespaces. */
   readonly namespace?: string | undefined;
   readonly labels: string;
-  /** No target was named: this is one of the kinds that stand for "the namespace's workloads". */
+  /** The user named no target, and this is one of the kinds that make up "the namespace's workloads". */
   readonly isOverview?: boolean;
-  /** What it finds are bystanders. */
+  /** The matching objects become targets with `isBystander` set. */
   readonly isForTraffic?: boolean;
 }

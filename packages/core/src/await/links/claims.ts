@@ -1,15 +1,12 @@
 // Why a claim gets no volume. The rules are those of component-helpers `storage/volume/pv_helpers.go`.
 
 import { describe, hintFor } from '../../model/hint.js';
-import type { Claim, Volume } from '../../model/kinds.js';
-import { STORAGE_CLASS, VOLUME } from '../../model/kinds.js';
-import type { KubeObject } from '../../model/object.js';
-import { labelOf, refOf } from '../../model/object.js';
+import { type Claim, STORAGE_CLASS, VOLUME, type Volume } from '../../model/kinds.js';
+import { type KubeObject, labelOf, refOf } from '../../model/object.js';
 import type { Path, PreflightFinding } from '../../model/preflight-finding.js';
 import { quantityOf } from '../../model/quantity.js';
 import { parseSelector, selectorText } from '../../model/selector.js';
-import type { Lookup } from './lookup.js';
-import { listText, missingObject } from './lookup.js';
+import { type Lookup, listText, missingObject } from './lookup.js';
 
 const AT: Path = ['spec', 'storageClassName'];
 const NO_PROVISIONER = 'kubernetes.io/no-provisioner';

@@ -1,8 +1,7 @@
 import type { Finding } from '../../model/finding.js';
 import { hintFor } from '../../model/hint.js';
 import { CRON_JOB, JOB } from '../../model/kinds.js';
-import type { ObjectRef } from '../../model/object.js';
-import { labelOf } from '../../model/object.js';
+import { labelOf, type ObjectRef } from '../../model/object.js';
 import { listText } from './lookup.js';
 
 /** A release prunes only after its rollout, so a new pod may wait for what a dropped workload holds. */

@@ -25,7 +25,7 @@ export interface GitOpsState {
 }
 
 /** One revision may go by several names, such as a chart's version and its digest. */
-export interface GitOpsSource {
+interface GitOpsSource {
   /** The same for two objects that follow one branch of one repository. */
   readonly id: string | undefined;
   readonly applied: readonly string[];

@@ -3,12 +3,10 @@
 import { conditionOf } from '../../model/conditions.js';
 import { keysOf } from '../../model/configuration.js';
 import { GATEWAY, INGRESS, INGRESS_CLASS, isKind, SECRET } from '../../model/kinds.js';
-import type { KubeObject } from '../../model/object.js';
-import { labelOf } from '../../model/object.js';
+import { type KubeObject, labelOf } from '../../model/object.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { itemsAt, referencesOf } from '../../model/references.js';
-import type { Lookup } from './lookup.js';
-import { follow, listText, missingObject, through } from './lookup.js';
+import { follow, type Lookup, listText, missingObject, through } from './lookup.js';
 
 /** GKE's own controller serves these classes, which have no object. */
 const CLASSES_WITHOUT_OBJECT = /^gce(-|$)/;

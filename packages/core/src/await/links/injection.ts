@@ -1,8 +1,7 @@
 // Pods that ask a webhook for a sidecar. A webhook that is down, or does not cover the namespace, lets them in without.
 
 import { hintFor } from '../../model/hint.js';
-import type { PodTemplate } from '../../model/kinds.js';
-import { containersOf } from '../../model/kinds.js';
+import { containersOf, type PodTemplate } from '../../model/kinds.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 
 interface Injector {

@@ -3,14 +3,11 @@
 
 import type { V1NetworkPolicyEgressRule, V1NetworkPolicyPeer } from '@kubernetes/client-node';
 import { describe } from '../../model/hint.js';
-import type { NetworkPolicy, PodTemplate } from '../../model/kinds.js';
-import { containersOf, NETWORK_POLICY } from '../../model/kinds.js';
-import type { Raw } from '../../model/object.js';
-import { labelOf, refOf } from '../../model/object.js';
+import { containersOf, NETWORK_POLICY, type NetworkPolicy, type PodTemplate } from '../../model/kinds.js';
+import { labelOf, type Raw, refOf } from '../../model/object.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { parseSelector, selectorText } from '../../model/selector.js';
-import type { Lookup } from './lookup.js';
-import { listText } from './lookup.js';
+import { type Lookup, listText } from './lookup.js';
 import type { Candidate, Port, Service } from './selection.js';
 
 type Rule = Raw<V1NetworkPolicyEgressRule>;

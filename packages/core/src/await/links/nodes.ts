@@ -4,14 +4,12 @@ import type { V1NodeSelectorRequirement, V1NodeSelectorTerm, V1PodSpec, V1Taint 
 import { amountOf, amountText, requestedResources } from '../../model/amounts.js';
 import { conditionOf, conditionsOf } from '../../model/conditions.js';
 import { valueAt } from '../../model/json.js';
-import type { Node } from '../../model/kinds.js';
-import { DEVICE_CLASS } from '../../model/kinds.js';
+import { DEVICE_CLASS, type Node } from '../../model/kinds.js';
 import type { Raw } from '../../model/object.js';
 import type { Path } from '../../model/preflight-finding.js';
 import { quantityOf } from '../../model/quantity.js';
 import { oneLine } from '../../model/text.js';
-import type { Lookup } from './lookup.js';
-import { listText } from './lookup.js';
+import { type Lookup, listText } from './lookup.js';
 
 type PodSpec = Pick<
   Raw<V1PodSpec>,

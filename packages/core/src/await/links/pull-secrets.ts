@@ -4,10 +4,8 @@ import { SECRET } from '../../model/kinds.js';
 import type { KubeObject } from '../../model/object.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { coversImage, isPullSecret, registriesOf } from '../../model/pull-secret.js';
-import type { Reference } from '../../model/references.js';
-import { referencesOf } from '../../model/references.js';
-import type { Lookup } from './lookup.js';
-import { listText } from './lookup.js';
+import { type Reference, referencesOf } from '../../model/references.js';
+import { type Lookup, listText } from './lookup.js';
 
 const RECREATE = 'Make it with kubectl create secret docker-registry';
 

@@ -7,12 +7,10 @@ import { CLAIM, DEVICE_CLASS, isConfigMapOrSecret, isKind } from '../../model/ki
 import type { KubeObject, ObjectRef, Raw } from '../../model/object.js';
 import type { Path, PreflightFinding } from '../../model/preflight-finding.js';
 import type { CauseReason } from '../../model/reasons.js';
-import type { Reference } from '../../model/references.js';
-import { itemsAt, referencesOf } from '../../model/references.js';
+import { itemsAt, type Reference, referencesOf } from '../../model/references.js';
 import { closest } from '../../model/suggest.js';
 import { bindingFault } from './claims.js';
-import type { Lookup } from './lookup.js';
-import { follow, missingObject, through } from './lookup.js';
+import { follow, type Lookup, missingObject, through } from './lookup.js';
 
 const REASONS: Readonly<Record<string, CauseReason>> = {
   Secret: 'MissingSecret',
@@ -88,7 +86,7 @@ function deviceClassFault(claim: KubeObject, lookup: Lookup): PreflightFinding |
 }
 
 /** A pod's spec, and where it is in its manifest. */
-export interface PlacedSpec {
+interface PlacedSpec {
   readonly spec: Raw<V1PodSpec>;
   readonly at: Path;
 }

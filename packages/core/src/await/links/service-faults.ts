@@ -1,22 +1,20 @@
 // What is wrong between a Service and its pods, as the cluster is now.
 
 import { describe } from '../../model/hint.js';
-import type { Json } from '../../model/json.js';
-import { valueAt } from '../../model/json.js';
-import type { Kind } from '../../model/kinds.js';
+import { type Json, valueAt } from '../../model/json.js';
 import {
   CRON_JOB,
   controllerOf,
   DAEMON_SET,
   DEPLOYMENT,
   JOB,
+  type Kind,
   POD,
   SERVICE,
   STATEFUL_SET,
   templateOf,
 } from '../../model/kinds.js';
-import type { KubeObject } from '../../model/object.js';
-import { labelOf, refOf } from '../../model/object.js';
+import { type KubeObject, labelOf, refOf } from '../../model/object.js';
 import { isLive } from '../../model/pod.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { selectorText } from '../../model/selector.js';
@@ -25,12 +23,13 @@ import type { Evidence } from '../snapshot/evidence.js';
 import type { Pointer } from './backends.js';
 import { through } from './lookup.js';
 import { ingressDenial } from './network-policies.js';
-import type { Candidate, Service } from './selection.js';
 import {
+  type Candidate,
   candidatesIn,
   isIdleBesideSibling,
   mayBeLabelledLater,
   nearMissOf,
+  type Service,
   selectionFaults,
   selects,
   selectsByLabel,

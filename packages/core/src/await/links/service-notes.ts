@@ -1,15 +1,20 @@
 import type { V1Container } from '@kubernetes/client-node';
-import type { StatefulSet } from '../../model/kinds.js';
-import { containersOf } from '../../model/kinds.js';
+import { containersOf, type StatefulSet } from '../../model/kinds.js';
 import { groupBy } from '../../model/multimap.js';
-import type { Raw } from '../../model/object.js';
-import { labelOf, refOf } from '../../model/object.js';
+import { labelOf, type Raw, refOf } from '../../model/object.js';
 import type { Path, PreflightFinding } from '../../model/preflight-finding.js';
 import type { CauseReason } from '../../model/reasons.js';
 import { isInjectedContainer } from './injection.js';
 import { listText } from './lookup.js';
-import type { Candidate, Port, Service } from './selection.js';
-import { containerPortsOf, declaresPort, portFinding, probedPortsIn } from './selection.js';
+import {
+  type Candidate,
+  containerPortsOf,
+  declaresPort,
+  type Port,
+  portFinding,
+  probedPortsIn,
+  type Service,
+} from './selection.js';
 
 function isHeadless({ spec }: Service): boolean {
   return spec?.clusterIP === 'None';

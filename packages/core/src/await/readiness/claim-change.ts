@@ -1,7 +1,6 @@
 import { conditionOf } from '../../model/conditions.js';
 import type { Finding } from '../../model/finding.js';
-import type { Claim } from '../../model/kinds.js';
-import { lastSeen } from '../../model/kinds.js';
+import { type Claim, lastSeen } from '../../model/kinds.js';
 import { quantityOf } from '../../model/quantity.js';
 import { oneLine } from '../../model/text.js';
 import { slowCause } from './patience.js';

@@ -21,7 +21,7 @@ import type { Evidence } from '../snapshot/evidence.js';
 import { judgeReplicas } from './replicas.js';
 import { type Context, failed, hasObserved, NOT_OBSERVED, type Rollout, suspended, type Verdict } from './verdict.js';
 
-export interface DeploymentRollout extends Rollout {
+interface DeploymentRollout extends Rollout {
   /** The newest revision first; `undefined` where they may not be read. */
   readonly replicaSets: readonly ReplicaSet[] | undefined;
   readonly replicaSet: ReplicaSet | undefined;

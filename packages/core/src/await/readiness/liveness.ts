@@ -6,7 +6,7 @@ import { probeCycleMs } from '../../model/uptime.js';
 import type { Evidence } from '../snapshot/evidence.js';
 
 /** A liveness probe that has failed in the present run of a container, and has not passed since. */
-export interface FailingProbe {
+interface FailingProbe {
   readonly answer: string;
   /** The kubelet is stopping the container, which stays Ready meanwhile. */
   readonly isKilling: boolean;

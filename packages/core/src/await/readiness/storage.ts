@@ -1,15 +1,13 @@
 import type { V1PersistentVolume } from '@kubernetes/client-node';
 import { conditionOf } from '../../model/conditions.js';
 import type { Finding } from '../../model/finding.js';
-import type { Claim } from '../../model/kinds.js';
-import { POD, STORAGE_CLASS, type Typed, timeOf, VOLUME } from '../../model/kinds.js';
+import { type Claim, POD, STORAGE_CLASS, type Typed, timeOf, VOLUME } from '../../model/kinds.js';
 import { refOf } from '../../model/object.js';
 import { claimNamesOf, isLive } from '../../model/pod.js';
 import { findingOf } from '../../model/preflight-finding.js';
 import { oneLine } from '../../model/text.js';
 import { bindingFault, classNameOf, hasSelectedNode, missingClassFault } from '../links/claims.js';
-import type { Evidence } from '../snapshot/evidence.js';
-import { isWorthFollowing } from '../snapshot/evidence.js';
+import { type Evidence, isWorthInvestigating } from '../snapshot/evidence.js';
 import { pendingChange } from './claim-change.js';
 import { slowCause } from './patience.js';
 import { type Context, failed, progressing, ready, type Verdict } from './verdict.js';
@@ -45,7 +43,7 @@ export function pendingClaimFinding(
   { evidence, clock }: Pick<Context, 'evidence' | 'clock'>,
 ): Finding | undefined {
   const since = timeOf(claim.metadata.creationTimestamp);
-  const isOverdue = isWorthFollowing(since, evidence, clock);
+  const isOverdue = isWorthInvestigating(since, evidence, clock);
   const fault = isOverdue ? bindingFault(claim, evidence) : undefined;
   if (fault) return { ...findingOf(fault), since };
   const name = claim.spec?.volumeName ? undefined : classNameOf(claim);

@@ -8,11 +8,14 @@ import { type LogNeed, type Need, needId } from './need.js';
 import { type Coverage, type Snapshot, topic } from './snapshot.js';
 
 /**
- * A rule's view of the snapshot. Asking is also how a rule says what to watch and when to judge it again.
- * `undefined` always means unknown: not read yet, or not permitted.
+ * A rule's view of the snapshot. Each call is recorded, and decides what the engine watches and when it runs the rule
+ * again. A result of `undefined` always means unknown: not read yet, or not permitted.
  */
 export interface Evidence {
-  /** Set in a wait, which reads nothing more for a symptom that healthy rollouts have too, until that has lasted. */
+  /**
+   * True in a wait, which saves requests: it investigates a symptom that healthy rollouts also have only once that
+   * lasts.
+   */
   readonly isFrugal: boolean;
   /** One object, or `null` if it does not exist. */
   find<T extends KubeObject>(
@@ -21,53 +24,56 @@ export interface Evidence {
     name: string,
     whole?: boolean,
   ): T | null | undefined;
-  /** One object, if another question has brought it. */
+  /** One object, if it is already in the snapshot. This requests nothing. */
   known(key: string): KubeObject | undefined;
-  /** `exact` is for choosing targets, where an object that was created a moment ago must not be missed. */
+  /**
+   * The objects that match a label selector. `exact` forbids a cached list, so that choosing targets misses no new
+   * object.
+   */
   select<T extends KubeObject>(
     kind: Kind<T>,
     namespace: string | undefined,
     labels: string,
     exact?: boolean,
   ): readonly T[] | undefined;
-  /** Looks up by owner UID. The labels only narrow what is fetched. */
+  /** Returns a function that finds objects by their owner's UID. `labels` only narrows what is fetched. */
   owned<T extends KubeObject>(
     kind: Kind<T>,
     namespace: string | undefined,
     labels: string,
   ): ((owner: KubeObject) => readonly T[]) | undefined;
-  /** The default depth is `usual`. */
+  /** The events about an object. `depth` defaults to `usual`. */
   events(about: EventsAbout, depth?: EventDepth): Events;
   logs(pod: Pod, container: string, run: number, previous: boolean): readonly string[] | undefined;
   declaredStatus(type: TypeRef): DeclaredStatus | undefined;
 }
 
-export interface Events {
-  /** The newest first. */
+interface Events {
+  /** The events, newest first. */
   readonly list: readonly KubeEvent[];
-  /** Normal events were read too, so the lack of one means something. */
+  /** Normal events were read too, so a rule may draw conclusions from the absence of one. */
   readonly includesNormal: boolean;
 }
 
-/** What was asked of an `Evidence`. */
+/** A record of what a rule asked of its `Evidence`, and of what could not be answered. */
 export interface Questions {
   readonly needs: Map<string, Need>;
   readonly topics: Set<string>;
   readonly logs: LogNeed[];
   readonly schemas: TypeRef[];
-  /** Objects are still being read, so no verdict can be given. */
+  /** Objects are still being read, so no verdict can be given yet. */
   lacksObjects: boolean;
-  /** Events or logs are still being read, so the diagnosis may grow. */
+  /** Events or logs are still being read, so more findings may follow. */
   lacksDetail: boolean;
-  /** The first refusal met. */
+  /** The server's message for the first read that was refused. */
   refused?: string;
-  /** The kinds that may not be read. */
+  /** The kinds that the user is forbidden to read. */
   readonly forbidden: Set<string>;
 }
 
 const NO_EVENTS: Events = { list: [], includesNormal: false };
 
-/** Stands in for the snapshot's own record where no source answers needs, as for a dump. */
+/** Says whether a need has been read. It replaces the snapshot's own record where nothing is fetched, as for a dump. */
 export type CoverageOf = (need: Need, id: string) => Coverage;
 
 export function evidenceFrom(
@@ -136,7 +142,8 @@ export function evidenceFrom(
     ) {
       if (!isRead({ apiVersion, kind, namespace, labels, mayLag: !exact })) return undefined;
       const matches = parseSelector(labels);
-      // Whatever matches has every label that the selector equates, so the rarest of them is enough to look under.
+      // Every match has each label that the selector requires with `=`, so searching the index of the rarest one is
+      // enough.
       const equalities =
         kind === POD.kind && apiVersion === POD.apiVersion && namespace
           ? labels.split(',').filter((term) => /^[\w./-]+=[\w.-]*$/.test(term))
@@ -156,9 +163,9 @@ export function evidenceFrom(
     events(about, depth = 'usual') {
       if ('metadata' in about && !(about.metadata.uid && about.metadata.namespace)) return NO_EVENTS;
       const need = depth === 'known' ? undefined : eventReads.needFor(about, depth, ownEventReads);
-      const readsNormal = need !== undefined && isRead(need, 'lacksDetail') && eventReads.bringsNormal(need);
+      const readsNormal = need !== undefined && isRead(need, 'lacksDetail') && eventReads.includesNormal(need);
       const list = knownEvents(about).sort((a, b) => lastSeen(b) - lastSeen(a) || byName(b, a));
-      // Another question may have brought them, or a saved state may hold them.
+      // Normal events may also have been read for another rule, or be part of a saved dump.
       return { list, includesNormal: readsNormal || list.some(({ type }) => type !== 'Warning') };
     },
     logs({ metadata: { uid, name, namespace = '' } }, container, run, previous) {
@@ -182,10 +189,10 @@ export function evidenceFrom(
   return { evidence, questions };
 }
 
-/** Many pods wait a moment for a claim, for room or for their first probe. */
+/** How long a healthy pod may wait for a claim, a node or its first probe. */
 export const USUAL_WAIT_MS = 10_000;
 
-/** Whether a symptom that began then is worth more reads. */
-export function isWorthFollowing(since: number, { isFrugal }: Evidence, clock: Clock): boolean {
+/** Whether a symptom that began at `since` justifies more reads. In a wait, it must first outlast `USUAL_WAIT_MS`. */
+export function isWorthInvestigating(since: number, { isFrugal }: Evidence, clock: Clock): boolean {
   return !isFrugal || clock.hasReached(since + USUAL_WAIT_MS);
 }

@@ -1,5 +1,5 @@
-// Answers that no list or watch gives. Each enters the snapshot as an object of a kind of our own, so that it is asked
-// for, awaited and recorded like any other. Its name holds the question.
+// Lookups are answers that no list or watch gives. Each enters the snapshot as an object of a kind of our own, so that
+// it is requested, awaited and recorded like any other object. The object's name encodes the question.
 
 import type { KeyChange } from '../../model/key-changes.js';
 import type { Kind, PodTemplate } from '../../model/kinds.js';
@@ -9,28 +9,30 @@ import type { Evidence } from './evidence.js';
 
 const API_VERSION = 'lookups.rollout-await/v1';
 
-/** One revision of a release, as it concerns one workload. */
+/** One workload's pod template in one revision of a release. */
 export interface StoredTemplate {
   readonly revision: number;
-  /** Epoch milliseconds. */
+  /** When the revision started, in epoch milliseconds. */
   readonly startedAt: number;
-  /** A rollback may go to it, and it is not known to be bad. */
+  /** The revision can be rolled back to, and is not known to be bad. */
   readonly isGood: boolean;
-  /** As the manifest has it. Absent if the revision lacks the workload, or has lost its manifests. */
+  /** The template in the manifest. Absent if the revision does not have the workload, or its manifests are lost. */
   readonly template?: PodTemplate | undefined;
 }
 
 export interface ReleaseHistory extends KubeObject {
-  /** The oldest first. Absent if the record cannot be read. */
+  /** The revisions, oldest first. Absent if the release record cannot be read. */
   readonly revisions?: readonly StoredTemplate[] | undefined;
 }
 
 export interface KeyComparison extends KubeObject {
-  /** Absent unless both objects can be read. A Secret's have no values. */
+  /** The keys that differ. Absent unless both objects can be read. For Secrets, the values are left out. */
   readonly keys?: readonly KeyChange[] | undefined;
 }
 
-/** Named `RELEASE-NAMESPACE/RELEASE/KIND/WORKLOAD/GENERATION`, so that each write to the workload brings a fresh one. */
+/**
+ * Named `RELEASE-NAMESPACE/RELEASE/KIND/WORKLOAD/GENERATION`, so that each write to the workload triggers a new lookup.
+ */
 export const RELEASE_HISTORY: Kind<ReleaseHistory> = { apiVersion: API_VERSION, kind: 'ReleaseHistory' };
 /** Named `KIND/OLD-NAME/NEW-NAME`, for two ConfigMaps or two Secrets. */
 export const KEY_COMPARISON: Kind<KeyComparison> = { apiVersion: API_VERSION, kind: 'KeyComparison' };
@@ -39,7 +41,7 @@ export function isLookup({ apiVersion }: TypeRef): boolean {
   return apiVersion === API_VERSION;
 }
 
-/** Asking reads the record of the workload's release. */
+/** The workload's template in each revision of its release. Calling this causes the release record to be read. */
 export function releaseHistoryOf(workload: KubeObject, evidence: Evidence): readonly StoredTemplate[] | undefined {
   const { kind, metadata } = workload;
   const question = [marksOf(workload).title, kind, metadata.name, metadata.generation].join('/');

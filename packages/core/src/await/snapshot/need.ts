@@ -1,24 +1,27 @@
 import { groupKindOf, type TypeRef } from '../../model/object.js';
 
-/** A slice of the cluster that some rule wants to see. */
+/** A set of objects that a rule wants read and watched. */
 export interface Need extends TypeRef {
   /** Absent for a cluster-scoped kind, or for all namespaces. */
   readonly namespace?: string | undefined;
   readonly name?: string;
   readonly labels?: string;
   readonly fields?: string;
-  /** Every field, for a rule of the user's. Otherwise the bulky kinds are slimmed. */
+  /** Keep every field, for a user's rule. Otherwise large kinds are slimmed. */
   readonly whole?: boolean;
   /**
-   * It only supports a verdict on something else, so its first read may be a little old. Whoever asks first decides,
-   * and queries are resolved before any target is judged.
+   * The first read may come from the server's cache, since these objects only support another object's verdict. The
+   * first request for a need decides this, and queries are resolved before any target is judged.
    */
   readonly mayLag?: boolean;
-  /** For events: too many are wanted at once, so the read of warnings answers it. Whoever asks first decides. */
+  /**
+   * For events: too many are wanted at once, so the shared read of warnings serves this need. The first request
+   * decides.
+   */
   readonly isShared?: boolean;
 }
 
-/** Up to so many needs for one kind in one namespace are read one by one. More share one read. */
+/** Up to this many needs for one kind in one namespace each get their own read. Beyond that, they share one. */
 export const MAX_NARROW = 8;
 export const WARNINGS_ONLY = 'type=Warning';
 
@@ -27,14 +30,14 @@ export function needId(need: Need): string {
   return `${groupKindOf(need)}|${namespace}|${name}|${labels}|${fields}|${whole ? 'whole' : ''}`;
 }
 
-/** The end of one crashed run's log. */
+/** A request for the end of the log of one run of a container. */
 export interface LogNeed {
   readonly namespace: string;
   readonly pod: string;
   readonly container: string;
   readonly previous: boolean;
-  /** The container in its pod, under which the lines are kept. */
+  /** Identifies the pod and container. The snapshot stores the lines under this ID. */
   readonly id: string;
-  /** Which crash: a later one is read again. */
+  /** Identifies the run. The log is read again when this changes. */
   readonly run: number;
 }

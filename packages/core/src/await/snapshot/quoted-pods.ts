@@ -1,4 +1,4 @@
-// Which pods a text may quote, and so whose Secrets must be known before it is shown.
+// Finds the pods whose output a report may quote. Their Secrets must be known, and masked, before that text is shown.
 import { conditionsOf } from '../../model/conditions.js';
 import { containersOf, EVENT, isKind, POD, type Pod, templateOf } from '../../model/kinds.js';
 import { type KubeObject, keyOf } from '../../model/object.js';
@@ -10,18 +10,18 @@ export function podIn(snapshot: Snapshot, namespace: string | undefined, name: s
   return snapshot.get(keyOf({ ...POD, namespace, name }));
 }
 
-/** Whether its status has words of a container's, or of the runtime's about a container's command. */
-export function hasQuotingStatus(pod: Pod): boolean {
+/** Whether the pod's status has text that a container wrote, or a runtime error that quotes a container's command. */
+function hasQuotingStatus(pod: Pod): boolean {
   return reportedContainers(pod).some(({ status: { state, lastState } }) => {
     const { reason = '', message = '' } = state?.waiting ?? {};
-    // A `subPathExpr` is quoted with its variables expanded.
+    // The kubelet quotes a `subPathExpr` with its variables expanded.
     const hasTriedToStart =
       /^(CreateContainer|RunContainer|PostStartHook)Error$/.test(reason) || /subPath/i.test(message);
     return hasTriedToStart || state?.terminated?.message || lastState?.terminated?.message;
   });
 }
 
-/** Whether its status or its events may quote a container. The kubelet's own words about an HTTP probe do not. */
+/** Whether the pod's status or events may quote a container. The kubelet's own message about an HTTP probe does not. */
 export function mayBeQuoted(pod: KubeObject): boolean {
   const runsCommands = containersOf(templateOf(pod)).some(
     ({ readinessProbe, livenessProbe, startupProbe, lifecycle }) =>
@@ -30,14 +30,17 @@ export function mayBeQuoted(pod: KubeObject): boolean {
   return runsCommands || !isKind(pod, POD) || hasQuotingStatus(pod);
 }
 
-/** A Flux object that has an error may quote the Secrets that it takes values from. */
+/** A Flux object's error may quote the Secrets that it takes values from. */
 function mayQuoteItsValues(object: KubeObject): boolean {
   return (
     object.apiVersion.includes('.toolkit.fluxcd.io/') && conditionsOf(object).some(({ status }) => status === 'False')
   );
 }
 
-/** The pods of one cause have the same message, and its log is that of the first. The object stands for one that has gone. */
+/**
+ * The objects whose Secrets a report may quote. One pod per cause is enough, since a cause's pods share its message and
+ * its log is the first pod's. If that pod is gone, its workload is used instead.
+ */
 export function podsQuotedIn(report: ObjectReport, snapshot: Snapshot): readonly KubeObject[] {
   // A ConfigMap's value may be a copy of one in the workload's Secrets.
   const showsValues = report.changes?.some(({ keys }) => keys?.length);
@@ -51,7 +54,10 @@ export function podsQuotedIn(report: ObjectReport, snapshot: Snapshot): readonly
   return [...pods, ...workloads, ...wrappers];
 }
 
-/** The same for objects as they arrive. `workloads` stand for the pods of events that come before their pods. */
+/**
+ * The objects whose Secrets these newly arrived objects may quote. If an event arrives before its pod, `workloads` is
+ * used instead.
+ */
 export function podsQuotedBy(
   objects: readonly KubeObject[],
   snapshot: Snapshot,
@@ -62,7 +68,7 @@ export function podsQuotedBy(
     if (!isKind(event, EVENT) || event.type !== 'Warning' || event.involvedObject.kind !== POD.kind) return [];
     const { uid, namespace, name = '' } = event.involvedObject;
     const pod = arriving.get(uid) ?? podIn(snapshot, namespace, name);
-    // The event of a failed start comes before the status that shows it.
+    // The event for a failed start arrives before the status that shows the failure.
     if (pod) return event.reason === 'Failed' || mayBeQuoted(pod) ? pod : [];
     return workloads().filter(({ metadata }) => metadata.namespace === namespace && name.startsWith(metadata.name));
   });

@@ -12,14 +12,14 @@ import type {
   Resources,
 } from '../../model/slim-pod.js';
 
-/** Every field must be named, so that the type promises none that is dropped here. */
+/** Requires every field to be listed, so that `Pod` cannot declare a field that slimming drops. */
 type Complete<Shape> = { readonly [Field in keyof Required<Shape>]: Shape[Field] };
 
 const ROUTINE_CONDITIONS = new Set(['PodScheduled', 'Initialized', 'ContainersReady', 'PodReadyToStartContainers']);
 const PRESENT = {};
 const HAS_POST_START = { postStart: PRESENT };
 
-/** Cuts a pod as the server sent it down to the fields that `Pod` declares. */
+/** Reduces a pod from the server to the fields that `Pod` declares. */
 export function slimPod(pod: Pod): Pod {
   const { apiVersion, kind, metadata, spec, status } = pod;
   const hasEnding = reportedContainers(pod).some(({ status }) => status.restartCount || status.state?.terminated);

@@ -4,7 +4,7 @@ import { groupKindOf, type KubeObject, LAST_APPLIED, type TypeRef } from '../../
 import { slimWrites } from '../../model/writes.js';
 import { slimPod } from './slim-pod.js';
 
-/** No rule reads their values, so the values are not even fetched. */
+/** Whether only the metadata of this kind is fetched. No rule reads the values of Secrets or ConfigMaps. */
 export function isReadAsMetadata(type: TypeRef): boolean {
   return ['Secret', 'ConfigMap'].includes(groupKindOf(type));
 }
@@ -13,7 +13,10 @@ export function isSlimmed(type: TypeRef): boolean {
   return isReadAsMetadata(type) || ['Pod', 'Event', 'Node'].includes(groupKindOf(type));
 }
 
-/** Drops what no rule reads, which is most of a pod's size. `whole` drops bookkeeping alone. */
+/**
+ * Drops the fields that no rule reads, which are most of a pod. With `whole`, it drops only managedFields and the
+ * last-applied annotation.
+ */
 export function slim(object: KubeObject, whole: boolean): KubeObject {
   const { managedFields: _, annotations, ...rest } = object.metadata;
   const { [LAST_APPLIED]: __, ...kept } = annotations ?? {};
@@ -38,7 +41,7 @@ export function slim(object: KubeObject, whole: boolean): KubeObject {
   return { ...object, metadata };
 }
 
-/** Ownership records name a Secret's keys without its values. */
+/** The keys of a Secret or ConfigMap, taken from managedFields, which lists them without their values. */
 function ownedKeysOf({ metadata }: KubeObject, section: RegExp): readonly string[] {
   return (metadata.managedFields ?? [])
     .flatMap(({ fieldsV1 }) => Object.entries(fieldsV1 ?? {}))

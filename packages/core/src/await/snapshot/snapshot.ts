@@ -2,9 +2,23 @@ import { EVENT, isKind, POD } from '../../model/kinds.js';
 import { addTo, removeFrom } from '../../model/multimap.js';
 import { groupKindOf, isOlder, type KubeObject, keyOf, refOf, type TypeRef } from '../../model/object.js';
 import type { DeclaredStatus } from '../../model/schema.js';
-import { withoutCombinedPrefix } from './combined-events.js';
 
-/** A feed is one list-and-watch. Feeds may overlap, and each reports in its own order. */
+/** client-go adds this prefix after ten different messages with one reason (`tools/record/events_cache.go`). */
+const PREFIX = '(combined from similar events): ';
+
+/**
+ * Strips that prefix from an Event's message, so that no rule has to allow for it. Other objects are returned
+ * unchanged.
+ */
+function withoutCombinedPrefix(object: KubeObject): KubeObject {
+  if (!isKind(object, EVENT) || typeof object.message !== 'string' || !object.message.startsWith(PREFIX)) return object;
+  return { ...object, message: object.message.slice(PREFIX.length) };
+}
+
+/**
+ * A change to the snapshot. A feed is one list-and-watch. Feeds may overlap, and are not ordered relative to each
+ * other.
+ */
 export type SnapshotChange =
   | { readonly type: 'list'; readonly feed: string; readonly objects: readonly KubeObject[]; readonly whole?: boolean }
   | { readonly type: 'put'; readonly feed: string; readonly object: KubeObject; readonly whole?: boolean }
@@ -13,7 +27,7 @@ export type SnapshotChange =
   | { readonly type: 'schema'; readonly of: TypeRef; readonly declares: DeclaredStatus }
   | { readonly type: 'logs'; readonly id: string; readonly run: number; readonly lines?: readonly string[] };
 
-/** Whether a need has been read. `refused` holds the server's words. */
+/** Whether a need has been read. `refused` holds the server's error message. */
 export type Coverage = 'pending' | 'read' | { readonly refused: string };
 
 interface Entry {
@@ -22,13 +36,13 @@ interface Entry {
   readonly feeds: Set<string>;
 }
 
-export interface Logs {
+interface Logs {
   readonly run: number;
   /** Absent if the log could not be read. */
   readonly lines: readonly string[] | undefined;
 }
 
-/** The names under which parts of the snapshot are looked up, and their changes announced. */
+/** Builds topic names. A topic is both an index into the snapshot and the name under which a change is announced. */
 export const topic = {
   object: (key: string): string => `object ${key}`,
   kind: (type: TypeRef, namespace = ''): string => `kind ${groupKindOf(type)}/${namespace}`,
@@ -45,8 +59,8 @@ export const topic = {
 const MAX_LOGS = 5000;
 
 /**
- * The kubelet's final delete moves a pod's `deletionTimestamp` to that moment. The time of the first delete is kept,
- * since only that shows whether the pod ended by itself.
+ * Keeps the time of a pod's first delete request, which shows whether the pod had already ended by itself. The
+ * kubelet's final delete would overwrite `deletionTimestamp`.
  */
 function withFirstDeletion(object: KubeObject, earlier: KubeObject | undefined): KubeObject {
   const { uid, deletionTimestamp, deletionGracePeriodSeconds } = earlier?.metadata ?? {};
@@ -55,7 +69,7 @@ function withFirstDeletion(object: KubeObject, earlier: KubeObject | undefined):
   return { ...object, metadata: { ...object.metadata, deletionTimestamp, deletionGracePeriodSeconds } };
 }
 
-/** What the cluster is known to hold now. It keeps no other history, so the order of its changes cannot matter. */
+/** What the cluster is known to hold now. It keeps no history, so the order in which changes arrive does not matter. */
 export class Snapshot {
   readonly #entries = new Map<string, Entry>();
   readonly #feeds = new Map<string, Set<string>>();
@@ -70,6 +84,7 @@ export class Snapshot {
     return this.#entries.get(key)?.object;
   }
 
+  /** The objects that are indexed under a topic. */
   under(name: string): KubeObject[] {
     return Array.from(this.#index.get(name) ?? [], (entry) => entry.object);
   }
@@ -90,7 +105,7 @@ export class Snapshot {
     return this.#logs.get(id);
   }
 
-  /** The topics changed since the last call, and by UID the final state of each object that left. */
+  /** Returns and clears the topics that changed since the last call, and the last states of removed objects, by UID. */
   takeChanges(): { touched: ReadonlySet<string>; departed: ReadonlyMap<string, KubeObject> } {
     const changes = { touched: this.#touched, departed: this.#departed };
     this.#touched = new Set();
@@ -124,7 +139,7 @@ export class Snapshot {
         this.#touched.add(topic.schema(change.of));
         break;
       case 'logs':
-        // A failed read leaves an earlier crash's lines, which are better than none.
+        // If the read failed, keep the lines of an earlier crash, which are better than none.
         this.#logs.set(change.id, { run: change.run, lines: change.lines ?? this.logs(change.id)?.lines });
         if (this.#logs.size > MAX_LOGS) this.#logs.delete(this.#logs.keys().next().value ?? '');
         this.#touched.add(topic.logs(change.id));
@@ -143,10 +158,11 @@ export class Snapshot {
       return key;
     }
     entry.feeds.add(feed);
-    const [have, offered] = [entry.object.metadata, object.metadata];
-    const isSame = have.resourceVersion !== undefined && have.resourceVersion === offered.resourceVersion;
+    const stored = entry.object.metadata;
+    const incoming = object.metadata;
+    const isSame = stored.resourceVersion !== undefined && stored.resourceVersion === incoming.resourceVersion;
     if (isSame && (entry.whole || !whole)) return key;
-    const isBehind = isOlder(offered.resourceVersion, have.resourceVersion) || (entry.whole && !whole);
+    const isBehind = isOlder(incoming.resourceVersion, stored.resourceVersion) || (entry.whole && !whole);
     if (entry.feeds.size > 1 && isBehind) return key;
     this.#reindex(key, entry, entry.object, object);
     Object.assign(entry, { object, whole });
@@ -165,8 +181,9 @@ export class Snapshot {
     this.#touched.add(topic.object(key));
     if (before && (!after || after.metadata.uid !== before.metadata.uid))
       this.#departed.set(before.metadata.uid ?? key, before);
-    const [old, next] = [before ? indexesOf(before) : [], after ? indexesOf(after) : []];
-    // Most changes are of status, and move nothing.
+    const old = before ? indexesOf(before) : [];
+    const next = after ? indexesOf(after) : [];
+    // Most changes are to the status, and leave the object in the same indexes.
     for (const name of old) {
       if (next.includes(name)) continue;
       removeFrom(this.#index, name, entry);
@@ -190,7 +207,7 @@ function indexesOf(object: KubeObject): readonly string[] {
   }
   const { namespace, ownerReferences = [], labels } = object.metadata;
   const owners = ownerReferences.map((owner) => topic.owned(object, owner.uid));
-  // Without this, every pod's change would wake every Service in its namespace.
+  // Pods are indexed by label. Otherwise every change to a pod would re-evaluate every Service in its namespace.
   const equalities = isKind(object, POD)
     ? Object.entries(labels ?? {}).map(([key, value]) => topic.label(namespace, `${key}=${value}`))
     : [];

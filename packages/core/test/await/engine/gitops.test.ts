@@ -76,7 +76,7 @@ describe.for([
   ['Kustomization', kustomization],
   ['HelmRelease', helmRelease],
   ['Application', application],
-])('a %s', ([, wrapper]) => {
+])('a %s', ([, parent]) => {
   test.for([
     ['passes with its members', rollout([UP]), 'ready at 0'],
     ['waits for a member that is starting', rollout([STARTING]), 'timeout at 600'],
@@ -88,13 +88,13 @@ describe.for([
       expect.stringMatching(/^ready at 1\d$/),
     ],
   ])('%s', ([, objects, ending]) => {
-    expect(endingOf([wrapper([WEB]), ...objects])).toEqual(ending);
+    expect(endingOf([parent([WEB]), ...objects])).toEqual(ending);
   });
 
   test.for([true, false])(
     "gives its member's cause, and no undo that the controller would revert (ready: %s)",
     (isReady) => {
-      const shown = judged([wrapper([WEB], { isReady }), ...rollout([NOT_FOUND], { old: [UP] })]);
+      const shown = judged([parent([WEB], { isReady }), ...rollout([NOT_FOUND], { old: [UP] })]);
       expect(shown.message).toContain('deployment/web: 0 of 1');
       expect(shown.causes[0]).toMatchObject({
         reason: 'ImageNotFound',
@@ -106,36 +106,36 @@ describe.for([
   );
 
   test('fails at once for a failed member, unless its controller is still at work', () => {
-    expect(endingOf([wrapper([MIGRATE]), failedJob])).toBe('failed at 0');
-    expect(endingOf([wrapper([MIGRATE], { isReady: false }), failedJob])).toBe('failed at 60');
+    expect(endingOf([parent([MIGRATE]), failedJob])).toBe('failed at 0');
+    expect(endingOf([parent([MIGRATE], { isReady: false }), failedJob])).toBe('failed at 60');
   });
 
   test('does not miss a Job that was removed, nor read what is ready by existing', () => {
-    const run = new ScriptedRun([wrapper([MIGRATE, ['v1', 'Secret', 'db']])]);
+    const run = new ScriptedRun([parent([MIGRATE, ['v1', 'Secret', 'db']])]);
     expect(run.ending).toBe('ready at 0');
     expect(run.needs.map(({ kind }) => kind)).not.toContain('Secret');
   });
 
   test('follows a nested one, also where that lists itself', () => {
-    const objects = [wrapper([CHILD]), kustomization([CHILD, WEB], { name: 'child' }), ...rollout([crashed(4)])];
+    const objects = [parent([CHILD]), kustomization([CHILD, WEB], { name: 'child' }), ...rollout([crashed(4)])];
     expect(causesOf(judged(objects))).toEqual(['web CrashLoop']);
   });
 
   test('honours --stable-for, and the grace of a member', () => {
-    const stable = () => new ScriptedRun([wrapper([WEB]), ...rollout([UP])], { stableForMs: 30_000 });
+    const stable = () => new ScriptedRun([parent([WEB]), ...rollout([UP])], { stableForMs: 30_000 });
     expect(stable().at(100).ending).toBe('ready at 30');
-    expect(stable().at(10, [wrapper([WEB]), ...rollout([crashed(1)])]).report.objects[0].reason).toBe('NotStable');
+    expect(stable().at(10, [parent([WEB]), ...rollout([crashed(1)])]).report.objects[0].reason).toBe('NotStable');
     const [web, ...below] = rollout([NOT_FOUND]);
     const patient = { ...web, metadata: { ...web.metadata, annotations: { 'rollout-await/grace': '5m' } } };
-    expect(endingOf([wrapper([WEB]), patient, ...below])).toBe('failed at 300');
+    expect(endingOf([parent([WEB]), patient, ...below])).toBe('failed at 300');
   });
 
   test('lets a missing member be waived by its name', () => {
-    expect(endingOf([wrapper([WEB])], { waive: ['MissingMember:deployment/web'] })).toBe('ready at 0');
+    expect(endingOf([parent([WEB])], { waive: ['MissingMember:deployment/web'] })).toBe('ready at 0');
   });
 
   test('says that members which it may not read are unchecked', () => {
-    const objects = [wrapper([WEB]), ...rollout([NOT_FOUND])];
+    const objects = [parent([WEB]), ...rollout([NOT_FOUND])];
     const options = { forbidden: ['Deployment'] };
     expect(judged(objects, options)).toMatchObject({
       state: 'ready',
@@ -145,7 +145,7 @@ describe.for([
   });
 
   test("leaves the last word to the user's rule", () => {
-    expect(endingOf([wrapper([WEB]), ...rollout([NOT_FOUND])], { for: ['jsonpath={.status}'] })).toBe('ready at 0');
+    expect(endingOf([parent([WEB]), ...rollout([NOT_FOUND])], { for: ['jsonpath={.status}'] })).toBe('ready at 0');
   });
 });
 
@@ -154,8 +154,8 @@ test.for([
   ["a HelmRelease's kubeConfig", helmRelease([WEB], { spec: { kubeConfig: { secretRef: { name: 'edge' } } } })],
   ['another server', application([WEB], { spec: { destination: { server: 'https://edge.example.com' } } })],
   ["another cluster's name", application([WEB], { spec: { destination: { name: 'edge' } } })],
-])('with %s, a namesake in this cluster is not taken for the member', ([, wrapper]) => {
-  expect(judged([wrapper, ...rollout([NOT_FOUND])])).toMatchObject({
+])('with %s, a namesake in this cluster is not taken for the member', ([, parent]) => {
+  expect(judged([parent, ...rollout([NOT_FOUND])])).toMatchObject({
     state: 'ready',
     warnings: ['its members are in another cluster, and are unchecked'],
   });
@@ -187,11 +187,11 @@ test("a HelmRelease that has given up shows Helm's error", () => {
 test.for([
   ['a HelmRelease', helmRelease([WEB], { isReady: false })],
   ['an Application', application([WEB], { status: { operationState: { phase: 'Running', startedAt: at(0) } } })],
-])('while %s is at work, only a member that it has written can fail it', ([, wrapper]) => {
+])('while %s is at work, only a member that it has written can fail it', ([, parent]) => {
   const [web, ...below] = rollout([NOT_FOUND]);
   const writtenAt = (seconds) => {
     const managedFields = [{ manager: 'a', time: at(seconds), fieldsV1: { 'f:spec': { 'f:template': {} } } }];
-    return [wrapper, { ...web, metadata: { ...web.metadata, managedFields } }, ...below];
+    return [parent, { ...web, metadata: { ...web.metadata, managedFields } }, ...below];
   };
   expect(endingOf(writtenAt(-600))).toBe('timeout at 600');
   expect(endingOf(writtenAt(0))).toBe('failed at 60');
@@ -231,8 +231,8 @@ describe('--expect-source', () => {
       expectSource,
       true,
     ],
-  ])('with %s', ([, wrapper, wanted, passes]) => {
-    expect(judged([wrapper, ...rollout([UP])], { expectSource: wanted }).reason).toBe(
+  ])('with %s', ([, parent, wanted, passes]) => {
+    expect(judged([parent, ...rollout([UP])], { expectSource: wanted }).reason).toBe(
       passes ? 'Ready' : 'SourceNotExpected',
     );
   });

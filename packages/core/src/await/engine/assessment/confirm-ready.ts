@@ -1,13 +1,18 @@
-import { hasEnded, isLive, isReady, runsOf } from '../../../model/pod.js';
+import { describe } from '../../../model/hint.js';
+import type { Pod } from '../../../model/kinds.js';
+import { hasEnded, isLive, isReady, reportedContainers, runsOf } from '../../../model/pod.js';
 import type { PodCounts } from '../../../model/report.js';
 import { count } from '../../../model/text.js';
 import { confirmByPods } from '../../readiness/confirm-by-pods.js';
 import { required } from '../../readiness/replicas.js';
-import { type Context, progressing, type Rollout, type Verdict } from '../../readiness/verdict.js';
+import { type Context, failed, progressing, type Rollout, type Verdict } from '../../readiness/verdict.js';
 import type { RuleResult } from '../../rules/user-rules.js';
 import type { Settings } from '../options.js';
 
-/** What must hold beyond "ready". Where the user's own rule is met, the pods are not asked to bear it out. */
+/**
+ * Applies the checks that follow a `ready` verdict: the pods must confirm it, and `--wait-for-old-pods` and
+ * `--stable-for` must be satisfied. The first check is skipped if the user's own rule is met.
+ */
 export function confirmReady(
   { verdict, isMet }: RuleResult,
   rollout: Rollout | undefined,
@@ -40,9 +45,38 @@ function untilStable(
   const { next, limitMs = 0 } = verdict.hold ?? { next: verdict };
   if (next.state !== 'ready' || next.reason === 'Exists') return verdict;
   const id = runsOf(rollout?.current.filter((pod) => isLive(pod) && isReady(pod)) ?? []);
-  // This replaces the pods' own hold, so that a probe that fails now and then does not start the stable period again.
+  // This hold replaces the one from `confirmByPods`, so that an occasional probe failure does not restart the period.
   return progressing('Stabilizing', `${next.message}; checking that it stays so`, {
     replicas,
     hold: { id, remainingMs: Number.POSITIVE_INFINITY, limitMs: Math.max(stableForMs, limitMs), next },
   });
+}
+
+/** For `--stable-for`: each pod's crash count at the start of its stable period, by pod UID. */
+export type StableWindow = ReadonlyMap<string | undefined, number>;
+
+function crashesOf(pod: Pod): number {
+  return reportedContainers(pod)
+    .filter(({ isService }) => isService)
+    .reduce((total, { status }) => total + (status.restartCount ?? 0) + Number(!status.state?.running), 0);
+}
+
+/**
+ * Fails the workload if a pod crashes during the `--stable-for` period, which starts when the whole workload is first
+ * ready. A deleted or evicted pod does not count as a crash.
+ */
+export function withStableWindow(
+  verdict: Verdict,
+  rollout: Rollout,
+  before: StableWindow = new Map(),
+): { readonly verdict: Verdict; readonly window: StableWindow } {
+  const pods = rollout.current.filter(isLive);
+  const crashed = pods.find((pod) => crashesOf(pod) > (before.get(pod.metadata.uid) ?? Number.POSITIVE_INFINITY));
+  if (crashed) {
+    const message = `pod ${crashed.metadata.name} crashed after it was ready, and --stable-for allows no restart`;
+    const cause = { reason: 'NotStable', message, hint: describe(crashed) } as const;
+    return { verdict: failed(cause, { replicas: verdict.replicas }), window: before };
+  }
+  const stable = verdict.reason === 'Stabilizing' ? pods.filter(isReady) : [];
+  return { verdict, window: new Map([...stable.map((pod) => [pod.metadata.uid, crashesOf(pod)] as const), ...before]) };
 }

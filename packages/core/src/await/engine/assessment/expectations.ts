@@ -15,7 +15,10 @@ import {
 import type { Settings } from '../options.js';
 import type { Written } from '../target.js';
 
-/** A verdict if the object is not in the version that the user is waiting for. Its health is then beside the point. */
+/**
+ * Returns a verdict if the object does not have the spec, image or revision that is awaited. Its health is then
+ * irrelevant.
+ */
 export function unmetExpectation(
   object: KubeObject,
   rollout: Rollout | undefined,
@@ -29,11 +32,14 @@ export function unmetExpectation(
   );
 }
 
-/** How long Reloader may take to change the template of a workload whose settings this run has changed. */
+/** How long to wait for Stakater's Reloader to restart a workload whose ConfigMap or Secret this run has changed. */
 const RELOADER_MS = 10_000;
 
-/** The pods that are ready now are those with the old values. */
-export function untilReloaded(verdict: Verdict, { metadata }: KubeObject, written: Written | undefined): Verdict {
+/**
+ * Holds back a `ready` verdict until Reloader has restarted the workload, since the ready pods still have the old
+ * values.
+ */
+export function awaitReloader(verdict: Verdict, { metadata }: KubeObject, written: Written | undefined): Verdict {
   if (verdict.state !== 'ready' || !written?.awaitsReloader || metadata.generation !== written.generation)
     return verdict;
   const next: Verdict = {

@@ -13,14 +13,13 @@ import { isReadyByExisting } from '../../readiness/judge.js';
 import { slowCause } from '../../readiness/patience.js';
 import { progressing, type Verdict, withWarnings } from '../../readiness/verdict.js';
 import { forMember } from '../options.js';
-import { passes } from '../policy/passing.js';
-import { type Assessment, type Situation, verdictOnly } from './assessment.js';
-import { type Member, withMembers } from './member-verdicts.js';
-import { requireEvidence } from './require-evidence.js';
+import { passes } from '../policy/step.js';
+import { type Assessment, requireVerified, type Situation, verdictOnly } from './assessment.js';
+import { type MemberAssessment, withMembers } from './member-verdicts.js';
 
 type Assess = (situation: Situation) => Assessment | 'unknown' | 'missing';
 
-/** `own` is what the object's status says. */
+/** Adds `--expect-source` and the members' verdicts to `own`, which is the assessment of the object's own status. */
 export function assessGitOps(own: Assessment, situation: Situation, assess: Assess): Assessment {
   const object = own.seen?.last;
   const state = object && gitOpsStateOf(object);
@@ -32,7 +31,7 @@ export function assessGitOps(own: Assessment, situation: Situation, assess: Asse
   const isPending =
     expected &&
     (!source || (!isExpected(source.applied) && passes(own.verdict.hold?.next ?? own.verdict, own.settings)));
-  const wrapper = withFailure(
+  const parentAssessment = withFailure(
     isPending ? { ...own, verdict: sourceNotApplied(object, state, expected) } : own,
     object,
     state,
@@ -41,16 +40,19 @@ export function assessGitOps(own: Assessment, situation: Situation, assess: Asse
     visited: situation.parent?.visited ?? new Set([keyOf(situation.target.ref)]),
     sourceId: source?.id ?? situation.parent?.sourceId,
   };
-  const result = followMembers(wrapper, object, state, { ...situation, parent }, assess);
+  const result = assessMembers(parentAssessment, object, state, { ...situation, parent }, assess);
   if (!expected || source) return result;
-  // What is wrong with the revision before is shown, but cannot fail the one that is to come.
+  // These findings are about the previous source revision. Show them, but do not let them fail the expected one.
   return { ...result, findings: result.findings.map((each) => ({ ...each, severity: 'slow' })) };
 }
 
-/** A nested object is held to the revision only if it follows the same source as the one that has it. */
+/**
+ * The source revision that this object must have applied. A nested object must have it only if it shares its parent's
+ * source.
+ */
 function expectedSourceOf({ sources }: GitOpsState, { settings, parent }: Situation): string | undefined {
-  const isHeld = !parent || sources.some(({ id }) => id !== undefined && id === parent.sourceId);
-  return isHeld ? settings.expectSource : undefined;
+  const mustMatch = !parent || sources.some(({ id }) => id !== undefined && id === parent.sourceId);
+  return mustMatch ? settings.expectSource : undefined;
 }
 
 function sourceNotApplied(object: KubeObject, { sources }: GitOpsState, expected: string): Verdict {
@@ -59,51 +61,52 @@ function sourceNotApplied(object: KubeObject, { sources }: GitOpsState, expected
   return progressing('SourceNotExpected', valueAt(object, 'spec', 'suspend') ? `${message}; it is suspended` : message);
 }
 
-function withFailure(wrapper: Assessment, object: KubeObject, { failure = '' }: GitOpsState): Assessment {
-  const { findings } = wrapper;
+function withFailure(parentAssessment: Assessment, object: KubeObject, { failure = '' }: GitOpsState): Assessment {
+  const { findings } = parentAssessment;
   const message = oneLine(failure);
-  const isNews = message !== '' && findings.length > 0 && !findings.some((each) => each.message.includes(message));
-  return isNews
+  const isUnreported =
+    message !== '' && findings.length > 0 && !findings.some((each) => each.message.includes(message));
+  return isUnreported
     ? {
-        ...wrapper,
+        ...parentAssessment,
         findings: [...findings, { ...slowCause(object, 'ControllerError', message), graceKey: 'Released' }],
       }
-    : wrapper;
+    : parentAssessment;
 }
 
-function followMembers(
-  wrapper: Assessment,
+function assessMembers(
+  parentAssessment: Assessment,
   object: KubeObject,
   state: GitOpsState,
   situation: Situation,
   assess: Assess,
 ): Assessment {
   const { evidence, parent } = situation;
-  const own = wrapper.verdict.hold?.next ?? wrapper.verdict;
-  // The user's own rule has the last word.
-  if (own.reason === 'ConditionMet') return wrapper;
-  if (state.isRemote) return withUnchecked(wrapper, 'its members are in another cluster, and are unchecked');
+  const own = parentAssessment.verdict.hold?.next ?? parentAssessment.verdict;
+  // If the user's own rule is met, the members are not checked.
+  if (own.reason === 'ConditionMet') return parentAssessment;
+  if (state.isRemote) return withUnchecked(parentAssessment, 'its members are in another cluster, and are unchecked');
 
   const isReady = own.state === 'ready';
   const settings = forMember(situation.settings);
   const refs = memberRefsOf(state, isReady, evidence);
-  const members: Member[] = [];
+  const members: MemberAssessment[] = [];
   const unread: string[] = [];
   for (const ref of refs) {
     const key = keyOf(ref);
     if (parent?.visited.has(key) || isReadyByExisting(ref)) continue;
     parent?.visited.add(key);
     const label = `${labelOf(ref)}${ref.namespace && ref.namespace !== object.metadata.namespace ? ` (${ref.namespace})` : ''}`;
-    // Its controller may delete a member and make it again.
-    const before = wrapper.seen?.members?.get(key);
+    // The controller may delete and re-create a member, so forget what was seen under another UID.
+    const before = parentAssessment.seen?.members?.get(key);
     const seen = before?.last.metadata.uid === evidence.known(key)?.metadata.uid ? before : undefined;
     const result = assess({ ...situation, target: { ref }, seen, settings });
     if (result === 'unknown') unread.push(label);
     else if (result !== 'missing') members.push({ ...result, ref, label });
-    else if (isReady && isMissed(ref, object, settings.waive))
+    else if (isReady && isAbsenceAFault(ref, object, settings.waive))
       members.push({ ...verdictOnly(settings, undefined, missingMember(object)), ref, label });
   }
-  const result = withMembers(wrapper, members, state.busySince);
+  const result = withMembers(parentAssessment, members, state.busySince);
   if (isReady && state.labelled && !state.members && refs.length === 0)
     return withUnchecked(
       result,
@@ -114,19 +117,22 @@ function followMembers(
     : result;
 }
 
-/** A Job or a pod may be removed once it has run. */
-function isMissed(ref: ObjectRef, wrapper: KubeObject, waivers: readonly string[] | undefined): boolean {
-  const isLetThrough = [wrapper, stubOf(ref)].some((each) => isWaived('MissingMember', each, waivers));
-  return !/^(Job\.batch|Pod)$/.test(groupKindOf(ref)) && !isLetThrough;
+/**
+ * Whether a member's absence is a fault. It is not for a Job or pod, which may be removed after it has run, or if it is
+ * waived.
+ */
+function isAbsenceAFault(ref: ObjectRef, parent: KubeObject, waivers: readonly string[] | undefined): boolean {
+  const isWaivedHere = [parent, stubOf(ref)].some((each) => isWaived('MissingMember', each, waivers));
+  return !/^(Job\.batch|Pod)$/.test(groupKindOf(ref)) && !isWaivedHere;
 }
 
-function missingMember(wrapper: KubeObject): Verdict {
+function missingMember(parent: KubeObject): Verdict {
   const finding: Finding = {
     reason: 'MissingMember',
     severity: 'stuck',
-    message: `${labelOf(refOf(wrapper))} lists it, but it does not exist`,
+    message: `${labelOf(refOf(parent))} lists it, but it does not exist`,
     advice: 'Reconcile or sync it again',
-    hint: describe(wrapper),
+    hint: describe(parent),
   };
   return progressing('MissingMember', 'it does not exist', { findings: [finding] });
 }
@@ -134,9 +140,9 @@ function missingMember(wrapper: KubeObject): Verdict {
 function withUnchecked(assessment: Assessment, warning: string): Assessment {
   const { verdict, findings, settings } = assessment;
   const unverified: Verdict = { state: 'unverified', reason: 'MembersUnchecked', message: warning };
-  const isHeldBack = settings.strict && (verdict.hold?.next ?? verdict).state === 'ready';
+  const failsStrict = settings.strict && (verdict.hold?.next ?? verdict).state === 'ready';
   return {
     ...assessment,
-    verdict: isHeldBack ? requireEvidence(unverified, findings, settings) : withWarnings(verdict, [warning]),
+    verdict: failsStrict ? requireVerified(unverified, findings, settings) : withWarnings(verdict, [warning]),
   };
 }

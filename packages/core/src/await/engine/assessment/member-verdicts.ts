@@ -1,4 +1,4 @@
-// Makes one assessment of those of a Kustomization, HelmRelease or Application and of its members.
+// Combines the assessment of a Kustomization, HelmRelease or Application (the parent) with those of its members.
 
 import type { Finding } from '../../../model/finding.js';
 import { runsToAnEnd, timeOf } from '../../../model/kinds.js';
@@ -9,25 +9,25 @@ import { specWrittenAt } from '../../../model/writes.js';
 import { withoutUndo } from '../../diagnosis/way-back.js';
 import { type Hold, progressing, type Verdict, withWarnings } from '../../readiness/verdict.js';
 import { hasOwnGrace, type Settings } from '../options.js';
-import { passes } from '../policy/passing.js';
+import { passes } from '../policy/step.js';
 import type { Assessment } from './assessment.js';
 
-export interface Member extends Assessment {
+export interface MemberAssessment extends Assessment {
   readonly ref: ObjectRef;
   readonly label: string;
 }
 
-/** A member may be written a little before the status that tells of the operation. */
+/** A member may be written this long before the parent's status shows that an operation has begun. */
 const STATUS_LAG_MS = 30_000;
 
-/** `busySince` is when the wrapper's present operation began. */
+/** Merges the members' assessments into the parent's. `busySince` is when the parent's current operation began. */
 export function withMembers(
-  wrapper: Assessment,
-  members: readonly Member[],
+  parentAssessment: Assessment,
+  members: readonly MemberAssessment[],
   busySince: number | undefined,
 ): Assessment {
-  const { verdict, settings, seen } = wrapper;
-  if (members.length === 0) return wrapper;
+  const { verdict, settings, seen } = parentAssessment;
+  if (members.length === 0) return parentAssessment;
   const unready = members.filter((member) => !passes(member.verdict, settings));
   const isDone = (verdict.hold?.next ?? verdict).state === 'ready';
   const warnings = members.flatMap(({ label, verdict }) =>
@@ -35,10 +35,10 @@ export function withMembers(
   );
   const changes = unready.flatMap((member) => member.verdict.changes ?? []);
   return {
-    ...wrapper,
+    ...parentAssessment,
     seen: seen && { ...seen, members: new Map(members.map((member) => [keyOf(member.ref), member.seen])) },
     verdict: { ...withWarnings(verdictOf(verdict, members.length, unready, settings), warnings), changes },
-    findings: [...unready.flatMap((member) => findingsOf(member, isDone, busySince)), ...wrapper.findings],
+    findings: [...unready.flatMap((member) => findingsOf(member, isDone, busySince)), ...parentAssessment.findings],
     isWorkload: members.some(({ isWorkload }) => isWorkload),
     revision: members.map(({ revision }) => revision).join(),
     podsUp: unready.flatMap(({ podsUp }) => podsUp),
@@ -46,7 +46,7 @@ export function withMembers(
   };
 }
 
-function verdictOf(own: Verdict, total: number, unready: readonly Member[], settings: Settings): Verdict {
+function verdictOf(own: Verdict, total: number, unready: readonly MemberAssessment[], settings: Settings): Verdict {
   const last = own.hold?.next ?? own;
   const worst =
     unready.find(({ verdict }) => verdict.state === 'failed') ??
@@ -57,15 +57,17 @@ function verdictOf(own: Verdict, total: number, unready: readonly Member[], sett
   if (!passes(last, settings)) return worst ? { ...own, message: `${own.message}; ${message}`, hold: undefined } : own;
   if (worst?.verdict.state === 'failed') return { state: 'failed', reason: worst.verdict.reason, message };
 
-  // The members' watches may be behind the one that has shown the new status.
-  const whole = { ...last, message: `${last.message}; ${count(total, 'member')} checked`, needsFreshRead: true };
+  // The members' watches may lag behind the parent's, so confirm the result with a fresh read.
+  const combined = { ...last, message: `${last.message}; ${count(total, 'member')} checked`, needsFreshRead: true };
   const holds = unready.flatMap(({ verdict: { hold } }) => (hold && passes(hold.next, settings) ? hold : []));
   if (holds.length < unready.length) return progressing('MemberNotReady', message);
-  if (!worst) return own.hold ? { ...own, hold: { ...own.hold, next: whole } } : whole;
-  return progressing('MemberNotReady', message, { hold: longest(own.hold ? [own.hold, ...holds] : holds, whole) });
+  if (!worst) return own.hold ? { ...own, hold: { ...own.hold, next: combined } } : combined;
+  return progressing('MemberNotReady', message, {
+    hold: mergeHolds(own.hold ? [own.hold, ...holds] : holds, combined),
+  });
 }
 
-function longest(holds: readonly Hold[], next: Verdict): Hold {
+function mergeHolds(holds: readonly Hold[], next: Verdict): Hold {
   return {
     id: holds.map(({ id }) => id).join(),
     remainingMs: Math.max(...holds.map(({ remainingMs }) => remainingMs)),
@@ -74,15 +76,23 @@ function longest(holds: readonly Hold[], next: Verdict): Hold {
   };
 }
 
-/** Until its controller is done, it may still replace a member that has failed, above all one that it has not got to. */
-function findingsOf({ ref, findings, seen, settings }: Member, isDone: boolean, busySince = 0): readonly Finding[] {
+/**
+ * A member's findings, as the parent reports them. The parent's controller may still replace a failed member, so
+ * `fatal` becomes `stuck` until the operation is done. For a member that the operation has not written yet, everything
+ * is `slow`.
+ */
+function findingsOf(
+  { ref, findings, seen, settings }: MemberAssessment,
+  isDone: boolean,
+  busySince = 0,
+): readonly Finding[] {
   const isUntouched = seen !== undefined && writtenAt(seen.last) < busySince - STATUS_LAG_MS;
   const severityOf = ({ reason, severity }: Finding): Severity => {
     if (isUntouched) return 'slow';
     return hasOwnGrace(reason, settings) || (severity === 'fatal' && !isDone) ? 'stuck' : severity;
   };
   return findings.map((finding) => ({
-    // The controller would put its own template back.
+    // The controller would revert a `rollout undo`, so do not suggest one.
     ...withoutUndo(finding),
     member: finding.member ?? ref,
     severity: severityOf(finding),

@@ -1,4 +1,4 @@
-// An object that calls itself ready is not, while the work that it has handed to a controller cannot be done.
+// A custom resource or CronJob is not ready, whatever its status says, while a workload or Job that it owns is broken.
 import type { V1CronJob } from '@kubernetes/client-node';
 import { changedAt } from '../../../model/configuration.js';
 import { endOf } from '../../../model/ending.js';
@@ -47,7 +47,7 @@ export function withOwnedWork(
 function withWorkloads(verdict: Verdict, owner: KubeObject, context: Context, waivers?: readonly string[]): Verdict {
   const { evidence, clock } = context;
   const { namespace } = owner.metadata;
-  // A cluster-scoped owner's workloads could be anywhere, and reads stay within the namespaces named.
+  // A cluster-scoped owner's workloads could be in any namespace, and we only read the namespaces that were named.
   const workloads = (namespace ? [DEPLOYMENT, STATEFUL_SET, DAEMON_SET, JOB, POD] : [])
     .flatMap((kind) => evidence.select<KubeObject>(kind, namespace, '') ?? [])
     .filter((workload) => !isWhole(workload) && isOwnedBy(workload, owner, evidence));
@@ -61,11 +61,12 @@ function withWorkloads(verdict: Verdict, owner: KubeObject, context: Context, wa
     const { available = 0, old = 0 } = own.replicas ?? {};
     const text = `${labelOf(refOf(workload))} is not ready: ${own.message}`;
     const isStuck = causes.some(({ severity }) => severity !== 'slow');
-    // An operator's Jobs and pods come and go, as for a backup, and it may keep a standby's pods unready.
-    const isPassing = isKind(workload, JOB) || isKind(workload, POD);
-    if (isPassing && !isStuck) continue;
-    const isLetThrough = causes.length > 0 && causes.every(({ reason }) => isWaived(reason, workload, waivers));
-    if (isLetThrough || (available > 0 && old === 0 && !isStuck)) warnings.push(text);
+    // An operator's Jobs and bare pods are often short-lived (a backup) or unready by design (a standby). They only
+    // count when they are stuck.
+    const isShortLived = isKind(workload, JOB) || isKind(workload, POD);
+    if (isShortLived && !isStuck) continue;
+    const isAllWaived = causes.length > 0 && causes.every(({ reason }) => isWaived(reason, workload, waivers));
+    if (isAllWaived || (available > 0 && old === 0 && !isStuck)) warnings.push(text);
     else {
       findings.push(...causes);
       summary ??= text;
@@ -77,7 +78,7 @@ function withWorkloads(verdict: Verdict, owner: KubeObject, context: Context, wa
 
 const MAX_DEPTH = 3;
 
-/** Directly, or through other custom resources. */
+/** Whether `owner` owns the object, directly or through other custom resources. */
 function isOwnedBy({ metadata }: KubeObject, owner: KubeObject, evidence: Evidence, depth = MAX_DEPTH): boolean {
   return (metadata.ownerReferences ?? []).some(({ apiVersion, kind, name, uid }) => {
     if (uid === owner.metadata.uid) return true;
@@ -87,7 +88,7 @@ function isOwnedBy({ metadata }: KubeObject, owner: KubeObject, evidence: Eviden
   });
 }
 
-/** By its status alone, which saves reading the pods of a healthy one. */
+/** Whether a workload's status alone shows that it is healthy or has finished. Its pods then need not be read. */
 export function isWhole(workload: KubeObject): boolean {
   if (isKind(workload, POD)) return !isLive(workload) || isReady(workload);
   if (isKind(workload, JOB)) return endOf(workload) !== undefined;
@@ -103,11 +104,16 @@ export function isWhole(workload: KubeObject): boolean {
   );
 }
 
-/** These are about a run that has begun its work, or is about to. Its Job decides how that ends. */
-const OF_A_STARTED_RUN =
+/**
+ * Reasons that are about a run which has started, or is about to. The Job's own policy decides whether that run fails.
+ */
+const STARTED_RUN_REASONS =
   /^(JobRetrying|ContainerFailed|PodFailed|OOMKilled|Evicted|PodTerminating|PodNotReady|InitContainerRunning|SlowImagePull|HeldBySidecar|Hook\w+|ReadinessGate|\w+ProbeFailed)$/;
 
-/** Of a run that has ended, only what lies in the template or is still missing says anything about the next. */
+/**
+ * Whether the cause of a finished run's failure would affect the next run too: a fault in the template, or an object
+ * that is still missing or unchanged.
+ */
 function wouldHappenAgain({ reason, lacks }: Finding, { metadata }: KubeObject, evidence: Evidence): boolean {
   if (!lacks) return /^(CommandNotFound|InvalidImageName|SecurityContextRefused)$/.test(reason);
   const source = evidence.find({ apiVersion: lacks.apiVersion, kind: lacks.kind }, lacks.namespace, lacks.name);
@@ -125,7 +131,7 @@ function withRuns(verdict: Verdict, cronJob: Typed<V1CronJob>, { evidence, clock
       ? causes
           .filter((cause) => wouldHappenAgain(cause, job, evidence))
           .map((cause): Finding => ({ ...cause, severity: 'stuck' }))
-      : causes.filter(({ reason }) => !OF_A_STARTED_RUN.test(reason));
+      : causes.filter(({ reason }) => !STARTED_RUN_REASONS.test(reason));
     return findings.length > 0 ? { job, findings } : [];
   });
   const present = stuck.findLast(({ job }) => sameJson(templateOf(job)?.spec, templateOf(cronJob)?.spec));

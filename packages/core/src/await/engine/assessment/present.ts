@@ -1,3 +1,4 @@
+import { hintFor } from '../../../model/hint.js';
 import { runsToAnEnd } from '../../../model/kinds.js';
 import type { KubeObject } from '../../../model/object.js';
 import { isLive } from '../../../model/pod.js';
@@ -11,60 +12,61 @@ import { type Context, progressing, type Rollout, type Verdict } from '../../rea
 import { overridesOf } from '../../rules/annotations.js';
 import { judgeByRule, type RuleResult, readsStatus, ruleFor, type UserRule } from '../../rules/user-rules.js';
 import { DEFAULT_GRACE_MS, type Settings, withOverrides } from '../options.js';
-import type { Target } from '../target.js';
-import { type Assessment, type Sightings, type Situation, verdictOnly } from './assessment.js';
-import { assessBystander } from './bystander.js';
+import type { Target, Written } from '../target.js';
+import { type Assessment, requireVerified, type SeenObject, type Situation, verdictOnly } from './assessment.js';
 import { withCauses, withHistory } from './causes.js';
-import { confirmReady } from './confirm-ready.js';
-import { unmetExpectation, untilReloaded } from './expectations.js';
-import { unlessRunAgain } from './not-run-again.js';
+import { confirmReady, withStableWindow } from './confirm-ready.js';
+import { awaitReloader, unmetExpectation } from './expectations.js';
 import { withOwnedWork } from './owned-work.js';
-import { withPodNotes } from './pod-notes.js';
-import { requireEvidence } from './require-evidence.js';
-import { showsReadyPod, withoutUntriedSuccess } from './scaled-to-zero.js';
-import { withStableWindow } from './stable-window.js';
+import { withPodWarnings } from './pod-warnings.js';
+import { checkScaledToZero, showsReadyPod } from './scaled-to-zero.js';
 import { withReach } from './traffic.js';
+import { assessUnnamed } from './unnamed.js';
 import { withWaivers } from './waived.js';
 
 const SKIPPED: Verdict = { state: 'unverified', reason: 'Skipped', message: 'not waited for, as its annotation asks' };
 
-/** Judges the object by its kind, then by the user's rule, then by its pods, and adds the causes. */
-export function assessPresent(situation: Situation, seen: Sightings): Assessment {
+/** Assesses a target whose object exists: first by its kind's rule, then by the user's rule, then by its pods. */
+export function assessPresent(situation: Situation, seen: SeenObject): Assessment {
   const { target, clock, writes } = situation;
   const { written } = target;
   const object = seen.last;
-  if (target.isBystander) return assessBystander(situation, seen);
+  if (target.isBystander) return assessUnnamed(situation, seen);
   const overrides = overridesOf(object, situation.settings.run !== undefined);
   const settings = withOverrides(situation.settings, { timeoutMs: target.timeoutMs, ...overrides });
   if (overrides.skip) return verdictOnly(settings, seen, SKIPPED);
 
+  // The kind's own rule. It does not matter if the object is being deleted, or is not the awaited version.
   const context = contextOf(situation, seen, settings);
-  const own = untilEnded(judgeKind(object, context), object, target);
-  const { rollout } = own;
-  const deletion = own.verdict.isFinal ? undefined : beingDeleted(object);
+  const byKind = requireHookCompletion(judgeKind(object, context), object, target);
+  const { rollout } = byKind;
+  const deletion = byKind.verdict.isFinal ? undefined : beingDeleted(object);
   const overriding = deletion ?? unmetExpectation(object, rollout, written, settings);
   if (overriding) return verdictOnly(settings, seen, overriding);
 
-  const ruled = applyRule(object, ruleFor(object, settings, overrides), own, context);
-  const settled = untilReloaded(confirmReady(ruled, rollout, settings, context), object, written);
-  const { verdict: byKind, window: stableWindow } =
+  // The user's rule, and then the checks that a ready object must also pass.
+  const byRule = applyRule(object, ruleFor(object, settings, overrides), byKind, context);
+  const confirmed = awaitReloader(confirmReady(byRule, rollout, settings, context), object, written);
+  const { verdict: ownVerdict, window: stableWindow } =
     rollout && settings.stableForMs && settings.mode === 'wait'
-      ? withStableWindow(settled, rollout, seen.stableWindow)
-      : { verdict: settled, window: undefined };
-  const confirmed = ruled.isMet
-    ? byKind
-    : withReach(
-        withOwnedWork(withPodNotes(byKind, object, rollout, context), object, context, settings.waive),
-        object,
-        situation,
-      );
-  const hasRun = seen.hasRun || (written !== undefined && showsReadyPod(object, own, clock));
-  const judged = hasRun || ruled.isMet ? confirmed : withoutUntriedSuccess(confirmed, object, written);
+      ? withStableWindow(confirmed, rollout, seen.stableWindow)
+      : { verdict: confirmed, window: undefined };
 
-  const rollouts = rolloutsOf(object, own, byKind, context);
-  const explained = withCauses(unlessRunAgain(judged, object, written), rollouts, context, writes);
-  const evident = { ...explained, verdict: requireEvidence(explained.verdict, explained.findings, settings) };
-  const { verdict, findings } = withWaivers(evident, byKind, object, settings.waive);
+  // What the object owns and points at. A user's rule that is met skips these checks.
+  const hasRun = seen.hasRun || (written !== undefined && showsReadyPod(object, byKind, clock));
+  let judged = ownVerdict;
+  if (!byRule.isMet) {
+    judged = withPodWarnings(judged, object, rollout, context);
+    judged = withOwnedWork(judged, object, context, settings.waive);
+    judged = withReach(judged, object, situation);
+    if (!hasRun) judged = checkScaledToZero(judged, object, written);
+  }
+
+  // The causes, and what `--strict` and `--waive` make of them.
+  const rollouts = rolloutsOf(object, byKind, ownVerdict, context);
+  const explained = withCauses(withEarlierFailure(judged, object, written), rollouts, context, writes);
+  const verified = { ...explained, verdict: requireVerified(explained.verdict, explained.findings, settings) };
+  const { verdict, findings } = withWaivers(verified, ownVerdict, object, settings.waive);
   const pods = rollouts.flatMap(({ current }) => current);
   const podsUp = pods.filter((pod) => pod.status?.phase === 'Succeeded' || isUp(pod, clock));
   return {
@@ -79,13 +81,13 @@ export function assessPresent(situation: Situation, seen: Sightings): Assessment
   };
 }
 
-/** A hook's pod is not done by being ready. */
-function untilEnded(own: Judgement, object: KubeObject, { isHook }: Target): Judgement {
+/** A hook that is a pod must run to completion. Being ready is not enough. */
+function requireHookCompletion(own: Judgement, object: KubeObject, { isHook }: Target): Judgement {
   const isRunning = isHook && runsToAnEnd(object) && own.verdict.state === 'ready' && !own.verdict.isFinal;
   return isRunning ? { ...own, verdict: progressing('Running', 'it is running') } : own;
 }
 
-function contextOf(situation: Situation, { first }: Sightings, settings: Settings): Context {
+function contextOf(situation: Situation, { first }: SeenObject, settings: Settings): Context {
   const { target, evidence, clock, startedAt, writes } = situation;
   const { written } = target;
   return {
@@ -108,8 +110,24 @@ function applyRule(object: KubeObject, rule: UserRule | undefined, own: Judgemen
   return { verdict: mayBeMisled ? distrustIfUnchanged(verdict, object, context) : verdict, isMet };
 }
 
-/** What a custom resource owns is read only while it is not ready. */
+/** The rollouts to diagnose. A custom resource's workloads are read only while the resource is not ready. */
 function rolloutsOf(object: KubeObject, own: Judgement, { state }: Verdict, context: Context): readonly Rollout[] {
   if (own.rollout) return [own.rollout];
   return own.isCustom && state !== 'ready' && !isGitOpsKind(object) ? ownedRollouts(object, context) : [];
+}
+
+/** If a Job or pod had already failed before the apply, says so. Otherwise the failure would look like a new run's. */
+function withEarlierFailure(verdict: Verdict, { kind, metadata }: KubeObject, written: Written | undefined): Verdict {
+  if (!written?.hadEnded || verdict.state !== 'failed') return verdict;
+  const findings = verdict.findings?.map((finding) => ({
+    ...finding,
+    message: `${finding.message}\nThat was an earlier run, and so is any log here: an apply does not start a ${kind} that exists.`,
+    advice: 'To run it again, annotate its manifest rollout-await/recreate: on-failure, or delete it and apply again',
+    hint: hintFor('delete', kind, metadata),
+  }));
+  return {
+    ...verdict,
+    message: `it had failed before this apply, and did not run again (${verdict.message})`,
+    findings,
+  };
 }

@@ -11,8 +11,8 @@ interface Judged {
 }
 
 /**
- * A waived finding ends no wait, and an object with nothing else against it passes. A workload still needs its pods.
- * `own` is the object's verdict before anything was asked of what it reaches or owns.
+ * Applies `--waive`. A waived finding cannot end the wait, and an object with no other finding passes. A workload must
+ * still have its pods. `own` is the verdict before the checks of what the object owns and points at.
  */
 export function withWaivers(judged: Judged, own: Verdict, object: KubeObject, waivers?: readonly string[]): Judged {
   const { verdict, findings } = judged;

@@ -1,4 +1,4 @@
-// What has changed in the scope since the command began.
+// Tracks what has changed in the scope of `run` since its command started.
 
 import { endOf } from '../../../model/ending.js';
 import { hasTimeToLive, hookOf } from '../../../model/hooks.js';
@@ -8,30 +8,30 @@ import { groupKindOf, type KubeObject, keyOf } from '../../../model/object.js';
 import { scaleTargetOf } from '../../links/autoscalers.js';
 import { gitOpsStateOf } from '../../links/gitops.js';
 import { isWhole } from '../assessment/owned-work.js';
-import { isLink, type ScopeView } from './scope.js';
+import { pointsAtWorkloads, type ScopeView } from './scope.js';
 
-/** One name in the scope. */
-export interface History {
-  /** As it was before the command. */
+/** What has happened to the object, or successive objects, of one kind and name. */
+export interface ObjectHistory {
+  /** The object before the command started, if it existed. */
   readonly before: KubeObject | undefined;
   readonly last: KubeObject;
-  /** It was created, or its spec has changed. */
+  /** The object was created, or its spec has changed. */
   readonly isChanged: boolean;
-  /** It is gone, or is being deleted. */
+  /** The object is gone, or is being deleted. */
   readonly isDeleted: boolean;
-  /** How often its pod template has changed. */
+  /** How many times the pod template has changed. */
   readonly templateChanges: number;
 }
 
-export interface Change {
+export interface ObjectChange {
   readonly key: string;
   readonly type: 'created' | 'updated' | 'deleted';
-  readonly previous: History | undefined;
-  readonly history: History;
+  readonly previous: ObjectHistory | undefined;
+  readonly history: ObjectHistory;
 }
 
-export class Changes {
-  readonly histories = new Map<string, History>();
+export class ChangeTracker {
+  readonly histories = new Map<string, ObjectHistory>();
   #isClosed = false;
 
   constructor({ objects }: ScopeView) {
@@ -41,27 +41,33 @@ export class Changes {
     }
   }
 
-  /** Whether a workload has changed. A Job that is made anew for each deploy does not count, since it runs when nothing else has changed. */
+  /**
+   * Whether a workload has changed. Hooks and Jobs that are re-created on every deploy do not count, since they run
+   * even if nothing else changed.
+   */
   get hasDeployed(): boolean {
     return [...this.histories.values()].some(({ before, last, isChanged, isDeleted }) => {
-      const isMadeAnew =
+      const isRecreated =
         hasTimeToLive(last) || last.metadata.generateName || (before && before.metadata.uid !== last.metadata.uid);
-      if (isLink(last) || hookOf(last) || (runsToAnEnd(last) && isMadeAnew)) return false;
+      if (pointsAtWorkloads(last) || hookOf(last) || (runsToAnEnd(last) && isRecreated)) return false;
       if (isChanged || !isDeleted) return isChanged;
-      const goesByItself = controllerOf(last) || before?.metadata.deletionTimestamp;
-      return before !== undefined && !goesByItself;
+      const isDeletedByOthers = controllerOf(last) || before?.metadata.deletionTimestamp;
+      return before !== undefined && !isDeletedByOthers;
     });
   }
 
-  /** From now on, only updates to the objects that have changed are noted. */
+  /** From now on, record only further updates to objects that have already changed. */
   ignoreOtherObjects(): void {
     this.#isClosed = true;
   }
 
-  /** `departed` has, by UID, the final states of the objects that have gone. */
-  update(view: ScopeView, departed: ReadonlyMap<string, KubeObject>): readonly Change[] {
-    const changes: Change[] = [];
-    const note = (key: string, type: Change['type'] | undefined, history: History): void => {
+  /**
+   * Compares a new view with the last one, and returns the changes. `departed` has deleted objects' last states, by
+   * UID.
+   */
+  update(view: ScopeView, departed: ReadonlyMap<string, KubeObject>): readonly ObjectChange[] {
+    const changes: ObjectChange[] = [];
+    const record = (key: string, type: ObjectChange['type'] | undefined, history: ObjectHistory): void => {
       if (this.#isClosed && !(type === 'updated' && this.histories.get(key)?.isChanged)) return;
       if (type) changes.push({ key, type, previous: this.histories.get(key), history });
       this.histories.set(key, history);
@@ -69,13 +75,13 @@ export class Changes {
     for (const [key, history] of this.histories) {
       const { last, isDeleted } = history;
       const object = view.objects.get(key);
-      const isThere = object?.metadata.uid === last.metadata.uid && !object?.metadata.deletionTimestamp;
-      if (isDeleted || isThere || view.unread.has(key) || view.unread.has(groupKindOf(last))) continue;
+      const stillExists = object?.metadata.uid === last.metadata.uid && !object?.metadata.deletionTimestamp;
+      if (isDeleted || stillExists || view.unread.has(key) || view.unread.has(groupKindOf(last))) continue;
       const final = departed.get(last.metadata.uid ?? key) ?? object;
-      // A pod also fails by being deleted.
+      // Deleting a pod also sets its phase to Failed, which is no result of its work.
       const hasEnded = final && final.metadata.uid === last.metadata.uid && endOf(final);
       const isKilled = final?.kind === 'Pod' && final.metadata.deletionTimestamp;
-      note(key, 'deleted', { ...history, last: hasEnded && !isKilled ? final : last, isDeleted: true });
+      record(key, 'deleted', { ...history, last: hasEnded && !isKilled ? final : last, isDeleted: true });
     }
     for (const [key, object] of view.objects) {
       const history = this.histories.get(key);
@@ -84,7 +90,7 @@ export class Changes {
       const isNew = !history || history.isDeleted;
       const isChanged = !view.unselected.has(key) && (isNew || hasChanged(history.last, object, view));
       const hasNewTemplate = history !== undefined && !sameJson(templateOf(history.last), templateOf(object));
-      note(key, isChanged ? (isNew ? 'created' : 'updated') : undefined, {
+      record(key, isChanged ? (isNew ? 'created' : 'updated') : undefined, {
         before: history?.before,
         last: object,
         isChanged: isChanged || (history?.isChanged ?? false),
@@ -96,20 +102,25 @@ export class Changes {
   }
 }
 
-/** Empty for all that Helm did not install. */
-export function helmReleaseOf({ metadata: { annotations = {} } }: KubeObject): string {
+/** An ID for the Helm release that installed the object, or '' if Helm did not install it. */
+export function helmReleaseIdOf({ metadata: { annotations = {} } }: KubeObject): string {
   return ['meta.helm.sh/release-namespace', 'meta.helm.sh/release-name']
     .flatMap((key) => annotations[key] ?? [])
     .join();
 }
 
-/** What an earlier upgrade of a changed Helm release has left broken is no bystander. */
-export function unreadyOfSameRelease(histories: ReadonlyMap<string, History>): readonly KubeObject[] {
+/**
+ * The unready workloads of each Helm release that the command changed. They are judged too, though an earlier upgrade
+ * broke them.
+ */
+export function unreadyOfSameRelease(histories: ReadonlyMap<string, ObjectHistory>): readonly KubeObject[] {
   const present = [...histories.values()].filter(({ isDeleted }) => !isDeleted);
-  const releases = new Set(present.flatMap(({ isChanged, last }) => (isChanged && helmReleaseOf(last)) || []));
+  const releases = new Set(present.flatMap(({ isChanged, last }) => (isChanged && helmReleaseIdOf(last)) || []));
   return present
     .map(({ last }) => last)
-    .filter((each) => releases.has(helmReleaseOf(each)) && each.apiVersion === DEPLOYMENT.apiVersion && !isWhole(each));
+    .filter(
+      (each) => releases.has(helmReleaseIdOf(each)) && each.apiVersion === DEPLOYMENT.apiVersion && !isWhole(each),
+    );
 }
 
 function hasChanged(before: KubeObject, after: KubeObject, view: ScopeView): boolean {

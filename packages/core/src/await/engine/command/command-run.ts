@@ -1,4 +1,4 @@
-// The engine's part in `run`: it turns what another tool changes into targets, and says when the run is over.
+// The engine's part of `run`. It turns the changes that another tool makes into targets, and decides when the run ends.
 
 import { endOf } from '../../../model/ending.js';
 import { WORKLOAD_KINDS } from '../../../model/kinds.js';
@@ -11,33 +11,36 @@ import { waitsFor } from '../../rules/user-rules.js';
 import type { Questions } from '../../snapshot/evidence.js';
 import type { Snapshot } from '../../snapshot/snapshot.js';
 import { NO_SOURCE } from '../ending.js';
-import type { EngineParts, Judging } from '../judging.js';
-import { LAST_READ_MS } from '../policy/proof.js';
-import type { Shown } from '../policy/tracker.js';
+import { LAST_READ_MS, type ReportedStatus } from '../policy/tracker.js';
 import type { Entry } from '../roster.js';
 import type { Input } from '../source.js';
 import type { Query, Target } from '../target.js';
-import type { Ending, Turn } from '../turn.js';
-import { type Change, Changes, unreadyOfSameRelease } from './changes.js';
+import type { EngineParts, TargetEvaluator } from '../target-evaluator.js';
+import type { Ending, TickState } from '../tick-state.js';
+import { ChangeTracker, type ObjectChange, unreadyOfSameRelease } from './changes.js';
 import { type CommandEnd, commandResult, interruptionWarning } from './result.js';
-import { type CommandScope, isWorkload, readScope, type ScopeView, standsForDeploy } from './scope.js';
-import { servedTraffic } from './served-traffic.js';
-import { askForRevisions, shownAsUndone, type UndoneChange, UndoneChanges } from './undone-changes.js';
+import { type CommandScope, isJudgedIfUnchanged, isWorkload, readScope, type ScopeView } from './scope.js';
+import { trafficTargets } from './traffic-targets.js';
+import { requestRevisions, type UndoneChange, UndoneChanges, undoneStatus } from './undone-changes.js';
 
 interface CommandHost extends EngineParts {
   readonly snapshot: Snapshot;
-  readonly judging: Judging;
-  add(target: Target, turn: Turn): void;
-  addQuery(query: Query, turn: Turn): void;
-  remove(key: string, turn: Turn): void;
-  warn(message: string, turn: Turn): void;
+  readonly evaluator: TargetEvaluator;
+  add(target: Target, tick: TickState): void;
+  addQuery(query: Query, tick: TickState): void;
+  remove(key: string, tick: TickState): void;
+  warn(message: string, tick: TickState): void;
 }
 
-/** `ended` lasts until the scope has been read once more, so that the command's last write is not missed. */
+/**
+ * After the command exits, the phase is `ended` until the scope has been read again, so that its last write is not
+ * missed.
+ */
 type Phase = 'notStarted' | 'running' | 'ended' | 'judging';
 
-const OWNER = 'command scope';
-/** How long a run that has failed goes on for the sake of its diagnosis. It outlasts the check of pods without probes. */
+/** The key under which the scope's needs and fresh reads are registered. */
+const SCOPE_OWNER = 'command scope';
+/** How long a failed run continues in order to collect causes. It is longer than the check of pods without probes. */
 const DIAGNOSIS_MS = 12_000;
 
 export class CommandRun {
@@ -45,15 +48,15 @@ export class CommandRun {
   readonly #undone = new UndoneChanges();
   #phase: Phase = 'notStarted';
   #scope: CommandScope | undefined;
-  #changes: Changes | undefined;
-  /** What could not be read before the command. */
+  #changes: ChangeTracker | undefined;
+  /** The kinds and objects that were already unreadable before the command started. */
   #unread: ReadonlySet<string> = new Set();
   #startedAt = 0;
   #end: CommandEnd | undefined;
   #isReadAgain = false;
   #isInterrupted = false;
   #hasDeployed: boolean | undefined;
-  /** When the run was first known to have failed, whatever its targets still do. */
+  /** The elapsed time at which the run was first known to have failed, whatever its targets do afterwards. */
   #failedAtMs: number | undefined;
 
   constructor(host: CommandHost) {
@@ -64,46 +67,46 @@ export class CommandRun {
     return (this.#failedAtMs ?? Number.POSITIVE_INFINITY) + DIAGNOSIS_MS;
   }
 
-  take(input: Input, turn: Turn): void {
+  take(input: Input, tick: TickState): void {
     if (input.type === 'commandScope') {
       this.#scope = input.scope;
-      turn.dirty.add(OWNER);
+      tick.dirty.add(SCOPE_OWNER);
       const named = [...input.scope.targets.map(({ ref }) => ref), ...input.scope.queries];
-      if (this.#host.settings.expectSource && !named.some(isGitOpsKind)) turn.fail('InvalidInput', NO_SOURCE);
+      if (this.#host.settings.expectSource && !named.some(isGitOpsKind)) tick.fail('InvalidInput', NO_SOURCE);
     } else if (input.type === 'commandEnded') {
       this.#phase = 'ended';
       this.#end = input;
-      if (input.exitCode !== 0 || this.#isInterrupted) this.#failedAtMs = turn.elapsedMs;
-      this.#host.judging.startTimeout(turn);
-      turn.emit({ kind: 'CommandEnded', exitCode: input.exitCode });
-      turn.effects.push({ type: 'refresh', owners: [OWNER], askedAt: turn.elapsedMs });
-    } else if (input.type === 'refreshed' && input.owners.includes(OWNER)) {
+      if (input.exitCode !== 0 || this.#isInterrupted) this.#failedAtMs = tick.elapsedMs;
+      this.#host.evaluator.startTimeout(tick);
+      tick.emit({ kind: 'CommandEnded', exitCode: input.exitCode });
+      tick.effects.push({ type: 'refresh', owners: [SCOPE_OWNER], askedAt: tick.elapsedMs });
+    } else if (input.type === 'refreshed' && input.owners.includes(SCOPE_OWNER)) {
       this.#isReadAgain = true;
     }
   }
 
-  beforeJudging(turn: Turn): void {
-    if (!this.#scope || !turn.dirty.has(OWNER)) return;
+  beforeJudging(tick: TickState): void {
+    if (!this.#scope || !tick.dirty.has(SCOPE_OWNER)) return;
     const { evidence, questions } = this.#host.newEvidence();
     const view = readScope(this.#scope, evidence);
-    if (this.#changes) askForRevisions(this.#changes.histories, evidence);
-    turn.effects.push(...this.#host.interests.update(OWNER, questions));
+    if (this.#changes) requestRevisions(this.#changes.histories, evidence);
+    tick.effects.push(...this.#host.subscriptions.update(SCOPE_OWNER, questions));
     if (questions.lacksObjects) return;
     if (!this.#changes) {
-      this.#start(view, questions, turn);
+      this.#start(view, questions, tick);
       return;
     }
-    for (const change of this.#changes.update(view, turn.departed)) this.#follow(change, turn);
+    for (const change of this.#changes.update(view, tick.departed)) this.#updateTargets(change, tick);
     if (this.#phase === 'ended' && this.#isReadAgain) {
-      if ([...view.unread].some((each) => !this.#unread.has(each))) turn.fail('Refused', questions.refused ?? '');
-      else this.#addLastTargets(this.#scope, this.#changes, turn);
+      if ([...view.unread].some((each) => !this.#unread.has(each))) tick.fail('Refused', questions.refused ?? '');
+      else this.#addLastTargets(this.#scope, this.#changes, tick);
     }
-    if (this.#phase === 'judging' && this.#undoneChanges().size > 0) this.#failedAtMs ??= turn.elapsedMs;
+    if (this.#phase === 'judging' && this.#undoneChanges().size > 0) this.#failedAtMs ??= tick.elapsedMs;
   }
 
-  afterJudging(turn: Turn): void {
+  afterJudging(tick: TickState): void {
     const { roster, settings } = this.#host;
-    for (const key of turn.dirty) {
+    for (const key of tick.dirty) {
       const entry = roster.entries.get(key);
       if (entry) this.#undone.observe(key, entry.tracker);
     }
@@ -113,32 +116,32 @@ export class CommandRun {
     this.#isInterrupted = true;
     const trackers = [...roster.entries.values()].map(({ tracker }) => tracker);
     this.#host.warn(
-      interruptionWarning(trackers.flatMap(({ standing, seen }) => (standing === 'failed' && seen?.last) || [])),
-      turn,
+      interruptionWarning(trackers.flatMap(({ phase, seen }) => (phase === 'failed' && seen?.last) || [])),
+      tick,
     );
-    turn.effects.push({ type: 'interruptCommand' });
+    tick.effects.push({ type: 'interruptCommand' });
   }
 
-  /** `asWait` is how a wait for the same targets would end now. */
-  endingOf(asWait: () => Ending | undefined, { elapsedMs }: Turn): Ending | undefined {
-    const { roster, judging } = this.#host;
+  /** How the run ends, if it ends now. `asWait` gives the ending of a plain wait for the same targets. */
+  endingOf(asWait: () => Ending | undefined, { elapsedMs }: TickState): Ending | undefined {
+    const { roster, evaluator } = this.#host;
     if (!this.#end) return undefined;
-    const isOverdue = elapsedMs >= judging.deadline + LAST_READ_MS;
+    const isOverdue = elapsedMs >= evaluator.deadline + LAST_READ_MS;
     if (this.#failedAtMs !== undefined)
       return isOverdue || elapsedMs >= this.wakeAt || this.#isDiagnosed() ? { outcome: 'failed' } : undefined;
     if (this.#phase !== 'judging') return isOverdue ? { outcome: 'timeout' } : undefined;
     const ending = asWait();
     if (roster.entries.size > 0 || !ending) return ending;
     if (this.#hasDeployed) return { outcome: 'ready' };
-    const message = `nothing changed, and there is no workload ${this.#where()}. Check that the command deploys to this namespace and context.`;
+    const message = `nothing changed, and there is no workload ${this.#scopeText()}. Check that the command deploys to this namespace and context.`;
     return ending.outcome === 'error' ? { outcome: 'error', error: { reason: 'NotFound', message } } : ending;
   }
 
-  /** By key, what to report in place of an object's present state. */
-  undoneReports(): ReadonlyMap<string, { readonly target: Target; readonly shown: Shown }> {
+  /** For each change that was undone, by key: the status to report in place of the object's current one. */
+  undoneReports(): ReadonlyMap<string, { readonly target: Target; readonly reported: ReportedStatus }> {
     const reports = Array.from(this.#undoneChanges(), ([key, change]) => {
       const { target = { ref: refOf(change.object) }, tracker } = this.#host.roster.entries.get(key) ?? {};
-      return [key, { target, shown: shownAsUndone(change, tracker?.shown) }] as const;
+      return [key, { target, reported: undoneStatus(change, tracker?.reported) }] as const;
     });
     return new Map(reports);
   }
@@ -151,29 +154,29 @@ export class CommandRun {
     return this.#end && commandResult(this.#end, { ...facts, ready: isReady ? judged.filter(isWorkload) : [] });
   }
 
-  #start(view: ScopeView, { refused = '', forbidden }: Questions, turn: Turn): void {
+  #start(view: ScopeView, { refused = '', forbidden }: Questions, tick: TickState): void {
     const unread = WORKLOAD_KINDS.filter((kind) => view.unread.has(groupKindOf(kind)));
     if (unread.length === WORKLOAD_KINDS.length) {
-      turn.fail('Refused', refused);
+      tick.fail('Refused', refused);
       return;
     }
     const kinds = listText(unread.map(({ kind }) => `${kind}s`));
-    if (kinds) this.#host.warn(`${kinds} ${this.#where()} cannot be listed, so changes to them are not seen`, turn);
-    this.#host.unread.add(forbidden);
+    if (kinds) this.#host.warn(`${kinds} ${this.#scopeText()} cannot be listed, so changes to them are not seen`, tick);
+    this.#host.forbiddenKinds.add(forbidden);
     this.#unread = view.unread;
-    this.#changes = new Changes(view);
-    this.#startedAt = turn.now;
+    this.#changes = new ChangeTracker(view);
+    this.#startedAt = tick.now;
     this.#phase = 'running';
-    turn.effects.push({ type: 'startCommand' });
+    tick.effects.push({ type: 'startCommand' });
   }
 
-  #follow(change: Change, turn: Turn): void {
+  #updateTargets(change: ObjectChange, tick: TickState): void {
     const { key, type, history } = change;
     this.#undone.note(change);
-    // How a Job has ended still counts once it has gone.
+    // Keep a finished Job as a target after it is deleted, since its result still counts.
     const hasResult = type === 'deleted' && history.isChanged && endOf(history.last);
-    if (type !== 'updated' && !hasResult) this.#host.remove(key, turn);
-    if (type !== 'deleted') this.#host.add(this.#targetFor(history.last), turn);
+    if (type !== 'updated' && !hasResult) this.#host.remove(key, tick);
+    if (type !== 'deleted') this.#host.add(this.#targetFor(history.last), tick);
   }
 
   #targetFor(object: KubeObject): Target {
@@ -181,56 +184,56 @@ export class CommandRun {
     return this.#scope?.targets.find((target) => keyOf(target.ref) === keyOf(ref)) ?? { ref };
   }
 
-  #addLastTargets({ targets, queries }: CommandScope, changes: Changes, turn: Turn): void {
-    const { settings, roster, judging, add, addQuery, warn } = this.#host;
+  #addLastTargets({ targets, queries }: CommandScope, changes: ChangeTracker, tick: TickState): void {
+    const { settings, roster, evaluator, add, addQuery, warn } = this.#host;
     const { histories } = changes;
     const awaitsDeletion = waitsFor(settings, 'delete');
     this.#phase = 'judging';
     this.#hasDeployed = changes.hasDeployed;
-    // What changes from now on is not the command's work, but may undo it.
+    // Later changes are not the command's, but they may undo what it did.
     changes.ignoreOtherObjects();
-    if (this.#failedAtMs === undefined) judging.restartGrace(turn);
-    for (const target of targets) if (!histories.get(keyOf(target.ref))?.isDeleted || awaitsDeletion) add(target, turn);
-    for (const query of queries) addQuery(query, turn);
+    if (this.#failedAtMs === undefined) evaluator.restartGrace(tick);
+    for (const target of targets) if (!histories.get(keyOf(target.ref))?.isDeleted || awaitsDeletion) add(target, tick);
+    for (const query of queries) addQuery(query, tick);
     if (awaitsDeletion) return;
-    for (const target of servedTraffic(histories)) {
+    for (const target of trafficTargets(histories)) {
       const entry = roster.entries.get(keyOf(target.ref));
       if (entry) roster.set(keyOf(target.ref), { ...entry, target: { ...entry.target, mustReach: target.mustReach } });
-      else add(target, turn);
+      else add(target, tick);
     }
-    for (const workload of unreadyOfSameRelease(histories)) add(this.#targetFor(workload), turn);
+    for (const workload of unreadyOfSameRelease(histories)) add(this.#targetFor(workload), tick);
     if (this.#hasDeployed) return;
-    const workloads = [...histories.values()].filter(({ last, isDeleted }) => !isDeleted && standsForDeploy(last));
-    for (const { last } of workloads) add(this.#targetFor(last), turn);
+    const workloads = [...histories.values()].filter(({ last, isDeleted }) => !isDeleted && isJudgedIfUnchanged(last));
+    for (const { last } of workloads) add(this.#targetFor(last), tick);
     if (workloads.length > 0 && this.#undoneChanges().size === 0)
-      warn(`nothing changed among the workloads ${this.#where()}, so they are judged as they are`, turn);
+      warn(`nothing changed among the workloads ${this.#scopeText()}, so they are judged as they are`, tick);
   }
 
-  /** After a command that has succeeded, only a deploy that was taken back counts. */
+  /** The undone changes to report. If the command succeeded, only a rollback or an uninstall counts. */
   #undoneChanges(): ReadonlyMap<string, UndoneChange> {
     const { snapshot, settings, roster } = this.#host;
     const all = this.#undone.list(this.#changes?.histories ?? new Map(), snapshot, this.#startedAt);
     const hasFailed = this.#end?.exitCode !== 0 || this.#isInterrupted;
-    const counts = ([key, { how, object }]: readonly [string, UndoneChange]): boolean => {
-      if (how === 'replaced') return hasFailed && !roster.entries.get(key)?.tracker.shown?.findings.length;
+    const isReported = ([key, { how, object }]: readonly [string, UndoneChange]): boolean => {
+      if (how === 'replaced') return hasFailed && !roster.entries.get(key)?.tracker.reported?.findings.length;
       return hasFailed || (how !== 'deleted' && !isWaived('RolledBack', object, settings.waive));
     };
-    return new Map([...all].filter(counts));
+    return new Map([...all].filter(isReported));
   }
 
-  /** Every target is ready, or has a cause whose events and log have been read. */
+  /** Whether every target has either settled, or has a cause whose events and logs have been read. */
   #isDiagnosed(): boolean {
-    const { roster, judging } = this.#host;
+    const { roster, evaluator } = this.#host;
     const undone = this.#undoneChanges();
-    const isKnown = ([key, { target, tracker }]: readonly [string, Entry]): boolean => {
-      if (tracker.standing === 'unread') return false;
-      const hasCause = Boolean(tracker.shown?.findings.length) && !judging.lackingDetail.has(key);
-      return hasCause || tracker.standing !== 'waiting' || undone.has(key) || target.isBystander === true;
+    const isExplained = ([key, { target, tracker }]: readonly [string, Entry]): boolean => {
+      if (tracker.phase === 'unread') return false;
+      const hasCause = Boolean(tracker.reported?.findings.length) && !evaluator.awaitingDetail.has(key);
+      return hasCause || tracker.phase !== 'waiting' || undone.has(key) || target.isBystander === true;
     };
-    return this.#phase === 'judging' && [...roster.entries].every(isKnown);
+    return this.#phase === 'judging' && [...roster.entries].every(isExplained);
   }
 
-  #where(): string {
+  #scopeText(): string {
     const { namespace, labels } = this.#scope ?? {};
     return `${labels ? `with ${labels} ` : ''}in ${namespace ? `namespace "${namespace}"` : 'any namespace'}`;
   }

@@ -7,14 +7,15 @@ export interface CommandEnd {
   readonly tool?: string | undefined;
 }
 
-interface Facts {
+interface RunFacts {
   readonly isInterrupted: boolean;
   readonly hasDeployed: boolean | undefined;
-  /** The workloads that were judged, if every target is ready. */
+  /** The workloads that were judged. Empty unless every target is ready. */
   readonly ready: readonly KubeObject[];
 }
 
-const WITHOUT_OWN_WAIT = new Map([
+/** How to turn off each tool's own wait. */
+const HOW_TO_DISABLE_WAIT = new Map([
   ['Terraform', 'set wait_for_rollout = false (wait_for_completion for a Job, wait for a helm_release)'],
   ['Pulumi', 'annotate the workloads with pulumi.com/skipAwait: "true"'],
   ['Helm', 'omit --wait, and also --rollback-on-failure and --atomic, which imply it'],
@@ -22,7 +23,7 @@ const WITHOUT_OWN_WAIT = new Map([
 
 export function commandResult(
   { exitCode, tool }: CommandEnd,
-  { isInterrupted, hasDeployed, ready }: Facts,
+  { isInterrupted, hasDeployed, ready }: RunFacts,
 ): CommandResult {
   const result = { exitCode, ...(hasDeployed !== undefined && { changed: hasDeployed }) };
   if (isInterrupted) return { ...result, message: 'the command was interrupted, because a rollout had failed' };
@@ -30,21 +31,24 @@ export function commandResult(
   const message = `the command failed with exit code ${exitCode}`;
   if (ready.length === 0) return { ...result, message };
 
-  const name = [tool, ...ready.flatMap(toolsWriting)].find((each) => each && WITHOUT_OWN_WAIT.has(each));
-  const ways = name
-    ? WITHOUT_OWN_WAIT.get(name)
-    : Array.from(WITHOUT_OWN_WAIT, ([each, way]) => `for ${each}, ${way}`).join('; ');
+  const name = [tool, ...ready.flatMap(toolsWriting)].find((each) => each && HOW_TO_DISABLE_WAIT.has(each));
+  const instructions = name
+    ? HOW_TO_DISABLE_WAIT.get(name)
+    : Array.from(HOW_TO_DISABLE_WAIT, ([each, instruction]) => `for ${each}, ${instruction}`).join('; ');
   return {
     ...result,
     message: `${message}, but the workloads are ready`,
-    advice: `If it timed out on them, ${name ? `${name}'s` : 'its'} own wait is at fault. Turn that off, and let this tool wait: ${ways}`,
+    advice: `If it timed out on them, ${name ? `${name}'s` : 'its'} own wait is at fault. Turn that off, and let this tool wait: ${instructions}`,
   };
 }
 
-/** Version 3.1 of Terraform's Kubernetes provider does not stop waiting when it is asked to. */
+/**
+ * The warning for an interrupted command. Version 3.1 of Terraform's Kubernetes provider keeps waiting when
+ * interrupted.
+ */
 export function interruptionWarning(failed: readonly KubeObject[]): string {
   const warning = 'a rollout has failed, so the command is interrupted';
   return failed.flatMap(toolsWriting).includes('Terraform')
-    ? `${warning}. Terraform's Kubernetes provider may still wait out its timeout. To fail sooner next time, ${WITHOUT_OWN_WAIT.get('Terraform')}`
+    ? `${warning}. Terraform's Kubernetes provider may still wait out its timeout. To fail sooner next time, ${HOW_TO_DISABLE_WAIT.get('Terraform')}`
     : warning;
 }

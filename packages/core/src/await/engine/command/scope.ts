@@ -1,4 +1,4 @@
-// Which objects `run` looks at.
+// Decides which objects `run` watches while its command runs.
 
 import { hookOf } from '../../../model/hooks.js';
 import {
@@ -24,35 +24,38 @@ export interface CommandScope {
   /** Absent for all namespaces. */
   readonly namespace?: string | undefined;
   readonly labels: string;
-  /** The served kinds for which `isCustomKindOfScope` holds. */
+  /** The custom kinds that the cluster serves and that `isCustomKindOfScope` accepts. */
   readonly customKinds: readonly TypeRef[];
-  /** What the user has named. It is judged whether or not it changes. */
+  /** The objects that the user named. They are judged whether or not they change. */
   readonly targets: readonly Target[];
   readonly queries: readonly Query[];
 }
 
-/** What one look at the scope shows. */
+/** The contents of the scope at one moment. */
 export interface ScopeView {
   readonly objects: ReadonlyMap<string, KubeObject>;
-  /** The keys of Services and the like that the selector leaves out. They are read for what they reach. */
+  /**
+   * The keys of Services, Ingresses and the like that the selector excludes. They are read only to check their
+   * backends.
+   */
   readonly unselected: ReadonlySet<string>;
-  /** Kinds, and the keys of named objects, that cannot be read. */
+  /** The kinds, and the keys of named objects, that cannot be read. */
   readonly unread: ReadonlySet<string>;
 }
 
-const LINK_KINDS: readonly TypeRef[] = [SERVICE, INGRESS, AUTOSCALER];
-/** They make their own ReplicaSets or pods, so no built-in workload changes with them. */
+const POINTING_KINDS: readonly TypeRef[] = [SERVICE, INGRESS, AUTOSCALER];
+/** Custom workloads that create ReplicaSets or pods directly, so that no built-in workload shows their changes. */
 const CUSTOM_WORKLOAD = /^(Rollout\.argoproj\.io|DeploymentConfig\.apps\.openshift\.io|\w+Set\.apps\.kruise\.io)$/;
-/** Leaves out nearly all pods that have a controller, which are most of a namespace. */
+/** A label selector that excludes nearly all pods that have a controller, which are most pods in a namespace. */
 const WITHOUT_CONTROLLER = '!pod-template-hash,!controller-revision-hash,!job-name';
 
 export function isCustomKindOfScope(type: TypeRef): boolean {
   return isRoute(type) || isGitOpsKind(type) || CUSTOM_WORKLOAD.test(groupKindOf(type));
 }
 
-/** A Service, Ingress, route or autoscaler. */
-export function isLink(type: TypeRef): boolean {
-  return isRoute(type) || LINK_KINDS.some((kind) => groupKindOf(kind) === groupKindOf(type));
+/** Whether this is a Service, Ingress, route or autoscaler. */
+export function pointsAtWorkloads(type: TypeRef): boolean {
+  return isRoute(type) || POINTING_KINDS.some((kind) => groupKindOf(kind) === groupKindOf(type));
 }
 
 export function isWorkload(type: TypeRef): boolean {
@@ -60,8 +63,10 @@ export function isWorkload(type: TypeRef): boolean {
   return [...WORKLOAD_KINDS, CRON_JOB, POD].some((kind) => groupKindOf(kind) === name) || CUSTOM_WORKLOAD.test(name);
 }
 
-/** What is judged when nothing has changed. A hook or a one-off pod may be left from long ago. */
-export function standsForDeploy(object: KubeObject): boolean {
+/**
+ * Whether to judge this object if the command changed nothing. Hooks and one-off pods are excluded, as they may be old.
+ */
+export function isJudgedIfUnchanged(object: KubeObject): boolean {
   return isWorkload(object) && !hookOf(object) && !(isKind(object, POD) && runsToAnEnd(object));
 }
 
@@ -76,13 +81,13 @@ export function readScope(scope: CommandScope, evidence: Evidence): ScopeView {
     return found ?? [];
   };
   const matches = parseSelector(labels);
-  for (const kind of [...WORKLOAD_KINDS, CRON_JOB, POD, ...LINK_KINDS, ...customKinds]) {
-    const terms = isLink(kind) ? [] : [labels || [], kind === POD ? WITHOUT_CONTROLLER : []].flat();
+  for (const kind of [...WORKLOAD_KINDS, CRON_JOB, POD, ...POINTING_KINDS, ...customKinds]) {
+    const terms = pointsAtWorkloads(kind) ? [] : [labels || [], kind === POD ? WITHOUT_CONTROLLER : []].flat();
     for (const object of select({ ...kind, namespace, labels: terms.join() })) {
       if (isMadeByController(object)) continue;
       const key = keyOfObject(object);
       objects.set(key, object);
-      if (!matches(object.metadata.labels) || (isLink(kind) && controllerOf(object))) unselected.add(key);
+      if (!matches(object.metadata.labels) || (pointsAtWorkloads(kind) && controllerOf(object))) unselected.add(key);
     }
   }
   const named = targets.flatMap(({ ref }) => {
@@ -97,7 +102,7 @@ export function readScope(scope: CommandScope, evidence: Evidence): ScopeView {
   return { objects, unselected, unread };
 }
 
-/** `kubectl create job --from` also makes the CronJob the owner, but marks the Job (kubectl, pkg/cmd/create). */
+/** `kubectl create job --from` also makes the CronJob the owner, but annotates the Job (kubectl `pkg/cmd/create`). */
 function isMadeByController(object: KubeObject): boolean {
   const owner = controllerOf(object);
   if (isKind(object, POD)) return owner !== undefined;

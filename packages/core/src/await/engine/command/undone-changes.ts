@@ -1,4 +1,4 @@
-// Keeps what was wrong with a change, so that it can still be told after the command has undone that change.
+// Remembers why a change was failing, so that the cause can still be reported after the command has undone the change.
 
 import { endOf } from '../../../model/ending.js';
 import { type Finding, severityOf } from '../../../model/finding.js';
@@ -21,91 +21,95 @@ import { withoutHash } from '../../readiness/deployment.js';
 import { historyOf, templateIn } from '../../readiness/history.js';
 import type { Evidence } from '../../snapshot/evidence.js';
 import { type Snapshot, topic } from '../../snapshot/snapshot.js';
-import type { Shown, Tracker } from '../policy/tracker.js';
-import { type Change, type History, helmReleaseOf } from './changes.js';
+import { CLOCK_ERROR_MS } from '../assessment/own-writes.js';
+import type { ReportedStatus, Tracker } from '../policy/tracker.js';
+import { helmReleaseIdOf, type ObjectChange, type ObjectHistory } from './changes.js';
 import { isWorkload } from './scope.js';
 
 /** A change that is no longer in the cluster. */
 export interface UndoneChange {
   readonly object: KubeObject;
-  /** `replaced`: it has a third template now. `deleted`: it has gone, and the rest of the deploy has not. */
+  /**
+   * `replaced`: the object now has a third template. `deleted`: the object is gone, but the rest of the deploy is not.
+   */
   readonly how: 'rolledBack' | 'uninstalled' | 'replaced' | 'deleted';
-  readonly shown: Shown | undefined;
+  readonly reported: ReportedStatus | undefined;
 }
 
-/** Timestamps are cut to the second, and the server's clock is known no better. */
-const CLOCK_ERROR_MS = 2000;
-
 export class UndoneChanges {
-  /** By key, the fullest diagnosis of the template that it has now, while that is not ready. */
-  readonly #present = new Map<string, Shown>();
-  /** The same for a template that has been replaced, or an object that has been deleted. */
-  readonly #earlier = new Map<string, Shown>();
+  /** By key: the most detailed diagnosis of the object's current template, while the object is not ready. */
+  readonly #present = new Map<string, ReportedStatus>();
+  /** By key: the diagnosis that an object had when its template was replaced, or when it was deleted. */
+  readonly #earlier = new Map<string, ReportedStatus>();
 
-  /** As a rollout is taken down, its causes lose their pods and logs. So a thinner diagnosis replaces no fuller one. */
-  observe(key: string, { standing, shown }: Tracker): void {
-    if (standing === 'passing') this.#present.delete(key);
-    else if (shown && fullnessOf(shown) >= fullnessOf(this.#present.get(key))) this.#present.set(key, shown);
+  /** Keeps the most detailed diagnosis so far. Later ones lose their pods and logs as a rollout is torn down. */
+  observe(key: string, { phase, reported }: Tracker): void {
+    if (phase === 'passing') this.#present.delete(key);
+    else if (reported && detailScore(reported) >= detailScore(this.#present.get(key))) this.#present.set(key, reported);
   }
 
-  /** Call it before the object is judged again. */
-  note({ key, type, previous, history }: Change): void {
+  /** Records a change. Call this before the object is judged again. */
+  note({ key, type, previous, history }: ObjectChange): void {
     if (type !== 'deleted' && history.templateChanges === previous?.templateChanges) return;
-    const shown = this.#present.get(key);
+    const reported = this.#present.get(key);
     this.#present.delete(key);
     const wasNew =
       previous &&
       (previous.before?.metadata.uid !== previous.last.metadata.uid ||
         !hasSameTemplate(previous.before ?? previous.last, previous.last));
-    if (shown && wasNew && (shown.findings.length > 0 || !this.#earlier.has(key))) this.#earlier.set(key, shown);
+    if (reported && wasNew && (reported.findings.length > 0 || !this.#earlier.has(key)))
+      this.#earlier.set(key, reported);
   }
 
-  /** `startedAt` is the server's time when the command began. */
+  /** The changes that have been undone, by key. `startedAt` is the server's time when the command started. */
   list(
-    histories: ReadonlyMap<string, History>,
+    histories: ReadonlyMap<string, ObjectHistory>,
     snapshot: Snapshot,
     startedAt: number,
   ): ReadonlyMap<string, UndoneChange> {
     const changed = [...histories].filter(([, { isChanged, last }]) => isChanged && isWorkload(last));
-    const isBack = ({ before, last, templateChanges }: History): boolean =>
+    const isRolledBack = ({ before, last, templateChanges }: ObjectHistory): boolean =>
       before !== undefined &&
       templateChanges > 1 &&
       (hasSameTemplate(before, last) || hasTemplateFromBefore(last, snapshot, startedAt));
-    const remaining = changed.flatMap(([, each]) => (each.isDeleted || isBack(each) ? [] : each.last));
+    const remaining = changed.flatMap(([, each]) => (each.isDeleted || isRolledBack(each) ? [] : each.last));
     const hasSuccessor = (object: KubeObject): boolean =>
       !hookOf(object) &&
       remaining.some(
-        (each) => helmReleaseOf(each) === helmReleaseOf(object) && (runsToAnEnd(object) || !runsToAnEnd(each)),
+        (each) => helmReleaseIdOf(each) === helmReleaseIdOf(object) && (runsToAnEnd(object) || !runsToAnEnd(each)),
       );
     const undone = new Map<string, UndoneChange>();
     for (const [key, history] of changed) {
       const { before, last: object, isDeleted } = history;
-      const shown = this.#earlier.get(key);
-      const hasCause = Boolean(shown?.findings.length);
-      // Helm deletes what is not ready only to take a release back, even if it was merely slow.
-      const wasUnready = hasCause || (shown !== undefined && helmReleaseOf(object) !== '');
+      const reported = this.#earlier.get(key);
+      const hasCause = Boolean(reported?.findings.length);
+      // Helm deletes an unready object only to undo a release, so that counts even if the object was merely slow.
+      const wasUnready = hasCause || (reported !== undefined && helmReleaseIdOf(object) !== '');
       if (isDeleted && wasUnready && !endOf(object)) {
         const isUninstalled = (!before || runsToAnEnd(object)) && !hasSuccessor(object);
-        undone.set(key, { object, how: isUninstalled ? 'uninstalled' : 'deleted', shown });
-      } else if (!isDeleted && (isBack(history) || hasCause)) {
-        undone.set(key, { object, how: isBack(history) ? 'rolledBack' : 'replaced', shown });
+        undone.set(key, { object, how: isUninstalled ? 'uninstalled' : 'deleted', reported });
+      } else if (!isDeleted && (isRolledBack(history) || hasCause)) {
+        undone.set(key, { object, how: isRolledBack(history) ? 'rolledBack' : 'replaced', reported });
       }
     }
     return undone;
   }
 }
 
-function fullnessOf(shown: Shown | undefined): number {
+function detailScore(reported: ReportedStatus | undefined): number {
   const of = (finding: Finding): number =>
     1 + (severityOf(finding) === 'slow' ? 0 : 2) + (finding.logs?.length ? 1 : 0);
-  return Math.max(0, ...(shown?.findings ?? []).map(of));
+  return Math.max(0, ...(reported?.findings ?? []).map(of));
 }
 
 function hasSameTemplate(a: KubeObject, b: KubeObject): boolean {
   return sameJson(templateOf(a), templateOf(b));
 }
 
-/** Helm goes back to its last good revision, which need not be the one that was there before the command. */
+/**
+ * Whether the template is that of a revision older than the command. Helm rolls back to its last good revision, which
+ * may not be the one that was live when the command started.
+ */
 function hasTemplateFromBefore(workload: KubeObject, snapshot: Snapshot, startedAt: number): boolean {
   const earlier = (kind: TypeRef): readonly KubeObject[] =>
     snapshot
@@ -116,12 +120,15 @@ function hasTemplateFromBefore(workload: KubeObject, snapshot: Snapshot, started
     ...(earlier(CONTROLLER_REVISION) as ControllerRevision[]).map(templateIn),
   ];
   const { metadata, spec } = withoutHash(templateOf(workload));
-  // A ControllerRevision holds a patch, which has a field of its own beside these two.
+  // A ControllerRevision stores a patch, which has a `$patch` field too, so compare only these two.
   return templates.map(withoutHash).some((each) => sameJson([each.metadata, each.spec], [metadata, spec]));
 }
 
-/** A Deployment's verdict reads its revisions. Those of a StatefulSet or DaemonSet must be asked for. */
-export function askForRevisions(histories: ReadonlyMap<string, History>, evidence: Evidence): void {
+/**
+ * Requests the ControllerRevisions of changed StatefulSets and DaemonSets. A Deployment's verdict already reads its
+ * ReplicaSets.
+ */
+export function requestRevisions(histories: ReadonlyMap<string, ObjectHistory>, evidence: Evidence): void {
   for (const { last, templateChanges } of histories.values())
     if (templateChanges > 0 && (isKind(last, STATEFUL_SET) || isKind(last, DAEMON_SET))) historyOf(last, evidence);
 }
@@ -133,14 +140,14 @@ const WHAT_HAPPENED = {
   deleted: 'it has since been deleted',
 };
 
-/** The kept causes, then what became of the change, and then what is wrong now. */
-export function shownAsUndone({ how, shown }: UndoneChange, present: Shown | undefined): Shown {
-  const kept = (shown?.findings ?? []).map((finding) => ({ ...withoutStaleHint(finding), awaitsRetry: false }));
-  const message = `${WHAT_HAPPENED[how]}${present ? `.\nNow: ${present.verdict.message}` : ''}`;
+/** The status to report for an undone change: the remembered causes, how it was undone, and then any current causes. */
+export function undoneStatus({ how, reported }: UndoneChange, current: ReportedStatus | undefined): ReportedStatus {
+  const kept = (reported?.findings ?? []).map((finding) => ({ ...withoutStaleHint(finding), awaitsRetry: false }));
+  const message = `${WHAT_HAPPENED[how]}${current ? `.\nNow: ${current.verdict.message}` : ''}`;
   const undone: Finding = { reason: 'RolledBack', severity: 'slow', message };
-  const { message: summary = 'it was rolled back', replicas, changes } = shown?.verdict ?? {};
+  const { message: summary = 'it was rolled back', replicas, changes } = reported?.verdict ?? {};
   return {
     verdict: { state: 'failed', reason: kept[0]?.reason ?? 'RolledBack', message: summary, replicas, changes },
-    findings: [...kept, undone, ...(present?.findings ?? [])],
+    findings: [...kept, undone, ...(current?.findings ?? [])],
   };
 }

@@ -1,20 +1,20 @@
 import type { Finding } from '../../../model/finding.js';
 
-/** How long one cause has lasted. Times are active time, which stands still in an outage. */
+/** How long one cause has lasted. Times are active time, which stops during an outage. */
 interface GraceClock {
   readonly since: number;
-  /** Set while the cause is not to be seen. */
+  /** When the cause disappeared, if it is absent now. */
   readonly absentSince?: number;
-  /** As last seen. */
+  /** The finding as it was last seen. */
   readonly finding: Finding;
 }
 
-/** By the findings' grace keys. */
+/** The clocks of one target, by grace key. */
 export type GraceClocks = ReadonlyMap<string, GraceClock>;
 
 export const NO_CLOCKS: GraceClocks = new Map();
 
-/** A cause may vanish for so long, as the kubelet tries again, and keep its clock. */
+/** A cause may disappear for this long, for example while the kubelet retries, and still keep its clock. */
 const MAX_ABSENCE_MS = 30_000;
 
 export function clockOf(finding: Finding, clocks: GraceClocks): GraceClock | undefined {
@@ -25,11 +25,11 @@ export function withoutLongAbsent(clocks: GraceClocks, activeMs: number): GraceC
   return new Map([...clocks].filter(([, { absentSince = activeMs }]) => activeMs - absentSince < MAX_ABSENCE_MS));
 }
 
-/** A clock runs on only if its cause was already stuck. Otherwise it starts now. */
+/** Updates the clocks for the current findings. A clock keeps running only if its cause was already `stuck`. */
 export function advanceClocks(before: GraceClocks, findings: readonly Finding[], activeMs: number): GraceClocks {
   const clocks = new Map<string, GraceClock>();
   for (const [key, clock] of before) clocks.set(key, { absentSince: activeMs, ...clock });
-  // Where pods differ, the one that is stuck comes last and so keeps the clock.
+  // If findings share a key, the `stuck` one is sorted last, so that its clock is the one that is kept.
   for (const finding of findings.toSorted((a, b) => Number(isStuck(a)) - Number(isStuck(b)))) {
     const earlier = clockOf(finding, before);
     const since = earlier && isStuck(earlier.finding) ? earlier.since : activeMs;

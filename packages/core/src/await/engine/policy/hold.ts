@@ -1,24 +1,24 @@
 import type { Verdict } from '../../readiness/verdict.js';
-import type { Moment } from './moment.js';
+import type { StepContext } from './tracker.js';
 
-/** A verdict's hold, and the active time at which this run first saw it. */
+/** A verdict's hold that is in progress, with the active time at which this run first saw it. */
 export interface RunningHold {
   readonly id: string;
   readonly since: number;
 }
 
 interface HoldResult {
-  /** The one that was held back, once the hold is over. */
+  /** The given verdict while the hold lasts, and the hold's `next` verdict after that. */
   readonly verdict: Verdict;
   readonly hold?: RunningHold;
   readonly remainingMs?: number;
 }
 
-export function runHold(before: RunningHold | undefined, verdict: Verdict, moment: Moment): HoldResult {
+export function advanceHold(before: RunningHold | undefined, verdict: Verdict, context: StepContext): HoldResult {
   if (!verdict.hold) return { verdict };
-  const { activeMs, workloadsAreStarting } = moment;
+  const { activeMs, workloadsAreStarting } = context;
   const { limitMs, whileWorkloadsStart, next } = verdict.hold;
-  // With this in its ID, the hold starts again when the workloads are up.
+  // This flag is part of the ID, so the hold restarts when the workloads have finished starting.
   const restartsLater = whileWorkloadsStart === 'restarts' && workloadsAreStarting;
   const id = `${verdict.hold.id} ${restartsLater}`;
   const hold = before?.id === id ? before : { id, since: activeMs };

@@ -1,7 +1,7 @@
 import { anyOf, FAULT, WORK, wordsOf } from './words.js';
 
 /** What a type of condition is for, going by its name. */
-export type Role =
+type Role =
   /** Speaks for the whole object. */
   | 'summary'
   /** Must hold whatever the summary says, since an object can serve its old spec and refuse the new one. */

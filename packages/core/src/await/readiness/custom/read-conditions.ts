@@ -4,7 +4,7 @@ import { roleOf, SUMMARIES } from './condition-roles.js';
 import { conditionSign, gravest, type Sign, UNSEEN } from './sign.js';
 import { anyOf, FAULT, toneOfWord, withoutDenials, wordsOf } from './words.js';
 
-export interface ConditionReading {
+interface ConditionReading {
   /** What the condition that speaks for the whole object says. */
   readonly summary: Sign | undefined;
   /** What holds against it even where the summary is good. */

@@ -64,7 +64,7 @@ export function withoutDenials(words: string): string {
   );
 }
 
-export type WordTone = 'good' | 'busy' | 'trouble' | 'paused';
+type WordTone = 'good' | 'busy' | 'trouble' | 'paused';
 
 /** What a phase, state or health word means. The order lets `NotReady` and `DeployFailed` outrank their good halves. */
 export function toneOfWord(text: string): WordTone | undefined {

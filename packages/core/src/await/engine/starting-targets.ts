@@ -7,7 +7,7 @@ import { producersIn } from '../links/producers.js';
 import { maySelect } from '../links/selection.js';
 import type { Assessment } from './assessment/assessment.js';
 
-/** Kinds that wait on pods, and so cannot be what a crashing pod is waiting for. */
+/** These kinds wait for pods themselves, so a crashing pod cannot be waiting for them. */
 const KINDS_THAT_NEED_PODS = new Set([
   'Service',
   'Ingress',
@@ -16,9 +16,9 @@ const KINDS_THAT_NEED_PODS = new Set([
   'APIService',
 ]);
 
-/** The targets that are on their way up, with nothing known against them. Others may be waiting for them. */
-export class Starting {
-  /** Changes whenever a target begins to start, or has finished. */
+/** The targets that are still starting and have only `slow` findings. Other targets may be waiting for them. */
+export class StartingTargets {
+  /** Increases whenever a target joins or leaves the set. */
   version = 0;
   readonly #all = new Map<string, KubeObject | undefined>();
   readonly #workloads = new Set<string>();
@@ -28,7 +28,7 @@ export class Starting {
     return this.#workloads.size > 0;
   }
 
-  /** Changes when the first target or workload begins to start, and when the last has finished. */
+  /** A value that changes when the set, or the set of its workloads, becomes empty or stops being empty. */
   get summary(): string {
     return `${this.#all.size > 0} ${this.hasWorkload}`;
   }
@@ -42,7 +42,8 @@ export class Starting {
     this.#workloads.delete(key);
     if (assessment && isStarting(assessment)) {
       this.#all.set(key, assessment.seen?.last);
-      // One that lacks an unwritten object is left out: that write may be waiting for a target that waits for this one.
+      // Leave out a workload that lacks an object which this run has still to write. That write may wait for a target
+      // that in turn waits for the starting workloads, which would be a deadlock.
       if (assessment.isWorkload && !assessment.findings.some(({ lacks, awaitsRetry }) => lacks && awaitsRetry))
         this.#workloads.add(key);
     }
@@ -51,7 +52,7 @@ export class Starting {
     this.#producerOf = undefined;
   }
 
-  /** What is missing is only late while the target that makes it is still at work. */
+  /** Lowers a finding about a missing object to `slow` while a target that may create the object is still starting. */
   withProducers(assessment: Assessment): Assessment {
     const user = assessment.seen?.last;
     if (!user || !assessment.findings.some(mayBeProduced)) return assessment;
@@ -73,7 +74,7 @@ export class Starting {
   #producerFor({ lacks, reason }: Finding, user: KubeObject): KubeObject | undefined {
     const objects = (): KubeObject[] => [...this.#all.values()].filter((object) => object !== undefined);
     if (reason === 'NoMatchingPods') return objects().find((object) => mayMakePodsFor(user, object));
-    // An operator may make its class once it runs.
+    // An operator may create its class, such as an IngressClass, once it runs.
     const operator =
       lacks?.kind.endsWith('Class') && objects().find((object) => templateOf(object)?.spec?.serviceAccountName);
     if (operator) return operator;
@@ -87,7 +88,9 @@ export function mayBeProduced({ lacks, reason }: Finding): boolean {
   return lacks !== undefined || reason === 'NoMatchingPods';
 }
 
-/** An operator makes pods of its own, and a workload's pods may be given the rest of their labels once they are up. */
+/**
+ * Whether an object may yet give the Service pods. An operator creates pods, and pods may gain labels once they are up.
+ */
 function mayMakePodsFor(service: KubeObject, object: KubeObject): boolean {
   if (object.metadata.namespace !== service.metadata.namespace || isRoute(object)) return false;
   const labels = templateOf(object)?.metadata?.labels;
@@ -98,7 +101,7 @@ function mayMakePodsFor(service: KubeObject, object: KubeObject): boolean {
 function isStarting({ seen, verdict, findings }: Assessment): boolean {
   return (
     verdict.state === 'progressing' &&
-    // Only the policy ends a hold, so here it can look like starting for ever.
+    // Only the policy ends a hold, so an assessment that has one would count as starting for ever.
     !verdict.hold &&
     findings.every((finding) => severityOf(finding) === 'slow') &&
     !KINDS_THAT_NEED_PODS.has(seen?.last.kind ?? '')

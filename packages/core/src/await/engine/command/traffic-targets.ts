@@ -1,4 +1,4 @@
-// The Services, Ingresses and routes that reached pods before the command, and that it may have cut off.
+// Finds the Services, Ingresses and routes that reached pods before the command, and that it may have cut off.
 
 import { sameJson, valueAt } from '../../../model/json.js';
 import { isKind, POD, runsToAnEnd, SERVICE, templateOf } from '../../../model/kinds.js';
@@ -9,19 +9,19 @@ import { backendIdOf, pointerFault, pointersOf } from '../../links/backends.js';
 import { workingPortsOf } from '../../links/cut-off.js';
 import { candidatesIn, hasLabelsOf, type Service, selectsByLabel } from '../../links/selection.js';
 import type { Target } from '../target.js';
-import type { History } from './changes.js';
-import { isLink } from './scope.js';
+import type { ObjectHistory } from './changes.js';
+import { pointsAtWorkloads } from './scope.js';
 
 interface Backend {
   /** The workloads whose ready pods the Service reached. */
   readonly reached: readonly KubeObject[];
-  /** The command has changed it, or what is behind it. */
+  /** The command has changed the Service, or a workload behind it. */
   readonly isAffected: boolean;
-  /** The command has deleted those workloads, or scaled them to zero, and so means it to reach nothing. */
+  /** The command deleted those workloads or scaled them to zero, so the Service is meant to reach nothing. */
   readonly isRetired: boolean;
 }
 
-export function servedTraffic(histories: ReadonlyMap<string, History>): readonly Target[] {
+export function trafficTargets(histories: ReadonlyMap<string, ObjectHistory>): readonly Target[] {
   const all = [...histories.values()];
   const workloads = groupBy(
     all.filter(({ last }) => templateOf(last) && !runsToAnEnd(last)),
@@ -34,23 +34,23 @@ export function servedTraffic(histories: ReadonlyMap<string, History>): readonly
   }
   return all.flatMap((history): readonly Target[] => {
     const { before, last, isChanged, isDeleted } = history;
-    if (!before || isDeleted || !isLink(last)) return [];
+    if (!before || isDeleted || !pointsAtWorkloads(last)) return [];
     const parts = isKind(last, SERVICE)
-      ? portsAtStake(before as Service, last, backends.get(keyOfObject(last)))
-      : backendsAtStake(before, history, histories, backends);
+      ? portsToCheck(before as Service, last, backends.get(keyOfObject(last)))
+      : backendsToCheck(before, history, histories, backends);
     return parts ? [{ ref: refOf(last), isBystander: !isChanged, mustReach: { parts, leaving: [], after: [] } }] : [];
   });
 }
 
 function backendOf(
-  { before, last, isChanged, isDeleted }: History,
-  workloads: readonly History[],
+  { before, last, isChanged, isDeleted }: ObjectHistory,
+  workloads: readonly ObjectHistory[],
 ): Backend | undefined {
   if (!before || !isKind(before, SERVICE) || !selectsByLabel(before)) return undefined;
   const behind = workloads.filter((each) => each.before && hadReadyPod(each.before) && isSelected(before, each.before));
   if (behind.length === 0) return undefined;
   const hasNewWorkload = workloads.some((each) => !each.before && !each.isDeleted);
-  const isIdle = (each: History): boolean =>
+  const isIdle = (each: ObjectHistory): boolean =>
     each.isDeleted ? !hasNewWorkload || isDeleted : valueAt(each.last, 'spec', 'replicas') === 0;
   return {
     reached: behind.flatMap((each) => each.before ?? []),
@@ -68,16 +68,16 @@ function isSelected(service: Service, workload: KubeObject): boolean {
   return candidatesIn([workload]).some((candidate) => hasLabelsOf(service, candidate));
 }
 
-function portsAtStake(live: Service, after: Service, backend: Backend | undefined): readonly string[] | undefined {
+function portsToCheck(live: Service, after: Service, backend: Backend | undefined): readonly string[] | undefined {
   if (!backend?.isAffected || backend.isRetired || !selectsByLabel(after)) return undefined;
   return workingPortsOf({ live, after }, candidatesIn(backend.reached)).map(String);
 }
 
-/** The backends that now get the traffic of a path that worked. */
-function backendsAtStake(
+/** The IDs of the backends that now serve a path that worked before the command. */
+function backendsToCheck(
   before: KubeObject,
-  { last, isChanged }: History,
-  histories: ReadonlyMap<string, History>,
+  { last, isChanged }: ObjectHistory,
+  histories: ReadonlyMap<string, ObjectHistory>,
   backends: ReadonlyMap<string, Backend>,
 ): readonly string[] | undefined {
   const worked = pointersOf(before).filter((pointer) => {

@@ -10,18 +10,18 @@ export interface Ending {
   readonly error?: Report['error'];
 }
 
-/** The engine's work on one tick. */
-export class Turn {
+/** What the engine accumulates while it processes one tick. */
+export class TickState {
   readonly elapsedMs: number;
   readonly now: number;
   readonly events: RunEvent[] = [];
   readonly effects: Effect[] = [];
-  /** The targets and queries to look at. */
+  /** The keys of the targets and queries to evaluate in this tick. */
   readonly dirty = new Set<string>();
-  /** Pods that take the place of others, and the keys of those. */
+  /** The pods to add as targets because they replace others, and the keys of the pods that they replace. */
   readonly joining: Target[] = [];
   readonly leaving: string[] = [];
-  /** By UID, the final state of each object that left the snapshot. */
+  /** The last state of each object that left the snapshot in this tick, by UID. */
   departed: ReadonlyMap<string, KubeObject> = new Map();
   ending: Ending | undefined;
 

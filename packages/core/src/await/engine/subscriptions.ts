@@ -2,12 +2,18 @@ import { addTo, removeFrom } from '../../model/multimap.js';
 import type { Questions } from '../snapshot/evidence.js';
 import type { Effect } from './source.js';
 
-/** Remembers what each owner last asked, so that a change wakes only those that it touches. */
-export class Interests {
+/**
+ * Remembers which snapshot topics each owner (a target or a query) last read, so that a change re-evaluates only the
+ * owners that it affects.
+ */
+export class Subscriptions {
   readonly #asked = new Map<string, { readonly topics: ReadonlySet<string>; readonly needs: string }>();
   readonly #owners = new Map<string, Set<string>>();
 
-  /** Returns the effects that will bring the answers. With no questions, the owner is forgotten. */
+  /**
+   * Replaces the owner's subscriptions, and returns the effects that fetch what it needs. Without `questions`, it
+   * unsubscribes.
+   */
   update(owner: string, questions?: Questions): readonly Effect[] {
     const before = this.#asked.get(owner);
     const topics = questions?.topics ?? new Set<string>();

@@ -6,24 +6,24 @@ import { failureOf } from '../../readiness/job.js';
 import { progressing, ready, type Verdict } from '../../readiness/verdict.js';
 import type { Evidence } from '../../snapshot/evidence.js';
 
-/** A pod that a selector picked is on its way out, and others of its workload stand for it. */
-export interface Succession {
+/** The verdict for a selector-matched pod that is going away, and the pods of the same workload that replace it. */
+interface Replacement {
   readonly verdict: Verdict;
-  readonly successors: readonly ObjectRef[];
+  readonly replacements: readonly ObjectRef[];
 }
 
-/** The verdict of a target that leaves the run. */
+/** A target with this verdict is removed from the run. */
 const REPLACED = ready('its controller has replaced it', { reason: 'Replaced' });
 const REPLACING = progressing('Replacing', 'waiting for the pod that replaces it');
-const NONE_YET: Succession = { verdict: REPLACING, successors: [] };
-/** How long a controller may take to create a pod, after which one that is not replaced was surplus. */
+const NONE_YET: Replacement = { verdict: REPLACING, replacements: [] };
+/** How long a controller may take to create a replacement. A pod that has none by then was scaled down. */
 const REPLACING_MS = 5000;
 
 export function isReplaced({ reason }: Verdict): boolean {
   return reason === REPLACED.reason;
 }
 
-/** All revisions of a Deployment are one workload, though each has a controller of its own. */
+/** An ID for the pod's workload. It is the same for all ReplicaSets of one Deployment. */
 function workloadOf(pod: Pod): string | undefined {
   const owner = controllerOf(pod);
   if (owner?.kind !== REPLICA_SET.kind) return owner?.uid;
@@ -31,52 +31,52 @@ function workloadOf(pod: Pod): string | undefined {
   return hash && owner.name.endsWith(hash) ? owner.name.slice(0, -hash.length) : owner.uid;
 }
 
-/** `undefined` where the pod stays, or nothing will replace it. */
-export function successionOf(
+/** Finds the pods that replace this one. Returns `undefined` if the pod is staying, or if nothing will replace it. */
+export function replacementOf(
   pod: KubeObject,
   isGone: boolean,
   labels: string,
   evidence: Evidence,
-): Succession | undefined {
+): Replacement | undefined {
   const owner = controllerOf(pod);
   if (!isKind(pod, POD) || !owner || (!isGone && isLive(pod))) return undefined;
   const { namespace, uid } = pod.metadata;
-  const family = (evidence.select(POD, namespace, labels) ?? []).filter(
+  const siblings = (evidence.select(POD, namespace, labels) ?? []).filter(
     (each) => each.metadata.uid !== uid && workloadOf(each) === workloadOf(pod),
   );
-  if (owner.kind !== JOB.kind) return nextReplicas(pod, family, isGone);
-  return nextAttempts(pod, family, evidence.find(JOB, namespace, owner.name));
+  if (owner.kind !== JOB.kind) return nextReplicas(pod, siblings, isGone);
+  return nextAttempts(pod, siblings, evidence.find(JOB, namespace, owner.name));
 }
 
-function nextAttempts(pod: Pod, family: readonly Pod[], job: Job | null | undefined): Succession | undefined {
+function nextAttempts(pod: Pod, siblings: readonly Pod[], job: Job | null | undefined): Replacement | undefined {
   if (!job || failureOf(job)) return undefined;
   const isOver = Boolean(job.status?.completionTime);
   const createdAt = ({ metadata }: Pod): number => timeOf(metadata.creationTimestamp);
-  const later = family.filter((each) =>
+  const later = siblings.filter((each) =>
     isOver ? each.status?.phase === 'Succeeded' : createdAt(each) > createdAt(pod),
   );
   if (later.length > 0) return replacedBy(later);
   return isOver ? undefined : NONE_YET;
 }
 
-function nextReplicas(pod: Pod, family: readonly Pod[], isGone: boolean): Succession | undefined {
-  // An operator's pod that has ended may be a run that failed, which nothing repeats.
+function nextReplicas(pod: Pod, siblings: readonly Pod[], isGone: boolean): Replacement | undefined {
+  // A pod that an operator ran once and that has ended may be a failed run, which nothing repeats.
   const isKeptRunning = pod.spec?.restartPolicy === 'Always';
   if (!isKeptRunning && !isGone && !pod.metadata.deletionTimestamp) return undefined;
-  // Only a ReplicaSet makes the new pod while the old one is still there.
+  // Only a ReplicaSet creates the replacement while the old pod still exists.
   if (!isGone && controllerOf(pod)?.kind !== REPLICA_SET.kind) return NONE_YET;
-  const live = family.filter(isLive);
+  const live = siblings.filter(isLive);
   if (live.length > 0) return replacedBy(live);
-  if (!isGone || family.some(({ metadata }) => metadata.deletionTimestamp)) return NONE_YET;
+  if (!isGone || siblings.some(({ metadata }) => metadata.deletionTimestamp)) return NONE_YET;
   const findings = deleted(refOf(pod), false).findings?.map((finding) => ({
     ...finding,
     severity: 'stuck' as const,
     message: 'deleted, and no pod that the selector picks has replaced it',
   }));
-  return { verdict: { ...REPLACING, findings }, successors: [] };
+  return { verdict: { ...REPLACING, findings }, replacements: [] };
 }
 
-function replacedBy(successors: readonly Pod[]): Succession {
+function replacedBy(replacements: readonly Pod[]): Replacement {
   const hold = { id: 'replacing', remainingMs: REPLACING_MS, limitMs: REPLACING_MS, next: REPLACED };
-  return { verdict: { ...REPLACING, hold }, successors: successors.map(refOf) };
+  return { verdict: { ...REPLACING, hold }, replacements: replacements.map(refOf) };
 }
