@@ -8,8 +8,8 @@ permissions:
   contents: read
 
 env:
-  # The executable is made from this Node, and its tests are run on this line.
-  NODE: 20
+  # The executable embeds this Node. It gets security fixes, and reads the trust stores of macOS and Windows.
+  NODE: 24
 
 jobs:
   build:

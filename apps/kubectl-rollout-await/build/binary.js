@@ -14,9 +14,11 @@ import {
 } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join, resolve } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
+import { Script } from 'node:vm';
 import { build } from 'rolldown';
 import { licencesOf } from './licences.js';
-import { optionsFor, root } from './options.js';
+import { app, optionsFor, root } from './options.js';
 
 const FUSE = 'NODE_SEA_FUSE_fce680ab2cc467b6e072b8b5df1996b2';
 const NAME = `kubectl-rollout_await${process.platform === 'win32' ? '.exe' : ''}`;
@@ -31,20 +33,23 @@ function nodeLicence() {
 }
 
 /**
- * Node 20 will not start from a custom snapshot if NODE_OPTIONS holds any flag of V8's, even the heap's size. Later
- * versions have dropped that check, and the default snapshot never had it (`SnapshotData::Check`), so ours is marked as
- * one: its type is the byte after the magic number (`SnapshotMetadata` in `env.h`).
- * @param {string} file
+ * A chunk as a script that `sea-main.cjs` can call, and V8's code for all of its functions.
+ * @param {import('rolldown').OutputChunk} chunk
+ * @returns {[name: string, content: string | Buffer][]}
  */
-function allowV8Flags(file) {
-  const blob = readFileSync(file);
-  const magic = Buffer.from(Uint32Array.of(0x143da19).buffer);
-  blob[blob.indexOf(magic) + magic.length] = 0;
-  writeFileSync(file, blob);
+function assetsOf({ fileName, code }) {
+  const source = `(function (exports, require, module) {${code}\n})`;
+  setFlagsFromString('--no-lazy');
+  const script = new Script(source, { filename: fileName });
+  // V8 accepts cached code only under the flags that were set when the cache was made.
+  setFlagsFromString('--lazy');
+  return [
+    [fileName, source],
+    [`${fileName}.cache`, script.createCachedData()],
+  ];
 }
 
-const node = readFileSync(process.execPath);
-if (!node.includes(FUSE)) {
+if (!readFileSync(process.execPath).includes(FUSE)) {
   console.error(`${process.execPath} cannot become a single executable. Use a build of Node from nodejs.org.`);
   process.exit(1);
 }
@@ -53,30 +58,24 @@ const folder = resolve(process.argv[2] ?? join(root, 'release'));
 mkdirSync(folder, { recursive: true });
 const cwd = mkdtempSync(join(folder, '.binary-'));
 try {
-  const { output } = await build(optionsFor('binary.ts', { file: join(cwd, 'main.cjs'), codeSplitting: false }));
+  const { output } = await build(optionsFor('binary.ts', cwd));
   const licences = [
     readFileSync(join(root, 'LICENSE'), 'utf8'),
     licencesOf(output),
     `Node.js ${process.version}\n\n${nodeLicence()}`,
   ];
-  writeFileSync(join(cwd, 'licences.txt'), licences.join(`\n${'-'.repeat(80)}\n\n`));
+  const assets = output.flatMap((chunk) => (chunk.type === 'chunk' ? assetsOf(chunk) : []));
+  assets.push(['licences.txt', licences.join(`\n${'-'.repeat(80)}\n\n`)]);
+  for (const [name, content] of assets) writeFileSync(join(cwd, name), content);
+  copyFileSync(join(app, 'build/sea-main.cjs'), join(cwd, 'sea-main.cjs'));
   const config = {
-    main: 'main.cjs',
+    main: 'sea-main.cjs',
     output: 'sea.blob',
-    useSnapshot: true,
     disableExperimentalSEAWarning: true,
-    assets: { licences: 'licences.txt' },
+    assets: Object.fromEntries(assets.map(([name]) => [name, name])),
   };
   writeFileSync(join(cwd, 'sea.json'), JSON.stringify(config));
-  // Whatever the bundle reads as it loads is frozen in the snapshot, so it gets none of this machine's settings.
-  const env = { SystemRoot: process.env.SystemRoot };
-  execFileSync(process.execPath, ['--experimental-sea-config', 'sea.json'], {
-    cwd,
-    env,
-    stdio: 'pipe',
-    encoding: 'utf8',
-  });
-  if (node.includes('or with different V8 configurations')) allowV8Flags(join(cwd, 'sea.blob'));
+  execFileSync(process.execPath, ['--experimental-sea-config', 'sea.json'], { cwd, stdio: 'pipe', encoding: 'utf8' });
 
   const draft = join(cwd, NAME);
   copyFileSync(process.execPath, draft);
@@ -89,7 +88,7 @@ try {
     encoding: 'utf8',
   });
   if (process.platform === 'darwin') execFileSync('codesign', ['--sign', '-', draft]);
-  execFileSync(draft, ['--version'], { env: { ...env, NODE_OPTIONS: '--max-old-space-size=512' } });
+  execFileSync(draft, ['--version']);
   renameSync(draft, join(folder, NAME));
   console.log(join(folder, NAME));
 } finally {

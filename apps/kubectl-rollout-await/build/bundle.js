@@ -8,9 +8,7 @@ import { app, optionsFor, root } from './options.js';
 const dir = join(root, 'dist');
 
 rmSync(dir, { recursive: true, force: true });
-const { output } = await build(
-  optionsFor('main.ts', { dir, entryFileNames: '[name].cjs', chunkFileNames: '[name].cjs' }),
-);
+const { output } = await build(optionsFor('main.ts', dir));
 cpSync(join(app, 'bin'), dir, { recursive: true });
 // The executables have no extension, so only this tells Node what they are.
 writeFileSync(join(dir, 'package.json'), '{ "type": "commonjs" }\n');

@@ -1,7 +1,6 @@
 // What the package's bundle and the single executable's have in common.
 
 import { readFileSync } from 'node:fs';
-import { isBuiltin } from 'node:module';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
@@ -10,75 +9,55 @@ export const root = join(app, '../..');
 const { version } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
 
 /**
- * CommonJS starts some 40 ms sooner than ES modules, but has no top-level await. Without those of ink, the views can
- * be in the one bundle, and share its copy of core.
+ * A single executable must be CommonJS, which has no top-level await, and ink has three.
+ *
+ * One is in yoga-layout, whose `load` entry does without it. The other two are in ink's reconciler, behind `isDev()`,
+ * and load the React developer tools. No setting removes them, so this is the one edit of a dependency's text.
  * @type {import('rolldown').Plugin}
  */
 const inkAsCommonJs = {
   name: 'ink-as-commonjs',
   resolveId: (source) => (source === 'yoga-layout' ? join(app, 'src/tui/terminal/layout-engine.ts') : undefined),
   transform(code, id) {
-    // Its developer tools, which are never wanted here.
-    if (/ink.build.reconciler\.js$/.test(id)) return code.replaceAll('isDev()', 'false');
-    // The WebAssembly is inline, so its loader has no use for its own address.
-    return /yoga-wasm-base64-esm\.js$/.test(id) ? code.replace('import.meta.url', "''") : undefined;
+    if (!/ink.build.reconciler\.js$/.test(id)) return undefined;
+    const parts = code.split('isDev()');
+    if (parts.length !== 3) this.error(`${id} no longer calls isDev() twice. Check how it loads the developer tools.`);
+    return parts.join('false');
   },
 };
 
 /**
- * Spares each start what yargs does for no user's benefit.
- * @type {import('rolldown').Plugin}
- */
-const leanYargs = {
-  name: 'lean-yargs',
-  resolveId: (source) =>
-    source.endsWith('/platform-shims/esm.mjs') ? join(app, 'build/yargs-platform.js') : undefined,
-  // It parses a signature at each call of yargs, only to warn a programmer of what TypeScript has checked.
-  load: (id) => (/yargs.build.lib.argsert\.js$/.test(id) ? 'export function argsert() {}' : undefined),
-};
-
-const LATE = '\0late:';
-
-/**
- * In a bundle of one file, Node's modules would all be required at its top, and some cannot be put in a snapshot.
- * Behind a CommonJS module of its own, each is required when the first module that imports it is loaded.
- * @type {import('rolldown').Plugin}
- */
-const lateBuiltins = {
-  name: 'late-builtins',
-  resolveId: (source, importer) =>
-    isBuiltin(source) && !importer?.startsWith(LATE) ? `${LATE}${source.replace('node:', '')}.cjs` : undefined,
-  load: (id) =>
-    id.startsWith(LATE) ? `module.exports = require('node:${id.slice(LATE.length, -'.cjs'.length)}');` : undefined,
-};
-
-/**
  * @param {string} entry a file in `src`
- * @param {import('rolldown').OutputOptions} output
+ * @param {string} dir the folder for the chunks
  * @returns {import('rolldown').BuildOptions}
  */
-export function optionsFor(entry, output) {
+export function optionsFor(entry, dir) {
   return {
     input: join(app, 'src', entry),
     platform: 'node',
-    plugins: [inkAsCommonJs, leanYargs, ...(output.file ? [lateBuiltins] : [])],
+    plugins: [inkAsCommonJs],
     transform: {
       target: 'node20.19',
       define: {
         PLUGIN_VERSION: JSON.stringify(version),
         'process.env.NODE_ENV': '"production"',
-        'process.env.DEV': '"false"',
+        'import.meta.url': 'MODULE_URL',
+        'import.meta': '{}',
       },
+      inject: { MODULE_URL: [join(app, 'build/module-url.js'), 'MODULE_URL'] },
     },
     output: {
+      dir,
+      entryFileNames: '[name].cjs',
+      chunkFileNames: '[name].cjs',
       format: 'cjs',
       strict: true,
-      // `import()` would start the loader of ES modules, which is slow, and which a snapshot lacks.
+      // `import()` would start the loader of ES modules, which is slow and cannot read the executable's assets.
       dynamicImportInCjs: false,
       // V8 keeps a source with one other character in it at two bytes each.
       charset: 'ascii',
-      minify: true,
-      ...output,
+      // Functions keep their names, so that the stack of an internal error can be read.
+      minify: { mangle: { keepNames: true }, compress: { keepNames: { function: true, class: true } } },
     },
   };
 }

@@ -11,7 +11,8 @@ declare module 'yargs' {
 /** A yargs that reads words as kubectl does, and that neither prints nor exits. */
 export function newYargs(): Argv {
   return (
-    yargs()
+    // The working folder may have been deleted, and yargs needs none to read these words.
+    yargs([], '/')
       .parserConfiguration({
         'camel-case-expansion': false,
         'dot-notation': false,
