@@ -10,7 +10,7 @@ import type { Io } from './process.js';
 interface ChildOptions {
   /** Which of our streams gets its standard output. */
   readonly stdout: 'stdout' | 'stderr';
-  /** Sends it one SIGINT. */
+  /** When this aborts, the command gets one SIGINT. */
   readonly interruption: AbortSignal;
 }
 
@@ -25,9 +25,9 @@ export async function runChild(
   let received: NodeJS.Signals | undefined;
   const restoreSignals = io.divertSignals((name) => {
     received ??= name;
-    const asked = probe;
+    const usedProbe = probe;
     probe = startSignalProbe();
-    void asked.wasSignalled().then((wasSentToGroup) => (wasSentToGroup && !hasOwnGroup(child)) || child.kill(name));
+    void usedProbe.wasSignalled().then((wasSentToGroup) => (wasSentToGroup && !hasOwnGroup(child)) || child.kill(name));
   });
   const child = spawn(program, args, { stdio: [0, stdout === 'stdout' ? 1 : 2, 2], env: io.env });
   // Terraform stops at a second SIGINT without saving its state.
@@ -59,7 +59,7 @@ function hasOwnGroup({ pid }: ChildProcess): boolean {
 }
 
 interface SignalProbe {
-  /** It can be asked once. */
+  /** Ends the probe, so it can be called only once. */
   wasSignalled(): Promise<boolean>;
   stop(): void;
 }
@@ -67,7 +67,8 @@ interface SignalProbe {
 /**
  * A terminal, and some CI runners, signal the whole process group, and then the command must not get the signal again
  * from us. Others signal us alone. Node does not say which happened, but an idle `cat` in the same group shows it: it
- * has died of the signal, or else ends well when its input is closed. Without a `cat`, a terminal is taken for the sender.
+ * has died of the signal, or else exits with 0 when its input is closed. Where there is no `cat`, we assume that the group
+ * was signalled if there is a terminal.
  */
 function startSignalProbe(): SignalProbe {
   // A Windows console gives Ctrl-C to every process, and `kill` would end the command at once.

@@ -28,7 +28,7 @@ async function runCli(words: readonly string[], plainIo: Io, licences: () => str
       io.stdout.write(licences());
       return 0;
     }
-    // Beside a chart it is the chart's version, and a deploy must not exit with 0 because that is missing.
+    // With --chart, --version names the chart's version. A deploy must not exit with 0 because its value is missing.
     const asksForVersion = values.version === true && !values.chart;
     if (asksForVersion || values.help) {
       const text = asksForVersion
@@ -39,7 +39,7 @@ async function runCli(words: readonly string[], plainIo: Io, licences: () => str
     }
     io = { ...io, suspectedTypo };
     if (line.warning) warn(io, line.warning);
-    // Before there is a publisher, which would write even this error over the input.
+    // This check comes before the publisher exists, since that would write even this error over the input file.
     if (values.junit || values.summary || values.record)
       await (await import('./pipeline/overwrites.js')).refuseOverwrites(line, io);
     if (values.junit || values.summary || io.env.GITHUB_ACTIONS) {

@@ -1,6 +1,6 @@
+import { fstatSync, writeFileSync } from 'node:fs';
 import { constants } from 'node:os';
 import type { FinalDocument } from './pipeline/document.js';
-import { isClosed, writeWholeChunks } from './stdout.js';
 
 /** What a command may use of the process. */
 export interface Io {
@@ -13,9 +13,9 @@ export interface Io {
   readonly publish?: (document: FinalDocument, namespace: string | undefined) => void;
   /** Receives each warning of the run, once it has been shown. */
   readonly onWarning?: (message: string) => void;
-  /** Told to the user if the cluster turns out to have no type of that name. */
+  /** The error names it if the cluster turns out to have no resource type of that name. */
   readonly suspectedTypo?: Typo | undefined;
-  /** Does what the signal would, by default Ctrl-C, for whoever has taken over the keyboard or the signals. */
+  /** Acts as if the signal, by default SIGINT, had arrived. It is for code that has taken over the keyboard or signals. */
   interrupt(name?: NodeJS.Signals): void;
   /** Until the returned function is called, signals go to the handler and end nothing. */
   divertSignals(handler: (name: NodeJS.Signals) => void): () => void;
@@ -28,7 +28,7 @@ export interface Typo {
   readonly advice: string;
 }
 
-/** Stands for the exit code of whichever signal came. */
+/** A command returns this when it was interrupted. The process then exits with 128 plus the signal's number. */
 export const INTERRUPTED = 130;
 
 const SIGPIPE = 13;
@@ -93,6 +93,26 @@ export function attachToProcess(): { io: Io; exit: (code: number) => Promise<nev
       await flushed(stderr);
       return process.exit(writeFault ? 2 : code === INTERRUPTED ? interruptedCode : code);
     },
+  };
+}
+
+/** Whether the error means that the reader has gone, as after `| head` or in a closed terminal. */
+function isClosed(stdout: NodeJS.WriteStream, { code }: NodeJS.ErrnoException): boolean {
+  return stdout.isTTY || code === 'EPIPE' || code === 'ECONNRESET';
+}
+
+/** Makes a full disk an error. Node writes each chunk to a file once, and ignores a partial write. */
+function writeWholeChunks(stdout: typeof process.stdout): void {
+  if (stdout.isTTY) return;
+  const stats = fstatSync(stdout.fd);
+  if (!stats.isFile() && !stats.isCharacterDevice()) return;
+  stdout._write = (chunk: Uint8Array, _, done) => {
+    try {
+      writeFileSync(stdout.fd, chunk);
+    } catch (error) {
+      return done(error as Error);
+    }
+    return done();
   };
 }
 

@@ -16,6 +16,9 @@ test.each([
   ['--keep-going deploy --fail-fast=false', 'wait', ['deploy'], { 'keep-going': true, 'fail-fast': false }],
   ['migrate --dry-run cm/a', 'migrate', ['cm/a'], { 'dry-run': 'server' }],
   ['help diff', 'diff', [], { help: true }],
+  ['cm help 1e3 0x10 1.10', 'wait', ['cm', 'help', '1e3', '0x10', '1.10'], {}],
+  ['cm --strict true', 'wait', ['cm', 'true'], { strict: true }],
+  ['--filename -dash.json why', 'why', [], { filename: ['-dash.json'] }],
 ])('%s', (line, name, operands, values) => {
   const parsed = parse(line);
   expect([parsed.command.name, parsed.operands, parsed.values]).toEqual([name, operands, values]);
@@ -31,10 +34,13 @@ test.each([
   ['wyh deploy/web --x', 'unknown flag --x'],
   ['migrat deploy/web', 'Did you mean "migrate"?'],
   ['deploy/web --timout=1s', 'Did you mean --timeout?'],
-  ['deploy/web --force-conflicts', '--force-conflicts is not a flag of wait, but of apply, diff, rollback.'],
+  ['deploy/web --force-conflicts', '--force-conflicts is not a flag of wait. It is a flag of apply, diff, rollback.'],
   ['apply -f k8s --wait=flase', '--wait must be true or false'],
   ['apply -f k8s --dry-run=client', '--dry-run must be server or none'],
-  ['deploy/web --context=', '--context must be given a value'],
+  ['migrate --all --dry-run=client', '--dry-run must be server or none'],
+  ['deploy/web --timeout 30', '--timeout must be a duration with a unit'],
+  ['deploy/web --constructor', 'unknown flag --constructor'],
+  ['deploy/web --context=', '--context is empty'],
   ['deploy/web -n --all', '--namespace needs a value'],
 ])('%s is refused', (line, message) => {
   expect(() => parse(line)).toThrow(message);

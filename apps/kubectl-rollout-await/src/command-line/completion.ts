@@ -1,13 +1,14 @@
 import { type Cluster, releaseHistory } from '@rollout-await/core';
 import { namesOf } from '@rollout-await/core/internal';
-import { COMMANDS, DEFAULT_COMMAND } from '../commands/all.js';
+import type { Argv } from 'yargs';
+import { COMMANDS, DEFAULT_COMMAND, OTHER_COMMANDS } from '../commands/all.js';
 import { flagsOf } from '../commands/command.js';
 import { withCluster } from '../flags/connection.js';
-import type { Flag } from '../flags/flag.js';
+import type { Flag, Flags } from '../flags/flag.js';
 import { printable } from '../output/printable.js';
 import type { Io } from '../process.js';
-import { choiceCandidates, commandCandidates, flagCandidates } from './candidates.js';
 import { parseCommandLine } from './parse.js';
+import { newYargs } from './yargs.js';
 
 /** The last line of an answer, in the protocol that kubectl shares with Cobra. */
 const DIRECTIVES = { files: ':0', words: ':4', prefixes: ':6' };
@@ -54,7 +55,7 @@ function matching(typed: string, candidates: readonly string[]): Completions {
 async function answer(before: readonly string[], typed: string, io: Io): Promise<Completions> {
   if (before.includes('--')) return FILES;
   const [, flagBeforeEquals, afterEquals = ''] = /^(--?[\w-]+)=(.*)$/.exec(typed) ?? [];
-  const [name = '', flag] = flagSpelled(flagBeforeEquals ?? before.at(-1)) ?? [];
+  const [name = '', flag] = flagNamedBy(flagBeforeEquals ?? before.at(-1)) ?? [];
   const followsFlag = !flagBeforeEquals && flag !== undefined && flag.bare === undefined;
   const { command, operands, values } = parseCommandLine(followsFlag ? before.slice(0, -1) : before);
   const flags = flagsOf(command);
@@ -84,7 +85,7 @@ async function answer(before: readonly string[], typed: string, io: Io): Promise
   return matching(typed, [...commands, ...(await targetCandidates(operands, typed, names))]);
 }
 
-function flagSpelled(word: string | undefined): readonly [name: string, flag: Flag] | undefined {
+function flagNamedBy(word: string | undefined): readonly [name: string, flag: Flag] | undefined {
   return COMMANDS.flatMap((command) => Object.entries(flagsOf(command))).find(
     ([name, { alias }]) => word === `--${name}` || (alias && word === `-${alias}`),
   );
@@ -100,4 +101,34 @@ async function targetCandidates(
   if (partialName !== undefined) return (await names(type)).map((name) => `${type}/${name}`);
   if (first && !first.includes('/')) return (await names(first)).filter((name) => !operands.includes(name));
   return TYPES.map((each) => `${each}/`);
+}
+
+async function commandCandidates(): Promise<readonly string[]> {
+  const cli = newYargs();
+  for (const { name, summary } of OTHER_COMMANDS) cli.command(name, summary);
+  const summaryOf = (word: string): string | undefined => OTHER_COMMANDS.find(({ name }) => name === word)?.summary;
+  return (await yargsCompletions(cli, [''])).map((word) => `${word}\t${summaryOf(word)}`);
+}
+
+/** The flags already given are not passed on, or yargs would leave out those that can be repeated. */
+async function flagCandidates(flags: Flags): Promise<readonly string[]> {
+  return (await yargsCompletions(withOptions(flags), ['--'])).map(
+    (word) => `${word}\t${flags[word.slice(2)]?.describe}`,
+  );
+}
+
+async function choiceCandidates(flags: Flags, name: string): Promise<readonly string[]> {
+  // For any other flag, yargs would offer the flags again.
+  return flags[name]?.choices ? yargsCompletions(withOptions(flags), [`--${name}`, '']) : [];
+}
+
+function withOptions(flags: Flags): Argv {
+  const cli = newYargs();
+  for (const [name, { choices }] of Object.entries(flags)) cli.option(name, { choices });
+  return cli;
+}
+
+/** Where SHELL names zsh, yargs adds descriptions in a form that kubectl does not read. */
+async function yargsCompletions(cli: Argv, words: readonly string[]): Promise<readonly string[]> {
+  return (await cli.getCompletion(words)).map((candidate) => candidate.replace(/:.*/, ''));
 }

@@ -1,6 +1,6 @@
-// The words of kubectl, Helm and kapp for what this tool does under another name.
+// Advice for users who type a command or flag of kubectl, Helm or kapp that has another name here.
 
-export const OTHER_COMMANDS_SAY: ReadonlyMap<string, string> = new Map([
+export const ADVICE_FOR_COMMANDS: ReadonlyMap<string, string> = new Map([
   ['undo', 'To go back: "rollback NAME" for a release, or "kubectl rollout undo TYPE/NAME" for one workload.'],
   ['delete', 'To delete a release: "uninstall NAME". For other objects, use "kubectl delete".'],
   ...['install', 'upgrade'].map(
@@ -13,18 +13,18 @@ export const OTHER_COMMANDS_SAY: ReadonlyMap<string, string> = new Map([
   ['restart', 'To restart a workload, use "kubectl rollout restart", and then wait for it with this tool.'],
 ]);
 
-export const OTHER_FLAGS_SAY: ReadonlyMap<string, string> = new Map([
-  ['atomic', 'Here that is --rollback-on-failure.'],
-  ['install', 'apply installs or upgrades, as need be.'],
+export const ADVICE_FOR_FLAGS: ReadonlyMap<string, string> = new Map([
+  ['atomic', 'Use --rollback-on-failure.'],
+  ['install', 'apply needs no such flag: it installs a release that does not exist yet.'],
   ['server-side', 'apply is always server-side.'],
-  ['applyset', 'Here that is --release=NAME.'],
+  ['applyset', 'Use --release=NAME.'],
   ['wait-for-jobs', 'Jobs are always waited for.'],
-  ['no-hooks', 'Here that is --hooks=false.'],
+  ['no-hooks', 'Use --hooks=false.'],
   ['create-namespace', 'Create it first with kubectl create namespace, or put it in the set.'],
-  ['reset-then-reuse-values', 'Here that is --reuse-values.'],
+  ['reset-then-reuse-values', 'Use --reuse-values.'],
   ['dependency-update', 'Run helm dependency update first.'],
-  ['history-max', 'Here that is --history=N.'],
-  ['take-ownership', 'Here that is --adopt, or --from=MANAGER.'],
+  ['history-max', 'Use --history=N.'],
+  ['take-ownership', 'Use --adopt, or --from=MANAGER.'],
   ['watch', 'To look once: "why". To follow rollouts full screen: "watch".'],
   ['follow', 'To stream logs, add --logs.'],
 ]);

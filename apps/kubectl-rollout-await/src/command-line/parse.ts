@@ -3,7 +3,7 @@ import { COMMANDS, DEFAULT_COMMAND } from '../commands/all.js';
 import { type Command, flagsOf } from '../commands/command.js';
 import { type Flags, toggle } from '../flags/flag.js';
 import type { Typo } from '../process.js';
-import { strayFlag, suspectTypo } from './mistakes.js';
+import { misplacedFlagError, suspectTypo } from './mistakes.js';
 import { spellOut } from './spell-out.js';
 import { newYargs } from './yargs.js';
 
@@ -50,16 +50,16 @@ function parseWords(words: readonly string[]): CommandLine {
       const suspectedTypo = isNamed ? undefined : suspectTypo(operands, 'filename' in values || 'kustomize' in values);
       return { command, operands, commandWords: [], values, suspectedTypo };
     };
-    // Unlike `strictOptions`, this can say whose flag it is.
-    const refuseStrayFlags = (argv: Arguments): void => {
+    // Unlike yargs's `strictOptions`, this can say which commands take the flag.
+    const refuseOtherCommandsFlags = (argv: Arguments): void => {
       const { values, suspectedTypo } = lineOf(argv);
-      const stray = Object.keys(values).find((name) => !Object.hasOwn(flags, name));
-      if (stray) throw strayFlag(stray, command, suspectedTypo);
+      const misplaced = Object.keys(values).find((name) => !Object.hasOwn(flags, name));
+      if (misplaced) throw misplacedFlagError(misplaced, command, suspectedTypo);
     };
     cli.command(
       command === DEFAULT_COMMAND ? [...names, '$0'] : names,
       false,
-      (builder) => declareOptions(builder.middleware(refuseStrayFlags, true), flags),
+      (builder) => declareOptions(builder.middleware(refuseOtherCommandsFlags, true), flags),
       (argv) => {
         line = lineOf(argv);
       },
@@ -70,7 +70,7 @@ function parseWords(words: readonly string[]): CommandLine {
   return { ...line, warning: repeatedContext(spelled, line) };
 }
 
-/** An alias or a wrapper may add one, and the user then cannot see which cluster is meant. */
+/** A shell alias or a wrapper may add a `--context`, and the user then cannot see which cluster is meant. */
 function repeatedContext(words: readonly string[], { values }: CommandLine): string | undefined {
   const times = words.filter((word) => /^--context(=|$)/.test(word)).length;
   return times > 1

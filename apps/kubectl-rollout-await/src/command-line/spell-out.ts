@@ -1,7 +1,7 @@
 import { InputError } from '@rollout-await/core';
 import { closest } from '@rollout-await/core/internal';
 import type { Flag, Flags } from '../flags/flag.js';
-import { OTHER_FLAGS_SAY } from './other-tools.js';
+import { ADVICE_FOR_FLAGS } from './other-tools.js';
 
 /**
  * Spells out the short forms that kubectl allows and yargs would misread: `-ojson` is not five flags, `-Rf x` is two,
@@ -19,8 +19,8 @@ export function spellOut(words: readonly string[], flags: Flags): readonly strin
       rest.unshift(...longForm(word, flags));
     } else if (long) {
       const flag = Object.hasOwn(flags, long) ? flags[long] : undefined;
-      if (!flag && OTHER_FLAGS_SAY.has(long))
-        throw new InputError(`unknown flag --${long}. ${OTHER_FLAGS_SAY.get(long)}`);
+      if (!flag && ADVICE_FOR_FLAGS.has(long))
+        throw new InputError(`unknown flag --${long}. ${ADVICE_FOR_FLAGS.get(long)}`);
       if (!flag) throw unknownFlag(`--${long}`, closest(long, Object.keys(flags)));
       spelled.push(equals ? word : withValue(word, flag, rest));
     } else {
@@ -32,7 +32,8 @@ export function spellOut(words: readonly string[], flags: Flags): readonly strin
 
 /** `-ojson` is `--output=json`, and `-Rf` is `--recursive -f`. */
 function longForm(word: string, flags: Flags): readonly string[] {
-  const [letter, attached] = [word.charAt(1), word.slice(2)];
+  const letter = word.charAt(1);
+  const attached = word.slice(2);
   const [name, flag] = Object.entries(flags).find(([, { alias }]) => alias === letter) ?? [];
   if (!flag) throw unknownFlag(`-${letter}`);
   if (attached === '') return [`--${name}`];
@@ -40,7 +41,7 @@ function longForm(word: string, flags: Flags): readonly string[] {
   return isBundle ? [`--${name}`, `-${attached}`] : [`--${name}=${attached.replace(/^=/, '')}`];
 }
 
-/** Attaches the value where yargs would not find it, and then takes it from `rest`. */
+/** Joins the flag and its value with `=` where yargs would not find the value. Such a value is removed from `rest`. */
 function withValue(word: string, { bare, takesNextWord, placeholder }: Flag, rest: string[]): string {
   const [next] = rest;
   if (bare !== undefined) return takesNextWord?.test(next ?? '') ? word : `${word}=${bare}`;

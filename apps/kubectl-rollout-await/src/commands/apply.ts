@@ -6,9 +6,9 @@ import { OUTPUT_FLAGS, PIPELINE_FLAGS } from '../flags/output.js';
 import { PREVIEW_FLAGS, previewOptionsFrom } from '../flags/ownership.js';
 import { RECORD_FLAGS } from '../flags/recording.js';
 import {
-  ASKING_FLAGS,
+  CONFIRM_FLAGS,
   checkReleaseFlags,
-  commitIn,
+  ciCommitOf,
   DESCRIPTION,
   HISTORY,
   RELEASE_FLAGS,
@@ -19,9 +19,9 @@ import { defineCommand } from './command.js';
 import { runWriting } from './writing.js';
 
 const APPLY_FLAGS = {
-  ...ASKING_FLAGS,
+  ...CONFIRM_FLAGS,
   wait: toggle('=false: return once everything is written'),
-  'rollback-on-failure': toggle('After a failure, go back once'),
+  'rollback-on-failure': toggle('Roll back if the deploy fails'),
   ...PREVIEW_FLAGS,
 };
 
@@ -32,7 +32,7 @@ export const apply = defineCommand({
   summary: 'Check the whole set, migrate, apply server-side and wait.',
   examples: [
     ['apply -f k8s/ --timeout=5m', 'deploy, and wait for the verdict'],
-    ['apply -f k8s/ --release=shop --rollback-on-failure', 'with pruning, history and a way back'],
+    ['apply -f k8s/ --release=shop --rollback-on-failure', 'with pruning, history and rollback'],
     ['apply --chart=./chart --release=shop --values=prod.yaml', 'a Helm chart'],
     ['apply -k overlays/prod --dry-run=server', 'only preview'],
   ],
@@ -53,7 +53,7 @@ export const apply = defineCommand({
     checkReleaseFlags(flags);
     return runWriting(flags, io, async () => {
       const source = await sourceFrom(operands, flags, io);
-      const own = {
+      const settings = {
         ...(await waitOptionsFrom(flags)),
         ...previewOptionsFrom(flags, io),
         wait: flags.wait,
@@ -62,10 +62,10 @@ export const apply = defineCommand({
       const { release, content } = source;
       if (release === undefined)
         return {
-          preview: (cluster, options) => diffManifests(cluster, content, { ...own, ...options }),
-          write: (cluster, options) => applyManifests(cluster, content, { ...own, ...options }),
+          preview: (cluster, options) => diffManifests(cluster, content, { ...settings, ...options }),
+          write: (cluster, options) => applyManifests(cluster, content, { ...settings, ...options }),
         };
-      const all = { ...own, ...releaseSettingsFrom(flags), description: flags.description ?? commitIn(io.env) };
+      const all = { ...settings, ...releaseSettingsFrom(flags), description: flags.description ?? ciCommitOf(io.env) };
       return {
         preview: (cluster, options) => diffRelease(cluster, release, content, { ...all, ...options }),
         write: (cluster, options) => applyRelease(cluster, release, content, { ...all, ...options }),

@@ -13,8 +13,8 @@ import { INTERRUPTED } from '../process.js';
 import { defineCommand } from './command.js';
 
 const MIGRATE_FLAGS = {
-  to: choice(['server', 'client'], 'Which kind of apply comes next (server)'),
-  'dry-run': choice(['server', 'client', 'none'], 'Print an audit table, and write nothing', { bare: 'server' }),
+  to: choice(['server', 'client'], 'The kind of apply to migrate to (server)'),
+  'dry-run': choice(['server', 'none'], 'Print an audit table, and write nothing', { bare: 'server' }),
   ...OWNERSHIP_FLAGS,
 };
 
@@ -34,7 +34,7 @@ export const migrate = defineCommand({
   async run(operands, flags, io) {
     const selection = await selectionFrom(operands, flags, io);
     parseResources(selection);
-    const dryRun = (flags['dry-run'] ?? 'none') !== 'none';
+    const dryRun = flags['dry-run'] === 'server';
     return withCluster(flags, io, async (cluster) => {
       const { namespace } = cluster;
       const presentation = { ...flags, namespace, where: whereOf(cluster, selection.allNamespaces) };

@@ -5,7 +5,7 @@ import { OUTPUT_FLAGS, PIPELINE_FLAGS } from '../flags/output.js';
 import { PREVIEW_FLAGS } from '../flags/ownership.js';
 import { RECORD_FLAGS } from '../flags/recording.js';
 import {
-  ASKING_FLAGS,
+  CONFIRM_FLAGS,
   DESCRIPTION,
   HISTORY,
   HOOKS,
@@ -20,8 +20,8 @@ import { defineCommand } from './command.js';
 import { runWriting } from './writing.js';
 
 const ROLLBACK_FLAGS = {
-  'to-revision': integer('Go back to this one, not the last good one', 1),
-  ...ASKING_FLAGS,
+  'to-revision': integer('The revision to restore (the last good one)', 1),
+  ...CONFIRM_FLAGS,
   wait: toggle('=false: return once everything is written'),
   'force-conflicts': PREVIEW_FLAGS['force-conflicts'],
   preflight: PREVIEW_FLAGS.preflight,
@@ -44,7 +44,7 @@ export const rollback = defineCommand({
     ['rollback shop --to-revision=3 --dry-run=server', 'only preview'],
   ],
   groups: {
-    'Going back': ROLLBACK_FLAGS,
+    'Rolling back': ROLLBACK_FLAGS,
     Waiting: WAIT_FLAGS,
     Output: { ...OUTPUT_FLAGS, ...PIPELINE_FLAGS, ...RECORD_FLAGS },
     Cluster: CONNECTION_FLAGS,
@@ -55,12 +55,12 @@ export const rollback = defineCommand({
     if (operands.length === 2 && /^\d+$/.test(number))
       throw new InputError(`give the revision as a flag: --to-revision=${number}`);
     const name = releaseNamed(operands, 'rollback');
-    // Elsewhere it is a Deployment's revision, and here it would be taken for the release's.
+    // `--revision` names a Deployment's revision, but a user who gives it here means the release's.
     if (flags.revision !== undefined)
       throw new InputError(`to go back to a revision of the release, use --to-revision=${flags.revision}`);
     spareMemory();
     return runWriting(flags, io, async () => {
-      const own = {
+      const settings = {
         ...(await waitOptionsFrom(flags)),
         ...releaseSettingsFrom(flags),
         toRevision: flags['to-revision'],
@@ -71,8 +71,8 @@ export const rollback = defineCommand({
         forceConflicts: flags['force-conflicts'],
       };
       return {
-        preview: (cluster, options) => diffRollback(cluster, name, { ...own, ...options }),
-        write: (cluster, options) => rollbackRelease(cluster, name, { ...own, ...options }),
+        preview: (cluster, options) => diffRollback(cluster, name, { ...settings, ...options }),
+        write: (cluster, options) => rollbackRelease(cluster, name, { ...settings, ...options }),
       };
     });
   },

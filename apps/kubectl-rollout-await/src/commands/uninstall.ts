@@ -3,7 +3,7 @@ import { CONNECTION_FLAGS } from '../flags/connection.js';
 import { toggle } from '../flags/flag.js';
 import { OUTPUT_FLAGS, PIPELINE_FLAGS } from '../flags/output.js';
 import { RECORD_FLAGS } from '../flags/recording.js';
-import { ASKING_FLAGS, HOOKS, PRUNE_DATA, releaseNamed } from '../flags/release.js';
+import { CONFIRM_FLAGS, HOOKS, PRUNE_DATA, releaseNamed } from '../flags/release.js';
 import { WAIT_FLAGS, waitOptionsFrom } from '../flags/waiting.js';
 import { spareMemory } from '../spare-memory.js';
 import { defineCommand } from './command.js';
@@ -15,14 +15,14 @@ export const uninstall = defineCommand({
   name: 'uninstall',
   operands: 'release',
   usage: 'NAME',
-  summary: "Delete a release's objects, data apart, and then its record.",
+  summary: 'Delete a release and its objects, except for data.',
   examples: [
-    ['uninstall shop --dry-run=server', 'see what would go, and what would stay'],
+    ['uninstall shop --dry-run=server', 'see what would be deleted and kept'],
     ['uninstall shop --prune-data', 'the claims and CRDs in its manifests too'],
   ],
   groups: {
     Deleting: {
-      ...ASKING_FLAGS,
+      ...CONFIRM_FLAGS,
       'prune-data': PRUNE_DATA,
       adopt: toggle('Delete objects restored from a backup too'),
       hooks: HOOKS,
@@ -35,15 +35,15 @@ export const uninstall = defineCommand({
     const name = releaseNamed(operands, 'uninstall');
     spareMemory();
     return runWriting(flags, io, async () => {
-      const own = {
+      const settings = {
         ...(await waitOptionsFrom(flags)),
         pruneData: flags['prune-data'],
         adopt: flags.adopt,
         hooks: flags.hooks,
       };
       return {
-        preview: (cluster, options) => diffUninstall(cluster, name, { ...own, ...options }),
-        write: (cluster, options) => uninstallRelease(cluster, name, { ...own, ...options }),
+        preview: (cluster, options) => diffUninstall(cluster, name, { ...settings, ...options }),
+        write: (cluster, options) => uninstallRelease(cluster, name, { ...settings, ...options }),
       };
     });
   },

@@ -29,7 +29,7 @@ export const wait = defineCommand({
   },
   async run(operands, flags, io) {
     const selection = await selectionFrom(operands, flags, io);
-    // A mistake on the command line is told before any trouble with the kubeconfig.
+    // A mistake on the command line is reported before any trouble with the kubeconfig.
     parseResources(selection);
     const options = { ...(await waitOptionsFrom(flags)), hintFlags: hintFlags(flags), signal: io.signal };
     return withCluster(flags, io, (cluster) =>

@@ -3,7 +3,7 @@ import type { Manifest } from '@rollout-await/core';
 import { explainObjects, InputError, judgeObjects, type Report } from '@rollout-await/core';
 import { CONNECTION_FLAGS, hintFlags, withCluster } from '../flags/connection.js';
 import { toggle } from '../flags/flag.js';
-import { pickerFor } from '../flags/local-targets.js';
+import { targetFilter } from '../flags/local-targets.js';
 import { OUTPUT_FLAGS, PIPELINE_FLAGS } from '../flags/output.js';
 import { manifestsFrom, RELEASE_TARGET_FLAGS, selectionFrom } from '../flags/targets.js';
 import { VERDICT_FLAGS, waitOptionsFrom } from '../flags/waiting.js';
@@ -60,7 +60,7 @@ export const why = defineCommand({
     const report = await judgeObjects(manifests, {
       ...options,
       savedAt: savedAtOf(manifests),
-      select: pickerFor(manifests, { resources: operands, selector: flags.selector }, flags.namespace),
+      select: targetFilter(manifests, { resources: operands, selector: flags.selector }, flags.namespace),
     });
     const namespaces = new Set(report.objects.flatMap(({ namespace }) => namespace ?? []));
     return show(report, namespaces.size === 1 ? [...namespaces][0] : undefined);

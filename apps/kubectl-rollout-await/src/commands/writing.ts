@@ -3,13 +3,13 @@ import { type CONNECTION_FLAGS, hintFlags, withCluster } from '../flags/connecti
 import type { Values } from '../flags/flag.js';
 import type { OUTPUT_FLAGS } from '../flags/output.js';
 import { type RECORD_FLAGS, recorderFrom } from '../flags/recording.js';
-import type { ASKING_FLAGS } from '../flags/release.js';
+import type { CONFIRM_FLAGS } from '../flags/release.js';
 import { confirmation } from '../output/confirm.js';
 import { whereOf } from '../output/where.js';
 import { present, presentDiff } from '../present/present.js';
 import type { Io } from '../process.js';
 
-type WritingValues = Values<typeof ASKING_FLAGS & typeof OUTPUT_FLAGS & typeof RECORD_FLAGS & typeof CONNECTION_FLAGS>;
+type WritingValues = Values<typeof CONFIRM_FLAGS & typeof OUTPUT_FLAGS & typeof RECORD_FLAGS & typeof CONNECTION_FLAGS>;
 
 /** What the command line gives every run that writes. */
 export interface WritingOptions {
@@ -24,7 +24,7 @@ interface Writing {
   write(cluster: Cluster, options: WritingOptions): AsyncIterable<RunEvent>;
 }
 
-/** Runs a command that writes, or its dry run. `prepare` reads its input, once `--confirm` is known to have a terminal. */
+/** Runs a command that writes, or its dry run. `prepare` reads the input, after `--confirm` has found a terminal. */
 export async function runWriting(flags: WritingValues, io: Io, prepare: () => Promise<Writing>): Promise<number> {
   const isDryRun = flags['dry-run'] === 'server';
   const ask = flags.confirm && !isDryRun ? confirmation(io) : undefined;

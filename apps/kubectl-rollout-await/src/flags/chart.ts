@@ -45,8 +45,8 @@ export async function sourceFrom(
 ): Promise<Source> {
   const { chart: ref, release } = flags;
   if (ref === undefined) {
-    const stray = Object.keys(CHART_FLAGS).find((name) => name in flags);
-    if (stray) throw new InputError(`--${stray} needs --chart=REF`);
+    const chartFlag = Object.keys(CHART_FLAGS).find((name) => name in flags);
+    if (chartFlag) throw new InputError(`--${chartFlag} needs --chart=REF`);
     const content = await requiredManifests(operands, flags, io);
     return release ? { release, content } : { content };
   }
@@ -54,7 +54,7 @@ export async function sourceFrom(
   if (operands.length > 0)
     throw new InputError(`unexpected "${operands[0]}". Name the chart with --chart, and the release with --release.`);
   if (flags.filename)
-    throw new InputError('-f names manifests, so it cannot go with --chart. Give values with --values');
+    throw new InputError('-f names manifests, so it cannot be used with --chart. Give values with --values.');
   if (flags.kustomize) throw new InputError('-k and --chart cannot be used together; give one of them');
   if (!release) throw new InputError('--chart needs --release=NAME, which is the name that Helm would give it');
   const content = {

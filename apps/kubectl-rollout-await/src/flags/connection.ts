@@ -28,7 +28,11 @@ export const CONNECTION_FLAGS = {
   'disable-compression': toggle('Ask for uncompressed answers'),
   'cache-dir': text('DIR', 'Where discovery is cached', { isPath: true }),
   'warnings-as-errors': toggle('Exit 2 if the server gave a warning'),
-  v: integer('Log each request to stderr', 0, { alias: 'v', bare: '6', takesNextWord: /^\d+$/ }),
+  v: integer('Log each request, and the stack of an internal error', 0, {
+    alias: 'v',
+    bare: '6',
+    takesNextWord: /^\d+$/,
+  }),
 };
 
 type ConnectionValues = Values<typeof CONNECTION_FLAGS>;
@@ -71,7 +75,7 @@ export async function withCluster<T>(
   }
 }
 
-/** kubectl passes over one that has no `=`. It is refused here, since the user would act as someone else than was meant. */
+/** kubectl ignores a pair that has no `=`. It is refused here, since the run would impersonate the wrong identity. */
 function extrasOf(pairs: readonly string[]): Record<string, readonly string[]> {
   const extras = new Map<string, readonly string[]>();
   for (const pair of pairs) {

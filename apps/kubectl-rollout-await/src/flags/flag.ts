@@ -7,9 +7,9 @@ export interface Flag<Value = unknown> {
   /** What stands for the value in help. A switch has none. */
   readonly placeholder?: string;
   readonly choices?: readonly string[];
-  /** The value of the flag when it is given bare, though it can take one after `=`. */
+  /** The flag's value when it is given without one. Such a flag takes another value only after `=`. */
   readonly bare?: string;
-  /** A flag that may be bare also takes the next word, if it has this form. */
+  /** A flag with a `bare` value also takes the next word as its value, if the word matches this. */
   readonly takesNextWord?: RegExp;
   /** The shell completes its value from the disk. */
   readonly isPath?: boolean;
@@ -45,9 +45,14 @@ export function toggle(describe: string, traits?: Traits): Flag<boolean> {
   return single(undefined, describe, 'true or false', parse, { bare: 'true', ...traits });
 }
 
-/** An empty value is refused: it is an unset variable, and falling back would aim at another cluster or namespace. */
+/** An empty value usually comes from an unset variable. It is refused, since the default may be another cluster. */
 export function text(placeholder: string, describe: string, traits?: Traits): Flag<string> {
-  return single(placeholder, describe, 'given a value', (value) => value || undefined, traits);
+  const read = (texts: readonly string[], name: string): string => {
+    const value = texts.at(-1);
+    if (!value) throw new InputError(`--${name} is empty. Give it a value, or leave it out. Is a variable unset?`);
+    return value;
+  };
+  return { placeholder, describe, read, ...traits };
 }
 
 export function texts(placeholder: string, describe: string, traits?: Traits): Flag<readonly string[]> {

@@ -1,8 +1,8 @@
 import { InputError, type KubeObject, type Manifest, type Selection } from '@rollout-await/core';
 import { builtinByName, groupBy, groupOf, parseResources, parseSelector } from '@rollout-await/core/internal';
 
-/** Applies TARGETS to a dump, and refuses a name that it lacks. */
-export function pickerFor(
+/** The filter that TARGETS make of saved objects. It throws if a named object is not among them. */
+export function targetFilter(
   manifests: readonly Manifest[],
   selection: Selection,
   namespace: string | undefined,
@@ -27,7 +27,7 @@ export function pickerFor(
   };
 }
 
-/** No server can say what a type's name means, so a custom kind goes by its usual plurals. */
+/** There is no discovery without a cluster, so a custom kind matches its name and the usual English plurals. */
 function isOfType({ apiVersion, kind }: KubeObject, type: string): boolean {
   const builtin = builtinByName(type);
   if (builtin) return builtin.kind === kind && groupOf(builtin.apiVersion) === groupOf(apiVersion);

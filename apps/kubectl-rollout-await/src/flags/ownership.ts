@@ -14,7 +14,7 @@ export const PREVIEW_FLAGS = {
   'force-conflicts': toggle('Take fields that other managers own'),
   ...OWNERSHIP_FLAGS,
   preflight: {
-    ...choice(['safe', 'warn', 'strict', 'off'], 'safe refuses harm; warn, strict, off (safe)'),
+    ...choice(['safe', 'warn', 'strict', 'off'], 'What to refuse: safe, warn, strict, off (safe)'),
     placeholder: 'MODE',
   },
   'restart-on-config': toggle('=false: no restart for a ConfigMap or Secret'),
@@ -22,7 +22,7 @@ export const PREVIEW_FLAGS = {
   'check-images': toggle('Ask the registries, with your Docker login'),
 };
 
-/** A command that waits has these among the flags of its wait. */
+/** `diff` does not wait, so it takes these two flags of a wait separately. */
 export const DIFF_FLAGS = { ...PREVIEW_FLAGS, waive: WAIVE, 'show-secrets': SHOW_SECRETS };
 
 export function previewOptionsFrom(

@@ -8,7 +8,7 @@ export const HISTORY = integer('Revisions to keep, from now on (10)', 1);
 
 export const DESCRIPTION = text('TEXT', 'A line for the history');
 
-export const ASKING_FLAGS = {
+export const CONFIRM_FLAGS = {
   'dry-run': choice(['server', 'none'], 'Show the diff, and write nothing', { bare: 'server' }),
   confirm: toggle('Show the diff, and ask before writing'),
 };
@@ -17,7 +17,7 @@ export const RELEASE_FLAGS = {
   release: text('NAME', 'Make the set a release: prune, hooks, history'),
   prune: PRUNE,
   'prune-data': PRUNE_DATA,
-  'allow-mass-prune': toggle('Prune even if the set looks like an accident'),
+  'allow-mass-prune': toggle('Prune even if much of the release would go'),
   adopt: toggle('Take objects from another release or ApplySet'),
   hooks: HOOKS,
   tests: toggle('Run the test hooks after the wait'),
@@ -50,7 +50,10 @@ export function releaseSettingsFrom(flags: ReleaseValues): ReleaseSettings {
   };
 }
 
-/** Those of GitHub Actions, GitLab, Azure Pipelines, CircleCI, Buildkite, Travis, Drone, CodeBuild and Jenkins. */
+/**
+ * The variables that hold the commit in GitHub Actions, GitLab, Azure Pipelines, CircleCI, Buildkite, Travis, Drone,
+ * CodeBuild and Jenkins.
+ */
 const COMMIT_VARIABLES = [
   'GITHUB_SHA',
   'CI_COMMIT_SHA',
@@ -64,11 +67,11 @@ const COMMIT_VARIABLES = [
 ];
 
 /** The commit that the pipeline builds, if this is one. */
-export function commitIn(env: NodeJS.ProcessEnv): string | undefined {
+export function ciCommitOf(env: NodeJS.ProcessEnv): string | undefined {
   return COMMIT_VARIABLES.map((name) => env[name]).find(Boolean);
 }
 
-/** Before any file is read or any cluster asked. */
+/** Refuses flags that contradict `--release` or need it. Call it before reading any file or the cluster. */
 export function checkReleaseFlags(flags: ReleaseValues & { readonly selector?: string }): void {
   if (flags.release && flags.selector)
     throw new InputError('--release cannot be combined with -l: whatever the selector left out would be pruned');
@@ -83,9 +86,9 @@ export function checkReleaseFlags(flags: ReleaseValues & { readonly selector?: s
     'description',
   ] as const;
   // Without a release nothing is pruned, which is all that --prune=false asks for.
-  const stray = names.find((name) => flags[name] !== undefined && !(name === 'prune' && !flags.prune));
-  if (stray && !flags.release)
-    throw new InputError(`--${stray} needs --release=NAME, since only a release has a record of what it owns`);
+  const releaseFlag = names.find((name) => flags[name] !== undefined && !(name === 'prune' && !flags.prune));
+  if (releaseFlag && !flags.release)
+    throw new InputError(`--${releaseFlag} needs --release=NAME, since only a release has a record of what it owns`);
 }
 
 /** The one operand of a command on a release. */

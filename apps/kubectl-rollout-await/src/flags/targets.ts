@@ -35,7 +35,7 @@ export async function manifestsFrom(
     onWarning: (message) => warn(io, message),
     ...more,
   });
-  // A saved dump is all in use, so more collections would only cost time.
+  // Every object of a saved dump stays in use, so more garbage collection would only cost time.
   if (!more?.lenient) spareMemory(manifests.length);
   return manifests;
 }

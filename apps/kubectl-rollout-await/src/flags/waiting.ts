@@ -3,7 +3,7 @@ import { type AwaitOptions, InputError, type KindRule, parseRules } from '@rollo
 import { builtinByName, type GraceSetting, parseGrace, parseWaiver, RULE_LIMITS } from '@rollout-await/core/internal';
 import { choice, duration, type Flag, integer, text, texts, toggle, type Values } from './flag.js';
 
-export const CONCURRENCY = integer('Requests at once, watches apart (32)', 1);
+export const CONCURRENCY = integer('Requests at once, not counting watches (32)', 1);
 
 const GRACE: Flag<GraceSetting> = {
   placeholder: '[REASON=]DURATION',
@@ -19,7 +19,7 @@ const GRACE: Flag<GraceSetting> = {
 
 export const WAIVE: Flag<readonly string[]> = {
   placeholder: 'REASON[:TYPE/NAME]',
-  describe: 'Let this finding through; repeatable',
+  describe: 'Do not fail or refuse for this; repeatable',
   read(values, name) {
     try {
       return values
@@ -49,12 +49,12 @@ export const VERDICT_FLAGS = {
   waive: WAIVE,
   'allow-suspended': toggle('Let paused and suspended objects pass'),
   'min-ready': text('N|N%', 'This many new pods are enough'),
-  strict: toggle('Do not let unverified objects pass'),
+  strict: toggle('Do not accept an object of unverified health'),
   for: texts('CONDITION', 'condition=X[=V], jsonpath=..., create, delete'),
   'ready-when': text('CEL', 'Ready when this holds'),
   'failed-when': text('CEL', 'Failed when this holds'),
   rules: texts('FILE', "Rules per kind, as Flux's healthCheckExprs", { isPath: true }),
-  'log-lines': integer('Log lines of a fault; 0 reads none (10)'),
+  'log-lines': integer('Log lines for each cause; 0 reads none (10)'),
   'show-secrets': SHOW_SECRETS,
 };
 
@@ -64,7 +64,7 @@ export const WAIT_FLAGS = {
   'fail-fast': toggle('=false: stuck causes wait for the timeout'),
   concurrency: CONCURRENCY,
   logs: choice(['jobs', 'all'], "Stream Jobs' logs; all: new pods' too", { bare: 'jobs', takesNextWord: /^all$/ }),
-  'keep-going': toggle('After a failure, let the others settle'),
+  'keep-going': toggle('After a failure, wait for the other objects'),
   revision: integer('Await this revision; a later one is a failure'),
   'stable-for': duration('Stay ready, with no restart, this long'),
   'wait-for-old-pods': toggle("Wait until the old revision's pods are gone"),

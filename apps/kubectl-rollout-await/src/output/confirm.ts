@@ -17,7 +17,7 @@ function questionOf({ release }: ReleaseDiff, context: string | undefined): stri
   return `${verb} "${name}" in namespace "${namespace}"${context ? ` of ${context}` : ''}?`;
 }
 
-/** Refuses at once where nobody could answer. */
+/** Returns the function that shows a diff and asks. It throws at once if there is no terminal to ask on. */
 export function confirmation(io: Io): (diff: ReleaseDiff, destination: Destination) => Promise<boolean> {
   const terminalStream = [io.stderr, io.stdout].find(({ isTTY }) => isTTY);
   const keyboard = terminalStream && openKeyboard();

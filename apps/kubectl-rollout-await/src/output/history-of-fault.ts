@@ -3,15 +3,16 @@ import { formatDuration, headOf, labelOf, stringifyJson } from '@rollout-await/c
 import { printable } from './printable.js';
 
 export interface HistoryOptions {
-  /** The present, in epoch milliseconds, where the report is of it. */
+  /** The current time in epoch milliseconds. It is absent for saved objects, whose times have no age. */
   readonly now?: number | undefined;
-  /** For text that is published: only values that are known to hold no setting are shown. */
+  /** The text goes to a summary or an annotation, so only the values of `PUBLIC_FIELDS` are shown. */
   readonly isPublic?: boolean | undefined;
 }
 
 const MAX_VALUE = 120;
 const MAX_LINES = 5;
-const HOLDS_NO_SETTING =
+/** The fields whose values cannot hold an application's settings. */
+const PUBLIC_FIELDS =
   /\.(image|imagePullPolicy|serviceAccountName|priorityClassName|\w+Seconds|\w+Threshold|port)$|\.(resources|nodeSelector|valueFrom)\./;
 
 /** `2026-03-01 14:02:11 UTC (5m3s ago)` */
@@ -27,7 +28,7 @@ export function outageText({ since, failingSince, extent }: Outage, now?: number
 
 /** A line for each write, and below it one for each field or key. */
 export function changeLines(changes: readonly RecentChange[], { now, isPublic }: HistoryOptions): readonly string[] {
-  const isToldBelow = ({ before, after }: FieldChange): boolean =>
+  const isRenameListedSeparately = ({ before, after }: FieldChange): boolean =>
     changes.some(({ forerunner, object }) => before === forerunner && after === object.name);
   return changes
     .flatMap((change) => {
@@ -43,7 +44,7 @@ export function changeLines(changes: readonly RecentChange[], { now, isPublic }:
       const when = `${at ? ` at ${timeText(at, now)}` : ''}${by ? ` by ${by}` : ''}`;
       if (!fields) return `${labelOf(object)}, which it reads, was edited${when}`;
       const lines = [
-        ...fields.filter((field) => !isToldBelow(field)).map((field) => fieldText(field, isPublic)),
+        ...fields.filter((field) => !isRenameListedSeparately(field)).map((field) => fieldText(field, isPublic)),
         ...more,
       ];
       return [`The pod template was changed${when}${sinceText(change)}:`, ...lines.map((line) => `  ${line}`)];
@@ -86,7 +87,7 @@ function valuesText(before: FieldChange['before'], after: FieldChange['after'], 
 
 export function fieldText({ path, before, after }: FieldChange, isPublic = false): string {
   const name = path.replace(/^spec\./, '');
-  if (isPublic && !HOLDS_NO_SETTING.test(path))
+  if (isPublic && !PUBLIC_FIELDS.test(path))
     return `${name}: ${after === null ? 'removed' : before === null ? 'added' : 'changed'}`;
   return `${name}: ${valuesText(before, after, path.endsWith('.image') ? Number.POSITIVE_INFINITY : MAX_VALUE)}`;
 }

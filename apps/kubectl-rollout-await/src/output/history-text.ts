@@ -64,21 +64,25 @@ export function manifestLines({ releases: [release] }: HistoryReport): readonly 
   ]);
 }
 
-/** Without a namespace, they are those of every namespace. */
+/** A row for each release. If the context has no namespace, the table gets a column for it. */
 export function releaseLines({ releases, error }: HistoryReport, { namespace }: TextContext): readonly string[] {
   if (releases.length === 0 && !error)
     return [`No releases in ${namespace === undefined ? 'any namespace' : `namespace "${printable(namespace)}"`}.`];
   const hasCharts = releases.some(({ revisions }) => revisions.at(-1)?.chart);
-  const rowOf = (home: string, cells: readonly string[], chart: string): readonly string[] => [
-    ...(namespace === undefined ? [home] : []),
+  const rowOf = (releaseNamespace: string, cells: readonly string[], chart: string): readonly string[] => [
+    ...(namespace === undefined ? [releaseNamespace] : []),
     ...cells,
     ...(hasCharts && chart ? [chart] : []),
   ];
-  const rows = releases.map(({ name, namespace: home, revisions }) => {
+  const rows = releases.map(({ name, namespace: releaseNamespace, revisions }) => {
     const present = revisions.at(-1);
-    if (!present) return rowOf(home, [name], '');
+    if (!present) return rowOf(releaseNamespace, [name], '');
     const { revision, startedAt, user } = present;
-    return rowOf(home, [name, `${revision}`, startedAt, actionOf(present), outcomeOf(present), user], chartOf(present));
+    return rowOf(
+      releaseNamespace,
+      [name, `${revision}`, startedAt, actionOf(present), outcomeOf(present), user],
+      chartOf(present),
+    );
   });
   return tableLines([rowOf('NAMESPACE', ['NAME', 'REVISION', 'STARTED', 'ACTION', 'OUTCOME', 'BY'], 'CHART'), ...rows]);
 }

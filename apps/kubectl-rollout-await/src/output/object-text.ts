@@ -9,12 +9,12 @@ import { factLines, headingOf, messageLines, nameOf, nextStepOf } from './wordin
 export interface TextContext {
   readonly style: Style;
   readonly namespace: string | undefined;
-  /** The present, where a report is of it, so that times can be given as ages too. */
+  /** The current time, so that times can be given as ages too. It is absent for saved objects. */
   readonly now?: number | undefined;
 }
 
 const MAX_NAMED = 20;
-/** No controller is at work on these. */
+/** The reasons that no controller will resolve without a change by the user. */
 const BROKEN_LINK = /^(NoMatchingPods|PortNotFound|MissingBackend|MissingRequest|MissingSecret)$/;
 
 export function causeLines(cause: Cause, style: Style, heading = headingOf(cause, style)): readonly string[] {
@@ -29,7 +29,7 @@ export function causeLines(cause: Cause, style: Style, heading = headingOf(cause
   ];
 }
 
-/** What is stuck, or has lost its pods, is `progressing` to a script, but should not read as a rollout that is starting. */
+/** The state as people read it. JSON calls a stuck or down workload `progressing`, which would mislead in text. */
 export function stateWordOf({ state, reason, outage, causes }: ObjectReport): string {
   if (state !== 'progressing') return state;
   if (outage) return outage.extent === 'total' ? 'down' : 'degraded';
@@ -43,7 +43,7 @@ export function objectLine(object: ObjectReport, stateText: string, { style, nam
   return `${mark} ${style.colours.bold(nameOf(object, namespace))}${stateText ? ` ${stateText}` : ''}: ${outage}${printable(object.message)}`;
 }
 
-/** Each object with its causes. One that several of them have is told once, before them. */
+/** Each object with its causes. A cause that several objects share is printed once, before the objects. */
 export function objectBlocks(
   objects: readonly ObjectReport[],
   stateTextOf: (object: ObjectReport) => string,
@@ -71,13 +71,13 @@ export function sharedLines({ cause, objects }: SharedCause, { style, namespace 
   const more = objects.length > MAX_NAMED ? ` and ${objects.length - MAX_NAMED} more` : '';
   const message = `${cause.message.split('\n')[0]}\nIt holds up ${names.join(', ')}${more}.`;
   const heading = printable(`${titleOf(cause.reason)} ${style.marks.dot} ${count(objects.length, 'object')}`);
-  return causeLines({ ...cause, message, ...(isOwnStep(cause) && NO_STEP) }, style, heading);
+  return causeLines({ ...cause, message, ...(hasRollbackHint(cause) && NO_STEP) }, style, heading);
 }
 
 const NO_STEP = { advice: undefined, hintParts: undefined };
 
-/** The way back is each workload's own. */
-function isOwnStep({ hintParts }: Cause): boolean {
+/** A rollback hint differs for each workload, so it is printed with the workload and not with the shared cause. */
+function hasRollbackHint({ hintParts }: Cause): boolean {
   return hintParts?.verb === 'rollout undo' || hintParts?.object.type === 'release';
 }
 
@@ -92,7 +92,7 @@ export function detailsOf(
     const rest = {
       ...cause,
       message: cause.message.split('\n').slice(1).join('\n'),
-      ...(!isOwnStep(cause) && NO_STEP),
+      ...(!hasRollbackHint(cause) && NO_STEP),
     };
     return causeLines(rest, style, `${headingOf(cause, style)} ${style.marks.dot} as above`);
   });

@@ -10,30 +10,30 @@ import { writeTexts } from './write-text.js';
 
 export interface PlainOptions extends TextContext {
   readonly write: (text: string) => void;
-  /** The run goes on after a failure, so the report is too late to tell of it. */
+  /** The run goes on after a failure, so the failure is printed at once and not left to the report. */
   readonly outlivesFailures?: boolean;
   readonly isWatch?: boolean;
-  /** The run begins with a question, which a heartbeat must not run into. */
+  /** The run begins with the `--confirm` prompt, so no heartbeat is printed before the first event. */
   readonly asksFirst?: boolean;
-  /** The same goes for the questions of a command, until it has ended. */
+  /** The command of `run` may prompt too, so no heartbeat is printed until it has ended. */
   readonly isRun?: boolean;
 }
 
 const HEARTBEAT_MS = 30_000;
 const MAX_NAMED = 3;
-/** These states usually pass at once, and are told only if they last. */
-const PASSING = /^(NotObserved|NotRead|RevisionUnknown|Replacing|ScalingDown|OldPodsRemain)$/;
-const LASTING_MS = 2000;
-/** How long plain writes are held for others to be counted with. */
-const COUNTING_MS = 1000;
+/** States with these reasons usually end at once, so they are printed only if they last `BRIEF_MS`. */
+const BRIEF_REASONS = /^(NotObserved|NotRead|RevisionUnknown|Replacing|ScalingDown|OldPodsRemain)$/;
+const BRIEF_MS = 2000;
+/** Writes of objects that need no wait are collected for this long, so that many can share one line. */
+const WRITE_BATCH_MS = 1000;
 
 /** Lines for a log: changes only, a heartbeat so that CI sees life, and the diagnosis last. */
 export function plainView(options: PlainOptions): View {
   const { style, namespace, write } = options;
   const objects = new Map<string, ObjectReport>();
   const printedCauses = new Map<string, Set<string>>();
-  const heldStates = new Map<string, StatusEvent>();
-  const heldWrites: AppliedEvent[] = [];
+  const delayedStates = new Map<string, StatusEvent>();
+  const batchedWrites: AppliedEvent[] = [];
   let last = { elapsedMs: 0, at: performance.now() };
   let isOffline = false;
   let hasPrinted = false;
@@ -54,19 +54,22 @@ export function plainView(options: PlainOptions): View {
     print(last.elapsedMs + performance.now() - last.at, [style.colours.dim(status)]);
   }, HEARTBEAT_MS).unref();
 
-  const release = setInterval(() => releaseHeld(last.elapsedMs + performance.now() - last.at), COUNTING_MS / 2).unref();
+  const delayTimer = setInterval(
+    () => printDelayed(last.elapsedMs + performance.now() - last.at),
+    WRITE_BATCH_MS / 2,
+  ).unref();
 
-  function releaseHeld(elapsedMs: number): void {
-    if (elapsedMs - (heldWrites.at(-1)?.elapsedMs ?? elapsedMs) >= COUNTING_MS) printHeldWrites();
-    for (const [key, held] of heldStates) {
-      if (elapsedMs - held.elapsedMs < LASTING_MS) break;
-      heldStates.delete(key);
-      print(elapsedMs, [objectLine(held.object, '', options)]);
+  function printDelayed(elapsedMs: number): void {
+    if (elapsedMs - (batchedWrites.at(-1)?.elapsedMs ?? elapsedMs) >= WRITE_BATCH_MS) printBatchedWrites();
+    for (const [key, delayed] of delayedStates) {
+      if (elapsedMs - delayed.elapsedMs < BRIEF_MS) break;
+      delayedStates.delete(key);
+      print(elapsedMs, [objectLine(delayed.object, '', options)]);
     }
   }
 
-  function printHeldWrites(): void {
-    const writes = heldWrites.splice(0);
+  function printBatchedWrites(): void {
+    const writes = batchedWrites.splice(0);
     for (const text of writeTexts(
       writes.map(({ object }) => object),
       namespace,
@@ -75,7 +78,7 @@ export function plainView(options: PlainOptions): View {
   }
 
   function print(elapsedMs: number, [first, ...rest]: readonly string[]): void {
-    if (heldWrites.length > 0) printHeldWrites();
+    if (batchedWrites.length > 0) printBatchedWrites();
     const stamp = style.colours.dim(formatDuration(elapsedMs).padStart(6));
     write(`${[`${stamp}  ${first}`, ...rest.map((line) => `${' '.repeat(8)}${line}`)].join('\n')}\n`);
     hasPrinted = true;
@@ -87,21 +90,22 @@ export function plainView(options: PlainOptions): View {
     const key = keyOf(object);
     const before = objects.get(key);
     objects.set(key, object);
-    const isNews =
+    const hasChanged =
       before?.state !== object.state ||
       before.message !== object.message ||
       before.outage?.extent !== object.outage?.extent;
-    if (isNews) heldStates.delete(key);
+    if (hasChanged) delayedStates.delete(key);
     if (object.state === 'failed' && !options.outlivesFailures) return;
     const isAwaited = before !== undefined || options.isWatch;
-    if (isNews && object.state === 'progressing' && PASSING.test(object.reason)) heldStates.set(key, event);
-    else if (isNews && (isAwaited || !merelyExists(object)))
+    if (hasChanged && object.state === 'progressing' && BRIEF_REASONS.test(object.reason))
+      delayedStates.set(key, event);
+    else if (hasChanged && (isAwaited || !merelyExists(object)))
       print(elapsedMs, [objectLine(object, object.state === 'progressing' ? '' : object.state, options)]);
-    // A cause comes and goes as the kubelet retries. It is told once, until the object has been ready again.
+    // A cause comes and goes as the kubelet retries. It is printed once, until the object has been ready again.
     const known = (object.state !== 'ready' && printedCauses.get(key)) || new Set<string>();
     printedCauses.set(key, known);
     const mark = style.colours.yellow(style.marks.cause);
-    // A warning often passes as the rest of a release comes up, so where there will be a report it waits for that.
+    // A warning often ends as the rest of a release starts, so only a watch prints it at once. Other runs report it.
     for (const warning of (options.isWatch && object.warnings) || []) {
       if (!before?.warnings?.includes(warning))
         print(elapsedMs, [`${mark} ${nameOf(object, namespace)}: ${printable(warning)}`]);
@@ -120,7 +124,7 @@ export function plainView(options: PlainOptions): View {
           ...cause.logs.map((line) => `  ${style.marks.bar} ${printable(line)}`),
         ]);
       }
-      // What lies behind a cause is read a moment after the cause itself.
+      // A cause's details are read a moment after the cause itself, so print the lines that are new.
       const lineKeys = lines.map((line) => `${causeKey} ${line.replace(/\d+/g, '')}`);
       const more = lines.filter((_, index) => known.has(causeKey) && !known.has(lineKeys[index] ?? ''));
       if (more.length > 0)
@@ -136,7 +140,7 @@ export function plainView(options: PlainOptions): View {
   return {
     show(event: RunEvent): void {
       if (event.kind === 'Report') {
-        printHeldWrites();
+        printBatchedWrites();
         const [only, ...others] = event.objects;
         if (only && others.length === 0 && merelyExists(only) && !hasPrinted)
           print(event.durationMs, [objectLine(only, only.state, options)]);
@@ -145,10 +149,10 @@ export function plainView(options: PlainOptions): View {
         return;
       }
       last = { elapsedMs: event.elapsedMs, at: performance.now() };
-      releaseHeld(event.elapsedMs);
+      printDelayed(event.elapsedMs);
       if (event.kind === 'Status') showStatus(event);
       if (event.kind === 'Log') print(event.elapsedMs, [logLine(event, style)]);
-      if (event.kind === 'Applied' && isReadyByExisting(event.object)) heldWrites.push(event);
+      if (event.kind === 'Applied' && isReadyByExisting(event.object)) batchedWrites.push(event);
       else if (event.kind === 'Applied')
         print(event.elapsedMs, [
           `${style.colours.dim(style.marks.arrow)} ${nameOf(event.object, namespace)} ${changeText(event.object)}`,
@@ -163,7 +167,7 @@ export function plainView(options: PlainOptions): View {
       }
       if (event.kind === 'RollingBack') {
         objects.clear();
-        heldStates.clear();
+        delayedStates.clear();
         printedCauses.clear();
         print(event.elapsedMs, [
           `${style.mark('failed')} ${style.colours.bold(`the rollout has failed: ${event.message}`)}`,
@@ -171,7 +175,7 @@ export function plainView(options: PlainOptions): View {
       }
       if (event.kind === 'Removed' && objects.delete(keyOf(event.object))) {
         printedCauses.delete(keyOf(event.object));
-        heldStates.delete(keyOf(event.object));
+        delayedStates.delete(keyOf(event.object));
         print(event.elapsedMs, [style.colours.dim(`- ${nameOf(event.object, namespace)} is gone`)]);
       }
       if (event.kind === 'Connection') {
@@ -183,7 +187,7 @@ export function plainView(options: PlainOptions): View {
     },
     close() {
       clearInterval(heartbeat);
-      clearInterval(release);
+      clearInterval(delayTimer);
     },
   };
 }

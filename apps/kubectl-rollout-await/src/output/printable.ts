@@ -2,16 +2,16 @@
 const COLOUR_CODE = /\u001b\[[0-9;]*m/g;
 // Controls, line separators, and the marks that reorder text.
 const UNPRINTABLE = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
-const NEEDS_CARE = new RegExp(`${UNPRINTABLE.source}|##`, 'u');
+const NEEDS_ESCAPING = new RegExp(`${UNPRINTABLE.source}|##`, 'u');
 
 function escaped(character: string): string {
   return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
 }
 
-/** Foreign text as one line that a terminal or a CI runner shows and does not obey. */
+/** Text from the user or the cluster as one line, with nothing that a terminal or CI runner would take as a command. */
 export function printable(text: string): string {
-  // A frame asks this of every piece of text several times, and nearly all are harmless.
-  if (!NEEDS_CARE.test(text)) return text;
+  // The full screen calls this for all its text in each frame, and nearly all text needs no change.
+  if (!NEEDS_ESCAPING.test(text)) return text;
   return text
     .replace(COLOUR_CODE, '')
     .replaceAll('\t', '  ')

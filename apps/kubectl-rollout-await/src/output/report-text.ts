@@ -15,7 +15,7 @@ export function problemLines(problem: Problem, { style, namespace }: TextContext
 }
 
 export function tallyOf(objects: readonly ObjectReport[]): string {
-  // Where apply has not judged an object, what it did says more than a state.
+  // For an object that apply did not judge, say why not instead of giving a state.
   const words = objects.map((object) => {
     const { state, reason, deleted } = object;
     if (reason === 'NotAwaited' || reason === 'NotWritten')
@@ -50,7 +50,7 @@ export const OUTCOME_WORDS = {
   error: 'stopped',
 } as const;
 
-/** The end of a run: what is not ready and why, the worst last, where the eye finds it in a log. */
+/** The end of a run: what is not ready and why. The worst comes last, since people read a CI log from its end. */
 export function reportLines(report: Report, context: TextContext): readonly string[] {
   const { colours, marks } = context.style;
   const warnings = report.objects
@@ -61,7 +61,7 @@ export function reportLines(report: Report, context: TextContext): readonly stri
       ),
     );
   const { kept = [], outcome } = report.rollback ?? report;
-  // That a run which has failed prunes nothing goes without saying.
+  // A failed run prunes nothing, so the objects that were kept only for that reason are not listed.
   const keptLines = kept
     .filter(
       ({ reason }) =>
@@ -80,15 +80,15 @@ export function reportLines(report: Report, context: TextContext): readonly stri
     ];
 
   const { rollback } = report;
-  const isBack = rollback.outcome === 'ready';
+  const isRolledBack = rollback.outcome === 'ready';
   return [
     ...warnings,
     ...outcomeLines(report, context),
     ...testLines(report, context),
     '',
     ...keptLines,
-    `${context.style.mark(isBack ? 'ready' : 'failed')} ${colours.bold(rollbackText(rollback))}`,
-    ...(isBack ? [] : outcomeLines(rollback, context)),
+    `${context.style.mark(isRolledBack ? 'ready' : 'failed')} ${colours.bold(rollbackText(rollback))}`,
+    ...(isRolledBack ? [] : outcomeLines(rollback, context)),
   ];
 }
 
@@ -141,7 +141,7 @@ function outcomeLines(report: Report, context: TextContext): readonly string[] {
       ? [`${context.style.mark('ready')} ${count(objects.length, 'object')} ${after}: ${tallyOf(objects)}`]
       : [];
 
-  // A set that was refused whole has nothing to say but its problems.
+  // If the whole set was refused, only its problems are printed.
   if (outcome === 'error' && objects.every(isUntouched)) return [];
 
   const severityRank = ({ state, causes }: ObjectReport): number =>
@@ -155,7 +155,7 @@ function outcomeLines(report: Report, context: TextContext): readonly string[] {
   };
   const unready = objects
     .filter(({ state, reason }) => state !== 'ready' && state !== 'unverified' && reason !== 'NotFound')
-    // The error says why nothing is known of it.
+    // An object that was never read is left out, since the error says why.
     .filter(({ reason, change }) => outcome !== 'error' || reason !== 'NotRead' || change !== undefined)
     .sort((a, b) => severityRank(a) - severityRank(b));
   const blocks = objectBlocks(unready, stateTextOf, context);
@@ -176,7 +176,7 @@ function outcomeLines(report: Report, context: TextContext): readonly string[] {
   return lines.at(-1) === '' ? lines.slice(0, -1) : lines;
 }
 
-/** Such an object is counted, and not listed. */
+/** Whether the object is ready just by existing, as a ConfigMap is. It is then counted, and not listed. */
 export function merelyExists({ state, reason, warnings }: ObjectReport): boolean {
   return state === 'ready' && reason === 'Exists' && !warnings;
 }

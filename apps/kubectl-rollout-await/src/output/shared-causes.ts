@@ -2,18 +2,18 @@ import type { Cause, ObjectReport } from '@rollout-await/core';
 import { groupBy, labelOf } from '@rollout-await/core/internal';
 
 export interface SharedCause {
-  /** As the first of the objects has it. */
+  /** The first object's copy of the cause. */
   readonly cause: Cause;
   readonly objects: readonly ObjectReport[];
 }
 
-/** Causes that lie outside the workload. Two that crash with the same code may have nothing in common. */
-const OF_THE_CLUSTER = /^(NodeNotReady|SandboxFailed|WebhookUnavailable|PodRejected)$/;
-const OF_THE_NAMESPACE = /^(Missing\w+|Image\w+|Registry\w+|QuotaExceeded|VolumeNotReady)$/;
+// Only causes outside the workload are shared. Two workloads that crash with the same code may have nothing in common.
+const CLUSTER_WIDE = /^(NodeNotReady|SandboxFailed|WebhookUnavailable|PodRejected)$/;
+const NAMESPACE_WIDE = /^(Missing\w+|Image\w+|Registry\w+|QuotaExceeded|VolumeNotReady)$/;
 
 function keyOf({ reason, message, member, path = [] }: Cause, object: ObjectReport): string | undefined {
   const { namespace } = member ?? object;
-  const scope = OF_THE_CLUSTER.test(reason) ? '' : OF_THE_NAMESPACE.test(reason) ? namespace : undefined;
+  const scope = CLUSTER_WIDE.test(reason) ? '' : NAMESPACE_WIDE.test(reason) ? namespace : undefined;
   return scope === undefined ? undefined : `${scope} ${reason} ${message.split('\n')[0]} ${path.map(labelOf)}`;
 }
 

@@ -18,7 +18,7 @@ export function headingOf({ reason, member, container, pods = [] }: Cause, { mar
   );
 }
 
-/** A line of cluster text never opens a line of ours as a CI runner's `::command::`. */
+/** The lines of a cause's message. A leading `::` is broken up, so that a CI runner does not take it as a command. */
 export function messageLines({ message }: Cause): readonly string[] {
   return message.split('\n').map((line) => printable(line).replace(/^\s*::/, ': :'));
 }
@@ -41,7 +41,7 @@ export function changeText({
 export function factLines({ pods: [pod] = [], path = [], probe, commandLine }: Cause): readonly string[] {
   const steps = [...(pod ? [`pod/${pod}`] : []), ...path.map(labelOf)];
   return [
-    path.length > 0 && steps.length > 1 && `The way there: ${steps.join(' -> ')}`,
+    path.length > 0 && steps.length > 1 && `Path: ${steps.join(' -> ')}`,
     probe && `The probe: ${probe}`,
     commandLine && `It runs: ${commandLine}`,
   ].flatMap((line) => (line ? printable(line) : []));

@@ -2,7 +2,7 @@ import type { AppliedEvent } from '@rollout-await/core';
 import { count, groupBy } from '@rollout-await/core/internal';
 import { changeText, nameOf } from './wording.js';
 
-/** So many plain writes in a row are listed, and more are counted. */
+/** Up to this many writes in a batch are listed. A larger batch is counted by kind. */
 const MAX_LISTED = 5;
 
 /** `configmap/settings created`, or `12 ConfigMap objects created`. */

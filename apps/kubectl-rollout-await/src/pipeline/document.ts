@@ -19,7 +19,7 @@ export function verdictsIn(document: FinalDocument): readonly ObjectReport[] {
   return 'command' in document ? [] : document.objects;
 }
 
-export function forecastsIn(document: FinalDocument): readonly Foreseen[] {
+export function findingsIn(document: FinalDocument): readonly Foreseen[] {
   const objects = isDiff(document) ? [...document.objects, ...(document.hooks ?? [])] : verdictsIn(document);
   return foreseenIn(objects, document.problems);
 }
@@ -28,25 +28,28 @@ export function rollbackIn(document: FinalDocument): Report | undefined {
   return 'command' in document ? undefined : document.rollback;
 }
 
-/** What is to be said of the command of `run`, if it has failed. */
+/** The message for the command of `run`, if that command failed. */
 export function commandFailureIn(document: FinalDocument): string | undefined {
   const { message, advice } = ('run' in document && document.run) || {};
   return message && [message, advice].filter(Boolean).join('. ');
 }
 
-/** An object that was merely still on its way when another ended the run is not to blame. */
+/** An object that was still progressing when another one ended the run is `unfinished`, and has not failed. */
 export function resultOf(
   { state, reason, causes }: ObjectReport,
   document: FinalDocument,
-): 'passed' | 'blamed' | 'unfinished' {
+): 'passed' | 'failed' | 'unfinished' {
   const { outcome } = document;
   if (state === 'ready' || state === 'unverified' || outcome === 'ready') return 'passed';
-  if (state === 'failed' || (state === 'suspended' && outcome === 'failed')) return 'blamed';
-  if (causes.length > 0 && commandFailureIn(document)) return 'blamed';
-  return (outcome === 'timeout' || outcome === 'pending') && reason !== 'NotWritten' ? 'blamed' : 'unfinished';
+  if (state === 'failed' || (state === 'suspended' && outcome === 'failed')) return 'failed';
+  if (causes.length > 0 && commandFailureIn(document)) return 'failed';
+  return (outcome === 'timeout' || outcome === 'pending') && reason !== 'NotWritten' ? 'failed' : 'unfinished';
 }
 
-/** For a file or an annotation, which more people see than the log. A command counts as a log line. */
+/**
+ * The causes as text for a file or an annotation, which more people see than the job's log. Without `withLogs`, it
+ * leaves out log lines, the probe and the container's command.
+ */
 export function diagnosisOf(
   object: ObjectReport,
   withLogs: boolean,

@@ -8,7 +8,7 @@ import {
   commandFailureIn,
   diagnosisOf,
   type FinalDocument,
-  forecastsIn,
+  findingsIn,
   resultOf,
   rollbackIn,
   verdictsIn,
@@ -21,7 +21,7 @@ interface Annotation {
 }
 
 const PLUGIN = 'kubectl rollout-await';
-/** The runner keeps only the first so many of each level in a step (actions/runner `ExecutionContext.cs`). */
+/** The runner keeps only this many annotations of each level in a step (actions/runner `ExecutionContext.cs`). */
 const MAX_OF_LEVEL = 10;
 const MAX_NAMED = 30;
 
@@ -39,7 +39,7 @@ export function annotationsOf(
     ...(failedRollback ? [{ title: PLUGIN, text: rollbackText(failedRollback) }] : []),
     ...documents.flatMap((each) => errorsIn(each, namespace)),
   ];
-  const warnings = documents.flatMap(forecastsIn).map(({ object, cause }) => ({
+  const warnings = documents.flatMap(findingsIn).map(({ object, cause }) => ({
     title: `${nameOf(object, namespace)}: ${cause.reason}`,
     text: [cause.message, cause.advice].filter(Boolean).join('\n'),
     place: cause.source,
@@ -52,14 +52,14 @@ export function annotationsOf(
 
 function errorsIn(document: FinalDocument, namespace: string | undefined): readonly Annotation[] {
   const { error, problems = [] } = document;
-  const blamed = verdictsIn(document).filter((object) => resultOf(object, document) === 'blamed');
+  const failed = verdictsIn(document).filter((object) => resultOf(object, document) === 'failed');
   const errors = [
     ...problems.map((each) => ({
       title: `${nameOf(each, namespace)}: ${each.reason}`,
       text: [each.message, each.advice].filter(Boolean).join('\n'),
       place: each.source,
     })),
-    ...blamed.map((each) => ({
+    ...failed.map((each) => ({
       title: `${nameOf(each, namespace)}: ${each.reason}`,
       text: `${each.message}\n\n${diagnosisOf(each, false)}`.trim(),
       place: each.source,
@@ -69,7 +69,7 @@ function errorsIn(document: FinalDocument, namespace: string | undefined): reado
   return errors.length === 0 && text ? [{ title: PLUGIN, text, place: error?.source }] : errors;
 }
 
-/** The last one that fits names those that do not. */
+/** If there are too many annotations, the last one lists the titles of those that are left out. */
 function withinLimit(annotations: readonly Annotation[]): readonly Annotation[] {
   if (annotations.length <= MAX_OF_LEVEL) return annotations;
   const rest = annotations.slice(MAX_OF_LEVEL - 1);

@@ -41,7 +41,7 @@ function caseAttributes(ref: ObjectRef & Pick<ObjectReport, 'source'>): Attribut
   return { classname: ref.namespace ?? 'cluster', name: labelOf(ref), file: ref.source?.file, line: ref.source?.line };
 }
 
-/** A suite for the run, and another for the rollback that its failure set off. */
+/** A suite for the run, and another for the rollback that its failure started. */
 export function junitOf(document: FinalDocument): string {
   const rollback = rollbackIn(document);
   const suites = [suiteOf(document, 'rollout-await'), ...(rollback ? [suiteOf(rollback, 'rollback')] : [])];
@@ -70,7 +70,7 @@ function suiteOf(document: FinalDocument, name: string): { readonly totals: Tota
       text: diagnosisOf(object, true),
     } as const;
     const result =
-      objectResult === 'blamed'
+      objectResult === 'failed'
         ? failure
         : objectResult === 'unfinished'
           ? ({ tag: 'skipped', attributes: { message: object.message } } as const)
@@ -84,7 +84,7 @@ function suiteOf(document: FinalDocument, name: string): { readonly totals: Tota
     });
   }
   const tally = (tag: string): number => cases.filter(({ result }) => result?.tag === tag).length;
-  // Differences are what a dry run is for.
+  // A diff that finds differences has not failed.
   const hasPassed = isDiff(document) ? outcome !== 'error' : outcome === 'ready';
   if (!hasPassed && tally('failure') + tally('error') === 0) {
     cases.push({

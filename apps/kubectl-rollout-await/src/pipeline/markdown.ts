@@ -14,7 +14,7 @@ import {
   diagnosisOf,
   FILE_STYLE,
   type FinalDocument,
-  forecastsIn,
+  findingsIn,
   isDiff,
   rollbackIn,
   verdictsIn,
@@ -28,17 +28,18 @@ function fenceFor(text: string, shortest: number): string {
   return '`'.repeat((text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length + 1), shortest));
 }
 
-/** Foreign text appears only as code, where no link, mention or HTML takes effect. */
-function code(foreign: string): string {
-  const text = headOf(printable(foreign), 1000);
-  const [fence, gap] = [fenceFor(text, 1), /^$|^[` ]|[` ]$/.test(text) ? ' ' : ''];
+/** Text from the user or the cluster appears only as code, where no link, mention or HTML takes effect. */
+function code(untrusted: string): string {
+  const text = headOf(printable(untrusted), 1000);
+  const fence = fenceFor(text, 1);
+  const gap = /^$|^[` ]|[` ]$/.test(text) ? ' ' : '';
   return `${fence}${gap}${text}${gap}${fence}`;
 }
 
-function block(foreign: string, language: string): string {
-  const text = headOf(foreign, MAX_BLOCK_LENGTH).split('\n').map(printable).join('\n');
+function block(untrusted: string, language: string): string {
+  const text = headOf(untrusted, MAX_BLOCK_LENGTH).split('\n').map(printable).join('\n');
   const fence = fenceFor(text, 3);
-  return `${fence}${language}\n${text}\n${fence}${foreign.length > MAX_BLOCK_LENGTH ? '\n\n_Cut short._' : ''}`;
+  return `${fence}${language}\n${text}\n${fence}${untrusted.length > MAX_BLOCK_LENGTH ? '\n\n_Cut short._' : ''}`;
 }
 
 export function markdownOf(document: FinalDocument, namespace: string | undefined, withLogs: boolean): string {
@@ -47,20 +48,20 @@ export function markdownOf(document: FinalDocument, namespace: string | undefine
   const parts = isDiff(document)
     ? [
         `### Diff of ${diffSummary(document)}${whereIn(document)}`,
-        ...forecastParts(document, name),
-        ...faultParts(document, name),
+        ...findingParts(document, name),
+        ...errorParts(document, name),
         ...deletionParts(document, name),
         ...asidesOf(document, namespace).map((note) => `- ${code(note)}`),
         ...diffParts(document, name),
       ]
     : [
         ...heading(document),
-        ...forecastParts(document, name),
+        ...findingParts(document, name),
         ...('command' in document ? [] : releaseParts(document, namespace)),
-        ...faultParts(document, name),
+        ...errorParts(document, name),
         ...verdictParts(document, name, withLogs),
         ...(rollback
-          ? ['#### The rollback', ...faultParts(rollback, name), ...verdictParts(rollback, name, withLogs)]
+          ? ['#### The rollback', ...errorParts(rollback, name), ...verdictParts(rollback, name, withLogs)]
           : []),
       ];
 
@@ -73,14 +74,14 @@ export function markdownOf(document: FinalDocument, namespace: string | undefine
   return `${kept.join('\n\n')}\n`;
 }
 
-function forecastParts(document: FinalDocument, name: (ref: ObjectRef) => string): readonly string[] {
-  return forecastsIn(document).map(({ object, cause: { reason, message, advice, source } }) => {
+function findingParts(document: FinalDocument, name: (ref: ObjectRef) => string): readonly string[] {
+  return findingsIn(document).map(({ object, cause: { reason, message, advice, source } }) => {
     const place = source ? ` at ${code(`${source.file}:${source.line}`)}` : '';
     return `- Foreseen for ${name(object)}${place}: ${code([`${titleOf(reason)}: ${message.replaceAll('\n', '. ')}`, advice].filter(Boolean).join('. '))}`;
   });
 }
 
-function faultParts(
+function errorParts(
   { error, problems = [], warnings = [] }: FinalDocument,
   name: (ref: ObjectRef) => string,
 ): readonly string[] {
@@ -128,7 +129,7 @@ function verdictParts(document: FinalDocument, name: (ref: ObjectRef) => string,
   const shared = sharedCausesIn(objects);
   const context = { style: FILE_STYLE, namespace: document.namespace };
   const ofShared = [...new Set(shared.values())].map((each) => block(sharedLines(each, context).join('\n'), 'text'));
-  // What has been written is worth its line.
+  // An object that is ready just by existing is listed only if the run wrote it.
   const ofObjects = objects
     .filter((object) => objects.length === 1 || !merelyExists(object) || (object.change ?? 'unchanged') !== 'unchanged')
     .map((object) => {
@@ -144,7 +145,7 @@ function verdictParts(document: FinalDocument, name: (ref: ObjectRef) => string,
   return [...ofShared, ...ofObjects];
 }
 
-/** They come first, since a long diff is cut short. */
+/** Deletions come before the diffs, since a long summary is cut short. */
 function deletionParts({ objects }: ReleaseDiff, name: (ref: ObjectRef) => string): readonly string[] {
   return objects.flatMap((object) => (object.change === 'deleted' ? `- ${name(object)} will be deleted` : []));
 }

@@ -1,4 +1,5 @@
-import { basename, dirname, join, sep } from 'node:path';
+import { type BigIntStats, fstatSync, readlinkSync, realpathSync, statSync } from 'node:fs';
+import { basename, dirname, isAbsolute, join, sep } from 'node:path';
 import { InputError } from '@rollout-await/core';
 import { chartFilesOf, connectionFiles, type InputFolder, manifestInputs } from '@rollout-await/core/internal';
 import type { CommandLine } from '../command-line/parse.js';
@@ -9,7 +10,6 @@ import type { PIPELINE_FLAGS } from '../flags/output.js';
 import type { RECORD_FLAGS } from '../flags/recording.js';
 import type { VERDICT_FLAGS } from '../flags/waiting.js';
 import type { Io } from '../process.js';
-import { fileIdentityOf, realPathOf } from './file-identity.js';
 import { isStepSummary, streamNamed } from './shared-outputs.js';
 
 type PathValues = Values<
@@ -26,11 +26,14 @@ interface FileUse {
   readonly identity: string | undefined;
   /** How a message names it. */
   readonly role: string;
-  /** Written only at its end, so that others who do the same lose nothing. */
+  /** The file is only appended to, so two such uses of it lose nothing. */
   readonly appends?: boolean;
 }
 
-const [STDIN, STDOUT, STDERR] = [0, 1, 2];
+const STDIN = 0;
+const STDOUT = 1;
+const STDERR = 2;
+const MAX_LINKS = 40;
 
 /** Refuses an output file that is also an input or another output. It opens nothing for writing. */
 export async function refuseOverwrites({ command, operands, values }: CommandLine, io: Io): Promise<void> {
@@ -77,7 +80,42 @@ export async function refuseOverwrites({ command, operands, values }: CommandLin
 }
 
 function wouldRead({ path, recursive, reads }: InputFolder, file: string): boolean {
-  const [folder, target] = [realPathOf(path), realPathOf(file)];
+  const folder = realPathOf(path);
+  const target = realPathOf(file);
   if (!folder || !target || !reads(basename(target))) return false;
   return dirname(target) === folder || (recursive && target.startsWith(join(folder, sep)));
+}
+
+/**
+ * Equal for two paths or descriptors exactly when a write to one would change the other, even if the file does not
+ * exist yet. Devices and pipes have none, since a write replaces nothing in them.
+ */
+function fileIdentityOf(file: string | number): string | undefined {
+  const stats = statsOf(file);
+  if (stats) return stats.isFile() ? `${stats.dev}:${stats.ino}` : undefined;
+  const path = typeof file === 'string' ? realPathOf(file) : undefined;
+  return process.platform === 'darwin' || process.platform === 'win32' ? path?.toLowerCase() : path;
+}
+
+/** Where a write would land. Unlike `realpath`, this follows a link to a file that is yet to be made. */
+function realPathOf(file: string, links = 0): string | undefined {
+  const folder = unlessError(() => realpathSync.native(dirname(file)));
+  if (!folder || links > MAX_LINKS) return undefined;
+  const path = join(folder, basename(file));
+  const target = unlessError(() => readlinkSync(path));
+  return target ? realPathOf(isAbsolute(target) ? target : folder + sep + target, links + 1) : path;
+}
+
+function statsOf(file: string | number): BigIntStats | undefined {
+  return unlessError(() =>
+    typeof file === 'number' ? fstatSync(file, { bigint: true }) : statSync(file, { bigint: true }),
+  );
+}
+
+function unlessError<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
 }
