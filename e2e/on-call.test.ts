@@ -20,6 +20,7 @@ import {
 } from './support/manifests.js';
 import { test } from './support/test.js';
 
+const EXEC_API = 'client.authentication.k8s.io/v1';
 const SERVING = { container: { ...readyAfter(), ports: [{ name: 'http', containerPort: 8080 }] } };
 const ingress = (name) =>
   manifest('networking.k8s.io/v1', 'Ingress', 'door', {
@@ -288,11 +289,20 @@ describe.concurrent('a run says where it is', () => {
     const held = manifest('v1', 'ConfigMap', 'held', { metadata: { finalizers: ['example.com/hold'] } });
     await ns.apply(held);
     await ns.api.json(`/api/v1/namespaces/${ns.name}`, { method: 'DELETE' });
-    // No run waits more than a moment for this warning, so a busy server may have to be asked again.
-    for (const args of [['why'], ['cm/held', '--timeout=1s'], ['diff', '-f', '-']])
-      await expect
-        .poll(async () => (await ns.plugin(args, { input: [held] })).stderr, { timeout: 90_000 })
-        .toContain(`namespace/${ns.name} is terminating`);
+    // A credential plugin as slow as a cloud's must not cost the warning.
+    const proxy = await ns.faultProxy();
+    const status = JSON.stringify({
+      apiVersion: EXEC_API,
+      kind: 'ExecCredential',
+      status: { token: proxy.connection.token },
+    });
+    const config = JSON.parse(readFileSync(proxy.kubeconfig, 'utf8'));
+    const args = ['-c', 'sleep 3; echo "$0"', status];
+    config.users[0].user = { exec: { apiVersion: EXEC_API, command: 'sh', args, interactiveMode: 'Never' } };
+    const options = { kubeconfig: ns.file('slow-login', [config]), input: [held] };
+    const lines = ['why', 'cm/held --for=create', 'diff -f -'];
+    for (const { stderr } of await Promise.all(lines.map((line) => ns.plugin(line.split(' '), options))))
+      expect(stderr).toContain(`namespace/${ns.name} is terminating`);
     await ns.patch('configmap/held', { metadata: { finalizers: null } });
   });
 

@@ -207,6 +207,8 @@ export class Session {
   }
 
   async *#withLateWarnings(report: Report): AsyncGenerator<RunEvent, Report> {
+    // A cluster that is not answering must not delay the report.
+    if (report.unknownSince || !this.#cluster.api.wasReached()) return report;
     const { warnings = [], durationMs: elapsedMs } = report;
     const late = ((await this.#lateWarnings) ?? []).filter((message) => !warnings.includes(message));
     for (const message of late) yield { apiVersion: API_VERSION, kind: 'Warning', elapsedMs, message };
