@@ -67,15 +67,14 @@ async function play(ns, index, tally) {
   if (!isApplied) await ns.apply(object);
 
   const cluster = await connect({ kubeconfig: proxy.kubeconfig, env: {} });
-  const spoil = randomFaults(seededRandom(random() * 2 ** 32), SPOILED_SHARE);
-  // A cluster that never answers is rightly an error, so the storm begins after its first answer.
-  proxy.inject((request) => cluster.api.wasReached() && spoil(request));
+  // A cluster that never answers is rightly an error, so the storm and the timeout begin after its first answer.
+  await cluster.api.json({ path: '/version' });
+  proxy.inject(randomFaults(seededRandom(random() * 2 ** 32), SPOILED_SHARE));
   const over = new AbortController();
   const blow = async () => {
     for (;;) {
       await sleep(500 + random() * 5000, undefined, { signal: over.signal });
       const [name, strike] = Object.entries(WEATHER)[Math.floor(random() * Object.keys(WEATHER).length)];
-      if (!cluster.api.wasReached()) continue;
       strike(proxy);
       tally(name);
     }

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { connect as connectCluster, explainObjects } from '@rollout-await/core';
 import { connect, startTestbed } from '@rollout-await/testbed';
 import { describe, vi } from 'vitest';
+import { sessionFor } from '../packages/core/src/await/live/session-for.js';
 import { startChild } from './support/child.js';
 import { asked, heldBehindProxy, LOST, peakRate, RESTORED } from './support/faults.js';
 import { configMap, crd, deployment, MISSING_IMAGE, manifest } from './support/manifests.js';
@@ -66,35 +67,72 @@ describe.concurrent.for(PROTOCOLS)('silence over %s', ([, protocol]) => {
   });
 });
 
+describe.concurrent.for(PROTOCOLS)('a first contact over %s', ([, protocol]) => {
+  test('is tried again if the handshake goes silent', async ({ ns, expect }) => {
+    const [proxy] = await Promise.all([ns.faultProxy(protocol), ns.apply(configMap('settings'))]);
+    proxy.relay.swallow();
+    const run = ns.start(['cm/settings'], proxy);
+    await ns.until(() => proxy.relay.traffic().connections > 0);
+    proxy.relay.accept();
+    expect(await run.result).toMatchObject({ code: 0 });
+  });
+
+  test('is tried again if the request goes silent', async ({ ns, expect }) => {
+    const [proxy] = await Promise.all([ns.faultProxy(protocol), ns.apply(configMap('settings'))]);
+    proxy.inject(() => void (proxy.requests.length === 1 && proxy.relay.freeze()));
+    expect(await ns.plugin(['cm/settings'], proxy)).toMatchObject({ code: 0 });
+  });
+
+  test('outlasts a short outage', async ({ ns, expect }) => {
+    const [proxy] = await Promise.all([ns.faultProxy(protocol), ns.apply(configMap('settings'))]);
+    proxy.relay.refuse();
+    const run = ns.start(['cm/settings'], proxy);
+    // The pauses before the eighth attempt add up to between 5 and 11 s.
+    await ns.until(() => proxy.relay.traffic().refused >= 7 || !run.isRunning());
+    proxy.relay.accept();
+    expect(await run.result).toMatchObject({ code: 0 });
+  });
+});
+
+/**
+ * Waits for a held Deployment until the timeout, and replays the recording with the plugin. The wait's clock stands
+ * still until it has seen the pod and `spoil` has run, so the order of events does not depend on the machine's speed.
+ */
+async function timedOut(ns, spoil) {
+  await ns.apply(deployment('web', HELD));
+  const relay = await ns.relay();
+  const cluster = await connectCluster({ kubeconfig: relay.kubeconfig, env: {} });
+  const recording = [];
+  const options = { timeoutMs: 1000, record: (line) => recording.push(line) };
+  const session = sessionFor(cluster, { resources: ['deploy/web'] }, options, 'wait');
+  let startClock = () => {};
+  void session.paused(new Promise((resolve) => (startClock = resolve)));
+  // At the timeout the wait reads once more, for a few seconds. A cluster that is left in peace gets all it needs.
+  const afterStep = () => !spoil && session.remainingMs === 0 && session.paused(new Promise(() => {}));
+  const events = [];
+  for await (const event of session.events(afterStep)) {
+    events.push(event);
+    if (!event.object?.causes.length) continue;
+    spoil?.(relay);
+    startClock();
+  }
+  cluster.close();
+  return { report: events.at(-1), replayed: await ns.plugin(['replay', ns.file('wait.jsonl', recording.join(''))]) };
+}
+
 describe.concurrent('a timeout', () => {
   test.for([
     ['during an outage', (relay) => relay.refuse()],
     ['in a silence too young to be noticed', (relay) => relay.swallow()],
   ])('%s says that the state is unknown', async ([, spoil], { ns, expect }) => {
-    await ns.apply(deployment('web', HELD));
-    const relay = await ns.relay();
-    // Only a run that was cut off before its last read shows anything, and a busy machine may need longer for that.
-    for (let seconds = 3; ; seconds *= 2) {
-      relay.accept();
-      const run = startWait(ns, `deploy/web --timeout=${seconds}s`, { kubeconfig: relay.kubeconfig });
-      await ns.until(() => run.output().includes(IS_HELD) || !run.isRunning());
-      const began = performance.now();
-      spoil(relay);
-      const { code, report, stderr } = await run.result;
-      if (!stderr.includes(IS_HELD) || report.durationMs - (performance.now() - began) > seconds * 800) continue;
-      expect([code, report.unknownSince, stderr]).toEqual([3, expect.any(String), expect.stringMatching(UNKNOWN)]);
-      return;
-    }
+    const { report, replayed } = await timedOut(ns, spoil);
+    expect(report).toMatchObject({ outcome: 'timeout', unknownSince: expect.any(String) });
+    expect([replayed.code, replayed.stdout + replayed.stderr]).toEqual([3, expect.stringMatching(UNKNOWN)]);
   });
 
   test('in contact does not', async ({ ns, expect }) => {
-    await ns.apply(deployment('web', HELD));
-    // On a busy machine the last read may really go unanswered, which shows as 3 s more.
-    const { code, report } = await ns.until(async () => {
-      const result = await startWait(ns, 'deploy/web --timeout=2s').result;
-      return result.report.durationMs < 5000 && result;
-    });
-    expect([code, report.unknownSince]).toEqual([3, undefined]);
+    const { report, replayed } = await timedOut(ns);
+    expect([report.outcome, report.unknownSince, replayed.code]).toEqual(['timeout', undefined, 3]);
   });
 });
 

@@ -1,6 +1,9 @@
 import { ConnectionError } from '../model/errors.js';
 import { backoffMs } from './retry.js';
 
+/** Node fires a longer timer at once. */
+export const MAX_TIMER_MS = 2 ** 31 - 1;
+
 /** One signal serves hundreds of requests, and Node searches all its listeners to add or remove one. */
 const listenersBySignal = new WeakMap<AbortSignal, Set<() => void>>();
 

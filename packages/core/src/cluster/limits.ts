@@ -2,7 +2,7 @@
 export interface Limits {
   /** For DNS, TCP, a proxy and TLS together. */
   readonly dialMs: number;
-  /** For a cluster's first answer, over all attempts. */
+  /** For a cluster's first answer, over all attempts. It leaves time for another attempt after any silence below. */
   readonly firstAnswerMs: number;
   /** For a request to get through, once the cluster has answered. */
   readonly outageMs: number;
@@ -16,7 +16,7 @@ export interface Limits {
 
 export const DEFAULT_LIMITS: Limits = {
   dialMs: 10_000,
-  firstAnswerMs: 12_000,
+  firstAnswerMs: 20_000,
   outageMs: 60_000,
   pingedSilenceMs: 10_000,
   unpingedSilenceMs: 12_000,

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { MAX_TIMER_MS } from '../../cluster/abort.js';
 import type { Cluster } from '../../cluster/cluster.js';
 import { readSchema } from '../../cluster/schema.js';
 import type { Masker } from '../../mask/masker.js';
@@ -23,7 +24,6 @@ export interface LiveOptions extends FeedOptions {
   readonly onNotice?: ((notice: Notice) => void) | undefined;
 }
 
-const MAX_TIMER_MS = 2 ** 31 - 1;
 const EVENTS_PATIENCE_MS = 2000;
 /** While many targets wait, no one change can end the run well, and changes are far cheaper to judge in batches. */
 const BATCH_MS_PER_TARGET = 0.5;

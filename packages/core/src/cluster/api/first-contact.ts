@@ -2,65 +2,85 @@ import { ApiError, ConnectionError } from '../../model/errors.js';
 import { FinalConnectionError, isTransient, retryAfterMs } from '../retry.js';
 import { type FaultKind, NetworkFault } from '../transport/fault.js';
 
-/** The share of the time limit during which a fault is worth another attempt. The rest is for that attempt. */
-const PATIENCE: Readonly<Record<FaultKind, number>> = {
+/**
+ * The share of the time limit during which each kind of fault is retried. The rest is left for the last attempt.
+ * An address that accepts connections is probably the right one, with a load balancer whose server is restarting.
+ */
+const RETRY_SHARE: Readonly<Record<FaultKind, number>> = {
   misconfigured: 0,
-  absent: 0.08,
-  cut: 0.5,
-  declined: 0.5,
-  silent: 0.5,
+  absent: 0.05,
+  cut: 0.8,
+  declined: 0.8,
+  silent: 0.8,
 };
+const SHORTEST_ATTEMPT_SHARE = 0.1;
+const PROBE_INTERVAL_SHARE = 0.2;
 
 /**
- * Tells an outage from a cluster that was never there. Until the first answer, all requests share one short time
- * limit, whoever retries them; after it, no connection error is final.
+ * Distinguishes an outage from a cluster that was never there. Until the first answer, all requests share one time
+ * limit, whoever retries them. After it, no connection error is final.
  */
 export class FirstContact {
+  readonly limitMs: number;
   readonly #server: string;
-  readonly #limitMs: number;
-  #made = false;
-  #since = -Infinity;
-  #lastTried = -Infinity;
+  #isMade = false;
+  #firstAttemptAt = -Infinity;
+  #lastAttemptAt = -Infinity;
+  #lastProbeAt = -Infinity;
 
   constructor(server: string, limitMs: number) {
     this.#server = server;
-    this.#limitMs = limitMs;
+    this.limitMs = limitMs;
   }
 
   get isMade(): boolean {
-    return this.#made;
+    return this.#isMade;
   }
 
-  /** The higher codes come from a load balancer with nothing behind it. */
+  get probeIntervalMs(): number {
+    return this.limitMs * PROBE_INTERVAL_SHARE;
+  }
+
+  /** A status of 502 or more is no contact, because it comes from a load balancer with nothing behind it. */
   observe(status: number): void {
-    this.#made ||= status < 502;
+    this.#isMade ||= status < 502;
   }
 
-  /** The time left for an attempt that starts now. */
+  /** Notes that an attempt starts now, and returns the time that it may take. */
   begin(now: number): number {
     // A caller who comes back much later gets a fresh start.
-    if (now - this.#lastTried > this.#limitMs) this.#since = now;
-    this.#lastTried = now;
-    return Math.max(this.#since + this.#limitMs - now, this.#limitMs / 12);
+    if (now - this.#lastAttemptAt > this.limitMs) this.#firstAttemptAt = now;
+    this.#lastAttemptAt = now;
+    return Math.max(this.#firstAttemptAt + this.limitMs - now, this.limitMs * SHORTEST_ATTEMPT_SHARE);
+  }
+
+  /** Whether the caller should send a probe now. Every waiting request asks, and one probe serves them all. */
+  claimProbe(now: number): boolean {
+    if (this.#isMade || now - this.#lastProbeAt < this.probeIntervalMs / 2) return false;
+    this.#lastProbeAt = now;
+    return true;
   }
 
   /** The error to report for a failed attempt. */
   explain(error: unknown, now: number): unknown {
     const isFault = error instanceof NetworkFault;
-    if (this.#made) return isFault ? this.#lost(error) : error;
+    if (this.#isMade) {
+      if (!isFault) return error;
+      return new ConnectionError(`lost contact with ${this.#server}: ${error.message}`, { cause: error });
+    }
     // A request that was abandoned, perhaps while a credential plugin was still at work, says nothing of the server.
     if (!isFault && !(error instanceof ApiError)) return error;
-    this.#lastTried = now;
-    const spent = (now + retryAfterMs(error) - this.#since) / this.#limitMs;
-    if (isFault) {
-      const Kind = spent < PATIENCE[error.kind] ? ConnectionError : FinalConnectionError;
-      return new Kind(`cannot reach ${this.#server}: ${error.message}`, { cause: error });
+    this.#lastAttemptAt = now;
+    const spentShare = (now + retryAfterMs(error) - this.#firstAttemptAt) / this.limitMs;
+    const cause = isFault ? error.message : error.message.replace(this.#server, 'it');
+    const message = `cannot reach ${this.#server}: ${cause}`;
+    const advice = 'check that the API server at this address is running';
+    if (!isFault) {
+      if (!isTransient(error) || spentShare < RETRY_SHARE.cut) return error;
+      return new FinalConnectionError(`${message}; ${advice}`);
     }
-    if (!isTransient(error) || spent < PATIENCE.cut) return error;
-    return new FinalConnectionError(`cannot reach ${this.#server}: ${error.message.replace(this.#server, 'it')}`);
-  }
-
-  #lost(fault: NetworkFault): ConnectionError {
-    return new ConnectionError(`lost contact with ${this.#server}: ${fault.message}`, { cause: fault });
+    if (spentShare < RETRY_SHARE[error.kind]) return new ConnectionError(message, { cause: error });
+    const hasOwnAdvice = error.kind === 'absent' || error.kind === 'misconfigured';
+    return new FinalConnectionError(hasOwnAdvice ? message : `${message}; ${advice}`, { cause: error });
   }
 }

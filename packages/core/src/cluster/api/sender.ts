@@ -1,5 +1,5 @@
 import { hasStatus } from '../../model/errors.js';
-import { isReasonOf, onAbort, type Scope, scopeOf, unlessAborted } from '../abort.js';
+import { isReasonOf, MAX_TIMER_MS, onAbort, type Scope, scopeOf, unlessAborted } from '../abort.js';
 import type { Credential, Credentials } from '../credentials/credentials.js';
 import { FinalConnectionError, mayHaveTakenEffect, retryAfterMs } from '../retry.js';
 import { NetworkFault, silence } from '../transport/fault.js';
@@ -34,7 +34,6 @@ export class Sender {
   readonly #throttle = new Throttle();
   readonly #transports = new Map<string | undefined, Transport>();
   readonly #silences = new Map<string, number>();
-  #isProbing = false;
   #marksAnswers = false;
   #hasSucceeded = false;
 
@@ -87,10 +86,10 @@ export class Sender {
   async #exchange<T>(call: Call, credential: Credential, scope: Scope, read: Reader<T>): Promise<T> {
     const { server, credentials, onRequest } = this.#settings;
     const started = performance.now();
-    const timers = this.#startTimers(credential, scope);
+    const stopTimers = this.#startTimers(credential, scope);
     let outcome = 'abandoned';
     try {
-      const response = await this.#send(call, credential, scope.signal);
+      const response = await this.#send(this.#transportFor(credential), call, credential, scope.signal);
       const { status, headers } = response;
       outcome = String(status);
       if (call.onWarning) for (const text of warningsOf(headers)) call.onWarning(text);
@@ -112,17 +111,26 @@ export class Sender {
       scope.abort(error);
       throw error;
     } finally {
-      for (const timer of timers) clearTimeout(timer);
+      stopTimers();
       const ms = Math.round(performance.now() - started);
       onRequest?.(`${call.method ?? 'GET'} ${server}${targetOf(call)} ${outcome} in ${ms}ms`);
     }
   }
 
-  async #send(call: Call, { authorization, certificate }: Credential, signal: AbortSignal): Promise<HttpResponse> {
+  /** A client certificate belongs to the connection, so a new certificate needs new connections. */
+  #transportFor({ certificate }: Credential): Transport {
     const { route, limits, closed } = this.#settings;
-    // A client certificate belongs to the connection, so a new one needs new connections.
     const transport = this.#transports.get(certificate?.cert) ?? createTransport(route, certificate, limits, closed);
     this.#transports.set(certificate?.cert, transport);
+    return transport;
+  }
+
+  async #send(
+    transport: Transport,
+    call: Call,
+    { authorization }: Credential,
+    signal: AbortSignal,
+  ): Promise<HttpResponse> {
     const request = toHttp(call, this.#settings, this.#silences.get(call.path) ?? 0);
     const headers = authorization ? { ...request.headers, authorization } : request.headers;
     const response = await transport.send({ ...request, headers, signal, halted: call.halted });
@@ -141,31 +149,42 @@ export class Sender {
     );
   }
 
-  #startTimers(credential: Credential, scope: Scope): NodeJS.Timeout[] {
-    const { requestTimeoutMs, limits } = this.#settings;
-    const timers: NodeJS.Timeout[] = [];
-    if (requestTimeoutMs) {
-      const ms = Math.min(requestTimeoutMs, 2 ** 31 - 1);
-      timers.push(setTimeout(() => scope.abort(silence(ms)), ms));
-    }
-    if (this.contact.isMade) return timers;
-    const leftMs = this.contact.begin(performance.now());
-    const giveUp = (): void => {
-      if (!this.contact.isMade) scope.abort(silence(Math.min(limits.firstAnswerMs, requestTimeoutMs || Infinity)));
+  /** Aborts the scope when the attempt has had its time. Returns the function that stops the timers and any probe. */
+  #startTimers(credential: Credential, scope: Scope): () => void {
+    const { requestTimeoutMs, closed } = this.#settings;
+    const { contact } = this;
+    const timeoutMs = Math.min(requestTimeoutMs ?? 0, MAX_TIMER_MS);
+    const timeout = timeoutMs ? setTimeout(() => scope.abort(silence(timeoutMs)), timeoutMs) : undefined;
+    if (contact.isMade) return () => clearTimeout(timeout);
+
+    const firstAnswerTimeout = setTimeout(() => {
+      if (!contact.isMade) scope.abort(silence(contact.limitMs));
+    }, contact.begin(performance.now()));
+    const probes = scopeOf(closed);
+    const probeTimer = setInterval(() => {
+      if (contact.claimProbe(performance.now())) void this.#probe(credential, probes.signal);
+    }, contact.probeIntervalMs);
+    return () => {
+      clearTimeout(timeout);
+      clearTimeout(firstAnswerTimeout);
+      clearInterval(probeTimer);
+      probes.abort(new Error('the probe is no longer needed'));
+      probes.release();
     };
-    return [...timers, setTimeout(giveUp, leftMs), setTimeout(() => this.#probe(credential, scope), leftMs / 3)];
   }
 
-  /** The first request may just be slow, as behind a slow webhook. Any answer to a trivial one shows that. */
-  async #probe(credential: Credential, { signal }: Scope): Promise<void> {
-    if (this.contact.isMade || this.#isProbing) return;
-    this.#isProbing = true;
+  /**
+   * Asks for something trivial on a new connection, which lasts until `signal` aborts. The first request may only be
+   * slow, as behind a slow webhook, or its connection may be dead. If the probe is answered, the cluster is there, and
+   * that request is timed and retried like any other.
+   */
+  async #probe(credential: Credential, signal: AbortSignal): Promise<void> {
+    const { route, limits } = this.#settings;
+    const transport = createTransport(route, credential.certificate, limits, signal);
     try {
-      await readAnswer(await this.#send({ path: '/version' }, credential, signal));
+      await readAnswer(await this.#send(transport, { path: '/version' }, credential, signal));
     } catch {
       // The request that is waiting reports the failure.
-    } finally {
-      this.#isProbing = false;
     }
   }
 }

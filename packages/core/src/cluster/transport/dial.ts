@@ -81,7 +81,12 @@ export function createDialer(
     const life = scopeOf(closed);
     life.signal.addEventListener('abort', () => plain.destroy());
     plain.on('error', ignore).on('close', life.release);
-    const timer = setTimeout(() => life.abort(silence(timeoutMs)), timeoutMs);
+    const timer = setTimeout(() => {
+      const fault = silence(timeoutMs);
+      // TCP has been retrying all this time, so an address that has not even accepted is taken to be wrong.
+      const advice = 'check the address, your network and VPN';
+      life.abort(plain.connecting ? new NetworkFault('absent', `${fault.message}; ${advice}`) : fault);
+    }, timeoutMs);
     const wasSystemTrusted = systemContext !== undefined;
     let atProxy = proxy !== undefined;
     try {
