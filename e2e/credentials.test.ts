@@ -127,6 +127,22 @@ describe.concurrent('credentials', () => {
     expect((await ns.plugin(['cm/settings', '--kuberc=lenient'], { kubeconfig })).code).toBe(0);
   });
 
+  test('are refreshed at an OIDC issuer, and saved for kubectl', async ({ ns, expect, onTestFinished }) => {
+    await ns.apply(configMap('settings'));
+    const token = await ns.tokenFor(READER);
+    const server = createServer(({ method, headers }, response) => {
+      const issuer = `http://${headers.host}`;
+      const tokens = { access_token: 'unused', token_type: 'Bearer', id_token: token, refresh_token: 'second' };
+      response.end(JSON.stringify(method === 'GET' ? { issuer, token_endpoint: `${issuer}/token` } : tokens));
+    });
+    const issuer = `http://${await listening(server, onTestFinished)}`;
+    const config = { 'idp-issuer-url': issuer, 'client-id': 'ci', 'id-token': 'expired', 'refresh-token': 'first' };
+    const kubeconfig = kubeconfigOf(ns, ns.cluster.connection, { 'auth-provider': { name: 'oidc', config } });
+    expect(await ns.plugin(['cm/settings'], { kubeconfig })).toMatchObject({ code: 0, stderr: '' });
+    const saved = JSON.parse(readFileSync(kubeconfig, 'utf8')).users[0].user['auth-provider'].config;
+    expect(saved).toEqual({ ...config, 'id-token': token, 'refresh-token': 'second' });
+  });
+
   test('that are wrong are exit 2, and are not shown', async ({ ns, expect }) => {
     const { connection } = await ns.faultProxy();
     const server = connection.server.replace('//', '//me:sesame@');

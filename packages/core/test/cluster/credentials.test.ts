@@ -11,6 +11,7 @@ import {
 } from 'node:fs';
 import { text } from 'node:stream/consumers';
 import type { TLSSocket } from 'node:tls';
+import { inspect } from 'node:util';
 import { KubeConfig } from '@kubernetes/client-node';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import type { Cluster } from '../../src/cluster/cluster.js';
@@ -168,19 +169,74 @@ describe('OIDC', () => {
   }
   const fresh = jwt(7200);
 
-  async function login(config: object, onWarning = undefined): Promise<Awaited<ReturnType<typeof connectTo>>> {
-    const issuer = await serve('https', async (request, response) => {
-      if (request.method === 'GET') return reply(response, 200, { token_endpoint: `${issuer.url}/token` });
-      const form = new URLSearchParams(await text(request));
-      const isRight = form.get('refresh_token') === 'refresh-1' && form.get('client_secret') === 's';
-      return isRight
-        ? reply(response, 200, { id_token: fresh, refresh_token: 'refresh-2' })
-        : reply(response, 400, { error: 'invalid_grant' });
+  const TOKENS = { access_token: 'access', token_type: 'Bearer', id_token: fresh, refresh_token: 'refresh-2' };
+
+  function secretInForm(response, form) {
+    const isRight = form.get('refresh_token') === 'refresh-1' && form.get('client_secret') === 's';
+    return isRight ? reply(response, 200, TOKENS) : reply(response, 400, { error: 'invalid_grant' });
+  }
+
+  async function login(config: object, { onWarning, grant = secretInForm, protocol = 'https', path = '' } = {}) {
+    const issuer = await serve(protocol, async (request, response) => {
+      if (request.method === 'POST') return grant(response, new URLSearchParams(await text(request)), request.headers);
+      const document = '/.well-known/openid-configuration';
+      if (request.url === `/moved${document}`) return reply(response, 301, {}, { location: document });
+      if (request.url !== document) return response.writeHead(404).end('<html>');
+      return reply(response, 200, { issuer: 'https://issuer.test', token_endpoint: `${issuer.url}/token` });
     });
     const client = { 'client-id': 'c', 'client-secret': 's', 'idp-certificate-authority-data': base64(CA.cert) };
-    const provider = { name: 'oidc', config: { 'idp-issuer-url': issuer.url, ...client, ...config } };
+    const provider = { name: 'oidc', config: { 'idp-issuer-url': issuer.url + path, ...client, ...config } };
     return connectTo(await serve('h2', mirror), { user: { 'auth-provider': provider }, onWarning });
   }
+
+  const answering = (status, body) => ({ grant: (response) => reply(response, status, body) });
+  const wanting = (isRight) => ({
+    grant: (response, form, headers) => reply(response, isRight(form, headers) ? 200 : 401, TOKENS),
+  });
+
+  test.each([
+    [
+      'wants the secret in the header',
+      { 'client-id': 'my-app' },
+      wanting((_, { authorization }) => authorization === `Basic ${btoa('my-app:s')}`),
+    ],
+    [
+      'has a public client',
+      { 'client-secret': '' },
+      wanting((form) => form.get('client_id') === 'c' && !form.has('client_secret')),
+    ],
+    ['speaks HTTP/2', {}, { protocol: 'h2' }],
+    ['speaks plain HTTP', {}, { protocol: 'http' }],
+    ['is named with a final slash', {}, { path: '/' }],
+    ['has moved', {}, { path: '/moved' }],
+    [
+      'leaves fields empty',
+      {},
+      answering(200, { access_token: 'a', id_token: fresh, refresh_token: '', expires_in: null }),
+    ],
+  ])('like kubectl, it accepts an issuer that %s', async (_, config, issuer) => {
+    const cluster = await login({ 'refresh-token': 'refresh-1', ...config }, issuer);
+    expect(await whoAmI(cluster)).toBe(`Bearer ${fresh}`);
+    expect(readFileSync(cluster.at('config'), 'utf8')).toMatch(/refresh-[12]/);
+  });
+
+  test.each([
+    ['the issuer answered 400', {}, answering(400, { error: 'bad refresh-1', error_description: 'refresh-1' })],
+    ['the issuer answered 500, and not as an OpenID provider would', {}, answering(500, TOKENS)],
+    ['the issuer answered 404, and not as an OpenID provider would', {}, { path: '/wrong' }],
+    ['the issuer answered with no ID token', {}, answering(200, { ...TOKENS, id_token: undefined })],
+    ['"access_token" property must be a string', {}, answering(200, { ...TOKENS, access_token: undefined })],
+    [
+      'failed to parse "response" body as JSON',
+      {},
+      { grant: (response) => response.writeHead(200, { 'content-type': 'application/json' }).end('refresh-2') },
+    ],
+    ['unknown authority; check certificate-authority', { 'idp-certificate-authority-data': '' }, {}],
+  ])('a failed refresh says "%s", and shows no token', async (cause, config, issuer) => {
+    const error = await failureOf(whoAmI(await login({ 'refresh-token': 'refresh-1', ...config }, issuer)));
+    expect(error.message).toContain(`${cause}; log in again`);
+    expect(inspect(error, { depth: null })).not.toMatch(/refresh-[12]|eyJ/);
+  });
 
   test('a token that is still good is used as it is', async () => {
     const token = jwt(3600);
@@ -218,7 +274,10 @@ describe('OIDC', () => {
 
   test('a token that cannot be saved still serves this run, with a warning', async () => {
     const warnings = [];
-    const cluster = await login({ 'id-token': jwt(-60), 'refresh-token': 'refresh-1' }, (text) => warnings.push(text));
+    const cluster = await login(
+      { 'id-token': jwt(-60), 'refresh-token': 'refresh-1' },
+      { onWarning: (text) => warnings.push(text) },
+    );
     rmSync(cluster.at('config'));
     expect(await whoAmI(cluster)).toBe(`Bearer ${fresh}`);
     expect(warnings).toEqual([expect.stringMatching(/could not be saved in .*config \(ENOENT\)/)]);
@@ -226,8 +285,8 @@ describe('OIDC', () => {
 
   test.each([
     [{ 'refresh-token': 'spent' }, 'the issuer answered 400 invalid_grant; log in again'],
-    [{ 'id-token': jwt(-60) }, 'there is nothing to refresh it with; log in again'],
-    [{ 'refresh-token': 'refresh-1', 'client-id': '' }, 'there is nothing to refresh it with; log in again'],
+    [{ 'id-token': jwt(-60) }, 'there is no refresh-token to refresh it with; log in again'],
+    [{ 'refresh-token': 'refresh-1', 'client-id': '' }, 'there is no client-id to refresh it with; log in again'],
   ])('a login that is over says so (%#)', async (config, message) => {
     await expect(whoAmI(await login(config))).rejects.toThrow(message);
   });

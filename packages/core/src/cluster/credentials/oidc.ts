@@ -1,15 +1,16 @@
 import { accessSync, constants, readFileSync } from 'node:fs';
 import writeFileAtomic from 'write-file-atomic';
-import { InputError, RolloutAwaitError } from '../../model/errors.js';
+import { InputError } from '../../model/errors.js';
 import { valueAt } from '../../model/json.js';
 import type { AuthProviderEntry } from '../config/kubeconfig.js';
 import type { Credential, CredentialOptions } from './credentials.js';
 import { bearer } from './headers.js';
-import { redeem, type Tokens } from './oidc-issuer.js';
+import type { OidcTokens } from './oidc-issuer.js';
 
 type Provider = AuthProviderEntry & { readonly config: Record<string, string | undefined> };
 
-const EARLY_SECONDS = 10;
+/** As in client-go, a token counts as expired this long before it does. */
+const EXPIRY_MARGIN_SECONDS = 10;
 
 /**
  * The provider's ID token, refreshed if need be. New tokens are stored in `provider` and in its kubeconfig.
@@ -23,45 +24,48 @@ export async function oidcCredential(
 ): Promise<Credential> {
   const { config } = provider;
   const mustRefresh = wasRejected && Boolean(config['refresh-token']);
-  if (mustRefresh || !expiryIfAhead(config['id-token'])) store(provider, await refresh(config, who, options), options);
+  if (mustRefresh || !futureExpiryOf(config['id-token']))
+    saveTokens(provider, await refresh(config, who, options), options);
   const token = config['id-token'] ?? '';
-  return { authorization: bearer(token, who), expiresAt: expiryIfAhead(token) };
+  return { authorization: bearer(token, who), expiresAt: futureExpiryOf(token) };
 }
 
 /** In epoch milliseconds. `undefined` for a token that has expired, or cannot be read. */
-function expiryIfAhead(token = ''): number | undefined {
+function futureExpiryOf(token = ''): number | undefined {
   const [, payload = '', ...signature] = token.split('.');
   if (signature.length !== 1) return undefined;
   try {
     const claims: unknown = JSON.parse(Buffer.from(payload, 'base64url').toString());
-    const expiresAt = (Number(valueAt(claims, 'exp')) - EARLY_SECONDS) * 1000;
+    const expiresAt = (Number(valueAt(claims, 'exp')) - EXPIRY_MARGIN_SECONDS) * 1000;
     return expiresAt > Date.now() ? expiresAt : undefined;
   } catch {
     return undefined;
   }
 }
 
-async function refresh(config: Provider['config'], who: string, options: CredentialOptions): Promise<Tokens> {
-  const refreshToken = config['refresh-token'];
-  if (!refreshToken || !config['client-id'] || !config['idp-issuer-url'])
-    throw new InputError(`the OIDC token of ${who} has expired, and there is nothing to refresh it with; log in again`);
+async function refresh(config: Provider['config'], who: string, options: CredentialOptions): Promise<OidcTokens> {
+  const missing = ['refresh-token', 'client-id', 'idp-issuer-url'].find((field) => !config[field]);
+  if (missing)
+    throw new InputError(
+      `the OIDC token of ${who} has expired, and there is no ${missing} to refresh it with; log in again`,
+    );
+  const { refreshAtIssuer } = await import('./oidc-issuer.js');
   try {
-    return await redeem(refreshToken, config, options);
+    return await refreshAtIssuer(config['refresh-token'] ?? '', config, options);
   } catch (error) {
-    if (error instanceof RolloutAwaitError && !(error instanceof InputError)) throw error;
-    const cause = error instanceof Error ? error.message : 'unknown error';
-    throw new InputError(`cannot refresh the OIDC token of ${who}: ${cause}; log in again`);
+    if (!(error instanceof InputError)) throw error;
+    throw new InputError(`cannot refresh the OIDC token of ${who}: ${error.message}; log in again`);
   }
 }
 
 /** Many issuers accept a refresh token only once, so keeping its successor to ourselves would log kubectl out. */
-function store({ config, file }: Provider, tokens: Tokens, { onWarning }: CredentialOptions): void {
+function saveTokens({ config, file }: Provider, tokens: OidcTokens, { onWarning }: CredentialOptions): void {
   const changes = [
-    [config['id-token'], tokens.id_token],
-    [config['refresh-token'], tokens.refresh_token],
+    [config['id-token'], tokens.idToken],
+    [config['refresh-token'], tokens.refreshToken],
   ] as const;
-  config['id-token'] = tokens.id_token;
-  config['refresh-token'] = tokens.refresh_token;
+  config['id-token'] = tokens.idToken;
+  config['refresh-token'] = tokens.refreshToken;
   if (!file) return;
   try {
     const before = readFileSync(file, 'latin1');
