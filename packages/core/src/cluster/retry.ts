@@ -24,9 +24,11 @@ export function mayHaveTakenEffect(error: unknown): boolean {
   return !(fault instanceof NetworkFault) || fault.mayHaveArrived;
 }
 
+export const MAX_BACKOFF_MS = 4000;
+
 /** The pause after `attempt` earlier pauses: 50 to 100 ms at first, doubling up to 2 to 4 s. */
 export function backoffMs(attempt: number, random: () => number = Math.random): number {
-  const ceiling = Math.min(100 * 2 ** Math.max(attempt, 0), 4000);
+  const ceiling = Math.min(100 * 2 ** Math.max(attempt, 0), MAX_BACKOFF_MS);
   return Math.round((ceiling * (1 + random())) / 2);
 }
 

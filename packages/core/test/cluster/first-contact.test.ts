@@ -26,6 +26,16 @@ test('attempts that get no answer share the limit', () => {
   expect(contact.begin(5000)).toBe(LIMIT_MS - 5000);
 });
 
+test('a pause that is longer than a short limit does not start the limit again', () => {
+  const contact = new FirstContact('https://cluster', 1000);
+  const cut = new NetworkFault('cut', 'cut');
+  contact.begin(0);
+  contact.explain(cut, 700);
+  contact.begin(2300);
+  expect(isTransient(contact.explain(cut, 2310))).toBe(false);
+  expect(contact.begin(60_000)).toBe(1000);
+});
+
 test.each([
   ['a silent handshake', DEFAULT_LIMITS.dialMs, true, silence(DEFAULT_LIMITS.dialMs)],
   ['a silent HTTP/2 connection', DEFAULT_LIMITS.pingedSilenceMs, true, silence(DEFAULT_LIMITS.pingedSilenceMs)],

@@ -1,5 +1,5 @@
 import { ApiError, ConnectionError } from '../../model/errors.js';
-import { FinalConnectionError, isTransient, retryAfterMs } from '../retry.js';
+import { FinalConnectionError, isTransient, MAX_BACKOFF_MS, retryAfterMs } from '../retry.js';
 import { type FaultKind, NetworkFault } from '../transport/fault.js';
 
 /**
@@ -48,8 +48,8 @@ export class FirstContact {
 
   /** Notes that an attempt starts now, and returns the time that it may take. */
   begin(now: number): number {
-    // A caller who comes back much later gets a fresh start.
-    if (now - this.#lastAttemptAt > this.limitMs) this.#firstAttemptAt = now;
+    // A caller who comes back much later gets a fresh start. The pause before a retry does not count as that.
+    if (now - this.#lastAttemptAt > this.limitMs + MAX_BACKOFF_MS) this.#firstAttemptAt = now;
     this.#lastAttemptAt = now;
     return Math.max(this.#firstAttemptAt + this.limitMs - now, this.limitMs * SHORTEST_ATTEMPT_SHARE);
   }
