@@ -31,7 +31,7 @@ describe.skipIf(process.env.E2E_KUBECONFIG).concurrent('the task page', () => {
     ns.file('k8s/app.yaml', WRONG_TAG);
     await page.next(1, 1);
     ns.file('k8s/app.yaml', SHOP);
-    await page.next(0, 0);
+    await page.next(0, 0, 0);
     page.end();
     expect(written(ns, 'summary.md')).toContain('deployment/web');
     expect(written(ns, 'rollout.xml')).toContain('<testcase');
