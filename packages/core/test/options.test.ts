@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { parseResources } from '../src/await/targets/selection.js';
 import * as core from '../src/index.js';
 
 /** Any use of it is an error, so a verb that goes on fails with another message. */
@@ -80,4 +81,13 @@ test('undefined options, Infinity and a dryRun that changes nothing are accepted
   const options = { colour: undefined, strict: undefined, timeoutMs: Number.POSITIVE_INFINITY, dryRun: true };
   await expect(core.judgeObjects([{ object }], options)).resolves.toMatchObject({ outcome: 'ready' });
   await expect(WRITING.uninstallRelease({ dryRun: false })).rejects.toThrow('the cluster was used');
+});
+
+test.for([
+  [{ resources: ['deploy/web'] }, '"deploy/web"'],
+  [{ manifests: [] }, '-f or -k'],
+  [{ selector: 'app=web' }, '-l'],
+  [{ allNamespaces: true }, '-A'],
+])('a release with %j is refused, and the refusal names the conflict', ([selection, conflict]) => {
+  expect(() => parseResources({ release: 'shop', ...selection })).toThrow(`cannot be combined with ${conflict}.`);
 });

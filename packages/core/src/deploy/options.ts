@@ -30,7 +30,10 @@ const PreviewOptionsSchema = v.strictObject({
   /** Take the fields that other managers own. */
   forceConflicts: optionalBoolean,
   showSecrets: optionalBoolean,
-  /** Which foreseen causes refuse the set: those that break what works now (`safe`, the default), none or all. `off` does not look. */
+  /**
+   * Which preflight findings refuse the set. `safe`, the default: those that break what works now. `warn`: none.
+   * `strict`: all. `off` skips the checks.
+   */
   preflight: v.optional(v.picklist(['safe', 'warn', 'strict', 'off'])),
   /** Findings to let through, each as `REASON` or `REASON:KIND/NAME`, such as `'MissingSecret:deployment/web'`. */
   waive: optionalStrings,
@@ -65,7 +68,7 @@ export const ApplyReleaseOptionsSchema = v.strictObject({
   prune: optionalBoolean,
   /** Delete Namespaces, CRDs, claims, volumes, and ConfigMaps and Secrets that others have filled. */
   pruneData: optionalBoolean,
-  /** Prune even if the set looks like an accident. */
+  /** Prune even if so much would be deleted that the set looks like an accident. */
   allowMassPrune: optionalBoolean,
   /** Take objects from other releases and ApplySets. An uninstall takes those that were restored from a backup. */
   adopt: optionalBoolean,
@@ -112,5 +115,5 @@ export const UninstallOptionsSchema = v.pick(ApplyReleaseOptionsSchema, [
 
 export type UninstallOptions = Pick<ApplyReleaseOptions, keyof typeof UninstallOptionsSchema.entries>;
 
-/** Whatever any run that writes may be given. */
+/** The options of all the functions that write. */
 export type DeployOptions = ApplyReleaseOptions & RollbackOptions;

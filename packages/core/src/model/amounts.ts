@@ -5,41 +5,38 @@ import { quantityOf } from './quantity.js';
 
 export type Side = 'requests' | 'limits';
 
-/** Sums of thousandths do not come out exactly. */
+/** Multiply a limit by this before comparing a sum with it, because sums of millicores have rounding errors. */
 export const TOLERANCE = 1 + 1e-9;
 
-type Holder = Raw<Pick<V1Container, 'resources' | 'restartPolicy'>>;
+type WithResources = Raw<Pick<V1Container, 'resources' | 'restartPolicy'>>;
 
-/** What of a pod's spec decides its size. */
-interface Sized extends Raw<Pick<V1PodSpec, 'resources' | 'overhead'>> {
-  readonly initContainers?: readonly Holder[];
-  readonly containers: readonly Holder[];
+/** The fields of a pod's spec that decide its requests and limits. */
+interface PodResources extends Raw<Pick<V1PodSpec, 'resources' | 'overhead'>> {
+  readonly initContainers?: readonly WithResources[];
+  readonly containers: readonly WithResources[];
 }
 
-/** What the pod counts for: its containers and sidecars together, or its hungriest init container if that is more. */
-export function amountOf(spec: Sized, side: Side, resource: string): number {
-  const of = (holder: Holder): number => quantityOf(holder.resources?.[side]?.[resource]) || 0;
-  let [sidecars, peak] = [0, 0];
+/** The pod's total: that of its containers and sidecars together, or of its largest init container if that is more. */
+export function amountOf(spec: PodResources, side: Side, resource: string): number {
+  const amountIn = (part: WithResources): number => quantityOf(part.resources?.[side]?.[resource]) || 0;
+  let sidecars = 0;
+  let peak = 0;
   for (const container of spec.initContainers ?? []) {
-    if (container.restartPolicy === 'Always') sidecars += of(container);
-    else peak = Math.max(peak, sidecars + of(container));
+    if (container.restartPolicy === 'Always') sidecars += amountIn(container);
+    else peak = Math.max(peak, sidecars + amountIn(container));
   }
-  const total =
-    of(spec) ||
-    Math.max(
-      peak,
-      spec.containers.reduce((sum, container) => sum + of(container), sidecars),
-    );
+  const running = spec.containers.reduce((sum, container) => sum + amountIn(container), sidecars);
+  const total = amountIn(spec) || Math.max(peak, running);
   return total && total + (quantityOf(spec.overhead?.[resource]) || 0);
 }
 
-export function requestedResources(spec: Sized): readonly string[] {
+export function requestedResources(spec: PodResources): readonly string[] {
   return [
     ...new Set([spec, ...containersOf({ spec })].flatMap(({ resources }) => Object.keys(resources?.requests ?? {}))),
   ];
 }
 
-/** `1500m`, `2Gi` or `3` */
+/** Formats an amount as `1500m`, `2Gi` or `3`. */
 export function amountText(amount: number, resource: string): string {
   if (/cpu$/.test(resource)) return Number.isInteger(amount) ? `${amount}` : `${Math.round(amount * 1000)}m`;
   const power = /memory|storage|hugepages/.test(resource)

@@ -1,5 +1,6 @@
 /**
- * A rule's view of the server's time. Every question names a moment, so it knows when the rule must be asked again.
+ * A rule's view of the server's time. A rule can only ask about a given moment, so the clock knows when the rule's
+ * answer may change.
  * Moments are epoch milliseconds.
  */
 export class Clock {
@@ -10,12 +11,12 @@ export class Clock {
     this.#now = now;
   }
 
-  /** Until the first moment that was asked about and has yet to come. */
+  /** The time until the first moment that was asked about and has yet to come. */
   get steadyMs(): number {
     return this.#steadyMs;
   }
 
-  /** 0 once the moment has come. */
+  /** Returns 0 once the moment has come. */
   msUntil(moment: number): number {
     const ms = Math.max(0, moment - this.#now);
     if (ms > 0) this.#steadyMs = Math.min(this.#steadyMs, ms);

@@ -37,12 +37,13 @@ export function conditionOf(object: KubeObject, type: string, status?: Condition
   return conditionsOf(object).find((each) => each.type === type && (!status || each.status === status));
 }
 
-/** A generation, which some controllers write as a string. Others write a hash there, which is none. */
+/** A generation, which some controllers write as a string. Others write a hash there, which gives `undefined`. */
 export function generationOf(value: Json | undefined): number | undefined {
   if (typeof value === 'number') return value;
   return typeof value === 'string' && /^\d{1,7}$/.test(value) ? Number(value) : undefined;
 }
 
+/** The value if it is a string, and otherwise `''`. */
 export function textOf(value: Json | undefined): string {
   return typeof value === 'string' ? value : '';
 }

@@ -11,11 +11,11 @@ export interface Configuration {
   readonly isMounted: boolean;
 }
 
-/** Of a pod or a workload. */
+/** The ConfigMaps and Secrets that one container of a pod or a workload reads. */
 export function configurationOf(object: KubeObject, { name, volumeMounts = [] }: Container): readonly Configuration[] {
   return referencesOf(object).flatMap(({ ref, seenAs, container, volume }) => {
     const isMounted = seenAs === 'volume' && volumeMounts.some((mount) => mount.name === volume);
-    // The server mounts this one beside the account's token, and it is nobody's configuration.
+    // The server mounts `kube-root-ca.crt` beside the account's token in every pod, so it is not configuration.
     const isRead = (isMounted || container === name) && ref.name !== 'kube-root-ca.crt';
     return isRead ? { kind: ref.kind as Configuration['kind'], name: ref.name, isMounted } : [];
   });
@@ -35,7 +35,7 @@ export function binaryKeysOf(object: KubeObject): readonly string[] {
 /** In `managedFields`, a field that holds a ConfigMap's or Secret's values. */
 export const VALUE_FIELD = /^f:(data|stringData|binaryData)$/;
 
-/** When a ConfigMap or Secret was last written by a manager of its values. A slimmed one carries the answer. */
+/** When a ConfigMap or Secret was last written by a manager of its values. A slimmed object has this as a field. */
 export function changedAt({ metadata, changedAt: known }: KubeObject): number {
   if (typeof known === 'number') return known;
   const writes = metadata.managedFields?.filter(({ fieldsV1 }) =>

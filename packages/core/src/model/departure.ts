@@ -5,7 +5,10 @@ type Equal = (applied: Json | undefined, live: Json | undefined) => boolean;
 
 const identical: Equal = (applied, live) => (applied ?? undefined) === (live ?? undefined);
 
-/** The first applied field that the live value lacks. Others may have added fields, and items to lists of maps. */
+/**
+ * The path of the first applied field that the live value lacks or has with another value. Fields that other writers
+ * have added are ignored, and so are items that they have added to a list of maps.
+ */
 export function firstDeparture(
   applied: Json | undefined,
   live: Json | undefined,
@@ -25,18 +28,18 @@ export function firstDeparture(
       applied.every((item, index) => !firstDeparture(item, items[index], path, equal));
     return isSame ? undefined : path;
   }
-  const namesakesOf = namesakesIn(items);
+  const withSameName = indexByName(items);
   for (const [index, item] of applied.entries()) {
-    const isKept = (each: Json | undefined): boolean => !firstDeparture(item, each, path, equal);
-    const namesakes = namesakesOf(item);
-    if (namesakes.some(isKept) || (index < items.length && isKept(items[index])) || items.some(isKept)) continue;
-    return namesakes[0] ? firstDeparture(item, namesakes[0], `${path}[name=${item.name}]`, equal) : path;
+    const matches = (each: Json | undefined): boolean => !firstDeparture(item, each, path, equal);
+    const sameNamed = withSameName(item);
+    if (sameNamed.some(matches) || (index < items.length && matches(items[index])) || items.some(matches)) continue;
+    return sameNamed[0] ? firstDeparture(item, sameNamed[0], `${path}[name=${item.name}]`, equal) : path;
   }
   return undefined;
 }
 
-/** Looking among these first keeps a long list, such as `env`, from being searched once for each of its items. */
-function namesakesIn(items: readonly Json[]): (item: JsonMap) => readonly Json[] {
+/** Finds items by their `name`. Looking among those first keeps a long list, such as `env`, from being searched once for each of its items. */
+function indexByName(items: readonly Json[]): (item: JsonMap) => readonly Json[] {
   const byName = groupBy(items, (each) => valueAt(each, 'name'));
   return ({ name }) => (name === undefined ? [] : (byName.get(name) ?? []));
 }
@@ -49,12 +52,16 @@ export function asStored(applied: Json | undefined, stored: Json | undefined): J
   if (isMap(applied) && isMap(stored))
     return Object.fromEntries(Object.keys(applied).map((key) => [key, asStored(applied[key], stored[key])]));
   if (!Array.isArray(applied) || !Array.isArray(stored) || !applied.every(isMap)) return stored;
-  const namesakesOf = namesakesIn(stored);
+  const withSameName = indexByName(stored);
   return applied.flatMap((item, index) => {
-    const byPlace: Json | undefined = applied.length === stored.length ? stored[index] : undefined;
-    const isKept = (each: Json | undefined): boolean => !firstDeparture(item, each, '.');
-    const namesakes = namesakesOf(item);
-    const twin = namesakes.find(isKept) ?? namesakes[0] ?? (isKept(byPlace) ? byPlace : stored.find(isKept)) ?? byPlace;
-    return twin === undefined ? [] : [asStored(item, twin) ?? null];
+    const atSameIndex: Json | undefined = applied.length === stored.length ? stored[index] : undefined;
+    const matches = (each: Json | undefined): boolean => !firstDeparture(item, each, '.');
+    const sameNamed = withSameName(item);
+    const match =
+      sameNamed.find(matches) ??
+      sameNamed[0] ??
+      (matches(atSameIndex) ? atSameIndex : stored.find(matches)) ??
+      atSameIndex;
+    return match === undefined ? [] : [asStored(item, match) ?? null];
   });
 }

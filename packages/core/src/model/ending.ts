@@ -7,7 +7,7 @@ import type { KubeObject } from './object.js';
 export function endOf(object: KubeObject): 'succeeded' | 'failed' | undefined {
   if (!runsToAnEnd(object)) return undefined;
   const phase = valueAt(object, 'status', 'phase');
-  const is = (type: string): boolean => conditionOf(object, type, 'True') !== undefined;
-  if (phase === 'Failed' || is('Failed') || is('FailureTarget')) return 'failed';
-  return phase === 'Succeeded' || is('Complete') ? 'succeeded' : undefined;
+  const hasCondition = (type: string): boolean => conditionOf(object, type, 'True') !== undefined;
+  if (phase === 'Failed' || hasCondition('Failed') || hasCondition('FailureTarget')) return 'failed';
+  return phase === 'Succeeded' || hasCondition('Complete') ? 'succeeded' : undefined;
 }

@@ -30,7 +30,7 @@ export class UnknownTypeError extends UnservedKindError {
   }
 }
 
-/** No whole answer came from the API server. */
+/** No complete response came from the API server. */
 export class ConnectionError extends RolloutAwaitError {
   override readonly name = 'ConnectionError';
   readonly reason = 'Unreachable';
@@ -63,7 +63,7 @@ export function hasStatus(error: unknown, ...statuses: readonly number[]): error
   return error instanceof ApiError && statuses.includes(error.status);
 }
 
-/** For `catch`: takes these statuses for "there is none". */
+/** A `catch` handler that turns these statuses into `undefined`, and rethrows any other error. */
 export function unlessStatus(...statuses: readonly number[]): (error: unknown) => undefined {
   return (error) => {
     if (!hasStatus(error, ...statuses)) throw error;
@@ -71,7 +71,7 @@ export function unlessStatus(...statuses: readonly number[]): (error: unknown) =
   };
 }
 
-/** For `catch`: makes the server's refusal a value. Being logged out is no answer about one object, and is thrown. */
+/** A `catch` handler that returns the server's refusal. It rethrows a 401, which says nothing about the one object. */
 export function asRefusal(error: unknown): ApiError {
   if (error instanceof ApiError && error.status !== 401) return error;
   throw error;

@@ -1,7 +1,7 @@
 import { type KubeEvent, lastSeen } from './kinds.js';
 import { lastWrittenAt } from './writes.js';
 
-/** The latest of a pod's events whose reason and message match, and which is about this container if one is named. */
+/** The first event whose reason and message match, and which is about this container if one is named. Pass the newest first. */
 export function latest(
   events: readonly KubeEvent[],
   reason: RegExp,

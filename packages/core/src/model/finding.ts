@@ -10,15 +10,15 @@ export interface Finding extends Omit<Cause, 'hint' | 'hintParts' | 'since'> {
   readonly hint?: Hint;
   /** Findings with one key share a grace clock, however the kubelet words them. The default is the reason. */
   readonly graceKey?: string;
-  /** A grace of its own, from the annotation of the member that has it. */
+  /** Its own grace period, from the annotation of the GitOps member that has this cause. */
   readonly graceMs?: number | undefined;
   /** The cluster has stopped showing the error, so an earlier finding with the same key is shown in its place. */
   readonly lacksError?: boolean;
-  /** By the cluster's timestamps, since when it has been so. */
+  /** When the fault began, by the cluster's timestamps. */
   readonly since?: number;
   /** When the attempt that failed was made, where the cluster backs off before it makes another. */
   readonly triedAt?: number;
-  /** Something has changed since that attempt, so only the next one can end the wait. The grace clock runs on. */
+  /** Something has changed since that attempt, so only the next one can end the wait. The grace clock keeps running. */
   readonly awaitsRetry?: boolean;
   /** The object whose absence is the fault. */
   readonly lacks?: ObjectRef;

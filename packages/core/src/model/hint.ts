@@ -11,13 +11,18 @@ export interface Hint {
   readonly flags: readonly string[];
 }
 
-interface Address {
+interface NameAndNamespace {
   readonly name?: string | undefined;
   readonly namespace?: string | undefined;
 }
 
 /** `type` may be a kind. */
-export function hintFor(verb: string, type: string, { name, namespace }: Address, ...flags: readonly string[]): Hint {
+export function hintFor(
+  verb: string,
+  type: string,
+  { name, namespace }: NameAndNamespace,
+  ...flags: readonly string[]
+): Hint {
   return {
     verb,
     object: { type: type.toLowerCase(), ...(name && { name }) },
@@ -29,7 +34,7 @@ export function describe({ kind, metadata }: KubeObject): Hint {
   return hintFor('describe', kind, metadata);
 }
 
-export function rollbackHint(release: Address, ...flags: readonly string[]): Hint {
+export function rollbackHint(release: NameAndNamespace, ...flags: readonly string[]): Hint {
   return hintFor('rollout-await rollback', 'release', release, ...flags);
 }
 
@@ -42,7 +47,7 @@ export function hintText(hint: Hint): string {
   return kubectl(undefined, ...hint.verb.split(' '), ...objectWords(hint), ...hint.flags);
 }
 
-/** As people usually write each verb. */
+/** Names the object as people usually do for this verb. */
 function objectWords({ verb, object: { type, name } }: Hint): readonly string[] {
   if (!name) return [type];
   if ((verb === 'logs' && type === 'pod') || type === 'release') return [name];

@@ -2,25 +2,25 @@ import { valueAt } from './json.js';
 import type { Manifest } from './manifest.js';
 import { type KubeObject, labelOf, refOf } from './object.js';
 
-/** What a run does to its set. `failure` is what follows one that has failed. */
+/** The operation for which hooks run. `failure` follows a deploy that has failed. */
 export type Occasion = 'install' | 'upgrade' | 'rollback' | 'delete' | 'failure' | 'test';
 
 export const TIMINGS = ['pre', 'main', 'post', 'test'] as const;
 export type Timing = (typeof TIMINGS)[number];
 
 export interface HookEvent {
-  /** As its tool spells it. */
+  /** The event's name, as Helm or Argo CD spells it. */
   readonly name: string;
   readonly timing: Timing;
   readonly occasions: readonly Occasion[];
 }
 
-/** A hook of Helm's or of Argo CD's. */
+/** A Helm or Argo CD hook. */
 export interface Hook {
   readonly tool: 'Helm' | 'Argo CD';
-  /** As written. */
+  /** The event names in its annotation, as written. */
   readonly names: readonly string[];
-  /** None for a hook that is never run, such as Argo CD's `Skip`. */
+  /** Empty for a hook that is never run, such as Argo CD's `Skip`. */
   readonly events: readonly HookEvent[];
   /** Its delete policies, as written. With none, both tools delete it before it runs again. */
   readonly deletes: { readonly before: boolean; readonly ifSucceeded: boolean; readonly ifFailed: boolean };
@@ -28,7 +28,7 @@ export interface Hook {
   readonly isDeletedAtEnd: boolean;
 }
 
-/** With no release to tell them apart, a deploy is both. */
+/** Without a release record, an install cannot be told from an upgrade, so a deploy counts as both. */
 export const DEPLOY: readonly Occasion[] = ['install', 'upgrade'];
 
 const HELM = 'helm.sh/hook';
@@ -60,27 +60,27 @@ const ARGO_EVENTS: readonly HookEvent[] = [
   { name: 'PostDelete', timing: 'post', occasions: ['delete'] },
 ];
 
-function listIn({ metadata }: KubeObject, annotation: string): readonly string[] {
+function annotationValues({ metadata }: KubeObject, annotation: string): readonly string[] {
   const text = metadata.annotations?.[annotation] ?? '';
   return text.split(',').flatMap((each) => each.trim() || []);
 }
 
-/** Where an object has both tools' annotations, Helm's count, since they tell an install from an upgrade. */
+/** If an object has both tools' annotations, Helm's win, since they distinguish an install from an upgrade. */
 export function hookOf(object: KubeObject): Hook | undefined {
   return helmHookOf(object) ?? argoHookOf(object);
 }
 
 function helmHookOf(object: KubeObject): Hook | undefined {
-  const names = listIn(object, HELM);
-  // Helm 2's crd-install asked for no more than the order that a definition gets anyway.
+  const names = annotationValues(object, HELM);
+  // Helm 2's crd-install only asked for a CRD to be applied first, which it is anyway.
   if (names.every((name) => name === 'crd-install')) return undefined;
-  const spelled = new Set(names.map((name) => name.toLowerCase().replace(/^test-success$/, TEST)));
-  const events = HELM_EVENTS.filter(({ name }) => spelled.has(name));
+  const normalized = new Set(names.map((name) => name.toLowerCase().replace(/^test-success$/, TEST)));
+  const events = HELM_EVENTS.filter(({ name }) => normalized.has(name));
   return {
     tool: 'Helm',
     names,
     // Helm skips an object if any of its events is unknown.
-    events: events.length === spelled.size ? events : [],
+    events: events.length === normalized.size ? events : [],
     deletes: deletePoliciesIn(object, [HELM]),
     isDeletedAtEnd: false,
   };
@@ -88,7 +88,7 @@ function helmHookOf(object: KubeObject): Hook | undefined {
 
 // argoproj/argo-cd gitops-engine/pkg/sync/hook/hook.go and sync_context.go
 function argoHookOf(object: KubeObject): Hook | undefined {
-  const names = listIn(object, ARGO);
+  const names = annotationValues(object, ARGO);
   if (names.length === 0 || object.metadata.annotations?.[IGNORES_ARGO]) return undefined;
   const events = ARGO_EVENTS.filter(({ name }) => names.includes(name));
   return {
@@ -101,12 +101,12 @@ function argoHookOf(object: KubeObject): Hook | undefined {
 }
 
 function deletePoliciesIn(object: KubeObject, annotations: readonly string[]): Hook['deletes'] {
-  const policies = annotations.flatMap((annotation) => listIn(object, `${annotation}-delete-policy`));
+  const policies = annotations.flatMap((annotation) => annotationValues(object, `${annotation}-delete-policy`));
   const has = (policy: string): boolean => policies.some((each) => each.replaceAll('-', '').toLowerCase() === policy);
   return { before: has('beforehookcreation'), ifSucceeded: has('hooksucceeded'), ifFailed: has('hookfailed') };
 }
 
-/** An object of a chart, marked so that it is a hook only if Helm takes it for one. */
+/** Marks an object of a chart so that it is a hook only if Helm would treat it as one. */
 export function withHelmsHooksOnly(object: KubeObject): KubeObject {
   if (hookOf(object)?.tool !== 'Argo CD') return object;
   const annotations = { ...object.metadata.annotations, [IGNORES_ARGO]: 'true' };
@@ -120,21 +120,21 @@ export function withoutHookAnnotations(object: KubeObject): KubeObject {
   return { ...object, metadata: { ...object.metadata, annotations: Object.fromEntries(kept) } };
 }
 
-/** When the hook runs on these occasions: at most once before, among and after the other objects. */
+/** The events at which the hook runs on these occasions. There is at most one for each timing. */
 export function eventsAt({ events }: Hook, occasions: readonly Occasion[]): readonly HookEvent[] {
   const due = events.filter((event) => event.occasions.some((each) => occasions.includes(each)));
   return due.filter(({ timing }, index) => due.findIndex((each) => each.timing === timing) === index);
 }
 
-/** An object's wave, or a hook's weight. Both tools take what is not a whole number for 0. */
+/** An object's wave, or a hook's weight. Both tools treat anything but a whole number as 0. */
 export function weightOf(object: KubeObject): number {
   const annotations = object.metadata.annotations ?? {};
-  const ofHelm = listIn(object, HELM).length > 0 ? annotations[`${HELM}-weight`] : undefined;
-  const text = ofHelm ?? annotations['argocd.argoproj.io/sync-wave'] ?? '';
+  const helmWeight = annotationValues(object, HELM).length > 0 ? annotations[`${HELM}-weight`] : undefined;
+  const text = helmWeight ?? annotations['argocd.argoproj.io/sync-wave'] ?? '';
   return /^[+-]?\d{1,15}$/.test(text.trim()) ? Number(text) : 0;
 }
 
-/** The manifests that take part in a deploy that is no release. Each of the others gets a notice. */
+/** Leaves out the hooks that do not run in a deploy without a release, and warns of each. */
 export function withoutIdleHooks(manifests: readonly Manifest[], warn: (message: string) => void): readonly Manifest[] {
   return manifests.filter(({ object }) => {
     const hook = hookOf(object);
@@ -149,13 +149,13 @@ export function hasTimeToLive(object: KubeObject): boolean {
   return valueAt(object, 'spec', 'ttlSecondsAfterFinished') !== undefined;
 }
 
-/** A hook that is removed once it has run: by its TTL, or by the tool that ran it. */
+/** Whether it is a hook that is removed once it has run, by its TTL or by the tool that ran it. */
 export function isRemovedAfterRunning(object: KubeObject): boolean {
   const deletes = hookOf(object)?.deletes;
   return deletes !== undefined && (deletes.ifSucceeded || deletes.ifFailed || hasTimeToLive(object));
 }
 
-/** Whether it is a hook that waits for the rollout, so that no workload of the run can count on it. */
+/** Whether a hook with these events starts only after the rollout, so that no workload of the run can depend on it. */
 export function runsOnlyAfterRollout(events: readonly HookEvent[]): boolean {
   return events.length > 0 && events.every(({ timing }) => timing === 'post' || timing === 'test');
 }

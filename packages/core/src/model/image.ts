@@ -12,7 +12,8 @@ function parseImage(reference: string): ImageName {
 
 /** Whether `actual` is the image asked for. Docker Hub's implied prefixes, and a digest pinned later, do not matter. */
 export function isImage(actual: string, wanted: string): boolean {
-  const [have, want] = [parseImage(actual), parseImage(wanted)];
+  const have = parseImage(actual);
+  const want = parseImage(wanted);
   if (have.repository !== want.repository) return false;
   if (want.digest) return have.digest === want.digest;
   return (have.tag ?? (have.digest ? undefined : 'latest')) === (want.tag ?? 'latest');

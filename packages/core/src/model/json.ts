@@ -9,7 +9,7 @@ export function isMap(value: unknown): value is JsonMap {
 // Node 20 can neither see a number's source text nor write raw JSON, so a large integer travels as a string that begins
 // with a mark. A real string that begins with the mark is given a second one meanwhile. Keys are left alone.
 const MARK = '\0';
-/** JSON has no other way to spell it. */
+/** JSON can write the mark only in this way. */
 const MARK_IN_JSON = '\\u0000';
 
 const MAY_HOLD_LARGE_INTEGER = /[:,[]\s*-?\d{16,}\s*[,\]}]/;
@@ -45,7 +45,7 @@ export function stringifyJson(value: unknown, indent?: number): string {
   }
 }
 
-/** Compact, with each map's keys in order. */
+/** Compact JSON, with each map's keys sorted. */
 export function sortedJson(value: Json | undefined): string {
   if (Array.isArray(value)) return `[${value.map(sortedJson).join(',')}]`;
   if (!isMap(value)) return stringifyJson(value);
@@ -71,7 +71,7 @@ export function valueAt(root: unknown, ...path: readonly string[]): Json | undef
   return value;
 }
 
-/** An equal value that is made of the other's parts wherever they are the same, so that holding both takes less memory. */
+/** Returns a value equal to `value` that reuses the equal parts of `other`, so that holding both takes less memory. */
 export function sharingWith<T>(value: T, other: unknown): T {
   if (sameJson(value, other)) return other as T;
   if (Array.isArray(value) && Array.isArray(other))

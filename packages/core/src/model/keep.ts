@@ -1,18 +1,18 @@
 import { groupKindOf, type KubeObject, type TypeRef } from './object.js';
 
-const DATA = new Set([
+const DATA_KINDS = new Set([
   'Namespace',
   'CustomResourceDefinition.apiextensions.k8s.io',
   'PersistentVolumeClaim',
   'PersistentVolume',
 ]);
 
-/** Deleting it loses what no manifest can bring back. */
+/** Whether deleting an object of this kind loses what no manifest can bring back. */
 export function holdsData(type: TypeRef): boolean {
-  return DATA.has(groupKindOf(type));
+  return DATA_KINDS.has(groupKindOf(type));
 }
 
-const MARKERS: readonly (readonly [key: string, value: RegExp])[] = [
+const KEEP_MARKERS: readonly (readonly [key: string, value: RegExp])[] = [
   ['rollout-await/keep', /^(?!false$)/i],
   ['helm.sh/resource-policy', /^keep$/i],
   ['argocd.argoproj.io/sync-options', /(^|,)\s*(Prune|Delete)=(false|confirm)\s*(,|$)/i],
@@ -29,9 +29,9 @@ const MARKERS: readonly (readonly [key: string, value: RegExp])[] = [
   ['werf.io/ownership', /^anyone$/i],
 ];
 
-/** The annotation or label by which its author has asked some tool never to delete it. */
+/** The annotation or label by which the object's author has asked some tool never to delete it. */
 export function keepMarkerOf({ metadata: { annotations, labels } }: KubeObject): string | undefined {
-  return MARKERS.find(([key, value]) =>
+  return KEEP_MARKERS.find(([key, value]) =>
     [annotations?.[key], labels?.[key]].some((text) => typeof text === 'string' && value.test(text.trim())),
   )?.[0];
 }

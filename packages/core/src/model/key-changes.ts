@@ -13,11 +13,11 @@ export interface KeyChange {
 const MAX_VALUE_LENGTH = 16_384;
 
 export function keyChanges(old: KubeObject, next: KubeObject): readonly KeyChange[] {
-  const was = valuesOf(old);
-  const is = valuesOf(next);
-  return [...new Set([...was.keys(), ...is.keys()])].sort().flatMap((key): KeyChange | [] => {
-    const before = was.get(key);
-    const after = is.get(key);
+  const oldValues = valuesOf(old);
+  const newValues = valuesOf(next);
+  return [...new Set([...oldValues.keys(), ...newValues.keys()])].sort().flatMap((key): KeyChange | [] => {
+    const before = oldValues.get(key);
+    const after = newValues.get(key);
     if (before?.value === after?.value) return [];
     const change = before && after ? 'changed' : after ? 'added' : 'removed';
     const isShown = next.kind === 'ConfigMap' && [before, after].every((each) => each?.isShortText ?? true);

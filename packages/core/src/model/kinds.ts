@@ -21,7 +21,7 @@ export type Claim = Typed<k8s.V1PersistentVolumeClaim>;
 export type Volume = Typed<k8s.V1PersistentVolume>;
 export type NetworkPolicy = Typed<k8s.V1NetworkPolicy>;
 
-/** A type reference that remembers, for the compiler alone, what its objects look like. */
+/** An API version and a kind, with the type of its objects. `shape` is never set: it exists only for the compiler. */
 export type Kind<Shape extends KubeObject = KubeObject> = TypeRef & { readonly shape?: Shape };
 
 export const POD: Kind<Pod> = { apiVersion: 'v1', kind: 'Pod' };
@@ -81,7 +81,7 @@ export function isConfigMapOrSecret(type: TypeRef): boolean {
   return /^(ConfigMap|Secret)$/.test(groupKindOf(type));
 }
 
-/** Of a pod or a template, init containers first. */
+/** The containers of a pod or a template, init containers first. */
 export function containersOf<Item>(
   pod:
     | { readonly spec?: { readonly initContainers?: readonly Item[]; readonly containers: readonly Item[] } }
@@ -99,7 +99,7 @@ export function timeOf(timestamp: string | null | undefined): number {
   return (timestamp && Date.parse(timestamp)) || 0;
 }
 
-/** To the second, as Kubernetes writes them. */
+/** A timestamp in whole seconds, as Kubernetes writes it. */
 export function timestampOf(time: number): string {
   return new Date(time).toISOString().replace(/\.\d+Z$/, 'Z');
 }

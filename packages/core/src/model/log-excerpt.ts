@@ -1,4 +1,4 @@
-// Which lines of a long log say what went wrong.
+// Picks the lines of a long log that say what went wrong.
 
 import { API_REFUSAL, gravityOf, withoutColour } from './log-lines.js';
 
@@ -8,7 +8,7 @@ export const GAP = '...';
 /** How far back an error is looked for. */
 export const SEARCHED_LINES = 1000;
 
-/** A frame of the JVM, .NET, Node or Ruby, or what stands for several. */
+/** A stack frame of the JVM, .NET, Node or Ruby, or a line that stands for several omitted frames. */
 const FRAME = /^\s+(at |from \S+:\d|\.\.\. \d+ (more|common|lines|levels)|--- End of)/;
 const CAUSE = /^\s*(Caused by:|---> |\[cause\]:)/;
 const OPENS_INNER_TRACE = /^\s*(Caused by|Suppressed|\[cause\]):/;
@@ -17,13 +17,13 @@ const PANIC = /^(panic|fatal error): |\bpanicked at /;
 const USAGE = /^\s*usage( of [^:]*)?:\s*($|[^\d\s])/i;
 /** An exception's message may go on for so many lines before its first frame. */
 const MESSAGE_LINES = 40;
-/** An exception, its cause, a later error and a refusal, each with a gap. */
-const MAX_EARLIER = 8;
+/** An excerpt adds at most an exception, its cause, a later error and an API refusal, each followed by a gap. */
+const MAX_EARLIER_LINES = 8;
 
-/** The last `length` lines, after those earlier ones that name the error. */
+/** The last `length` lines, preceded by any earlier lines that name the error. */
 export function logExcerpt(lines: readonly string[], length: number): readonly string[] {
   const start = Math.max(0, lines.length - length);
-  const isExcerpt = start <= MAX_EARLIER && lines.slice(0, start).includes(GAP);
+  const isExcerpt = start <= MAX_EARLIER_LINES && lines.slice(0, start).includes(GAP);
   if (start === 0 || isExcerpt) return lines;
   const refusal = lines.findLastIndex((line) => API_REFUSAL.test(line));
   const earlier = [...new Set([...errorIndexesOf(lines), refusal])]
@@ -34,27 +34,27 @@ export function logExcerpt(lines: readonly string[], length: number): readonly s
   return [...earlier.flatMap(withGap), ...lines.slice(start)];
 }
 
-/** The lines that say why a run has failed, or else its last one. Any other may be about something that has passed. */
+/** The lines that say why a run has failed, or else the last line. Any other line may be about a fault that has passed. */
 export function decisiveLinesOf(lines: readonly string[]): readonly string[] {
   const errors = errorIndexesOf(lines).flatMap((index) => lines[index] ?? []);
   return errors.length > 0 ? errors : lines.slice(-1);
 }
 
-/** Of the ways in which programs end, the last one in the log counts. So does an error that comes after it. */
+/** Finds the last stack trace, traceback, panic, usage message or fatal line, and any error line after that. */
 function errorIndexesOf(coloured: readonly string[]): readonly number[] {
   const lines = coloured.map(withoutColour);
-  const gravities = lines.map(gravityOf);
+  const levels = lines.map(gravityOf);
   const [ending] = [
     stackTraceIn(lines),
     tracebacksIn(lines),
     panicIn(lines),
     messageAboveUsage(lines),
-    [gravities.lastIndexOf('fatal')],
+    [levels.lastIndexOf('fatal')],
   ]
     .filter(([first = -1]) => first >= 0)
     .sort((a, b) => Math.max(...b) - Math.max(...a));
-  const error = gravities.lastIndexOf('error');
-  if (!ending) return [error >= 0 ? error : gravities.lastIndexOf('complaint')].filter((index) => index >= 0);
+  const error = levels.lastIndexOf('error');
+  if (!ending) return [error >= 0 ? error : levels.lastIndexOf('complaint')].filter((index) => index >= 0);
   return error > Math.max(...ending) ? [...ending, error] : ending;
 }
 
@@ -75,13 +75,13 @@ function stackTraceIn(lines: readonly string[]): readonly number[] {
       frame = before;
       continue;
     }
-    const named = message.slice(0, cause >= 0 ? cause : undefined).findLastIndex((line) => EXCEPTION.test(line));
-    return [named >= 0 ? from + named : frame - 1, ...causes.slice(0, 1)];
+    const exception = message.slice(0, cause >= 0 ? cause : undefined).findLastIndex((line) => EXCEPTION.test(line));
+    return [exception >= 0 ? from + exception : frame - 1, ...causes.slice(0, 1)];
   }
   return [];
 }
 
-/** A traceback that began longer before the last one is about something else. */
+/** A traceback that begins more lines than this before the last one is about something else. */
 const CHAINED_LINES = 120;
 
 /** Python puts the exception last. Where one has led to others, the first is the cause. */
@@ -102,7 +102,7 @@ function panicIn(lines: readonly string[]): readonly number[] {
 function messageAboveUsage(lines: readonly string[]): readonly number[] {
   const usage = lines.findLastIndex((line) => USAGE.test(line));
   if (usage < 0) return [];
-  // Some programs complain below their usage text.
+  // Some programs print the error below their usage text.
   const below = lines.findLastIndex((line) => /^\S*\s?error: /i.test(line));
   const above = lines.slice(0, usage).findLastIndex((line) => line.trim() !== '');
   return [below > usage ? below : above >= 0 ? above : usage];

@@ -10,7 +10,7 @@ export interface Manifest {
   readonly emptySource?: string;
   /** @internal A path in a named folder that may hold manifests, and was not read. */
   readonly skippedPath?: string;
-  /** @internal It is from a chart's `crds/`, so it is created if it is absent, and is no member of the release. */
+  /** @internal It is from a chart's `crds/`, so it is created if it is absent, and is not a member of the release. */
   readonly isUnowned?: boolean;
 }
 

@@ -8,14 +8,14 @@ export const PART_OF = 'applyset.kubernetes.io/part-of';
  */
 export const RELEASE = 'release.rollout-await/name';
 
-/** The marks by which a release knows its objects. */
+/** The values of the label and the annotation by which a release recognises its objects. */
 export interface Membership {
   readonly id: string;
   /** `NAMESPACE/NAME` */
   readonly title: string;
 }
 
-/** Only the object's own metadata changes, so no pod restarts. A hook is no member, and gets no label. */
+/** Adds the label and the annotation to the object and not its template, so no pod restarts. A hook gets no label. */
 export function withMarks(object: KubeObject, { id, title }: Membership, isHook: boolean): KubeObject {
   const { metadata } = object;
   const labels = isHook ? {} : { labels: { ...metadata.labels, [PART_OF]: id } };
@@ -29,7 +29,7 @@ export function marksOf({ metadata }: KubeObject): Partial<Membership> {
   return { id: metadata.labels?.[PART_OF], title: metadata.annotations?.[RELEASE] };
 }
 
-/** As a member, or as a hook. */
+/** Whether the object is a member or a hook of this release. */
 export function belongsTo(object: KubeObject, membership: Membership): boolean {
   const { id, title } = marksOf(object);
   return id === undefined ? title === membership.title : id === membership.id;

@@ -31,7 +31,7 @@ export interface ObjectRef {
 
 export type TypeRef = Pick<ObjectRef, 'apiVersion' | 'kind'>;
 
-/** Where an object stands in the user's input. `line` counts from 1. */
+/** Where an object is in the user's input. `line` counts from 1. */
 export interface Place {
   readonly file: string;
   readonly line: number;
@@ -60,7 +60,7 @@ export function refOf({ apiVersion, kind, metadata: { namespace, name } }: KubeO
   return namespace ? { apiVersion, kind, namespace, name } : { apiVersion, kind, name };
 }
 
-/** The least that can stand for the object in a request. */
+/** An object with only the fields that identify it, for a request. */
 export function stubOf({ apiVersion, kind, namespace, name }: ObjectRef): KubeObject {
   return { apiVersion, kind, metadata: { name, ...(namespace && { namespace }) } };
 }
@@ -79,7 +79,7 @@ export function labelOf({ kind, name }: Pick<ObjectRef, 'kind' | 'name'>): strin
   return `${kind.toLowerCase()}/${name}`;
 }
 
-/** Compares two resource versions of one kind. Where they are not numbers, nothing is older. */
+/** Compares two resource versions of one kind. It returns `false` unless both are numbers. */
 export function isOlder(version: string | undefined, than: string | undefined): boolean {
   return Number(version || Number.NaN) < Number(than || Number.NaN);
 }

@@ -9,11 +9,11 @@ export interface PodContainer {
   readonly status: ContainerStatus;
   /** An init container that must exit, as opposed to a sidecar. */
   readonly isInit: boolean;
-  /** Meant to keep running, so that even exit 0 is a crash. */
+  /** It is meant to keep running, so even exit code 0 is a crash. */
   readonly isService: boolean;
   /** When its pod last became ready, or 0. */
   readonly podReadyAt: number;
-  /** When the last of the containers that first started together with it did so, or 0. */
+  /** When the last of the pod's main containers that have never restarted began to run, or 0. */
   readonly allStartedAt: number;
 }
 
@@ -22,26 +22,26 @@ export function reportedContainers({ spec, status }: Pod): readonly PodContainer
   const podReadyAt = timeOf(status?.conditions?.find(isReadyCondition)?.lastTransitionTime);
   const firstRuns = status?.containerStatuses?.filter(({ restartCount }) => !restartCount) ?? [];
   const allStartedAt = Math.max(0, ...firstRuns.map(({ state }) => timeOf(state?.running?.startedAt)));
-  const pair = (
+  const withSpecs = (
     specs: readonly Container[] = [],
     statuses: readonly ContainerStatus[] = [],
-    early: boolean,
+    isInitList: boolean,
   ): PodContainer[] =>
     statuses.map((each) => {
       const container = specs.find(({ name }) => name === each.name) ?? specFrom(each);
-      const policy = container.restartPolicy ?? (early ? 'OnFailure' : (spec?.restartPolicy ?? 'Always'));
+      const policy = container.restartPolicy ?? (isInitList ? 'OnFailure' : (spec?.restartPolicy ?? 'Always'));
       return {
         spec: container,
         status: each,
-        isInit: early && policy !== 'Always',
+        isInit: isInitList && policy !== 'Always',
         isService: policy === 'Always',
         podReadyAt,
-        allStartedAt: early ? 0 : allStartedAt,
+        allStartedAt: isInitList ? 0 : allStartedAt,
       };
     });
   return [
-    ...pair(spec?.initContainers, status?.initContainerStatuses, true),
-    ...pair(spec?.containers, status?.containerStatuses, false),
+    ...withSpecs(spec?.initContainers, status?.initContainerStatuses, true),
+    ...withSpecs(spec?.containers, status?.containerStatuses, false),
   ];
 }
 
@@ -51,7 +51,7 @@ function specFrom(status: ContainerStatus): Container {
   return { name: status.name, image: typeof image === 'string' ? image : undefined };
 }
 
-/** The kubelet is still preparing it, and has reported no fault. */
+/** Whether the kubelet is still preparing the container, and has reported no fault. */
 export function isBeingCreated({ state }: ContainerStatus): boolean {
   return state?.waiting?.reason === 'ContainerCreating' || state?.waiting?.reason === 'PodInitializing';
 }
@@ -67,11 +67,11 @@ export function isLive(pod: Pod): boolean {
 /** Whether the pod is that workload's, or is the workload itself. A ReplicaSet is named after the workload that made it. */
 export function isPodOf({ name, uid }: Owner, pod: KubeObject): boolean {
   const owner = controllerOf(pod);
-  const maker = owner?.kind === 'ReplicaSet' ? owner.name.replace(/-[^-]+$/, '') : undefined;
-  return pod.metadata.uid === uid || owner?.uid === uid || (maker !== undefined && maker === name);
+  const workloadName = owner?.kind === 'ReplicaSet' ? owner.name.replace(/-[^-]+$/, '') : undefined;
+  return pod.metadata.uid === uid || owner?.uid === uid || (workloadName !== undefined && workloadName === name);
 }
 
-/** Only a workload that makes ReplicaSets has a name here. */
+/** Identifies a pod's workload. Only a workload that makes ReplicaSets has a `name` here. */
 export interface Owner {
   readonly uid: string;
   readonly name?: string;
@@ -89,14 +89,14 @@ function isReadyCondition({ type, status }: { readonly type: string; readonly st
   return type === 'Ready' && status === 'True';
 }
 
-/** Changes whenever one of the pods is replaced or restarts. */
+/** A fingerprint that changes whenever one of the pods is replaced or restarts. */
 export function runsOf(pods: readonly Pod[]): string {
   return pods
     .map((pod) => `${pod.metadata.uid}:${reportedContainers(pod).map(({ status }) => status.restartCount)}`)
     .join(' ');
 }
 
-/** The workload that a person would name for a pod. A ReplicaSet is named after its maker, with the pod's hash. */
+/** The workload that a person would name for a pod. A ReplicaSet is named after its Deployment, followed by the pod's hash. */
 export function workloadRefOf(pod: KubeObject): ObjectRef {
   const { namespace, labels = {} } = pod.metadata;
   const owner = isKind(pod, POD) ? controllerOf(pod) : undefined;

@@ -7,17 +7,17 @@ export type Path = readonly (string | number)[];
 export interface PreflightFinding
   extends Pick<Finding, 'reason' | 'severity' | 'message' | 'advice' | 'container' | 'path' | 'hint' | 'lacks'> {
   readonly at: Path;
-  /** Pods that take the place of the present ones can start in spite of it. */
+  /** Pods that replace the present ones can start in spite of it. */
   readonly sparesReplacements?: boolean;
-  /** It may be so by design, so it is only worth a warning. */
+  /** It may be intended, so it is only a warning. */
   readonly mayBeIntended?: boolean;
-  /** It is more often a mistake all the same, so a preview lists it with the findings. */
+  /** Although it may be intended, it is usually a mistake, so a preview lists it with the findings. */
   readonly isSuspect?: boolean;
   /** What works now and would not afterwards, as a sentence. With this, the set is refused by default. */
   readonly harm?: string;
 }
 
-/** For a verdict, which has no manifest to point into. */
+/** Drops the fields that only preflight uses. A verdict has no manifest to point into. */
 export function findingOf(found: PreflightFinding): Finding {
   const { reason, severity, message, advice, container, path, hint, lacks } = found;
   return { reason, severity, message, advice, container, path, hint, lacks };

@@ -10,14 +10,14 @@ const KEY_BY_TYPE = new Map([
   ['kubernetes.io/dockercfg', '.dockercfg'],
 ]);
 
-/** Whatever else stands in the place of a host may be a password that was put there by mistake. */
+/** A key that does not look like a host is left out, since it may be a password that was put there by mistake. */
 const HOST = /^(localhost|[a-z0-9*-]+(?=:\d)|[a-z0-9*-]+(\.[a-z0-9*-]+)+)(:\d+)?(\/|$)/;
 
 export function isPullSecret({ type }: KubeObject): boolean {
   return KEY_BY_TYPE.has(String(type));
 }
 
-/** The hosts, with any path, for which it has a login. A recording has these in the place of its data. */
+/** The hosts, with any path, for which the Secret has a login. A recording stores these instead of its data. */
 export function registriesOf(secret: KubeObject): readonly string[] | undefined {
   if (Array.isArray(secret.registries)) return secret.registries;
   const key = KEY_BY_TYPE.get(String(secret.type));

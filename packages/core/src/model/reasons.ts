@@ -90,7 +90,7 @@ export const CAUSE_TITLES = {
   NamesConflict: 'Names conflict with another CRD',
   RequestDenied: 'Signing request refused',
   MissingMember: 'Member not found',
-  NoController: 'No word from its controller',
+  NoController: 'No response from its controller',
   FailedWhen: 'Failure expression holds',
   InvalidRule: 'Invalid annotation or rule',
   HeldByFinalizer: 'Held by a finalizer',

@@ -27,16 +27,16 @@ import type { Path } from './preflight-finding.js';
 export interface Reference {
   readonly ref: ObjectRef;
   readonly at: Path;
-  /** How a container sees a ConfigMap or Secret. Without this, none does. */
+  /** How a container sees a ConfigMap or Secret. It is absent if no container does. */
   readonly seenAs?: 'env' | 'envFrom' | 'volume';
   /** The object does its work without it, as a pod does without a pull Secret or an unmounted volume. */
   readonly isDispensable?: boolean;
-  /** Its own `optional`. */
+  /** The reference's own `optional` field. */
   readonly optional?: boolean;
   /** The keys that it picks, each with the name of its variable or file. Without them it takes all. */
   readonly items?: readonly { readonly key: string; readonly as: string }[];
   readonly container?: string;
-  /** Of the variables' names, for `envFrom`. */
+  /** The prefix that `envFrom` gives to the variables' names. */
   readonly prefix?: string;
   readonly volume?: string;
 }
@@ -52,11 +52,11 @@ export function itemsAt(object: unknown, at: Path, ...path: string[]): readonly 
   return Array.isArray(list) ? list.map((item: Json, index) => ({ item, at: [...at, ...path, index] })) : [];
 }
 
-const known = new WeakMap<KubeObject, readonly Reference[]>();
+const cache = new WeakMap<KubeObject, readonly Reference[]>();
 
 export function referencesOf(object: KubeObject): readonly Reference[] {
-  const references = known.get(object) ?? (templateOf(object) ? podReferencesOf(object) : otherReferencesOf(object));
-  known.set(object, references);
+  const references = cache.get(object) ?? (templateOf(object) ? podReferencesOf(object) : otherReferencesOf(object));
+  cache.set(object, references);
   return references;
 }
 
@@ -64,7 +64,7 @@ export function referencedKeysOf(object: KubeObject): ReadonlySet<string> {
   return new Set(referencesOf(object).map(({ ref }) => keyOf(ref)));
 }
 
-/** Where the spec of its pods is in its manifest. */
+/** The path to the pod spec in a pod's, a workload's or a CronJob's manifest. */
 export function podSpecPathOf(object: KubeObject): Path {
   if (isKind(object, POD)) return ['spec'];
   return ['spec', ...(valueAt(object, 'spec', 'jobTemplate') ? ['jobTemplate', 'spec'] : []), 'template', 'spec'];
@@ -74,7 +74,8 @@ export function claimTemplatesOf(workload: KubeObject): readonly KubeObject[] {
   return itemsAt(workload, [], 'spec', 'volumeClaimTemplates').map(({ item }) => item as KubeObject);
 }
 
-function named(
+/** A list of one reference, or of none if the name is not set. */
+function referenceTo(
   { apiVersion, kind }: TypeRef,
   namespace: string | undefined,
   name: Json | undefined,
@@ -102,31 +103,31 @@ function podReferencesOf(object: KubeObject): readonly Reference[] {
       .filter(({ item }) => !replaced.has(valueAt(item, 'name')))
       .flatMap((volume) => volumeReferencesOf(volume, mounted.has(valueAt(volume.item, 'name')), namespace)),
     ...pullSecretsIn(spec, at, namespace),
-    // Every namespace is given this account.
-    ...named(SERVICE_ACCOUNT, namespace, account, [...at, 'serviceAccountName'], {
+    // Every namespace is given the `default` account.
+    ...referenceTo(SERVICE_ACCOUNT, namespace, account, [...at, 'serviceAccountName'], {
       isDispensable: account === 'default',
     }),
     ...itemsAt(spec, at, 'resourceClaims').flatMap(({ item, at }) => [
-      ...named(RESOURCE_CLAIM, namespace, valueAt(item, 'resourceClaimName'), at),
-      ...named(RESOURCE_CLAIM_TEMPLATE, namespace, valueAt(item, 'resourceClaimTemplateName'), at),
+      ...referenceTo(RESOURCE_CLAIM, namespace, valueAt(item, 'resourceClaimName'), at),
+      ...referenceTo(RESOURCE_CLAIM_TEMPLATE, namespace, valueAt(item, 'resourceClaimTemplateName'), at),
     ]),
-    ...named(PRIORITY_CLASS, undefined, valueAt(spec, 'priorityClassName'), [...at, 'priorityClassName']),
-    ...named(RUNTIME_CLASS, undefined, valueAt(spec, 'runtimeClassName'), [...at, 'runtimeClassName']),
+    ...referenceTo(PRIORITY_CLASS, undefined, valueAt(spec, 'priorityClassName'), [...at, 'priorityClassName']),
+    ...referenceTo(RUNTIME_CLASS, undefined, valueAt(spec, 'runtimeClassName'), [...at, 'runtimeClassName']),
   ];
 }
 
-function pullSecretsIn(holder: unknown, at: Path, namespace: string | undefined): readonly Reference[] {
-  return itemsAt(holder, at, 'imagePullSecrets').flatMap(({ item, at }) =>
-    named(SECRET, namespace, valueAt(item, 'name'), at, { isDispensable: true }),
+function pullSecretsIn(parent: unknown, at: Path, namespace: string | undefined): readonly Reference[] {
+  return itemsAt(parent, at, 'imagePullSecrets').flatMap(({ item, at }) =>
+    referenceTo(SECRET, namespace, valueAt(item, 'name'), at, { isDispensable: true }),
   );
 }
 
-const SETTINGS = [
+const CONFIG_KINDS = [
   ['secret', SECRET],
   ['configMap', CONFIG_MAP],
 ] as const;
 
-function settingsReference(
+function configReference(
   type: TypeRef,
   namespace: string | undefined,
   source: Json | undefined,
@@ -137,24 +138,24 @@ function settingsReference(
   const optional = valueAt(source, 'optional') === true;
   // Every namespace is given this ConfigMap.
   const isDispensable = more.isDispensable || optional || name === 'kube-root-ca.crt';
-  return named(type, namespace, name, at, { ...more, optional, isDispensable });
+  return referenceTo(type, namespace, name, at, { ...more, optional, isDispensable });
 }
 
 function variableReferencesOf({ item: owner, at }: Item, namespace: string | undefined): readonly Reference[] {
   const container = textOf(valueAt(owner, 'name'));
   const single = itemsAt(owner, at, 'env').flatMap(({ item, at }) =>
-    SETTINGS.flatMap(([field, type]) => {
+    CONFIG_KINDS.flatMap(([field, type]) => {
       const source = valueAt(item, 'valueFrom', `${field}KeyRef`);
       if (!source) return [];
       const items = [{ key: textOf(valueAt(source, 'key')), as: textOf(valueAt(item, 'name')) }];
       const more = { seenAs: 'env', container, items } as const;
-      return settingsReference(type, namespace, source, [...at, 'valueFrom', `${field}KeyRef`], more);
+      return configReference(type, namespace, source, [...at, 'valueFrom', `${field}KeyRef`], more);
     }),
   );
   const whole = itemsAt(owner, at, 'envFrom').flatMap(({ item, at }) => {
     const more = { seenAs: 'envFrom', container, prefix: textOf(valueAt(item, 'prefix')) } as const;
-    return SETTINGS.flatMap(([field, type]) =>
-      settingsReference(type, namespace, valueAt(item, `${field}Ref`), at, more),
+    return CONFIG_KINDS.flatMap(([field, type]) =>
+      configReference(type, namespace, valueAt(item, `${field}Ref`), at, more),
     );
   });
   return [...single, ...whole];
@@ -168,40 +169,40 @@ function volumeReferencesOf(
 ): readonly Reference[] {
   const volume = textOf(valueAt(item, 'name'));
   const sources = [item, ...itemsAt(item, [], 'projected', 'sources').map((source) => source.item)];
-  const files = sources.flatMap((holder) =>
-    SETTINGS.flatMap(([field, type]) => {
-      const source = valueAt(holder, field);
+  const files = sources.flatMap((parent) =>
+    CONFIG_KINDS.flatMap(([field, type]) => {
+      const source = valueAt(parent, field);
       const items = itemsAt(source, [], 'items').map((each) => ({
         key: textOf(valueAt(each.item, 'key')),
         as: textOf(valueAt(each.item, 'path')),
       }));
       const more = { seenAs: 'volume', volume, isDispensable: !isMounted, ...(items.length > 0 && { items }) } as const;
-      return settingsReference(type, namespace, source, at, more);
+      return configReference(type, namespace, source, at, more);
     }),
   );
-  // Whether a driver needs its login, and in which namespace it looks, is its own affair.
+  // Only the volume driver knows whether it needs its Secret, and in which namespace it looks for it.
   const logins = Object.values(isMap(item) ? item : {}).flatMap((driver) => {
     const login = valueAt(driver, 'secretRef') ?? valueAt(driver, 'nodePublishSecretRef');
     const name = driver === valueAt(item, 'azureFile') ? valueAt(driver, 'secretName') : valueAt(login, 'name');
-    return named(SECRET, namespace, name, at, { volume, isDispensable: true });
+    return referenceTo(SECRET, namespace, name, at, { volume, isDispensable: true });
   });
   return [
     ...files,
     ...logins,
-    ...named(CLAIM, namespace, valueAt(item, 'persistentVolumeClaim', 'claimName'), at, { volume }),
+    ...referenceTo(CLAIM, namespace, valueAt(item, 'persistentVolumeClaim', 'claimName'), at, { volume }),
   ];
 }
 
 function otherReferencesOf(object: KubeObject): readonly Reference[] {
   const { namespace } = object.metadata;
   const inSpec = (type: TypeRef, field: string): readonly Reference[] =>
-    named(type, undefined, valueAt(object, 'spec', field), ['spec', field]);
+    referenceTo(type, undefined, valueAt(object, 'spec', field), ['spec', field]);
   if (isKind(object, SERVICE_ACCOUNT)) return pullSecretsIn(object, [], namespace);
   if (isKind(object, INGRESS))
     return [
       ...inSpec(INGRESS_CLASS, 'ingressClassName'),
       ...itemsAt(object, [], 'spec', 'tls').flatMap(({ item, at }) =>
-        named(SECRET, namespace, valueAt(item, 'secretName'), [...at, 'secretName']),
+        referenceTo(SECRET, namespace, valueAt(item, 'secretName'), [...at, 'secretName']),
       ),
     ];
   if (groupOf(object.apiVersion) !== GATEWAY_GROUP) return [];
@@ -209,7 +210,7 @@ function otherReferencesOf(object: KubeObject): readonly Reference[] {
   const ofType = (type: TypeRef, { item, at }: Item): readonly Reference[] =>
     (valueAt(item, 'kind') ?? type.kind) === type.kind &&
     (valueAt(item, 'group') ?? groupOf(type.apiVersion)) === groupOf(type.apiVersion)
-      ? named(type, textOf(valueAt(item, 'namespace')) || namespace, valueAt(item, 'name'), at)
+      ? referenceTo(type, textOf(valueAt(item, 'namespace')) || namespace, valueAt(item, 'name'), at)
       : [];
   return [
     ...inSpec(GATEWAY_CLASS, 'gatewayClassName'),

@@ -35,11 +35,11 @@ export interface Cause {
   readonly probe?: string;
   /** What an init container that does not finish runs. */
   readonly commandLine?: string;
-  /** Since when it has been so, where the cluster's timestamps tell. */
+  /** When the fault began, if the cluster's timestamps show that. */
   readonly since?: string;
 }
 
-/** A cause that preflight foresees, before anything is written. */
+/** A cause that preflight predicts, before anything is written. */
 export interface Forecast extends Cause {
   /** It may be intended, so no mode of preflight refuses the set for it. */
   readonly note?: boolean;
@@ -103,11 +103,11 @@ export interface ObjectReport extends ObjectRef {
   readonly migrated?: boolean;
   /** `apply` deleted it and created it again. */
   readonly recreated?: boolean;
-  /** The run deleted it: as a dropped member, or to create it again, which it did not get to. */
+  /** The run deleted it, either to prune it, or to recreate it and then stopped before creating it. */
   readonly deleted?: boolean;
   /** The event at which it ran as a hook, such as `pre-upgrade`. */
   readonly hook?: string;
-  /** For a test: `couldNotRun` if it never got to give an answer, and `unfinished` if it was still running. */
+  /** For a test: `couldNotRun` if it gave no result, and `unfinished` if it was still running. */
   readonly test?: 'passed' | 'failed' | 'couldNotRun' | 'unfinished';
   readonly state: State;
   readonly reason: string;
@@ -116,7 +116,7 @@ export interface ObjectReport extends ObjectRef {
   readonly outage?: Outage;
   /** What changed before the causes began. */
   readonly changes?: readonly RecentChange[];
-  /** What was foreseen before it was written. */
+  /** What preflight found before the object was written. */
   readonly preflight?: readonly Forecast[];
   readonly warnings?: readonly string[];
   readonly replicas?: PodCounts;
@@ -135,7 +135,7 @@ export interface Problem extends ObjectRef {
   readonly reason: string;
   readonly message: string;
   readonly advice?: string;
-  /** Set on an entry that stands for so many more of the object's problems, which are not listed. */
+  /** On a summary entry: how many more problems the object has that are not listed. */
   readonly unlisted?: number;
   /** The line of the field at fault, where that is known. */
   readonly source?: Place;
@@ -162,7 +162,7 @@ export interface ReleaseSummary {
   readonly revision?: number;
   /** The revision that a rollback goes back to. */
   readonly restores?: number;
-  /** After a failure, the command that goes back. */
+  /** After a failure, the command that rolls back. */
   readonly hint?: string;
   readonly chart?: ChartSummary | undefined;
   /** After a success, the chart's notes. */
@@ -197,7 +197,7 @@ export interface Report {
   readonly warnings?: readonly string[];
   readonly release?: ReleaseSummary;
   readonly kept?: readonly KeptObject[];
-  /** How the rollback went that this run's failure set off. */
+  /** The report of the rollback that followed this run's failure. */
   readonly rollback?: Report;
   /** Set by `run`, once its command has started. */
   readonly run?: CommandResult;
@@ -221,7 +221,7 @@ export type AppliedObject = ObjectRef &
   Required<Pick<ObjectReport, 'change'>> &
   Pick<ObjectReport, 'migrated' | 'recreated' | 'hook'>;
 
-/** `apply` has dealt with an object. */
+/** `apply` has written an object, or found it unchanged. */
 export interface AppliedEvent extends Timed {
   readonly kind: 'Applied';
   readonly object: AppliedObject;

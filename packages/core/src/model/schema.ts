@@ -1,7 +1,7 @@
 import { isMap, type Json, valueAt } from './json.js';
 import type { KubeObject } from './object.js';
 
-/** One version of a custom kind. */
+/** The OpenAPI schema of one version of a custom kind. */
 export interface KindSchema {
   readonly root: Json | undefined;
   readonly hasStatusSubresource: boolean;

@@ -22,17 +22,19 @@ export function parseSelector(text: string): (labels: Labels | undefined) => boo
   return (labels) => tests.every((test) => test(labels ?? {}));
 }
 
-function parseTerm(term: string, whole: string): Test {
+function parseTerm(term: string, selector: string): Test {
   const [, absent, key = '', operator, operand = ''] =
     /^(!?)\s*(\w[\w./-]*)\s*(?:(==|=|!=|<|>|(?<=\s)in|(?<=\s)notin)\s*([\w.-]*|\([\w.,\s-]*\)))?$/.exec(term) ?? [];
   const isSet = operator === 'in' || operator === 'notin';
   if (!key || (absent && operator) || isSet !== operand.startsWith('(')) {
-    throw new InputError(`"${whole}" is not a label selector. Write it like app=web,tier!=db or "env in (qa,prod)".`);
+    throw new InputError(
+      `"${selector}" is not a label selector. Write it like app=web,tier!=db or "env in (qa,prod)".`,
+    );
   }
   const values = isSet
     ? operand
         .slice(1, -1)
-        .split(/,/)
+        .split(',')
         .map((value) => value.trim())
     : [operand];
   return (labels) => {

@@ -6,19 +6,19 @@ export function oneLine(text: string, limit = 600): string {
 
 /** The text up to an offset, without half a character at its end. */
 export function headOf(text: string, end: number): string {
-  return text.slice(0, splitsPair(text, end) ? end - 1 : end);
+  return text.slice(0, splitsSurrogatePair(text, end) ? end - 1 : end);
 }
 
 /** The text from an offset, without half a character at its start. */
 export function tailOf(text: string, start: number): string {
-  return text.slice(splitsPair(text, start) ? start + 1 : start);
+  return text.slice(splitsSurrogatePair(text, start) ? start + 1 : start);
 }
 
-function splitsPair(text: string, offset: number): boolean {
+function splitsSurrogatePair(text: string, offset: number): boolean {
   return (text.codePointAt(offset - 1) ?? 0) > 0xffff;
 }
 
-/** By code unit, so that the order is the same in every locale. */
+/** Compares by code unit, so that the order is the same in every locale. */
 export function compareText(a = '', b = ''): number {
   return a < b ? -1 : Number(a > b);
 }
@@ -36,12 +36,12 @@ export function shellWord(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }
 
-/** Of a built-in kind: `Ingresses`, `NetworkPolicies`. */
+/** The plural of a built-in kind: `Ingresses`, `NetworkPolicies`. */
 export function pluralOf(kind: string): string {
   return `${kind.replace(/(?<=[^aeiou])y$/, 'ie')}${kind.endsWith('s') ? 'es' : 's'}`;
 }
 
-/** With a full stop, and a capital unless it begins with an object's name. */
+/** Adds a full stop, and a capital unless the text begins with an object's name. */
 export function sentenceOf(text: string): string {
   return text.replace(/^[a-z](?=[a-z]*[ ,])/, (letter) => letter.toUpperCase()).replace(/(?<!\.)$/, '.');
 }

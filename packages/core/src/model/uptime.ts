@@ -1,3 +1,4 @@
+// How long a container must have been up before it counts as healthy.
 import type { Clock } from './clock.js';
 import { type Pod, timeOf } from './kinds.js';
 import { isReady, type PodContainer, reportedContainers } from './pod.js';
@@ -10,14 +11,15 @@ const RECENT_CRASH_MS = 60_000;
 export const FORGOTTEN_MS = 600_000;
 /** A run that lasted longer was not part of a crash loop. After a first crash, only a short run suggests one. */
 const LOOP_RUN_MS = { afterOneCrash: 60_000, afterMore: 3_600_000 };
-/** A liveness probe whose first turn comes later than this would hold up every healthy rollout. */
+/** Waiting for a liveness probe that first runs later than this would hold up every healthy rollout. */
 const EARLY_PROBE_MS = 20_000;
-/** For the kubelet's event to arrive, and because timestamps are cut to the second. */
+/** Allows for the kubelet's event to arrive, and for timestamps being cut to the second. */
 const REPORTING_MS = 2000;
 
-/** The uptime that clearly outlives the last run, or 0 where nothing suggests a loop. */
-function outlastMs({ status: { lastState, restartCount = 0 } }: PodContainer): number {
-  const [startedAt, finishedAt] = [timeOf(lastState?.terminated?.startedAt), timeOf(lastState?.terminated?.finishedAt)];
+/** An uptime that is clearly longer than the container's last run, or 0 where nothing suggests a crash loop. */
+function longerThanLastRunMs({ status: { lastState, restartCount = 0 } }: PodContainer): number {
+  const startedAt = timeOf(lastState?.terminated?.startedAt);
+  const finishedAt = timeOf(lastState?.terminated?.finishedAt);
   if (!startedAt || !finishedAt) return 0;
   const runMs = finishedAt - startedAt;
   return runMs > LOOP_RUN_MS[restartCount > 1 ? 'afterMore' : 'afterOneCrash'] ? 0 : 2 * runMs + 5000;
@@ -29,25 +31,25 @@ export function probeCycleMs({ periodSeconds = 10, timeoutSeconds = 1 }: ProbeTi
 }
 
 /**
- * The uptime by which an early liveness probe has had its first turn. It has none until the startup probe has passed,
- * nor until the kubelet has reported the container as running, which it does after it has started the pod's others
+ * The uptime by which an early liveness probe has run once. It does not run until the startup probe has passed, nor
+ * until the kubelet has reported the container as running, which it does after it has started the pod's other containers
  * (kubernetes pkg/kubelet/prober/worker.go).
  */
 function firstProbeMs({ spec, status, podReadyAt, allStartedAt }: PodContainer): number {
   const { livenessProbe, startupProbe } = spec;
   if (!livenessProbe) return 0;
   const { initialDelaySeconds = 0, periodSeconds = 10 } = livenessProbe;
-  const heldMs = Math.max(0, (startupProbe ? podReadyAt : allStartedAt) - timeOf(status.state?.running?.startedAt));
-  const beginsMs = Math.max(initialDelaySeconds * 1000, heldMs);
-  return beginsMs - heldMs + periodSeconds * 1000 <= EARLY_PROBE_MS ? beginsMs + probeCycleMs(livenessProbe) : 0;
+  const delayedMs = Math.max(0, (startupProbe ? podReadyAt : allStartedAt) - timeOf(status.state?.running?.startedAt));
+  const beginsMs = Math.max(initialDelaySeconds * 1000, delayedMs);
+  return beginsMs - delayedMs + periodSeconds * 1000 <= EARLY_PROBE_MS ? beginsMs + probeCycleMs(livenessProbe) : 0;
 }
 
-/** The uptime that shows that it does not crash. */
+/** The uptime that shows that the container does not crash. */
 function crashFreeMs(container: PodContainer, clock: Clock): number {
   const { spec, status } = container;
   const crashedAt = timeOf(status.lastState?.terminated?.finishedAt);
   const isTrusted = Boolean(spec.readinessProbe ?? spec.startupProbe) && clock.hasReached(crashedAt + RECENT_CRASH_MS);
-  return Math.max(isTrusted ? 0 : SETTLE_MS, Math.min(outlastMs(container), MAX_SETTLE_MS));
+  return Math.max(isTrusted ? 0 : SETTLE_MS, Math.min(longerThanLastRunMs(container), MAX_SETTLE_MS));
 }
 
 /** How long a running container must have been up before its readiness means anything. */
@@ -55,7 +57,7 @@ export function uptimeNeededMs(container: PodContainer, clock: Clock): number {
   return Math.max(crashFreeMs(container, clock), firstProbeMs(container));
 }
 
-/** Ready, and not merely between two crashes. That is progress, even if a liveness probe has yet to run. */
+/** Whether the pod is ready, and not merely between two crashes. That is progress, even if a liveness probe has yet to run. */
 export function isUp(pod: Pod, clock: Clock): boolean {
   return (
     isReady(pod) &&
@@ -66,7 +68,7 @@ export function isUp(pod: Pod, clock: Clock): boolean {
   );
 }
 
-/** What is left of that uptime. `lagMs` of it do not count. */
+/** The time until the container has been up for `uptimeNeededMs` plus `lagMs`. */
 export function settleMs(container: PodContainer, clock: Clock, lagMs = 0): number {
   const neededMs = uptimeNeededMs(container, clock);
   return neededMs && clock.msUntil(timeOf(container.status.state?.running?.startedAt) + neededMs + lagMs);
@@ -76,9 +78,9 @@ export function podSettleMs(pod: Pod, clock: Clock, lagMs?: number): number {
   return Math.max(0, ...reportedContainers(pod).map((container) => settleMs(container, clock, lagMs)));
 }
 
-/** It has crashed repeatedly, and either lately or after runs as long as the present one. */
+/** Whether the container has crashed repeatedly, and either recently or after runs as long as the present one. */
 export function mayStillLoop(container: PodContainer, clock: Clock): boolean {
   const { restartCount = 0, state } = container.status;
   if (restartCount < 2 || !state?.running) return false;
-  return !clock.hasReached(timeOf(state.running.startedAt) + Math.max(FORGOTTEN_MS, outlastMs(container)));
+  return !clock.hasReached(timeOf(state.running.startedAt) + Math.max(FORGOTTEN_MS, longerThanLastRunMs(container)));
 }

@@ -2,10 +2,10 @@ import { InputError } from './errors.js';
 import { groupKindOf, type KubeObject, labelOf, type TypeRef } from './object.js';
 import { checkReason } from './reasons.js';
 
-/** An object's own waivers: reason codes, separated by commas. */
+/** The annotation with an object's own waivers: reason codes, separated by commas. */
 export const WAIVE = 'rollout-await/waive';
 
-export interface Waiver {
+interface Waiver {
   readonly reason: string;
   /** The kind in lower case, with its group if two kinds have that name. */
   readonly type?: string | undefined;

@@ -5,7 +5,7 @@ import type { Cluster } from '../cluster/cluster.js';
 import type { Report } from '../model/report.js';
 import { validateOptions } from '../model/validation.js';
 
-const READING_MS = 30_000;
+const DEFAULT_READ_TIMEOUT_MS = 30_000;
 
 /** Judges the objects once, as they are now. With none named, it covers the namespace's workloads. */
 export async function explainObjects(
@@ -15,7 +15,12 @@ export async function explainObjects(
 ): Promise<Report> {
   validateOptions('explainObjects', AwaitOptionsSchema, options);
   validateOptions('the selection of explainObjects', SelectionSchema, selection);
-  const session = sessionFor(cluster, selection, { ...options, timeoutMs: options.timeoutMs ?? READING_MS }, 'once');
+  const session = sessionFor(
+    cluster,
+    selection,
+    { ...options, timeoutMs: options.timeoutMs ?? DEFAULT_READ_TIMEOUT_MS },
+    'once',
+  );
   for await (const event of session.events()) {
     if (event.kind === 'Report') return event;
   }

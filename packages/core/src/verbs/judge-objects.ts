@@ -30,7 +30,7 @@ import { callback, type Infer, optionalBoolean, optionalNumber, validateOptions 
 
 const JudgeOptionsSchema = v.strictObject({
   ...WaitOptionsSchema.entries,
-  /** The time by which ages are reckoned, in epoch milliseconds. Default: `savedAt`, or the newest timestamp if that is later. */
+  /** The time from which ages are computed, in epoch milliseconds. Default: `savedAt`, or the newest timestamp if that is later. */
   now: optionalNumber,
   /** When the objects were saved, in epoch milliseconds. Default: now. */
   savedAt: optionalNumber,
@@ -45,7 +45,7 @@ export interface JudgeOptions extends WaitOptions, Infer<typeof JudgeOptionsSche
 export async function judgeObjects(manifests: readonly Manifest[], options: JudgeOptions = {}): Promise<Report> {
   validateOptions('judgeObjects', JudgeOptionsSchema, options);
   const { savedAt = Date.now(), showSecrets, select = (_, isOwned) => !isOwned, ...waitOptions } = options;
-  const all = manifests.map((manifest) => ({ ...manifest, object: normalised(manifest.object) }));
+  const all = manifests.map((manifest) => ({ ...manifest, object: asCoreEvent(manifest.object) }));
   const objects = all.map(({ object }) => object);
   const now = options.now ?? objects.reduce((newest, object) => Math.max(newest, newestTimeIn(object)), savedAt);
   const uids = new Set(objects.map(({ metadata }) => metadata.uid).filter(Boolean));
@@ -79,7 +79,7 @@ export async function judgeObjects(manifests: readonly Manifest[], options: Judg
   throw new Error('the engine asked for what a saved state cannot give');
 }
 
-/** These lie in the past when they are written. A deletion's time or a certificate's end does not. */
+/** The timestamps that are in the past when they are written, unlike a deletion's time or a certificate's expiry. */
 const PAST_TIME =
   /^(creationTimestamp|last(Transition|Update|Probe|Observed|Heartbeat)Time|(first|last)Timestamp|eventTime|(started|finished)At|(start|completion)Time)$/;
 
@@ -95,7 +95,7 @@ function newestTimeIn(object: KubeObject): number {
   return newestIn({ creationTimestamp, lastTimestamp, eventTime, series, status }, '');
 }
 
-/** The saved Secrets are all that can be known of what the pods hold. */
+/** Masks the values of the saved Secrets, which are the only ones that can be known without a cluster. */
 function maskerFor(report: Report, objects: readonly KubeObject[], snapshot: Snapshot, showSecrets?: boolean): Masker {
   const masker = new Masker({ showSecrets });
   for (const secret of objects.filter(isSecret)) masker.learn(secret);
@@ -122,7 +122,7 @@ interface Batch {
   readonly place: Place | undefined;
 }
 
-/** All the evidence comes before the first target. */
+/** Yields all the evidence, and then the targets. */
 function* batchesOf(evidence: readonly Manifest[], targets: readonly Manifest[]): Generator<Batch> {
   for (let at = 0; at < evidence.length; at += BATCH_SIZE) {
     const part = evidence.slice(at, at + BATCH_SIZE);
@@ -139,6 +139,7 @@ function* batchesOf(evidence: readonly Manifest[], targets: readonly Manifest[])
   }
 }
 
+/** Answers what the engine asks for from the saved objects. */
 function answer(effect: Effect, definitions: readonly KubeObject[]): readonly Input[] {
   if (effect.type === 'logs') return [{ type: 'logs', id: effect.need.id, run: effect.need.run }];
   if (effect.type !== 'schema') return [];
@@ -152,8 +153,8 @@ function defines(crd: KubeObject, { apiVersion, kind }: TypeRef): boolean {
   return valueAt(crd, 'spec', 'group') === groupOf(apiVersion) && valueAt(crd, 'spec', 'names', 'kind') === kind;
 }
 
-/** Events come in two APIs. */
-function normalised(object: KubeObject): KubeObject {
+/** Converts an Event of `events.k8s.io` to the core API's form. */
+function asCoreEvent(object: KubeObject): KubeObject {
   if (object.kind !== 'Event') return object;
   const {
     involvedObject = object.regarding ?? {},

@@ -87,23 +87,23 @@ export async function migrateObjects(
 
   async function migrate({ resource, live }: Candidate): Promise<Pick<ObjectMigration, 'result' | 'message'>> {
     const annotationFields = needsAnnotationFields(live, adoption) ? new Set<string>() : undefined;
-    // A sketch tells whether there is work, with no request. The versions matter only to the real thing.
-    const sketch =
+    // An estimate shows whether there is work, with no request. Only the real migration needs the served versions.
+    const estimate =
       to === 'client'
         ? toClientSide(live, adoption)
         : toServerSide(live, adoption, {
             annotationFields,
             servedVersions: entriesOf(live).map(({ apiVersion = '' }) => apiVersion),
           });
-    if (isDone(live, sketch)) return { result: 'unchanged', message: 'nothing to do' };
+    if (isDone(live, estimate)) return { result: 'unchanged', message: 'nothing to do' };
     const tool = revertingTool(live);
     if (tool) warnings.add(`${labelOf(refOf(live))} is managed by ${tool}, which can still revert or delete it`);
-    if (to === 'client' && sharesSecretKeys(live, sketch)) {
+    if (to === 'client' && sharesSecretKeys(live, estimate)) {
       warnings.add(
         `${labelOf(refOf(live))} has keys that others wrote. If its manifest uses stringData, run "kubectl apply set-last-applied" with it first, or kubectl apply will delete them`,
       );
     }
-    const message = describe(live, sketch, to === 'client' ? CLIENT_SIDE_MANAGER : adoption.manager);
+    const message = describeChange(live, estimate, to === 'client' ? CLIENT_SIDE_MANAGER : adoption.manager);
     if (options.dryRun || signal?.aborted) return { result: 'pending', message };
 
     const id = stepIdOf('migrate', keyOfObject(live));
@@ -118,14 +118,14 @@ export async function migrateObjects(
   let finished = 0;
   const objects = await pLimit(concurrency).map(candidates, async (candidate): Promise<ObjectMigration> => {
     const outcome = await migrate(candidate).catch((error: unknown) => {
-      const doubt =
+      const caveat =
         journal.of(stepIdOf('migrate', keyOfObject(candidate.live))).state === 'unknown'
           ? '; its patch may have been stored'
           : '';
-      if (signal?.aborted) return { result: 'pending', message: `interrupted${doubt}` } as const;
+      if (signal?.aborted) return { result: 'pending', message: `interrupted${caveat}` } as const;
       const found = problemsFrom({ object: candidate.live }, error, masker);
       problems.push(...found);
-      return { result: 'failed', message: `${found[0]?.message ?? ''}${doubt}` } as const;
+      return { result: 'failed', message: `${found[0]?.message ?? ''}${caveat}` } as const;
     });
     const object = { ...audit(candidate.live), ...outcome };
     options.onProgress?.(masker.outgoing(object), ++finished, candidates.length);
@@ -150,13 +150,16 @@ export async function migrateObjects(
   });
 }
 
-/** The annotation will say `data`, which kubectl deletes whole if the manifest has only `stringData`. */
+/**
+ * Whether a Secret has keys of other writers. The last-applied annotation will list `data`, and kubectl then deletes all
+ * of `data` if the manifest has only `stringData`.
+ */
 function sharesSecretKeys(live: KubeObject, { entries }: Handover): boolean {
   const given = fieldsOf(...entries.filter(({ manager }) => manager === CLIENT_SIDE_MANAGER));
   return isSecret(live) && Object.keys(live.data ?? {}).some((key) => !given.has(idOf(fieldPath('data', key))));
 }
 
-function describe(live: KubeObject, { from, annotation }: Handover, to: string): string {
+function describeChange(live: KubeObject, { from, annotation }: Handover, to: string): string {
   const sources =
     entriesOf(live).length === 0 ? ["the annotation's fields"] : [...new Set(from.map(({ manager }) => manager))];
   const annotationChange =

@@ -24,11 +24,11 @@ import {
 export interface ReleaseHistory {
   readonly name: string;
   readonly namespace: string;
-  /** The oldest first. */
+  /** The oldest comes first. */
   readonly revisions: readonly ReleaseRevision[];
-  /** The run that is at work on it. */
+  /** The run that holds the release's lock. */
   readonly lockedBy?: string;
-  /** Those of the revision that was asked for, with Secrets' values hidden. */
+  /** The manifests of the revision that was asked for, with Secrets' values hidden. */
   readonly manifests?: readonly KubeObject[];
 }
 
@@ -57,14 +57,16 @@ export interface HistoryOptions extends Infer<typeof HistoryOptionsSchema> {}
 export async function releaseHistory(cluster: Cluster, options: HistoryOptions = {}): Promise<HistoryReport> {
   validateOptions('releaseHistory', HistoryOptionsSchema, options);
   const { name, revision, allNamespaces, hintFlags, signal } = options;
-  if (revision !== undefined && (name === undefined || allNamespaces))
-    throw new InputError('--revision is for one release: history NAME -n NAMESPACE --revision=N');
+  if (revision !== undefined && (name === undefined || allNamespaces)) {
+    const why = name === undefined ? 'it needs a name' : 'it cannot be combined with -A';
+    throw new InputError(`--revision is for one release, so ${why}: history NAME -n NAMESPACE --revision=N`);
+  }
   const began = performance.now();
   const { api } = cluster;
   const storeOf = (name: string, namespace: string): ReleaseStore =>
     new ReleaseStore(api, addressOf(name, namespace), hintFlags);
   const releases: ReleaseHistory[] = [];
-  const faults: string[] = [];
+  const errors: string[] = [];
   if (name !== undefined && !allNamespaces) {
     const store = storeOf(name, cluster.namespace);
     const record = await requireRecord(cluster, store, signal);
@@ -73,14 +75,15 @@ export async function releaseHistory(cluster: Cluster, options: HistoryOptions =
   } else {
     for (const parent of await listRecordSecrets(api, allNamespaces ? undefined : cluster.namespace, signal)) {
       const { labels, namespace = '' } = parent.metadata;
-      const own = labels?.[RECORD_LABEL] ?? '';
-      if (parent.metadata.name !== parentNameOf({ name: own, namespace }) || own !== (name ?? own)) continue;
+      const found = labels?.[RECORD_LABEL] ?? '';
+      if (parent.metadata.name !== parentNameOf({ name: found, namespace })) continue;
+      if (name !== undefined && found !== name) continue;
       try {
-        const store = storeOf(own, namespace);
+        const store = storeOf(found, namespace);
         releases.push(await historyOf(cluster, store.address, await store.open(parent, signal), signal));
       } catch (error) {
         if (!(error instanceof InputError)) throw error;
-        faults.push(error.message);
+        errors.push(error.message);
       }
     }
   }
@@ -88,10 +91,10 @@ export async function releaseHistory(cluster: Cluster, options: HistoryOptions =
     apiVersion: API_VERSION,
     kind: 'Report',
     command: 'history',
-    outcome: faults.length > 0 ? 'error' : 'ready',
+    outcome: errors.length > 0 ? 'error' : 'ready',
     durationMs: Math.round(performance.now() - began),
     releases,
-    ...(faults.length > 0 && { error: { reason: 'InvalidInput', message: faults.join(' Also, ') } }),
+    ...(errors.length > 0 && { error: { reason: 'InvalidInput', message: errors.join(' Also, ') } }),
   };
 }
 

@@ -11,8 +11,8 @@ import { groupKindOf, keyOf, type Place } from '../model/object.js';
 import type { ObjectReport, Report } from '../model/report.js';
 import type { Observation } from '../observation.js';
 
-export interface ReplayOptions {
-  /** How many times faster than life; 0 is without delay. */
+interface ReplayOptions {
+  /** How many times faster than real time to play; 0 plays without delay. */
   readonly speed: number;
   readonly signal?: AbortSignal;
 }
@@ -64,21 +64,19 @@ function withLine(error: unknown, place: Place): unknown {
   );
 }
 
-/** A later release may ask what the recording's did not. It is then answered from whatever was read of that kind. */
+/** The engine may ask for objects that the recorded run did not. That is answered from whatever was read of the kind. */
 function coverageFor({ answered, report }: Recording, recorded: CoverageOf): CoverageOf {
   const kindsRead = new Set([...answered].flatMap(([id, wasRead]) => (wasRead ? id.split('|', 1) : [])));
   // Where the run ended before its targets had been read, a question may simply not have been answered yet.
   if (!report || kindsRead.size === 0 || report.objects.some(({ reason }) => reason === 'NotRead'))
     return (need, id) => (isLookup(need) && !answered.has(id) ? 'read' : recorded(need, id));
-  return (need, id) =>
-    answered.has(id)
-      ? recorded(need, id)
-      : kindsRead.has(groupKindOf(need))
-        ? 'read'
-        : { refused: 'not in the recording' };
+  return (need, id) => {
+    if (answered.has(id)) return recorded(need, id);
+    return kindsRead.has(groupKindOf(need)) ? 'read' : { refused: 'not in the recording' };
+  };
 }
 
-/** What `apply` wrote, or was refused, is not the engine's to work out. */
+/** Adds from the recorded report what the engine cannot work out: what `apply` wrote, and what was refused. */
 function withWrites(judged: Report, recorded: Report): Report {
   const verdicts = new Map(judged.objects.map((object) => [keyOf(object), object]));
   const isCutShort = recorded.objects.some(({ reason }) => reason === 'NotWritten' || reason === 'WriteUnanswered');
@@ -90,6 +88,10 @@ function withWrites(judged: Report, recorded: Report): Report {
   const objects = isApply
     ? recorded.objects.map((object) => (isOverwritten(object) ? object : { ...object, ...verdicts.get(keyOf(object)) }))
     : judged.objects;
+  // A release also prunes and writes its record, and the engine does not see whether those succeeded.
+  const isDecidedByRelease =
+    release && judged.outcome !== 'failed' && (judged.outcome === 'ready' || recorded.outcome === 'ready');
+  const keepsRecordedOutcome = isCutShort || isDecidedByRelease || recorded.objects.some(isOverwritten);
   return {
     ...judged,
     objects,
@@ -98,11 +100,7 @@ function withWrites(judged: Report, recorded: Report): Report {
     ...(kept && { kept }),
     ...(recorded.run && { run: judged.run ?? recorded.run }),
     ...(rollback && { rollback }),
-    ...((recorded.objects.some(isOverwritten) ||
-      isCutShort ||
-      (release && judged.outcome !== 'failed' && [judged, recorded].some(({ outcome }) => outcome === 'ready'))) && {
-      outcome: recorded.outcome,
-    }),
+    ...(keepsRecordedOutcome && { outcome: recorded.outcome }),
     ...(recorded.problems && { outcome: recorded.outcome, problems: recorded.problems, error: recorded.error }),
   };
 }

@@ -18,22 +18,22 @@ const RunOptionsSchema = v.strictObject({
   ...AwaitOptionsSchema.entries,
   /** Abort the function's signal as soon as a rollout has failed. */
   interruptOnFailure: optionalBoolean,
-  /** What the function runs, for the advice on its own wait. Default: whichever wrote the workloads. */
+  /** What the function runs, for advice about that tool's own wait. Default: the tool that wrote the workloads. */
   tool: v.optional(v.picklist(['Terraform', 'Pulumi', 'Helm'])),
 });
 
 export interface RunOptions extends AwaitOptions, Infer<typeof RunOptionsSchema> {}
 
-/** It fails by rejecting. The error's `exitCode`, if it has one, is reported. */
+/** Runs the deploy, and fails by rejecting. The error's `exitCode`, if it has one, is reported. */
 export type Deploy = (signal: AbortSignal) => Promise<unknown>;
 
-interface Finished {
+interface DeployResult {
   readonly exitCode: number;
   readonly error?: unknown;
 }
 
 /** How long the first read of the scope may take. */
-const READING_MS = 60_000;
+const FIRST_READ_TIMEOUT_MS = 60_000;
 const NOTHING_NAMED: Resolved = { targets: [], queries: [] };
 
 export async function* runAndAwait(
@@ -47,7 +47,7 @@ export async function* runAndAwait(
   parseSelector(selection.selector ?? '');
   const { interruptOnFailure, tool, signal } = options;
   const interruption = new AbortController();
-  let running: Promise<Finished | undefined> | undefined;
+  let running: Promise<DeployResult | undefined> | undefined;
   let hasEnded = false;
   /** Set if a named kind is not served yet. The command may install it. */
   let isResolvedLater = false;
@@ -66,10 +66,10 @@ export async function* runAndAwait(
     selection.allNamespaces,
   );
   const stop = (error: unknown): void => session.push({ type: 'stop', outcome: 'error', error: errorReport(error) });
-  const firstRead = setTimeout(() => {
+  const firstReadTimer = setTimeout(() => {
     const message = `the workloads could not be read from ${cluster.server} within a minute`;
     session.push({ type: 'stop', outcome: 'error', error: { reason: 'Unreachable', message } });
-  }, READING_MS);
+  }, FIRST_READ_TIMEOUT_MS);
 
   async function readScope(): Promise<void> {
     const [served, named] = await Promise.all([
@@ -95,8 +95,8 @@ export async function* runAndAwait(
     session.push({ type: 'commandScope', scope });
   }
 
-  async function runCommand(): Promise<Finished | undefined> {
-    clearTimeout(firstRead);
+  async function runCommand(): Promise<DeployResult | undefined> {
+    clearTimeout(firstReadTimer);
     // The log of a pod that is failing now may be shown after the command has replaced the value in it.
     const workloads = WORKLOAD_KINDS.flatMap((kind) => session.engine.snapshot.under(topic.kind(kind)));
     await session.podSecrets.learn(workloads.filter((workload) => !isWhole(workload)));
@@ -141,12 +141,12 @@ export async function* runAndAwait(
     }
     yield session.masker.outgoing(await session.finish(withCommand(report, await running)));
   } finally {
-    clearTimeout(firstRead);
+    clearTimeout(firstReadTimer);
     await events.return(undefined as never);
   }
 }
 
-/** A selector and all namespaces are the scope. They pick targets only among types that are named, or with `all`. */
+/** `selector` and `allNamespaces` set the scope to follow. They pick targets only among named types, or with `all`. */
 async function resolveNamed(cluster: Cluster, selection: Selection, signal?: AbortSignal): Promise<Resolved> {
   const { resources = [], manifests, release, all } = selection;
   if (resources.length === 0 && !manifests && release === undefined && !all) return NOTHING_NAMED;
@@ -156,7 +156,7 @@ async function resolveNamed(cluster: Cluster, selection: Selection, signal?: Abo
   return resolveSelection(cluster, { ...selection, selector, allNamespaces }, signal);
 }
 
-async function outcomeOf(deploy: Deploy, signal: AbortSignal): Promise<Finished> {
+async function outcomeOf(deploy: Deploy, signal: AbortSignal): Promise<DeployResult> {
   try {
     await deploy(signal);
     return { exitCode: 0 };
@@ -166,8 +166,8 @@ async function outcomeOf(deploy: Deploy, signal: AbortSignal): Promise<Finished>
   }
 }
 
-/** The engine may have ended before the command, and never sees what the function threw. */
-function withCommand(report: Report, finished: Finished | undefined): Report {
+/** Adds the command's result. The engine may have ended before the command, and never sees what the function threw. */
+function withCommand(report: Report, finished: DeployResult | undefined): Report {
   if (!finished) {
     const { error } = report;
     return error

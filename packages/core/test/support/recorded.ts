@@ -4,7 +4,7 @@ import { Engine } from '../../src/await/engine/engine.js';
 import { settingsFrom } from '../../src/await/engine/options.js';
 import { Redactor } from '../../src/await/recording/redact.js';
 
-const ADVICE = 'a replay would differ: list the fields that the rule reads in src/recording/kept/';
+const ADVICE = 'a replay would differ: list the fields that the rule reads in src/await/recording/kept/';
 const TOKEN = /hmac:\d+#/g;
 
 /** Records as a run would, with a hash that can be undone. */

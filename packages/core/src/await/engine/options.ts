@@ -20,15 +20,15 @@ import { KindRuleSchema, type RuleOptions, RuleOptionsSchema } from '../rules/us
 
 export const WaitOptionsSchema = v.strictObject({
   ...RuleOptionsSchema.entries,
-  /** One deadline for all objects; 0 is never. Default: 10 minutes. */
+  /** One deadline for all objects; 0 means none. Default: 10 minutes. */
   timeoutMs: v.optional(nonNegativeNumber),
   /** How long a `stuck` cause may last without progress. Default: 60 s. */
   graceMs: v.optional(nonNegativeNumber),
-  /** A grace of their own for these reason codes, which makes their causes `stuck`: `{ ReadinessProbeFailed: 120_000 }`. */
+  /** A separate grace period for each of these reason codes, which makes their causes `stuck`: `{ ReadinessProbeFailed: 120_000 }`. */
   graceByReason: v.optional(v.record(v.string(), nonNegativeNumber)),
   /** `false` turns `stuck` causes into `slow` ones. Default: true. */
   failFast: optionalBoolean,
-  /** After a failure, let the other objects settle. */
+  /** After a failure, keep waiting for the other objects. */
   keepGoing: optionalBoolean,
   allowSuspended: optionalBoolean,
   /** Findings to let through, each as `REASON` or `REASON:KIND/NAME`, such as `'NoMatchingPods:service/web'`. */
@@ -37,7 +37,7 @@ export const WaitOptionsSchema = v.strictObject({
   strict: optionalBoolean,
   /** Await this revision, and fail if a later one replaces it. */
   revision: v.optional(nonNegativeNumber),
-  /** Objects must stay ready, with no restart, for so long. By default only unprobed or just-crashed containers wait, for 10 s. */
+  /** Objects must stay ready, with no restart, for this long. By default only unprobed or just-crashed containers wait, for 10 s. */
   stableForMs: v.optional(nonNegativeNumber),
   waitForOldPods: optionalBoolean,
   /** Keep waiting until every workload's template runs one of these images. */
@@ -116,7 +116,7 @@ export function settingsFrom(options: WaitOptions, mode: Mode): Settings {
       `--min-ready must be a number of pods above 0 or a percentage such as 80%, not "${options.minReady}"`,
     );
   }
-  // Settings are recorded, so nothing else that the caller passed may come along.
+  // Settings are written to a recording, so every other option that the caller passed is left out.
   return {
     ...(Object.fromEntries(
       Object.entries(options).filter(([name]) => name in WaitOptionsSchema.entries),
@@ -131,9 +131,8 @@ export function withOverrides(
   settings: Settings,
   { timeoutMs, graceMs = settings.graceMs, graceByReason, minReady = settings.minReady }: Overrides,
 ): Settings {
-  const isCapped =
-    timeoutMs === undefined ||
-    (Boolean(settings.timeoutMs) && (timeoutMs === 0 || timeoutMs > (settings.timeoutMs ?? 0)));
+  const runLimitMs = settings.timeoutMs || Number.POSITIVE_INFINITY;
+  const isCapped = timeoutMs === undefined || (timeoutMs || Number.POSITIVE_INFINITY) > runLimitMs;
   return {
     ...settings,
     graceMs,
@@ -143,13 +142,16 @@ export function withOverrides(
   };
 }
 
-/** Work is held until a gate is ready. What the run as a whole waits for, or makes do with, must not open it. */
+/**
+ * The settings for a gate, which is an object that later writes wait for. It must be ready by its own rule, so the
+ * run's conditions and allowances do not apply to it.
+ */
 export function forGate(settings: Settings): Settings {
   const { for: _, readyWhen, expectImages, expectSource, minReady, revision, allowSuspended, ...own } = settings;
   return own;
 }
 
-/** What the user has said of a target's fields does not hold for its members. */
+/** The settings for the members of a GitOps object. The user's conditions on its own fields do not apply to them. */
 export function forMember(settings: Settings): Settings {
   const { for: _, readyWhen, failedWhen, expectImages, revision, ...shared } = settings;
   return shared;

@@ -21,11 +21,12 @@ import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { findingOf } from '../../model/preflight-finding.js';
 import { selectorText } from '../../model/selector.js';
 import { closest } from '../../model/suggest.js';
+import { listText } from '../../model/text.js';
 import type { Evidence } from '../snapshot/evidence.js';
 import { requestFaults, scaleTargetOf } from './autoscalers.js';
 import { isRoute, pointerFault, pointersOf } from './backends.js';
 import { entryFaults, ingressClassFault } from './ingresses.js';
-import { follow, listText } from './lookup.js';
+import { follow } from './lookup.js';
 import { candidatesIn, type Service } from './selection.js';
 import { faultsOfBackend, faultsWithoutPods, faultsWithPods, podsOfService } from './service-faults.js';
 import { unprobedPortsOf } from './service-notes.js';
@@ -41,28 +42,30 @@ export interface Reach {
   readonly explainsNoPods?: boolean;
 }
 
-const FINE: Reach = { faults: [], warnings: [] };
+const NO_FAULTS: Reach = { faults: [], warnings: [] };
 
-/** `isServed` says that its own status shows nothing amiss. */
+/** `isServed` says that the object's own status shows no problem. */
 export function reachOf(object: KubeObject, evidence: Evidence, clock: Clock, isServed: boolean): Reach {
   if (isKind(object, SERVICE)) return serviceReach(object, evidence);
-  if (isKind(object, AUTOSCALER)) return faulty(object, autoscalerFaults(object, evidence));
-  if (!isKind(object, INGRESS) && !isRoute(object) && !isKind(object, GATEWAY)) return FINE;
-  const needs = evidence.isFrugal ? unansweredFaults(object, evidence, clock, isServed) : entryFaults(object, evidence);
-  return faulty(object, [...needs, ...backendFaults(object, evidence)]);
+  if (isKind(object, AUTOSCALER)) return reachWith(object, autoscalerFaults(object, evidence));
+  if (!isKind(object, INGRESS) && !isRoute(object) && !isKind(object, GATEWAY)) return NO_FAULTS;
+  const needs = evidence.isFrugal
+    ? faultsIfNoController(object, evidence, clock, isServed)
+    : entryFaults(object, evidence);
+  return reachWith(object, [...needs, ...backendFaults(object, evidence)]);
 }
 
-/** Half the time after which a wait passes an Ingress that no controller has answered. */
-const ANSWER_MS = 5000;
+/** This is half the time after which a wait passes an Ingress to which no controller has responded. */
+const CONTROLLER_RESPONSE_MS = 5000;
 
-/** A wait looks for the class or the Gateway only if no controller has said a word. */
-function unansweredFaults(
+/** A wait looks for the class or the Gateway only if no controller has written a status or an event. */
+function faultsIfNoController(
   object: KubeObject,
   evidence: Evidence,
   clock: Clock,
   isServed: boolean,
 ): readonly PreflightFinding[] {
-  if (isServed || !clock.hasReached(timeOf(object.metadata.creationTimestamp) + ANSWER_MS)) return [];
+  if (isServed || !clock.hasReached(timeOf(object.metadata.creationTimestamp) + CONTROLLER_RESPONSE_MS)) return [];
   if (evidence.events(object, 'known').list.length > 0 || conditionOf(object, 'Accepted', 'True')) return [];
   return isKind(object, INGRESS) ? [ingressClassFault(object, evidence) ?? []].flat() : entryFaults(object, evidence);
 }
@@ -70,7 +73,7 @@ function unansweredFaults(
 function backendFaults(object: KubeObject, evidence: Evidence): readonly PreflightFinding[] {
   const hint = hintFor('get', 'services', { namespace: object.metadata.namespace });
   const pointers = pointersOf(object);
-  // A canary's backend may be idle by design.
+  // A canary's backend may have no pods by design.
   const isCanary = Object.keys(object.metadata.annotations ?? {}).some((key) => /\/canary$|-redirect$/.test(key));
   return pointers.flatMap((pointer) => {
     const target = follow(pointer.ref, evidence);
@@ -85,7 +88,7 @@ function backendFaults(object: KubeObject, evidence: Evidence): readonly Preflig
   });
 }
 
-/** Only pods show what a LimitRange or a webhook adds, so a template decides no more than whether a wait reads them. */
+/** Only pods show the requests that a LimitRange or a webhook adds. The template only decides whether a wait reads them. */
 function autoscalerFaults(autoscaler: KubeObject, evidence: Evidence): readonly PreflightFinding[] {
   const target = follow(scaleTargetOf(autoscaler), evidence);
   const template = target && templateOf(target);
@@ -103,20 +106,20 @@ function autoscalerFaults(autoscaler: KubeObject, evidence: Evidence): readonly 
 
 function serviceReach(service: Service, evidence: Evidence): Reach {
   const pods = podsOfService(service, evidence);
-  if (!pods) return FINE;
+  if (!pods) return NO_FAULTS;
   if (pods.length === 0)
     return evidence.isFrugal
-      ? FINE
-      : { ...faulty(service, faultsWithoutPods(service, evidence)), explainsNoPods: true };
+      ? NO_FAULTS
+      : { ...reachWith(service, faultsWithoutPods(service, evidence)), explainsNoPods: true };
   const selected = candidatesIn(pods);
   const unprobed = unprobedPortsOf(service, selected);
   return {
-    ...faulty(service, faultsWithPods(service, pods, selected, evidence)),
+    ...reachWith(service, faultsWithPods(service, pods, selected, evidence)),
     caveat: unprobed.length > 0 ? `no probe vouches for port ${listText(unprobed.map(String))}` : undefined,
   };
 }
 
-function faulty(object: KubeObject, all: readonly PreflightFinding[]): Reach {
+function reachWith(object: KubeObject, all: readonly PreflightFinding[]): Reach {
   const findings = [...new Map(all.map((finding) => [finding.message, finding])).values()];
   return {
     faults: findings.flatMap((each) =>

@@ -10,11 +10,11 @@ import { SettingsSchema } from '../engine/options.js';
 import type { Input } from '../engine/source.js';
 import { RecordedObjectSchema } from './object-schema.js';
 
-export const FORMAT = 'rollout-await-recording';
+export const FORMAT_NAME = 'rollout-await-recording';
 export const FORMAT_VERSION = 1;
 
 /** What the first line has in every version of the format. */
-export const FormatSchema = v.object({ format: v.literal(FORMAT), version: v.number() });
+export const FormatSchema = v.object({ format: v.literal(FORMAT_NAME), version: v.number() });
 
 export const HeaderSchema = v.object({
   ...FormatSchema.entries,

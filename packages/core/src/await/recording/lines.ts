@@ -8,13 +8,13 @@ import type { Place } from '../../model/object.js';
 
 /** One line may list all the pods of a large cluster. */
 const MAX_LINE_MIB = 256;
-/** What cannot be read again is kept in memory, outside the heap. */
+/** A pipe cannot be read again, so its content is kept in memory, outside the heap. */
 const MAX_PIPED_MIB = 512;
 const BYTES_PER_VALUE = 64;
 
 export const MEMORY_REMEDY = { remedy: 'replay only the lines before this one' };
 
-/** The lines of a file, or of standard input for `-`. They can be gone through again; `signal` ends the first time. */
+/** The lines of a file, or of standard input for `-`. They can be iterated again; `signal` aborts only the first pass. */
 export function linesOf(file: string, signal?: AbortSignal): AsyncIterable<string> {
   let readAgain: (() => AsyncIterable<Buffer> | Iterable<Buffer>) | undefined;
   let line = 1;
@@ -23,7 +23,7 @@ export function linesOf(file: string, signal?: AbortSignal): AsyncIterable<strin
     const stoppable = (stream: Readable): Readable => (signal ? addAbortSignal(signal, stream) : stream);
     const stats = file === '-' ? undefined : statSync(file);
     if (stats?.isFile() && stats.size > 0) {
-      // What a run that is still going adds from now on is left out.
+      // If the run is still recording, the lines that it adds from now on are left out.
       const open = (): Readable => createReadStream(file, { start: 0, end: stats.size - 1 });
       readAgain = open;
       return yield* stoppable(open());
@@ -53,7 +53,9 @@ export function linesOf(file: string, signal?: AbortSignal): AsyncIterable<strin
           for (let end = chunk.indexOf(LINE_FEED); end >= 0; end = chunk.indexOf(LINE_FEED, start), line++) {
             if (length === 0) yield chunk.toString('utf8', start, end);
             else yield textOf([...pieces, chunk.subarray(0, end)], { file, line });
-            [pieces, length, start] = [[], 0, end + 1];
+            pieces = [];
+            length = 0;
+            start = end + 1;
           }
           pieces.push(chunk.subarray(start));
           length += chunk.length - start;

@@ -1,64 +1,66 @@
 import { DISTINCTIVE_LENGTH, KnownValues, type Occurrence, partsOf } from '../../mask/known-values.js';
 import type { Masker } from '../../mask/masker.js';
 import { JARGON } from '../../mask/public-words.js';
-import { replaceQuotations } from './quotations.js';
+import { USUAL_PATH } from './kept/pod-spec.js';
 
 /** Turns a value into a token that is equal exactly when the values are. */
 export type Hash = (text: string) => string;
 
 /** Up to three words, which a message may well have by itself: a log level of `error` is no secret. */
-const ORDINARY = /^(?:(?:[A-Z]?[a-z]{1,12}|[A-Z]{1,8})(?: |$)){1,3}$/;
+const ORDINARY_WORDS = /^(?:(?:[A-Z]?[a-z]{1,12}|[A-Z]{1,8})(?: |$)){1,3}$/;
 
-/** Takes out of the cluster's messages what is hashed elsewhere, and leaves the words that rules read. */
-export class Messages {
+/** Hashes, in the cluster's messages, the values that are hashed elsewhere, and leaves the words that rules read. */
+export class MessageRedactor {
   readonly #masker: Masker;
   readonly #hash: Hash;
   readonly #hashed = new KnownValues();
   readonly #learnt = new Set<string>();
-  readonly #names = new Set<string>();
-  /** A message keeps its first form, since rules compare a status with an earlier one. */
-  readonly #forms = new Map<string, string>();
+  readonly #allowed = new Set<string>();
+  /** A message is always redacted as it was the first time, since rules compare a status with an earlier one. */
+  readonly #redacted = new Map<string, string>();
 
   constructor(masker: Masker, hash: Hash) {
     this.#masker = masker;
     this.#hash = hash;
   }
 
-  /** The recording holds this as it is, so there is no point in hiding it. */
-  spare(name: string): void {
+  /** Notes a string that the recording holds unhashed anyway, so that it is not hidden in messages. */
+  allow(name: string): void {
     // Times and resource versions would fill the memory of a long watch.
-    if (!/^\d+($|-\d\d-)/.test(name)) this.#names.add(name);
+    if (!/^\d+($|-\d\d-)/.test(name)) this.#allowed.add(name);
   }
 
+  /** Notes a value that is hashed in the recording, so that it is hashed in messages too. */
   hide(value: string, { withParts }: { readonly withParts: boolean }): void {
-    for (const each of this.#learnt.has(value) ? [] : [value, ...(withParts ? partsOf(value) : [])])
-      if (!JARGON.test(each)) this.#hashed.add(each);
+    if (this.#learnt.has(value)) return;
+    for (const each of [value, ...(withParts ? partsOf(value) : [])]) if (!JARGON.test(each)) this.#hashed.add(each);
     if (withParts) this.#learnt.add(value);
   }
 
-  /** Words that a rule may read. */
+  /** Redacts a message that a rule may read. */
   masked(message: string): string {
-    let form = this.#forms.get(message);
-    if (form === undefined) {
-      form = replaceQuotations(message, (quotation) => {
+    let redacted = this.#redacted.get(message);
+    if (redacted === undefined) {
+      redacted = replaceQuotations(message, (quotation) => {
         this.hide(quotation, { withParts: true });
         return this.#hash(quotation);
       });
-      for (const values of [this.#masker.values, this.#hashed]) form = this.#without(values, form, isEvident);
-      form = this.#masker.withoutUnknownValues(form);
-      this.#forms.set(message, form);
+      for (const values of [this.#masker.values, this.#hashed])
+        redacted = this.#without(values, redacted, isQuotedValue);
+      redacted = this.#masker.withoutUnknownValues(redacted);
+      this.#redacted.set(message, redacted);
     }
-    return form;
+    return redacted;
   }
 
-  /** A program's output, which may repeat its own command line. */
+  /** Redacts a program's output, which may repeat its own command line. */
   withoutHashed(text: string): string {
-    return this.#without(this.#hashed, text, isEvident);
+    return this.#without(this.#hashed, text, isQuotedValue);
   }
 
-  /** Words that no rule reads, so that a Secret's value can go even if it is an ordinary word. */
+  /** Redacts text that no rule reads, in which a Secret's value can be hashed even if it is an ordinary word. */
   withoutSecrets(text: string): string {
-    return this.#without(this.#masker.values, text, (each, at) => isDistinctive(at) || isEvident(each, at));
+    return this.#without(this.#masker.values, text, (each, at) => isDistinctive(at) || isQuotedValue(each, at));
   }
 
   #without(values: KnownValues, text: string, counts: (text: string, at: Occurrence) => boolean): string {
@@ -71,7 +73,7 @@ export class Messages {
     const found = text.slice(start, end);
     // The name of a ReplicaSet or pod that is yet to be read begins with that of its workload.
     const endings = Array.from(after.matchAll(/[-_]|$/g), ({ index }) => after.slice(0, index));
-    return this.#names.has(found) || endings.some((ending) => this.#names.has(before + found + ending));
+    return this.#allowed.has(found) || endings.some((ending) => this.#allowed.has(before + found + ending));
   }
 }
 
@@ -80,8 +82,36 @@ function isDistinctive({ start, end }: Occurrence): boolean {
 }
 
 /** Whether this is the value being quoted, and not a word that happens to equal it. */
-function isEvident(text: string, at: Occurrence): boolean {
+function isQuotedValue(text: string, at: Occurrence): boolean {
   const found = text.slice(at.start, at.end);
-  if (isDistinctive(at) && !ORDINARY.test(found) && !JARGON.test(found)) return true;
+  if (isDistinctive(at) && !ORDINARY_WORDS.test(found) && !JARGON.test(found)) return true;
   return /["'`]/.test(text.charAt(at.start - 1)) && /["'`\\]/.test(text.charAt(at.end));
+}
+
+const GO_STRING = String.raw`(?:[^"\\]|\\.)+`;
+
+/**
+ * Where a node quotes a command or a probe's path. Pods are read without theirs, so these cannot be found by value.
+ * A message that was cut short may lack the quotation's end.
+ */
+const QUOTATIONS = [
+  // kubernetes pkg/kubelet/lifecycle/handlers.go
+  String.raw`(?<=(?:Exec|HTTP|Http) lifecycle hook \().+?(?=\) for Container "|$)`,
+  // The kubelet's words for a hook that failed, a probe that timed out, and a request that got no answer.
+  `(?<=command ').+?(?=' exited with )|(?<=failed - error: command ').+`,
+  `(?<=command (?:timed out: )?").+?(?=" timed out)|(?<=command timed out: ").+`,
+  `(?<=(?:probe failed|failed - error): Get "https?://[^/"]+)/${GO_STRING}`,
+  // runc's libcontainer/standard_init_linux.go passes on the error of Go's exec.LookPath.
+  `(?<=: stat )(?<=exec: "${GO_STRING}": stat ).+?(?=: (?:no such file|not a directory|permission denied|file name too long)|$)`,
+  `(?<=exec: ")${GO_STRING}`,
+  // crun src/libcrun/utils.c and container.c
+  String.raw`(?<=(?:executable file|exec container process(?: \(missing dynamic library\?\))?) \x60)[^\x60]+`,
+].map((source) => new RegExp(source, 'gs'));
+
+function replaceQuotations(message: string, replace: (quotation: string) => string): string {
+  return QUOTATIONS.reduce(
+    (text, pattern) =>
+      text.replace(pattern, (quotation) => (USUAL_PATH.test(quotation) ? quotation : replace(quotation))),
+    message,
+  );
 }

@@ -3,7 +3,7 @@ export interface Playback {
   readonly durationMs: number;
   readonly positionMs: number;
   isPaused: boolean;
-  /** How many times faster than life; 0 is without delay. */
+  /** How many times faster than real time to play; 0 plays without delay. */
   speed: number;
   /** Pauses, and plays up to the next change. */
   step(): void;

@@ -9,7 +9,7 @@ export class Player implements Source, Playback {
   readonly #signal: AbortSignal | undefined;
   readonly #ticks: AsyncGenerator<TickLine, void>;
   #played: TickLine | undefined;
-  /** Read ahead, since the position must not pass it. */
+  /** The next tick is read ahead, since the position must not pass it. */
   #upcoming: TickLine | undefined;
   #speed: number;
   #isPaused = false;
@@ -75,8 +75,8 @@ export class Player implements Source, Playback {
   async next(): Promise<Tick> {
     if (!this.#played) this.#upcoming ??= await this.#read();
     const tick = this.#upcoming?.tick;
-    if (!tick) return this.#last(...this.#ending());
-    // Even without delay, a signal must get its turn.
+    if (!tick) return this.#finalTick(...this.#finalInputs());
+    // Yield to the event loop even when playing without delay, so that an interrupt is noticed.
     await new Promise(setImmediate);
     while (!this.#signal?.aborted && !this.#isStepping) {
       const waitMs = this.#speed === 0 ? 0 : (tick.elapsedMs - this.positionMs) / this.#speed;
@@ -88,8 +88,10 @@ export class Player implements Source, Playback {
       });
       clearTimeout(timer);
     }
-    if (this.#signal?.aborted) return this.#last({ type: 'stop', outcome: 'interrupted' });
-    [this.#played, this.#upcoming] = [this.#upcoming, await this.#read()];
+    if (this.#signal?.aborted) return this.#finalTick({ type: 'stop', outcome: 'interrupted' });
+    const following = await this.#read();
+    this.#played = this.#upcoming;
+    this.#upcoming = following;
     this.#moveTo(tick.elapsedMs);
     // It is the recording that was interrupted, and not this run.
     const inputs = tick.inputs.map(
@@ -99,7 +101,7 @@ export class Player implements Source, Playback {
     return { ...tick, inputs };
   }
 
-  /** What the engine asks for is already in the recording, or is not to be had. */
+  /** What the engine asks for is already in the recording, or cannot be had. */
   perform(): void {}
 
   close(): void {
@@ -116,14 +118,14 @@ export class Player implements Source, Playback {
     this.#wake?.();
   }
 
-  #last(...inputs: readonly Input[]): Tick {
+  #finalTick(...inputs: readonly Input[]): Tick {
     return { elapsedMs: Math.round(this.positionMs), now: this.now, inputs };
   }
 
-  #ending(): readonly Input[] {
+  #finalInputs(): readonly Input[] {
     const { report, brokenAt } = this.#recording;
     const why = report
-      ? `this release would have gone on; the recorded run ended here as "${report.outcome}"`
+      ? `this version would have kept waiting; the recorded run ended here as "${report.outcome}"`
       : `the recording is cut short${brokenAt ? ` at line ${brokenAt}` : ''}, before the run's end`;
     return [
       { type: 'warning', message: why },

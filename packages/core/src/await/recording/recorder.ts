@@ -3,13 +3,13 @@ import type { Masker } from '../../mask/masker.js';
 import { stringifyJson } from '../../model/json.js';
 import type { Report } from '../../model/report.js';
 import type { Source, Tick } from '../engine/source.js';
-import { FORMAT, FORMAT_VERSION, type Header } from './line-schemas.js';
+import { FORMAT_NAME, FORMAT_VERSION, type Header } from './line-schemas.js';
 import type { Hash } from './messages.js';
 import { Redactor } from './redact.js';
 import { POD_PORTS_MARKER } from './upgrade.js';
 
 export interface Recorder {
-  /** The same source, with each tick written down before the engine sees it. */
+  /** Wraps a source, so that each tick is recorded before the engine sees it. */
   tap(source: Source, beforeWriting?: (tick: Tick) => Promise<void>): Source;
   finish(report: Report): void;
 }
@@ -22,10 +22,10 @@ export function startRecording(
   // The key is never stored, so that nobody can try guesses against the hashes.
   const key = randomBytes(32);
   const hash: Hash = (text) => `hmac:${createHmac('sha256', key).update(text).digest('hex').slice(0, 16)}`;
-  const put = (value: unknown): void => write(`${stringifyJson(value)}\n`);
+  const writeLine = (value: unknown): void => write(`${stringifyJson(value)}\n`);
   const redactor = new Redactor(header.settings, hash, masker);
-  put({
-    format: FORMAT,
+  writeLine({
+    format: FORMAT_NAME,
     version: FORMAT_VERSION,
     ...header,
     settings: { ...redactor.settings, [POD_PORTS_MARKER]: true },
@@ -36,26 +36,28 @@ export function startRecording(
       async next(wakeAt) {
         const tick = await source.next(wakeAt);
         await beforeWriting?.(tick);
-        put(redactor.tick(tick));
+        writeLine(redactor.tick(tick));
         return tick;
       },
       perform: (effects) => source.perform(effects),
       close: () => source.close(),
     }),
-    finish: (report) => put(redacted(report, redactor)),
+    finish: (report) => writeLine(redactReport(report, redactor)),
   };
 }
 
+/** The message of an object with one of these reasons is this tool's own text, and not the cluster's. */
+const REASONS_WITH_OWN_MESSAGE = /^(NotWritten|WriteUnanswered|NotAwaited|Superseded|Gone|Terminating)$/;
+
 /** Verdicts are worked out again on replay. Messages that could quote a value are left out. */
-function redacted(report: Report, redactor: Redactor, keepsReasons = false): Report {
-  const isOwnWording = /^(NotWritten|WriteUnanswered|NotAwaited|Superseded|Gone|Terminating)$/;
+function redactReport(report: Report, redactor: Redactor, keepsReasons = false): Report {
   return {
     ...report,
     error: report.error && { ...report.error, message: redactor.text(report.error.message) },
     warnings: report.warnings?.map((warning) => redactor.text(warning)),
     objects: report.objects.map((object) => ({
       ...object,
-      // The engine sees neither a deletion nor a rollback, so their causes stay, but for what the cluster said.
+      // The engine sees neither a deletion nor a rollback, so their causes stay, without the cluster's messages.
       causes:
         keepsReasons || object.deleted
           ? object.causes.map(({ reason, severity }) => ({ reason, severity, message: '' }))
@@ -67,7 +69,7 @@ function redacted(report: Report, redactor: Redactor, keepsReasons = false): Rep
         message: redactor.text(cause.message),
         advice: cause.advice && redactor.text(cause.advice),
       })),
-      message: isOwnWording.test(object.reason) ? redactor.text(object.message) : '',
+      message: REASONS_WITH_OWN_MESSAGE.test(object.reason) ? redactor.text(object.message) : '',
     })),
     problems: report.problems?.map((problem) => ({
       ...problem,
@@ -75,6 +77,6 @@ function redacted(report: Report, redactor: Redactor, keepsReasons = false): Rep
     })),
     kept: report.kept?.map((object) => ({ ...object, message: redactor.text(object.message) })),
     run: report.run && { exitCode: report.run.exitCode },
-    rollback: report.rollback && redacted(report.rollback, redactor, true),
+    rollback: report.rollback && redactReport(report.rollback, redactor, true),
   };
 }

@@ -1,6 +1,6 @@
 import { Masker } from '../../mask/masker.js';
 import { isSecret } from '../../mask/secret-fields.js';
-import { valueAt } from '../../model/json.js';
+import { type JsonMap, valueAt } from '../../model/json.js';
 import { containersOf, isKind, POD } from '../../model/kinds.js';
 import { groupKindOf, type KubeObject } from '../../model/object.js';
 import { registriesOf } from '../../model/pull-secret.js';
@@ -8,13 +8,14 @@ import type { ContainerStatus } from '../../model/slim-pod.js';
 import { mayBeLogTail } from '../diagnosis/ending.js';
 import type { Settings } from '../engine/options.js';
 import type { Input, Tick } from '../engine/source.js';
-import { KEEP, type Treatment, treated } from './allowance.js';
-import { INPUTS } from './kept/inputs.js';
-import { keptOf } from './kept/objects.js';
-import { type Hash, Messages } from './messages.js';
-import { type RuleReads, readsOf, rulesIn, rulesOn } from './rule-reads.js';
-import { objectWritten, templateWritten } from './written.js';
+import type { Target } from '../engine/target.js';
+import { KEEP, mapStrings, type StringHandlers } from './allow-list.js';
+import { INPUT_FIELDS } from './kept/inputs.js';
+import { allowListOf } from './kept/objects.js';
+import { type Hash, MessageRedactor } from './messages.js';
+import { type RuleReads, ruleReadsOf, rulesInAnnotations, rulesInOptions } from './rule-reads.js';
 
+/** The value in a condition such as `jsonpath={.data.key}=VALUE`. */
 const AWAITED_DATA = /(?<=^jsonpath='?\{?\.?(?:binary)?data\b[^=]*=).+/is;
 
 /** Turns a run into what its recording may hold: the allow-list in `kept/`, and a hash for every other string. */
@@ -23,7 +24,7 @@ export class Redactor {
   readonly settings: Settings;
   readonly #hash: Hash;
   readonly #masker: Masker;
-  readonly #messages: Messages;
+  readonly #messages: MessageRedactor;
   readonly #reads: RuleReads;
   readonly #awaited = new Set<string>();
   readonly #selectedLabels = new Set<string>();
@@ -32,7 +33,7 @@ export class Redactor {
   constructor(settings: Settings, hash: Hash, masker = new Masker()) {
     this.#hash = hash;
     this.#masker = masker;
-    this.#messages = new Messages(masker, hash);
+    this.#messages = new MessageRedactor(masker, hash);
     const hashAwaited = (text: string): string => {
       const value = text.replace(/^(["'])(.*)\1$/s, '$2').trim();
       this.#awaited.add(value);
@@ -40,7 +41,7 @@ export class Redactor {
       return text.replace(value, hash);
     };
     this.settings = { ...settings, for: settings.for?.map((each) => each.replace(AWAITED_DATA, hashAwaited)) };
-    this.#reads = readsOf(rulesIn(this.settings));
+    this.#reads = ruleReadsOf(rulesInOptions(this.settings));
   }
 
   tick(tick: Tick): Tick {
@@ -49,7 +50,7 @@ export class Redactor {
     return { ...tick, inputs: tick.inputs.map((input) => this.#input(input)) };
   }
 
-  /** A warning or an error of the run. */
+  /** Redacts a warning or an error of the run. */
   text(text: string): string {
     this.#learnFromMasker();
     return this.#messages.masked(this.#messages.withoutSecrets(text));
@@ -74,14 +75,14 @@ export class Redactor {
   }
 
   #learnFrom(object: KubeObject): void {
-    // A definition's spec is documentation, whose words are everywhere.
+    // A CRD's spec is mostly documentation. Hiding its words would hide them in every message.
     if (groupKindOf(object) === 'CustomResourceDefinition.apiextensions.k8s.io') return;
     const { managedFields: _, ...metadata } = object.metadata;
-    treated({ ...object, metadata }, keptOf(object), {
-      kept: (text) => this.#messages.spare(text),
+    mapStrings({ ...object, metadata }, allowListOf(object), {
+      kept: (text) => this.#messages.allow(text),
       message: String,
       other: (text, path) => {
-        if (this.#reads(text, path)) this.#messages.spare(text);
+        if (this.#reads(text, path)) this.#messages.allow(text);
         else if (path[0] !== 'status') this.#messages.hide(text, { withParts: path[0] === 'spec' });
         return text;
       },
@@ -89,9 +90,9 @@ export class Redactor {
   }
 
   #input(input: Input): Input {
-    const treatment = { kept: String, message: (text: string) => this.text(text), other: this.#hash };
+    const handlers = { kept: String, message: (text: string) => this.text(text), other: this.#hash };
     const kept = <Kind extends Input>(rest: Kind): Kind =>
-      treated(rest, { type: KEEP, ...INPUTS[input.type] }, treatment) as unknown as Kind;
+      mapStrings(rest, { type: KEEP, ...INPUT_FIELDS[input.type] }, handlers) as unknown as Kind;
     switch (input.type) {
       case 'list':
         return { ...kept({ ...input, objects: [] }), objects: input.objects.map((object) => this.#object(object)) };
@@ -121,20 +122,20 @@ export class Redactor {
   }
 
   #object(object: KubeObject): KubeObject {
-    const ownRules = rulesOn(object);
-    const ownReads = ownRules.length > 0 ? readsOf(ownRules) : undefined;
+    const ownRules = rulesInAnnotations(object);
+    const ownReads = ownRules.length > 0 ? ruleReadsOf(ownRules) : undefined;
     const isNeeded: RuleReads = (text, path) =>
       this.#reads(text, path) ||
       // An annotation's rule is for one object, and its template must stay comparable with those of others.
       (ownReads?.(text, path) === true && !path.includes('template')) ||
       (path[0] === 'metadata' && path[1] === 'labels' && this.#selectedLabels.has(path[2] ?? ''));
-    const treatment: Treatment = {
+    const handlers: StringHandlers = {
       kept: String,
       message: (text) => this.#messages.masked(text),
       other: (text, path) =>
         isNeeded(text, path) ? text : this.#hash(this.#awaited.has(text.trim()) ? text.trim() : text),
     };
-    return treated(withRegistries(withoutLogTails(object)), keptOf(object), treatment) as KubeObject;
+    return mapStrings(withRegistries(withoutLogTails(object)), allowListOf(object), handlers) as KubeObject;
   }
 }
 
@@ -143,21 +144,21 @@ function withRegistries(object: KubeObject): KubeObject {
   return registries ? { ...object, registries } : object;
 }
 
-/** A replay would show the hash of such a message as a line of the log. */
+/** Drops termination messages that may be the end of a log, since a replay would show their hash as a log line. */
 function withoutLogTails(object: KubeObject): KubeObject {
   if (!isKind(object, POD) || !object.status) return object;
-  const without = (status: ContainerStatus): ContainerStatus => {
+  const withoutTails = (status: ContainerStatus): ContainerStatus => {
     const spec = containersOf(object).find(({ name }) => name === status.name);
-    const bare = (state: ContainerStatus['state']): ContainerStatus['state'] =>
+    const withoutTail = (state: ContainerStatus['state']): ContainerStatus['state'] =>
       spec && state?.terminated && mayBeLogTail(spec, state.terminated)
         ? { terminated: { ...state.terminated, message: undefined } }
         : state;
-    return { ...status, state: bare(status.state), lastState: bare(status.lastState) };
+    return { ...status, state: withoutTail(status.state), lastState: withoutTail(status.lastState) };
   };
   const { initContainerStatuses, containerStatuses } = object.status;
   const statuses = {
-    initContainerStatuses: initContainerStatuses?.map(without),
-    containerStatuses: containerStatuses?.map(without),
+    initContainerStatuses: initContainerStatuses?.map(withoutTails),
+    containerStatuses: containerStatuses?.map(withoutTails),
   };
   return { ...object, status: { ...object.status, ...statuses } };
 }
@@ -165,4 +166,18 @@ function withoutLogTails(object: KubeObject): KubeObject {
 function objectsIn(input: Input): readonly KubeObject[] {
   if (input.type === 'list') return input.objects;
   return input.type === 'put' || input.type === 'remove' ? [input.object] : [];
+}
+
+/** What `apply` wrote, in the shape of the live object, so that the two are hashed alike. */
+function objectWritten({ ref: { apiVersion, kind, name }, written }: Target): KubeObject {
+  const template = written?.template;
+  const spec =
+    kind === 'Pod' ? template?.spec : kind === 'CronJob' ? { jobTemplate: { spec: { template } } } : { template };
+  return { apiVersion, kind, metadata: { name }, spec, status: written?.status };
+}
+
+/** Takes the template back out of an object that `objectWritten` made. */
+function templateWritten({ kind, spec }: KubeObject): JsonMap {
+  if (kind === 'Pod') return { spec } as JsonMap;
+  return (valueAt(spec, 'template') ?? valueAt(spec, 'jobTemplate', 'spec', 'template')) as JsonMap;
 }

@@ -1,7 +1,7 @@
 import type { KubeObject } from '../../model/object.js';
 import type { RuleOptions } from '../rules/user-rules.js';
 
-/** What the user's own rules need unhashed to hold on replay. */
+/** Whether the user's own rules need this string unhashed to give the same result on replay. */
 export type RuleReads = (text: string, path: readonly string[]) => boolean;
 
 const QUOTED = /"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'/g;
@@ -9,17 +9,17 @@ const AWAITED = /^jsonpath=(?:'?\{.*?\}|(?:\[[^\]]*\]|[^=[])+)'?=(.+)$/is;
 const STEP = /\.\??((?:\\\.|[\w/-])+)|\[\??["']([^\]]*)["']\]|\[[^\]]*\]/g;
 const FIELD = `(?<![\\w-])((?:spec|status|metadata)(?:${STEP.source})+)`;
 
-/** Each looks into a field's text, which a hash would not allow. Equality needs only the literal. */
+/** Each pattern finds an expression that looks into a field's text, which a hash would not allow. Equality needs only the literal. */
 const INSPECTIONS = [
   `${FIELD}(?:\\([^()]*\\))?\\.(?:startsWith|endsWith|contains|matches|(?:lower|upper)Ascii|trim|split|substring|indexOf)\\(`,
   `\\b(?:int|double|timestamp|duration)\\((?:self\\.|object\\.)?${FIELD}\\)`,
   `${FIELD}\\s*[<>]=?\\s*["']`,
-  // The wait says what such a field holds meanwhile.
+  // While it waits for a field of the status, the verdict quotes that field's present value.
   `^jsonpath='?\\{?\\.?(?=status)${FIELD}\\}?'?=`,
 ].map((source) => new RegExp(source, 'g'));
 
-/** The values that the rules spell out, which the recording holds anyway, and the fields whose text they inspect. */
-export function readsOf(rules: readonly string[]): RuleReads {
+/** Rules need their own literals, which the recording holds anyway, and the fields whose text they inspect. */
+export function ruleReadsOf(rules: readonly string[]): RuleReads {
   const literals = new Set(
     rules
       .flatMap((rule) => [
@@ -41,19 +41,24 @@ function pathOf(field: string): string {
   return names.filter((name) => name && name !== 'orValue').join(' ');
 }
 
-export function rulesIn({ for: wanted = [], readyWhen, failedWhen, rules = [] }: RuleOptions): readonly string[] {
-  const filed = rules.flatMap(({ current, failed, inProgress }) => [current, failed, inProgress]);
-  return [...wanted, readyWhen, failedWhen, ...filed].filter((each) => each !== undefined);
+export function rulesInOptions({
+  for: wanted = [],
+  readyWhen,
+  failedWhen,
+  rules = [],
+}: RuleOptions): readonly string[] {
+  const fromFile = rules.flatMap(({ current, failed, inProgress }) => [current, failed, inProgress]);
+  return [...wanted, readyWhen, failedWhen, ...fromFile].filter((each) => each !== undefined);
 }
 
-export function rulesOn({ metadata }: KubeObject): readonly string[] {
+export function rulesInAnnotations({ metadata }: KubeObject): readonly string[] {
   const annotations = metadata.annotations ?? {};
   const expressions = ['ready-when', 'failed-when'].flatMap((name) => annotations[`rollout-await/${name}`] ?? []);
   const waitFor = annotations['pulumi.com/waitFor'];
-  return [...expressions, ...(waitFor ? listIn(waitFor) : [])].map(String);
+  return [...expressions, ...(waitFor ? parseWaitForList(waitFor) : [])].map(String);
 }
 
-function listIn(text: string): readonly unknown[] {
+function parseWaitForList(text: string): readonly unknown[] {
   try {
     return [JSON.parse(text)].flat();
   } catch {

@@ -24,12 +24,12 @@ const PREFIX = 'rollout-await/';
 const SKIP_AWAIT = 'pulumi.com/skipAwait';
 export const RESTART_ON_CONFIG = `${PREFIX}restart-on-config`;
 
-function must<T>(value: T | undefined, expected: string): T {
+function required<T>(value: T | undefined, expected: string): T {
   if (value === undefined) throw new InputError(`it must be ${expected}`);
   return value;
 }
 
-function checked(check: (text: string) => unknown, text: string): string {
+function validated(check: (text: string) => unknown, text: string): string {
   check(text);
   return text;
 }
@@ -38,29 +38,29 @@ const BOOLEANS = new Map([
   ['true', true],
   ['false', false],
 ]);
-const duration = (text: string): number => must(parseDuration(text), 'a duration with a unit, such as 90s or 5m');
+const duration = (text: string): number => required(parseDuration(text), 'a duration with a unit, such as 90s or 5m');
 
-// Ours come last, so that they win.
-const READERS: Readonly<Record<string, (text: string) => Overrides>> = {
+// The `rollout-await/` annotations come last, so that they win over Pulumi's.
+const PARSERS: Readonly<Record<string, (text: string) => Overrides>> = {
   [SKIP_AWAIT]: (text) => ({
-    skip: text === 'ready' || must(BOOLEANS.get(text.toLowerCase()), '"true", "ready" or "false"'),
+    skip: text === 'ready' || required(BOOLEANS.get(text.toLowerCase()), '"true", "ready" or "false"'),
   }),
   'pulumi.com/timeoutSeconds': (text) => ({
-    timeoutMs: must(/^\d+$/.test(text) ? Number(text) * 1000 : undefined, 'a whole number of seconds'),
+    timeoutMs: required(/^\d+$/.test(text) ? Number(text) * 1000 : undefined, 'a whole number of seconds'),
   }),
-  'pulumi.com/waitFor': (text) => ({ for: listIn(text).map((each) => checked(parseRequirement, each)) }),
-  [`${PREFIX}skip`]: (text) => ({ skip: must(BOOLEANS.get(text.toLowerCase()), '"true" or "false"') }),
+  'pulumi.com/waitFor': (text) => ({ for: parseWaitForList(text).map((each) => validated(parseRequirement, each)) }),
+  [`${PREFIX}skip`]: (text) => ({ skip: required(BOOLEANS.get(text.toLowerCase()), '"true" or "false"') }),
   [`${PREFIX}timeout`]: (text) => ({ timeoutMs: duration(text) }),
   [`${PREFIX}grace`]: parseGrace,
   [`${PREFIX}min-ready`]: (text) => ({
-    minReady: must(parseMinReady(text), 'a number of pods above 0, or a percentage such as 80%'),
+    minReady: required(parseMinReady(text), 'a number of pods above 0, or a percentage such as 80%'),
   }),
-  [`${PREFIX}ready-when`]: (text) => ({ readyWhen: checked(compileCel, text) }),
-  [`${PREFIX}failed-when`]: (text) => ({ failedWhen: checked(compileCel, text) }),
+  [`${PREFIX}ready-when`]: (text) => ({ readyWhen: validated(compileCel, text) }),
+  [`${PREFIX}failed-when`]: (text) => ({ failedWhen: validated(compileCel, text) }),
   [`${PREFIX}recreate`]: () => ({}),
   [`${PREFIX}keep`]: () => ({}),
   [RESTART_ON_CONFIG]: (text) => {
-    must(BOOLEANS.get(text.toLowerCase()), '"true" or "false"');
+    required(BOOLEANS.get(text.toLowerCase()), '"true" or "false"');
     return {};
   },
   [WAIVE]: (text) => {
@@ -69,7 +69,7 @@ const READERS: Readonly<Record<string, (text: string) => Overrides>> = {
   },
 };
 
-function listIn(text: string): readonly string[] {
+function parseWaitForList(text: string): readonly string[] {
   if (!text.trim().startsWith('[')) return [text];
   try {
     return (JSON.parse(text) as unknown[]).map(String);
@@ -79,24 +79,24 @@ function listIn(text: string): readonly string[] {
 }
 
 export function hasExpression({ metadata: { annotations } }: KubeObject): boolean {
-  return (
-    annotations !== undefined &&
-    (annotations?.[`${PREFIX}ready-when`] ?? annotations?.[`${PREFIX}failed-when`]) !== undefined
-  );
+  return (annotations?.[`${PREFIX}ready-when`] ?? annotations?.[`${PREFIX}failed-when`]) !== undefined;
 }
 
-/** A bad value is an error that names the object. Under `run`, Pulumi's wait is turned off so that ours can take its place. */
+/**
+ * Reads the object's annotations, and throws on a bad value. Under `run`, `pulumi.com/skipAwait` is ignored, since users
+ * set it so that this tool can do the waiting instead of Pulumi.
+ */
 export function overridesOf(object: KubeObject, isRun = false): Overrides {
   const annotations = object.metadata.annotations ?? {};
   const refuse = (name: string, why: string): InputError =>
     new InputError(`${labelOf(refOf(object))}: the annotation ${name}: "${annotations[name]}" is wrong: ${why}`);
-  // Only a near miss is refused: another name may belong to a later release.
-  for (const name of Object.keys(annotations).filter((each) => each.startsWith(PREFIX) && !(each in READERS))) {
-    const meant = closest(name, Object.keys(READERS));
+  // Only a likely misspelling is refused: another name may belong to a later release.
+  for (const name of Object.keys(annotations).filter((each) => each.startsWith(PREFIX) && !(each in PARSERS))) {
+    const meant = closest(name, Object.keys(PARSERS));
     if (meant) throw refuse(name, `there is no such annotation. Did you mean ${meant}?`);
   }
   const overrides: Overrides = {};
-  for (const [name, read] of Object.entries(READERS)) {
+  for (const [name, read] of Object.entries(PARSERS)) {
     const text = isRun && name === SKIP_AWAIT ? undefined : annotations[name];
     try {
       if (typeof text === 'string') Object.assign(overrides, read(text));

@@ -3,14 +3,17 @@ import { InputError } from '../../model/errors.js';
 import { isMap, type Json } from '../../model/json.js';
 import type { KubeObject } from '../../model/object.js';
 import { closest } from '../../model/suggest.js';
-import { guardAbsentConditions, type Purpose } from './absent-condition.js';
 
 /** `true`, `false`, or why the expression has no value yet. */
 export type Predicate = (object: KubeObject) => boolean | string;
 
+/** Whether an expression that is true lets the object pass, or holds it back. */
+type Purpose = 'passes' | 'holds back';
+
 const USUAL_FIELDS = ['apiVersion', 'kind', 'metadata', 'spec', 'status', 'data', 'self', 'object'];
 const OPTIONS = { homogeneousAggregateLiterals: false, enableOptionalTypes: true };
 
+/** `open` allows any variable. `usual` allows only the usual fields, and is used to find misspellings. */
 let environments: { readonly open: Environment; readonly usual: Environment } | undefined;
 const compiled = new Map<string, Predicate>();
 
@@ -54,7 +57,7 @@ export function compileCel(expression: string, purpose: Purpose = 'passes'): Pre
       result = evaluate({ ...self, self, object: self });
     } catch (failure) {
       const why = firstLine(failure);
-      // Waiting cures a field that is absent or null, but never one of another type.
+      // A field that is absent or null may be set later, but one of another type will stay so.
       if (/^(no such overload|found no matching overload|Logical operator requires)/.test(why) && !/null/.test(why))
         throw refuse(`mixes types: ${why}. Convert with int(), double() or string().`);
       return /index out of bounds/.test(why) ? 'a list lacks the entry' : why;
@@ -65,6 +68,20 @@ export function compileCel(expression: string, purpose: Purpose = 'passes'): Pre
   };
   compiled.set(key, predicate);
   return predicate;
+}
+
+/** Matches `LIST.filter(c, c.type == "T")` where `.all(TEST)` follows. */
+const ALL_OF_TYPE =
+  /(?<![\w.])\w[\w.]*\s*\.filter\(\s*(\w+)\s*,\s*\1\.type\s*==\s*(["'])[^"']+\2\s*\)(?=\s*\.all\(([^)]*))/g;
+
+/**
+ * `conditions.filter(c, c.type == 'Ready').all(...)`, Flux's usual form, is true of anything until that condition is
+ * written. This makes it a missing field instead. Only "no fault of this type is true" may pass on an absence.
+ */
+function guardAbsentConditions(expression: string, purpose: Purpose): string {
+  return expression.replace(ALL_OF_TYPE, (list: string, _name: string, _quote: string, test: string) =>
+    purpose === 'passes' && !/==\s*["']True["']/.test(test) ? list : `(size(${list}[0]) > 0 ? ${list} : [])`,
+  );
 }
 
 /** JSON has only doubles, and CEL does not mix them with the integers in an expression. */

@@ -1,7 +1,7 @@
 import { InputError } from '../../model/errors.js';
 import { isMap, type Json, valueAt } from '../../model/json.js';
 
-export type JsonPath = (root: Json) => readonly Json[];
+type JsonPath = (root: Json) => readonly Json[];
 
 const NAME = String.raw`(?:\\.|[^.[\]{}()\s=!<>@$,\\])+`;
 const QUOTED = String.raw`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'`;
@@ -10,7 +10,7 @@ const FILTER = new RegExp(
   String.raw`^\?\(\s*@((?:\[[^\]]*\]|[^\s=!<>])*)\s*(?:(==|!=|<=|>=|<|>)\s*(${QUOTED}|[^\s)]+)\s*)?\)$`,
 );
 
-/** Compiles kubectl's dialect of JSONPath, which the JavaScript libraries do not speak: `{.a[?(@.b=="c")].d\.e}`. */
+/** Compiles kubectl's dialect of JSONPath, which the JavaScript libraries do not support: `{.a[?(@.b=="c")].d\.e}`. */
 export function compileJsonPath(text: string): JsonPath {
   const inner = text
     .trim()
@@ -81,7 +81,8 @@ function compileFilter(text: string): JsonPath | undefined {
 }
 
 function compare(value: Json, operator: string, operand: string): boolean {
-  const [a, b] = typeof value === 'number' ? [value, Number(operand)] : [String(value), operand];
+  const a = typeof value === 'number' ? value : String(value);
+  const b = typeof value === 'number' ? Number(operand) : operand;
   const results: Readonly<Record<string, boolean>> = {
     '==': a === b,
     '!=': a !== b,

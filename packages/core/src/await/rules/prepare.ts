@@ -16,9 +16,11 @@ export async function prepareRules(options: RuleOptions, manifests: readonly Man
   if (expressions.length > 0 || manifests.some(({ object }) => hasExpression(object))) await loadCel();
   for (const expression of expressions) compileCel(expression);
 
-  if (!waitsFor(options, 'delete')) for (const each of options.for ?? []) parseRequirement(each);
-  else if (options.for?.length !== 1 || expressions.length > 0)
+  if (!waitsFor(options, 'delete')) {
+    for (const each of options.for ?? []) parseRequirement(each);
+  } else if (options.for?.length !== 1 || expressions.length > 0) {
     throw new InputError('--for=delete cannot be combined with another condition');
+  }
   for (const { object, place } of manifests) {
     try {
       overridesOf(object);

@@ -10,7 +10,7 @@ import { slowCause } from '../readiness/patience.js';
 import { failed, NOT_OBSERVED, progressing, ready, type Verdict } from '../readiness/verdict.js';
 import type { Overrides } from './annotations.js';
 import { compileCel } from './cel.js';
-import { parseRequirement, trustsStatus } from './wait-for.js';
+import { mayMatchStaleStatus, parseRequirement } from './wait-for.js';
 
 export const KindRuleSchema = v.strictObject({
   /** Only its group is compared. */
@@ -28,7 +28,7 @@ export interface KindRule extends Infer<typeof KindRuleSchema> {}
 export const RuleOptionsSchema = v.strictObject({
   /** What `kubectl wait --for` takes. All must hold. */
   for: optionalStrings,
-  /** A CEL expression that replaces the kind's own idea of ready. */
+  /** A CEL expression that replaces the kind's own rule for being ready. */
   readyWhen: optionalString,
   failedWhen: optionalString,
   rules: v.optional(listOf<KindRule>(KindRuleSchema)),
@@ -49,14 +49,16 @@ export function ruleFor(
   overrides: Overrides = {},
 ): UserRule | undefined {
   const ofGroup = options.rules?.filter((rule) => groupOf(rule.apiVersion) === groupOf(apiVersion));
-  const filed = ofGroup?.find((rule) => rule.kind === kind) ?? ofGroup?.find((rule) => !rule.kind);
+  const fromFile = ofGroup?.find((rule) => rule.kind === kind) ?? ofGroup?.find((rule) => !rule.kind);
   const given = [options, overrides].find((each) => each.for?.length || each.readyWhen);
-  const failedWhen = options.failedWhen ?? overrides.failedWhen ?? filed?.failed;
+  const failedWhen = options.failedWhen ?? overrides.failedWhen ?? fromFile?.failed;
   if (given) return { for: given.for, readyWhen: given.readyWhen, failedWhen };
-  return filed || failedWhen ? { readyWhen: filed?.current, inProgress: filed?.inProgress, failedWhen } : undefined;
+  return fromFile || failedWhen
+    ? { readyWhen: fromFile?.current, inProgress: fromFile?.inProgress, failedWhen }
+    : undefined;
 }
 
-/** Says where a rule was probably meant for this kind, and does not apply to it. */
+/** A warning for each rule that was probably meant for this kind, but does not apply to it. */
 export function nearMisses(type: TypeRef, { rules = [] }: RuleOptions): readonly string[] {
   const group = groupOf(type.apiVersion);
   if (rules.some((rule) => rule.kind === type.kind && groupOf(rule.apiVersion) === group)) return [];
@@ -79,18 +81,18 @@ export function nearMisses(type: TypeRef, { rules = [] }: RuleOptions): readonly
 /** Whether the rule could be misled by a status that was written for an earlier spec. */
 export function readsStatus(object: KubeObject, { for: wanted = [], ...expressions }: UserRule): boolean {
   return (
-    wanted.some((each) => trustsStatus(each, object)) ||
+    wanted.some((each) => mayMatchStaleStatus(each, object)) ||
     Object.values(expressions).some((each) => each?.includes('status'))
   );
 }
 
 export interface RuleResult {
   readonly verdict: Verdict;
-  /** It is ready by the user's rule, and not by the kind's own. */
+  /** The user's rule, and not the kind's own, has made it ready. */
   readonly isMet: boolean;
 }
 
-/** The user's rule decides what is ready. Until it is met, what the kind's own rule knows still counts. */
+/** The user's rule decides what is ready. Until it is met, the failures and causes of the kind's `own` verdict still count. */
 export function judgeByRule(object: KubeObject, rule: UserRule, own: Verdict): RuleResult {
   try {
     const verdict = judge(object, rule, own);
@@ -118,12 +120,12 @@ function judge(object: KubeObject, rule: UserRule, own: Verdict): Verdict {
     });
   if (!definesReady(rule)) return own;
 
-  const lack = wanted.map((each) => parseRequirement(each)(object)).find(Boolean);
-  if (lack) return unmet(lack, own);
+  const unmetReason = wanted.map((each) => parseRequirement(each)(object)).find(Boolean);
+  if (unmetReason) return unmet(unmetReason, own);
   const result = readyWhen ? compileCel(readyWhen)(object) : true;
   if (result !== true)
     return unmet(`waiting for ${readyWhen}${result && object.kind !== 'Secret' ? ` (${result})` : ''}`, own);
-  // A rule that a Secret meets may spell out its value.
+  // A rule that a Secret meets may contain the Secret's value, so it is not quoted.
   const what = object.kind === 'Secret' ? 'the rule that was given' : [...wanted, readyWhen].filter(Boolean).join(', ');
   return ready(oneLine(`met: ${what}`), {
     reason: 'ConditionMet',

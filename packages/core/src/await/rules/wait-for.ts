@@ -5,8 +5,8 @@ import type { KubeObject } from '../../model/object.js';
 import { oneLine } from '../../model/text.js';
 import { compileJsonPath } from './jsonpath.js';
 
-/** Says what is still lacking, or nothing once the object meets it. */
-export type Requirement = (object: KubeObject) => string | undefined;
+/** Says why the object does not meet the requirement, or returns `undefined` once it does. */
+type Requirement = (object: KubeObject) => string | undefined;
 
 /** Reads `condition=...`, `jsonpath=...` or `create` as `kubectl wait --for` does. */
 export function parseRequirement(text: string): Requirement {
@@ -21,8 +21,8 @@ export function parseRequirement(text: string): Requirement {
   );
 }
 
-/** Whether a status written for an earlier spec could meet it. A condition that names its generation answers for itself. */
-export function trustsStatus(text: string, object: KubeObject): boolean {
+/** Whether a status written for an earlier spec could meet the requirement. A condition with an `observedGeneration` cannot. */
+export function mayMatchStaleStatus(text: string, object: KubeObject): boolean {
   const type = /^condition=([^=]+)/i.exec(text)?.[1]?.toLowerCase();
   if (!type) return /status|\.\.|\*/.test(text);
   return conditionsOf(object).find((each) => each.type.toLowerCase() === type)?.observedGeneration === undefined;

@@ -6,18 +6,18 @@ import type { TypeRef } from '../../model/object.js';
 import { parseSelector } from '../../model/selector.js';
 
 /** A manifest in its namespace, with the resource that serves it. */
-export interface Located {
+interface Located {
   readonly manifest: Manifest;
   readonly resource: Resource;
 }
 
-export interface Unserved {
+interface Unserved {
   readonly manifest: Manifest;
-  /** Why, with the version or spelling to use instead. */
+  /** Why its kind is not served, with the version or spelling to use instead. */
   readonly message: string;
 }
 
-interface Search {
+interface LocateOptions {
   /** Resources that do not exist yet, and will by the time that they are needed. */
   readonly upcoming?: readonly Resource[];
   readonly signal: AbortSignal | undefined;
@@ -31,11 +31,11 @@ export function selectManifests(manifests: readonly Manifest[], selector = ''): 
   return chosen;
 }
 
-/** Which objects of the cluster these manifests stand for. Every command asks here, so that all agree. */
+/** Finds the resource and the namespace of each manifest. Every command uses this, so that all agree. */
 export async function locateManifests(
   cluster: Cluster & NamespaceScope,
   all: readonly Manifest[],
-  { upcoming = [], signal }: Search,
+  { upcoming = [], signal }: LocateOptions,
 ): Promise<{ readonly located: readonly Located[]; readonly unserved: readonly Unserved[] }> {
   const resources = new Map(upcoming.map((resource) => [typeOf(resource), resource]));
   const served: Manifest[] = [];

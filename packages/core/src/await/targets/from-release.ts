@@ -25,11 +25,12 @@ export async function resolveRelease(
   const address = addressOf(name, cluster.namespace);
   const store = new ReleaseStore(cluster.api, address);
   const first = await requireRecord(cluster, store, signal);
-  const ending = badEndingOf(first);
+  const badOutcome = describeBadOutcome(first);
   if (targetsIn(first).length === 0)
-    throw new InputError(`the release "${name}" has no objects${ending ? `; ${ending}` : ''}`);
+    throw new InputError(`the release "${name}" has no objects${badOutcome ? `; ${badOutcome}` : ''}`);
 
-  async function isAtWork({ revisions }: ReleaseRecord, until: AbortSignal | undefined): Promise<boolean | undefined> {
+  /** Without permission to read the Lease, a revision that says `running` is believed. */
+  async function isInProgress({ revisions }: ReleaseRecord, until: AbortSignal | undefined): Promise<boolean> {
     if (revisions.at(-1)?.outcome !== 'running') return false;
     try {
       const lease = await new OwnResource(cluster.api, LEASES, address.namespace).get(parentNameOf(address), until);
@@ -40,9 +41,9 @@ export async function resolveRelease(
     }
   }
 
-  const isRunning = await isAtWork(first, signal);
+  const isRunning = await isInProgress(first, signal);
   const revision = first.revisions.at(-1)?.revision ?? 0;
-  // The run that is at work has yet to create these.
+  // A run that is in progress has yet to create the members that have no UID.
   const existing = { ...first, members: first.members.filter(({ uid }) => uid || !isRunning) };
   const known = new Set(existing.members.map(keyOf));
   const addedIn = (record: ReleaseRecord): readonly Target[] =>
@@ -51,7 +52,7 @@ export async function resolveRelease(
   async function settled(waits: boolean, until: AbortSignal): Promise<Settled> {
     if (isRunning && !waits) return { targets: [] };
     let record = first;
-    for (let goesOn = isRunning; goesOn; goesOn = await isAtWork(record, until)) {
+    for (let inProgress = isRunning; inProgress; inProgress = await isInProgress(record, until)) {
       await sleep(POLL_MS, until);
       record = await requireRecord(cluster, store, until);
     }
@@ -65,7 +66,7 @@ export async function resolveRelease(
       failureOf({ ...record, isInstalled: false, revisions: awaited }, address);
     return { targets: failure ? [] : addedIn(record), failure };
   }
-  const warning = isRunning ? `revision ${revision} of the release had not ended when this began` : ending;
+  const warning = isRunning ? `revision ${revision} of the release had not ended when this began` : badOutcome;
   return {
     targets: targetsIn(existing),
     queries: [],
@@ -84,23 +85,23 @@ function targetsIn(record: ReleaseRecord): readonly Target[] {
     }));
 }
 
-function wayBackOf({ revisions, isInstalled }: ReleaseRecord, address: Address): Hint | undefined {
+function rollbackHintFor({ revisions, isInstalled }: ReleaseRecord, address: Address): Hint | undefined {
   const present = revisions.at(-1);
-  const isInDoubt = present !== undefined && present.outcome !== 'ready';
-  return isInDoubt && isInstalled && wayBackIn(revisions) ? rollbackHint(address) : undefined;
+  const isNotReady = present !== undefined && present.outcome !== 'ready';
+  return isNotReady && isInstalled && wayBackIn(revisions) ? rollbackHint(address) : undefined;
 }
 
-function badEndingOf({ revisions }: ReleaseRecord): string | undefined {
+function describeBadOutcome({ revisions }: ReleaseRecord): string | undefined {
   const present = revisions.at(-1);
   if (!present || isGood(present)) return undefined;
   return `revision ${present.revision} of the release is "${present.outcome}"${present.cause ? `: ${present.cause.message}` : ''}`;
 }
 
-/** Its objects may all be ready and yet be those of the revision before, as after a failed hook. */
+/** A failed revision is a cause of its own, since after a failed hook the objects may be ready but still the old ones. */
 function failureOf(record: ReleaseRecord, address: Address): Failure | undefined {
-  const message = badEndingOf(record);
+  const message = describeBadOutcome(record);
   if (!message) return undefined;
-  const hint = wayBackOf(record, address);
+  const hint = rollbackHintFor(record, address);
   const advice = `Fix the cause and apply again${hint ? ', or go back' : ''}`;
   return {
     object: { apiVersion: API_VERSION, kind: 'Release', ...address },

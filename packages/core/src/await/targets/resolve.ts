@@ -16,19 +16,19 @@ export interface Resolved {
   readonly targets: readonly Target[];
   readonly queries: readonly Query[];
   readonly warnings?: readonly string[];
-  /** For a release: what the run that is at work on it has yet to create. */
+  /** For a release: the objects that a run in progress has yet to create. */
   readonly coming?: readonly Target[];
-  /** For a release: how its last revision has ended. With `waits`, a run that is at work on it gets to end first. */
+  /** For a release: how its last revision has ended. With `waits`, this first waits for a run in progress to end. */
   settled?(waits: boolean, signal: AbortSignal): Promise<Settled>;
 }
 
 export interface Settled {
-  /** Those that the run has created meanwhile. */
+  /** The objects that the run has created meanwhile. */
   readonly targets: readonly Target[];
   readonly failure?: Failure | undefined;
 }
 
-const BYSTANDERS: readonly TypeRef[] = [SERVICE, INGRESS, AUTOSCALER, CLAIM, CRON_JOB];
+const LINKED_KINDS: readonly TypeRef[] = [SERVICE, INGRESS, AUTOSCALER, CLAIM, CRON_JOB];
 
 /** With no object or type named: the namespace's workloads, the pods that belong to none, and what is linked to them. */
 export async function resolveOverview(cluster: Cluster, selection: Selection, signal?: AbortSignal): Promise<Resolved> {
@@ -40,7 +40,7 @@ export async function resolveOverview(cluster: Cluster, selection: Selection, si
     signal,
   );
   const served = await cluster.discovery.all(signal).catch(() => []);
-  const ways = [...BYSTANDERS, ...served.filter(isRoute)].map(
+  const linked = [...LINKED_KINDS, ...served.filter(isRoute)].map(
     ({ apiVersion, kind }): Query => ({
       apiVersion,
       kind,
@@ -49,7 +49,7 @@ export async function resolveOverview(cluster: Cluster, selection: Selection, si
       isForTraffic: true,
     }),
   );
-  return { targets: [], queries: [...queries.map((query) => ({ ...query, isOverview: true })), ...ways] };
+  return { targets: [], queries: [...queries.map((query) => ({ ...query, isOverview: true })), ...linked] };
 }
 
 export async function resolveSelection(
@@ -88,8 +88,8 @@ async function resolveManifests(
 ): Promise<Resolved> {
   if (manifests.length === 0) throw new InputError('the files hold no objects');
   const warnings: string[] = [];
-  const due = withoutIdleHooks(manifests, (message) => warnings.push(message));
-  const { located, unserved } = await locateManifests(cluster, due, { signal });
+  const active = withoutIdleHooks(manifests, (message) => warnings.push(message));
+  const { located, unserved } = await locateManifests(cluster, active, { signal });
   const [first] = unserved;
   if (first) throw new UnservedKindError(first.message, first.manifest.place);
   const targets = located.map(({ manifest: { object, place } }) => ({

@@ -27,7 +27,7 @@ export const SelectionSchema = v.strictObject({
 /** Which objects, in the terms of kubectl's command line. */
 export interface Selection extends Infer<typeof SelectionSchema> {}
 
-export interface Wanted {
+interface TypeAndName {
   readonly type: string;
   /** Absent for all objects of the type. */
   readonly name?: string;
@@ -44,11 +44,13 @@ export function parseResources({
   all,
   allNamespaces,
   release,
-}: Selection): readonly Wanted[] {
+}: Selection): readonly TypeAndName[] {
   const [first, ...names] = resources;
+  const selectingFlag = selector ? '-l' : all ? '--all' : allNamespaces ? '-A' : undefined;
   if (release !== undefined) {
-    if (first !== undefined || manifests || selector || all || allNamespaces)
-      throw new InputError('--release names the targets, so it goes with no names, files, -l, --all or -A');
+    const conflict = first !== undefined ? `"${first}"` : manifests ? '-f or -k' : selectingFlag;
+    if (conflict)
+      throw new InputError(`--release names the targets, so it cannot be combined with ${conflict}. Drop one of them.`);
     return [];
   }
   if (manifests) {
@@ -59,23 +61,24 @@ export function parseResources({
     return [];
   }
   if (first === undefined) {
-    if (selector || all || allNamespaces) return WORKLOADS.map((type) => ({ type }));
+    if (selectingFlag) return WORKLOADS.map((type) => ({ type }));
     throw new InputError('name what to look at: TYPE/NAME, TYPE, -l SELECTOR, --all or -f FILE');
   }
 
   const types = first.split(',');
   const wanted = resources.some((word) => word.includes('/'))
     ? resources.map(parseTypeAndName)
-    : types.flatMap((type): Wanted[] => (names.length > 0 ? names.map((name) => ({ type, name })) : [{ type }]));
+    : types.flatMap((type): TypeAndName[] => (names.length > 0 ? names.map((name) => ({ type, name })) : [{ type }]));
   if (wanted.some(({ type, name }) => type === '' || name === ''))
     throw new InputError('a type or name is empty. Is a variable unset?');
-  const conflict = selector ? '-l' : all ? '--all' : allNamespaces ? '-A' : undefined;
-  if (conflict && wanted.some(({ name }) => name))
-    throw new InputError(`${conflict} cannot be combined with a name. Give the type alone, or drop ${conflict}.`);
+  if (selectingFlag && wanted.some(({ name }) => name))
+    throw new InputError(
+      `${selectingFlag} cannot be combined with a name. Give the type alone, or drop ${selectingFlag}.`,
+    );
   return wanted;
 }
 
-function parseTypeAndName(word: string): Wanted {
+function parseTypeAndName(word: string): TypeAndName {
   const [type = '', name, ...rest] = word.split('/');
   if (/\.(ya?ml|json)$/.test(word) && (rest.length > 0 || /^\.*$/.test(type)))
     throw new InputError(`"${word}" looks like a file. Put -f before it.`);

@@ -10,14 +10,14 @@ import { type Address, parentNameOf } from '../ownership/address.js';
 import { LEASES, OwnResource } from './resource.js';
 
 const LEASE_MS = 20_000;
-/** A killed run holds the next one up for so long. */
+/** A killed run delays the next one for this long. */
 const EXPIRY_MS = LEASE_MS + 2000;
 /** No two clocks of a working cluster differ by this much. */
 const ABANDONED_MS = 3_600_000;
 const RENEW_MS = 4000;
 const POLL_MS = 500;
-/** Writes may begin for so long after a renewal was sent, which leaves them time to land before anyone takes over. */
-const TERM_MS = LEASE_MS - 6000;
+/** Writes may begin for this long after a renewal was sent, which leaves them time to land before anyone takes over. */
+const WRITE_WINDOW_MS = LEASE_MS - 6000;
 
 export class LockLost extends RolloutAwaitError {
   readonly reason = 'Refused';
@@ -29,7 +29,7 @@ export class LockLost extends RolloutAwaitError {
   }
 }
 
-/** One run at a time, by a Lease that is renewed while the run lives. */
+/** Lets one run at a time write a release. It is a Lease, which is renewed for as long as the run lasts. */
 export class Lock {
   /** Called once, if another run takes the Lease or someone deletes it. */
   onLost: ((error: LockLost) => void) | undefined;
@@ -43,9 +43,9 @@ export class Lock {
   #holder: string | undefined;
   #lost: LockLost | undefined;
   /** Aborted while the last renewal is too old to write on. */
-  #term = new AbortController();
-  #termEndsAt = 0;
-  #termTimer: NodeJS.Timeout | undefined;
+  #writeWindow = new AbortController();
+  #writeWindowEndsAt = 0;
+  #writeWindowTimer: NodeJS.Timeout | undefined;
   readonly #waiting = new Set<() => void>();
 
   constructor(api: Api, address: Address) {
@@ -55,10 +55,10 @@ export class Lock {
   }
 
   get isTaken(): boolean {
-    return this.#termEndsAt > 0 && !this.#lost;
+    return this.#writeWindowEndsAt > 0 && !this.#lost;
   }
 
-  /** Only reads. */
+  /** Waits until the Lease is free or has expired. It only reads. */
   async untilFree(warn: (message: string) => void, signal: AbortSignal | undefined): Promise<void> {
     let changedAt = performance.now();
     while (!this.isTaken) {
@@ -66,12 +66,12 @@ export class Lock {
       this.#lease = await this.#leases.get(parentNameOf(this.#address), signal);
       if (!holderOf(this.#lease)) return;
       if (this.#lease?.metadata.resourceVersion !== before?.metadata.resourceVersion) changedAt = performance.now();
-      // The holder's clock may differ from ours, so it is taken for dead only once it has been seen not to renew.
+      // The holder's clock may differ from ours, so the Lease has expired only once we have seen no renewal for that long.
       if (performance.now() - changedAt > EXPIRY_MS || isAbandoned(this.#lease, this.#api.now())) {
         this.expiredHolder = holderOf(this.#lease);
         return;
       }
-      warn(`the release "${this.#address.name}" is locked by ${holderOf(this.#lease)}, so this run waits its turn`);
+      warn(`the release "${this.#address.name}" is locked by ${holderOf(this.#lease)}, so this run waits`);
       await sleep(POLL_MS, signal);
     }
   }
@@ -89,12 +89,12 @@ export class Lock {
       : this.#leases.create({ metadata: { name }, spec }, signal));
     this.#lease = taken ?? (await this.#leases.get(name, signal));
     if (holderOf(this.#lease) !== holder) return false;
-    this.#extendTerm(sentAt);
+    this.#extendWriteWindow(sentAt);
     void this.#keepRenewing();
     return true;
   }
 
-  /** The same API, on which a write begins only while the lock is surely ours. During an outage it waits. */
+  /** The same API, on which a write begins only while the lock is certain to be ours. During an outage, writes wait. */
   guard(api: Api): Api {
     return withJson(api, (request) => (isWrite(request) ? this.#write(api, request) : api.json(request)));
   }
@@ -103,11 +103,11 @@ export class Lock {
     return this.#leases.tryWrites({}, signal);
   }
 
-  /** If this fails, the Lease expires. */
+  /** Deletes the Lease. If that fails, the Lease expires by itself. */
   async release(signal: AbortSignal): Promise<void> {
     if (this.#closed.signal.aborted) return;
     this.#closed.abort();
-    clearTimeout(this.#termTimer);
+    clearTimeout(this.#writeWindowTimer);
     if (!this.#holder || this.#lost) return;
     try {
       // A renewal that was still on its way may land between the read and the deletion.
@@ -122,24 +122,24 @@ export class Lock {
 
   async #write<T>(api: Api, request: ApiRequest): Promise<T> {
     for (;;) {
-      await this.#untilInTerm(request);
-      const term = this.#term.signal;
-      const halted = scopeOf(request.halted, term);
+      await this.#untilWritable(request);
+      const window = this.#writeWindow.signal;
+      const halted = scopeOf(request.halted, window);
       try {
         return await api.json<T>({ ...request, halted: halted.signal });
       } catch (error) {
-        if (!isReasonOf(term, error)) throw error;
+        if (!isReasonOf(window, error)) throw error;
       } finally {
         halted.release();
       }
     }
   }
 
-  /** It goes by the clock and not by the timer, which is late in a process that was suspended. */
-  async #untilInTerm({ halted, signal }: ApiRequest): Promise<void> {
+  /** This reads the clock and does not rely on the timer, which is late in a process that was suspended. */
+  async #untilWritable({ halted, signal }: ApiRequest): Promise<void> {
     const scope = scopeOf(halted, signal);
     try {
-      while (this.#lost || this.#term.signal.aborted || performance.now() >= this.#termEndsAt) {
+      while (this.#lost || this.#writeWindow.signal.aborted || performance.now() >= this.#writeWindowEndsAt) {
         scope.signal.throwIfAborted();
         if (this.#lost) throw this.#lost;
         await unlessAborted(new Promise<void>((resolve) => this.#waiting.add(resolve)), scope.signal);
@@ -156,7 +156,7 @@ export class Lock {
         await sleep(RENEW_MS, signal);
         await this.#renew(signal);
       } catch {
-        // The term runs out by itself, and the next renewal may succeed.
+        // The write window closes by itself, and the next renewal may succeed.
       }
     }
   }
@@ -167,21 +167,24 @@ export class Lock {
     const renewed = await this.#leases.update(this.#lease as KubeObject, { spec }, signal);
     this.#lease = renewed ?? (await this.#leases.get(parentNameOf(this.#address), signal));
     if (holderOf(this.#lease) === this.#holder) {
-      // A renewal whose answer was lost conflicts with itself, and has landed all the same.
+      // A renewal whose response was lost is retried, and then conflicts with its own first attempt, which has landed.
       const hasLanded = renewed || valueAt(this.#lease, 'spec', 'renewTime') === spec.renewTime;
-      return hasLanded ? this.#extendTerm(sentAt) : this.#renew(signal);
+      return hasLanded ? this.#extendWriteWindow(sentAt) : this.#renew(signal);
     }
     this.#lost = new LockLost(this.#address, holderOf(this.#lease));
     this.onLost?.(this.#lost);
-    this.#term.abort();
+    this.#writeWindow.abort();
     this.#wake();
   }
 
-  #extendTerm(sentAt: number): void {
-    clearTimeout(this.#termTimer);
-    if (this.#term.signal.aborted) this.#term = new AbortController();
-    this.#termEndsAt = sentAt + TERM_MS;
-    this.#termTimer = setTimeout(() => this.#term.abort(), Math.max(0, this.#termEndsAt - performance.now())).unref();
+  #extendWriteWindow(sentAt: number): void {
+    clearTimeout(this.#writeWindowTimer);
+    if (this.#writeWindow.signal.aborted) this.#writeWindow = new AbortController();
+    this.#writeWindowEndsAt = sentAt + WRITE_WINDOW_MS;
+    this.#writeWindowTimer = setTimeout(
+      () => this.#writeWindow.abort(),
+      Math.max(0, this.#writeWindowEndsAt - performance.now()),
+    ).unref();
     this.#wake();
   }
 
@@ -196,7 +199,7 @@ export function holderOf(lease: KubeObject | undefined): string | undefined {
   return typeof holder === 'string' && holder !== '' ? holder : undefined;
 }
 
-/** By the holder's own time, and by the server's record of the last write. */
+/** The later of the holder's own `renewTime` and the server's time of the last write. */
 function renewedAt(lease: KubeObject | undefined): number {
   const written = lease ? lastWrittenAt(lease) : 0;
   return Math.max(timeOf(valueAt(lease, 'spec', 'renewTime') as string | undefined), written);
@@ -206,7 +209,7 @@ function isAbandoned(lease: KubeObject | undefined, now: number): boolean {
   return now > renewedAt(lease) + ABANDONED_MS;
 }
 
-/** Good enough to show in a history, and not to take the lock by. `now` is the server's time. */
+/** Judges by timestamps, which is good enough for a history but not for taking the lock. `now` is the server's time. */
 export function seemsHeld(lease: KubeObject | undefined, now: number): boolean {
   return holderOf(lease) !== undefined && now < renewedAt(lease) + EXPIRY_MS;
 }

@@ -9,7 +9,7 @@ import { digestOf } from '../ownership/address.js';
 import type { Stored } from './record.js';
 
 export const FORMAT_ANNOTATION = 'rollout-await/format';
-export const FORMAT = 1;
+export const RECORD_FORMAT = 1;
 
 /** A Secret holds 1 MiB. */
 const PART_BYTES = 768 * 1024;
@@ -59,9 +59,9 @@ export function bytesIn(secret: KubeObject, key: string): Buffer | undefined {
 
 export function checkFormat({ metadata: { name, annotations } }: KubeObject): void {
   const format = Number(annotations?.[FORMAT_ANNOTATION]);
-  if (format > FORMAT)
+  if (format > RECORD_FORMAT)
     throw new InputError(
-      `secret/${name} is in format ${format}, and this version reads up to format ${FORMAT}. Upgrade kubectl-rollout-await.`,
+      `secret/${name} is in format ${format}, and this version reads up to format ${RECORD_FORMAT}. Upgrade kubectl-rollout-await.`,
     );
-  if (format !== FORMAT) throw new DamagedDataError(`it has lost its annotation ${FORMAT_ANNOTATION}`);
+  if (format !== RECORD_FORMAT) throw new DamagedDataError(`it has lost its annotation ${FORMAT_ANNOTATION}`);
 }

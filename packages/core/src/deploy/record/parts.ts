@@ -3,7 +3,15 @@ import type * as v from 'valibot';
 import type { Api } from '../../cluster/cluster.js';
 import type { Infer } from '../../model/validation.js';
 import { type Address, RECORD_LABEL } from '../ownership/address.js';
-import { bytesIn, checkFormat, DamagedDataError, FORMAT, FORMAT_ANNOTATION, type Packed, unpack } from './packing.js';
+import {
+  bytesIn,
+  checkFormat,
+  DamagedDataError,
+  FORMAT_ANNOTATION,
+  type Packed,
+  RECORD_FORMAT,
+  unpack,
+} from './packing.js';
 import type { Stored } from './record.js';
 import { OwnResource, SECRETS } from './resource.js';
 
@@ -47,7 +55,7 @@ export class PartStore {
     await this.#limit.map(this.namesOf(stored), (name, index) =>
       this.#secrets.create(
         {
-          metadata: { name, labels, annotations: { [FORMAT_ANNOTATION]: `${FORMAT}` } },
+          metadata: { name, labels, annotations: { [FORMAT_ANNOTATION]: `${RECORD_FORMAT}` } },
           type: 'rollout-await/part',
           immutable: true,
           data: { part: pieces[index]?.toString('base64') },

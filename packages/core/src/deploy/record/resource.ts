@@ -5,20 +5,20 @@ import { pathOf } from '../../cluster/paths.js';
 import { unlessStatus } from '../../model/errors.js';
 import type { KubeObject } from '../../model/object.js';
 
-type Type = Pick<Resource, 'apiVersion' | 'kind' | 'plural'>;
+type ResourceType = Pick<Resource, 'apiVersion' | 'kind' | 'plural'>;
 
-export const SECRETS: Type = { apiVersion: 'v1', kind: 'Secret', plural: 'secrets' };
-export const LEASES: Type = { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', plural: 'leases' };
+export const SECRETS: ResourceType = { apiVersion: 'v1', kind: 'Secret', plural: 'secrets' };
+export const LEASES: ResourceType = { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', plural: 'leases' };
 
 const QUERY = { fieldManager: 'rollout-await-release' };
 
-/** The plain requests with which a release keeps its own Secrets and its Lease. */
+/** A client for the Secrets or the Lease in which a release is stored and locked. */
 export class OwnResource {
   readonly #api: Api;
   readonly #resource: Resource;
   readonly #namespace: string | undefined;
 
-  constructor(api: Api, type: Type, namespace: string | undefined) {
+  constructor(api: Api, type: ResourceType, namespace: string | undefined) {
     this.#api = api;
     this.#resource = { ...type, namespaced: true, verbs: [], hasStatusSubresource: false };
     this.#namespace = namespace;
@@ -33,14 +33,14 @@ export class OwnResource {
     return (await listAll(this.#api, collection, { signal })).objects;
   }
 
-  /** `undefined` if it exists. */
+  /** Resolves to `undefined` if the object already exists. */
   create(object: object, signal: AbortSignal | undefined): Promise<KubeObject | undefined> {
     const { apiVersion, kind } = this.#resource;
     const body = { apiVersion, kind, ...object };
     return this.#send(undefined, { method: 'POST', query: QUERY, body, signal }).catch(unlessStatus(409));
   }
 
-  /** A merge patch of this very version. `undefined` if it has changed or gone since. */
+  /** Patches exactly this resource version. Resolves to `undefined` if the object has changed or gone since. */
   update(
     { metadata: { name, resourceVersion } }: KubeObject,
     changes: { readonly metadata?: object; readonly [field: string]: unknown },
@@ -51,7 +51,7 @@ export class OwnResource {
     return this.#send(name, { method: 'PATCH', query: QUERY, contentType, body, signal }).catch(unlessStatus(404, 409));
   }
 
-  /** Deletes this very version. Resolves to `false` if it has changed or gone since. */
+  /** Deletes exactly this resource version. Resolves to `false` if the object has changed or gone since. */
   async delete(
     { metadata: { name, uid, resourceVersion } }: KubeObject,
     signal: AbortSignal | undefined,
@@ -60,10 +60,11 @@ export class OwnResource {
     return (await this.#send(name, { method: 'DELETE', body, signal }).catch(unlessStatus(404, 409))) !== undefined;
   }
 
-  /** Dry-runs each kind of write on a name that nothing has. Rejects with the server's refusal. */
+  /** Dry-runs each kind of write on an unused name. Rejects with the server's refusal. */
   async tryWrites(object: object, signal: AbortSignal | undefined): Promise<void> {
     const name = `rollout-await.check.${randomBytes(6).toString('hex')}`;
-    const [query, { apiVersion, kind }] = [{ dryRun: 'All' }, this.#resource];
+    const query = { dryRun: 'All' };
+    const { apiVersion, kind } = this.#resource;
     const contentType = 'application/merge-patch+json';
     await Promise.all([
       this.#send(undefined, {

@@ -1,12 +1,12 @@
 import type { RevisionEntry } from './record.js';
 
-/** Not known to be bad. */
+/** Whether the revision has manifests and is not known to have failed. */
 export function isGood({ outcome, content }: RevisionEntry): boolean {
   return content !== undefined && (outcome === 'ready' || outcome === 'found' || outcome === 'unawaited');
 }
 
 /**
- * Those that a rollback may go to. What a first install merely found, such as a pull Secret, is not among them:
+ * The revisions that a rollback may go to. What a first install merely found, such as a pull Secret, is not among them:
  * going back to it would delete all that the install created.
  */
 export function restorable(revisions: readonly RevisionEntry[]): readonly RevisionEntry[] {
@@ -20,24 +20,24 @@ export function lastGood(revisions: readonly RevisionEntry[]): RevisionEntry | u
   return restorable(revisions).findLast(isGood);
 }
 
-/** The revision that the present one, a rollback that was cut short, was going to. */
+/** If the present revision is a rollback that was cut short, the revision that it was restoring. */
 function unfinishedTarget(revisions: readonly RevisionEntry[]): number | undefined {
   const present = revisions.at(-1);
   return present && (present.isUnfinished || !isGood(present)) ? present.restores : undefined;
 }
 
-/** Where a plain rollback goes. From a good revision, one with the same manifests would be no way back. */
+/** The default target of a rollback. From a good revision it skips those with the same manifests, which would change nothing. */
 export function wayBackIn(revisions: readonly RevisionEntry[]): RevisionEntry | undefined {
   const present = revisions.at(-1);
   const target = unfinishedTarget(revisions);
   const good = restorable(revisions).filter((each) => each !== present && isGood(each));
-  // A rollback that did not finish is taken up again. The revision before it is the one that it was leaving.
+  // A rollback that did not finish is resumed. The revision before it is the one that it was leaving.
   if (target) return good.findLast(({ revision }) => revision <= target);
-  const same = present && isGood(present) ? present.content?.digest : undefined;
-  return good.findLast(({ content }) => content?.digest !== same);
+  const presentDigest = present && isGood(present) ? present.content?.digest : undefined;
+  return good.findLast(({ content }) => content?.digest !== presentDigest);
 }
 
-/** The newest, up to the limit. The last good one stays whatever the limit, and so does the last that was seen ready. */
+/** The newest revisions, up to the limit. The last good one stays whatever the limit, as does the last that was seen ready. */
 export function trimmed(revisions: readonly RevisionEntry[], limit: number): readonly RevisionEntry[] {
   const lastSeenGood = restorable(revisions).findLast((each) => isGood(each) && each.outcome !== 'unawaited');
   const present = revisions.at(-1);
@@ -47,7 +47,10 @@ export function trimmed(revisions: readonly RevisionEntry[], limit: number): rea
   return revisions.filter((revision) => kept.has(revision));
 }
 
-/** While no run holds the lock, one that says that it is running was killed. So was one that left the lock taken. */
+/**
+ * Marks `running` revisions as interrupted. Call it only while no other run holds the lock. `wasKilled` says that the
+ * last run left the lock taken, and a rollback is then marked as unfinished.
+ */
 export function withoutRunning(revisions: readonly RevisionEntry[], wasKilled = false): readonly RevisionEntry[] {
   return revisions.map((each) => {
     if (each.outcome === 'running') return { ...each, outcome: 'interrupted' };

@@ -7,7 +7,7 @@ import { ManifestObjectSchema } from '../../model/object-schemas.js';
 import { kubectl } from '../../model/text.js';
 import { listOf } from '../../model/validation.js';
 import { type Address, membershipOf, parentNameOf, RECORD_LABEL } from '../ownership/address.js';
-import { bytesIn, checkFormat, DamagedDataError, FORMAT, FORMAT_ANNOTATION, pack, unpack } from './packing.js';
+import { bytesIn, checkFormat, DamagedDataError, FORMAT_ANNOTATION, pack, RECORD_FORMAT, unpack } from './packing.js';
 import { MissingPartError, PartStore } from './parts.js';
 import {
   fromStoredRecord,
@@ -46,7 +46,7 @@ export class ReleaseStore {
     this.#hintFlags = hintFlags;
   }
 
-  /** `undefined` if there is no such release. */
+  /** Resolves to `undefined` if there is no such release. */
   async read(signal: AbortSignal | undefined): Promise<ReleaseRecord | undefined> {
     this.#parent = await this.#secrets.get(parentNameOf(this.address), signal);
     return this.#parent && this.open(this.#parent, signal);
@@ -76,7 +76,7 @@ export class ReleaseStore {
     }
   }
 
-  /** `undefined` if its Secrets have been deleted. */
+  /** Resolves to `undefined` if the revision's Secrets have been deleted. */
   async manifestsOf(
     { revision, content }: RevisionEntry,
     signal: AbortSignal | undefined,
@@ -155,7 +155,7 @@ export class ReleaseStore {
   }
 
   #metadataFor({ members }: ReleaseRecord): object {
-    const listed = (values: readonly string[]): string => [...new Set(values)].sort().join();
+    const sortedList = (values: readonly string[]): string => [...new Set(values)].sort().join();
     const namespaces = members.flatMap(({ namespace }) =>
       namespace === this.address.namespace ? [] : (namespace ?? []),
     );
@@ -163,10 +163,10 @@ export class ReleaseStore {
       name: parentNameOf(this.address),
       labels: { [ID_LABEL]: membershipOf(this.address).id, [RECORD_LABEL]: this.address.name },
       annotations: {
-        [TOOLING]: `${OUR_TOOLING}/v${FORMAT}`,
-        [FORMAT_ANNOTATION]: `${FORMAT}`,
-        'applyset.kubernetes.io/contains-group-kinds': listed(members.map(groupKindOf)),
-        'applyset.kubernetes.io/additional-namespaces': listed(namespaces),
+        [TOOLING]: `${OUR_TOOLING}/v${RECORD_FORMAT}`,
+        [FORMAT_ANNOTATION]: `${RECORD_FORMAT}`,
+        'applyset.kubernetes.io/contains-group-kinds': sortedList(members.map(groupKindOf)),
+        'applyset.kubernetes.io/additional-namespaces': sortedList(namespaces),
       },
     };
   }

@@ -1,9 +1,7 @@
 import type { KubeObject } from '../../../model/object.js';
 import { cutOffOf } from '../../links/cut-off.js';
-import type { Reach } from '../../links/reach.js';
-import { reachOf } from '../../links/reach.js';
-import type { Verdict } from '../../readiness/verdict.js';
-import { progressing, withWarnings } from '../../readiness/verdict.js';
+import { type Reach, reachOf } from '../../links/reach.js';
+import { progressing, type Verdict, withWarnings } from '../../readiness/verdict.js';
 import type { Situation } from './assessment.js';
 
 const SUMMARIES: Readonly<Record<string, string>> = {
@@ -16,15 +14,16 @@ const SUMMARIES: Readonly<Record<string, string>> = {
 };
 
 /**
- * A broken link is a cause for whoever asks how things stand, and for the run that has cut it off. Any other wait
- * warns of it, unless it is why the object itself cannot become ready.
+ * Adds to a verdict what is wrong between the object and those that it points at. Such a fault is a cause in `why` and
+ * `watch`, and in the run that has cut the traffic off. Any other wait only warns of it, unless it is why the object
+ * itself cannot become ready.
  */
 export function withReach(verdict: Verdict, object: KubeObject, situation: Situation): Verdict {
   const { target, evidence, clock, writes } = situation;
   const { mode } = situation.settings;
   const { mustReach } = target;
-  const isDue = mustReach && !mustReach.after.some((key) => writes.isUnwritten(key));
-  const cutOff = isDue ? cutOffOf(object, mustReach, evidence) : undefined;
+  const mustReachNow = mustReach && !mustReach.after.some((key) => writes.isUnwritten(key));
+  const cutOff = mustReachNow ? cutOffOf(object, mustReach, evidence) : undefined;
   if (cutOff === 'coming') return progressing('NoReadyPod', 'it reaches no ready pod yet');
   const isServed = verdict.state === 'ready';
   const { faults, warnings, caveat, explainsNoPods }: Reach =
@@ -35,7 +34,7 @@ export function withReach(verdict: Verdict, object: KubeObject, situation: Situa
     // The pods that it reaches may be old ones, whose deletion has not been seen yet.
     const passing = {
       ...verdict,
-      ...(isDue && { needsFreshRead: true }),
+      ...(mustReachNow && { needsFreshRead: true }),
       ...(caveat && isServed && { message: `${verdict.message}; ${caveat}` }),
     };
     const notes = [...faults.map(({ message }) => message), ...warnings];
@@ -43,8 +42,8 @@ export function withReach(verdict: Verdict, object: KubeObject, situation: Situa
     return withWarnings(explainsNoPods ? { ...passing, warnings: [] } : passing, notes);
   }
   const findings = [...causes, ...(verdict.findings ?? [])];
-  const isBehind = verdict.state === 'progressing' && first.reason === 'MissingRequest';
-  if (verdict.state === 'failed' || isBehind) return { ...verdict, findings };
+  const keepsOwnReason = verdict.state === 'progressing' && first.reason === 'MissingRequest';
+  if (verdict.state === 'failed' || keepsOwnReason) return { ...verdict, findings };
   return progressing(first.reason, SUMMARIES[first.reason] ?? 'it has a backend that cannot be reached', {
     findings,
     warnings,

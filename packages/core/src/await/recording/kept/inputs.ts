@@ -1,8 +1,8 @@
 import type { Input } from '../../engine/source.js';
-import { type Fields, KEEP, MESSAGE } from '../allowance.js';
+import { type AllowedFields, KEEP, MESSAGE } from '../allow-list.js';
 
-/** What a recording keeps of each input. The objects that one carries, and log lines, are dealt with apart. */
-export const INPUTS: Readonly<Record<Input['type'] | 'planned', Fields>> = {
+/** What a recording keeps of each input. The objects that one carries, and log lines, are redacted separately. */
+export const INPUT_FIELDS: Readonly<Record<Input['type'], AllowedFields>> = {
   list: { feed: KEEP },
   put: { feed: KEEP },
   remove: { feed: KEEP },

@@ -1,9 +1,9 @@
 import { isPublic } from '../../../mask/secret-fields.js';
 import { isMap } from '../../../model/json.js';
-import { type Fields, KEEP, keepIf, MESSAGE } from '../allowance.js';
+import { type AllowedFields, KEEP, keepIf, MESSAGE } from '../allow-list.js';
 
-/** Those that a rule reads. Any other may be some tool's copy of the manifest. */
-const ANNOTATIONS: Fields = {
+/** The annotations that a rule reads. Any other may be some tool's copy of the manifest. */
+const ANNOTATIONS: AllowedFields = {
   'rollout-await/* pulumi.com/skipAwait pulumi.com/timeoutSeconds pulumi.com/waitFor': KEEP,
   'config.kubernetes.io/depends-on helm.sh/hook* argocd.argoproj.io/hook*': KEEP,
   'kubectl.kubernetes.io/restartedAt kubectl.kubernetes.io/default-container volume.kubernetes.io/selected-node': KEEP,
@@ -15,7 +15,7 @@ const ANNOTATIONS: Fields = {
   '*': keepIf(/^(true|false)$/),
 };
 
-export const METADATA: Fields = {
+export const METADATA: AllowedFields = {
   'name generateName namespace uid resourceVersion creationTimestamp deletionTimestamp': KEEP,
   'labels ownerReferences finalizers': KEEP,
   // Of a live object, the engine sees only who wrote and when.
@@ -24,7 +24,7 @@ export const METADATA: Fields = {
 };
 
 /** A Secret's labels may be keys that have slipped out of its data, so the masker decides. */
-export const SECRET_METADATA: Fields = {
+export const SECRET_METADATA: AllowedFields = {
   labels: (labels) =>
     Object.fromEntries(
       Object.entries(isMap(labels) ? labels : {})
@@ -34,4 +34,4 @@ export const SECRET_METADATA: Fields = {
   ...METADATA,
 };
 
-export const SELECTOR: Fields = { 'matchLabels matchExpressions': KEEP };
+export const SELECTOR: AllowedFields = { 'matchLabels matchExpressions': KEEP };

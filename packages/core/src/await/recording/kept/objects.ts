@@ -5,12 +5,12 @@ import { isSecret } from '../../../mask/secret-fields.js';
 import { isMap } from '../../../model/json.js';
 import { groupKindOf, type TypeRef } from '../../../model/object.js';
 import { IN_CLUSTER } from '../../links/gitops.js';
-import { type Allowance, type Fields, KEEP, keepIf, MESSAGE } from '../allowance.js';
+import { type AllowedFields, type AllowList, KEEP, keepIf, MESSAGE } from '../allow-list.js';
 import { METADATA, SECRET_METADATA, SELECTOR } from './metadata.js';
 import { CLAIM_SPEC, POD_SPEC, TEMPLATE } from './pod-spec.js';
 import { BUILT_IN_STATUS, CUSTOM_FIELDS, CUSTOM_STATUS } from './status.js';
 
-const WORKLOAD_SPEC: Fields = {
+const WORKLOAD_SPEC: AllowedFields = {
   template: TEMPLATE,
   selector: KEEP,
   'strategy updateStrategy podManagementPolicy persistentVolumeClaimRetentionPolicy serviceName': KEEP,
@@ -18,10 +18,12 @@ const WORKLOAD_SPEC: Fields = {
   volumeClaimTemplates: { metadata: METADATA, spec: CLAIM_SPEC },
 };
 
-const DEVICE_CLAIM_SPEC: Fields = { devices: { requests: { 'exactly firstAvailable': { deviceClassName: KEEP } } } };
+const DEVICE_CLAIM_SPEC: AllowedFields = {
+  devices: { requests: { 'exactly firstAvailable': { deviceClassName: KEEP } } },
+};
 
 /** The specs of the built-in kinds that a rule reads. */
-const SPECS: Readonly<Record<string, Fields>> = {
+const SPECS: Readonly<Record<string, AllowedFields>> = {
   Pod: POD_SPEC,
   'Deployment.apps': WORKLOAD_SPEC,
   'StatefulSet.apps': WORKLOAD_SPEC,
@@ -58,7 +60,7 @@ const SPECS: Readonly<Record<string, Fields>> = {
 const WORD = keepIf(/^[A-Za-z]{1,40}$/);
 const AMOUNT = keepIf(/^(\d{1,7}%?|(\d+(\.\d+)?(ms|[smhd]))+)$/);
 
-const STRATEGY: Fields = {
+const STRATEGY: AllowedFields = {
   type: WORD,
   'partition maxSurge maxUnavailable': AMOUNT,
   'rollingUpdate canary blueGreen': () => STRATEGY,
@@ -66,14 +68,14 @@ const STRATEGY: Fields = {
 };
 
 /** The names of other objects, at any depth. */
-const REFERENCES: Fields = {
+const REFERENCES: AllowedFields = {
   '*Ref *Refs': { 'apiVersion group kind namespace name sectionName key': KEEP },
   target: { name: KEEP },
   'secretName serviceName serviceAccountName storageClassName gatewayClassName': KEEP,
   '*': (value) => (isMap(value) ? REFERENCES : undefined),
 };
 
-const CUSTOM_SPEC: Fields = {
+const CUSTOM_SPEC: AllowedFields = {
   template: TEMPLATE,
   selector: SELECTOR,
   jobTemplate: { spec: { template: TEMPLATE } },
@@ -86,10 +88,10 @@ const CUSTOM_SPEC: Fields = {
   ...REFERENCES,
 };
 
-const COMMON: Fields = { 'apiVersion kind': KEEP, metadata: METADATA };
+const COMMON: AllowedFields = { 'apiVersion kind': KEEP, metadata: METADATA };
 
-/** Kinds that have fields of their own in place of a spec. */
-const OTHERS: Readonly<Record<string, Fields>> = {
+/** Kinds that have fields of their own instead of a spec. */
+const KINDS_WITHOUT_SPEC: Readonly<Record<string, AllowedFields>> = {
   ConfigMap: { 'keys binaryKeys': KEEP },
   Event: {
     'involvedObject type reason series source reportingComponent *Timestamp eventTime': KEEP,
@@ -108,11 +110,11 @@ const OTHERS: Readonly<Record<string, Fields>> = {
   'StorageClass.storage.k8s.io': { 'provisioner volumeBindingMode reclaimPolicy': KEEP },
 };
 
-const REVISIONS: Fields = { 'revision revisions': KEEP };
-const ARGO_SOURCE: Fields = { targetRevision: keepIf(/^HEAD$/) };
-const ARGO_SPEC: Fields = { 'source sources': ARGO_SOURCE, destination: { 'server name': keepIf(IN_CLUSTER) } };
-const ARGO_RESOURCE: Fields = { 'version hookType': KEEP, ...CUSTOM_FIELDS };
-const FLUX: Fields = {
+const REVISIONS: AllowedFields = { 'revision revisions': KEEP };
+const ARGO_SOURCE: AllowedFields = { targetRevision: keepIf(/^HEAD$/) };
+const ARGO_SPEC: AllowedFields = { 'source sources': ARGO_SOURCE, destination: { 'server name': keepIf(IN_CLUSTER) } };
+const ARGO_RESOURCE: AllowedFields = { 'version hookType': KEEP, ...CUSTOM_FIELDS };
+const FLUX: AllowedFields = {
   ...COMMON,
   spec: { targetNamespace: KEEP, chart: { spec: { 'reconcileStrategy sourceRef': KEEP } }, ...CUSTOM_SPEC },
   status: {
@@ -121,7 +123,7 @@ const FLUX: Fields = {
     ...CUSTOM_FIELDS,
   },
 };
-const APPLICATION: Fields = {
+const APPLICATION: AllowedFields = {
   ...COMMON,
   spec: ARGO_SPEC,
   status: {
@@ -133,16 +135,16 @@ const APPLICATION: Fields = {
   },
 };
 
-const BY_KIND = new Map<string, Fields>([
+const BY_KIND = new Map<string, AllowedFields>([
   ['Kustomization.kustomize.toolkit.fluxcd.io', FLUX],
   ['HelmRelease.helm.toolkit.fluxcd.io', FLUX],
   ['Application.argoproj.io', APPLICATION],
   ...Object.entries(SPECS).map(([kind, spec]) => [kind, { ...COMMON, spec, status: BUILT_IN_STATUS }] as const),
-  ...Object.entries(OTHERS).map(([kind, fields]) => [kind, { ...COMMON, ...fields }] as const),
+  ...Object.entries(KINDS_WITHOUT_SPEC).map(([kind, fields]) => [kind, { ...COMMON, ...fields }] as const),
 ]);
-const SECRET: Fields = { ...COMMON, metadata: SECRET_METADATA, 'keys type registries': KEEP };
-const CUSTOM: Fields = { ...COMMON, spec: CUSTOM_SPEC, status: CUSTOM_STATUS };
+const SECRET: AllowedFields = { ...COMMON, metadata: SECRET_METADATA, 'keys type registries': KEEP };
+const CUSTOM: AllowedFields = { ...COMMON, spec: CUSTOM_SPEC, status: CUSTOM_STATUS };
 
-export function keptOf(type: TypeRef): Allowance {
+export function allowListOf(type: TypeRef): AllowList {
   return isSecret(type) ? SECRET : (BY_KIND.get(groupKindOf(type)) ?? CUSTOM);
 }

@@ -1,18 +1,18 @@
-import { type Fields, KEEP, keepIf } from '../allowance.js';
+import { type AllowedFields, KEEP, keepIf } from '../allow-list.js';
 import { METADATA } from './metadata.js';
 
 /** A probe's path is free text, but the usual ones hide nothing, and a failed probe's message quotes them. */
 export const USUAL_PATH =
   /^(\/(-|q|api|v\d|actuator|healthz?|healthy|healthcheck|readyz?|readiness|livez?|liveness|startup|ping|status|metrics|up)?)+$/;
 
-const HANDLER: Fields = {
+const HANDLER: AllowedFields = {
   httpGet: { 'port scheme': KEEP, path: keepIf(USUAL_PATH), httpHeaders: { name: KEEP } },
   tcpSocket: { port: KEEP },
 };
 
-const SECURITY_CONTEXT: Fields = { 'capabilities *Profile *Policy procMount': KEEP, sysctls: { name: KEEP } };
+const SECURITY_CONTEXT: AllowedFields = { 'capabilities *Profile *Policy procMount': KEEP, sysctls: { name: KEEP } };
 
-const CONTAINER: Fields = {
+const CONTAINER: AllowedFields = {
   'name image imagePullPolicy restartPolicy restartPolicyRules terminationMessagePolicy': KEEP,
   'resources resizePolicy ports': KEEP,
   securityContext: SECURITY_CONTEXT,
@@ -23,13 +23,13 @@ const CONTAINER: Fields = {
   lifecycle: { 'postStart preStop': HANDLER },
 };
 
-export const CLAIM_SPEC: Fields = {
+export const CLAIM_SPEC: AllowedFields = {
   'accessModes resources storageClassName volumeName volumeMode volumeAttributesClassName selector': KEEP,
 };
 
-const SOURCE: Fields = { 'name secretName': KEEP, items: { key: KEEP } };
+const SOURCE: AllowedFields = { 'name secretName': KEEP, items: { key: KEEP } };
 
-const VOLUME: Fields = {
+const VOLUME: AllowedFields = {
   'name persistentVolumeClaim emptyDir image': KEEP,
   'secret configMap': SOURCE,
   projected: { sources: { 'secret configMap': SOURCE } },
@@ -37,7 +37,7 @@ const VOLUME: Fields = {
   csi: { 'driver nodePublishSecretRef': KEEP },
 };
 
-export const POD_SPEC: Fields = {
+export const POD_SPEC: AllowedFields = {
   'containers initContainers ephemeralContainers': CONTAINER,
   volumes: VOLUME,
   securityContext: SECURITY_CONTEXT,
@@ -47,4 +47,4 @@ export const POD_SPEC: Fields = {
 };
 
 /** Rules compare templates across objects, so every kind must keep the same of them. */
-export const TEMPLATE: Fields = { metadata: METADATA, spec: POD_SPEC };
+export const TEMPLATE: AllowedFields = { metadata: METADATA, spec: POD_SPEC };
