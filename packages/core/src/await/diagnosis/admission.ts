@@ -1,22 +1,37 @@
+import { TOLERANCE } from '../../model/amounts.js';
 import type { Clock } from '../../model/clock.js';
 import { type Condition, conditionOf } from '../../model/conditions.js';
 import type { Finding } from '../../model/finding.js';
 import { describe, hintFor } from '../../model/hint.js';
-import { DEPLOYMENT, isKind, type KubeEvent, lastSeen, REPLICA_SET, timeOf } from '../../model/kinds.js';
+import {
+  DEPLOYMENT,
+  isKind,
+  JOB,
+  type KubeEvent,
+  lastSeen,
+  QUOTA,
+  type Quota,
+  REPLICA_SET,
+  timeOf,
+} from '../../model/kinds.js';
+import { isLive } from '../../model/pod.js';
+import { quantityOf } from '../../model/quantity.js';
 import { oneLine } from '../../model/text.js';
+import { REACTION_MS, specWrittenAt } from '../../model/writes.js';
+import { deploymentRollout } from '../readiness/deployment.js';
+import { isAvailable } from '../readiness/pod.js';
 import type { Rollout } from '../readiness/verdict.js';
 import type { Evidence } from '../snapshot/evidence.js';
 import { refusedForLongName, unnameableRevision } from './long-name.js';
-import { roomSince } from './quota-room.js';
 import { referenceFinding } from './reference.js';
 
 type Refusal = Pick<Finding, 'reason' | 'severity' | 'advice'> & {
   readonly pattern: RegExp;
-  /** The type of object that holds the limit, which is then the one to look at. */
+  /** The resource type that sets the limit. The hint then describes that resource. */
   readonly limitedBy?: string;
 };
 
-// A webhook's message is free text, so the webhook is recognised first.
+// A webhook's message is free text and could match any later pattern, so the webhook patterns come first.
 const REFUSALS: readonly Refusal[] = [
   {
     reason: 'WebhookUnavailable',
@@ -65,7 +80,7 @@ const REFUSALS: readonly Refusal[] = [
   {
     reason: 'PodCreationFailed',
     severity: 'slow',
-    // These say "forbidden" of the server's own passing trouble: `resourcequota/controller.go`,
+    // The API server also says "forbidden" about its own transient errors: `resourcequota/controller.go`,
     // `serviceaccount/admission.go`, and every plugin whose cache is still filling.
     pattern: /status unknown for quota|looking up service account|not yet ready to handle request/,
   },
@@ -78,7 +93,7 @@ const REFUSALS: readonly Refusal[] = [
   },
 ];
 
-/** What kind of refusal the server's words are. */
+/** Classifies the API server's message for a rejected pod. */
 export function refusalIn(text: string): Omit<Refusal, 'pattern'> | undefined {
   return REFUSALS.find(({ pattern }) => pattern.test(text));
 }
@@ -87,13 +102,13 @@ export function withoutPodName(text: string): string {
   return text.replace(/^(pods|Pod) "[^"]*" is (forbidden|invalid): /, '');
 }
 
-/** Why pods are missing altogether. */
+/** Explains why the controller cannot create the rollout's pods. */
 export function admissionFinding(rollout: Rollout, evidence: Evidence, clock: Clock): Finding | undefined {
-  const complaint = complaintOf(rollout, evidence);
-  if (!complaint) return unnameableRevision(rollout.workload);
-  const { text, since, triedAt, isCertain } = complaint;
+  const creationError = creationErrorOf(rollout, evidence);
+  if (!creationError) return unnameableRevision(rollout.workload);
+  const { text, since, triedAt, isCertain } = creationError;
   const finding = { ...explain(text, rollout, evidence), since, triedAt };
-  const room = finding.reason === 'QuotaExceeded' ? roomSince(complaint, rollout, evidence, clock) : 'none';
+  const room = finding.reason === 'QuotaExceeded' ? quotaRoomSince(creationError, rollout, evidence, clock) : 'none';
   if (room === 'now') {
     const message = `${finding.message}\nThe quota has room now. The controller is backing off, and may take minutes to try again.`;
     return { ...finding, severity: 'slow', message, advice: undefined };
@@ -123,21 +138,22 @@ function explain(text: string, { workload, creator = workload }: Rollout, eviden
   };
 }
 
-interface Complaint {
+/** The error that a controller got when it tried to create a pod. */
+interface CreationError {
   readonly text: string;
   readonly since: number;
   readonly triedAt: number;
-  /** False where it may be about another revision, or may have passed. */
+  /** False if the error may be about another revision, or may no longer apply. */
   readonly isCertain: boolean;
 }
 
-function complaintOf(
+function creationErrorOf(
   { workload, creator, current, old, seesPods }: Rollout,
   evidence: Evidence,
-): Complaint | undefined {
+): CreationError | undefined {
   const latestRefusal = (): KubeEvent | undefined =>
     creator && evidence.events(creator).list.find(({ reason }) => reason === 'FailedCreate');
-  const ofCondition = ({ message, time }: Condition, isCertain: boolean): Complaint => ({
+  const ofCondition = ({ message, time }: Condition, isCertain: boolean): CreationError => ({
     text: message,
     since: time,
     triedAt: time,
@@ -161,7 +177,7 @@ function complaintOf(
   }
   const event = latestRefusal();
   if (!event) return undefined;
-  // An event stays for an hour. It holds only until the next pod is created, which may be in the same second.
+  // An event lasts an hour, but applies only until the next pod is created, which may be in the same second.
   const triedAt = lastSeen(event);
   const newestPod = [...current, ...old].reduce(
     (newest, pod) => Math.max(newest, timeOf(pod.metadata.creationTimestamp)),
@@ -170,4 +186,61 @@ function complaintOf(
   if (triedAt < newestPod) return undefined;
   const since = timeOf(event.metadata.creationTimestamp);
   return { text: event.message ?? '', since, triedAt, isCertain: seesPods && triedAt > newestPod };
+}
+
+const DEFAULT_TERMINATION_SECONDS = 30;
+
+/**
+ * Whether a quota now has room for a pod that it rejected. `likely`: room is coming, or may have come to an unreadable
+ * quota.
+ */
+type QuotaRoom = 'now' | 'likely' | 'none';
+
+/**
+ * Checks whether the quota has gained room. After a rejection a controller backs off for minutes, even if room appears.
+ */
+function quotaRoomSince(
+  { text, triedAt }: { readonly text: string; readonly triedAt: number },
+  rollout: Rollout,
+  evidence: Evidence,
+  clock: Clock,
+): QuotaRoom {
+  if (!text.includes('exceeded quota')) return 'none';
+  // apiserver `admission/plugin/resourcequota/controller.go`
+  const [, name, requested = ''] = /exceeded quota: ([a-z0-9.-]+), requested: (\S+), used: /.exec(text) ?? [];
+  // Quotas that span namespaces give the same message, so a quota that is not found here may still exist.
+  const quota = name && evidence.find(QUOTA, rollout.workload.metadata.namespace, name);
+  if (quota && fits(requested, quota)) return 'now';
+  return willFreeQuota(rollout, clock) || (!quota && mayHaveFreedQuota(rollout, triedAt, evidence)) ? 'likely' : 'none';
+}
+
+/** Whether the quota has room for `requested`, which looks like `pods=1,requests.cpu=10m`. */
+function fits(requested: string, { status }: Quota): boolean {
+  return requested.split(',').every((term) => {
+    const [resource = '', amount] = term.split('=');
+    const hard = status?.hard?.[resource];
+    if (hard === undefined) return status?.hard !== undefined;
+    return quantityOf(status?.used?.[resource]) + quantityOf(amount) <= quantityOf(hard) * TOLERANCE;
+  });
+}
+
+/**
+ * Whether quota is about to be freed: a pod is terminating, a Job's pod is running, or a new pod will replace an old
+ * one.
+ */
+function willFreeQuota({ workload, current, old }: Rollout, clock: Clock): boolean {
+  if ([...old, ...current].some((pod) => pod.metadata.deletionTimestamp)) return true;
+  if (isKind(workload, JOB)) return current.some(isLive);
+  return old.some(isLive) && current.some((pod) => isLive(pod) && !isAvailable(pod, workload, clock));
+}
+
+/** Whether the last attempt was made while an earlier ReplicaSet's pods may still have been terminating. */
+function mayHaveFreedQuota({ workload }: Rollout, triedAt: number, evidence: Evidence): boolean {
+  if (!isKind(workload, DEPLOYMENT)) return false;
+  const { replicaSets = [], replicaSet: awaited } = deploymentRollout(workload, evidence);
+  return replicaSets.some((each) => {
+    const seconds = each.spec?.template?.spec?.terminationGracePeriodSeconds ?? DEFAULT_TERMINATION_SECONDS;
+    const goneAt = specWrittenAt(each) + seconds * 1000 + REACTION_MS;
+    return each !== awaited && each.metadata.generation !== 1 && Number.isFinite(goneAt) && triedAt <= goneAt;
+  });
 }

@@ -18,31 +18,35 @@ const REFUSALS: readonly ((event: KubeEvent) => boolean)[] = [
 
 interface AutoscalerAnswer {
   readonly isNodeComing: boolean;
-  /** Why none is coming: the latest event of each kind since a node was last promised. */
+  /** Why no node is coming: the latest refusal of each kind since the autoscaler last announced a scale-up. */
   readonly refusals: readonly string[];
 }
 
 export function autoscalerAnswer(pod: Pod, evidence: Evidence, clock: Clock): AutoscalerAnswer {
   const isOverdue = clock.hasReached(timeOf(pod.metadata.creationTimestamp) + USUAL_WAIT_MS);
   const events = isOverdue ? evidence.events(pod, 'all').list : [];
-  const promise = events.findIndex(({ reason = '' }) => NODE_IS_COMING.test(reason));
-  const since = promise < 0 ? events : events.slice(0, promise);
-  // GKE's autoscaler alone writes this one. It promises a node again at each retry, which does not undo the failure.
+  const scaleUpIndex = events.findIndex(({ reason = '' }) => NODE_IS_COMING.test(reason));
+  const sinceScaleUp = scaleUpIndex < 0 ? events : events.slice(0, scaleUpIndex);
+  // Only GKE's autoscaler writes this event. It announces a scale-up again at each retry, which does not cancel the
+  // failure.
   const failure = events.find(({ reason }) => reason === 'FailedScaleUp');
-  const refusals = [failure, ...REFUSALS.map((isRefusal) => since.find(isRefusal))].flatMap((event) =>
+  const refusals = [failure, ...REFUSALS.map((isRefusal) => sinceScaleUp.find(isRefusal))].flatMap((event) =>
     event?.message ? oneLine(event.message) : [],
   );
-  return { isNodeComing: promise >= 0 && refusals.length === 0, refusals };
+  return { isNodeComing: scaleUpIndex >= 0 && refusals.length === 0, refusals };
 }
 
 function isUnschedulable(pod: Pod): boolean {
   return isLive(pod) && conditionOf(pod, 'PodScheduled', 'False')?.reason === 'Unschedulable';
 }
 
-/** Why no node is added for the pods that fit nowhere. It is `slow`, since room can also come by other pods ending. */
+/**
+ * Explains why the cluster autoscaler adds no node for unschedulable pods. It is `slow`, since other pods may end and
+ * make room.
+ */
 export function autoscalerFinding({ current }: Rollout, evidence: Evidence, clock: Clock): Finding | undefined {
   const pending = current.filter(isUnschedulable);
-  // The pods are alike, so the first that has an answer speaks for all.
+  // The pods are alike, so the first one that has an answer is enough.
   for (const pod of pending) {
     const { isNodeComing, refusals } = autoscalerAnswer(pod, evidence, clock);
     if (isNodeComing) return undefined;

@@ -5,14 +5,15 @@ import { isKind, type Pod, STATEFUL_SET } from '../../model/kinds.js';
 import { isLive, isReady } from '../../model/pod.js';
 import { titleOf } from '../../model/reasons.js';
 import { revisionHashOf } from '../readiness/history.js';
+import { isAvailable } from '../readiness/pod.js';
 import { indexIn, recreatesPods } from '../readiness/stateful-set.js';
 import type { Rollout } from '../readiness/verdict.js';
-import { isAvailable } from './available.js';
 import type { PodFinding } from './pod-finding.js';
 
 /**
- * A StatefulSet replaces no pod while another is unready, even if the new template would mend that very pod
- * (`statefulset/stateful_set_control.go`). In parallel it works downwards, so a broken pod may only be waiting its turn.
+ * The unready old pods that block a StatefulSet's update. The controller replaces no pod while one is unready, even if
+ * the new template would fix that pod (`statefulset/stateful_set_control.go`). With the Parallel policy it works from
+ * the highest ordinal down, so a broken pod does not block while others are still being replaced.
  */
 export function blockingPods({ workload, current, old }: Rollout, clock: Clock): readonly Pod[] {
   if (!isKind(workload, STATEFUL_SET) || recreatesPods(workload)) return [];
@@ -41,7 +42,10 @@ export function blockedBy(pod: Pod, finding: PodFinding, rollout: Rollout): PodF
   };
 }
 
-/** With no `rollingUpdate` block, the controller takes its count of old pods for the partition (`stateful_set_utils.go`). */
+/**
+ * Whether the pod would be re-created from its old revision. With no `rollingUpdate` block, the controller uses its
+ * count of old pods as the partition (`stateful_set_utils.go`).
+ */
 function wouldReturnUnchanged(pod: Pod, { workload }: Rollout): boolean {
   if (!isKind(workload, STATEFUL_SET)) return false;
   const { spec, status } = workload;
@@ -50,13 +54,14 @@ function wouldReturnUnchanged(pod: Pod, { workload }: Rollout): boolean {
   return revisionHashOf(pod) === status?.currentRevision && index < (status?.currentReplicas ?? 0) - 1;
 }
 
-/** Whoever mends the template of a broken pod, or undoes it, would be blocked by that pod next. So say so now. */
+/** Tells the user that a StatefulSet's broken pod must be deleted too, or it would block the fix or the rollback. */
 export function withDeletionNotice(finding: Finding, { workload }: Rollout): Finding {
   const { reason, severity, pods = [], message } = finding;
   if (!isKind(workload, STATEFUL_SET) || recreatesPods(workload)) return finding;
   if (severity === 'slow' || reason === 'BlockedByOldPod' || pods.length === 0) return finding;
   const isParallel = workload.spec?.podManagementPolicy === 'Parallel';
-  // Only a server with the gate MaxUnavailableStatefulSet keeps this field, and only there can a Parallel set wait.
+  // Only a server with the MaxUnavailableStatefulSet feature gate keeps this field, and only there can a Parallel set
+  // be blocked.
   if (isParallel && workload.spec?.updateStrategy?.rollingUpdate?.maxUnavailable === undefined) return finding;
   const why = isParallel
     ? ' if it stays: some versions of Kubernetes replace no unready pod'

@@ -1,50 +1,54 @@
 import { latest } from '../../model/events.js';
 import type { Finding } from '../../model/finding.js';
 import { describe } from '../../model/hint.js';
-import { lastSeen, timeOf } from '../../model/kinds.js';
+import { containersOf, lastSeen, timeOf } from '../../model/kinds.js';
 import { isBeingCreated, type PodContainer } from '../../model/pod.js';
 import { oneLine } from '../../model/text.js';
 import { crashFinding, livenessFinding } from './crash.js';
-import { hookFinding } from './hook.js';
 import { imageFinding } from './image.js';
-import type { PodContext } from './pod-context.js';
-import type { PodFinding } from './pod-finding.js';
-import { logsHint } from './pod-hints.js';
+import { logsHint, type PodContext, type PodFinding, withoutPodDetails } from './pod-finding.js';
 import { probedLog, probeText } from './probe.js';
 import { referenceFinding } from './reference.js';
 import { readStartError } from './start-error.js';
-import { withoutPod } from './without-pod.js';
 
-/** A wait says nothing of an init container before the second of these. Its log is read again at each. */
+/**
+ * The ages at which a running init container's log is read again. It is reported from the first, or in a wait the
+ * second.
+ */
 const INIT_STAGES_MS = [2000, 30_000, 120_000, 300_000, 540_000];
 
 export function containerFindings(context: PodContext, container: PodContainer): readonly PodFinding[] {
-  // What keeps a container from starting now matters more than how it last ended.
+  // What stops a container from starting now matters more than how its last run ended.
   const blocked = imageFinding(context, container) ?? configFinding(context, container);
   if (blocked) return [blocked];
-  const ofRuns = [crashFinding(context, container), hookFinding(context, container)].filter(
+  const runFindings = [crashFinding(context, container), hookFinding(context, container)].filter(
     (each) => each !== undefined,
   );
   const running = runningFinding(context, container);
-  // An earlier crash must not hide a probe that fails now. The log that is shown is the crash's.
-  if (ofRuns.length > 0)
-    return running?.reason === 'ReadinessProbeFailed' ? [...ofRuns, { ...running, readLogs: undefined }] : ofRuns;
+  // An earlier crash must not hide a probe that is failing now. Only the crash's log is shown.
+  if (runFindings.length > 0)
+    return running?.reason === 'ReadinessProbeFailed'
+      ? [...runFindings, { ...running, readLogs: undefined }]
+      : runFindings;
   const other = livenessFinding(context, container) ?? running ?? waitingFinding(context, container);
   return other ? [other] : [];
 }
 
-/** The waiting reasons are those of kubelet `kuberuntime/kuberuntime_container.go`. */
+/**
+ * Explains a container that cannot be created. The waiting reasons are from kubelet
+ * `kuberuntime/kuberuntime_container.go`.
+ */
 function configFinding({ pod, evidence }: PodContext, { status }: PodContainer): Finding | undefined {
   const { reason = '', message } = status.state?.waiting ?? {};
-  // Where a failed start counts as a run, it is a crash.
+  // If the failed start was recorded as a terminated run, `crashFinding` reports it.
   const isUncounted = reason === 'RunContainerError' && !status.lastState?.terminated;
   if (!/^CreateContainer(Config)?Error$/.test(reason) && !isUncounted) return undefined;
-  const text = withoutPod(message, pod);
+  const text = withoutPodDetails(message, pod);
   const common = { container: status.name, since: timeOf(pod.metadata.creationTimestamp) };
   const reference = referenceFinding(text, pod.metadata.namespace, evidence);
   if (reference) return { ...reference, ...common };
-  const { isLasting, ...error } = readStartError(text);
-  return { ...error, ...common, severity: isLasting ? 'stuck' : 'slow', hint: describe(pod) };
+  const { isPermanent, ...error } = readStartError(text);
+  return { ...error, ...common, severity: isPermanent ? 'stuck' : 'slow', hint: describe(pod) };
 }
 
 function runningFinding(context: PodContext, probed: PodContainer): PodFinding | undefined {
@@ -63,8 +67,9 @@ function runningFinding(context: PodContext, probed: PodContainer): PodFinding |
   return {
     ...common,
     reason: `${probe}ProbeFailed`,
-    // The kubelet reports a port name that the container lacks as a number that it cannot parse (`pkg/probe/util.go`).
-    message: withoutPod(event.message, pod)
+    // If the container has no port of that name, the kubelet reports a number that it cannot parse
+    // (`pkg/probe/util.go`).
+    message: withoutPodDetails(event.message, pod)
       .replace(/:$/, '')
       .replace(/errored.*strconv.Atoi: parsing ("[^"]*").*/, 'failed: the container has no port named $1'),
     probe: probeText(started === false ? spec.startupProbe : spec.readinessProbe),
@@ -89,7 +94,7 @@ function initFinding(
     commandLine: words.length > 0 ? oneLine(words.join(' '), 400) : undefined,
     advice: 'See what it waits for',
     hint: logsHint(pod, status.name),
-    // Crashes count up from 1, so this is never taken for one.
+    // Crashed runs are numbered from 1, so a negative run number cannot clash with them.
     readLogs: () => evidence.logs(pod, status.name, -stage, false),
   };
 }
@@ -101,7 +106,43 @@ function waitingFinding({ pod }: PodContext, { status }: PodContainer): Finding 
     reason: reason === 'PostStartHookError' ? 'HookFailed' : 'PodNotReady',
     severity: 'slow',
     container: status.name,
-    message: withoutPod([reason, message].filter(Boolean).join(': '), pod),
+    message: withoutPodDetails([reason, message].filter(Boolean).join(': '), pod),
+    hint: describe(pod),
+  };
+}
+
+const SLOW_HOOK_MS = 10_000;
+/** Hooks often wait briefly for a proxy, so a pod's Normal events are read only after this long. */
+const USUAL_START_MS = 30_000;
+
+/**
+ * Reports a postStart hook that has not returned. Such a hook has no time limit, and the kubelet writes no status until
+ * it returns (`kuberuntime/kuberuntime_container.go`). The only sign is a Started event that the status does not
+ * reflect.
+ */
+function hookFinding({ pod, evidence, clock }: PodContext, { spec, status }: PodContainer): Finding | undefined {
+  if (!spec.lifecycle?.postStart || status.state?.running) return undefined;
+  const isOverdue = clock.hasReached(timeOf(pod.metadata.creationTimestamp) + USUAL_START_MS);
+  const events = evidence.events(pod, isOverdue ? 'all' : 'usual').list;
+  const start = latest(events, /^Started$/, undefined, spec.name);
+  const ending = status.state?.terminated ?? status.lastState?.terminated;
+  const knownRuns = ending ? status.restartCount + 1 : 0;
+  if (!start || (start.count ?? 1) <= knownRuns) return undefined;
+
+  const since = events.filter((event) => lastSeen(event) >= lastSeen(start));
+  const names = containersOf(pod).map(({ name }) => name);
+  // Containers start one after another, so an event about a later container means that this hook has returned.
+  const hasMovedOn = names
+    .slice(names.indexOf(spec.name) + 1)
+    .some((name) => latest(since, /^(Pulling|Pulled|Created|Started)$/, undefined, name));
+  if (hasMovedOn || latest(since, /^(FailedPostStartHook|Killing)$/, undefined, spec.name)) return undefined;
+  if (!clock.hasReached(lastSeen(start) + SLOW_HOOK_MS)) return undefined;
+  return {
+    reason: 'HookRunning',
+    severity: 'slow',
+    container: spec.name,
+    message: 'it has started, but its postStart hook has not returned, and the pod waits for that',
+    advice: 'Make the hook end, or move the waiting into a startupProbe',
     hint: describe(pod),
   };
 }

@@ -7,24 +7,26 @@ import { isBeingCreated, type PodContainer } from '../../model/pod.js';
 import { FORGOTTEN_MS, settleMs } from '../../model/uptime.js';
 import { failingProbe } from '../readiness/liveness.js';
 import { explainEnding, explainLogs, mayBeLogTail, withLogTail } from './ending.js';
-import type { PodContext } from './pod-context.js';
-import type { PodFinding } from './pod-finding.js';
-import { logsHint } from './pod-hints.js';
+import { logsHint, type PodContext, type PodFinding, withoutPodDetails } from './pod-finding.js';
 import { probedLog, probeText } from './probe.js';
-import { withoutPod } from './without-pod.js';
 
-/** A mounted value changes at the pod's next sync: a minute by default, and up to half as much again. */
-const REMOUNT_MS = 90_000;
+/**
+ * How long a mounted ConfigMap or Secret takes to update: the kubelet syncs a pod every minute, plus up to 50% jitter.
+ */
+const MOUNT_UPDATE_MS = 90_000;
 
-/** Goes by how the last run ended, since a crash loop shows as running, terminated and waiting in turn. */
+/**
+ * Reports a crash by how the container's last run ended, since a crash loop cycles through running, terminated and
+ * waiting.
+ */
 export function crashFinding(context: PodContext, container: PodContainer): PodFinding | undefined {
   const { pod, evidence, clock } = context;
   const { name, state, lastState, restartCount = 0, ready } = container.status;
   const ending = state?.terminated ?? lastState?.terminated;
   if (!ending || (ending.exitCode === 0 && !container.isService)) return undefined;
-  // The kubelet makes up this ending for the containers that it stops because another one has asked for a restart.
+  // The kubelet records this reason for containers that it stops because another container asked to restart the pod.
   if (ending.reason === 'RestartingAllContainers') return undefined;
-  // After a node's restart a container waits its turn, and how it last ended is no crash of its own.
+  // After a node restarts, a container that waits to be created again has a last state that is not a crash of its own.
   if (isBeingCreated(container.status)) return undefined;
   const isDown = !state?.running;
   const hasRecovered =
@@ -35,10 +37,10 @@ export function crashFinding(context: PodContext, container: PodContainer): PodF
 
   const count = restartCount + (isDown ? 1 : 0);
   const triedAt = timeOf(ending.startedAt) || timeOf(ending.finishedAt);
-  // The kubelet restarts a container that it has killed at once, so such a loop is seldom seen down.
+  // The kubelet at once restarts a container that a probe has killed, so such a container is seldom seen down.
   const probe = failingProbe(pod, container, evidence, clock);
   const { neverRan, ...explanation } = explainEnding(context, container, ending);
-  // While the crashed run is still the current one, `--previous` names a run that is already gone.
+  // While the crashed run is still the current one, `--previous` would ask for an earlier run, whose log is gone.
   const previous = !state?.terminated;
   const isFailingAgain = probe !== undefined && (probe.isKilling || explanation.reason === 'LivenessProbeFailed');
   const tail = mayBeLogTail(container.spec, ending) ? ending.message : undefined;
@@ -67,7 +69,7 @@ export function crashFinding(context: PodContext, container: PodContainer): PodF
   };
 }
 
-/** Such an exit is how the container asks for a new start of its pod. */
+/** Whether this exit code is the container's way of asking for the whole pod to restart. */
 function restartsAllContainers({ spec }: PodContainer, exitCode: number): boolean {
   const rule = spec.restartPolicyRules?.find(
     ({ exitCodes }) => exitCodes?.operator === 'In' && exitCodes.values?.includes(exitCode),
@@ -75,25 +77,30 @@ function restartsAllContainers({ spec }: PodContainer, exitCode: number): boolea
   return rule?.action === 'RestartAllContainers';
 }
 
-/** The ConfigMap or Secret whose present values the run that began at this time may not have had. */
+/**
+ * Names a ConfigMap or Secret that changed too late for the run that began at `startedAt` to have read its new values.
+ */
 function changedSince(startedAt: number, { pod, evidence }: PodContext, { spec }: PodContainer): string | undefined {
   if (pod.spec?.restartPolicy === 'Never') return undefined;
   const changed = configurationOf(pod, spec).filter(({ kind, name, isMounted }) => {
     const source = evidence.find({ apiVersion: 'v1', kind }, pod.metadata.namespace, name);
     const time = source ? changedAt(source) : 0;
-    return time > timeOf(pod.metadata.creationTimestamp) && startedAt <= time + (isMounted ? REMOUNT_MS : 0);
+    return time > timeOf(pod.metadata.creationTimestamp) && startedAt <= time + (isMounted ? MOUNT_UPDATE_MS : 0);
   });
   return changed[0] && labelOf(changed[0]);
 }
 
-/** Nothing replaces a bare pod, and a Job counts a deleted pod as a failed attempt. */
+/**
+ * Advice to delete the pod, except for a bare pod, which nothing replaces, and a Job's, whose deletion counts as a
+ * failure.
+ */
 function restartSooner(pod: Pod): Partial<Finding> {
   const owner = controllerOf(pod);
   if (!owner || owner.kind === 'Job') return {};
   return { advice: 'To restart it sooner, delete each such pod', hint: hintFor('delete', 'pod', pod.metadata) };
 }
 
-/** A liveness probe that fails now, in a container that has not crashed. */
+/** Reports a liveness probe that is failing in a container that has not crashed yet. */
 export function livenessFinding(context: PodContext, container: PodContainer): PodFinding | undefined {
   const { pod, evidence, clock } = context;
   const probe = failingProbe(pod, container, evidence, clock);
@@ -102,7 +109,7 @@ export function livenessFinding(context: PodContext, container: PodContainer): P
       reason: 'LivenessProbeFailed',
       severity: 'slow',
       container: container.spec.name,
-      message: `the kubelet ${probe.isKilling ? 'is restarting it' : 'will restart it if this goes on'}: ${withoutPod(probe.answer, pod).replace(/:$/, '')}`,
+      message: `the kubelet ${probe.isKilling ? 'is restarting it' : 'will restart it if this goes on'}: ${withoutPodDetails(probe.message, pod).replace(/:$/, '')}`,
       probe: probeText(container.spec.livenessProbe),
       readLogs: probedLog(context, container),
       advice: "Check the liveness probe's path, port and timing",
@@ -111,7 +118,7 @@ export function livenessFinding(context: PodContext, container: PodContainer): P
   );
 }
 
-/** Attaches the lines of the log. Nobody is sent to one that is empty. */
+/** Attaches the container's log to a finding. If the log is empty, the hint describes the pod instead. */
 export function withLogs({ readLogs, ...finding }: PodFinding, pod: Pod | undefined): PodFinding {
   const logs = readLogs?.();
   if (!logs) return finding;

@@ -6,9 +6,8 @@ import type { Raw } from '../../model/object.js';
 import type { PodContainer } from '../../model/pod.js';
 import type { Container, ContainerStatus } from '../../model/slim-pod.js';
 import { oneLine } from '../../model/text.js';
-import type { PodContext } from './pod-context.js';
+import { type PodContext, withoutPodDetails } from './pod-finding.js';
 import { readStartError, WRONG_ARCHITECTURE } from './start-error.js';
-import { withoutPod } from './without-pod.js';
 
 type Termination = Raw<V1ContainerStateTerminated>;
 type Explanation = Pick<Finding, 'reason' | 'message' | 'advice'> & { readonly neverRan?: boolean };
@@ -26,7 +25,7 @@ const SIGNALS: Readonly<Record<number, string>> = {
   15: 'TERM',
 };
 
-/** Why a run of a container ended. */
+/** Explains why a run of a container ended. */
 export function explainEnding(
   context: PodContext,
   { spec, status, isService }: PodContainer,
@@ -35,21 +34,21 @@ export function explainEnding(
   // containerd `internal/cri/server/helpers.go`; `ContainerCannotRun` comes with Docker.
   if (ending.reason === 'OOMKilled') return outOfMemory(context.pod, spec, status);
   if (ending.reason === 'StartError' || ending.reason === 'ContainerCannotRun') {
-    const { reason, message, advice } = readStartError(withoutPod(ending.message, context.pod));
+    const { reason, message, advice } = readStartError(withoutPodDetails(ending.message, context.pod));
     return { reason, message, advice, neverRan: true };
   }
 
-  // The events are those of kubelet `kuberuntime/kuberuntime_{manager,container}.go` and `prober/prober.go`.
-  // An event explains this crash only if it came during the run that crashed.
+  // The events come from kubelet `kuberuntime/kuberuntime_{manager,container}.go` and `prober/prober.go`. An event
+  // explains this crash only if it was seen during the run that crashed.
   const during = (reason: RegExp, message?: RegExp, beforeEndMs = Number.POSITIVE_INFINITY): string | undefined => {
     const event = latest(context.evidence.events(context.pod, 'all').list, reason, message, spec.name);
     const earliest = Math.max(timeOf(ending.startedAt), timeOf(ending.finishedAt) - beforeEndMs);
-    return event && lastSeen(event) >= earliest ? withoutPod(event.message, context.pod) : undefined;
+    return event && lastSeen(event) >= earliest ? withoutPodDetails(event.message, context.pod) : undefined;
   };
   const { waiting } = status.state ?? {};
   const hook =
     waiting?.reason === 'PostStartHookError'
-      ? withoutPod(waiting.message, context.pod)
+      ? withoutPodDetails(waiting.message, context.pod)
       : during(/^FailedPostStartHook$/);
   if (hook) return { reason: 'HookFailed', message: hook, advice: 'Check its postStart hook' };
 
@@ -59,31 +58,37 @@ export function explainEnding(
     ['Startup', 'StartupProbeFailed'],
   ] as const) {
     const kill = during(/^Killing$/, new RegExp(`failed ${probe} probe`, 'i'));
-    const answer = during(/^Unhealthy$/, new RegExp(`^${probe} probe`), kill ? undefined : 60_000);
-    if (!kill && !(answer && wasStopped)) continue;
-    const message = `restarted by the kubelet: ${(answer ?? kill ?? '').replace(/:$/, '')}`;
+    const probeFailure = during(/^Unhealthy$/, new RegExp(`^${probe} probe`), kill ? undefined : 60_000);
+    if (!kill && !(probeFailure && wasStopped)) continue;
+    const message = `restarted by the kubelet: ${(probeFailure ?? kill ?? '').replace(/:$/, '')}`;
     return { reason, message, advice: `Check the ${probe.toLowerCase()} probe's path, port and timing` };
   }
   const own = mayBeLogTail(spec, ending) ? { ...ending, message: undefined } : ending;
-  if (!spec.livenessProbe || !wasStopped) return exit(own, isService);
-  // In a long loop the kubelet's events are throttled, and a role may not read them at all.
-  const { message } = exit(own, false);
+  if (!spec.livenessProbe || !wasStopped) return explainExit(own, isService);
+  // A probe may still be the cause: the kubelet's events are throttled in a long loop, and the user may not be able to
+  // read them.
+  const { message } = explainExit(own, false);
   const advice = "Check the liveness probe's path, port and timing";
   return latest(context.evidence.events(context.pod, 'all').list, /^Killing$/, /failed liveness probe/, spec.name)
     ? { reason: 'LivenessProbeFailed', message: `${message}, and its liveness probe has killed it before`, advice }
     : { reason: 'CrashLoop', message, advice: `${advice}, and whether its process ends by itself` };
 }
 
-/** With this policy the kubelet takes the end of the log, unless the container wrote a message (`kuberuntime_container.go`). */
+/**
+ * Whether the termination message may be the end of the log. With FallbackToLogsOnError, the kubelet uses the log
+ * unless the container wrote a message (`kuberuntime_container.go`).
+ */
 export function mayBeLogTail({ terminationMessagePolicy }: Container, { exitCode, reason }: Termination): boolean {
   const hasRun = reason !== 'StartError' && reason !== 'ContainerCannotRun';
   return terminationMessagePolicy === 'FallbackToLogsOnError' && exitCode !== 0 && hasRun;
 }
 
-/** The most that the kubelet takes of a log (`kubelet/container/runtime.go`). It cuts the beginning off, even within a line. */
+/**
+ * The most that the kubelet copies from a log (`kubelet/container/runtime.go`). It cuts off the start, even mid-line.
+ */
 const MAX_TAIL_BYTES = 2048;
 
-/** The log, with the lines of the termination message where it lacks them. */
+/** Appends the lines of the termination message to the log, unless the log already has them. */
 export function withLogTail(log: readonly string[] | undefined, message = ''): readonly string[] | undefined {
   const all = message.trimEnd().split(/\r?\n/).filter(Boolean);
   const lines = all.slice(new TextEncoder().encode(message).length >= MAX_TAIL_BYTES ? 1 : 0);
@@ -91,9 +96,9 @@ export function withLogTail(log: readonly string[] | undefined, message = ''): r
   return last === undefined || log?.some((line) => line.startsWith(last)) ? log : [...(log ?? []), ...lines];
 }
 
-/** A pod may have a limit of its own, which its containers share (kubernetes/api `core/v1/types.go`). */
+/** Explains an OOM kill. A pod may also have a limit that its containers share (kubernetes/api `core/v1/types.go`). */
 function outOfMemory(pod: Pod, container: Container, status: ContainerStatus): Explanation {
-  // After a resize in place, only the status has the limit that is in force.
+  // After an in-place resize, only the status has the limit that is in force.
   const own = container.resources?.limits?.memory && (status.resources ?? container.resources).limits?.memory;
   const shared = pod.spec?.resources?.limits?.memory;
   const limits = [own && `its memory limit of ${own}`, shared && `its pod's memory limit of ${shared}`].filter(Boolean);
@@ -105,10 +110,10 @@ function outOfMemory(pod: Pod, container: Container, status: ContainerStatus): E
   return { reason: 'OOMKilled', message, advice };
 }
 
-function exit({ exitCode, signal, message: terminationMessage }: Termination, isService: boolean): Explanation {
+function explainExit({ exitCode, signal, message: terminationMessage }: Termination, isService: boolean): Explanation {
   const signalName = SIGNALS[signal || exitCode - 128];
-  const said = terminationMessage ? `: ${oneLine(terminationMessage, 300)}` : '';
-  const message = `exits with code ${exitCode}${signalName ? ` (SIG${signalName})` : ''}${said}`;
+  const detail = terminationMessage ? `: ${oneLine(terminationMessage, 300)}` : '';
+  const message = `exits with code ${exitCode}${signalName ? ` (SIG${signalName})` : ''}${detail}`;
   if (exitCode === 127) return { reason: 'CommandNotFound', message, advice: 'Check the command that it runs' };
   if (exitCode === 0 && isService) {
     return {
@@ -121,8 +126,8 @@ function exit({ exitCode, signal, message: terminationMessage }: Termination, is
 }
 
 /**
- * What fails in the runtime's very last step shows nowhere but in the log, as its only line:
- * runc `internal/linux/linux.go`, crun `src/libcrun/container.c`.
+ * Recognises a failure of the runtime's final exec, which appears only in the container's log, as its only line (runc
+ * `internal/linux/linux.go`, crun `src/libcrun/container.c`).
  */
 export function explainLogs({ reason }: Finding, logs: readonly string[]): Partial<Explanation> | undefined {
   const [line = ''] = logs;

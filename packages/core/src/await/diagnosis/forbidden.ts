@@ -4,11 +4,10 @@ import { type Kind, SERVICE_ACCOUNT, type Typed } from '../../model/kinds.js';
 import { decisiveLinesOf } from '../../model/log-excerpt.js';
 import { API_REFUSAL } from '../../model/log-lines.js';
 import { labelOf, type ObjectRef, refOf } from '../../model/object.js';
-import { sentenceOf } from '../../model/text.js';
-import { follow, listText } from '../links/lookup.js';
+import { listText, sentenceOf } from '../../model/text.js';
+import { follow } from '../links/lookup.js';
 import type { Evidence } from '../snapshot/evidence.js';
-import type { PodContext } from './pod-context.js';
-import type { Link, PodFinding } from './pod-finding.js';
+import type { CauseLink, PodContext, PodFinding } from './pod-finding.js';
 
 const RBAC = 'rbac.authorization.k8s.io/v1';
 type Binding = Typed<V1RoleBinding>;
@@ -19,28 +18,32 @@ interface Request {
   readonly verb: string;
   readonly resource: string;
   readonly group: string;
-  /** The namespace that it was made in, if any. */
+  /** The namespace of the request. Absent for a cluster-wide request. */
   readonly scope: string | undefined;
 }
 
-/** The words of the Python, Java and command-line clients, which may come without the server's. */
+/** How the Python and Java clients and kubectl report a 403, sometimes without the server's message. */
 const CLIENT_REFUSAL = /(Api|KubernetesClient)Exception.*(\b403\b|Forbidden)|Error from server \(Forbidden\)/;
-/** A controller that may not list something ends with this. */
-const CONSEQUENCE = /caches? (to )?(be )?sync|sync \S* ?cache/i;
+/** The error with which a controller exits when it may not list a resource. */
+const CACHE_SYNC_FAILURE = /caches? (to )?(be )?sync|sync \S* ?cache/i;
 
-/** It has advice only where the refusal is why the run has failed. */
-export function forbiddenLink({ logs = [] }: PodFinding, { pod, evidence }: PodContext): Link | undefined {
+/**
+ * Explains an RBAC denial in a container's log. The result has advice only if the denial is why the container failed.
+ */
+export function forbiddenLink({ logs = [] }: PodFinding, { pod, evidence }: PodContext): CauseLink | undefined {
   const { namespace = '' } = pod.metadata;
   const name = pod.spec?.serviceAccountName ?? 'default';
-  const said = logs.map((line) => API_REFUSAL.exec(line)?.groups).findLast(Boolean);
-  if (said ? said.namespace !== namespace || said.account !== name : !logs.some((line) => CLIENT_REFUSAL.test(line)))
+  const denial = logs.map((line) => API_REFUSAL.exec(line)?.groups).findLast(Boolean);
+  if (
+    denial ? denial.namespace !== namespace || denial.account !== name : !logs.some((line) => CLIENT_REFUSAL.test(line))
+  )
     return undefined;
-  const request = said?.resource ? (said as unknown as Request) : undefined;
+  const request = denial?.resource ? (denial as unknown as Request) : undefined;
   const account = { ...SERVICE_ACCOUNT, namespace, name };
   const where = request?.scope ? `in namespace "${request.scope}"` : 'across the cluster';
   const refusal = `${labelOf(account)} was refused ${request ? `to ${request.verb} ${request.resource}${request.group && `.${request.group}`} ${where}` : 'by the API server'}`;
   const isDecisive = decisiveLinesOf(logs).some((line) =>
-    [API_REFUSAL, CLIENT_REFUSAL, CONSEQUENCE].some((each) => each.test(line)),
+    [API_REFUSAL, CLIENT_REFUSAL, CACHE_SYNC_FAILURE].some((each) => each.test(line)),
   );
   if (!isDecisive) return { message: `earlier in its log, ${refusal}` };
   const { facts, path, isAllowed } = bindingsOf(account, request, evidence);
@@ -48,7 +51,7 @@ export function forbiddenLink({ logs = [] }: PodFinding, { pod, evidence }: PodC
   return {
     message: [refusal, ...facts].map(sentenceOf).join('\n'),
     advice: `${isAllowed ? 'That is allowed now, so its next try should pass' : remedy}. To see what it may do here`,
-    // A log may hold a Secret's value, so none of its words go into a command or a read.
+    // A log may contain a Secret's value, so no text from it is put into a command or a request.
     hint: hintFor('auth', 'can-i', { namespace }, '--list', `--as=system:serviceaccount:${namespace}:${name}`),
     path: [account, ...path],
   };
@@ -63,7 +66,7 @@ function bindingsOf(
   const naming = lists.flatMap((each) => each ?? []).filter((binding) => namespacesBound(binding, name).length > 0);
   const bindings = naming.filter((binding) => namespacesBound(binding, name).includes(namespace));
   const states = bindings.map((binding) => ({ binding, ...stateOf(binding, request, evidence) }));
-  const misaddressed = naming.find(
+  const wrongNamespace = naming.find(
     (binding) => binding.metadata.namespace === namespace && !bindings.includes(binding),
   );
   const facts = [
@@ -73,7 +76,7 @@ function bindingsOf(
     ...(bindings.length === 0 && lists[0]
       ? [`no RoleBinding in its namespace${lists[1] ? ', and no ClusterRoleBinding,' : ''} names it`]
       : []),
-    ...(misaddressed ? [`${labelOf(refOf(misaddressed))} names an account "${name}" in another namespace`] : []),
+    ...(wrongNamespace ? [`${labelOf(refOf(wrongNamespace))} names an account "${name}" in another namespace`] : []),
   ];
   const [first] = states;
   return {
@@ -83,7 +86,7 @@ function bindingsOf(
   };
 }
 
-/** The namespaces of the accounts of this name that it binds. */
+/** The namespaces in which the binding names a ServiceAccount with this name. */
 function namespacesBound({ metadata, subjects = [] }: Binding, account: string): readonly string[] {
   return subjects.flatMap(({ kind, name, namespace = metadata.namespace ?? '' }) =>
     kind === SERVICE_ACCOUNT.kind && name === account ? namespace : [],

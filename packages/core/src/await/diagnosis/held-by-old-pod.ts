@@ -7,8 +7,7 @@ import { labelOf, type ObjectRef, refOf } from '../../model/object.js';
 import { claimNamesOf, isLive } from '../../model/pod.js';
 import type { Pod } from '../../model/slim-pod.js';
 import { stopOldPodsAdvice } from './deadlock.js';
-import type { PodContext } from './pod-context.js';
-import type { Link, PodFinding } from './pod-finding.js';
+import type { CauseLink, PodContext, PodFinding } from './pod-finding.js';
 
 const LEASE: Kind<Typed<V1Lease>> = { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease' };
 const ELECTION = /\blease\b|\bleader(ship)?\b(?!-)|leader.?election/i;
@@ -17,27 +16,31 @@ const NOT_ELECTED =
 const LOCKED =
   /\block(ed|ing|file)?\b.*\b(held|another|already|exists|unavailable|time(d )?out|fail)|\b(held|another|already|cannot|can't|could not|couldn't|unable|fail\w*|waiting|is)\b.*\block(ed|file)?\b|another (instance|process|server)/i;
 
-export function heldByOldPodLink({ logs = [], message, isCrash }: PodFinding, context: PodContext): Link | undefined {
+/** Explains a new pod that cannot get ready because an old pod holds a leader election Lease or a file lock. */
+export function heldByOldPodLink(
+  { logs = [], message, isCrash }: PodFinding,
+  context: PodContext,
+): CauseLink | undefined {
   const { pod, rollout, evidence } = context;
   const old = rollout.old.filter(isLive);
   const remedy = old.length > 0 ? stopOldPodsAdvice(rollout.workload) : undefined;
-  // A path that the program does not know is the probe's fault, whoever leads.
+  // A 404 means that the probe's path is wrong, whichever pod is the leader.
   if (!remedy || message.includes('statuscode: 404')) return undefined;
-  // With another fault behind it, to stop the old pods would be an outage.
+  // The advice is conditional: if the new pods have another fault too, stopping the old ones causes an outage.
   const advice = `If that is all that it waits for: ${remedy.replace(/^L/, 'l')}`;
   const decisive = decisiveLinesOf(logs);
-  const link = (holder: Pod, what: string, via: ObjectRef): Link => ({
+  const link = (holder: Pod, what: string, via: ObjectRef): CauseLink => ({
     message: `the old pod ${holder.metadata.name} ${what}.\nThe rollout stops no old pod until a new one is available`,
     advice,
     hint: describe(holder),
     path: [via, refOf(holder)],
   });
   const { namespace } = pod.metadata;
-  // A program that waits for a Lease goes on logging other things, but no error.
+  // A program that waits for a Lease keeps logging other lines, but no errors.
   const isQuiet = !isCrash && logs.every((line) => gravityOf(line) === 'none' || ELECTION.test(line));
   const mayElect = NOT_ELECTED.test((isQuiet ? logs : decisive).findLast((line) => ELECTION.test(line)) ?? '');
   for (const lease of (mayElect && evidence.select(LEASE, namespace, '')) || []) {
-    // An identity is the pod's name, often with a suffix that is new at each start.
+    // A holderIdentity is the pod's name, often with a suffix that changes at each start.
     const words = lease.spec?.holderIdentity?.split(/[^a-z0-9-]/) ?? [];
     const holder = old.find(({ metadata }) => words.some((word) => `${word}-`.startsWith(`${metadata.name}-`)));
     if (holder)

@@ -15,14 +15,13 @@ import { isBeingCreated, type PodContainer } from '../../model/pod.js';
 import type { Reference } from '../../model/references.js';
 import { oneLine } from '../../model/text.js';
 import { pullSecretsOf } from '../links/pull-secrets.js';
-import type { PodContext } from './pod-context.js';
-import { describeNode } from './pod-hints.js';
+import { describeNode, type PodContext } from './pod-finding.js';
 import { NO_ERROR_SHOWN, readPullError } from './pull-error.js';
 import type { PullFault } from './pull-faults.js';
 import { OR_GO_BACK, wayBack } from './way-back.js';
 
-/** An image that a container needs: its own, or that of a volume. */
-interface Wanted {
+/** An image that a container needs: its own, or that of an image volume. */
+interface NeededImage {
   readonly image: string;
   readonly volume?: string;
 }
@@ -35,24 +34,24 @@ export function imageFinding(context: PodContext, container: PodContainer): Find
   const { name } = container.spec;
   const { reason = '', message = '' } = container.status.state?.waiting ?? {};
   if (isBeingCreated(container.status)) return slowPull(context, container);
-  const wanted = imageNamedIn(message, pod, container);
+  const needed = imageNamedIn(message, pod, container);
   const finding = (fault: PullFault, answer: string): Finding => ({
     reason: fault.reason,
     severity: fault.severity,
     container: name,
     graceKey: `image ${name}`,
     since: timeOf(pod.metadata.creationTimestamp),
-    ...withWayBack(context, container, wanted, answer, fault),
+    ...withPreviousImage(context, container, needed, answer, fault),
   });
 
   if (reason === 'InvalidImageName') {
-    // A pod's image can be corrected in place, and its status follows a moment later.
+    // A pod's image can be corrected in place, and the status may still be about the old name.
     const refused = /image tag "([^"\\]*)"/.exec(message)?.[1];
-    if (refused !== undefined && refused !== wanted.image) return undefined;
+    if (refused !== undefined && refused !== needed.image) return undefined;
     return finding({ reason, severity: 'fatal', advice: 'Correct the image name' }, readPullError(message).answer);
   }
   if (reason === 'ErrImageNeverPull') {
-    const policy = wanted.volume ? 'pullPolicy' : 'imagePullPolicy';
+    const policy = needed.volume ? 'pullPolicy' : 'imagePullPolicy';
     return finding(
       { reason: 'ImageNeverPull', severity: 'stuck', advice: `Load the image onto the node or change ${policy}` },
       `not on the node, and ${policy} is Never`,
@@ -61,15 +60,18 @@ export function imageFinding(context: PodContext, container: PodContainer): Find
   if (!PULL_FAILED.test(reason)) return undefined;
   // Older kubelets drop the error from the status while they back off.
   const isBare = /^(Back-off pulling image "[^"]*")?$/.test(message);
-  const error = isBare ? latestFailure(context, name, wanted)?.message : message;
+  const error = isBare ? latestFailure(context, name, needed)?.message : message;
   const { fault, answer } = error === undefined ? NO_ERROR_SHOWN : readPullError(error);
-  const aside = fault.reason === 'ImageUnauthorized' ? missingPullSecrets(context) : '';
-  const attempt = fault.severity === 'stuck' ? latestFailure(context, name, wanted) : undefined;
-  return { ...finding(fault, answer + aside), lacksError: error === undefined, triedAt: attempt && lastSeen(attempt) };
+  const note = fault.reason === 'ImageUnauthorized' ? missingPullSecrets(context) : '';
+  const attempt = fault.severity === 'stuck' ? latestFailure(context, name, needed) : undefined;
+  return { ...finding(fault, answer + note), lacksError: error === undefined, triedAt: attempt && lastSeen(attempt) };
 }
 
-/** A volume's pull error is reported on the container that mounts it (kubelet `kuberuntime/kuberuntime_manager.go`). */
-function imageNamedIn(message: string, pod: Pod, { spec: { image = '' } }: PodContainer): Wanted {
+/**
+ * Which image an error is about. A volume's pull error is reported on the container that mounts it (kubelet
+ * `kuberuntime/kuberuntime_manager.go`).
+ */
+function imageNamedIn(message: string, pod: Pod, { spec: { image = '' } }: PodContainer): NeededImage {
   const isNamed = (reference = ''): boolean =>
     message.includes(`"${reference}"`) ||
     message.split(/[\s"]+/).some((word) => isImage(word.replace(/^docker:\/\/|:$/g, ''), reference));
@@ -77,11 +79,14 @@ function imageNamedIn(message: string, pod: Pod, { spec: { image = '' } }: PodCo
   return volume && !isNamed(image) ? { image: volume.image?.reference ?? '', volume: volume.name } : { image };
 }
 
-/** Containers with one image share a back-off, and a volume's events name no container. */
+/**
+ * The latest failed pull of an image. It matches by image first: containers with one image share a back-off, and a
+ * volume's events name no container.
+ */
 function latestFailure(
   { pod, evidence }: PodContext,
   container: string,
-  { image, volume }: Wanted,
+  { image, volume }: NeededImage,
 ): KubeEvent | undefined {
   const failures = evidence.events(pod).list.filter(({ message }) => message?.startsWith('Failed to pull image'));
   return (
@@ -91,7 +96,7 @@ function latestFailure(
 }
 
 const SLOW_PULL_MS = 10_000;
-/** In a rollout to fresh nodes every pod pulls for a while, which is no reason to read each one's events. */
+/** Every pod on a new node pulls for a while, so a pod's Normal events are read only after this long. */
 const USUAL_CREATION_MS = 60_000;
 
 function slowPull({ pod, evidence, clock }: PodContext, { spec }: PodContainer): Finding | undefined {
@@ -102,7 +107,7 @@ function slowPull({ pod, evidence, clock }: PodContext, { spec }: PodContainer):
     if (!pulling || (pulled && lastSeen(pulled) >= lastSeen(pulling))) return false;
     return clock.hasReached(lastSeen(pulling) + SLOW_PULL_MS);
   };
-  // Volumes are pulled before any container, so the first one speaks for them.
+  // Image volumes are pulled before any container, so they are reported on the first container only.
   const volumes = containersOf(pod)[0]?.name === spec.name ? (pod.spec?.volumes ?? []) : [];
   const image = isPulling(({ involvedObject }) => involvedObject.fieldPath?.endsWith(`{${spec.name}}`))
     ? spec.image
@@ -118,7 +123,10 @@ function slowPull({ pod, evidence, clock }: PodContext, { spec }: PodContainer):
   };
 }
 
-/** The kubelet pulls on without a Secret that it cannot find, and says so in an event (`kubelet_pods.go`), which serves where Secrets may not be read. */
+/**
+ * A note about pull secrets that the kubelet could not find, for when we may not read Secrets. The kubelet reports them
+ * in an event, and pulls without them (`kubelet_pods.go`).
+ */
 function missingPullSecrets({ pod, evidence }: PodContext): string {
   const isRead = ({ ref }: Reference): boolean => evidence.find(SECRET, ref.namespace, ref.name, true) !== undefined;
   if (pullSecretsOf(pod).length > 0 && pullSecretsOf(pod).every(isRead)) return '';
@@ -128,11 +136,11 @@ function missingPullSecrets({ pod, evidence }: PodContext): string {
   return names ? `\nThe kubelet could not find the pull secret ${oneLine(names)}.` : '';
 }
 
-/** Adds the image that worked before, and the command that returns to it. */
-function withWayBack(
+/** Adds the previous revision's image to the message, and the command that rolls back to it. */
+function withPreviousImage(
   { pod, rollout, evidence }: PodContext,
   { spec }: PodContainer,
-  { image, volume }: Wanted,
+  { image, volume }: NeededImage,
   answer: string,
   { advice, isOnNode }: PullFault,
 ): Pick<Finding, 'message' | 'advice' | 'hint'> {

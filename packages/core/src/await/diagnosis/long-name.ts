@@ -6,19 +6,28 @@ import { hasObserved } from '../readiness/verdict.js';
 type Explanation = Pick<Finding, 'reason' | 'severity' | 'message' | 'advice'>;
 
 const TOO_LONG = { reason: 'NameTooLong', severity: 'stuck' } as const;
-/** A revision's name is the set's, a dash and a hash of up to ten characters (`controller/history/controller_history.go`). */
+/**
+ * A revision's name is the set's name, a dash and a hash of up to ten characters, and must fit in a label's 63
+ * (`controller/history/controller_history.go`).
+ */
 const LONGEST_STATEFUL_SET_NAME = 52;
-/** The same, against the 253 characters of a name (`controller/daemon/update.go`). */
+/**
+ * A DaemonSet's revisions are named the same way, but need only fit a name's 253 characters
+ * (`controller/daemon/update.go`).
+ */
 const LONGEST_DAEMON_SET_NAME = 242;
 
-/** A refusal of a label, host name or name that was made from the workload's name. */
+/**
+ * Explains the rejection of a label, host name or name that is too long because it was derived from the workload's
+ * name.
+ */
 export function refusedForLongName(text: string, workload: KubeObject): Explanation | undefined {
   const { name } = workload.metadata;
   // apimachinery `pkg/util/validation/validation.go`, and `pkg/api/validate/content/errors.go` in bytes
   const faults = text.matchAll(/([\w.]+): Invalid value: "([^"]+)": must be no more than (\d+) (?:characters|bytes)/g);
   const [longest] = Array.from(faults, ([, field = '', value = '', limit]) => ({ field, value, limit: Number(limit) }))
     .filter(({ value }) => value === name || value.startsWith(`${name}-`))
-    // A value that the template spells out is the template's fault, whatever it begins with.
+    // A value that appears literally in the spec was not derived from the name, even if it starts with the name.
     .filter(({ value }) => value === name || !JSON.stringify(workload.spec).includes(`"${value}"`))
     .sort((a, b) => b.value.length - a.value.length);
   if (!longest) return undefined;
@@ -33,7 +42,10 @@ export function refusedForLongName(text: string, workload: KubeObject): Explanat
   };
 }
 
-/** A DaemonSet whose revision cannot be named gets no status and no event: only the controller's log tells. */
+/**
+ * Reports a DaemonSet whose name is too long for its revisions. It gets no status and no event, only a controller log
+ * line.
+ */
 export function unnameableRevision(workload: KubeObject): Finding | undefined {
   const { metadata } = workload;
   if (metadata.name.length <= LONGEST_DAEMON_SET_NAME || !isKind(workload, DAEMON_SET)) return undefined;
@@ -50,7 +62,7 @@ function renameWithin(length: number): string {
   return `Deploy it under a name of at most ${length} characters, and delete this one`;
 }
 
-/** A sandbox that the kubelet cannot make, because of a name. */
+/** Explains a sandbox that the kubelet cannot create because a name is too long. */
 export function sandboxFailedForLongName(text: string): Explanation | undefined {
   // kubelet `util/util.go`
   const [, limit, length] = /FQDN \S+ is too long \((\d+) characters is the max, (\d+)/.exec(text) ?? [];

@@ -4,29 +4,29 @@ import { isReady, type PodContainer, reportedContainers } from '../../model/pod.
 import { FORGOTTEN_MS } from '../../model/uptime.js';
 import type { Evidence } from '../snapshot/evidence.js';
 
-/** A run that is shorter does not show that a container works. */
+/** A container that ran for less than this has not shown that it works. */
 const LONG_RUN_MS = 120_000;
-/** The kubelet restarts at once, then after 10 s, and doubles that up to 5 minutes, by default. */
+/** By default the kubelet restarts a container at once, then after 10 s, and doubles that delay up to 5 minutes. */
 const BACK_OFF_MS = { first: 10_000, most: 300_000 };
-/** What the kubelet may add to each restart, and to the first start. */
+/** The extra delay that the kubelet may add to each restart, and to the first start. */
 const LAG_MS = { restart: 5000, start: 15_000 };
 
-/** A year of them. A saved dump may claim any number. */
+/** About a year of restarts. This bounds the loop below, since a saved dump may contain any count. */
 const MAX_RESTARTS = 100_000;
 
-/** The last run that has ended. */
+/** The end time and length of the container's last finished run. */
 function lastRunOf({ status }: PodContainer): { readonly finishedAt: number; readonly ms: number } {
   const { startedAt, finishedAt } = status.state?.terminated ?? status.lastState?.terminated ?? {};
   return { finishedAt: timeOf(finishedAt), ms: timeOf(finishedAt) - timeOf(startedAt) };
 }
 
-/** How many runs came before the last one that has ended. */
+/** How many runs came before the last finished one. */
 function earlierRunsOf({ status }: PodContainer): number {
   return (status.restartCount ?? 0) - (status.state?.running ? 1 : 0);
 }
 
-/** The earliest time at which this container's present run of short lives can have begun. */
-function loopBeganBy(container: PodContainer): number | undefined {
+/** The earliest time at which the container's current crash loop can have begun, estimated from its restart count. */
+function earliestLoopStart(container: PodContainer): number | undefined {
   const { finishedAt, ms: runMs } = lastRunOf(container);
   const hasCompleted = container.isInit && container.status.state?.terminated?.exitCode === 0;
   if (!finishedAt || runMs >= LONG_RUN_MS || hasCompleted) return undefined;
@@ -37,7 +37,7 @@ function loopBeganBy(container: PodContainer): number | undefined {
   return finishedAt - loopMs;
 }
 
-/** When the kubelet began each back-off that still goes on. Its event stays the same one through a crash loop. */
+/** When each of the pod's current back-offs began. The kubelet updates one BackOff event throughout a crash loop. */
 function backOffsOf(pod: Pod, evidence: Evidence): readonly number[] {
   const changedAt = conditionOf(pod, 'Ready')?.time ?? 0;
   return evidence
@@ -46,32 +46,38 @@ function backOffsOf(pod: Pod, evidence: Evidence): readonly number[] {
     .map(({ metadata }) => timeOf(metadata.creationTimestamp));
 }
 
-/** Its crashes account for its life but for a short first run, so that it was ready now and then says nothing. */
+/**
+ * Whether the pod has been crashing almost since it started. Having been ready between crashes then does not mean that
+ * it worked.
+ */
 export function hasAlwaysCrashed(pod: Pod, evidence: Evidence): boolean {
   const startedAt = Math.max(timeOf(pod.status?.startTime), conditionOf(pod, 'Initialized', 'True')?.time ?? 0);
   return reportedContainers(pod).some((container) => {
-    const beganBy = loopBeganBy(container);
-    if (beganBy === undefined) return false;
-    // Where the short run was its only one, it does not matter how long the image took to pull.
-    if (earlierRunsOf(container) === 0 || beganBy <= startedAt) return true;
-    // The first back-off follows the second crash, and dates the loop better than a sum of its runs.
+    const loopStart = earliestLoopStart(container);
+    if (loopStart === undefined) return false;
+    // If the short run was the only one, it does not matter how long the image took to pull.
+    if (earlierRunsOf(container) === 0 || loopStart <= startedAt) return true;
+    // The first back-off follows the second crash, and dates the loop better than the estimate does.
     const backOffs = backOffsOf(pod, evidence);
     const firstCrashAt = backOffs.length > 0 ? Math.min(...backOffs) - lastRunOf(container).ms - LAG_MS.restart : 0;
-    return Math.max(beganBy + LAG_MS.start, firstCrashAt) < startedAt + LONG_RUN_MS;
+    return Math.max(loopStart + LAG_MS.start, firstCrashAt) < startedAt + LONG_RUN_MS;
   });
 }
 
-/** When it last stopped being ready. One that never was has its condition from its start. */
+/**
+ * When the pod last stopped being ready. If it never was, its Ready condition dates from its start, and this is
+ * `undefined`.
+ */
 export function lastReadyAt(pod: Pod): number | undefined {
   const changedAt = conditionOf(pod, 'Ready')?.time ?? 0;
   const startedAt = timeOf(pod.status?.startTime);
   return !isReady(pod) && startedAt && changedAt > startedAt + 1000 ? changedAt : undefined;
 }
 
-/** When a pod that had worked began to fail. It may have been ready between its crashes since. */
+/** When a pod that used to work began to fail. It may have been ready between crashes since then. */
 export function beganToFailAt(pod: Pod, evidence: Evidence): number | undefined {
   const changedAt = lastReadyAt(pod);
   if (!changedAt || hasAlwaysCrashed(pod, evidence)) return undefined;
-  const beganBy = Math.min(...reportedContainers(pod).flatMap((container) => loopBeganBy(container) ?? []));
-  return Math.min(changedAt, ...backOffsOf(pod, evidence).filter((at) => at >= beganBy));
+  const loopStart = Math.min(...reportedContainers(pod).flatMap((container) => earliestLoopStart(container) ?? []));
+  return Math.min(changedAt, ...backOffsOf(pod, evidence).filter((at) => at >= loopStart));
 }

@@ -3,21 +3,24 @@ import { latest } from '../../model/events.js';
 import { sameJson } from '../../model/json.js';
 import { containersOf, type Pod, type PodTemplate, templateOf } from '../../model/kinds.js';
 import { parseSelector, selectorText } from '../../model/selector.js';
-import type { PodContext } from './pod-context.js';
+import type { PodContext } from './pod-finding.js';
 import { previousTemplate } from './way-back.js';
 
 /** Something that a new pod needs and an old pod of the same workload holds. */
 interface Conflict {
-  /** Completes "an old pod". */
+  /** Completes a sentence that starts with "an old pod". */
   readonly clause: string;
-  /** No other node would help, and every old pod that holds it must stop. */
+  /** The conflict is over a volume, so another node would not help: every old pod that holds it must stop. */
   readonly isVolume: boolean;
 }
 
-/** The scheduler does not say whose pod is in the way, so its complaint is checked against the two revisions. */
+/**
+ * Finds what an old pod holds that a new pod needs. The scheduler does not say which pod is in the way, so its message
+ * is checked against the two revisions' templates.
+ */
 export function conflictOf({ pod, rollout, evidence }: PodContext, old: readonly Pod[]): Conflict | undefined {
-  const complaint = conditionOf(pod, 'PodScheduled', 'False')?.message.replace(/preemption:.*/, '');
-  if (complaint === undefined) {
+  const schedulerMessage = conditionOf(pod, 'PodScheduled', 'False')?.message.replace(/preemption:.*/, '');
+  if (schedulerMessage === undefined) {
     if (!pod.spec?.nodeName || pod.status?.phase !== 'Pending' || !sharedClaim(pod, old)) return undefined;
     // `pkg/controller/volume/attachdetach/reconciler/reconciler.go`
     const event = latest(evidence.events(pod).list, /^FailedAttachVolume$/, /^Multi-Attach error/);
@@ -30,17 +33,20 @@ export function conflictOf({ pod, rollout, evidence }: PodContext, old: readonly
   }
 
   // The scheduler's plugins `volumerestrictions`, `nodeports` and `interpodaffinity`
-  const claim = /ReadWriteOncePod/.test(complaint) && sharedClaim(pod, old);
+  const claim = /ReadWriteOncePod/.test(schedulerMessage) && sharedClaim(pod, old);
   if (claim) return { clause: `holds the claim "${claim}", which only one pod may use`, isVolume: true };
-  if (!/free ports|anti-affinity|no available disk/.test(complaint)) return undefined;
-  const [next, before] = [templateOf(rollout.workload), previousTemplate(rollout, evidence)];
-  const port = /free ports/.test(complaint) && hostPortsOf(next).find((each) => hostPortsOf(before).includes(each));
+  if (!/free ports|anti-affinity|no available disk/.test(schedulerMessage)) return undefined;
+  const next = templateOf(rollout.workload);
+  const before = previousTemplate(rollout, evidence);
+  const port =
+    /free ports/.test(schedulerMessage) && hostPortsOf(next).find((each) => hostPortsOf(before).includes(each));
   if (port) return { clause: `holds the host port ${port}`, isVolume: false };
-  const disk = /no available disk/.test(complaint) && sharedDisk(next, before);
+  const disk = /no available disk/.test(schedulerMessage) && sharedDisk(next, before);
   if (disk) return { clause: `holds the disk of volume "${disk}"`, isVolume: true };
-  const isRepelled =
-    /anti-affinity/.test(complaint) && old.some((other) => repels(next, pod, other) || repels(before, other, pod));
-  return isRepelled ? { clause: 'keeps it away by the required pod anti-affinity', isVolume: false } : undefined;
+  const hasAntiAffinity =
+    /anti-affinity/.test(schedulerMessage) &&
+    old.some((other) => hasAntiAffinityTo(next, pod, other) || hasAntiAffinityTo(before, other, pod));
+  return hasAntiAffinity ? { clause: 'keeps it away by the required pod anti-affinity', isVolume: false } : undefined;
 }
 
 function sharedClaim(pod: Pod, others: readonly Pod[]): string | undefined {
@@ -66,10 +72,11 @@ export function hostPortsOf(template: PodTemplate | undefined): readonly string[
     });
 }
 
-/** Whether `pod`, made from this template, may not run beside `other`. */
-function repels(template: PodTemplate | undefined, pod: Pod, other: Pod): boolean {
+/** Whether the required anti-affinity in `template`, from which `pod` was made, keeps `pod` away from `other`. */
+function hasAntiAffinityTo(template: PodTemplate | undefined, pod: Pod, other: Pod): boolean {
   const terms = template?.spec?.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution ?? [];
-  const [own = {}, labels = {}] = [pod.metadata.labels, other.metadata.labels];
+  const own = pod.metadata.labels ?? {};
+  const labels = other.metadata.labels ?? {};
   return terms.some(
     ({ labelSelector, namespaces, matchLabelKeys = [], mismatchLabelKeys = [] }) =>
       labelSelector &&

@@ -10,10 +10,16 @@ import type { Rollout, Verdict } from '../readiness/verdict.js';
 import type { Evidence } from '../snapshot/evidence.js';
 import { beganToFailAt, hasAlwaysCrashed, lastReadyAt } from './lost-readiness.js';
 
-/** A DaemonSet's update first waits for the old pod to stop, and leaves no other trace that it is one. */
+/**
+ * A DaemonSet's update creates a pod only after the old one has stopped, so a pod this soon after a write is part of
+ * the update.
+ */
 const DAEMON_UPDATE_MS = 120_000;
 
-/** Whether a workload that lacks pods had them before. Nothing records that, so it is told from the timestamps. */
+/**
+ * Detects an outage: a workload that had its pods and has lost some or all. Kubernetes does not record that, so it is
+ * inferred from timestamps.
+ */
 export function outageOf(rollout: Rollout, { replicas }: Verdict, evidence: Evidence): Outage | undefined {
   if (!replicas || replicas.available >= replicas.desired || replicas.old > 0 || !hasRolledOut(rollout))
     return undefined;
@@ -22,7 +28,7 @@ export function outageOf(rollout: Rollout, { replicas }: Verdict, evidence: Evid
   const failures = unready.flatMap((pod) => beganToFailAt(pod, evidence) ?? []);
   const beganAt = failures.length > 0 ? Math.min(...failures) : lostPodsAt(rollout, replicas, evidence);
   if (!beganAt) return undefined;
-  const since = Math.max(beganAt, isTotal ? lastServedAt(rollout, replicas.desired) : lastWholeAt(unready));
+  const since = Math.max(beganAt, isTotal ? lastServedAt(rollout, replicas.desired) : lastAllReadyAt(unready));
   return {
     since: timestampOf(since),
     ...(beganAt < since - REACTION_MS && { failingSince: timestampOf(beganAt) }),
@@ -34,22 +40,26 @@ export function outageOf(rollout: Rollout, { replicas }: Verdict, evidence: Evid
 function lastServedAt({ workload, replicaSet, current, old }: Rollout, desired: number): number {
   const times = [...current, ...old].flatMap((pod) => lastReadyAt(pod) ?? []);
   const unavailableAt = conditionOf(workload, 'Available', 'False')?.time;
-  // With more replicas, this condition dates from the first loss and not the last.
+  // With more than one replica, this condition dates from the loss of the first pod, not the last.
   if (desired === 1 && unavailableAt) return Math.max(unavailableAt, ...times);
-  // A pod that has gone may have served until its successor was made or, if none was, until it was last counted.
+  // A deleted pod may have served until its replacement was created or, if there is none, until the status last
+  // changed.
   const pods = current.filter(isLive);
   const askedAt = specWrittenAt(replicaSet ?? workload);
-  const successors = pods.map(createdAt).filter((at) => Math.abs(at - askedAt) > REACTION_MS);
+  const replacements = pods.map(createdAt).filter((at) => Math.abs(at - askedAt) > REACTION_MS);
   const countedAt = replicaSet && pods.length < desired ? statusWrittenAt(replicaSet) : 0;
-  return Math.max(countedAt, ...successors, ...times);
+  return Math.max(countedAt, ...replacements, ...times);
 }
 
-/** The latest time at which these pods may all have been ready. */
-function lastWholeAt(unready: readonly Pod[]): number {
+/** The latest time at which all of these pods may have been ready together. */
+function lastAllReadyAt(unready: readonly Pod[]): number {
   return unready.length > 0 ? Math.min(...unready.map((pod) => lastReadyAt(pod) ?? 0)) : 0;
 }
 
-/** A Deployment keeps this reason until its template changes (`deployment/progress.go`). */
+/**
+ * Whether the workload finished its last rollout. A Deployment keeps the reason NewReplicaSetAvailable until its
+ * template changes (`deployment/progress.go`).
+ */
 export function hasRolledOut({ workload, replicaSet }: Rollout): boolean {
   if (isKind(workload, STATEFUL_SET)) return workload.status?.currentRevision === workload.status?.updateRevision;
   if (!isKind(workload, DEPLOYMENT)) return isKind(workload, DAEMON_SET);
@@ -57,56 +67,66 @@ export function hasRolledOut({ workload, replicaSet }: Rollout): boolean {
   return reason === 'NewReplicaSetAvailable' && (!replicaSet || message.includes(`"${replicaSet.metadata.name}"`));
 }
 
-/** Pods that are missing, or new, though nobody has asked for more or for others. */
+/** When the workload lost pods, judging by pods that are missing or new although its spec did not change. */
 function lostPodsAt(rollout: Rollout, { desired, available }: PodCounts, evidence: Evidence): number | undefined {
   const isTotal = available === 0;
   const { workload, replicaSet = workload, current } = rollout;
   const pods = current.filter(isLive);
   const crashing = pods.filter((pod) => hasAlwaysCrashed(pod, evidence));
-  const areOthersWell = pods.every((pod) => isReady(pod) || crashing.includes(pod));
-  // Such pods end a rollout by being ready for a moment, and then move the Deployment's conditions with each run.
-  if (crashing.length > 0 && areOthersWell && (isTotal || pods.length >= desired))
+  const areOthersReady = pods.every((pod) => isReady(pod) || crashing.includes(pod));
+  // A pod that has always crashed can complete a rollout by being ready for a moment, and then changes the Deployment's
+  // conditions with every run. Those conditions cannot date the loss.
+  if (crashing.length > 0 && areOthersReady && (isTotal || pods.length >= desired))
     return crashingSince(rollout, crashing, evidence);
   if (isKind(workload, DEPLOYMENT)) {
     const { time: since = 0 } =
       conditionOf(workload, 'Available', 'False') ?? conditionOf(workload, 'ReplicaFailure', 'True') ?? {};
-    // It has rolled out, and at the first generation that was with these very replicas.
+    // The rollout finished, and at generation 1 it must have finished with this replica count.
     const isLoss = workload.metadata.generation === 1 || since > specWrittenAt(replicaSet) + REACTION_MS;
     return (isLoss && since) || (isTotal ? undefined : replacedAt(pods, specWrittenAt(replicaSet)));
   }
-  if (!isTotal) return isKind(workload, STATEFUL_SET) ? replacedAt(pods, lastTurnAt(workload, pods)) : undefined;
+  if (!isTotal) return isKind(workload, STATEFUL_SET) ? replacedAt(pods, lastCreationDueAt(workload, pods)) : undefined;
   const oldestAt = Math.min(...pods.map(createdAt));
-  return Number.isFinite(oldestAt) && cameUnasked(oldestAt, rollout, evidence) ? oldestAt : undefined;
+  return Number.isFinite(oldestAt) && isUnrelatedToSpecChange(oldestAt, rollout, evidence) ? oldestAt : undefined;
 }
 
-/** Pods that have never worked are a loss only if they took the place of others. Those of a first install did not. */
+/**
+ * When pods that have never worked replaced working ones. The pods of a first install replaced none, and are no outage.
+ */
 function crashingSince(rollout: Rollout, crashing: readonly Pod[], evidence: Evidence): number | undefined {
   const { workload, current, previous } = rollout;
   const oldestAt = Math.min(...crashing.map(createdAt));
-  const turnAt = isKind(workload, STATEFUL_SET) ? lastTurnAt(workload, current.filter(isLive)) : 0;
-  if (oldestAt > turnAt + REACTION_MS && cameUnasked(oldestAt, rollout, evidence)) return oldestAt;
-  // A DaemonSet's status does not tell whether its update got as far as a ready pod.
+  const dueAt = isKind(workload, STATEFUL_SET) ? lastCreationDueAt(workload, current.filter(isLive)) : 0;
+  if (oldestAt > dueAt + REACTION_MS && isUnrelatedToSpecChange(oldestAt, rollout, evidence)) return oldestAt;
+  // A DaemonSet's status does not show whether its update ever produced a ready pod, so check the pods.
   const hasTakenOver = !isKind(workload, DAEMON_SET) || crashing.some(lastReadyAt);
   return hasTakenOver && previous?.() ? oldestAt : undefined;
 }
 
-/** Whether a pod that was made at this time is too late to be the controller's answer to the spec. */
-function cameUnasked(madeAt: number, { workload, replicaSet = workload }: Rollout, evidence: Evidence): boolean {
+/** Whether a pod created at `madeAt` came too late to be the controller's response to the last change of the spec. */
+function isUnrelatedToSpecChange(
+  madeAt: number,
+  { workload, replicaSet = workload }: Rollout,
+  evidence: Evidence,
+): boolean {
   const isUpdated = isKind(workload, DAEMON_SET) && workload.metadata.generation !== 1;
   if (madeAt <= specWrittenAt(replicaSet) + (isUpdated ? DAEMON_UPDATE_MS : REACTION_MS)) return false;
   if (!isKind(workload, STATEFUL_SET) && !isKind(workload, DAEMON_SET)) return true;
-  // A busy controller may be late, and its revision shows when it began.
+  // A busy controller may be late, so measure from when it created its latest revision.
   return madeAt > timeOf(historyOf(workload, evidence)[0]?.metadata.creationTimestamp) + REACTION_MS;
 }
 
-/** The birth of the first pod that is not ready and that came after all had been asked for. */
+/** The creation time of the first unready pod that was created well after `askedAt`, and so replaced another. */
 function replacedAt(pods: readonly Pod[], askedAt: number): number | undefined {
-  const births = pods.filter((pod) => !isReady(pod)).map(createdAt);
-  return births.filter((at) => at > askedAt + REACTION_MS).sort((a, b) => a - b)[0];
+  const creationTimes = pods.filter((pod) => !isReady(pod)).map(createdAt);
+  return creationTimes.filter((at) => at > askedAt + REACTION_MS).sort((a, b) => a - b)[0];
 }
 
-/** A StatefulSet makes each pod when the one before is available. */
-function lastTurnAt(workload: KubeObject, pods: readonly Pod[]): number {
+/**
+ * The latest time at which a StatefulSet was due to create a pod. It creates each one when the previous one is
+ * available.
+ */
+function lastCreationDueAt(workload: KubeObject, pods: readonly Pod[]): number {
   const minReadyMs = Number(valueAt(workload, 'spec', 'minReadySeconds') ?? 0) * 1000;
   const readyAt = pods.map((pod) => conditionOf(pod, 'Ready', 'True')?.time ?? 0);
   return Math.max(specWrittenAt(workload), ...readyAt.map((at) => at + minReadyMs));

@@ -1,4 +1,4 @@
-// Why a pod has no node: its claims, its devices, and what the nodes themselves show.
+// Explains why a pod is not scheduled, from its volume claims, its device claims and the nodes.
 
 import { conditionOf } from '../../model/conditions.js';
 import type { Finding } from '../../model/finding.js';
@@ -9,42 +9,41 @@ import { labelOf, refOf } from '../../model/object.js';
 import { claimNamesOf, isLive, workloadRefOf } from '../../model/pod.js';
 import { findingOf } from '../../model/preflight-finding.js';
 import { claimTemplatesOf, type Reference } from '../../model/references.js';
-import { sentenceOf } from '../../model/text.js';
+import { listText, sentenceOf } from '../../model/text.js';
 import { bindingFault, hasSelectedNode, volumeFor } from '../links/claims.js';
-import { follow, listText, pathThrough } from '../links/lookup.js';
+import { follow, pathVia } from '../links/lookup.js';
 import { meetsTerms, nodesFitting, outOfServiceText, termsText, unmetDemands } from '../links/nodes.js';
 import { deviceClassesOf, requirementFaults, requirementsOf } from '../links/requirements.js';
 import { pendingClaimFinding } from '../readiness/storage.js';
 import { hostPortsOf } from './old-pod-conflict.js';
-import type { PodContext } from './pod-context.js';
-import { type Link, type PodFinding, withLink } from './pod-finding.js';
+import { type CauseLink, type PodContext, type PodFinding, withLink } from './pod-finding.js';
 
 // The scheduler's plugins `volumebinding`, `dynamicresources`, `nodeaffinity`, `tainttoleration` and `noderesources`
 const UNBOUND = /unbound .*PersistentVolumeClaims/;
 const VOLUME_ELSEWHERE = /volume node affinity conflict|PersistentVolume's node affinity|persistent volumes to bind/;
 const NO_DEVICE = /cannot allocate all claims/;
-const OF_THE_NODES = /node affinity|NodeAffinity|taint|Insufficient|unschedulable|topology spread/;
+const ABOUT_NODES = /node affinity|NodeAffinity|taint|Insufficient|unschedulable|topology spread/;
 
 export function followPending(finding: PodFinding, context: PodContext): readonly PodFinding[] {
   const { pod, evidence } = context;
   const refusal = conditionOf(pod, 'PodScheduled', 'False')?.reason === 'Unschedulable' ? finding.message : undefined;
   const { pods, since } = finding;
-  const beyond = [...claimFindings(refusal, context), ...resourceClaimFindings(context)].map((each) => ({
+  const claimCauses = [...claimFindings(refusal, context), ...resourceClaimFindings(context)].map((each) => ({
     since,
     ...each,
     pods,
   }));
-  if (beyond.length > 0 && !OF_THE_NODES.test(refusal ?? '')) return beyond;
+  if (claimCauses.length > 0 && !ABOUT_NODES.test(refusal ?? '')) return claimCauses;
   if (refusal === undefined) return [finding];
   const nodes =
-    OF_THE_NODES.test(refusal) || VOLUME_ELSEWHERE.test(refusal) ? evidence.select(NODE, undefined, '') : undefined;
+    ABOUT_NODES.test(refusal) || VOLUME_ELSEWHERE.test(refusal) ? evidence.select(NODE, undefined, '') : undefined;
   const links = [
     nodes?.length ? nodesLink(context, nodes) : undefined,
     VOLUME_ELSEWHERE.test(refusal) ? volumeLink(context, nodes) : undefined,
     NO_DEVICE.test(refusal) ? deviceLink(context) : undefined,
     /free ports/.test(refusal) ? hostPortLink(context) : undefined,
   ];
-  return [...beyond, links.reduce(withLink, finding)];
+  return [...claimCauses, links.reduce(withLink, finding)];
 }
 
 function claimsOf({ pod, evidence }: PodContext): readonly Claim[] {
@@ -53,7 +52,10 @@ function claimsOf({ pod, evidence }: PodContext): readonly Claim[] {
 
 const FIXED_TEMPLATE = 'To change its volumeClaimTemplates, the StatefulSet and that claim must both be created again.';
 
-/** A claim that binds only once its pod has a node is pending whatever keeps the pod, and is then not to blame. */
+/**
+ * Explains the pod's unbound claims. A WaitForFirstConsumer claim is pending whenever its pod is, and is then not to
+ * blame.
+ */
 function claimFindings(refusal: string | undefined, context: PodContext): readonly Finding[] {
   return claimsOf(context).flatMap((claim) => {
     if (claim.status?.phase === 'Bound') return [];
@@ -66,7 +68,7 @@ function claimFindings(refusal: string | undefined, context: PodContext): readon
     const message =
       isFromTemplate && finding.severity === 'stuck' ? `${finding.message}\n${FIXED_TEMPLATE}` : finding.message;
     const ref = refOf(claim);
-    return { ...finding, message: `${labelOf(ref)} is not bound: ${message}`, path: pathThrough(ref, finding) };
+    return { ...finding, message: `${labelOf(ref)} is not bound: ${message}`, path: pathVia(ref, finding) };
   });
 }
 
@@ -81,7 +83,7 @@ function resourceClaimFindings({ pod, evidence }: PodContext): readonly Finding[
     .map(findingOf);
 }
 
-function deviceLink({ pod, evidence }: PodContext): Link | undefined {
+function deviceLink({ pod, evidence }: PodContext): CauseLink | undefined {
   const claims = requirementsOf(pod)
     .filter(isResourceClaim)
     .flatMap(({ ref }) => follow(ref, evidence) ?? [])
@@ -96,7 +98,7 @@ function deviceLink({ pod, evidence }: PodContext): Link | undefined {
   };
 }
 
-function nodesLink({ pod, evidence }: PodContext, nodes: readonly Node[]): Link | undefined {
+function nodesLink({ pod, evidence }: PodContext, nodes: readonly Node[]): CauseLink | undefined {
   if (!pod.spec) return undefined;
   const unmet = unmetDemands(pod.spec, nodes, evidence);
   if (unmet.length > 0)
@@ -120,16 +122,16 @@ function nodesLink({ pod, evidence }: PodContext, nodes: readonly Node[]): Link 
   };
 }
 
-function volumeLink(context: PodContext, nodes: readonly Node[] | undefined): Link | undefined {
+function volumeLink(context: PodContext, nodes: readonly Node[] | undefined): CauseLink | undefined {
   for (const claim of claimsOf(context)) {
     const volume = volumeFor(claim, context.evidence);
     const terms = volume?.spec?.nodeAffinity?.required?.nodeSelectorTerms;
     if (!volume || !terms) continue;
     const near = nodes?.filter((node) => meetsTerms(node, terms));
     const states = near?.map((node) => `${labelOf(refOf(node))} ${outOfServiceText(node) ?? 'does not take the pod'}`);
-    const supply = states ? `; ${states.length > 0 ? listText(states) : 'there is no such node'}` : '';
+    const nodeStates = states ? `; ${states.length > 0 ? listText(states) : 'there is no such node'}` : '';
     return {
-      message: `${labelOf(refOf(volume))} can be used only on a node with ${termsText(terms)}${supply}`,
+      message: `${labelOf(refOf(volume))} can be used only on a node with ${termsText(terms)}${nodeStates}`,
       advice: 'Provide such a node that the pod may run on, or move the data to another volume',
       hint: describe(volume),
       path: [refOf(claim), refOf(volume)],
@@ -138,8 +140,10 @@ function volumeLink(context: PodContext, nodes: readonly Node[] | undefined): Li
   return undefined;
 }
 
-/** The holder may also be in another namespace, which is not read. */
-function hostPortLink({ pod, rollout, evidence }: PodContext): Link | undefined {
+/**
+ * Names the workload that holds a host port which the pod needs. It finds none in other namespaces, which are not read.
+ */
+function hostPortLink({ pod, rollout, evidence }: PodContext): CauseLink | undefined {
   const wanted = hostPortsOf(pod as PodTemplate);
   const own = new Set([...rollout.current, ...rollout.old].map(({ metadata }) => metadata.uid));
   for (const other of evidence.select(POD, pod.metadata.namespace, '') ?? []) {

@@ -5,11 +5,11 @@ import type { PodSpec } from '../../model/slim-pod.js';
 import { oneLine } from '../../model/text.js';
 import { termsText } from '../links/nodes.js';
 
-interface Demand {
-  /** The scheduler's words, from its plugins in `pkg/scheduler/framework/plugins`. */
+interface Constraint {
+  /** Matches the scheduler's message, as written by its plugins in `pkg/scheduler/framework/plugins`. */
   readonly unmet: RegExp;
-  /** The part of the pod's spec that they are about. Empty if it has none. */
-  readonly of: (spec: PodSpec, message: string) => string;
+  /** Describes the part of the pod's spec that the message is about. Returns '' if the spec has no such part. */
+  readonly describe: (spec: PodSpec, message: string) => string;
   readonly advice: string;
 }
 
@@ -31,7 +31,7 @@ function requests(spec: PodSpec, message: string): string {
   return sentence('It requests', amounts, ' and ');
 }
 
-function neighbours(rule: 'podAffinity' | 'podAntiAffinity', lead: string): Demand['of'] {
+function describeAffinity(rule: 'podAffinity' | 'podAntiAffinity', lead: string): Constraint['describe'] {
   return ({ affinity }) =>
     sentence(
       lead,
@@ -42,21 +42,23 @@ function neighbours(rule: 'podAffinity' | 'podAntiAffinity', lead: string): Dema
     );
 }
 
-/** The scheduler tests in the opposite order, so the first that is unmet tells of the nodes that came closest. */
-const DEMANDS: readonly Demand[] = [
+/**
+ * The scheduler checks these in the opposite order, so the first match is about the nodes that came closest to fitting.
+ */
+const CONSTRAINTS: readonly Constraint[] = [
   {
     unmet: /match pod anti-affinity/,
-    of: neighbours('podAntiAffinity', 'It must stay away from pods with'),
+    describe: describeAffinity('podAntiAffinity', 'It must stay away from pods with'),
     advice: 'Add a node, or make the rule a preference',
   },
   {
     unmet: /match pod affinity/,
-    of: neighbours('podAffinity', 'It must run beside a pod with'),
+    describe: describeAffinity('podAffinity', 'It must run beside a pod with'),
     advice: 'Start such a pod, or correct the rule',
   },
   {
     unmet: /topology spread/,
-    of: ({ topologySpreadConstraints = [] }) =>
+    describe: ({ topologySpreadConstraints = [] }) =>
       sentence(
         'It must spread over',
         topologySpreadConstraints.flatMap(({ topologyKey, maxSkew, whenUnsatisfiable }) =>
@@ -65,10 +67,10 @@ const DEMANDS: readonly Demand[] = [
       ),
     advice: 'Add a node where it lacks one, or relax the rule',
   },
-  { unmet: /Insufficient /, of: requests, advice: 'Lower the request, or add a node with room' },
+  { unmet: /Insufficient /, describe: requests, advice: 'Lower the request, or add a node with room' },
   {
     unmet: /free ports/,
-    of: (spec) =>
+    describe: (spec) =>
       sentence(
         'It needs the host port',
         containersOf({ spec }).flatMap(({ ports = [] }) =>
@@ -79,13 +81,13 @@ const DEMANDS: readonly Demand[] = [
   },
   {
     unmet: /Pod's node affinity\/selector|satisfy plugin\(s\) \[NodeAffinity/,
-    of: wantedNodes,
+    describe: wantedNodes,
     advice: 'Correct it, or label a node so',
   },
   {
     unmet: /untolerated taint/,
-    of: ({ tolerations = [] }) => {
-      // Every pod is given tolerations for a node's passing states.
+    describe: ({ tolerations = [] }) => {
+      // Leave out the tolerations for transient node conditions, which every pod is given.
       const own = tolerations.flatMap(({ key = 'any key', value }) =>
         key.startsWith('node.kubernetes.io/') ? [] : value ? `${key}=${value}` : key,
       );
@@ -95,9 +97,9 @@ const DEMANDS: readonly Demand[] = [
   },
 ];
 
-/** The scheduler's message, with what the pod asks for that it could not meet. */
+/** Adds to the scheduler's message the parts of the pod's spec that no node could satisfy. */
 export function explainPlacement(spec: PodSpec | undefined, message: string): { message: string; advice?: string } {
-  const unmet = DEMANDS.filter((demand) => demand.unmet.test(message));
-  const facts = unmet.flatMap(({ of }) => (spec && of(spec, message)) || []);
+  const unmet = CONSTRAINTS.filter((constraint) => constraint.unmet.test(message));
+  const facts = unmet.flatMap(({ describe }) => (spec && describe(spec, message)) || []);
   return { message: [oneLine(message), ...facts].join('\n'), advice: unmet[0]?.advice };
 }

@@ -11,16 +11,13 @@ import { containerFindings } from './container.js';
 import { crashFinding, livenessFinding } from './crash.js';
 import { sandboxFailedForLongName } from './long-name.js';
 import { explainPlacement } from './placement.js';
-import type { PodContext } from './pod-context.js';
-import type { PodFinding } from './pod-finding.js';
-import { describeNode } from './pod-hints.js';
+import { describeNode, type PodContext, type PodFinding, withoutPodDetails } from './pod-finding.js';
 import { referenceFinding } from './reference.js';
 import { rejectionFinding, rejectionOf } from './rejection.js';
 import { sidecarFinding } from './sidecar.js';
-import { withoutPod } from './without-pod.js';
 
-/** How long a pod may be quietly unready before that alone is worth saying. */
-const PATIENCE_MS = 30_000;
+/** How long a pod may be unready with no visible cause before that is itself reported. */
+const UNEXPLAINED_MS = 30_000;
 
 export function podFindings(context: PodContext): readonly PodFinding[] {
   const { pod, clock } = context;
@@ -34,13 +31,13 @@ export function podFindings(context: PodContext): readonly PodFinding[] {
   const placement = schedulingFinding(pod) ?? nodeFinding(context) ?? setupFinding(context);
   if (placement) return [placement];
   const sidecar = sidecarFinding(context);
-  // A failed container that this cause already names needs no cause of its own.
+  // Skip the failed container that the sidecar finding already reports.
   const others = containers.filter(
     ({ spec, status }) => !(status.state?.terminated && spec.name === sidecar?.container),
   );
   const findings = [...(sidecar ? [sidecar] : []), ...others.flatMap((each) => containerFindings(context, each))];
   if (findings.length > 0 || isReady(pod)) return findings;
-  const other = gateFinding(pod) ?? unrecognised(context);
+  const other = gateFinding(pod) ?? fallbackFinding(context);
   return other ? [other] : [];
 }
 
@@ -56,22 +53,25 @@ function endedFindings(context: PodContext): readonly PodFinding[] {
   const disruption = conditionOf(pod, 'DisruptionTarget', 'True');
   const { reason = disruption?.reason, message = disruption?.message } = pod.status ?? {};
   if (reason === 'Evicted' || disruption)
-    return [slow(pod, 'Evicted', withoutPod(message, pod) || 'the pod was evicted')];
-  // The kubelet stops sidecars itself once the pod's work has ended.
+    return [slow(pod, 'Evicted', withoutPodDetails(message, pod) || 'the pod was evicted')];
+  // Skip sidecars, which the kubelet stops itself when the pod's work has ended.
   const crashes = reportedContainers(pod)
     .filter(({ isService }) => !isService)
-    // It also gives an exit code to a container that never ran (kubelet `status/status_manager.go`).
+    // Skip containers that never ran, which the kubelet also gives an exit code (kubelet `status/status_manager.go`).
     .filter(({ status }) => status.state?.terminated?.reason !== 'ContainerStatusUnknown' || status.restartCount > 0)
     .flatMap((container) => crashFinding(context, container) ?? []);
-  // A pod that ended is replaced, not restarted, so it is no loop.
+  // A failed pod is replaced and not restarted, so this is not a crash loop.
   if (crashes.length > 0) return crashes.map((crash) => ({ ...crash, severity: 'slow', crashes: undefined }));
-  return reason ? [slow(pod, 'PodFailed', `${reason}: ${withoutPod(message, pod)}`)] : [];
+  return reason ? [slow(pod, 'PodFailed', `${reason}: ${withoutPodDetails(message, pod)}`)] : [];
 }
 
-/** `deletionTimestamp` is when the pod's own grace period ends. */
+/**
+ * Reports a pod that is still terminating well after `deletionTimestamp`, which is the end of its termination grace
+ * period.
+ */
 export function terminatingFindings(pod: Pod, clock: Clock): readonly Finding[] {
   const { deletionTimestamp, finalizers = [] } = pod.metadata;
-  if (!deletionTimestamp || !clock.hasReached(timeOf(deletionTimestamp) + PATIENCE_MS)) return [];
+  if (!deletionTimestamp || !clock.hasReached(timeOf(deletionTimestamp) + UNEXPLAINED_MS)) return [];
   const holder =
     finalizers.length > 0
       ? `finalizers hold it: ${finalizers.join(', ')}`
@@ -95,14 +95,14 @@ function schedulingFinding(pod: Pod): Finding | undefined {
       advice: 'Save its data, which may go with it. Then stop the pods that use it, and create it again',
       hint: claims,
     });
-  // What follows the tally of nodes is about preemption (the scheduler's `framework/types.go`).
+  // Drop the part about preemption, which follows the count of nodes (the scheduler's `framework/types.go`).
   const message = condition.message.replace(/,? (no new claims to deallocate|preemption:).*$|(?<=\.) not found$/, '');
   if (/unbound .*PersistentVolumeClaims/.test(message))
     return slow(pod, 'Unschedulable', message, { advice: 'See why the claim is not bound', hint: claims });
   return slow(pod, 'Unschedulable', message, explainPlacement(pod.spec, message));
 }
 
-/** A node's trouble shows on the pod, so this needs no cluster-wide permission. */
+/** Detects a node that is not ready from the pod's own status and events, which needs no permission to read nodes. */
 function nodeFinding(context: PodContext): Finding | undefined {
   const { pod, evidence, clock } = context;
   const node = pod.spec?.nodeName;
@@ -110,15 +110,16 @@ function nodeFinding(context: PodContext): Finding | undefined {
   const finding = (message: string): Finding => slow(pod, 'NodeNotReady', message, { hint: describeNode(pod) });
   const containers = reportedContainers(pod);
   const readiness = conditionOf(pod, 'Ready');
-  // Only the node controller marks a pod unready while its containers are ready and no gate is the reason.
+  // Only the node controller marks a pod unready while its containers are ready and no readiness gate is unmet.
   const isMarked =
     containers.length > 0 &&
     containers.every(({ status }) => status.ready) &&
     readiness?.reason !== 'ReadinessGatesNotReady';
   if (pod.status?.reason === 'NodeLost' || (isMarked && !conditionOf(pod, 'ContainersReady', 'False')))
     return finding(`node ${node} is not ready`);
-  const isUnclaimed = containers.length === 0 && clock.hasReached(timeOf(pod.metadata.creationTimestamp) + PATIENCE_MS);
-  if (isUnclaimed) return finding(`node ${node} has not started the pod`);
+  const isNotStarted =
+    containers.length === 0 && clock.hasReached(timeOf(pod.metadata.creationTimestamp) + UNEXPLAINED_MS);
+  if (isNotStarted) return finding(`node ${node} has not started the pod`);
   return containers.length === 0 && latest(evidence.events(pod).list, /^NodeNotReady$/)
     ? finding(`node ${node} is not ready`)
     : undefined;
@@ -130,13 +131,15 @@ const SANDBOX_FAULT = /^(FailedCreatePodSandBox|NetworkNotReady)$/;
 const VOLUME_FAULT = /^Failed(Mount|AttachVolume|MapVolume)$/;
 const SETUP_FAULT = new RegExp(`${SANDBOX_FAULT.source}|${VOLUME_FAULT.source}`);
 
-/** Volumes and the sandbox, which come before any container and fail in events alone. */
+/**
+ * Explains a failure to mount volumes or create the sandbox. These come before any container, and show only in events.
+ */
 function setupFinding(context: PodContext): PodFinding | undefined {
   const { pod, evidence, clock } = context;
   const isUntouched = reportedContainers(pod).every(({ status }) => isBeingCreated(status));
   if (!pod.spec?.nodeName || !isUntouched || !latest(evidence.events(pod).list, SETUP_FAULT)) return undefined;
   const { list: events, includesNormal } = evidence.events(pod, 'all');
-  // The kubelet reports a sandbox late, so a pull is the first sign that the volumes were mounted.
+  // The kubelet reports the sandbox late, so an image pull is the first sign that the volumes are mounted.
   const movedOnAt = Math.max(
     0,
     ...events.filter(({ reason }) => /^(Pulling|Pulled|Created|Started)$/.test(reason ?? '')).map(lastSeen),
@@ -153,20 +156,20 @@ function setupFinding(context: PodContext): PodFinding | undefined {
   const reference = references.find(({ severity }) => severity === 'stuck') ?? references[0];
   if (reference) {
     const since = timeOf(pod.metadata.creationTimestamp);
-    // Only a Normal event would show that the pod has moved on to its image. After an hour, any pull would be over.
+    // Only a Normal event would show that the pod has moved on to pulling. After an hour, any pull would have ended.
     const mayHaveMovedOn = !includesNormal && !clock.hasReached(since + LONGEST_PULL_MS);
     return { ...reference, since, isUnconfirmed: reference.isFromEventOnly && mayHaveMovedOn };
   }
-  if (mounts[0]) return slow(pod, 'VolumeNotReady', withoutPod(mounts[0].message, pod));
+  if (mounts[0]) return slow(pod, 'VolumeNotReady', withoutPodDetails(mounts[0].message, pod));
   if (!sandbox) return undefined;
   const longName = sandboxFailedForLongName(sandbox.message ?? '');
   if (longName) return { ...longName, hint: describe(pod), since: timeOf(pod.metadata.creationTimestamp) };
   // kubelet `kuberuntime/kuberuntime_manager.go`
-  const message = withoutPod(sandbox.message, pod).replace(/^Failed to create pod sandbox: /, '');
+  const message = withoutPodDetails(sandbox.message, pod).replace(/^Failed to create pod sandbox: /, '');
   return slow(pod, 'SandboxFailed', message, { advice: "Check the node's network plugin and runtime" });
 }
 
-/** The reason is that of kubelet `status/generate.go`. */
+/** Reports unmet readiness gates. The reason comes from kubelet `status/generate.go`. */
 function gateFinding(pod: Pod): Finding | undefined {
   if (conditionOf(pod, 'Ready')?.reason !== 'ReadinessGatesNotReady') return undefined;
   const conditions = conditionsOf(pod);
@@ -180,23 +183,27 @@ function gateFinding(pod: Pod): Finding | undefined {
     : undefined;
 }
 
-/** The rules above report these events while their symptom lasts, so one that gets here is out of date. */
+/**
+ * The rules above report these events for as long as their symptom lasts, so one that reaches the fallback is out of
+ * date.
+ */
 const ACCOUNTED_FOR =
   /^(FailedScheduling|FailedMount|FailedAttachVolume|FailedCreatePodSandBox|NetworkNotReady|Unhealthy|BackOff|Failed)$/;
 
-function unrecognised({ pod, evidence, clock }: PodContext): Finding | undefined {
+/** The fallback for an unready pod that no other rule explains. */
+function fallbackFinding({ pod, evidence, clock }: PodContext): Finding | undefined {
   const warning = evidence
     .events(pod)
     .list.find(({ type, reason = '' }) => type === 'Warning' && !ACCOUNTED_FOR.test(reason));
-  if (warning) return slow(pod, 'PodNotReady', `${warning.reason}: ${withoutPod(warning.message, pod)}`);
+  if (warning) return slow(pod, 'PodNotReady', `${warning.reason}: ${withoutPodDetails(warning.message, pod)}`);
   const readiness = conditionOf(pod, 'Ready');
-  if (!clock.hasReached((readiness?.time || timeOf(pod.metadata.creationTimestamp)) + PATIENCE_MS)) return undefined;
+  if (!clock.hasReached((readiness?.time || timeOf(pod.metadata.creationTimestamp)) + UNEXPLAINED_MS)) return undefined;
   if (!pod.spec?.nodeName)
     return slow(pod, 'Unschedulable', 'no scheduler has taken up the pod', { advice: 'Check its schedulerName' });
   const waiting = reportedContainers(pod).filter(({ status }) => status.state?.waiting);
   if (!waiting[0]) return slow(pod, 'PodNotReady', readiness?.message || 'the pod is not ready');
-  // Without events, a hook that hangs looks just like this.
+  // If events cannot be read, a postStart hook that hangs looks exactly like this.
   const hooked = waiting.find(({ spec }) => spec.lifecycle?.postStart)?.spec.name;
-  const aside = hooked ? `; the postStart hook of "${hooked}" may not have returned` : '';
-  return slow(pod, 'PodNotReady', `still in ${waiting[0].status.state?.waiting?.reason}${aside}`);
+  const note = hooked ? `; the postStart hook of "${hooked}" may not have returned` : '';
+  return slow(pod, 'PodNotReady', `still in ${waiting[0].status.state?.waiting?.reason}${note}`);
 }

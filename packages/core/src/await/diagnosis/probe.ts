@@ -2,16 +2,14 @@ import { latest } from '../../model/events.js';
 import { containersOf, lastSeen, timeOf } from '../../model/kinds.js';
 import { type PodContainer, probePortOf } from '../../model/pod.js';
 import type { ProbeAction } from '../../model/slim-pod.js';
-import { oneLine } from '../../model/text.js';
-import { listText } from '../links/lookup.js';
-import type { PodContext } from './pod-context.js';
-import type { Link, PodFinding } from './pod-finding.js';
+import { listText, oneLine } from '../../model/text.js';
+import type { CauseLink, PodContext, PodFinding } from './pod-finding.js';
 
-/** Most probes fail once or twice as a container starts, which is not worth a read of its log. */
+/** Most probes fail once or twice at start-up, so the log is not read until the container has run for this long. */
 const STARTING_MS = 3000;
 const REREAD_MS = 15_000;
 
-/** `GET /healthz on port 8080` */
+/** Describes a probe, for example `GET /healthz on port 8080`. */
 export function probeText(probe: ProbeAction | undefined): string | undefined {
   const { httpGet, tcpSocket, grpc, exec } = probe ?? {};
   const shown = (text: string): string => oneLine(text, 300);
@@ -22,17 +20,20 @@ export function probeText(probe: ProbeAction | undefined): string | undefined {
   return exec?.command && `run ${shown(exec.command.join(' '))}`;
 }
 
-/** The log of a running container whose probe fails. It is read again now and then, while the failures go on. */
+/**
+ * Reads the log of a running container whose probe is failing. It is read again every `REREAD_MS` while failures
+ * continue.
+ */
 export function probedLog({ pod, evidence, clock }: PodContext, { status }: PodContainer): PodFinding['readLogs'] {
   if (!clock.hasReached(timeOf(status.state?.running?.startedAt) + STARTING_MS)) return undefined;
   const failure = latest(evidence.events(pod, 'known').list, /^Unhealthy$/, /probe/, status.name);
-  // Crashes count up from 1, so this is never taken for one.
+  // Crashed runs are numbered from 1, so a negative run number cannot clash with them.
   const run = -Math.floor((failure ? lastSeen(failure) : 0) / REREAD_MS);
   return () => evidence.logs(pod, status.name, run, false);
 }
 
-/** A probe of a port that nothing declares, and on which nothing has answered. */
-export function probePortLink({ reason, container, message }: PodFinding, { pod }: PodContext): Link | undefined {
+/** Points out a probe whose port no container declares, and on which nothing has answered. */
+export function probePortLink({ reason, container, message }: PodFinding, { pod }: PodContext): CauseLink | undefined {
   const spec = containersOf(pod).find(({ name }) => name === container);
   const probes = {
     ReadinessProbeFailed: spec?.readinessProbe,

@@ -3,7 +3,7 @@ import { type PullFault, pullFaultOf, UNRECOGNISED } from './pull-faults.js';
 
 interface PullError {
   readonly fault: PullFault;
-  /** The error, cut to what the registry or the runtime said. */
+  /** The error, without the kubelet's and the runtime's wrapping. */
   readonly answer: string;
 }
 
@@ -20,20 +20,23 @@ const KUBELET_WRAPPERS =
 const RUNTIME_WRAPPERS =
   /(failed to pull and unpack image|failed to resolve (reference|image))( "[^"]*")?: |rpc error: code = \w+ desc = |Error response from daemon: |unable to pull image( or OCI artifact: pull image err)?: /g;
 
-/** A comma between two errors, and not one within an error: what follows is how a runtime's errors begin. */
+/**
+ * Matches the comma between two joined errors. It must be followed by the start of a runtime's error, unlike a comma
+ * within one.
+ */
 const BETWEEN_ATTEMPTS =
   /, (?=rpc error: |failed to (?:pull and unpack|resolve) |Error response from daemon|unable to pull image|(?:initializing|copying|reading|pinging) \w+ |Source image rejected|RegistryUnavailable|SignatureValidationFailed|context (?:canceled|deadline))/;
 
-/** Classifies the kubelet's account of a failed pull. */
+/** Classifies the kubelet's message for a failed pull. */
 export function readPullError(text: string): PullError {
   const error = oneLine(text, Number.POSITIVE_INFINITY).replace(KUBELET_WRAPPERS, '');
   // The kubelet tries each credential and joins the errors (`kuberuntime/kuberuntime_image.go`).
   const joined = /^\[(.*)\]$/.exec(error)?.[1];
   if (!joined) return readAttempt(error);
   const attempts = joined.split(BETWEEN_ATTEMPTS).map(readAttempt);
-  // One credential that is refused says nothing while another gets further.
-  const admitted = attempts.filter(({ fault }) => fault.reason !== 'ImageUnauthorized');
-  return admitted.find(isTransient) ?? admitted[0] ?? attempts[0] ?? readAttempt(joined);
+  // Ignore a rejected credential if another credential got further.
+  const authorized = attempts.filter(({ fault }) => fault.reason !== 'ImageUnauthorized');
+  return authorized.find(isTransient) ?? authorized[0] ?? attempts[0] ?? readAttempt(joined);
 }
 
 function readAttempt(text: string): PullError {
@@ -43,10 +46,11 @@ function readAttempt(text: string): PullError {
   // containers/image `docker/docker_image_src.go`
   const [, mirrors, primary] = /\(Mirrors also failed: \[(.*)\]\): (.*)/.exec(error) ?? [];
   if (!mirrors || !primary) return classify(error);
-  const [ofRegistry, ofMirrors] = [classify(primary), mirrors.split('] [').map(classify)];
-  if (ofRegistry.fault.reason === 'ImageNotFound' || isTransient(ofRegistry)) return ofRegistry;
-  // A cluster that may use its mirrors alone blocks the registry itself.
-  return ofMirrors.find(isTransient) ?? ((/is blocked in/.test(primary) && ofMirrors[0]) || ofRegistry);
+  const registryError = classify(primary);
+  const mirrorErrors = mirrors.split('] [').map(classify);
+  if (registryError.fault.reason === 'ImageNotFound' || isTransient(registryError)) return registryError;
+  // A cluster that may only use mirrors blocks the registry itself, so the mirror's error is the useful one.
+  return mirrorErrors.find(isTransient) ?? ((/is blocked in/.test(primary) && mirrorErrors[0]) || registryError);
 }
 
 function isTransient({ fault }: PullError): boolean {

@@ -1,17 +1,20 @@
 import type { Finding } from '../../model/finding.js';
 
 export interface PullFault extends Pick<Finding, 'reason' | 'severity' | 'advice'> {
-  /** Neither the image nor the registry is to blame, so another image would not help. */
+  /** The fault is on the node, not in the image or the registry, so another image would not help. */
   readonly isOnNode?: boolean;
 }
 
-/** containerd prints `401 Unauthorized`, and containers/image `StatusCode: 401`. A bare number may be a size. */
+/**
+ * Matches `words` or an HTTP status. containerd prints `401 Unauthorized`, and containers/image `StatusCode: 401`. A
+ * bare number is not matched, since it may be a size.
+ */
 function orStatus(words: RegExp, code: string): RegExp {
   return new RegExp(`${words.source}|\\b${code} [a-z]|status ?(code)?:? ${code}\\b`, 'i');
 }
 
-// In order: a token server's 503 also says "failed to authorize", and a missing platform also says "not found".
-// A registry's own codes and texts are listed in containerd `core/remotes/docker/errdesc.go`.
+// The first match wins, and the order matters: a token server's 503 also says "failed to authorize", and a missing
+// platform also says "not found". Registries' own codes are listed in containerd `core/remotes/docker/errdesc.go`.
 const FAULTS: readonly (PullFault & { readonly pattern: RegExp })[] = [
   {
     // CRI-O `internal/storage/image.go`; kubelet `images/image_manager.go`
@@ -28,7 +31,7 @@ const FAULTS: readonly (PullFault & { readonly pattern: RegExp })[] = [
     advice: "Build the image for the node's platform",
   },
   {
-    // The system's own words, which every runtime passes on.
+    // Errors of the operating system, which every runtime passes on.
     pattern: /no space left on device|disk quota exceeded|read-only file system|input\/output error/,
     reason: 'ImagePullFailed',
     severity: 'slow',
@@ -76,7 +79,7 @@ const FAULTS: readonly (PullFault & { readonly pattern: RegExp })[] = [
     advice: "Begin the image's name with its registry, such as docker.io/",
   },
   {
-    // Harbor holds an image back until it has been scanned. Its words are from its issue tracker.
+    // Harbor withholds an image until it has been scanned. This wording is from its issue tracker.
     pattern: /status of vulnerability scanning/,
     reason: 'ImagePullFailed',
     severity: 'slow',
@@ -126,9 +129,9 @@ export const UNRECOGNISED: PullFault = {
   advice: 'Check the image name and the registry',
 };
 
-/** Classifies one error of a runtime. */
+/** Classifies one error from a container runtime. */
 export function pullFaultOf(answer: string): PullFault {
-  // Names and addresses are the user's to choose, so a tag such as "401" must not decide.
+  // Remove names and addresses first. Users choose those, and a tag such as "401" must not decide the result.
   const words = answer.replace(
     /(?<=reading manifest |denied for |Tag |repository (?=\S+ not found)|image name )\S+|"[^"]*"|(?<!\S)(?!input\/output)\S*[/@]\S*|\S+:\w\S*/g,
     ' ',

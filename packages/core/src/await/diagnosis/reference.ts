@@ -10,11 +10,11 @@ const KINDS = { secret: 'Secret', configmap: 'ConfigMap', serviceaccount: 'Servi
 type Noun = keyof typeof KINDS;
 
 interface ReferenceFinding extends Finding {
-  /** Only the cluster's message says that the object is missing: it could not be read to check. */
+  /** The object could not be read, so only the cluster's message says that it is missing. */
   readonly isFromEventOnly: boolean;
 }
 
-/** Reads a missing Secret, ConfigMap, ServiceAccount or key out of the kubelet's or a controller's words. */
+/** Recognises a missing Secret, ConfigMap, ServiceAccount or key in a message from the kubelet or a controller. */
 export function referenceFinding(
   text: string,
   namespace: string | undefined,
@@ -26,7 +26,7 @@ export function referenceFinding(
   if (missingKind && missingName) {
     const kind = KINDS[missingKind as Noun];
     const exists = evidence.find({ apiVersion: 'v1', kind }, namespace, missingName);
-    return unlessMended(Boolean(exists), {
+    return withSeverity(Boolean(exists), {
       isFromEventOnly: exists === undefined,
       lacks: { apiVersion: 'v1', kind, namespace, name: missingName },
       reason: `Missing${kind}`,
@@ -66,7 +66,7 @@ function keyFinding(ref: ObjectRef, key: string, evidence: Evidence, isVariable 
   const { kind, namespace, name } = ref;
   const source = evidence.find(ref, namespace, name);
   const isBinary = isVariable && source && binaryKeysOf(source).includes(key);
-  return unlessMended(Boolean(source && keysOf(source).includes(key) && !isBinary), {
+  return withSeverity(Boolean(source && keysOf(source).includes(key) && !isBinary), {
     isFromEventOnly: source === undefined,
     lacks: ref,
     reason: 'MissingKey',
@@ -78,9 +78,12 @@ function keyFinding(ref: ObjectRef, key: string, evidence: Evidence, isVariable 
   });
 }
 
-/** Controllers back off for a minute or more, so their complaint can outlast its cause. */
-function unlessMended(isMended: boolean, finding: Omit<ReferenceFinding, 'severity'>): ReferenceFinding {
-  if (!isMended) return { ...finding, severity: 'stuck' };
+/**
+ * Makes the finding `stuck`, or `slow` if the object or key exists now. Controllers back off for a minute or more, so
+ * their error can outlast its cause.
+ */
+function withSeverity(existsNow: boolean, finding: Omit<ReferenceFinding, 'severity'>): ReferenceFinding {
+  if (!existsNow) return { ...finding, severity: 'stuck' };
   return {
     ...finding,
     severity: 'slow',

@@ -20,13 +20,16 @@ import type { Evidence } from '../snapshot/evidence.js';
 import { type Rejection, rejectionFinding, rejectionIn, rejectionOf } from './rejection.js';
 
 const REJECTIONS_IN_A_LOOP = 3;
-/** A kubelet answers a pod at once, and a controller replaces it at once. After so long, neither is happening. */
+/**
+ * A kubelet rejects a pod at once, and the controller replaces it at once. After this long without either, the loop has
+ * stopped.
+ */
 const ROUND_MS = 30_000;
-/** Rejected pods can lie around for weeks. If pods are missing so much later, it is for another reason. */
-const FORGOTTEN_MS = 600_000;
+/** Rejected pods can remain for weeks. After this long, they no longer explain why pods are missing. */
+const OLD_REJECTION_MS = 600_000;
 /** A DaemonSet deletes a node's first failed pod at once, and the next ones after 1 s, 2 s, 4 s and so on. */
 const THIRD_BACK_OFF_MS = 3000;
-/** More creations of one pod than an hour of deploys would explain, and fewer than get the events throttled. */
+/** More creations of one pod than an hour of deploys would explain, but fewer than cause its events to be throttled. */
 const OFTEN_CREATED = 10;
 
 interface Loop {
@@ -34,11 +37,14 @@ interface Loop {
   readonly pods: readonly string[];
   readonly since: number;
   readonly triedAt: number;
-  /** One that is still there to be looked at. */
+  /** A rejected pod that still exists, for the hint. */
   readonly example?: Pod;
 }
 
-/** A kubelet turns away one pod after another. Each kind of controller leaves other traces of that. */
+/**
+ * Reports a kubelet that rejects one replacement pod after another. Each kind of controller leaves different traces of
+ * that.
+ */
 export function rejectionLoop(rollout: Rollout, evidence: Evidence, clock: Clock): Finding | undefined {
   const loop = loopOf(rollout, evidence, clock);
   // A node that is shutting down will soon be gone, and its pods with it.
@@ -58,7 +64,7 @@ export function rejectionLoop(rollout: Rollout, evidence: Evidence, clock: Clock
   };
 }
 
-/** A kubelet reports the containers of every pod that it lets in. */
+/** Whether a kubelet admitted the pod. It reports container statuses for every pod that it admits. */
 export function wasAdmitted(pod: Pod): boolean {
   return Boolean(pod.status?.containerStatuses?.length) && !rejectionOf(pod);
 }
@@ -72,18 +78,21 @@ function loopOf(rollout: Rollout, evidence: Evidence, clock: Clock): Loop | unde
     : undefined;
 }
 
-/** A ReplicaSet or Job keeps its failed pods. */
+/** Detects the loop for a ReplicaSet or Job, which keep their failed pods. */
 function loopOfKeptPods({ current, creator }: Rollout, clock: Clock): Loop | undefined {
   const rejected = current.filter(rejectionOf);
   if (rejected.length < REJECTIONS_IN_A_LOOP) return undefined;
   const admittedAt = newestOf(current.filter(wasAdmitted));
   const streak = rejected.filter((pod) => createdAt(pod) > admittedAt);
   const loop = streak.length >= REJECTIONS_IN_A_LOOP ? loopOfPods(streak, REJECTIONS_IN_A_LOOP) : undefined;
-  if (!loop || current.some((pod) => createdAt(pod) >= loop.triedAt && waitsElsewhere(pod, clock))) return undefined;
-  return clock.hasReached(loop.triedAt + (creator ? FORGOTTEN_MS : ROUND_MS)) ? undefined : loop;
+  if (!loop || current.some((pod) => createdAt(pod) >= loop.triedAt && hasOtherProblem(pod, clock))) return undefined;
+  return clock.hasReached(loop.triedAt + (creator ? OLD_REJECTION_MS : ROUND_MS)) ? undefined : loop;
 }
 
-/** A DaemonSet's failed pod stays only while the controller backs off (`daemon/daemon_controller.go`). */
+/**
+ * Detects the loop for a DaemonSet, whose failed pod remains only while the controller backs off
+ * (`daemon/daemon_controller.go`).
+ */
 function loopOfDaemonSet({ current }: Rollout, clock: Clock): Loop | undefined {
   return loopOfPods(
     current.filter(
@@ -94,8 +103,8 @@ function loopOfDaemonSet({ current }: Rollout, clock: Clock): Loop | undefined {
 }
 
 /**
- * A StatefulSet replaces a failed pod within milliseconds (`statefulset/stateful_set_control.go`), so all that lasts is
- * the events of the pods that had its name.
+ * Detects the loop for a StatefulSet. It replaces a failed pod within milliseconds
+ * (`statefulset/stateful_set_control.go`), so the only trace is the events of earlier pods with the same name.
  */
 function loopOfStatefulSet(
   set: StatefulSet,
@@ -105,7 +114,8 @@ function loopOfStatefulSet(
 ): Loop | undefined {
   const { name: prefix, namespace } = set.metadata;
   const pods = new Map([...current, ...old].map((pod) => [pod.metadata.name, pod]));
-  // While it lacks a pod, the set's own events are read in any case (`statefulset/stateful_pod_control.go`).
+  // The set's own events are read anyway while it lacks a pod. The message is from
+  // `statefulset/stateful_pod_control.go`.
   const recreated = new Set(
     (creator ? evidence.events(set).list : [])
       .filter(({ reason, count = 1 }) => reason === 'SuccessfulCreate' && count >= OFTEN_CREATED)
@@ -114,14 +124,15 @@ function loopOfStatefulSet(
   for (let index = 0; index < (set.spec?.replicas ?? 1); index++) {
     const name = `${prefix}-${(set.spec?.ordinals?.start ?? 0) + index}`;
     const pod = pods.get(name);
-    if (pod && (wasAdmitted(pod) || waitsElsewhere(pod, clock))) continue;
+    if (pod && (wasAdmitted(pod) || hasOtherProblem(pod, clock))) continue;
     const rejectionsIn = (depth: EventDepth) =>
       evidence.events({ kind: POD.kind, namespace, name }, depth).list.filter(rejectionIn);
-    // A healthy rollout has a pod on its way at every step, so nothing more is read until there is a sign.
+    // A healthy rollout always has one pod starting, so read no more events until there is a sign of a rejection.
     const hasSign = (pod && rejectionOf(pod)) || recreated.has(name) || rejectionsIn('known').length > 0;
     if (!hasSign) continue;
     const events = rejectionsIn('warnings');
-    const [first, last] = [events.at(-1), events[0]];
+    const first = events.at(-1);
+    const last = events[0];
     const rejection = last && rejectionIn(last);
     if (!first || !rejection || events.length < REJECTIONS_IN_A_LOOP) continue;
     if (!clock.hasReached(lastSeen(last) + ROUND_MS))
@@ -130,15 +141,16 @@ function loopOfStatefulSet(
   return undefined;
 }
 
-/** The pod that came next has another trouble: it has no node, or its node does not answer. */
-function waitsElsewhere(pod: Pod, clock: Clock): boolean {
+/** Whether the replacement pod has a different problem: it is not scheduled, or its node does not respond. */
+function hasOtherProblem(pod: Pod, clock: Clock): boolean {
   if (!isLive(pod) || wasAdmitted(pod)) return false;
   return Boolean(conditionOf(pod, 'PodScheduled', 'False')) || clock.hasReached(createdAt(pod) + ROUND_MS);
 }
 
 function loopOfPods(rejected: readonly Pod[], named = rejected.length): Loop | undefined {
   const pods = rejected.toSorted(oldestFirst);
-  const [first, example] = [pods[0], pods.at(-1)];
+  const first = pods[0];
+  const example = pods.at(-1);
   const rejection = example && rejectionOf(example);
   if (!first || !rejection) return undefined;
   const names = pods.slice(0, named).map(({ metadata }) => metadata.name);

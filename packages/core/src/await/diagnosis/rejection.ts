@@ -1,7 +1,7 @@
 import type { Finding } from '../../model/finding.js';
 import type { KubeEvent, Pod } from '../../model/kinds.js';
 import { oneLine } from '../../model/text.js';
-import { describeNode } from './pod-hints.js';
+import { describeNode } from './pod-finding.js';
 
 /** Why a kubelet would not admit a pod. */
 export interface Rejection {
@@ -9,20 +9,21 @@ export interface Rejection {
   readonly message: string;
 }
 
-/** The pod's status has this before the message, and its event does not (`rejectPod` in `kubelet.go`). */
+/** The pod's status message has this prefix, and its event does not (`rejectPod` in `kubelet.go`). */
 const PREFIX = /^Pod was rejected: /;
 
 // kubelet `lifecycle/predicate.go`
-const MISFIT = /^(OutOf.+|NodeAffinity|NodeName|NodePorts|TaintToleration)$/;
+const DOES_NOT_FIT = /^(OutOf.+|NodeAffinity|NodeName|NodePorts|TaintToleration)$/;
 // `admissionRejectionReasons` in `kubelet.go`, and `cm/admission/errors.go`
 const OTHER_REASONS =
   /^(SysctlForbidden|AppArmor|PodOS\w+|\w+NotSupported|PodFeatureUnsupported|InitContainerRestartPolicyForbidden|InvalidNodeInfo|Unexpected(AdmissionError|PredicateFailureType)|UnknownReason|TopologyAffinityError|SMTAlignmentError|EmptyPodSharedPoolError|NodeShutdown|VolumeAttachmentLimitExceeded)$/;
 
 function isRejection(reason: string, message: string): boolean {
-  // Under pressure a node gives one reason for the pods that it evicts and those that it turns away (`eviction/helpers.go`).
+  // A node under pressure gives the same reason to the pods that it evicts and those that it rejects
+  // (`eviction/helpers.go`).
   return reason === 'Evicted'
     ? /The node had condition/.test(message)
-    : MISFIT.test(reason) || OTHER_REASONS.test(reason);
+    : DOES_NOT_FIT.test(reason) || OTHER_REASONS.test(reason);
 }
 
 export function rejectionOf({ status }: Pod): Rejection | undefined {
@@ -36,7 +37,7 @@ export function rejectionIn({ type, reason = '', message = '' }: KubeEvent): Rej
   return type === 'Warning' && isRejection(reason, message) ? { reason, message } : undefined;
 }
 
-/** One rejection is `slow`: the pod's successor may be let in. */
+/** The finding for a single rejection. It is `slow`, since the pod's replacement may be admitted. */
 export function rejectionFinding({ reason, message }: Rejection, pod?: Pod): Finding {
   return {
     reason: 'PodRejected',
@@ -49,7 +50,8 @@ export function rejectionFinding({ reason, message }: Rejection, pod?: Pod): Fin
 
 function adviceFor(reason: string): string {
   if (reason === 'SysctlForbidden') return "Remove the sysctl, or add it to the kubelet's allowedUnsafeSysctls";
-  if (MISFIT.test(reason)) return 'Fit the pod to the node or, if it sets nodeName, leave the choice to the scheduler';
+  if (DOES_NOT_FIT.test(reason))
+    return 'Fit the pod to the node or, if it sets nodeName, leave the choice to the scheduler';
   if (/^(Evicted|NodeShutdown|InvalidNodeInfo|Un|VolumeAttachment)/.test(reason)) return 'Check the node';
   return 'Remove what the node cannot do from the pod, or select nodes that can';
 }

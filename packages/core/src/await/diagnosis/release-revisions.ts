@@ -1,4 +1,5 @@
-// A release and a workload's controller each number their own revisions. This finds the release's for a member.
+// A release and a workload's controller number their revisions separately. This file maps a workload's to its
+// release's.
 
 import { isByHand } from '../../deploy/ownership/managers.js';
 import { firstDeparture } from '../../model/departure.js';
@@ -16,15 +17,15 @@ import { isByRelease, templateWriteOf } from './template-write.js';
 
 interface ReleaseRevisions {
   readonly release: string;
-  /** The good revision that has the earlier template. A template that was made by hand has none. */
+  /** The good release revision that has the earlier template. Absent if that template was made by hand. */
   readonly before?: number | undefined;
-  /** The revision that brought the present template. */
+  /** The release revision that introduced the current template. */
   readonly now?: number | undefined;
-  /** Set where the release has changed the workload since `before`, so that a rollback is the way back. */
+  /** The command that rolls back to `before`. Set only if the release has changed the workload since then. */
   readonly rollback?: Hint | undefined;
 }
 
-/** `undefined` if the workload is in no release. Asking reads the release's record. */
+/** Returns `undefined` if the workload is in no release. Calling this causes the release record to be read. */
 export function releaseRevisionsOf(
   workload: KubeObject,
   pair: RevisionPair,
@@ -35,45 +36,54 @@ export function releaseRevisionsOf(
   const revisions = releaseHistoryOf(workload, evidence);
   if (!revisions) return { release };
   const { write, at } = templateWriteOf(workload, pair);
-  // A revision that began after the change did not run the earlier template, even if it has the same manifest.
-  const begun = revisions.filter(({ startedAt }) => !at || startedAt <= at + 1000);
-  const author = write && isByRelease(workload, write) ? revisionThatWrote(pair.now.template, begun, at) : undefined;
-  const good = begun.filter(({ isGood, revision }) => isGood && (!author || revision < author.revision));
+  // A revision that started after the change did not run the earlier template, even if its manifest is the same.
+  const started = revisions.filter(({ startedAt }) => !at || startedAt <= at + 1000);
+  const author = write && isByRelease(workload, write) ? revisionThatWrote(pair.now.template, started, at) : undefined;
+  const good = started.filter(({ isGood, revision }) => isGood && (!author || revision < author.revision));
   const before = bestMatch(pair.before.template, good);
   const present = revisions.at(-1);
   if (!before || (!author && sameJson(before.template, present?.template)))
     return { release, before: before?.revision, now: author?.revision };
   const isOverwritten =
-    writesTo(workload, 'template').some(isByHand) && !(present && yields(present, pair.now.template));
+    writesTo(workload, 'template').some(isByHand) && !(present && couldProduce(present, pair.now.template));
   const flags = [`--to-revision=${before.revision}`, ...(isOverwritten ? ['--force-conflicts'] : [])];
   const rollback = rollbackHint({ namespace, name: release }, ...flags);
   return { release, before: before.revision, now: author?.revision, rollback };
 }
 
-/** The last revision with this template that had begun when it was written, by either clock's second. */
+/**
+ * The last revision with this template that had started when the template was written. The two clocks may differ by a
+ * second.
+ */
 function revisionThatWrote(
   template: PodTemplate,
-  begun: readonly StoredTemplate[],
+  started: readonly StoredTemplate[],
   at: number,
 ): StoredTemplate | undefined {
-  const best = bestMatch(template, begun);
-  const same = begun.filter((each) => best && sameJson(each.template, best.template));
+  const best = bestMatch(template, started);
+  const same = started.filter((each) => best && sameJson(each.template, best.template));
   return same.findLast(({ startedAt }) => startedAt <= at) ?? best;
 }
 
-/** A manifest that only lacks a field fits too, so the one that sets the most wins, and then the latest. */
+/**
+ * The revision whose manifest best matches the template. One that merely omits a field matches too, so the manifest
+ * that sets the most fields wins, and then the latest.
+ */
 function bestMatch(template: PodTemplate, revisions: readonly StoredTemplate[]): StoredTemplate | undefined {
   return revisions
-    .filter((each) => yields(each, template))
+    .filter((each) => couldProduce(each, template))
     .sort((a, b) => sizeOf(a.template as Json) - sizeOf(b.template as Json))
     .at(-1);
 }
 
-function yields({ template: manifest }: StoredTemplate, template: PodTemplate): boolean {
+/** Whether applying the revision's manifest could have produced this template. */
+function couldProduce({ template: manifest }: StoredTemplate, template: PodTemplate): boolean {
   return manifest !== undefined && !firstDeparture(manifest as Json, template as Json, '.', isStoredAs);
 }
 
-/** The server drops or defaults an empty value, and writes `0.5` as `500m`. */
+/**
+ * Whether the server would store `applied` as `stored`. It drops or defaults empty values, and writes `0.5` as `500m`.
+ */
 function isStoredAs(applied: Json | undefined, stored: Json | undefined): boolean {
   if (applied === stored || applied === null || applied === undefined) return true;
   return stored === undefined ? !applied : quantityOf(applied) === quantityOf(stored);

@@ -18,21 +18,21 @@ import type { Evidence } from '../snapshot/evidence.js';
 interface KnownRevision {
   readonly number: number | undefined;
   readonly template: PodTemplate;
-  /** When it was first made. A rollback revives it, and leaves this time as it is. */
+  /** When the revision was first created. A rollback reuses a revision, and does not change this time. */
   readonly createdAt: number;
 }
 
 export interface RevisionPair {
   readonly before: KnownRevision;
   readonly now: KnownRevision;
-  /** The present template is one that the workload has had before. */
-  readonly isRevived: boolean;
+  /** The current template is one that the workload has had before. */
+  readonly isReused: boolean;
 }
 
-/** The Deployment controller notes a ReplicaSet's earlier numbers here (`SetNewReplicaSetAnnotations`). */
+/** The Deployment controller records a ReplicaSet's earlier revision numbers here (`SetNewReplicaSetAnnotations`). */
 const EARLIER_NUMBERS = 'deployment.kubernetes.io/revision-history';
 
-/** The awaited revision, and the last one that worked. Where nothing tells which that was, it is the one before. */
+/** The awaited revision, and the last one that worked. If that cannot be determined, the previous revision is used. */
 export function revisionPairOf({ workload, old }: Rollout, evidence: Evidence): RevisionPair | undefined {
   const template = withoutHash(templateOf(workload));
   if (isKind(workload, DEPLOYMENT)) {
@@ -49,7 +49,7 @@ export function revisionPairOf({ workload, old }: Rollout, evidence: Evidence): 
           template,
           createdAt: timeOf(replicaSet?.metadata.creationTimestamp),
         },
-        isRevived: replicaSet?.metadata.annotations?.[EARLIER_NUMBERS] !== undefined,
+        isReused: replicaSet?.metadata.annotations?.[EARLIER_NUMBERS] !== undefined,
       }
     );
   }
@@ -60,7 +60,7 @@ export function revisionPairOf({ workload, old }: Rollout, evidence: Evidence): 
   const [latest, ...earlier] = historyOf(workload, evidence);
   const before =
     earlier.find((each) => wanted && [each.metadata.name, revisionHashOf(each)].includes(wanted)) ?? earlier[0];
-  // A revision is stored as a patch.
+  // A ControllerRevision stores its template as a patch.
   const { $patch: _, ...stored }: PodTemplate & { $patch?: string } = templateIn(before) ?? {};
   return (
     before && {
@@ -70,14 +70,17 @@ export function revisionPairOf({ workload, old }: Rollout, evidence: Evidence): 
         createdAt: timeOf(before.metadata.creationTimestamp),
       },
       now: { number: latest?.revision, template, createdAt: timeOf(latest?.metadata.creationTimestamp) },
-      isRevived: latest !== undefined && wasRenumbered(latest),
+      isReused: latest !== undefined && wasRenumbered(latest),
     }
   );
 }
 
-/** A ControllerRevision's data cannot change, so a later write by its maker gave it a new number. */
+/**
+ * Whether a ControllerRevision was reused. Its data is immutable, so a later write by its creator must have renumbered
+ * it.
+ */
 function wasRenumbered(revision: KubeObject): boolean {
   const createdAt = timeOf(revision.metadata.creationTimestamp);
-  // The two times of one write may lie on either side of a second.
+  // The creation time and the managedFields time of one write may fall in different seconds.
   return writesTo(revision, 'values').some(({ time }) => timeOf(time) > createdAt + 1000);
 }

@@ -1,17 +1,15 @@
 import { isKind, JOB, type Job, POD, type Pod, timeOf } from '../../model/kinds.js';
 import { type PodContainer, reportedContainers } from '../../model/pod.js';
 import { crashFinding } from './crash.js';
-import type { PodContext } from './pod-context.js';
-import type { PodFinding } from './pod-finding.js';
-import { logsHint } from './pod-hints.js';
+import { logsHint, type PodContext, type PodFinding } from './pod-finding.js';
 
-/** Containers that work together seldom end in the same second. */
+/** Containers that work together seldom end in the same second, so wait this long before blaming one. */
 const USUAL_LAG_MS = 10_000;
 
 /**
- * A pod that runs once ends only when all its containers have (kubelet `kubelet_pods.go`), so a proxy among them keeps
- * it open for ever. Nothing tells that from a container that is still at work, so this is `stuck` only once another
- * container has failed for good.
+ * Reports a sidecar that keeps a run-once pod from ending. Such a pod ends only when all of its containers have
+ * (kubelet `kubelet_pods.go`), so a proxy among them keeps it running for ever. A sidecar cannot be told from a
+ * container that is still working, so the finding is `stuck` only when another container has failed permanently.
  */
 export function sidecarFinding(context: PodContext): PodFinding | undefined {
   const { pod, clock } = context;
@@ -21,7 +19,7 @@ export function sidecarFinding(context: PodContext): PodFinding | undefined {
     pod.spec?.containers.some(({ name }) => name === spec.name),
   );
   const running = containers.filter(({ status }) => status.state?.running);
-  const ended = containers.filter((container) => hasEndedForGood(container, pod));
+  const ended = containers.filter((container) => hasEndedPermanently(container, pod));
   if (!running[0] || ended.length === 0 || (pod.spec?.restartPolicy ?? 'Always') === 'Always') return undefined;
 
   const stillRuns = `the pod stays open while ${namesOf(running)} ${running.length > 1 ? 'run' : 'runs'}`;
@@ -54,14 +52,20 @@ export function sidecarFinding(context: PodContext): PodFinding | undefined {
   };
 }
 
-/** A container's own policy and rules outrank the pod's (kubernetes `pkg/api/v1/pod/util.go`). */
-function hasEndedForGood(container: PodContainer, pod: Pod): boolean {
+/**
+ * Whether the container has ended and will not restart. Its own policy and rules override the pod's (kubernetes
+ * `pkg/api/v1/pod/util.go`).
+ */
+function hasEndedPermanently(container: PodContainer, pod: Pod): boolean {
   const { spec, status, isService } = container;
   if (!status.state?.terminated || isService || spec.restartPolicyRules?.length) return false;
   return exitCodeOf(container) === 0 || (spec.restartPolicy ?? pod.spec?.restartPolicy) === 'Never';
 }
 
-/** A Job retries only once the pod has ended, which a deadline on the pod brings about. A success policy may not need it. */
+/**
+ * Whether the Job can still succeed: a deadline on the pod will end it and allow a retry, or a success policy may not
+ * need it.
+ */
 function mayYetSucceed({ spec, status }: Job): boolean {
   const willRetry = spec?.template.spec?.activeDeadlineSeconds && (status?.failed ?? 0) < (spec.backoffLimit ?? 6);
   return Boolean(willRetry || spec?.successPolicy);

@@ -4,18 +4,18 @@ type Fault = Pick<Finding, 'reason' | 'advice'>;
 
 interface StartError extends Fault {
   readonly message: string;
-  /** Another try will fail in the same way. */
-  readonly isLasting: boolean;
+  /** A retry will fail in the same way. */
+  readonly isPermanent: boolean;
 }
 
-/** The kernel answers a script without an interpreter line as it does a foreign binary. */
+/** The kernel gives the same error for a script without a `#!` line as for a binary of another architecture. */
 export const WRONG_ARCHITECTURE: Fault = {
   reason: 'WrongArchitecture',
   advice: "Build the image for the node's platform or, if the command is a script, begin it with #!",
 };
 
-// runc's errors are in lower case. crun's end in the C library's text, which begins with a capital.
-const LASTING: readonly (Fault & { readonly pattern: RegExp })[] = [
+// runc's errors are in lower case. crun's end with the C library's text, which is capitalised.
+const PERMANENT_ERRORS: readonly (Fault & { readonly pattern: RegExp })[] = [
   // runc `internal/linux/linux.go`; crun `src/libcrun/container.c`
   { pattern: /exec format error/i, ...WRONG_ARCHITECTURE },
   {
@@ -72,15 +72,18 @@ const LASTING: readonly (Fault & { readonly pattern: RegExp })[] = [
   },
 ];
 
-/** Why a container could not be created or started. CRI-O reports at creation the errors that containerd reports at the start. */
+/**
+ * Explains why a container could not be created or started. CRI-O reports at creation what containerd reports at start.
+ */
 export function readStartError(text: string): StartError {
-  // CRI-O passes on the runtime's log line whole (`internal/oci/runtime_oci.go`), with a time that differs on each try.
+  // CRI-O passes on the runtime's whole log line (`internal/oci/runtime_oci.go`), whose timestamp differs on each
+  // attempt.
   const logged = /\bmsg="((?:[^"\\]|\\.)*)/.exec(text.slice(Math.max(0, text.lastIndexOf('level='))))?.[1];
   const message = (logged?.replace(/\\(["\\])/g, '$1') ?? text)
     .replace(/^container create failed: (\d{4}-\S+Z: )?/, '')
     // runc `libcontainer/container_linux.go`, `process_linux.go`
     .replace(/^.*(unable to start container process|starting container process caused):? /, '')
     .replace(/^error during container init: |: unknown$/g, '');
-  const fault = LASTING.find(({ pattern }) => pattern.test(message));
-  return { reason: fault?.reason ?? 'StartError', advice: fault?.advice, message, isLasting: fault !== undefined };
+  const fault = PERMANENT_ERRORS.find(({ pattern }) => pattern.test(message));
+  return { reason: fault?.reason ?? 'StartError', advice: fault?.advice, message, isPermanent: fault !== undefined };
 }

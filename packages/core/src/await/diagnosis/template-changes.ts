@@ -4,7 +4,10 @@ import type { JsonMap } from '../../model/json.js';
 import type { PodTemplate } from '../../model/kinds.js';
 import type { FieldChange } from '../../model/report.js';
 
-/** Images come first, as the likeliest point of a release. */
+/**
+ * The fields that differ between two pod templates. Images come first, since they are the most likely point of a
+ * deploy.
+ */
 export function templateChanges(before: PodTemplate, after: PodTemplate): readonly FieldChange[] {
   return fieldChanges(before as JsonMap, after as JsonMap)
     .flatMap(bySource)

@@ -10,14 +10,14 @@ import { releaseRevisionsOf } from './release-revisions.js';
 import { revisionPairOf } from './revision-pair.js';
 import { toolsWriting } from './template-write.js';
 
-interface WayBack {
+interface RollbackTarget {
   readonly template: PodTemplate | undefined;
-  /** The command that returns to it, where one would work. */
+  /** The command that rolls back to this template, if there is one that would work. */
   readonly undo: Hint | undefined;
 }
 
-/** The revision that ran before, as far as can be told the last one that worked. */
-export function wayBack(rollout: Rollout, evidence: Evidence): WayBack | undefined {
+/** The last revision that worked, as far as that can be determined, and how to roll back to it. */
+export function wayBack(rollout: Rollout, evidence: Evidence): RollbackTarget | undefined {
   const { workload, previous, old } = rollout;
   const remaining = old.filter(isLive);
   if (!previous || (remaining.length > 0 && !remaining.some(isReady))) return undefined;
@@ -25,14 +25,15 @@ export function wayBack(rollout: Rollout, evidence: Evidence): WayBack | undefin
     template: previous(),
     undoTo: rollout.undoTo,
   };
-  // An owner would put its own template back, and kubectl refuses while paused (`polymorphichelpers/rollback.go`).
+  // An owner would revert the undo, and kubectl refuses to undo a paused Deployment (`polymorphichelpers/rollback.go`).
   if (controllerOf(workload) || (isKind(workload, DEPLOYMENT) && workload.spec?.paused))
     return { template, undo: undefined };
   const pair = marksOf(workload).title ? revisionPairOf(rollout, evidence) : undefined;
   const { rollback } = (pair && releaseRevisionsOf(workload, pair, evidence)) ?? {};
-  // What was done by hand is no revision of the release, and only the controller can go back to it, or from it.
+  // Prefer the release's rollback. A change made by hand is not a release revision, and needs `rollout undo`.
   if (rollback) return { template, undo: rollback };
-  // An undo takes the fields from another tool. Helm 4 then refuses its next upgrade, and a controller reverts the undo.
+  // An undo would take field ownership from the other tool. Helm 4 then refuses its next upgrade, and a GitOps
+  // controller reverts the undo.
   if (toolsWriting(workload).length > 0) return { template, undo: undefined };
   const target = undoTo ? [`--to-revision=${undoTo}`] : [];
   return { template, undo: hintFor('rollout undo', workload.kind, workload.metadata, ...target) };
@@ -40,13 +41,13 @@ export function wayBack(rollout: Rollout, evidence: Evidence): WayBack | undefin
 
 export const OR_GO_BACK = ', or go back';
 
-/** For a finding that is shown where going back would not work. */
+/** Removes the advice to roll back, for a finding that is shown where that would not work. */
 export function withoutUndo(finding: Finding): Finding {
   const { advice, hint, ...rest } = finding;
   return advice?.endsWith(OR_GO_BACK) ? { ...rest, advice: advice.slice(0, -OR_GO_BACK.length) } : finding;
 }
 
-/** For a finding that has outlived its pods, or its workload. */
+/** Removes a hint that names a pod or workload, for a finding that is shown after those are gone. */
 export function withoutStaleHint(finding: Finding): Finding {
   const { hint, ...rest } = withoutUndo(finding);
   return hint && !/^(pod|deployment|statefulset|daemonset|job)$/.test(hint.object.type) ? finding : rest;
@@ -57,7 +58,10 @@ export function previousTemplate(rollout: Rollout, evidence: Evidence): PodTempl
   return revisionThatServed(rollout, evidence)?.template ?? rollout.previous?.();
 }
 
-/** After two bad deploys, a plain undo of a StatefulSet or DaemonSet would lead to the first of them. */
+/**
+ * The revision of a StatefulSet or DaemonSet that last served. After two bad deploys, a plain undo would go to the
+ * first bad one.
+ */
 function revisionThatServed(
   { workload, old }: Rollout,
   evidence: Evidence,

@@ -1,4 +1,5 @@
 import { labelOf, type ObjectRef } from '../../model/object.js';
+import { listText } from '../../model/text.js';
 import type { Query } from './target.js';
 
 export function nothingMatches(queries: readonly Query[]): string {
@@ -14,9 +15,6 @@ export function nothingMatches(queries: readonly Query[]): string {
 const MAX_NAMED = 10;
 
 export function notFound(refs: readonly ObjectRef[]): string {
-  const named = refs
-    .slice(0, MAX_NAMED)
-    .map((ref) => `${labelOf(ref)}${ref.namespace ? ` in namespace "${ref.namespace}"` : ''}`);
-  const more = refs.length > MAX_NAMED ? ` and ${refs.length - MAX_NAMED} more` : '';
-  return `not found: ${named.join(', ')}${more}. Check the name, the namespace and the context.`;
+  const named = refs.map((ref) => `${labelOf(ref)}${ref.namespace ? ` in namespace "${ref.namespace}"` : ''}`);
+  return `not found: ${listText(named, MAX_NAMED)}. Check the name, the namespace and the context.`;
 }

@@ -6,11 +6,11 @@ import { DEPLOYMENT, type PodTemplate, REPLICA_SET, STATEFUL_SET } from '../../m
 import { groupOf, type KubeObject, labelOf, type ObjectRef, type Raw } from '../../model/object.js';
 import type { Path, PreflightFinding } from '../../model/preflight-finding.js';
 import { itemsAt } from '../../model/references.js';
-import { listText } from './lookup.js';
+import { listText } from '../../model/text.js';
 
 interface Utilization {
   readonly resource: string;
-  /** Absent where it is of the whole pod. */
+  /** The measured container. Absent if the metric is for the whole pod. */
   readonly container: string | undefined;
   readonly at: Path;
 }
@@ -29,7 +29,10 @@ function utilizationsOf(autoscaler: KubeObject): readonly Utilization[] {
   });
 }
 
-/** `pod` must have the defaults of its namespace. A request defaults to the limit. */
+/**
+ * Finds utilization metrics for which the target's pods have no resource request. The template must already have its
+ * namespace's defaults. A missing request defaults to the limit.
+ */
 export function requestFaults(
   autoscaler: KubeObject,
   target: ObjectRef,
@@ -43,7 +46,7 @@ export function requestFaults(
     const requests = ({ resources }: Pick<Raw<V1Container>, 'resources'> = {}): boolean =>
       (resources?.requests?.[resource] ?? resources?.limits?.[resource]) !== undefined;
     const measured = running.filter(({ name }) => container === undefined || name === container);
-    const lacking = measured.filter((each) => !requests(each)).map(({ name }) => name);
+    const withoutRequest = measured.filter((each) => !requests(each)).map(({ name }) => name);
     const common = {
       reason: 'MissingRequest',
       severity: 'slow',
@@ -57,19 +60,19 @@ export function requestFaults(
         message: `its metric names the container "${container}", which ${labelOf(target)} lacks`,
         advice: 'Correct the name',
       };
-    if (lacking.length === 0 || (!container && requests(spec))) return [];
+    if (withoutRequest.length === 0 || (!container && requests(spec))) return [];
     return {
       ...common,
-      container: lacking[0],
-      message: `it cannot scale by ${resource}, since ${labelOf(target)} has no ${resource} request in ${listText(lacking.map((name) => `container "${name}"`))}`,
-      advice: `Set resources.requests.${resource} there${measured.length > lacking.length ? ', or measure one container with a ContainerResource metric' : ''}`,
+      container: withoutRequest[0],
+      message: `it cannot scale by ${resource}, since ${labelOf(target)} has no ${resource} request in ${listText(withoutRequest.map((name) => `container "${name}"`))}`,
+      advice: `Set resources.requests.${resource} there${measured.length > withoutRequest.length ? ', or measure one container with a ContainerResource metric' : ''}`,
     };
   });
 }
 
 /**
- * The controller ignores the version, so manifests go on naming ones that are no longer served. It also takes a kind
- * in lower case (client-go `restmapper/discovery.go`).
+ * The object that an autoscaler scales. The controller ignores the version, so manifests often name one that is no
+ * longer served. It also accepts a lower-case kind (client-go `restmapper/discovery.go`).
  */
 export function scaleTargetOf(autoscaler: KubeObject): ObjectRef {
   const field = (name: string): string => textOf(valueAt(autoscaler, 'spec', 'scaleTargetRef', name));

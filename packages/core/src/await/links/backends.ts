@@ -6,13 +6,13 @@ import type { Path, PreflightFinding } from '../../model/preflight-finding.js';
 import { itemsAt } from '../../model/references.js';
 import { scaleTargetOf } from './autoscalers.js';
 
-/** What an Ingress, a route or an autoscaler points at. */
+/** A reference from an Ingress, route or autoscaler to its backend or scale target. */
 export interface Pointer {
   readonly ref: ObjectRef;
-  /** A Service's port, by its name or number. */
+  /** The Service's port, by name or number. */
   readonly port?: Json | undefined;
   readonly at: Path;
-  /** The host and path, or the rule, whose traffic it gets. */
+  /** Identifies the traffic that goes to this backend: an Ingress's host and path, or a route rule's matches. */
   readonly path?: string;
 }
 
@@ -51,7 +51,7 @@ export function pointersOf(object: KubeObject): readonly Pointer[] {
     ];
     return backends.flatMap(({ item, at, path }) => {
       const port = valueAt(item, 'service', 'port', 'name') ?? valueAt(item, 'service', 'port', 'number');
-      // For AWS's load balancer controller, such a backend is the name of an action.
+      // The AWS Load Balancer Controller treats such a backend as the name of an action, not of a Service.
       return port === 'use-annotation' ? [] : service(valueAt(item, 'service', 'name'), port, at, path);
     });
   }
@@ -73,7 +73,10 @@ function matchesOf(rule: Json): string {
   return sortedJson(valueAt(rule, 'matches') ?? []);
 }
 
-/** A route's rules that send their traffic nowhere. One with a filter may answer by itself, as with a redirect. */
+/**
+ * A route's rules that send traffic nowhere. A rule with a filter is skipped, since it may answer by itself, as a
+ * redirect does.
+ */
 export function emptyRulesOf(object: KubeObject): readonly { id: string; path: string; fault: PreflightFinding }[] {
   return (isRoute(object) ? itemsAt(object, [], 'spec', 'rules') : []).flatMap(({ item: rule, at }, index) => {
     const hasBackend = itemsAt(rule, at, 'backendRefs').some(({ item }) => valueAt(item, 'weight') !== 0);
@@ -109,8 +112,10 @@ function lacksPort(
 }
 
 /**
- * `target` is `null` if it does not exist. ingress-nginx also matches a port against the Service's targetPort
- * (`internal/ingress/controller/controller.go`), and answers a redirect before it uses a backend (`nginx.tmpl`).
+ * What is wrong with a backend or scale target. `target` is `null` if it does not exist.
+ *
+ * Two faults may be harmless with ingress-nginx: it also matches a port against the Service's targetPort
+ * (`internal/ingress/controller/controller.go`), and it answers a redirect before it uses a backend (`nginx.tmpl`).
  */
 export function pointerFault(
   pointer: Pointer,
@@ -128,7 +133,10 @@ export function pointerFault(
   return { ...fault, message, mayBeIntended: true };
 }
 
-/** For traffic that flows now, a doubt is not enough: the controller must be one that is known to make do. */
+/**
+ * Like `pointerFault`, for a backend that serves traffic now. A fault is excused only if the controller is known to be
+ * nginx.
+ */
 export function breakingFault(
   pointer: Pointer,
   target: KubeObject | null,

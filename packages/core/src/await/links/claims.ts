@@ -1,4 +1,5 @@
-// Why a claim gets no volume. The rules are those of component-helpers `storage/volume/pv_helpers.go`.
+// Explains why a claim gets no volume. The matching rules are those of component-helpers
+// `storage/volume/pv_helpers.go`.
 
 import { describe, hintFor } from '../../model/hint.js';
 import { type Claim, STORAGE_CLASS, VOLUME, type Volume } from '../../model/kinds.js';
@@ -6,41 +7,45 @@ import { type KubeObject, labelOf, refOf } from '../../model/object.js';
 import type { Path, PreflightFinding } from '../../model/preflight-finding.js';
 import { quantityOf } from '../../model/quantity.js';
 import { parseSelector, selectorText } from '../../model/selector.js';
-import { type Lookup, listText, missingObject } from './lookup.js';
+import { listText } from '../../model/text.js';
+import { type Lookup, missingObject } from './lookup.js';
 
 const AT: Path = ['spec', 'storageClassName'];
 const NO_PROVISIONER = 'kubernetes.io/no-provisioner';
 /** A claim's class, size and modes cannot be changed while it is pending. */
 const CREATE_AGAIN = 'create the claim again; while it is pending it holds no data';
 
-/** Takes a claim, or a template of one. It finds nothing where a provisioner has yet to answer. */
+/**
+ * Why a claim, or a claim template, cannot be bound. Returns `undefined` if a provisioner may still create its volume.
+ */
 export function bindingFault(claim: Claim, lookup: Lookup): PreflightFinding | undefined {
   const { spec, status } = claim;
   if ((status?.phase ?? 'Pending') !== 'Pending') return undefined;
   if (spec?.volumeName) return namedVolumeFault(claim, spec.volumeName, lookup);
   const name = classNameOf(claim);
   if (name === undefined) {
-    // A claim without a class is given the default one, even if that comes later.
+    // A claim without a class gets the default class, even one that is created later.
     const classes = lookup.select(STORAGE_CLASS, undefined, '');
     if (!classes || classes.some(isDefault)) return undefined;
     const choices = classes.length > 0 ? ` (${listText(classes.map(({ metadata }) => metadata.name))})` : '';
     const advice = `Make a StorageClass${choices} the default, or create a volume for it`;
     return withoutVolume(claim, 'it names no StorageClass, and the cluster has no default one', advice, lookup);
   }
-  const makeOne = `Create a volume that fits. For another class, ${CREATE_AGAIN}`;
-  if (name === '') return withoutVolume(claim, 'its empty storageClassName asks for no provisioner', makeOne, lookup);
+  const createVolumeAdvice = `Create a volume that fits. For another class, ${CREATE_AGAIN}`;
+  if (name === '')
+    return withoutVolume(claim, 'its empty storageClassName asks for no provisioner', createVolumeAdvice, lookup);
   const ref = { ...STORAGE_CLASS, name };
   const storageClass = lookup.find(STORAGE_CLASS, undefined, name);
   if (storageClass === null) {
-    // Volumes that are made by hand share a class name with their claims, and need no StorageClass of that name.
+    // A manually created volume can bind by class name without a StorageClass of that name.
     const volumes = lookup.select(VOLUME, undefined, '');
     if (volumes?.some((volume) => classNameOf(volume) === name))
-      return withoutVolume(claim, `there is no StorageClass "${name}" to provision it`, makeOne, lookup);
+      return withoutVolume(claim, `there is no StorageClass "${name}" to provision it`, createVolumeAdvice, lookup);
     return volumes && missingClassFault(name);
   }
   if (storageClass?.provisioner !== NO_PROVISIONER) return undefined;
-  const fault = withoutVolume(claim, `StorageClass "${name}" has no provisioner`, makeOne, lookup);
-  // A daemon may publish the disks of a node that is yet to come.
+  const fault = withoutVolume(claim, `StorageClass "${name}" has no provisioner`, createVolumeAdvice, lookup);
+  // This is only `slow`, since a daemon may still publish the local disks of a new node.
   return fault && { ...fault, severity: 'slow', path: [ref, ...(fault.path ?? [])] };
 }
 
@@ -52,12 +57,12 @@ export function missingClassFault(name: string): PreflightFinding {
   };
 }
 
-/** The annotation is older than the field, and wins. */
+/** The storage class of a claim or volume. The older annotation takes precedence over the field. */
 export function classNameOf({ metadata, spec }: Claim | Volume): string | undefined {
   return metadata?.annotations?.['volume.beta.kubernetes.io/storage-class'] ?? spec?.storageClassName;
 }
 
-/** The scheduler has chosen a node for a pod that uses it. */
+/** Whether the scheduler has chosen a node for a pod that uses this claim. */
 export function hasSelectedNode({ metadata }: Claim): boolean {
   return Boolean(metadata.annotations?.['volume.kubernetes.io/selected-node']);
 }
@@ -72,7 +77,7 @@ function withoutVolume(claim: Claim, why: string, advice: string, lookup: Lookup
     mismatches: [...mismatchesOf(volume, claim), ...selectorMismatch(volume, claim)],
   }));
   if (!volumes || volumes.some(({ mismatches }) => mismatches.length === 0)) return undefined;
-  // A volume that serves another claim is worth naming only if nothing else is wrong with it.
+  // Mention a volume that is bound to another claim only if it fits in every other way.
   const [nearest] = volumes
     .filter(({ volume, mismatches }) => volume.status?.phase !== 'Bound' || mismatches.length === 1)
     .sort(
@@ -115,7 +120,7 @@ function mismatchText(volume: Volume, mismatches: readonly string[]): string {
   return `${labelOf(refOf(volume))} ${mismatches.join(', and ')}`;
 }
 
-/** Each completes "the volume". */
+/** The ways in which a volume does not fit a claim. Each completes a sentence that starts with the volume's name. */
 function mismatchesOf(volume: Volume, claim: Claim): readonly string[] {
   const { claimRef, capacity, accessModes = [], volumeMode = 'Filesystem' } = volume.spec ?? {};
   const { accessModes: wantedModes = [], volumeMode: wantedMode = 'Filesystem', resources } = claim.spec ?? {};
@@ -153,7 +158,7 @@ function selectorMismatch(volume: Volume, { spec }: Claim): readonly string[] {
     : [`lacks the labels ${selector}`];
 }
 
-/** The volume that it is bound to, or else one that fits it. */
+/** The volume that the claim is bound to, or else one that fits it. */
 export function volumeFor(claim: Claim, lookup: Lookup): Volume | undefined {
   const name = claim.spec?.volumeName;
   if (name) return lookup.find(VOLUME, undefined, name) ?? undefined;

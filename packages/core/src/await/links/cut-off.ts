@@ -1,4 +1,4 @@
-// Whether a Service, Ingress or route that reached pods before a run still does.
+// Checks that a Service, Ingress or route that reached pods before a run still does.
 
 import type { Finding } from '../../model/finding.js';
 import { describe } from '../../model/hint.js';
@@ -21,16 +21,16 @@ import {
 import { podsOfService } from './service-faults.js';
 
 export interface MustReach {
-  /** What must still lead somewhere: a Service's port numbers, or the backends and rules of an Ingress or route. */
+  /** What must still reach pods: a Service's port numbers, or the IDs of an Ingress's or route's backends and rules. */
   readonly parts: readonly string[];
-  /** The workloads and Services that the run is going to prune, which therefore do not count. */
+  /** The workloads and Services that the run is going to prune. They do not count as backends. */
   readonly leaving: readonly Owner[];
-  /** The keys of the objects that may bring its backends. It is not held to this until they are written. */
+  /** The keys of the objects that may provide its backends. The check starts only after those have been written. */
   readonly after: readonly string[];
 }
 
-/** `coming`: its pods are on their way. What cannot be read counts as `reached`. */
-type Reach = 'reached' | 'coming' | readonly PreflightFinding[];
+/** `coming`: the pods are still starting. Anything that cannot be read counts as `reached`. */
+type Reachability = 'reached' | 'coming' | readonly PreflightFinding[];
 
 export function cutOffOf(
   object: KubeObject,
@@ -50,7 +50,7 @@ export function cutOffOf(
   }));
 }
 
-function serviceReach(service: Service, { parts, leaving }: MustReach, evidence: Evidence): Reach {
+function serviceReach(service: Service, { parts, leaving }: MustReach, evidence: Evidence): Reachability {
   const { metadata, spec } = service;
   const stays = (object: KubeObject): boolean => !leaving.some((owner) => isPodOf(owner, object));
   const selected = podsOfService(service, evidence);
@@ -64,7 +64,7 @@ function serviceReach(service: Service, { parts, leaving }: MustReach, evidence:
     return candidates.some((each) => hasLabelsOf(service, each)) ? 'coming' : [noPodFinding(service, candidates)];
   }
   const candidates = candidatesIn(pods);
-  // A port that is given by its number may be listened on whether or not it is declared.
+  // Only named ports are checked. A container can listen on a numbered port without declaring it.
   const faults = (spec?.ports ?? []).flatMap((port, index) =>
     parts.includes(String(port.port)) && typeof port.targetPort === 'string' && !declaresPort(candidates, port)
       ? portFinding(port, index, candidates)
@@ -74,10 +74,10 @@ function serviceReach(service: Service, { parts, leaving }: MustReach, evidence:
   return spec?.publishNotReadyAddresses || pods.some(isReady) ? 'reached' : 'coming';
 }
 
-function routeReach(route: KubeObject, mustReach: MustReach, evidence: Evidence): Reach {
+function routeReach(route: KubeObject, mustReach: MustReach, evidence: Evidence): Reachability {
   const pointers = new Map(pointersOf(route).map((pointer) => [backendIdOf(pointer), pointer]));
   const emptyRules = emptyRulesOf(route);
-  const reaches = mustReach.parts.map((id): Reach => {
+  const reaches = mustReach.parts.map((id): Reachability => {
     const empty = emptyRules.find((rule) => rule.id === id);
     if (empty) return [empty.fault];
     const pointer = pointers.get(id);
@@ -102,7 +102,10 @@ export interface ServiceChange {
 
 type Port = NonNullable<NonNullable<Service['spec']>['ports']>[number];
 
-/** The live ports that this one takes the place of. If every port is renumbered and renamed, that is any of them. */
+/**
+ * The live ports that a new port replaces. If the only new port matches none by number or name, it replaces all of
+ * them.
+ */
 export function predecessorsOf(port: Port, { live, after }: ServiceChange): readonly Port[] {
   const before = live.spec?.ports ?? [];
   const isSame = (a: Port, b: Port): boolean =>
@@ -113,7 +116,10 @@ export function predecessorsOf(port: Port, { live, after }: ServiceChange): read
     : before;
 }
 
-/** The new ports that must lead somewhere. A number that no container declares may still be listened on. */
+/**
+ * The new ports that replace a working port, and so must work too. A numbered port counts as working even if
+ * undeclared.
+ */
 export function workingPortsOf(change: ServiceChange, reached: readonly Candidate[]): readonly number[] {
   const works = (port: Port): boolean => typeof port.targetPort !== 'string' || declaresPort(reached, port);
   return (change.after.spec?.ports ?? []).flatMap((each) =>

@@ -2,9 +2,12 @@ import type { Finding } from '../../model/finding.js';
 import { hintFor } from '../../model/hint.js';
 import { CRON_JOB, JOB } from '../../model/kinds.js';
 import { labelOf, type ObjectRef } from '../../model/object.js';
-import { listText } from './lookup.js';
+import { listText } from '../../model/text.js';
 
-/** A release prunes only after its rollout, so a new pod may wait for what a dropped workload holds. */
+/**
+ * The finding for a new pod that needs something which a dropped workload holds. A release prunes only after its
+ * rollout.
+ */
 export function heldByDroppedMember(
   dropped: ObjectRef,
   what: string,
@@ -19,7 +22,9 @@ export function heldByDroppedMember(
   };
 }
 
-/** How much of the quota is theirs is not known, so the finding keeps its reason. */
+/**
+ * Adds the dropped workloads to a quota finding. Their share of the quota is unknown, so the finding keeps its reason.
+ */
 export function withDroppedQuotaUsers<Found extends Pick<Finding, 'message' | 'advice'>>(
   finding: Found,
   dropped: readonly ObjectRef[],

@@ -1,4 +1,4 @@
-// What a Flux Kustomization, a Flux HelmRelease or an Argo CD Application says that it has deployed.
+// Reads what a Flux Kustomization, a Flux HelmRelease or an Argo CD Application says that it has deployed.
 
 import { conditionOf, textOf } from '../../model/conditions.js';
 import { hookOf } from '../../model/hooks.js';
@@ -9,24 +9,24 @@ import { itemsAt } from '../../model/references.js';
 import type { Evidence } from '../snapshot/evidence.js';
 
 export interface GitOpsState {
-  /** Its members are in another cluster. */
+  /** The members are deployed to another cluster. */
   readonly isRemote: boolean;
-  /** `undefined` if its status has no list of them. */
+  /** The objects that it manages. `undefined` if its status does not list them. */
   readonly members: readonly ObjectRef[] | undefined;
-  /** Those of its last operation. They may have been removed since. */
+  /** The hooks of its last operation. They may have been deleted since. */
   readonly hooks: readonly ObjectRef[];
-  /** Finds the workloads that the list of members does not have yet. */
+  /** A label selector that finds its workloads before the status lists them. */
   readonly labelled?: { readonly namespace: string | undefined; readonly selector: string };
   readonly sources: readonly GitOpsSource[];
-  /** When the operation began that is under way, if hooks or waves may keep it from a member for long. */
+  /** When the current operation began, for kinds whose hooks or sync waves can delay the write of a member. */
   readonly busySince?: number | undefined;
-  /** The error of its last operation, where its readiness only says that it has given up. */
+  /** The last operation's error, for when the Ready condition only says that the controller has given up. */
   readonly failure?: string | undefined;
 }
 
-/** One revision may go by several names, such as a chart's version and its digest. */
+/** A source and its revisions. One revision may have several names, such as a chart's version and its digest. */
 interface GitOpsSource {
-  /** The same for two objects that follow one branch of one repository. */
+  /** Equal for two objects that follow the same branch of the same repository. */
   readonly id: string | undefined;
   readonly applied: readonly string[];
   readonly attempted: readonly string[];
@@ -46,7 +46,10 @@ export function gitOpsStateOf(object: KubeObject): GitOpsState | undefined {
   return READERS.get(groupKindOf(object))?.(object);
 }
 
-/** Hooks may be left from an earlier operation, so they are given only to explain an object that is not ready. */
+/**
+ * The members to check. Hooks may be left over from an earlier operation, so they are included only if the object is
+ * not ready.
+ */
 export function memberRefsOf(
   { members, hooks, labelled }: GitOpsState,
   isReady: boolean,
@@ -82,7 +85,7 @@ function readHelmRelease(object: KubeObject): GitOpsState {
     (a, b) => Number(valueAt(b, 'version')) - Number(valueAt(a, 'version')),
   );
   const chart = valueAt(spec, 'chart', 'spec');
-  // Only then does the chart's version have the commit in it.
+  // The chart's version includes the commit only with this strategy and source.
   const followsCommits =
     valueAt(chart, 'reconcileStrategy') === 'Revision' && valueAt(chart, 'sourceRef', 'kind') === 'GitRepository';
   const deployed = valueAt(latest, 'status') === 'deployed' ? textsAt(latest, 'chartVersion', 'ociDigest') : [];
@@ -111,7 +114,10 @@ function sourceIdOf(sourceRef: unknown, ownNamespace: string | undefined): strin
   return name ? `${kind}/${namespace || ownNamespace}/${name}` : undefined;
 }
 
-/** An ID is `NAMESPACE_NAME_GROUP_KIND`. Only the name can hold `_`, as that of a Role does in place of a colon. */
+/**
+ * Parses Flux's inventory. An ID is `NAMESPACE_NAME_GROUP_KIND`. Only the name can contain `_`, as `__` stands for a
+ * colon.
+ */
 function inventoryOf({ status }: KubeObject): readonly ObjectRef[] | undefined {
   if (!valueAt(status, 'inventory')) return undefined;
   return listAt(status, 'inventory', 'entries').flatMap((entry) => {
@@ -130,7 +136,7 @@ function readApplication({ spec, status }: KubeObject): GitOpsState {
   const isMultiSource = listAt(spec, 'sources').length > 0;
   const revisionIn = (state: unknown, index: number): readonly string[] =>
     [textOf(isMultiSource ? listAt(state, 'revisions')[index] : valueAt(state, 'revision')) || []].flat();
-  // `sync.revision` is what the cluster was compared with. It is what runs only if the two agree.
+  // `sync.revision` is the revision that the cluster was compared with. It is deployed only if the status is Synced.
   const synced = valueAt(status, 'sync', 'status') === 'Synced' ? valueAt(status, 'sync') : undefined;
   return {
     isRemote: server ? !IN_CLUSTER.test(server) : name !== '' && !IN_CLUSTER.test(name),
@@ -167,7 +173,7 @@ function listAt(value: unknown, ...path: string[]): Json[] {
   return itemsAt(value, [], ...path).map(({ item }) => item);
 }
 
-/** Those of the fields that are set. */
+/** The values of those fields that are set. */
 function textsAt(value: unknown, ...fields: readonly string[]): readonly string[] {
   return fields.flatMap((field) => textOf(valueAt(value, field)) || []);
 }

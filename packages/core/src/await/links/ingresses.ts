@@ -1,4 +1,4 @@
-// The class, Gateway or certificate that an Ingress or a route names, and that does not exist.
+// Finds a missing class, Gateway or certificate that an Ingress or route refers to.
 
 import { conditionOf } from '../../model/conditions.js';
 import { keysOf } from '../../model/configuration.js';
@@ -6,12 +6,13 @@ import { GATEWAY, INGRESS, INGRESS_CLASS, isKind, SECRET } from '../../model/kin
 import { type KubeObject, labelOf } from '../../model/object.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { itemsAt, referencesOf } from '../../model/references.js';
-import { follow, type Lookup, listText, missingObject, through } from './lookup.js';
+import { listText } from '../../model/text.js';
+import { follow, type Lookup, missingObject, viaReference } from './lookup.js';
 
-/** GKE's own controller serves these classes, which have no object. */
+/** GKE's built-in controller serves these classes, which have no IngressClass object. */
 const CLASSES_WITHOUT_OBJECT = /^gce(-|$)/;
 
-/** Takes an Ingress, a route or a Gateway. */
+/** The faults of an Ingress, route or Gateway that keep traffic from entering. */
 export function entryFaults(object: KubeObject, lookup: Lookup): readonly PreflightFinding[] {
   if (!isKind(object, INGRESS)) return gatewayFaults(object, lookup);
   return [ingressClassFault(object, lookup) ?? [], certificateFaults(object, lookup)].flat();
@@ -21,7 +22,7 @@ export function ingressClassFault(ingress: KubeObject, lookup: Lookup): Prefligh
   const reference = referencesOf(ingress).find(({ ref }) => ref.kind === INGRESS_CLASS.kind);
   const isServed = itemsAt(ingress, [], 'status', 'loadBalancer', 'ingress').length > 0;
   if (!reference || isServed || CLASSES_WITHOUT_OBJECT.test(reference.ref.name)) return undefined;
-  // Controllers honour the annotation that came before the field.
+  // Controllers still honour the older annotation.
   if (ingress.metadata.annotations?.['kubernetes.io/ingress.class']) return undefined;
   const names = lookup.select(INGRESS_CLASS, undefined, '')?.map(({ metadata }) => metadata.name);
   if (!names || names.includes(reference.ref.name)) return undefined;
@@ -32,7 +33,7 @@ export function ingressClassFault(ingress: KubeObject, lookup: Lookup): Prefligh
       message: `${fault.message}; the cluster has ${listText(names.sort(), 5)}`,
       advice: 'Correct the name, or install its controller',
     };
-  // A controller may go by the name alone, and publish no address.
+  // This may be intended: a controller can match on the class name alone, and need not publish an address.
   return {
     ...fault,
     message: `${fault.message}, and the cluster has no other`,
@@ -41,28 +42,28 @@ export function ingressClassFault(ingress: KubeObject, lookup: Lookup): Prefligh
   };
 }
 
-/** Controllers have annotations that issue the certificate, take it from elsewhere, or leave TLS to the pod. */
+/** Matches annotations with which a controller issues the certificate, gets it elsewhere, or leaves TLS to the pod. */
 const PROVIDES_CERTIFICATE = /cert|acme|passthrough|^alb\./;
 
-/** Of an Ingress or a Gateway. */
+/** Finds the TLS Secrets of an Ingress or Gateway that are missing or have no certificate. */
 function certificateFaults(object: KubeObject, lookup: Lookup): readonly PreflightFinding[] {
   const provider = Object.keys(object.metadata.annotations ?? {}).find((key) => PROVIDES_CERTIFICATE.test(key));
   return referencesOf(object).flatMap(({ ref, at }): PreflightFinding | [] => {
     const secret = ref.kind === SECRET.kind ? follow(ref, lookup) : undefined;
     const keys = secret ? keysOf(secret) : [];
     if (secret !== null && (keys.length === 0 || keys.includes('tls.crt'))) return [];
-    const doubt = provider ? `; with ${provider}, it may come later or not be needed` : '';
+    const note = provider ? `; with ${provider}, it may come later or not be needed` : '';
     return {
       ...missingObject(secret ? 'MissingKey' : 'MissingSecret', ref, at),
       severity: 'slow',
-      message: `its TLS secret "${ref.name}" ${secret ? 'has no tls.crt' : 'does not exist'}${doubt}`,
+      message: `its TLS secret "${ref.name}" ${secret ? 'has no tls.crt' : 'does not exist'}${note}`,
       ...(secret && { advice: 'Make it with kubectl create secret tls' }),
       mayBeIntended: provider !== undefined || secret !== null,
     };
   });
 }
 
-/** Of a route: its Gateways, and what those need. Of a Gateway: its class and certificates. */
+/** For a route, checks its Gateways and what they need. For a Gateway, checks its class and certificates. */
 function gatewayFaults(object: KubeObject, lookup: Lookup): readonly PreflightFinding[] {
   const own = referencesOf(object).flatMap(({ ref, at }): readonly PreflightFinding[] => {
     const target = ref.kind === SECRET.kind ? undefined : follow(ref, lookup);
@@ -73,7 +74,7 @@ function gatewayFaults(object: KubeObject, lookup: Lookup): readonly PreflightFi
     }
     if (!target || !isKind(target, GATEWAY) || conditionOf(target, 'Programmed', 'True')) return [];
     return gatewayFaults(target, lookup).map((fault) => ({
-      ...through(ref, at, fault),
+      ...viaReference(ref, at, fault),
       message: `${labelOf(ref)}: ${fault.message}`,
     }));
   });

@@ -1,4 +1,5 @@
-// Pods that ask a webhook for a sidecar. A webhook that is down, or does not cover the namespace, lets them in without.
+// Finds pods that asked for a sidecar and did not get it. That happens if the webhook is down or does not cover the
+// namespace.
 
 import { hintFor } from '../../model/hint.js';
 import { containersOf, type PodTemplate } from '../../model/kinds.js';
@@ -6,9 +7,9 @@ import type { PreflightFinding } from '../../model/preflight-finding.js';
 
 interface Injector {
   readonly name: string;
-  /** The label or annotation that asks for it. */
+  /** The label or annotation that requests the sidecar. */
   readonly key: string;
-  /** Matches a container that it adds. */
+  /** Matches the names of the containers that the injector adds. */
   readonly adds: RegExp;
 }
 
@@ -30,7 +31,7 @@ export function isInjectedContainer({ name }: { readonly name: string }): boolea
   return INJECTORS.some(({ adds }) => adds.test(name));
 }
 
-/** Takes a pod as admission has left it. `at` is within that pod. */
+/** Checks a pod after admission for a sidecar that was not injected. `at` in the result is relative to the pod. */
 export function injectionFault(pod: PodTemplate): PreflightFinding | undefined {
   const containers = containersOf(pod);
   const common = {
@@ -49,6 +50,6 @@ export function injectionFault(pod: PodTemplate): PreflightFinding | undefined {
   );
   if (!missing) return undefined;
   const message = `it asks for ${missing.name}'s sidecar with ${missing.key}, and no webhook has injected that`;
-  // A chart may ask for a sidecar in clusters that have no such injector.
+  // This may be intended: a chart may request a sidecar in clusters that have no such injector.
   return { ...common, severity: 'slow', message, mayBeIntended: true, at: ['metadata'] };
 }

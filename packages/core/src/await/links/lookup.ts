@@ -7,17 +7,17 @@ import { pluralOf } from '../../model/text.js';
 import type { Evidence } from '../snapshot/evidence.js';
 
 /**
- * The objects that a rule may follow a link to. A verdict answers from the cluster as it is, and preflight from the
- * cluster as it will be, so a rule that needs no more than this serves both.
+ * How a rule reads the objects that another object refers to. A wait answers from the cluster as it is, and preflight
+ * from the cluster as it will be, so a rule that needs only this works for both.
  */
 export type Lookup = Pick<Evidence, 'find' | 'select'>;
 
-/** `null` if it does not exist, and `undefined` if that is not known. */
+/** Looks up a reference. Returns `null` if the object does not exist, and `undefined` if that is unknown. */
 export function follow(ref: ObjectRef, lookup: Lookup): KubeObject | null | undefined {
   return lookup.find(ref, ref.namespace, ref.name);
 }
 
-/** The fault of a field that names an object which does not exist. */
+/** The finding for a field that refers to an object that does not exist. */
 export function missingObject(reason: CauseReason, ref: ObjectRef, at: Path): PreflightFinding {
   const type = ref.kind.toLowerCase();
   return {
@@ -31,17 +31,13 @@ export function missingObject(reason: CauseReason, ref: ObjectRef, at: Path): Pr
   };
 }
 
-/** The same fault, as seen from whatever names this object. */
-export function through(ref: ObjectRef, at: Path, fault: PreflightFinding): PreflightFinding {
-  return { ...fault, at, path: pathThrough(ref, fault) };
+/** Restates a fault of the object `ref` as a fault of the field `at` that refers to it. */
+export function viaReference(ref: ObjectRef, at: Path, fault: PreflightFinding): PreflightFinding {
+  return { ...fault, at, path: pathVia(ref, fault) };
 }
 
-export function pathThrough(ref: ObjectRef, { path, lacks }: Pick<Finding, 'path' | 'lacks'>): readonly ObjectRef[] {
+export function pathVia(ref: ObjectRef, { path, lacks }: Pick<Finding, 'path' | 'lacks'>): readonly ObjectRef[] {
   return [ref, ...(path ?? (lacks ? [lacks] : []))];
 }
 
-/** The first few, as a phrase. */
-export function listText(items: readonly string[], limit = 3): string {
-  const more = items.length > limit ? ` and ${items.length - limit} more` : '';
-  return items.slice(0, limit).join(', ') + more;
-}
+export { listText } from '../../model/text.js';

@@ -1,5 +1,6 @@
-// NetworkPolicies that cut pods off altogether. They may be meant to, and the network plugin may have policies of its
-// own that allow more, or may enforce none. The fields are those of kubernetes/api `networking/v1/types.go`.
+// Finds NetworkPolicies that cut pods off completely. These are only warnings: that may be intended, and the network
+// plugin may have its own policies that allow more, or may enforce none. The fields are from kubernetes/api
+// `networking/v1/types.go`.
 
 import type { V1NetworkPolicyEgressRule, V1NetworkPolicyPeer } from '@kubernetes/client-node';
 import { describe } from '../../model/hint.js';
@@ -7,7 +8,8 @@ import { containersOf, NETWORK_POLICY, type NetworkPolicy, type PodTemplate } fr
 import { labelOf, type Raw, refOf } from '../../model/object.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { parseSelector, selectorText } from '../../model/selector.js';
-import { type Lookup, listText } from './lookup.js';
+import { listText } from '../../model/text.js';
+import type { Lookup } from './lookup.js';
 import type { Candidate, Port, Service } from './selection.js';
 
 type Rule = Raw<V1NetworkPolicyEgressRule>;
@@ -17,7 +19,7 @@ function policiesOn(
   type: 'Ingress' | 'Egress',
   all: readonly NetworkPolicy[],
 ): readonly NetworkPolicy[] {
-  // What a policy means for a pod on the host's network is left to the plugin.
+  // How a policy applies to a hostNetwork pod is up to the network plugin.
   if (pod.spec?.hostNetwork) return [];
   return all.filter(({ spec }) => {
     const types = spec?.policyTypes ?? ['Ingress', ...(spec?.egress?.length ? ['Egress'] : [])];
@@ -39,7 +41,7 @@ function denial(policies: readonly NetworkPolicy[], effect: string, advice: stri
   };
 }
 
-/** `aliases` are the number and the name of one port. */
+/** Whether a rule allows a port. `aliases` are that port's number and name, and `wanted` is its protocol. */
 function allowsPort({ ports = [] }: Rule, aliases: readonly (number | string | undefined)[], wanted: string): boolean {
   return (
     ports.length === 0 ||
@@ -52,15 +54,15 @@ function allowsPort({ ports = [] }: Rule, aliases: readonly (number | string | u
   );
 }
 
-/** Whether it admits addresses, or a namespace that may exist. */
-function isBeyondNamespace({ ipBlock, namespaceSelector }: Raw<V1NetworkPolicyPeer>, lookup: Lookup): boolean {
+/** Whether a peer allows an IP block, or a namespace that may exist. */
+function allowsOutsideNamespace({ ipBlock, namespaceSelector }: Raw<V1NetworkPolicyPeer>, lookup: Lookup): boolean {
   if (!namespaceSelector) return ipBlock !== undefined;
   const labels = selectorText(namespaceSelector);
   const isUsual = labels === '' || labels === 'kubernetes.io/metadata.name=kube-system';
   return isUsual || lookup.select({ apiVersion: 'v1', kind: 'Namespace' }, undefined, labels)?.length !== 0;
 }
 
-/** OpenShift's DNS pods listen on the second. */
+/** OpenShift's DNS pods listen on 5353. */
 const DNS_PORTS = [53, 5353, 'dns'];
 
 export function egressDenial(
@@ -78,7 +80,7 @@ export function egressDenial(
       'Add egress rules for DNS and for what it needs',
     );
   const leavesNamespace = ({ to = [] }: Rule): boolean =>
-    to.length === 0 || namespace === 'kube-system' || to.some((peer) => isBeyondNamespace(peer, lookup));
+    to.length === 0 || namespace === 'kube-system' || to.some((peer) => allowsOutsideNamespace(peer, lookup));
   return rules.some((rule) => allowsPort(rule, DNS_PORTS, 'UDP') && leavesNamespace(rule))
     ? undefined
     : denial(
@@ -88,7 +90,10 @@ export function egressDenial(
       );
 }
 
-/** `neighbours` are all the namespace's pods and templates, or `undefined` if they are not known. */
+/**
+ * Finds policies that let no client reach a Service's pods. `neighbours` returns all pods and templates in the
+ * namespace, or `undefined` if they cannot be read.
+ */
 export function ingressDenial(
   service: Service,
   selected: readonly Candidate[],
@@ -109,9 +114,10 @@ export function ingressDenial(
     const numbers = listText(ports.map(({ port, targetPort = port }) => String(targetPort)));
     return denial(policies, `nothing reach its pods on port ${numbers}`, 'Add an ingress rule for that port');
   }
-  // client-node's model renames the field that is `from` on the wire.
+  // client-node's model renames the field that the API calls `from`.
   const peers = open.map((rule): readonly Raw<V1NetworkPolicyPeer>[] => Reflect.get(rule, 'from') ?? []);
-  if (peers.some((each) => each.length === 0 || each.some((peer) => isBeyondNamespace(peer, lookup)))) return undefined;
+  if (peers.some((each) => each.length === 0 || each.some((peer) => allowsOutsideNamespace(peer, lookup))))
+    return undefined;
   const selectors = [
     ...new Set(
       peers

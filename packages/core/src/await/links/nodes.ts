@@ -1,4 +1,4 @@
-// What a pod asks of a node, whatever else runs there.
+// Checks a pod's requirements against the nodes, ignoring the other pods that run on them.
 
 import type { V1NodeSelectorRequirement, V1NodeSelectorTerm, V1PodSpec, V1Taint } from '@kubernetes/client-node';
 import { amountOf, amountText, requestedResources } from '../../model/amounts.js';
@@ -8,8 +8,8 @@ import { DEVICE_CLASS, type Node } from '../../model/kinds.js';
 import type { Raw } from '../../model/object.js';
 import type { Path } from '../../model/preflight-finding.js';
 import { quantityOf } from '../../model/quantity.js';
-import { oneLine } from '../../model/text.js';
-import { type Lookup, listText } from './lookup.js';
+import { listText, oneLine } from '../../model/text.js';
+import type { Lookup } from './lookup.js';
 
 type PodSpec = Pick<
   Raw<V1PodSpec>,
@@ -17,14 +17,14 @@ type PodSpec = Pick<
 > &
   Parameters<typeof amountOf>[0];
 
-/** These tell of a node's state, or of its being cordoned, and come and go. */
-const PASSING_TAINT = /^node\.(cloudprovider\.)?kubernetes\.io\//;
+/** Taints for a node's conditions, or for a cordon. They are temporary, and so are ignored. */
+const TEMPORARY_TAINT = /^node\.(cloudprovider\.)?kubernetes\.io\//;
 
 function meets(
   { key, operator, values = [] }: Raw<V1NodeSelectorRequirement>,
-  facts: Readonly<Record<string, string>>,
+  labels: Readonly<Record<string, string>>,
 ): boolean {
-  const value = Object.hasOwn(facts, key) ? facts[key] : undefined;
+  const value = Object.hasOwn(labels, key) ? labels[key] : undefined;
   if (operator === 'Exists' || operator === 'DoesNotExist') return (value !== undefined) === (operator === 'Exists');
   if (operator === 'Gt' || operator === 'Lt')
     return operator === 'Gt' ? Number(value) > Number(values[0]) : Number(value) < Number(values[0]);
@@ -35,7 +35,7 @@ function untolerated({ spec }: Node, { tolerations = [] }: PodSpec): Raw<V1Taint
   return spec?.taints?.find(
     (taint) =>
       taint.effect !== 'PreferNoSchedule' &&
-      !PASSING_TAINT.test(taint.key) &&
+      !TEMPORARY_TAINT.test(taint.key) &&
       !tolerations.some(
         ({ key, operator = 'Equal', value = '', effect }) =>
           (!effect || effect === taint.effect) &&
@@ -45,7 +45,10 @@ function untolerated({ spec }: Node, { tolerations = [] }: PodSpec): Raw<V1Taint
   );
 }
 
-/** An empty term selects no node (component-helpers `scheduling/corev1/nodeaffinity/nodeaffinity.go`). */
+/**
+ * Whether a node matches any term. An empty term matches no node (component-helpers
+ * `scheduling/corev1/nodeaffinity/nodeaffinity.go`).
+ */
 export function meetsTerms(
   { metadata: { name, labels = {} } }: Node,
   terms: readonly Raw<V1NodeSelectorTerm>[],
@@ -67,41 +70,44 @@ export function termsText(terms: readonly Raw<V1NodeSelectorTerm>[]): string {
   return oneLine(texts.map((text) => text || 'an empty term').join(', or '), 300);
 }
 
-interface Demand {
+interface NodeRequirement {
   readonly at: Path;
   readonly isMetBy: (node: Node) => boolean;
-  /** Given the nodes that meet the demands before it, and all nodes. */
-  readonly complaint: (left: readonly Node[], all: readonly Node[]) => string;
+  /** Explains why no node qualifies. `left` are the nodes that meet the earlier requirements. */
+  readonly explain: (left: readonly Node[], all: readonly Node[]) => string;
 }
 
-/** These alone decide where a DaemonSet has pods (`NodeShouldRunDaemonPod` in `daemon_controller.go`). */
-function choiceOfNodes(spec: PodSpec): readonly Demand[] {
+/**
+ * The requirements that select nodes. Only these decide where a DaemonSet runs (`NodeShouldRunDaemonPod` in
+ * `daemon_controller.go`).
+ */
+function selectionRequirements(spec: PodSpec): readonly NodeRequirement[] {
   const terms = spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms;
-  const byName: Demand = {
+  const byName: NodeRequirement = {
     at: ['nodeName'],
     isMetBy: ({ metadata }) => !spec.nodeName || metadata.name === spec.nodeName,
-    complaint: () => `there is no node "${spec.nodeName}"`,
+    explain: () => `there is no node "${spec.nodeName}"`,
   };
   const byLabels = Object.entries(spec.nodeSelector ?? {}).map(
-    ([key, value]): Demand => ({
+    ([key, value]): NodeRequirement => ({
       at: ['nodeSelector', key],
       isMetBy: ({ metadata }) => metadata.labels?.[key] === value,
-      complaint(_, all) {
+      explain(_, all) {
         const values = new Set(all.flatMap(({ metadata }) => metadata.labels?.[key] ?? []));
         const others = values.size > 0 ? `; its values are ${listText([...values].sort())}` : '';
         return `no node has the label ${key}=${value}${values.has(value) ? ' as well as the others' : others}`;
       },
     }),
   );
-  const byAffinity: Demand = {
+  const byAffinity: NodeRequirement = {
     at: ['affinity', 'nodeAffinity'],
     isMetBy: (node) => !terms || meetsTerms(node, terms),
-    complaint: () => `no node meets its required node affinity: ${termsText(terms ?? [])}`,
+    explain: () => `no node meets its required node affinity: ${termsText(terms ?? [])}`,
   };
-  const byTaints: Demand = {
+  const byTaints: NodeRequirement = {
     at: ['tolerations'],
     isMetBy: (node) => Boolean(spec.nodeName) || !untolerated(node, spec),
-    complaint(left) {
+    explain(left) {
       const taints = left.flatMap((node) => untolerated(node, spec) ?? []);
       const texts = new Set(taints.map(({ key, value, effect }) => `${key}${value ? `=${value}` : ''}:${effect}`));
       return `every node that it could run on has a taint that it does not tolerate: ${listText([...texts])}`;
@@ -110,54 +116,57 @@ function choiceOfNodes(spec: PodSpec): readonly Demand[] {
   return [byName, ...byLabels, byAffinity, byTaints];
 }
 
-function sizeOf({ status }: Node, resource: string): number {
+function allocatableOf({ status }: Node, resource: string): number {
   return quantityOf(status?.allocatable?.[resource]) || 0;
 }
 
-function roomOnNodes(spec: PodSpec, isDevice: (resource: string) => boolean): readonly Demand[] {
-  const bySize = requestedResources(spec).map((resource): Demand => {
+function capacityRequirements(spec: PodSpec, isDevice: (resource: string) => boolean): readonly NodeRequirement[] {
+  const bySize = requestedResources(spec).map((resource): NodeRequirement => {
     const wanted = amountOf(spec, 'requests', resource);
     return {
       at: ['containers', 0, 'resources'],
-      isMetBy: (node) => sizeOf(node, resource) >= wanted || isDevice(resource),
-      complaint(left) {
-        const largest = left.reduce((most, node) => Math.max(most, sizeOf(node, resource)), 0);
-        const supply = largest
+      isMetBy: (node) => allocatableOf(node, resource) >= wanted || isDevice(resource),
+      explain(left) {
+        const largest = left.reduce((most, node) => Math.max(most, allocatableOf(node, resource)), 0);
+        const available = largest
           ? `the largest node that it could run on has ${amountText(largest, resource)}`
           : 'no node that it could run on has any';
-        return `it requests ${amountText(wanted, resource)} of ${resource}, and ${supply}`;
+        return `it requests ${amountText(wanted, resource)} of ${resource}, and ${available}`;
       },
     };
   });
   const bySpread = (spec.topologySpreadConstraints ?? []).map(
-    ({ topologyKey, whenUnsatisfiable }, index): Demand => ({
+    ({ topologyKey, whenUnsatisfiable }, index): NodeRequirement => ({
       at: ['topologySpreadConstraints', index],
       isMetBy: ({ metadata }) =>
         Boolean(spec.nodeName) || whenUnsatisfiable !== 'DoNotSchedule' || metadata.labels?.[topologyKey] !== undefined,
-      complaint: () => `it must spread over ${topologyKey}, and no node that it could run on has that label`,
+      explain: () => `it must spread over ${topologyKey}, and no node that it could run on has that label`,
     }),
   );
   return [...bySize, ...bySpread];
 }
 
-function meeting(demands: readonly Demand[], nodes: readonly Node[]): readonly Node[] {
-  return nodes.filter((node) => demands.every(({ isMetBy }) => isMetBy(node)));
+function nodesMeeting(requirements: readonly NodeRequirement[], nodes: readonly Node[]): readonly Node[] {
+  return nodes.filter((node) => requirements.every(({ isMetBy }) => isMetBy(node)));
 }
 
-/** The nodes that the pod's name, labels and tolerations allow. */
+/** The nodes that the pod's nodeName, selector, affinity and tolerations allow. */
 export function nodesChosen(spec: PodSpec, nodes: readonly Node[]): readonly Node[] {
-  return meeting(choiceOfNodes(spec), nodes);
+  return nodesMeeting(selectionRequirements(spec), nodes);
 }
 
-/** Those of them that could run the pod if they were empty. */
+/** The allowed nodes that could run the pod if they were empty. */
 export function nodesFitting(spec: PodSpec, nodes: readonly Node[]): readonly Node[] {
-  return meeting(
-    roomOnNodes(spec, () => false),
+  return nodesMeeting(
+    capacityRequirements(spec, () => false),
     nodesChosen(spec, nodes),
   );
 }
 
-/** No node lists a resource that a DeviceClass provides (kubernetes/api `resource/v1/types.go`). */
+/**
+ * Returns a test for resources that a DeviceClass provides, which no node lists (kubernetes/api
+ * `resource/v1/types.go`).
+ */
 function deviceTest(lookup: Lookup): (resource: string) => boolean {
   return (resource) =>
     resource.startsWith('deviceclass.resource.kubernetes.io/') ||
@@ -167,22 +176,27 @@ function deviceTest(lookup: Lookup): (resource: string) => boolean {
       ));
 }
 
-/** Every demand that no node meets, each as if those before it were dropped. `at` is within the pod's spec. */
+/**
+ * Every requirement that no node meets. Each is checked as if the earlier unmet ones were removed. `at` is relative to
+ * the pod's spec.
+ */
 export function unmetDemands(
   spec: PodSpec,
   nodes: readonly Node[],
   lookup: Lookup,
 ): readonly { readonly at: Path; readonly text: string }[] {
   let left = nodes;
-  return [...choiceOfNodes(spec), ...roomOnNodes(spec, deviceTest(lookup))].flatMap(({ at, isMetBy, complaint }) => {
-    const fitting = left.filter(isMetBy);
-    if (fitting.length === 0) return { at, text: complaint(left, nodes) };
-    left = fitting;
-    return [];
-  });
+  return [...selectionRequirements(spec), ...capacityRequirements(spec, deviceTest(lookup))].flatMap(
+    ({ at, isMetBy, explain }) => {
+      const fitting = left.filter(isMetBy);
+      if (fitting.length === 0) return { at, text: explain(left, nodes) };
+      left = fitting;
+      return [];
+    },
+  );
 }
 
-/** Why a node takes no pods just now, as it completes "the node". */
+/** Why a node accepts no pods now. The text completes a sentence that starts with the node's name. */
 export function outOfServiceText(node: Node): string | undefined {
   const ready = conditionOf(node, 'Ready');
   if (ready && ready.status !== 'True')

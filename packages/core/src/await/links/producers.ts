@@ -15,8 +15,9 @@ function needs(job: KubeObject, { kind, name }: ObjectRef): boolean {
 }
 
 /**
- * Returns a lookup of the set's object that may create a missing one. No list of operators could be complete, so any
- * custom resource counts that names it or that it is named after: an ExternalSecret, a Certificate, a database.
+ * Returns a function that finds which object in the set may create a missing object. No list of operators could be
+ * complete, so any custom resource counts if it mentions the missing object or shares its name, as an ExternalSecret, a
+ * Certificate or a database does.
  */
 export function producersIn(
   set: readonly KubeObject[],
@@ -25,7 +26,7 @@ export function producersIn(
     (object) => !isBuiltIn(object) && !isRoute(object) && object.kind !== 'CustomResourceDefinition',
   );
   const mentions = new Map(custom.map((object) => [object, new Set(stringsIn(object.spec as Json))]));
-  // A Job can create nothing unless it has an account, but a hook is given the benefit of the doubt.
+  // A Job needs its own ServiceAccount to create anything, but a hook is counted even without one.
   const jobs = set.filter(
     (object) => runsToAnEnd(object) && (hookOf(object) || templateOf(object)?.spec?.serviceAccountName),
   );
@@ -33,11 +34,11 @@ export function producersIn(
 
   return (missing, user) => {
     const { kind, name, namespace } = missing;
-    const isNear = ({ metadata }: KubeObject): boolean => (metadata.namespace ?? namespace) === namespace;
-    const isSettings = kind === 'Secret' || kind === 'ConfigMap';
-    const isNamesake = (object: KubeObject): boolean =>
+    const isInNamespace = ({ metadata }: KubeObject): boolean => (metadata.namespace ?? namespace) === namespace;
+    const isConfiguration = kind === 'Secret' || kind === 'ConfigMap';
+    const sharesName = (object: KubeObject): boolean =>
       `-${name}-`.includes(`-${object.metadata.name}-`) || name.startsWith(`${object.kind.toLowerCase()}-`);
-    // A certificate's controller fills the Secret that an Ingress, or an annotation of a Service, names.
+    // A certificate controller creates the Secret that an Ingress's TLS section, or an annotation, names.
     const asksFor = (object: KubeObject): boolean =>
       kind === 'Secret' &&
       stringsIn([valueAt(object, 'metadata', 'annotations') ?? null, valueAt(object, 'spec', 'tls') ?? null]).includes(
@@ -45,11 +46,12 @@ export function producersIn(
       );
     return (
       custom.find(
-        (object) => isNear(object) && (isNamesake(object) || (kind !== 'Service' && mentions.get(object)?.has(name))),
+        (object) =>
+          isInNamespace(object) && (sharesName(object) || (kind !== 'Service' && mentions.get(object)?.has(name))),
       ) ??
-      exposed.find((object) => object !== user && isNear(object) && asksFor(object)) ??
-      jobs.find((job) => isSettings && isNear(job) && job !== user && !needs(job, missing)) ??
-      // A volume's driver may mirror what it mounts in a Secret.
+      exposed.find((object) => object !== user && isInNamespace(object) && asksFor(object)) ??
+      jobs.find((job) => isConfiguration && isInNamespace(job) && job !== user && !needs(job, missing)) ??
+      // A CSI driver may copy what it mounts into a Secret.
       (kind === 'Secret' && templateOf(user)?.spec?.volumes?.some(({ csi }) => csi?.volumeAttributes)
         ? user
         : undefined)

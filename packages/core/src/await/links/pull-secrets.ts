@@ -5,7 +5,8 @@ import type { KubeObject } from '../../model/object.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { coversImage, isPullSecret, registriesOf } from '../../model/pull-secret.js';
 import { type Reference, referencesOf } from '../../model/references.js';
-import { type Lookup, listText } from './lookup.js';
+import { listText } from '../../model/text.js';
+import type { Lookup } from './lookup.js';
 
 const RECREATE = 'Make it with kubectl create secret docker-registry';
 
@@ -13,7 +14,7 @@ export function pullSecretsOf(object: KubeObject): readonly Reference[] {
   return referencesOf(object).filter(({ at }) => at.includes('imagePullSecrets'));
 }
 
-/** Why this Secret gives no login for the image. The kubelet pulls on without it, so that may do no harm. */
+/** Why this pull secret has no credentials for the image. The kubelet then pulls without it, which may still work. */
 export function pullSecretFault(
   { ref, at }: Reference,
   image: ImageAddress | undefined,

@@ -10,7 +10,7 @@ import type { CauseReason } from '../../model/reasons.js';
 import { itemsAt, type Reference, referencesOf } from '../../model/references.js';
 import { closest } from '../../model/suggest.js';
 import { bindingFault } from './claims.js';
-import { follow, type Lookup, missingObject, through } from './lookup.js';
+import { follow, type Lookup, missingObject, viaReference } from './lookup.js';
 
 const REASONS: Readonly<Record<string, CauseReason>> = {
   Secret: 'MissingSecret',
@@ -21,7 +21,7 @@ const REASONS: Readonly<Record<string, CauseReason>> = {
   ResourceClaimTemplate: 'MissingResourceClaim',
 };
 
-/** The objects in its namespace without which the pod, or the workload's pod, cannot start. */
+/** The objects in its namespace that a pod, or a workload's pod, needs in order to start. */
 export function requirementsOf(object: KubeObject): readonly Reference[] {
   return referencesOf(object).filter(({ ref, isDispensable }) => !isDispensable && Object.hasOwn(REASONS, ref.kind));
 }
@@ -33,7 +33,7 @@ export function requirementFaults(reference: Reference, lookup: Lookup): readonl
   if (target === null) return [{ ...missingObject(REASONS[ref.kind] as CauseReason, ref, at), container }];
   if (isConfigMapOrSecret(ref)) return keyFaults(reference, target);
   const fault = isKind(target, CLAIM) ? bindingFault(target, lookup) : deviceClassFault(target, lookup);
-  return fault ? [through(ref, at, fault)] : [];
+  return fault ? [viaReference(ref, at, fault)] : [];
 }
 
 function keyFaults(
@@ -41,7 +41,8 @@ function keyFaults(
   source: KubeObject,
 ): readonly PreflightFinding[] {
   const keys = keysOf(source);
-  // A controller fills a token's Secret. Keys that were read from the records of ownership are missing without those.
+  // Skip a token Secret, which a controller fills in later, and an object with no managedFields, whose keys are
+  // unknown.
   if (source.type === 'kubernetes.io/service-account-token' || (source.keys && keys.length === 0)) return [];
   return items.flatMap(({ key }): PreflightFinding | [] => {
     const common = {
@@ -59,7 +60,10 @@ function keyFaults(
   });
 }
 
-/** The kubelet takes variables from `data` alone (`kubelet_pods.go`). */
+/**
+ * The message for a variable that refers to a binaryData key. The kubelet reads variables only from `data`
+ * (`kubelet_pods.go`).
+ */
 export function binaryKeyText({ name }: ObjectRef, key: string): Pick<PreflightFinding, 'message' | 'advice'> {
   return {
     message: `ConfigMap "${name}" has the key "${key}" in binaryData, which a variable cannot read`,
@@ -67,7 +71,7 @@ export function binaryKeyText({ name }: ObjectRef, key: string): Pick<PreflightF
   };
 }
 
-/** For each request of a resource claim or its template, the classes of which one must have a device. */
+/** For each request in a ResourceClaim or its template: the device classes, of which one must have a device. */
 export function deviceClassesOf(claim: KubeObject): readonly (readonly string[])[] {
   const spec = valueAt(claim, 'spec', 'spec') ?? valueAt(claim, 'spec');
   return itemsAt(spec, [], 'devices', 'requests').map(({ item }) =>
@@ -85,13 +89,13 @@ function deviceClassFault(claim: KubeObject, lookup: Lookup): PreflightFinding |
   return { ...missingObject('MissingDeviceClass', { ...DEVICE_CLASS, name }, []), advice };
 }
 
-/** A pod's spec, and where it is in its manifest. */
+/** A pod spec, and its path in its manifest. */
 interface PlacedSpec {
   readonly spec: Raw<V1PodSpec>;
   readonly at: Path;
 }
 
-/** Each container with its place in the manifest, init containers first. */
+/** Each container with its path in the manifest, init containers first. */
 export function placedContainers({ spec, at }: PlacedSpec): readonly { container: Raw<V1Container>; at: Path }[] {
   return (['initContainers', 'containers'] as const).flatMap((list) =>
     (spec[list] ?? []).map((container, index) => ({ container, at: [...at, list, index] })),

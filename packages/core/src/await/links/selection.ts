@@ -9,7 +9,7 @@ export type Service = Typed<V1Service>;
 
 /** A pod or a template that a Service might select. */
 export interface Candidate {
-  /** Such as `deployment/web`. */
+  /** The workload's name, such as `deployment/web`. */
   readonly label: string;
   readonly template: PodTemplate;
 }
@@ -21,54 +21,62 @@ export function candidatesIn(objects: readonly KubeObject[]): readonly Candidate
   });
 }
 
-/** Controllers add these to pods, so a template does not have them. */
-const ADDED_LATER =
+/** Labels that controllers add to pods, and that a template therefore lacks. */
+const CONTROLLER_LABELS =
   /^(statefulset\.kubernetes\.io\/pod-name|apps\.kubernetes\.io\/pod-index|(rollouts-)?pod-template-hash|controller-revision-hash|batch\.kubernetes\.io\/.*|job-name)$/;
 
-function wantedBy({ spec }: Service): readonly (readonly [string, string])[] {
-  return Object.entries(spec?.selector ?? {}).filter(([key]) => !ADDED_LATER.test(key));
+function templateSelectorOf({ spec }: Service): readonly (readonly [string, string])[] {
+  return Object.entries(spec?.selector ?? {}).filter(([key]) => !CONTROLLER_LABELS.test(key));
 }
 
 export function selectsByLabel(service: Service): boolean {
-  return service.spec?.type !== 'ExternalName' && wantedBy(service).length > 0;
+  return service.spec?.type !== 'ExternalName' && templateSelectorOf(service).length > 0;
 }
 
 export function selects(service: Service, candidate: Candidate): boolean {
-  return unmet(service, candidate).length === 0;
+  return missingLabels(service, candidate).length === 0;
 }
 
-/** Unlike `selects`, this asks for the labels that controllers add too. */
+/**
+ * Whether the candidate has all of the selector's labels. Unlike `selects`, this includes those that controllers add.
+ */
 export function hasLabelsOf({ spec }: Service, { template }: Candidate): boolean {
   return Object.entries(spec?.selector ?? {}).every(([key, value]) => template.metadata?.labels?.[key] === value);
 }
 
-/** Whether pods with these labels have some of those that it selects, and could be given the rest. */
+/**
+ * Whether pods with these labels have some of the selector's labels, and could be given the rest without a conflict.
+ */
 export function maySelect({ spec }: Service, labels: Readonly<Record<string, string>>): boolean {
   const selector = Object.entries(spec?.selector ?? {});
   return selector.some(([key]) => key in labels) && selector.every(([key, value]) => (labels[key] ?? value) === value);
 }
 
-function unmet(service: Service, { template }: Candidate): readonly (readonly [string, string])[] {
-  return wantedBy(service).filter(([key, value]) => template.metadata?.labels?.[key] !== value);
+function missingLabels(service: Service, { template }: Candidate): readonly (readonly [string, string])[] {
+  return templateSelectorOf(service).filter(([key, value]) => template.metadata?.labels?.[key] !== value);
 }
 
-/** A pod with an account may label itself, as a database's leader does. */
+/**
+ * Whether a candidate may add the missing labels to itself, as a database's leader does. That needs a ServiceAccount.
+ */
 export function mayBeLabelledLater(service: Service, candidates: readonly Candidate[]): boolean {
   return candidates.some((candidate) => {
-    const [lacking, { metadata, spec }] = [unmet(service, candidate), candidate.template];
-    const isPartial = lacking.length > 0 && lacking.length < wantedBy(service).length;
+    const lacking = missingLabels(service, candidate);
+    const { metadata, spec } = candidate.template;
+    const isPartial = lacking.length > 0 && lacking.length < templateSelectorOf(service).length;
     return (
       isPartial && Boolean(spec?.serviceAccountName) && lacking.every(([key]) => metadata?.labels?.[key] === undefined)
     );
   });
 }
 
+/** Describes a candidate whose labels differ from the selector by what looks like a typing error. */
 export function nearMissOf(service: Service, candidates: readonly Candidate[]): string | undefined {
   for (const candidate of candidates) {
-    const [[key = '', value = ''] = [], ...more] = unmet(service, candidate);
+    const [[key = '', value = ''] = [], ...more] = missingLabels(service, candidate);
     const have = candidate.template.metadata?.labels?.[key];
-    const isSwap = have !== undefined && [...have].sort().join() === [...value].sort().join();
-    if (have !== undefined && more.length === 0 && (isSwap || closest(value, [have])))
+    const isAnagram = have !== undefined && [...have].sort().join() === [...value].sort().join();
+    if (have !== undefined && more.length === 0 && (isAnagram || closest(value, [have])))
       return `${candidate.label} has ${key}=${have}`;
     const withValue = Object.entries(candidate.template.metadata?.labels ?? {}).filter(([, each]) => each === value);
     const meant = have === undefined && more.length === 0 && closest(key, new Map(withValue).keys());
@@ -77,10 +85,13 @@ export function nearMissOf(service: Service, candidates: readonly Candidate[]): 
   return undefined;
 }
 
-/** The labels that say which application a pod is, as opposed to its role or track. */
+/** The labels that identify an application, as opposed to a pod's role or track. */
 const NAMES_APPLICATION = /^(app|k8s-app|name|release|app\.kubernetes\.io\/(name|instance))$/;
 
-/** Whether it is for another role of pods that a sibling Service reaches, as a replica's or a canary's Service is. */
+/**
+ * Whether the Service selects another role of pods that a sibling Service reaches, like a replica's or a canary's
+ * Service.
+ */
 export function isIdleBesideSibling(
   service: Service,
   candidates: readonly Candidate[],
@@ -88,13 +99,13 @@ export function isIdleBesideSibling(
 ): boolean {
   const working = siblings.filter((each) => each.metadata.name !== service.metadata.name && selectsByLabel(each));
   const isOtherRole = (candidate: Candidate): boolean => {
-    const lacking = unmet(service, candidate);
-    return lacking.length < wantedBy(service).length && !lacking.some(([key]) => NAMES_APPLICATION.test(key));
+    const lacking = missingLabels(service, candidate);
+    return lacking.length < templateSelectorOf(service).length && !lacking.some(([key]) => NAMES_APPLICATION.test(key));
   };
-  // Shards differ by a digit, which is no slip of the finger.
+  // Shards' labels differ only in their digits, which is not a typing error.
   const isMisspelt = (candidate: Candidate): boolean =>
     nearMissOf(service, [candidate]) !== undefined &&
-    unmet(service, candidate).some(
+    missingLabels(service, candidate).some(
       ([key, value]) => candidate.template.metadata?.labels?.[key]?.replace(/\d+/g, '') !== value.replace(/\d+/g, ''),
     );
   return (
@@ -103,7 +114,9 @@ export function isIdleBesideSibling(
   );
 }
 
-/** What is wrong with the Service if these are all the pods that there will be. */
+/**
+ * What is wrong with the Service's selector and ports, assuming that `candidates` are all the pods that there will be.
+ */
 export function selectionFaults(service: Service, candidates: readonly Candidate[]): readonly PreflightFinding[] {
   const selected = candidates.filter((candidate) => selects(service, candidate));
   if (selected.length === 0) return [noPodFinding(service, candidates)];
@@ -113,12 +126,12 @@ export function selectionFaults(service: Service, candidates: readonly Candidate
       ? portFinding(port, index, selected)
       : [],
   );
-  // Charts often list the ports of features that are switched off.
+  // If some port works, the others may be intended: charts often list the ports of features that are switched off.
   return faults.length < ports.length ? faults.map((fault) => ({ ...fault, mayBeIntended: true })) : faults;
 }
 
 export function noPodFinding(service: Service, candidates: readonly Candidate[]): PreflightFinding {
-  const selector = wantedBy(service).map(([key, value]) => `${key}=${value}`);
+  const selector = templateSelectorOf(service).map(([key, value]) => `${key}=${value}`);
   const nearMiss = nearMissOf(service, candidates);
   return {
     reason: 'NoMatchingPods',
@@ -147,7 +160,7 @@ export function probedPortsIn({
   return [readinessProbe, startupProbe, livenessProbe].flatMap((probe) => probePortOf(probe) ?? []);
 }
 
-/** Whether a container declares the port that this one leads to, or is probed on it. */
+/** Whether a container declares this Service port's targetPort, or has a probe on it. */
 export function declaresPort(
   candidates: readonly Candidate[],
   { port, targetPort = port, protocol = 'TCP' }: Port,

@@ -1,4 +1,4 @@
-// What is wrong between a Service and its pods, as the cluster is now.
+// Finds what is wrong between a Service and its pods in the live cluster.
 
 import { describe } from '../../model/hint.js';
 import { type Json, valueAt } from '../../model/json.js';
@@ -21,7 +21,7 @@ import { selectorText } from '../../model/selector.js';
 import type { Pod } from '../../model/slim-pod.js';
 import type { Evidence } from '../snapshot/evidence.js';
 import type { Pointer } from './backends.js';
-import { through } from './lookup.js';
+import { viaReference } from './lookup.js';
 import { ingressDenial } from './network-policies.js';
 import {
   type Candidate,
@@ -43,14 +43,14 @@ function labelsOf({ spec }: Service): string {
   return selectorText({ matchLabels: spec?.selector });
 }
 
-/** `undefined` if it selects none by design, or they may not be read. */
+/** The Service's live pods. Returns `undefined` if it has no selector, is an ExternalName, or pods cannot be read. */
 export function podsOfService(service: Service, evidence: Evidence): readonly Pod[] | undefined {
   const labels = labelsOf(service);
   const isSelecting = labels !== '' && service.spec?.type !== 'ExternalName';
   return isSelecting ? evidence.select(POD, service.metadata.namespace, labels)?.filter(isLive) : undefined;
 }
 
-/** `selected` are the same pods as candidates. */
+/** The faults of a Service that selects pods. `selected` is `pods` converted to candidates. */
 export function faultsWithPods(
   service: Service,
   pods: readonly Pod[],
@@ -73,44 +73,50 @@ function noPodNote(message: string): readonly PreflightFinding[] {
   return [{ reason: 'NoMatchingPods', severity: 'slow', message, mayBeIntended: true, at: ['spec', 'selector'] }];
 }
 
-/** `isUsed` says that traffic is sent to it, so that it cannot be meant to be idle. */
+/**
+ * The faults of a Service that selects no pod. `isUsed` means that an Ingress or route sends it traffic, so it cannot
+ * be meant to be idle.
+ */
 export function faultsWithoutPods(service: Service, evidence: Evidence, isUsed = false): readonly PreflightFinding[] {
   const { namespace } = service.metadata;
-  const unsure = noPodNote(`its selector ${labelsOf(service)} matches no pod`);
-  if (!selectsByLabel(service)) return unsure;
+  const warning = noPodNote(`its selector ${labelsOf(service)} matches no pod`);
+  if (!selectsByLabel(service)) return warning;
   const lists = WORKLOADS.map((kind) => evidence.select(kind, namespace, ''));
   const workloads = lists.flatMap((each) => each ?? []);
-  const meant = workloads.filter((each) => selects(service, { label: '', template: templateOf(each) ?? {} }));
-  if (meant[0] && meant.every((each) => valueAt(each, 'spec', 'replicas') === 0))
-    return noPodNote(`its backend ${labelOf(refOf(meant[0]))} is scaled to zero`);
-  // A workload that lacks its pods says so itself, and a Job has them only for a time.
-  if (meant[0]) return meant.some(hasPods) ? unsure : [];
+  const matching = workloads.filter((each) => selects(service, { label: '', template: templateOf(each) ?? {} }));
+  if (matching[0] && matching.every((each) => valueAt(each, 'spec', 'replicas') === 0))
+    return noPodNote(`its backend ${labelOf(refOf(matching[0]))} is scaled to zero`);
+  // A workload that lacks its pods reports that itself, and a Job has pods only while it runs. If the workload does
+  // have ready pods, the selector must ask for the label of one pod or revision that is absent.
+  if (matching[0]) return matching.some(hasReadyPods) ? warning : [];
 
   const candidates = candidatesIn([...workloads, ...(evidence.select(POD, namespace, '') ?? []).filter(isLive)]);
-  // An operator keeps Services for roles that no pod has just now, such as a replica's.
-  const isDoubtful =
+  // An operator keeps Services for roles, such as replica, that no pod has at the moment.
+  const mayBeIntended =
     controllerOf(service) ||
     mayBeLabelledLater(service, candidates) ||
     candidates.some((each) => selects(service, each));
   const hasSeenAll = lists.slice(0, 3).every(Boolean) || nearMissOf(service, candidates);
-  if (!hasSeenAll || isDoubtful) return unsure;
+  if (!hasSeenAll || mayBeIntended) return warning;
   const isIdle = !isUsed && isIdleBesideSibling(service, candidates, evidence.select(SERVICE, namespace, '') ?? []);
-  return isIdle ? unsure : selectionFaults(service, candidates);
+  return isIdle ? warning : selectionFaults(service, candidates);
 }
 
-/** Then it is a label of one pod, or of one revision, that the selector asks for in vain. */
-function hasPods(workload: KubeObject): boolean {
+function hasReadyPods(workload: KubeObject): boolean {
   return ['readyReplicas', 'numberReady'].some((field) => valueAt(workload, 'status', field));
 }
 
-/** What the Service by itself is forgiven is a fault of the Ingress or route that sends traffic to it. */
+/**
+ * The faults of a backend Service, as faults of the Ingress or route. Some are harmless for a Service that gets no
+ * traffic.
+ */
 export function faultsOfBackend(
   { ref, port, at }: Pointer,
   service: Service,
   evidence: Evidence,
 ): readonly PreflightFinding[] {
   return unreachedFaults(service, port, evidence).map((fault) => ({
-    ...through(ref, at, fault),
+    ...viaReference(ref, at, fault),
     message: `it leads to ${labelOf(ref)}, and ${fault.message}`,
     hint: describe(service),
   }));

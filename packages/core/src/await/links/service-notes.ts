@@ -4,8 +4,8 @@ import { groupBy } from '../../model/multimap.js';
 import { labelOf, type Raw, refOf } from '../../model/object.js';
 import type { Path, PreflightFinding } from '../../model/preflight-finding.js';
 import type { CauseReason } from '../../model/reasons.js';
+import { listText } from '../../model/text.js';
 import { isInjectedContainer } from './injection.js';
-import { listText } from './lookup.js';
 import {
   type Candidate,
   containerPortsOf,
@@ -24,27 +24,35 @@ function note(reason: CauseReason, message: string, advice: string, at: Path): P
   return { reason, severity: 'slow', message, advice, at, mayBeIntended: true };
 }
 
-/** The clients of a headless Service connect to the pods themselves, on ports of their own choice. */
+/**
+ * Warns of undeclared target ports and of unrelated selected pods. A headless Service is skipped, since its clients
+ * connect to the pods directly, on any port.
+ */
 export function portNotes(service: Service, selected: readonly Candidate[]): readonly PreflightFinding[] {
   const ports = service.spec?.ports ?? [];
   if (isHeadless(service) || selected.length === 0) return [];
-  const isOnlyWay = !ports.some((port) => declaresPort(selected, port));
+  const noPortIsDeclared = !ports.some((port) => declaresPort(selected, port));
   const isDeclaring = selected.every(declaresItsPorts);
   const isProbed = selected.every((each) => probedPortsOf(each).length > 0);
   const undeclared = ports.flatMap((port, index) =>
-    typeof port.targetPort !== 'string' && !declaresPort(selected, port) && (isDeclaring || (isOnlyWay && isProbed))
-      ? { ...undeclaredPortNote(port, index, selected), isSuspect: isOnlyWay && isDeclaring }
+    typeof port.targetPort !== 'string' &&
+    !declaresPort(selected, port) &&
+    (isDeclaring || (noPortIsDeclared && isProbed))
+      ? { ...undeclaredPortNote(port, index, selected), isSuspect: noPortIsDeclared && isDeclaring }
       : [],
   );
-  return [...undeclared, ...strayNotes(ports, selected)];
+  return [...undeclared, ...unrelatedPodNotes(ports, selected)];
 }
 
-/** The first is the main one. */
+/** The containers that were not injected. The first is taken to be the main one. */
 function ownContainersOf({ template }: Candidate): readonly Raw<V1Container>[] {
   return (template.spec?.containers ?? []).filter((each) => !isInjectedContainer(each));
 }
 
-/** Declared ports are optional, so their lack says something only where the main container has some. */
+/**
+ * Whether the main container declares ports. Declaring them is optional, so a missing one matters only if it has
+ * others.
+ */
 function declaresItsPorts(candidate: Candidate): boolean {
   return Boolean(ownContainersOf(candidate)[0]?.ports?.length);
 }
@@ -59,24 +67,29 @@ function undeclaredPortNote(port: Port, index: number, selected: readonly Candid
   const declared = containerPortsOf(selected).map(
     ({ containerPort, protocol = 'TCP' }) => `${containerPort}${protocol === 'TCP' ? '' : `/${protocol}`}`,
   );
-  const [verb, known] = selected.every(declaresItsPorts)
-    ? ['declares', declared]
-    : ['is probed on', selected.flatMap(probedPortsOf)];
+  const declaresPorts = selected.every(declaresItsPorts);
+  const verb = declaresPorts ? 'declares' : 'is probed on';
+  const known = declaresPorts ? declared : selected.flatMap(probedPortsOf);
   return { ...finding, message: `${message}, which ${verb} ${listText([...new Set(known)], 5)}`, mayBeIntended: true };
 }
 
-/** A pod that lacks a named port gets none of its traffic. One that lacks a numbered port gets its share. */
-function strayNotes(ports: readonly Port[], selected: readonly Candidate[]): readonly PreflightFinding[] {
+/**
+ * Warns of selected pods that declare none of the Service's ports. They get no traffic for a named port, but they do
+ * get a share of a numbered port's.
+ */
+function unrelatedPodNotes(ports: readonly Port[], selected: readonly Candidate[]): readonly PreflightFinding[] {
   const workloads = [...groupBy(selected, ({ label }) => label).values()];
   const port = ports.find((each) => typeof each.targetPort !== 'string' && declaresPort(selected, each));
-  const strays = workloads.filter((pods) => !ports.some((each) => declaresPort(pods, each)));
-  if (!port || strays.length === 0) return [];
-  const message = `it also selects the pods of ${listText(strays.map(([{ label }]) => label))}, which do not declare its port ${port.targetPort ?? port.port} and would get a share of its traffic`;
+  const unrelated = workloads.filter((pods) => !ports.some((each) => declaresPort(pods, each)));
+  if (!port || unrelated.length === 0) return [];
+  const message = `it also selects the pods of ${listText(unrelated.map(([{ label }]) => label))}, which do not declare its port ${port.targetPort ?? port.port} and would get a share of its traffic`;
   const advice = 'Add a label to the selector that only the serving pods have';
   return [{ ...note('SelectsOtherPods', message, advice, ['spec', 'selector']), isSuspect: true }];
 }
 
-/** A single replica is reached as well through a cluster IP. */
+/**
+ * Warns that a StatefulSet's governing Service is not headless. With a single replica, a cluster IP works just as well.
+ */
 export function headlessNote(service: Service, sets: readonly StatefulSet[]): PreflightFinding | undefined {
   const set = sets.find(({ spec }) => spec?.serviceName === service.metadata.name && (spec.replicas ?? 1) > 1);
   if (!set || isHeadless(service)) return undefined;
@@ -84,7 +97,9 @@ export function headlessNote(service: Service, sets: readonly StatefulSet[]): Pr
   return note('NotHeadless', message, 'Create it again with clusterIP: None', ['spec', 'clusterIP']);
 }
 
-/** The ports for which a pod counts as ready as soon as its process has started. */
+/**
+ * The target ports whose containers have no readiness or startup probe, and so count as ready as soon as they start.
+ */
 export function unprobedPortsOf(service: Service, selected: readonly Candidate[]): readonly (number | string)[] {
   const isProbed = (port: Port, { label, template }: Candidate): boolean => {
     const own = containersOf(template).filter((container) =>

@@ -18,8 +18,10 @@ export function judgeDefinition(crd: KubeObject): Verdict {
     });
   }
   if (!conditionOf(crd, 'Established', 'True')) return progressing('NotEstablished', 'not established yet');
-  const flaw = conditionOf(crd, 'NonStructuralSchema', 'True');
-  return ready('established', { warnings: flaw && [`its schema is not structural: ${flaw.message}`] });
+  const nonStructural = conditionOf(crd, 'NonStructuralSchema', 'True');
+  return ready('established', {
+    warnings: nonStructural && [`its schema is not structural: ${nonStructural.message}`],
+  });
 }
 
 export function judgeNamespace({ status }: Typed<V1Namespace>): Verdict {
@@ -44,7 +46,7 @@ export function judgeSigningRequest(request: KubeObject): Verdict {
   );
 }
 
-/** A release cannot wait for the next run, and the last one was of the release before. */
+/** A CronJob is always ready. A deploy cannot wait for its next run, and its last run was of the previous deploy. */
 export function judgeCronJob(cronJob: Typed<V1CronJob>): Verdict {
   const { spec, status } = cronJob;
   const warnings = lastRunHasFailed(cronJob) ? [`its run of ${status?.lastScheduleTime} did not succeed`] : [];

@@ -6,12 +6,12 @@ import { mayStillLoop, podSettleMs, uptimeNeededMs } from '../../model/uptime.js
 import { failingProbe } from './liveness.js';
 import { type Context, progressing, type Rollout, type Verdict } from './verdict.js';
 
-/** Pods may come from the server's cache, which can be so far behind. That lag must not count as uptime. */
+/** Pods may be read from the server's cache, which can be this far behind. That lag must not count as uptime. */
 const CACHE_LAG_MS = 10_000;
 
 /**
- * Checks a controller's "available" against the pods, which know of a crash first.
- * `stableForMs` stands in for the usual uptime of a pod that has not restarted, and 0 for all of it.
+ * Confirms a controller's "available" against the pods themselves, which show a crash sooner. `stableForMs` replaces
+ * the usual minimum uptime for a pod that has not restarted. If it is 0, no pod needs any uptime.
  */
 export function confirmByPods(
   verdict: Verdict,
@@ -21,12 +21,13 @@ export function confirmByPods(
   stableForMs: number | undefined,
 ): Verdict {
   const isLenient = stableForMs === 0;
-  // Asking before the pods have been read saves a round trip.
+  // Request the events now, before the pods have been read, to save a round trip.
   if (!isLenient && containersOf(templateOf(rollout.workload)).some(({ livenessProbe }) => livenessProbe))
     evidence.events(rollout.workload, 'warnings');
   if (!rollout.seesPods) return verdict;
   const up = rollout.current.filter((pod) => isLive(pod) && isReady(pod));
-  // A pod that is terminating or has ended is accounted for, though a status may still count it as available.
+  // Pods that the status counts but that we have not seen yet. Terminating and ended pods have been seen, and are not
+  // ready.
   const unseen = Math.max(0, (verdict.replicas?.updated ?? 0) - rollout.current.length);
   const { replicas } = verdict;
   if (up.length + unseen < needed)

@@ -3,10 +3,10 @@ import { isMap, type Json, sameJson } from '../../model/json.js';
 import { timeOf } from '../../model/kinds.js';
 import { type KubeObject, labelOf, refOf } from '../../model/object.js';
 import { expectsStatus, mayBeSilent, namesGeneration, readStatus } from './custom/read-status.js';
-import { SILENCE_MS, slowCause, untilUnverified } from './patience.js';
+import { FIRST_STATUS_MS, slowCause, untilUnverified } from './patience.js';
 import { type Context, progressing, ready, type Verdict } from './verdict.js';
 
-/** Goes by the status where that says anything. Otherwise it decides how long to wait for one. */
+/** Judges a custom resource by its status. If the status says nothing, decides how long to wait for one. */
 export function judgeCustomResource(object: KubeObject, context: Context): Verdict {
   const verdict = readStatus(object);
   if (verdict) return distrustIfUnchanged(verdict, object, context);
@@ -19,48 +19,52 @@ export function judgeCustomResource(object: KubeObject, context: Context): Verdi
   const declared = context.evidence.declaredStatus(object);
   if (declared === 'none') return ready('exists; its kind has no status', { reason: 'Exists' });
 
-  // A schema that declares conditions does not show that anyone writes them. The kind's other objects do.
+  // A schema that declares conditions does not prove that a controller writes them, but another object's status does.
   const siblings = siblingsOf(object, context);
   const reporting = !mayBeSilent(object) && siblings.find((each) => !isSilent(each));
   if (reporting) {
-    const contrast = `${message}, though ${labelOf(refOf(reporting))} has one`;
-    return progressing('NoStatus', message, { findings: noController(object, context, contrast) });
+    const withExample = `${message}, though ${labelOf(refOf(reporting))} has one`;
+    return progressing('NoStatus', message, { findings: noController(object, context, withExample) });
   }
-  const patienceMs = Math.max(context.graceMs, SILENCE_MS);
-  const silentBy = context.startedAt - Math.min(patienceMs, LONG_SILENCE_MS);
+  const waitMs = Math.max(context.graceMs, FIRST_STATUS_MS);
+  const silentBy = context.startedAt - Math.min(waitMs, LONG_SILENCE_MS);
   const isLongSilent = [object, ...siblings.filter(isSilent)].some(
     ({ metadata }) => timeOf(metadata.creationTimestamp) <= silentBy,
   );
-  const isPromised = declared === 'conditions';
+  const declaresConditions = declared === 'conditions';
   const waiting = untilUnverified(object, context, 'NoStatus', message, {
-    limitMs: isPromised && !isLongSilent ? patienceMs : SILENCE_MS,
+    limitMs: declaresConditions && !isLongSilent ? waitMs : FIRST_STATUS_MS,
     whileWorkloadsStart: isLongSilent ? 'lasts' : 'restarts',
   });
-  return isPromised ? { ...waiting, findings: noController(object, context, message) } : waiting;
+  return declaresConditions ? { ...waiting, findings: noController(object, context, message) } : waiting;
 }
 
+/** If an object of the kind has had no status for this long, the kind probably never gets one. */
 const LONG_SILENCE_MS = 600_000;
 
 function isSilent({ status }: KubeObject): boolean {
   return isBlank(status as Json | undefined);
 }
 
-/** The kind's objects in the same namespace and, if they are all silent and it is permitted, in the whole cluster. */
+/**
+ * The objects of the same kind in this namespace or, if none of them has a status and we may list it, in the whole
+ * cluster.
+ */
 function siblingsOf(object: KubeObject, { evidence, clock }: Context): readonly KubeObject[] {
   const { namespace, creationTimestamp } = object.metadata;
-  // Most controllers answer sooner, which saves these reads.
-  if (!clock.hasReached(timeOf(creationTimestamp) + SILENCE_MS / 2)) return [];
-  const near = evidence.select(object, namespace, '') ?? [];
-  return (near.every(isSilent) && evidence.select(object, undefined, '')) || near;
+  // Most controllers write a status sooner than this, so these reads are usually not needed.
+  if (!clock.hasReached(timeOf(creationTimestamp) + FIRST_STATUS_MS / 2)) return [];
+  const inNamespace = evidence.select(object, namespace, '') ?? [];
+  return (inNamespace.every(isSilent) && evidence.select(object, undefined, '')) || inNamespace;
 }
 
 function noController(object: KubeObject, { clock }: Context, message: string): readonly Finding[] {
   const advice = 'If this lasts, check that its controller runs and watches this namespace';
-  const isOverdue = clock.hasReached(timeOf(object.metadata.creationTimestamp) + SILENCE_MS);
+  const isOverdue = clock.hasReached(timeOf(object.metadata.creationTimestamp) + FIRST_STATUS_MS);
   return isOverdue ? [{ ...slowCause(object, 'NoController', message), advice }] : [];
 }
 
-/** A schema can default a status to empty lists, or to a generation that was never observed. */
+/** Whether a status is effectively empty. A schema can default it to empty lists, or to an unobserved generation. */
 function isBlank(value: Json | undefined): boolean {
   if (Array.isArray(value)) return value.length === 0;
   return isMap(value)
@@ -72,13 +76,15 @@ function predatesWrite(object: KubeObject, { statusAtWrite }: Context): boolean 
   return statusAtWrite !== undefined && !namesGeneration(object) && sameJson(object.status, statusAtWrite);
 }
 
-/** A status that our write left as it was may be about the spec before. */
+/**
+ * Weakens a verdict whose status has not changed since our write and names no generation: it may be about the old spec.
+ */
 export function distrustIfUnchanged(verdict: Verdict, object: KubeObject, context: Context): Verdict {
   if (!predatesWrite(object, context)) return verdict;
   const message = 'its status names no generation, and has not changed since the apply';
   if (verdict.state === 'ready' && verdict.reason !== 'Exists')
     return untilUnverified(object, context, 'StatusUnchanged', message);
-  // The failure may be the very thing that this apply mends, so the controller gets the grace period.
+  // This apply may be what fixes the failure, so give the controller the grace period.
   const findings = verdict.findings?.map((finding) =>
     finding.severity === 'fatal' ? { ...finding, severity: 'stuck' as const } : finding,
   );

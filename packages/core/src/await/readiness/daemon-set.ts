@@ -11,7 +11,7 @@ export function daemonSetRollout(set: DaemonSet, evidence: Evidence): Rollout {
   const podsOf = evidence.owned(POD, metadata.namespace, selectorText(spec?.selector));
   const pods = hasObserved(status, metadata) ? (podsOf?.(set) ?? []) : [];
   const generation = metadata.annotations?.['deprecated.daemonset.template.generation'];
-  // As the controller does: by template generation or else, for pods that outlived a rollback, by hash.
+  // Match pods as the controller does: by template generation or, for pods that outlived a rollback, by hash.
   const isAwaited = (pod: Pod): boolean => {
     if (generation && pod.metadata.labels?.['pod-template-generation'] === generation) return true;
     const [newest] = historyOf(set, evidence);

@@ -5,14 +5,17 @@ import type { KubeObject, ObjectRef } from '../../model/object.js';
 import { slowCause } from './patience.js';
 import { failed, progressing, ready, type Verdict } from './verdict.js';
 
-/** What keeps a deleted object from going. A Namespace has finalizers in its spec too, and explains them in conditions. */
+/**
+ * Describes the finalizers that block a deletion. A Namespace also has finalizers in its spec, and explains them in
+ * conditions.
+ */
 export function holdersOf(object: KubeObject): string | undefined {
   const isNamespace = object.kind === 'Namespace';
   const ofSpec = isNamespace ? valueAt(object, 'spec', 'finalizers') : undefined;
   const finalizers = [...(object.metadata.finalizers ?? []), ...(Array.isArray(ofSpec) ? ofSpec : [])];
-  const remarks = isNamespace ? conditionsOf(object).filter(({ status }) => status === 'True') : [];
+  const explanations = isNamespace ? conditionsOf(object).filter(({ status }) => status === 'True') : [];
   return finalizers.length > 0
-    ? [`waits for the finalizers ${finalizers.join(', ')}`, ...remarks.map(({ message }) => message)].join('. ')
+    ? [`waits for the finalizers ${finalizers.join(', ')}`, ...explanations.map(({ message }) => message)].join('. ')
     : undefined;
 }
 
@@ -37,7 +40,7 @@ export function deleted(ref: ObjectRef, isReplaced: boolean): Verdict {
   });
 }
 
-/** The verdict when deletion is what the user waits for. */
+/** The verdict for `--for=delete`. */
 export function untilDeleted(object: KubeObject | null): Verdict {
   if (!object) return ready('it is gone', { reason: 'Gone' });
   if (!object.metadata.deletionTimestamp)

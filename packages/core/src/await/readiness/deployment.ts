@@ -22,10 +22,10 @@ import { judgeReplicas } from './replicas.js';
 import { type Context, failed, hasObserved, NOT_OBSERVED, type Rollout, suspended, type Verdict } from './verdict.js';
 
 interface DeploymentRollout extends Rollout {
-  /** The newest revision first; `undefined` where they may not be read. */
+  /** The ReplicaSets, newest revision first. `undefined` if they cannot be read. */
   readonly replicaSets: readonly ReplicaSet[] | undefined;
   readonly replicaSet: ReplicaSet | undefined;
-  /** The last earlier revision that worked, as far as can be told. */
+  /** The ReplicaSet of the last earlier revision that worked, as far as that can be determined. */
   readonly served: ReplicaSet | undefined;
 }
 
@@ -49,21 +49,22 @@ export function deploymentRollout(deployment: Deployment, evidence: Evidence): D
     )?.(deployment)
     .toSorted((a, b) => (revisionOf(b) ?? 0) - (revisionOf(a) ?? 0));
   const podsOf = evidence.owned(POD, metadata.namespace, labels);
-  // As the controller does: by template, since a rollback revives an old ReplicaSet and revision numbers lag.
+  // Match by template, as the controller does. A rollback reuses an old ReplicaSet, and revision numbers lag.
   const template = withoutHash(spec?.template);
   const [awaited] =
     replicaSets?.filter((each) => sameJson(withoutHash(each.spec?.template), template)).sort(oldestFirst) ?? [];
   const others = replicaSets?.filter((each) => each !== awaited) ?? [];
   const served = lastToServe(deployment, others);
-  const strays = spec?.revisionHistoryLimit === 0 && replicaSets ? strayPods(deployment, replicaSets, evidence) : [];
+  const orphans =
+    spec?.revisionHistoryLimit === 0 && replicaSets ? orphanedPods(deployment, replicaSets, evidence) : [];
   return {
     workload: deployment,
     id: awaited?.metadata.uid ?? '',
     seesPods: Boolean(replicaSets && podsOf),
     current: (awaited && podsOf?.(awaited)) ?? [],
-    old: [...others.flatMap((each) => podsOf?.(each) ?? []), ...strays],
+    old: [...others.flatMap((each) => podsOf?.(each) ?? []), ...orphans],
     creator: awaited && (awaited.status?.replicas ?? 0) < (awaited.spec?.replicas ?? 1) ? awaited : undefined,
-    // Until the new ReplicaSet exists, the annotation is that of the revision before.
+    // Until the new ReplicaSet exists, the annotation still has the previous revision's number.
     revision: () => (revisionOf(deployment) ?? 0) + (replicaSets?.length && !awaited ? 1 : 0),
     previous: () => served?.spec?.template,
     undoTo: served && served !== others[0] ? revisionOf(served) : undefined,
@@ -73,20 +74,30 @@ export function deploymentRollout(deployment: Deployment, evidence: Evidence): D
   };
 }
 
-/** One that was made when the Deployment was already down, or that took it down, has never served. */
+/**
+ * The last ReplicaSet that served. One that was created while the Deployment was down, or that took it down, never did.
+ */
 function lastToServe(deployment: Deployment, earlier: readonly ReplicaSet[]): ReplicaSet | undefined {
   const downAt = conditionOf(deployment, 'Available', 'False')?.time ?? 0;
-  const cameBeforeTheLoss = (replicaSet: ReplicaSet): boolean => {
+  const predatesOutage = (replicaSet: ReplicaSet): boolean => {
     const madeAt = timeOf(replicaSet.metadata.creationTimestamp);
     const isRetired = replicaSet.spec?.replicas === 0 && specWrittenAt(replicaSet) <= downAt;
-    // With either strategy, the controller may make the new ReplicaSet first and note the loss a moment later.
+    // With either strategy, the controller may create the new ReplicaSet first and mark the Deployment unavailable just
+    // after.
     return madeAt < downAt - (isRetired ? 0 : REACTION_MS);
   };
-  return earlier.find(({ status }) => status?.availableReplicas) ?? earlier.find(cameBeforeTheLoss) ?? earlier[0];
+  return earlier.find(({ status }) => status?.availableReplicas) ?? earlier.find(predatesOutage) ?? earlier[0];
 }
 
-/** With no history kept, an old ReplicaSet is deleted while its pods are still terminating. */
-function strayPods({ metadata, spec }: Deployment, known: readonly ReplicaSet[], evidence: Evidence): readonly Pod[] {
+/**
+ * Terminating pods whose ReplicaSet is gone. With `revisionHistoryLimit: 0`, it is deleted before its pods have
+ * stopped.
+ */
+function orphanedPods(
+  { metadata, spec }: Deployment,
+  known: readonly ReplicaSet[],
+  evidence: Evidence,
+): readonly Pod[] {
   return (evidence.select(POD, metadata.namespace, selectorText(spec?.selector)) ?? []).filter((pod) => {
     const owner = controllerOf(pod);
     const isOurs = owner?.name === `${metadata.name}-${pod.metadata.labels?.['pod-template-hash']}`;
@@ -98,7 +109,8 @@ export function judgeDeployment(deployment: Deployment, context: Context, rollou
   const { metadata, spec, status } = deployment;
   if (!hasObserved(status, metadata)) return NOT_OBSERVED;
   const { replicas: total = 0, updatedReplicas: updated = 0, availableReplicas = 0 } = status ?? {};
-  const [desired, old] = [spec?.replicas ?? 1, Math.max(0, total - updated)];
+  const desired = spec?.replicas ?? 1;
+  const old = Math.max(0, total - updated);
   const available = Math.min(
     updated,
     Math.max(0, availableReplicas - old, old > 0 ? (rollout.replicaSet?.status?.availableReplicas ?? 0) : 0),
@@ -107,11 +119,11 @@ export function judgeDeployment(deployment: Deployment, context: Context, rollou
   if (verdict.state === 'ready') return verdict;
 
   const serving = old > 0 ? availableReplicas - available : 0;
-  const aside =
+  const oldPodsNote =
     serving > 0 && available < desired
       ? ` (${count(serving, 'old pod')} still ${serving === 1 ? 'serves' : 'serve'})`
       : '';
-  const summary = { message: verdict.message + aside, replicas: verdict.replicas };
+  const summary = { message: verdict.message + oldPodsNote, replicas: verdict.replicas };
   const lacksReplicaSet = rollout.replicaSets ? !rollout.replicaSet : updated === 0;
   if (spec?.paused && (old > 0 || lacksReplicaSet)) {
     return suspended(
@@ -137,13 +149,13 @@ function missedDeadline(deployment: Deployment, rollout: DeploymentRollout, firs
   const blamed = /^ReplicaSet "(.+?)"/.exec(condition.message)?.[1];
   if (blamed && rollout.replicaSets && blamed !== rollout.replicaSet?.metadata.name) return undefined;
   const deadlineSeconds = deployment.spec?.progressDeadlineSeconds ?? 600;
-  // It also stays when the deadline is raised, though the new one cannot have passed by then.
+  // The condition also stays when the deadline is raised. Ignore it if the new deadline cannot have passed by its time.
   const beganAt = timeOf(rollout.replicaSet?.metadata.creationTimestamp);
   if (condition.time && condition.time < beganAt + (deadlineSeconds - 1) * 1000) return undefined;
   const isNew = conditionOf(first, 'Progressing', 'False')?.time !== condition.time;
   return {
     reason: 'ProgressDeadlineExceeded',
-    // Without the ReplicaSets, an old condition cannot be told from another revision's.
+    // If the ReplicaSets cannot be read, a condition from before this run may be about another revision.
     severity: isNew ? 'fatal' : rollout.replicaSets ? 'stuck' : 'slow',
     message: `no progress for ${deadlineSeconds}s, the Deployment's progressDeadlineSeconds`,
     advice: 'Raise it if the pods only need longer',

@@ -31,7 +31,7 @@ export function templateIn(revision: ControllerRevision | undefined): PodTemplat
   return valueAt(revision, 'data', 'spec', 'template') as PodTemplate | undefined;
 }
 
-/** With the OnDelete strategy, outdated pods stay until a person deletes them. */
+/** The verdict for the OnDelete strategy, under which outdated pods stay until someone deletes them. */
 export function awaitingDeletion(workload: StatefulSet | DaemonSet, verdict: Verdict, old: readonly Pod[]): Verdict {
   const { namespace } = workload.metadata;
   const pods = old.map((pod) => pod.metadata.name);

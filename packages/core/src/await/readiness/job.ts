@@ -21,31 +21,34 @@ export function jobRollout(job: Job, evidence: Evidence): Rollout {
   return { workload: job, id: '', seesPods: Boolean(podsOf), current: podsOf?.(job) ?? [], old: [], creator };
 }
 
-/** FailureTarget is as final as Failed, which follows only once the last pod has stopped. */
-export function failureOf(job: Job): Condition | undefined {
+/**
+ * The condition that says that a Job has failed. FailureTarget is as final as Failed, which waits for the last pod to
+ * stop.
+ */
+export function jobFailureOf(job: Job): Condition | undefined {
   return conditionOf(job, 'Failed', 'True') ?? conditionOf(job, 'FailureTarget', 'True');
 }
 
 export function judgeJob(job: Job): Verdict {
   const { metadata, spec, status } = job;
   const { succeeded = 0, failed: failures = 0, active = 0 } = status ?? {};
-  const tally = `${succeeded} of ${count(spec?.completions ?? 1, 'completion')}`;
+  const completions = `${succeeded} of ${count(spec?.completions ?? 1, 'completion')}`;
   if (conditionOf(job, 'Complete', 'True')) {
     const how =
       conditionOf(job, 'SuccessCriteriaMet', 'True')?.reason === 'SuccessPolicy'
         ? `since it met its success policy with ${count(succeeded, 'completion')}`
-        : `with ${tally}`;
+        : `with ${completions}`;
     return ready(`complete, ${how}`, { reason: 'Complete', isFinal: true });
   }
 
-  const failure = failureOf(job);
+  const failure = jobFailureOf(job);
   if (failure) {
     const indexes = status?.failedIndexes ? ` (failed indexes: ${status.failedIndexes})` : '';
     const message = `${failure.reason}: ${failure.message}${indexes}`;
     return failed(
       { reason: 'JobFailed', message, hint: describe(job) },
       {
-        message: failures > 0 ? `${tally}, ${count(failures, 'failed pod')}` : tally,
+        message: failures > 0 ? `${completions}, ${count(failures, 'failed pod')}` : completions,
         isFinal: true,
         isUnfinished: failure.type === 'FailureTarget',
       },
@@ -62,13 +65,16 @@ export function judgeJob(job: Job): Verdict {
       since: conditionOf(job, 'Suspended')?.time,
     });
   }
-  return progressing('Running', `${tally}, ${count(active, 'pod')} active${failures ? `, ${failures} failed` : ''}`);
+  return progressing(
+    'Running',
+    `${completions}, ${count(active, 'pod')} active${failures ? `, ${failures} failed` : ''}`,
+  );
 }
 
 /** The reasons of a Job's Failed condition, which its last event repeats (kubernetes pkg/controller/job/job_controller.go). */
 const FAILURE = /^(BackoffLimitExceeded|DeadlineExceeded|PodFailurePolicy|MaxFailedIndexesExceeded|FailedIndexes)$/;
 
-/** How a Job that has gone ended, if its events still tell. Without a UID, that is the latest Job of the name. */
+/** The result of a deleted Job, if its events still show it. Without a UID, this is the latest Job with that name. */
 export function judgeRemovedJob(ref: ObjectRef, uid: string | undefined, evidence: Evidence): Verdict | undefined {
   if (groupKindOf(ref) !== groupKindOf(JOB)) return undefined;
   const { list: all, includesNormal } = evidence.events(ref, 'all');
@@ -76,7 +82,7 @@ export function judgeRemovedJob(ref: ObjectRef, uid: string | undefined, evidenc
   if (events.some(({ reason }) => reason === 'Completed'))
     return ready('complete, and since removed', { reason: 'Complete', isFinal: true });
   const failure = events.find(({ reason = '' }) => FAILURE.test(reason));
-  // Where only warnings were read, a later Job of this name may have succeeded unseen.
+  // If only warnings were read, a later Job with this name may have succeeded without our seeing it.
   if (!failure || (!uid && !includesNormal)) return undefined;
   const message = oneLine(`${failure.reason}: ${failure.message}`);
   return failed(

@@ -9,7 +9,7 @@ import { deploymentRollout, judgeDeployment } from './deployment.js';
 import { jobRollout, judgeJob } from './job.js';
 import { judgeApiService, judgeIngress, judgeService } from './networking.js';
 import { judgePod, podRollout } from './pod.js';
-import { judgeReplicaSet, replicaSetRollout } from './replica-set.js';
+import { judgeReplicaSet, replicaSetRollout } from './replicas.js';
 import { judgeAutoscaler, judgeBudget } from './scaling.js';
 import { judgeStatefulSet, statefulSetRollout } from './stateful-set.js';
 import { judgeClaim, judgeVolume } from './storage.js';
@@ -35,7 +35,7 @@ function workload<T extends KubeObject, R extends Rollout>(
   };
 }
 
-function podless<T extends KubeObject>(judge: (object: T, context: Context) => Verdict): Judge {
+function withoutPods<T extends KubeObject>(judge: (object: T, context: Context) => Verdict): Judge {
   return (object, context) => ({ verdict: judge(object as T, context) });
 }
 
@@ -56,26 +56,26 @@ const RULES = new Map<string, Judge>([
   ['ReplicationController', workload(controllerRollout, judgeReplicaSet)],
   ['Job.batch', workload(jobRollout, judgeJob)],
   ['Pod', workload(podRollout, judgePod)],
-  ['CronJob.batch', podless(judgeCronJob)],
-  ['Service', podless(judgeService)],
-  ['Ingress.networking.k8s.io', podless(judgeIngress)],
-  ['APIService.apiregistration.k8s.io', podless(judgeApiService)],
-  ['PersistentVolumeClaim', podless(judgeClaim)],
-  ['PersistentVolume', podless(judgeVolume)],
-  ['HorizontalPodAutoscaler.autoscaling', podless(judgeAutoscaler)],
-  ['PodDisruptionBudget.policy', podless(judgeBudget)],
-  ['CustomResourceDefinition.apiextensions.k8s.io', podless(judgeDefinition)],
-  ['Namespace', podless(judgeNamespace)],
-  ['Node', podless(judgeNode)],
-  ['CertificateSigningRequest.certificates.k8s.io', podless(judgeSigningRequest)],
+  ['CronJob.batch', withoutPods(judgeCronJob)],
+  ['Service', withoutPods(judgeService)],
+  ['Ingress.networking.k8s.io', withoutPods(judgeIngress)],
+  ['APIService.apiregistration.k8s.io', withoutPods(judgeApiService)],
+  ['PersistentVolumeClaim', withoutPods(judgeClaim)],
+  ['PersistentVolume', withoutPods(judgeVolume)],
+  ['HorizontalPodAutoscaler.autoscaling', withoutPods(judgeAutoscaler)],
+  ['PodDisruptionBudget.policy', withoutPods(judgeBudget)],
+  ['CustomResourceDefinition.apiextensions.k8s.io', withoutPods(judgeDefinition)],
+  ['Namespace', withoutPods(judgeNamespace)],
+  ['Node', withoutPods(judgeNode)],
+  ['CertificateSigningRequest.certificates.k8s.io', withoutPods(judgeSigningRequest)],
 ]);
 
-/** A built-in kind that has no rule, such as a ConfigMap. */
+/** Whether this is a built-in kind that has no readiness rule, such as a ConfigMap. */
 export function isReadyByExisting(type: TypeRef): boolean {
   return isBuiltIn(type) && !RULES.has(groupKindOf(type));
 }
 
-/** The verdict of the object's own kind. */
+/** Judges an object by the rule for its kind. */
 export function judgeKind(object: KubeObject, context: Context): Judgement {
   const rule = RULES.get(groupKindOf(object));
   if (rule) return rule(object, context);

@@ -5,14 +5,15 @@ import type { PodContainer } from '../../model/pod.js';
 import { probeCycleMs } from '../../model/uptime.js';
 import type { Evidence } from '../snapshot/evidence.js';
 
-/** A liveness probe that has failed in the present run of a container, and has not passed since. */
+/** A liveness probe that has failed in a container's current run, and is not known to have passed since. */
 interface FailingProbe {
-  readonly answer: string;
-  /** The kubelet is stopping the container, which stays Ready meanwhile. */
+  /** The message of the probe's last failure. */
+  readonly message: string;
+  /** The kubelet is stopping the container, which stays Ready until it has stopped. */
   readonly isKilling: boolean;
   /** If no further failure is reported within this time, the probe has passed. */
   readonly remainingMs: number;
-  /** A probe that failed every time would have killed within this time. */
+  /** A probe that failed every time would have killed the container within this time. */
   readonly limitMs: number;
 }
 
@@ -20,8 +21,8 @@ interface FailingProbe {
 const EVENT_BURST = 25;
 
 /**
- * A pod's status says nothing of its liveness probe. The kubelet writes an event for each failure and none for a
- * success, and stops probing once it has decided to kill (kubernetes pkg/kubelet/prober/worker.go).
+ * Detects a failing liveness probe from events, since a pod's status does not show one. The kubelet writes an event for
+ * each failure and none for a success, and stops probing once it has decided to kill (kubelet `prober/worker.go`).
  */
 export function failingProbe(
   pod: Pod,
@@ -34,17 +35,17 @@ export function failingProbe(
   const failure = latest(evidence.events(pod, 'warnings').list, /^Unhealthy$/, /Liveness probe failed/, spec.name);
   if (!failure || lastSeen(failure) <= startedAt) return undefined;
 
-  const answer = failure.message ?? '';
+  const message = failure.message ?? '';
   // kubernetes pkg/kubelet/kuberuntime/kuberuntime_manager.go
   const kill = latest(evidence.events(pod, 'all').list, /^Killing$/, /failed liveness probe/, spec.name);
   if (kill && lastSeen(kill) > startedAt)
-    return { answer, isKilling: true, remainingMs: Number.POSITIVE_INFINITY, limitMs: Number.POSITIVE_INFINITY };
+    return { message, isKilling: true, remainingMs: Number.POSITIVE_INFINITY, limitMs: Number.POSITIVE_INFINITY };
   const cycleMs = probeCycleMs(spec.livenessProbe);
   const limitMs = cycleMs * (spec.livenessProbe.failureThreshold ?? 3);
-  // Once a pod's warnings are throttled, only the lack of a kill shows that the probe has passed.
+  // Once a pod's warnings are throttled, only the absence of a kill shows that the probe has passed.
   const sent = evidence
     .events(pod, 'warnings')
     .list.reduce((sum, { type, count = 1 }) => sum + (type === 'Warning' ? count : 0), 0);
   const remainingMs = clock.msUntil(reportedAt(failure) + (sent < EVENT_BURST ? cycleMs : limitMs));
-  return remainingMs > 0 ? { answer, isKilling: false, remainingMs, limitMs } : undefined;
+  return remainingMs > 0 ? { message, isKilling: false, remainingMs, limitMs } : undefined;
 }

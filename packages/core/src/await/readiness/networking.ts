@@ -22,7 +22,7 @@ function portErrorsOf({ status }: Exposed): readonly string[] {
   ];
 }
 
-/** A Service does not wait for its pods: those are judged with their workload. */
+/** Judges a Service. It does not wait for its pods, which are judged with their workload. */
 export function judgeService(service: Typed<V1Service>, context: Context): Verdict {
   const { type = 'ClusterIP', externalName } = service.spec ?? {};
   if (type === 'ExternalName') return ready(`an alias for ${externalName}`);
@@ -31,10 +31,10 @@ export function judgeService(service: Typed<V1Service>, context: Context): Verdi
   const address = addressOf(service);
   if (address)
     return ready(`its load balancer is at ${address}`, { warnings: [...warnings, ...portErrorsOf(service)] });
-  const complaint = latestWarning(service, context) ?? 'no load balancer controller has given it an address yet';
+  const errorText = latestWarning(service, context) ?? 'no load balancer controller has given it an address yet';
   return progressing('NoAddress', 'waiting for its load balancer', {
     warnings,
-    findings: [slowCause(service, 'LoadBalancerPending', complaint)],
+    findings: [slowCause(service, 'LoadBalancerPending', errorText)],
   });
 }
 
@@ -51,21 +51,23 @@ function backendWarnings({ metadata, spec }: Typed<V1Service>, { evidence }: Con
 
 const RECENT_MS = 600_000;
 
-/** Many ingress controllers serve without ever publishing an address, and report their trouble in events alone. */
+/**
+ * Judges an Ingress. Many controllers serve one without ever publishing an address, and report errors only in events.
+ */
 export function judgeIngress(ingress: Typed<V1Ingress>, context: Context): Verdict {
   const address = addressOf(ingress);
   if (address) return ready(`served at ${address}`, { warnings: portErrorsOf(ingress) });
   const message = 'no ingress controller has published an address';
   const warning = context.evidence.events(ingress).list.find(({ type }) => type === 'Warning');
   if (!warning) return untilUnverified(ingress, context, 'NoAddress', message);
-  const complaint = oneLine(warning.message ?? '');
-  // ingress-nginx and others say "Scheduled for sync" before each try, whatever comes of it.
-  const isMended = context.evidence
+  const errorText = oneLine(warning.message ?? '');
+  // ingress-nginx and others emit "Scheduled for sync" before every attempt, so that event does not show a recovery.
+  const hasRecovered = context.evidence
     .events(ingress, 'all')
     .list.some((each) => each.type === 'Normal' && each.reason !== 'Sync' && lastSeen(each) > lastSeen(warning));
-  if (isMended || lastSeen(warning) < (context.writtenAt ?? context.startedAt - RECENT_MS))
-    return untilUnverified(ingress, context, 'NoAddress', `${message}; an earlier warning said: ${complaint}`);
-  const cause = slowCause(ingress, 'ControllerError', `${warning.reason}: ${complaint}`);
+  if (hasRecovered || lastSeen(warning) < (context.writtenAt ?? context.startedAt - RECENT_MS))
+    return untilUnverified(ingress, context, 'NoAddress', `${message}; an earlier warning said: ${errorText}`);
+  const cause = slowCause(ingress, 'ControllerError', `${warning.reason}: ${errorText}`);
   return progressing('NoAddress', message, {
     findings: [{ ...cause, since: timeOf(warning.metadata.creationTimestamp) }],
   });

@@ -13,10 +13,10 @@ import type { KubeObject } from '../../model/object.js';
 import { type Judgement, judgeKind } from './judge.js';
 import type { Context, Rollout } from './verdict.js';
 
-/** The rollouts below a custom resource that are not ready: its own pods, and its workloads'. */
+/** The rollouts to diagnose for a custom resource: its unready workloads, and the pods that it owns directly. */
 export function ownedRollouts(owner: KubeObject, context: Context): readonly Rollout[] {
   const { namespace } = owner.metadata;
-  // A cluster-scoped owner's pods could be anywhere, and reads stay within the namespaces named.
+  // A cluster-scoped owner's pods could be in any namespace, and we only read the namespaces that were named.
   if (!namespace) return [];
   const owned = <T extends KubeObject>(kind: Kind<T>): readonly T[] =>
     context.evidence.owned(kind, namespace, '')?.(owner) ?? [];
@@ -25,7 +25,7 @@ export function ownedRollouts(owner: KubeObject, context: Context): readonly Rol
     ...owned(DEPLOYMENT),
     ...owned(STATEFUL_SET),
     ...owned(DAEMON_SET),
-    // Earlier ReplicaSets are old revisions, and earlier Jobs old attempts.
+    // Only the latest ReplicaSet and Job count. The others are old revisions and old attempts.
     ...owned(REPLICA_SET)
       .filter(({ spec }) => spec?.replicas !== 0)
       .sort(byRevision)
@@ -41,7 +41,7 @@ export function ownedRollouts(owner: KubeObject, context: Context): readonly Rol
 
 export function judgeOwned(workload: KubeObject, context: Context): Judgement {
   const { verdict, rollout } = judgeKind(workload, { ...context, first: workload, minReady: undefined });
-  // The controller would only undo a `rollout undo`, so none is suggested.
+  // The owner would revert a `rollout undo`, so do not suggest one.
   return { verdict, rollout: rollout && { ...rollout, previous: undefined } };
 }
 

@@ -5,7 +5,8 @@ import type { KubeObject } from '../../model/object.js';
 import { oneLine } from '../../model/text.js';
 import { type Context, type Hold, progressing, type Verdict } from './verdict.js';
 
-export const SILENCE_MS = 10_000;
+/** How long a controller gets to write a first status. */
+export const FIRST_STATUS_MS = 10_000;
 
 /** Gives a controller time to write a status, and then passes the object as `unverified`. */
 export function untilUnverified(
@@ -13,7 +14,7 @@ export function untilUnverified(
   { clock, judgesOnce }: Context,
   reason: string,
   message: string,
-  { limitMs = SILENCE_MS, whileWorkloadsStart }: Partial<Pick<Hold, 'limitMs' | 'whileWorkloadsStart'>> = {},
+  { limitMs = FIRST_STATUS_MS, whileWorkloadsStart }: Partial<Pick<Hold, 'limitMs' | 'whileWorkloadsStart'>> = {},
 ): Verdict {
   const next: Verdict = {
     state: 'unverified',

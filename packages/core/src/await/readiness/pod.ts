@@ -1,5 +1,9 @@
+import type { Clock } from '../../model/clock.js';
+import { conditionOf } from '../../model/conditions.js';
 import { describe } from '../../model/hint.js';
+import { valueAt } from '../../model/json.js';
 import { type Pod, timeOf } from '../../model/kinds.js';
+import type { KubeObject } from '../../model/object.js';
 import { hasEnded, isReady, reportedContainers } from '../../model/pod.js';
 import { oneLine } from '../../model/text.js';
 import { failed, progressing, type Rollout, ready, type Verdict } from './verdict.js';
@@ -11,7 +15,7 @@ export function podRollout(pod: Pod): Rollout {
 export function judgePod(pod: Pod): Verdict {
   const { spec, status } = pod;
   if (wasStoppedByDeletion(pod)) return progressing('Terminating', 'its deletion stopped it');
-  // A pod that is meant to keep running "succeeds" when it exits cleanly at an eviction or a node's shutdown.
+  // A pod that should keep running also has the phase Succeeded if it exits cleanly on eviction or node shutdown.
   if (status?.phase === 'Succeeded' && spec?.restartPolicy !== 'Always')
     return ready('ran to completion', { reason: 'Complete', isFinal: true });
   if (hasEnded(pod)) {
@@ -29,11 +33,21 @@ export function judgePod(pod: Pod): Verdict {
   );
 }
 
-/** The kubelet gives a deleted pod a final phase by its exit codes, which says nothing about its work. */
+/**
+ * Whether deletion stopped the pod. The kubelet then sets a final phase from the exit codes, which says nothing about
+ * its work.
+ */
 function wasStoppedByDeletion(pod: Pod): boolean {
   const { deletionTimestamp, deletionGracePeriodSeconds = 0 } = pod.metadata;
   if (!deletionTimestamp || !hasEnded(pod)) return false;
   const askedAt = timeOf(deletionTimestamp) - deletionGracePeriodSeconds * 1000;
   const endings = reportedContainers(pod).map(({ status }) => timeOf(status.state?.terminated?.finishedAt));
   return pod.spec?.restartPolicy === 'Always' || endings.some((time) => time >= askedAt);
+}
+
+/** Whether the pod has been ready for the workload's `minReadySeconds`. A rollout continues only after that. */
+export function isAvailable(pod: Pod, workload: KubeObject, clock: Clock): boolean {
+  const ready = conditionOf(pod, 'Ready', 'True');
+  const seconds = Number(valueAt(workload, 'spec', 'minReadySeconds') ?? 0);
+  return ready !== undefined && (seconds === 0 || clock.hasReached(ready.time + seconds * 1000));
 }

@@ -9,7 +9,7 @@ import { follow } from '../links/lookup.js';
 import { slowCause } from './patience.js';
 import { type Context, hasObserved, NOT_OBSERVED, progressing, ready, type Verdict } from './verdict.js';
 
-/** Goes by the target where it can, since an autoscaler's own status is up to 15 s behind. */
+/** Judges an autoscaler by its target's replicas where possible, since its own status is up to 15 s behind. */
 export function judgeAutoscaler(autoscaler: Typed<V2HorizontalPodAutoscaler>, { evidence }: Context): Verdict {
   const { metadata, spec, status } = autoscaler;
   const { minReplicas = 1 } = spec ?? {};
@@ -52,7 +52,7 @@ export function judgeAutoscaler(autoscaler: Typed<V2HorizontalPodAutoscaler>, { 
   });
 }
 
-/** Takes the condition `ScalingActive` of an autoscaler for which it is false. */
+/** The warning for an autoscaler whose `ScalingActive` condition is false. */
 export function metricsWarning({ message }: Condition): string {
   return `it cannot scale by its metrics: ${message}`;
 }
@@ -63,7 +63,7 @@ function faultOf(autoscaler: KubeObject, type: string): Condition | undefined {
   );
 }
 
-/** `autoscaling/v1` has no field for conditions. */
+/** `autoscaling/v1` has no field for conditions, and keeps them in an annotation. */
 function annotatedConditions({ metadata }: KubeObject): readonly Condition[] {
   try {
     return parseConditions(JSON.parse(metadata.annotations?.['autoscaling.alpha.kubernetes.io/conditions'] ?? '[]'));
@@ -74,14 +74,14 @@ function annotatedConditions({ metadata }: KubeObject): readonly Condition[] {
 
 function readyReplicasOf(target: KubeObject): number | undefined {
   const replicas = valueAt(target, 'status', 'readyReplicas');
-  // The built-in kinds leave a zero out. Others may not count ready replicas at all.
+  // Built-in kinds omit a count of zero. A custom kind may not count ready replicas at all.
   return typeof replicas === 'number' ? replicas : target.apiVersion.includes('.') ? undefined : 0;
 }
 
 export function judgeBudget(budget: Typed<V1PodDisruptionBudget>): Verdict {
   const { metadata, status } = budget;
   const condition = conditionOf(budget, 'DisruptionAllowed', 'False');
-  // Such a budget refuses every eviction, but the pods that it selects serve all the same.
+  // Such a budget blocks every eviction, but the pods that it selects still serve.
   if (condition?.reason === 'SyncFailed')
     return ready('exists', {
       warnings: [`it cannot count its pods, so it will block node drains: ${condition.message}`],

@@ -26,7 +26,7 @@ function partitionOf(set: StatefulSet): number {
   return recreatesPods(set) ? 0 : Math.min(spec?.updateStrategy?.rollingUpdate?.partition ?? 0, spec?.replicas ?? 1);
 }
 
-/** A pod's place in its set, counted from the start ordinal as the partition is. */
+/** A pod's index in its set, counted from the start ordinal, as the partition is. */
 export function indexIn({ spec }: StatefulSet, pod: Pod): number {
   return Number(/\d+$/.exec(pod.metadata.name)?.[0]) - (spec?.ordinals?.start ?? 0);
 }
@@ -36,7 +36,7 @@ function isHeldBack(set: StatefulSet, pod: Pod): boolean {
   return index >= 0 && index < partitionOf(set);
 }
 
-/** `--min-ready` is about new pods, unless the partition allows none. */
+/** Whether only new pods count. That is so under `--min-ready`, unless the partition allows no new pod. */
 function countsNewPodsOnly(set: StatefulSet, minReady: MinReady | undefined): boolean {
   return minReady !== undefined && partitionOf(set) < (set.spec?.replicas ?? 1);
 }
@@ -44,9 +44,9 @@ function countsNewPodsOnly(set: StatefulSet, minReady: MinReady | undefined): bo
 export function statefulSetRollout(set: StatefulSet, evidence: Evidence, minReady?: MinReady): Rollout {
   const { metadata, spec, status } = set;
   const podsOf = evidence.owned(POD, metadata.namespace, selectorText(spec?.selector));
-  // Until the controller has seen the change, `updateRevision` is the revision before.
+  // Until the controller has observed the change, `updateRevision` is still the previous revision.
   const pods = hasObserved(status, metadata) ? (podsOf?.(set) ?? []) : [];
-  // A pod below the partition is meant to run the revision that it has.
+  // A pod below the partition is meant to keep its revision.
   const isAwaited = (pod: Pod): boolean => revisionHashOf(pod) === status?.updateRevision || isHeldBack(set, pod);
   const old = pods.filter((pod) => !isAwaited(pod));
   const heldBack = pods.filter((pod) => isHeldBack(set, pod) && revisionHashOf(pod) !== status?.updateRevision);
@@ -83,12 +83,12 @@ export function judgeStatefulSet(set: StatefulSet, { minReady }: Context, rollou
   const outdated = rollout.old.filter(isLive);
 
   if (verdict.state !== 'ready') {
-    // A pod that is terminating, missing or starting is the controller's business: someone has just deleted it.
+    // If a pod is terminating, missing or starting, someone has just deleted one, and the controller is still working.
     const isIdle = total === desired && available === updated - kept && outdated.length === rollout.old.length;
     const isOnDelete = spec?.updateStrategy?.type === 'OnDelete';
     return isOnDelete && old > 0 && isIdle ? awaitingDeletion(set, verdict, outdated) : verdict;
   }
-  // The status counts updated pods on both sides of the partition, so it can be satisfied by the wrong ones.
+  // The status counts updated pods on both sides of the partition, so the wrong pods can make the count look complete.
   if (outdated.length > 0 && minReady === undefined) {
     return progressing('Updating', `${count(outdated.length, 'pod')} yet to be updated`, {
       replicas: verdict.replicas,

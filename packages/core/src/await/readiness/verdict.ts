@@ -5,6 +5,7 @@ import type { KubeObject } from '../../model/object.js';
 import type { Outage, PodCounts, RecentChange, State } from '../../model/report.js';
 import type { Evidence } from '../snapshot/evidence.js';
 
+/** What a rule concludes about an object now, regardless of how long that has been so. */
 export interface Verdict {
   readonly state: State;
   readonly reason: string;
@@ -14,24 +15,30 @@ export interface Verdict {
   readonly replicas?: PodCounts;
   readonly outage?: Outage | undefined;
   readonly changes?: readonly RecentChange[];
-  /** It cannot change again, so it outlives the object. */
+  /** The verdict cannot change again, so it still applies after the object is deleted. */
   readonly isFinal?: boolean;
-  /** Its controller has yet to write the last condition, which a rule of the user's may be waiting for. */
+  /** The controller has not written its final condition yet, which a user's rule may be waiting for. */
   readonly isUnfinished?: boolean;
-  /** It rests on a read that may be out of date, so it counts only once a fresh one agrees. */
+  /** The verdict is based on a read that may be out of date, so it counts only after a fresh read confirms it. */
   readonly needsFreshRead?: boolean;
   readonly hold?: Hold | undefined;
 }
 
-/** A verdict that turns into `next` once enough time has passed with no change. */
+/**
+ * A delay on a verdict, such as the check that pods stay up. If nothing changes before it ends, the verdict becomes
+ * `next`.
+ */
 export interface Hold {
   /** The hold starts again when this changes. */
   readonly id: string;
-  /** What is left of it by the cluster's timestamps. */
+  /** The time that is left, going by the cluster's timestamps. */
   readonly remainingMs: number;
-  /** It also ends once this run has watched for so long, as a node's clock may be ahead. */
+  /** The hold also ends after this run has watched for this long, since a node's clock may be ahead. */
   readonly limitMs: number;
-  /** A workload that is starting may be the awaited controller. The hold `lasts` meanwhile, or even `restarts`. */
+  /**
+   * For a hold that waits for a controller, which may be one of the workloads that are still starting. `lasts`: the
+   * hold does not end until those have started. `restarts`: it also begins again then.
+   */
   readonly whileWorkloadsStart?: 'lasts' | 'restarts' | undefined;
   readonly next: Verdict;
 }
@@ -39,27 +46,29 @@ export interface Hold {
 /** A workload's pods, split by whether they run the awaited revision. */
 export interface Rollout {
   readonly workload: KubeObject;
-  /** Changes when another revision is awaited. */
+  /** Identifies the awaited revision. */
   readonly id: string;
-  /** False where pods may not be read: the lists are then empty. */
+  /** False if pods cannot be read. The lists are then empty. */
   readonly seesPods: boolean;
   readonly current: readonly Pod[];
   readonly old: readonly Pod[];
-  /** Pods that a partition keeps on an earlier revision. They are among the current ones too, unless only new pods count. */
+  /** The pods that a partition keeps on an earlier revision. They are also in `current`, unless only new pods count. */
   readonly heldBack?: readonly Pod[];
-  /** The object that creates the current pods, while it has made too few. */
+  /** The object that creates the current pods. Set only while it has created too few. */
   readonly creator?: KubeObject | undefined;
   /** A Deployment's ReplicaSet of the awaited revision. */
   readonly replicaSet?: KubeObject | undefined;
-  /** These two are functions, since answering may take another read. */
+  /** The awaited revision's number. This and `previous` are functions, since answering may need another read. */
   readonly revision?: () => number | undefined;
+  /** The template of the last revision that worked. */
   readonly previous?: () => PodTemplate | undefined;
-  /** The revision of `previous`, where a plain undo would lead to another one that never served. */
+  /** The revision number of `previous`. Set only if a plain undo would go to another revision, which never served. */
   readonly undoTo?: number | undefined;
 }
 
 export type MinReady = number | `${number}%`;
 
+/** What a readiness rule gets besides the object. */
 export interface Context {
   readonly evidence: Evidence;
   readonly clock: Clock;
@@ -69,11 +78,11 @@ export interface Context {
   readonly startedAt: number;
   readonly graceMs: number;
   readonly minReady?: MinReady | undefined;
-  /** There is no waiting, so only timestamps can tell how long something has been so. */
+  /** The object is judged only once, as by `why`, so only timestamps can show how long a state has lasted. */
   readonly judgesOnce?: boolean;
-  /** The status as our own write found it. */
+  /** The object's status just after our own write. */
   readonly statusAtWrite?: unknown;
-  /** When this run first changed something, if it has changed this object. */
+  /** When this run made its first change. Set only if it has changed this object. */
   readonly writtenAt?: number | undefined;
 }
 
@@ -85,19 +94,19 @@ export function progressing(reason: string, message: string, more?: Partial<Verd
   return { state: 'progressing', reason, message, ...more };
 }
 
-type Grounds = Omit<Finding, 'severity'>;
+type FindingDetails = Omit<Finding, 'severity'>;
 
-export function failed(grounds: Grounds, more?: Partial<Verdict>): Verdict {
-  const { reason, message } = grounds;
-  return { state: 'failed', reason, message, findings: [{ ...grounds, severity: 'fatal' }], ...more };
+export function failed(details: FindingDetails, more?: Partial<Verdict>): Verdict {
+  const { reason, message } = details;
+  return { state: 'failed', reason, message, findings: [{ ...details, severity: 'fatal' }], ...more };
 }
 
-export function suspended(grounds: Grounds, more?: Partial<Verdict>): Verdict {
-  const { reason, message } = grounds;
-  return { state: 'suspended', reason, message, findings: [{ ...grounds, severity: 'stuck' }], ...more };
+export function suspended(details: FindingDetails, more?: Partial<Verdict>): Verdict {
+  const { reason, message } = details;
+  return { state: 'suspended', reason, message, findings: [{ ...details, severity: 'stuck' }], ...more };
 }
 
-/** They stay when its hold is over. */
+/** Adds warnings to a verdict, and to the verdict that follows its hold. */
 export function withWarnings(verdict: Verdict, more: readonly string[]): Verdict {
   const { warnings = [], hold } = verdict;
   return {

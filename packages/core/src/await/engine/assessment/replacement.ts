@@ -2,7 +2,7 @@ import { controllerOf, isKind, JOB, type Job, POD, type Pod, REPLICA_SET, timeOf
 import { type KubeObject, type ObjectRef, refOf } from '../../../model/object.js';
 import { isLive } from '../../../model/pod.js';
 import { deleted } from '../../readiness/deletion.js';
-import { failureOf } from '../../readiness/job.js';
+import { jobFailureOf } from '../../readiness/job.js';
 import { progressing, ready, type Verdict } from '../../readiness/verdict.js';
 import type { Evidence } from '../../snapshot/evidence.js';
 
@@ -49,7 +49,7 @@ export function replacementOf(
 }
 
 function nextAttempts(pod: Pod, siblings: readonly Pod[], job: Job | null | undefined): Replacement | undefined {
-  if (!job || failureOf(job)) return undefined;
+  if (!job || jobFailureOf(job)) return undefined;
   const isOver = Boolean(job.status?.completionTime);
   const createdAt = ({ metadata }: Pod): number => timeOf(metadata.creationTimestamp);
   const later = siblings.filter((each) =>

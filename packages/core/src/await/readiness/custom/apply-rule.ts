@@ -2,64 +2,69 @@ import { textOf } from '../../../model/conditions.js';
 import type { JsonMap } from '../../../model/json.js';
 import { roleOf } from './condition-roles.js';
 import { conditionsNameGeneration, type Observed, observedOf, readStale } from './generations.js';
-import { isInDoubt, readGeneric, readLevel } from './generic.js';
+import { hasUnreadableState, readGeneric, readLevel } from './generic.js';
 import { readDetails } from './read-details.js';
 import { readReasons } from './read-reasons.js';
+import { ifUnready, isUnready, type Reading, STALE_STATUS, worstOf } from './reading.js';
 import { type CustomResource, mapsOf } from './resource.js';
-import type { Rule } from './rule.js';
-import { gravest, ifAgainst, isAgainst, type Sign, UNSEEN } from './sign.js';
+import type { StatusRule } from './rule.js';
 
-export function observedBy(resource: CustomResource, rule: Rule | undefined): Observed | undefined {
+export function observedBy(resource: CustomResource, rule: StatusRule | undefined): Observed | undefined {
   return rule?.observed ? rule.observed(resource) : observedOf(resource.status);
 }
 
-/** What a status says, by the kind's rule and then the generic one. */
-export function signOf(whole: CustomResource, rule: Rule | undefined): Sign | undefined {
+/** Reads a status with the kind's own rule, and then with the generic rule. */
+export function readByRule(whole: CustomResource, rule: StatusRule | undefined): Reading | undefined {
   const resource = withoutIgnored(whole, rule);
-  const sign = firstAnswer(resource, rule) ?? readWithSecondLook(resource, rule);
+  const reading = readByChecks(resource, rule) ?? readGenericThoroughly(resource, rule);
   const observed = observedBy(resource, rule);
-  const isStale = sign?.tone === 'unseen' || (observed !== undefined && observed.generation < resource.generation);
-  return isStale ? readStale(resource, sign, observed) : sign;
+  const isStale =
+    reading?.health === 'notObserved' || (observed !== undefined && observed.generation < resource.generation);
+  return isStale ? readStale(resource, reading, observed) : reading;
 }
 
-/** What holds back a kind that is ready once it exists. */
-export function faultOfSilent(whole: CustomResource, rule: Rule): Sign | undefined {
-  const resource = withConditions(withoutIgnored(whole, rule), saysSomething);
+/** For a kind that is ready as soon as it exists: the error in its status, if there is one. */
+export function errorOfSilentKind(whole: CustomResource, rule: StatusRule): Reading | undefined {
+  const resource = withConditions(withoutIgnored(whole, rule), isInformative);
   const { status, generation } = resource;
   const fault =
-    firstAnswer(resource, rule) ?? gravest([readLevel(status, generation), readReasons(status, generation)]);
+    readByChecks(resource, rule) ?? worstOf([readLevel(status, generation), readReasons(status, generation)]);
   const observed = observedBy(resource, rule);
   const isBehind = observed !== undefined && observed.generation < generation;
-  if (fault?.tone === 'unseen' || (isBehind && isAgainst(fault))) return readStale(resource, fault, observed);
-  // Where only faults are written, the generation stays behind for good once they are mended. Conditions are kept up.
-  const isKeptUp = mapsOf(status.conditions).length > 0 && !conditionsNameGeneration(status);
-  return isBehind && isKeptUp ? UNSEEN : ifAgainst(fault);
+  if (fault?.health === 'notObserved' || (isBehind && isUnready(fault))) return readStale(resource, fault, observed);
+  // A controller that writes only errors leaves the generation behind once they are fixed. One that writes conditions
+  // keeps it current, so only then does an old generation mean "not observed".
+  const isGenerationMaintained = mapsOf(status.conditions).length > 0 && !conditionsNameGeneration(status);
+  return isBehind && isGenerationMaintained ? STALE_STATUS : ifUnready(fault);
 }
 
-/** On a silent kind, `Unknown` is a default of the schema that nobody replaces. */
-function saysSomething({ type, status }: JsonMap): boolean {
+/**
+ * Whether a condition carries information. On a kind that reports no status, `Unknown` is a schema default that never
+ * changes.
+ */
+function isInformative({ type, status }: JsonMap): boolean {
   return status !== 'Unknown' && !(status === 'False' && roleOf(textOf(type)) === 'fault');
 }
 
-function firstAnswer(resource: CustomResource, rule: Rule | undefined): Sign | undefined {
+function readByChecks(resource: CustomResource, rule: StatusRule | undefined): Reading | undefined {
   for (const check of rule?.checks ?? []) {
-    const sign = check(resource);
-    if (sign) return sign;
+    const reading = check(resource);
+    if (reading) return reading;
   }
   return undefined;
 }
 
-/** The generic rule, which looks at everything else in the status before it lets an object pass. */
-function readWithSecondLook(resource: CustomResource, rule: Rule | undefined): Sign | undefined {
-  const sign = readGeneric(resource);
-  if (isAgainst(sign)) return sign;
+/** The generic rule, followed by a check of the rest of the status before the object may pass. */
+function readGenericThoroughly(resource: CustomResource, rule: StatusRule | undefined): Reading | undefined {
+  const reading = readGeneric(resource);
+  if (isUnready(reading)) return reading;
   const reasons = readReasons(resource.status, resource.generation);
-  // A kind with a rule is known to sum up its details, which may mirror a cloud's state at any depth.
-  if (rule && !rule.mayBeSilent) return reasons ?? sign;
-  return gravest([reasons, readDetails(resource)]) ?? (isInDoubt(resource.status) ? undefined : sign);
+  // A kind with its own rule is known to summarise its details, which may mirror a cloud resource's state at any depth.
+  if (rule && !rule.mayBeSilent) return reasons ?? reading;
+  return worstOf([reasons, readDetails(resource)]) ?? (hasUnreadableState(resource.status) ? undefined : reading);
 }
 
-function withoutIgnored(resource: CustomResource, rule: Rule | undefined): CustomResource {
+function withoutIgnored(resource: CustomResource, rule: StatusRule | undefined): CustomResource {
   const ignored = rule?.ignores;
   if (!ignored) return resource;
   const status = Object.fromEntries(Object.entries(resource.status).filter(([key]) => !ignored.includes(key)));

@@ -1,37 +1,43 @@
 import { anyOf, FAULT, WORK, wordsOf } from './words.js';
 
-/** What a type of condition is for, going by its name. */
+/** What a condition type means, guessed from its name. */
 type Role =
-  /** Speaks for the whole object. */
+  /** Summarises the whole object, like `Ready`. */
   | 'summary'
-  /** Must hold whatever the summary says, since an object can serve its old spec and refuse the new one. */
-  | 'gate'
-  /** Speaks for one part or step. */
+  /**
+   * Must be true whatever the summary says, like `Accepted`. An object can keep serving its old spec and reject the new
+   * one.
+   */
+  | 'required'
+  /** Describes one component or step. */
   | 'part'
-  /** An early step, which alone does not show arrival. */
+  /** An early step, like `Scheduled`, which does not by itself show that the object is ready. */
   | 'milestone'
   | 'fault'
   | 'activity'
   | 'pause'
   | 'stall'
-  /** Advice or a capability, which says nothing about this change. */
-  | 'aside'
+  /** Advice or a capability, like `Upgradeable`, which says nothing about readiness. */
+  | 'informational'
   | 'unknown';
 
-/** The first of these that an object has is its summary. */
+/** The condition types that can be the summary, in order of preference. */
 export const SUMMARIES: readonly string[] = ['ready', 'available', 'healthy', 'succeeded', 'complete', 'completed'];
 
 // The first match wins.
 const ROLES: readonly (readonly [RegExp, Role])[] = [
   [anyOf('stalled', 'whole'), 'stall'],
   [anyOf('ready', 'whole'), 'summary'],
-  [anyOf('warnings? deprecated deprecation upgrade?able migratable allowed notification on_failure'), 'aside'],
+  [anyOf('warnings? deprecated deprecation upgrade?able migratable allowed notification on_failure'), 'informational'],
   [
     anyOf('(?:update|upgrade|version)s?_available scaling_limited managed (?:available|ready)_for_\\w+ing', 'last'),
-    'aside',
+    'informational',
   ],
   [/^no .*(?:errors?|failures?|conflicts?|problems?)$/, 'part'],
-  [/^(?!fail|.*\bnot\b).* (?:free|removed|cleared)$|^(?:timeout|error|conflict).* (?:configured|resolved)$/, 'aside'],
+  [
+    /^(?!fail|.*\bnot\b).* (?:free|removed|cleared)$|^(?:timeout|error|conflict).* (?:configured|resolved)$/,
+    'informational',
+  ],
   [FAULT, 'fault'],
   [
     anyOf(`
@@ -40,16 +46,16 @@ const ROLES: readonly (readonly [RegExp, Role])[] = [
     'fault',
   ],
   [/^(?:(?:reconcil|orchestrat)\w+ )?(?:paused|suspended|stopped|hibernat(?:ed|ing|ion))$/, 'pause'],
-  [anyOf('not'), 'aside'],
+  [anyOf('not'), 'informational'],
   [
     anyOf(
       `available healthy succeeded (?:resource_|remote_)?synced reconciled reconcile_(?:success|succeeded)
       accepted programmed resolved_refs valid installed compliant last_async_operation`,
       'whole',
     ),
-    'gate',
+    'required',
   ],
-  [anyOf('up_to_date', 'last'), 'gate'],
+  [anyOf('up_to_date', 'last'), 'required'],
   [anyOf(`${WORK} scaling_(?:up|down) rolling_(?:out|update) (?:restart|reboot)_required`, 'last'), 'activity'],
   [/^(?:wait(?:ing)? for|(?:requires|needs) (?:update|restart)$)/, 'activity'],
   [anyOf('launched scheduled submitted started initialized'), 'milestone'],

@@ -1,13 +1,13 @@
 import { generationOf } from '../../../model/conditions.js';
 import { type JsonMap, valueAt } from '../../../model/json.js';
-import { presentConditions, readConditions } from './read-conditions.js';
+import { currentConditions, readConditions } from './read-conditions.js';
+import { ifUnready, prefixedWith, type Reading, STALE_STATUS, worstOf } from './reading.js';
 import { attachmentsOf, type CustomResource } from './resource.js';
-import { gravest, ifAgainst, type Sign, UNSEEN, within } from './sign.js';
 
-/** The generation that a status as a whole is about. */
+/** The generation that a status as a whole describes. */
 export interface Observed {
   readonly generation: number;
-  /** An attempt that fails leaves it as it was. */
+  /** The controller updates this generation only when it succeeds, not when it tries. */
   readonly movesOnSuccess: boolean;
 }
 
@@ -24,28 +24,37 @@ export function observedOf(status: JsonMap): Observed | undefined {
 
 export function conditionsNameGeneration(status: JsonMap): boolean {
   return [status, ...attachmentsOf(status).map(([, each]) => each)].some((each) =>
-    presentConditions(each).some(({ observedGeneration }) => observedGeneration),
+    currentConditions(each).some(({ observedGeneration }) => observedGeneration),
   );
 }
 
 /**
- * What holds an object back while some of its status is about an older generation. It is never good.
+ * Reads a status that is partly about an older generation. The result is never `ready`.
  *
- * Flux and others move `observedGeneration` only on success, but date each condition (fluxcd/kustomize-controller,
- * internal/controller/kustomization_controller.go). `whole` is what the status says with no regard to that field.
+ * Flux and others update `observedGeneration` only on success, but put the generation in each condition
+ * (fluxcd/kustomize-controller, internal/controller/kustomization_controller.go). `whole` is the reading of the status
+ * that ignores `observedGeneration`.
  */
-export function readStale({ status, generation }: CustomResource, whole: Sign | undefined, observed?: Observed): Sign {
-  const dated = (each: JsonMap): Sign | undefined => {
-    const conditions = presentConditions(each).filter((one) => (one.observedGeneration || -1) >= generation);
-    const { summary, objection, parts } = readConditions(conditions, generation);
-    return ifAgainst(gravest([summary, objection, summary ? undefined : parts]));
+export function readStale(
+  { status, generation }: CustomResource,
+  whole: Reading | undefined,
+  observed?: Observed,
+): Reading {
+  const dated = (each: JsonMap): Reading | undefined => {
+    const conditions = currentConditions(each).filter((one) => (one.observedGeneration || -1) >= generation);
+    const { summary, blocker, parts } = readConditions(conditions, generation);
+    return ifUnready(worstOf([summary, blocker, summary ? undefined : parts]));
   };
-  const current = gravest([dated(status), ...attachmentsOf(status).map(([place, each]) => within(place, dated(each)))]);
+  const current = worstOf([
+    dated(status),
+    ...attachmentsOf(status).map(([place, each]) => prefixedWith(place, dated(each))),
+  ]);
   if (current) return current;
 
-  // A fault with no date may be left from an earlier spec, so it needs a sign that this one was tried.
+  // An error without a generation may be left from an earlier spec. It counts only with a sign that this spec was
+  // tried.
   const wasTried = generation <= 1 || observed?.movesOnSuccess || status.lastAttemptedGeneration === generation;
-  if (!whole || !wasTried) return UNSEEN;
-  if (whole.tone === 'stalled') return { ...whole, tone: 'trouble' };
-  return whole.tone === 'trouble' ? whole : UNSEEN;
+  if (!whole || !wasTried) return STALE_STATUS;
+  if (whole.health === 'stalled') return { ...whole, health: 'error' };
+  return whole.health === 'error' ? whole : STALE_STATUS;
 }

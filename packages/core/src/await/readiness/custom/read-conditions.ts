@@ -1,24 +1,26 @@
 import { type Condition, parseConditions, textOf } from '../../../model/conditions.js';
 import { isMap, type Json, type JsonMap } from '../../../model/json.js';
 import { roleOf, SUMMARIES } from './condition-roles.js';
-import { conditionSign, gravest, type Sign, UNSEEN } from './sign.js';
-import { anyOf, FAULT, toneOfWord, withoutDenials, wordsOf } from './words.js';
+import { conditionReading, type Reading, STALE_STATUS, worstOf } from './reading.js';
+import { anyOf, FAULT, healthOfWord, withoutNegatedErrors, wordsOf } from './words.js';
 
-interface ConditionReading {
-  /** What the condition that speaks for the whole object says. */
-  readonly summary: Sign | undefined;
-  /** What holds against it even where the summary is good. */
-  readonly objection: Sign | undefined;
-  /** What the parts say, which counts only without a summary. */
-  readonly parts: Sign | undefined;
-  /** A step that is not reached yet, or may never apply. */
-  readonly doubt: Sign | undefined;
-  /** What the words of unfamiliar conditions suggest, for when nothing else speaks. */
-  readonly guess: Sign | undefined;
+interface ConditionReadings {
+  /** The reading of the summary condition, such as `Ready`. */
+  readonly summary: Reading | undefined;
+  /** A condition that blocks readiness even if the summary is true. */
+  readonly blocker: Reading | undefined;
+  /** The reading of the components' conditions. It counts only if there is no summary. */
+  readonly parts: Reading | undefined;
+  /** A step that has not been reached yet, or that may never apply. */
+  readonly pendingStep: Reading | undefined;
+  /** A guess from the wording of unfamiliar conditions. It is used only if nothing else gives a reading. */
+  readonly guess: Reading | undefined;
 }
 
-/** The conditions that hold now. A list that repeats a type is a history, in which the latest entry counts. */
-export function presentConditions(status: JsonMap): readonly Condition[] {
+/**
+ * The conditions that apply now. If a type appears more than once, the list is a history, and its latest entry counts.
+ */
+export function currentConditions(status: JsonMap): readonly Condition[] {
   const list = status.conditions ?? status.condition;
   // Some controllers key their conditions by type.
   const entries = isMap(list)
@@ -35,11 +37,11 @@ export function presentConditions(status: JsonMap): readonly Condition[] {
   // A log of phases has one True entry for each phase that the object has been in.
   const isLog = all.every((each) => each.status === 'True') && summary.type === (status.state ?? status.phase);
   if (!isLog && latest.size === all.length) return present;
-  // A history never sets an entry back to False, so a fault or a step is over once success has followed it.
+  // A history never sets an entry back to False, so drop the errors and steps that came before the success.
   return present.filter((each) => (each.time - summary.time || all.indexOf(each) - all.indexOf(summary)) >= 0);
 }
 
-/** Some controllers list a fault only while it holds, and give it no status. */
+/** Some controllers list an error condition only while it applies, and give it no status. Treat that as True. */
 function withStatus(entry: Json): Json {
   const isBare = isMap(entry) && entry.status === undefined && roleOf(textOf(entry.type)) === 'fault';
   return isBare ? { ...entry, status: 'True' } : entry;
@@ -53,7 +55,7 @@ export function summaryOf(conditions: readonly Condition[]): Condition | undefin
   return undefined;
 }
 
-/** Zero is what a controller writes that never sets the field. */
+/** Whether a condition is about an older generation. Controllers that never set `observedGeneration` write 0. */
 export function isStale({ observedGeneration }: Condition, generation: number): boolean {
   return Boolean(observedGeneration) && (observedGeneration ?? 0) < generation;
 }
@@ -63,82 +65,82 @@ export const NOT_WANTED = anyOf(
 );
 const SETTLED = anyOf('available completed? succeeded success(?:ful)? finished done reconciled ready', 'last');
 
-function unmet(condition: Condition): Sign {
+function readUntrue(condition: Condition): Reading {
   const reason = wordsOf(condition.reason);
-  if (reason === 'reconcile paused') return conditionSign('paused', condition);
-  return conditionSign(FAULT.test(reason) ? 'trouble' : 'unmet', condition);
+  if (reason === 'reconcile paused') return conditionReading('paused', condition);
+  return conditionReading(FAULT.test(reason) ? 'error' : 'notReady', condition);
 }
 
-/** Why Progressing is not true: the controller has given up, was told to wait, or has yet to start. */
-function haltOf(condition: Condition, reason: string): Sign | undefined {
-  if (/\bpaused$/.test(reason) && !/\bnot\b/.test(reason)) return conditionSign('paused', condition);
+/** Reads why Progressing is not true: the controller has given up, is paused, or has not started. */
+function readNotProgressing(condition: Condition, reason: string): Reading | undefined {
+  if (/\bpaused$/.test(reason) && !/\bnot\b/.test(reason)) return conditionReading('paused', condition);
   const hasNotBegun = condition.status === 'Unknown' && !SETTLED.test(reason);
-  return hasNotBegun || FAULT.test(withoutDenials(reason)) ? unmet(condition) : undefined;
+  return hasNotBegun || FAULT.test(withoutNegatedErrors(reason)) ? readUntrue(condition) : undefined;
 }
 
-function objectionOf(condition: Condition): Sign | undefined {
+function blockerOf(condition: Condition): Reading | undefined {
   const isTrue = condition.status === 'True';
   const reason = wordsOf(condition.reason);
   switch (roleOf(condition.type)) {
     case 'stall':
-      return isTrue ? conditionSign('stalled', condition) : undefined;
+      return isTrue ? conditionReading('stalled', condition) : undefined;
     case 'fault':
-      return isTrue ? conditionSign('trouble', condition) : undefined;
+      return isTrue ? conditionReading('error', condition) : undefined;
     case 'pause':
-      return isTrue ? conditionSign('paused', condition) : undefined;
-    case 'gate':
-      return isTrue || NOT_WANTED.test(reason) ? undefined : unmet(condition);
+      return isTrue ? conditionReading('paused', condition) : undefined;
+    case 'required':
+      return isTrue || NOT_WANTED.test(reason) ? undefined : readUntrue(condition);
     case 'activity':
-      if (!isTrue) return /^progressing$/i.test(condition.type) ? haltOf(condition, reason) : undefined;
-      // As on a Deployment, Progressing stays True after the end.
+      if (!isTrue) return /^progressing$/i.test(condition.type) ? readNotProgressing(condition, reason) : undefined;
+      // As on a Deployment, Progressing may stay True after the work has finished.
       return SETTLED.test(reason) && !/\b(?:not|no|waiting)\b/.test(reason)
         ? undefined
-        : conditionSign('busy', condition);
+        : conditionReading('progressing', condition);
     default:
       return undefined;
   }
 }
 
-function guessFrom(condition: Condition): Sign | undefined {
-  const tone = toneOfWord(condition.reason);
-  if (tone === 'trouble') return conditionSign(tone, condition);
-  const isGood = condition.status === 'True' && (tone ?? toneOfWord(condition.type)) === 'good';
-  return isGood ? conditionSign('good', condition) : undefined;
+function guessFrom(condition: Condition): Reading | undefined {
+  const health = healthOfWord(condition.reason);
+  if (health === 'error') return conditionReading(health, condition);
+  const isGood = condition.status === 'True' && (health ?? healthOfWord(condition.type)) === 'ready';
+  return isGood ? conditionReading('ready', condition) : undefined;
 }
 
-export function readConditions(conditions: readonly Condition[], generation: number): ConditionReading {
+export function readConditions(conditions: readonly Condition[], generation: number): ConditionReadings {
   const summary = summaryOf(conditions);
   const fresh = conditions.filter((each) => !isStale(each, generation));
   const named = conditions.filter(({ observedGeneration }) => observedGeneration);
-  const deciding = summary?.observedGeneration ? [summary] : named.filter(({ type }) => roleOf(type) === 'gate');
-  const isUnseen =
+  const deciding = summary?.observedGeneration ? [summary] : named.filter(({ type }) => roleOf(type) === 'required');
+  const isNotObserved =
     deciding.some((each) => isStale(each, generation)) ||
     (named.length > 0 && named.every((each) => isStale(each, generation)));
 
-  const parts: Sign[] = [];
-  const doubts: Sign[] = [];
-  const guesses: (Sign | undefined)[] = [];
+  const parts: Reading[] = [];
+  const pendingSteps: Reading[] = [];
+  const guesses: (Reading | undefined)[] = [];
   for (const each of fresh) {
     const role = roleOf(each.type);
     if (role === 'unknown') guesses.push(guessFrom(each));
-    if (role !== 'part' && role !== 'gate' && role !== 'milestone') continue;
+    if (role !== 'part' && role !== 'required' && role !== 'milestone') continue;
     if (NOT_WANTED.test(wordsOf(each.reason)) && each.status !== 'True') continue;
-    if (each.status === 'False') parts.push(unmet(each));
-    else if (each.status === 'Unknown') doubts.push(unmet(each));
-    // Operators built on Ansible keep Running true, and tell by its message whether a pass is under way.
+    if (each.status === 'False') parts.push(readUntrue(each));
+    else if (each.status === 'Unknown') pendingSteps.push(readUntrue(each));
+    // Ansible-based operators keep Running true, and say in its message whether a reconciliation is in progress.
     else if (each.type === 'Running' && /^running reconcil/i.test(each.message))
-      parts.push(conditionSign('busy', each));
-    else if (role !== 'milestone') parts.push(conditionSign('good', each));
+      parts.push(conditionReading('progressing', each));
+    else if (role !== 'milestone') parts.push(conditionReading('ready', each));
   }
   const milestone = fresh.find(({ type }) => roleOf(type) === 'milestone');
-  if (milestone && parts.length === 0) doubts.push(conditionSign('busy', milestone));
+  if (milestone && parts.length === 0) pendingSteps.push(conditionReading('progressing', milestone));
 
-  const whole = summary && (summary.status === 'True' ? conditionSign('good', summary) : unmet(summary));
+  const whole = summary && (summary.status === 'True' ? conditionReading('ready', summary) : readUntrue(summary));
   return {
-    summary: summary && isStale(summary, generation) ? UNSEEN : whole,
-    objection: gravest([isUnseen ? UNSEEN : undefined, ...fresh.map(objectionOf)]),
-    parts: gravest(parts),
-    doubt: gravest(doubts),
-    guess: gravest(guesses),
+    summary: summary && isStale(summary, generation) ? STALE_STATUS : whole,
+    blocker: worstOf([isNotObserved ? STALE_STATUS : undefined, ...fresh.map(blockerOf)]),
+    parts: worstOf(parts),
+    pendingStep: worstOf(pendingSteps),
+    guess: worstOf(guesses),
   };
 }

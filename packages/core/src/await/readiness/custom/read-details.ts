@@ -1,98 +1,144 @@
 import { textOf } from '../../../model/conditions.js';
 import { isMap, type JsonMap } from '../../../model/json.js';
 import { oneLine } from '../../../model/text.js';
-import { presentConditions, readConditions, summaryOf } from './read-conditions.js';
-import { readCounts } from './read-counts.js';
-import { NOT_PRESENT, OTHER_WORD, RECORDS, readMainFields } from './read-fields.js';
-import { readShortfalls } from './read-shortfalls.js';
+import { currentConditions, readConditions, summaryOf } from './read-conditions.js';
+import { compareCount, readCounts } from './read-counts.js';
+import { ASPECT_FIELD, NOT_CURRENT, RECORDS, readMainFields } from './read-fields.js';
+import { fieldReading, ifUnready, messageOf, prefixedWith, type Reading, worstOf } from './reading.js';
 import { type CustomResource, mapsOf } from './resource.js';
-import { fieldSign, gravest, ifAgainst, proseOf, type Sign, within } from './sign.js';
-import { anyOf, FAULT, isUnderWay, SIDE_MATTER, toneOfWord, wordsOf } from './words.js';
+import { anyOf, FAULT, healthOfWord, isInProgress, SIDE_TASK, wordsOf } from './words.js';
 
 const MAX_DEPTH = 3;
 const ERROR = anyOf('errors? err(?:or)?_(?:message|msg) failure_(?:message|reason)', 'last');
-const COMPLAINT = /^(?:failed to|unable to|cannot|could not|error|degraded)\b/i;
+const ERROR_MESSAGE = /^(?:failed to|unable to|cannot|could not|error|degraded)\b/i;
 const BUSY_FLAG = /^needs | in progress$|^(?:restart|reboot|expansion|update) required$|^(?:reconciling|updating)$/;
 const FINISHED = anyOf('succeeded completed? finished', 'whole');
 
-function isBeside(words: string): boolean {
-  return NOT_PRESENT.test(words) || RECORDS.test(words) || SIDE_MATTER.test(words);
+function isIrrelevant(words: string): boolean {
+  return NOT_CURRENT.test(words) || RECORDS.test(words) || SIDE_TASK.test(words);
 }
 
-/** A word about one aspect, such as `syncStatus`. Only plain faults and plain work count. */
-function readAspect(map: JsonMap, key: string, value: string, countsPending: boolean): Sign | undefined {
-  // A tally in prose, such as `0 failed`, is no state.
+/** Reads a field about one aspect, such as `syncStatus`. Only clear errors and clear work in progress count. */
+function readAspect(map: JsonMap, key: string, value: string, countsPending: boolean): Reading | undefined {
+  // A value with a number in it, such as `0 failed`, is a count and not a state.
   if (/\d/.test(value)) return undefined;
-  if (toneOfWord(value) === 'trouble') return fieldSign('trouble', key, value, map);
+  if (healthOfWord(value) === 'error') return fieldReading('error', key, value, map);
   const words = wordsOf(value);
-  const isBusy = isUnderWay(words) || /\b(?:out of sync|not ready)$/.test(words);
+  const isBusy = isInProgress(words) || /\b(?:out of sync|not ready)$/.test(words);
   return isBusy && (countsPending || !/\b(?:pending|waiting)\b/.test(words))
-    ? fieldSign('busy', key, value, map)
+    ? fieldReading('progressing', key, value, map)
     : undefined;
 }
 
-function readFields(map: JsonMap, isTop: boolean, hasSummary: boolean): Sign | undefined {
-  const signs = Object.entries(map).map(([key, value]): Sign | undefined => {
+function readFields(map: JsonMap, isTop: boolean, hasSummary: boolean): Reading | undefined {
+  const readings = Object.entries(map).map(([key, value]): Reading | undefined => {
     if (!value) return undefined;
     const words = wordsOf(key);
-    if (isBeside(words)) return undefined;
-    if (typeof value === 'string' && OTHER_WORD.test(words)) return readAspect(map, key, value, isTop || !hasSummary);
+    if (isIrrelevant(words)) return undefined;
+    if (typeof value === 'string' && ASPECT_FIELD.test(words)) return readAspect(map, key, value, isTop || !hasSummary);
     if (!isTop) return undefined;
     if (value === true) {
-      if (FAULT.exec(words.replace(/^(?:is|has) /, ''))?.index === 0) return fieldSign('trouble', key, 'true', map);
-      return BUSY_FLAG.test(words) ? fieldSign('busy', key, 'true', map) : undefined;
+      if (FAULT.exec(words.replace(/^(?:is|has) /, ''))?.index === 0) return fieldReading('error', key, 'true', map);
+      return BUSY_FLAG.test(words) ? fieldReading('progressing', key, 'true', map) : undefined;
     }
-    const isError = ERROR.test(words) || (!hasSummary && key === 'message' && COMPLAINT.test(textOf(value)));
-    const text = isError ? proseOf(value) : '';
+    const isError = ERROR.test(words) || (!hasSummary && key === 'message' && ERROR_MESSAGE.test(textOf(value)));
+    const text = isError ? messageOf(value) : '';
     return text && !/^(?:none|<nil>|no errors?|ok)$/i.test(text)
-      ? { tone: 'trouble', text: `${key}: ${text}` }
+      ? { health: 'error', text: `${key}: ${text}` }
       : undefined;
   });
-  return gravest([...signs, readShortfalls(map)]);
+  return worstOf([...readings, readShortfalls(map)]);
 }
 
-function readComponent(map: JsonMap, generation: number, hasSummary: boolean, isListed: boolean): Sign | undefined {
-  const { summary, objection } = readConditions(presentConditions(map), generation);
-  const own = gravest([summary, objection].filter((each) => each?.tone !== 'unseen' && each?.tone !== 'paused'));
-  // A component with a field of its own is often there, and false, when it is not in use.
+function readComponent(map: JsonMap, generation: number, hasSummary: boolean, isListed: boolean): Reading | undefined {
+  const { summary, blocker } = readConditions(currentConditions(map), generation);
+  const own = worstOf([summary, blocker].filter((each) => each?.health !== 'notObserved' && each?.health !== 'paused'));
+  // A component that has its own field is often present, and false, when it is not in use. So only list items count.
   const flag = isListed && !hasSummary ? readMainFields(map) : undefined;
-  const sign = gravest([
-    !hasSummary || own?.tone === 'trouble' ? own : undefined,
-    flag?.tone === 'unmet' ? flag : undefined,
+  const reading = worstOf([
+    !hasSummary || own?.health === 'error' ? own : undefined,
+    flag?.health === 'notReady' ? flag : undefined,
     readCounts(map),
     readFields(map, false, hasSummary),
   ]);
-  // One component that has given up does not settle the fate of the whole.
-  return sign?.tone === 'stalled' ? { ...sign, tone: 'trouble' } : ifAgainst(sign);
+  // One stalled component does not make the whole object stalled.
+  return reading?.health === 'stalled' ? { ...reading, health: 'error' } : ifUnready(reading);
 }
 
-function readComponents(map: JsonMap, generation: number, hasSummary: boolean, depth: number): Sign | undefined {
+function readComponents(map: JsonMap, generation: number, hasSummary: boolean, depth: number): Reading | undefined {
   if (depth > MAX_DEPTH) return undefined;
-  const signs = Object.entries(map).flatMap(([key, value]) => {
+  const readings = Object.entries(map).flatMap(([key, value]) => {
     if (typeof value !== 'object') return [];
     const words = wordsOf(key);
-    // The generic rule has read the attachments, and knows which of them are stale.
-    if (/(?:conditions?|^parents|^ancestors)$/.test(words) || isBeside(words)) return [];
+    // Skip conditions and attachments. The generic rule has read those, and knows which are stale.
+    if (/(?:conditions?|^parents|^ancestors)$/.test(words) || isIrrelevant(words)) return [];
     const components = (isMap(value) ? [value] : mapsOf(value)).filter(({ enabled }) => enabled !== false);
     return components.map((each) =>
-      within(
+      prefixedWith(
         oneLine(key, 100),
         readComponent(each, generation, hasSummary, !isMap(value)) ??
           readComponents(each, generation, hasSummary, depth + 1),
       ),
     );
   });
-  return gravest(signs);
+  return worstOf(readings);
 }
 
 /**
- * What the lesser fields and the components hold against a status that otherwise reads as good. Many controllers mean
- * by `Ready` or `Running` only that they have done their own part.
+ * Looks in minor fields and components for anything that contradicts an otherwise ready status. For many controllers,
+ * `Ready` or `Running` means only that they have done their own part.
  */
-export function readDetails({ status, generation }: CustomResource): Sign | undefined {
-  const summary = summaryOf(presentConditions(status));
-  // What has run to its end keeps a record of the attempts that failed.
+export function readDetails({ status, generation }: CustomResource): Reading | undefined {
+  const summary = summaryOf(currentConditions(status));
+  // An object that has finished keeps a record of its failed attempts, which no longer matter.
   if (FINISHED.test(wordsOf(summary?.type ?? textOf(status.phase ?? status.state)))) return undefined;
   const hasSummary = summary !== undefined;
-  return gravest([readFields(status, true, hasSummary), readComponents(status, generation, hasSummary, 1)]);
+  return worstOf([readFields(status, true, hasSummary), readComponents(status, generation, hasSummary, 1)]);
+}
+
+/** Things that should all be working. Addresses and bytes are left out, since their counts say how many are free. */
+const THING = '(?:replica|pod|node|member|instance|machine|cluster|shard|broker|group|component|namespace)s?';
+const COUNTED = new RegExp(`(?:^|\\b${THING})$`);
+const REACHED = /\b(?:ready|healthy|updated|up to date|reconciled)\b/g;
+const ASKED = /\b(?:desired|expected)\b/g;
+const FILLER = /\b(?:count|number|num|total|matched)\b/g;
+/** Counts of unhealthy things. A bare `failed` or `failures` is left out, since it is often a lifetime total. */
+const UNHEALTHY_COUNT = new RegExp(
+  `^(?:(?:unhealthy|degraded|no[tn] ready|out of sync)(?: ${THING})?|(?:failed|unavailable) ${THING}|consecutive .*failures)$`,
+);
+
+function without(words: string, ...patterns: readonly RegExp[]): string {
+  return patterns
+    .reduce((rest, pattern) => rest.replace(pattern, ''), words)
+    .replace(/ +/g, ' ')
+    .trim();
+}
+
+/**
+ * Finds counts, however they are named, that show a shortfall: `readyWorkers` below `desiredWorkers`, or any
+ * `failedNodes`.
+ */
+function readShortfalls(map: JsonMap): Reading | undefined {
+  const readings: Reading[] = [];
+  const asked = new Map<string, number>();
+  const present = new Map<string, number>();
+  const reached: (readonly [key: string, thing: string, count: number])[] = [];
+  for (const [key, value] of Object.entries(map)) {
+    if (typeof value !== 'number' && !Array.isArray(value)) continue;
+    const words = without(wordsOf(key), FILLER);
+    const amount = typeof value === 'number' ? value : value.length;
+    if (amount > 0 && UNHEALTHY_COUNT.test(words))
+      readings.push({ health: 'notReady', text: `${key} counts ${amount}` });
+    const thing = without(words, REACHED, ASKED).replace(/s$/, '');
+    if (typeof value !== 'number' || !COUNTED.test(thing)) continue;
+    if (words.match(ASKED)) asked.set(thing, value);
+    // Next to a bare `total`, `updated` may count what the last reconciliation changed.
+    else if (words === 'updated' && map.total !== undefined) continue;
+    else if (words.match(REACHED)) reached.push([key, thing, value]);
+    else if (thing || key === 'total') present.set(thing, value);
+  }
+  const comparisons = reached.map(([key, thing, count]) =>
+    compareCount(key, count, asked.get(thing) ?? present.get(thing) ?? 0),
+  );
+  return ifUnready(worstOf([...readings, ...comparisons]));
 }

@@ -4,33 +4,35 @@ import { valueAt } from '../../../model/json.js';
 import { groupOf, type KubeObject } from '../../../model/object.js';
 import { oneLine } from '../../../model/text.js';
 import { failed, NOT_OBSERVED, progressing, ready, suspended, type Verdict } from '../verdict.js';
-import { faultOfSilent, observedBy, signOf } from './apply-rule.js';
+import { errorOfSilentKind, observedBy, readByRule } from './apply-rule.js';
 import { conditionsNameGeneration } from './generations.js';
+import type { Reading } from './reading.js';
 import { type CustomResource, customResourceOf } from './resource.js';
-import type { Rule } from './rule.js';
+import type { StatusRule } from './rule.js';
 import { customRuleFor } from './rule-for.js';
-import type { Sign } from './sign.js';
 
 const EXISTS = ready('exists', { reason: 'Exists' });
 
-/** The verdict of a custom resource's own status, or `undefined` if that says nothing to judge by. */
+/** The verdict from a custom resource's own status, or `undefined` if the status says nothing about readiness. */
 export function readStatus(object: KubeObject): Verdict | undefined {
   const resource = customResourceOf(object);
   const rule = customRuleFor(resource);
   if (rule?.isStatic?.(resource)) return EXISTS;
-  const sign = rule?.isSilent ? faultOfSilent(resource, rule) : withPause(resource, rule, signOf(resource, rule));
-  if (sign) return verdictOf(resource, sign, isAboutThisSpec(resource, rule));
+  const reading = rule?.isSilent
+    ? errorOfSilentKind(resource, rule)
+    : withPause(resource, rule, readByRule(resource, rule));
+  if (reading) return verdictOf(resource, reading, isAboutThisSpec(resource, rule));
   return rule?.isSilent ? EXISTS : undefined;
 }
 
-/** Whether a specific rule knows that this kind will report, so that silence means "not yet". */
+/** Whether the kind is known to always get a status, so that having none means "not yet". */
 export function expectsStatus(object: KubeObject): boolean {
   const resource = customResourceOf(object);
   const rule = customRuleFor(resource);
   return rule !== undefined && !rule.mayBeSilent && !rule.isSilent && !rule.isStatic?.(resource);
 }
 
-/** Whether it is known that some objects of this kind get a status and others never do. */
+/** Whether the kind is known to get a status in some setups and not in others. */
 export function mayBeSilent(object: KubeObject): boolean {
   return customRuleFor(customResourceOf(object))?.mayBeSilent === true;
 }
@@ -41,57 +43,63 @@ export function namesGeneration(object: KubeObject): boolean {
   return observedBy(resource, customRuleFor(resource)) !== undefined || conditionsNameGeneration(resource.status);
 }
 
-function pauseOf({ spec, metadata }: CustomResource, rule: Rule | undefined): string | undefined {
+function pauseOf({ spec, metadata }: CustomResource, rule: StatusRule | undefined): string | undefined {
   const key = ['suspend', 'suspended', 'paused', 'pause'].find((each) => spec[each] === true);
   if (key) return `spec.${key}`;
   const label = rule?.pauseLabel;
   return label && valueAt(metadata, 'labels', label) === 'true' ? `the label ${label}` : undefined;
 }
 
-/** A controller that is told to leave the object alone will never finish, or even see the change. */
-function withPause(resource: CustomResource, rule: Rule | undefined, sign: Sign | undefined): Sign | undefined {
+/** Adjusts a reading for a paused object. Its controller will never finish, and may not even observe the change. */
+function withPause(
+  resource: CustomResource,
+  rule: StatusRule | undefined,
+  reading: Reading | undefined,
+): Reading | undefined {
   const pause = pauseOf(resource, rule);
-  if (!pause && sign?.tone !== 'paused') return sign;
+  if (!pause && reading?.health !== 'paused') return reading;
   const queue = textOf(valueAt(resource.metadata, 'labels', 'kueue.x-k8s.io/queue-name'));
-  if (queue && sign?.tone !== 'runFailed') return { tone: 'busy', text: `waiting in the queue ${queue}` };
-  if (!pause || sign?.tone === 'runFailed' || sign?.tone === 'paused') return sign;
-  if (sign?.tone === 'good' && namesGeneration(resource.object)) return sign;
-  return sign || expectsStatus(resource.object) ? { tone: 'paused', text: `${pause} is true` } : undefined;
+  if (queue && reading?.health !== 'runFailed') return { health: 'progressing', text: `waiting in the queue ${queue}` };
+  if (!pause || reading?.health === 'runFailed' || reading?.health === 'paused') return reading;
+  if (reading?.health === 'ready' && namesGeneration(resource.object)) return reading;
+  return reading || expectsStatus(resource.object) ? { health: 'paused', text: `${pause} is true` } : undefined;
 }
 
-/** A failure that names no generation may be left from the spec that this change has just mended. */
-function isAboutThisSpec({ object, generation }: CustomResource, rule: Rule | undefined): boolean {
+/**
+ * Whether a failure is known to be about the current spec. One that names no generation may be left from the old spec.
+ */
+function isAboutThisSpec({ object, generation }: CustomResource, rule: StatusRule | undefined): boolean {
   return generation <= 1 || rule?.runsOnce === true || namesGeneration(object);
 }
 
 const FAILURES = { stalled: 'Stalled', runFailed: 'RunFailed', aborted: 'RolloutAborted' } as const;
 
-function verdictOf(resource: CustomResource, { tone, text, since }: Sign, isCurrent: boolean): Verdict {
+function verdictOf(resource: CustomResource, { health, text, since }: Reading, isCurrent: boolean): Verdict {
   const message = oneLine(text);
-  const grounds = { message, hint: describeHint(resource), ...(since && { since }) };
+  const cause = { message, hint: describeHint(resource), ...(since && { since }) };
   const waiting = (reason: 'NotReady' | 'ControllerError'): Verdict =>
-    progressing(reason, message, { findings: [{ ...grounds, reason, severity: 'slow' }] });
-  switch (tone) {
-    case 'good':
+    progressing(reason, message, { findings: [{ ...cause, reason, severity: 'slow' }] });
+  switch (health) {
+    case 'ready':
       return ready(message);
-    case 'unseen':
+    case 'notObserved':
       return NOT_OBSERVED;
-    case 'busy':
+    case 'progressing':
       return progressing('Reconciling', message);
-    case 'unmet':
+    case 'notReady':
       return waiting('NotReady');
-    case 'trouble':
+    case 'error':
       return waiting('ControllerError');
     case 'paused':
       return suspended({
-        ...grounds,
+        ...cause,
         reason: 'Suspended',
         advice: 'Resume it, or pass --allow-suspended to accept that',
       });
     case 'stalled':
     case 'aborted':
     case 'runFailed':
-      return isCurrent ? failed({ ...grounds, reason: FAILURES[tone] }) : waiting('ControllerError');
+      return isCurrent ? failed({ ...cause, reason: FAILURES[health] }) : waiting('ControllerError');
   }
 }
 

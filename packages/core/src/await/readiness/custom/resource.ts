@@ -2,7 +2,7 @@ import { generationOf, textOf } from '../../../model/conditions.js';
 import { isMap, type Json, type JsonMap, valueAt } from '../../../model/json.js';
 import type { KubeObject } from '../../../model/object.js';
 
-/** A custom resource, parsed once. */
+/** A custom resource, with the fields that the rules read already checked for type. */
 export interface CustomResource {
   readonly object: KubeObject;
   readonly apiVersion: string;
@@ -10,14 +10,14 @@ export interface CustomResource {
   readonly metadata: JsonMap;
   readonly spec: JsonMap;
   readonly status: JsonMap;
-  /** 0 where the object has none. */
+  /** The object's generation, or 0 if it has none. */
   readonly generation: number;
 }
 
 export function customResourceOf(object: KubeObject): CustomResource {
   const mapAt = (key: string): JsonMap => {
     const value = valueAt(object, key);
-    // A few controllers write a bare word as the status.
+    // A few controllers write a plain string as the status.
     return isMap(value) ? value : typeof value === 'string' ? { [key]: value } : {};
   };
   const metadata = mapAt('metadata');
@@ -36,7 +36,9 @@ export function mapsOf(list: Json | undefined): readonly JsonMap[] {
   return Array.isArray(list) ? list.filter(isMap) : [];
 }
 
-/** Entries that each have conditions of their own, after the Gateway API's pattern. */
+/**
+ * The status entries that have their own conditions, as in the Gateway API: parents, ancestors, listeners and bindings.
+ */
 export function attachmentsOf(status: JsonMap): readonly (readonly [string, JsonMap])[] {
   return ['parent', 'ancestor', 'listener', 'binding'].flatMap((noun) =>
     mapsOf(status[`${noun}s`]).map((each) => {

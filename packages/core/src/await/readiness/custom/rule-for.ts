@@ -1,10 +1,10 @@
 import { groupOf, type TypeRef } from '../../../model/object.js';
 import type { CustomResource } from './resource.js';
-import type { Rule } from './rule.js';
+import type { StatusRule } from './rule.js';
 import { RULES, SILENT_RULES } from './rules.js';
 import { SILENT_KINDS } from './silent-kinds.js';
 
-/** The entries of a table for an API group. A key lists groups, and one that starts with a dot is a suffix. */
+/** A table's entries for an API group. A key is a list of groups, and a group that starts with a dot is a suffix. */
 function entriesFor<T>(table: Readonly<Record<string, T>>, group: string): readonly T[] {
   const covers = (each: string): boolean =>
     each === '*' || each === group || (each.startsWith('.') && group.endsWith(each));
@@ -19,7 +19,7 @@ export function isSilentKind(type: TypeRef): boolean {
   return candidatesOf(type)[0]?.isSilent === true;
 }
 
-function candidatesFor(group: string, kind: string): readonly Rule[] {
+function candidatesFor(group: string, kind: string): readonly StatusRule[] {
   const isSilent = entriesFor(SILENT_KINDS, group).some((kinds) => lists(kinds, kind));
   const rules = entriesFor(isSilent ? SILENT_RULES : RULES, group).flatMap((byKind) =>
     Object.entries(byKind).flatMap(([kinds, rule]) => (lists(kinds, kind) ? [rule] : [])),
@@ -27,10 +27,10 @@ function candidatesFor(group: string, kind: string): readonly Rule[] {
   return isSilent ? [{ ...rules[0], isSilent }] : rules;
 }
 
-// Filled on demand, so that a run with no custom resource pays nothing for the tables.
-const candidates = new Map<string, readonly Rule[]>();
+// A cache that is filled on demand, so that a run with no custom resource spends no time on the tables.
+const candidates = new Map<string, readonly StatusRule[]>();
 
-function candidatesOf({ apiVersion, kind }: TypeRef): readonly Rule[] {
+function candidatesOf({ apiVersion, kind }: TypeRef): readonly StatusRule[] {
   const key = `${apiVersion} ${kind}`;
   const rules = candidates.get(key) ?? candidatesFor(groupOf(apiVersion), kind);
   candidates.set(key, rules);
@@ -38,6 +38,6 @@ function candidatesOf({ apiVersion, kind }: TypeRef): readonly Rule[] {
 }
 
 /** The first rule that covers an object. */
-export function customRuleFor(resource: CustomResource): Rule | undefined {
+export function customRuleFor(resource: CustomResource): StatusRule | undefined {
   return candidatesOf(resource).find((rule) => rule.covers?.(resource) ?? true);
 }

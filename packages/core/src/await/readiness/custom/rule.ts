@@ -2,69 +2,76 @@ import { textOf } from '../../../model/conditions.js';
 import { valueAt } from '../../../model/json.js';
 import type { Observed } from './generations.js';
 import { readGeneric } from './generic.js';
-import { isStale, presentConditions } from './read-conditions.js';
+import { currentConditions, isStale } from './read-conditions.js';
+import { conditionReading, fieldReading, type Reading, STALE_STATUS, type StatusHealth } from './reading.js';
 import type { CustomResource } from './resource.js';
-import { conditionSign, fieldSign, type Sign, type Tone, UNSEEN } from './sign.js';
 
-/** One step of a rule. Without an answer, it leaves the matter to the next, and at last to the generic rule. */
-export type Check = (resource: CustomResource) => Sign | undefined;
+/** One step of a rule. If it returns `undefined`, the next step decides, and finally the generic rule. */
+export type StatusCheck = (resource: CustomResource) => Reading | undefined;
 
-export interface Rule {
-  /** Narrows a rule for a whole group to the objects of a certain shape. */
+export interface StatusRule {
+  /** Limits a rule for a whole API group to objects of a certain shape. */
   readonly covers?: (resource: CustomResource) => boolean;
-  /** In this configuration no controller looks at it, so any status is a leftover. */
+  /** Whether no controller reconciles the object in this configuration. Any status that it has is then left over. */
   readonly isStatic?: (resource: CustomResource) => boolean;
-  /** The kind is ready once it exists, unless its status reports a fault. */
+  /** The kind is ready as soon as it exists, unless its status reports an error. */
   readonly isSilent?: boolean;
-  /** Whether the kind reports depends on the version or the setup, so silence shows nothing. */
+  /** Whether the kind gets a status depends on the version or setup, so having none proves nothing. */
   readonly mayBeSilent?: boolean;
-  /** It runs once and its spec is not read again, so an outcome holds for any generation. */
+  /** The object runs once and its spec is not read again, so its outcome applies to every generation. */
   readonly runsOnce?: boolean;
-  /** The generation that the status is about, where `observedGeneration` does not tell it in the usual way. */
+  /**
+   * Gives the generation that the status describes, for kinds that do not use `observedGeneration` in the usual way.
+   */
   readonly observed?: (resource: CustomResource) => Observed | undefined;
-  /** A label that does what `spec.paused` does elsewhere, when it is `true`. */
+  /** A label that pauses the object when it is `true`, like `spec.paused` on other kinds. */
   readonly pauseLabel?: string;
-  /** Types of condition, and fields of the status, that the generic rule would misread. */
+  /** The condition types and status fields that the generic rule would misread. */
   readonly ignores?: readonly string[];
-  readonly checks?: readonly Check[];
+  readonly checks?: readonly StatusCheck[];
 }
 
-/** The generic rule is right, and the kind always reports. */
-export const REPORTS: Rule = {};
-export const MAY_BE_SILENT: Rule = { mayBeSilent: true };
+/** For a kind that always gets a status, which the generic rule reads correctly. */
+export const ALWAYS_REPORTS: StatusRule = {};
+export const MAY_BE_SILENT: StatusRule = { mayBeSilent: true };
 
-/** Answers when a condition has this status, and this reason if one is given. */
-export function when(type: string, status: 'True' | 'False', tone: Tone, reason?: string): Check {
+/** A check that applies when a condition has this status and, if one is given, this reason. */
+export function whenCondition(
+  type: string,
+  status: 'True' | 'False',
+  health: StatusHealth,
+  reason?: string,
+): StatusCheck {
   return (resource) => {
-    const found = presentConditions(resource.status).find((each) => each.type === type);
+    const found = currentConditions(resource.status).find((each) => each.type === type);
     if (found?.status !== status || isStale(found, resource.generation)) return undefined;
-    return reason === undefined || reason === found.reason ? conditionSign(tone, found) : undefined;
+    return reason === undefined || reason === found.reason ? conditionReading(health, found) : undefined;
   };
 }
 
-/** Holds the object back until these conditions are written, as the ones before them would read as ready. */
-export function needs(...types: readonly string[]): Check {
+/** A check that waits until these conditions are written, since the earlier ones alone would look ready. */
+export function awaitConditions(...types: readonly string[]): StatusCheck {
   return (resource) => {
-    const conditions = presentConditions(resource.status);
-    if (conditions.some((each) => types.includes(each.type) && isStale(each, resource.generation))) return UNSEEN;
+    const conditions = currentConditions(resource.status);
+    if (conditions.some((each) => types.includes(each.type) && isStale(each, resource.generation))) return STALE_STATUS;
     const missing = types.find((type) => !conditions.some((each) => each.type === type));
     if (!missing) return undefined;
-    const sign = readGeneric(resource);
-    return sign?.tone === 'good' ? { tone: 'busy', text: `${missing} is not reported yet` } : sign;
+    const reading = readGeneric(resource);
+    return reading?.health === 'ready' ? { health: 'progressing', text: `${missing} is not reported yet` } : reading;
   };
 }
 
-/** For a controller whose only word is the generation that it has dealt with. */
-export function observedIsEnough(resource: CustomResource): Sign | undefined {
+/** A check for controllers that report nothing but `observedGeneration`. */
+export function observedIsEnough(resource: CustomResource): Reading | undefined {
   if (!resource.status.observedGeneration) return undefined;
-  return readGeneric(resource) ?? { tone: 'good', text: 'its controller has dealt with this generation' };
+  return readGeneric(resource) ?? { health: 'ready', text: 'its controller has dealt with this generation' };
 }
 
-/** Answers by the value of a field of the status. `*` stands for any other value. */
-export function field(name: string, tones: Readonly<Record<string, Tone | undefined>>): Check {
+/** A check that maps the values of a status field to readings. `*` matches any other value. */
+export function byField(name: string, healthByValue: Readonly<Record<string, StatusHealth | undefined>>): StatusCheck {
   return ({ status }) => {
     const value = textOf(valueAt(status, name));
-    const tone = value && (Object.hasOwn(tones, value) ? tones[value] : tones['*']);
-    return tone ? fieldSign(tone, name, value, status) : undefined;
+    const health = value && (Object.hasOwn(healthByValue, value) ? healthByValue[value] : healthByValue['*']);
+    return health ? fieldReading(health, name, value, status) : undefined;
   };
 }

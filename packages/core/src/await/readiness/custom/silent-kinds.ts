@@ -1,6 +1,6 @@
 /**
- * Kinds whose healthy objects get no word of readiness by default, by API group. Each comment names the upstream source.
- * `*` is every kind, and a group that starts with a dot covers those that end with it.
+ * Kinds whose healthy objects get no readiness status by default, by API group. Each comment names the upstream source.
+ * `*` is every kind, and a group that starts with a dot is a suffix.
  */
 export const SILENT_KINDS: Readonly<Record<string, string>> = {
   // istio/istio, pilot/pkg/features: analysis is off by default, and ambient mode reports on only a few objects.

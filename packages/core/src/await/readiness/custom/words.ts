@@ -1,4 +1,7 @@
-/** `ImportInProgress`, `IMPORT_IN_PROGRESS` and `example.com/import-in-progress` are all `import in progress`. */
+/**
+ * Splits a name into lower-case words. `ImportInProgress`, `IMPORT_IN_PROGRESS` and `example.com/import-in-progress`
+ * all give `import in progress`.
+ */
 export function wordsOf(name: string): string {
   return name
     .slice(0, 200)
@@ -28,56 +31,61 @@ const NEGATED = anyOf(`
   not non no out_of partial(?:ly)? unready unbound unsynced unknown incomplete inactive outdated stale`);
 const ALARM = anyOf('red down warning dead bad health_warn', 'whole');
 const PAUSED = anyOf('paused suspended hibernated halted stopped');
-const UNDER_WAY = anyOf(`
+const PENDING = anyOf(`
   pending in_progress waiting wait awaiting queued scheduled submitted requested new init required needed needs
   terminated deleted yellow orange progress requires retry bootstrap ready_to_start (?:upgrade|update)_available`);
 const STEADY = anyOf('running serving listening streaming monitoring watching working passing replicating');
-const ARRIVED = anyOf(`
+const READY_WORD = anyOf(`
   ready healthy available active succeeded success successful(?:ly)? completed? done finished ok green online bound
   deployed installed provisioned reconciled synced synchronized in_sync up_to_date applied established accepted valid
   compliant created configured enabled connected programmed admitted approved issued published promoted passed stable
   normal operational latest exists updated upgraded registered attached`);
-const ARRIVED_ALONE = anyOf('up current live good true', 'whole');
+const READY_IF_ALONE = anyOf('up current live good true', 'whole');
 
-/** Work that will end. Other words in -ing may be a steady state, as `Watching` and `Archiving` are. */
+/**
+ * Words for work that will end. Other words that end in -ing may be a steady state, like `Watching` and `Archiving`.
+ */
 export const WORK = `
   progressing reconciling in_progress ongoing pending processing updating upgrading creating provisioning
   initiali[sz]ing installing deploying (?:re)?starting deleting terminating scaling rolling issuing migrating restoring
   resizing unpacking waiting draining disrupting building resuming suspending replacing decommissioning rebalancing
   remediating recovering connecting switching applying configuring bootstrapping inspecting preparing modifying`;
-const AT_WORK = anyOf(WORK);
+const WORKING = anyOf(WORK);
 const WORK_IS_OVER = anyOf('completed? succeeded success(?:ful)? done finished active enabled disabled', 'last');
 
-export function isUnderWay(words: string): boolean {
-  return AT_WORK.test(words) && !WORK_IS_OVER.test(words) && !/^not? /.test(words);
+export function isInProgress(words: string): boolean {
+  return WORKING.test(words) && !WORK_IS_OVER.test(words) && !/^not? /.test(words);
 }
 
-/** What goes on beside an object, and can fail or wait while the object does its job. */
-export const SIDE_MATTER = anyOf(`
+/** Side tasks, which can fail or wait while the object itself works. */
+export const SIDE_TASK = anyOf(`
   backups? snapshots? archiv\\w+ tests? metrics? monitoring (?:service|pod)_monitor telemetry maintenance`);
 
-/** `NoErrors` and `NotDegraded` name a fault only to deny it. */
-export function withoutDenials(words: string): string {
+/** Replaces a negated error, as in `NoErrors` and `NotDegraded`, with `ok`. */
+export function withoutNegatedErrors(words: string): string {
   return words.replace(
     /\b(?:no|not|without) (?:\w+ )?(?:errors?|failures?|conflicts?|problems?|violations?|failed|degraded|exceeded)\b/,
     'ok',
   );
 }
 
-type WordTone = 'good' | 'busy' | 'trouble' | 'paused';
+type WordHealth = 'ready' | 'progressing' | 'error' | 'paused';
 
-/** What a phase, state or health word means. The order lets `NotReady` and `DeployFailed` outrank their good halves. */
-export function toneOfWord(text: string): WordTone | undefined {
-  const words = withoutDenials(wordsOf(text));
-  // What a monitor sees says nothing of the monitor.
+/**
+ * Interprets a phase, state or health value. The order makes `NotReady` and `DeployFailed` match before their positive
+ * halves.
+ */
+export function healthOfWord(text: string): WordHealth | undefined {
+  const words = withoutNegatedErrors(wordsOf(text));
+  // A monitor that has no data is not itself unhealthy.
   if (words === 'no data') return undefined;
-  if (FAULT.test(words) || ALARM.test(words)) return 'trouble';
-  if (NEGATED.test(words)) return 'busy';
+  if (FAULT.test(words) || ALARM.test(words)) return 'error';
+  if (NEGATED.test(words)) return 'progressing';
   if (PAUSED.test(words)) return 'paused';
-  if (UNDER_WAY.test(words)) return 'busy';
+  if (PENDING.test(words)) return 'progressing';
   // `Running` is a state, but `RunningMigrations` is a step.
-  if (STEADY.test(words)) return /^\w+ing \w/.test(words) ? 'busy' : 'good';
+  if (STEADY.test(words)) return /^\w+ing \w/.test(words) ? 'progressing' : 'ready';
   if (/\w{2}ing\b/.test(words))
-    return /\b(?:completed?|succeeded|successful|done|finished)$/.test(words) ? 'good' : 'busy';
-  return ARRIVED.test(words) || ARRIVED_ALONE.test(words) ? 'good' : undefined;
+    return /\b(?:completed?|succeeded|successful|done|finished)$/.test(words) ? 'ready' : 'progressing';
+  return READY_WORD.test(words) || READY_IF_ALONE.test(words) ? 'ready' : undefined;
 }

@@ -1,43 +1,47 @@
 import { isMap, valueAt } from '../../../../model/json.js';
 import { observedOf } from '../generations.js';
+import { fieldReading, messageOf, type Reading } from '../reading.js';
 import { type CustomResource, mapsOf } from '../resource.js';
-import { field, type Rule, when } from '../rule.js';
-import { fieldSign, proseOf, type Sign } from '../sign.js';
+import { byField, type StatusRule, whenCondition } from '../rule.js';
 
-function reconciliationDisabled({ metadata }: CustomResource): Sign | undefined {
+function reconciliationDisabled({ metadata }: CustomResource): Reading | undefined {
   const isDisabled = valueAt(metadata, 'annotations', 'cnpg.io/reconciliationLoop') === 'disabled';
-  return isDisabled ? { tone: 'paused', text: 'its reconciliation loop is disabled' } : undefined;
+  return isDisabled ? { health: 'paused', text: 'its reconciliation loop is disabled' } : undefined;
 }
 
-/** The cluster is called healthy even when the roles or tablespaces in its spec cannot be made. */
-function managedObjects({ status }: CustomResource): Sign | undefined {
+/** Checks managed roles and tablespaces. The cluster's phase is healthy even if they cannot be created. */
+function managedObjects({ status }: CustomResource): Reading | undefined {
   const refused = valueAt(status, 'managedRolesStatus', 'cannotReconcile');
   const [role] = isMap(refused) ? Object.entries(refused) : [];
-  if (role) return { tone: 'trouble', text: `role ${role[0]}: ${proseOf(role[1])}` };
+  if (role) return { health: 'error', text: `role ${role[0]}: ${messageOf(role[1])}` };
   const tablespace = mapsOf(status.tablespacesStatus).find(({ state }) => state === 'pending');
-  return tablespace && fieldSign(tablespace.error ? 'trouble' : 'busy', 'a tablespace', 'pending', tablespace);
+  return tablespace && fieldReading(tablespace.error ? 'error' : 'progressing', 'a tablespace', 'pending', tablespace);
 }
 
-export const POSTGRES_CLUSTER: Rule = {
+export const POSTGRES_CLUSTER: StatusRule = {
   checks: [
-    when('cnpg.io/hibernation', 'True', 'paused'),
-    when('cnpg.io/hibernation', 'False', 'busy'),
+    whenCondition('cnpg.io/hibernation', 'True', 'paused'),
+    whenCondition('cnpg.io/hibernation', 'False', 'progressing'),
     reconciliationDisabled,
-    // Its phases are sentences, and Ready lags behind them.
-    field('phase', { 'Cluster in healthy state': undefined, 'Waiting for user action': 'paused', '*': 'unmet' }),
+    // The phases are whole sentences, and the Ready condition lags behind them.
+    byField('phase', { 'Cluster in healthy state': undefined, 'Waiting for user action': 'paused', '*': 'notReady' }),
     managedObjects,
   ],
   ignores: ['LastBackupSucceeded', 'SyncReplicationTopologySatisfied'],
 };
 
-/** `applied` is false after a failure, and absent beside a message while the object has to wait. */
-function applied({ status }: CustomResource): Sign | undefined {
-  if (status.applied === true) return { tone: 'good', text: 'applied is true' };
-  const isTold = status.applied === false || proseOf(status.message);
-  return isTold ? fieldSign('trouble', 'applied', status.applied === false ? 'false' : 'not set', status) : undefined;
+/**
+ * `applied` is false after a failure. While the object waits for something, `applied` is absent and there is a message.
+ */
+function applied({ status }: CustomResource): Reading | undefined {
+  if (status.applied === true) return { health: 'ready', text: 'applied is true' };
+  const hasFailure = status.applied === false || messageOf(status.message);
+  return hasFailure
+    ? fieldReading('error', 'applied', status.applied === false ? 'false' : 'not set', status)
+    : undefined;
 }
 
-export const POSTGRES_OBJECT: Rule = {
+export const POSTGRES_OBJECT: StatusRule = {
   observed: ({ status }) => {
     const observed = observedOf(status);
     return observed && { ...observed, movesOnSuccess: true };

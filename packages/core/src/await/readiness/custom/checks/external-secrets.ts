@@ -1,9 +1,9 @@
 import { textOf } from '../../../../model/conditions.js';
 import type { Observed } from '../generations.js';
 import type { CustomResource } from '../resource.js';
-import { type Rule, when } from '../rule.js';
+import { type StatusRule, whenCondition } from '../rule.js';
 
-/** Such an ExternalSecret is not synced again when its spec changes. A PushSecret always is. */
+/** Whether an ExternalSecret is not synced again when its spec changes. A PushSecret always is. */
 function syncsOnce({ kind, spec }: CustomResource): boolean {
   if (kind !== 'ExternalSecret' || spec.refreshPolicy === 'OnChange') return false;
   const interval = spec.refreshInterval;
@@ -16,8 +16,8 @@ function syncedGeneration(resource: CustomResource): Observed | undefined {
   return generation && !syncsOnce(resource) ? { generation: Number(generation), movesOnSuccess: true } : undefined;
 }
 
-/** `Ready` is the whole of it: reasons such as `SecretDeleted` are outcomes that the spec asked for. */
-export const SYNCED_SECRET: Rule = {
+/** Only `Ready` is read. Reasons such as `SecretDeleted` are outcomes that the spec asked for, not errors. */
+export const SYNCED_SECRET: StatusRule = {
   observed: syncedGeneration,
-  checks: [when('Ready', 'True', 'good'), when('Ready', 'False', 'trouble')],
+  checks: [whenCondition('Ready', 'True', 'ready'), whenCondition('Ready', 'False', 'error')],
 };

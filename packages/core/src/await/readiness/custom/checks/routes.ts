@@ -1,15 +1,15 @@
 import { textOf } from '../../../../model/conditions.js';
 import { isMap, type JsonMap } from '../../../../model/json.js';
 import { readAttachment } from '../generic.js';
-import { presentConditions } from '../read-conditions.js';
+import { currentConditions } from '../read-conditions.js';
+import { isUnready, prefixedWith, type Reading, worstOf } from '../reading.js';
 import { type CustomResource, mapsOf } from '../resource.js';
-import type { Rule } from '../rule.js';
-import { gravest, isAgainst, type Sign, within } from '../sign.js';
+import type { StatusRule } from '../rule.js';
 
 interface Parent {
   /** Its group, kind, namespace and name, with the defaults filled in. */
   readonly id: string;
-  /** Empty where it is not given, as is the port. */
+  /** The sectionName, or '' if there is none. `port` is also '' if there is none. */
   readonly section: string;
   readonly port: string;
   readonly label: string;
@@ -35,35 +35,39 @@ function agree(a: string, b: string): boolean {
   return a === b || !a || !b;
 }
 
-function readEntry(entry: JsonMap, generation: number): Sign | undefined {
-  const sign = readAttachment(entry, generation);
-  const hasAnswered = presentConditions(entry).some(({ type }) => type === 'Accepted');
-  return hasAnswered || isAgainst(sign) ? sign : { tone: 'busy', text: 'Accepted is not reported yet' };
+function readEntry(entry: JsonMap, generation: number): Reading | undefined {
+  const reading = readAttachment(entry, generation);
+  const hasAnswered = currentConditions(entry).some(({ type }) => type === 'Accepted');
+  return hasAnswered || isUnready(reading) ? reading : { health: 'progressing', text: 'Accepted is not reported yet' };
 }
 
-/** Each parent in the spec must accept this generation. Entries for other parents are leftovers. */
-function everyParentAccepts(resource: CustomResource): Sign | undefined {
+/**
+ * Requires each parent in the spec to accept this generation. Status entries for other parents are left over, and
+ * ignored.
+ */
+function everyParentAccepts(resource: CustomResource): Reading | undefined {
   const { spec, status, generation } = resource;
   const entries = mapsOf(status.parents).map((entry) => ({
     ...parentOf(isMap(entry.parentRef) ? entry.parentRef : {}, resource),
-    sign: readEntry(entry, generation),
+    reading: readEntry(entry, generation),
   }));
-  const signs = mapsOf(spec.parentRefs).map((ref): Sign | undefined => {
+  const readings = mapsOf(spec.parentRefs).map((ref): Reading | undefined => {
     const { id, section, port, label } = parentOf(ref, resource);
-    // A controller may answer for the whole parent, or for each of its sections. An answer for another is none.
+    // A controller may write one entry for the whole parent, or one for each section. Another section's entry does not
+    // count.
     const near = entries.filter((each) => each.id === id && agree(each.section, section) && agree(each.port, port));
     const exact = near.filter((each) => each.section === section && each.port === port);
     const answers = exact.length > 0 ? exact : near;
     // A parent that does not exist, or has no controller, writes no entry at all.
-    if (answers.length === 0) return { tone: 'unmet', text: `${label} has not accepted the route` };
-    // Each controller has its own entry, which outlives that controller.
-    const fresh = answers.filter(({ sign }) => sign?.tone !== 'unseen');
-    return within(label, gravest((fresh.length > 0 ? fresh : answers).map(({ sign }) => sign)));
+    if (answers.length === 0) return { health: 'notReady', text: `${label} has not accepted the route` };
+    // Each controller has its own entry, which remains after that controller is gone. So prefer the current entries.
+    const fresh = answers.filter(({ reading }) => reading?.health !== 'notObserved');
+    return prefixedWith(label, worstOf((fresh.length > 0 ? fresh : answers).map(({ reading }) => reading)));
   });
-  return gravest(signs);
+  return worstOf(readings);
 }
 
-export const ROUTE: Rule = {
+export const ROUTE: StatusRule = {
   isStatic: ({ spec }) => mapsOf(spec.parentRefs).length === 0 && (spec.useDefaultGateways ?? 'None') === 'None',
   checks: [everyParentAccepts],
 };

@@ -4,18 +4,18 @@ import { refOf } from '../../model/object.js';
 import { isLive } from '../../model/pod.js';
 import type { Container, ContainerStatus } from '../../model/slim-pod.js';
 import { eventsHint } from '../readiness/deletion.js';
-import { failureOf } from '../readiness/job.js';
+import { jobFailureOf } from '../readiness/job.js';
 import type { Rollout } from '../readiness/verdict.js';
 import type { Evidence } from '../snapshot/evidence.js';
 import type { PodFinding } from './pod-finding.js';
 
-/** A Job that reaches its deadline deletes its pods, and only their events remain. */
-export function vanishedFindings(
+/** Diagnoses a failed Job's deleted pods from their events. A Job that reaches its deadline deletes its pods. */
+export function deletedPodFindings(
   { workload, current, seesPods }: Rollout,
   evidence: Evidence,
   findingsOf: (pod: Pod) => readonly PodFinding[],
 ): readonly PodFinding[] {
-  const hasLostPods = isKind(workload, JOB) && failureOf(workload) && seesPods && !current.some(isLive);
+  const hasLostPods = isKind(workload, JOB) && jobFailureOf(workload) && seesPods && !current.some(isLive);
   const pod = hasLostPods && lastUnstartedPod(workload, evidence);
   if (!pod) return [];
   return findingsOf(pod)
@@ -23,7 +23,9 @@ export function vanishedFindings(
     .map((finding) => ({ ...finding, hint: eventsHint(refOf(pod)) }));
 }
 
-/** Rebuilt from the template and its events, as far as a diagnosis needs it. */
+/**
+ * Rebuilds the Job's last pod that never started, from the template and the pod's events, as far as a diagnosis needs.
+ */
 function lastUnstartedPod(job: Job, evidence: Evidence): Pod | undefined {
   const { namespace = '', creationTimestamp } = job.metadata;
   const isOurs = namedBy(job, evidence);
@@ -62,7 +64,10 @@ function lastUnstartedPod(job: Job, evidence: Evidence): Pod | undefined {
   return { ...pod, spec: { ...spec, nodeName: 'unknown' }, status };
 }
 
-/** Recognises the names of a Job's pods: from its own events (kubernetes pkg/controller/controller_utils.go), or by their form. */
+/**
+ * Returns a test for the names of a Job's pods. It uses the Job's own events (kubernetes
+ * `pkg/controller/controller_utils.go`), or else the form of the name.
+ */
 function namedBy(job: Job, evidence: Evidence): (pod: string) => boolean {
   const created = evidence
     .events(job, 'all')
@@ -74,7 +79,10 @@ function namedBy(job: Job, evidence: Evidence): (pod: string) => boolean {
   return (pod) => pod.startsWith(prefix) && suffix.test(pod.slice(prefix.length));
 }
 
-/** The kubelet words these events in kubernetes pkg/kubelet/images/image_manager.go and kuberuntime_container.go. */
+/**
+ * A container's waiting state, rebuilt from its events (kubelet `images/image_manager.go` and
+ * `kuberuntime_container.go`).
+ */
 function waitingFor(container: string, events: readonly KubeEvent[]): { reason: string; message?: string | undefined } {
   const pulled = latest(events, /^Pulled$/, undefined, container);
   const failure = latest(
