@@ -1,4 +1,4 @@
-import type { ObjectRef, ReleaseDiff } from '@rollout-await/core';
+import type { DiffReport, ObjectDiff, ObjectRef } from '@rollout-await/core';
 import { count, headOf, stringifyJson } from '@rollout-await/core/internal';
 import { forecastLines, foreseenIn } from './forecast-text.js';
 import type { TextContext } from './object-text.js';
@@ -7,22 +7,20 @@ import { keptText } from './release-text.js';
 import type { Style } from './style.js';
 import { nameOf } from './wording.js';
 
-type ObjectDiff = ReleaseDiff['objects'][number];
-
 const MAX_NAMED = 10;
 
-function goesAlongText(objects: readonly ObjectRef[], namespace: string | undefined): string {
+function cascadeText(objects: readonly ObjectRef[], namespace: string | undefined): string {
   const names = objects.slice(0, MAX_NAMED).map((object) => nameOf(object, namespace));
   const more = objects.length > MAX_NAMED ? ` and ${objects.length - MAX_NAMED} more` : '';
-  return `its deletion takes along ${names.join(', ')}${more}`;
+  return `its deletion also deletes ${names.join(', ')}${more}`;
 }
 
 /** What applying means for an object, beyond its changed fields. */
 export function consequencesOf(object: ObjectDiff): readonly string[] {
-  const unlisted = (object.conflictCount ?? 0) - object.conflicts.length;
+  const unlisted = object.conflictCount - object.conflicts.length;
   return [
     object.recreates && 'will be deleted and created again',
-    object.goesAlong && goesAlongText(object.goesAlong, object.namespace),
+    object.goesAlong && cascadeText(object.goesAlong, object.namespace),
     object.restartsFor
       ? `its pods ${object.replacesPods ? 'will' : 'must'} be replaced, since they read ${object.restartsFor.join(' and ')} only at start-up`
       : object.replacesPods && 'its pods will be replaced',
@@ -39,7 +37,7 @@ export function consequencesOf(object: ObjectDiff): readonly string[] {
   ].filter((note) => typeof note === 'string');
 }
 
-export function diffSummary({ objects, hooks = [], kept = [] }: ReleaseDiff): string {
+export function diffSummary({ objects, hooks = [], kept = [] }: DiffReport): string {
   const tally = (words: string, test: (object: ObjectDiff) => unknown): readonly string[] => {
     const amount = objects.filter(test).length;
     return amount > 0 ? [`${amount} ${words}`] : [];
@@ -64,9 +62,9 @@ export function diffSummary({ objects, hooks = [], kept = [] }: ReleaseDiff): st
     .join(': ');
 }
 
-/** What the run will do, or not do, that is no difference. */
+/** The lines that are not differences: the hooks that will run, the objects that are kept, and a rollback's target. */
 export function asidesOf(
-  { hooks = [], kept = [], release }: ReleaseDiff,
+  { hooks = [], kept = [], release }: DiffReport,
   namespace: string | undefined,
 ): readonly string[] {
   return [
@@ -75,7 +73,7 @@ export function asidesOf(
         recreates && hook.kind !== 'Job' && hook.kind !== 'Pod'
           ? ', and will be deleted and created again for that'
           : '';
-      const along = goesAlong ? `; ${goesAlongText(goesAlong, namespace)}` : '';
+      const along = goesAlong ? `; ${cascadeText(goesAlong, namespace)}` : '';
       return `${nameOf(hook, namespace)}: will run (${printable(events.join(', '))})${replacement}${along}`;
     }),
     ...kept.map((object) => keptText(object, namespace)),
@@ -90,11 +88,11 @@ function colouredHunks(unified: string, { colours }: Style): readonly string[] {
     '@': colours.cyan,
   };
   const painted = (line: string): string => (paints[line.charAt(0)] ?? String)(printableLine(line));
-  // Joined at once, since millions of short strings take many times the memory of their text.
+  // The lines are joined at once, since millions of short strings take many times the memory of their text.
   return unified === '' ? [] : [unified.split('\n').map(painted).join('\n')];
 }
 
-export function diffLines(report: ReleaseDiff, context: TextContext): readonly string[] {
+export function diffLines(report: DiffReport, context: TextContext): readonly string[] {
   const { style, namespace } = context;
   const forecastsOf = (objects: Parameters<typeof foreseenIn>[0]): readonly string[] =>
     foreseenIn(objects, report.problems).flatMap((each) => forecastLines(each, context));
@@ -105,11 +103,10 @@ export function diffLines(report: ReleaseDiff, context: TextContext): readonly s
       ...consequencesOf(object).map((note) => yellow(`# ${name}: ${printable(note)}`)),
       ...(object.preflight ? forecastsOf([object]) : []),
     ];
-    const forerunner =
-      object.forerunner && `${nameOf({ ...object, name: object.forerunner }, namespace)} (its forerunner)`;
+    const replaced = object.forerunner && `${nameOf({ ...object, name: object.forerunner }, namespace)} (replaced)`;
     if (object.change === 'unchanged') return notes;
     const header = [
-      `--- ${object.change === 'created' ? (forerunner ?? '/dev/null') : `${name} (live)`}`,
+      `--- ${object.change === 'created' ? (replaced ?? '/dev/null') : `${name} (live)`}`,
       `+++ ${name} (${object.change})`,
     ].map((line) => bold(line));
     return [...notes, ...header, ...colouredHunks(object.unified, style), ''];

@@ -23,78 +23,83 @@ import { listedConflicts } from './plan/problems-of-check.js';
 import { unfinishedUninstall } from './plan/uninstall.js';
 import type { Check, CheckedObject } from './survey/check.js';
 
-type Write = 'created' | 'updated' | 'unchanged';
-
-export interface ObjectDiff<Change = Write> extends ObjectRef {
-  readonly change: Change;
+/** What the run would do to one object. */
+export interface ObjectDiff extends ObjectRef {
+  /** Only a release deletes objects. */
+  readonly change: 'created' | 'updated' | 'unchanged' | 'deleted';
   readonly fields: readonly FieldChange[];
   /** The hunks of a unified diff of the YAML. */
   readonly unified: string;
   readonly replacesPods: boolean;
   /** The changed ConfigMaps and Secrets, such as `configmap/settings`, that its pods read only at start-up. */
   readonly restartsFor?: readonly string[];
-  /** It will be deleted and created again. */
+  /** The object will be deleted and created again. */
   readonly recreates: boolean;
-  /** Its ownership will move to server-side apply. */
+  /** The object's field ownership will be migrated to server-side apply. */
   readonly migrates: boolean;
   /** The last-applied annotation no longer matches the object. */
   readonly staleAnnotation: boolean;
-  /** The first ten. */
+  /** The first ten conflicts. */
   readonly conflicts: readonly Conflict[];
-  /** How many there are in all. Always set; optional only so that a report built by hand still compiles. */
-  readonly conflictCount?: number;
-  /** Why the server could not check it. The changes are then an estimate, without defaults. */
+  /** The number of conflicts, including those that are not listed. */
+  readonly conflictCount: number;
+  /** Set if the server could not check the object, and says why. The changes are then an estimate, without defaults. */
   readonly unchecked?: string;
   /** The broken pods that a rollback deletes, since this StatefulSet would wait on them for ever. */
   readonly deletesPods?: readonly string[];
-  /** What its deletion takes along: by owner reference, as its Namespace or as its definition. */
+  /** The objects that are deleted together with this one, because it is their owner, their Namespace or their CRD. */
   readonly goesAlong?: readonly ObjectRef[];
-  /** The causes that are foreseen. */
+  /** The faults that preflight expects. */
   readonly preflight?: readonly Forecast[];
-  /** The generated object that this new one replaces. `unified` then compares the two. */
+  /**
+   * For a new ConfigMap or Secret with a generated name: the name of the one that it replaces. `unified` then compares
+   * the two.
+   */
   readonly forerunner?: string;
-  /** The keys in which it differs from its forerunner. */
+  /** The keys in which the object differs from the one that it replaces. */
   readonly keys?: readonly KeyChange[];
   readonly source?: Place;
 }
 
 export interface PlannedHook extends ObjectRef {
-  /** Such as `pre-upgrade`. */
+  /** The events at which the hook runs, such as `pre-upgrade`. */
   readonly events: readonly string[];
-  /** Its earlier run will be deleted first. */
+  /** The hook's earlier run will be deleted first. */
   readonly recreates?: boolean;
   readonly goesAlong?: readonly ObjectRef[];
-  /** For a hook of a release that is no Job or Pod: its content, as for an object. */
-  readonly change?: Write;
+  /**
+   * `change`, `fields` and `unified` are as for an object. They are set for a release's hook that is not a Job or Pod.
+   */
+  readonly change?: Exclude<ObjectDiff['change'], 'deleted'>;
   readonly fields?: readonly FieldChange[];
   readonly unified?: string;
-  /** In a release, where a hook is not among the objects. */
+  /** Set only in a release. Without one, a hook and its findings are listed among the objects. */
   readonly preflight?: readonly Forecast[];
   readonly source?: Place;
 }
 
-export interface DiffReport<Change = Write> extends Omit<Report, 'objects' | 'outcome' | 'unknownSince' | 'rollback'> {
+export interface DiffReport extends Omit<Report, 'objects' | 'outcome' | 'unknownSince' | 'rollback'> {
   readonly command: 'diff';
   /** `ready`: nothing would change. `pending`: something would. `error`: the apply would be refused. */
   readonly outcome: 'ready' | 'pending' | 'error';
-  readonly objects: readonly ObjectDiff<Change>[];
+  readonly objects: readonly ObjectDiff[];
   /** The hooks that will run. */
   readonly hooks?: readonly PlannedHook[];
 }
 
-/** Only a release deletes objects. */
-export type ReleaseDiff = DiffReport<Write | 'deleted'>;
+export type ReleaseDiff = DiffReport;
 
-/** The plan as `diff` prints it. Its removals come last, in the order in which they are made. */
+/** The plan as `diff` prints it. The removals come last, in the order in which they are made. */
 export function previewOf(
   plan: Plan,
   masker: Masker,
   unifiedDiff = unifiedDiffsOfRun(),
   prepared: ReadonlyMap<CheckedObject, ObjectDiff> = new Map(),
-): ReleaseDiff {
+): DiffReport {
   const { problems, desired, blockingPods, predecessors } = plan;
   const checked = [...plan.objects.values()];
-  // A release's hooks run each time, so running is no difference. Without one, a hook runs only if it is new or changed.
+  // A release runs its hooks every time, so they are not listed as differences. Without a release, a hook runs only if
+  // it is new or changed.
   const written = checked
     .filter((object) => !(isListedAsHook(object) && desired.membership))
     .map((object) => {
@@ -131,7 +136,7 @@ export function previewOf(
       ...(desired.membership && plan.objects.get(key)?.manifest === object.manifest && findingsOf(plan, key)),
     };
   });
-  // A hook that is created for each run and deleted after it leaves nothing changed, and neither does a test.
+  // A test is no difference. Nor is a hook that is created for each run and deleted afterwards.
   const hooksDiffer = runs.some(
     (object, index) =>
       (hooks[index]?.change ?? 'unchanged') !== 'unchanged' &&
@@ -171,7 +176,7 @@ function isListedAsHook({ hook, events }: CheckedObject): boolean {
   return hook !== undefined && !events.includes(RESTORE);
 }
 
-/** Each hook that is written under the object's name, with its own events. */
+/** The hooks that are written under this object's name, each with its own events. */
 function hookRunsOf(object: CheckedObject): readonly CheckedObject[] {
   const own = { ...object, events: object.events.filter(({ name }) => formAt(object, name) === object) };
   const forms = object.forms?.filter(({ events }) => !events.includes(NEW_KEYS)) ?? [];
@@ -184,14 +189,15 @@ function hookContentOf(
   unifiedDiff: UnifiedDiff,
 ): Pick<PlannedHook, 'change' | 'fields' | 'unified'> {
   const { live, desired, recreates } = object.check;
-  // What the server and controllers have added to the earlier one will be added to its successor too.
+  // Fields that the server and controllers added to the old hook will be added to the new one too, so they are no
+  // change.
   const isSame = live && recreates && isAppliedAlready(desired, live);
   if (isSame) return { change: 'unchanged', fields: [], unified: '' };
   const { change, fields, unified } = objectDiff(object, undefined, masker, unifiedDiff);
   return { change, fields, unified };
 }
 
-/** Whether the live object has all that the manifest sets, and nothing more that a manifest has set. */
+/** Whether the live object has every value of the manifest, and no applied field that the manifest lacks. */
 function isAppliedAlready(desired: KubeObject, live: KubeObject): boolean {
   const applied = entriesOf(live).filter(({ operation, subresource }) => operation === 'Apply' && !subresource);
   const isDropped = (id: string): boolean =>
@@ -202,8 +208,11 @@ function isAppliedAlready(desired: KubeObject, live: KubeObject): boolean {
   );
 }
 
-/** Works out the changes to existing objects while preflight, which makes `foreseen` of the plan, waits for the server. */
-export async function previewWhile(foreseen: Promise<Plan>, plan: Plan, masker: Masker): Promise<ReleaseDiff> {
+/**
+ * The preview of `foreseen`, which is `plan` with preflight's findings. To save time, the diffs of existing objects are
+ * computed while preflight waits for the server.
+ */
+export async function previewWhile(foreseen: Promise<Plan>, plan: Plan, masker: Masker): Promise<DiffReport> {
   const unifiedDiff = unifiedDiffsOfRun();
   const prepared = new Map<CheckedObject, ObjectDiff>();
   const { version } = masker;
@@ -216,12 +225,12 @@ export async function previewWhile(foreseen: Promise<Plan>, plan: Plan, masker: 
     if (object.check.live && !object.hook) prepared.set(object, objectDiff(object, undefined, masker, unifiedDiff));
   }
   const final = await foreseen;
-  // Preflight may have read a Secret whose value is in one of them.
+  // If preflight has read a new Secret, its value may be unmasked in those diffs, so they are computed again.
   return masker.version === version ? previewOf(final, masker, unifiedDiff, prepared) : previewOf(final, masker);
 }
 
-/** Whether there is anything to ask the user about. */
-export function actsOnCluster({ release, hooks, objects }: ReleaseDiff): boolean {
+/** Whether the run would change the cluster, and so needs the user's confirmation. */
+export function actsOnCluster({ release, hooks, objects }: DiffReport): boolean {
   if (release && (hooks || release.action === 'uninstall')) return true;
   return objects.some(({ change, migrates, deletesPods }) => change !== 'unchanged' || migrates || deletesPods);
 }
@@ -244,7 +253,7 @@ function goingAlong(deletion: Removal | Check['deletion']): Pick<ObjectDiff, 'go
     : {};
 }
 
-function removalDiff(removal: Removal, masker: Masker, unifiedDiff: UnifiedDiff): ObjectDiff<'deleted' | 'updated'> {
+function removalDiff(removal: Removal, masker: Masker, unifiedDiff: UnifiedDiff): ObjectDiff {
   const { live, withdrawal } = removal;
   const [was, willBe] = masker.states(live, [contentOf(live), withdrawal ? contentOf(withdrawal.after) : {}]);
   return {
@@ -258,12 +267,14 @@ function removalDiff(removal: Removal, masker: Masker, unifiedDiff: UnifiedDiff)
   };
 }
 
+type WriteDiff = ObjectDiff & Required<Pick<PlannedHook, 'change'>>;
+
 function objectDiff(
   object: CheckedObject,
   predecessor: KubeObject | undefined,
   masker: Masker,
   unifiedDiff: UnifiedDiff,
-): ObjectDiff {
+): WriteDiff {
   const { desired, check, unchecked } = object;
   const { live, after, change, recreates = false } = check;
   const [was, willBe] = change === 'unchanged' ? [{}, {}] : masker.states(desired, contentsOf(check));
