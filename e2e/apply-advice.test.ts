@@ -120,7 +120,7 @@ test.concurrent('neither a claim nor its owner is created again', async ({ ns, e
 
   expect((await exits(2, apply(ns, [claim('fast', owner)], '--wait=false'))).output).toContain('its data may go');
   expect((await exits(2, apply(ns, [task(NEXT_IMAGE)], '--wait=false'))).output).toContain(
-    'persistentvolumeclaim/data would go with it',
+    'persistentvolumeclaim/data would be deleted with it',
   );
   expect((await ns.get('persistentvolumeclaim/data')).metadata.deletionTimestamp).toBeUndefined();
 });

@@ -130,7 +130,7 @@ test.concurrent("a claim's immutable change is not answered with advice to delet
     });
   await ns.kubectlApply(claim('pinned'));
   const { stderr } = await exits(2, apply(ns, [claim(undefined)]));
-  expect(stderr).toContain('its data may go with it');
+  expect(stderr).toContain('its data may be lost');
   expect(stderr).toContain('nothing was written');
 });
 

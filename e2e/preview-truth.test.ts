@@ -47,7 +47,7 @@ test.concurrent('fields added by hand are named, and the advice removes them', a
   expect([nodeSelector, containers[0].env, (await exits(0, diff(ns, set))).stderr]).toEqual([undefined, undefined, '']);
 });
 
-test.concurrent('a generated object is compared with its forerunner, and a Secret stays hidden', async ({
+test.concurrent('a generated object is compared with the one that it replaces, and a Secret stays hidden', async ({
   ns,
   expect,
 }) => {
@@ -61,7 +61,7 @@ test.concurrent('a generated object is compared with its forerunner, and a Secre
   await exits(0, apply(ns, set('7g9k2m4t8b', 'info', 'hunter2')));
   const { output } = await exits(1, diff(ns, set('5h6c8d2f9k', 'debug', 'hunter3')));
   expect(output).toMatch(/^-\s+level: info\n\+\s+level: debug$/m);
-  expect(output).toContain('--- secret/db-7g9k2m4t8b (its forerunner)');
+  expect(output).toContain('--- secret/db-7g9k2m4t8b (replaced)');
   expect(output).not.toMatch(new RegExp(`^\\+\\s+kept|hunter|${btoa('hunter')}`, 'm'));
 });
 

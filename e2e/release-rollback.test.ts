@@ -171,7 +171,7 @@ describe.concurrent('rollback', () => {
     await ns.kubectlApply(settings('theirs'));
     const { metadata } = await ns.get('configmap/settings');
     await exits(1, deploy(ns, [...maps('a'), settings('ours'), hook('migrate', 'pre-upgrade', 'exit 1')]));
-    expect((await exits(0, rollback(ns, '--to-revision=1'))).output).toContain('what job/migrate did is not undone');
+    expect((await exits(0, rollback(ns, '--to-revision=1'))).output).toContain('job/migrate is not undone');
     await exits(0, rollback(ns, '--to-revision=2'));
     await deployed(ns, maps('a'));
     expect((await ns.get('configmap/settings')).metadata).toEqual(metadata);

@@ -20,22 +20,23 @@ import { actsOnCluster, previewOf } from './preview.js';
 import { type Attempt, resultOf } from './report.js';
 import { locateRelease } from './survey/release.js';
 
-/** One object's failure is no reason to leave the independent ones half applied, so their writes go on for so long. */
+/** After one object has failed, the other writes go on for this long, so that the set is not left half applied. */
 const AFTER_FAILURE_MS = 30_000;
-/** How long the last writes to the record may take: as a rule, and when the user is waiting for a signal to act. */
+/** How long the last write to the record may take. */
 const CLOSING_MS = 30_000;
+/** The same limit after a signal, when the user is waiting for the program to exit, and after an outage. */
 export const HURRIED_MS = 3000;
 
-/** What the attempts of one command share. */
+/** What the attempts of one command share: the deploy itself, its clean-up and its rollback. */
 export interface Command {
   readonly cluster: Cluster;
   readonly masker: Masker;
   readonly emit: (event: RunEvent) => void;
-  /** From the moment that the first attempt has found it. */
+  /** Set once the first attempt has located the release. */
   release?: ReleaseHandle;
 }
 
-/** Survey, plan, confirm, execute and record, under one deadline. */
+/** Surveys, plans, confirms, executes and records one plan, under one deadline. */
 export async function attempt(
   intent: Intent | FollowUp,
   options: DeployOptions,
@@ -58,9 +59,8 @@ export async function attempt(
   const windDown = (verdicts: Report): void => {
     const until = performance.now() + (verdicts.outcome === 'failed' ? AFTER_FAILURE_MS : 0);
     cancellation.cancelAfter(() => until - performance.now());
-    for (const { key, desired } of lastCancellation.halted.aborted || journal.problems.length > 0
-      ? []
-      : (plan?.objects.values() ?? []))
+    if (lastCancellation.halted.aborted || journal.problems.length > 0) return;
+    for (const { key, desired } of plan?.objects.values() ?? [])
       if (journal.isLeftDeleted(key))
         waiter.warn(`${labelOf(refOf(desired))} has been deleted, so the run goes on until it is created again`);
   };
@@ -74,7 +74,8 @@ export async function attempt(
         lastCancellation.cancel();
         stop(error);
       };
-    // The plan is made before the lock is taken, so a refused set writes nothing and a question holds nobody up.
+    // The plan is made before the lock is taken, so a refused set writes nothing and a prompt blocks no other run. If
+    // another run takes the lock first, the plan is made again.
     let answer: 'unasked' | 'yes' | 'no' | 'refused';
     do {
       await release?.lock.untilFree(run.warn, run.options.signal);
@@ -150,12 +151,12 @@ async function confirmationOf(
 ): Promise<'unasked' | 'yes' | 'no'> {
   const preview = confirm && masker.outgoing(previewOf(plan, masker));
   if (!preview || !actsOnCluster(preview)) return 'unasked';
-  // The warnings so far are shown before the question.
+  // Lets the warnings so far be printed before the prompt.
   await setImmediate();
   return (await unlessAborted(session.paused(confirm(preview)), signal)) ? 'yes' : 'no';
 }
 
-/** Records how the attempt has ended. Nothing follows one that could not be recorded. */
+/** Writes the attempt's outcome to the record. If that fails, no clean-up or rollback follows. */
 async function closeRecord(
   plan: Plan,
   recorder: RecordWriter,
@@ -170,7 +171,7 @@ async function closeRecord(
       AbortSignal.timeout(options.signal?.aborted || result.unknownSince ? HURRIED_MS : CLOSING_MS),
     );
   } catch (error) {
-    const message = `how this run ended could not be recorded: ${errorReport(error).message}`;
+    const message = `the outcome of this run could not be saved in the release's record: ${errorReport(error).message}`;
     if (action === 'uninstall' && result.outcome === 'ready')
       return {
         result: { ...result, outcome: 'error', error: { ...errorReport(error), message } },

@@ -1,4 +1,4 @@
-// Each object's entry in a report: what the journal says was done to it, and how it fares.
+// Builds each object's entry in a report, from what the journal says was done to it and from its verdict.
 import { holdersOf } from '../await/readiness/deletion.js';
 import { causeOf } from '../model/finding.js';
 import { describe } from '../model/hint.js';
@@ -60,7 +60,7 @@ export function objectReportOf(
   };
 }
 
-/** The reasons that a test gives by running. Any other cause has kept it from running. */
+/** The causes which show that a test did run. Any other cause has kept it from running. */
 const RESULTS_OF_RUNNING: ReadonlySet<string> = new Set<CauseReason>([
   'ContainerFailed',
   'CrashLoop',
@@ -69,10 +69,10 @@ const RESULTS_OF_RUNNING: ReadonlySet<string> = new Set<CauseReason>([
   'HeldBySidecar',
   'RunFailed',
 ]);
-/** These say only how the object has ended, and not why. */
+/** These causes say only that the object has failed, and not why. */
 const ENDINGS: ReadonlySet<string> = new Set<CauseReason>(['JobFailed', 'PodFailed']);
 
-/** The result of a test whose turn has come. */
+/** The `test` field of an object's report. It is left out if the object is no test, or the run never reached it. */
 export function testResultOf(object: SetObject, report: ObjectReport, journal: Journal): Pick<ObjectReport, 'test'> {
   if (!object.events.some(isTest) || !mayRunSomething(object.desired)) return {};
   if (report.hook !== TEST) {
@@ -116,7 +116,7 @@ function whyUnwritten(
   return { reason: 'NotWritten', message: gate ? `not written, since ${labelOf(gate)} is not ready` : 'not written' };
 }
 
-/** What became of the objects that the set no longer has. */
+/** The reports of the dropped members that were deleted, and the list of those that were kept. */
 export function removalsOf(
   plan: Plan,
   journal: Journal,
@@ -127,7 +127,9 @@ export function removalsOf(
   const kept = [...plan.kept];
   const holdup = [...plan.removals.keys()].map((key) => journal.of(stepIdOf('remove', key)).terminating).find(Boolean);
   const why =
-    holdup && outcome === 'ready' ? `${labelOf(refOf(holdup))} is still terminating` : 'the run ended before its turn';
+    holdup && outcome === 'ready'
+      ? `${labelOf(refOf(holdup))} is still terminating`
+      : 'the run ended before it could be deleted';
   for (const [key, { live, withdrawal }] of plan.removals) {
     const entry = journal.of(stepIdOf('remove', key));
     const ref = refOf(live);
@@ -149,7 +151,7 @@ export function removalsOf(
   return { objects, kept };
 }
 
-/** `foregroundDeletion` is only our own wish to see its pods go first. */
+/** Leaves out the finalizer `foregroundDeletion`, which our own delete request adds so that the pods go first. */
 export function withoutOwnFinalizer(object: KubeObject): KubeObject {
   const finalizers = object.metadata.finalizers?.filter((name) => name !== 'foregroundDeletion');
   return { ...object, metadata: { ...object.metadata, finalizers } };

@@ -1,4 +1,4 @@
-// From an intent to a plan: what is read, and which planner is given it. Nothing here writes.
+// Turns what the user asked for into a plan: reads what is needed, and calls the right planner. Nothing here writes.
 import { settingsFrom } from '../await/engine/options.js';
 import { prepareRules } from '../await/rules/prepare.js';
 import { waitsFor } from '../await/rules/user-rules.js';
@@ -36,7 +36,9 @@ import { preflightReaderFor } from './survey/preflight-reader.js';
 import { readLive, readRelease, type StoredRelease, tryRecordWrites } from './survey/release.js';
 import { survey } from './survey/survey.js';
 
-/** A slow webhook or registry must not hold a deploy up for longer. What is left by then is unchecked. */
+/**
+ * The time limit for preflight, so that a slow webhook or registry cannot hold a deploy up. The rest is left unchecked.
+ */
 const PREFLIGHT_MS = 30_000;
 
 /** What the user has asked for. */
@@ -45,7 +47,7 @@ export type Intent =
   | { readonly is: 'chart'; readonly chart: ReadChart; readonly release: string }
   | { readonly is: 'rollback' | 'uninstall'; readonly release: string };
 
-/** What follows from a failure. */
+/** A run that follows a failed one. */
 export type FollowUp =
   | { readonly is: 'cleanUp'; readonly desired: DesiredState }
   | { readonly is: 'undo'; readonly failed: EndedRun; readonly wayBack: WayBack & { readonly is: 'found' } };
@@ -62,7 +64,10 @@ const PLANNERS = {
   uninstall: planUninstall,
 };
 
-/** Refuses what can be refused before any request, and gives the intent with the manifests that `-l` picks. */
+/**
+ * Throws for options and manifests that can be refused without a request. Returns the intent with only the manifests
+ * that `-l` selects.
+ */
 export async function validated(intent: Intent, options: DeployOptions): Promise<Intent> {
   const { history = 1, checkImages, preflight } = options;
   if (waitsFor(options, 'delete')) throw new InputError('a deploy cannot be waited for with --for=delete');
@@ -74,6 +79,7 @@ export async function validated(intent: Intent, options: DeployOptions): Promise
     throw new InputError('--tests runs after the wait, so it cannot go with --wait=false');
   if (intent.release !== undefined && options.selector)
     throw new InputError('--release cannot be combined with -l: whatever the selector left out would be pruned');
+  // These three are called only because they throw for invalid input.
   settingsFrom(options, 'wait');
   adoptionFrom(options);
   if (intent.release !== undefined) addressOf(intent.release, '');
@@ -118,7 +124,7 @@ export async function planFor(
   return plan;
 }
 
-/** A rollback writes as the manager that wrote the release, whatever the options say. */
+/** The run with the desired state's field manager. A rollback uses the manager that wrote the release. */
 export function underManagerOf<Of extends Run>({ policy: { adoption } }: DesiredState, run: Of): Of {
   return { ...run, adoption, options: { ...run.options, fieldManager: adoption.manager, from: adoption.from } };
 }
@@ -160,7 +166,7 @@ async function desiredStateOf(
       const isRunning = async (manifests: readonly Manifest[]): Promise<boolean> =>
         (await signsOf(manifests, before)).some(showsInstallation);
       const { manifests, chart, stored } = await renderRelease(intent.chart, before, release.store, isRunning, run);
-      // The notes may quote the Secret of a hook that does not run now.
+      // The chart's notes may quote the Secret of a hook that does not run now, so the masker learns every object.
       for (const { object } of manifests) run.masker.learn(object);
       refuseUnfitRelease(manifests, options);
       await prepareRules(options, manifests);
@@ -181,7 +187,7 @@ async function desiredStateOf(
   }
 }
 
-/** Adds to the plan of an apply or a rollback what can be foreseen of it. */
+/** Adds preflight's findings and refusals to the plan of an apply or a rollback. */
 export async function withPreflight(plan: Plan, run: PlanningRun): Promise<Plan> {
   if (plan.desired.action === 'uninstall' || plan.desired.action === 'cleanUp') return plan;
   const scope = scopeOf(run.options.signal);

@@ -7,7 +7,7 @@ import { count, oneLine } from '../model/text.js';
 import { byState, byStateAndCauses } from '../model/urgency.js';
 import type { Journal } from './execute/journal.js';
 import { objectReportOf, removalsOf, testResultOf } from './object-reports.js';
-import { hasChangedAnything, hasFailedPlainly } from './plan/after-failure.js';
+import { hasChangedAnything, whyNoFollowUp } from './plan/after-failure.js';
 import { findingsOf, identityOf, keptObjectOf, type Plan, releaseSummaryOf } from './plan/plan.js';
 import { problemTally } from './plan/problems.js';
 import type { Result } from './plan/record.js';
@@ -19,31 +19,36 @@ const MAX_CAUSE_LENGTH = 200;
 const EXPIRED = {
   state: 'ready',
   reason: 'Complete',
-  message: 'it has run as it is, and its TTL has removed it',
+  message: 'it has already run with this spec, and its TTL has removed it',
   causes: [],
 } as const;
 
-/** One plan, carried out as far as it got. */
+/** One plan, executed as far as it got. */
 export interface Attempt {
-  /** Absent if the run ended before it had one. */
+  /** `undefined` if the run ended before it had a plan. */
   readonly plan: Plan | undefined;
   readonly journal: Journal;
   readonly result: Result;
   readonly durationMs: number;
   readonly warnings: ReadonlySet<string>;
-  /** As the attempt left it, if it got as far as the record. */
+  /** The release's record as the attempt left it, if it wrote one. */
   readonly record: ReleaseRecord | undefined;
 }
 
-/** The report of a whole command: its own plan, the clean-up of its hooks after a failure, and its rollback. */
+/**
+ * The report of a whole command: the main attempt, the clean-up of its hooks after a failure, and its rollback.
+ *
+ * `hintFlags` are the flags for the rollback command that the report suggests. Without them it suggests none.
+ */
 export function reportOf(
   main: Attempt,
   cleanUp: Attempt | undefined,
   rollback: Attempt | undefined,
-  hint: readonly string[] | undefined,
+  hintFlags: readonly string[] | undefined,
 ): Report {
   const { plan, journal, result, record } = main;
   const { outcome, error, problems, kept, unknownSince } = result;
+  // A hint is stale if its object has been deleted, or if it suggests the rollback that has now been made.
   const isStale = (object: ObjectReport, { hintParts }: Cause): boolean => {
     if (cleanUp?.journal.of(stepIdOf('remove', keyOf(object))).state === 'done') return true;
     const isWayBack = hintParts?.verb === 'rollout undo' || hintParts?.object.type === 'release';
@@ -51,7 +56,6 @@ export function reportOf(
       rollback !== undefined && (isWayBack || (rollback.result.outcome === 'ready' && hintParts?.object.type === 'pod'))
     );
   };
-  // These commands would no longer work, or have been carried out.
   const withoutHint = ({ hint, hintParts, advice, ...cause }: Cause): Cause => cause;
   const objects = result.objects.map((object) =>
     object.causes.length > 0
@@ -60,9 +64,9 @@ export function reportOf(
   );
   const warnings = [...new Set([...main.warnings, ...(cleanUp?.warnings ?? [])])];
   const release = plan && releaseSummaryOf(plan);
-  const wayBack = hint && record && plan?.wayBack;
+  const wayBack = hintFlags && record && plan?.wayBack;
   const suggestsWayBack =
-    wayBack && hasFailedPlainly({ plan, journal, result }) && hasChangedAnything({ plan, journal, result });
+    wayBack && !whyNoFollowUp({ plan, journal, result }) && hasChangedAnything({ plan, journal, result });
   return {
     apiVersion: API_VERSION,
     kind: 'Report',
@@ -79,7 +83,7 @@ export function reportOf(
         ...release,
         revision: record?.revisions.at(-1)?.revision,
         ...(outcome === 'ready' && { notes: plan.desired.release?.chart?.notes }),
-        ...(suggestsWayBack && { hint: hintText(withFlags(wayBack, hint)) }),
+        ...(suggestsWayBack && { hint: hintText(withFlags(wayBack, hintFlags)) }),
       },
     }),
     ...(rollback && { rollback: reportOf(rollback, undefined, undefined, undefined) }),
@@ -114,7 +118,7 @@ export function resultOf(
     ...plan.expired.map((object): ObjectReport => ({ ...identityOf(object), change: 'unchanged', ...EXPIRED })),
     ...verdicts.objects.filter((object) => !plan.objects.has(keyOf(object))),
   ];
-  // The run got as far as its last deletions, with all that it wrote still well.
+  // Everything that was written became ready, and only deletions were left.
   const last = plan.phases.flat().findLast(({ action }) => action !== 'remove');
   const isOnlyPruning =
     last !== undefined && isCheckpoint(last) && journal.of(last.id).state === 'done' && written.every(passes);
@@ -167,19 +171,21 @@ function endingOf(
   if (verdicts.outcome === 'error') return { outcome: 'error' };
   if (isInterrupted) return { outcome: 'interrupted' };
   if (journal.overwritten.size > 0) return { outcome: 'failed' };
-  // The slow end of what a rollout has replaced is no failure of it. An uninstall waits for deletions until the timeout.
+  // A pruned object that is slow to terminate does not fail a rollout. An uninstall waits for deletions until the
+  // timeout.
   if (verdicts.outcome !== 'failed' && isOnlyPruning && plan.desired.action !== 'uninstall' && !verdicts.unknownSince)
     return { outcome: 'ready' };
-  // The engine knows only of what was written before the deadline.
+  // The engine knows only the objects that were written, so it may say `ready` although the deadline stopped the rest.
   const isCutShort = journal.isCutShort || keys.some((key) => journal.of(stepIdOf('write', key)).state !== 'done');
   return { outcome: isCutShort && verdicts.outcome === 'ready' ? 'timeout' : verdicts.outcome };
 }
 
-/** One line, with no log and no Secret value, whatever the run itself may show. */
+/** The cause that the history shows: one line, with no log and no Secret value, even under `--show-secrets`. */
 function storedCauseOf({ problems, error, objects, outcome }: Result, masker: Masker): Result['cause'] {
   const line = (text: string): string => oneLine(masker.stored(text.split('\n')[0] ?? ''), MAX_CAUSE_LENGTH);
   const [problem] = problems ?? [];
-  // A refusal may quote a value in a form that only the masker of refusals knows, and --show-secrets turns that off.
+  // A refusal's text is not stored. It may quote a value that only `masker.refusal` hides, and --show-secrets turns
+  // that off.
   if (problem)
     return { reason: problem.reason, message: `${labelOf(problem)} could not be written (${problem.reason})` };
   if (error) return { reason: error.reason, message: line(error.message) };

@@ -4,17 +4,18 @@ import type { Cluster } from '../cluster/cluster.js';
 import { warnOfThrottling } from '../cluster/throttling-notice.js';
 import { Masker } from '../mask/masker.js';
 import { RolloutAwaitError } from '../model/errors.js';
+import { labelOf } from '../model/object.js';
 import { API_VERSION, type Report, type RunEvent } from '../model/report.js';
 import { attempt, type Command, HURRIED_MS, releaseOf } from './attempt.js';
 import type { DeployOptions } from './options.js';
-import { desiredByCleanUp, hasChangedAnything, hasFailedPlainly, wayBackFrom } from './plan/after-failure.js';
+import { desiredByCleanUp, hasChangedAnything, wayBackFrom, whyNoFollowUp } from './plan/after-failure.js';
 import { stepIdOf } from './plan/steps.js';
 import { type FollowUp, type Intent, planFor, validated, withPreflight } from './planning.js';
-import { previewWhile, type ReleaseDiff } from './preview.js';
+import { type DiffReport, previewWhile } from './preview.js';
 import { type Attempt, reportOf } from './report.js';
 
 /** What `deploy` would do: the same plan, with the same refusals. It takes no lock, and writes nothing. */
-export async function diff(cluster: Cluster, given: Intent, options: DeployOptions): Promise<ReleaseDiff> {
+export async function diff(cluster: Cluster, given: Intent, options: DeployOptions): Promise<DiffReport> {
   const began = performance.now();
   const intent = await validated(given, options);
   const warnings = new Set<string>();
@@ -36,7 +37,7 @@ export async function diff(cluster: Cluster, given: Intent, options: DeployOptio
   }
 }
 
-/** The one path that writes. The last event is the report. A caller who stops listening interrupts the run. */
+/** The only entry point that writes. The last event is the report. A caller that stops iterating interrupts the run. */
 export async function* deploy(cluster: Cluster, given: Intent, options: DeployOptions): AsyncGenerator<RunEvent, void> {
   const intent = await validated(given, options);
   const events = new Readable({ objectMode: true, read() {} });
@@ -58,30 +59,38 @@ export async function* deploy(cluster: Cluster, given: Intent, options: DeployOp
   }
 }
 
-/** The plan, what follows if it fails, and the report. */
+/** Runs the main attempt, then the clean-up and the rollback if it has failed, and builds the report. */
 async function run(intent: Intent, options: DeployOptions, command: Command): Promise<Report> {
   try {
     const { waiter, ...main } = await attempt(intent, options, command);
     const { plan, journal, result, record } = main;
     const failed = plan && { plan, journal, result };
-    const mayGoOn = (): boolean =>
-      !options.signal?.aborted &&
-      (!command.release || (journal.of(stepIdOf('closeRecord')).state === 'done' && command.release.lock.isTaken));
-    const followsFailure = failed !== undefined && hasFailedPlainly(failed) && mayGoOn();
+    const whyMustStop = (): string | undefined => {
+      if (options.signal?.aborted) return 'the run was interrupted';
+      if (!command.release) return undefined;
+      if (!command.release.lock.isTaken) return "this run no longer holds the release's lock";
+      const isRecorded = journal.of(stepIdOf('closeRecord')).state === 'done';
+      return isRecorded ? undefined : "the failure could not be saved in the release's record";
+    };
+    const obstacle = failed && (whyNoFollowUp(failed) ?? whyMustStop());
 
-    const desired = followsFailure ? desiredByCleanUp(failed, options) : undefined;
+    const desired = failed && !obstacle ? desiredByCleanUp(failed, options) : undefined;
     const cleanUp = desired && (await followUp({ is: 'cleanUp', desired }, options, command, main.durationMs));
-    for (const { message } of cleanUp?.result.problems ?? [cleanUp?.result.error ?? []].flat())
-      waiter.warn(`the hooks that follow a failure could not be dealt with: ${message}`);
+    for (const problem of cleanUp?.result.problems ?? [])
+      waiter.warn(`the clean-up after the failure was refused for ${labelOf(problem)}: ${problem.message}`);
+    if (cleanUp?.result.error && !cleanUp.result.problems)
+      waiter.warn(`the clean-up of the hooks after the failure did not finish: ${cleanUp.result.error.message}`);
 
     const elapsedMs = main.durationMs + (cleanUp?.durationMs ?? 0);
-    const wayBack = options.rollbackOnFailure && followsFailure && mayGoOn() ? wayBackFrom(failed, record) : undefined;
+    // The clean-up may have been interrupted, or may have lost the lock.
+    const whyNoRollback = obstacle ?? whyMustStop();
+    const wayBack = options.rollbackOnFailure && failed && !whyNoRollback ? wayBackFrom(failed, record) : undefined;
     let rollback: Attempt | undefined;
     if (wayBack?.is === 'none') waiter.warn(wayBack.why);
     else if (wayBack && failed) {
       const message = `rolling back to ${wayBack.is === 'revision' ? `revision ${wayBack.revision}` : 'what this run found'}`;
       command.emit({ apiVersion: API_VERSION, kind: 'RollingBack', elapsedMs, message });
-      // Data stays whatever the apply was allowed to prune, and a first install that has failed deletes nothing at all.
+      // After a failed first install, the rollback prunes nothing. `followUp` also turns off --prune-data.
       const prune = options.prune !== false && record?.isInstalled;
       rollback = await (wayBack.is === 'revision'
         ? followUp(
@@ -97,7 +106,7 @@ async function run(intent: Intent, options: DeployOptions, command: Command): Pr
       result.outcome !== 'ready' &&
       (record || hasChangedAnything(failed))
     )
-      waiter.warn('nothing was rolled back: that follows only a failed rollout whose state is known and still ours');
+      waiter.warn(`nothing was rolled back, since ${whyNoRollback}`);
 
     if (intent.is === 'uninstall' && result.objects.some(({ hook, state }) => hook && state === 'failed'))
       waiter.warn('to uninstall without its hooks, pass --hooks=false');
@@ -109,14 +118,16 @@ async function run(intent: Intent, options: DeployOptions, command: Command): Pr
   }
 }
 
-/** An attempt that follows a failed one. It has a deadline of its own, and its events go on from the other's time. */
+/**
+ * Runs an attempt that follows a failed one. It has its own deadline, and its events' times continue from `offsetMs`.
+ */
 function followUp(
   intent: Intent | FollowUp,
   options: DeployOptions,
   command: Command,
   offsetMs: number,
 ): Promise<Attempt> {
-  // These describe the version that has failed.
+  // The options named here apply only to the version that has failed, so they are dropped.
   const {
     record,
     revision,
@@ -138,7 +149,7 @@ function followUp(
       event.graceEndsMs !== undefined && { graceEndsMs: event.graceEndsMs + offsetMs };
     command.emit({ ...event, ...grace, elapsedMs: event.elapsedMs + offsetMs });
   };
-  // A finding that does no harm is no reason to stay with a version that has failed.
+  // A finding that does no harm must not block the way back from a version that has failed.
   const preflight = options.preflight === 'strict' ? 'safe' : options.preflight;
   return attempt(intent, { ...general, preflight, wait: true, pruneData: false }, { ...command, emit });
 }

@@ -3,12 +3,15 @@ import { isWrite, withJson } from '../../cluster/with-json.js';
 import type { Run } from '../survey/access.js';
 import type { Journal } from './journal.js';
 
-/** How long requests in flight may take to land, so that the report can say what became of them. */
+/** How long requests in flight may take to finish, so that the report can say what became of them. */
 const LANDING_MS = 3000;
-/** A timer that is set for longer goes off at once. */
+/** Node fires a timer at once if it is set for longer than this. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
-/** Stops requests in two steps: at once none begins, and a little later none is waited for. */
+/**
+ * Stops requests in two steps. `halted` aborts at once, and no new request begins. `abandoned` aborts a little later,
+ * and the requests in flight are given up.
+ */
 export class Cancellation {
   readonly #halt = new AbortController();
   readonly #abandon = new AbortController();
@@ -33,7 +36,10 @@ export class Cancellation {
     this.#timers.push(setTimeout(() => this.#abandon.abort(), LANDING_MS));
   }
 
-  /** The time that is left is asked for again when it is up, since an object's own deadline may have put it off. */
+  /**
+   * Cancels when no time remains. The time is asked for again then, since an object's own deadline may have extended
+   * it.
+   */
   cancelAfter(remainingMs: () => number): void {
     const ms = remainingMs();
     if (ms <= 0) this.cancel();
@@ -41,12 +47,12 @@ export class Cancellation {
       this.#timers.push(setTimeout(() => this.cancelAfter(remainingMs), Math.min(ms, LONGEST_TIMER_MS)));
   }
 
-  /** Whether this error is only the cancellation's own doing. */
+  /** Whether this cancellation is what caused the error. */
   caused(error: unknown): boolean {
     return isReasonOf(this.halted, error) || isReasonOf(this.abandoned, error);
   }
 
-  /** Stops whatever is left, and lets the process exit. */
+  /** Aborts whatever is left and clears the timers, so that the process can exit. */
   close(): void {
     this.#stopListening();
     this.#halt.abort();
@@ -55,7 +61,9 @@ export class Cancellation {
   }
 }
 
-/** The run as one change sees it. A write whose fate is unknown is noted at once, under this ID. */
+/**
+ * The run to use for one step's requests. If a write gets no clear answer, the journal's entry `id` becomes `unknown`.
+ */
 export function journalled(run: Run, journal: Journal, id: string, cancellation?: Cancellation): Run {
   const { cluster, options } = run;
   const onDoubt = (): void => journal.note(id, { state: 'unknown' });

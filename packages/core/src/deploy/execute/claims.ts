@@ -13,7 +13,10 @@ import { CLAIMS } from '../survey/check.js';
 import { journalled } from './cancellation.js';
 import type { Execution } from './execute.js';
 
-/** Makes a StatefulSet let go of its claims before it is deleted. Nothing here deletes, so a run may be killed anywhere. */
+/**
+ * Makes sure that a StatefulSet's claims survive its deletion. Nothing here deletes, so it is safe to kill the run at
+ * any point.
+ */
 export async function releaseClaims(
   resource: Resource,
   live: KubeObject,
@@ -26,7 +29,10 @@ export async function releaseClaims(
   for (const claim of claims) await disown(claim, live, execution);
 }
 
-/** Resolves to the claims that it still owns. Until the controller has seen the new policy, it would own them again. */
+/**
+ * Sets the retention policy to Retain, and returns the claims that the StatefulSet still owns. It first waits until the
+ * controller has seen the policy, since until then the controller would put the owner references back.
+ */
 async function retainClaims(
   resource: Resource,
   live: StatefulSet,
@@ -48,7 +54,10 @@ async function retainClaims(
   return (await listAll(api, { resource: CLAIMS, namespace, metadataOnly: true }, { signal, filter })).objects;
 }
 
-/** The controller lets go only of the claims of pods that exist, and not of those that a scale-down left. */
+/**
+ * Removes the owner reference from a claim. The controller does that only for the claims of existing pods, and not for
+ * those that a scale-down left behind.
+ */
 async function disown(claim: KubeObject, owner: KubeObject, { run, journal, cancellation }: Execution): Promise<void> {
   const id = stepIdOf('disown', keyOfObject(claim));
   const { endpoint, adoption } = accessTo(CLAIMS, claim, journalled(run, journal, id, cancellation));

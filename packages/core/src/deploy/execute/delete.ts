@@ -24,13 +24,20 @@ import type { Execution } from './execute.js';
 import { handOver } from './migrate.js';
 import { QUIET_MS } from './write.js';
 
-/** How long a deleted owner's pods get to begin to terminate. */
+/**
+ * How long to wait for the pods of a deleted workload to start terminating, before asking again whether they use an
+ * object.
+ */
 const SETTLING_MS = 2000;
-/** A pod's usual grace period, and a little more. */
+/** A little longer than a pod's default termination grace period. */
 const STOPPING_MS = 40_000;
-/** An object whose status changes all the time is in the end deleted by its UID alone. */
+/**
+ * How often a deletion is tried with a resourceVersion precondition. After that only the UID is required, since an
+ * object whose status keeps changing could otherwise never be deleted.
+ */
 const GUARDED_TRIES = 5;
 
+/** The object of a `remove` step: a dropped member, which has a `removal`, or a finished hook. */
 interface Subject {
   readonly resource: Resource;
   readonly live: KubeObject;
@@ -38,7 +45,10 @@ interface Subject {
   candidateOf(live: KubeObject): Candidate;
 }
 
-/** `mayDelete` is asked again first, since the plan may be minutes old. Resolves to whether what follows may begin. */
+/**
+ * Takes a `remove` step. `mayDelete` is asked again first, since the plan may be minutes old. Resolves to whether the
+ * later steps may begin.
+ */
 export async function remove({ ref }: Step, execution: Execution): Promise<boolean> {
   const { run, journal, waiter, cancellation, limit } = execution;
   const id = stepIdOf('remove', keyOf(ref));
@@ -62,7 +72,7 @@ export async function remove({ ref }: Step, execution: Execution): Promise<boole
   if (result !== true || subject.removal?.withdrawal) return result !== false;
   const ending = await untilGone(subject, execution);
   if (ending === 'gone') waiter.tell({ type: 'deleted', object: ref });
-  // Pods that are merely slow to stop need nothing that goes after them.
+  // Later deletions wait for a finalizer, which may need those objects. Pods that are only slow to stop do not.
   return ending !== 'held';
 }
 
@@ -114,7 +124,8 @@ async function removeNow(subject: Subject, since: number, execution: Execution):
     if (answer.is !== 'delete') return answer;
     if (!removal || !plan.desired.policy.deletesData) await releaseClaims(resource, live, answer, execution);
     try {
-      // A workload stays until its pods have gone, so that what they use goes after them.
+      // A workload is deleted in the foreground, so that its pods are gone before the objects that they use are
+      // deleted.
       const inBackground = !(isBuiltIn(live) && templateOf(live));
       const resourceVersion = tries < GUARDED_TRIES ? live.metadata.resourceVersion : undefined;
       await access.endpoint.remove(live.metadata.uid, { resourceVersion, inBackground });
@@ -126,7 +137,10 @@ async function removeNow(subject: Subject, since: number, execution: Execution):
   }
 }
 
-/** What is left of our fields gets no owner, so that it conflicts with nobody's next apply. */
+/**
+ * Takes the release's fields out of an object. The values that remain are left without an owner, so that they do not
+ * conflict with anyone's next apply.
+ */
 async function withdraw(access: ObjectAccess, live: KubeObject, { member, withdrawal }: Removal): Promise<KubeObject> {
   const { manager } = member;
   const after = await access.endpoint.apply(withdrawalOf(member, live, withdrawal?.restores === true), { manager });
@@ -137,6 +151,9 @@ async function withdraw(access: ObjectAccess, live: KubeObject, { member, withdr
   return after;
 }
 
+/**
+ * Waits for a deleted object to go. `held` means that a finalizer outlasted the wait, and `stopping` that its pods did.
+ */
 async function untilGone(subject: Subject, execution: Execution): Promise<'gone' | 'stopping' | 'held'> {
   const { plan, run, journal, waiter, cancellation, limit } = execution;
   const { deleteTimeoutMs } = plan.desired;
@@ -158,7 +175,9 @@ async function untilGone(subject: Subject, execution: Execution): Promise<'gone'
   return ending ?? 'held';
 }
 
-/** Deletes a StatefulSet's unready pods of the revision that has failed. Its controller makes them again. */
+/**
+ * Deletes a StatefulSet's unready pods of the failed revision. Its controller then creates them from the new template.
+ */
 export async function deleteBrokenPods(
   { key, resource, desired }: CheckedObject,
   { plan, run, journal, cancellation }: Execution,
@@ -167,7 +186,7 @@ export async function deleteBrokenPods(
   await pollUntil(async () => {
     const set = await access.endpoint.get();
     if (!set || !waitsOnBrokenPods(set)) return true;
-    // Until the controller has seen the template, it would bring the pod back as it was.
+    // Until the controller has seen the new template, it would create the pod again from the broken one.
     if (!hasObserved(set.status, set.metadata)) return false;
     const good = [plan.blockingPods.get(key)?.goodRevision, set.status?.updateRevision];
     for (const pod of await brokenPodsOf(access, set)) {
@@ -182,7 +201,7 @@ export async function deleteBrokenPods(
           `${labelOf(refOf(pod))} was deleted: it was broken, and ${labelOf(refOf(set))} replaces no pod that is unready`,
         );
       } catch (error) {
-        // It has been replaced meanwhile.
+        // A 409 means that the pod has been replaced meanwhile.
         if (!hasStatus(error, 409)) throw error;
       }
     }

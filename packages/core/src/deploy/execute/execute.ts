@@ -36,11 +36,14 @@ export interface ExecutionInput {
   readonly journal: Journal;
   readonly waiter: Waiter;
   readonly cancellation: Cancellation;
-  /** For the steps that create again what was deleted. Only a signal or the deadline ends it, and that ends the other too. */
+  /**
+   * Cancels the steps that create a deleted object again. Only a signal or the deadline triggers it, and that also
+   * triggers `cancellation`.
+   */
   readonly lastCancellation: Cancellation;
-  /** A person has taken their time over the plan, so each object is checked again before it is written. */
+  /** The user was asked to confirm the plan, which takes time, so each object is checked again before it is written. */
   readonly hasOldChecks: boolean;
-  /** Brings the release's record up to date with the journal, if there is one. */
+  /** Brings the release's record up to date with the journal. Without a release it does nothing. */
   saveProgress(): Promise<void>;
 }
 
@@ -52,13 +55,13 @@ export interface Execution extends ExecutionInput {
   readonly webhookBackendsOf: WebhookBackendFinder;
   /** For each object that has been deleted to be created again, the check that says what to create. */
   readonly toRecreate: Map<string, Check>;
-  /** What stays when a member is deleted, and when a hook is. */
+  /** The objects that `mayDelete` must protect when a member is pruned, or when a hook is deleted. */
   stayingFor(purpose: 'prune' | 'hook'): Staying;
-  /** Begins the steps whose turn has come. */
+  /** Starts the steps that the schedule now allows. */
   advance(): void;
 }
 
-/** Takes the steps of a plan as its schedule allows, and resolves once all that could be taken have ended. */
+/** Takes the steps of a plan as its schedule allows. Resolves once no step is running and no more can start. */
 export function execute(input: ExecutionInput): Promise<void> {
   const { plan, run, journal, waiter, cancellation } = input;
   const objects = [...plan.objects.values()];
@@ -67,7 +70,7 @@ export function execute(input: ExecutionInput): Promise<void> {
   const gateKeys = new Set(objects.flatMap(({ gates }) => gates.map(keyOf)));
   let undone = plan.phases.flat().length;
   let running = 0;
-  /** After a problem nothing more begins, except to create again what has been deleted. */
+  /** After a problem no new step starts, except those that create a deleted object again. */
   const halt = (): void => {
     schedule.halt();
     waiter.close();
@@ -81,7 +84,7 @@ export function execute(input: ExecutionInput): Promise<void> {
   for (const [key, { ref }] of plan.desired.awaitsAll ? plan.served : [])
     if (!plan.objects.has(key))
       waiter.addTarget({ ref, isBystander: true, mayBeGone: true, ...mustReachOf(key, plan) });
-  // Another run is writing the same set, and more writes of ours would only add to the mix.
+  // If another run is writing the same set, further writes of ours would only mix the two versions more.
   if (!waiter.session.engine.settings.keepGoing)
     watchForOverwrites(input, () => {
       halt();
@@ -119,7 +122,10 @@ export function execute(input: ExecutionInput): Promise<void> {
   });
 }
 
-/** Any pod or workload counts now, but for those that this run has yet to delete. A hook needs nothing once it has run. */
+/**
+ * During execution, every pod and workload counts as a user, except those that this run is still going to delete. When
+ * a hook is deleted, other hooks do not count as its users.
+ */
 function stayingDuring(plan: Plan, journal: Journal): Execution['stayingFor'] {
   const known = new Map<string, Staying>();
   const stays: Staying['stays'] = (user) => {
@@ -135,7 +141,7 @@ function stayingDuring(plan: Plan, journal: Journal): Execution['stayingFor'] {
   };
 }
 
-/** Resolves to whether the step is done. It never rejects. */
+/** Takes one step, and resolves to whether it is done. It never rejects: an error becomes a problem in the journal. */
 async function take(step: Step, gateKeys: ReadonlySet<string>, execution: Execution): Promise<boolean> {
   const { plan, run, journal, waiter } = execution;
   const whole = plan.objects.get(keyOf(step.ref));
@@ -177,7 +183,7 @@ async function wait(
     case 'gone':
       return untilGone(step, object, execution);
     case 'verdict':
-      // A hook that is left alone is not among the plan's objects.
+      // A hook that an earlier try of the install wrote is not among the plan's objects.
       waiter.addTarget(object ? targetOf(object, gateKeys.has(object.key), execution) : { ref: step.ref });
       return true;
     case 'passed': {
@@ -188,14 +194,15 @@ async function wait(
         const { state, event } = journal.of(stepIdOf('write', each.key));
         if (event && state === 'done') journal.passedHooks.add(hookRunId(each, event));
       }
-      // Its delete policy may be about to remove the only other sign that it has run.
+      // The record notes that the hook has succeeded, since its delete policy may be about to remove the only other
+      // sign.
       if (plan.desired.action === 'install' && journal.passedHooks.size > known) await execution.saveProgress();
       return true;
     }
   }
 }
 
-/** What the engine must know to wait for the very version that was written. */
+/** What the engine must know in order to wait for exactly the version that was written. */
 function targetOf(
   { key, desired, manifest, hook, awaitsReloader }: CheckedObject,
   isGate: boolean,
@@ -225,7 +232,7 @@ function targetOf(
     isGate: isGate || hook !== undefined,
     ...(hook && { isHook: true }),
     ...mustReachOf(key, plan),
-    // What is written behind a long migration shares its deadline, and does not time out for the time that it took.
+    // If an earlier object, such as a long migration, has extended the deadline, later objects get that deadline too.
     ...(waiter.hasWaited && deadline > deadlineOf(settings) && { timeoutMs: Number.isFinite(deadline) ? deadline : 0 }),
   };
 }

@@ -4,33 +4,33 @@ import type { Kept } from '../plan/plan.js';
 import { stepIdOf } from '../plan/steps.js';
 import type { Check, CheckedObject } from '../survey/check.js';
 
-/** What became of one change. */
+/** The outcome of one step. */
 export interface JournalEntry {
-  /** `unknown`: a request got no answer, or one such as a 500 or 503, after which it may have been stored. */
+  /** `unknown`: the request got no answer, or an error such as a 500 or 503, so the change may have been stored. */
   readonly state: 'done' | 'notDone' | 'unknown';
   /** The object as the step found it. */
   readonly before?: KubeObject | undefined;
   /** The object as a write left it. */
   readonly after?: KubeObject | undefined;
   readonly change?: AppliedObject['change'];
-  /** The check that the object's first write went by, where that is newer than the plan's. */
+  /** The check that the object's first write was based on, if it is newer than the plan's. */
   readonly check?: Check;
   /** The event at which a hook was written. */
   readonly event?: string | undefined;
   /** Why a deletion was called off at the last moment. */
   readonly kept?: Kept;
-  /** A deleted object as it was last seen, until it has gone. */
+  /** A deleted object as it was last seen. It is cleared once the object is gone. */
   readonly terminating?: KubeObject | undefined;
 }
 
 const NOT_DONE: JournalEntry = { state: 'notDone' };
 
-/** What a run has done to the cluster. It is filled in as the answers come, so it is right wherever the run stops. */
+/** What a run has done to the cluster. It is updated with each answer, so it is correct wherever the run stops. */
 export class Journal {
   readonly problems: Problem[] = [];
-  /** By an object's key: a field that another run has changed since our write. */
+  /** For each object that another run has overwritten since our write, one of the changed fields. */
   readonly overwritten = new Map<string, string>();
-  /** Each is a `hookRunId`. */
+  /** The `hookRunId` of each hook run that has succeeded. */
   readonly passedHooks = new Set<string>();
   /** A signal or the deadline came before the last step. */
   isCutShort = false;
@@ -44,6 +44,7 @@ export class Journal {
     this.#entries.set(id, { ...this.of(id), ...news });
   }
 
+  /** Whether the object was deleted in order to be created again, and has not been created yet. */
   isLeftDeleted(key: string): boolean {
     return this.of(stepIdOf('delete', key)).state === 'done' && this.of(stepIdOf('write', key)).state !== 'done';
   }

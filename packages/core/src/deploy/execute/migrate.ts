@@ -11,13 +11,16 @@ import type { ObjectAccess } from '../survey/access.js';
 const MAX_ATTEMPTS = 8;
 
 export interface HandedOver {
-  /** The object just before the patch. `undefined` if it has gone. */
+  /** The object just before the patch. `undefined` if it no longer exists. */
   readonly live: KubeObject | undefined;
-  /** What was written, if anything had to be. */
+  /** The handover that was written. `undefined` if none was needed. */
   readonly handover: Handover | undefined;
 }
 
-/** One guarded patch, planned again from a fresh read whenever someone else wrote first. */
+/**
+ * Patches an object's managedFields, guarded by its resourceVersion. If someone else writes first, the object is read
+ * again and `plan` is called again.
+ */
 export async function handOver(
   { endpoint, signal }: Pick<ObjectAccess, 'endpoint' | 'signal'>,
   read: KubeObject,
@@ -27,7 +30,9 @@ export async function handOver(
   let live: KubeObject | undefined = read;
   for (let attempt = 1; live; attempt++) {
     if (live.metadata.uid !== read.metadata.uid)
-      throw new InputError('it was deleted and created again meanwhile. Run the command again.');
+      throw new InputError(
+        'someone deleted it and created it again while its ownership was being migrated. Run the command again.',
+      );
     const handover = await plan(live);
     if (isDone(live, handover)) return { live, handover: undefined };
     try {
@@ -35,7 +40,7 @@ export async function handOver(
       verify(live, stored, handover);
       return { live, handover };
     } catch (error) {
-      // A patch whose annotation someone else removed fails as invalid before its guard is looked at.
+      // If someone has removed the annotation, the patch fails with a 422 before its resourceVersion is compared.
       if (!hasStatus(error, 404, 409, 422) || attempt === MAX_ATTEMPTS) throw error;
       if (attempt > 1) await sleep(backoffMs(attempt - 2), signal);
       const fresh: KubeObject | undefined = await endpoint.get();
@@ -46,11 +51,11 @@ export async function handOver(
   return { live: undefined, handover: undefined };
 }
 
-/** The server answers 200 to managedFields that it ignores. */
+/** Throws if the handover was not stored. The server answers 200 even when it ignores the new managedFields. */
 function verify(live: KubeObject, stored: KubeObject, { entries, annotation }: Handover): void {
   const isAmong = (list: Handover['entries'], { manager, operation }: ManagedEntry): boolean =>
     list.some((each) => each.manager === manager && each.operation === operation);
-  // An entry that holds only the annotations map goes with the last annotation.
+  // An entry that owns only the annotations map disappears when the last annotation is removed.
   const isLasting = (entry: ManagedEntry): boolean => [...fieldsOf(entry)].some((id) => id !== idOf(ANNOTATIONS_PATH));
   const added = entries.filter((entry) => !entriesOf(live).includes(entry) && isLasting(entry));
   const isStored =

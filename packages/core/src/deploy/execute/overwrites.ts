@@ -11,11 +11,11 @@ import type { SetObject } from '../survey/set.js';
 import type { ExecutionInput } from './execute.js';
 import type { Journal } from './journal.js';
 
-/** The last check may outlast the deadline by the first of these, and takes no longer than the second. */
+/** The final check gets the time that is left until the deadline, within these bounds. */
 const LEAST_MS = 2000;
 const MOST_MS = 30_000;
 
-/** Looks at each object that the engine sees change, and calls `onFound` if another run has overwritten it. */
+/** Reads each object that the engine sees change, and calls `onFound` if another run has overwritten one. */
 export function watchForOverwrites({ plan, run, journal, waiter }: ExecutionInput, onFound: () => void): void {
   const changed = new Set<string>();
   let isReading = false;
@@ -26,7 +26,7 @@ export function watchForOverwrites({ plan, run, journal, waiter }: ExecutionInpu
     while (changed.size > 0 && journal.overwritten.size === 0) {
       const objects = [...changed].flatMap((each) => plan.objects.get(each) ?? []);
       changed.clear();
-      // What this misses, the last check will find.
+      // An error can be ignored here, because `checkForOverwrites` reads every object again at the end.
       await findOverwrites(objects, run, journal).catch(() => undefined);
     }
     isReading = false;
@@ -34,7 +34,7 @@ export function watchForOverwrites({ plan, run, journal, waiter }: ExecutionInpu
   };
 }
 
-/** The last check, of every written object. It warns if they could not all be read. */
+/** The final check of every written object for overwrites by another run. It warns if they could not all be read. */
 export async function checkForOverwrites(
   plan: Plan,
   run: Run,
@@ -56,7 +56,7 @@ export async function checkForOverwrites(
   } catch (error) {
     if (!interruption?.aborted)
       run.warn(
-        `it is not known whether another run has overwritten this one: ${run.masker.text(errorReport(error).message)}`,
+        `the objects could not be read again, so it is not known whether another run has overwritten this one: ${run.masker.text(errorReport(error).message)}`,
       );
   } finally {
     clearTimeout(timer);
@@ -65,9 +65,9 @@ export async function checkForOverwrites(
   }
 }
 
-/** Reads those of these objects that were written, and notes each that another run has overwritten since. */
+/** Reads the written objects among these, and notes in the journal each that another run has overwritten since. */
 async function findOverwrites(objects: readonly SetObject[], run: Run, journal: Journal): Promise<void> {
-  // A hook that runs twice is overwritten by this very run.
+  // A hook with two events is skipped, because this run overwrites it itself.
   const written = objects.flatMap(({ key, events, resource, desired }) => {
     const { state, after } = journal.of(stepIdOf('write', key));
     return events.length < 2 && state === 'done' ? { key, resource, desired, known: after } : [];

@@ -1,4 +1,4 @@
-// The steps that keep a release's lock and record.
+// The steps that write a release's lock and record.
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import { builtinByName } from '../../cluster/builtin-resources.js';
@@ -24,13 +24,13 @@ import type { Journal } from './journal.js';
 
 const MAX_DESCRIPTION_LENGTH = 200;
 
-/** One release's lock and record, for all that one command does. */
+/** One release's lock and record, shared by all the attempts of one command. */
 export interface ReleaseHandle {
   readonly lock: Lock;
-  /** Its writes, like the store's, begin only while the lock is ours. */
+  /** A client that, like `store`, starts a write only while we hold the lock. */
   readonly cluster: Cluster;
   readonly store: ReleaseStore;
-  /** Names this command in the lock and the record. */
+  /** A random ID that identifies this command in the lock and the record. */
   readonly writer: string;
 }
 
@@ -49,16 +49,16 @@ export function openRelease(
   };
 }
 
-/** Takes one plan's record steps. Each writes the record that the plan and the journal lead to by then. */
+/** Takes one plan's record steps. Each step stores the record as the plan and the journal stand at that moment. */
 export class RecordWriter {
-  /** As last stored. `undefined` until the plan's first write may begin. */
+  /** The record as it was last stored. `undefined` until `open` has stored it. */
   record: ReleaseRecord | undefined;
   readonly #release: ReleaseHandle;
   readonly #plan: Plan;
   readonly #journal: Journal;
   readonly #run: Run & { readonly options: DeployOptions };
   readonly #startedAt: number;
-  /** By digest: the manifests that are stored already. */
+  /** The manifests and values that are stored already, by digest. */
   readonly #contents = new Map<string, Content['stored']>();
   #own: Content | undefined;
   #user = 'unknown';
@@ -75,13 +75,16 @@ export class RecordWriter {
     if (known) this.#contents.set(known.digest, known);
   }
 
-  /** Resolves to `false` if another run was quicker, so that the plan is out of date. */
+  /**
+   * Takes the lock and stores the first record. Resolves to `false` if another run got there first, which makes the
+   * plan out of date.
+   */
   async open(): Promise<boolean> {
     for (const step of this.#plan.opening) if (!(await this.#take(step, this.#run.options.signal))) return false;
     return true;
   }
 
-  /** Callers that come while one save is under way share the next. */
+  /** Stores the record. All the calls that come while one save is under way share the next save. */
   saveProgress(): Promise<void> {
     this.#nextSave ??= this.#saving.then(async () => {
       this.#nextSave = undefined;
@@ -140,7 +143,7 @@ export class RecordWriter {
         const record = await this.#recordNow(signal, result);
         if (action === 'uninstall' && result?.outcome === 'ready') return store.delete(record, signal);
         if (!(await this.#save(record, signal))) return false;
-        // The next run sweeps what this one could not.
+        // If the old revisions' Secrets cannot be deleted now, the next run deletes them.
         await store.sweep(record, signal).catch(() => undefined);
         return true;
       }

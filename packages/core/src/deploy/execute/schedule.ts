@@ -3,24 +3,25 @@ import { keyOf } from '../../model/object.js';
 import { isCheckpoint, type Phase, type Step, stepIdOf } from '../plan/steps.js';
 
 /**
- * Says which steps of a plan may begin. A step that is never reported done holds back those that need it and every
- * later phase: a webhook registered without the workload that serves it would refuse writes all over the cluster.
+ * Decides which steps of a plan may start. A step that is never reported done holds back the steps that need it and
+ * every later phase. That matters because a webhook that is registered without its workload would refuse writes all
+ * over the cluster.
  */
 export class Schedule {
   readonly #phases: Phase[];
   readonly #steps: ReadonlyMap<string, Step>;
   readonly #done = new Set<string>();
   readonly #deferred = new Set<string>();
-  /** For each open phase: its steps that are not done, by namespace. */
+  /** For each open phase, its unfinished steps by namespace. */
   readonly #undone: Map<string | undefined, Set<string>>[] = [];
   readonly #phaseOf = new Map<string, number>();
-  /** The keys of the objects that may bring up or fix a dead webhook, and of those that they need. */
+  /** The keys of the objects that may start or fix an unreachable webhook, and of the objects that those need. */
   readonly #webhookBackends = new Set<string>();
   /** The steps of open phases that have yet to begin. */
   readonly #waiting = new Set<Step>();
-  /** Those of them whose turn may have come. */
+  /** The waiting steps that `next` must look at, because something that they wait for has changed. */
   readonly #candidates = new Set<Step>();
-  /** What keeps the next phase shut. */
+  /** The IDs of the steps that must be done or deferred before the next phase opens. */
   readonly #holding = new Set<string>();
   readonly #dependants = new Map<string, Set<Step>>();
   #isHalted = false;
@@ -32,7 +33,7 @@ export class Schedule {
       for (const id of [...step.needs, ...step.follows]) addTo(this.#dependants, id, step);
   }
 
-  /** The steps whose turn has come since the last call. */
+  /** The steps that may start now. Each is returned only once. */
   next(): readonly Step[] {
     while (this.#holding.size === 0 && this.#phases[0]) this.#open(this.#phases.shift() ?? []);
     const due = [...this.#candidates].filter(
@@ -43,7 +44,7 @@ export class Schedule {
     return due;
   }
 
-  /** After a halt, only what makes good a deletion goes on. */
+  /** After a halt, a step is allowed only if it creates again an object that has been deleted. */
   allows({ restores }: Step): boolean {
     return !this.#isHalted || (restores !== undefined && this.#done.has(restores));
   }
@@ -60,8 +61,9 @@ export class Schedule {
   }
 
   /**
-   * The step waits for a webhook that one of these objects may bring up or fix. So it holds back no phase,
-   * and neither do the steps that need it. Of the steps that depend on it, only those of these objects overtake it.
+   * Defers a step that is refused by an unreachable webhook, which one of `webhookBackends` may start or fix. The step
+   * and those that need it then no longer hold back the next phase. A later step with a `dependsOn` scope still waits
+   * for it, unless that step writes one of the backends.
    */
   defer(id: string, webhookBackends: readonly string[]): void {
     this.#defer(id);
@@ -84,7 +86,7 @@ export class Schedule {
       this.#candidates.add(step);
       if (!this.#deferred.has(step.id)) this.#holding.add(step.id);
     }
-    // The webhook's backend may be in a later phase still.
+    // A step that must wait for a deferred one is deferred too, since the webhook's backend may be in a later phase.
     for (const step of phase) if (this.#wouldOvertake(step)) this.#defer(step.id);
   }
 
@@ -92,7 +94,7 @@ export class Schedule {
     if (this.#deferred.has(id)) return;
     this.#deferred.add(id);
     this.#release(id);
-    // A checkpoint never gives way: the code behind it must not start before its migration has run.
+    // A checkpoint is never deferred: the code after it must not start before a migration has run.
     for (const step of this.#dependants.get(id) ?? [])
       if (!isCheckpoint(step) && step.needs.includes(id)) this.#defer(step.id);
   }

@@ -7,19 +7,19 @@ import type { Masker } from '../../mask/masker.js';
 import { keyOf, type ObjectRef } from '../../model/object.js';
 import { API_VERSION, type Report, type RunEvent } from '../../model/report.js';
 
-/** Targets are passed on in batches, so that many can share a watch from the start. */
+/** Targets are given to the engine in batches, so that many can share one watch from the start. */
 const BATCH_MS = 250;
 
 /**
- * The engine, as the half that writes sees it. Neither reads the other's state. It runs from the start, since it keeps
- * the run's one deadline, so its verdicts may come at any point of the planning or the writing.
+ * The executor's connection to the waiting engine. Neither side reads the other's state. The engine runs from the start
+ * because it keeps the run's deadline, so `verdicts` may resolve at any point during planning or writing.
  */
 export class Waiter {
   readonly session: Session;
   readonly verdicts: Promise<Report>;
-  /** The engine's and the run's own, in order. */
+  /** The warnings of both the engine and the executor, in order. */
   readonly warnings = new Set<string>();
-  /** Hears of each written object that someone has written to again. */
+  /** Called with the key of a written object each time that someone writes to it again. */
   onRewritten: ((key: string) => void) | undefined;
   readonly #emit: (event: RunEvent) => void;
   readonly #batch: Target[] = [];
@@ -45,7 +45,7 @@ export class Waiter {
     return this.#open.size > 0 || this.#onPassed !== undefined;
   }
 
-  /** It is shown at once, even if the engine has ended. */
+  /** Emits a warning at once, even if the engine has ended. A repeated message is dropped. */
   readonly warn = (message: string): void => {
     if (this.warnings.has(message)) return;
     this.warnings.add(message);
@@ -53,13 +53,13 @@ export class Waiter {
     this.session.push({ type: 'warning', message });
   };
 
-  /** Passes on news of the writing, for the engine's events and its recording. */
+  /** Reports the executor's progress to the engine, for its events and its recording. */
   tell(input: Extract<Input, { type: 'foreseen' | 'planned' | 'applied' | 'deleted' | 'stop' }>): void {
     if (input.type === 'stop') this.#flush();
     this.session.push(input);
   }
 
-  /** Makes the object's verdict part of the run's. */
+  /** Adds an object to those that the run waits for. */
   addTarget(target: Target): void {
     this.#targets.add(keyOf(target.ref));
     this.#batch.push(target);
@@ -68,7 +68,7 @@ export class Waiter {
     else this.#timer = this.#timer?.refresh() ?? setTimeout(() => this.#flush(), BATCH_MS).unref();
   }
 
-  /** Resolves to whether the gate became ready. Ask once for each. */
+  /** Resolves to whether the gate became ready. Call it only once for each gate. */
   untilReady(ref: ObjectRef): Promise<boolean> {
     const key = keyOf(ref);
     if (!this.#targets.has(key)) this.addTarget({ ref, isGate: true });
@@ -77,7 +77,7 @@ export class Waiter {
     return new Promise((resolve) => this.#open.set(key, resolve));
   }
 
-  /** Resolves to whether all the targets so far have passed together. */
+  /** Resolves to whether all the targets so far became ready at the same time. */
   untilPassed(checkpoint: Checkpoint = {}): Promise<boolean> {
     if (this.#isClosed) return Promise.resolve(false);
     this.#flush();
@@ -87,13 +87,13 @@ export class Waiter {
     });
   }
 
-  /** No more targets will come. */
+  /** Tells the engine that no more targets will come. */
   seal(): void {
     this.#flush();
     this.session.push(this.#targets.size > 0 ? { type: 'sealed' } : { type: 'stop', outcome: 'ready' });
   }
 
-  /** No gate will open any more. */
+  /** Ends every wait for a gate or a checkpoint with `false`. */
   close(): void {
     this.#isClosed = true;
     for (const resolve of this.#open.values()) resolve(false);

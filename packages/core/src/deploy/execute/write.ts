@@ -1,4 +1,4 @@
-// The steps that write an object, and those that delete one to make room for its successor.
+// The steps that write an object, and those that delete one so that it can be created again.
 
 import { DEFAULT_GRACE_MS } from '../../await/engine/options.js';
 import { pollUntil, sleep } from '../../cluster/abort.js';
@@ -26,11 +26,11 @@ import { releaseClaims } from './claims.js';
 import type { Execution } from './execute.js';
 import { handOver } from './migrate.js';
 
-/** How long the server may take to notice a new schema, role or account. */
+/** How long the server may take to notice a new CRD, role or ServiceAccount. */
 const PROPAGATION_MS = 10_000;
-/** Longer than a deletion takes when nothing holds it up. */
+/** A deletion that takes longer than this is probably held up, and gets a warning. */
 export const QUIET_MS = 10_000;
-/** A deleted object's port, address and share of a quota are freed a moment after it has gone. */
+/** Refusals that pass by themselves: a deleted object's port, address and quota are freed a moment after it is gone. */
 const STILL_HELD = /already allocated|exceeded quota/;
 
 export function cancellationFor(
@@ -53,17 +53,20 @@ function accessFor(
   );
 }
 
-/** Migrates, then applies once: applying first would roll out a template that still has the leftovers. */
+/**
+ * Migrates the object's ownership, then applies it once. Applying first would roll out a template that still has the
+ * fields which the manifest has dropped.
+ */
 export async function write(step: Step, object: CheckedObject, execution: Execution): Promise<boolean> {
   const { journal, toRecreate } = execution;
   const id = stepIdOf('write', object.key);
-  // Another release of the chart may have created it meanwhile, and perhaps in a newer version.
+  // Another release of the chart may have created this CRD meanwhile, perhaps in a newer version.
   const theirs = object.manifest.isUnowned && (await accessFor(step, 'write', object, execution).endpoint.get());
   if (theirs) {
     journal.note(id, { state: 'done', before: theirs, after: theirs, change: 'unchanged' });
     return true;
   }
-  // What an early form of a member has changed is part of the member's change.
+  // If an early variant of this member has been written, its change counts as part of the member's change.
   const early = object.hook ? undefined : journal.of(id);
   return withCurrentCheck(step, object, execution, async (current) => {
     const { live, desired, recreates } = current;
@@ -80,7 +83,7 @@ export async function write(step: Step, object: CheckedObject, execution: Execut
     const waitMs = live && !recreates ? noticeableAt(live, current.after, adoption.manager, now) - now : 0;
     if (waitMs > 0) await sleep(waitMs, signal);
     const after = await endpoint.apply(desired, { manager: adoption.manager, force: force || current.takesMarks });
-    // The check knows best what our apply changes: the answer also holds what others did meanwhile.
+    // `change` comes from the check, because the answer also includes what others have changed meanwhile.
     journal.note(id, { state: 'done', after: sharingWith(after, current.after), change });
     toRecreate.delete(object.key);
   });
@@ -97,16 +100,16 @@ async function migrate(
   const { handover } = await handOver(access, live, access.adoption.manager, async (fresh) => {
     if (fresh === live && current.handover) return current.handover;
     const planned = await planHandover(access, fresh, desired);
-    // Once the handover is done, it no longer shows whose the fields were.
+    // The record must note who owned these fields now, since the handover erases that.
     if (planned.from.length > 0) await noteFound(object, { ...current, live: fresh, handover: planned }, execution);
     return planned;
   });
-  // A patch whose answer was lost is found to be done on the next try.
+  // If the answer to the patch was lost, the retry finds nothing to do and returns no handover.
   const state = migrates({ live, handover: handover ?? current.handover }) ? 'done' : 'notDone';
   execution.journal.note(stepIdOf('migrate', object.key), { state });
 }
 
-/** It is also done if the object turns out not to need deleting. */
+/** Takes a `delete` step. The step also counts as done if the object turns out not to need deleting. */
 export async function deleteToRecreate(step: Step, object: CheckedObject, execution: Execution): Promise<boolean> {
   const { journal, toRecreate } = execution;
   const id = stepIdOf('delete', object.key);
@@ -119,13 +122,14 @@ export async function deleteToRecreate(step: Step, object: CheckedObject, execut
     const deletion = hasWaited
       ? await askToRecreate({ purpose: 'recreate', live, manifest }, performance.now(), execution)
       : current.deletion;
-    if (deletion?.is !== 'delete') throw new InputError(`it cannot be created again, since ${deletion?.message}`);
+    if (deletion?.is !== 'delete')
+      throw new InputError(`it would have to be deleted and created again, but ${deletion?.message}`);
     journal.note(id, { before: live });
     await releaseClaims(object.resource, live, deletion, execution);
     await access.endpoint.remove(live.metadata.uid);
     journal.note(id, { state: 'done' });
     toRecreate.set(object.key, current);
-    // A hook may have been written once already.
+    // A hook may have been written at an earlier event, so its write is marked as not done again.
     journal.note(stepIdOf('write', object.key), { state: 'notDone' });
   });
 }
@@ -139,7 +143,7 @@ export async function untilGone(step: Step, object: CheckedObject, execution: Ex
     const live = await endpoint.get();
     if (!live || live.metadata.uid !== before.metadata.uid) return true;
     const finalizers = (live.metadata.finalizers ?? []).filter((name) => name !== 'foregroundDeletion');
-    const holders = finalizers.length > 0 ? `the finalizers ${finalizers.join(', ')}` : 'its dependants';
+    const holders = finalizers.length > 0 ? `the finalizers ${finalizers.join(', ')}` : 'the objects that it owns';
     if (performance.now() - began > QUIET_MS)
       execution.run.warn(
         `${labelOf(step.ref)} cannot be created again until it has gone, and its deletion waits for ${holders}`,
@@ -149,7 +153,10 @@ export async function untilGone(step: Step, object: CheckedObject, execution: Ex
   return true;
 }
 
-/** Acts on a check that is new enough, and tries again while the refusal is one that the set itself will fix. */
+/**
+ * Calls `act` with an up-to-date check. Retries while the server's refusal is one that another write of this run will
+ * fix, such as a missing CRD or a webhook that is not up yet.
+ */
 async function withCurrentCheck(
   step: Step,
   object: CheckedObject,
@@ -168,7 +175,7 @@ async function withCurrentCheck(
       });
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
-      const isLag =
+      const mayPassSoon =
         object.prerequisites.some(({ refusals }) => refusals.test(error.message)) ||
         (toRecreate.has(object.key) && STILL_HELD.test(error.message));
       const backends = await execution.webhookBackendsOf(error);
@@ -177,13 +184,16 @@ async function withCurrentCheck(
         run.warn(`${labelOf(step.ref)} waits for its webhook: ${run.masker.text(gist)}`);
         schedule.defer(step.id, backends);
         execution.advance();
-      } else if (!isLag || performance.now() - began > PROPAGATION_MS) throw error;
+      } else if (!mayPassSoon || performance.now() - began > PROPAGATION_MS) throw error;
       await sleep(backoffMs(Math.min(tries, 4)), cancellationFor(step, execution).halted);
     }
   }
 }
 
-/** `undefined` if a new check finds problems, which go in the journal. */
+/**
+ * The plan's check, or a new one if that may be out of date. Returns `undefined` if the new check finds problems, which
+ * are added to the journal.
+ */
 async function currentCheck(
   step: Step,
   object: CheckedObject,
@@ -194,7 +204,7 @@ async function currentCheck(
   const { plan, run, journal } = execution;
   const { policy, membership } = plan.desired;
   const recreating = execution.toRecreate.get(object.key);
-  // What was checked before a gate may be minutes old. What deletes or overwrites goes by no earlier check at all.
+  // A check from before a gate may be minutes old. A step that deletes or overwrites always gets a new check.
   const isOld =
     isRetry ||
     step.isLate ||
@@ -233,20 +243,23 @@ function askToRecreate(
   return surroundings.ask(candidate, plan.desired.policy, stayingFor('hook'), since);
 }
 
-/** The run has created it already, for the record. */
+/** Whether this is the release's namespace, which the run has already created in order to store the record. */
 function isOwnNamespace({ key }: CheckedObject, { journal }: Execution): boolean {
   return journal.of(stepIdOf('createNamespace', key)).state !== 'notDone';
 }
 
-/** What is there now is what a rollback must bring back, so the record hears of it before it is overwritten. */
+/** Saves the object's present state in the record before it is overwritten, so that a rollback can bring it back. */
 async function noteFound(object: CheckedObject, current: Check, execution: Execution): Promise<void> {
   const { live: known } = execution.journal.asWritten(object).check;
   execution.journal.note(stepIdOf('write', object.key), { check: current });
-  const isNews = current.live && (!known || differsInContent(known, current.live));
-  if (isNews && !runsToAnEnd(object.desired)) await execution.saveProgress();
+  const hasChanged = current.live && (!known || differsInContent(known, current.live));
+  if (hasChanged && !runsToAnEnd(object.desired)) await execution.saveProgress();
 }
 
-/** Gives a Job's earlier run some time to end, since deleting it could cut a migration in half. Resolves to whether it waited. */
+/**
+ * Gives a Job's earlier run time to end, since deleting it could cut a migration in half. Resolves to whether it had to
+ * wait.
+ */
 async function untilIdle(
   access: ObjectAccess,
   live: KubeObject,
@@ -265,7 +278,10 @@ async function untilIdle(
   return true;
 }
 
-/** One whose pod cannot start is not at work. One whose init container runs is, though its pod is Pending and unready. */
+/**
+ * Whether a Job or Pod has a running container. A running init container counts, although its pod is Pending. A pod
+ * that cannot start does not.
+ */
 async function isAtWork({ api, signal }: ObjectAccess, object: KubeObject | undefined): Promise<boolean> {
   const runs = (pod: KubeObject): boolean =>
     isLive(pod as Pod) &&

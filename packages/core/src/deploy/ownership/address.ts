@@ -2,13 +2,13 @@ import { createHash } from 'node:crypto';
 import { InputError } from '../../model/errors.js';
 import type { Membership } from '../../model/membership.js';
 
-/** Which release. */
+/** Identifies a release. */
 export interface Address {
   readonly name: string;
   readonly namespace: string;
 }
 
-/** On every Secret of a release's record, with the release's name. */
+/** The label on every Secret of a release's record. Its value is the release's name. */
 export const RECORD_LABEL = 'rollout-await/record-of';
 
 export function addressOf(name: string, namespace: string): Address {
@@ -19,7 +19,10 @@ export function addressOf(name: string, namespace: string): Address {
   return { name, namespace };
 }
 
-/** The name of its parent Secret and of its Lease. The plain name is often that of one of its own Secrets. */
+/**
+ * The name of the release's parent Secret and Lease. It has a prefix, since a chart often has a Secret with the
+ * release's plain name.
+ */
 export function parentNameOf({ name }: Address): string {
   return `rollout-await.release.${name}`;
 }
@@ -28,7 +31,7 @@ export function digestOf(json: string | Buffer): string {
   return createHash('sha256').update(json).digest('hex');
 }
 
-/** The ID is the one that the ApplySet specification (KEP-3659) derives from the parent. */
+/** The ID that the ApplySet specification (KEP-3659) derives from the parent Secret. */
 export function applySetId(secretName: string, namespace: string): string {
   return `applyset-${createHash('sha256').update(`${secretName}.${namespace}.Secret.`).digest('base64url')}-v1`;
 }

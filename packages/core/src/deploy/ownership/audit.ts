@@ -2,10 +2,10 @@ import { type KubeObject, type ObjectRef, refOf } from '../../model/object.js';
 import { annotationOf, isAnnotationStale } from './last-applied.js';
 import { entriesOf, isControlPlane } from './managers.js';
 
-/** How an object is owned. */
+/** A summary of how an object's fields are owned. */
 export interface Audit extends ObjectRef {
   readonly mode: 'client-side' | 'server-side' | 'mixed' | 'untracked';
-  /** Such as `helm/Update`. Those that write only status or scale are left out. */
+  /** The field managers, such as `helm/Update`. Those that write only status or scale are left out. */
   readonly managers: readonly string[];
   /** The size of the last-applied annotation; 0 without one. */
   readonly annotationBytes: number;

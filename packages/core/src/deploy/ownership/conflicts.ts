@@ -10,7 +10,7 @@ import { describeManager, entriesOf, fieldsOf, type ManagedEntry, UNKNOWN_MANAGE
 export interface Conflict {
   readonly path: string;
   readonly manager: string;
-  /** Who that manager is, in plain words. */
+  /** Who the manager is, in plain words. */
   readonly owner: string;
   readonly live: Json;
   readonly desired: Json;
@@ -20,7 +20,7 @@ export interface LocatedConflict extends Conflict {
   readonly steps: FieldPath;
 }
 
-/** For one object. The rest are only counted. */
+/** The most conflicts that are listed for one object. The rest are only counted. */
 export const MAX_LISTED_CONFLICTS = 10;
 
 /** Whether anyone else will own a field that the manifest sets. If not, there is no need to ask the server. */
@@ -40,7 +40,7 @@ export function conflictsIn(
   handover: Handover,
 ): readonly LocatedConflict[] {
   const causes = (refusal.details?.causes ?? []).filter(({ reason }) => reason === 'FieldManagerConflict');
-  // The manager is named only in the message, which is the same for all of its fields.
+  // Only a cause's message names the manager. It is the same for all of that manager's fields, so it is parsed once.
   const rivals = new Map<string, Rival>();
   return causes.flatMap(({ field = '', message = '' }) => {
     const rival = rivals.get(message) ?? rivalIn(message, live, handover);
@@ -53,23 +53,23 @@ export function conflictsIn(
   });
 }
 
-/** The other side of a conflict. */
+/** The manager that a conflict is with. */
 interface Rival extends Pick<Conflict, 'manager' | 'owner'> {
-  /** What it will own after the handover, by the server's spelling. */
+  /** The fields that the manager will own after the handover, by their paths as the server prints them. */
   readonly paths: ReadonlyMap<string, FieldPath>;
-  /** The handover takes fields from it. */
+  /** The handover takes fields from this manager. */
   readonly hasMoved: boolean;
 }
 
-/** The server words this in apimachinery's pkg/util/managedfields/internal/conflict.go. */
+/** Parses the message of apimachinery's pkg/util/managedfields/internal/conflict.go. */
 function rivalIn(message: string, live: KubeObject, handover: Handover): Rival {
-  // Only an Update manager is "using" a version.
+  // The message has "using VERSION" only for an Update entry.
   const [, manager = '', subresource, version] =
     /^conflict with "(.*?)"(?: with subresource "(.*?)")?(?: using (\S+))?/.exec(message) ?? [];
   const operation = version ? 'Update' : 'Apply';
   const isNamed = (entry: ManagedEntry): boolean =>
     entry.manager === manager && entry.operation === operation && (entry.subresource || undefined) === subresource;
-  // Of two paths that are spelled alike, the first counts.
+  // The list is reversed so that, of two paths that the server prints alike, the first one ends up in the map.
   const owned = Array.from(fieldsOf(...handover.entries.filter(isNamed)), pathIn).reverse();
   const wasUntracked = manager === UNKNOWN_MANAGER && entriesOf(live).length === 0;
   return {
@@ -93,7 +93,10 @@ function serverPathText(path: FieldPath): string {
   return path.map(text).join('');
 }
 
-/** Reads the server's spelling of a path. It is ambiguous where a key holds dots, so a map's key is taken to be the rest. */
+/**
+ * Parses a path as the server prints it. Keys with dots are ambiguous, so under a map such as `labels` the whole rest
+ * is taken as the key.
+ */
 export function stepsOf(field: string): FieldPath {
   const [, parents = field, key] =
     /^(.*?\.(?:labels|annotations|data|binaryData|nodeSelector))\.(.+)$/s.exec(field) ?? [];

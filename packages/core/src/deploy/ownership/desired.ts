@@ -7,7 +7,7 @@ import { withoutFields } from './fields.js';
 import { withoutNulls } from './nulls.js';
 import { withoutKnownPlaceholders } from './placeholders.js';
 
-/** What the server and its controllers write, and `kubectl get -o yaml` exports. */
+/** The metadata that the server and its controllers write, and that `kubectl get -o yaml` exports. */
 export const BOOKKEEPING = [
   ...[
     'managedFields',
@@ -32,7 +32,10 @@ const GENERATED_FOR_JOB = [
   ]),
 ].map(idOf);
 
-/** A manifest in the form in which server-side apply does what its author means. `schema` is a custom kind's. */
+/**
+ * Cleans a manifest so that server-side apply does what its author means. `schema` is needed only for a custom
+ * resource.
+ */
 export function desiredFrom(manifest: KubeObject, hasStatusSubresource: boolean, schema?: Json): KubeObject {
   const object = withoutKnownPlaceholders(withoutNulls(manifest, schema));
   const isExported = object.metadata.uid !== undefined;
@@ -54,12 +57,16 @@ export function withoutEmptyMetadata(object: KubeObject): KubeObject {
     : object;
 }
 
-/** Keys applied as stringData have no owner in data, so they would never be removed and never conflict. */
+/**
+ * Moves a Secret's `stringData` to `data`. Keys applied as `stringData` have no owner in `data`, so they would never be
+ * removed and never conflict.
+ */
 function withDataOnly(secret: KubeObject): KubeObject {
   const { stringData, ...rest } = secret;
   if (stringData === undefined) return secret;
   const data = valueAt(secret, 'data') ?? {};
-  if (!isMap(stringData) || !isMap(data)) throw new InputError('data and stringData must be maps of keys to values');
+  if (!isMap(stringData)) throw new InputError('stringData must be a map of keys to values');
+  if (!isMap(data)) throw new InputError('data must be a map of keys to values');
   const encoded: JsonMap = Object.fromEntries(
     Object.entries(stringData).map(([key, value]) => {
       if (typeof value !== 'string')

@@ -1,5 +1,6 @@
-// An estimate holds the manifest as it was written, and the live object is as the server stored it. The server leaves
-// out most zero values, rewrites quantities and fills in defaults, so some differences between the two are no change.
+// Compares a live object with the estimate for a refused apply. The estimate has the manifest's values as they were
+// written. The server leaves out most zero values, rewrites quantities and fills in defaults, so some of the
+// differences are not real changes.
 
 import { isMap, type Json, type JsonMap, sameJson, sortedJson, valueAt } from '../../model/json.js';
 import { groupBy } from '../../model/multimap.js';
@@ -13,9 +14,9 @@ import { entriesOf, fieldsOf } from './managers.js';
 
 /** A value that an estimate sets, adds or removes. The removal of a list's item is always a change, and is not listed. */
 export interface Difference {
-  /** Where it is in the estimate. */
+  /** The value's path in the estimate. */
   readonly path: Path;
-  /** Where it is in the live object. For a new item of a list, that is the list. */
+  /** The value's path in the live object. For a new item of a list, it is the list's path. */
   readonly livePath: Path;
   readonly isNewItem?: boolean;
   readonly before: Json | undefined;
@@ -24,7 +25,7 @@ export interface Difference {
   readonly isOwned: boolean;
 }
 
-/** In the order of the object, so that the fields of one map are neighbours. */
+/** The differences in the order of the object's fields, so that the fields of one map are adjacent. */
 export function differencesOf(live: KubeObject, estimate: KubeObject): readonly Difference[] {
   const applied = entriesOf(live).filter(({ operation }) => operation === 'Apply');
   return compare(live as Json, estimate as Json, [], [], treeOf(fieldsOf(...applied)));
@@ -63,7 +64,10 @@ function isListOfMaps(value: Json | undefined): value is readonly JsonMap[] {
   return Array.isArray(value) && value.length > 0 && value.every(isMap);
 }
 
-/** For each item, the position of the live one that is equal, or else of the next with the same name or with none. */
+/**
+ * For each item of `after`, the index of its match in `before`: an equal item, or else the next with the same name.
+ * Items without a name match each other.
+ */
 function twinsOf(before: readonly JsonMap[], after: readonly JsonMap[]): readonly (number | undefined)[] {
   const nameOf = (item: Json | undefined): string => String(valueAt(item, 'name') ?? valueAt(item, 'metadata', 'name'));
   const twins = after.map((): number | undefined => undefined);
@@ -76,12 +80,12 @@ function twinsOf(before: readonly JsonMap[], after: readonly JsonMap[]): readonl
   return twins;
 }
 
-/** Whether the server might store something else than the estimate has. */
+/** Whether the server might store another value than the estimate has. */
 export function isDoubtful({ before, after }: Difference): boolean {
   return !after || typeof after === 'object' || quantityOf(before) === quantityOf(after);
 }
 
-/** The live object with only these differences, and the place in it of each. */
+/** The live object with only these differences applied, and the path that each of them has in the result. */
 export function withDifferences(
   live: KubeObject,
   differences: readonly Difference[],
@@ -104,7 +108,7 @@ export function valueOn(root: unknown, path: Path): Json | undefined {
   return value;
 }
 
-/** `undefined` removes a field. */
+/** A copy with the value at this path replaced. `undefined` removes the field. */
 export function withValue<T>(root: T, [step, ...rest]: Path, value: Json | undefined): T {
   if (step === undefined) return value as T;
   const inner = withValue(valueOn(root, [step]), rest, value);
@@ -113,7 +117,9 @@ export function withValue<T>(root: T, [step, ...rest]: Path, value: Json | undef
   return (inner === undefined ? others : { ...root, [step]: inner }) as T;
 }
 
-/** Defaults inside the lists and maps that an apply replaces whole, by the end of their path. */
+/**
+ * The server's defaults inside atomic lists and maps, which an apply replaces whole. Each matches the end of a path.
+ */
 const DEFAULTS: readonly (readonly [path: RegExp, value: Json])[] = [
   [/\.ports\.\d+\.protocol$/, 'TCP'],
   [/\.fieldRef\.apiVersion$/, 'v1'],
@@ -128,14 +134,14 @@ const DEFAULTS: readonly (readonly [path: RegExp, value: Json])[] = [
 ];
 const QUANTITY = /\.(requests|limits|hard|capacity|overhead)\.|\.(sizeLimit|divisor)$/;
 
-/** Those that are no change, as far as that can be told without the server. */
+/** The differences that are clearly not real changes, judged without asking the server. */
 export function evidentlyUnchanged(live: KubeObject, differences: readonly Difference[]): readonly Difference[] {
   const previous = lastApplied(live);
   return differences.filter(({ livePath, isNewItem, before, after, isOwned }) => {
     const place = livePath.join('.');
     if (after === undefined) return DEFAULTS.some(([path, value]) => path.test(place) && sameJson(before, value));
     if (before !== undefined) return QUANTITY.test(place) && quantityOf(before) === quantityOf(after);
-    // It has been applied before, and the server left it out.
+    // A zero value that was applied before, and that the server did not store.
     return !isNewItem && isZero(after) && (isOwned || sameJson(valueOn(previous, livePath), after));
   });
 }

@@ -4,11 +4,12 @@ import { isMap, type Json, type JsonMap, parseJson, stringifyJson, valueAt } fro
 export type Step = string;
 export type FieldPath = readonly Step[];
 
-/** A set of field paths, each with its steps joined. */
+/** A set of field paths, each as the ID that `idOf` gives it. */
 export type FieldSet = ReadonlySet<string>;
 
 const SEPARATOR = '\0';
 
+/** A path as one string, for use in a `FieldSet`. `pathIn` is the inverse. */
 export function idOf(path: FieldPath): string {
   return path.join(SEPARATOR);
 }
@@ -40,7 +41,7 @@ export function fromFieldsV1(fields: unknown): FieldSet {
   return set;
 }
 
-/** Servers differ in how they escape a key's JSON. */
+/** Normalises a step, since servers differ in how they escape the JSON of a key. */
 function canonical(step: Step): Step {
   return /^[kv]:.*\\/s.test(step) ? step.slice(0, 2) + stringifyJson(operandOf(step)) : step;
 }
@@ -50,7 +51,7 @@ export function operandOf(step: Step): Json {
   return (parseJson(`[${step.slice(2)}]`) as [Json])[0];
 }
 
-/** Whether the field only says which list item is meant, as a container's name does. */
+/** Whether the field is part of a list item's key, as a container's name is. */
 export function isListKey(path: FieldPath): boolean {
   const item = path.at(-2);
   return item?.startsWith('k:') === true && valueAt(operandOf(item), path.at(-1)?.slice(2) ?? '') !== undefined;
@@ -96,7 +97,7 @@ export function sameSet(a: FieldSet, b: FieldSet): boolean {
   return a === b || (a.size === b.size && [...a].every((id) => b.has(id)));
 }
 
-/** The named fields that enclose a member. List items are not among them. */
+/** The named fields that enclose a field of the set. List items are not among them. */
 export function ancestorsOf(set: FieldSet): FieldSet {
   const ancestors = new Set<string>();
   for (const id of set) {
@@ -107,12 +108,12 @@ export function ancestorsOf(set: FieldSet): FieldSet {
   return ancestors;
 }
 
-/** The set as the server sees it when it prunes. */
+/** The set with its enclosing fields, which is how the server sees it when it removes dropped fields. */
 export function withEnclosing(set: FieldSet): FieldSet {
   return union(set, ancestorsOf(set));
 }
 
-/** All that encloses a member, list items too. */
+/** Everything that encloses a field of the set, including list items. */
 export function parentsIn(fields: FieldSet): FieldSet {
   return new Set([...fields].flatMap((id) => pathIn(id).map((_, depth, path) => idOf(path.slice(0, depth)))));
 }

@@ -41,7 +41,7 @@ export function onlyFields(object: unknown, fields: FieldSet): JsonMap {
       Object.entries(value).flatMap(([name, each]) => {
         const subtree = tree.children.get(`f:${name}`);
         if (subtree && each !== undefined) return [[name, pick(each, subtree)]];
-        // A protocol that is not among the fields was left to its default.
+        // If the item's protocol is not among the fields, its author left it to the default.
         return keys.includes(name) && !(name === 'protocol' && each === 'TCP') ? [[name, each]] : [];
       }),
     );
@@ -57,7 +57,7 @@ export function keyText(item: JsonMap, keys: readonly string[]): string {
   return `[${keys.flatMap((key) => (item[key] === undefined ? [] : `${key}=${item[key]}`)).join(',')}]`;
 }
 
-/** `spec.containers[name=app].image` */
+/** A path as users read it, such as `spec.containers[name=app].image`. */
 export function pathText(path: FieldPath): string {
   const text = (step: Step): string => {
     if (step.startsWith('f:')) return nameText(step.slice(2));

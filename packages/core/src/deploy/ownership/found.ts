@@ -1,4 +1,4 @@
-// What a write takes from an object that exists, and the manifests that give it back.
+// Works out which values a write overwrites in an existing object, and builds the manifests that put them back.
 import { type Json, sameJson, valueAt } from '../../model/json.js';
 import { isConfigMapOrSecret } from '../../model/kinds.js';
 import { type KubeObject, refOf, stubOf } from '../../model/object.js';
@@ -33,7 +33,10 @@ export interface Write {
 
 const REPLICA_COUNT: FieldSet = new Set([idOf(REPLICAS)]);
 
-/** A ConfigMap's or Secret's keys. Ownership may not list them: a key that was applied as `stringData` has no owner. */
+/**
+ * A ConfigMap's or Secret's keys. managedFields may not list them all: a key that was applied as `stringData` has no
+ * owner.
+ */
 function dataFieldsOf(object: KubeObject): FieldSet {
   const maps = isConfigMapOrSecret(object) ? ['data', 'binaryData'] : [];
   return new Set(
@@ -50,8 +53,8 @@ export function foreignKeysOf(live: KubeObject, manager: string, entries = entri
 }
 
 /**
- * The server removes a whole map with its last owned key, and those that nobody owns with it. A manifest that has the
- * map, even empty, prevents that.
+ * Adds an empty `data` to a manifest if that is needed to protect unowned keys. When the last owned key is dropped, the
+ * server removes the whole map, including the keys that nobody owns.
  */
 export function sparingUnownedKeys(
   manifest: KubeObject,
@@ -66,7 +69,10 @@ export function sparingUnownedKeys(
   return hadMap ? { ...manifest, data: {} } : manifest;
 }
 
-/** The manifest of these fields' values. To own a map or an item is not to own what others have put in it. */
+/**
+ * A manifest with the values that these fields have in `source`. Owning a map or a list item does not include what
+ * others have put in it.
+ */
 function valuesOf(live: KubeObject, fields: FieldSet, source = live): KubeObject {
   const enclosing = ancestorsOf(union(fieldsOf(...entriesOf(live)), dataFieldsOf(live)));
   const whole = withoutFields(desiredFrom(source, true), MARKS);
@@ -80,7 +86,8 @@ function valuesOf(live: KubeObject, fields: FieldSet, source = live): KubeObject
 
 /**
  * The manifest that undoes a write: the live values of the fields that are ours or are about to be, whoever wrote them.
- * Other fields stay out of it, so that going back takes nothing from their owners. A re-creation takes them all.
+ * Other fields are left out, so that a rollback takes nothing from their owners. For a re-creation, every field is
+ * included.
  */
 export function manifestAsFound({ live, desired, after, handover, recreates }: Write, manager: string): KubeObject {
   const entries = handover?.entries ?? entriesOf(live);
@@ -91,9 +98,11 @@ export function manifestAsFound({ live, desired, after, handover, recreates }: W
 }
 
 /**
- * The values that a write replaces and that no stored manifest has: other writers', those that would go with our own
- * once it has made them ours, and a count of replicas that nobody chose. With the manifest that was `lastWritten`, also
- * the keys that have been set since without a release.
+ * The values that a write overwrites and that no stored manifest could bring back:
+ * - other writers' values;
+ * - unowned keys that the write makes ours, and that would later be removed with our own;
+ * - a replica count that no manager owns;
+ * - if `lastWritten` is given, the keys that have been set without a release since that manifest was applied.
  */
 export function takenFromOthers(
   { live, desired, after }: Write,
@@ -115,21 +124,24 @@ export function takenFromOthers(
     return isUnstored && (isOthersToo || (stored !== undefined && keys.has(id)));
   });
   const values = taken.size > 0 ? valuesOf(live, taken) : undefined;
-  // They may all be bookkeeping, as the last-applied annotation is.
+  // Nothing is left if the values were all bookkeeping, such as the last-applied annotation.
   return sameJson(values, stubOf(refOf(live))) ? undefined : values;
 }
 
-/** A manifest with some more values. The live object's ownership shows how its lists merge. */
+/** Merges values into a manifest. The live object's managedFields show how its lists merge. */
 export function withValues(manifest: KubeObject, values: KubeObject, live: KubeObject): KubeObject {
   const base = isConfigMapOrSecret(manifest) ? desiredFrom(manifest, false) : manifest;
   return merge(base as Json, values as Json, treeOf(fieldsOf(...entriesOf(live)))) as KubeObject;
 }
 
-/** A manifest for someone else's object, with their values in the fields that it once took and no longer sets. */
+/**
+ * For an object that is shared with others: adds their values back to the manifest, in the fields that the release once
+ * overwrote and no longer sets.
+ */
 export function givingBack(manifest: KubeObject, taken: KubeObject, live: KubeObject, manager: string): KubeObject {
   const released = filter(
     leavesOf(appliedFieldsOf(entriesOf(live), manager)),
-    // The count of replicas stays as it is when a manifest drops it.
+    // The replica count is not restored, since it stays as it is when a manifest drops it.
     (id) =>
       !REPLICA_COUNT.has(id) &&
       valueAtField(manifest, pathIn(id)) === undefined &&
@@ -138,12 +150,15 @@ export function givingBack(manifest: KubeObject, taken: KubeObject, live: KubeOb
   return released.size > 0 ? withValues(valuesOf(live, released, taken), manifest, live) : manifest;
 }
 
-/** The part of an earlier manifest whose fields are still ours. Others have removed the rest, or made it theirs. */
+/** The part of an earlier manifest whose fields are still ours. Others have removed or taken over the rest. */
 export function earlierValues(live: KubeObject, manager: string, earlier: KubeObject): KubeObject {
   return valuesOf(live, appliedFieldsOf(entriesOf(live), manager), earlier);
 }
 
-/** The manifest that changes nothing but to take the release's marks off, and any fields that `shape` lacks. */
+/**
+ * A manifest of our fields' live values. Applying it removes only the release's marks, and any fields that `shape`
+ * lacks.
+ */
 export function presentValues(live: KubeObject, manager: string, shape: KubeObject = live): KubeObject {
   const ours = appliedFieldsOf(entriesOf(live), manager);
   return valuesOf(
@@ -152,10 +167,11 @@ export function presentValues(live: KubeObject, manager: string, shape: KubeObje
   );
 }
 
-/** A manifest from before, without the values that another writer has changed or taken since. */
+/** An earlier manifest, without the values that another writer has changed or taken over since. */
 export function withoutOthersChanges(manifest: KubeObject, live: KubeObject, manager: string): KubeObject {
   const theirs = fieldsOf(...entriesOf(live).filter((entry) => !isApplyEntry(entry, manager)));
-  // Whoever made a map or an item still owns it, even when all that is in it has passed to others or gone.
+  // A map or list item is skipped. Its creator still owns it, even when all of its contents belong to others or are
+  // gone.
   const containers = parentsIn(union(fieldsOf(...entriesOf(live)), dataFieldsOf(live)));
   const differs = (id: string): boolean => {
     const value = valueAtField(live, pathIn(id));

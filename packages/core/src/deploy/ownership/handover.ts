@@ -2,13 +2,13 @@ import { type KubeObject, LAST_APPLIED } from '../../model/object.js';
 import { annotationOf } from './last-applied.js';
 import { entriesOf, type ManagedEntry, sameOwnership } from './managers.js';
 
-/** A change of ownership alone. */
+/** A change to an object's field ownership, which leaves its content as it is. */
 export interface Handover {
-  /** The managedFields to be. */
+  /** The new managedFields. */
   readonly entries: readonly ManagedEntry[];
-  /** The last-applied annotation to be. */
+  /** The new last-applied annotation. `undefined` removes it. */
   readonly annotation: string | undefined;
-  /** The entries whose fields move. */
+  /** The entries whose fields move to another manager. */
   readonly from: readonly ManagedEntry[];
   /** The entries of a `kubectl rollout undo`, some of whose fields move. */
   readonly undone?: readonly ManagedEntry[];
@@ -20,6 +20,7 @@ export interface PatchOperation {
   readonly value?: unknown;
 }
 
+/** Whether the object already has the ownership that the handover would give it. */
 export function isDone(live: KubeObject, { entries, annotation }: Handover): boolean {
   return annotationOf(live) === annotation && sameOwnership(entriesOf(live), entries);
 }
@@ -28,7 +29,7 @@ const ANNOTATION_POINTER = `/metadata/annotations/${LAST_APPLIED.replace('/', '~
 
 export function handoverPatch(live: KubeObject, { entries, annotation }: Handover): readonly PatchOperation[] {
   const operations: PatchOperation[] = [
-    // A stale version under `replace` is a plain 409; under `test` it would be an unspecific 422.
+    // With `replace`, a stale resourceVersion gives a plain 409. With `test` it would give an unspecific 422.
     { op: 'replace', path: '/metadata/resourceVersion', value: live.metadata.resourceVersion },
     { op: 'add', path: '/metadata/managedFields', value: entries },
   ];

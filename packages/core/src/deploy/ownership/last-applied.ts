@@ -7,7 +7,7 @@ import { fieldPath } from './field-set.js';
 
 export const ANNOTATIONS_PATH = fieldPath('metadata', 'annotations');
 export const ANNOTATION_PATH = fieldPath('metadata', 'annotations', LAST_APPLIED);
-/** For all of an object's annotations together. */
+/** The server's limit for all of an object's annotations together. */
 export const MAX_ANNOTATION_BYTES = 262_144;
 
 export function annotationOf(live: KubeObject): string | undefined {
@@ -33,7 +33,7 @@ export function lastApplied(live: KubeObject): KubeObject | undefined {
 export function isAnnotationStale(live: KubeObject): boolean {
   if (annotationOf(live) === undefined) return false;
   const manifest = lastApplied(live);
-  // The server fills in what is left empty, as in `clusterIP: ""`. A 0 is filled in too, unless someone else has set it.
+  // The server fills in empty values, as in `clusterIP: ""`. A changed 0 is its default too if nobody else has written.
   const isAlone =
     (live.metadata.managedFields ?? []).filter(({ subresource }) => subresource !== 'status').length === 1;
   const isKept = (written: Json | undefined, stored: Json | undefined): boolean =>
@@ -41,12 +41,12 @@ export function isAnnotationStale(live: KubeObject): boolean {
   return !manifest || firstDeparture(manifest as Json, live as Json, '.', isKept) !== undefined;
 }
 
-/** The server leaves out zero values and rewrites quantities. */
+/** Whether the server would store the written value as this one. It leaves out zero values and rewrites quantities. */
 export function isStoredAs(written: Json | undefined, stored: Json | undefined): boolean {
   return written === stored || (!written && !stored) || quantityOf(written) === quantityOf(stored);
 }
 
-/** Byte for byte as kubectl writes it, or its next apply would report a change. */
+/** The annotation's text, byte for byte as kubectl writes it. Otherwise kubectl's next apply would report a change. */
 export function annotationText(manifest: KubeObject): string {
   const text = sortedJson({ ...manifest, metadata: { annotations: {}, ...manifest.metadata } } as Json);
   return `${text.replace(/[<>&\u2028\u2029]/g, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`)}\n`;

@@ -18,7 +18,7 @@ export function isItem(item: Json, step: Step): boolean {
   );
 }
 
-/** In a list of plain values, an item's key is the item itself, filed under this name. */
+/** In a list of plain values, an item is its own key. This stands in for the name of the key field. */
 const WHOLE = '\0';
 
 function keyIn(step: Step): JsonMap {
@@ -32,11 +32,11 @@ function keyOf(item: Json, names: readonly string[]): JsonMap {
   return Object.fromEntries(fields.filter(([, value]) => value !== undefined));
 }
 
-// Callers ask about each item of a list in turn, so a search of the list would take quadratic time.
+// Callers ask about each item of a list in turn, so the lists are indexed. Searching them would take quadratic time.
 const itemIndexes = new WeakMap<readonly Json[], Map<string, KeyIndex<number>>>();
 const stepIndexes = new WeakMap<FieldTree, StepIndex>();
 
-/** The positions of the items that a step names, in order. Only a faulty list has more than one. */
+/** The indexes of the items that a step names, in order. There are several only if the list has duplicate keys. */
 export function positionsOf(step: Step, list: readonly Json[]): readonly number[] {
   const key = keyIn(step);
   const names = Object.keys(key);
@@ -64,7 +64,7 @@ function stepIndexOf(tree: FieldTree): StepIndex {
   return index;
 }
 
-/** The step under which a list's ownership records have this item. */
+/** The step by which managedFields name this list item. */
 export function recordedStep(item: Json, tree: FieldTree): Step | undefined {
   const { names, steps } = stepIndexOf(tree);
   return steps
@@ -77,7 +77,7 @@ export function subtreeFor(item: Json, tree: FieldTree | undefined): FieldTree |
   return tree?.children.get(recordedStep(item, tree) ?? '');
 }
 
-/** The names of the fields that identify a list's items, where ownership records show them. */
+/** The names of a list's key fields, if managedFields show them. */
 export function listKeysIn(tree: FieldTree | undefined): readonly string[] | undefined {
   const names = tree ? stepIndexOf(tree).names.filter((name) => name !== WHOLE) : [];
   return names.length > 0 ? names : undefined;
@@ -91,7 +91,7 @@ interface Keyed<Value> {
 interface Group<Value> {
   readonly names: readonly string[];
   readonly entries: readonly Keyed<Value>[];
-  /** One for each choice of fields that has been asked by. */
+  /** A lookup table for each combination of key fields that has been asked for. */
   readonly tables: Map<string, ReadonlyMap<string, readonly Keyed<Value>[]>>;
 }
 

@@ -6,9 +6,15 @@ export type ManagedEntry = Raw<V1ManagedFieldsEntry>;
 
 export const DEFAULT_MANAGER = 'rollout-await';
 export const CLIENT_SIDE_MANAGER = 'kubectl-client-side-apply';
-/** The full screen's way back. An apply takes such a name for `kubectl rollout undo`, and so replaces what it wrote. */
+/**
+ * The manager of a rollback made in `watch`. It matches `UNDO_MANAGER`, so the next apply treats its changes like those
+ * of `kubectl rollout undo` and replaces them.
+ */
 export const GO_BACK_MANAGER = 'kubectl.rollout-await';
-/** The server gives it every field of an untracked object at the first server-side apply. */
+/**
+ * At the first server-side apply to an object without managedFields, the server gives every existing field to this
+ * manager.
+ */
 export const UNKNOWN_MANAGER = 'before-first-apply';
 
 export function entriesOf(object: KubeObject): readonly ManagedEntry[] {
@@ -16,7 +22,7 @@ export function entriesOf(object: KubeObject): readonly ManagedEntry[] {
 }
 
 const parsed = new WeakMap<ManagedEntry, FieldSet>();
-/** The objects of a large set, and the states of each, mostly have the same fields. They then share one set. */
+/** Parsed field sets by their JSON. The objects of a large set mostly have the same fields, and then share one set. */
 const recent = new Map<string, FieldSet>();
 const MAX_RECENT = 64;
 
@@ -37,7 +43,7 @@ export function fieldsOf(...entries: readonly ManagedEntry[]): FieldSet {
   return sets.length === 1 && sets[0] ? sets[0] : union(...sets);
 }
 
-/** None for an empty set, which the server would drop. */
+/** A list of one managedFields entry. It is empty if there are no fields, since the server would drop such an entry. */
 export function entryFor(
   manager: string,
   operation: 'Apply' | 'Update',
@@ -57,7 +63,7 @@ export function appliedFieldsOf(entries: readonly ManagedEntry[], manager: strin
   return fieldsOf(...entries.filter((entry) => isApplyEntry(entry, manager)));
 }
 
-/** Neither ours, nor Kubernetes' own, nor a write of the status or scale. */
+/** The entries of other writers: not ours, not Kubernetes' own, and not for a subresource such as status or scale. */
 export function otherWritersAmong(entries: readonly ManagedEntry[], manager: string): readonly ManagedEntry[] {
   return entries.filter(
     (entry) => !entry.subresource && !isApplyEntry(entry, manager) && !isControlPlane(entry.manager),
@@ -73,7 +79,7 @@ export function sameOwnership(a: readonly ManagedEntry[], b: readonly ManagedEnt
   );
 }
 
-/** Tools with a record of their own, whose fields are adopted only when the user names them. */
+/** Deploy tools that keep their own state. Their fields are adopted only when the user names them with `--from`. */
 const TOOLS: readonly (readonly [RegExp, string])[] = [
   [/^argocd/i, 'Argo CD'],
   [/^((kustomize|helm)-controller|flux)/i, 'Flux'],
@@ -99,14 +105,14 @@ export function isControlPlane(manager = ''): boolean {
   return /^(kube-(controller-manager|apiserver|scheduler)|kubelet|k3s)$/.test(manager);
 }
 
-/** Neither a person with kubectl nor a tool that deploys manifests. */
+/** Whether the manager is presumably a controller: it is neither kubectl nor a tool that deploys manifests. */
 export function isController(manager: string): boolean {
   return (
     !manager.startsWith('kubectl') && !toolOf(manager) && manager !== DEFAULT_MANAGER && manager !== UNKNOWN_MANAGER
   );
 }
 
-/** One of kubectl's commands that change an object in place. */
+/** Whether the entry is from one of kubectl's commands that edit an object in place. */
 export function isByHand({ manager = '', subresource }: ManagedEntry): boolean {
   return !subresource && /^kubectl-(set|patch|edit|label|annotate|replace)$/.test(manager);
 }
@@ -122,7 +128,7 @@ export function describeManager({ manager = '', operation, subresource }: Manage
   return operation === 'Apply' ? 'another server-side apply' : 'another program';
 }
 
-/** The tool that will put its own values back, if one manages the object. */
+/** The tool that manages the object and will revert changes to it, if there is one. */
 export function revertingTool(live: KubeObject): string | undefined {
   const { labels = {}, annotations = {} } = live.metadata;
   const tools = entriesOf(live).flatMap((entry) => (entry.subresource ? [] : (toolOf(entry.manager) ?? [])));

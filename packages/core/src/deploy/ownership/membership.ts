@@ -9,7 +9,7 @@ import { entriesOf, fieldsOf, isApplyEntry } from './managers.js';
 const LABEL_PATH = fieldPath('metadata', 'labels', PART_OF);
 export const MARKS = new Set([LABEL_PATH, fieldPath('metadata', 'annotations', RELEASE)].map(idOf));
 
-// helm/helm pkg/action/validate.go
+// The annotations by which Helm claims an object (helm/helm pkg/action/validate.go).
 const HELM_ANNOTATIONS = ['meta.helm.sh/release-name', 'meta.helm.sh/release-namespace'];
 export const HELM_MARKS = new Set(HELM_ANNOTATIONS.map((name) => idOf(fieldPath('metadata', 'annotations', name))));
 
@@ -18,7 +18,7 @@ export function helmReleaseOf({ metadata }: KubeObject): Address | undefined {
   return name && namespace ? { name, namespace } : undefined;
 }
 
-/** The release or ApplySet that the object says that it belongs to, in words, if that is not this one. */
+/** If the object's marks name another release or ApplySet, returns that owner in words. */
 export function otherOwnerOf(live: KubeObject, membership: Membership | undefined): string | undefined {
   const { id, title } = marksOf(live);
   if ((membership && belongsTo(live, membership)) || (id === undefined && !(title && hookOf(live)))) return undefined;
@@ -31,14 +31,20 @@ export function hasAppliedLabel(live: KubeObject, manager: string): boolean {
   return entriesOf(live).some((entry) => isApplyEntry(entry, manager) && fieldsOf(entry).has(idOf(LABEL_PATH)));
 }
 
-/** An apply without the release would otherwise take the object out of it, since the manager is the same. */
+/**
+ * Copies the live marks into the manifest of an apply without `--release`. That apply uses the same field manager, and
+ * would otherwise take the object out of its release.
+ */
 export function withLiveMarks(desired: KubeObject, live: KubeObject, manager: string): KubeObject {
   const { id, title } = marksOf(live);
   const isKept = id && title && marksOf(desired).id === undefined && hasAppliedLabel(live, manager);
   return isKept ? withMarks(desired, { id, title }, false) : desired;
 }
 
-/** Without the labels and annotations that only the release's manifest sets, which say nothing of other tools. */
+/**
+ * The object without the labels and annotations that only the release sets. Those do not show that another tool manages
+ * it.
+ */
 export function withoutOwnMetadata(live: KubeObject): KubeObject {
   const own = entriesOf(live).filter((entry) => entry.operation === 'Apply' && fieldsOf(entry).has(idOf(LABEL_PATH)));
   const theirs = fieldsOf(...entriesOf(live).filter((entry) => !own.includes(entry)));

@@ -4,8 +4,8 @@ import type { FieldTree } from './field-set.js';
 import { positionsOf, recordedStep, subtreeFor } from './list-items.js';
 
 /**
- * Merges a manifest into a live value as server-side apply does, before it prunes.
- * Ownership records stand in for the schema: they show which lists have keys and which values are atomic.
+ * Merges a manifest into a live value as server-side apply does, without removing dropped fields. `shape` comes from
+ * managedFields and stands in for the schema: it shows which lists have keys and which values are atomic.
  */
 export function merge(live: Json | undefined, manifest: Json, shape: FieldTree | undefined): Json {
   if (Array.isArray(manifest))
@@ -18,7 +18,7 @@ export function merge(live: Json | undefined, manifest: Json, shape: FieldTree |
   return { ...live, ...Object.fromEntries(merged) };
 }
 
-/** The manifest's order, with the items that only the live list has left where they are. */
+/** The items come in the manifest's order. Those that only the live list has keep their places. */
 function mergeList(live: readonly Json[], manifest: readonly Json[], shape: FieldTree): readonly Json[] {
   const { twins, liveOnly } = pair(live, manifest, shape);
   const merged: Json[] = [];
@@ -27,7 +27,7 @@ function mergeList(live: readonly Json[], manifest: readonly Json[], shape: Fiel
     for (; cursor < live.length && cursor !== end; cursor++)
       if (liveOnly.has(cursor)) merged.push(live[cursor] ?? null);
   };
-  // For each of the manifest's items, the twin of the first from there on that has one.
+  // For each of the manifest's items, the live index of the first item from there on that is in the live list.
   const nextTwins = [...twins];
   for (let index = twins.length - 2; index >= 0; index--) nextTwins[index] ??= nextTwins[index + 1];
   for (const [index, wanted] of manifest.entries()) {
@@ -45,7 +45,10 @@ interface Pairing {
   readonly liveOnly: ReadonlySet<number>;
 }
 
-/** An item that no record names is known by its name, or else by all of its content. */
+/**
+ * Matches the items of the two lists. An item that managedFields do not name is matched by its `name`, or else by its
+ * whole content.
+ */
 function pair(live: readonly Json[], manifest: readonly Json[], shape: FieldTree): Pairing {
   const identityOf = (item: Json | undefined): string => {
     const name = valueAt(item, 'name');

@@ -5,15 +5,16 @@ const FREE_FORM = 'x-kubernetes-preserve-unknown-fields';
 const ANYTHING: Json = { [FREE_FORM]: true };
 
 /**
- * In a typed field a null means "not set", yet server-side apply stores an empty string for it or refuses it.
- * In a custom resource's free-form fields it is a value: in a HelmRelease's, it removes the chart's default.
+ * Removes the nulls that mean "not set". In a typed field, server-side apply would store an empty string for one or
+ * refuse it. In a custom resource's free-form fields a null is a value, and stays: in a HelmRelease, it removes the
+ * chart's default.
  */
 export function withoutNulls(object: KubeObject, schema: Json | undefined): KubeObject {
   const { metadata, ...content } = object;
   return { ...(visit(content as Json, schema) as object), metadata: visit(metadata as Json, undefined) } as KubeObject;
 }
 
-/** Whether the schema could make a difference. */
+/** Whether the object has a null outside its metadata and status. Only then does `withoutNulls` need the schema. */
 export function hasNulls({ metadata: _, status: __, ...content }: KubeObject): boolean {
   return holds(content, (each) => each === null);
 }
@@ -23,7 +24,7 @@ function holds(value: unknown, test: (value: unknown) => boolean): boolean {
 }
 
 function visit(value: Json, schema: Json | undefined): Json {
-  // A copy would double the memory that the manifests take.
+  // A value without nulls is not copied, since that would double the memory that the manifests take.
   if (!holds(value, (each) => each === null || each === undefined)) return value;
   const undeclared = valueAt(schema, FREE_FORM) ? ANYTHING : undefined;
   if (Array.isArray(value)) return value.map((item) => visit(item, valueAt(schema, 'items') ?? undeclared));

@@ -7,8 +7,8 @@ import { positionsOf } from './list-items.js';
 import { appliedFieldsOf, entriesOf, fieldsOf, isApplyEntry, type ManagedEntry } from './managers.js';
 
 /**
- * A field that another apply under our manager has changed, added or removed since ours.
- * Any other writer takes the fields that it changes, so those are no longer ours.
+ * A field that another apply under our field manager has changed, added or removed since our write. Any other writer
+ * takes over the fields that it changes, so its changes are not reported.
  */
 export function overwrittenField(written: KubeObject, live: KubeObject, manager: string): string | undefined {
   if (written.metadata.resourceVersion === live.metadata.resourceVersion) return undefined;
@@ -19,8 +19,8 @@ export function overwrittenField(written: KubeObject, live: KubeObject, manager:
 }
 
 /**
- * Until when an apply must wait for a run that has just applied to notice it. A removal or a new order shows only
- * in the time of the manager's entry, which counts whole seconds.
+ * The earliest time at which to apply, so that another run that has just applied can notice being overwritten. A
+ * removed field or a new order shows only in the time of the manager's entry, which counts whole seconds.
  */
 export function noticeableAt(live: KubeObject, after: KubeObject, manager: string, now: number): number {
   const nextSecond = Date.parse(ownEntry(live, manager)?.time ?? '') + 1000;
@@ -40,17 +40,17 @@ function hasAppliedAgain(written: KubeObject, live: KubeObject, manager: string)
   const isSameObject = written.metadata.uid === live.metadata.uid;
   const entry = ownEntry(live, manager);
   if (entry) return !isSameObject || entry.time !== ownEntry(written, manager)?.time;
-  // An apply of no fields takes the entry away, and leaves no trace of another writer.
+  // An apply with no fields removes our entry, and adds no other writer's.
   const others = entriesOf(written).filter((each) => !isApplyEntry(each, manager));
   return isSameObject && sameJson(others, entriesOf(live));
 }
 
-/** One that is ours now, and has another value. */
+/** A field that our manager owns in `live`, and whose value differs from the written one. */
 function changedField(written: KubeObject, live: KubeObject, manager: string): string | undefined {
   return firstDifferent(ownFields(live, manager), written, live);
 }
 
-/** A change that any writer could have made, since it leaves no owner behind. */
+/** A removed field or a reordered list. Any writer could have made such a change, since it leaves no owner behind. */
 function untracedChange(written: KubeObject, live: KubeObject, manager: string): string | undefined {
   const owned = fieldsOf(...entriesOf(live));
   const dropped = [...ownFields(written, manager)].filter((id) => !owned.has(id));
@@ -61,7 +61,7 @@ function firstDifferent(ids: Iterable<string>, written: KubeObject, live: KubeOb
   const parents = parentsIn(union(fieldsOf(...entriesOf(live)), fieldsOf(...entriesOf(written))));
   return [...ids].find((id) => {
     const [before, after] = [written, live].map((object) => valueAtField(object, pathIn(id)));
-    // A map or item that we own may hold others' fields as well.
+    // A map or item that we own may hold others' fields as well, so only its presence is compared.
     return parents.has(id) ? (before === undefined) !== (after === undefined) : !sameJson(before, after);
   });
 }

@@ -8,7 +8,7 @@ function isEmpty(value: Json | undefined): boolean {
   return value === '' || (Array.isArray(value) && value.length === 0);
 }
 
-/** Old servers demanded a bundle, so charts give a blank line in base64. */
+/** Removes a blank `caBundle`. Old servers required the field, so charts give it a newline in base64. */
 function withoutEmptyBundle<T>(holder: T, ...path: readonly string[]): T {
   const bundle = valueAt(holder, ...path, 'caBundle');
   const isBlank =
@@ -44,8 +44,9 @@ export interface Filled {
 }
 
 /**
- * An empty value may also be a decision, and a manager's name seldom tells a controller from a person's tool.
- * So only what Kubernetes itself filled counts, and elsewhere a Secret's keys and certificate bundles.
+ * The manifest's empty values that a controller has filled in. An empty value may also be deliberate, and a manager's
+ * name seldom shows whether it is a controller. So only Kubernetes' own managers count, except for a Secret's keys and
+ * for certificate bundles.
  */
 export function filledPlaceholders(
   desired: KubeObject,

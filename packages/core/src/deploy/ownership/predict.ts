@@ -12,7 +12,9 @@ export function mergeLocally(live: KubeObject, desired: KubeObject, { entries }:
   return merge(live as Json, desired as Json, treeOf(fieldsOf(...entriesOf(live), ...entries))) as KubeObject;
 }
 
-/** Removes what an apply after the handover would: fields that were ours alone and that the manifest lacks. */
+/**
+ * Removes the fields that an apply after the handover would remove: those that only we own and that the manifest lacks.
+ */
 export function prune(merged: KubeObject, desired: KubeObject, handover: Handover, manager: string): KubeObject {
   return withNullsOf(
     desired as Json,
@@ -20,7 +22,7 @@ export function prune(merged: KubeObject, desired: KubeObject, handover: Handove
   ) as KubeObject;
 }
 
-/** A null replaces a map once nothing is left in it. */
+/** Where the manifest has a null, it replaces a map that has become empty. */
 function withNullsOf(desired: Json | undefined, value: Json | undefined): Json | undefined {
   if (!isMap(value)) return value;
   if (desired === null && Object.keys(value).length === 0) return null;
@@ -28,7 +30,10 @@ function withNullsOf(desired: Json | undefined, value: Json | undefined): Json |
   return Object.fromEntries(Object.entries(value).map(([name, each]) => [name, withNullsOf(desired[name], each)]));
 }
 
-/** For an object that the server would not preview. Defaults stay, since the server would put them back. */
+/**
+ * The likely result of an apply that the server refused to dry-run. Defaults stay, since the server would put them
+ * back.
+ */
 export function estimate(live: KubeObject, desired: KubeObject, handover: Handover, manager: string): KubeObject {
   const applied = withEnclosing(fieldsOf(...entriesOf(live).filter(({ operation }) => operation === 'Apply')));
   const previous = lastApplied(live);

@@ -8,10 +8,10 @@ export const READERS = 'config.rollout-await/readers';
 /** On a pod template: for each ConfigMap or Secret, the version that the pods were restarted for. */
 export const VERSIONS = 'config.rollout-await/versions';
 
-/** By an object's label, such as `deployment/web`. */
+/** The entries of either annotation, by an object's name such as `deployment/web`. */
 export type RestartMarks = ReadonlyMap<string, string>;
 
-/** Whether its controller replaces the pods when its template changes. */
+/** Whether the object's controller replaces its pods when its template changes. */
 export function isRestartable(object: KubeObject): boolean {
   return /^(Deployment|StatefulSet|DaemonSet)\.apps$|^Rollout\.argoproj\.io$/.test(groupKindOf(object));
 }
@@ -41,14 +41,16 @@ export function marksText(marks: RestartMarks): string {
     .join();
 }
 
-/** The manifest with these marks, in place of any that it was exported with. */
+/** The manifest with this restart annotation, in place of any that it was exported with. */
 export function withRestartMarks(manifest: KubeObject, marks: RestartMarks): KubeObject {
   const path = pathIn(manifest);
   const text = marksText(marks) || undefined;
   return path && valueAt(manifest, ...path) !== text ? (withValueAt(manifest, path, text) as KubeObject) : manifest;
 }
 
-/** A map that is left empty goes too, since to apply an empty map is to own it. */
+/**
+ * Sets or removes a nested value. A map that becomes empty is removed too, since applying an empty map would own it.
+ */
 function withValueAt(map: unknown, [name, ...rest]: readonly string[], value: string | undefined): unknown {
   if (name === undefined) return value;
   const { [name]: present, ...others } = (map ?? {}) as Readonly<Record<string, unknown>>;

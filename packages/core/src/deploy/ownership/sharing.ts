@@ -1,4 +1,4 @@
-// Whether an object that was there before becomes ours as a whole, or stays someone else's.
+// Decides whether an object that existed before the release becomes wholly ours, or stays shared with its author.
 import { sameJson } from '../../model/json.js';
 import type { KubeObject } from '../../model/object.js';
 import { withoutEmptyMetadata } from './desired.js';
@@ -21,7 +21,10 @@ function pathsOf(entry: ManagedEntry): readonly FieldPath[] {
   return [...leavesOf(asData(fieldsOf(entry)))].map(pathIn);
 }
 
-/** Controllers add labels, annotations, finalizers and certificate bundles to objects that are not theirs. */
+/**
+ * Whether a field shows authorship. Labels, annotations, finalizers and certificate bundles do not, since controllers
+ * add them to objects that are not theirs.
+ */
 function isContent(path: FieldPath): boolean {
   return !path.includes('f:metadata') && path[0] !== 'f:status' && !/^f:(caBundle|finalizers)$/.test(path.at(-1) ?? '');
 }
@@ -31,15 +34,15 @@ function countFields(value: unknown): number {
   return Object.values(value).reduce((sum: number, each) => sum + countFields(each), 0);
 }
 
-/** A manager that applies a manifest of its own for the object. */
+/** Another field manager that applies its own manifest for the object, if there is one. */
 export function otherApplierOf(live: KubeObject, manager: string): string | undefined {
   const appliers = otherWritersAmong(entriesOf(live), manager).filter(({ operation }) => operation === 'Apply');
   return appliers.find((entry) => pathsOf(entry).some(isContent))?.manager;
 }
 
 /**
- * Whether the object is still someone else's after this write. `standalone` is what the server would create from the
- * manifest alone, and tells the defaults that an earlier writer owns from what it meant.
+ * Whether the object is still partly someone else's after this write. `standalone` is what the server would create from
+ * the manifest alone. It shows which of an earlier writer's fields are only defaults.
  */
 export function staysShared(
   { live, desired, after, handover, recreates }: Write,
@@ -48,14 +51,15 @@ export function staysShared(
 ): boolean {
   if (recreates) return false;
   const tracked = handover?.entries ?? entriesOf(live);
-  // We have its author's fields, from kubectl apply, --from or an apply of our own.
+  // We own the author's fields, through a migration from kubectl apply, through --from, or from an earlier apply of
+  // ours.
   const inherits = tracked.some((entry) => isApplyEntry(entry, manager));
   const others = otherWritersAmong(tracked.length > 0 ? tracked : entriesOf(after), manager);
   const { apiVersion: _version, kind: _kind, metadata: _metadata, ...ownContent } = desired;
   const isSet = (path: FieldPath): boolean => valueAtField(desired, path) !== undefined;
   const isDefault = (path: FieldPath): boolean => {
     const value = valueAtField(standalone, path);
-    // Some defaults follow the name, which the dry run has changed, or another field.
+    // Some defaults depend on another field, or on the name, which the dry run has changed.
     const mayDiffer = value === standalone?.metadata.name || isFragileDefault(idOf(path));
     return value !== undefined && (mayDiffer || sameJson(value, valueAtField(live, path)));
   };
@@ -66,16 +70,16 @@ export function staysShared(
     const content = pathsOf(entry).filter(isContent);
     if (entry.operation === 'Apply') return !content.every(isReplaced);
     const beyond = content.filter((path) => !isCovered(path)).length;
-    // Its fields may all be defaults, which a manifest with no content covers without meaning to.
+    // If the manifest has no content, the other writer is the author even if all of its fields are defaults.
     if (!inherits || entry.manager === 'kubectl-create' || isKubectlApply(entry) || toolOf(entry.manager))
       return beyond > 0 || (content.length > 0 && Object.keys(ownContent).length === 0);
-    // Our earlier apply may itself have been an addition to a program's object, which then has more of the fields.
+    // Our earlier apply may itself only have added to a program's object. That program then has more fields than we do.
     return !handover?.from.length && !isByHand(entry) && beyond > countFields(ownContent);
   };
   if (others.some(isAuthor)) return true;
   const paths = others.flatMap(pathsOf);
   if (inherits || paths.some(isContent)) return false;
-  // A Namespace or an account may have no content at all. It is ours only if the manifest describes it as it is.
+  // A Namespace or ServiceAccount may have no content at all. It is ours only if the manifest describes it as it is.
   const bare = (object: KubeObject): unknown => {
     const { metadata, status: _, ...content } = withoutEmptyMetadata(withoutFields(object, MARKS));
     return [content, metadata.labels, metadata.annotations];
@@ -83,7 +87,7 @@ export function staysShared(
   return !paths.every(isCovered) || !sameJson(bare(live), bare(after));
 }
 
-/** The same question for an object that has been written already, as far as its ownership still shows the answer. */
+/** Like `staysShared`, for an object that has already been written. It can use only what managedFields still show. */
 export function isStillOthers(live: KubeObject, manager: string): boolean {
   const ours = entriesOf(live).filter((entry) => isApplyEntry(entry, manager));
   const hasContent = (entries: readonly ManagedEntry[]): boolean => entries.flatMap(pathsOf).some(isContent);

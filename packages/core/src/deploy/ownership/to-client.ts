@@ -8,7 +8,10 @@ import { CLIENT_SIDE_MANAGER, entriesOf, entryFor, fieldsOf, isApplyEntry } from
 import type { Adoption } from './to-server.js';
 import { FREE_FORM } from './unowned.js';
 
-/** Gives our fields to client-side apply, with the annotation from which it learns what to remove. */
+/**
+ * The handover that gives our fields to client-side apply, with the last-applied annotation that tells kubectl what to
+ * remove.
+ */
 export function toClientSide(live: KubeObject, { manager, from }: Adoption): Handover {
   const all = entriesOf(live);
   const given = all.filter(
@@ -23,7 +26,7 @@ export function toClientSide(live: KubeObject, { manager, from }: Adoption): Han
   const { apiVersion, kind, metadata } = live;
   const { [LAST_APPLIED]: _, ...annotations } = metadata.annotations ?? {};
   const kept = all.filter((entry) => !given.includes(entry) && !theirs.includes(entry));
-  // To own a map is not to own its keys. In the annotation, others' keys would go at the next `kubectl apply`.
+  // Shared maps are left out of the annotation. Otherwise the next `kubectl apply` would remove other managers' keys.
   const enclosing = ancestorsOf(fieldsOf(...kept));
   const isMereMap = (id: string): boolean => FREE_FORM.test(pathIn(id).at(-1) ?? '') || enclosing.has(id);
   const applied = onlyFields(

@@ -33,13 +33,14 @@ import {
 import { readyFor } from './traps.js';
 import { FREE_FORM, unownedNeighbours } from './unowned.js';
 
+/** The field manager that we write as, and whose fields it takes over. */
 export interface Adoption {
   readonly manager: string;
-  /** Other managers whose fields to take. */
+  /** The other managers whose fields are taken over (`--from`). */
   readonly from: readonly string[];
-  /** The keys of the objects that are known to be someone else's. What kubectl applied in them stays its own. */
+  /** The keys of the objects that the release shares with others. In those, kubectl's fields are not taken over. */
   readonly shared?: ReadonlySet<string>;
-  /** By key, as they were found: the objects whose takeover has not yet been part of a good revision. */
+  /** The objects whose adoption has not yet been part of a good revision, each as it was found, by key. */
   readonly adopting?: ReadonlyMap<string, KubeObject>;
 }
 
@@ -55,10 +56,11 @@ export function adoptionFrom({
   return { manager: fieldManager, from };
 }
 
+/** What `toServerSide` needs besides the live object. */
 export interface Knowledge {
-  /** The fields that the annotation names, where `needsAnnotationFields` asks for them. */
+  /** The fields that the last-applied annotation names. Set if `needsAnnotationFields` is true. */
   readonly annotationFields?: FieldSet | undefined;
-  /** Those of the entries' API versions that the server still serves. */
+  /** The API versions, among those of the entries, that the server still serves. */
   readonly servedVersions?: readonly string[];
   /** The manifest that will be applied next. */
   readonly desired?: KubeObject | undefined;
@@ -68,7 +70,7 @@ const ANNOTATION = idOf(ANNOTATION_PATH);
 const NONE: FieldSet = new Set();
 const WITH_ANNOTATION: FieldSet = new Set([ANNOTATION]);
 
-/** The entries that become ours. `desired` is the manifest that will be applied next. */
+/** The managedFields entries whose fields become ours. `desired` is the manifest that will be applied next. */
 export function foldedEntries(
   live: KubeObject,
   { manager, from, shared }: Adoption,
@@ -90,14 +92,16 @@ export function isKubectlApply(entry: ManagedEntry): boolean {
   return fieldsOf(entry).has(ANNOTATION) && name !== UNKNOWN_MANAGER && !toolOf(name) && !isControlPlane(name);
 }
 
-/** A manifest that has nothing of what kubectl applied is not the next version of that, but an addition to it. */
+/**
+ * Whether the manifest only adds to what kubectl applied. If it has none of those fields, it is not their next version.
+ */
 function onlyAddsTo(entry: ManagedEntry, live: KubeObject, desired: KubeObject): boolean {
   const last = entry.operation === 'Apply' ? undefined : lastApplied(live);
   const hasContent = (manifest: KubeObject): boolean =>
     Object.keys(manifest).some((name) => !['apiVersion', 'kind', 'metadata', 'status'].includes(name));
   // Even an empty selector means something, though no manager owns it.
   if (last && hasContent(last) && !hasContent(desired)) return true;
-  // An update also owns the defaults, and the maps that hold its fields.
+  // An Update entry also owns defaults and enclosing maps, which its author did not write.
   const isWritten = (path: FieldPath): boolean =>
     valueAtField(live, path) !== undefined &&
     !FREE_FORM.test(path.at(-1) ?? '') &&
@@ -111,13 +115,14 @@ function onlyAddsTo(entry: ManagedEntry, live: KubeObject, desired: KubeObject):
   const content = written.filter(([top]) => top !== 'f:metadata');
   const theirs = content.length > 0 ? content : written;
   const lacking = theirs.filter((path) => valueAtField(desired, path) === undefined).length;
-  // A key may be the only copy of its value, so a ConfigMap or Secret must have half of them at least.
+  // A key may be the only copy of its value, so a ConfigMap or Secret is taken over only if it keeps at least half of
+  // them.
   return isConfigMapOrSecret(live) ? lacking * 2 > theirs.length : lacking > 0 && lacking === theirs.length;
 }
 
 /**
- * The object with its author's fields given back, if a takeover has failed and the next manifest only adds to it. That
- * manifest would not have inherited them, and must not remove them.
+ * The object with its author's fields given back, if a takeover has failed and the next manifest only adds to the
+ * object. That manifest would not have taken those fields over, so it must not remove them.
  */
 export function withTakeoverUndone(
   live: KubeObject,
@@ -141,14 +146,20 @@ export function withTakeoverUndone(
   return { ...live, metadata: { ...live.metadata, managedFields } };
 }
 
-/** Where ownership was never tracked, only the annotation tells the applied fields from other writers'. */
+/**
+ * Whether the last-applied annotation must be read. If ownership was not tracked, only the annotation shows which
+ * fields kubectl applied.
+ */
 export function needsAnnotationFields(live: KubeObject, { from }: Adoption): boolean {
   const entries = entriesOf(live);
   const isUnknown = entries.some((entry) => entry.manager === UNKNOWN_MANAGER && fieldsOf(entry).has(ANNOTATION));
   return annotationOf(live) !== undefined && (entries.length === 0 || (isUnknown && !from.includes(UNKNOWN_MANAGER)));
 }
 
-/** The ownership under which the next apply does what the manifest's author expects. */
+/**
+ * The handover that moves an object to server-side apply, so that the next apply does what the manifest's author
+ * expects.
+ */
 export function toServerSide(
   live: KubeObject,
   adoption: Adoption,
@@ -172,7 +183,7 @@ export function toServerSide(
   const gathered = groupKindOf(live) === 'Secret' ? asData(named) : named;
   const fields = desired ? readyFor(desired, live, gathered) : gathered;
 
-  // Under a version that is still served the server converts the entry. Under any other it drops it silently.
+  // The server converts an entry whose API version is still served, and silently drops any other.
   const versions = [...new Set([...own, ...folded].map((entry) => entry.apiVersion ?? ''))];
   const apiVersion = (versions.length === 1 && servedVersions.find((each) => each === versions[0])) || live.apiVersion;
   const foreign = annotationFields
@@ -199,7 +210,10 @@ export function toServerSide(
   };
 }
 
-/** The unknown manager is nobody in particular, so it does not get to keep leftovers that block the apply. */
+/**
+ * Takes the claimed fields from `before-first-apply`. That manager is nobody in particular, so its leftovers may not
+ * block the apply.
+ */
 function yielding(entry: ManagedEntry, claimed: FieldSet): readonly ManagedEntry[] {
   return entry.manager === UNKNOWN_MANAGER && claimed.size > 0 ? without(entry, claimed) : [entry];
 }
@@ -209,7 +223,10 @@ function without(entry: ManagedEntry, fields: FieldSet): readonly ManagedEntry[]
   return entryFor(entry.manager ?? '', 'Update', entry.apiVersion ?? '', rest);
 }
 
-/** Only an Update manager owns defaults, and only the annotation tells them from what its author wrote. */
+/**
+ * The entry's fields, without the defaults that could change if we owned them. Only an Update entry owns defaults, and
+ * only the last-applied annotation shows which fields its author wrote.
+ */
 function withoutFragileDefaults(entry: ManagedEntry, live: KubeObject): FieldSet {
   if (entry.operation === 'Apply') return fieldsOf(entry);
   const manifest = lastApplied(live);
@@ -217,8 +234,8 @@ function withoutFragileDefaults(entry: ManagedEntry, live: KubeObject): FieldSet
 }
 
 /**
- * An apply drops the defaults that it owns and the server computes them again. These may then come out differently:
- * imagePullPolicy follows the tag, and the others had other defaults in earlier API versions.
+ * Whether the field's default may change when the server computes it again, which it does when an apply drops a default
+ * that it owns. imagePullPolicy depends on the tag, and the others had different defaults in earlier API versions.
  */
 export function isFragileDefault(id: string): boolean {
   const path = pathIn(id);
@@ -229,22 +246,22 @@ export function isFragileDefault(id: string): boolean {
   );
 }
 
-/** Secrets are always applied as data. */
+/** Maps `stringData` fields to `data`, since we always apply a Secret as `data`. */
 export function asData(fields: FieldSet): FieldSet {
   return new Set([...fields].map((id) => id.replace(/^f:stringData/, 'f:data')));
 }
 
 const TEMPLATE = fieldPath('spec', 'template');
 const ANNOTATIONS = fieldPath('metadata', 'annotations');
-/** An undo names no manager, so the server takes the program's file name, such as `kubectl.exe`. */
+/** `kubectl rollout undo` names no field manager, so the server uses the program's file name, such as `kubectl.exe`. */
 const UNDO_MANAGER = /^kubectl(?!-[a-z])/;
-/** Taking this away would restart the pods. */
+/** Removing this annotation would restart the pods, so it is never taken over. */
 const RESTART = idOf(fieldPath('spec', 'template', 'metadata', 'annotations', 'kubectl.kubernetes.io/restartedAt'));
 
 /**
- * The fields that `kubectl rollout undo` put back: the template and, on a Deployment, the annotations. They are an
- * earlier manifest's, so the next one replaces them. kubectl's other commands that edit a template write under names
- * of their own, such as `kubectl-set`, and their changes stay theirs.
+ * The fields that `kubectl rollout undo` put back: the template and, on a Deployment, the annotations. They come from
+ * an earlier manifest, so the next one replaces them. kubectl's other commands that edit a template have their own
+ * manager names, such as `kubectl-set`, and keep their fields.
  */
 function restoredBy(entry: ManagedEntry, live: KubeObject, isOurs: (entry: ManagedEntry) => boolean): FieldSet {
   const isUndo =
@@ -254,7 +271,8 @@ function restoredBy(entry: ManagedEntry, live: KubeObject, isOurs: (entry: Manag
     /^(Deployment|StatefulSet|DaemonSet)\.apps$/.test(groupKindOf(live));
   if (!isUndo) return new Set();
   const rest = entriesOf(live).filter((each) => each !== entry);
-  const [ours, theirs] = [fieldsOf(entry, ...rest.filter(isOurs)), fieldsOf(...rest.filter((each) => !isOurs(each)))];
+  const ours = fieldsOf(entry, ...rest.filter(isOurs));
+  const theirs = fieldsOf(...rest.filter((each) => !isOurs(each)));
   // A container or variable that someone added by hand stays whole, and so keeps the value that the undo gave it.
   const isInTheirItem = (id: string): boolean =>
     pathIn(id).some((step, index, path) => {

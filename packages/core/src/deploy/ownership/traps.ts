@@ -5,11 +5,13 @@ import { valueAtField } from './fields.js';
 
 export const REPLICAS = fieldPath('spec', 'replicas');
 
-/** Adjusts what we own, where a plain apply of this manifest would not do what its author means. */
+/**
+ * Adjusts the fields that we own before an apply, in the cases where a plain apply would not do what the author means.
+ */
 export function readyFor(desired: KubeObject, live: KubeObject, fields: FieldSet): FieldSet {
-  // Giving up replicas before the apply keeps the live count; the apply itself would reset it to 1.
+  // If we give up `replicas` first, the live count stays. If the apply dropped it, it would be reset to 1.
   const kept = dropsReplicas(desired, live) ? filter(fields, (id) => !isAtOrBelow(id, REPLICAS)) : fields;
-  // An apply removes only what we own.
+  // An apply removes only fields that we own, so we take these leftovers over.
   const leftovers = [...forbiddenRollingUpdate(desired, live), ...orphanedAlias(desired, fields)];
   return union(kept, new Set(leftovers.map(idOf)));
 }
@@ -18,16 +20,23 @@ export function dropsReplicas(desired: KubeObject, live: KubeObject): boolean {
   return typeof valueAtField(live, REPLICAS) === 'number' && valueAtField(desired, REPLICAS) === undefined;
 }
 
-/** An object that is created again would start from one replica, whatever its autoscaler had made of it. */
+/**
+ * Copies the live replica count into a manifest that has none. An object that is created again would otherwise start
+ * with one replica, whatever its autoscaler had set.
+ */
 export function withLiveReplicas(desired: KubeObject, live: KubeObject): KubeObject {
   if (!dropsReplicas(desired, live)) return desired;
   return { ...desired, spec: { ...(desired.spec as object), replicas: valueAtField(live, REPLICAS) } };
 }
 
-/** Another strategy forbids rollingUpdate, which as a default has no owner. */
+/**
+ * The `rollingUpdate` fields to remove when the strategy changes to one that forbids them. As defaults, they have no
+ * owner.
+ */
 function forbiddenRollingUpdate(desired: KubeObject, live: KubeObject): readonly FieldPath[] {
   return ['strategy', 'updateStrategy'].flatMap((name) => {
-    const [wanted, have] = [valueAt(desired, 'spec', name), valueAt(live, 'spec', name, 'rollingUpdate')];
+    const wanted = valueAt(desired, 'spec', name);
+    const have = valueAt(live, 'spec', name, 'rollingUpdate');
     if (!isMap(wanted) || !isMap(have) || wanted.rollingUpdate) return [];
     if (wanted.type !== 'Recreate' && wanted.type !== 'OnDelete') return [];
     if (valueAt(live, 'spec', name, 'type') === wanted.type) return [];
@@ -36,7 +45,10 @@ function forbiddenRollingUpdate(desired: KubeObject, live: KubeObject): readonly
   });
 }
 
-/** The server copies serviceAccountName to its old alias, from which a dropped name would come back. */
+/**
+ * The deprecated `serviceAccount` field, if the manifest drops `serviceAccountName`. The server copies each to the
+ * other, so the dropped name would come back.
+ */
 function orphanedAlias(desired: KubeObject, fields: FieldSet): readonly FieldPath[] {
   return [...fields].map(pathIn).flatMap((path) => {
     if (path.slice(-3).join() !== 'f:template,f:spec,f:serviceAccountName') return [];

@@ -1,21 +1,22 @@
-// A set that is more often a broken render, or the wrong one, than a wish.
+// Refuses to prune when the set looks like a broken render or like another environment's manifests.
 import { InputError } from '../../model/errors.js';
 import { isConfigMapOrSecret, isKind, JOB } from '../../model/kinds.js';
 import { groupBy } from '../../model/multimap.js';
 import { groupKindOf, groupOf, keyOf, labelOf, type ObjectRef, refOf, stubOf } from '../../model/object.js';
 import { stemOf } from '../../model/references.js';
-import { compareText, count } from '../../model/text.js';
+import { compareText, count, listText } from '../../model/text.js';
 import { isEstablished, type Member } from '../record/member.js';
 import type { Plan } from './plan.js';
 
-const FEW = 3;
+/** Pruning fewer objects than this never counts as a mass prune. */
+const MIN_MASS_PRUNE = 3;
 const INSIST = 'pass --allow-mass-prune';
 
 function isWorkload({ apiVersion }: ObjectRef): boolean {
   return ['apps', 'batch'].includes(groupOf(apiVersion));
 }
 
-/** The namespace in which a new release of these objects lives: that with the most workloads, and then objects. */
+/** The namespace that a new release is stored in: the one with the most workloads or, in a tie, the most objects. */
 export function homeOf(refs: readonly ObjectRef[], fallback: string): string {
   const ranked = Array.from(
     groupBy(refs, ({ namespace = fallback }) => namespace),
@@ -28,13 +29,19 @@ export function homeOf(refs: readonly ObjectRef[], fallback: string): string {
   return ranked[0]?.namespace ?? fallback;
 }
 
-/** Whether a release that is stored outside the set's home is the set's own, and not another overlay's. */
+/**
+ * Whether a release with these members is this set's release, although it is stored outside the set's main namespace.
+ * Otherwise it is another overlay's release of the same name.
+ */
 export function isSameRelease(members: readonly Member[], refs: readonly ObjectRef[], home: string): boolean {
   const keys = new Set(refs.map(keyOf));
   return members.some((member) => member.namespace === home || keys.has(keyOf(member)));
 }
 
-/** Throws before anything is written. If the pruning is put off, it returns the members that it would have refused. */
+/**
+ * Throws if the plan's pruning looks like an accident. If pruning is postponed, a mass prune is not refused, and the
+ * members that it would have deleted are returned.
+ */
 export function refuseAccident(plan: Plan): readonly Member[] {
   const { release, manifests, postponed } = plan.desired;
   if (!release) return [];
@@ -42,16 +49,16 @@ export function refuseAccident(plan: Plan): readonly Member[] {
   const own = [...plan.objects.values(), ...plan.expired].flatMap(({ hook, desired }) => (hook ? [] : refOf(desired)));
   const { emptySource, skippedPath } = manifests.find((each) => each.emptySource ?? each.skippedPath) ?? {};
   if ((emptySource || skippedPath) && plan.removals.size > 0) {
-    const names = namesOf(Array.from(plan.removals.values(), ({ member }) => member));
+    const names = labelsText(Array.from(plan.removals.values(), ({ member }) => member));
     throw new InputError(
       emptySource
-        ? `${emptySource} holds no objects, and ${names} would be pruned. Check what should have written it. If it is meant to be empty, leave it out or ${INSIST}.`
+        ? `${emptySource} holds no objects, and ${names} would be pruned. Check the command that should have produced it. If it is meant to be empty, leave it out or ${INSIST}.`
         : `${skippedPath} was not read, and ${names} would be pruned. Pass it with -f. If it is meant to be left out, ${INSIST}.`,
     );
   }
   refuseOtherOverlay(plan, own, deleted);
 
-  // What failed revisions have left behind, and what was dropped and kept long ago, say nothing of the set's size.
+  // The release's size leaves out members that only failed revisions created, and those dropped and kept earlier.
   const members = release.record.members.filter((member) => !plan.forgotten.has(keyOf(member)));
   const established = members.filter(isEstablished);
   const deletedKeys = new Set([...deleted, ...plan.kept.filter(({ message }) => message === postponed)].map(keyOf));
@@ -60,6 +67,7 @@ export function refuseAccident(plan: Plan): readonly Member[] {
     (member) => !member.standing || ownKeys.has(keyOf(member)) || deletedKeys.has(keyOf(member)),
   );
   const previousKeys = new Set(previous.map(keyOf));
+  // A generated ConfigMap, Secret or Job that is replaced by one with a new suffix does not count as deleted.
   const successors = groupBy(
     own.filter((ref) => !previousKeys.has(keyOf(ref))),
     generatedStemOf,
@@ -68,12 +76,14 @@ export function refuseAccident(plan: Plan): readonly Member[] {
   const gone = previous.filter(
     (member) => deletedKeys.has(keyOf(member)) && !successors.get(generatedStemOf(member))?.pop(),
   );
-  // Those that came with the set that dropped them have been members ever since, and still do not count as survivors.
-  const isMass = gone.length * 2 > previous.length || gone.filter(({ isMassDropped }) => isMassDropped).length >= FEW;
-  if (gone.length < FEW || !isMass) return [];
+  // An earlier run may have postponed this mass prune. Its new objects have been members since then, and would hide the
+  // loss, so the members that it flagged are counted on their own.
+  const isMass =
+    gone.length * 2 > previous.length || gone.filter(({ isMassDropped }) => isMassDropped).length >= MIN_MASS_PRUNE;
+  if (gone.length < MIN_MASS_PRUNE || !isMass) return [];
   if (postponed) return gone;
   throw new InputError(
-    `this set would delete ${gone.length} of the release's ${count(previous.length, 'object')} (${namesOf(gone)}). Check that the files are whole, and are this release's. If they are, ${INSIST}.`,
+    `this set would delete ${gone.length} of the release's ${count(previous.length, 'object')} (${labelsText(gone)}). Check that the files are complete and belong to this release. If they are, ${INSIST}.`,
   );
 }
 
@@ -81,7 +91,10 @@ function generatedStemOf(ref: ObjectRef): string | undefined {
   return isConfigMapOrSecret(ref) || isKind(stubOf(ref), JOB) ? stemOf(keyOf(ref)) : undefined;
 }
 
-/** It is refused even if the pruning is put off, since the two overlays would then be in one record. */
+/**
+ * Throws if the set moves the release's objects to another namespace, as another environment's overlay would. That is
+ * refused even if pruning is postponed, because one record would then list both overlays.
+ */
 function refuseOtherOverlay({ desired, forgotten }: Plan, own: readonly ObjectRef[], deleted: readonly Member[]): void {
   const { release, dropped } = desired;
   if (!release) return;
@@ -98,30 +111,30 @@ function refuseOtherOverlay({ desired, forgotten }: Plan, own: readonly ObjectRe
       [...new Set(refs.map(({ namespace }) => namespace))],
     ]),
   );
-  const isLeft = ({ namespace }: Member): boolean => !namespaces.has(namespace);
-  // Overlays may share objects, so a namespace that both have may be one overlay's all the same.
+  const isInAbandonedNamespace = ({ namespace }: Member): boolean => !namespaces.has(namespace);
+  // Overlays may share some objects, so a member can have moved even if the set still uses its namespace.
   const movesTo = (member: Member): string | undefined => {
     const entered = newByKind.get(groupKindOf(member)) ?? [];
     return (
       newByName.get(nameOf(member)) ??
       (isWorkload(member) && !entered.includes(member.namespace) ? entered[0] : undefined) ??
-      (isLeft(member) ? entered.find((namespace) => !known.has(namespace)) : undefined)
+      (isInAbandonedNamespace(member) ? entered.find((namespace) => !known.has(namespace)) : undefined)
     );
   };
-  // A record may have two overlays in it already, if the run that brought the second did not prune.
-  const hasTwinIn = (member: Member): string | undefined =>
-    isLeft(member) ? ownByName.get(nameOf(member)) : undefined;
+  // The record may list two overlays already, if the run that added the second one did not prune.
+  const namespaceOfNamesake = (member: Member): string | undefined =>
+    isInAbandonedNamespace(member) ? ownByName.get(nameOf(member)) : undefined;
   const present = dropped.filter((member) => !member.standing && !forgotten.has(keyOf(member)));
-  const left = [...new Set([...present.filter(movesTo), ...deleted.filter(hasTwinIn)])];
+  const left = [...new Set([...present.filter(movesTo), ...deleted.filter(namespaceOfNamesake)])];
   const [first] = left;
   if (!first) return;
   const { name, namespace } = release.address;
-  const where = movesTo(first) ?? hasTwinIn(first);
+  const where = movesTo(first) ?? namespaceOfNamesake(first);
   throw new InputError(
-    `the release "${name}" in namespace "${namespace}" has ${namesOf(left)} in "${first.namespace}", and this set has objects in "${where}" instead. If it is another environment, give it a release name of its own. To move the release and prune those objects, ${INSIST}.`,
+    `the release "${name}" in namespace "${namespace}" has ${labelsText(left)} in "${first.namespace}", and this set has objects in "${where}" instead. If it is another environment, give it a release name of its own. To move the release and prune those objects, ${INSIST}.`,
   );
 }
 
-function namesOf(refs: readonly ObjectRef[]): string {
-  return `${refs.slice(0, FEW).map(labelOf).join(', ')}${refs.length > FEW ? ' and more' : ''}`;
+function labelsText(refs: readonly ObjectRef[]): string {
+  return listText(refs.map(labelOf));
 }

@@ -1,8 +1,8 @@
-// What follows a failed run is planned from its plan and its journal.
+// Plans what follows a failed run, from that run's plan and journal: the clean-up of its hooks, and the rollback.
 import { DEFAULT_GRACE_MS } from '../../await/engine/options.js';
 import { holdsData } from '../../model/keep.js';
 import { isConfigMapOrSecret } from '../../model/kinds.js';
-import { type KubeObject, keyOf, refOf } from '../../model/object.js';
+import { type KubeObject, keyOf, labelOf, refOf } from '../../model/object.js';
 import type { Journal } from '../execute/journal.js';
 import type { DeployOptions } from '../options.js';
 import { entriesOf, isApplyEntry } from '../ownership/managers.js';
@@ -19,23 +19,31 @@ import { jobsRunBy, type Result } from './record.js';
 import { jobsWarning, restorationOf } from './rollback.js';
 import { stepIdOf } from './steps.js';
 
-/** A run that has ended. */
 export interface EndedRun {
   readonly plan: Plan;
   readonly journal: Journal;
   readonly result: Result;
 }
 
-/** Whether the run has failed by itself, and left a state that is known. Only then does anything follow it. */
-export function hasFailedPlainly({ plan, result }: EndedRun): boolean {
-  const { outcome, objects, unknownSince, problems, hasRolledOut } = result;
-  if (unknownSince || hasRolledOut) return false;
-  if (objects.some(({ reason }) => reason === 'Superseded' || reason === 'WriteUnanswered')) return false;
-  if (outcome === 'error') return problems !== undefined && plan.problems.length === 0;
-  return outcome === 'failed' || outcome === 'timeout';
+/**
+ * Why no clean-up or rollback may follow this run. It is `undefined` if the rollout itself failed and the state that it
+ * left is known.
+ */
+export function whyNoFollowUp({ plan, result }: EndedRun): string | undefined {
+  const { outcome, objects, unknownSince, problems, error, hasRolledOut } = result;
+  if (unknownSince) return 'the cluster stopped answering, so the state of the objects is not known';
+  if (hasRolledOut) return 'the rollout itself succeeded';
+  const superseded = objects.find(({ reason }) => reason === 'Superseded');
+  if (superseded) return `another run has since changed ${labelOf(superseded)}`;
+  const unanswered = objects.find(({ reason }) => reason === 'WriteUnanswered');
+  if (unanswered) return `a write to ${labelOf(unanswered)} got no clear answer, so its state is not known`;
+  if (outcome === 'failed' || outcome === 'timeout') return undefined;
+  if (outcome !== 'error') return 'the run was interrupted';
+  if (plan.problems.length > 0) return 'the run was refused before it wrote anything';
+  return problems ? undefined : `the run ended with an error (${error?.reason}) before the rollout had a verdict`;
 }
 
-/** The objects that a rollback puts back, each as it was just before its write. */
+/** The objects that a rollback puts back, each with the check from just before its write. */
 function writtenBy({ plan, journal }: EndedRun): readonly CheckedObject[] {
   return [...plan.objects.values()]
     .filter(({ hook, desired, manifest }) => !manifest.isUnowned && (!hook || isConfigMapOrSecret(desired)))
@@ -43,14 +51,20 @@ function writtenBy({ plan, journal }: EndedRun): readonly CheckedObject[] {
     .map((object) => journal.asWritten(object));
 }
 
-/** A hook that was created for the run, as a Job's script is, changes nothing that was there. */
+/**
+ * Whether the run has changed anything that a rollback would undo. A hook that it only created, such as a ConfigMap
+ * with a Job's script, does not count.
+ */
 export function hasChangedAnything(failed: EndedRun): boolean {
   return writtenBy(failed).some(
     ({ hook, check }) => !hook || (check.live && differsInContent(check.live, check.after)),
   );
 }
 
-/** The delete policies of the hooks that ran, and the hooks for a failure. `undefined` if there are neither. */
+/**
+ * The clean-up after a failed run: delete the hooks whose delete policies say so, and run the failure hooks. Returns
+ * `undefined` if there is nothing to do.
+ */
 export function desiredByCleanUp(
   { plan, journal, result }: EndedRun,
   options: DeployOptions,
@@ -61,11 +75,11 @@ export function desiredByCleanUp(
     const { state, after, event } = journal.of(stepIdOf('write', keyOf(report)));
     if (!whole || state !== 'done' || !after) return [];
     const object = formAt(whole, event);
-    // A hook that Helm would not have waited for has done its part by being written.
+    // Helm waits only for Jobs and Pods, so any other hook has succeeded once it is written.
     const hasPassed = report.state === 'ready' || report.state === 'unverified' || isJudgedWithTheRest(object);
-    const ending = hasPassed
-      ? !object.hook?.isDeletedAtEnd && 'ifSucceeded'
-      : (report.state === 'failed' || result.outcome === 'timeout') && 'ifFailed';
+    let ending: 'ifSucceeded' | 'ifFailed' | undefined;
+    if (hasPassed) ending = object.hook?.isDeletedAtEnd ? undefined : 'ifSucceeded';
+    else if (report.state === 'failed' || result.outcome === 'timeout') ending = 'ifFailed';
     const isGone = journal.of(stepIdOf('remove', object.key)).before?.metadata.uid === after.metadata.uid;
     return !isGone && ending && isDeletedAfterRunning(object, desired, ending) ? { ...object, live: after } : [];
   });
@@ -92,18 +106,19 @@ export function desiredByCleanUp(
 
 export type WayBack =
   | { readonly is: 'revision'; readonly revision: number }
-  /** To what the run found. A first install that has failed deletes nothing. */
+  /** Back to the objects as the run found them. `created` is empty after a first install, which is never deleted. */
   | { readonly is: 'found'; readonly manifests: readonly KubeObject[]; readonly created: readonly Member[] }
   | { readonly is: 'none'; readonly why: string };
 
-/** Where `--rollback-on-failure` goes. `record` is the release's, as the failed run left it. */
+/** What `--rollback-on-failure` goes back to. `record` is the release's record as the failed run left it. */
 export function wayBackFrom(failed: EndedRun, record: ReleaseRecord | undefined): WayBack {
   const { plan, journal } = failed;
   const target = record && lastGood(record.revisions);
   if (record && target) {
-    // The trimmed record may hide failed revisions between the two.
-    const isThere = target.revision >= (record.revisions.at(-1)?.revision ?? 0) - 1 && !hasChangedAnything(failed);
-    if (!isThere) return { is: 'revision', revision: target.revision };
+    // Revision numbers are compared, because failed revisions may have been trimmed from the record.
+    const isAlreadyAtTarget =
+      target.revision >= (record.revisions.at(-1)?.revision ?? 0) - 1 && !hasChangedAnything(failed);
+    if (!isAlreadyAtTarget) return { is: 'revision', revision: target.revision };
     return {
       is: 'none',
       why: `nothing was rolled back, since the objects are still those of revision ${target.revision}`,
@@ -129,7 +144,7 @@ export function wayBackFrom(failed: EndedRun, record: ReleaseRecord | undefined)
       is: 'none',
       why: `nothing was rolled back or deleted, since ${record ? 'no earlier revision has worked' : 'this was a first install'}`,
     };
-  // What is unchanged is still waited for, since it may have been broken by what changed.
+  // Unchanged objects are applied too, so that the undo waits for them: the changed ones may have broken them.
   const unchanged = [...plan.objects.values()].flatMap(({ key, hook, check }) =>
     isUpgrade && !hook && journal.of(stepIdOf('write', key)).state === 'done' && !journal.mayHaveChanged(key)
       ? check.desired
@@ -144,7 +159,10 @@ export function wayBackFrom(failed: EndedRun, record: ReleaseRecord | undefined)
   return { is: 'found', manifests: [...manifests, ...unchanged], created };
 }
 
-/** What this try of a first install has changed, and what earlier tries did, as it was before the first of them. */
+/**
+ * The manifests that put back the objects which any try of a first install has changed, as they were before the first
+ * try.
+ */
 function foundByInstall(
   { desired, objects, removals }: Plan,
   { members }: ReleaseRecord,
@@ -159,7 +177,7 @@ function foundByInstall(
   );
 }
 
-/** `live` has the objects of `readsToRestore`. */
+/** The desired state that undoes a failed run. `live` holds the objects that `readsToRestore` names. */
 export function desiredByUndo(
   failed: EndedRun,
   { manifests, created }: WayBack & { readonly is: 'found' },

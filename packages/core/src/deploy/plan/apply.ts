@@ -28,16 +28,16 @@ import { foundRevisionOf, hasExpired, showsInstallation } from './members.js';
 import { type PlanContext, planOf } from './phases.js';
 import type { ChartRender, DesiredState, Plan } from './plan.js';
 
-/** What can be refused from the manifests alone. */
+/** Throws for a release that can be refused without asking the cluster. */
 export function refuseUnfitRelease(manifests: readonly Manifest[], { tests }: DeployOptions): void {
   if (tests) refuseUnfitTests(manifests);
-  if (manifests.every(({ object }) => hookOf(object)))
-    throw new InputError(
-      'the set holds no objects but hooks, if any. Check the files; to delete a release, use uninstall.',
-    );
+  if (manifests.every(({ object }) => hookOf(object))) {
+    const fault = manifests.length === 0 ? 'the set holds no objects' : 'the set holds no objects but hooks';
+    throw new InputError(`${fault}. Check the files; to delete a release, use uninstall.`);
+  }
 }
 
-/** What the flags say of the waiting, and of the objects that the desired state lacks. */
+/** The parts of a desired state that the flags for waiting and pruning decide. */
 export function pruningFrom({
   prune,
   wait,
@@ -64,12 +64,17 @@ export function desiredByPlainApply(
     DEPLOY,
   );
   if (manifests.some(({ events }) => events.some(({ occasions }) => occasions.length === 1)))
-    warnings.push('without --release an install cannot be told from an upgrade, so the hooks of both run');
+    warnings.push(
+      'without --release it is not known whether this is an install or an upgrade, so the hooks of both run',
+    );
   const policy = { adoption: adoptionFrom(options) };
   return { action: 'apply', manifests, scope, unwritten: [], dropped: [], ...pruningFrom(options), policy, warnings };
 }
 
-/** The objects whose being there already would make a first apply an upgrade. What a failed install made is not among them. */
+/**
+ * The objects to read before a release's first apply. If they exist, the application is installed already and the apply
+ * is an upgrade. Objects that a failed install created are left out.
+ */
 export function signsOfInstallation(
   all: readonly Manifest[],
   { record }: StoredRelease,
@@ -86,7 +91,7 @@ export function signsOfInstallation(
     .map(({ object }) => ({ namespace, ...refOf(object) }));
 }
 
-/** `signs` are the live objects among `signsOfInstallation`. */
+/** The desired state of an install or upgrade. `signs` are the existing objects among `signsOfInstallation`. */
 export function desiredByRelease(
   all: readonly Manifest[],
   { address, record, manifests: stored }: StoredRelease,
@@ -98,7 +103,7 @@ export function desiredByRelease(
   const isInstalled = record.isInstalled || [...signs].some(showsInstallation);
   const action = isInstalled ? 'upgrade' : 'install';
   const warnings: string[] = [];
-  // A hook of another occasion is nothing unusual in a release. Only one that will never run gets a notice.
+  // Hooks of other events are normal in a release, so only a hook that can never run gets a warning.
   withoutIdleHooks(
     all.filter(({ object }) => hookOf(object)?.events.length === 0),
     (message) => warnings.push(message),
@@ -109,21 +114,22 @@ export function desiredByRelease(
   ]);
   const keysOf = (objects: readonly KubeObject[]): ReadonlySet<string> => possibleKeysOfAll(objects, scope.namespace);
   const named = keysOf(due.manifests.map(({ object }) => object));
-  // A member that is turned into an install hook is still wanted. One that only shared a hook's name has been dropped.
+  // A member that has been turned into an install hook is still wanted, so it leaves the record without being pruned. A
+  // member that only shared its name with a hook has really been dropped.
   const idle = keysOf(due.unwritten.filter(runsAtDeploy));
   const wereHooks = keysOf(stored?.filter((object) => hookOf(object)) ?? []);
-  const turned = record.members.filter(
+  const nowHooks = record.members.filter(
     (each) => idle.has(keyOf(each)) && !wereHooks.has(keyOf(each)) && !named.has(keyOf(each)),
   );
-  for (const each of turned)
+  for (const each of nowHooks)
     warnings.push(`${labelOf(each)} is now a hook, so it stays as it is and is no longer a member`);
-  const members = record.members.filter((member) => !turned.includes(member));
-  // A later run may have another default namespace, and then takes the release's own for it.
-  const placed = (object: KubeObject): KubeObject =>
+  const members = record.members.filter((member) => !nowHooks.includes(member));
+  // A later run puts a stored hook without a namespace in the release's namespace, so any other is written out.
+  const withNamespace = (object: KubeObject): KubeObject =>
     scope.namespace === address.namespace
       ? object
       : { ...object, metadata: { namespace: scope.namespace, ...object.metadata } };
-  const hooks = all.flatMap(({ object }) => (hookOf(object) ? placed(object) : []));
+  const hooks = all.flatMap(({ object }) => (hookOf(object) ? withNamespace(object) : []));
   const membership = membershipOf(address);
   return {
     action,

@@ -9,7 +9,7 @@ import { entriesOf, fieldsOf, type ManagedEntry, sameOwnership, UNKNOWN_MANAGER 
 import { MARKS } from '../ownership/membership.js';
 import type { Check } from '../survey/check.js';
 
-/** A handover that only adjusts our own fields is no migration. */
+/** Whether the write takes over another manager's fields. A handover that only adjusts our own is not a migration. */
 export function migrates({ live, handover }: Pick<Check, 'live' | 'handover'>): boolean {
   return (
     live !== undefined &&
@@ -19,7 +19,7 @@ export function migrates({ live, handover }: Pick<Check, 'live' | 'handover'>): 
 }
 
 export function needsWrite({ live, after, handover, change }: Check): boolean {
-  // Any apply to an untracked object adds the unknown manager, which is no reason to make one.
+  // Any apply to an object without managedFields adds the manager `before-first-apply`. That alone needs no write.
   const knownOwners = (object: KubeObject): readonly ManagedEntry[] =>
     entriesOf(object).filter(({ manager }) => manager !== UNKNOWN_MANAGER);
   return (
@@ -27,12 +27,12 @@ export function needsWrite({ live, after, handover, change }: Check): boolean {
   );
 }
 
-/** Whether the two differ in more than a release's marks. */
+/** Whether the two objects differ in more than a release's marks. */
 export function differsInContent(a: KubeObject, b: KubeObject): boolean {
   return !sameJson(contentOf(withoutFields(a, MARKS)), contentOf(withoutFields(b, MARKS)));
 }
 
-/** Whether the write changes or removes a value that is there, and does not merely add some. */
+/** Whether the write changes or removes an existing value, rather than only adding values. */
 export function overwrites(live: KubeObject, after: KubeObject): boolean {
   const shape = treeOf(fieldsOf(...entriesOf(live), ...entriesOf(after)));
   const changes = fieldChanges(contentOf(withoutFields(live, MARKS)), contentOf(withoutFields(after, MARKS)), shape);

@@ -4,7 +4,7 @@ import { isBuiltIn, type KubeObject, keyOf, type ObjectRef, refOf } from '../../
 import { dependenciesOf, inNamespaceOf, stageOf } from './order.js';
 import type { DeletionGroup } from './steps.js';
 
-/** Compared from the left. What was written later has the higher rank, and goes first. */
+/** Ranks are compared from the left. An object that is written later has a higher rank, and is deleted earlier. */
 type Rank = readonly [tier: number, wave: number, stage: number, depth: number];
 
 function byRank(a: Rank, b: Rank): number {
@@ -13,8 +13,8 @@ function byRank(a: Rank, b: Rank): number {
 
 function ownRank(object: KubeObject): Rank {
   const stage = stageOf(object);
-  // A Namespace or definition takes its contents along, so it goes last whatever its wave.
-  // A custom resource goes before the workloads, one of which may be the operator that must finalize it.
+  // Deleting a Namespace or CRD deletes its contents, so it is deleted last whatever its wave. A custom resource is
+  // deleted before the workloads, since one of them may be the operator that must finalize it.
   return [Math.min(stage, 1), weightOf(object), isBuiltIn(object) ? stage : 2.5, 0];
 }
 
@@ -22,12 +22,12 @@ function dependenciesIn(object: KubeObject): readonly ObjectRef[] {
   try {
     return dependenciesOf({ object });
   } catch {
-    // Someone has edited the live annotation, and that must not keep the object from ever going.
+    // The live depends-on annotation is malformed. That must not stop the object from ever being deleted.
     return [];
   }
 }
 
-/** The reverse of the order of writing. Each group goes once the one before has gone. */
+/** Groups objects for deletion, in the reverse of the order of writing. A group waits until the one before is gone. */
 export function deletionGroupsOf(objects: readonly KubeObject[]): readonly DeletionGroup[] {
   const byKey = new Map(objects.map((object) => [keyOf(refOf(object)), object]));
   const ranks = new Map<KubeObject, Rank>();
@@ -35,7 +35,8 @@ export function deletionGroupsOf(objects: readonly KubeObject[]): readonly Delet
     const known = ranks.get(object);
     if (known) return known;
     let rank = ownRank(object);
-    // Set at once, since the annotations of different revisions may form a cycle.
+    // The rank is stored before the dependencies are visited, since annotations of different revisions may form a
+    // cycle.
     ranks.set(object, rank);
     for (const ref of dependenciesIn(object)) {
       const needed =

@@ -17,7 +17,10 @@ import { stayingOf, staysAfterRollout } from './staying.js';
 
 type Deletions = Pick<Plan, 'removals' | 'kept' | 'staying' | 'forgotten' | 'problems' | 'warnings'>;
 
-/** With `--adopt`, an uninstall takes the word of the label and of the stored manifest, since a restore changes the rest. */
+/**
+ * What `mayDelete` is asked about a dropped member. A restore from backup changes UIDs and managedFields, so `uninstall
+ * --adopt` accepts the live UID and relies on the label and the stored manifest.
+ */
 export function candidateOf(
   member: Member,
   live: KubeObject,
@@ -34,12 +37,15 @@ export function candidateOf(
   };
 }
 
-/** The manifest that takes the release out of an object that stays. Without `restores`, only its marks come off. */
+/**
+ * The manifest that takes the release's fields out of an object that stays. With `restores`, the values from before the
+ * release come back. Without it, only the marks are removed.
+ */
 export function withdrawalOf(member: Member, live: KubeObject, restores: boolean): KubeObject {
   const found = restores ? asFoundOf(member) : undefined;
   const { manager, ownership } = member;
   const own = found && ownership.state === 'shared' ? earlierValues(live, manager, found) : undefined;
-  // A workload that the release has upgraded is not sent back to the version that it had when it joined.
+  // If the release has changed a workload's image, the workload is not downgraded to the image that it had before.
   if (own && hasAnotherImage(own, live)) return presentValues(live, manager, own);
   const restored = found && withoutLoss(withoutOthersChanges(own ?? found, live, manager), live).manifest;
   return sparingUnownedKeys(restored ?? presentValues(live, manager), live, manager);
@@ -50,7 +56,10 @@ function hasAnotherImage(manifest: KubeObject, live: KubeObject): boolean {
   return containersOf(templateOf(manifest)).some(({ image }) => image !== undefined && !images.has(image));
 }
 
-/** Decides what becomes of each dropped object. `objects` are those that the run writes. */
+/**
+ * Decides for each dropped member whether it is deleted, withdrawn from or kept. `objects` are those that the run
+ * writes.
+ */
 export function planDeletions(
   desired: DesiredState,
   objects: readonly CheckedObject[],
@@ -62,7 +71,7 @@ export function planDeletions(
   const forgotten = new Set<string>();
   const removals = new Map<string, Removal>();
   const problems: Problem[] = [];
-  // An uninstall's hooks need nothing afterwards. Any other run's will run again.
+  // What a hook uses must stay for its next run. After an uninstall there is no next run.
   const staying = [
     ...objects.flatMap(({ hook, check }) => (hook && action === 'uninstall' ? [] : check.after)),
     ...(action === 'uninstall'
@@ -84,7 +93,8 @@ export function planDeletions(
     else going.push({ ...each, read });
   }
 
-  // What is kept may need, or belong to, another that was to go. So the rest are asked about until none is kept.
+  // An object that is kept may use, or be owned by, another that was to be deleted. So the remaining candidates are
+  // asked about again until a pass keeps no more.
   for (let before = 0; going.length !== before; ) {
     before = going.length;
     const leaving = going.flatMap(({ read, surroundings }) => [read.live, ...(surroundings?.dependants ?? [])]);
@@ -109,11 +119,16 @@ export function planDeletions(
         answer.is === 'withdraw' && withdrawal && changedKeys(live, withdrawal.after).length > 0 && future.userOf(live);
       if (answer.is === 'keep') kept.push({ ...member, ...answer });
       else if (postponed) kept.push({ ...member, reason: 'Postponed', message: postponed });
-      else if (user) kept.push({ ...member, reason: 'InUse', message: `${labelOf(refOf(user))} still uses it` });
+      else if (user)
+        kept.push({
+          ...member,
+          reason: 'InUse',
+          message: `${labelOf(refOf(user))} still uses the values that the release set in it`,
+        });
       else if (withdrawal && answer.is === 'withdraw') {
         const taken = differsInContent(live, withdrawal.after)
           ? "the release's changes are undone"
-          : "only the release's marks come off";
+          : "only the release's label and annotation are removed";
         removals.set(key, { ...removal, withdrawal: { ...withdrawal, message: `${answer.message}, so ${taken}` } });
       } else if (denial) problems.push(denial);
       staying.push(removals.get(key)?.withdrawal?.after ?? live);
@@ -123,7 +138,9 @@ export function planDeletions(
   }
   problems.push(...going.flatMap(({ denial }) => denial ?? []));
   const warnings = going.flatMap(({ read: { live } }) =>
-    leavesClaims(live, policy.deletesData) ? `the claims of ${labelOf(refOf(live))} are not members, and stay` : [],
+    leavesClaims(live, policy.deletesData)
+      ? `the claims of ${labelOf(refOf(live))} are not part of the release, and stay. Delete them with kubectl if their data is no longer needed`
+      : [],
   );
   return { removals, kept, staying, forgotten, problems, warnings };
 }
@@ -133,7 +150,7 @@ function leavesClaims(live: KubeObject, deletesData: boolean | undefined): boole
   return !deletesData || live.spec.persistentVolumeClaimRetentionPolicy?.whenDeleted !== 'Delete';
 }
 
-/** What only one object can have at a time. */
+/** The hosts, node ports and addresses that this object holds, and that no other object can have at the same time. */
 function exclusivesOf(object: KubeObject): readonly string[] {
   const each = (list: string, field: string): readonly Json[] => {
     const items = valueAt(object, 'spec', list);
@@ -150,7 +167,10 @@ function exclusivesOf(object: KubeObject): readonly string[] {
   ];
 }
 
-/** Pruning comes last, so a dropped object can be in the way of its successor. The refusal then says so. */
+/**
+ * Pruning comes after the writes, so a dropped object may still hold a port or host that a new object needs. This adds
+ * advice that names the dropped object.
+ */
 export function withPredecessorNamed(
   problem: Problem,
   { desired, check }: CheckedObject,

@@ -1,4 +1,5 @@
-// One name can be written several times in a run, with other content each time. Each content is a form of the object.
+// A run can write one name several times with different content, as when a hook has the name of an ordinary object.
+// Each content is a variant of the object.
 
 import { keysOf } from '../../model/configuration.js';
 import { type HookEvent, weightOf, withoutHookAnnotations } from '../../model/hooks.js';
@@ -14,15 +15,18 @@ import { merge } from '../ownership/merge.js';
 import type { CheckedObject } from '../survey/check.js';
 import type { SetObject } from '../survey/set.js';
 
-/** The event at which a ConfigMap or Secret gets the new keys that an earlier hook reads. */
+/** An event of our own, at which a ConfigMap or Secret gets the new keys that a hook reads before the main write. */
 export const NEW_KEYS: HookEvent = { name: 'new-keys', timing: 'pre', occasions: [] };
 
-/** The form that is written at this event. */
+/** The variant that is written at this event. */
 export function formAt(object: CheckedObject, event: string | undefined): CheckedObject {
   return object.forms?.find(({ events }) => events.some(({ name }) => name === event)) ?? object;
 }
 
-/** Helm lets hooks share a name with each other, and with an ordinary object. */
+/**
+ * Merges objects of the same name into one object with variants. Helm lets hooks share a name with each other and with
+ * an ordinary object.
+ */
 export function withOneObjectPerName(
   objects: readonly SetObject[],
   membership: Membership | undefined,
@@ -37,24 +41,30 @@ export function withOneObjectPerName(
       return { ...namesakes[0], events, forms: namesakes.slice(1) };
     }
     if (namesakes.some(({ events }) => events.some(({ timing }) => timing !== 'pre')))
-      warn(`${labelOf(refOf(member.desired))} is an ordinary object too, so a later hook of that name is not written`);
+      warn(
+        `${labelOf(refOf(member.desired))} is both an ordinary object and a hook that runs after the rollout, so the hook is not written. Rename the hook if it is needed`,
+      );
     return { ...member, forms: namesakes.flatMap((hook) => earlyFormOf(hook, membership)) };
   });
 }
 
+/** Throws if two objects of one name would be written at the same point of the run. */
 function refuseClash(namesakes: readonly SetObject[]): void {
   const timingsOf = ({ hook, events }: SetObject): readonly string[] =>
     hook ? events.map(({ timing }) => timing) : ['main'];
   for (const [index, later] of namesakes.entries())
     for (const earlier of namesakes.slice(0, index)) {
-      // A Job that stays cannot have been written before.
+      // A Job's spec is immutable, so an ordinary Job cannot first be written as a hook.
       const isJobAndHook = runsToAnEnd(later.desired) && !(earlier.hook && later.hook);
       if (isJobAndHook || timingsOf(earlier).some((timing) => timingsOf(later).includes(timing)))
         throw givenTwice(earlier.manifest, later.manifest);
     }
 }
 
-/** The member is updated in place, and so is never deleted from under the pods that use it. */
+/**
+ * Turns a pre hook that has a member's name into an early write of that member. The member is then updated in place,
+ * and is never deleted while pods use it.
+ */
 function earlyFormOf(hook: SetObject, membership: Membership | undefined): SetObject | [] {
   const events = hook.events.filter(({ timing }) => timing === 'pre');
   if (events.length === 0) return [];
@@ -62,7 +72,7 @@ function earlyFormOf(hook: SetObject, membership: Membership | undefined): SetOb
   return { ...hook, hook: undefined, events, desired: membership ? withMarks(plain, membership, false) : plain };
 }
 
-/** Whether the template reads a key that this write adds to an existing ConfigMap or Secret. */
+/** Whether the reader's pods use a key that this write adds to an existing ConfigMap or Secret. */
 export function readsNewKey(reader: KubeObject, { live, after }: { live?: KubeObject; after: KubeObject }): boolean {
   if (!live || !isConfigMapOrSecret(live)) return false;
   const present = new Set(keysOf(live));
@@ -76,8 +86,8 @@ export function readsNewKey(reader: KubeObject, { live, after }: { live?: KubeOb
 }
 
 /**
- * Gives a member whose new keys an earlier hook reads a form that adds only those keys. Its other values change with
- * the rest of the set, so the running pods see none of them if the hook fails.
+ * If a hook reads new keys of a ConfigMap or Secret that is written after it, this adds an early variant with only
+ * those keys. The other values change with the rest of the set, so running pods do not see them if the hook fails.
  */
 export function withNewKeysFirst(objects: readonly CheckedObject[]): readonly CheckedObject[] {
   const hooks = objects.flatMap((object) => (object.hook ? [object, ...(object.forms ?? [])] : []));
@@ -96,7 +106,7 @@ export function withNewKeysFirst(objects: readonly CheckedObject[]): readonly Ch
   });
 }
 
-/** A hook of the member's name takes away no key, since the running pods may need it. */
+/** Adds the member's keys to a hook of the same name. The hook must not remove a key that running pods may need. */
 function withKeysOf(member: KubeObject, form: CheckedObject): CheckedObject {
   const withKeys = (object: KubeObject): KubeObject => {
     const own = new Set(keysOf(object));
@@ -107,18 +117,19 @@ function withKeysOf(member: KubeObject, form: CheckedObject): CheckedObject {
   return { ...form, desired: withKeys(desired), check: { ...check, after: withKeys(check.after) } };
 }
 
+/** The manifest with its new keys, and with the live values in every key that exists already. */
 function withLiveValues(desired: KubeObject, live: KubeObject, after: KubeObject): KubeObject {
   const present = new Set(keysOf(live));
   const written = new Set(keysOf(desired));
   const staying = new Set(keysOf(after));
   const { data, binaryData, immutable, ...rest } = desired;
   const added = valuesWhere(desired, (key) => !present.has(key));
-  // A key that stays without being in the manifest is someone else's.
+  // A key that survives the apply without being in the manifest belongs to another manager, so it is left out.
   const kept = valuesWhere(live, (key) => written.has(key) || !staying.has(key));
   return merge({ ...rest, ...added } as Json, kept, undefined) as KubeObject;
 }
 
-/** Its `data` and `binaryData`, with only these keys. */
+/** The `data` and `binaryData` of a ConfigMap or Secret, with only the wanted keys. */
 function valuesWhere(settings: KubeObject, isWanted: (key: string) => boolean): JsonMap {
   const fields = ['data', 'binaryData'].flatMap((field) => {
     const entries = Object.entries(valueAt(settings, field) ?? {}).filter(([key]) => isWanted(key));

@@ -3,6 +3,7 @@ import { keysOf } from '../../model/configuration.js';
 import { belongsTo } from '../../model/membership.js';
 import { groupKindOf, type KubeObject, keyOf, keyOfObject, refOf } from '../../model/object.js';
 import type { Problem } from '../../model/report.js';
+import { listText } from '../../model/text.js';
 import { isWaived, waiverFlag } from '../../model/waivers.js';
 import { entriesOf, isApplyEntry, toolOf } from '../ownership/managers.js';
 import { helmReleaseOf } from '../ownership/membership.js';
@@ -13,6 +14,7 @@ import { changedKeys } from './start-up.js';
 
 const MAX_NAMED = 5;
 
+/** Whether one of these field managers is Helm's. */
 export function namesHelm(managers: readonly string[] = []): boolean {
   return managers.some((manager) => toolOf(manager) === 'Helm');
 }
@@ -28,7 +30,7 @@ function isTakenFromHelm(
   { action, membership, policy: { adoption }, release }: DesiredState,
 ): boolean {
   if (!isDeploy(action)) return false;
-  // A takeover that has failed has left our marks on Helm's objects, so it lasts until one succeeds.
+  // A failed takeover has already put our marks on Helm's objects, so the record says whether it is still going on.
   if (release?.record.helmReleases?.length)
     return !release.record.members.some(
       (each) => each.ownership.state === 'creating' && keyOf(each) === keyOfObject(live),
@@ -44,7 +46,10 @@ function isTakenFromHelm(
   );
 }
 
-/** A chart that generates a password gives a new one at each render, while the database still has the first. */
+/**
+ * Refuses a takeover from Helm that would change a Secret's values. A chart that generates a password gives a new one
+ * at each render, while the database still expects the first.
+ */
 export function changedSecretProblems(
   { manifest, desired, check: { live, after } }: CheckedObject,
   state: DesiredState,
@@ -53,7 +58,7 @@ export function changedSecretProblems(
   if (!live || groupKindOf(live) !== 'Secret' || !isTakenFromHelm(live, state)) return [];
   const keys = overwrittenKeys(live, after);
   if (keys.length === 0 || isWaived('SecretChanged', desired, waive)) return [];
-  const named = `${masker.paths(keys.slice(0, MAX_NAMED).join(', '))}${keys.length > MAX_NAMED ? ' and more' : ''}`;
+  const named = masker.paths(listText(keys, MAX_NAMED));
   const remedy = state.release?.chart
     ? "Give the chart the live value, or the Secret's name if it takes an existing one. With --reuse-values, Helm's other values stay"
     : 'Use --chart, whose render can look the live value up, or give the chart that value';

@@ -1,4 +1,4 @@
-// Which hooks run, which are deleted, and which are left alone because they have run.
+// Decides which hooks run, which are deleted, and which are skipped because they have already succeeded.
 
 import { isReadyByExisting } from '../../await/readiness/judge.js';
 import { endOf } from '../../model/ending.js';
@@ -18,10 +18,13 @@ import type { SetObject } from '../survey/set.js';
 import type { DesiredState, DueManifest } from './plan.js';
 import { CRD } from './prerequisites.js';
 
-/** The event at which a rollback puts back a ConfigMap or Secret that is a hook. */
+/** An event of our own, at which a rollback puts back a ConfigMap or Secret that is a hook. */
 export const RESTORE: HookEvent = { name: 'restore', timing: 'pre', occasions: ['rollback'] };
 
-/** Its key, in a namespace and in none: the type of a hook that does not run is never looked up. */
+/**
+ * The object's key if its kind is namespaced, and its key if not. Both are needed for a hook that does not run, because
+ * its kind is never looked up in discovery.
+ */
 export function possibleKeysOf(object: KubeObject, namespace: string): readonly string[] {
   const ref = refOf(object);
   return [keyOf({ namespace, ...ref }), keyOf({ ...ref, namespace: undefined })];
@@ -31,7 +34,7 @@ export function possibleKeysOfAll(objects: readonly KubeObject[], namespace: str
   return new Set(objects.flatMap((object) => possibleKeysOf(object, namespace)));
 }
 
-/** The manifests that are written on these occasions, and the hooks that are not. */
+/** Splits the manifests into those that are written on these occasions, and the hooks of other occasions. */
 export function splitByOccasion(
   all: readonly Manifest[],
   occasions: readonly Occasion[],
@@ -51,7 +54,7 @@ export function isTest({ timing }: HookEvent): boolean {
   return timing === 'test';
 }
 
-/** Tests that cannot give an answer would pass for nothing. */
+/** Throws if `--tests` has no test to run, or has one that can never finish. */
 export function refuseUnfitTests(all: readonly Manifest[]): void {
   const tests = splitByOccasion(all, ['test']).manifests.filter(({ events }) => events.length > 0);
   const endless = tests.find(({ object }) => isKind(object, POD) && !runsToAnEnd(object));
@@ -64,18 +67,27 @@ export function refuseUnfitTests(all: readonly Manifest[]): void {
     throw new InputError('--tests was given, but there are no tests. Annotate a Job or Pod helm.sh/hook: test');
 }
 
-/** A custom resource may be a run, as a Workflow is. Any other hook only serves those that run, as their script does. */
+/**
+ * Whether a hook may run code. A custom resource may, as an Argo Workflow does. Other hooks, such as a ConfigMap with a
+ * script, only support those that run.
+ */
 export function mayRunSomething(object: KubeObject): boolean {
   return runsToAnEnd(object) || !isBuiltIn(object);
 }
 
-/** Helm waits only for Jobs and Pods. Any other hook may need an ordinary object before it can be ready. */
+/**
+ * Whether a Helm hook's readiness is judged together with the ordinary objects instead of before them. Helm waits only
+ * for Jobs and Pods, and any other hook may need an ordinary object in order to become ready.
+ */
 export function isJudgedWithTheRest({ hook, desired, events }: SetObject): boolean {
   const isQuick = isReadyByExisting(desired) || groupKindOf(desired) === CRD;
   return hook?.tool === 'Helm' && !runsToAnEnd(desired) && !isQuick && !events.includes(RESTORE);
 }
 
-/** A delete hook takes the place of the member of its name, so it must go as that member would have. */
+/**
+ * The hook's settings during an uninstall. A delete hook that has a member's name overwrites that member, so it is
+ * deleted afterwards only if the member would have been.
+ */
 export function hookInUninstall(object: KubeObject, member: Member | undefined): Hook | undefined {
   const hook = hookOf(object);
   if (!hook || !member) return hook;
@@ -92,15 +104,18 @@ export function runsAtUpgrade(object: KubeObject): boolean {
   return hookOf(object)?.events.some(({ occasions }) => occasions.includes('upgrade')) ?? false;
 }
 
-/** Whether its policy lets an earlier run be deleted for the next. A generated name stands for a new object each time. */
+/**
+ * Whether the hook's delete policy allows its earlier run to be deleted before the next. With `generateName` every run
+ * is meant to be a new object, so it always does.
+ */
 export function isDeletedBeforeRunning(hook: KubeObject, live: KubeObject): boolean {
   const { before, ifSucceeded, ifFailed } = hookOf(hook)?.deletes ?? {};
   if (before || !(ifSucceeded || ifFailed) || hook.metadata.generateName) return true;
-  // A run that was killed, or was no release, left it behind.
+  // The policy would have deleted it after its run, but that run was killed or was not a release.
   return Boolean(endOf(live) === 'failed' ? ifFailed : endOf(live) && ifSucceeded);
 }
 
-/** Whether its policy has a release delete it once it has ended so, or in either way. */
+/** Whether a release deletes this hook after it has ended in the given way or, without `ending`, in either way. */
 export function isDeletedAfterRunning(
   { hook, desired, events }: SetObject,
   { membership }: DesiredState,
@@ -114,7 +129,10 @@ export function hookRunId({ key }: SetObject, event: string): string {
   return `${event} ${key}`;
 }
 
-/** Of its manifest, and of the settings that it reads and that an upgrade would write, such as its script. */
+/**
+ * A digest of the hook's manifest and of the ConfigMaps and Secrets that it reads, such as its script. Those that an
+ * upgrade would not write are left out.
+ */
 export function hookDigestOf({ desired }: SetObject, { manifests, scope }: DesiredState): string {
   const read = referencedKeysOf(desired);
   const settings = manifests.flatMap(({ object }) =>
@@ -128,8 +146,8 @@ export function hookDigestOf({ desired }: SetObject, { manifests, scope }: Desir
 }
 
 /**
- * The events that are left of each hook when a first install is tried again. One that has succeeded is left alone:
- * pods may hold the password that it generated, and a seed must not be sown twice.
+ * When a first install is tried again, removes from each hook the events at which it has already succeeded. Running
+ * pods may hold a password that the hook generated, and a database must not be seeded twice.
  */
 export function withoutSucceededHooks(
   objects: readonly CheckedObject[],
@@ -147,16 +165,17 @@ export function withoutSucceededHooks(
       check: { live, change },
     } = object;
     const recorded = succeededHooks[hookRunId(object, name)];
-    // One that an upgrade would run as well runs again if it has changed, as a migration must for new code.
+    // A hook that also runs on upgrades runs again if it has changed, as a migration must for new code.
     if (runsAtUpgrade(desired) && !(recorded ? recorded === hookDigestOf(object, state) : change === 'unchanged'))
       return false;
-    const isThere = live !== undefined && belongsTo(live, membership as NonNullable<typeof membership>);
-    // An account or role is the same when it is written again, and the hook that failed may have lacked a permission.
+    const existsInRelease = live !== undefined && belongsTo(live, membership as NonNullable<typeof membership>);
+    // A ServiceAccount or Role is always written again. That is harmless, and may add a permission that a hook lacked.
     if (isBuiltIn(desired) && !templateOf(desired))
-      return isThere && (isConfigMapOrSecret(desired) || holdsData(desired));
-    if (!runsToAnEnd(desired)) return isThere && recorded !== undefined;
-    // It may have ended after its run was killed.
-    const isOfThisInstall = isThere && timeOf(live.metadata.creationTimestamp) >= timeOf(first?.startedAt) - 1000;
+      return existsInRelease && (isConfigMapOrSecret(desired) || holdsData(desired));
+    if (!runsToAnEnd(desired)) return existsInRelease && recorded !== undefined;
+    // The hook may have succeeded after our run was killed, in which case the record does not list it.
+    const isOfThisInstall =
+      existsInRelease && timeOf(live.metadata.creationTimestamp) >= timeOf(first?.startedAt) - 1000;
     return recorded !== undefined || (isOfThisInstall && events.length === 1 && endOf(live) === 'succeeded');
   }
 
@@ -172,7 +191,7 @@ export function withoutSucceededHooks(
     );
   const ofHooks = usedBy(true);
   const ofMembers = usedBy(false);
-  // A ConfigMap that only a hook which has yet to succeed reads is that hook's script, and may be what was fixed.
+  // A ConfigMap that only unfinished hooks read is their script. It is written again, since the fix may be in it.
   const isScript = ({ key, desired }: CheckedObject): boolean =>
     groupKindOf(desired) === 'ConfigMap' && ofHooks.has(key) && !ofMembers.has(key);
   return remaining.map((object, index) => (isScript(object) ? (objects[index] as CheckedObject) : object));

@@ -1,11 +1,11 @@
-// The one answer to "may this be deleted?", for pruning, rollback, uninstall, re-creation and hooks.
+// The only place that answers "may this object be deleted?", for pruning, rollback, uninstall, re-creation and hooks.
 import { hookOf } from '../../model/hooks.js';
 import { holdsData, keepMarkerOf } from '../../model/keep.js';
 import { controllerOf, isKind, POD, runsToAnEnd, STATEFUL_SET } from '../../model/kinds.js';
-import { belongsTo, type Membership, marksOf } from '../../model/membership.js';
+import { belongsTo, type Membership, marksOf, PART_OF } from '../../model/membership.js';
 import { groupKindOf, type KubeObject, keyOfObject, labelOf, refOf } from '../../model/object.js';
 import { accountOfToken } from '../../model/references.js';
-import { count } from '../../model/text.js';
+import { count, listText } from '../../model/text.js';
 import { RECORD_LABEL } from '../ownership/address.js';
 import { pathIn } from '../ownership/field-set.js';
 import { pathText, valueAtField } from '../ownership/fields.js';
@@ -29,47 +29,54 @@ export interface DeletionPolicy {
   readonly restores?: number | undefined;
 }
 
-/** Why an object is to be deleted: it was dropped, it is to be created again, or it is a hook that has run. */
+/** An object to delete, and the purpose: it was dropped, it must be created again, or it is a hook that has run. */
 export type Candidate = { readonly live: KubeObject } & (
   | { readonly purpose: 'prune'; readonly member: Member; readonly manifest?: KubeObject | undefined }
   | { readonly purpose: 'recreate'; readonly manifest: KubeObject }
   | { readonly purpose: 'hook'; readonly manifest: KubeObject; readonly uid: string | undefined }
 );
 
-/** What the cluster says of the objects around a candidate. */
+/** What `mayDelete` must know about the objects related to a candidate. */
 export interface Surroundings {
-  /** Why they could not all be read. */
+  /** Set if these facts could not all be read. It says why. */
   readonly unknown?: string | undefined;
-  /** The metadata of all that its deletion takes along: by owner reference, as its Namespace or as its definition. */
+  /**
+   * The metadata of the objects that Kubernetes would delete with the candidate: those that it owns, those in it if it
+   * is a Namespace, and those of its kind if it is a CRD.
+   */
   readonly dependants: readonly KubeObject[];
-  /** By the key of the candidate or a dependant: the pods and workloads that name it. */
+  /** The pods and workloads that refer to the candidate or a dependent, by the key of the object referred to. */
   readonly users: ReadonlyMap<string, readonly KubeObject[]>;
-  /** The keys of the accounts, roles and bindings through which this run is let in. */
+  /** The keys of the ServiceAccounts, roles and bindings that give this run its own permissions. */
   readonly ownAccess: ReadonlySet<string>;
 }
 
 export const NOTHING_AROUND: Surroundings = { dependants: [], users: new Map(), ownAccess: new Set() };
 
 export interface Keep {
-  /** `withdraw`: it stays, and the release takes its own fields out of it. */
+  /** `withdraw`: the object stays, and the release takes its own fields out of it. */
   readonly is: 'keep' | 'withdraw';
   readonly reason: 'NotOurs' | 'KeepMarker' | 'Data' | 'InUse' | 'OwnAccess' | 'Unknown' | 'Postponed';
   readonly message: string;
-  /** It should go, and a later run may find that it can. */
+  /** The object should be deleted, and a later run may be able to delete it. */
   readonly isPending?: boolean;
 }
 
 export interface Delete {
   readonly is: 'delete';
+  /** The objects that Kubernetes deletes together with this one. */
   readonly goesAlong: readonly KubeObject[];
-  /** A StatefulSet's claims, which it must let go of first. */
+  /** A StatefulSet's claims. Their owner reference must be removed first, so that they survive the deletion. */
   readonly releasesClaims: readonly KubeObject[];
 }
 
 type Question = Candidate & Surroundings & DeletionPolicy & { readonly staying: Staying };
 type Rule = (question: Question) => Keep | undefined;
 
-/** In order: it is ours, nothing that stays needs it, and nothing precious goes with it. The first reason is given. */
+/**
+ * The reasons to keep an object. They check in turn that it is ours, that nothing which stays needs it, and that
+ * nothing valuable would be deleted with it. The first rule that answers gives the reason.
+ */
 const KEEP_RULES: readonly Rule[] = [
   belongsToAnother,
   isAnotherObject,
@@ -124,33 +131,40 @@ function belongsToAnother(question: Question): Keep | undefined {
   if (question.purpose === 'prune') {
     if (owner) return keep('NotOurs', `it now belongs to ${owner}`);
     if (membership && marksOf(live).id !== membership.id)
-      return keep('NotOurs', "it does not have the release's label");
+      return keep('NotOurs', `it does not have the release's label ${PART_OF}`);
     const controller = controllerOf(live);
     return controller && keep('NotOurs', `it now belongs to ${labelOf(controller)}`);
   }
   if (adopts) return undefined;
-  // An apply without a release keeps the marks that its own manager has set.
+  // Without a release, marks that our own field manager applied do not make the object someone else's.
   if (owner && (membership || (marksOf(live).id && !hasAppliedLabel(live, adoption.manager))))
     return keep('NotOurs', `it belongs to ${owner}`);
   const isStranger = hookOf(question.manifest) && !hookOf(live) && !(membership && belongsTo(live, membership));
-  return isStranger ? keep('NotOurs', 'an object of this name exists, and is neither a hook nor a member') : undefined;
+  return isStranger
+    ? keep('NotOurs', 'an object of this name exists, and is neither a hook nor part of this release')
+    : undefined;
 }
 
-/** Labels get copied. Where a killed run left no UID, it takes our own manager to have applied the label. */
+/**
+ * Keeps an object that has the right name but is not the one that we wrote. The label is no proof, since labels get
+ * copied. If a killed run recorded no UID, our own field manager must have applied the label.
+ */
 function isAnotherObject(question: Question): Keep | undefined {
   if (question.purpose === 'recreate') return undefined;
   const { live } = question;
   const uid = question.purpose === 'hook' ? question.uid : question.member.uid;
-  if (uid !== undefined) return uid === live.metadata.uid ? undefined : keep('NotOurs', 'someone has created it again');
+  if (uid !== undefined)
+    return uid === live.metadata.uid ? undefined : keep('NotOurs', 'someone has deleted it and created it again');
   const isOurs = question.purpose === 'prune' && hasAppliedLabel(live, question.member.manager);
-  return isOurs ? undefined : keep('NotOurs', 'someone else has created it');
+  return isOurs ? undefined : keep('NotOurs', 'someone else has created it, not this release');
 }
 
 function hasKeepMarker(question: Question): Keep | undefined {
   const { live, manifest } = question;
   if (question.purpose === 'prune' && question.member.keep)
     return keep('KeepMarker', `its manifest was marked with ${question.member.keep}`);
-  // A Job can run again only by being created again. So can an object whose own manifest asks for both.
+  // A Job can only run again by being created again, so a keep marker does not prevent that. Nor does it if the
+  // manifest itself asks both to be kept and to be created again.
   if (question.purpose !== 'prune' && runsToAnEnd(live)) return undefined;
   if (question.purpose === 'recreate' && !hookOf(question.manifest) && keepMarkerOf(question.manifest))
     return undefined;
@@ -158,6 +172,7 @@ function hasKeepMarker(question: Question): Keep | undefined {
   return marker ? keep('KeepMarker', `it is marked with ${marker}`) : undefined;
 }
 
+/** Keeps an object that existed before the release, unless the release has fully adopted it. */
 function wasNotTakenOverWhole(question: Question): Keep | undefined {
   if (question.purpose !== 'prune') return undefined;
   const { live, member, restores = Number.POSITIVE_INFINITY } = question;
@@ -166,11 +181,15 @@ function wasNotTakenOverWhole(question: Question): Keep | undefined {
   const isAssumed = ownership.state === 'adopted' && ownership.isAssumed;
   if (sharingOf(ownership) || (isAssumed && isStillOthers(live, member.manager)))
     return withdraw('it was there before, and the release only added to it');
-  if (ownership.state === 'adopting') return withdraw('it was there before, and no revision that has it has succeeded');
+  if (ownership.state === 'adopting')
+    return withdraw('it was there before the release, and no revision that includes it has succeeded');
   const applier = (ownership.state === 'adopted' || !member.uid) && otherApplierOf(live, member.manager);
-  if (applier) return withdraw(`"${applier}" applies it too`);
+  if (applier) return withdraw(`the field manager "${applier}" applies it too`);
   if (ownership.state !== 'adopted' || ownership.foundIn <= restores) return undefined;
-  return keep('Postponed', 'it was there before it joined the release, so only an apply deletes it');
+  return keep(
+    'Postponed',
+    'it was there before it joined the release, so a rollback leaves it. The next apply without it deletes it',
+  );
 }
 
 function isManagedByAnotherTool({ purpose, live }: Question): Keep | undefined {
@@ -178,7 +197,7 @@ function isManagedByAnotherTool({ purpose, live }: Question): Keep | undefined {
   return tool ? keep('KeepMarker', `${tool} manages it too`) : undefined;
 }
 
-/** Data is what no manifest can bring back. */
+/** Keeps an object that holds data, which no manifest can bring back. */
 function isData(question: Question): Keep | undefined {
   const { live, manifest, purpose, deletesData, adoption, membership } = question;
   if (groupKindOf(live) === 'Namespace' && membership?.title.startsWith(`${live.metadata.name}/`))
@@ -187,16 +206,16 @@ function isData(question: Question): Keep | undefined {
   const remedy = purpose === 'prune' ? '; --prune-data deletes it' : '';
   if (holdsData(live)) return keep('Data', `it may hold data${remedy}`);
   const manager = question.purpose === 'prune' ? question.member.manager : adoption.manager;
-  // What an apply would migrate is as good as ours.
+  // Fields that the apply would migrate to our field manager count as ours.
   const migrated = purpose === 'recreate' ? foldedEntries(live, adoption, manifest) : [];
   const entries = entriesOf(live).map((entry) =>
     migrated.includes(entry) || isApplyEntry(entry, manager) ? { ...entry, manager, operation: 'Apply' } : entry,
   );
-  const [key, ...more] = [...foreignKeysOf(live, manager, entries)]
+  const keys = [...foreignKeysOf(live, manager, entries)]
     .map(pathIn)
-    .filter((path) => valueAtField(live, path) && !valueAtField(manifest, path));
-  const keys = key && `${pathText(key)}${more.length > 0 ? ` and ${more.length} more` : ''}`;
-  return keys ? keep('Data', `something else has filled ${keys}${remedy}`) : undefined;
+    .filter((path) => valueAtField(live, path) && !valueAtField(manifest, path))
+    .map(pathText);
+  return keys.length > 0 ? keep('Data', `something else has filled ${listText(keys, 1)}${remedy}`) : undefined;
 }
 
 function isOwnAccess({ live, dependants, ownAccess }: Question): Keep | undefined {
@@ -208,13 +227,13 @@ function isUnknown({ unknown }: Question): Keep | undefined {
   return unknown ? { ...keep('Unknown', unknown), isPending: true } : undefined;
 }
 
-/** What is created again is needed no less afterwards, and is there again. */
+/** The objects whose users matter. For a re-creation there are none, because the object exists again afterwards. */
 function neededAmong({ purpose, live, dependants }: Question): readonly KubeObject[] {
   return purpose === 'recreate' ? [] : [live, ...dependants];
 }
 
 function inUse(users: string, needed: KubeObject, { live }: Question): Keep {
-  return keep('InUse', needed === live ? `${users} it` : `${users} ${nameOf(needed)}, which would go with it`);
+  return keep('InUse', needed === live ? `${users} it` : `${users} ${nameOf(needed)}, which would be deleted with it`);
 }
 
 function isNeededByManifest(question: Question): Keep | undefined {
@@ -230,7 +249,7 @@ function isNeededInCluster(question: Question): Keep | undefined {
   const going = new Set([live, ...dependants].map(({ metadata }) => metadata.uid));
   for (const needed of neededAmong(question)) {
     const [first, ...more] = (users.get(keyOfObject(needed)) ?? []).filter((user) => {
-      // The pods of a dependant's users cannot be told from others here, so only their workloads count.
+      // We cannot tell here which pods belong to a workload that is going too, so for a dependent only workloads count.
       const isOwnedPod = isKind(user, POD) && Boolean(user.metadata.ownerReferences?.length);
       return !going.has(user.metadata.uid) && !(isOwnedPod && needed !== live) && staying.stays(user, needed);
     });
@@ -241,6 +260,7 @@ function isNeededInCluster(question: Question): Keep | undefined {
   return undefined;
 }
 
+/** Keeps an object whose deletion would cascade to something that must stay. */
 function takesSomethingPrecious({
   live,
   dependants,
@@ -249,7 +269,8 @@ function takesSomethingPrecious({
   deletesData,
   purpose,
 }: Question): Keep | undefined {
-  const goes = (object: KubeObject, why: string): Keep => keep('Data', `${nameOf(object)} would go with it${why}`);
+  const goes = (object: KubeObject, why: string): Keep =>
+    keep('Data', `${nameOf(object)} would be deleted with it${why}`);
   for (const object of [live, ...dependants]) {
     const held = staying.heldBy(object) ?? (object !== live && staying.has(object) ? object : undefined);
     if (held) return goes(held, '');
@@ -260,7 +281,7 @@ function takesSomethingPrecious({
     const owner = !(membership && belongsTo(object, membership)) && otherReleaseOf(object, membership);
     if (owner) return goes(object, `, and belongs to ${owner}`);
   }
-  // A pod's claim is a scratch volume. An account's tokens and a Job's Secrets are made anew with it.
+  // A claim that a pod owns is an ephemeral volume. The Secrets of a ServiceAccount or a Job are created again with it.
   const isScratch = (object: KubeObject): boolean =>
     (isKind(live, POD) && isClaimOf(object, live)) ||
     (groupKindOf(object) === 'Secret' && (runsToAnEnd(live) || groupKindOf(live) === 'ServiceAccount'));
@@ -272,7 +293,7 @@ function takesSomethingPrecious({
 function otherReleaseOf(object: KubeObject, membership: Membership | undefined): string | undefined {
   const { labels = {} } = object.metadata;
   if (labels[RECORD_LABEL]) return `the release "${labels[RECORD_LABEL]}"`;
-  // helm/helm pkg/storage/driver/secrets.go
+  // Helm labels the Secrets that store its releases in this way (helm/helm pkg/storage/driver/secrets.go).
   if (labels.owner === 'helm') return 'Helm';
   return otherOwnerOf(object, membership) ?? revertingTool(object);
 }

@@ -1,4 +1,4 @@
-// What a run makes of the objects that it finds, and of the record's members.
+// Works out what a release records about the objects that it writes, and about those that existed before it.
 import { endOf } from '../../model/ending.js';
 import { hasTimeToLive, hookOf } from '../../model/hooks.js';
 import { type Json, sortedJson, valueAt } from '../../model/json.js';
@@ -20,22 +20,22 @@ import { possibleKeysOf } from './hooks.js';
 import type { DesiredState } from './plan.js';
 import { RECREATE, recreatePolicyOf } from './recreation.js';
 
-/** Whether this object, which exists, is not the member of its name. */
+/** Whether this existing object is new to the release: it is no member, or has lost the label, or has another UID. */
 export function isJoining(live: KubeObject, member: Member | undefined, membership: Membership | undefined): boolean {
   return !member || marksOf(live).id !== membership?.id || (member.uid ?? live.metadata.uid) !== live.metadata.uid;
 }
 
-/** Whether it shows that the application is installed already. */
+/** Whether this existing object shows that the application is installed already. */
 export function showsInstallation(live: KubeObject): boolean {
   return (
     (templateOf(live) !== undefined && !runsToAnEnd(live)) || (!holdsData(live) && helmReleaseOf(live) !== undefined)
   );
 }
 
-/** The manifest that would put it back as the check found it. */
+/** The manifest that would put the object back as the check found it. */
 export function asFound(check: Check, live: KubeObject, manager: string): KubeObject {
   const found = manifestAsFound({ ...check, live }, manager);
-  // What the apply may create again, the way back must be allowed to.
+  // If the apply may delete and create the object again, the rollback must be allowed to do the same.
   const recreate = check.recreates && (check.desired.metadata.annotations?.[RECREATE] ?? 'on-change');
   if (!recreate) return found;
   return {
@@ -45,8 +45,11 @@ export function asFound(check: Check, live: KubeObject, manager: string): KubeOb
 }
 
 /**
- * The last good manifests, with all that these writes take from others put back in: the revision that a rollback goes
- * to. `undefined` if they take nothing, or if going back to it would delete an application that it does not hold.
+ * The manifests of a `found` revision, which lets a rollback restore what this run overwrites. They are the last good
+ * manifests plus the live values that the run takes from other writers.
+ *
+ * Returns `undefined` if the run takes nothing, or if a rollback to that revision would delete an application that the
+ * revision does not contain.
  */
 export function foundRevisionOf(
   objects: readonly CheckedObject[],
@@ -68,7 +71,7 @@ export function foundRevisionOf(
   const manifests = new Map<string, KubeObject>();
   for (const [index, object] of (stored ?? []).entries()) {
     const key = hookOf(object) ? keyFor(object) : keyOfObject(object);
-    // A hook may share its name with a member, which comes first, or with another hook.
+    // A hook may share its name with a member, which is stored first, or with another hook.
     manifests.set(manifests.has(key) ? `${key} ${index}` : key, object);
   }
   const isLastWritten = lastGood(record.revisions) === record.revisions.at(-1);
@@ -80,7 +83,7 @@ export function foundRevisionOf(
     const earlier = manifests.get(key);
     const taken =
       !isNew(object) && earlier && takenFromOthers({ ...check, live }, manager, isLastWritten ? earlier : undefined);
-    // Going back must not bring back marks which say that Helm manages it.
+    // A rollback must not bring back the annotations which say that Helm manages the object.
     if (isNew(object)) manifests.set(key, withoutFields(asFound(check, live, manager), HELM_MARKS));
     else if (taken) manifests.set(key, withValues(earlier, taken, live));
     isDifferent ||= (isNew(object) || Boolean(taken)) && !holdsData(live);
@@ -88,7 +91,7 @@ export function foundRevisionOf(
   return isDifferent ? [...manifests.values()] : undefined;
 }
 
-/** How far the object is the release's once this write has been made. `written` is the server's answer to it. */
+/** How far the release owns the object after this write. `written` is the server's answer to the write. */
 export function ownershipAfterWrite(
   { check, standalone }: CheckedObject,
   written: KubeObject | undefined,
@@ -99,7 +102,7 @@ export function ownershipAfterWrite(
   const { live, handover } = check;
   const { manager } = policy.adoption;
   if (!live) {
-    // Someone created it between the check and the write.
+    // Someone else may have created the object between the check and the write.
     const isRaced = written && otherWritersAmong(entriesOf(written), manager).length > 0;
     return isRaced ? { state: 'adopting', foundIn, isShared: true } : { state: 'creating' };
   }
@@ -110,14 +113,14 @@ export function ownershipAfterWrite(
     return was.state === 'adopting' && handover && staysShared(write, manager, standalone)
       ? { ...was, isShared: true }
       : was;
-  const plus = (known: KubeObject | undefined, more: KubeObject | undefined): KubeObject | undefined =>
+  const combined = (known: KubeObject | undefined, more: KubeObject | undefined): KubeObject | undefined =>
     known && more ? withValues(known, more, live) : (known ?? more);
-  // What it inherits is its own, and no other writer's.
+  // The fields that the handover gives us count as ours, and not as taken from another writer.
   const handedOver = {
     ...live,
     metadata: { ...live.metadata, managedFields: [...(handover?.entries ?? entriesOf(live))] },
   };
-  const taken = plus(sharing?.taken, takenFromOthers({ ...write, live: handedOver }, manager));
+  const taken = combined(sharing?.taken, takenFromOthers({ ...write, live: handedOver }, manager));
   if (!sharing) {
     const isShared = staysShared(write, manager, standalone);
     return {
@@ -128,7 +131,7 @@ export function ownershipAfterWrite(
       isShared,
     };
   }
-  const kept = sharing.asFound && plus(sharing.asFound, takenFromOthers(write, manager));
+  const kept = sharing.asFound && combined(sharing.asFound, takenFromOthers(write, manager));
   if (handover?.from.length && !staysShared(write, manager, standalone))
     return { state: 'adopting', foundIn: sharing.foundIn, asFound: kept, isShared: false };
   return { ...sharing, asFound: kept, taken };
@@ -142,7 +145,10 @@ function specDigestOf({ spec }: KubeObject): string {
   return digestOf(sortedJson(spec as Json));
 }
 
-/** What to remember of a Job that has run, or will without being waited for, once its TTL has removed it. */
+/**
+ * What the record remembers of a Job with a TTL, so that it is not run again once the TTL has removed it. The Job has
+ * either succeeded, or was started with `--wait=false`.
+ */
 export function lastRunOf(
   { manifest: { object }, check }: CheckedObject,
   before: Member | undefined,
@@ -157,7 +163,10 @@ export function lastRunOf(
   return isSameRun && before?.lastRun?.digest === digest ? before.lastRun : { digest, expiresAt };
 }
 
-/** Whether this is a Job that has run as it is, and that its TTL has removed. One that went sooner was deleted by hand. */
+/**
+ * Whether this Job has already run with this spec and was then removed by its TTL. A Job that is gone before its TTL
+ * could have expired was deleted by hand, and runs again.
+ */
 export function hasExpired(
   { hook, manifest: { object }, check }: CheckedObject,
   member: Member | undefined,
@@ -165,7 +174,7 @@ export function hasExpired(
   now: number,
 ): boolean {
   if (hook || check.live || !member?.expires || recreatePolicyOf(object) === 'always') return false;
-  // A record that an earlier version wrote says only that a good revision had it.
+  // Older records have no `lastRun`. They show only that a good revision contained the Job.
   const recorded =
     member.lastRun ??
     (isEstablished(member) && member.standing !== 'dropped' && stored ? { digest: specDigestOf(stored) } : undefined);

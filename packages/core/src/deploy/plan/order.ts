@@ -7,12 +7,12 @@ import type { DependencyScope } from './steps.js';
 
 export const DEPENDS_ON = 'config.kubernetes.io/depends-on';
 
-/** When an object may be written. */
+/** An object's place in the order of writing. */
 export interface Position {
-  /** Every earlier stage is written first. */
+  /** All the objects of earlier stages are written first. */
   readonly stage: number;
   readonly prerequisites: readonly Prerequisite[];
-  /** These must be ready. They need not be in the set, and the version of those that are not is unknown. */
+  /** The objects that must be ready first. They need not be in the set, in which case their API version is unknown. */
   readonly gates: readonly ObjectRef[];
 }
 
@@ -24,25 +24,34 @@ const SUPPORTING_GROUPS = new Set([
   'node.k8s.io',
 ]);
 
-/** Once registered, these send requests to pods that may not be up. */
+/**
+ * Whether this is an admission webhook, admission policy or APIService. Once registered, these intercept requests, and
+ * may send them to pods that are not up yet.
+ */
 function intercepts({ apiVersion }: KubeObject): boolean {
   return ['admissionregistration.k8s.io', 'apiregistration.k8s.io'].includes(groupOf(apiVersion));
 }
 
-/** A workload's pods would start with old settings, and a new webhook could refuse its own workload. */
+/**
+ * Where this object must not overtake earlier writes that are deferred. A workload's pods would start with old
+ * configuration, and a new webhook could refuse its own workload.
+ */
 export function dependencyScopeOf(object: KubeObject): DependencyScope | undefined {
   if (intercepts(object)) return 'cluster';
   return templateOf(object) ? 'namespace' : undefined;
 }
 
+/** 0: Namespaces and CRDs. 1: what pods use, such as ConfigMaps and roles. 2: workloads and the rest. 3: webhooks. */
 export function stageOf(object: KubeObject): number {
-  const [kind, group] = [groupKindOf(object), groupOf(object.apiVersion)];
+  const kind = groupKindOf(object);
+  const group = groupOf(object.apiVersion);
   if (kind === 'Namespace' || kind === CRD) return 0;
   if (intercepts(object)) return 3;
   if (kind === 'Pod' || kind === 'ReplicationController') return 2;
   return SUPPORTING_GROUPS.has(group) || /^(NetworkPolicy|IngressClass)\.networking\.k8s\.io$/.test(kind) ? 1 : 2;
 }
 
+/** The objects that the manifest's depends-on annotation names. Throws if the annotation is malformed. */
 export function dependenciesOf({ object, place }: Manifest): readonly ObjectRef[] {
   const text = object.metadata.annotations?.[DEPENDS_ON] ?? '';
   const entries = text.split(',').map((entry) => entry.trim());
@@ -56,7 +65,7 @@ export function dependenciesOf({ object, place }: Manifest): readonly ObjectRef[
   });
 }
 
-/** The object of that kind and name in the dependant's own namespace. */
+/** A reference to the same kind and name, in the first object's namespace. */
 export function inNamespaceOf(
   { metadata: { namespace } }: KubeObject,
   { apiVersion, kind, name }: ObjectRef,
@@ -64,7 +73,7 @@ export function inNamespaceOf(
   return { apiVersion, kind, ...(namespace && { namespace }), name };
 }
 
-/** Each manifest's position, by key. A cycle is an error. Nothing waits for the objects that are left out. */
+/** Each manifest's position, by key. Throws if the dependencies form a cycle. Dependencies on `leftOut` are ignored. */
 export function positionsOf(
   manifests: readonly Manifest[],
   leftOut: ReadonlySet<string> = new Set(),
@@ -98,7 +107,7 @@ export function positionsOf(
     const earlier = [...gates, ...prerequisites.map((each) => refOf(each.object))].flatMap(
       (ref) => byKey.get(keyOf(ref)) ?? [],
     );
-    // Waiting for a later stage's object from an earlier stage would never end.
+    // An object moves to the stage of its latest dependency. In an earlier stage it would wait for ever.
     const stage = Math.max(stageOf(object), ...earlier.map((each) => place(each, [...trail, manifest]).stage));
     positions.set(key, { stage, prerequisites, gates });
     return { stage, prerequisites, gates };

@@ -19,7 +19,7 @@ export interface PlanContext extends Omit<ProblemContext, 'policy'> {
   readonly now: number;
 }
 
-/** The plan that writes `objects`, which are those of the survey's that the planner has not left out. */
+/** Builds the plan that writes `objects`. Those are the survey's objects, less any that the planner has left out. */
 export function planOf(
   desired: DesiredState,
   survey: Survey,
@@ -42,18 +42,20 @@ export function planOf(
       ...problemsOf({ ...form, unchecked }, { ...context, policy }),
       ...changedSecretProblems(form, desired, context),
     ]);
-    // The forms of one object tend to have the same faults.
+    // The variants of one object tend to have the same faults, so only the first faulty one is reported.
     const [first = []] = ofForms.filter((each) => each.length > 0);
     return first.map((each) => withPredecessorNamed(each, object, deletions.removals, context.hintFlags));
   });
-  // A hook that an earlier try of the install wrote is left alone, but may never have become ready.
+  // A hook that an earlier try of the install wrote is not written again, but must still become ready.
   const unjudged = leftOut.filter(
     (each) => desired.action === 'install' && each.check.live && isJudgedWithTheRest(each),
   );
-  const home = objects.find(({ key, check }) => !check.live && key === `Namespace//${release?.address.namespace}`);
+  const newReleaseNamespace = objects.find(
+    ({ key, check }) => !check.live && key === `Namespace//${release?.address.namespace}`,
+  );
   const opening: readonly RecordStep[] = [
-    // The lock and the record need their namespace.
-    ...(home ? [{ action: 'createNamespace', namespace: home.desired } as const] : []),
+    // The lock and the record are stored in the release's namespace, so that must exist first.
+    ...(newReleaseNamespace ? [{ action: 'createNamespace', namespace: newReleaseNamespace.desired } as const] : []),
     { action: 'lock' },
     { action: 'saveRecord' },
   ];

@@ -1,3 +1,12 @@
+// The types of a plan. These words have one meaning throughout `deploy/`:
+// - set: the manifests that one run applies.
+// - member: an object that a release's record lists. It is dropped once the set no longer has it.
+// - check: the read and dry run that show what applying one object would do.
+// - gate: an object that must be ready before another is written, such as a CRD or a `depends-on` target.
+// - marks: the label and annotation that say which release an object belongs to.
+// - found: an object's state before the release first wrote to it.
+// - handover: a patch of managedFields that moves fields from one field manager to another.
+// - withdrawal: taking the release's fields out of an object that must not be deleted.
 import type { MustReach } from '../../await/links/cut-off.js';
 import type { Resource } from '../../cluster/cluster.js';
 import type { NamespaceScope } from '../../manifest/scope.js';
@@ -16,31 +25,40 @@ import type { SetObject } from '../survey/set.js';
 import type { DeletionPolicy } from './may-delete.js';
 import type { Phase, RecordStep } from './steps.js';
 
+/** A manifest that this run writes. */
 export interface DueManifest extends Manifest {
-  /** When it runs, if it is a hook. */
+  /** The hook events at which the manifest is written in this run. Empty for an ordinary object. */
   readonly events: readonly HookEvent[];
 }
 
-/** The state that a run is to bring about, before the cluster has been asked about it. */
+/** What a run should bring about. It is worked out before the objects are checked against the cluster. */
 export interface DesiredState {
-  /** `apply` is one without a release. `undo` puts back what a failed run found, and `cleanUp` deals with its hooks. */
+  /**
+   * `apply` is an apply without a release. `undo` puts back what a failed run overwrote, and `cleanUp` runs a failed
+   * run's failure hooks and delete policies.
+   */
   readonly action: ReleaseSummary['action'] | 'apply' | 'undo' | 'cleanUp';
   readonly manifests: readonly DueManifest[];
   readonly scope: NamespaceScope;
   /** Objects that stay without being written, such as the hooks of another event. Nothing waits for them. */
   readonly unwritten: readonly KubeObject[];
-  /** The objects that are to go, if they may. */
+  /** The members that the set no longer has. Each is pruned if `mayDelete` allows it. */
   readonly dropped: readonly Member[];
-  /** The hooks of a failed run that their delete policies remove. */
+  /** The hooks of a failed run that must now be deleted, as their delete policies say. */
   readonly spentHooks?: readonly SpentHook[];
-  /** Why nothing is deleted in this run, if that is so. */
+  /** Set if this run prunes nothing. It is the reason that the user is given. */
   readonly postponed?: string | undefined;
-  /** How long to wait for a finalizer, after which what was to follow is left to a later run. */
+  /**
+   * How long to wait for a deleted object's finalizers. After that, the remaining deletions are left to a later run.
+   */
   readonly deleteTimeoutMs: number;
   readonly policy: DeletionPolicy;
-  /** The release that the objects belong to. Only then do hooks run each time, and follow their delete policies. */
+  /**
+   * The release that the objects belong to. Only a release reruns its hooks each time and applies their delete
+   * policies.
+   */
   readonly membership?: Membership | undefined;
-  /** `false` is `--wait=false`. */
+  /** Whether the run waits for every object to be ready. It is `false` with `--wait=false`. */
   readonly awaitsAll: boolean;
   /** `--early-post-hooks` */
   readonly earlyPostHooks?: boolean | undefined;
@@ -50,10 +68,11 @@ export interface DesiredState {
 }
 
 export interface SpentHook extends Pick<CheckedObject, 'key' | 'resource' | 'desired'> {
-  /** As that run wrote it. */
+  /** The hook as the failed run wrote it. */
   readonly live: KubeObject;
 }
 
+/** What a run does to a release. */
 export interface ReleaseChange {
   readonly address: Address;
   readonly action: ReleaseSummary['action'];
@@ -61,8 +80,11 @@ export interface ReleaseChange {
   readonly record: ReleaseRecord;
   /** The manifests of the revision that the run goes back to or uninstalls. For an apply, of the last good one. */
   readonly stored: readonly KubeObject[] | undefined;
-  /** All the new revision's hooks, whatever their events. For an uninstall, those that are in the cluster. */
+  /**
+   * All the hooks of the new revision, whatever their events. For an uninstall, the hooks that exist in the cluster.
+   */
   readonly hooks: readonly KubeObject[];
+  /** The revision that a rollback goes back to. */
   readonly restores?: RevisionEntry | undefined;
   /** The chart that the manifests were rendered from. */
   readonly chart?: ChartRender | undefined;
@@ -70,46 +92,52 @@ export interface ReleaseChange {
 
 export interface ChartInput {
   readonly summary: ChartSummary;
-  /** The user's own, merged. They may hold passwords. */
+  /** The values that the user gave, merged. They may hold passwords. */
   readonly values: JsonMap;
 }
 
 export interface ChartRender extends ChartInput {
-  /** The `.Release.Revision` that it was given. */
+  /** The `.Release.Revision` that the chart was rendered with. */
   readonly renderedAs: number;
   readonly notes: string | undefined;
-  /** In a takeover, what Helm had deployed. */
+  /** When the run takes over a Helm release: the chart and values that Helm had deployed. */
   readonly takenOver?: ChartInput | undefined;
 }
 
-/** A dropped object that is deleted, or from which the release takes its fields. */
+/** A dropped object that the run deletes or, if `withdrawal` is set, takes the release's fields out of. */
 export interface Removal {
   readonly resource: Resource;
-  /** As the survey found it. No object with another UID is touched in its place. */
+  /** The object as the survey read it. If it is replaced by one with another UID, that one is not touched. */
   readonly live: KubeObject;
   readonly member: Member;
-  /** For one that was restored from a backup, whose ownership no longer tells which of its keys are ours. */
+  /**
+   * The stored manifest of an object that was restored from a backup. A restore resets managedFields, so only the
+   * manifest shows which keys are ours.
+   */
   readonly manifest?: KubeObject | undefined;
+  /** The objects that Kubernetes deletes together with this one. */
   readonly goesAlong: readonly KubeObject[];
   readonly withdrawal?: Withdrawal | undefined;
 }
 
 export interface Withdrawal {
+  /** The object once the release's fields are taken out. */
   readonly after: KubeObject;
-  /** Otherwise the server refuses the object without our fields, and only the release's marks come off. */
+  /** Whether the values from before the release come back. If the server refuses that, only the marks are removed. */
   readonly restores: boolean;
-  /** Why it stays, and what is taken out of it. */
+  /** Tells the user why the object stays, and what is taken out of it. */
   readonly message: string;
 }
 
+/** The unready pods that would stop a StatefulSet from rolling back. */
 export interface BlockingPods {
-  /** As the survey found them. Another may break before the write. */
+  /** The pods that were unready during the survey. Others may break before the write. */
   readonly names: readonly string[];
   /** The revision that last worked, whose pods are never deleted. */
   readonly goodRevision: string | undefined;
 }
 
-/** A Service, Ingress or route that reaches pods now, and whose way to them the plan changes. */
+/** A Service, Ingress or route that reaches pods now, and whose path to those pods the plan changes. */
 export interface ServedTraffic extends Omit<MustReach, 'after'> {
   readonly ref: ObjectRef;
 }
@@ -117,54 +145,58 @@ export interface ServedTraffic extends Omit<MustReach, 'after'> {
 /** What a run will do, as data. `diff` prints it and `apply` executes it. The maps are by object key. */
 export interface Plan {
   readonly desired: DesiredState;
-  /** In the order of the manifests. */
+  /** The objects to write, in the order of the manifests. */
   readonly objects: ReadonlyMap<string, CheckedObject>;
-  /** Jobs that have run as they are, and that their TTL has removed. */
+  /** Jobs that have already run with this spec and were then removed by their TTL. They are not created again. */
   readonly expired: readonly CheckedObject[];
   readonly removals: ReadonlyMap<string, Removal>;
+  /** The dropped members that stay, each with its reason. */
   readonly kept: readonly Kept[];
-  /** The objects whose needs and owners must not be deleted. */
+  /** The objects that exist after the run. Nothing that they use, or that owns them, may be deleted. */
   readonly staying: readonly KubeObject[];
-  /** The members that are gone, or no longer ours. */
+  /** The members to take out of the record, because they are gone or no longer ours. */
   readonly forgotten: ReadonlySet<string>;
-  /** The dropped members whose pruning would be refused as an accident, if it were not put off. */
+  /** The dropped members that `refuseAccident` would have refused to prune, had this run not postponed its pruning. */
   readonly massDropped?: ReadonlySet<string>;
-  /** The broken pods that a StatefulSet would wait on for ever. */
+  /** For each StatefulSet, the broken pods that it would wait on for ever. */
   readonly blockingPods: ReadonlyMap<string, BlockingPods>;
-  /** What preflight foresees. */
+  /** The faults that preflight expects. */
   readonly findings: ReadonlyMap<string, readonly Forecast[]>;
-  /** The run fails if one of these is cut off. They need not be in the set. */
+  /** The run fails if one of these no longer reaches pods afterwards. They need not be in the set. */
   readonly served: ReadonlyMap<string, ServedTraffic>;
-  /** For a generated ConfigMap or Secret, the one that it replaces. */
+  /** For a ConfigMap or Secret with a generated name, the earlier one that it replaces. */
   readonly predecessors: ReadonlyMap<string, KubeObject>;
-  /** These come first, one by one. If one finds that another run was quicker, the plan is made again. */
+  /**
+   * These steps come first, one at a time. If another run has changed the release meanwhile, the plan is made again.
+   */
   readonly opening: readonly RecordStep[];
   readonly phases: readonly Phase[];
-  /** This comes last, however the run ends. */
+  /** This step comes last, however the run ends. */
   readonly closing: RecordStep | undefined;
-  /** With any of these, nothing may be written. */
+  /** Why the plan is refused. If there is any problem, nothing is written. */
   readonly problems: readonly Problem[];
   readonly warnings: readonly string[];
-  /** The command that goes back, if the run fails. */
+  /** The rollback command to suggest if the run fails. */
   readonly wayBack?: Hint | undefined;
 }
 
 export interface Kept extends KeptObject {
-  /** It should go, and a later run may find that it can. */
+  /** The object should be deleted, and a later run may be able to delete it. */
   readonly isPending?: boolean | undefined;
 }
 
-/** Whether the manifests are the user's own, and not those of an earlier revision or of a clean-up. */
+/** Whether the run applies the user's own manifests, rather than an earlier revision's or a clean-up's. */
 export function isDeploy(action: DesiredState['action']): boolean {
   return action === 'apply' || action === 'install' || action === 'upgrade';
 }
 
+/** The `preflight` field of an object's entry in a report or diff. It is left out if there are no findings. */
 export function findingsOf({ findings }: Plan, key: string): { readonly preflight?: readonly Forecast[] } {
   const preflight = findings.get(key);
   return preflight ? { preflight } : {};
 }
 
-/** As a report lists it. */
+/** Only the fields of a kept object that a report shows. */
 export function keptObjectOf({ apiVersion, kind, namespace, name, reason, message }: KeptObject): KeptObject {
   return { apiVersion, kind, ...(namespace && { namespace }), name, reason, message };
 }
@@ -175,7 +207,7 @@ export function releaseSummaryOf({ desired: { release } }: Plan): ReleaseSummary
   return { ...address, action, restores: restores?.revision, chart: chart?.summary ?? restores?.chart };
 }
 
-/** How a report names an object of the set. */
+/** The reference to an object of the set, with the file and line that it came from. */
 export function identityOf({ desired, manifest: { place } }: SetObject): ObjectRef & { readonly source?: Place } {
   return { ...refOf(desired), ...(place && { source: place }) };
 }

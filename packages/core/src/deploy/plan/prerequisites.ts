@@ -1,10 +1,10 @@
 import { valueAt } from '../../model/json.js';
 import { groupKindOf, groupOf, type KubeObject } from '../../model/object.js';
 
-/** One object's check depends on another. */
+/** An object of the set that must be written before the server accepts another, such as its Namespace. */
 export interface Prerequisite {
   readonly object: KubeObject;
-  /** The refusals that may go away once it is written. */
+  /** Matches the server's refusals that may stop once the prerequisite is written. */
   readonly refusals: RegExp;
 }
 
@@ -14,7 +14,7 @@ export function definedKind(crd: KubeObject): string {
   return `${valueAt(crd, 'spec', 'names', 'kind')}.${valueAt(crd, 'spec', 'group')}`;
 }
 
-/** The names under which an object can be another's prerequisite. */
+/** The IDs under which `wantedBy` looks this object up. */
 function namesOf(object: KubeObject): readonly string[] {
   const {
     kind,
@@ -25,6 +25,7 @@ function namesOf(object: KubeObject): readonly string[] {
   return kind === 'ResourceQuota' || kind === 'LimitRange' ? [`limits ${namespace}`] : [`${kind} ${namespace}/${name}`];
 }
 
+/** The IDs of the objects that this one may need, each with the refusals that its absence causes. */
 function wantedBy(object: KubeObject): readonly (readonly [name: string, refusals: RegExp])[] {
   const { namespace = '' } = object.metadata;
   const at = (...path: string[]): unknown => valueAt(object, ...path);

@@ -7,18 +7,18 @@ import { type LocatedConflict, MAX_LISTED_CONFLICTS } from '../ownership/conflic
 import { entriesOf, isControlPlane } from '../ownership/managers.js';
 import type { Check, CheckedObject } from '../survey/check.js';
 import { type DeletionPolicy, mayDelete, NOTHING_AROUND } from './may-delete.js';
-import { conflictProblem, problem, problemsFrom, unlistedConflictsProblem } from './problems.js';
+import { conflictProblem, failedReadAdvice, problem, problemsFrom, unlistedConflictsProblem } from './problems.js';
 import { undeletedHookAdvice } from './recreation.js';
 import { stayingOf } from './staying.js';
 
-/** What a check is judged by. */
+/** What decides whether a check's result is a problem. */
 export interface ProblemContext {
   readonly policy: DeletionPolicy;
   readonly forceConflicts?: boolean | undefined;
   readonly masker: Masker;
 }
 
-/** Why a checked object cannot be written. */
+/** The reasons why a checked object cannot be written. */
 export function problemsOf(
   object: CheckedObject,
   { policy, forceConflicts, masker }: ProblemContext,
@@ -36,6 +36,7 @@ export function problemsOf(
   ];
 }
 
+/** The first few conflicts, with Secret values masked. */
 export function listedConflicts(
   all: readonly LocatedConflict[],
   object: KubeObject,
@@ -59,11 +60,11 @@ function ownershipProblemOf(
     const [ownHome, ownName] = membership.title.split('/');
     const advice =
       name === ownName && home !== ownHome
-        ? `If that is the release that you mean, leave out -n. Otherwise leave this object out of the set`
+        ? 'If that is the release that you mean, leave out -n. Otherwise leave this object out of the set'
         : 'Leave it out of this set, or pass --adopt to move it to this release';
     return problem(manifest, 'OwnedByAnother', `it belongs to ${otherOwner}`, { advice });
   }
-  // Once it has been written as a hook, it is deleted as one: now, after it has run, or at its next run.
+  // An object that is overwritten by a hook is later deleted as a hook: now, after this run, or before the next.
   if (!hook || (isBuiltIn(desired) && !Object.values(hook.deletes).includes(true))) return undefined;
   const ask = (object: KubeObject): ReturnType<typeof mayDelete> =>
     mayDelete({ purpose: 'recreate', live: object, manifest: desired }, NOTHING_AROUND, policy, stayingOf([]));
@@ -91,12 +92,15 @@ function recreationProblemOf(
     });
   const advice =
     deletion.reason === 'Unknown'
-      ? 'Grant that permission'
+      ? failedReadAdvice(deletion.message)
       : 'Undo the change or, if that may be lost, delete the object yourself';
   return problem(manifest, 'InvalidInput', message, { advice });
 }
 
-/** The server validates the manifest together with what others keep, so it may blame a field that is not in it. */
+/**
+ * Adds advice where the server refuses two fields that exclude each other. It validates the manifest merged with other
+ * managers' fields, so one of the two may not be in the manifest.
+ */
 function withClashAdvice(problem: Problem, { live, handover }: Check): Problem {
   const isClash = /may not (specify more than|be specified when)|Duplicate value/.test(problem.message);
   if (!live || !isClash) return problem;

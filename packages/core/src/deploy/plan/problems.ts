@@ -15,6 +15,7 @@ import { positionsOf } from '../ownership/list-items.js';
 import { DEFAULT_MANAGER, toolOf } from '../ownership/managers.js';
 import { immutableAdvice, saysImmutable } from './recreation.js';
 
+/** A problem with this manifest. With `at`, it points at that field's line in the file. */
 export function problem(
   manifest: Manifest,
   reason: string,
@@ -31,7 +32,7 @@ export function problem(
   };
 }
 
-/** A field's path as it runs through the manifest's own text. */
+/** Converts a managedFields path to the keys and list indexes that lead to the field in the manifest. */
 function indexesOf(object: KubeObject, path: FieldPath): readonly (string | number)[] {
   let value = object as Json | undefined;
   return path.map((step) => {
@@ -58,7 +59,7 @@ export function conflictProblem(
   );
 }
 
-/** Stands for the conflicts of an object that are not listed. */
+/** One problem that counts the conflicts which are not listed. */
 export function unlistedConflictsProblem(manifest: Manifest, unlisted: readonly Conflict[]): Problem {
   const managers = [...new Set(unlisted.map(({ manager }) => `"${manager}"`))].join(', ');
   const message = `${count(unlisted.length, 'more conflict')}, with ${managers}`;
@@ -67,7 +68,7 @@ export function unlistedConflictsProblem(manifest: Manifest, unlisted: readonly 
 
 const MAX_VALUE_LENGTH = 120;
 
-/** Long values are shown from just before the place where they differ. */
+/** Two values as text. Long values are cut so that they start just before the place where they differ. */
 function contrasted(...values: readonly [Json, Json]): readonly string[] {
   const [a = '', b = ''] = values.map((value) => (value === HIDDEN ? HIDDEN : sortedJson(value)));
   let common = 0;
@@ -78,14 +79,14 @@ function contrasted(...values: readonly [Json, Json]): readonly string[] {
 
 function conflictAdvice(path: string, manager: string): string {
   if (path === 'spec.replicas')
-    return 'Drop replicas from the manifest to leave the count to it, or pass --force-conflicts';
+    return 'Drop replicas from the manifest to leave the count to that manager, or pass --force-conflicts';
   const force = 'Put the live value in the manifest, or pass --force-conflicts to take this field';
-  // Adopting removes what the manifest lacks, which suits only a manager that this manifest replaces.
+  // `--from` removes the fields that the manifest lacks, so it is suggested only for a tool that we would replace.
   const isPredecessor = toolOf(manager) !== undefined || manager === 'kubectl-create' || manager === DEFAULT_MANAGER;
   return isPredecessor ? `${force}, or --from=${manager} to take over from it` : force;
 }
 
-/** For one refusal. The rest are only counted. */
+/** The most faults that are listed for one refusal. The rest are only counted. */
 const MAX_LISTED_FAULTS = 100;
 
 function listed<Fault>(
@@ -99,7 +100,12 @@ function listed<Fault>(
   return [...problems, { ...problem(manifest, 'Invalid', count(unlisted, 'more problem')), unlisted }];
 }
 
-/** A refusal as problems, each cut to the field that matters. */
+/** The advice for an object that could not be read. `message` quotes the server's answer. */
+export function failedReadAdvice(message: string): string {
+  return /forbidden: /.test(message) ? 'Grant that permission' : 'Run this again once the server answers';
+}
+
+/** Turns the server's refusal of a write into problems, one for each field at fault. */
 export function problemsFrom(
   manifest: Manifest,
   error: unknown,
@@ -113,7 +119,7 @@ export function problemsFrom(
   }
 
   const schema = /failed to create typed patch object \(.*?\): (?:errors:\s*)?(.*)/s.exec(error.message)?.[1];
-  // Each fault begins with its field. Any other line continues a value that the fault before it quotes.
+  // Each fault starts with its field's path. Any other line continues a value that the fault before it quotes.
   if (schema) {
     const faults = masker.paths(schema).split(/\n(?= {2}\.)/);
     return listed(manifest, faults, (fault) => schemaProblem(manifest, fault.trim(), masker));
@@ -131,11 +137,14 @@ export function problemsFrom(
   if (causes.length === 0) {
     const reason = error.status === 403 ? 'Forbidden' : error.status === 409 ? 'Conflict' : 'Refused';
     const isDenied = / cannot (patch|create|delete) resource /.test(error.message);
-    const advice = isDenied ? 'Grant it: even a dry run needs the same permission as the write' : undefined;
+    const advice = isDenied
+      ? 'Grant that permission: even a dry run needs the same permission as the write'
+      : undefined;
     return [problem(manifest, reason, clean(error.message), { advice })];
   }
   return listed(manifest, causes, ({ field = '', message = '' }) => {
-    const [text, at] = [`${masker.paths(field)}: ${clean(message)}`, stepsIn(manifest.object, field)];
+    const text = `${masker.paths(field)}: ${clean(message)}`;
+    const at = stepsIn(manifest.object, field);
     if (!saysImmutable(message)) return problem(manifest, 'Invalid', text, { at });
     const advice = immutableAdvice(manifest.object, live);
     const culprits = field === 'spec' && live ? frozenChanges(manifest.object, live, message) : [];
@@ -150,19 +159,25 @@ export function problemsFrom(
   });
 }
 
-/** One line, without a quotation of a whole map or list. */
+/** The first line of a refusal, without any long map, list or string that it quotes. */
 function shortened(text: string): string {
   return oneLine(text.replace(/: (?:[\w.[\]*]*\{.{80,}\}|\[.{80,}\]|".{200,}"): /s, ': ').replace(/\n.*/s, ''));
 }
 
-/** A key that is hidden can be found only by its line, and the server says `data` for `stringData` too. */
+/**
+ * The manifest's path for a field that the server names. The server says `data` even for a key in `stringData`. The
+ * line must be right, since it is the only way to find a key whose name is masked.
+ */
 function stepsIn(object: KubeObject, field: string): FieldPath {
   const key = /^data\[(.*)\]$/s.exec(field)?.[1];
   if (key === undefined) return stepsOf(field);
   return fieldPath(valueAt(object, 'stringData', key) === undefined ? 'data' : 'stringData', key);
 }
 
-/** For some kinds the server lists the fields that may change, and not the one that did. */
+/**
+ * The immutable fields of the spec that the manifest changes. For some kinds the server lists only the fields that may
+ * change, and not the one that did.
+ */
 function frozenChanges(object: KubeObject, live: KubeObject, refusal: string): readonly string[] {
   const mutable = /(?:other than|except) (.*)/.exec(refusal)?.[1];
   if (!mutable || object.kind === 'Pod') return [];
@@ -192,16 +207,17 @@ function schemaProblem(manifest: Manifest, line: string, masker: Masker): Proble
   return problem(manifest, 'Invalid', text, { advice, at });
 }
 
-/** `3 problems`, counting those that are not listed. */
+/** The number of problems as text, such as `3 problems`. It includes those that are not listed. */
 export function problemTally(problems: readonly Problem[]): string {
   const total = problems.reduce((sum, { unlisted = 1 }) => sum + unlisted, 0);
   return count(total, 'problem');
 }
 
+/** A format of values that the server must decode, such as a quantity. */
 interface Format {
-  /** The server's complaint, which names no field. */
+  /** Matches the server's error, which does not name the field. */
   readonly complaint: RegExp;
-  /** The maps that hold such values. */
+  /** Matches the names of the maps that hold such values. */
   readonly parent: RegExp;
   readonly valid: RegExp;
   readonly message: string;

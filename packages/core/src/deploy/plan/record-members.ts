@@ -1,4 +1,4 @@
-// The members that a release's record lists, given a plan and what its journal says has been done.
+// Works out the members that a release's record lists, from a plan and from what its journal says has been done.
 import { runsToAnEnd } from '../../model/kinds.js';
 import { keyOf, keyOfObject } from '../../model/object.js';
 import type { Report } from '../../model/report.js';
@@ -21,7 +21,7 @@ export function membersOf(
   const { desired, objects, forgotten, expired } = plan;
   const { record, action, stored = [] } = desired.release as ReleaseChange;
   const { manager } = desired.policy.adoption;
-  // A member that this run writes as a hook is no longer one.
+  // A member that this run writes as a hook stops being a member.
   const isHook = (key: string): boolean => action !== 'uninstall' && objects.get(key)?.hook !== undefined;
   const droppedKeys = new Set(desired.dropped.map(keyOf));
   const idleJobs = new Set(action === 'rollback' ? stored.filter(runsToAnEnd).map(keyOfObject) : []);

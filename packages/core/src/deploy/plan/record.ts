@@ -1,4 +1,4 @@
-// The record that a plan and its journal lead to: before the first write, along the way, and once the run has ended.
+// Builds the release record from a plan and its journal: before the first write, during the run, and at its end.
 import { hookOf } from '../../model/hooks.js';
 import { containersOf, runsToAnEnd, templateOf, timestampOf } from '../../model/kinds.js';
 import { type KubeObject, keyOf, labelOf, type ObjectRef, refOf } from '../../model/object.js';
@@ -20,7 +20,7 @@ const MAX_IMAGES = 50;
 
 /** How a run has ended. */
 export interface Result extends Pick<Report, 'outcome' | 'objects' | 'error' | 'problems' | 'kept' | 'unknownSince'> {
-  /** The objects and hooks all passed, whatever then became of the pruning. */
+  /** All the objects and hooks became ready, whatever then happened to the pruning. */
   readonly hasRolledOut: boolean;
   /** One line for the history, with no log and no Secret value. */
   readonly cause?: ReleaseRevision['cause'];
@@ -36,24 +36,27 @@ export interface Signature {
   readonly description?: string | undefined;
 }
 
+/** A revision's stored manifests, and the images in them. */
 export interface Content {
   readonly stored: Stored;
   readonly images: readonly string[];
 }
 
-/** Where the manifests lie. An uninstall has none of its own. */
+/** What has been stored for the new revisions. */
 export interface Contents {
+  /** The run's own manifests. An uninstall has none. */
   readonly own: Content | undefined;
+  /** The manifests of the `found` revision, if the run needs one. */
   readonly found: Content | undefined;
   /** The chart's values, if it has any. */
   readonly values?: Stored | undefined;
-  /** In a takeover, those of Helm's release. */
+  /** When the run takes over a Helm release, that release's values. */
   readonly foundValues?: Stored | undefined;
 }
 
 /** The new revision's manifests: its members in their namespaces, and every hook. */
 export function manifestsToStore({ objects, expired, desired }: Plan): readonly KubeObject[] {
-  // A Job keeps its place when it expires, so that an unchanged set has the same digest.
+  // An expired Job keeps its place in the list, so that an unchanged set has the same digest.
   const members = new Map([...objects.values(), ...expired].map((object) => [object.key, object]));
   const inOrder = desired.manifests.flatMap(({ object, isUnowned }) => {
     if (isUnowned || hookOf(object)) return [];
@@ -65,7 +68,10 @@ export function manifestsToStore({ objects, expired, desired }: Plan): readonly 
   return [...inOrder, ...(desired.release?.hooks ?? [])];
 }
 
-/** With no result yet, it lists whatever the run may create, so that a kill leaves nothing unknown. */
+/**
+ * The record as it should be stored now. Before there is a result, it lists every object that the run may create, so
+ * that a killed run leaves no object untracked.
+ */
 export function recordOf(
   plan: Plan,
   journal: Journal,
@@ -81,7 +87,7 @@ export function recordOf(
   const revisions = revisionsOf(plan, journal, signature, contents, outcome, result);
   const isNew = revisions.length > record.revisions.length;
   const isInstalled = record.isInstalled || (hasWorked && action === 'install');
-  // With no revision of its own, a found object is older than all of them.
+  // The number of the first revision that this run adds. If it adds none, the number is that of the next one.
   const foundIn = (record.revisions.at(-1)?.revision ?? 0) + 1;
   const hooks = [...plan.objects.values()].filter(({ hook }) => hook);
   const hookRefs = new Map(
@@ -93,22 +99,22 @@ export function recordOf(
       if (journal.passedHooks.has(hookRunId(hook, name)))
         succeededHooks[hookRunId(hook, name)] = hookDigestOf(hook, plan.desired);
   const helmReleases = helmReleasesOf(plan);
-  const isTold = result?.outcome === 'ready' && action !== 'rollback';
+  const hasWarnedOfHelm = result?.outcome === 'ready' && action !== 'rollback';
   return {
     writer,
     historyLimit,
     isInstalled,
     members: membersOf(plan, journal, { foundIn, startedAt: signature.startedAt, hasWorked }, result),
-    // Until it has worked, the new revision takes no older one's place.
+    // While the run is under way, the new revision does not push an older one out of the history.
     revisions: trimmed(revisions, result ? historyLimit : historyLimit + 1),
     hooks: hookRefs.size > 0 ? [...hookRefs.values()].slice(-MAX_HOOKS) : undefined,
     lastRendered: Math.max(record.lastRendered ?? 0, (isNew && release.chart?.renderedAs) || 0) || undefined,
     succeededHooks: isInstalled ? undefined : succeededHooks,
-    helmReleases: isTold || helmReleases.length === 0 ? undefined : helmReleases,
+    helmReleases: hasWarnedOfHelm || helmReleases.length === 0 ? undefined : helmReleases,
   };
 }
 
-/** A chart may give its hooks new names at each release. */
+/** The list of hooks is limited, since a chart may give its hooks new names in each revision. */
 const MAX_HOOKS = 200;
 
 /** The Helm releases whose objects this run or an earlier one has taken over. */
@@ -142,7 +148,7 @@ function revisionsOf(
   const { own, found } = contents;
   const cause = outcome === 'ready' || outcome === 'unawaited' ? undefined : result?.cause;
   const revisions = record.revisions.map((each): RevisionEntry => {
-    // It was never seen to work, and has now been seen to fail.
+    // The target of this rollback was never waited for, and has now been seen to fail.
     const isDisproved = outcome === 'failed' && each.outcome === 'unawaited' && each.revision === restores?.revision;
     return isDisproved ? { ...each, outcome, cause } : each;
   });
@@ -191,7 +197,10 @@ function revisionsOf(
   return revisions;
 }
 
-/** A run that repeats a good revision and writes nothing would only push the real ones out of the history. */
+/**
+ * Whether the run repeats the present good revision and writes nothing. It then adds no revision, which would only push
+ * real ones out of the history.
+ */
 function isRepeat({ desired, objects }: Plan, { own, values }: Contents): boolean {
   const present = desired.release?.record.revisions.at(-1);
   if (

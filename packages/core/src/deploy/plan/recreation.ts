@@ -10,7 +10,7 @@ import { isDeletedBeforeRunning, isTest, RESTORE } from './hooks.js';
 
 export const RECREATE = 'rollout-await/recreate';
 
-/** When an object that exists is to be deleted and created again. Each case includes those before it. */
+/** When an existing object is deleted and created again. Each value includes the cases of those before it. */
 export type Recreation = 'never' | 'ifImmutable' | 'ifSpecChanges' | 'always';
 
 export function recreationOf(
@@ -23,12 +23,16 @@ export function recreationOf(
   if (events.some(isTest) && runsToAnEnd(desired)) return 'always';
   if (!hook || asked === 'always' || !isDeletedBeforeRunning(desired, live)) return asked;
   if (runsToAnEnd(desired)) return isRelease ? 'always' : 'ifSpecChanges';
-  // A custom resource may be a run, as a Workflow is. Anything else is as good updated in place, unless its policy insists.
-  const insists = isRelease && !events.includes(RESTORE) && (hook.deletes.before || !isBuiltIn(desired));
-  return insists ? 'always' : 'ifImmutable';
+  // A custom resource may be a run, as an Argo Workflow is, and is created again for each. Any other hook is updated in
+  // place, unless its delete policy asks for a new one.
+  const needsNewObject = isRelease && !events.includes(RESTORE) && (hook.deletes.before || !isBuiltIn(desired));
+  return needsNewObject ? 'always' : 'ifImmutable';
 }
 
-/** Argo CD's manual advises `Force=true,Replace=true` for a Job that is to run at each sync. */
+/**
+ * The value of the recreate annotation. Argo CD's `Force=true,Replace=true` counts as `always`, since Argo CD's manual
+ * advises it for a Job that should run at each sync.
+ */
 export function recreatePolicyOf(object: KubeObject): string | undefined {
   const { annotations = {} } = object.metadata;
   const options = annotations['argocd.argoproj.io/sync-options']?.split(',').map((option) => option.trim()) ?? [];
@@ -42,7 +46,7 @@ function recreationAskedFor(desired: KubeObject, live: KubeObject): Recreation {
   return policy === 'always' || (policy === 'on-failure' && endOf(live) === 'failed') ? 'always' : 'ifImmutable';
 }
 
-/** What is wrong with the object's annotation, if anything. */
+/** What is wrong with the object's recreate annotation, if anything. */
 export function recreateFault(object: KubeObject): string | undefined {
   const policy = object.metadata.annotations?.[RECREATE];
   if (policy === undefined || policy === 'on-change') return undefined;
@@ -53,7 +57,7 @@ export function recreateFault(object: KubeObject): string | undefined {
     : `${RECREATE}: ${policy} is for a Job, or a pod that runs once. Use "on-change"`;
 }
 
-/** Takes an owner off a claim, so that the claim outlives it. */
+/** A JSON patch that removes an owner reference from a claim, so that the claim outlives that owner. */
 export function disownPatch(claim: KubeObject, { metadata: { uid } }: KubeObject): readonly object[] {
   const path = `/metadata/ownerReferences/${claim.metadata.ownerReferences?.findIndex((owner) => owner.uid === uid)}`;
   return [
@@ -69,7 +73,7 @@ export function isImmutableChange(error: unknown): boolean {
   return hasStatus(error, 422) && (error.details?.causes ?? []).some(({ message = '' }) => saysImmutable(message));
 }
 
-/** The word may also be in a name or value that the server quotes. */
+/** Quoted text is ignored, since the word "immutable" may also be in a name or value. */
 export function saysImmutable(message: string): boolean {
   return IMMUTABLE.test(message.replace(/"(?:[^"\\]|\\.)*"/g, ''));
 }
@@ -80,24 +84,25 @@ const LOST_WITH = new Map([
   ['CustomResourceDefinition', 'every object of its kind'],
 ]);
 
-/** No annotation has these deleted. */
+/** Whether deleting this kind loses data. The recreate annotation has no effect on such an object. */
 export function isNeverRecreated({ kind }: KubeObject): boolean {
   return LOST_WITH.has(kind);
 }
 
 export function immutableAdvice(desired: KubeObject, live: KubeObject | undefined): string {
   const loss = LOST_WITH.get(desired.kind);
-  if (loss) return `Undo the change. The only other way is to delete the object yourself, and ${loss} may go with it`;
+  if (loss)
+    return `Undo the change. The only other way is to delete the object yourself, and ${loss} may be lost with it`;
   if (live && hookOf(desired) && !isDeletedBeforeRunning(desired, live)) return undeletedHookAdvice(desired);
   const advice = `Undo the change, or have the object deleted and created again: annotate its manifest ${RECREATE}: on-change`;
   const claims = live && keptClaims(desired, live);
   if (claims) return `${advice}. Its pods will stop meanwhile, and ${claims}`;
-  // An operator's resource may own claims, which deleting it by hand would take along.
+  // No `kubectl delete` is suggested for a custom resource, since that would also delete any claims that it owns.
   if (!isBuiltIn(desired)) return advice;
   return `${advice}, or run ${kubectl(desired.metadata.namespace, 'delete', labelOf(refOf(desired)))}`;
 }
 
-/** What becomes of a StatefulSet's claims when it is created again. */
+/** Tells the user what happens to a StatefulSet's claims when it is created again. */
 export function keptClaims(desired: KubeObject, live: KubeObject): string | undefined {
   if (!isKind(desired, STATEFUL_SET) || !isKind(live, STATEFUL_SET)) return undefined;
   const had = live.spec?.volumeClaimTemplates ?? [];

@@ -1,7 +1,10 @@
 import { templateOf } from '../../model/kinds.js';
 import type { KubeObject } from '../../model/object.js';
 
-/** As `ShouldReload` decides it, in stakater/Reloader's pkg/common/common.go. */
+/**
+ * Whether Stakater Reloader restarts the workload when this ConfigMap or Secret changes. It follows `ShouldReload` in
+ * stakater/Reloader's pkg/common/common.go.
+ */
 export function isRestartedByReloader(workload: KubeObject, { kind, metadata }: KubeObject): boolean {
   const type = kind.toLowerCase();
   const names = {
@@ -27,7 +30,7 @@ function matchesWhole(pattern: string, name: string): boolean {
   try {
     return new RegExp(`^${pattern}$`).test(name);
   } catch {
-    // Reloader passes over a pattern that it cannot compile.
+    // Reloader ignores a pattern that it cannot compile.
     return false;
   }
 }

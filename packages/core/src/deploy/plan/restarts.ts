@@ -1,9 +1,11 @@
-// Decides which workloads are restarted for a changed ConfigMap or Secret.
+// Decides which workloads are restarted because a ConfigMap or Secret changes.
 //
-// The write that changes the values also notes, in the same object, the version that each reader must reach. So a run
-// that is killed before it has written the workload leaves the next run all that it needs. A version is a digest of the
-// values that the workload reads. Those that it had before its first restart need no annotation, so a takeover changes
-// no template, and going back to earlier values leads to the earlier template, whose pods may still be serving.
+// A workload is restarted by putting a version in an annotation of its pod template. The version is a digest of the
+// values that the workload reads. The write that changes the values also notes each reader's version on the ConfigMap
+// or Secret itself, so if the run is killed before it writes the workload, the next run still restarts it.
+//
+// The values from before a workload's first restart have no version and no annotation. So taking a workload over does
+// not change its template, and going back to those values gives the earlier template, whose pods may still be serving.
 
 import { RESTART_ON_CONFIG } from '../../await/rules/annotations.js';
 import { changedAt, keysOf } from '../../model/configuration.js';
@@ -34,11 +36,14 @@ export type Restart = Pick<SetObject, 'restartMarks' | 'restartsFor' | 'awaitsRe
 interface Circumstances {
   readonly isEnabled: boolean;
   readonly manager: string;
-  /** By namespace, for those that `namespacesInDoubt` names. One whose pods cannot be read is left out. */
+  /** The pods of each namespace that `namespacesInDoubt` names, if they could be read. */
   readonly pods: ReadonlyMap<string | undefined, readonly Pod[]>;
 }
 
-/** Where the marks alone do not say which values the pods have: on a way back, and after an edit by someone else. */
+/**
+ * The namespaces whose pods must be read, because the annotations alone do not show which values the pods have. That is
+ * so when values may be going back to earlier ones, and after someone has edited them by hand.
+ */
 export function namespacesInDoubt(objects: readonly CheckedObject[], manager: string): ReadonlySet<string | undefined> {
   const read = new Set(
     objects.flatMap(({ check: { live } }) => (live && isRestartable(live) ? [...referencedKeysOf(live)] : [])),
@@ -52,7 +57,7 @@ export function namespacesInDoubt(objects: readonly CheckedObject[], manager: st
   return new Set(inDoubt.map(({ desired }) => desired.metadata.namespace));
 }
 
-/** By key, what is to be different about the objects that were checked with their live marks. */
+/** The restart annotations to change, by object key. `objects` were checked with the annotations that they have now. */
 export function restartsIn(
   objects: readonly CheckedObject[],
   { isEnabled, manager, pods }: Circumstances,
@@ -109,7 +114,10 @@ function differ(a: RestartMarks, b: RestartMarks): boolean {
   return marksText(a) !== marksText(b);
 }
 
-/** One that waits for a gate, or is a later hook of Argo CD's, may be waiting for the very workload that reads it. */
+/**
+ * Whether this ConfigMap or Secret can safely be written before the workloads that read it. One that has a gate, or is
+ * a post hook of Argo CD's, may itself be waiting for such a workload.
+ */
 function isWrittenBeforeItsReaders({ desired, gates, hook, events, check }: CheckedObject): boolean {
   const isLate = gates.length > 0 || (runsOnlyAfterRollout(events) && (hook?.tool !== 'Helm' || events.every(isTest)));
   return isConfigMapOrSecret(desired) && !check.refusal && !isLate;
@@ -123,7 +131,7 @@ function optsOut(object: unknown): boolean {
   return /^false$/i.test(String(valueAt(object, 'metadata', 'annotations', RESTART_ON_CONFIG)));
 }
 
-/** The keys that were edited by hand, and that the manifest now takes back. A takeover has none. */
+/** The keys that were edited by hand and that the manifest now takes back. It is empty if another tool owns fields. */
 function editedKeys({ desired, check: { live } }: CheckedObject, manager: string): readonly string[] {
   const entries = live ? entriesOf(live) : [];
   const ours = appliedFieldsOf(entries, manager);
@@ -134,7 +142,7 @@ function editedKeys({ desired, check: { live } }: CheckedObject, manager: string
   return keysOf(desired).filter((key) => settingOf(desired, key) && isIn(edited, key) && !isIn(ours, key));
 }
 
-/** What the times at which a workload's containers started say about the values that they have. */
+/** What the start times of a workload's containers show about the values that they have read. */
 function podsSinceLastWrite(
   workload: KubeObject | undefined,
   { desired, check }: CheckedObject,
@@ -152,12 +160,12 @@ function podsSinceLastWrite(
     });
   return {
     hasOlderPods: runs.some(({ isOlder }) => isOlder),
-    // A pod of an earlier template that has started since the last change has the values of that change.
+    // A pod with an earlier template that started after the last change has the newer values, so it cannot be reused.
     isReusable: (version) => runs.every((run) => run.version !== version || run.isOlder),
   };
 }
 
-/** Whether pods are running that have read one of these keys, and whose successors would read it too. */
+/** Whether running pods have read one of these keys at start-up, and their replacements would read it too. */
 function readsAny(
   keys: readonly string[],
   live: KubeObject,
@@ -165,7 +173,7 @@ function readsAny(
   { check: source }: CheckedObject,
 ): boolean {
   if ([live, after].some((each) => valueAt(each, 'spec', 'replicas') === 0)) return false;
-  // A pod that cannot do without a missing object has not started, and reads it as soon as it is there.
+  // A pod that requires a missing ConfigMap or Secret has not started yet, and reads it as soon as it exists.
   const reads = (workload: KubeObject): boolean =>
     startUpReadsOf(workload, source.live ?? source.after).some(
       ({ covers, isOptional }) => (source.live || isOptional) && keys.some(covers),
@@ -173,6 +181,7 @@ function readsAny(
   return reads(live) && reads(after);
 }
 
+/** Whether the template has a checksum annotation that changes, which restarts the pods without our help. */
 function changesChecksum(live: KubeObject, after: KubeObject): boolean {
   const before = templateOf(live)?.metadata?.annotations ?? {};
   return Object.entries(templateOf(after)?.metadata?.annotations ?? {}).some(
@@ -180,7 +189,10 @@ function changesChecksum(live: KubeObject, after: KubeObject): boolean {
   );
 }
 
-/** `FIRST.PRESENT.GENERATION`: the digests of the values before the first restart and now, and when that restart was. */
+/**
+ * A reader's next mark, `FIRST.PRESENT.GENERATION`: the digest of the values before the first restart, the digest of
+ * the new values, and the workload's generation at that first restart.
+ */
 function nextMark(
   known: string | undefined,
   live: KubeObject,
@@ -194,18 +206,19 @@ function nextMark(
   const digest = (source: KubeObject): string => {
     const keys = keysOf(source).filter((key) => reads.some(({ covers }) => covers(key)));
     const values = Object.fromEntries(keys.map((key) => [key, settingOf(source, key)]));
-    // Without the UID, whoever sees the annotation in a diff could try guesses of a password against it.
+    // The UID is a salt. Without it, anyone who sees the annotation in a diff could test guesses of a password.
     return shortDigestOf(`${check.live?.metadata.uid} ${sortedJson(values)}`);
   };
   const [first, present, since] = known?.split('.') ?? [];
-  const [before, next] = [digest(check.live), digest(check.after)];
+  const before = digest(check.live);
+  const next = digest(check.after);
   const continued = [first, next, since].join('.');
-  // After an edit by hand, nothing says which values the pods of an earlier template have.
+  // After an edit by hand it is not known which values the older pods have, so the mark starts afresh.
   if (present === before && before !== next && isReusable(versionIn(continued))) return continued;
   return [before === next ? 'edited' : before, next, generation].join('.');
 }
 
-/** `undefined` for the values from before the first restart. */
+/** The version that a mark gives the pod template. It is `undefined` for the values from before the first restart. */
 function versionIn(mark: string): string | undefined {
   const [first, present] = mark.split('.');
   return first === present ? undefined : shortDigestOf(mark);

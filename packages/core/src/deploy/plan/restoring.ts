@@ -1,4 +1,4 @@
-// What going back to an earlier manifest must not undo.
+// Adjusts an earlier manifest so that rolling back to it loses no data and undoes no scaling.
 
 import { hookOf } from '../../model/hooks.js';
 import { isMap, type Json, valueAt } from '../../model/json.js';
@@ -15,13 +15,13 @@ import { CRD } from './prerequisites.js';
 export interface Restoration {
   /** `undefined` if the object is to stay as it is. */
   readonly manifest: KubeObject | undefined;
-  /** What is not undone, in words that follow the object's name. */
+  /** What is not rolled back, and why. It is shown after the object's name. */
   readonly note?: string;
 }
 
 const CLAIM = 'PersistentVolumeClaim';
 
-/** Whether the live object has a say in how this manifest is restored. */
+/** Whether the live object must be read before this manifest can be restored. */
 export function dependsOnLive(manifest: KubeObject): boolean {
   if (hookOf(manifest)) return isConfigMapOrSecret(manifest);
   return (
@@ -31,14 +31,16 @@ export function dependsOnLive(manifest: KubeObject): boolean {
   );
 }
 
-/** An earlier manifest, less whatever in it would lose something that is there now. */
+/** An earlier manifest, without the parts that would lose something which exists now. */
 export function withoutLoss(manifest: KubeObject, live: KubeObject | undefined): Restoration {
   if (runsToAnEnd(manifest)) return { manifest: undefined, note: 'is left as it is: a rollback runs no Job again' };
   if (!live) return { manifest };
   if (groupKindOf(manifest) === CLAIM) return withLiveSize(manifest, live);
   if (groupKindOf(manifest) !== CRD) return withLiveCount(manifest, live);
   const loss = lostFromDefinition(manifest, live);
-  return loss ? { manifest: undefined, note: `is left as it is: its earlier form lacks ${loss}` } : { manifest };
+  return loss
+    ? { manifest: undefined, note: `is left as it is: the earlier CRD lacks ${loss}, whose data would be lost` }
+    : { manifest };
 }
 
 function withSpec(manifest: KubeObject, spec: Json): KubeObject {
@@ -56,9 +58,9 @@ function withLiveCount(manifest: KubeObject, live: KubeObject): Restoration {
   if (deletesClaims && (Number(stored) < Number(now) || startOf(manifest) !== startOf(live))) {
     const kept =
       startOf(manifest) === startOf(live) ? uncounted : withSpec(uncounted, { ordinals: { start: startOf(live) } });
-    return { manifest: kept, note: `keeps its ${now} replicas, since it deletes the claims of those that it loses` };
+    return { manifest: kept, note: `keeps its ${now} replicas, since scaling it down would delete their claims` };
   }
-  // Whoever scaled it, an autoscaler or a person on call, knew better than the old manifest.
+  // A count that an autoscaler or a person has set is more up to date than the old manifest's.
   const isScaled = entriesOf(live).some(
     (entry) =>
       entry.operation === 'Update' &&
@@ -79,7 +81,7 @@ function withLiveSize(manifest: KubeObject, live: KubeObject): Restoration {
   };
 }
 
-/** A version or field that the live definition has and the manifest lacks. The server drops what no schema names. */
+/** A version or field that the live CRD has and the manifest lacks. The server drops fields that no schema names. */
 function lostFromDefinition(manifest: KubeObject, live: KubeObject): string | undefined {
   const versionsOf = (crd: KubeObject): readonly Json[] => {
     const versions = valueAt(crd, 'spec', 'versions');

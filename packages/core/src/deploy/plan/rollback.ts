@@ -22,6 +22,7 @@ import type { DesiredState, DueManifest, Plan } from './plan.js';
 import { problem } from './problems.js';
 import { dependsOnLive, withoutLoss } from './restoring.js';
 
+/** The revision that a rollback goes to, if there is one. */
 export function targetIn(
   revisions: readonly RevisionEntry[],
   toRevision: number | undefined,
@@ -36,7 +37,7 @@ export function readsToRestore(objects: readonly KubeObject[], namespace: string
   return objects.filter(dependsOnLive).map((object) => ({ ...(hookOf(object) && { namespace }), ...refOf(object) }));
 }
 
-/** Earlier manifests as they can be applied now. `live` has the objects of `readsToRestore`. */
+/** Adjusts earlier manifests so that they can be applied now. `live` holds the objects that `readsToRestore` names. */
 export function restorationOf(
   objects: readonly KubeObject[],
   live: ReadonlyMap<string, KubeObject>,
@@ -49,7 +50,7 @@ export function restorationOf(
     const { manifest, note } = withoutLoss(object, now);
     if (note) warnings.push(`${labelOf(refOf(object))} ${note}`);
     if (manifest) manifests.push({ object: manifest, events: hookOf(manifest) ? [RESTORE] : [] });
-    // A Job that is not run needs nothing.
+    // A Job that is not run again has its spec removed, so that it keeps no ConfigMap or Secret from being pruned.
     else unwritten.push(now ?? { ...object, spec: undefined });
   }
   return { manifests, unwritten, warnings };
@@ -62,10 +63,13 @@ export function desiredByRollback(
 ): DesiredState {
   const { address, record, revision, manifests: objects } = stored;
   const { toRevision } = options;
-  // Going back further than was meant, because a Secret is missing, must be the user's own choice.
+  // If the wanted revision's Secrets are missing, we do not go further back unless the user chooses to.
   if (!revision || !objects || stored.isSecondChoice) {
     const history = kubectl(address.namespace, 'rollout-await', 'history', address.name, ...(options.hintFlags ?? []));
-    const what = toRevision === undefined ? noWayBack(record.revisions) : `no revision ${toRevision} to go back to`;
+    const what =
+      toRevision === undefined
+        ? whyNoTarget(record.revisions, stored.isSecondChoice)
+        : whyNotRestorable(record.revisions, toRevision);
     throw new InputError(`the release "${address.name}" has ${what}. Choose one for --to-revision from: ${history}`);
   }
   const hooks = objects.filter((object) => hookOf(object));
@@ -82,7 +86,7 @@ export function desiredByRollback(
     ...members.map(keyOfObject),
     ...due.manifests.flatMap(({ object }) => possibleKeysOf(object, address.namespace)),
   ]);
-  // Of the hooks that share a name, the last was written last.
+  // Among hooks of the same name, the last one in the list was written last, so its content is restored.
   const overwritten = placed.filter(
     (hook) => !taken.has(keyOfObject(hook)) && isOverwrittenSetting(hook, live.get(keyOfObject(hook))),
   );
@@ -97,7 +101,7 @@ export function desiredByRollback(
   return {
     action: 'rollback',
     manifests: [...restored.manifests, ...due.manifests],
-    // They were stored with their namespaces, whatever -n says now.
+    // The manifests were stored with their namespaces, so -n does not apply to them.
     scope: { namespace: address.namespace, namespaceIsExplicit: false },
     unwritten: [...restored.unwritten, ...placed.filter((hook) => !settings.includes(hook))],
     dropped: record.members.filter((member) => !named.has(keyOf(member))),
@@ -122,8 +126,8 @@ export function desiredByRollback(
 }
 
 /**
- * Whether it is a ConfigMap or Secret that later upgrades have written. One that only an install writes is not: a later
- * render holds a generated password that was never in use.
+ * Whether this hook is a ConfigMap or Secret that later upgrades have overwritten. One that only an install writes is
+ * never restored, because a later render of it holds a generated password that was never in use.
  */
 function isOverwrittenSetting(hook: KubeObject, live: KubeObject | undefined): boolean {
   if (!isConfigMapOrSecret(hook) || !runsAtDeploy(hook)) return false;
@@ -132,22 +136,22 @@ function isOverwrittenSetting(hook: KubeObject, live: KubeObject | undefined): b
 
 export function jobsWarning(jobs: readonly string[]): readonly string[] {
   return jobs.length > 0
-    ? [`what ${[...new Set(jobs)].join(', ')} did is not undone: a rollback restores objects, and not data`]
+    ? [`the work of ${[...new Set(jobs)].join(', ')} is not undone: a rollback restores objects, and not data`]
     : [];
 }
 
-/** Also plans the `undo` of a run that was no revision. */
+/** Plans a rollback to a revision, or the `undo` of a failed run that has no revision to go back to. */
 export function planRollback(desired: DesiredState, survey: Survey, context: PlanContext): Plan {
   const { membership, release } = desired;
   const taken = survey.objects.filter(({ check }) => membership && check.otherOwner);
   const isStranger = (live: KubeObject): boolean => membership !== undefined && !belongsTo(live, membership);
-  // A run that failed before it wrote a found object has left nothing to undo in it.
+  // If the failed run never wrote an object that it found, there is nothing to undo in that object.
   const isAsFound = ({ check: { live, after } }: CheckedObject): boolean =>
     release?.restores?.action === 'found' && live !== undefined && isStranger(live) && !differsInContent(live, after);
   const objects = survey.objects.filter((object) => !taken.includes(object) && !isAsFound(object));
   const plan = planOf(desired, survey, objects, context);
   const refused = new Set(plan.problems.map(keyOf));
-  const madeAgain = objects.flatMap(({ key, manifest, hook, check: { live, after } }): Problem | [] => {
+  const overwritesOthers = objects.flatMap(({ key, manifest, hook, check: { live, after } }): Problem | [] => {
     if (!live || hook || !isStranger(live) || context.forceConflicts || refused.has(key)) return [];
     if (!overwrites(live, after)) return [];
     const message = `it is not part of the release now, and differs from revision ${release?.restores?.revision}`;
@@ -155,7 +159,7 @@ export function planRollback(desired: DesiredState, survey: Survey, context: Pla
   });
   return {
     ...plan,
-    problems: [...plan.problems.map((each) => withRollbackAdvice(each, desired)), ...madeAgain],
+    problems: [...plan.problems.map((each) => withRollbackAdvice(each, desired)), ...overwritesOthers],
     warnings: [
       ...plan.warnings,
       ...taken.map(
@@ -173,7 +177,7 @@ function withRollbackAdvice(problem: Problem, { release }: DesiredState): Proble
         'A rollback cannot undo this. Apply files that keep the present value, or that have the object created again',
     };
   if (problem.reason !== 'Conflict' || !problem.advice || !release?.restores) return problem;
-  // A change made by hand is no revision, so the last good one before the present may be further back than was meant.
+  // A change made by hand is not a revision. A user who wants to undo only that must name the present revision.
   const present = release.record.revisions.at(-1);
   const force = `Pass --force-conflicts to take this field back to revision ${release.restores.revision}`;
   const advice =
@@ -183,9 +187,21 @@ function withRollbackAdvice(problem: Problem, { release }: DesiredState): Proble
   return { ...problem, advice };
 }
 
-function noWayBack(revisions: readonly RevisionEntry[]): string {
+/** Completes "the release has ...", for a rollback without `--to-revision`. */
+function whyNoTarget(revisions: readonly RevisionEntry[], hasLostSecrets: boolean): string {
+  if (hasLostSecrets) return 'no good revision to go back to: the Secrets that stored the last one are missing';
   const present = revisions.at(-1);
   return present && isGood(present) && restorable(revisions).filter(isGood).length > 1 && !wayBackIn(revisions)
     ? `no good revision that differs from the present one, ${present.revision}`
     : 'no good revision to go back to';
+}
+
+/** Completes "the release has ...", for a `--to-revision` that cannot be restored. */
+function whyNotRestorable(revisions: readonly RevisionEntry[], toRevision: number): string {
+  const entry = revisions.find(({ revision }) => revision === toRevision);
+  const refusal = `no revision ${toRevision} to go back to`;
+  if (!entry) return `${refusal}: it is not in the history`;
+  if (entry.action === 'uninstall') return `${refusal}: it is an uninstall`;
+  if (!entry.content) return `${refusal}: the Secrets that stored its manifests are missing`;
+  return `${refusal}: it is from before the install, so going back to it would delete the application`;
 }

@@ -1,4 +1,4 @@
-// The order of a plan's steps: its waves, what each waits for, and where the deletions go.
+// Puts a plan's steps in order: its waves, what each wave waits for, and where the deletions go.
 import type { PostHook } from '../../await/engine/post-hooks.js';
 import { templateOf } from '../../model/kinds.js';
 import { type KubeObject, keyOfObject, type ObjectRef, refOf } from '../../model/object.js';
@@ -13,8 +13,10 @@ import { type DeletionGroup, type Phase, phasesOf, type StepSource, type WaveSte
 import { type Wave, type WaveEntry, wavesOf } from './waves.js';
 
 /**
- * The waves, each event's hooks followed by their clean-up, and the removals. Those come last or, where nothing
- * replaces them, before the later hooks. `unjudged` are hooks that are not written, and are judged with the members.
+ * The plan's phases: each wave, the deletion of its finished hooks, and the removals. The removals come last, except
+ * that an uninstall or clean-up makes them before its post hooks.
+ *
+ * `unjudged` are hooks that this run does not write, and that are judged together with the ordinary objects.
  */
 export function phasesFor(plan: Plan, unjudged: readonly ObjectRef[]): readonly Phase[] {
   const { objects, desired } = plan;
@@ -48,7 +50,7 @@ export function phasesFor(plan: Plan, unjudged: readonly ObjectRef[]): readonly 
     const judged = [...(judgedAfter[index] ?? []), ...(index === lastMain ? unjudged : [])];
     const alsoJudges = desired.awaitsAll ? judged : [];
     if (postHook && timing === 'post' && next?.timing !== 'post') {
-      // The hooks may have begun before the members were ready, so everything is judged once more after them.
+      // The post hooks may have started before the members were ready, so everything is judged once more after them.
       parts.push({ sources, isAwaited, checkpoint: { ref } }, ...cleanUp);
       parts.push({ sources: [], isAwaited, alsoJudges, checkpoint: { ref, resumes: true } });
     } else {
@@ -62,10 +64,11 @@ export function phasesFor(plan: Plan, unjudged: readonly ObjectRef[]): readonly 
 }
 
 interface HookEndings {
-  /** By a wave's index: the hooks that are deleted once it has passed. */
+  /** For each wave, the hooks that are deleted once that wave has passed. */
   readonly spentAfter: readonly (readonly KubeObject[] | undefined)[];
+  /** The hooks that are deleted after the last wave. */
   readonly spentAtEnd: readonly KubeObject[];
-  /** By a wave's index: the hooks that held nothing back, and are judged with it. */
+  /** For each wave, the hooks that nothing has waited for so far, and that are judged together with that wave. */
   readonly judgedAfter: readonly (readonly ObjectRef[] | undefined)[];
 }
 
@@ -79,7 +82,7 @@ function hookEndingsIn(waves: readonly Wave[], { objects, desired }: Plan): Hook
       if (!event) continue;
       const hook = formAt(objects.get(key) as CheckedObject, event.name);
       const isLastRun = !waves.slice(index + 1).some(({ entries }) => entries.some((each) => each.key === key));
-      // One that was brought forward for a pod lasts until its own event is over.
+      // A hook that was moved to an earlier wave because a pod needs it is not deleted until its own event is over.
       const end = Math.max(lastOf(wave.timing), isLastRun ? lastOf(event.timing) : 0);
       if (!isDeletedAfterRunning(hook, desired, 'ifSucceeded')) {
         if (isLastRun && isJudgedWithTheRest(hook))
@@ -90,7 +93,10 @@ function hookEndingsIn(waves: readonly Wave[], { objects, desired }: Plan): Hook
   return { spentAfter, spentAtEnd, judgedAfter };
 }
 
-/** The later hook of Helm's that the pods may be waiting for, since plain `helm install` does not wait for them. */
+/**
+ * The first Helm post hook, and when it may start. The pods may be waiting for it, since a plain `helm install` runs
+ * post hooks without waiting for the pods.
+ */
 function postHookIn(waves: readonly Wave[], { objects, desired }: Plan): PostHook | undefined {
   if (!desired.awaitsAll || !waves.some(({ timing }) => timing === 'main')) return undefined;
   const later = waves
@@ -101,7 +107,7 @@ function postHookIn(waves: readonly Wave[], { objects, desired }: Plan): PostHoo
   const ofHelm = later.filter(({ hook }) => hook?.tool === 'Helm');
   const first = ofHelm.find((each) => mayRunSomething(each.desired)) ?? ofHelm[0];
   if (!first) return undefined;
-  // A later Job may drop what the old version needs, so it starts early by itself only if there is no old version.
+  // A post Job may remove what the old version needs, so it starts early by default only if there is no old version.
   const isHarmless =
     desired.action === 'install' ||
     !mayRunSomething(first.desired) ||
@@ -119,7 +125,7 @@ function stepSourceOf({ key, event }: WaveEntry, { objects, blockingPods, desire
   const object = formAt(whole, event?.name);
   const { live, recreates } = object.check;
   const isUnchecked = whole.unchecked !== undefined;
-  // Whether a hook or an unchecked object must be created again shows only when its turn comes.
+  // Whether a hook or an unchecked object must be created again is known only when it is checked before its write.
   const mayRecreate =
     object.hook || (isUnchecked && live && recreationOf(object, live, desired.membership !== undefined) !== 'never');
   return {

@@ -1,4 +1,4 @@
-// Which values of a ConfigMap or Secret a pod reads only when it starts.
+// Finds the values of a ConfigMap or Secret that a pod reads only when it starts.
 
 import type { V1Container, V1VolumeMount } from '@kubernetes/client-node';
 import { keysOf } from '../../model/configuration.js';
@@ -26,8 +26,8 @@ export function changedKeys(before: KubeObject | undefined, after: KubeObject): 
 }
 
 /**
- * The reads that a running pod does not repeat: variables, files mounted with a subPath, whatever an init container
- * mounts, and all of an immutable object, which the kubelet no longer watches.
+ * The reads that a running pod does not repeat: environment variables, files mounted with a subPath, whatever an init
+ * container mounts, and everything in an immutable object, which the kubelet does not watch.
  */
 export function startUpReadsOf(workload: KubeObject, settings: KubeObject): readonly Read[] {
   const template = templateOf(workload);
@@ -45,7 +45,9 @@ export function readsAtStartUp(workload: KubeObject, settings: KubeObject, keys:
   return startUpReadsOf(workload, settings).some(({ covers }) => keys.some(covers));
 }
 
-/** Whether a container mounts this very key as a file. Without the key, the kubelet mounts an empty folder there. */
+/**
+ * Whether a container mounts this key as a file with a subPath. Without the key, the kubelet mounts an empty directory.
+ */
 export function mountsBySubPath(workload: KubeObject, settings: KubeObject, key: string): boolean {
   return containersOf(templateOf(workload))
     .flatMap(({ volumeMounts = [] }) => volumeMounts.filter(({ subPath }) => subPath === key))
@@ -61,7 +63,7 @@ function variableReadsOf({ name: container, env = [] }: Container, references: r
   return references
     .filter((reference) => reference.container === container)
     .map(({ items, prefix = '', optional = false }) => {
-      // A variable of the container's own wins over one of the same name from `envFrom`.
+      // A variable in `env` overrides one of the same name from `envFrom`.
       const isHidden = (key: string): boolean =>
         env.some(({ name, value }) => name === prefix + key && !value?.includes(`$(${name})`));
       return { isOptional: optional, covers: (key) => items?.some((item) => item.key === key) ?? !isHidden(key) };

@@ -6,18 +6,18 @@ import { referencedKeysOf } from '../../model/references.js';
 import { parseSelector, selectorText } from '../../model/selector.js';
 import { CRD, definedKind } from './prerequisites.js';
 
-/** What will still be there after the run. */
+/** The objects that will still exist after the run. */
 export interface Staying {
   has(object: KubeObject): boolean;
-  /** A staying object that needs this one. */
+  /** A remaining object that uses this one. */
   userOf(object: KubeObject): KubeObject | undefined;
-  /** A staying object that this one owns, holds as its Namespace, or defines. */
+  /** A remaining object that would be deleted with this one, which is its owner, its Namespace or its CRD. */
   heldBy(object: KubeObject): KubeObject | undefined;
-  /** Whether a pod or workload of the cluster will go on using that object. */
+  /** Whether a pod or workload in the cluster will still use `needed` after the run. */
   stays(user: KubeObject, needed: KubeObject): boolean;
 }
 
-/** `objects` are as they will be. `stays` is asked only about what is not among them. */
+/** `objects` are the remaining objects as they will be. `stays` is asked only about users that are not among them. */
 export function stayingOf(objects: readonly KubeObject[], stays: Staying['stays'] = () => true): Staying {
   const keys = new Set(objects.map(keyOfObject));
   const users = new Map<string, KubeObject>();
@@ -44,8 +44,8 @@ export function stayingOf(objects: readonly KubeObject[], stays: Staying['stays'
 }
 
 /**
- * Foresees who will still be using an object once the rollout is over. In doubt about a pod it says no, so that the
- * preview shows the deletion. The pods are read again before that is made.
+ * Predicts which pods and workloads will still exist once the rollout is over. In doubt about a pod it says no, so that
+ * the preview shows the deletion. The pods are read again just before anything is deleted.
  */
 export function staysAfterRollout(
   written: readonly { readonly live: KubeObject | undefined; readonly after: KubeObject; readonly change: string }[],
@@ -57,7 +57,7 @@ export function staysAfterRollout(
   const goingUids = new Set(going.map(({ metadata }) => metadata.uid));
   const goingWorkloads = going.filter(templateOf).map(podTestOf);
   const changing = written.flatMap(({ change, after }) => (change === 'unchanged' ? [] : after));
-  // What an operator makes cannot be traced from here.
+  // We cannot predict what an operator will delete, so any owned object may go if a custom resource changes.
   const operatorsAct = [...going, ...changing].some((object) => !isBuiltIn(object));
   return (user) => {
     if ([user.metadata, ...(user.metadata.ownerReferences ?? [])].some(({ uid }) => goingUids.has(uid))) return false;
@@ -68,7 +68,7 @@ export function staysAfterRollout(
   };
 }
 
-/** Tests whether the workload, as it is now, made a pod. */
+/** Returns a test of whether a pod belongs to this workload, judged by the workload's present selector. */
 export function podTestOf(workload: KubeObject | undefined): (pod: KubeObject) => boolean {
   if (!workload || isKind(workload, POD)) return () => false;
   const selector: Json | undefined = valueAt(workload, 'spec', 'selector');

@@ -3,20 +3,25 @@ import { groupBy } from '../../model/multimap.js';
 import { type KubeObject, keyOf, type ObjectRef } from '../../model/object.js';
 
 /**
- * What a wait is for. `ready` is a gate's own readiness, and `gone` the end of a deletion.
- * `passed` is a checkpoint: every object handed over so far passes at the same time.
- * `verdict` is what the run as a whole waits for. It holds up no step: the object is only handed to the engine.
+ * What a wait step waits for.
+ * - `ready`: a gate is ready.
+ * - `gone`: a deleted object no longer exists.
+ * - `passed`: a checkpoint, at which all the objects given to the engine so far are ready at the same time.
+ * - `verdict`: the step only gives the object to the engine and is done at once. The run as a whole waits for it.
  */
 export type Goal = 'ready' | 'gone' | 'passed' | 'verdict';
 
 /**
- * `delete` makes room for an object's successor. `remove` deletes one for good and sees it go, or takes our fields out
- * of it. `unblock` deletes the broken pods that would hold a StatefulSet back.
+ * What a step does.
+ * - `write`: applies an object.
+ * - `delete`: deletes an object so that it can be created again.
+ * - `remove`: deletes an object for good and waits until it is gone, or takes our fields out of it.
+ * - `unblock`: deletes the broken pods that would hold a StatefulSet back.
  */
 export type Action =
   { readonly action: 'write' | 'delete' | 'remove' | 'unblock' } | { readonly action: 'wait'; readonly goal: Goal };
 
-/** The changes that keep a release's record, which are made one at a time. */
+/** The steps that write a release's lock and record. They are taken one at a time. */
 export type RecordStep =
   | { readonly action: 'createNamespace'; readonly namespace: KubeObject }
   | { readonly action: 'lock' | 'saveRecord' | 'closeRecord' };
@@ -24,22 +29,25 @@ export type RecordStep =
 /** Changes that a step may have to make first. Each has its own entry in the journal. */
 export type Preparation = 'migrate' | 'retainClaims' | 'disown';
 
-/** Where it would do harm to overtake a step of an earlier phase: in the object's own namespace, or anywhere. */
+/** Where a step must not overtake the unfinished steps of earlier phases: in its own namespace, or anywhere. */
 export type DependencyScope = 'namespace' | 'cluster';
 
 export type Step = Action & {
   readonly id: string;
   readonly ref: ObjectRef;
-  /** It begins only once these steps are done. */
+  /** The IDs of the steps that must be done before this one begins. */
   readonly needs: readonly string[];
-  /** It also waits for these, unless they are deferred. */
+  /** The IDs of further steps to wait for, unless those are deferred until a webhook answers. */
   readonly follows: readonly string[];
   readonly dependsOn?: DependencyScope | undefined;
-  /** The deletion that this step makes good. Once that is done, a problem elsewhere no longer stops this one. */
+  /**
+   * The ID of the `delete` step whose object this step creates again. Once that deletion is done, this step goes ahead
+   * even if the run has a problem elsewhere.
+   */
   readonly restores?: string;
-  /** The event at which a hook, or an early form of a member, takes this step. */
+  /** The event at which a hook, or an early variant of a member, takes this step. */
   readonly event?: string | undefined;
-  /** It comes after a checkpoint, so its object's check may be minutes old. */
+  /** The step comes after a checkpoint, so its object's check may be minutes old. */
   readonly isLate?: boolean;
   readonly checkpoint?: Checkpoint | undefined;
 };
@@ -47,7 +55,7 @@ export type Step = Action & {
 /** Steps that may run at the same time. A phase begins once the one before is done. */
 export type Phase = readonly Step[];
 
-/** What must be known of a checked object to give it its steps. */
+/** What must be known about a checked object in order to make its steps. */
 export interface StepSource {
   readonly ref: ObjectRef;
   readonly stage: number;
@@ -56,11 +64,11 @@ export interface StepSource {
   readonly gates: readonly ObjectRef[];
   readonly dependsOn: DependencyScope | undefined;
   readonly exists: boolean;
-  /** The server could not check it, so it may need its prerequisites' changes and not just their existence. */
+  /** The server could not check the object, so it may need its prerequisites to be updated and not only to exist. */
   readonly isUnchecked: boolean;
   readonly recreates: boolean;
   readonly unblocks?: boolean;
-  /** This wave does not wait for it, unless another object names it as a gate. */
+  /** This wave does not wait for the object, unless another object names it as a gate. */
   readonly isUnjudged?: boolean;
   readonly event?: string | undefined;
 }
@@ -68,7 +76,7 @@ export interface StepSource {
 /** Objects that are written together. */
 export interface WaveSteps {
   readonly sources: readonly StepSource[];
-  /** Otherwise only the objects that others depend on are waited for. */
+  /** Whether the wave's objects are waited for. If not, only the gates among them are. */
   readonly isAwaited: boolean;
   /** Objects of earlier waves that are judged with this one. */
   readonly alsoJudges?: readonly ObjectRef[];
@@ -81,7 +89,10 @@ export interface DeletionGroup {
   readonly removes: readonly ObjectRef[];
 }
 
-/** The journal goes by this too. A hook's second run has steps of its own, and takes over the journal's entries. */
+/**
+ * A step's ID, which is also its key in the journal. When a hook runs a second time, its steps get a suffix, but their
+ * outcomes replace the first run's entries in the journal.
+ */
 export function stepIdOf(
   what: Exclude<Action['action'], 'wait'> | Goal | Preparation | RecordStep['action'],
   key = '',
@@ -89,12 +100,12 @@ export function stepIdOf(
   return `${what} ${key}`;
 }
 
-/** What the waves of one plan share. */
+/** The state that is carried from one wave of a plan to the next. */
 interface Sequence {
   readonly keys: ReadonlySet<string>;
   readonly gateKeys: ReadonlySet<string>;
   readonly awaitedGates: Set<string>;
-  /** The keys that earlier parts have written or removed. */
+  /** The keys of the objects that earlier waves have written. */
   readonly earlier: Set<string>;
   position: number;
   isLate: boolean;
@@ -125,7 +136,7 @@ function phasesOfWave(wave: WaveSteps, sequence: Sequence): readonly Phase[] {
   const id = (what: Parameters<typeof stepIdOf>[0], key: string): string =>
     `${stepIdOf(what, key)}${earlier.has(key) ? ` ${position}` : ''}`;
 
-  /** A gate has one wait, in the phase of the first object behind it. */
+  /** Each gate gets one wait step, in the phase of the first object that needs it. */
   function gateSteps({ gates }: StepSource): Step[] {
     return gates.flatMap((ref) => {
       const key = keyOf(ref);

@@ -13,7 +13,7 @@ import type { Survey } from '../survey/survey.js';
 import { isDeletedAfterRunning, splitByOccasion } from './hooks.js';
 import { type PlanContext, planOf } from './phases.js';
 import type { DesiredState, Kept, Plan } from './plan.js';
-import { problem } from './problems.js';
+import { failedReadAdvice, problem } from './problems.js';
 
 /** Every hook that the release may have left in the cluster. */
 export function hooksOf({ address: { namespace }, record, manifests = [] }: StoredRelease): readonly ObjectRef[] {
@@ -23,14 +23,17 @@ export function hooksOf({ address: { namespace }, record, manifests = [] }: Stor
   return [...new Map([...stored, ...(record.hooks ?? [])].map((ref) => [keyOf(ref), ref])).values()];
 }
 
-/** Nothing, but for the present revision's delete hooks. `liveHooks` are those of `hooksOf` that exist. */
+/**
+ * The desired state of an uninstall: no objects except the present revision's delete hooks. `liveHooks` are the
+ * existing objects among `hooksOf`.
+ */
 export function desiredByUninstall(
   { address, record, revision, manifests: objects = [] }: StoredRelease,
   liveHooks: Iterable<KubeObject>,
   options: DeployOptions,
 ): DesiredState {
   const hooks = objects.flatMap((object) => (hookOf(object) ? { object } : []));
-  // Once members have gone, the hooks that come before have run, and may lack what they need to run again.
+  // If an earlier try has deleted members, the pre-delete hooks have run, and may now lack what they need to run again.
   const attempts = record.revisions.slice(record.revisions.findLastIndex(({ action }) => action !== 'uninstall') + 1);
   const hasBegun = attempts.some(({ changes }) => changes.deleted > 0);
   const manifests = splitByOccasion(hooks, options.hooks === false ? [] : ['delete'])
@@ -73,7 +76,7 @@ export function desiredByUninstall(
 export function planUninstall(desired: DesiredState, survey: Survey, context: PlanContext): Plan {
   const { release, membership, policy } = desired;
   const whole = planOf(desired, survey, survey.objects, context);
-  // The hooks that come after are left to the run that deletes the last member.
+  // If a member cannot be deleted yet, the post-delete hooks are left to the run that deletes the last member.
   const due = whole.kept.some(({ isPending }) => isPending)
     ? survey.objects
         .map((hook) => ({ ...hook, events: hook.events.filter(({ timing }) => timing === 'pre') }))
@@ -85,7 +88,7 @@ export function planUninstall(desired: DesiredState, survey: Survey, context: Pl
   const leave = (ref: ObjectRef): string =>
     `To leave it where it is instead, run ${command(ref, 'label', `${PART_OF}-`)}`;
 
-  // A restore from backup gives every object a new UID. To go on would leave them all running, with no record.
+  // A restore from backup gives every object a new UID. Going on would delete the record and leave them all running.
   const restored = survey.dropped.flatMap(({ member, read }): Problem | [] => {
     if (read.is !== 'present' || policy.adopts || !membership || !belongsTo(read.live, membership)) return [];
     if (member.uid ? member.uid === read.live.metadata.uid : hasAppliedLabel(read.live, member.manager)) return [];
@@ -101,7 +104,7 @@ export function planUninstall(desired: DesiredState, survey: Survey, context: Pl
     .filter(({ reason }) => reason === 'Unknown')
     .map((kept) =>
       problem({ object: stubOf(kept) }, 'Forbidden', kept.message, {
-        advice: `Grant that permission, or wait until the server answers. ${leave(kept)}`,
+        advice: `${failedReadAdvice(kept.message)}. ${leave(kept)}`,
       }),
     );
 
@@ -111,9 +114,9 @@ export function planUninstall(desired: DesiredState, survey: Survey, context: Pl
   for (const hook of due) if (isDeletedAfterRunning(hook, desired, 'ifSucceeded')) hooks.delete(hook.key);
   const leftHooks = Array.from(
     hooks.values(),
-    (hook): Kept => ({ ...refOf(hook), reason: 'Hook', message: 'it is a hook' }),
+    (hook): Kept => ({ ...refOf(hook), reason: 'Hook', message: 'it is a hook, and no delete policy has removed it' }),
   );
-  // The record goes, so a later run would find nothing.
+  // The record is about to be deleted, so no later run can delete these. Each message gives the command that does.
   const kept = [...plan.kept, ...leftHooks].map((object) => {
     if (object.isPending) return { ...object, message: `${object.message}. ${leave(object)}` };
     const isOurs =
@@ -125,11 +128,11 @@ export function planUninstall(desired: DesiredState, survey: Survey, context: Pl
   return { ...plan, kept, problems: [...plan.problems, ...restored, ...unknown] };
 }
 
-/** The error of an uninstall that leaves a member which should go. */
+/** The error of an uninstall that has to leave a member which should be deleted. */
 export function unfinishedUninstall(kept: readonly Kept[], cannot: 'cannot' | 'could not'): ErrorReport | undefined {
   const [first, ...more] = kept.filter(({ isPending }) => isPending);
   if (!first) return undefined;
   const names = `${labelOf(first)}${more.length > 0 ? ` and ${count(more.length, 'other object')}` : ''}`;
-  const message = `${names} ${cannot} be deleted, so the release's record stays. Once that is dealt with, run this again to finish`;
+  const message = `${names} ${cannot} be deleted, so the release's record stays. Fix what keeps ${more.length > 0 ? 'them' : 'it'}, and run this again to finish`;
   return { reason: 'Refused', message };
 }

@@ -3,6 +3,7 @@ import { isMap } from '../../model/json.js';
 import { holdsData } from '../../model/keep.js';
 import { groupBy } from '../../model/multimap.js';
 import { type KubeObject, labelOf, refOf } from '../../model/object.js';
+import { listText } from '../../model/text.js';
 import { ancestorsOf, type FieldPath, idOf, pathIn } from '../ownership/field-set.js';
 import { pathText, valueAtField } from '../ownership/fields.js';
 import { lastApplied } from '../ownership/last-applied.js';
@@ -24,7 +25,7 @@ import { namesHelm } from './helm-takeover.js';
 import type { DeletionPolicy } from './may-delete.js';
 import { keptClaims } from './recreation.js';
 
-/** Where an apply will succeed and yet not do what the manifest's author may expect. */
+/** Warnings for an apply that will succeed, but may not do what the manifest's author expects. */
 export function warningsFor(
   { desired: manifest, hook, check }: CheckedObject,
   { adoption: { manager, from }, membership, restores }: DeletionPolicy,
@@ -41,7 +42,7 @@ export function warningsFor(
     isDropped(path) && /^(string|number|boolean)$/.test(typeof valueAtField(after, path));
 
   const tool = revertingTool(live);
-  // The release's report says how to make Helm let go.
+  // A takeover from Helm has a warning of its own, which says how to make Helm forget the release.
   const isReplacingHelm = tool === 'Helm' && membership !== undefined && namesHelm(from);
   const keepsReplicas = handover !== undefined && dropsReplicas(desired, live) && isDropped(REPLICAS);
   const others = (handover?.entries ?? entriesOf(live)).filter(
@@ -57,10 +58,10 @@ export function warningsFor(
     ...(handover?.undone?.length
       ? [`${label} was rolled back with kubectl rollout undo or from watch, which this manifest replaces`]
       : []),
-    ...Array.from(groupBy(filled, (each) => each.manager)).flatMap(([filler, [first, ...more]]) =>
+    ...Array.from(groupBy(filled, (each) => each.manager)).flatMap(([filler, fields]) =>
       isControlPlane(filler)
         ? []
-        : `${label} keeps ${fieldsText(first.path, more.length)}, empty in its manifest and filled by "${filler}"${restores ? '' : '; --force-conflicts would empty it'}`,
+        : `${label} keeps ${fieldsText(fields.map(({ path }) => path))}, empty in its manifest and filled by "${filler}"${restores ? '' : '; --force-conflicts would empty it'}`,
     ),
     ...(otherOwner && !membership ? [`${label} belongs to ${otherOwner}, whose next run may undo this one`] : []),
     ...(tool && !isReplacingHelm ? [`${label} is managed by ${tool}, which will revert changes made here`] : []),
@@ -68,9 +69,9 @@ export function warningsFor(
     ...others.flatMap((entry) => {
       if (!recreates && isKubectlApply(entry))
         return `${label} keeps what "${entry.manager}" applied, since the release only adds to it; --from=${entry.manager} removes that`;
-      const [first, ...more] = [...fieldsOf(entry)].map(pathIn).filter(lingers);
-      if (!first) return recreates ? [] : byHandWarning(label, entry, manifest, after);
-      return `${label} keeps ${fieldsText(first, more.length)}, dropped from its manifest but owned by "${entry.manager}"`;
+      const lingering = [...fieldsOf(entry)].map(pathIn).filter(lingers);
+      if (lingering.length === 0) return recreates ? [] : byHandWarning(label, entry, manifest, after);
+      return `${label} keeps ${fieldsText(lingering)}, dropped from its manifest but owned by "${entry.manager}"`;
     }),
   ];
 }
@@ -80,15 +81,15 @@ const MAX_NAMED = 5;
 function byHandWarning(label: string, entry: ManagedEntry, manifest: KubeObject, after: KubeObject): readonly string[] {
   const fields = fieldsAddedByHand(entry, manifest, after).map(pathText);
   if (fields.length === 0) return [];
-  const names = `${fields.slice(0, MAX_NAMED).join(', ')}${fields.length > MAX_NAMED ? ` and ${fields.length - MAX_NAMED} more` : ''}`;
+  const names = listText(fields, MAX_NAMED);
   const them = fields.length > 1 ? 'them' : 'it';
   return [
     `${label} keeps ${names}, added by hand with ${describeManager(entry)}; --from=${entry.manager} removes ${them}`,
   ];
 }
 
-function fieldsText(first: FieldPath, more: number): string {
-  return `${pathText(first)}${more > 0 ? ` and ${more} more` : ''}`;
+function fieldsText(paths: readonly FieldPath[]): string {
+  return listText(paths.map(pathText), 1);
 }
 
 /** The fields that this entry's kubectl command added, which the manifest lacks and the apply leaves in place. */

@@ -11,21 +11,21 @@ import { type Position, stageOf } from './order.js';
 import { CRD } from './prerequisites.js';
 import { changedKeys } from './start-up.js';
 
-/** An object of the set, to be given its wave. */
+/** What must be known about an object of the set in order to choose its wave. */
 export interface WaveInput extends Pick<Position, 'prerequisites' | 'gates'> {
   readonly key: string;
   readonly desired: KubeObject;
   readonly live?: KubeObject | undefined;
   readonly isUnowned?: boolean | undefined;
-  /** It is deleted and created again, so it cannot get its new keys ahead of its other changes. */
+  /** The object is deleted and created again, so it cannot get its new keys ahead of its other changes. */
   readonly recreates?: boolean | undefined;
   readonly forms?: readonly Pick<WaveInput, 'desired' | 'events'>[] | undefined;
   readonly restartsFor?: readonly string[] | undefined;
-  /** When it runs, if it is a hook. */
+  /** The hook events at which the object is written. Empty for an ordinary object. */
   readonly events: readonly HookEvent[];
 }
 
-/** An object in one of its waves. Only a hook, or an object with several forms, can have several. */
+/** One write of an object. Only a hook, or an object with variants, is written in more than one wave. */
 export interface WaveEntry {
   readonly key: string;
   readonly event?: HookEvent | undefined;
@@ -39,12 +39,15 @@ export interface Wave {
 interface Slot extends WaveEntry {
   readonly timing: Timing;
   readonly weight: number;
-  /** Helm runs its hooks one at a time, by name and then by kind. Empty for all that goes together. */
+  /**
+   * Orders Helm's hooks, which run one at a time, by name and then by kind. Empty for objects that are written
+   * together.
+   */
   readonly serial: string;
   wave: number;
 }
 
-/** Below any weight that an annotation can give. */
+/** Lower than any weight that an annotation can give. */
 const FIRST = Number.MIN_SAFE_INTEGER;
 
 function bySlot(a: Slot, b: Slot): number {
@@ -60,6 +63,7 @@ export function wavesOf(objects: readonly WaveInput[]): readonly Wave[] {
   const timings: Timing[] = [];
   for (const [index, slot] of slots.entries()) {
     const before = slots[index - 1];
+    // Consecutive Helm hooks that start no pods can share a wave, since none of them has to be waited for.
     const isPassive = ({ key, serial }: Slot): boolean => serial !== '' && startsNothing(byKey.get(key)?.desired);
     const joins = before?.timing === slot.timing && (bySlot(before, slot) === 0 || [before, slot].every(isPassive));
     slot.wave = joins ? before.wave : timings.push(slot.timing) - 1;
@@ -97,9 +101,11 @@ function startsNothing(object: KubeObject | undefined): boolean {
 }
 
 /**
- * An object would wait for ever for a Namespace or definition of a later wave, a hook for what its pod uses, and a
- * workload for a later hook of Helm's that its pods use. A workload would be restarted in vain before its settings have
- * changed.
+ * Moves objects to an earlier wave if something in that wave needs them:
+ * - any object needs its Namespace and its CRD;
+ * - a hook needs what its pod uses;
+ * - a workload needs a later Helm hook that its pods use;
+ * - a workload that is restarted needs the changed ConfigMap or Secret first, or the restart is wasted.
  */
 function bringNeedsForward(byKey: ReadonlyMap<string, WaveInput>, firstSlots: ReadonlyMap<string, Slot>): void {
   const bindings = bindingsByAccount([...byKey.values()]);
@@ -143,7 +149,7 @@ function bringNeedsForward(byKey: ReadonlyMap<string, WaveInput>, firstSlots: Re
   for (const object of byKey.values()) bringForward(object, firstSlots.get(object.key)?.wave ?? 0);
 }
 
-/** A quota that came early could refuse the very hook that it was brought forward for. */
+/** Quotas and LimitRanges are not moved forward, since they could refuse the very hook that they were moved for. */
 function isLimit({ kind }: KubeObject): boolean {
   return kind === 'ResourceQuota' || kind === 'LimitRange';
 }
@@ -153,7 +159,8 @@ function bindingsByAccount(objects: readonly WaveInput[]): ReadonlyMap<string, R
   for (const { key, desired } of objects) {
     if (!desired.kind.endsWith('RoleBinding') || !Array.isArray(desired.subjects)) continue;
     for (const subject of desired.subjects) {
-      const [kind, name] = [String(valueAt(subject, 'kind')), String(valueAt(subject, 'name'))];
+      const kind = String(valueAt(subject, 'kind'));
+      const name = String(valueAt(subject, 'name'));
       const namespace = String(valueAt(subject, 'namespace') ?? desired.metadata.namespace);
       addTo(bindings, keyOf({ apiVersion: 'v1', kind, namespace, name }), key);
     }
@@ -161,7 +168,10 @@ function bindingsByAccount(objects: readonly WaveInput[]): ReadonlyMap<string, R
   return bindings;
 }
 
-/** Waiting for a later wave's object from an earlier wave would never end. Gates form no cycle. */
+/**
+ * Moves each object back to the wave of its latest gate, since in an earlier wave it would wait for ever. `positionsOf`
+ * has already refused cycles.
+ */
 function putBehindGates(byKey: ReadonlyMap<string, WaveInput>, firstSlots: ReadonlyMap<string, Slot>): void {
   const placed = new Set<string>();
   function place(key: string): number {

@@ -4,7 +4,7 @@ import { type KubeObject, keyOf, type ObjectRef, refOf } from '../../model/objec
 
 /** A webhook that the server could not call, as its refusal names it. */
 export interface DeadWebhook {
-  /** A conversion webhook has none. */
+  /** A conversion webhook has no name. */
   readonly name: string | undefined;
   readonly service: ObjectRef | undefined;
 }
@@ -24,7 +24,10 @@ export function deadWebhookIn(refusal: string): DeadWebhook | undefined {
   };
 }
 
-/** The keys of the objects that may bring it up or fix it: its configuration, its Service and the workloads that this selects. */
+/**
+ * The keys of the set's objects that may start or fix the webhook: its configuration, its Service, and the workloads
+ * that the Service selects.
+ */
 export function webhookBackendsOf(
   { name, service }: DeadWebhook,
   selector: Json | undefined,

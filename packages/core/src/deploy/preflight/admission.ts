@@ -11,18 +11,20 @@ import type { PlannedCluster } from './planned-cluster.js';
 import { type QuotaRefusal, quotaRefusalIn } from './quota.js';
 import type { PodSpec, Subject } from './subject.js';
 
-/** What the server makes of a workload's pod. */
+/** The result of dry-running the creation of a workload's pod. */
 export interface Admission {
   readonly findings: readonly PreflightFinding[];
-  /** With its defaults and sidecars, if it was let in. */
+  /** If the pod was admitted, its spec with defaults and injected sidecars. */
   readonly admitted?: PodSpec | undefined;
-  /** It is about today's use, so it is weighed with the rest of the set. */
+  /** Set if a quota refused the pod. That reflects the present usage, so `roomFaults` decides whether it will last. */
   readonly quotaRefusal?: QuotaRefusal;
 }
 
 const WHAT = 'the admission of pods';
 
-/** A pod cannot be tried with a class or an account that is not there yet. */
+/**
+ * The objects that a pod names, and without which the server refuses it. The pod is then tried again without the name.
+ */
 const NAMED = [
   {
     field: 'serviceAccountName',
@@ -58,7 +60,7 @@ export class Admitter {
     const cluster = this.#cluster;
     const { after, at } = subject;
     const { namespace } = after.metadata;
-    // The check has dry-run a bare pod itself.
+    // A bare Pod has already been dry-run by its own check.
     if (after.kind === 'Pod') return { findings: [], admitted: after.metadata.uid ? subject.spec : undefined };
     if (cluster.isNewNamespace(namespace))
       return { findings: [], admitted: cluster.leaveUnchecked(`${WHAT} (a new namespace)`) };
@@ -77,7 +79,7 @@ export class Admitter {
       if (!named) {
         if (refusalIn(answer)?.reason !== 'QuotaExceeded')
           return { findings: [...findings, ...(await this.#explain(subject, answer, spec !== subject.spec))] };
-        // Without its class, the pod may have met a quota of another scope.
+        // Without its PriorityClass, the pod may have been charged to a quota that would not apply to it.
         const hasItsClass = spec.priorityClassName === subject.spec.priorityClassName;
         return hasItsClass ? { findings, quotaRefusal: quotaRefusalIn(withoutPodName(answer)) } : { findings };
       }
@@ -98,7 +100,7 @@ export class Admitter {
     }
   }
 
-  /** The pod as it would be stored, or the words of its refusal. */
+  /** The pod as it would be stored, or the text of the refusal. `undefined` if the server could not be asked. */
   #try(body: KubeObject): Promise<KubeObject | string | undefined> {
     const { reader, masker } = this.#cluster;
     return this.#cluster.attempt(WHAT, () =>
@@ -122,7 +124,7 @@ export class Admitter {
   }
 }
 
-/** As long as a controller's hash can be. */
+/** A stand-in for a controller's hash, of the greatest length that one can have. */
 const HASH = 'bcdfghjklm';
 const NO_UID = '00000000-0000-0000-0000-000000000000';
 
@@ -131,7 +133,7 @@ const MAKERS: Readonly<Record<string, readonly [apiVersion: string, kind: string
   CronJob: ['batch/v1', 'Job'],
 };
 
-/** The pod that its controller would ask for. It has an owner, since some policies refuse a bare pod. */
+/** The pod that the workload's controller would create. It has an owner, since some policies refuse a bare pod. */
 function trialPodOf(subject: Subject, spec: PodSpec): KubeObject {
   const { after, template } = subject;
   const { name, namespace } = after.metadata;
@@ -154,13 +156,13 @@ function trialPodOf(subject: Subject, spec: PodSpec): KubeObject {
 function labelsAddedFor({ kind, metadata: { name } }: KubeObject): object {
   if (kind === 'Deployment') return { 'pod-template-hash': HASH };
   if (kind === 'DaemonSet') return { 'controller-revision-hash': HASH, 'pod-template-generation': '1' };
-  // A Job's own template has these from the server.
+  // A Job's template gets these labels from the server. A CronJob's template does not.
   const ofJob = { 'job-name': name, 'controller-uid': NO_UID };
   const prefixed = Object.entries(ofJob).map(([key, value]) => [`batch.kubernetes.io/${key}`, value]);
   return kind === 'CronJob' ? { ...ofJob, ...Object.fromEntries(prefixed) } : {};
 }
 
-// pkg/controller/statefulset/stateful_set_utils.go
+// What the controller adds to a StatefulSet's last pod (pkg/controller/statefulset/stateful_set_utils.go).
 function ofStatefulSet({ after, replicas }: Subject, spec: PodSpec): { labels: object; spec: PodSpec } {
   const { name } = after.metadata;
   const hostname = `${name}-${replicas - 1}`;

@@ -9,13 +9,13 @@ import type { Subject } from './subject.js';
 
 export const MAY_COME = 'An autoscaler may yet add a node that fits.';
 
-/** A rule that keeps two pods apart, and how many pods the nodes hold under it. */
+/** A host port or anti-affinity rule that keeps two pods apart. `room` is how many such pods fit on the nodes. */
 interface Rivalry {
   readonly rule: string;
   readonly room: number;
 }
 
-/** The tightest rule between a pod of the one template and a pod of the other. */
+/** The strictest rule that keeps a pod of one template apart from a pod of the other. */
 function rivalryOf(
   next: PodTemplate,
   other: PodTemplate | undefined,
@@ -26,7 +26,7 @@ function rivalryOf(
     (one?.spec?.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution ?? [])
       .filter(({ labelSelector, namespaces, namespaceSelector, matchLabelKeys, mismatchLabelKeys }) => {
         const isPlain = !namespaces?.length && !namespaceSelector && !mismatchLabelKeys?.length;
-        // `matchLabelKeys` is how a rule is made to spare the pods of other revisions.
+        // A rule with `matchLabelKeys` is usually meant to ignore the pods of other revisions.
         const isOfBoth = one === two || !matchLabelKeys?.length;
         return (
           isPlain && isOfBoth && labelSelector && parseSelector(selectorText(labelSelector))(two?.metadata?.labels)
@@ -35,14 +35,14 @@ function rivalryOf(
       .map(({ topologyKey }) => topologyKey);
   const byAffinity = [...repelling(next, other), ...repelling(other, next)].flatMap((key): Rivalry | [] => {
     const places = new Set(nodes.map(({ metadata }) => metadata.labels?.[key]));
-    // A node without the label is under no rule.
+    // The rule does not apply on a node that lacks the topology label.
     return places.has(undefined) ? [] : { rule: `its required pod anti-affinity over ${key}`, room: places.size };
   });
   const byPort = port ? [{ rule: `the host port ${port}`, room: nodes.length }] : [];
   return [...byPort, ...byAffinity].sort((a, b) => a.room - b.room)[0];
 }
 
-/** Whether the nodes that could run a pod are too few for its replicas, or for its rollout. */
+/** A finding if host ports or anti-affinity leave too few nodes for the workload's replicas, or for its rollout. */
 export function crowdingFault(
   { after, live, template, replicas, rolls }: Subject,
   nodes: readonly KubeObject[],

@@ -1,4 +1,4 @@
-// Ingresses and routes that reach pods now, and whose way to them the plan changes.
+// Finds the Ingresses and routes that reach pods now, and whose path to those pods the plan changes.
 
 import {
   backendIdOf,
@@ -64,6 +64,7 @@ async function routesOutsideTheSet(
   return lists.flatMap((each) => each ?? []).filter((each) => !cluster.inSet(refOf(each)) && !cluster.isPruned(each));
 }
 
+/** What the plan puts at risk for one route. `culprits` are the Services that lose a port or are pruned. */
 async function stakeOf(
   { live, after }: Change,
   culprits: ReadonlyMap<string, KubeObject>,

@@ -1,4 +1,4 @@
-// Services that reach pods now, and whose way to them the plan changes.
+// Finds the Services that reach pods now, and whose path to those pods the plan changes.
 import { isRoute } from '../../await/links/backends.js';
 import { predecessorsOf, type ServiceChange, workingPortsOf } from '../../await/links/cut-off.js';
 import {
@@ -26,7 +26,7 @@ import type { Change, ObjectFinding, PlannedCluster } from './planned-cluster.js
 import { type PlannedPods, type ServingPod, unstartableFault } from './planned-pods.js';
 import { replicasOf } from './subject.js';
 
-/** What works now and is at stake: the foreseen harm, and what the verdict must see still working. */
+/** Traffic that works now and that the plan puts at risk: the harm that is expected, and what the wait must verify. */
 export interface TrafficAtStake {
   readonly findings: readonly ObjectFinding[];
   readonly served: ServedTraffic;
@@ -44,7 +44,10 @@ export async function servicesAtStake(cluster: PlannedCluster): Promise<readonly
   return (await Promise.all(results)).flat();
 }
 
-/** The Service that the release's last revision failed for. To apply the same set again does not fix it. */
+/**
+ * The Service that made the release's last revision fail, if it is unchanged. Applying the same set again does not fix
+ * it, so the wait must verify it again.
+ */
 export function stillCutOff({ desired, objects }: Plan): readonly ServedTraffic[] {
   const { reason = '', message = '' } = desired.release?.record.revisions.at(-1)?.cause ?? {};
   if (!/^(NoMatchingPods|PortNotFound)$/.test(reason)) return [];
@@ -76,7 +79,7 @@ async function affectedServicesIn(namespace: string, cluster: PlannedCluster): P
     const selector = Object.entries(live.spec?.selector ?? {});
     if (selector.length === 0 || live.spec?.type === 'ExternalName' || cluster.isPruned(live)) return false;
     const mayHave = (workload: KubeObject): boolean => maySelect(live, labelsOf(workload));
-    // A label that the template lacks is added to each pod, and may not be added to the next.
+    // A selector label that the template lacks was added to the running pods, and may not be added to the new ones.
     const losesPods = (change: Change): boolean =>
       !sameJson(templateOf(change.live), templateOf(change.after)) &&
       (dropsPort(change) || selector.some(([key, value]) => labelsOf(change.after)[key] !== value));
@@ -126,7 +129,9 @@ function stakeOf(change: ServiceChange, pods: PlannedPods, cluster: PlannedClust
   };
 }
 
-/** Whoever takes a workload's replicas away, and leaves the rest as it is, means its Service to lose those pods. */
+/**
+ * Whether the Service loses its pods only because their workloads are scaled down, which the user must have intended.
+ */
 function isScaledDown({ live, after }: ServiceChange, reached: readonly ServingPod[]): boolean {
   const isShrinking = ({ change }: ServingPod): boolean => {
     const replicas = change && valueAt(change.after, 'spec', 'replicas');
@@ -155,7 +160,7 @@ function selectorFaults(service: Service, pods: PlannedPods, cluster: PlannedClu
     const message = `its selector matches only ${idle.label}, which is scaled to zero`;
     return [{ ...noPodFinding(service, []), message, advice: 'Give that workload replicas first' }];
   }
-  // An operator labels its pods with the name or the kind of their resource.
+  // An operator usually labels its pods with the name or the kind of their custom resource.
   const mayMakePods = ({ live, after }: (typeof near)[number]): boolean =>
     !isBuiltIn(after) &&
     !isRoute(after) &&

@@ -44,7 +44,7 @@ interface Group {
   readonly cluster: PlannedCluster;
 }
 
-/** Everything that can be foreseen of the set. Its namespaces are examined side by side. */
+/** Finds the faults that the set's own objects will have. The namespaces are examined concurrently. */
 export async function examine(cluster: PlannedCluster): Promise<readonly ObjectFinding[]> {
   const admitter = new Admitter(cluster);
   const accepted = cluster.set.filter(({ check, unchecked }) => unchecked || !check.refusal);
@@ -70,7 +70,7 @@ async function examineWorkloads(
       subjectOf(key, check.live, check.after, check.recreates === true, awaitsReloader) ?? [],
   );
   if (subjects.length === 0) return { findings: [], admissions };
-  // Asked for now, so that they do not queue behind the pods.
+  // These lists are started now, so that they do not queue behind the dry runs of the pods.
   const listing = cluster.list<Node>({ apiVersion: 'v1', kind: 'Node' });
   const quotas = cluster.list(QUOTA, namespace);
 
@@ -116,7 +116,10 @@ async function examineWorkloads(
   return { findings, admissions };
 }
 
-/** The new keys of the objects that this run writes are brought forward, so nothing would ever add this one. */
+/**
+ * The harm if a pre hook needs a key that is missing. New keys of the objects that this run writes are added before the
+ * hook, so nothing would ever add this one.
+ */
 function stallsHook({ after }: Subject, { reason }: PreflightFinding, cluster: PlannedCluster): string | undefined {
   const isEarlierHook = cluster.inSet(refOf(after))?.events.some(({ timing }) => timing === 'pre');
   return reason === 'MissingKey' && isEarlierHook
@@ -124,12 +127,15 @@ function stallsHook({ after }: Subject, { reason }: PreflightFinding, cluster: P
     : undefined;
 }
 
-/** A DaemonSet has a pod for each node that it chooses, which may be none. */
+/** Sets a DaemonSet's replicas to the number of nodes that it selects, which may be zero. */
 function onItsNodes(subject: Subject, nodes: readonly Node[] | undefined): Subject {
   return nodes ? { ...subject, replicas: nodesChosen(subject.spec, nodes).length } : subject;
 }
 
-/** Such a DaemonSet is a fault only if it has pods now, which its controller would delete all at once. */
+/**
+ * A finding for a DaemonSet that will select no node. That is a fault only if it has pods now, which its controller
+ * would delete all at once.
+ */
 async function leavesItsNodes(
   subject: Subject,
   nodes: readonly Node[] | undefined,
@@ -140,7 +146,10 @@ async function leavesItsNodes(
   return fault ? [{ ...fault, harm: `It has ${count(ready, 'ready pod')} now, and would have none` }] : [];
 }
 
-/** Services, claims and what points at others, where the run changes them or what they depend on. */
+/**
+ * Examines Services, claims, Ingresses, routes and autoscalers, if the run changes them or something that they depend
+ * on.
+ */
 async function examineOthers(
   { namespace, members, cluster }: Group,
   admissions: ReadonlyMap<Subject, Admission>,

@@ -2,31 +2,38 @@ import { stringifyJson, valueAt } from '../../model/json.js';
 import { type KubeObject, labelOf, refOf } from '../../model/object.js';
 import type { PlannedCluster } from './planned-cluster.js';
 
+/** The server's refusal of a trial pod. */
 export interface Refusal {
   readonly reason: string;
-  /** The server's words. */
+  /** The server's message. */
   readonly text: string;
   readonly namespace: string | undefined;
-  /** The pod was tried without an account or a class that is not there yet. */
+  /** The pod was tried without its ServiceAccount, PriorityClass or RuntimeClass, which does not exist yet. */
   readonly isAltered: boolean;
 }
 
-// pod-security-admission api/constants.go
+// The label and its levels are from pod-security-admission api/constants.go.
 const ENFORCE = 'pod-security.kubernetes.io/enforce';
 const LEVELS = ['privileged', 'baseline', 'restricted'];
 const POLICIES = 'admissionregistration.k8s.io';
 
-/** How the set changes a namespace's Pod Security. Without a label the level is the server's default, unknown. */
+/**
+ * How the set changes a namespace's Pod Security level. Without a label the level is the server's default, which we do
+ * not know.
+ */
 export function securityShiftOf(name: string | undefined, cluster: PlannedCluster): 'none' | 'stricter' | 'other' {
   const { live, after } = cluster.inSet({ apiVersion: 'v1', kind: 'Namespace', name: name ?? '' })?.check ?? {};
-  const [was, willBe] = [live?.metadata.labels ?? {}, after?.metadata.labels ?? {}];
+  const was = live?.metadata.labels ?? {};
+  const willBe = after?.metadata.labels ?? {};
   if (was[`${ENFORCE}-version`] !== willBe[`${ENFORCE}-version`]) return 'other';
   if (was[ENFORCE] === willBe[ENFORCE]) return 'none';
   const [from = 0, to = 0] = [was, willBe].map((labels) => LEVELS.indexOf(labels[ENFORCE] ?? 'privileged'));
   return to > from ? 'stricter' : 'other';
 }
 
-/** Why the server's refusal of a pod may not stand once the set is applied. */
+/**
+ * Why the server may accept the pod once the set is applied, although it refuses it now. `undefined` if it will not.
+ */
 export async function exemptionFor(refusal: Refusal, cluster: PlannedCluster): Promise<string | undefined> {
   const { reason, text, namespace, isAltered } = refusal;
   if (reason === 'PodSecurityViolated') {
@@ -37,10 +44,10 @@ export async function exemptionFor(refusal: Refusal, cluster: PlannedCluster): P
   }
   if (cluster.changing('LimitRange', namespace).length > 0) return 'the set changes a LimitRange';
   if (reason !== 'AdmissionDenied') return undefined;
-  if (isAltered) return 'its account or class is not there yet';
+  if (isAltered) return 'an object that the pod names does not exist yet';
 
   const changed = cluster.set.flatMap(({ desired, check }) => (check.change === 'unchanged' ? [] : desired));
-  // A webhook may look up what the pod uses, and a policy its parameters.
+  // A webhook may look up the objects that the pod uses, and a policy may look up its parameters.
   const lookedUp = /not found|not exist|missing/i.test(text) ? text.split(/[^\w.-]+/) : [];
   const parameters = await parametersNamedIn(text, cluster);
   const cause = changed.find(
@@ -53,7 +60,7 @@ export async function exemptionFor(refusal: Refusal, cluster: PlannedCluster): P
   return cause && `the set changes ${labelOf(refOf(cause))}`;
 }
 
-/** A policy or webhook for pods that the set brings or changes, and that a dry run therefore does not meet. */
+/** A policy or webhook for pods that the set creates or changes. A dry run made now is not subject to it. */
 export function newPodPolicyIn({ set }: PlannedCluster): KubeObject | undefined {
   return set.find(({ desired, check }) => {
     const isForPods = isPolicy(desired) && /"(pods|Pod)"/.test(stringifyJson(desired));
@@ -66,7 +73,8 @@ function isPolicy({ apiVersion, kind }: KubeObject): boolean {
   return isCustom || apiVersion.startsWith(`${POLICIES}/`) || apiVersion.startsWith('constraints.gatekeeper.sh/');
 }
 
-// apiserver pkg/admission/plugin/policy/validating/dispatcher.go
+// The name of the parameters of the ValidatingAdmissionPolicy that refused the pod. The message is from apiserver
+// pkg/admission/plugin/policy/validating/dispatcher.go.
 async function parametersNamedIn(text: string, cluster: PlannedCluster): Promise<unknown> {
   const [, name] = /ValidatingAdmissionPolicy '[^']*' with binding '([^']+)'/.exec(text) ?? [];
   const binding =

@@ -7,7 +7,9 @@ import type { PreflightFinding } from '../../model/preflight-finding.js';
 import type { PlannedCluster } from './planned-cluster.js';
 import type { PodSpec, Subject } from './subject.js';
 
-/** What the registries say of the pod's images. `admitted` has them as a webhook may have rewritten them. */
+/**
+ * Asks the registries about the pod's images. `admitted` is the pod after the webhooks, which may have rewritten them.
+ */
 export async function imageFaults(
   subject: Subject,
   admitted: PodSpec,

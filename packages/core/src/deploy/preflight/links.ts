@@ -1,4 +1,4 @@
-// The links between objects that `why` follows too, where the run changes one of their ends.
+// Runs the rules of `await/links/`, which `why` uses too, on the objects that the run changes.
 
 import { requestFaults, scaleTargetOf } from '../../await/links/autoscalers.js';
 import { injectionFault } from '../../await/links/injection.js';
@@ -20,7 +20,7 @@ export function changesPolicies(namespace: string | undefined, cluster: PlannedC
   return cluster.changing(groupKindOf(NETWORK_POLICY), namespace).length > 0;
 }
 
-/** `ofSet` are the set's templates in the Service's namespace that will have lasting pods. */
+/** Notes on a Service's ports and NetworkPolicies. `ofSet` are the set's long-running workloads in its namespace. */
 export async function serviceNotes(
   service: Service,
   ofSet: readonly Candidate[],
@@ -54,7 +54,10 @@ export async function egressNotes(workload: KubeObject, cluster: PlannedCluster)
   return denial ? [denial] : [];
 }
 
-/** `admitted` is the trial pod's spec. An injector that the set itself brings has not seen it. */
+/**
+ * A finding if a sidecar was not injected into the trial pod, `admitted`. There is none if the set itself installs a
+ * webhook for pods, since that has not seen the trial pod.
+ */
 export function injectionFaults(
   { template, at }: Subject,
   admitted: PodSpec | undefined,
@@ -64,7 +67,10 @@ export function injectionFaults(
   return fault && !newPodPolicyIn(cluster) ? [{ ...fault, at: [...at.slice(0, -1), ...fault.at] }] : [];
 }
 
-/** The target's pod is the one that admission would store, or else its template with the namespace's defaults. */
+/**
+ * Findings for an autoscaler whose target lacks resource requests. It looks at the target's trial pod or, if there is
+ * none, at its template with the namespace's defaults.
+ */
 export async function plannedRequestFaults(
   autoscaler: KubeObject,
   cluster: PlannedCluster,
@@ -74,7 +80,7 @@ export async function plannedRequestFaults(
   const target = admitted ? undefined : await cluster.get(ref, true);
   const spec = admitted ?? (target && !cluster.isPruned(target) ? templateOf(target)?.spec : undefined);
   const faults = spec ? requestFaults(autoscaler, ref, { spec }) : [];
-  // The trial pod has not met a LimitRange that the set itself writes.
+  // The trial pod lacks the defaults of a LimitRange that the set itself writes, so those are added below.
   if (!spec || faults.length === 0 || (admitted && cluster.changing('LimitRange', ref.namespace).length === 0))
     return faults;
   const ranges = await cluster.list<LimitRange>(LIMIT_RANGE, ref.namespace, true);

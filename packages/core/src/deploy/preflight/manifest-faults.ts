@@ -11,7 +11,10 @@ const PROBES = [
   ['livenessProbe', 'LivenessProbeFailed', 'so it will check nothing'],
 ] as const;
 
-/** What the manifest shows by itself. `admitted` is the pod after the webhooks, which may have rewritten an image. */
+/**
+ * The faults that are evident from the manifest. `admitted` is the pod after the webhooks, which may have rewritten an
+ * image.
+ */
 export function manifestFaults(subject: Subject, admitted: PodSpec | undefined): readonly PreflightFinding[] {
   const longName = subject.live ? undefined : unnameableRevision(subject.after);
   const findings: PreflightFinding[] = longName

@@ -1,18 +1,17 @@
 import { hostPortsOf } from '../../await/diagnosis/old-pod-conflict.js';
 import { heldByDroppedMember } from '../../await/links/dropped-members.js';
-import { listText } from '../../await/links/lookup.js';
 import { nodesChosen, nodesFitting, unmetDemands } from '../../await/links/nodes.js';
 import { valueAt } from '../../model/json.js';
 import type { Node } from '../../model/kinds.js';
 import { DAEMON_SET, isKind, templateOf } from '../../model/kinds.js';
 import { refOf } from '../../model/object.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
-import { count } from '../../model/text.js';
+import { count, listText } from '../../model/text.js';
 import { crowdingFault, MAY_COME } from './crowding.js';
 import type { PlannedCluster } from './planned-cluster.js';
 import type { PodSpec, Subject } from './subject.js';
 
-/** Another scheduler has rules of its own. */
+/** A finding if the pods cannot be scheduled. Pods with another scheduler or with scheduling gates are not judged. */
 export async function nodeFault(
   subject: Subject,
   spec: PodSpec,
@@ -27,7 +26,7 @@ export async function nodeFault(
   return crowdingFault(subject, fitting) ?? droppedPortFault(subject, fitting, cluster);
 }
 
-/** Its controller makes a pod for each chosen node, even where that is too small. */
+/** A DaemonSet gets a pod on every node that it selects, even on a node that is too small for it. */
 async function daemonFault(
   subject: Subject,
   spec: PodSpec,
@@ -44,7 +43,7 @@ async function daemonFault(
     ...fault,
     message: fault.message.replace(MAY_COME, where),
     advice: 'Lower the request, or keep it off those nodes',
-    // Its present pods on those nodes may be pending already.
+    // If the pods on those nodes are pending already, the rollout loses no ready pod.
     sparesReplacements: Number(valueAt(subject.live, 'status', 'numberReady') ?? 0) <= fitting.size,
   };
 }
@@ -66,6 +65,7 @@ export async function noFittingNodeFault(
   };
 }
 
+/** A finding if a workload that is pruned only after the rollout holds a host port that the new pods need. */
 function droppedPortFault(
   subject: Subject,
   nodes: readonly Node[],
@@ -79,7 +79,7 @@ function droppedPortFault(
     if (!port || !spec) continue;
     const pods = Number(valueAt(dropped, 'status', 'numberReady') ?? valueAt(dropped, 'status', 'readyReplicas') ?? 0);
     const chosen = nodesChosen(spec, nodes).length;
-    // Its pods may be on other nodes, unless it has one on each that it may use.
+    // The dropped workload's pods may be on other nodes. They count only if they are known to be on these.
     const taken =
       isKind(dropped, DAEMON_SET) || !spec.nodeSelector || chosen === nodes.length ? Math.min(pods, chosen) : 0;
     if (taken > 0 && replicas > nodes.length - taken)

@@ -31,17 +31,20 @@ import type { Answer } from '../survey/registry/registries.js';
 import { type PlannedPods, plannedPodsIn } from './planned-pods.js';
 import type { PodSpec } from './subject.js';
 
-/** All that preflight can ask. Each answer decides the next question, so it is given this and not a finished survey. */
+/**
+ * Preflight's only access to the cluster. It gets a reader, and not a finished survey, because each answer decides the
+ * next question.
+ */
 export interface PreflightReader {
-  /** `null` if there is no such object. `undefined`, here and below, if its kind is not served. */
+  /** `null` if there is no such object. Both `get` and `list` return `undefined` if the kind is not served. */
   get(ref: ObjectRef): Promise<KubeObject | null | undefined>;
   list(type: TypeRef, namespace: string | undefined): Promise<readonly KubeObject[] | undefined>;
-  /** With the values that `get` leaves out. */
+  /** Like `get`, but with a ConfigMap's or Secret's values, which `get` leaves out. */
   getWhole(resource: Resource, object: KubeObject): Promise<KubeObject | undefined>;
-  /** Dry-runs its creation. */
+  /** Dry-runs the creation of a pod. */
   tryPod(pod: KubeObject): Promise<KubeObject>;
   servedTypes(): Promise<readonly TypeRef[]>;
-  /** There only with `--check-images`. */
+  /** Looks an image up in its registry. It is set only with `--check-images`. */
   readonly image?: ((address: ImageAddress) => Promise<Answer>) | undefined;
 }
 
@@ -53,14 +56,14 @@ export interface Change {
 
 export interface ObjectFinding {
   readonly key: string;
-  /** As it will be. It need not be in the set. */
+  /** The object as it will be. It need not be in the set. */
   readonly object: KubeObject;
   readonly finding: PreflightFinding;
-  /** The object whose change or pruning leads to it, where that is another. Its waivers count too. */
+  /** Set if the change or pruning of another object causes the finding. That object's waivers count too. */
   readonly culprit?: KubeObject | undefined;
 }
 
-/** The cluster as it will be once the set is applied. `undefined` means that it is not known. */
+/** The cluster as it will be once the set is applied. A method returns `undefined` if the answer is not known. */
 export class PlannedCluster {
   readonly reader: PreflightReader;
   readonly masker: Masker;
@@ -68,9 +71,9 @@ export class PlannedCluster {
   /** The writes that change an object, and the removals that take our fields out of one. */
   readonly changes: readonly Change[];
   readonly pruned: readonly KubeObject[];
-  /** By a workload's key, its pod as admission would store it. */
+  /** Each workload's pod as admission would store it, by the workload's key. */
   readonly admitted = new Map<string, PodSpec>();
-  /** The keys of the workloads whose new pods are foreseen not to start. */
+  /** The keys of the workloads whose new pods are expected not to start. */
   readonly unstartable = new Set<string>();
   readonly #pods = new Map<string | undefined, Promise<PlannedPods | undefined>>();
   readonly #plan: Plan;
@@ -99,6 +102,7 @@ export class PlannedCluster {
     return [...this.#unchecked].sort();
   }
 
+  /** Notes something that preflight could not check, for the warning at the end. */
   leaveUnchecked(what: string): undefined {
     this.#unchecked.add(what);
     return undefined;
@@ -113,12 +117,12 @@ export class PlannedCluster {
     return (this.#byKind.get(groupKind) ?? []).filter(({ desired }) => desired.metadata.namespace === namespace);
   }
 
-  /** Those of them that will be created or changed. */
+  /** The set's objects of a kind that will be created or changed. */
   changing(groupKind: string, namespace?: string): readonly CheckedObject[] {
     return this.ofKind(groupKind, namespace).filter(({ check }) => check.change !== 'unchanged');
   }
 
-  /** Whether the one object is written in an earlier phase than the other, as a pre-install hook is. */
+  /** Whether the first object is written in an earlier phase than the second, as a pre-install hook is. */
   comesBefore(key: string, other: string): boolean {
     this.#phaseOf ??= new Map(
       this.#plan.phases
@@ -130,7 +134,7 @@ export class PlannedCluster {
     return (this.#phaseOf.get(key) ?? 0) < (this.#phaseOf.get(other) ?? 0);
   }
 
-  /** What a release is going to prune in this namespace. */
+  /** The objects that the release will prune in this namespace. */
   prunedIn(namespace: string | undefined): readonly KubeObject[] {
     return this.pruned.filter(({ metadata }) => metadata.namespace === namespace);
   }
@@ -151,7 +155,7 @@ export class PlannedCluster {
     return namespace !== undefined && !namespace.check.live;
   }
 
-  /** Whether something in the set may yet create or fill it, which leaves it unchecked. */
+  /** Whether something in the set may still create or fill this object. If so, the object is noted as unchecked. */
   mayCome(ref: ObjectRef, user: KubeObject): boolean {
     this.#producerOf ??= producersIn(
       this.set.filter((each) => this.#mayStartInTime(each) && mayAct(each)).map(({ check }) => check.after),
@@ -161,14 +165,17 @@ export class PlannedCluster {
     return producer !== undefined;
   }
 
-  /** A later hook is in time for the workloads only if the plan lets it start before they are ready. */
+  /** Whether the object starts in time to help the workloads. A post hook does only if the plan lets it start early. */
   #mayStartInTime({ events }: CheckedObject): boolean {
     const startsEarly = ({ checkpoint }: Step): boolean =>
       (checkpoint?.postHook?.starts ?? 'whenReady') !== 'whenReady';
     return !runsOnlyAfterRollout(events) || (!events.every(isTest) && this.#plan.phases.flat().some(startsEarly));
   }
 
-  /** `null` if it is neither in the set nor in the cluster. */
+  /**
+   * The object as it will be, or `null` if it is in neither the set nor the cluster. With `isQuiet`, a failed read is
+   * not noted as unchecked.
+   */
   async get(ref: ObjectRef, isQuiet = false): Promise<KubeObject | null | undefined> {
     const own = this.inSet(ref);
     if (own) return own.check.after;
@@ -191,8 +198,9 @@ export class PlannedCluster {
   }
 
   /**
-   * Runs a rule that the verdict uses too, against the cluster as it will be. The rule is run again with the answers
-   * until it asks nothing new. With `isQuiet`, what may not be read is passed over without a word.
+   * Runs one of the rules that the verdicts use too, against the cluster as it will be. Such a rule is synchronous, so
+   * it is run again with the answers until it asks nothing new. With `isQuiet`, a failed read is not noted as
+   * unchecked.
    */
   async consult<T>(rule: (lookup: Lookup) => T, { isQuiet = false } = {}): Promise<T> {
     const answers = new Map<string, unknown>();
@@ -221,12 +229,14 @@ export class PlannedCluster {
     }
   }
 
-  /** Without the faults that something in the set may yet fix, by making what is missing. */
+  /** Leaves out the faults that something in the set may still fix by creating the missing object. */
   lasting(faults: readonly PreflightFinding[], user: KubeObject): readonly PreflightFinding[] {
     return faults.filter(({ lacks }) => !lacks || !this.mayCome(lacks, user));
   }
 
-  /** Asks one of preflight's questions. One that the server refuses, or does not answer, is left unchecked. */
+  /**
+   * Makes one request. If the server refuses it or does not answer, returns `undefined` and notes `what` as unchecked.
+   */
   async attempt<T>(what: string | undefined, ask: () => Promise<T>): Promise<T | undefined> {
     try {
       return await ask();
@@ -239,7 +249,10 @@ export class PlannedCluster {
   }
 }
 
-/** Whether it may do something new while the workloads start. What is done already has made all that it makes. */
+/**
+ * Whether the object may still create something while the workloads start. A finished Job or a settled resource will
+ * not.
+ */
 function mayAct({ check: { live, after, recreates } }: CheckedObject): boolean {
   if (runsToAnEnd(after)) return !live || recreates === true || !endOf(live);
   if (isBuiltIn(after)) return true;

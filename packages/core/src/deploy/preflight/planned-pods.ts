@@ -8,18 +8,18 @@ import type { PreflightFinding } from '../../model/preflight-finding.js';
 import type { Change, PlannedCluster } from './planned-cluster.js';
 
 export interface ServingPod extends Candidate {
-  /** Its workload, if this run changes that. */
+  /** The change to the pod's workload, if this run changes it. */
   readonly change: Change | undefined;
-  /** Its workload, if this run prunes that. */
+  /** The pod's workload, if this run prunes it. */
   readonly pruned: KubeObject | undefined;
 }
 
 export interface PlannedPods {
-  /** Those that are ready now. */
+  /** The pods that are ready now. */
   readonly serving: readonly ServingPod[];
-  /** The pods that stay, and the templates of those that come. */
+  /** The pods that stay, and the templates of the pods that will be created. */
   readonly future: readonly Candidate[];
-  /** The labels of the workloads whose new pods are foreseen not to start. */
+  /** The names, such as `deployment/web`, of the workloads whose new pods are expected not to start. */
   readonly unstartable: ReadonlySet<string>;
   /** The set's templates that will have no pod. */
   readonly scaledToZero: readonly Candidate[];
@@ -63,20 +63,23 @@ export async function plannedPodsIn(
   };
 }
 
-/** For a Service that would leave the pods that serve now for ones that will not come. */
+/** A finding if the Service would switch from the pods that serve now to pods that cannot start. */
 export function unstartableFault(service: Service, pods: PlannedPods): PreflightFinding | undefined {
   const selected = pods.future.filter((each) => selects(service, each));
   const isBlocked = selected.length > 0 && selected.every(({ label }) => pods.unstartable.has(label));
   if (!isBlocked || pods.serving.some((pod) => selects(service, pod))) return undefined;
   const message = `its selector matches only the new pods of ${selected[0]?.label}, which cannot start`;
-  return { ...noPodFinding(service, []), message, advice: 'Fix what is foreseen for that workload' };
+  return { ...noPodFinding(service, []), message, advice: 'Fix the fault that is reported for that workload' };
 }
 
 function hasNoReplicas(workload: KubeObject): boolean {
   return valueAt(workload, 'spec', 'replicas') === 0;
 }
 
-/** What was added to a pod beyond its template, such as a leader's label or a sidecar, is added to the next one too. */
+/**
+ * The pod that will replace this one. Whatever was added to the pod beyond its template, such as a leader's label or a
+ * sidecar, is assumed to be added to the next one too.
+ */
 function successorOf({ label, template: pod, change }: ServingPod): Candidate {
   const before = change && templateOf(change.live);
   const next = change && templateOf(change.after);

@@ -8,7 +8,7 @@ import { keyOf, keyOfObject, labelOf, refOf } from '../../model/object.js';
 import type { Path } from '../../model/preflight-finding.js';
 import { titleOf } from '../../model/reasons.js';
 import type { Forecast, Problem } from '../../model/report.js';
-import { oneLine } from '../../model/text.js';
+import { listText, oneLine } from '../../model/text.js';
 import { isWaived, waiverFlag } from '../../model/waivers.js';
 import type { PreviewOptions } from '../options.js';
 import type { Plan } from '../plan/plan.js';
@@ -25,7 +25,7 @@ const MAX_UNCHECKED = 8;
 const LEFT_OVER =
   'It is not in the manifest, but was added to the live object. --from=MANAGER removes what that manager added';
 
-/** What can be foreseen of a plan. It knows of the cluster only what the reader answers. */
+/** Predicts the faults and the harm that a plan would cause. It reaches the cluster only through `reader`. */
 export async function preflight(
   plan: Plan,
   reader: PreflightReader,
@@ -33,13 +33,13 @@ export async function preflight(
 ): Promise<Pick<Plan, 'findings' | 'predecessors' | 'served' | 'problems' | 'warnings'>> {
   const { preflight: mode = 'safe', hintFlags = [] } = options;
   const cluster = new PlannedCluster(plan, reader, masker);
-  const looks = mode !== 'off';
+  const isOn = mode !== 'off';
   try {
     const [examined, lostKeys, predecessors, stale] = await Promise.all([
-      looks ? examine(cluster) : [],
-      looks ? lostKeyFindings(cluster) : [],
-      looks ? predecessorsIn(plan, cluster) : plan.predecessors,
-      staleSettingsWarnings(cluster, hintFlags, looks),
+      isOn ? examine(cluster) : [],
+      isOn ? lostKeyFindings(cluster) : [],
+      isOn ? predecessorsIn(plan, cluster) : plan.predecessors,
+      staleSettingsWarnings(cluster, hintFlags, isOn),
     ]);
     for (const { key, object, finding } of examined)
       if (
@@ -49,19 +49,19 @@ export async function preflight(
         !isWaived(finding.reason, object, options.waive)
       )
         cluster.unstartable.add(key);
-    // The verdict needs to know what is reached now, even where nothing is to be foreseen.
-    const asks = looks || plan.desired.awaitsAll;
-    const stakes = asks ? (await Promise.all([servicesAtStake(cluster), routesAtStake(cluster)])).flat() : [];
+    // The wait must know which traffic works now, even if preflight is off.
+    const needsTraffic = isOn || plan.desired.awaitsAll;
+    const stakes = needsTraffic ? (await Promise.all([servicesAtStake(cluster), routesAtStake(cluster)])).flat() : [];
     const found = distinct([
-      ...(looks ? stakes.flatMap(({ findings }) => findings) : []),
+      ...(isOn ? stakes.flatMap(({ findings }) => findings) : []),
       ...lostKeys,
-      ...(looks ? cachedValueFindings(cluster) : []),
+      ...(isOn ? cachedValueFindings(cluster) : []),
       ...examined,
     ]);
     const refused = found.filter((each) => isRefused(each, options));
     const isListed = ({ key, finding }: ObjectFinding): boolean =>
       plan.objects.has(key) && (!finding.mayBeIntended || finding.isSuspect === true);
-    const asides = found.filter((each) => !isListed(each) && !refused.includes(each));
+    const unlisted = found.filter((each) => !isListed(each) && !refused.includes(each));
     return {
       findings: new Map(
         Array.from(
@@ -74,26 +74,28 @@ export async function preflight(
         [...stillCutOff(plan), ...stakes.map(({ served }) => served)].map((each) => [keyOf(each.ref), each]),
       ),
       problems: refused.map((each) => problemOf(each, plan)),
-      warnings: [...asides.map(warningOf), ...stale, ...(looks ? uncheckedWarning(cluster.unchecked) : [])],
+      warnings: [...unlisted.map(warningOf), ...stale, ...(isOn ? uncheckedWarning(cluster.unchecked) : [])],
     };
   } catch (error) {
-    // The server has yet to accept such an object, so it may have any shape. It is refused when its turn comes.
+    // An object that the server has not accepted may have any shape, and so cause a TypeError. Its write is refused
+    // later.
     const suspects = cluster.set.filter(({ unchecked, check }) => unchecked || check.refusal);
     if (!(error instanceof TypeError) || suspects.length === 0) throw error;
     const message = 'preflight could not examine the set, since one of its objects may be malformed';
+    const names = listText(
+      suspects.map(({ desired }) => labelOf(refOf(desired))),
+      MAX_UNCHECKED,
+    );
     if (mode === 'strict' && plan.problems.length === 0)
       throw new InputError(
-        `${message}, and --preflight=strict passes nothing unexamined. The server has not checked ${suspects
-          .slice(0, MAX_UNCHECKED)
-          .map(({ desired }) => labelOf(refOf(desired)))
-          .join(', ')}. With --preflight=warn it names the fault when it gets there.`,
+        `${message}, and --preflight=strict passes nothing unexamined. The server has not checked ${names}. With --preflight=warn, the server names the fault when that object is written.`,
       );
     const { findings, predecessors, served } = plan;
     return { findings, predecessors, served, problems: [], warnings: [message] };
   }
 }
 
-/** Each fault is told once for its object, however many fields lead to it. The first telling is kept. */
+/** Keeps only the first finding of each fault of an object, however many fields lead to it. */
 function distinct(all: readonly ObjectFinding[]): readonly ObjectFinding[] {
   return [...groupBy(all, ({ key, finding }) => `${key} ${finding.reason}`).values()].flatMap((same) =>
     same.filter(
@@ -148,14 +150,11 @@ function problemOf(found: ObjectFinding, plan: Plan): Problem {
   };
 }
 
-/** For what is no finding of an object in the set. */
+/** The warning for a finding that no object's report lists, such as one about an object outside the set. */
 function warningOf({ object, finding: { message, harm } }: ObjectFinding): string {
   return `${labelOf(refOf(object))}: ${oneLine(message)}${harm ? `. ${harm}` : ''}`;
 }
 
 function uncheckedWarning(unchecked: readonly string[]): readonly string[] {
-  const more = unchecked.length > MAX_UNCHECKED ? ` and ${unchecked.length - MAX_UNCHECKED} more` : '';
-  return unchecked.length > 0
-    ? [`preflight left unchecked: ${unchecked.slice(0, MAX_UNCHECKED).join(', ')}${more}`]
-    : [];
+  return unchecked.length > 0 ? [`preflight left unchecked: ${listText(unchecked, MAX_UNCHECKED)}`] : [];
 }

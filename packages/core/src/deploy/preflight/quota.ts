@@ -8,14 +8,17 @@ import { quantityOf } from '../../model/quantity.js';
 import { count } from '../../model/text.js';
 import type { PodSpec, Subject } from './subject.js';
 
-/** Why the server refused a trial pod. */
+/** A quota's refusal of a trial pod. */
 export interface QuotaRefusal {
   readonly message: string;
-  /** What it charged the pod, with every default, sidecar and overhead. Absent if room was not what the pod lacked. */
+  /**
+   * What the server charged the pod, with all defaults, sidecars and overhead. Absent if the quota was not exceeded, as
+   * when the pod only lacks a required request.
+   */
   readonly requested?: ReadonlyMap<string, number>;
 }
 
-// apiserver pkg/admission/plugin/resourcequota/controller.go
+// Parses the message of apiserver pkg/admission/plugin/resourcequota/controller.go.
 export function quotaRefusalIn(message: string): QuotaRefusal {
   const [, list] = /exceeded quota: \S+, requested: (\S+), used: /.exec(message) ?? [];
   if (!list) return { message };
@@ -23,10 +26,10 @@ export function quotaRefusalIn(message: string): QuotaRefusal {
   return { message, requested: new Map(pairs.map(([name = '', amount]) => [name, quantityOf(amount)])) };
 }
 
-/** The pods that the set leaves alone, and that are not about to free their room. */
+/** The pods that the set does not touch, and that are not about to be deleted. */
 export interface StayingPods {
   readonly running: readonly PodSpec[];
-  /** They have ended or will, and then only `count/pods` counts them. */
+  /** The pods that have ended or will end. Only `count/pods` counts them. */
   readonly ended: readonly PodSpec[];
 }
 
@@ -34,15 +37,15 @@ export interface StayingPods {
 export interface QuotaUser {
   readonly old: readonly PodSpec[];
   readonly replicas: number;
-  /** With the defaults that it will get. */
+  /** The spec of the new pods, with the defaults that they will get. */
   readonly spec: PodSpec;
-  /** The server's figures, which come before those of the spec. */
+  /** What the server charged the trial pod. These figures override the spec's. */
   readonly requested?: QuotaRefusal['requested'] | undefined;
-  /** Absent if it only shrinks. */
+  /** Absent if the workload is only scaled down. */
   readonly subject?: Subject | undefined;
-  /** Whether all that could add a request to its pod has been seen. */
+  /** Whether the spec includes everything that could add a request to the pod, such as a webhook's changes. */
   readonly isComplete?: boolean;
-  /** It starts only once the rest is up, as a post-install hook does. */
+  /** The workload starts only once the rest is up, as a post-install hook does. */
   readonly isLast?: boolean;
 }
 
@@ -55,7 +58,7 @@ function chargeFor(name: string): { readonly side: Side; readonly resource: stri
     : undefined;
 }
 
-/** A scope that is not known here matches nothing, so that it raises no false alarm. */
+/** Whether the quota's scopes match the pod. An unknown scope matches nothing, so that it raises no false alarm. */
 function covers({ spec: quota }: Quota, pod: PodSpec): boolean {
   const isBestEffort = ['cpu', 'memory'].every(
     (each) => amountOf(pod, 'requests', each) + amountOf(pod, 'limits', each) === 0,
@@ -81,8 +84,8 @@ function covers({ spec: quota }: Quota, pod: PodSpec): boolean {
 }
 
 /**
- * Where a quota leaves no room for what one trial pod cannot show: more replicas, a surge, or the quota as the set
- * writes it. It takes the kindest order of events: whatever the set frees is free, and every Job has ended.
+ * Finds the quota faults that one trial pod cannot show: too many replicas, no room for a surge, or a quota that the
+ * set itself changes. It assumes the best order of events: whatever the set frees is free, and every Job has ended.
  */
 export function quotaFaults(
   quota: Quota,
@@ -121,7 +124,7 @@ export function quotaFaults(
         });
       const one = costOf(user);
       const allows = `it sets ${name} to ${limit}`;
-      // With surge alone, no old pod stops before a new one is ready.
+      // With maxUnavailable 0, no old pod stops before a new one is ready.
       const mustSurge =
         subject.rolls &&
         isKind(subject.after, DEPLOYMENT) &&
@@ -129,7 +132,7 @@ export function quotaFaults(
         maxUnavailableOf(subject.after) === 0 &&
         old.length > 0 &&
         old.length <= replicas;
-      // A surge is at its largest with the first new pod or, if the pods grow, with the last.
+      // Usage peaks with the first new pod or, if the new pods are larger, with the last.
       const own = mustSurge ? Math.max(sum(old), (old.length - 1) * one + sum(old) / old.length) : 0;
       const ofOthers = user.isLast ? atEnd - willUse(user) : atLeast - Math.min(sum(old), willUse(user));
       const inUse = subject.after.kind === 'CronJob' ? 0 : ofOthers + own;

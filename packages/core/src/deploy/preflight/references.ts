@@ -13,7 +13,7 @@ import { claimTemplatesOf, referencedKeysOf } from '../../model/references.js';
 import type { PlannedCluster } from './planned-cluster.js';
 import { replicasOf, type Subject, stopsServingPods } from './subject.js';
 
-/** What the pod needs, and will not find in the set or in the cluster. */
+/** Findings for the objects that the pod needs, and that are in neither the set nor the cluster. */
 export async function referenceFaults(subject: Subject, cluster: PlannedCluster): Promise<readonly PreflightFinding[]> {
   const { after, live } = subject;
   const known = live ? referencedKeysOf(live) : new Set();
@@ -38,12 +38,12 @@ async function faultsOf(
   const conflict =
     claim && subject.live && referencedKeysOf(subject.live).has(keyOf(ref)) && heldByOldPod(subject, claim);
   if (conflict) return [conflict];
-  // A claim of the set is examined by itself, and is the workload's fault too only if pods are stopped for it.
+  // A claim in the set gets its own finding. It counts against the workload too only if serving pods would be stopped.
   if (claim && cluster.inSet(ref) && !stopsServingPods(subject)) return [];
   return cluster.consult((lookup) => requirementFaults(requirement, lookup));
 }
 
-/** The claims that a controller is going to make for the pods. */
+/** Findings for the claims that a controller will create for the pods. */
 function newClaimFaults({ after, live, spec, at, recreates }: Subject, lookup: Lookup): readonly PreflightFinding[] {
   const { name, namespace } = after.metadata;
   const last = Number(valueAt(after, 'spec', 'ordinals', 'start') ?? 0) + replicasOf(after) - 1;
@@ -55,7 +55,7 @@ function newClaimFaults({ after, live, spec, at, recreates }: Subject, lookup: L
       spec,
     } as Claim;
     const fault = bindingFault(claim, lookup);
-    // A claim that an earlier StatefulSet has left is used again.
+    // A bound claim that an earlier StatefulSet has left is used again, so it needs no new volume.
     if (!fault || lookup.find(CLAIM, namespace, claim.metadata.name)?.status?.phase === 'Bound') return [];
     return { ...fault, at: ['spec', 'volumeClaimTemplates', index], sparesReplacements: !recreates };
   });

@@ -10,17 +10,18 @@ import type { Container, PodSpec, Subject } from './subject.js';
 export type LimitRange = Typed<V1LimitRange>;
 export const LIMIT_RANGE: Kind<LimitRange> = { apiVersion: 'v1', kind: 'LimitRange' };
 
-/** A request defaults to the container's own limit, and only then to the LimitRange's. */
+/**
+ * The spec with the LimitRanges' defaults. A request defaults to the container's own limit first, and only then to the
+ * LimitRange's.
+ */
 export function withDefaults(spec: PodSpec, ranges: readonly LimitRange[]): PodSpec {
   const limits = ranges.flatMap(({ spec }) => spec?.limits ?? []).filter(({ type }) => type === 'Container');
   const defaults = (pick: (limit: (typeof limits)[number]) => readonly unknown[]): object =>
     Object.assign({}, ...limits.flatMap(pick));
   // client-node's model renames the field that is `default` on the wire.
   const defaultOf = (limit: object): unknown => Reflect.get(limit, 'default');
-  const [forLimits, forRequests] = [
-    defaults((limit) => [limit.max, defaultOf(limit)]),
-    defaults((limit) => [limit.min, limit.max, defaultOf(limit), limit.defaultRequest]),
-  ];
+  const forLimits = defaults((limit) => [limit.max, defaultOf(limit)]);
+  const forRequests = defaults((limit) => [limit.min, limit.max, defaultOf(limit), limit.defaultRequest]);
   const filled = (container: Container): Container => {
     const { limits: own, requests } = container.resources ?? {};
     return {
@@ -31,7 +32,7 @@ export function withDefaults(spec: PodSpec, ranges: readonly LimitRange[]): PodS
   return { ...spec, containers: spec.containers.map(filled), initContainers: spec.initContainers?.map(filled) };
 }
 
-/** For a LimitRange that the set itself changes, which the server cannot be asked about yet. */
+/** Checks a pod against LimitRanges that the set itself changes, which a dry run cannot test yet. */
 export function limitFaults(subject: Subject, ranges: readonly LimitRange[]): readonly PreflightFinding[] {
   const spec = withDefaults(subject.spec, ranges);
   const advice = 'Fit the resources to the limits';
@@ -60,7 +61,8 @@ function breachOf(limit: Raw<V1LimitRangeItem>, spec: PodSpec): string | undefin
   const { min = {}, max = {}, maxLimitRequestRatio: ratios = {} } = limit;
   const defaults: Readonly<Record<string, string>> = Reflect.get(limit, 'default') ?? {};
   for (const resource of Object.keys({ ...min, ...max, ...ratios, ...defaults })) {
-    const [request, most] = [amountOf(spec, 'requests', resource), amountOf(spec, 'limits', resource)];
+    const request = amountOf(spec, 'requests', resource);
+    const most = amountOf(spec, 'limits', resource);
     if (Math.max(request, most) > quantityOf(max[resource]) * TOLERANCE)
       return `allows at most ${max[resource]} of ${resource}`;
     if (request * TOLERANCE < quantityOf(min[resource])) return `asks for at least ${min[resource]} of ${resource}`;

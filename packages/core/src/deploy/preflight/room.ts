@@ -14,7 +14,7 @@ import { type QuotaUser, quotaFaults } from './quota.js';
 import { LIMIT_RANGE, type LimitRange, limitFaults, withDefaults } from './resources.js';
 import { type PodSpec, replicasOf, type Subject } from './subject.js';
 
-/** What one namespace's quotas and LimitRanges, as they will be, leave no room for. */
+/** Findings for the workloads that will not fit one namespace's quotas and LimitRanges, as those will be. */
 export async function roomFaults(
   namespace: string | undefined,
   all: ReadonlyMap<Subject, Admission>,
@@ -80,7 +80,7 @@ export async function roomFaults(
   return [...beyondLimits, ...refused, ...ofPods, ...(await claimFaults(namespace, subjects, quotas, cluster))];
 }
 
-/** The server's own words, wherever the room that may come cannot change its answer. */
+/** The quota refusals of trial pods that will still hold, whatever room is freed. They quote the server's message. */
 function standingRefusals(
   admissions: ReadonlyMap<Subject, Admission>,
   mayFree: boolean,
@@ -88,7 +88,7 @@ function standingRefusals(
   return [...admissions].flatMap(([subject, { quotaRefusal }]) => {
     if (!quotaRefusal) return [];
     const { message, requested } = quotaRefusal;
-    // A CronJob's pod comes at another time, when other room may be free.
+    // A CronJob's pod starts at another time, when more of the quota may be free.
     if (requested && (mayFree || subject.after.kind === 'CronJob')) return [];
     const advice = /must specify/.test(message)
       ? 'Set it, or give the namespace a LimitRange with a default'
@@ -105,10 +105,10 @@ function setMayFreeRoom(namespace: string | undefined, subjects: readonly Subjec
   );
 }
 
-/** What becomes of a pod that is left alone: it goes on running, it ends and stays, or it is deleted. */
+/** What becomes of a pod that the set does not touch: it goes on running, it ends and stays, or it is deleted. */
 type Fate = 'runs' | 'ends' | 'goes';
 
-/** A Job that is deleted so soon after its end frees its pods within the default timeout. */
+/** A Job with a TTL of at most this is deleted, with its pods, within the default timeout. */
 const SHORT_TTL_SECONDS = 600;
 
 async function podFates(
@@ -127,7 +127,7 @@ async function podFates(
     const owner = controllerOf(pod);
     if (pod.metadata.deletionTimestamp || (owner && expiring.has(owner.uid))) return 'goes';
     const { restartPolicy = 'Always', activeDeadlineSeconds } = specOf(pod);
-    // A pod that is not restarted may still run for ever. One that a controller or this run awaits is meant to end.
+    // A pod that is never restarted may still run for ever. It is expected to end if it has an owner or is in the set.
     const isAwaited = owner !== undefined || cluster.inSet(refOf(pod)) !== undefined;
     const willEnd = restartPolicy !== 'Always' && (isAwaited || activeDeadlineSeconds !== undefined);
     return hasEnded(pod) || willEnd ? 'ends' : 'runs';
@@ -161,11 +161,10 @@ function specOf(pod: KubeObject): PodSpec {
   return pod.spec as PodSpec;
 }
 
-// The names are those of kubernetes pkg/quota/v1/evaluator/core/persistent_volume_claims.go.
-
+// The quota names of claims, from kubernetes pkg/quota/v1/evaluator/core/persistent_volume_claims.go.
 const CHARGE = /^(?:(.+)\.storageclass\.storage\.k8s\.io\/|count\/)?(persistentvolumeclaims|requests\.storage)$/;
 
-/** Whether the quota has room for the claims that a StatefulSet is going to make, beside those that there are. */
+/** A finding if the quota has no room for the claims that a StatefulSet will create, on top of the existing ones. */
 function claimQuotaFault(
   quota: Quota,
   { after, replicas }: Subject,

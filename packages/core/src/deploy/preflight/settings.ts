@@ -46,7 +46,7 @@ function removedKeysOf({ live, after }: Pick<Change, 'live' | 'after'>): readonl
   return keysOf(live).flatMap((key) => (kept.has(key) ? [] : { after, key }));
 }
 
-/** A finding for each staying template that needs a key which its ConfigMap or Secret is about to lose. */
+/** A finding for each remaining workload that needs a key which its ConfigMap or Secret is about to lose. */
 export async function lostKeyFindings(cluster: PlannedCluster): Promise<readonly ObjectFinding[]> {
   const findings: ObjectFinding[] = [];
   for (const [namespace, changes] of changedSettingsIn(cluster)) {
@@ -59,7 +59,7 @@ export async function lostKeyFindings(cluster: PlannedCluster): Promise<readonly
         templateOf(object) && !cluster.isPruned(object) && !hookOf(object) && !runsToAnEnd(object) && !endOf(object),
     );
     for (const object of staying) {
-      // A template that only begins to need the key has never worked with it, and is examined like any new one.
+      // A workload that did not need the key before loses nothing that worked. `referenceFaults` reports it instead.
       const member = cluster.inSet(refOf(object));
       const live = member ? member.check.live : object;
       const needed = losses.filter((loss) => live && lostKeysOf(live, [loss], cluster).length > 0);
@@ -95,8 +95,8 @@ function lostKeysOf(
 }
 
 /**
- * The kubelet keeps its copy of an immutable object while some pod on the node uses it, so a pod that starts
- * beside an old one gets the old values even though the object was created again.
+ * Findings for an immutable ConfigMap or Secret that is created again with new values. The kubelet keeps its copy while
+ * any pod on the node uses it, so a pod that starts beside an old one still gets the old values.
  */
 export function cachedValueFindings(cluster: PlannedCluster): readonly ObjectFinding[] {
   const sources = cluster.set.filter(
@@ -129,7 +129,7 @@ function stopsAllPodsFirst(workload: KubeObject): boolean {
   return valueAt(workload, 'spec', 'strategy', 'type') === 'Recreate';
 }
 
-/** A warning for each changed ConfigMap or Secret that running pods will go on without. */
+/** A warning for each changed ConfigMap or Secret whose new values running pods will not see. */
 export async function staleSettingsWarnings(
   cluster: PlannedCluster,
   hintFlags: readonly string[],
@@ -141,7 +141,7 @@ export async function staleSettingsWarnings(
       const isRestarted = restartsFor?.length || replacesPods({ live, after, recreates });
       return live && !hook && !isRestarted && live.metadata.namespace === namespace ? after : [];
     });
-    // Naming them is a courtesy, so a user who may not list them is not told so.
+    // Workloads outside the set are only named as a help, so a failure to list them is not reported.
     const listed = await Promise.all(
       (mayRead ? WORKLOADS : []).map((kind) => cluster.attempt(undefined, () => cluster.reader.list(kind, namespace))),
     );
@@ -155,7 +155,7 @@ export async function staleSettingsWarnings(
       const readers = (readsByKey.get(keyOfObject(after)) ?? []).map(({ reader }) => reader);
       const keys = changedKeys(live, after);
       const losses = removedKeysOf({ live, after });
-      // A restart would stop a workload that needs a lost key.
+      // No restart is suggested for a workload that needs a removed key, since its pods would not start again.
       const stale = readers.filter(
         (each) =>
           lostKeysOf(each, losses, cluster).length === 0 &&
@@ -176,7 +176,10 @@ function staleWarning(settings: KubeObject, stale: readonly KubeObject[], hintFl
   return `${labelOf(refOf(settings))} changes, but ${labels.join(', ')} will not restart, and pods read it only at start-up. After the apply, ${remedy}`;
 }
 
-/** For each new generated ConfigMap or Secret, the one of the same stem that a workload, or the release, gives up for it. */
+/**
+ * For each new ConfigMap or Secret with a generated name, the one that it replaces. That one has the same name but for
+ * the hash, and is pruned or no longer used by a workload.
+ */
 export async function predecessorsIn(plan: Plan, cluster: PlannedCluster): Promise<ReadonlyMap<string, KubeObject>> {
   const generated = cluster.set.filter(
     (each) => isConfigMapOrSecret(each.desired) && !each.check.live && stemOf(each.key),

@@ -21,6 +21,7 @@ import { count } from '../../model/text.js';
 
 export type PodSpec = Raw<V1PodSpec>;
 export type Container = Raw<V1Container>;
+
 /** A workload whose pods will be created or replaced. */
 export interface Subject {
   readonly key: string;
@@ -28,13 +29,13 @@ export interface Subject {
   readonly after: KubeObject;
   readonly template: PodTemplate;
   readonly spec: PodSpec;
-  /** Where its pod's spec is. */
+  /** The path of the pod's spec in the object. */
   readonly at: Path;
-  /** How many pods it will have at once. */
+  /** How many pods the workload will have at once. */
   readonly replicas: number;
-  /** Its old pods stay until new ones replace them. */
+  /** The workload has pods now, which a rollout will replace. */
   readonly rolls: boolean;
-  /** It is deleted, with its pods, and created again. */
+  /** The workload is deleted, with its pods, and created again. */
   readonly recreates: boolean;
 }
 
@@ -42,13 +43,13 @@ export function replicasOf(object: KubeObject): number {
   return Number(valueAt(object, 'spec', 'replicas') ?? valueAt(object, 'status', 'desiredNumberScheduled') ?? 1);
 }
 
-/** `undefined` if applying it starts no pod. */
+/** Returns `undefined` if applying the object starts no pod. */
 export function subjectOf(
   key: string,
   live: KubeObject | undefined,
   after: KubeObject,
   recreates: boolean,
-  /** Reloader is going to change its template. */
+  /** Reloader is going to change the workload's template. */
   isReloaded = false,
 ): Subject | undefined {
   const template = isBuiltIn(after) && after.kind !== 'PodTemplate' ? templateOf(after) : undefined;
@@ -79,7 +80,7 @@ export function subjectOf(
   };
 }
 
-/** Why pods that serve now would be stopped before their successors are ready, if they would. */
+/** If the rollout stops serving pods before their replacements are ready, returns the text that says so and why. */
 export function stopsServingPods({ live, after, rolls, recreates }: Subject): string | undefined {
   if (!live || runsToAnEnd(live) || isKind(live, CRON_JOB)) return undefined;
   const ready = isKind(live, POD)

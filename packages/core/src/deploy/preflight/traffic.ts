@@ -16,7 +16,10 @@ import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { podTestOf } from '../plan/staying.js';
 import type { PlannedCluster } from './planned-cluster.js';
 
-/** `ofSet` are the set's templates in the Service's namespace. The cluster is asked only if they do not satisfy it. */
+/**
+ * Findings for a Service's selector and ports. `ofSet` are the set's pod templates in its namespace. The cluster is
+ * asked only if those do not satisfy the Service.
+ */
 export async function serviceFaults(
   service: Service,
   ofSet: readonly Candidate[],
@@ -29,7 +32,7 @@ export async function serviceFaults(
   );
   if (!pods) return [];
   const near = cluster.set.map(({ check }) => check).filter(({ after }) => after.metadata.namespace === namespace);
-  // The pods of a template that changes will not last. Those of one that stays show what a webhook adds to it.
+  // The pods of a changed template will be replaced. Those of an unchanged one count, as they show what webhooks add.
   const leaving = near
     .filter(({ live, after }) => live && JSON.stringify(templateOf(live)) !== JSON.stringify(templateOf(after)))
     .map(({ live }) => podTestOf(live));
@@ -56,7 +59,7 @@ export async function serviceFaults(
   return findings.map((finding) => ({ ...finding, mayBeIntended }));
 }
 
-/** For an Ingress, a route or an autoscaler. */
+/** Findings for the objects that an Ingress, a route or an autoscaler points at. */
 export async function pointerFaults(object: KubeObject, cluster: PlannedCluster): Promise<readonly PreflightFinding[]> {
   const faults = await Promise.all(pointersOf(object).map((pointer) => plannedPointerFault(pointer, object, cluster)));
   return faults.filter((finding) => finding !== undefined);
@@ -76,7 +79,7 @@ export async function plannedPointerFault(
   return finding && isPruned ? asPruned(finding, ref) : finding;
 }
 
-/** An autoscaler finds its target by group and kind, in whichever version. */
+/** Whether no version of the kind is served. An autoscaler finds its target by group and kind, in any version. */
 async function isUnknownKind(ref: ObjectRef, cluster: PlannedCluster): Promise<boolean> {
   const mayBeDefined = cluster.changing('CustomResourceDefinition.apiextensions.k8s.io').length > 0;
   if (cluster.inSet(ref) || mayBeDefined || builtinByType(ref)) return false;

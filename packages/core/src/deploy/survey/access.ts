@@ -7,29 +7,29 @@ import type { KubeObject } from '../../model/object.js';
 import type { PreviewOptions } from '../options.js';
 import { type Adoption, adoptionFrom } from '../ownership/to-server.js';
 
-/** What all the work on one set shares. */
+/** What all the work on one set shares: the cluster, the options, the masker and the way to warn. */
 export interface Run {
   readonly cluster: Cluster;
   readonly options: PreviewOptions;
-  /** The plan's, where it has more to say than the options. */
+  /** The plan's adoption settings, which override those in the options. */
   readonly adoption?: Adoption;
-  /** Knows the set's Secrets, as written and as live. */
+  /** Knows the values of the set's Secrets, both in the manifests and in the cluster. */
   readonly masker: Masker;
   readonly warn: (message: string) => void;
 }
 
-/** What it takes to read, dry-run and write one object. */
+/** Everything needed to read, dry-run and write one object. */
 export interface ObjectAccess {
   readonly api: Api;
   readonly endpoint: Endpoint;
   readonly discovery: Discovery;
   readonly adoption: Adoption;
-  /** Take the fields that other managers own. */
+  /** `--force-conflicts`: take the fields that other managers own. */
   readonly force: boolean;
   readonly signal: AbortSignal | undefined;
 }
 
-/** The same cluster, on which only reads and dry runs can be made. */
+/** A client for the same cluster that rejects everything but reads and dry runs. */
 export function readOnly(cluster: Cluster): Cluster {
   const api = withJson(cluster.api, (request) =>
     isWrite(request) ? Promise.reject(new Error(`a survey tried to write ${request.path}`)) : cluster.api.json(request),
@@ -37,7 +37,10 @@ export function readOnly(cluster: Cluster): Cluster {
   return { ...cluster, api };
 }
 
-/** The masker is shown each answer, which also holds what a webhook added or someone else wrote meanwhile. */
+/**
+ * Access to one object. The masker learns from each answer, which may hold values that a webhook or another writer has
+ * added.
+ */
 export function accessTo(
   resource: Resource,
   { metadata }: KubeObject,

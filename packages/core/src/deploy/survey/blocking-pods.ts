@@ -12,9 +12,12 @@ import type { ObjectAccess } from './access.js';
 export const PODS = builtinByName('pods') as Resource;
 
 /**
- * Such a StatefulSet may replace no pod while one is unready, not even that one (`statefulset/stateful_set_control.go`).
- * A Parallel set can wait too if the gate MaxUnavailableStatefulSet is on, as it is in Kubernetes 1.35.0 to 1.35.3.
- * The server then defaults `maxUnavailable`, so only a `rollingUpdate` block without it shows that the gate is off.
+ * Whether this StatefulSet may refuse to replace any pod while one is unready, even the unready one
+ * (`statefulset/stateful_set_control.go`).
+ *
+ * A Parallel set can wait too if the feature gate MaxUnavailableStatefulSet is on, as it is in Kubernetes 1.35.0 to
+ * 1.35.3. The server then defaults `maxUnavailable`, so only a `rollingUpdate` block without it shows that the gate is
+ * off.
  */
 export function waitsOnBrokenPods(object: KubeObject): object is StatefulSet {
   if (!isKind(object, STATEFUL_SET) || recreatesPods(object)) return false;
@@ -25,7 +28,7 @@ export function waitsOnBrokenPods(object: KubeObject): object is StatefulSet {
   );
 }
 
-/** Its unready pods, but for those that a partition holds back. */
+/** The StatefulSet's unready pods, except those that a partition excludes from the rollout. */
 export async function brokenPodsOf({ api, signal }: ObjectAccess, set: StatefulSet): Promise<readonly Pod[]> {
   const collection = { resource: PODS, namespace: set.metadata.namespace, labels: selectorText(set.spec?.selector) };
   const partition = Number(valueAt(set, 'spec', 'updateStrategy', 'rollingUpdate', 'partition') ?? 0);

@@ -33,43 +33,49 @@ const MAX_READS = 3;
 /** What applying one object would do. It holds Secret values unmasked. */
 export interface Check {
   readonly live: KubeObject | undefined;
-  /** What will be sent: the manifest, adjusted to what is live. */
+  /** The manifest that will be sent, adjusted to the live object. */
   readonly desired: KubeObject;
-  /** The server's dry run or, where it refused, an estimate. */
+  /** The object after the write: the result of the dry run or, if the server refused that, an estimate. */
   readonly after: KubeObject;
   readonly change: AppliedObject['change'];
-  /** Set if ownership must be patched first. */
+  /** Set if managedFields must be patched before the apply. */
   readonly handover?: Handover | undefined;
   readonly conflicts: readonly LocatedConflict[];
-  /** Empty values of the manifest that are left to the controllers that filled them. */
+  /** The manifest's empty values that a controller has filled in. They are left out of the apply. */
   readonly filled?: readonly Filled[];
   readonly recreates?: boolean;
-  /** Set if it was to be created again: whether it may be deleted for that. */
+  /** Set if the object would have to be created again. It says whether the object may be deleted for that. */
   readonly deletion?: Keep | Delete;
-  /** The release or ApplySet that it belongs to, where that is not the run's. */
+  /** Set if the object belongs to another release or ApplySet, and names it. */
   readonly otherOwner?: string | undefined;
-  /** Its only conflicts are over the marks of the release that adopts it. */
+  /** The only conflicts are over the marks of the release that adopts the object, so the apply is forced. */
   readonly takesMarks?: boolean;
+  /** The error with which the read or the dry run failed. */
   readonly refusal?: unknown;
 }
 
 export interface CheckedObject extends SetObject {
   readonly check: Check;
   readonly forms?: readonly CheckedObject[] | undefined;
-  /** Why the server cannot check it yet. It is then checked again just before it is written. */
+  /**
+   * Set if the server cannot check the object yet, and says why. It is then checked again just before it is written.
+   */
   readonly unchecked?: string | undefined;
-  /** For one that joins a release: what the server would create from its manifest alone, where that matters. */
+  /**
+   * What the server would create from the manifest alone. It is set only if `staysShared` needs it, for an existing
+   * object that joins a release.
+   */
   readonly standalone?: KubeObject | undefined;
 }
 
 export interface CheckContext {
   readonly membership: Membership | undefined;
-  /** A rollback empties no placeholder, even by force. */
+  /** A rollback never empties a value that a controller has filled in, even with `--force-conflicts`. */
   readonly isRollback: boolean;
   mayDelete(candidate: Candidate): Promise<Keep | Delete>;
 }
 
-/** Only reads and dry-runs. A refusal is part of the result. */
+/** Finds out what applying an object would do, with reads and dry runs only. A refusal is returned, and not thrown. */
 export async function check(
   access: ObjectAccess,
   object: SetObject,
@@ -83,7 +89,7 @@ export async function check(
     const { live, after, recreates } = answer;
     const change = !live ? 'created' : !recreates && sameJson(...contentsOf(answer)) ? 'unchanged' : 'updated';
     const result: Check = { ...answer, after: sharingWith(after, live), change };
-    // Another writer between the read and the dry run would show as a change of ours.
+    // If someone wrote between the read and the dry run, their change would look like ours, so the check is repeated.
     const isRaced = live && !recreates && live.metadata.resourceVersion !== after.metadata.resourceVersion;
     if (!isRaced || !needsWrite(result) || reads === MAX_READS) return result;
   }
@@ -106,7 +112,7 @@ async function checkOnce(
   };
   try {
     const live = await read();
-    // To drop a mark that is there would restart the pods.
+    // The live restart annotations are kept, since removing one would restart the pods.
     const whole = withRestartMarks(object.desired, restartMarks ?? restartMarksOf(live));
     result = { ...result, desired: whole };
     if (!live) return { ...result, after: await endpoint.apply(whole, { manager, dryRun: true }) };
@@ -129,7 +135,7 @@ async function checkOnce(
       const after = await dryRunRecreation(access, live, fresh);
       return { live, desired: fresh, after, conflicts: [], recreates: true, deletion, otherOwner };
     };
-    /** It cannot be applied in any other way. */
+    /** For an object that can only be applied by creating it again. `problemsOf` explains a refusal from `deletion`. */
     const onlyRecreation = async (): Promise<typeof result> => {
       const answer = await recreation();
       return answer.recreates ? answer : { ...answer, refusal: new InputError('it may not be deleted') };
@@ -138,7 +144,7 @@ async function checkOnce(
     const when = recreationOf(object, live, membership !== undefined);
     if (live.metadata.deletionTimestamp) {
       if (when !== 'never') return await onlyRecreation();
-      throw new InputError('it is being deleted, and would take the change with it. Apply again once it has gone.');
+      throw new InputError('it is being deleted, so the change would be lost. Apply again once it has gone.');
     }
     if (when === 'always') {
       if (!hook || runsToAnEnd(whole)) return await onlyRecreation();

@@ -10,7 +10,10 @@ import { mergeLocally, prune } from '../ownership/predict.js';
 import type { ObjectAccess } from './access.js';
 import { PREVIEW_MANAGER, underUnusedName } from './handover.js';
 
-/** What the server would make of "hand over, then apply". Conflicts are listed as if they had been forced. */
+/**
+ * The object as it would be after the handover and the apply. Conflicts go to `onConflicts`, and the result is then
+ * that of a forced apply.
+ */
 export async function dryRun(
   access: ObjectAccess,
   live: KubeObject,
@@ -32,7 +35,8 @@ export async function dryRun(
     return result ?? endpoint.apply(desired, { manager, dryRun: true, force: true });
   }
 
-  // No single request previews an apply under ownership that is not stored yet. So: merge, prune here, validate.
+  // No request can preview an apply under managedFields that are not stored yet. So the server merges the manifest, we
+  // remove the dropped fields here, and the server validates the result.
   const force = !mayConflict(
     desired,
     handover.entries.filter((entry) => !isApplyEntry(entry, manager)),
@@ -45,7 +49,7 @@ export async function dryRun(
         endpoint.apply(desired, { manager: PREVIEW_MANAGER, dryRun: true, force: true }),
     )
     .catch((error: unknown) => {
-      // Fields that are about to be pruned can make the merge invalid, as a probe's old handler does.
+      // Fields that are about to be removed can make the merged object invalid, as a probe's old handler does.
       if (hasStatus(error, 422)) return undefined;
       throw error;
     });
@@ -55,18 +59,18 @@ export async function dryRun(
   return endpoint.patch(contentPatch(live, pruned), { manager, dryRun: true });
 }
 
-/** The live object with an owner for every field, since only ownership shows how a list merges. */
+/** The live object with an owner for every field. Only managedFields show how each list is merged. */
 async function surveyed({ endpoint }: ObjectAccess, live: KubeObject): Promise<KubeObject> {
   const options = { manager: PREVIEW_MANAGER, dryRun: true, force: true };
   const survey = await endpoint.apply(desiredFrom(live, true), options).catch((error: unknown) => {
-    // What is live may not be fit to apply, as with a duplicate key.
+    // The live object may not be valid for server-side apply, as when a list has a duplicate key.
     if (error instanceof ApiError) return live;
     throw error;
   });
   return { ...live, metadata: { ...live.metadata, managedFields: entriesOf(survey) } };
 }
 
-/** Under the preview's manager, our own fields conflict too. */
+/** Removes the conflicts with our own manager, which appear only because the dry run uses another manager's name. */
 function withoutOurs(error: unknown, manager: string): unknown {
   if (!hasStatus(error, 409) || !error.details?.causes) return error;
   const causes = error.details.causes.map((cause) =>
@@ -77,7 +81,7 @@ function withoutOurs(error: unknown, manager: string): unknown {
 
 const OWNED_METADATA = ['labels', 'annotations', 'finalizers', 'ownerReferences'] as const;
 
-/** Replaces content only, so that a controller writing status meanwhile is no conflict. */
+/** A JSON patch from `live` to `wanted`. It has no resourceVersion, so a status update meanwhile is no conflict. */
 export function contentPatch(live: KubeObject, wanted: KubeObject): readonly PatchOperation[] {
   const set = (path: string, have: unknown, value: unknown): readonly PatchOperation[] => {
     if (sameJson(have, value)) return [];
@@ -97,9 +101,9 @@ export async function dryRunRecreation(
   desired: KubeObject,
 ): Promise<KubeObject> {
   await endpoint.remove(live.metadata.uid, { dryRun: true });
-  // "Already exists" comes last, once validation and admission have passed.
+  // The server answers "already exists" only after validation and admission have passed, so a 409 is a success.
   await endpoint.tryCreate(desired, manager).catch((error: unknown) => {
-    // A Service's pinned port or address is taken by the very Service that is about to go.
+    // A Service's fixed node port or address may be held by the very Service that is about to be deleted.
     const isOwnAllocation = ({ message = '' }: { readonly message?: string }): boolean =>
       /already allocated/.test(message) &&
       stringifyJson(live.spec).includes(/Invalid value: (\S+):/.exec(message)?.[1] ?? message);

@@ -9,10 +9,10 @@ import { appliedFieldsOf, entriesOf, isApplyEntry } from '../ownership/managers.
 import { foldedEntries, needsAnnotationFields, toServerSide, withTakeoverUndone } from '../ownership/to-server.js';
 import type { ObjectAccess } from './access.js';
 
-/** Owns nothing, so a dry run under it merges without pruning. */
+/** A field manager that owns nothing, so a dry run under it merges the manifest without removing any field. */
 export const PREVIEW_MANAGER = 'rollout-await-preview';
 
-/** Works out the move to server-side ownership, asking the server what only it knows. It writes nothing. */
+/** Works out the handover that moves an object to server-side apply. It may make dry runs, but writes nothing. */
 export async function planHandover(
   { endpoint, discovery, adoption, signal }: ObjectAccess,
   current: KubeObject,
@@ -32,21 +32,22 @@ export async function planHandover(
   const knowledge = { annotationFields, servedVersions, desired };
   const handover = toServerSide(live, adoption, knowledge);
   const startsTracking = entriesOf(live).length === 0 && !annotationFields && handover.entries.length > 0;
-  // Our entry alone would leave every other field without an owner, and so without protection.
+  // On an object without managedFields, our entry alone would leave every other field unowned, and so unprotected.
   return startsTracking ? toServerSide(await tracked(endpoint, live), adoption, knowledge) : handover;
 }
 
-/** An untracked object with the ownership that its first server-side apply would find. */
+/** An object that has no managedFields, with those that its first server-side apply would give it. */
 function tracked(endpoint: Endpoint, { apiVersion, kind, metadata: { name } }: KubeObject): Promise<KubeObject> {
   return endpoint.apply({ apiVersion, kind, metadata: { name } }, { manager: PREVIEW_MANAGER, dryRun: true });
 }
 
+/** The fields that the manifest in the last-applied annotation would own. */
 async function fieldsOfAnnotation(endpoint: Endpoint, live: KubeObject): Promise<FieldSet> {
   const manifest = lastApplied(live);
   if (!manifest) return new Set();
   const options = { manager: PREVIEW_MANAGER, dryRun: true, force: true };
   const result = await endpoint.apply(manifest, options).catch((error: unknown) => {
-    // What has changed since may not go together with the old manifest.
+    // The old manifest may be invalid when merged with later changes, so it is then tried as a new object.
     if (hasStatus(error, 422)) return endpoint.apply(underUnusedName(manifest), options);
     throw error;
   });

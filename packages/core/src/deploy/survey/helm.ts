@@ -1,4 +1,4 @@
-// Helm's storage is as in helm/helm pkg/storage/driver/{secrets,util}.go.
+// Reads Helm's release Secrets, whose format is in helm/helm pkg/storage/driver/{secrets,util}.go.
 import { gunzipSync } from 'node:zlib';
 import { parseManifests } from '../../manifest/parse.js';
 import { InputError, RolloutAwaitError } from '../../model/errors.js';
@@ -14,7 +14,7 @@ import type { Run } from './access.js';
 
 const MAX_RELEASE_BYTES = 64 * 1024 * 1024;
 
-/** What we read of helm/helm pkg/release/v1/release.go. */
+/** The fields that we read of helm/helm pkg/release/v1/release.go. */
 export interface HelmRelease {
   readonly version: number;
   readonly info: { readonly notes?: string };
@@ -28,11 +28,11 @@ export interface HelmRelease {
 export interface HelmHistory {
   /** The revision that Helm would upgrade from. */
   readonly deployed: HelmRelease;
-  /** The newest, which may have failed or still be at work. */
+  /** The newest revision, which may have failed or may still be in progress. */
   readonly last: HelmRelease;
-  /** The newest's, such as `failed` or `pending-upgrade`. */
+  /** The newest revision's status, such as `failed` or `pending-upgrade`. */
   readonly status: string | undefined;
-  /** When Helm began the newest. */
+  /** When Helm began the newest revision. */
   readonly changedAt: number;
 }
 
@@ -71,7 +71,10 @@ export async function readHelmHistory({ name, namespace }: Address, run: Run): P
   };
 }
 
-/** A forgotten value leaves objects out of the render, and once Helm has forgotten the release nothing lists them. */
+/**
+ * Warns of objects in Helm's release that the set lacks. A forgotten value can leave objects out of the render, and
+ * nothing tracks them once Helm's record is deleted.
+ */
 export async function warnOfLeftovers(address: Address, isInSet: (key: string) => boolean, run: Run): Promise<void> {
   const { name, namespace } = address;
   try {
@@ -80,7 +83,7 @@ export async function warnOfLeftovers(address: Address, isInSet: (key: string) =
     const { deployed, last, status } = history;
     if (status !== 'deployed')
       run.warn(
-        `revision ${last.version} of Helm's "${name}" is ${status}. ${last === deployed ? 'Its install hooks may not have run, and a takeover does not run them' : `The takeover goes by revision ${deployed.version}`}. Make sure that no helm is still at work on it`,
+        `revision ${last.version} of Helm's "${name}" is ${status}. ${last === deployed ? 'Its install hooks may not have run, and a takeover does not run them' : `The takeover is based on revision ${deployed.version}`}. Make sure that no helm command is still running for it`,
       );
     const orphans = [...new Set([deployed, last])]
       .flatMap(({ manifest = '' }) => parseManifests(manifest, 'Helm'))
@@ -88,10 +91,12 @@ export async function warnOfLeftovers(address: Address, isInSet: (key: string) =
     const labels = [...new Set(orphans.map(({ object }) => labelOf(refOf(object))))];
     if (labels.length > 0)
       run.warn(
-        `Helm's "${name}" also has ${labels.join(', ')}, which this set lacks and so will neither adopt nor prune. Are its values all here?`,
+        `Helm's "${name}" also has ${labels.join(', ')}, which this set lacks and so will neither adopt nor prune. Check that you have given all of that release's values`,
       );
   } catch (error) {
     if (!(error instanceof RolloutAwaitError)) throw error;
-    run.warn(`Helm's record of "${name}" cannot be read, so whether it has objects that this set lacks is not known`);
+    run.warn(
+      `Helm's record of "${name}" cannot be read, so it is not known whether it has objects that this set lacks: ${run.masker.text(error.message)}`,
+    );
   }
 }

@@ -22,7 +22,7 @@ interface Search {
   readonly warn: (message: string) => void;
 }
 
-/** Reads the selected objects whole. With no type named, that is every namespaced kind. */
+/** Reads the objects that `migrate` should look at. If no type is named, every namespaced kind is listed. */
 export async function candidatesFor(
   cluster: Cluster,
   selection: Selection,
@@ -48,7 +48,8 @@ export async function candidatesFor(
         },
       ),
     );
-    if (unread.length > 0) warn(`these could not be listed, and are left as they are: ${unread.sort().join(', ')}`);
+    if (unread.length > 0)
+      warn(`these kinds could not be listed, so their objects are not migrated: ${unread.sort().join(', ')}`);
     return nonEmpty(lists.flat(), [{ apiVersion: '', kind: 'object', namespace, labels }]);
   }
 
@@ -78,7 +79,10 @@ function nonEmpty(candidates: readonly Candidate[], queries: readonly Query[]): 
   return candidates;
 }
 
-/** Not what a controller made, which may even carry a copy of its owner's annotation. */
+/**
+ * Whether a person or a deploy tool created the object. A controller's object is skipped, even if it carries a copy of
+ * its owner's last-applied annotation.
+ */
 function isSomeonesWork(live: KubeObject): boolean {
   const entries = entriesOf(live);
   return !controllerOf(live) && (entries.length === 0 || !entries.every(({ manager }) => isControlPlane(manager)));

@@ -6,10 +6,11 @@ import { accountOfToken } from '../../model/references.js';
 import type { Run } from './access.js';
 
 const RBAC = 'rbac.authorization.k8s.io';
-// kubernetes/kubernetes pkg/registry/rbac/validation/rule.go, as plugin/pkg/auth/authorizer/rbac quotes it.
+// The reason in a SelfSubjectAccessReview. Its text is from kubernetes/kubernetes pkg/registry/rbac/validation/rule.go,
+// as plugin/pkg/auth/authorizer/rbac quotes it.
 const ALLOWED_BY = /allowed by (\w*RoleBinding) "([^"/]+)(?:\/([^"]+))?" of (\w*Role) "([^"]+)"/;
 
-/** Gives the keys of the account, bindings and roles through which the run is let in. */
+/** Returns the keys of the ServiceAccount, bindings and roles that give this run its permissions. */
 export type OwnAccess = () => Promise<ReadonlySet<string>>;
 
 /** A kind of object that the run works on, in one namespace. */
@@ -23,7 +24,9 @@ export function grantsAccess(object: KubeObject): boolean {
   return groupOf(apiVersion) === RBAC || kind === 'ServiceAccount' || accountOfToken(object) !== undefined;
 }
 
-/** The user as the server knows them. The review stores nothing, and by default everyone may ask for it. */
+/**
+ * The user's name as the server knows it. A SelfSubjectReview stores nothing, and by default everyone may create one.
+ */
 export async function userOf(api: Api, signal: AbortSignal | undefined): Promise<string> {
   const body = { apiVersion: 'authentication.k8s.io/v1', kind: 'SelfSubjectReview' };
   const review = await api.json({
@@ -35,7 +38,7 @@ export async function userOf(api: Api, signal: AbortSignal | undefined): Promise
   return String(valueAt(review, 'status', 'userInfo', 'username') ?? 'unknown');
 }
 
-/** Asks the server, once and only if needed, which binding allows each of the run's kinds of request. */
+/** Asks the server which binding allows each kind of request that the run makes. It asks once, on first use. */
 export function ownAccessOf(workplaces: readonly Workplace[], { cluster: { api }, options }: Run): OwnAccess {
   async function grantOf(verb: string, { resource, namespace }: Workplace): Promise<readonly string[]> {
     const resourceAttributes = { verb, group: groupOf(resource.apiVersion), resource: resource.plural, namespace };

@@ -6,7 +6,10 @@ import { type DeadWebhook, deadWebhookIn, webhookBackendsOf } from '../plan/webh
 import type { Run } from './access.js';
 import type { CheckedObject } from './check.js';
 
-/** Gives the keys of the set's objects that may bring up or fix the webhook behind a refusal. Another's webhook has none. */
+/**
+ * Returns the keys of the set's objects that may start or fix the webhook behind a refusal. The list is empty if the
+ * set does not deploy that webhook.
+ */
 export type WebhookBackendFinder = (refusal: unknown) => Promise<readonly string[]>;
 
 const SERVICES = { apiVersion: 'v1', plural: 'services', namespaced: true };
@@ -21,7 +24,7 @@ export function webhookBackendFinderFor(
   async function serviceAt(ref: ObjectRef): Promise<KubeObject | undefined> {
     const own = checks.find(({ desired }) => keyOf(refOf(desired)) === keyOf(ref));
     const request = { path: pathOf(SERVICES, ref.namespace, ref.name), signal: options.signal };
-    // Without the Service, the refusal itself is still the best thing to report.
+    // If the Service cannot be read, the original refusal is the best thing to report, so this error is ignored.
     return own?.desired ?? cluster.api.json<KubeObject>(request).catch(() => undefined);
   }
 

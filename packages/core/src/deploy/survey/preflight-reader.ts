@@ -12,7 +12,7 @@ import { accessTo, type Run } from './access.js';
 import { PODS } from './blocking-pods.js';
 import { LIST_FROM } from './read.js';
 
-/** Preflight needs neither values nor ownership. */
+/** The object without managedFields and without a ConfigMap's or Secret's values, which preflight does not need. */
 function slimmed(object: KubeObject): KubeObject {
   const { managedFields: _, ...metadata } = object.metadata;
   if (!isConfigMapOrSecret(object)) return { ...object, metadata };
@@ -30,13 +30,13 @@ function slimmed(object: KubeObject): KubeObject {
   };
 }
 
-/** Answers preflight's questions, each once, until the signal aborts. */
+/** A reader that makes each of preflight's requests only once, and stops when the signal aborts. */
 export async function preflightReaderFor(run: Run, signal: AbortSignal): Promise<PreflightReader> {
   const { api, discovery } = run.cluster;
   const limit = pLimit(run.options.concurrency ?? DEFAULT_CONCURRENCY);
   const reads = new Map<string, Promise<readonly KubeObject[] | undefined>>();
   const asked = new Map<string, Set<string>>();
-  /** By namespace: the answer to a user who may create no pod there. */
+  /** For each namespace in which the user may not create pods, the server's refusal. */
   const podDenials = new Map<string | undefined, unknown>();
   const registries = run.options.checkImages
     ? new (await import('./registry/registries.js')).Registries(signal)
@@ -72,7 +72,7 @@ export async function preflightReaderFor(run: Run, signal: AbortSignal): Promise
     async get(ref) {
       const scope = `${groupKindOf(ref)}/${ref.namespace}`;
       addTo(asked, scope, ref.name);
-      // Lets the other workloads ask too, so that it is known whether a list would do.
+      // Waits for the other workloads' questions, so that many gets can be replaced by one list.
       await new Promise(setImmediate);
       const isMany = (asked.get(scope)?.size ?? 0) >= LIST_FROM;
       const listed = isMany ? await read(ref, ref.namespace).catch(() => undefined) : undefined;

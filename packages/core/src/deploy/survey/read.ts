@@ -7,13 +7,13 @@ import { groupBy } from '../../model/multimap.js';
 import { groupKindOf, groupOf, type KubeObject, type ObjectRef, stubOf, type TypeRef } from '../../model/object.js';
 import { accessTo, type Run } from './access.js';
 
-/** From so many objects of one kind in one namespace, a list is cheaper than a get for each. */
+/** With this many objects of one kind in one namespace, one list is cheaper than a get for each. */
 export const LIST_FROM = 20;
 
 interface Wanted {
   readonly resource: Resource;
   readonly desired: KubeObject;
-  /** As it was last seen. What is still the same is not held twice. */
+  /** The object as it was last seen. Unchanged parts are shared with it, to save memory. */
   readonly known?: KubeObject | undefined;
 }
 
@@ -82,7 +82,10 @@ export async function readObjects(refs: readonly ObjectRef[], run: Run): Promise
   });
 }
 
-/** `undefined` only if the kind is surely gone. Discovery leaves out a group that merely fails to answer. */
+/**
+ * The resource of a kind, in any served version. Returns `undefined` only if the kind is certainly gone. Discovery also
+ * leaves out a group that fails to answer, so the group is asked directly.
+ */
 async function resourceFor(
   { api, discovery }: Cluster,
   type: TypeRef,

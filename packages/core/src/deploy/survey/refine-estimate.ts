@@ -13,13 +13,15 @@ import {
 import type { ObjectAccess } from './access.js';
 import { contentPatch } from './dry-run.js';
 
-/** For one object. A refused field costs about two for each level at which it has a changed neighbour. */
+/** The limit for one object. Finding a refused field takes about two dry runs for each level with another change. */
 const MAX_DRY_RUNS = 32;
 
 /** The object as the server would store it, or `undefined` if the server refuses it. */
 type TryStoring = (object: KubeObject) => Promise<KubeObject | undefined>;
 
-/** The estimate for a refused object, with each value as the server would store it, as far as that can be found out. */
+/**
+ * Improves the estimate for a refused object, so that it shows values as the server would store them where possible.
+ */
 export async function refineEstimate(
   { api, endpoint, adoption, signal }: ObjectAccess,
   live: KubeObject,
@@ -48,8 +50,8 @@ export async function refineEstimate(
 }
 
 /**
- * Makes the estimate's differences to the live object in groups, and splits each group that is refused. What is left at
- * the end is at fault, and stays as the manifest has it.
+ * Bisects the differences between the live object and the estimate: dry-runs them in groups, and splits each group that
+ * is refused. The differences that are never accepted are the faulty ones, and keep the manifest's values.
  */
 export async function refineWith(tryStoring: TryStoring, live: KubeObject, estimate: KubeObject): Promise<KubeObject> {
   const all = differencesOf(live, estimate);
@@ -57,7 +59,7 @@ export async function refineWith(tryStoring: TryStoring, live: KubeObject, estim
   let accepted: readonly Difference[] = [];
   let stored: KubeObject | undefined;
   try {
-    // If the live object itself is refused, as it is for a user who may only read, nothing can be learnt.
+    // If even the unchanged object is refused, as it is for a read-only user, dry runs can show nothing.
     const groups = (await tryStoring(live)) ? [all] : [];
     for (let runs = 1, group = groups.shift(); group && runs < MAX_DRY_RUNS; runs++, group = groups.shift()) {
       const answer = await tryStoring(withDifferences(live, [...accepted, ...group]).object);
@@ -83,7 +85,9 @@ export async function refineWith(tryStoring: TryStoring, live: KubeObject, estim
   return refined;
 }
 
-/** Cuts where neighbours have least in common, since fields that are valid only together are most often siblings. */
+/**
+ * Splits a group where adjacent paths share the least, since fields that are only valid together are usually siblings.
+ */
 function halvesOf(group: readonly Difference[]): readonly (readonly Difference[])[] {
   const [best] = group
     .slice(1)

@@ -14,21 +14,22 @@ import { ID_LABEL, ReleaseStore, requireRecord, TOOLING } from '../record/store.
 import type { Run } from './access.js';
 import { readObjects } from './read.js';
 
-/** What is stored of a release. */
+/** A release's record, and the manifests of one of its revisions. */
 export interface StoredRelease {
   readonly address: Address;
-  /** Without the content of the revisions whose Secrets were found to be missing. */
+  /** The record. A revision whose Secrets turned out to be missing has no `content`. */
   readonly record: ReleaseRecord;
-  /** The revision that was asked for, or else the next best whose Secrets are there. */
+  /** The revision that was asked for or, if its Secrets are missing, the next best. */
   readonly revision?: RevisionEntry;
   readonly manifests?: readonly KubeObject[];
-  /** The revision that was asked for has lost its Secrets. */
+  /** The Secrets of the revision that was asked for are missing. */
   readonly isSecondChoice: boolean;
 }
 
 /**
- * Where the release of a set is, or will be. Without `-n` that is where its objects are, so that two overlays of one
- * name are two releases. One that is stored elsewhere is found by its record or by its objects' marks.
+ * Finds the namespace in which a set's release is stored, or will be. Without `-n` that is the main namespace of its
+ * objects, so that two overlays with one release name are two releases. A release that is already stored elsewhere is
+ * found through its record or its objects' marks.
  */
 export async function locateRelease(name: string, manifests: readonly Manifest[], run: Run): Promise<Address> {
   const { cluster, options } = run;
@@ -80,7 +81,7 @@ export async function readRelease(
     const manifests = await store.manifestsOf(revision, signal);
     for (const object of manifests ?? []) run.masker.learn(object);
     if (manifests) return { address, record, revision, manifests, isSecondChoice };
-    run.warn(`the Secrets of revision ${revision.revision} are missing, so there is no going back to it`);
+    run.warn(`the Secrets of revision ${revision.revision} are missing, so a rollback cannot go back to it`);
     const { id } = revision.content ?? {};
     record = {
       ...record,
@@ -91,7 +92,9 @@ export async function readRelease(
   return { address, record, isSecondChoice };
 }
 
-/** `kubectl apply --applyset=NAME` would go on pruning a set that has the release's name. */
+/**
+ * Throws if an ApplySet has the release's name, since `kubectl apply --applyset=NAME` would go on pruning its objects.
+ */
 async function refuseOtherApplySet({ name, namespace }: Address, { cluster, options }: Run): Promise<void> {
   const secret = await new OwnResource(cluster.api, SECRETS, namespace)
     .get(name, options.signal)
@@ -116,13 +119,15 @@ export async function tryRecordWrites(
   if (error instanceof ApiError)
     throw new ApiError(
       error.status,
-      `the release's record and lock cannot be written, so nothing was: ${error.message}`,
+      `the release's record and lock cannot be written, so nothing was changed: ${error.message}`,
     );
   if (error) throw error;
   return errors.length === 0;
 }
 
-/** The live objects among these, by key. One that cannot be read is left out, and is refused when it is checked. */
+/**
+ * The existing objects among these, by key. One that cannot be read is left out, and its check reports the error later.
+ */
 export async function readLive(refs: readonly ObjectRef[], run: Run): Promise<ReadonlyMap<string, KubeObject>> {
   const reads = await readObjects(refs, run);
   return new Map(

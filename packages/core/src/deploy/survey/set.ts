@@ -33,7 +33,7 @@ import { recreateFault } from '../plan/recreation.js';
 import { sharingOf } from '../record/member.js';
 import type { Run } from './access.js';
 
-/** An object of the set, with its type, namespace and place in the order resolved. */
+/** An object of the set, once its resource, its namespace and its place in the order are known. */
 export interface SetObject extends Position {
   readonly key: string;
   readonly manifest: Manifest;
@@ -41,21 +41,21 @@ export interface SetObject extends Position {
   readonly desired: KubeObject;
   readonly resource: Resource;
   readonly hook: Hook | undefined;
-  /** When it runs, if it is a hook. */
+  /** The hook events at which the object is written. Empty for an ordinary object. */
   readonly events: readonly HookEvent[];
-  /** What is written under the same name at other events. A hook's `events` include theirs. */
+  /** The other contents that are written under this name, at other events. A hook's `events` include theirs. */
   readonly forms?: readonly SetObject[] | undefined;
-  /** If it is someone else's object, their values that the release has written over. */
+  /** For an object that the release shares with others: their values that the release has overwritten. */
   readonly taken?: KubeObject | undefined;
-  /** The marks to write, where they are not those of the live object. */
+  /** The restart annotation to write, if it differs from the live object's. */
   readonly restartMarks?: RestartMarks;
-  /** The keys of the ConfigMaps and Secrets whose new values its pods are restarted for. */
+  /** The keys of the changed ConfigMaps and Secrets for which the workload's pods are restarted. */
   readonly restartsFor?: readonly string[];
-  /** Its pods have values that change, and Reloader is to restart them. */
+  /** Values that the pods read will change, and Reloader is expected to restart the pods. */
   readonly awaitsReloader?: boolean;
 }
 
-/** All that can be known of the set without reading its objects. */
+/** Resolves the set's kinds, namespaces, order and gates. It does not read the set's own objects. */
 export async function resolveSet(
   { manifests, scope, unwritten, membership, release }: DesiredState,
   run: Run,
@@ -119,7 +119,7 @@ export async function resolveSet(
   return { objects: withOneObjectPerName(objects, membership, warn), problems };
 }
 
-/** Finds an object's gates: in the set, or else in the cluster. */
+/** Finds an object's gates in the set, or else in the cluster. A gate that is in neither is added to `problems`. */
 async function findGates(
   manifest: Manifest,
   positions: ReadonlyMap<string, Position>,
@@ -133,7 +133,7 @@ async function findGates(
   for (const gate of named) {
     const isInSet = positions.has(keyOf(gate));
     const what = `${labelOf(gate)}${gate.namespace ? ` in namespace "${gate.namespace}"` : ''}`;
-    // The mark of a manifest that was written for one namespace and is deployed to another.
+    // A gate with a namesake in the object's own namespace suggests a manifest that was written for another namespace.
     const twin = keyOf(inNamespaceOf(object, gate));
     if (!isInSet && twin !== key && positions.has(twin) && !named.some((each) => keyOf(each) === twin)) {
       warn(
@@ -147,7 +147,7 @@ async function findGates(
         problem(
           manifest,
           'InvalidInput',
-          `${DEPENDS_ON} names ${what}, which is neither in this set nor in the cluster`,
+          `${DEPENDS_ON} names ${what}, which is neither in this set nor in the cluster. Create it first, or correct the annotation`,
         ),
       );
   }

@@ -27,16 +27,19 @@ import type { Staying } from '../plan/staying.js';
 import type { Run } from './access.js';
 import { grantsAccess, type OwnAccess } from './own-access.js';
 
-/** What controllers make and remake. Each copies labels and annotations from its owner, which say nothing of itself. */
+/** The kinds that controllers create and replace. Their labels and annotations are copies of their owner's. */
 const DERIVED = /^(Pod|Endpoints|(ReplicaSet|ControllerRevision)\.apps|EndpointSlice\.discovery\.k8s\.io)$/;
 const USERS = ['pods', 'deployments', 'statefulsets', 'daemonsets', 'jobs', 'cronjobs'].map(
   (name) => builtinByName(name) as Resource,
 );
-/** A list serves for this long, or for some times as long as it took, so that reading does not crowd out deleting. */
+/**
+ * A list is reused for FRESH_MS, or for FRESH_FACTOR times as long as it took, so that listing cannot crowd out
+ * deleting.
+ */
 const FRESH_MS = 1000;
 const FRESH_FACTOR = 5;
 
-/** The objects of several kinds, by what they point at. */
+/** Listed objects, grouped by a key such as their owner's UID, and the kinds that could not be listed. */
 interface Index {
   readonly objects: ReadonlyMap<string, ReadonlySet<KubeObject>>;
   readonly refusals: ReadonlyMap<TypeRef, ApiError>;
@@ -48,7 +51,7 @@ interface Cached {
   validUntil: number;
 }
 
-/** Reads what `mayDelete` must know of the cluster. Many candidates share each list. */
+/** Reads what `mayDelete` must know about the cluster. The lists are cached, so many candidates share each. */
 export class SurroundingsReader {
   readonly #run: Run;
   readonly #ownAccess: OwnAccess;
@@ -61,7 +64,10 @@ export class SurroundingsReader {
     this.#limit = pLimit(run.options.concurrency ?? DEFAULT_CONCURRENCY);
   }
 
-  /** Nothing is listed for an object that is kept whatever is around it. No list that began before `since` is used. */
+  /**
+   * Asks `mayDelete`, and lists nothing if the object is kept in any case. A cached list is used only if it was started
+   * after `since`.
+   */
   async ask(candidate: Candidate, policy: DeletionPolicy, staying: Staying, since = 0): Promise<Keep | Delete> {
     const alone = mayDelete(candidate, NOTHING_AROUND, policy, staying);
     return alone.is === 'delete' ? mayDelete(candidate, await this.read(candidate, since), policy, staying) : alone;
@@ -72,7 +78,10 @@ export class SurroundingsReader {
     const text = (error: ApiError): string => this.#run.masker.text(error.message);
     const dependants = await this.#dependantsOf(candidate, since);
     if (dependants instanceof ApiError)
-      return { ...NOTHING_AROUND, unknown: `what would go with it is not known: ${text(dependants)}` };
+      return {
+        ...NOTHING_AROUND,
+        unknown: `the objects that would be deleted with it cannot be listed: ${text(dependants)}`,
+      };
     if (purpose === 'recreate') return { ...NOTHING_AROUND, dependants };
 
     const users = new Map<string, readonly KubeObject[]>();
@@ -84,13 +93,20 @@ export class SurroundingsReader {
       if (namespace && goingNamespaces.includes(namespace)) continue;
       const { objects, refusals } = await this.#users(namespace, since);
       const [refusal] = refusals.values();
-      if (refusal) return { ...NOTHING_AROUND, unknown: `whether anything needs it is not known: ${text(refusal)}` };
+      if (refusal)
+        return {
+          ...NOTHING_AROUND,
+          unknown: `the pods and workloads that may use it cannot be listed: ${text(refusal)}`,
+        };
       users.set(keyOfObject(object), [...(objects.get(keyOfObject(object)) ?? [])]);
     }
     const mayGrant = purpose === 'prune' && [live, ...dependants].some(grantsAccess);
     const ownAccess = mayGrant ? await this.#ownAccess().catch(asRefusal) : NOTHING_AROUND.ownAccess;
     if (ownAccess instanceof ApiError)
-      return { ...NOTHING_AROUND, unknown: `whether this run's own access needs it is not known: ${text(ownAccess)}` };
+      return {
+        ...NOTHING_AROUND,
+        unknown: `it is not known whether this run's own access depends on it: ${text(ownAccess)}`,
+      };
     return { dependants, users, ownAccess };
   }
 
@@ -98,7 +114,8 @@ export class SurroundingsReader {
     { live, purpose, manifest }: Candidate,
     since: number,
   ): Promise<readonly KubeObject[] | ApiError> {
-    // Hooks are deleted at every deploy, and a scan of every kind for each would take longer than the hooks do.
+    // Hooks are deleted at every deploy, and listing every kind would take longer than they do, so only some are
+    // listed.
     const isRoutine = purpose !== 'prune' && hookOf(manifest) !== undefined && isBuiltIn(live);
     const owned = await this.#owned(live.metadata.namespace, isRoutine, since);
     const all = new Map([[live.metadata.uid, live]]);
@@ -116,7 +133,7 @@ export class SurroundingsReader {
     return [...all.values()].slice(1);
   }
 
-  /** By their owners' UIDs. A namespaced owner's dependants are in its namespace, and another's may be anywhere. */
+  /** Objects by their owners' UIDs. A namespaced owner's dependents are in its namespace. Others may be anywhere. */
   #owned(namespace: string | undefined, isRoutine: boolean, since: number): Promise<Index> {
     const isScanned = (resource: Resource): boolean =>
       (resource.namespaced || !namespace) &&
@@ -130,7 +147,7 @@ export class SurroundingsReader {
     );
   }
 
-  /** What a Namespace holds, or the objects of a definition's kind, under the empty key. */
+  /** The objects in a Namespace, or the objects of a CRD's kind. They are all under the key `''`. */
   async #contentsOf(object: KubeObject, since: number): Promise<Index | undefined> {
     const kind = groupKindOf(object);
     if (kind !== 'Namespace' && kind !== CRD) return undefined;
@@ -150,7 +167,7 @@ export class SurroundingsReader {
     });
   }
 
-  /** By the keys of what they need. */
+  /** The namespace's pods and workloads, by the keys of the objects that they use. */
   #users(namespace: string | undefined, since: number): Promise<Index> {
     const keysOf = (user: KubeObject): readonly string[] => {
       const isOver =
@@ -165,7 +182,9 @@ export class SurroundingsReader {
     return all.filter(({ kind, verbs }) => kind !== 'Event' && verbs.includes('delete') && verbs.includes('list'));
   }
 
-  /** Only a little of each object's metadata is held on to, since a namespace may have thousands. */
+  /**
+   * Lists and indexes these resources. Only a little metadata is kept, since a namespace may have thousands of objects.
+   */
   async #index(
     resources: readonly Resource[],
     namespace: string | undefined,
@@ -213,19 +232,20 @@ function briefOf({ apiVersion, kind, metadata }: KubeObject): KubeObject {
 }
 
 /**
- * The refusal that may hide data which this object owns. Hardly anyone may list every kind, so a denied list counts
- * only where something is known to make such data: an operator, or a StatefulSet that deletes its claims.
+ * The failed list, if any, that may hide data which this object owns. Few users may list every kind, so a 403 counts
+ * only if the owner is known to create such data: a custom resource, or a StatefulSet that deletes its claims.
  */
 function missedDataOf(owner: KubeObject, { objects, refusals }: Index): ApiError | undefined {
   if (refusals.size === 0) return undefined;
   const deletesClaims = valueAt(owner, 'spec', 'persistentVolumeClaimRetentionPolicy', 'whenDeleted') === 'Delete';
   const mayOwnData = !isBuiltIn(owner) || deletesClaims;
   for (const [type, refusal] of refusals) {
-    // A definition's own webhook may be down for good. Any other failure says nothing of what is there.
+    // A custom kind that fails to list is ignored, as its conversion webhook may be down for good. A built-in kind is
+    // not.
     if (refusal.status === 403 ? mayOwnData && holdsData(type) : isBuiltIn(type)) return refusal;
   }
   if (isBuiltIn(owner)) return undefined;
-  // The way from the owner to its data may lead through a kind that could not be listed.
+  // The chain of owners from this object to its data may pass through a kind that could not be listed.
   const data = [...objects.values()].flatMap((each) => [...each].filter(holdsData));
   const owners = data.flatMap(({ metadata }) => metadata.ownerReferences ?? []);
   const kinds = new Set(owners.filter(({ uid }) => uid !== owner.metadata.uid).map(groupKindOf));

@@ -30,33 +30,33 @@ import { type ObjectRead, readerFor, readObjects } from './read.js';
 import { resolveSet, type SetObject } from './set.js';
 import { SurroundingsReader } from './surroundings.js';
 
-/** What the cluster says of a desired state. */
+/** What was read and dry-run for a desired state. The planners work from this alone. */
 export interface Survey {
   readonly objects: readonly CheckedObject[];
   readonly dropped: readonly DroppedObject[];
   readonly blockingPods: ReadonlyMap<string, BlockingPods>;
-  /** Faults of the input, and permissions that the run lacks. */
+  /** Faults in the manifests, and permissions that the run lacks. */
   readonly problems: readonly Problem[];
 }
 
 export interface DroppedObject {
   readonly member: Member;
   readonly read: ObjectRead;
-  /** Read only for an object that nothing else keeps. */
+  /** Read only if the object is not kept for a reason of its own. */
   readonly surroundings?: Surroundings;
   readonly withdrawal?: Omit<Withdrawal, 'message'>;
-  /** The user may not delete it, or take fields from it. */
+  /** Set if the server does not let the user delete the object, or take the release's fields out of it. */
   readonly denial?: Problem | undefined;
 }
 
-/** Reads and dry-runs all that the plan will be made from. */
+/** Makes all the reads and dry runs that the plan needs. */
 export async function survey(desired: DesiredState, run: Run): Promise<Survey> {
   const { cluster, options, masker } = run;
   for (const { object } of desired.manifests) masker.learn(object);
   const set = await resolveSet(desired, run);
   const namespaces = set.objects.map((object) => object.desired.metadata.namespace);
   const notices = terminatingWarnings(cluster.api, namespaces, options.signal);
-  // A bound that the user has set leaves no room beside the check.
+  // If the user has limited the concurrency, these requests must finish before the checks add theirs.
   if (options.concurrency) await notices;
   const reads = await readObjects(desired.dropped, run);
   const present = reads.flatMap((read) =>
@@ -104,7 +104,7 @@ export async function survey(desired: DesiredState, run: Run): Promise<Survey> {
   };
 }
 
-/** A reader for a run that works on these objects, and on its release's record. */
+/** A `SurroundingsReader` that protects the run's access to these objects and to its release's record. */
 export function surroundingsFor(
   objects: readonly Pick<SetObject, 'resource' | 'desired'>[],
   { release }: DesiredState,
@@ -139,7 +139,7 @@ async function checkSet(
     const object = { ...given, forms };
     const access = accessTo(object.resource, object.desired, run, (text) => serverWarnings.push(text));
     const result = await check(access, object, context, getLive);
-    // Trouble with the cluster itself is one error, not a problem with each object.
+    // A lost connection or login is one error for the run, and not a problem with each object.
     if (result.refusal instanceof ConnectionError || hasStatus(result.refusal, 401)) throw result.refusal;
     const { live } = result;
     const { manager } = access.adoption;
@@ -154,7 +154,7 @@ async function checkSet(
   }
   const { concurrency, restartOnConfig = true } = run.options;
   const unmarked = await mapBounded(objects, concurrency, (object) => checkOne(object));
-  // Which values change shows only in the checks, so an object that gets new marks is checked a second time.
+  // Only the checks show which values change, so an object whose restart annotation changes is checked a second time.
   const { manager } = policy.adoption;
   const pods = await podsIn(restartOnConfig ? [...namespacesInDoubt(unmarked, manager)] : [], run);
   const restarts = restartsIn(unmarked, { isEnabled: restartOnConfig, manager, pods });
@@ -163,7 +163,7 @@ async function checkSet(
     if (!restart?.restartMarks) return restart ? { ...object, ...restart } : object;
     return checkOne({ ...object, ...restart }, async () => object.check.live);
   });
-  // A warning about one object may quote another, so none is passed on until all have been read.
+  // A warning may quote another object's Secret, so the warnings wait until the masker has seen every object.
   for (const text of serverWarnings) run.warn(serverSays(text, run.masker));
 
   const changing = new Set(checked.flatMap(({ key, check }) => (check.change === 'unchanged' ? [] : key)));
@@ -179,7 +179,7 @@ async function checkSet(
   );
 }
 
-/** A namespace whose pods may not be listed is left out. */
+/** The pods of each namespace. A namespace whose pods may not be listed is left out. */
 async function podsIn(
   namespaces: readonly (string | undefined)[],
   { cluster, options }: Run,
@@ -193,12 +193,13 @@ async function podsIn(
   return new Map(lists.flat());
 }
 
+/** Says which unwritten prerequisite keeps the server from checking this object, if there is one. */
 function awaitedChange(
   { prerequisites, check: { refusal } }: CheckedObject,
   changing: ReadonlySet<string>,
 ): string | undefined {
   const message = refusal instanceof ApiError ? refusal.message : undefined;
-  // Under a changed schema even a check that passed says little.
+  // If the object's CRD is about to change, even a check that passed proves little.
   const awaited = prerequisites.find(
     ({ object, refusals }) =>
       changing.has(keyOfObject(object)) && (refusal ? message && refusals.test(message) : groupKindOf(object) === CRD),
@@ -222,7 +223,10 @@ async function tryWithdrawal(
   return { denial: problem({ object: live }, 'Refused', run.masker.refusal(live, after.message)) };
 }
 
-/** Only a missing permission counts, since a policy's answer may depend on what has gone before. */
+/**
+ * Returns a function that dry-runs a deletion. Only an RBAC denial counts as a problem, since an admission policy may
+ * answer differently once the earlier steps are done.
+ */
 function deletionProbeFor(run: Run): (resource: Resource, object: KubeObject) => Promise<Problem | undefined> {
   const byKind = new Map<string, Promise<ApiError | undefined>>();
   async function probe(resource: Resource, object: KubeObject): Promise<ApiError | undefined> {
@@ -231,16 +235,19 @@ function deletionProbeFor(run: Run): (resource: Resource, object: KubeObject) =>
     return hasStatus(refusal, 403) && / cannot delete resource /.test(refusal.message) ? refusal : undefined;
   }
   return async (resource, object) => {
-    // Whoever may delete a name that nothing has may delete any. Otherwise a Role may still name this one.
+    // A user who may delete a random name may delete any object of the kind. If not, a Role may still name this object.
     const kind = `${groupKindOf(object)} ${object.metadata.namespace}`;
     if (!byKind.has(kind)) byKind.set(kind, probe(resource, underUnusedName(stubOf(refOf(object)))));
     const refusal = (await byKind.get(kind)) && (await probe(resource, object));
-    const advice = 'Grant it: even a dry run needs the same permission as the deletion';
+    const advice = 'Grant that permission: even a dry run needs the same permission as the deletion';
     return refusal && problem({ object }, 'Forbidden', refusal.message, { advice });
   };
 }
 
-/** `undefined` where no pod can be in the way. The list may be empty, since a pod can break after the survey. */
+/**
+ * The broken pods that would block a StatefulSet's rollback. Returns `undefined` if no pod can block it. An empty list
+ * is different: a pod may still break after the survey.
+ */
 async function blockingPodsOf(
   { resource, check: { live, after, recreates } }: CheckedObject,
   run: Run,
@@ -249,11 +256,13 @@ async function blockingPodsOf(
   const broken = await brokenPodsOf(accessTo(resource, live, run), { ...live, spec: after.spec }).catch(
     (error: unknown) => {
       if (!hasStatus(error, 403)) throw error;
-      run.warn(`whether a broken pod holds ${labelOf(refOf(live))} back is not known: ${error.message}`);
+      run.warn(
+        `the pods of ${labelOf(refOf(live))} cannot be listed, so it is not known whether a broken one holds it back: ${error.message}`,
+      );
     },
   );
   if (!broken) return undefined;
-  // The pods of the last revision that rolled out whole are, as a rule, those that this goes back to.
+  // A rollback usually returns to the last revision that rolled out completely, so that revision's pods are spared.
   const { updateRevision, currentRevision } = live.status ?? {};
   const lastWhole = currentRevision === updateRevision ? undefined : currentRevision;
   const goodRevision = sameJson(templateOf(live), templateOf(after)) ? updateRevision : lastWhole;

@@ -1,22 +1,33 @@
 import { expect, test } from 'vitest';
 import { Journal } from '../../../src/deploy/execute/journal.js';
-import { hasFailedPlainly, wayBackFrom } from '../../../src/deploy/plan/after-failure.js';
+import { wayBackFrom, whyNoFollowUp } from '../../../src/deploy/plan/after-failure.js';
 import { desiredByPlainApply, planApply } from '../../../src/deploy/plan/apply.js';
 import { stepIdOf } from '../../../src/deploy/plan/steps.js';
 import { workload } from '../../support/objects.js';
 import { applyPlan, CONTEXT, map, revision, SCOPE, storedWith, surveyOf } from './support.js';
 
+const WEB = { apiVersion: 'apps/v1', kind: 'Deployment', name: 'web' };
+const obstacleAfter = (result, problems = []) =>
+  whyNoFollowUp({ plan: { problems }, result: { objects: [], ...result } });
+
+test.for([{ outcome: 'failed' }, { outcome: 'timeout' }, { outcome: 'error', problems: [{}] }])(
+  'a clean-up and a rollback may follow a run that ends as %j',
+  (result) => expect(obstacleAfter(result)).toBeUndefined(),
+);
+
 test.for([
-  [{ outcome: 'failed' }, true],
-  [{ outcome: 'timeout' }, true],
-  [{ outcome: 'error', problems: [{}] }, true],
-  [{ outcome: 'error' }, false],
-  [{ outcome: 'interrupted' }, false],
-  [{ outcome: 'timeout', unknownSince: 'then' }, false],
-  [{ outcome: 'timeout', hasRolledOut: true }, false],
-  [{ outcome: 'failed', objects: [{ reason: 'Superseded' }] }, false],
-])('something follows a run that ends as %j: %s', ([result, expected]) => {
-  expect(hasFailedPlainly({ plan: { problems: [] }, result: { objects: [], ...result } })).toBe(expected);
+  [{ outcome: 'error', error: { reason: 'Unauthorized' } }, /error \(Unauthorized\)/],
+  [{ outcome: 'interrupted' }, /interrupted/],
+  [{ outcome: 'timeout', unknownSince: 'then' }, /stopped answering/],
+  [{ outcome: 'timeout', hasRolledOut: true }, /succeeded/],
+  [{ outcome: 'failed', objects: [{ ...WEB, reason: 'Superseded' }] }, /another run .*deployment\/web/],
+  [{ outcome: 'failed', objects: [{ ...WEB, reason: 'WriteUnanswered' }] }, /deployment\/web got no clear answer/],
+])('nothing follows a run that ends as %j, and the reason is given', ([result, reason]) => {
+  expect(obstacleAfter(result)).toMatch(reason);
+});
+
+test('nothing follows a run whose plan was refused', () => {
+  expect(obstacleAfter({ outcome: 'error', problems: [{}] }, [{}])).toMatch(/refused/);
 });
 
 /** The run failed after it had written the named objects. */

@@ -89,7 +89,7 @@ test.for([
 ])('a definition goes back unless it would lose something (%#)', ([earlier, present, lost]) => {
   const manifest = definition(...earlier);
   expect(withoutLoss(manifest, definition(...present))).toEqual(
-    lost ? { note: `is left as it is: its earlier form lacks ${lost}` } : { manifest },
+    lost ? { note: expect.stringContaining(`lacks ${lost},`) } : { manifest },
   );
 });
 

@@ -1,4 +1,5 @@
-// The file and the helpers' protocol are as in docker/cli docs/reference/commandline/login.md.
+// Finds the user's Docker login. The config file and the credential helpers' protocol are described in docker/cli
+// docs/reference/commandline/login.md.
 import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
@@ -9,7 +10,9 @@ import spawn from 'cross-spawn';
 import { isMap, valueAt } from '../../../model/json.js';
 
 const DOCKER_HUB = 'https://index.docker.io/v1/';
-/** A helper gives this name when its secret is an identity token, which is no password (docker/cli `native_store.go`). */
+/**
+ * A helper gives this user name when its secret is an identity token and not a password (docker/cli `native_store.go`).
+ */
 const TOKEN_USER = '<token>';
 
 function hostIn(address: string): string {
@@ -35,7 +38,7 @@ async function configuredLogin(server: string, signal: AbortSignal): Promise<str
   return fromHelper ?? storedLogin(config, server);
 }
 
-/** With no readable login, the registry is asked as a stranger would ask it. */
+/** Invalid JSON counts as no login, and the registry is then asked anonymously. */
 function parsed(json = ''): unknown {
   try {
     return JSON.parse(json);

@@ -6,7 +6,7 @@ import { dockerLoginFor } from './docker-login.js';
 import { type Reply, Repository } from './repository.js';
 
 export type Answer =
-  /** `platforms` is empty where they could not be told. */
+  /** `platforms` is empty if they could not be determined. */
   | { readonly is: 'present'; readonly platforms: readonly string[] }
   | { readonly is: 'absent' }
   | { readonly is: 'unknown'; readonly why: string };
@@ -19,7 +19,7 @@ const MANIFESTS = [
 ].join(', ');
 const AT_ONCE = 8;
 
-/** Asks registries about images, each once. It never rejects. */
+/** Asks registries whether images exist, once for each image. `ask` never rejects. */
 export class Registries {
   readonly #signal: AbortSignal;
   readonly #limit = pLimit(AT_ONCE);
@@ -46,7 +46,7 @@ export class Registries {
     const head = await repository.request('HEAD', path, MANIFESTS);
     if (head.status === 200 && head.headers['ratelimit-limit'])
       return { is: 'unknown', why: 'the tags exist, and to read their platforms would count as pulls' };
-    // Only a body tells the platforms, or what is missing. A login that was refused is not tried twice.
+    // Only a GET's body shows the platforms, or what is missing. A login that was refused is not tried twice.
     const reply = head.status === 401 ? head : await repository.request('GET', path, MANIFESTS);
     const { status, body } = reply;
     if (isAbsent(reply, repository.isStranger)) return { is: 'absent' };
@@ -61,7 +61,7 @@ export class Registries {
     const platforms = (config ? [config.body] : listAt(body, 'manifests').map((each) => valueAt(each, 'platform'))).map(
       platformOf,
     );
-    // One that names no platform may be for any. `unknown/unknown` is an attestation.
+    // A manifest that names no platform may run on any. `unknown/unknown` is an attestation.
     return {
       is: 'present',
       platforms: platforms.includes('') ? [] : [...new Set(platforms)].filter((each) => each !== 'unknown/unknown'),
@@ -74,11 +74,14 @@ export class Registries {
   }
 }
 
-/** A 404 may also come from a front end that is no registry, or from a registry that hides a repository from strangers. */
+/**
+ * Whether the image certainly does not exist. A 404 may also come from a proxy that is not a registry, or from a
+ * registry that hides a repository from anonymous users.
+ */
 function isAbsent({ status, headers, body }: Reply, isStranger: boolean): boolean {
   if (status !== 404) return false;
   const codes = listAt(body, 'errors').map((error) => valueAt(error, 'code'));
-  // The second is Harbor's (`src/lib/errors/const.go`).
+  // `NOT_FOUND` is Harbor's code (`src/lib/errors/const.go`).
   if (codes.includes('MANIFEST_UNKNOWN') || codes.includes('NOT_FOUND')) return true;
   const isRegistry = codes.some(Boolean) || headers['docker-distribution-api-version'] !== undefined;
   return isRegistry && !isStranger;

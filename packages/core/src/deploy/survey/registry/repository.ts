@@ -1,4 +1,4 @@
-// The handshake is that of distribution/distribution docs/content/spec/auth/token.md.
+// The token handshake is described in distribution/distribution docs/content/spec/auth/token.md.
 import type { IncomingHttpHeaders } from 'node:http';
 import { scopeOf } from '../../../cluster/abort.js';
 import { REDIRECTS, webRequest } from '../../../cluster/web.js';
@@ -25,7 +25,7 @@ type Method = 'GET' | 'HEAD';
 type LoginFor = (registry: string) => Promise<string | undefined>;
 
 const MAX_BYTES = 4 * 1024 * 1024;
-/** A challenge does not restart the count, so servers cannot pass a request on for ever. */
+/** The count continues across a login challenge, so servers cannot redirect a request for ever. */
 const MAX_REDIRECTS = 10;
 const DOCKER_HUB_HOST = 'registry-1.docker.io';
 
@@ -33,7 +33,7 @@ function isLoopback({ hostname }: URL): boolean {
   return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
 }
 
-/** Plain HTTP is for this machine alone, and no other machine may send us there. */
+/** Plain HTTP is allowed only on loopback, and only if no remote server redirected us there. */
 function mayRequest(url: URL, via: readonly URL[]): boolean {
   return url.protocol === 'https:' || (url.protocol === 'http:' && [...via, url].every(isLoopback));
 }
@@ -47,7 +47,7 @@ function hasDowngrade(chain: readonly URL[]): boolean {
  * core/remotes/docker/authorizer.go, each server that a redirect leads to has its own login and its own token.
  */
 export class Repository {
-  /** Whether a server has asked who we are, and we had no login to give. It may then hide what it has. */
+  /** Whether a server asked for a login and we had none. Such a server may hide the images that it has. */
   isStranger = false;
   readonly #registry: string;
   readonly #name: string;
@@ -70,7 +70,7 @@ export class Repository {
     const send = (): Promise<Arrival> =>
       this.#fetch(method, new URL(`/v2/${this.#name}/${path}`, this.#base), [], accept, this.#authorizations);
     let reply = await send().catch((error: unknown) => {
-      // As for Docker, a registry on this machine may do without TLS. One that has replied over TLS may not.
+      // As in Docker, a registry on loopback may use plain HTTP, unless it has already replied over TLS.
       if (!isLoopback(this.#base) || this.#hasReplied) throw error;
       this.#base = new URL(`http://${this.#registry}`);
       return send();
@@ -94,7 +94,7 @@ export class Repository {
       : await this.#loginFor(this.#registryAt(url));
     this.isStranger ||= login === undefined;
     if (!realm) return login;
-    // A registry may name any host as its token service, as Docker Hub does. The login follows no redirect from there.
+    // A registry may name any host as its token service, as Docker Hub does. The login is not sent on to a redirect.
     const { body } = await this.#fetch(
       'GET',
       realm,
@@ -124,7 +124,7 @@ export class Repository {
     return url;
   }
 
-  /** Follows redirects, and gives each origin only the Authorization header that is its own. */
+  /** Follows redirects, and sends each origin only its own Authorization header. */
   async #fetch(
     method: Method,
     first: URL,
