@@ -7,17 +7,17 @@ import { labelOf, refOf } from '../model/object.js';
 import type { Report, RunEvent } from '../model/report.js';
 import { kubectl } from '../model/text.js';
 import { Cancellation } from './execute/cancellation.js';
-import { execute } from './execute/execute.js';
+import { executePlan } from './execute/execute.js';
 import { Journal } from './execute/journal.js';
 import { checkForOverwrites } from './execute/overwrites.js';
 import { openRelease, RecordWriter, type ReleaseHandle } from './execute/record.js';
 import { Waiter } from './execute/waiter.js';
 import type { DeployOptions } from './options.js';
 import type { Plan } from './plan/plan.js';
-import { helmReleasesOf, type Result } from './plan/record.js';
-import { type FollowUp, type Intent, type PlanningRun, planFor, underManagerOf, withPreflight } from './planning.js';
+import { helmReleasesOf, type RunResult } from './plan/record.js';
+import { type FollowUp, type Intent, type PlanningRun, planFor, withManagerOf, withPreflight } from './planning.js';
 import { actsOnCluster, previewOf } from './preview.js';
-import { type Attempt, resultOf } from './report.js';
+import { type Attempt, runResultOf } from './report.js';
 import { locateRelease } from './survey/release.js';
 
 /** After one object has failed, the other writes go on for this long, so that the set is not left half applied. */
@@ -25,10 +25,10 @@ const AFTER_FAILURE_MS = 30_000;
 /** How long the last write to the record may take. */
 const CLOSING_MS = 30_000;
 /** The same limit after a signal, when the user is waiting for the program to exit, and after an outage. */
-export const HURRIED_MS = 3000;
+export const QUICK_CLOSING_MS = 3000;
 
 /** What the attempts of one command share: the deploy itself, its clean-up and its rollback. */
-export interface Command {
+export interface CommandState {
   readonly cluster: Cluster;
   readonly masker: Masker;
   readonly emit: (event: RunEvent) => void;
@@ -40,12 +40,12 @@ export interface Command {
 export async function attempt(
   intent: Intent | FollowUp,
   options: DeployOptions,
-  command: Command,
+  command: CommandState,
 ): Promise<Attempt & { readonly waiter: Waiter }> {
   const { masker } = command;
   const waiter = new Waiter(command.cluster, options, masker, command.emit);
-  const lastCancellation = new Cancellation(options.signal);
-  const cancellation = new Cancellation(lastCancellation.halted);
+  const recreateCancellation = new Cancellation(options.signal);
+  const cancellation = new Cancellation(recreateCancellation.halted);
   const run: PlanningRun = {
     cluster: command.cluster,
     options: { ...options, signal: cancellation.halted },
@@ -53,25 +53,25 @@ export async function attempt(
     warn: waiter.warn,
   };
   const journal = new Journal();
-  const stop = (error: unknown): void => waiter.tell({ type: 'stop', outcome: 'error', error: errorReport(error) });
+  const stop = (error: unknown): void => waiter.notify({ type: 'stop', outcome: 'error', error: errorReport(error) });
   let plan: Plan | undefined;
   let recorder: RecordWriter | undefined;
   const windDown = (verdicts: Report): void => {
     const until = performance.now() + (verdicts.outcome === 'failed' ? AFTER_FAILURE_MS : 0);
     cancellation.cancelAfter(() => until - performance.now());
-    if (lastCancellation.halted.aborted || journal.problems.length > 0) return;
+    if (recreateCancellation.halted.aborted || journal.problems.length > 0) return;
     for (const { key, desired } of plan?.objects.values() ?? [])
       if (journal.isLeftDeleted(key))
         waiter.warn(`${labelOf(refOf(desired))} has been deleted, so the run goes on until it is created again`);
   };
-  waiter.verdicts.then(windDown, () => lastCancellation.cancel());
+  waiter.verdicts.then(windDown, () => recreateCancellation.cancel());
 
   try {
-    command.release ??= await releaseOf(intent, run);
+    command.release ??= await openReleaseFor(intent, run);
     const { release } = command;
     if (release)
       release.lock.onLost = (error) => {
-        lastCancellation.cancel();
+        recreateCancellation.cancel();
         stop(error);
       };
     // The plan is made before the lock is taken, so a refused set writes nothing and a prompt blocks no other run. If
@@ -86,22 +86,22 @@ export async function attempt(
     } while ((answer === 'unasked' || answer === 'yes') && recorder && !(await recorder.open()));
 
     if (answer === 'refused' || answer === 'no')
-      waiter.tell({ type: 'stop', outcome: answer === 'no' ? 'interrupted' : 'error' });
+      waiter.notify({ type: 'stop', outcome: answer === 'no' ? 'interrupted' : 'error' });
     else {
-      lastCancellation.cancelAfter(() => waiter.session.remainingMs);
-      const writing = underManagerOf(plan.desired, { ...run, cluster: release?.cluster ?? run.cluster });
+      recreateCancellation.cancelAfter(() => waiter.session.remainingMs);
+      const writing = withManagerOf(plan.desired, { ...run, cluster: release?.cluster ?? run.cluster });
       const saveProgress = async (): Promise<void> => recorder?.saveProgress();
-      await execute({
+      await executePlan({
         plan,
         run: writing,
         journal,
         waiter,
         cancellation,
-        lastCancellation,
-        hasOldChecks: answer === 'yes',
+        recreateCancellation,
+        rechecksAll: answer === 'yes',
         saveProgress,
       });
-      if (journal.problems.length > 0) waiter.tell({ type: 'stop', outcome: 'error' });
+      if (journal.problems.length > 0) waiter.notify({ type: 'stop', outcome: 'error' });
       else waiter.seal();
     }
   } catch (error) {
@@ -114,17 +114,17 @@ export async function attempt(
     if (plan && hasVerdict && journal.overwritten.size === 0)
       await checkForOverwrites(
         plan,
-        underManagerOf(plan.desired, run),
+        withManagerOf(plan.desired, run),
         journal,
         options.signal,
         waiter.session.remainingMs,
       );
-    const circumstances = {
+    const context = {
       isInterrupted: options.signal?.aborted === true,
       hintFlags: options.hintFlags ?? [],
       masker,
     };
-    const result = resultOf(plan, journal, verdicts, circumstances);
+    const result = runResultOf(plan, journal, verdicts, context);
     const durationMs = waiter.session.elapsedMs;
     const isOpen = plan && recorder?.record && command.release?.lock.isTaken;
     const ending =
@@ -133,12 +133,12 @@ export async function attempt(
         : { result, record: recorder?.record };
     return { plan, journal, ...ending, durationMs, warnings: waiter.warnings, waiter };
   } finally {
-    lastCancellation.close();
+    recreateCancellation.close();
     cancellation.close();
   }
 }
 
-export async function releaseOf(intent: Intent | FollowUp, run: PlanningRun): Promise<ReleaseHandle | undefined> {
+export async function openReleaseFor(intent: Intent | FollowUp, run: PlanningRun): Promise<ReleaseHandle | undefined> {
   if (!('release' in intent) || intent.release === undefined) return undefined;
   const address = await locateRelease(intent.release, intent.is === 'apply' ? intent.manifests : [], run);
   return openRelease(run.cluster, address, run.options.hintFlags);
@@ -160,7 +160,7 @@ async function confirmationOf(
 async function closeRecord(
   plan: Plan,
   recorder: RecordWriter,
-  result: Result,
+  result: RunResult,
   options: DeployOptions,
   { warn }: Waiter,
 ): Promise<Pick<Attempt, 'result' | 'record'>> {
@@ -168,7 +168,7 @@ async function closeRecord(
   try {
     await recorder.close(
       result,
-      AbortSignal.timeout(options.signal?.aborted || result.unknownSince ? HURRIED_MS : CLOSING_MS),
+      AbortSignal.timeout(options.signal?.aborted || result.unknownSince ? QUICK_CLOSING_MS : CLOSING_MS),
     );
   } catch (error) {
     const message = `the outcome of this run could not be saved in the release's record: ${errorReport(error).message}`;

@@ -7,8 +7,8 @@ import { isBuiltIn, type KubeObject, keyOf, labelOf, type ObjectRef, refOf } fro
 import type { CauseReason } from '../model/reasons.js';
 import type { AppliedObject, ObjectReport, Outcome } from '../model/report.js';
 import type { Journal } from './execute/journal.js';
-import { isTest, mayRunSomething } from './plan/hooks.js';
-import { identityOf, type Kept, type Plan } from './plan/plan.js';
+import { isTestEvent, mayRunCode } from './plan/hooks.js';
+import { type KeptMember, type Plan, refWithSourceOf } from './plan/plan.js';
 import { stepIdOf } from './plan/steps.js';
 import type { SetObject } from './survey/set.js';
 
@@ -43,7 +43,7 @@ export function objectReportOf(
   const { key } = object;
   if (journal.of(stepIdOf('write', key)).state !== 'done')
     return {
-      ...identityOf(object),
+      ...refWithSourceOf(object),
       state: 'progressing',
       ...whyUnwritten(object, journal, judged, blocker),
       causes: [],
@@ -53,7 +53,7 @@ export function objectReportOf(
   const verdict = judged.get(key) ?? NOT_AWAITED;
   const field = journal.overwritten.get(key);
   return {
-    ...identityOf(object),
+    ...refWithSourceOf(object),
     ...verdict,
     ...(field && verdict.reason !== 'Superseded' && superseded(field)),
     ...appliedObjectOf(object, journal),
@@ -74,9 +74,9 @@ const ENDINGS: ReadonlySet<string> = new Set<CauseReason>(['JobFailed', 'PodFail
 
 /** The `test` field of an object's report. It is left out if the object is no test, or the run never reached it. */
 export function testResultOf(object: SetObject, report: ObjectReport, journal: Journal): Pick<ObjectReport, 'test'> {
-  if (!object.events.some(isTest) || !mayRunSomething(object.desired)) return {};
+  if (!object.events.some(isTestEvent) || !mayRunCode(object.desired)) return {};
   if (report.hook !== TEST) {
-    const isRefused = object.events.every(isTest) && journal.problems.some((each) => keyOf(each) === object.key);
+    const isRefused = object.events.every(isTestEvent) && journal.problems.some((each) => keyOf(each) === object.key);
     return isRefused ? { test: 'couldNotRun' } : {};
   }
   if (report.state === 'unverified') return {};
@@ -117,18 +117,20 @@ function whyUnwritten(
 }
 
 /** The reports of the dropped members that were deleted, and the list of those that were kept. */
-export function removalsOf(
+export function removalReportsOf(
   plan: Plan,
   journal: Journal,
   outcome: Outcome,
   hintFlags: readonly string[],
-): { readonly objects: readonly ObjectReport[]; readonly kept: readonly Kept[] } {
+): { readonly objects: readonly ObjectReport[]; readonly kept: readonly KeptMember[] } {
   const objects: ObjectReport[] = [];
   const kept = [...plan.kept];
-  const holdup = [...plan.removals.keys()].map((key) => journal.of(stepIdOf('remove', key)).terminating).find(Boolean);
+  const stillTerminating = [...plan.removals.keys()]
+    .map((key) => journal.of(stepIdOf('remove', key)).terminating)
+    .find(Boolean);
   const why =
-    holdup && outcome === 'ready'
-      ? `${labelOf(refOf(holdup))} is still terminating`
+    stillTerminating && outcome === 'ready'
+      ? `${labelOf(refOf(stillTerminating))} is still terminating`
       : 'the run ended before it could be deleted';
   for (const [key, { live, withdrawal }] of plan.removals) {
     const entry = journal.of(stepIdOf('remove', key));

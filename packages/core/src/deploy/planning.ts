@@ -14,26 +14,26 @@ import type { ReleaseHandle } from './execute/record.js';
 import type { DeployOptions } from './options.js';
 import { addressOf } from './ownership/address.js';
 import { adoptionFrom } from './ownership/to-server.js';
-import { desiredByUndo, type EndedRun, type WayBack } from './plan/after-failure.js';
+import { desiredStateForUndo, type EndedRun, type RollbackTarget } from './plan/after-failure.js';
 import {
-  desiredByPlainApply,
-  desiredByRelease,
+  desiredStateForApply,
+  desiredStateForRelease,
   planApply,
-  refuseUnfitRelease,
-  signsOfInstallation,
+  refsShowingInstallation,
+  validateRelease,
 } from './plan/apply.js';
 import { possibleKeysOfAll } from './plan/hooks.js';
 import { showsInstallation } from './plan/members.js';
 import type { DesiredState, Plan } from './plan/plan.js';
 import { helmReleasesOf } from './plan/record.js';
-import { desiredByRollback, planRollback, readsToRestore, targetIn } from './plan/rollback.js';
-import { desiredByUninstall, hooksOf, planUninstall } from './plan/uninstall.js';
-import { preflight } from './preflight/preflight.js';
+import { desiredStateForRollback, planRollback, refsNeededToRestore, rollbackTargetIn } from './plan/rollback.js';
+import { desiredStateForUninstall, hookRefsOf, planUninstall } from './plan/uninstall.js';
+import { runPreflight } from './preflight/preflight.js';
 import { lastGood } from './record/revisions.js';
 import { type Run, readOnly } from './survey/access.js';
-import { warnOfLeftovers } from './survey/helm.js';
+import { warnOfHelmLeftovers } from './survey/helm.js';
 import { preflightReaderFor } from './survey/preflight-reader.js';
-import { readLive, readRelease, type StoredRelease, tryRecordWrites } from './survey/release.js';
+import { dryRunRecordWrites, readLive, readRelease, type StoredRelease } from './survey/release.js';
 import { survey } from './survey/survey.js';
 
 /**
@@ -50,7 +50,7 @@ export type Intent =
 /** A run that follows a failed one. */
 export type FollowUp =
   | { readonly is: 'cleanUp'; readonly desired: DesiredState }
-  | { readonly is: 'undo'; readonly failed: EndedRun; readonly wayBack: WayBack & { readonly is: 'found' } };
+  | { readonly is: 'undo'; readonly failed: EndedRun; readonly target: RollbackTarget & { readonly is: 'found' } };
 
 export type PlanningRun = Run & { readonly options: DeployOptions };
 
@@ -68,12 +68,12 @@ const PLANNERS = {
  * Throws for options and manifests that can be refused without a request. Returns the intent with only the manifests
  * that `-l` selects.
  */
-export async function validated(intent: Intent, options: DeployOptions): Promise<Intent> {
-  const { history = 1, checkImages, preflight } = options;
+export async function validateIntent(intent: Intent, options: DeployOptions): Promise<Intent> {
+  const { history = 1, checkImages, preflight: runPreflight } = options;
   if (waitsFor(options, 'delete')) throw new InputError('a deploy cannot be waited for with --for=delete');
   if (!Number.isInteger(history) || history < 1)
     throw new InputError(`history must be a whole number, 1 or more, not ${history}`);
-  if (checkImages && preflight === 'off')
+  if (checkImages && runPreflight === 'off')
     throw new InputError('--check-images is part of preflight, so it cannot go with --preflight=off');
   if (options.tests && options.wait === false)
     throw new InputError('--tests runs after the wait, so it cannot go with --wait=false');
@@ -83,7 +83,7 @@ export async function validated(intent: Intent, options: DeployOptions): Promise
   settingsFrom(options, 'wait');
   adoptionFrom(options);
   if (intent.release !== undefined) addressOf(intent.release, '');
-  if (intent.is === 'apply' && intent.release !== undefined) refuseUnfitRelease(intent.manifests, options);
+  if (intent.is === 'apply' && intent.release !== undefined) validateRelease(intent.manifests, options);
   const manifests = intent.is === 'apply' ? selectManifests(intent.manifests, options.selector) : [];
   await prepareRules(options, manifests);
   return intent.is === 'apply' ? { ...intent, manifests } : intent;
@@ -98,17 +98,17 @@ export async function planFor(
   const reading = { ...given, cluster: readOnly(given.cluster) };
   const { signal, hintFlags } = given.options;
   const desired = await desiredStateOf(intent, release, reading);
-  const run = underManagerOf(desired, reading);
-  const [facts, homeExists] = await Promise.all([
+  const run = withManagerOf(desired, reading);
+  const [facts, namespaceExists] = await Promise.all([
     survey(desired, run),
-    release && desired.release ? tryRecordWrites(release.store, release.lock, signal) : true,
+    release && desired.release ? dryRunRecordWrites(release.store, release.lock, signal) : true,
   ]);
   const plan = PLANNERS[desired.action](desired, facts, {
     ...given.options,
     masker: run.masker,
     now: run.cluster.api.now(),
   });
-  if (!homeExists && !plan.opening.some(({ action }) => action === 'createNamespace')) {
+  if (!namespaceExists && !plan.openingSteps.some(({ action }) => action === 'createNamespace')) {
     const namespace = release?.store.address.namespace ?? '';
     const command = kubectl(undefined, 'create', 'namespace', namespace, ...(hintFlags ?? []));
     throw new InputError(
@@ -119,13 +119,14 @@ export async function planFor(
   if ((intent.is === 'apply' || intent.is === 'chart') && given.options.from?.length) {
     const objects = [...desired.manifests.map(({ object }) => object), ...desired.unwritten];
     const keys = possibleKeysOfAll(objects, desired.scope.namespace);
-    for (const each of release ? helmReleasesOf(plan) : []) await warnOfLeftovers(each, (key) => keys.has(key), run);
+    for (const each of release ? helmReleasesOf(plan) : [])
+      await warnOfHelmLeftovers(each, (key) => keys.has(key), run);
   }
   return plan;
 }
 
 /** The run with the desired state's field manager. A rollback uses the manager that wrote the release. */
-export function underManagerOf<Of extends Run>({ policy: { adoption } }: DesiredState, run: Of): Of {
+export function withManagerOf<Of extends Run>({ policy: { adoption } }: DesiredState, run: Of): Of {
   return { ...run, adoption, options: { ...run.options, fieldManager: adoption.manager, from: adoption.from } };
 }
 
@@ -139,12 +140,12 @@ async function desiredStateOf(
   const scope = { namespace, namespaceIsExplicit };
   if (intent.is === 'cleanUp') return intent.desired;
   if (intent.is === 'undo')
-    return desiredByUndo(
+    return desiredStateForUndo(
       intent.failed,
-      intent.wayBack,
-      await readLive(readsToRestore(intent.wayBack.manifests, namespace), run),
+      intent.target,
+      await readLive(refsNeededToRestore(intent.target.manifests, namespace), run),
     );
-  if (!release) return desiredByPlainApply(intent.is === 'apply' ? intent.manifests : [], scope, options);
+  if (!release) return desiredStateForApply(intent.is === 'apply' ? intent.manifests : [], scope, options);
   const read = (choose: Parameters<typeof readRelease>[2]): ReturnType<typeof readRelease> =>
     readRelease(
       release.store,
@@ -153,36 +154,52 @@ async function desiredStateOf(
       run,
       release.lock.expiredHolder,
     );
-  const signsOf = async (manifests: readonly Manifest[], stored: StoredRelease): Promise<readonly KubeObject[]> => [
-    ...(await readLive(signsOfInstallation(manifests, stored, scope, options), run)).values(),
+  const installedObjectsOf = async (
+    manifests: readonly Manifest[],
+    stored: StoredRelease,
+  ): Promise<readonly KubeObject[]> => [
+    ...(await readLive(refsShowingInstallation(manifests, stored, scope, options), run)).values(),
   ];
   switch (intent.is) {
     case 'apply': {
       const stored = await read(lastGood);
-      return desiredByRelease(intent.manifests, stored, await signsOf(intent.manifests, stored), scope, options);
+      return desiredStateForRelease(
+        intent.manifests,
+        stored,
+        await installedObjectsOf(intent.manifests, stored),
+        scope,
+        options,
+      );
     }
     case 'chart': {
       const before = await read(lastGood);
       const isRunning = async (manifests: readonly Manifest[]): Promise<boolean> =>
-        (await signsOf(manifests, before)).some(showsInstallation);
+        (await installedObjectsOf(manifests, before)).some(showsInstallation);
       const { manifests, chart, stored } = await renderRelease(intent.chart, before, release.store, isRunning, run);
       // The chart's notes may quote the Secret of a hook that does not run now, so the masker learns every object.
       for (const { object } of manifests) run.masker.learn(object);
-      refuseUnfitRelease(manifests, options);
+      validateRelease(manifests, options);
       await prepareRules(options, manifests);
-      return desiredByRelease(manifests, stored, await signsOf(manifests, stored), scope, options, chart);
+      return desiredStateForRelease(
+        manifests,
+        stored,
+        await installedObjectsOf(manifests, stored),
+        scope,
+        options,
+        chart,
+      );
     }
     case 'rollback': {
-      const stored = await read((revisions) => targetIn(revisions, options.toRevision));
-      return desiredByRollback(
+      const stored = await read((revisions) => rollbackTargetIn(revisions, options.toRevision));
+      return desiredStateForRollback(
         stored,
-        await readLive(readsToRestore(stored.manifests ?? [], stored.address.namespace), run),
+        await readLive(refsNeededToRestore(stored.manifests ?? [], stored.address.namespace), run),
         options,
       );
     }
     case 'uninstall': {
       const stored = await read((revisions) => revisions.findLast(({ content }) => content));
-      return desiredByUninstall(stored, (await readLive(hooksOf(stored), run)).values(), options);
+      return desiredStateForUninstall(stored, (await readLive(hookRefsOf(stored), run)).values(), options);
     }
   }
 }
@@ -194,9 +211,9 @@ export async function withPreflight(plan: Plan, run: PlanningRun): Promise<Plan>
   const timer = setTimeout(() => scope.abort(new ConnectionError('no answer in time')), PREFLIGHT_MS);
   try {
     const reader = await preflightReaderFor({ ...run, cluster: readOnly(run.cluster) }, scope.signal);
-    const { warnings, problems, ...foreseen } = await preflight(plan, reader, run);
+    const { warnings, problems, ...results } = await runPreflight(plan, reader, run);
     for (const warning of warnings) run.warn(warning);
-    return { ...plan, ...foreseen, problems: [...plan.problems, ...problems] };
+    return { ...plan, ...results, problems: [...plan.problems, ...problems] };
   } finally {
     clearTimeout(timer);
     scope.abort(new ConnectionError('preflight is over'));

@@ -10,18 +10,25 @@ import { contentOf, contentsOf, fieldChanges } from './diff/field-changes.js';
 import { bySource } from './diff/source-lists.js';
 import { type UnifiedDiff, unifiedDiffsOfRun } from './diff/unified.js';
 import type { Conflict } from './ownership/conflicts.js';
-import { pathIn, treeOf } from './ownership/field-set.js';
+import { pathOfId, treeOf } from './ownership/field-set.js';
 import { valueAtField } from './ownership/fields.js';
 import { isAnnotationStale, isStoredAs } from './ownership/last-applied.js';
 import { entriesOf, fieldsOf } from './ownership/managers.js';
-import { migrates, replacesPods } from './plan/changes.js';
-import { formAt, NEW_KEYS } from './plan/forms.js';
-import { isDeletedAfterRunning, isTest, RESTORE } from './plan/hooks.js';
-import { findingsOf, identityOf, keptObjectOf, type Plan, type Removal, releaseSummaryOf } from './plan/plan.js';
-import { problemTally } from './plan/problems.js';
+import { isMigration, replacesPods } from './plan/changes.js';
+import { isDeletedAfterRunning, isTestEvent, RESTORE_EVENT } from './plan/hooks.js';
+import {
+  keptObjectOf,
+  type Plan,
+  preflightFieldOf,
+  type Removal,
+  refWithSourceOf,
+  releaseSummaryOf,
+} from './plan/plan.js';
+import { problemCountText } from './plan/problems.js';
 import { listedConflicts } from './plan/problems-of-check.js';
-import { unfinishedUninstall } from './plan/uninstall.js';
-import type { Check, CheckedObject } from './survey/check.js';
+import { unfinishedUninstallError } from './plan/uninstall.js';
+import { NEW_KEYS_EVENT, variantAt } from './plan/variants.js';
+import type { ApplyCheck, CheckedObject } from './survey/check.js';
 
 /** What the run would do to one object. */
 export interface ObjectDiff extends ObjectRef {
@@ -112,7 +119,7 @@ export function previewOf(
         ...diff,
         ...(restartsFor?.length ? { restartsFor } : {}),
         ...(deletesPods?.length ? { deletesPods } : {}),
-        ...findingsOf(plan, object.key),
+        ...preflightFieldOf(plan, object.key),
       };
     });
   const removals = plan.phases
@@ -120,20 +127,20 @@ export function previewOf(
     .flatMap(({ action, ref }) => (action === 'remove' && plan.removals.get(keyOf(ref))) || []);
   const objects = [
     ...written,
-    ...plan.expired.map((object) => ({ ...NO_DIFFERENCE, ...identityOf(object) })),
+    ...plan.expired.map((object) => ({ ...NO_DIFFERENCE, ...refWithSourceOf(object) })),
     ...removals.map((removal) => removalDiff(removal, masker, unifiedDiff)),
   ];
   const runs = checked.flatMap(hookRunsOf).filter(({ check }) => desired.membership || !check.live || check.recreates);
   const hooks = runs.map((object): PlannedHook => {
     const { key, events, check } = object;
-    const recreation = check.recreates && { recreates: true, ...goingAlong(check.deletion) };
+    const recreation = check.recreates && { recreates: true, ...cascadeFieldOf(check.deletion) };
     const showsContent = desired.membership && !runsToAnEnd(object.desired);
     return {
-      ...identityOf(object),
+      ...refWithSourceOf(object),
       events: events.map(({ name }) => name),
       ...recreation,
       ...(showsContent && hookContentOf(object, masker, unifiedDiff)),
-      ...(desired.membership && plan.objects.get(key)?.manifest === object.manifest && findingsOf(plan, key)),
+      ...(desired.membership && plan.objects.get(key)?.manifest === object.manifest && preflightFieldOf(plan, key)),
     };
   });
   // A test is no difference. Nor is a hook that is created for each run and deleted afterwards.
@@ -141,13 +148,13 @@ export function previewOf(
     (object, index) =>
       (hooks[index]?.change ?? 'unchanged') !== 'unchanged' &&
       object.hook &&
-      !object.events.every(isTest) &&
+      !object.events.every(isTestEvent) &&
       !isDeletedAfterRunning(object, desired, 'ifSucceeded'),
   );
   const withdrawn = removals.flatMap(({ member, withdrawal }) =>
     withdrawal ? { ...member, reason: 'NotOurs', message: withdrawal.message } : [],
   );
-  const kept = [...plan.kept, ...withdrawn].map(keptObjectOf);
+  const kept = [...plan.kept, ...withdrawn].map((each) => keptObjectOf(each, desired));
   const release = releaseSummaryOf(plan);
   const report = {
     apiVersion: API_VERSION,
@@ -159,7 +166,7 @@ export function previewOf(
     ...(kept.length > 0 && { kept }),
     ...(release && { release }),
   } as const;
-  const unfinished = desired.action === 'uninstall' && unfinishedUninstall(plan.kept, 'cannot');
+  const unfinished = desired.action === 'uninstall' && unfinishedUninstallError(plan.kept, 'cannot');
   if (problems.length === 0 && unfinished) return { ...report, outcome: 'error', error: unfinished };
   const differs = hooksDiffer || objects.some(({ change }) => change !== 'unchanged');
   if (problems.length === 0) return { ...report, outcome: differs ? 'pending' : 'ready' };
@@ -168,19 +175,19 @@ export function previewOf(
     ...report,
     outcome: 'error',
     problems,
-    error: { reason: 'Refused', message: `${verb} would be refused: ${problemTally(problems)}` },
+    error: { reason: 'Refused', message: `${verb} would be refused: ${problemCountText(problems)}` },
   };
 }
 
 function isListedAsHook({ hook, events }: CheckedObject): boolean {
-  return hook !== undefined && !events.includes(RESTORE);
+  return hook !== undefined && !events.includes(RESTORE_EVENT);
 }
 
 /** The hooks that are written under this object's name, each with its own events. */
 function hookRunsOf(object: CheckedObject): readonly CheckedObject[] {
-  const own = { ...object, events: object.events.filter(({ name }) => formAt(object, name) === object) };
-  const forms = object.forms?.filter(({ events }) => !events.includes(NEW_KEYS)) ?? [];
-  return [...(isListedAsHook(object) && own.events.length > 0 ? [own] : []), ...forms];
+  const own = { ...object, events: object.events.filter(({ name }) => variantAt(object, name) === object) };
+  const variants = object.variants?.filter(({ events }) => !events.includes(NEW_KEYS_EVENT)) ?? [];
+  return [...(isListedAsHook(object) && own.events.length > 0 ? [own] : []), ...variants];
 }
 
 function hookContentOf(
@@ -201,7 +208,7 @@ function hookContentOf(
 function isAppliedAlready(desired: KubeObject, live: KubeObject): boolean {
   const applied = entriesOf(live).filter(({ operation, subresource }) => operation === 'Apply' && !subresource);
   const isDropped = (id: string): boolean =>
-    valueAtField(desired, pathIn(id)) === undefined && valueAtField(live, pathIn(id)) !== undefined;
+    valueAtField(desired, pathOfId(id)) === undefined && valueAtField(live, pathOfId(id)) !== undefined;
   return (
     firstDeparture(contentOf(desired), live as Json, '', isStoredAs) === undefined &&
     ![...fieldsOf(...applied)].some(isDropped)
@@ -209,14 +216,18 @@ function isAppliedAlready(desired: KubeObject, live: KubeObject): boolean {
 }
 
 /**
- * The preview of `foreseen`, which is `plan` with preflight's findings. To save time, the diffs of existing objects are
+ * The preview of `checkedPlan`, which is `plan` with preflight's findings. To save time, the diffs of existing objects are
  * computed while preflight waits for the server.
  */
-export async function previewWhile(foreseen: Promise<Plan>, plan: Plan, masker: Masker): Promise<DiffReport> {
+export async function previewDuringPreflight(
+  checkedPlan: Promise<Plan>,
+  plan: Plan,
+  masker: Masker,
+): Promise<DiffReport> {
   const unifiedDiff = unifiedDiffsOfRun();
   const prepared = new Map<CheckedObject, ObjectDiff>();
   const { version } = masker;
-  const settled = foreseen.then(
+  const settled = checkedPlan.then(
     () => true,
     () => true,
   );
@@ -224,7 +235,7 @@ export async function previewWhile(foreseen: Promise<Plan>, plan: Plan, masker: 
     if (await Promise.race([settled, setImmediate(false)])) break;
     if (object.check.live && !object.hook) prepared.set(object, objectDiff(object, undefined, masker, unifiedDiff));
   }
-  const final = await foreseen;
+  const final = await checkedPlan;
   // If preflight has read a new Secret, its value may be unmasked in those diffs, so they are computed again.
   return masker.version === version ? previewOf(final, masker, unifiedDiff, prepared) : previewOf(final, masker);
 }
@@ -232,7 +243,9 @@ export async function previewWhile(foreseen: Promise<Plan>, plan: Plan, masker: 
 /** Whether the run would change the cluster, and so needs the user's confirmation. */
 export function actsOnCluster({ release, hooks, objects }: DiffReport): boolean {
   if (release && (hooks || release.action === 'uninstall')) return true;
-  return objects.some(({ change, migrates, deletesPods }) => change !== 'unchanged' || migrates || deletesPods);
+  return objects.some(
+    ({ change, migrates: isMigration, deletesPods }) => change !== 'unchanged' || isMigration || deletesPods,
+  );
 }
 
 const NO_DIFFERENCE = {
@@ -247,9 +260,9 @@ const NO_DIFFERENCE = {
   conflictCount: 0,
 } as const;
 
-function goingAlong(deletion: Removal | Check['deletion']): Pick<ObjectDiff, 'goesAlong'> {
-  return deletion && 'goesAlong' in deletion && deletion.goesAlong.length > 0
-    ? { goesAlong: deletion.goesAlong.map(refOf) }
+function cascadeFieldOf(deletion: Removal | ApplyCheck['deletion']): Pick<ObjectDiff, 'goesAlong'> {
+  return deletion && 'cascade' in deletion && deletion.cascade.length > 0
+    ? { goesAlong: deletion.cascade.map(refOf) }
     : {};
 }
 
@@ -263,7 +276,7 @@ function removalDiff(removal: Removal, masker: Masker, unifiedDiff: UnifiedDiff)
     fields: fieldChanges(was, willBe, treeOf(fieldsOf(...entriesOf(live)))),
     unified: unifiedDiff(was, willBe),
     replacesPods: withdrawal !== undefined && replacesPods({ live, after: withdrawal.after }),
-    ...goingAlong(removal),
+    ...cascadeFieldOf(removal),
   };
 }
 
@@ -282,7 +295,7 @@ function objectDiff(
     ? masker.states(desired, contentsOf({ ...check, live: predecessor }))
     : ([was, willBe] as const);
   return {
-    ...identityOf(object),
+    ...refWithSourceOf(object),
     change,
     fields:
       change === 'unchanged'
@@ -294,8 +307,8 @@ function objectDiff(
     ...(predecessor && { forerunner: predecessor.metadata.name, keys: keyChanges(predecessor, after) }),
     replacesPods: replacesPods(check),
     recreates,
-    ...goingAlong(check.deletion),
-    migrates: migrates(check),
+    ...cascadeFieldOf(check.deletion),
+    migrates: isMigration(check),
     staleAnnotation: live !== undefined && isAnnotationStale(live),
     conflicts: listedConflicts(check.conflicts, desired, masker).map(({ steps: _, ...conflict }) => conflict),
     conflictCount: check.conflicts.length,

@@ -6,13 +6,13 @@ import { API_VERSION, type Cause, type ObjectReport, type Report, TEST_WORDS } f
 import { count, oneLine } from '../model/text.js';
 import { byState, byStateAndCauses } from '../model/urgency.js';
 import type { Journal } from './execute/journal.js';
-import { objectReportOf, removalsOf, testResultOf } from './object-reports.js';
+import { objectReportOf, removalReportsOf, testResultOf } from './object-reports.js';
 import { hasChangedAnything, whyNoFollowUp } from './plan/after-failure.js';
-import { findingsOf, identityOf, keptObjectOf, type Plan, releaseSummaryOf } from './plan/plan.js';
-import { problemTally } from './plan/problems.js';
-import type { Result } from './plan/record.js';
+import { keptObjectOf, type Plan, preflightFieldOf, refWithSourceOf, releaseSummaryOf } from './plan/plan.js';
+import { problemCountText } from './plan/problems.js';
+import type { RunResult } from './plan/record.js';
 import { isCheckpoint, stepIdOf } from './plan/steps.js';
-import { unfinishedUninstall } from './plan/uninstall.js';
+import { unfinishedUninstallError } from './plan/uninstall.js';
 import type { ReleaseRecord } from './record/record.js';
 
 const MAX_CAUSE_LENGTH = 200;
@@ -28,7 +28,7 @@ export interface Attempt {
   /** `undefined` if the run ended before it had a plan. */
   readonly plan: Plan | undefined;
   readonly journal: Journal;
-  readonly result: Result;
+  readonly result: RunResult;
   readonly durationMs: number;
   readonly warnings: ReadonlySet<string>;
   /** The release's record as the attempt left it, if it wrote one. */
@@ -51,9 +51,10 @@ export function reportOf(
   // A hint is stale if its object has been deleted, or if it suggests the rollback that has now been made.
   const isStale = (object: ObjectReport, { hintParts }: Cause): boolean => {
     if (cleanUp?.journal.of(stepIdOf('remove', keyOf(object))).state === 'done') return true;
-    const isWayBack = hintParts?.verb === 'rollout undo' || hintParts?.object.type === 'release';
+    const isRollbackHint = hintParts?.verb === 'rollout undo' || hintParts?.object.type === 'release';
     return (
-      rollback !== undefined && (isWayBack || (rollback.result.outcome === 'ready' && hintParts?.object.type === 'pod'))
+      rollback !== undefined &&
+      (isRollbackHint || (rollback.result.outcome === 'ready' && hintParts?.object.type === 'pod'))
     );
   };
   const withoutHint = ({ hint, hintParts, advice, ...cause }: Cause): Cause => cause;
@@ -64,9 +65,9 @@ export function reportOf(
   );
   const warnings = [...new Set([...main.warnings, ...(cleanUp?.warnings ?? [])])];
   const release = plan && releaseSummaryOf(plan);
-  const wayBack = hintFlags && record && plan?.wayBack;
-  const suggestsWayBack =
-    wayBack && !whyNoFollowUp({ plan, journal, result }) && hasChangedAnything({ plan, journal, result });
+  const rollbackCommand = hintFlags && record && plan?.rollbackCommand;
+  const suggestsRollback =
+    rollbackCommand && !whyNoFollowUp({ plan, journal, result }) && hasChangedAnything({ plan, journal, result });
   return {
     apiVersion: API_VERSION,
     kind: 'Report',
@@ -83,25 +84,25 @@ export function reportOf(
         ...release,
         revision: record?.revisions.at(-1)?.revision,
         ...(outcome === 'ready' && { notes: plan.desired.release?.chart?.notes }),
-        ...(suggestsWayBack && { hint: hintText(withFlags(wayBack, hintFlags)) }),
+        ...(suggestsRollback && { hint: hintText(withFlags(rollbackCommand, hintFlags)) }),
       },
     }),
     ...(rollback && { rollback: reportOf(rollback, undefined, undefined, undefined) }),
   };
 }
 
-interface Circumstances {
+interface ResultContext {
   readonly isInterrupted: boolean;
   readonly hintFlags: readonly string[];
   readonly masker: Masker;
 }
 
-export function resultOf(
+export function runResultOf(
   plan: Plan | undefined,
   journal: Journal,
   verdicts: Report,
-  { isInterrupted, hintFlags, masker }: Circumstances,
-): Result {
+  { isInterrupted, hintFlags, masker }: ResultContext,
+): RunResult {
   const { error, unknownSince } = verdicts;
   if (!plan) {
     const outcome = isInterrupted && verdicts.outcome !== 'error' ? 'interrupted' : verdicts.outcome;
@@ -113,19 +114,21 @@ export function resultOf(
   const written = [
     ...Array.from(plan.objects.values(), (object) => {
       const report = objectReportOf(object, journal, judged, blocker);
-      return { ...report, ...findingsOf(plan, object.key), ...testResultOf(object, report, journal) };
+      return { ...report, ...preflightFieldOf(plan, object.key), ...testResultOf(object, report, journal) };
     }),
-    ...plan.expired.map((object): ObjectReport => ({ ...identityOf(object), change: 'unchanged', ...EXPIRED })),
+    ...plan.expired.map((object): ObjectReport => ({ ...refWithSourceOf(object), change: 'unchanged', ...EXPIRED })),
     ...verdicts.objects.filter((object) => !plan.objects.has(keyOf(object))),
   ];
   // Everything that was written became ready, and only deletions were left.
   const last = plan.phases.flat().findLast(({ action }) => action !== 'remove');
   const isOnlyPruning =
     last !== undefined && isCheckpoint(last) && journal.of(last.id).state === 'done' && written.every(passes);
-  const ending = endingOf(plan, journal, verdicts, isInterrupted, isOnlyPruning);
-  const removed = removalsOf(plan, journal, ending.outcome, hintFlags);
+  const ending = outcomeOf(plan, journal, verdicts, isInterrupted, isOnlyPruning);
+  const removed = removalReportsOf(plan, journal, ending.outcome, hintFlags);
   const unfinished =
-    ending.outcome === 'ready' && plan.desired.action === 'uninstall' && unfinishedUninstall(removed.kept, 'could not');
+    ending.outcome === 'ready' &&
+    plan.desired.action === 'uninstall' &&
+    unfinishedUninstallError(removed.kept, 'could not');
   const outcome = unfinished ? 'error' : ending.outcome;
   const result = {
     error,
@@ -133,7 +136,10 @@ export function resultOf(
     ...(unfinished && { error: unfinished }),
     outcome,
     objects: [...written, ...removed.objects],
-    kept: removed.kept.length > 0 && plan.problems.length === 0 ? removed.kept.map(keptObjectOf) : undefined,
+    kept:
+      removed.kept.length > 0 && plan.problems.length === 0
+        ? removed.kept.map((each) => keptObjectOf(each, plan.desired))
+        : undefined,
     unknownSince,
     hasRolledOut: outcome === 'ready' || (outcome !== 'failed' && isOnlyPruning),
   };
@@ -144,7 +150,7 @@ function passes({ state }: ObjectReport): boolean {
   return state === 'ready' || state === 'unverified';
 }
 
-function endingOf(
+function outcomeOf(
   plan: Plan,
   journal: Journal,
   verdicts: Report,
@@ -165,7 +171,7 @@ function endingOf(
     return {
       outcome: 'error',
       problems,
-      error: { reason: 'Refused', message: `${problemTally(problems)}; ${consequence}` },
+      error: { reason: 'Refused', message: `${problemCountText(problems)}; ${consequence}` },
     };
   }
   if (verdicts.outcome === 'error') return { outcome: 'error' };
@@ -181,7 +187,7 @@ function endingOf(
 }
 
 /** The cause that the history shows: one line, with no log and no Secret value, even under `--show-secrets`. */
-function storedCauseOf({ problems, error, objects, outcome }: Result, masker: Masker): Result['cause'] {
+function storedCauseOf({ problems, error, objects, outcome }: RunResult, masker: Masker): RunResult['cause'] {
   const line = (text: string): string => oneLine(masker.stored(text.split('\n')[0] ?? ''), MAX_CAUSE_LENGTH);
   const [problem] = problems ?? [];
   // A refusal's text is not stored. It may quote a value that only `masker.refusal` hides, and --show-secrets turns

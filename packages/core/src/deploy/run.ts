@@ -6,24 +6,29 @@ import { Masker } from '../mask/masker.js';
 import { RolloutAwaitError } from '../model/errors.js';
 import { labelOf } from '../model/object.js';
 import { API_VERSION, type Report, type RunEvent } from '../model/report.js';
-import { attempt, type Command, HURRIED_MS, releaseOf } from './attempt.js';
+import { attempt, type CommandState, openReleaseFor, QUICK_CLOSING_MS } from './attempt.js';
 import type { DeployOptions } from './options.js';
-import { desiredByCleanUp, hasChangedAnything, wayBackFrom, whyNoFollowUp } from './plan/after-failure.js';
+import {
+  desiredStateForCleanUp,
+  hasChangedAnything,
+  rollbackTargetAfter,
+  whyNoFollowUp,
+} from './plan/after-failure.js';
 import { stepIdOf } from './plan/steps.js';
-import { type FollowUp, type Intent, planFor, validated, withPreflight } from './planning.js';
-import { type DiffReport, previewWhile } from './preview.js';
+import { type FollowUp, type Intent, planFor, validateIntent, withPreflight } from './planning.js';
+import { type DiffReport, previewDuringPreflight } from './preview.js';
 import { type Attempt, reportOf } from './report.js';
 
 /** What `deploy` would do: the same plan, with the same refusals. It takes no lock, and writes nothing. */
 export async function diff(cluster: Cluster, given: Intent, options: DeployOptions): Promise<DiffReport> {
   const began = performance.now();
-  const intent = await validated(given, options);
+  const intent = await validateIntent(given, options);
   const warnings = new Set<string>();
   const run = { cluster, options, masker: new Masker(options), warn: (message: string) => warnings.add(message) };
   const stopListening = warnOfThrottling(cluster, run.warn);
   try {
-    const plan = await planFor(intent, await releaseOf(intent, run), run);
-    const preview = await previewWhile(withPreflight(plan, run), plan, run.masker);
+    const plan = await planFor(intent, await openReleaseFor(intent, run), run);
+    const preview = await previewDuringPreflight(withPreflight(plan, run), plan, run.masker);
     return run.masker.outgoing({
       ...preview,
       durationMs: Math.round(performance.now() - began),
@@ -39,10 +44,10 @@ export async function diff(cluster: Cluster, given: Intent, options: DeployOptio
 
 /** The only entry point that writes. The last event is the report. A caller that stops iterating interrupts the run. */
 export async function* deploy(cluster: Cluster, given: Intent, options: DeployOptions): AsyncGenerator<RunEvent, void> {
-  const intent = await validated(given, options);
+  const intent = await validateIntent(given, options);
   const events = new Readable({ objectMode: true, read() {} });
   const masker = new Masker(options);
-  const command: Command = { cluster, masker, emit: (event) => events.push(masker.outgoing(event)) };
+  const command: CommandState = { cluster, masker, emit: (event) => events.push(masker.outgoing(event)) };
   const scope = scopeOf(options.signal);
   const report = run(intent, { ...options, signal: scope.signal }, command);
   const ended = report.then(
@@ -60,7 +65,7 @@ export async function* deploy(cluster: Cluster, given: Intent, options: DeployOp
 }
 
 /** Runs the main attempt, then the clean-up and the rollback if it has failed, and builds the report. */
-async function run(intent: Intent, options: DeployOptions, command: Command): Promise<Report> {
+async function run(intent: Intent, options: DeployOptions, command: CommandState): Promise<Report> {
   try {
     const { waiter, ...main } = await attempt(intent, options, command);
     const { plan, journal, result, record } = main;
@@ -74,7 +79,7 @@ async function run(intent: Intent, options: DeployOptions, command: Command): Pr
     };
     const obstacle = failed && (whyNoFollowUp(failed) ?? whyMustStop());
 
-    const desired = failed && !obstacle ? desiredByCleanUp(failed, options) : undefined;
+    const desired = failed && !obstacle ? desiredStateForCleanUp(failed, options) : undefined;
     const cleanUp = desired && (await followUp({ is: 'cleanUp', desired }, options, command, main.durationMs));
     for (const problem of cleanUp?.result.problems ?? [])
       waiter.warn(`the clean-up after the failure was refused for ${labelOf(problem)}: ${problem.message}`);
@@ -84,22 +89,23 @@ async function run(intent: Intent, options: DeployOptions, command: Command): Pr
     const elapsedMs = main.durationMs + (cleanUp?.durationMs ?? 0);
     // The clean-up may have been interrupted, or may have lost the lock.
     const whyNoRollback = obstacle ?? whyMustStop();
-    const wayBack = options.rollbackOnFailure && failed && !whyNoRollback ? wayBackFrom(failed, record) : undefined;
+    const target =
+      options.rollbackOnFailure && failed && !whyNoRollback ? rollbackTargetAfter(failed, record) : undefined;
     let rollback: Attempt | undefined;
-    if (wayBack?.is === 'none') waiter.warn(wayBack.why);
-    else if (wayBack && failed) {
-      const message = `rolling back to ${wayBack.is === 'revision' ? `revision ${wayBack.revision}` : 'what this run found'}`;
+    if (target?.is === 'none') waiter.warn(target.why);
+    else if (target && failed) {
+      const message = `rolling back to ${target.is === 'revision' ? `revision ${target.revision}` : 'what this run found'}`;
       command.emit({ apiVersion: API_VERSION, kind: 'RollingBack', elapsedMs, message });
       // After a failed first install, the rollback prunes nothing. `followUp` also turns off --prune-data.
       const prune = options.prune !== false && record?.isInstalled;
-      rollback = await (wayBack.is === 'revision'
+      rollback = await (target.is === 'revision'
         ? followUp(
             { is: 'rollback', release: intent.release ?? '' },
-            { ...options, toRevision: wayBack.revision, prune },
+            { ...options, toRevision: target.revision, prune },
             command,
             elapsedMs,
           )
-        : followUp({ is: 'undo', failed, wayBack }, options, command, elapsedMs));
+        : followUp({ is: 'undo', failed, target }, options, command, elapsedMs));
     } else if (
       options.rollbackOnFailure &&
       failed &&
@@ -114,7 +120,7 @@ async function run(intent: Intent, options: DeployOptions, command: Command): Pr
       reportOf(main, cleanUp, rollback, options.rollbackOnFailure ? undefined : (options.hintFlags ?? [])),
     );
   } finally {
-    await command.release?.lock.release(AbortSignal.timeout(HURRIED_MS));
+    await command.release?.lock.release(AbortSignal.timeout(QUICK_CLOSING_MS));
   }
 }
 
@@ -124,7 +130,7 @@ async function run(intent: Intent, options: DeployOptions, command: Command): Pr
 function followUp(
   intent: Intent | FollowUp,
   options: DeployOptions,
-  command: Command,
+  command: CommandState,
   offsetMs: number,
 ): Promise<Attempt> {
   // The options named here apply only to the version that has failed, so they are dropped.

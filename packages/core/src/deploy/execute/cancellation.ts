@@ -4,7 +4,7 @@ import type { Run } from '../survey/access.js';
 import type { Journal } from './journal.js';
 
 /** How long requests in flight may take to finish, so that the report can say what became of them. */
-const LANDING_MS = 3000;
+const IN_FLIGHT_GRACE_MS = 3000;
 /** Node fires a timer at once if it is set for longer than this. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
@@ -33,7 +33,7 @@ export class Cancellation {
   cancel(): void {
     if (this.halted.aborted) return;
     this.#halt.abort();
-    this.#timers.push(setTimeout(() => this.#abandon.abort(), LANDING_MS));
+    this.#timers.push(setTimeout(() => this.#abandon.abort(), IN_FLIGHT_GRACE_MS));
   }
 
   /**

@@ -5,8 +5,8 @@ import { listAll } from '../../cluster/list.js';
 import { hasStatus } from '../../model/errors.js';
 import { isKind, STATEFUL_SET, type StatefulSet } from '../../model/kinds.js';
 import { type KubeObject, keyOfObject } from '../../model/object.js';
-import type { Delete } from '../plan/may-delete.js';
-import { disownPatch } from '../plan/recreation.js';
+import type { DeleteDecision } from '../plan/may-delete.js';
+import { removeOwnerPatch } from '../plan/recreation.js';
 import { stepIdOf } from '../plan/steps.js';
 import { accessTo } from '../survey/access.js';
 import { CLAIMS } from '../survey/check.js';
@@ -17,16 +17,16 @@ import type { Execution } from './execute.js';
  * Makes sure that a StatefulSet's claims survive its deletion. Nothing here deletes, so it is safe to kill the run at
  * any point.
  */
-export async function releaseClaims(
+export async function protectClaims(
   resource: Resource,
   live: KubeObject,
-  { releasesClaims }: Delete,
+  { claimsToKeep }: DeleteDecision,
   execution: Execution,
 ): Promise<void> {
   if (!isKind(live, STATEFUL_SET)) return;
   const deletesClaims = live.spec?.persistentVolumeClaimRetentionPolicy?.whenDeleted === 'Delete';
-  const claims = deletesClaims ? await retainClaims(resource, live, execution) : releasesClaims;
-  for (const claim of claims) await disown(claim, live, execution);
+  const claims = deletesClaims ? await retainClaims(resource, live, execution) : claimsToKeep;
+  for (const claim of claims) await removeOwner(claim, live, execution);
 }
 
 /**
@@ -58,13 +58,17 @@ async function retainClaims(
  * Removes the owner reference from a claim. The controller does that only for the claims of existing pods, and not for
  * those that a scale-down left behind.
  */
-async function disown(claim: KubeObject, owner: KubeObject, { run, journal, cancellation }: Execution): Promise<void> {
+async function removeOwner(
+  claim: KubeObject,
+  owner: KubeObject,
+  { run, journal, cancellation }: Execution,
+): Promise<void> {
   const id = stepIdOf('disown', keyOfObject(claim));
   const { endpoint, adoption } = accessTo(CLAIMS, claim, journalled(run, journal, id, cancellation));
   try {
     journal.note(id, {
       before: claim,
-      after: await endpoint.patch(disownPatch(claim, owner), adoption),
+      after: await endpoint.patch(removeOwnerPatch(claim, owner), adoption),
       state: 'done',
     });
   } catch (error) {

@@ -10,19 +10,19 @@ import { isBuiltIn, type KubeObject, keyOf, keyOfObject, labelOf, refOf } from '
 import { withoutOwnFinalizer } from '../object-reports.js';
 import { annotationOf } from '../ownership/last-applied.js';
 import { entriesOf, isApplyEntry } from '../ownership/managers.js';
-import { withdrawalOf } from '../plan/deletions.js';
-import { formAt } from '../plan/forms.js';
-import type { Candidate, Keep } from '../plan/may-delete.js';
+import { withdrawalManifestOf } from '../plan/deletions.js';
+import type { DeletionCandidate, KeepDecision } from '../plan/may-delete.js';
 import type { Removal } from '../plan/plan.js';
 import { type Step, stepIdOf } from '../plan/steps.js';
+import { variantAt } from '../plan/variants.js';
 import { accessTo, type ObjectAccess } from '../survey/access.js';
 import { brokenPodsOf, PODS, waitsOnBrokenPods } from '../survey/blocking-pods.js';
 import type { CheckedObject } from '../survey/check.js';
 import { journalled } from './cancellation.js';
-import { releaseClaims } from './claims.js';
+import { protectClaims } from './claims.js';
 import type { Execution } from './execute.js';
 import { handOver } from './migrate.js';
-import { QUIET_MS } from './write.js';
+import { SLOW_DELETION_MS } from './write.js';
 
 /**
  * How long to wait for the pods of a deleted workload to start terminating, before asking again whether they use an
@@ -37,25 +37,25 @@ const STOPPING_MS = 40_000;
  */
 const GUARDED_TRIES = 5;
 
-/** The object of a `remove` step: a dropped member, which has a `removal`, or a finished hook. */
-interface Subject {
+/** The object of a `removeObject` step: a dropped member, which has a `removal`, or a finished hook. */
+interface RemovalTarget {
   readonly resource: Resource;
   readonly live: KubeObject;
   readonly removal?: Removal;
-  candidateOf(live: KubeObject): Candidate;
+  candidateOf(live: KubeObject): DeletionCandidate;
 }
 
 /**
- * Takes a `remove` step. `mayDelete` is asked again first, since the plan may be minutes old. Resolves to whether the
+ * Takes a `removeObject` step. `mayDelete` is asked again first, since the plan may be minutes old. Resolves to whether the
  * later steps may begin.
  */
-export async function remove({ ref }: Step, execution: Execution): Promise<boolean> {
+export async function removeObject({ ref }: Step, execution: Execution): Promise<boolean> {
   const { run, journal, waiter, cancellation, limit } = execution;
   const id = stepIdOf('remove', keyOf(ref));
-  const subject = subjectOf(keyOf(ref), execution);
+  const target = removalTargetOf(keyOf(ref), execution);
   // Once the run has its verdict, no deletion begins.
-  const attempt = (since: number): Promise<Keep | boolean> =>
-    limit(async () => !waiter.isClosed && removeNow(subject, since, execution));
+  const attempt = (since: number): Promise<KeepDecision | boolean> =>
+    limit(async () => !waiter.isClosed && removeNow(target, since, execution));
   let result = await attempt(performance.now());
   if (typeof result === 'object' && result.reason === 'InUse' && result.isPending) {
     const since = performance.now() + SETTLING_MS / 2;
@@ -66,17 +66,17 @@ export async function remove({ ref }: Step, execution: Execution): Promise<boole
       state: 'notDone',
       kept: { ...ref, ...result, ...(result.is === 'withdraw' && { reason: 'Postponed', isPending: true }) },
     });
-    if (!subject.removal)
+    if (!target.removal)
       run.warn(`${labelOf(ref)} is not deleted, though its delete policy says so: ${result.message}`);
   }
-  if (result !== true || subject.removal?.withdrawal) return result !== false;
-  const ending = await untilGone(subject, execution);
-  if (ending === 'gone') waiter.tell({ type: 'deleted', object: ref });
+  if (result !== true || target.removal?.withdrawal) return result !== false;
+  const ending = await waitUntilRemoved(target, execution);
+  if (ending === 'gone') waiter.notify({ type: 'deleted', object: ref });
   // Later deletions wait for a finalizer, which may need those objects. Pods that are only slow to stop do not.
   return ending !== 'held';
 }
 
-function subjectOf(key: string, { plan, journal }: Execution): Subject {
+function removalTargetOf(key: string, { plan, journal }: Execution): RemovalTarget {
   const removal = plan.removals.get(key);
   if (removal)
     return {
@@ -85,8 +85,8 @@ function subjectOf(key: string, { plan, journal }: Execution): Subject {
       candidateOf: (live) => ({ purpose: 'prune', live, member: removal.member, manifest: removal.manifest }),
     };
   const { after, event } = journal.of(stepIdOf('write', key));
-  const hook = plan.desired.spentHooks?.find((each) => each.key === key) ?? {
-    ...formAt(plan.objects.get(key) as CheckedObject, event),
+  const hook = plan.desired.finishedHooks?.find((each) => each.key === key) ?? {
+    ...variantAt(plan.objects.get(key) as CheckedObject, event),
     live: after as KubeObject,
   };
   return {
@@ -95,26 +95,26 @@ function subjectOf(key: string, { plan, journal }: Execution): Subject {
   };
 }
 
-function accessFor({ resource, live }: Subject, { run, journal, cancellation }: Execution): ObjectAccess {
+function accessFor({ resource, live }: RemovalTarget, { run, journal, cancellation }: Execution): ObjectAccess {
   return accessTo(resource, live, journalled(run, journal, stepIdOf('remove', keyOfObject(live)), cancellation));
 }
 
-async function removeNow(subject: Subject, since: number, execution: Execution): Promise<Keep | true> {
-  const { plan, journal, surroundings } = execution;
-  const { resource, removal } = subject;
-  const id = stepIdOf('remove', keyOfObject(subject.live));
-  const access = accessFor(subject, execution);
+async function removeNow(target: RemovalTarget, since: number, execution: Execution): Promise<KeepDecision | true> {
+  const { plan, journal, deletionContext } = execution;
+  const { resource, removal } = target;
+  const id = stepIdOf('remove', keyOfObject(target.live));
+  const access = accessFor(target, execution);
   for (let tries = 1; ; tries++) {
     const live = await access.endpoint.get();
     if (!live) {
       journal.note(id, { state: 'done' });
       return true;
     }
-    const candidate = subject.candidateOf(live);
-    const answer = await surroundings.ask(
+    const candidate = target.candidateOf(live);
+    const answer = await deletionContext.ask(
       candidate,
       plan.desired.policy,
-      execution.stayingFor(removal ? 'prune' : 'hook'),
+      execution.remainingFor(removal ? 'prune' : 'hook'),
       since,
     );
     if (removal?.withdrawal && answer.is !== 'keep') {
@@ -122,7 +122,7 @@ async function removeNow(subject: Subject, since: number, execution: Execution):
       return true;
     }
     if (answer.is !== 'delete') return answer;
-    if (!removal || !plan.desired.policy.deletesData) await releaseClaims(resource, live, answer, execution);
+    if (!removal || !plan.desired.policy.deletesData) await protectClaims(resource, live, answer, execution);
     try {
       // A workload is deleted in the foreground, so that its pods are gone before the objects that they use are
       // deleted.
@@ -143,7 +143,9 @@ async function removeNow(subject: Subject, since: number, execution: Execution):
  */
 async function withdraw(access: ObjectAccess, live: KubeObject, { member, withdrawal }: Removal): Promise<KubeObject> {
   const { manager } = member;
-  const after = await access.endpoint.apply(withdrawalOf(member, live, withdrawal?.restores === true), { manager });
+  const after = await access.endpoint.apply(withdrawalManifestOf(member, live, withdrawal?.restores === true), {
+    manager,
+  });
   await handOver(access, after, manager, (fresh) => {
     const others = entriesOf(fresh).filter((entry) => !isApplyEntry(entry, manager));
     return { entries: others.length > 0 ? others : entriesOf(fresh), annotation: annotationOf(fresh), from: [] };
@@ -154,19 +156,19 @@ async function withdraw(access: ObjectAccess, live: KubeObject, { member, withdr
 /**
  * Waits for a deleted object to go. `held` means that a finalizer outlasted the wait, and `stopping` that its pods did.
  */
-async function untilGone(subject: Subject, execution: Execution): Promise<'gone' | 'stopping' | 'held'> {
+async function waitUntilRemoved(target: RemovalTarget, execution: Execution): Promise<'gone' | 'stopping' | 'held'> {
   const { plan, run, journal, waiter, cancellation, limit } = execution;
   const { deleteTimeoutMs } = plan.desired;
   const began = performance.now();
   let ending: 'gone' | 'stopping' | 'held' | undefined;
   await pollUntil(async () => {
     if (waiter.isClosed) return true;
-    const live = await limit(() => accessFor(subject, execution).endpoint.get());
-    const terminating = live?.metadata.uid === subject.live.metadata.uid ? live : undefined;
-    journal.note(stepIdOf('remove', keyOfObject(subject.live)), { terminating });
+    const live = await limit(() => accessFor(target, execution).endpoint.get());
+    const terminating = live?.metadata.uid === target.live.metadata.uid ? live : undefined;
+    journal.note(stepIdOf('remove', keyOfObject(target.live)), { terminating });
     const waitedMs = performance.now() - began;
     const holders = terminating && holdersOf(withoutOwnFinalizer(terminating));
-    if (holders && waitedMs > QUIET_MS) run.warn(`${labelOf(refOf(subject.live))} is deleted, but ${holders}`);
+    if (holders && waitedMs > SLOW_DELETION_MS) run.warn(`${labelOf(refOf(target.live))} is deleted, but ${holders}`);
     if (!terminating) ending = 'gone';
     else if (waitedMs > (holders ? deleteTimeoutMs : Math.max(deleteTimeoutMs, STOPPING_MS)))
       ending = holders ? 'held' : 'stopping';

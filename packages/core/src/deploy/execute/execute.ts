@@ -10,25 +10,25 @@ import { type Json, type JsonMap, sameJson, valueAt } from '../../model/json.js'
 import { templateOf } from '../../model/kinds.js';
 import { groupKindOf, isBuiltIn, keyOf, refOf, stubOf } from '../../model/object.js';
 import { appliedObjectOf } from '../object-reports.js';
-import { formAt } from '../plan/forms.js';
 import { hookRunId } from '../plan/hooks.js';
 import type { Plan } from '../plan/plan.js';
 import { CRD } from '../plan/prerequisites.js';
 import { problemsFrom } from '../plan/problems.js';
-import { type Staying, stayingOf } from '../plan/staying.js';
-import { type Goal, type Step, stepIdOf } from '../plan/steps.js';
+import { type RemainingObjects, remainingObjectsOf } from '../plan/remaining-objects.js';
+import { type Step, stepIdOf, type WaitGoal } from '../plan/steps.js';
+import { variantAt } from '../plan/variants.js';
 import { type Run, readOnly } from '../survey/access.js';
-import type { Check, CheckedObject } from '../survey/check.js';
+import type { ApplyCheck, CheckedObject } from '../survey/check.js';
+import type { DeletionContextReader } from '../survey/deletion-context.js';
 import { type WebhookBackendFinder, webhookBackendFinderFor } from '../survey/own-webhooks.js';
-import type { SurroundingsReader } from '../survey/surroundings.js';
-import { surroundingsFor } from '../survey/survey.js';
+import { deletionContextReaderFor } from '../survey/survey.js';
 import type { Cancellation } from './cancellation.js';
-import { deleteBrokenPods, remove } from './delete.js';
+import { deleteBrokenPods, removeObject } from './delete.js';
 import type { Journal } from './journal.js';
 import { watchForOverwrites } from './overwrites.js';
 import { Schedule } from './schedule.js';
 import type { Waiter } from './waiter.js';
-import { cancellationFor, deleteToRecreate, untilGone, write } from './write.js';
+import { cancellationFor, deleteToRecreate, waitUntilDeleted, writeObject } from './write.js';
 
 export interface ExecutionInput {
   readonly plan: Plan;
@@ -40,9 +40,9 @@ export interface ExecutionInput {
    * Cancels the steps that create a deleted object again. Only a signal or the deadline triggers it, and that also
    * triggers `cancellation`.
    */
-  readonly lastCancellation: Cancellation;
+  readonly recreateCancellation: Cancellation;
   /** The user was asked to confirm the plan, which takes time, so each object is checked again before it is written. */
-  readonly hasOldChecks: boolean;
+  readonly rechecksAll: boolean;
   /** Brings the release's record up to date with the journal. Without a release it does nothing. */
   saveProgress(): Promise<void>;
 }
@@ -51,24 +51,24 @@ export interface ExecutionInput {
 export interface Execution extends ExecutionInput {
   readonly schedule: Schedule;
   readonly limit: ReturnType<typeof pLimit>;
-  readonly surroundings: SurroundingsReader;
+  readonly deletionContext: DeletionContextReader;
   readonly webhookBackendsOf: WebhookBackendFinder;
   /** For each object that has been deleted to be created again, the check that says what to create. */
-  readonly toRecreate: Map<string, Check>;
+  readonly toRecreate: Map<string, ApplyCheck>;
   /** The objects that `mayDelete` must protect when a member is pruned, or when a hook is deleted. */
-  stayingFor(purpose: 'prune' | 'hook'): Staying;
+  remainingFor(purpose: 'prune' | 'hook'): RemainingObjects;
   /** Starts the steps that the schedule now allows. */
   advance(): void;
 }
 
 /** Takes the steps of a plan as its schedule allows. Resolves once no step is running and no more can start. */
-export function execute(input: ExecutionInput): Promise<void> {
+export function executePlan(input: ExecutionInput): Promise<void> {
   const { plan, run, journal, waiter, cancellation } = input;
   const objects = [...plan.objects.values()];
   const removed = Array.from(plan.removals.values(), ({ resource, live }) => ({ resource, desired: live }));
   const schedule = new Schedule(plan.phases);
   const gateKeys = new Set(objects.flatMap(({ gates }) => gates.map(keyOf)));
-  let undone = plan.phases.flat().length;
+  let unfinished = plan.phases.flat().length;
   let running = 0;
   /** After a problem no new step starts, except those that create a deleted object again. */
   const halt = (): void => {
@@ -78,17 +78,17 @@ export function execute(input: ExecutionInput): Promise<void> {
 
   for (const [key, causes] of plan.findings) {
     const object = refOf((plan.objects.get(key) as CheckedObject).desired);
-    for (const cause of causes) waiter.tell({ type: 'foreseen', object, cause });
+    for (const cause of causes) waiter.notify({ type: 'foreseen', object, cause });
   }
-  waiter.tell({ type: 'planned', keys: [...plan.objects.keys()] });
-  for (const [key, { ref }] of plan.desired.awaitsAll ? plan.served : [])
+  waiter.notify({ type: 'planned', keys: [...plan.objects.keys()] });
+  for (const [key, { ref }] of plan.desired.waitsForAll ? plan.liveTraffic : [])
     if (!plan.objects.has(key))
       waiter.addTarget({ ref, isBystander: true, mayBeGone: true, ...mustReachOf(key, plan) });
   // If another run is writing the same set, further writes of ours would only mix the two versions more.
   if (!waiter.session.engine.settings.keepGoing)
     watchForOverwrites(input, () => {
       halt();
-      waiter.tell({ type: 'stop', outcome: 'failed' });
+      waiter.notify({ type: 'stop', outcome: 'failed' });
     });
 
   return new Promise((resolve) => {
@@ -96,17 +96,20 @@ export function execute(input: ExecutionInput): Promise<void> {
       ...input,
       schedule,
       limit: pLimit(run.options.concurrency ?? DEFAULT_CONCURRENCY),
-      surroundings: surroundingsFor([...objects, ...removed], plan.desired, { ...run, cluster: readOnly(run.cluster) }),
+      deletionContext: deletionContextReaderFor([...objects, ...removed], plan.desired, {
+        ...run,
+        cluster: readOnly(run.cluster),
+      }),
       webhookBackendsOf: webhookBackendFinderFor(objects, run),
       toRecreate: new Map(),
-      stayingFor: stayingDuring(plan, journal),
+      remainingFor: remainingObjectsDuring(plan, journal),
       advance() {
         for (const step of schedule.next()) {
           running++;
-          void take(step, gateKeys, execution).then((isDone) => {
+          void runStep(step, gateKeys, execution).then((isDone) => {
             if (isDone) {
               schedule.done(step.id);
-              undone--;
+              unfinished--;
             }
             if (journal.problems.length > 0) halt();
             running--;
@@ -114,7 +117,7 @@ export function execute(input: ExecutionInput): Promise<void> {
           });
         }
         if (running > 0) return;
-        journal.isCutShort = undone > 0 && cancellation.halted.aborted;
+        journal.isCutShort = unfinished > 0 && cancellation.halted.aborted;
         resolve();
       },
     };
@@ -126,37 +129,37 @@ export function execute(input: ExecutionInput): Promise<void> {
  * During execution, every pod and workload counts as a user, except those that this run is still going to delete. When
  * a hook is deleted, other hooks do not count as its users.
  */
-function stayingDuring(plan: Plan, journal: Journal): Execution['stayingFor'] {
-  const known = new Map<string, Staying>();
-  const stays: Staying['stays'] = (user) => {
+function remainingObjectsDuring(plan: Plan, journal: Journal): Execution['remainingFor'] {
+  const known = new Map<string, RemainingObjects>();
+  const stays: RemainingObjects['stays'] = (user) => {
     const key = keyOf(refOf(user));
     const removal = plan.removals.get(key);
     return !removal || removal.withdrawal !== undefined || journal.of(stepIdOf('remove', key)).kept !== undefined;
   };
   return (purpose) => {
-    const objects = purpose === 'prune' ? plan.staying : plan.staying.filter((object) => !hookOf(object));
-    const staying = known.get(purpose) ?? stayingOf(objects, stays);
-    known.set(purpose, staying);
-    return staying;
+    const objects = purpose === 'prune' ? plan.remaining : plan.remaining.filter((object) => !hookOf(object));
+    const remaining = known.get(purpose) ?? remainingObjectsOf(objects, stays);
+    known.set(purpose, remaining);
+    return remaining;
   };
 }
 
 /** Takes one step, and resolves to whether it is done. It never rejects: an error becomes a problem in the journal. */
-async function take(step: Step, gateKeys: ReadonlySet<string>, execution: Execution): Promise<boolean> {
+async function runStep(step: Step, gateKeys: ReadonlySet<string>, execution: Execution): Promise<boolean> {
   const { plan, run, journal, waiter } = execution;
   const whole = plan.objects.get(keyOf(step.ref));
-  const object = (whole && formAt(whole, step.event)) as CheckedObject;
+  const object = (whole && variantAt(whole, step.event)) as CheckedObject;
   try {
     switch (step.action) {
       case 'write':
-        if (!(await write(step, object, execution))) return false;
+        if (!(await writeObject(step, object, execution))) return false;
         if (groupKindOf(object.desired) === CRD) run.cluster.discovery.invalidate(resourcesDefinedBy(object.desired));
-        waiter.tell({ type: 'applied', object: appliedObjectOf(object, journal) });
+        waiter.notify({ type: 'applied', object: appliedObjectOf(object, journal) });
         return true;
       case 'delete':
         return await deleteToRecreate(step, object, execution);
       case 'remove':
-        return await remove(step, execution);
+        return await removeObject(step, execution);
       case 'unblock':
         return await deleteBrokenPods(object, execution);
       case 'wait':
@@ -171,7 +174,7 @@ async function take(step: Step, gateKeys: ReadonlySet<string>, execution: Execut
 
 async function wait(
   step: Step,
-  goal: Goal,
+  goal: WaitGoal,
   object: CheckedObject,
   gateKeys: ReadonlySet<string>,
   execution: Execution,
@@ -181,7 +184,7 @@ async function wait(
     case 'ready':
       return waiter.untilReady(step.ref);
     case 'gone':
-      return untilGone(step, object, execution);
+      return waitUntilDeleted(step, object, execution);
     case 'verdict':
       // A hook that an earlier try of the install wrote is not among the plan's objects.
       waiter.addTarget(object ? targetOf(object, gateKeys.has(object.key), execution) : { ref: step.ref });
@@ -237,8 +240,8 @@ function targetOf(
   };
 }
 
-function mustReachOf(key: string, { served, objects }: Plan): Pick<Target, 'mustReach'> {
-  const { ref, parts, leaving } = served.get(key) ?? {};
+function mustReachOf(key: string, { liveTraffic, objects }: Plan): Pick<Target, 'mustReach'> {
+  const { ref, parts, leaving } = liveTraffic.get(key) ?? {};
   if (!ref || !parts || !leaving) return {};
   const mayBeBackend = ({ desired, hook, check }: CheckedObject): boolean =>
     !hook &&

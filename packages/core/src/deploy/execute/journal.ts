@@ -1,8 +1,8 @@
 import type { KubeObject } from '../../model/object.js';
 import type { AppliedObject, Problem } from '../../model/report.js';
-import type { Kept } from '../plan/plan.js';
+import type { KeptMember } from '../plan/plan.js';
 import { stepIdOf } from '../plan/steps.js';
-import type { Check, CheckedObject } from '../survey/check.js';
+import type { ApplyCheck, CheckedObject } from '../survey/check.js';
 
 /** The outcome of one step. */
 export interface JournalEntry {
@@ -14,11 +14,11 @@ export interface JournalEntry {
   readonly after?: KubeObject | undefined;
   readonly change?: AppliedObject['change'];
   /** The check that the object's first write was based on, if it is newer than the plan's. */
-  readonly check?: Check;
+  readonly check?: ApplyCheck;
   /** The event at which a hook was written. */
   readonly event?: string | undefined;
   /** Why a deletion was called off at the last moment. */
-  readonly kept?: Kept;
+  readonly kept?: KeptMember;
   /** A deleted object as it was last seen. It is cleared once the object is gone. */
   readonly terminating?: KubeObject | undefined;
 }

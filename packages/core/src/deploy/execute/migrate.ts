@@ -10,7 +10,7 @@ import type { ObjectAccess } from '../survey/access.js';
 
 const MAX_ATTEMPTS = 8;
 
-export interface HandedOver {
+export interface HandoverResult {
   /** The object just before the patch. `undefined` if it no longer exists. */
   readonly live: KubeObject | undefined;
   /** The handover that was written. `undefined` if none was needed. */
@@ -26,7 +26,7 @@ export async function handOver(
   read: KubeObject,
   manager: string,
   plan: (live: KubeObject) => Handover | Promise<Handover>,
-): Promise<HandedOver> {
+): Promise<HandoverResult> {
   let live: KubeObject | undefined = read;
   for (let attempt = 1; live; attempt++) {
     if (live.metadata.uid !== read.metadata.uid)

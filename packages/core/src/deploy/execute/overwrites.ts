@@ -12,8 +12,8 @@ import type { ExecutionInput } from './execute.js';
 import type { Journal } from './journal.js';
 
 /** The final check gets the time that is left until the deadline, within these bounds. */
-const LEAST_MS = 2000;
-const MOST_MS = 30_000;
+const MIN_CHECK_MS = 2000;
+const MAX_CHECK_MS = 30_000;
 
 /** Reads each object that the engine sees change, and calls `onFound` if another run has overwritten one. */
 export function watchForOverwrites({ plan, run, journal, waiter }: ExecutionInput, onFound: () => void): void {
@@ -45,7 +45,7 @@ export async function checkForOverwrites(
   const scope = scopeOf(interruption);
   const timer = setTimeout(
     () => scope.abort(new ConnectionError('no answer in time')),
-    Math.min(Math.max(remainingMs, LEAST_MS), MOST_MS),
+    Math.min(Math.max(remainingMs, MIN_CHECK_MS), MAX_CHECK_MS),
   );
   try {
     await findOverwrites(

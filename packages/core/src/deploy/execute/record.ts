@@ -10,7 +10,7 @@ import type { DeployOptions } from '../options.js';
 import type { Address } from '../ownership/address.js';
 import { foundRevisionOf } from '../plan/members.js';
 import type { ChartInput, Plan, ReleaseChange } from '../plan/plan.js';
-import { type Content, imagesOf, manifestsToStore, type Result, recordOf } from '../plan/record.js';
+import { imagesOf, manifestsToStore, type RunResult, recordOf, type StoredManifests } from '../plan/record.js';
 import { type RecordStep, stepIdOf } from '../plan/steps.js';
 import { Lock, LockLost } from '../record/lock.js';
 import { pack } from '../record/packing.js';
@@ -59,8 +59,8 @@ export class RecordWriter {
   readonly #run: Run & { readonly options: DeployOptions };
   readonly #startedAt: number;
   /** The manifests and values that are stored already, by digest. */
-  readonly #contents = new Map<string, Content['stored']>();
-  #own: Content | undefined;
+  readonly #contents = new Map<string, StoredManifests['stored']>();
+  #own: StoredManifests | undefined;
   #user = 'unknown';
   #saving: Promise<unknown> = Promise.resolve();
   #nextSave: Promise<void> | undefined;
@@ -80,7 +80,8 @@ export class RecordWriter {
    * plan out of date.
    */
   async open(): Promise<boolean> {
-    for (const step of this.#plan.opening) if (!(await this.#take(step, this.#run.options.signal))) return false;
+    for (const step of this.#plan.openingSteps)
+      if (!(await this.#runStep(step, this.#run.options.signal))) return false;
     return true;
   }
 
@@ -88,33 +89,33 @@ export class RecordWriter {
   saveProgress(): Promise<void> {
     this.#nextSave ??= this.#saving.then(async () => {
       this.#nextSave = undefined;
-      if (!(await this.#take({ action: 'saveRecord' }, this.#run.options.signal)))
+      if (!(await this.#runStep({ action: 'saveRecord' }, this.#run.options.signal)))
         throw new LockLost(this.#release.store.address, undefined);
     });
     this.#saving = this.#nextSave.catch(() => undefined);
     return this.#nextSave;
   }
 
-  async close(result: Result, signal: AbortSignal): Promise<void> {
-    const { closing } = this.#plan;
+  async close(result: RunResult, signal: AbortSignal): Promise<void> {
+    const { closingStep } = this.#plan;
     await this.#saving;
-    if (closing && !(await this.#take(closing, signal, result)))
+    if (closingStep && !(await this.#runStep(closingStep, signal, result)))
       throw new LockLost(this.#release.store.address, undefined);
   }
 
-  async #take(step: RecordStep, signal: AbortSignal | undefined, result?: Result): Promise<boolean> {
+  async #runStep(step: RecordStep, signal: AbortSignal | undefined, result?: RunResult): Promise<boolean> {
     const id = stepIdOf(step.action, step.action === 'createNamespace' ? keyOfObject(step.namespace) : undefined);
     this.#journal.note(id, { state: 'unknown' });
-    const isDone = await this.#perform(step, id, signal, result);
+    const isDone = await this.#performStep(step, id, signal, result);
     this.#journal.note(id, { state: isDone ? 'done' : 'notDone' });
     return isDone;
   }
 
-  async #perform(
+  async #performStep(
     step: RecordStep,
     id: string,
     signal: AbortSignal | undefined,
-    result: Result | undefined,
+    result: RunResult | undefined,
   ): Promise<boolean> {
     const { lock, store, writer } = this.#release;
     const { action, policy } = this.#plan.desired;
@@ -156,7 +157,7 @@ export class RecordWriter {
     return isWritten;
   }
 
-  async #recordNow(signal: AbortSignal | undefined, result?: Result): Promise<ReleaseRecord> {
+  async #recordNow(signal: AbortSignal | undefined, result?: RunResult): Promise<ReleaseRecord> {
     const plan = this.#plan;
     const { action, restores, record, chart } = plan.desired.release as ReleaseChange;
     if (restores?.content) this.#own = { stored: restores.content, images: restores.images };
@@ -167,7 +168,7 @@ export class RecordWriter {
     );
     const found = objects && (await this.#store(objects, signal));
     const isNew = found?.stored.digest !== lastGood(record.revisions)?.content?.digest;
-    const storeValues = async (input: ChartInput | undefined): Promise<Content['stored'] | undefined> =>
+    const storeValues = async (input: ChartInput | undefined): Promise<StoredManifests['stored'] | undefined> =>
       input && Object.keys(input.values).length > 0 ? this.#write(input.values, signal) : undefined;
     const values = await storeValues(chart);
     const foundValues = await storeValues(chart?.takenOver);
@@ -188,11 +189,11 @@ export class RecordWriter {
     );
   }
 
-  async #store(objects: readonly KubeObject[], signal: AbortSignal | undefined): Promise<Content> {
+  async #store(objects: readonly KubeObject[], signal: AbortSignal | undefined): Promise<StoredManifests> {
     return { stored: await this.#write(objects, signal), images: imagesOf(objects) };
   }
 
-  async #write(content: unknown, signal: AbortSignal | undefined): Promise<Content['stored']> {
+  async #write(content: unknown, signal: AbortSignal | undefined): Promise<StoredManifests['stored']> {
     const packed = pack(content);
     const known = this.#contents.get(packed.stored.digest);
     if (!known) await this.#release.store.parts.write(packed, signal);

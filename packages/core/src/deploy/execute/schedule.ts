@@ -13,7 +13,7 @@ export class Schedule {
   readonly #done = new Set<string>();
   readonly #deferred = new Set<string>();
   /** For each open phase, its unfinished steps by namespace. */
-  readonly #undone: Map<string | undefined, Set<string>>[] = [];
+  readonly #unfinished: Map<string | undefined, Set<string>>[] = [];
   readonly #phaseOf = new Map<string, number>();
   /** The keys of the objects that may start or fix an unreachable webhook, and of the objects that those need. */
   readonly #webhookBackends = new Set<string>();
@@ -22,20 +22,20 @@ export class Schedule {
   /** The waiting steps that `next` must look at, because something that they wait for has changed. */
   readonly #candidates = new Set<Step>();
   /** The IDs of the steps that must be done or deferred before the next phase opens. */
-  readonly #holding = new Set<string>();
-  readonly #dependants = new Map<string, Set<Step>>();
+  readonly #blockingNextPhase = new Set<string>();
+  readonly #dependents = new Map<string, Set<Step>>();
   #isHalted = false;
 
   constructor(phases: readonly Phase[]) {
     this.#phases = [...phases];
     this.#steps = new Map(phases.flat().map((step) => [step.id, step]));
     for (const step of this.#steps.values())
-      for (const id of [...step.needs, ...step.follows]) addTo(this.#dependants, id, step);
+      for (const id of [...step.needs, ...step.follows]) addTo(this.#dependents, id, step);
   }
 
   /** The steps that may start now. Each is returned only once. */
   next(): readonly Step[] {
-    while (this.#holding.size === 0 && this.#phases[0]) this.#open(this.#phases.shift() ?? []);
+    while (this.#blockingNextPhase.size === 0 && this.#phases[0]) this.#open(this.#phases.shift() ?? []);
     const due = [...this.#candidates].filter(
       (step) => this.#waiting.has(step) && this.#isDue(step) && !this.#wouldOvertake(step) && this.allows(step),
     );
@@ -53,16 +53,16 @@ export class Schedule {
     this.#done.add(id);
     this.#release(id);
     const namespace = this.#steps.get(id)?.ref.namespace;
-    const phase = this.#undone[this.#phaseOf.get(id) ?? -1];
-    const neighbours = phase?.get(namespace);
-    if (!neighbours?.delete(id) || neighbours.size > 0) return;
+    const phase = this.#unfinished[this.#phaseOf.get(id) ?? -1];
+    const sameNamespace = phase?.get(namespace);
+    if (!sameNamespace?.delete(id) || sameNamespace.size > 0) return;
     phase?.delete(namespace);
-    if (phase !== this.#undone.at(-1)) this.#reconsider();
+    if (phase !== this.#unfinished.at(-1)) this.#reconsider();
   }
 
   /**
    * Defers a step that is refused by an unreachable webhook, which one of `webhookBackends` may start or fix. The step
-   * and those that need it then no longer hold back the next phase. A later step with a `dependsOn` scope still waits
+   * and those that need it then no longer hold back the next phase. A later step with a `noOvertaking` scope still waits
    * for it, unless that step writes one of the backends.
    */
   defer(id: string, webhookBackends: readonly string[]): void {
@@ -77,14 +77,14 @@ export class Schedule {
   }
 
   #open(phase: Phase): void {
-    const undone = new Map<string | undefined, Set<string>>();
-    const index = this.#undone.push(undone) - 1;
+    const unfinished = new Map<string | undefined, Set<string>>();
+    const index = this.#unfinished.push(unfinished) - 1;
     for (const step of phase) {
       this.#phaseOf.set(step.id, index);
-      addTo(undone, step.ref.namespace, step.id);
+      addTo(unfinished, step.ref.namespace, step.id);
       this.#waiting.add(step);
       this.#candidates.add(step);
-      if (!this.#deferred.has(step.id)) this.#holding.add(step.id);
+      if (!this.#deferred.has(step.id)) this.#blockingNextPhase.add(step.id);
     }
     // A step that must wait for a deferred one is deferred too, since the webhook's backend may be in a later phase.
     for (const step of phase) if (this.#wouldOvertake(step)) this.#defer(step.id);
@@ -95,7 +95,7 @@ export class Schedule {
     this.#deferred.add(id);
     this.#release(id);
     // A checkpoint is never deferred: the code after it must not start before a migration has run.
-    for (const step of this.#dependants.get(id) ?? [])
+    for (const step of this.#dependents.get(id) ?? [])
       if (!isCheckpoint(step) && step.needs.includes(id)) this.#defer(step.id);
   }
 
@@ -110,8 +110,8 @@ export class Schedule {
   }
 
   #release(id: string): void {
-    this.#holding.delete(id);
-    for (const step of this.#dependants.get(id) ?? []) this.#candidates.add(step);
+    this.#blockingNextPhase.delete(id);
+    for (const step of this.#dependents.get(id) ?? []) this.#candidates.add(step);
   }
 
   #reconsider(): void {
@@ -124,9 +124,11 @@ export class Schedule {
     );
   }
 
-  #wouldOvertake({ id, dependsOn, ref }: Step): boolean {
-    if (!dependsOn || this.#webhookBackends.has(keyOf(ref))) return false;
-    const earlier = this.#undone.slice(0, this.#phaseOf.get(id));
-    return earlier.some((undone) => (dependsOn === 'cluster' ? undone.size > 0 : undone.has(ref.namespace)));
+  #wouldOvertake({ id, noOvertaking, ref }: Step): boolean {
+    if (!noOvertaking || this.#webhookBackends.has(keyOf(ref))) return false;
+    const earlier = this.#unfinished.slice(0, this.#phaseOf.get(id));
+    return earlier.some((unfinished) =>
+      noOvertaking === 'cluster' ? unfinished.size > 0 : unfinished.has(ref.namespace),
+    );
   }
 }

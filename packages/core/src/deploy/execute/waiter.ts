@@ -54,7 +54,7 @@ export class Waiter {
   };
 
   /** Reports the executor's progress to the engine, for its events and its recording. */
-  tell(input: Extract<Input, { type: 'foreseen' | 'planned' | 'applied' | 'deleted' | 'stop' }>): void {
+  notify(input: Extract<Input, { type: 'foreseen' | 'planned' | 'applied' | 'deleted' | 'stop' }>): void {
     if (input.type === 'stop') this.#flush();
     this.session.push(input);
   }

@@ -11,33 +11,33 @@ import { isKind, JOB, type Pod, runsToAnEnd } from '../../model/kinds.js';
 import { type KubeObject, keyOf, labelOf, refOf } from '../../model/object.js';
 import { isLive, reportedContainers } from '../../model/pod.js';
 import { selectorText } from '../../model/selector.js';
-import { noticeableAt } from '../ownership/overwritten.js';
-import { differsInContent, migrates, needsWrite } from '../plan/changes.js';
-import type { Candidate, Delete, Keep } from '../plan/may-delete.js';
-import { problemsOf } from '../plan/problems-of-check.js';
+import { earliestApplyTime } from '../ownership/overwritten.js';
+import { differsInContent, isMigration, needsWrite } from '../plan/changes.js';
+import type { DeleteDecision, DeletionCandidate, KeepDecision } from '../plan/may-delete.js';
+import { problemsOfCheck } from '../plan/problems-of-check.js';
 import { recreatePolicyOf } from '../plan/recreation.js';
 import { type Step, stepIdOf } from '../plan/steps.js';
 import { accessTo, type ObjectAccess } from '../survey/access.js';
 import { PODS } from '../survey/blocking-pods.js';
-import { type Check, type CheckedObject, check } from '../survey/check.js';
+import { type ApplyCheck, type CheckedObject, check } from '../survey/check.js';
 import { planHandover } from '../survey/handover.js';
 import { type Cancellation, journalled } from './cancellation.js';
-import { releaseClaims } from './claims.js';
+import { protectClaims } from './claims.js';
 import type { Execution } from './execute.js';
 import { handOver } from './migrate.js';
 
 /** How long the server may take to notice a new CRD, role or ServiceAccount. */
 const PROPAGATION_MS = 10_000;
 /** A deletion that takes longer than this is probably held up, and gets a warning. */
-export const QUIET_MS = 10_000;
+export const SLOW_DELETION_MS = 10_000;
 /** Refusals that pass by themselves: a deleted object's port, address and quota are freed a moment after it is gone. */
 const STILL_HELD = /already allocated|exceeded quota/;
 
 export function cancellationFor(
   { restores, ref }: Step,
-  { toRecreate, cancellation, lastCancellation }: Execution,
+  { toRecreate, cancellation, recreateCancellation }: Execution,
 ): Cancellation {
-  return restores !== undefined && toRecreate.has(keyOf(ref)) ? lastCancellation : cancellation;
+  return restores !== undefined && toRecreate.has(keyOf(ref)) ? recreateCancellation : cancellation;
 }
 
 function accessFor(
@@ -57,7 +57,7 @@ function accessFor(
  * Migrates the object's ownership, then applies it once. Applying first would roll out a template that still has the
  * fields which the manifest has dropped.
  */
-export async function write(step: Step, object: CheckedObject, execution: Execution): Promise<boolean> {
+export async function writeObject(step: Step, object: CheckedObject, execution: Execution): Promise<boolean> {
   const { journal, toRecreate } = execution;
   const id = stepIdOf('write', object.key);
   // Another release of the chart may have created this CRD meanwhile, perhaps in a newer version.
@@ -80,9 +80,9 @@ export async function write(step: Step, object: CheckedObject, execution: Execut
     if (live && current.handover) await migrate(step, object, { ...current, live }, execution);
     const { endpoint, api, force, adoption, signal } = accessFor(step, 'write', object, execution);
     const now = api.now();
-    const waitMs = live && !recreates ? noticeableAt(live, current.after, adoption.manager, now) - now : 0;
+    const waitMs = live && !recreates ? earliestApplyTime(live, current.after, adoption.manager, now) - now : 0;
     if (waitMs > 0) await sleep(waitMs, signal);
-    const after = await endpoint.apply(desired, { manager: adoption.manager, force: force || current.takesMarks });
+    const after = await endpoint.apply(desired, { manager: adoption.manager, force: force || current.forcesMarks });
     // `change` comes from the check, because the answer also includes what others have changed meanwhile.
     journal.note(id, { state: 'done', after: sharingWith(after, current.after), change });
     toRecreate.delete(object.key);
@@ -92,7 +92,7 @@ export async function write(step: Step, object: CheckedObject, execution: Execut
 async function migrate(
   step: Step,
   object: CheckedObject,
-  current: Check & { readonly live: KubeObject },
+  current: ApplyCheck & { readonly live: KubeObject },
   execution: Execution,
 ): Promise<void> {
   const { live, desired } = current;
@@ -101,11 +101,12 @@ async function migrate(
     if (fresh === live && current.handover) return current.handover;
     const planned = await planHandover(access, fresh, desired);
     // The record must note who owned these fields now, since the handover erases that.
-    if (planned.from.length > 0) await noteFound(object, { ...current, live: fresh, handover: planned }, execution);
+    if (planned.from.length > 0)
+      await recordLiveState(object, { ...current, live: fresh, handover: planned }, execution);
     return planned;
   });
   // If the answer to the patch was lost, the retry finds nothing to do and returns no handover.
-  const state = migrates({ live, handover: handover ?? current.handover }) ? 'done' : 'notDone';
+  const state = isMigration({ live, handover: handover ?? current.handover }) ? 'done' : 'notDone';
   execution.journal.note(stepIdOf('migrate', object.key), { state });
 }
 
@@ -113,19 +114,19 @@ async function migrate(
 export async function deleteToRecreate(step: Step, object: CheckedObject, execution: Execution): Promise<boolean> {
   const { journal, toRecreate } = execution;
   const id = stepIdOf('delete', object.key);
-  const mayBeAtWork = runsToAnEnd(object.desired) && (object.hook || recreatePolicyOf(object.desired) === 'always');
+  const mayBeRunning = runsToAnEnd(object.desired) && (object.hook || recreatePolicyOf(object.desired) === 'always');
   return withCurrentCheck(step, object, execution, async (current) => {
     const { live, desired: manifest } = current;
     if (!live || !current.recreates) return;
     const access = accessFor(step, 'delete', object, execution);
-    const hasWaited = mayBeAtWork && (await untilIdle(access, live, execution));
+    const hasWaited = mayBeRunning && (await waitForEarlierRun(access, live, execution));
     const deletion = hasWaited
       ? await askToRecreate({ purpose: 'recreate', live, manifest }, performance.now(), execution)
       : current.deletion;
     if (deletion?.is !== 'delete')
       throw new InputError(`it would have to be deleted and created again, but ${deletion?.message}`);
     journal.note(id, { before: live });
-    await releaseClaims(object.resource, live, deletion, execution);
+    await protectClaims(object.resource, live, deletion, execution);
     await access.endpoint.remove(live.metadata.uid);
     journal.note(id, { state: 'done' });
     toRecreate.set(object.key, current);
@@ -134,7 +135,7 @@ export async function deleteToRecreate(step: Step, object: CheckedObject, execut
   });
 }
 
-export async function untilGone(step: Step, object: CheckedObject, execution: Execution): Promise<true> {
+export async function waitUntilDeleted(step: Step, object: CheckedObject, execution: Execution): Promise<true> {
   const { state, before } = execution.journal.of(stepIdOf('delete', object.key));
   if (state !== 'done' || !before) return true;
   const { endpoint, signal } = accessFor(step, 'gone', object, execution);
@@ -144,7 +145,7 @@ export async function untilGone(step: Step, object: CheckedObject, execution: Ex
     if (!live || live.metadata.uid !== before.metadata.uid) return true;
     const finalizers = (live.metadata.finalizers ?? []).filter((name) => name !== 'foregroundDeletion');
     const holders = finalizers.length > 0 ? `the finalizers ${finalizers.join(', ')}` : 'the objects that it owns';
-    if (performance.now() - began > QUIET_MS)
+    if (performance.now() - began > SLOW_DELETION_MS)
       execution.run.warn(
         `${labelOf(step.ref)} cannot be created again until it has gone, and its deletion waits for ${holders}`,
       );
@@ -161,7 +162,7 @@ async function withCurrentCheck(
   step: Step,
   object: CheckedObject,
   execution: Execution,
-  act: (current: Check) => Promise<void>,
+  act: (current: ApplyCheck) => Promise<void>,
 ): Promise<boolean> {
   const { run, schedule, limit, toRecreate } = execution;
   const began = performance.now();
@@ -180,8 +181,8 @@ async function withCurrentCheck(
         (toRecreate.has(object.key) && STILL_HELD.test(error.message));
       const backends = await execution.webhookBackendsOf(error);
       if (backends.length > 0) {
-        const gist = error.message.replace(/^.*?(failed calling webhook "[^"]*").*/s, '$1');
-        run.warn(`${labelOf(step.ref)} waits for its webhook: ${run.masker.text(gist)}`);
+        const summary = error.message.replace(/^.*?(failed calling webhook "[^"]*").*/s, '$1');
+        run.warn(`${labelOf(step.ref)} waits for its webhook: ${run.masker.text(summary)}`);
         schedule.defer(step.id, backends);
         execution.advance();
       } else if (!mayPassSoon || performance.now() - began > PROPAGATION_MS) throw error;
@@ -200,7 +201,7 @@ async function currentCheck(
   isRetry: boolean,
   since: number,
   execution: Execution,
-): Promise<Check | undefined> {
+): Promise<ApplyCheck | undefined> {
   const { plan, run, journal } = execution;
   const { policy, membership } = plan.desired;
   const recreating = execution.toRecreate.get(object.key);
@@ -208,21 +209,22 @@ async function currentCheck(
   const isOld =
     isRetry ||
     step.isLate ||
-    execution.hasOldChecks ||
+    execution.rechecksAll ||
     step.event ||
-    object.forms ||
+    object.variants ||
     object.unchecked ||
     object.gates.length > 0;
   const destroys = step.action === 'delete' || object.check.recreates || object.check.conflicts.length > 0;
   if (recreating || !(isOld || destroys)) return recreating ?? object.check;
-  const mayDelete = (candidate: Candidate): Promise<Keep | Delete> => askToRecreate(candidate, since, execution);
+  const mayDelete = (candidate: DeletionCandidate): Promise<KeepDecision | DeleteDecision> =>
+    askToRecreate(candidate, since, execution);
   const current = await check(accessFor(step, 'write', object, execution), object, {
     membership,
     isRollback: policy.restores !== undefined,
     mayDelete,
   });
   if (current.refusal && (current.deletion?.is ?? 'delete') === 'delete') throw current.refusal;
-  const problems = problemsOf(
+  const problems = problemsOfCheck(
     { ...object, check: current, unchecked: undefined },
     { policy, forceConflicts: run.options.forceConflicts, masker: run.masker },
   );
@@ -230,17 +232,18 @@ async function currentCheck(
   if (problems.length > 0) return undefined;
   const { state, after } = journal.of(stepIdOf('write', object.key));
   const isUntouched = state === 'notDone' && !after && !journal.mayHaveChanged(object.key);
-  const isEarlyForm = step.event !== undefined && !object.hook;
-  if (isUntouched && !isEarlyForm && !isOwnNamespace(object, execution)) await noteFound(object, current, execution);
+  const isEarlyVariant = step.event !== undefined && !object.hook;
+  if (isUntouched && !isEarlyVariant && !isOwnNamespace(object, execution))
+    await recordLiveState(object, current, execution);
   return current;
 }
 
 function askToRecreate(
-  candidate: Candidate,
+  candidate: DeletionCandidate,
   since: number,
-  { plan, surroundings, stayingFor }: Execution,
-): Promise<Keep | Delete> {
-  return surroundings.ask(candidate, plan.desired.policy, stayingFor('hook'), since);
+  { plan, deletionContext, remainingFor }: Execution,
+): Promise<KeepDecision | DeleteDecision> {
+  return deletionContext.ask(candidate, plan.desired.policy, remainingFor('hook'), since);
 }
 
 /** Whether this is the release's namespace, which the run has already created in order to store the record. */
@@ -249,7 +252,7 @@ function isOwnNamespace({ key }: CheckedObject, { journal }: Execution): boolean
 }
 
 /** Saves the object's present state in the record before it is overwritten, so that a rollback can bring it back. */
-async function noteFound(object: CheckedObject, current: Check, execution: Execution): Promise<void> {
+async function recordLiveState(object: CheckedObject, current: ApplyCheck, execution: Execution): Promise<void> {
   const { live: known } = execution.journal.asWritten(object).check;
   execution.journal.note(stepIdOf('write', object.key), { check: current });
   const hasChanged = current.live && (!known || differsInContent(known, current.live));
@@ -260,19 +263,19 @@ async function noteFound(object: CheckedObject, current: Check, execution: Execu
  * Gives a Job's earlier run time to end, since deleting it could cut a migration in half. Resolves to whether it had to
  * wait.
  */
-async function untilIdle(
+async function waitForEarlierRun(
   access: ObjectAccess,
   live: KubeObject,
   { run, waiter, cancellation }: Execution,
 ): Promise<boolean> {
-  if (!(await isAtWork(access, live))) return false;
+  if (!(await isRunning(access, live))) return false;
   const { graceMs = DEFAULT_GRACE_MS } = waiter.session.engine.settings;
   const began = performance.now();
   run.warn(
     `${labelOf(refOf(live))} is still running from before, and gets ${formatDuration(graceMs)} (--grace) to end before it is replaced`,
   );
   await pollUntil(
-    async () => performance.now() - began >= graceMs || !(await isAtWork(access, await access.endpoint.get())),
+    async () => performance.now() - began >= graceMs || !(await isRunning(access, await access.endpoint.get())),
     cancellation.halted,
   );
   return true;
@@ -282,7 +285,7 @@ async function untilIdle(
  * Whether a Job or Pod has a running container. A running init container counts, although its pod is Pending. A pod
  * that cannot start does not.
  */
-async function isAtWork({ api, signal }: ObjectAccess, object: KubeObject | undefined): Promise<boolean> {
+async function isRunning({ api, signal }: ObjectAccess, object: KubeObject | undefined): Promise<boolean> {
   const runs = (pod: KubeObject): boolean =>
     isLive(pod as Pod) &&
     (valueAt(pod, 'status', 'phase') === 'Running' ||

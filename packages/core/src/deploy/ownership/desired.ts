@@ -4,7 +4,6 @@ import { isKind, JOB } from '../../model/kinds.js';
 import { groupKindOf, type KubeObject, LAST_APPLIED } from '../../model/object.js';
 import { fieldPath, idOf } from './field-set.js';
 import { withoutFields } from './fields.js';
-import { withoutNulls } from './nulls.js';
 import { withoutKnownPlaceholders } from './placeholders.js';
 
 /** The metadata that the server and its controllers write, and that `kubectl get -o yaml` exports. */
@@ -36,7 +35,7 @@ const GENERATED_FOR_JOB = [
  * Cleans a manifest so that server-side apply does what its author means. `schema` is needed only for a custom
  * resource.
  */
-export function desiredFrom(manifest: KubeObject, hasStatusSubresource: boolean, schema?: Json): KubeObject {
+export function cleanManifest(manifest: KubeObject, hasStatusSubresource: boolean, schema?: Json): KubeObject {
   const object = withoutKnownPlaceholders(withoutNulls(manifest, schema));
   const isExported = object.metadata.uid !== undefined;
   const dropped = new Set([
@@ -75,4 +74,47 @@ function withDataOnly(secret: KubeObject): KubeObject {
     }),
   );
   return { ...rest, data: { ...data, ...encoded } };
+}
+
+const PRESERVES_UNKNOWN = 'x-kubernetes-preserve-unknown-fields';
+const ANYTHING: Json = { [PRESERVES_UNKNOWN]: true };
+
+/**
+ * Removes the nulls that mean "not set". In a typed field, server-side apply would store an empty string for one or
+ * refuse it. In a custom resource's free-form fields a null is a value, and stays: in a HelmRelease, it removes the
+ * chart's default.
+ */
+export function withoutNulls(object: KubeObject, schema: Json | undefined): KubeObject {
+  const { metadata, ...content } = object;
+  return {
+    ...(dropNulls(content as Json, schema) as object),
+    metadata: dropNulls(metadata as Json, undefined),
+  } as KubeObject;
+}
+
+/** Whether the object has a null outside its metadata and status. Only then does `withoutNulls` need the schema. */
+export function hasNulls({ metadata: _, status: __, ...content }: KubeObject): boolean {
+  return containsAny(content, (each) => each === null);
+}
+
+function containsAny(value: unknown, test: (value: unknown) => boolean): boolean {
+  return (
+    test(value) || (typeof value === 'object' && Object.values(value ?? {}).some((each) => containsAny(each, test)))
+  );
+}
+
+function dropNulls(value: Json, schema: Json | undefined): Json {
+  // A value without nulls is not copied, since that would double the memory that the manifests take.
+  if (!containsAny(value, (each) => each === null || each === undefined)) return value;
+  const undeclared = valueAt(schema, PRESERVES_UNKNOWN) ? ANYTHING : undefined;
+  if (Array.isArray(value)) return value.map((item) => dropNulls(item, valueAt(schema, 'items') ?? undeclared));
+  if (!isMap(value)) return value;
+  const others = valueAt(schema, 'additionalProperties');
+  return Object.fromEntries(
+    Object.entries(value).flatMap(([name, each]) => {
+      const own = valueAt(schema, 'properties', name) ?? (others === true ? ANYTHING : others) ?? undeclared;
+      const mayBeNull = valueAt(own, 'nullable') || (valueAt(own, PRESERVES_UNKNOWN) && !valueAt(own, 'type'));
+      return each === undefined || (each === null && !mayBeNull) ? [] : [[name, dropNulls(each, own)]];
+    }),
+  );
 }

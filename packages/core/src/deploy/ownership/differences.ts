@@ -51,12 +51,18 @@ function compare(
     );
   if (!isListOfMaps(before) || !isListOfMaps(after))
     return [{ path, livePath, before, after, isOwned: Boolean(owned) }];
-  const twins = twinsOf(before, after);
+  const matches = matchItems(before, after);
   return after.flatMap((item, index) => {
-    const twin = twins[index];
-    if (twin === undefined)
+    const match = matches[index];
+    if (match === undefined)
       return { path: [...path, index], livePath, isNewItem: true, before: undefined, after: item, isOwned: false };
-    return compare(before[twin], item, [...livePath, twin], [...path, index], subtreeFor(before[twin] ?? null, owned));
+    return compare(
+      before[match],
+      item,
+      [...livePath, match],
+      [...path, index],
+      subtreeFor(before[match] ?? null, owned),
+    );
   });
 }
 
@@ -68,20 +74,20 @@ function isListOfMaps(value: Json | undefined): value is readonly JsonMap[] {
  * For each item of `after`, the index of its match in `before`: an equal item, or else the next with the same name.
  * Items without a name match each other.
  */
-function twinsOf(before: readonly JsonMap[], after: readonly JsonMap[]): readonly (number | undefined)[] {
+function matchItems(before: readonly JsonMap[], after: readonly JsonMap[]): readonly (number | undefined)[] {
   const nameOf = (item: Json | undefined): string => String(valueAt(item, 'name') ?? valueAt(item, 'metadata', 'name'));
-  const twins = after.map((): number | undefined => undefined);
+  const matches = after.map((): number | undefined => undefined);
   for (const identityOf of [sortedJson, nameOf]) {
-    const taken = new Set(twins);
+    const taken = new Set(matches);
     const free = [...before.keys()].filter((index) => !taken.has(index)).reverse();
     const byIdentity = groupBy(free, (index) => identityOf(before[index]));
-    for (const [index, item] of after.entries()) twins[index] ??= byIdentity.get(identityOf(item))?.pop();
+    for (const [index, item] of after.entries()) matches[index] ??= byIdentity.get(identityOf(item))?.pop();
   }
-  return twins;
+  return matches;
 }
 
 /** Whether the server might store another value than the estimate has. */
-export function isDoubtful({ before, after }: Difference): boolean {
+export function mayBeNormalised({ before, after }: Difference): boolean {
   return !after || typeof after === 'object' || quantityOf(before) === quantityOf(after);
 }
 
@@ -94,14 +100,14 @@ export function withDifferences(
   let object = live;
   for (const difference of differences) {
     const { livePath, isNewItem, after } = difference;
-    const place = isNewItem ? [...livePath, (valueOn(object, livePath) as readonly Json[]).length] : livePath;
+    const place = isNewItem ? [...livePath, (valueAtPath(object, livePath) as readonly Json[]).length] : livePath;
     places.set(difference, place);
     object = withValue(object, place, after);
   }
   return { object, places };
 }
 
-export function valueOn(root: unknown, path: Path): Json | undefined {
+export function valueAtPath(root: unknown, path: Path): Json | undefined {
   let value = root as Json | undefined;
   for (const step of path)
     value = typeof step === 'string' ? valueAt(value, step) : Array.isArray(value) ? value[step] : undefined;
@@ -111,7 +117,7 @@ export function valueOn(root: unknown, path: Path): Json | undefined {
 /** A copy with the value at this path replaced. `undefined` removes the field. */
 export function withValue<T>(root: T, [step, ...rest]: Path, value: Json | undefined): T {
   if (step === undefined) return value as T;
-  const inner = withValue(valueOn(root, [step]), rest, value);
+  const inner = withValue(valueAtPath(root, [step]), rest, value);
   if (typeof step === 'number') return (root as readonly unknown[]).toSpliced(step, 1, inner) as T;
   const { [step]: _, ...others } = root as JsonMap;
   return (inner === undefined ? others : { ...root, [step]: inner }) as T;
@@ -142,7 +148,7 @@ export function evidentlyUnchanged(live: KubeObject, differences: readonly Diffe
     if (after === undefined) return DEFAULTS.some(([path, value]) => path.test(place) && sameJson(before, value));
     if (before !== undefined) return QUANTITY.test(place) && quantityOf(before) === quantityOf(after);
     // A zero value that was applied before, and that the server did not store.
-    return !isNewItem && isZero(after) && (isOwned || sameJson(valueOn(previous, livePath), after));
+    return !isNewItem && isZero(after) && (isOwned || sameJson(valueAtPath(previous, livePath), after));
   });
 }
 

@@ -1,12 +1,12 @@
 import { isMap, type Json, type JsonMap, valueAt } from '../../model/json.js';
-import { type FieldPath, type FieldSet, type FieldTree, operandOf, type Step, treeOf } from './field-set.js';
-import { listKeysIn, positionsOf, subtreeFor } from './list-items.js';
+import { type FieldSet, type FieldTree, type ManagedPath, operandOf, type PathStep, treeOf } from './field-set.js';
+import { itemIndexesOf, listKeysIn, subtreeFor } from './list-items.js';
 
-export function valueAtField(root: unknown, path: FieldPath): Json | undefined {
+export function valueAtField(root: unknown, path: ManagedPath): Json | undefined {
   let value = root as Json | undefined;
   for (const step of path) {
     if (step.startsWith('f:')) value = valueAt(value, step.slice(2));
-    else value = Array.isArray(value) ? value[positionsOf(step, value)[0] ?? -1] : undefined;
+    else value = Array.isArray(value) ? value[itemIndexesOf(step, value)[0] ?? -1] : undefined;
   }
   return value;
 }
@@ -58,8 +58,8 @@ export function keyText(item: JsonMap, keys: readonly string[]): string {
 }
 
 /** A path as users read it, such as `spec.containers[name=app].image`. */
-export function pathText(path: FieldPath): string {
-  const text = (step: Step): string => {
+export function pathText(path: ManagedPath): string {
+  const text = (step: PathStep): string => {
     if (step.startsWith('f:')) return nameText(step.slice(2));
     const operand = operandOf(step);
     return isMap(operand) ? keyText(operand, Object.keys(operand)) : `[${operand}]`;

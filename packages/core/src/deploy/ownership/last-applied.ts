@@ -2,7 +2,7 @@ import { firstDeparture } from '../../model/departure.js';
 import { type Json, parseJson, sortedJson } from '../../model/json.js';
 import { type KubeObject, LAST_APPLIED } from '../../model/object.js';
 import { quantityOf } from '../../model/quantity.js';
-import { desiredFrom } from './desired.js';
+import { cleanManifest } from './desired.js';
 import { fieldPath } from './field-set.js';
 
 export const ANNOTATIONS_PATH = fieldPath('metadata', 'annotations');
@@ -23,7 +23,7 @@ export function lastApplied(live: KubeObject): KubeObject | undefined {
       kind,
       metadata: { name, namespace },
     } = live;
-    return desiredFrom({ ...manifest, apiVersion, kind, metadata: { ...manifest.metadata, name, namespace } }, true);
+    return cleanManifest({ ...manifest, apiVersion, kind, metadata: { ...manifest.metadata, name, namespace } }, true);
   } catch {
     return undefined;
   }

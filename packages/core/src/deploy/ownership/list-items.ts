@@ -1,9 +1,9 @@
 import { isMap, type Json, type JsonMap, sameJson, sortedJson } from '../../model/json.js';
 import { groupBy } from '../../model/multimap.js';
-import { type FieldTree, operandOf, type Step } from './field-set.js';
+import { type FieldTree, operandOf, type PathStep } from './field-set.js';
 
 /** Whether a list item is the one that a step names. */
-export function isItem(item: Json, step: Step): boolean {
+export function isItem(item: Json, step: PathStep): boolean {
   const operand = operandOf(step);
   if (step.startsWith('v:')) return sameJson(item, operand);
   // A manifest may leave a key field to its default.
@@ -21,7 +21,7 @@ export function isItem(item: Json, step: Step): boolean {
 /** In a list of plain values, an item is its own key. This stands in for the name of the key field. */
 const WHOLE = '\0';
 
-function keyIn(step: Step): JsonMap {
+function keyIn(step: PathStep): JsonMap {
   if (step.startsWith('v:')) return { [WHOLE]: operandOf(step) };
   const operand = step.startsWith('k:') ? operandOf(step) : undefined;
   return isMap(operand) ? operand : {};
@@ -37,7 +37,7 @@ const itemIndexes = new WeakMap<readonly Json[], Map<string, KeyIndex<number>>>(
 const stepIndexes = new WeakMap<FieldTree, StepIndex>();
 
 /** The indexes of the items that a step names, in order. There are several only if the list has duplicate keys. */
-export function positionsOf(step: Step, list: readonly Json[]): readonly number[] {
+export function itemIndexesOf(step: PathStep, list: readonly Json[]): readonly number[] {
   const key = keyIn(step);
   const names = Object.keys(key);
   const indexes = itemIndexes.get(list) ?? new Map<string, KeyIndex<number>>();
@@ -52,7 +52,7 @@ export function positionsOf(step: Step, list: readonly Json[]): readonly number[
 
 interface StepIndex {
   readonly names: readonly string[];
-  readonly steps: KeyIndex<Step>;
+  readonly steps: KeyIndex<PathStep>;
 }
 
 function stepIndexOf(tree: FieldTree): StepIndex {
@@ -65,7 +65,7 @@ function stepIndexOf(tree: FieldTree): StepIndex {
 }
 
 /** The step by which managedFields name this list item. */
-export function recordedStep(item: Json, tree: FieldTree): Step | undefined {
+export function recordedStep(item: Json, tree: FieldTree): PathStep | undefined {
   const { names, steps } = stepIndexOf(tree);
   return steps
     .agreeingWith(keyOf(item, names))

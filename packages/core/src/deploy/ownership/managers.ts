@@ -1,6 +1,6 @@
 import type { V1ManagedFieldsEntry } from '@kubernetes/client-node';
 import type { KubeObject, Raw } from '../../model/object.js';
-import { type FieldSet, fromFieldsV1, sameSet, toFieldsV1, union } from './field-set.js';
+import { type FieldSet, fromFieldsV1, sameSet, toFieldsV1, unionOfFields } from './field-set.js';
 
 export type ManagedEntry = Raw<V1ManagedFieldsEntry>;
 
@@ -40,7 +40,7 @@ export function fieldsOf(...entries: readonly ManagedEntry[]): FieldSet {
     parsed.set(entry, set);
     return set;
   });
-  return sets.length === 1 && sets[0] ? sets[0] : union(...sets);
+  return sets.length === 1 && sets[0] ? sets[0] : unionOfFields(...sets);
 }
 
 /** A list of one managedFields entry. It is empty if there are no fields, since the server would drop such an entry. */

@@ -2,7 +2,7 @@ import { hookOf } from '../../model/hooks.js';
 import { belongsTo, type Membership, marksOf, PART_OF, RELEASE, withMarks } from '../../model/membership.js';
 import type { KubeObject } from '../../model/object.js';
 import { type Address, membershipOf } from './address.js';
-import { fieldPath, filter, idOf, pathIn } from './field-set.js';
+import { fieldPath, filterFields, idOf, pathOfId } from './field-set.js';
 import { withoutFields } from './fields.js';
 import { entriesOf, fieldsOf, isApplyEntry } from './managers.js';
 
@@ -13,7 +13,7 @@ export const MARKS = new Set([LABEL_PATH, fieldPath('metadata', 'annotations', R
 const HELM_ANNOTATIONS = ['meta.helm.sh/release-name', 'meta.helm.sh/release-namespace'];
 export const HELM_MARKS = new Set(HELM_ANNOTATIONS.map((name) => idOf(fieldPath('metadata', 'annotations', name))));
 
-export function helmReleaseOf({ metadata }: KubeObject): Address | undefined {
+export function helmOwnerOf({ metadata }: KubeObject): Address | undefined {
   const [name, namespace] = HELM_ANNOTATIONS.map((mark) => metadata.annotations?.[mark]);
   return name && namespace ? { name, namespace } : undefined;
 }
@@ -48,9 +48,9 @@ export function withLiveMarks(desired: KubeObject, live: KubeObject, manager: st
 export function withoutOwnMetadata(live: KubeObject): KubeObject {
   const own = entriesOf(live).filter((entry) => entry.operation === 'Apply' && fieldsOf(entry).has(idOf(LABEL_PATH)));
   const theirs = fieldsOf(...entriesOf(live).filter((entry) => !own.includes(entry)));
-  const isEntry = (id: string): boolean => pathIn(id).length === 3 && pathIn(id)[0] === 'f:metadata';
+  const isEntry = (id: string): boolean => pathOfId(id).length === 3 && pathOfId(id)[0] === 'f:metadata';
   return withoutFields(
     live,
-    filter(fieldsOf(...own), (id) => isEntry(id) && !theirs.has(id)),
+    filterFields(fieldsOf(...own), (id) => isEntry(id) && !theirs.has(id)),
   );
 }

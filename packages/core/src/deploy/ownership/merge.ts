@@ -1,7 +1,7 @@
 import { isMap, type Json, sortedJson, valueAt } from '../../model/json.js';
 import { groupBy } from '../../model/multimap.js';
 import type { FieldTree } from './field-set.js';
-import { positionsOf, recordedStep, subtreeFor } from './list-items.js';
+import { itemIndexesOf, recordedStep, subtreeFor } from './list-items.js';
 
 /**
  * Merges a manifest into a live value as server-side apply does, without removing dropped fields. `shape` comes from
@@ -20,7 +20,7 @@ export function merge(live: Json | undefined, manifest: Json, shape: FieldTree |
 
 /** The items come in the manifest's order. Those that only the live list has keep their places. */
 function mergeList(live: readonly Json[], manifest: readonly Json[], shape: FieldTree): readonly Json[] {
-  const { twins, liveOnly } = pair(live, manifest, shape);
+  const { twins: matches, liveOnly } = pair(live, manifest, shape);
   const merged: Json[] = [];
   let cursor = 0;
   const keepLiveUntil = (end: number | undefined): void => {
@@ -28,12 +28,12 @@ function mergeList(live: readonly Json[], manifest: readonly Json[], shape: Fiel
       if (liveOnly.has(cursor)) merged.push(live[cursor] ?? null);
   };
   // For each of the manifest's items, the live index of the first item from there on that is in the live list.
-  const nextTwins = [...twins];
-  for (let index = twins.length - 2; index >= 0; index--) nextTwins[index] ??= nextTwins[index + 1];
+  const nextMatches = [...matches];
+  for (let index = matches.length - 2; index >= 0; index--) nextMatches[index] ??= nextMatches[index + 1];
   for (const [index, wanted] of manifest.entries()) {
-    keepLiveUntil(nextTwins[index]);
-    const twin = live[twins[index] ?? -1];
-    merged.push(twin === undefined ? wanted : merge(twin, wanted, subtreeFor(twin, shape)));
+    keepLiveUntil(nextMatches[index]);
+    const match = live[matches[index] ?? -1];
+    merged.push(match === undefined ? wanted : merge(match, wanted, subtreeFor(match, shape)));
   }
   keepLiveUntil(undefined);
   return merged;
@@ -55,13 +55,13 @@ function pair(live: readonly Json[], manifest: readonly Json[], shape: FieldTree
     return sortedJson(name === undefined ? item : { name });
   };
   const byIdentity = groupBy(manifest.keys(), (index) => identityOf(manifest[index]));
-  const twins = manifest.map((): number | undefined => undefined);
+  const matches = manifest.map((): number | undefined => undefined);
   const liveOnly = new Set<number>();
   for (const [position, have] of live.entries()) {
     const step = recordedStep(have, shape);
-    const wanted = step ? positionsOf(step, manifest) : (byIdentity.get(identityOf(have)) ?? []);
+    const wanted = step ? itemIndexesOf(step, manifest) : (byIdentity.get(identityOf(have)) ?? []);
     if (wanted.length === 0) liveOnly.add(position);
-    for (const index of wanted) twins[index] ??= position;
+    for (const index of wanted) matches[index] ??= position;
   }
-  return { twins, liveOnly };
+  return { twins: matches, liveOnly };
 }

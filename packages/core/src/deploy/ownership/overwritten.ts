@@ -1,9 +1,9 @@
 import { type Json, sameJson } from '../../model/json.js';
 import { groupBy } from '../../model/multimap.js';
 import type { KubeObject } from '../../model/object.js';
-import { type FieldSet, idOf, parentsIn, pathIn, union } from './field-set.js';
+import { type FieldSet, idOf, parentsIn, pathOfId, unionOfFields } from './field-set.js';
 import { pathText, valueAtField } from './fields.js';
-import { positionsOf } from './list-items.js';
+import { itemIndexesOf } from './list-items.js';
 import { appliedFieldsOf, entriesOf, fieldsOf, isApplyEntry, type ManagedEntry } from './managers.js';
 
 /**
@@ -14,17 +14,17 @@ export function overwrittenField(written: KubeObject, live: KubeObject, manager:
   if (written.metadata.resourceVersion === live.metadata.resourceVersion) return undefined;
   const id =
     changedField(written, live, manager) ??
-    (hasAppliedAgain(written, live, manager) ? untracedChange(written, live, manager) : undefined);
-  return id && pathText(pathIn(id));
+    (hasAppliedAgain(written, live, manager) ? unownedChange(written, live, manager) : undefined);
+  return id && pathText(pathOfId(id));
 }
 
 /**
  * The earliest time at which to apply, so that another run that has just applied can notice being overwritten. A
  * removed field or a new order shows only in the time of the manager's entry, which counts whole seconds.
  */
-export function noticeableAt(live: KubeObject, after: KubeObject, manager: string, now: number): number {
+export function earliestApplyTime(live: KubeObject, after: KubeObject, manager: string, now: number): number {
   const nextSecond = Date.parse(ownEntry(live, manager)?.time ?? '') + 1000;
-  const isHidden = nextSecond > now && !changedField(live, after, manager) && untracedChange(live, after, manager);
+  const isHidden = nextSecond > now && !changedField(live, after, manager) && unownedChange(live, after, manager);
   return isHidden ? Math.min(nextSecond, now + 1000) : now;
 }
 
@@ -51,32 +51,32 @@ function changedField(written: KubeObject, live: KubeObject, manager: string): s
 }
 
 /** A removed field or a reordered list. Any writer could have made such a change, since it leaves no owner behind. */
-function untracedChange(written: KubeObject, live: KubeObject, manager: string): string | undefined {
+function unownedChange(written: KubeObject, live: KubeObject, manager: string): string | undefined {
   const owned = fieldsOf(...entriesOf(live));
   const dropped = [...ownFields(written, manager)].filter((id) => !owned.has(id));
   return firstDifferent(dropped, written, live) ?? reorderedList(ownFields(live, manager), written, live);
 }
 
 function firstDifferent(ids: Iterable<string>, written: KubeObject, live: KubeObject): string | undefined {
-  const parents = parentsIn(union(fieldsOf(...entriesOf(live)), fieldsOf(...entriesOf(written))));
+  const parents = parentsIn(unionOfFields(fieldsOf(...entriesOf(live)), fieldsOf(...entriesOf(written))));
   return [...ids].find((id) => {
-    const [before, after] = [written, live].map((object) => valueAtField(object, pathIn(id)));
+    const [before, after] = [written, live].map((object) => valueAtField(object, pathOfId(id)));
     // A map or item that we own may hold others' fields as well, so only its presence is compared.
     return parents.has(id) ? (before === undefined) !== (after === undefined) : !sameJson(before, after);
   });
 }
 
 function reorderedList(fields: FieldSet, written: KubeObject, live: KubeObject): string | undefined {
-  const items = [...fields].map(pathIn).filter((path) => !path.at(-1)?.startsWith('f:'));
+  const items = [...fields].map(pathOfId).filter((path) => !path.at(-1)?.startsWith('f:'));
   const reordered = [...groupBy(items, (path) => idOf(path.slice(0, -1)))].find(([id, paths]) => {
     const steps = paths.flatMap((path) => path.slice(-1));
-    const [before, after] = [written, live].map((object) => inOrderOf(valueAtField(object, pathIn(id)), steps));
+    const [before, after] = [written, live].map((object) => inOrderOf(valueAtField(object, pathOfId(id)), steps));
     return !sameJson(before, after);
   });
   return reordered?.[0];
 }
 
 function inOrderOf(list: Json | undefined, steps: readonly string[]): readonly string[] {
-  const placeOf = (step: string): number => (Array.isArray(list) ? (positionsOf(step, list)[0] ?? -1) : -1);
+  const placeOf = (step: string): number => (Array.isArray(list) ? (itemIndexesOf(step, list)[0] ?? -1) : -1);
   return steps.toSorted((a, b) => placeOf(a) - placeOf(b));
 }

@@ -1,6 +1,6 @@
 import { isMap, type Json, valueAt } from '../../model/json.js';
 import { groupKindOf, type KubeObject } from '../../model/object.js';
-import { type FieldPath, fieldPath, idOf, pathIn } from './field-set.js';
+import { fieldPath, idOf, type ManagedPath, pathOfId } from './field-set.js';
 import { valueAtField, withoutFields } from './fields.js';
 import { entriesOf, fieldsOf, isController, isControlPlane, type ManagedEntry } from './managers.js';
 
@@ -38,8 +38,8 @@ export function withoutKnownPlaceholders(object: KubeObject): KubeObject {
 }
 
 /** A field that the manifest leaves empty and a controller has filled. */
-export interface Filled {
-  readonly path: FieldPath;
+export interface FilledPlaceholder {
+  readonly path: ManagedPath;
   readonly manager: string;
 }
 
@@ -53,13 +53,13 @@ export function filledPlaceholders(
   live: KubeObject,
   adopted: readonly ManagedEntry[],
   ours: string,
-): readonly Filled[] {
-  const isUsual = (path: FieldPath): boolean =>
+): readonly FilledPlaceholder[] {
+  const isUsual = (path: ManagedPath): boolean =>
     path.at(-1) === 'f:caBundle' || (desired.kind === 'Secret' && path[0] === 'f:data');
   return entriesOf(live).flatMap((entry) => {
     const { manager = '', subresource } = entry;
     if (subresource || manager === ours || adopted.includes(entry) || !isController(manager)) return [];
-    return [...fieldsOf(entry)].map(pathIn).flatMap((path) => {
+    return [...fieldsOf(entry)].map(pathOfId).flatMap((path) => {
       if (!(isControlPlane(manager) || isUsual(path)) || !isEmpty(valueAtField(desired, path))) return [];
       const value = valueAtField(live, path);
       return value && !isMap(value) && !isEmpty(value) ? { path, manager } : [];
@@ -67,6 +67,6 @@ export function filledPlaceholders(
   });
 }
 
-export function withoutFilled(desired: KubeObject, filled: readonly Filled[]): KubeObject {
+export function withoutFilled(desired: KubeObject, filled: readonly FilledPlaceholder[]): KubeObject {
   return filled.length > 0 ? withoutFields(desired, new Set(filled.map(({ path }) => idOf(path)))) : desired;
 }

@@ -1,6 +1,6 @@
 import { isMap, type Json } from '../../model/json.js';
 import type { KubeObject } from '../../model/object.js';
-import { type FieldSet, filter, pathIn, treeOf, withEnclosing } from './field-set.js';
+import { type FieldSet, filterFields, pathOfId, treeOf, withEnclosing } from './field-set.js';
 import { valueAtField, withoutFields } from './fields.js';
 import type { Handover } from './handover.js';
 import { lastApplied } from './last-applied.js';
@@ -15,7 +15,12 @@ export function mergeLocally(live: KubeObject, desired: KubeObject, { entries }:
 /**
  * Removes the fields that an apply after the handover would remove: those that only we own and that the manifest lacks.
  */
-export function prune(merged: KubeObject, desired: KubeObject, handover: Handover, manager: string): KubeObject {
+export function removeDroppedFields(
+  merged: KubeObject,
+  desired: KubeObject,
+  handover: Handover,
+  manager: string,
+): KubeObject {
   return withNullsOf(
     desired as Json,
     withoutFields(merged, droppedBy(desired, handover, manager)) as Json,
@@ -34,18 +39,18 @@ function withNullsOf(desired: Json | undefined, value: Json | undefined): Json |
  * The likely result of an apply that the server refused to dry-run. Defaults stay, since the server would put them
  * back.
  */
-export function estimate(live: KubeObject, desired: KubeObject, handover: Handover, manager: string): KubeObject {
+export function estimateApply(live: KubeObject, desired: KubeObject, handover: Handover, manager: string): KubeObject {
   const applied = withEnclosing(fieldsOf(...entriesOf(live).filter(({ operation }) => operation === 'Apply')));
   const previous = lastApplied(live);
-  const wasWritten = (id: string): boolean => applied.has(id) || valueAtField(previous, pathIn(id)) !== undefined;
+  const wasWritten = (id: string): boolean => applied.has(id) || valueAtField(previous, pathOfId(id)) !== undefined;
   return withoutFields(
     mergeLocally(live, desired, handover),
-    filter(droppedBy(desired, handover, manager), wasWritten),
+    filterFields(droppedBy(desired, handover, manager), wasWritten),
   );
 }
 
 function droppedBy(desired: KubeObject, { entries }: Handover, manager: string): FieldSet {
   const ours = withEnclosing(fieldsOf(...entries.filter((entry) => isApplyEntry(entry, manager))));
   const theirs = withEnclosing(fieldsOf(...entries.filter((entry) => !isApplyEntry(entry, manager))));
-  return filter(ours, (id) => !theirs.has(id) && valueAtField(desired, pathIn(id)) === undefined);
+  return filterFields(ours, (id) => !theirs.has(id) && valueAtField(desired, pathOfId(id)) === undefined);
 }

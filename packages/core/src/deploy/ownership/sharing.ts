@@ -2,9 +2,9 @@
 import { sameJson } from '../../model/json.js';
 import type { KubeObject } from '../../model/object.js';
 import { withoutEmptyMetadata } from './desired.js';
-import { type FieldPath, idOf, leavesOf, pathIn } from './field-set.js';
+import { type PlannedWrite, presentValues } from './earlier-values.js';
+import { idOf, leafFieldsOf, type ManagedPath, pathOfId } from './field-set.js';
 import { valueAtField, withoutFields } from './fields.js';
-import { presentValues, type Write } from './found.js';
 import {
   entriesOf,
   fieldsOf,
@@ -15,17 +15,17 @@ import {
   toolOf,
 } from './managers.js';
 import { MARKS } from './membership.js';
-import { asData, isFragileDefault, isKubectlApply } from './to-server.js';
+import { asData, isKubectlApply, isUnstableDefault } from './to-server.js';
 
-function pathsOf(entry: ManagedEntry): readonly FieldPath[] {
-  return [...leavesOf(asData(fieldsOf(entry)))].map(pathIn);
+function pathsOf(entry: ManagedEntry): readonly ManagedPath[] {
+  return [...leafFieldsOf(asData(fieldsOf(entry)))].map(pathOfId);
 }
 
 /**
  * Whether a field shows authorship. Labels, annotations, finalizers and certificate bundles do not, since controllers
  * add them to objects that are not theirs.
  */
-function isContent(path: FieldPath): boolean {
+function isContent(path: ManagedPath): boolean {
   return !path.includes('f:metadata') && path[0] !== 'f:status' && !/^f:(caBundle|finalizers)$/.test(path.at(-1) ?? '');
 }
 
@@ -45,7 +45,7 @@ export function otherApplierOf(live: KubeObject, manager: string): string | unde
  * the manifest alone. It shows which of an earlier writer's fields are only defaults.
  */
 export function staysShared(
-  { live, desired, after, handover, recreates }: Write,
+  { live, desired, after, handover, recreates }: PlannedWrite,
   manager: string,
   standalone?: KubeObject,
 ): boolean {
@@ -56,15 +56,15 @@ export function staysShared(
   const inherits = tracked.some((entry) => isApplyEntry(entry, manager));
   const others = otherWritersAmong(tracked.length > 0 ? tracked : entriesOf(after), manager);
   const { apiVersion: _version, kind: _kind, metadata: _metadata, ...ownContent } = desired;
-  const isSet = (path: FieldPath): boolean => valueAtField(desired, path) !== undefined;
-  const isDefault = (path: FieldPath): boolean => {
+  const isSet = (path: ManagedPath): boolean => valueAtField(desired, path) !== undefined;
+  const isDefault = (path: ManagedPath): boolean => {
     const value = valueAtField(standalone, path);
     // Some defaults depend on another field, or on the name, which the dry run has changed.
-    const mayDiffer = value === standalone?.metadata.name || isFragileDefault(idOf(path));
+    const mayDiffer = value === standalone?.metadata.name || isUnstableDefault(idOf(path));
     return value !== undefined && (mayDiffer || sameJson(value, valueAtField(live, path)));
   };
-  const isCovered = (path: FieldPath): boolean => isSet(path) || isDefault(path);
-  const isReplaced = (path: FieldPath): boolean =>
+  const isCovered = (path: ManagedPath): boolean => isSet(path) || isDefault(path);
+  const isReplaced = (path: ManagedPath): boolean =>
     isSet(path) && !sameJson(valueAtField(desired, path), valueAtField(live, path));
   const isAuthor = (entry: ManagedEntry): boolean => {
     const content = pathsOf(entry).filter(isContent);
@@ -88,7 +88,7 @@ export function staysShared(
 }
 
 /** Like `staysShared`, for an object that has already been written. It can use only what managedFields still show. */
-export function isStillOthers(live: KubeObject, manager: string): boolean {
+export function isStillShared(live: KubeObject, manager: string): boolean {
   const ours = entriesOf(live).filter((entry) => isApplyEntry(entry, manager));
   const hasContent = (entries: readonly ManagedEntry[]): boolean => entries.flatMap(pathsOf).some(isContent);
   if (!hasContent(ours)) return otherWritersAmong(entriesOf(live), manager).length > 0;

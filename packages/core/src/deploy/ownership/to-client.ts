@@ -1,6 +1,6 @@
 import { InputError } from '../../model/errors.js';
 import { type KubeObject, LAST_APPLIED } from '../../model/object.js';
-import { ancestorsOf, filter, idOf, pathIn, union } from './field-set.js';
+import { ancestorsOf, filterFields, idOf, pathOfId, unionOfFields } from './field-set.js';
 import { onlyFields } from './fields.js';
 import type { Handover } from './handover.js';
 import { ANNOTATION_PATH, annotationOf, annotationText, MAX_ANNOTATION_BYTES } from './last-applied.js';
@@ -22,16 +22,16 @@ export function toClientSide(live: KubeObject, { manager, from }: Adoption): Han
   if (given.length === 0) return { entries: all, annotation: annotationOf(live), from: [] };
 
   const theirs = all.filter((entry) => entry.manager === CLIENT_SIDE_MANAGER && !entry.subresource);
-  const fields = filter(fieldsOf(...given, ...theirs), (id) => id !== idOf(ANNOTATION_PATH));
+  const fields = filterFields(fieldsOf(...given, ...theirs), (id) => id !== idOf(ANNOTATION_PATH));
   const { apiVersion, kind, metadata } = live;
   const { [LAST_APPLIED]: _, ...annotations } = metadata.annotations ?? {};
   const kept = all.filter((entry) => !given.includes(entry) && !theirs.includes(entry));
   // Shared maps are left out of the annotation. Otherwise the next `kubectl apply` would remove other managers' keys.
   const enclosing = ancestorsOf(fieldsOf(...kept));
-  const isMereMap = (id: string): boolean => FREE_FORM.test(pathIn(id).at(-1) ?? '') || enclosing.has(id);
+  const isMereMap = (id: string): boolean => FREE_FORM.test(pathOfId(id).at(-1) ?? '') || enclosing.has(id);
   const applied = onlyFields(
     { ...live, metadata: { ...metadata, annotations } },
-    filter(fields, (id) => !isMereMap(id)),
+    filterFields(fields, (id) => !isMereMap(id)),
   );
   const identity = { name: metadata.name, namespace: metadata.namespace };
   const annotation = annotationText({
@@ -47,6 +47,11 @@ export function toClientSide(live: KubeObject, { manager, from }: Adoption): Han
       `it is too large for client-side apply: its annotations would take ${bytes} bytes, and the limit is ${MAX_ANNOTATION_BYTES}. Keep applying it server-side.`,
     );
   }
-  const entry = entryFor(CLIENT_SIDE_MANAGER, 'Update', apiVersion, union(fields, new Set([idOf(ANNOTATION_PATH)])));
+  const entry = entryFor(
+    CLIENT_SIDE_MANAGER,
+    'Update',
+    apiVersion,
+    unionOfFields(fields, new Set([idOf(ANNOTATION_PATH)])),
+  );
   return { entries: [...kept, ...entry], annotation, from: given };
 }

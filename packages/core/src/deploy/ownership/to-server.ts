@@ -2,18 +2,19 @@ import { InputError } from '../../model/errors.js';
 import { isConfigMapOrSecret } from '../../model/kinds.js';
 import { marksOf } from '../../model/membership.js';
 import { groupKindOf, type KubeObject, keyOfObject } from '../../model/object.js';
+import { fieldsToOwnFor } from './apply-pitfalls.js';
 import {
-  type FieldPath,
   type FieldSet,
   fieldPath,
-  filter,
+  filterFields,
   idOf,
   isAtOrBelow,
   isListKey,
-  leavesOf,
-  pathIn,
+  leafFieldsOf,
+  type ManagedPath,
+  pathOfId,
   sameSet,
-  union,
+  unionOfFields,
 } from './field-set.js';
 import { valueAtField } from './fields.js';
 import type { Handover } from './handover.js';
@@ -30,7 +31,6 @@ import {
   toolOf,
   UNKNOWN_MANAGER,
 } from './managers.js';
-import { readyFor } from './traps.js';
 import { FREE_FORM, unownedNeighbours } from './unowned.js';
 
 /** The field manager that we write as, and whose fields it takes over. */
@@ -57,7 +57,7 @@ export function adoptionFrom({
 }
 
 /** What `toServerSide` needs besides the live object. */
-export interface Knowledge {
+export interface HandoverFacts {
   /** The fields that the last-applied annotation names. Set if `needsAnnotationFields` is true. */
   readonly annotationFields?: FieldSet | undefined;
   /** The API versions, among those of the entries, that the server still serves. */
@@ -71,7 +71,7 @@ const NONE: FieldSet = new Set();
 const WITH_ANNOTATION: FieldSet = new Set([ANNOTATION]);
 
 /** The managedFields entries whose fields become ours. `desired` is the manifest that will be applied next. */
-export function foldedEntries(
+export function adoptedEntries(
   live: KubeObject,
   { manager, from, shared }: Adoption,
   desired?: KubeObject,
@@ -102,15 +102,15 @@ function onlyAddsTo(entry: ManagedEntry, live: KubeObject, desired: KubeObject):
   // Even an empty selector means something, though no manager owns it.
   if (last && hasContent(last) && !hasContent(desired)) return true;
   // An Update entry also owns defaults and enclosing maps, which its author did not write.
-  const isWritten = (path: FieldPath): boolean =>
+  const isWritten = (path: ManagedPath): boolean =>
     valueAtField(live, path) !== undefined &&
     !FREE_FORM.test(path.at(-1) ?? '') &&
     path[0] !== 'f:type' &&
     !isListKey(path) &&
     (!last || path[0] === 'f:data' || valueAtField(last, path) !== undefined);
-  const written = [...leavesOf(asData(fieldsOf(entry)))]
+  const written = [...leafFieldsOf(asData(fieldsOf(entry)))]
     .filter((id) => id !== ANNOTATION)
-    .map(pathIn)
+    .map(pathOfId)
     .filter(isWritten);
   const content = written.filter(([top]) => top !== 'f:metadata');
   const theirs = content.length > 0 ? content : written;
@@ -133,14 +133,14 @@ export function withTakeoverUndone(
   const entries = entriesOf(live);
   const own = entries.find((entry) => isApplyEntry(entry, manager));
   if (!found || !own || from.length > 0 || entries.some(isKubectlApply)) return live;
-  const inherited = filter(fieldsOf(own), (id) => valueAtField(found, pathIn(id)) !== undefined);
+  const inherited = filterFields(fieldsOf(own), (id) => valueAtField(found, pathOfId(id)) !== undefined);
   const [author] = entryFor(CLIENT_SIDE_MANAGER, 'Update', own.apiVersion ?? '', inherited);
   if (!author || !onlyAddsTo(author, live, desired)) return live;
   const rest = entryFor(
     manager,
     'Apply',
     own.apiVersion ?? '',
-    filter(fieldsOf(own), (id) => !inherited.has(id)),
+    filterFields(fieldsOf(own), (id) => !inherited.has(id)),
   );
   const managedFields = [...entries.filter((entry) => entry !== own), author, ...rest];
   return { ...live, metadata: { ...live.metadata, managedFields } };
@@ -163,37 +163,41 @@ export function needsAnnotationFields(live: KubeObject, { from }: Adoption): boo
 export function toServerSide(
   live: KubeObject,
   adoption: Adoption,
-  { annotationFields, servedVersions = [], desired }: Knowledge,
+  { annotationFields, servedVersions = [], desired }: HandoverFacts,
 ): Handover {
   const { manager } = adoption;
   const all = entriesOf(live);
   const own = all.filter((entry) => isApplyEntry(entry, manager));
-  const folded = foldedEntries(live, adoption, desired);
+  const adoptedFrom = adoptedEntries(live, adoption, desired);
   const unknown = annotationFields ? all.filter((entry) => entry.manager === UNKNOWN_MANAGER) : [];
-  const others = all.filter((entry) => ![...own, ...folded, ...unknown].includes(entry));
-  const restored = (entry: ManagedEntry): FieldSet => restoredBy(entry, live, (each) => !others.includes(each));
+  const others = all.filter((entry) => ![...own, ...adoptedFrom, ...unknown].includes(entry));
+  const restored = (entry: ManagedEntry): FieldSet =>
+    fieldsRestoredByUndo(entry, live, (each) => !others.includes(each));
   const undone = others.filter((entry) => restored(entry).size > 0);
   const kept = others.flatMap((entry) => (undone.includes(entry) ? without(entry, restored(entry)) : entry));
 
   const adopted = [
-    ...folded.map((entry) => withoutFragileDefaults(entry, live)),
-    ...undone.map((entry) => filter(restored(entry), (id) => !isFragileDefault(id))),
+    ...adoptedFrom.map((entry) => withoutUnstableDefaults(entry, live)),
+    ...undone.map((entry) => filterFields(restored(entry), (id) => !isUnstableDefault(id))),
   ];
-  const named = filter(union(fieldsOf(...own), ...adopted, annotationFields ?? NONE), (id) => id !== ANNOTATION);
+  const named = filterFields(
+    unionOfFields(fieldsOf(...own), ...adopted, annotationFields ?? NONE),
+    (id) => id !== ANNOTATION,
+  );
   const gathered = groupKindOf(live) === 'Secret' ? asData(named) : named;
-  const fields = desired ? readyFor(desired, live, gathered) : gathered;
+  const fields = desired ? fieldsToOwnFor(desired, live, gathered) : gathered;
 
   // The server converts an entry whose API version is still served, and silently drops any other.
-  const versions = [...new Set([...own, ...folded].map((entry) => entry.apiVersion ?? ''))];
+  const versions = [...new Set([...own, ...adoptedFrom].map((entry) => entry.apiVersion ?? ''))];
   const apiVersion = (versions.length === 1 && servedVersions.find((each) => each === versions[0])) || live.apiVersion;
   const foreign = annotationFields
-    ? unownedNeighbours(live, union(gathered, fieldsOf(...kept), WITH_ANNOTATION))
+    ? unownedNeighbours(live, unionOfFields(gathered, fieldsOf(...kept), WITH_ANNOTATION))
     : NONE;
-  const claimed = filter(fields, (id) => !gathered.has(id));
+  const claimed = filterFields(fields, (id) => !gathered.has(id));
   const isAnothersAnnotation = kept.some((entry) => fieldsOf(entry).has(ANNOTATION));
   const isSame = own.length === 1 && own[0]?.apiVersion === apiVersion && sameSet(fieldsOf(...own), fields);
   const entries = [
-    ...kept.flatMap((entry) => yielding(entry, claimed)),
+    ...kept.flatMap((entry) => withoutClaimedFields(entry, claimed)),
     ...entryFor(UNKNOWN_MANAGER, 'Update', live.apiVersion, foreign),
     ...(isSame ? own : entryFor(manager, 'Apply', apiVersion, fields)),
   ];
@@ -205,7 +209,7 @@ export function toServerSide(
   return {
     entries: [...entries, ...placeholder],
     annotation: isAnothersAnnotation ? annotationOf(live) : undefined,
-    from: [...folded, ...unknown],
+    from: [...adoptedFrom, ...unknown],
     undone,
   };
 }
@@ -214,12 +218,12 @@ export function toServerSide(
  * Takes the claimed fields from `before-first-apply`. That manager is nobody in particular, so its leftovers may not
  * block the apply.
  */
-function yielding(entry: ManagedEntry, claimed: FieldSet): readonly ManagedEntry[] {
+function withoutClaimedFields(entry: ManagedEntry, claimed: FieldSet): readonly ManagedEntry[] {
   return entry.manager === UNKNOWN_MANAGER && claimed.size > 0 ? without(entry, claimed) : [entry];
 }
 
 function without(entry: ManagedEntry, fields: FieldSet): readonly ManagedEntry[] {
-  const rest = filter(fieldsOf(entry), (id) => !fields.has(id));
+  const rest = filterFields(fieldsOf(entry), (id) => !fields.has(id));
   return entryFor(entry.manager ?? '', 'Update', entry.apiVersion ?? '', rest);
 }
 
@@ -227,18 +231,21 @@ function without(entry: ManagedEntry, fields: FieldSet): readonly ManagedEntry[]
  * The entry's fields, without the defaults that could change if we owned them. Only an Update entry owns defaults, and
  * only the last-applied annotation shows which fields its author wrote.
  */
-function withoutFragileDefaults(entry: ManagedEntry, live: KubeObject): FieldSet {
+function withoutUnstableDefaults(entry: ManagedEntry, live: KubeObject): FieldSet {
   if (entry.operation === 'Apply') return fieldsOf(entry);
   const manifest = lastApplied(live);
-  return filter(fieldsOf(entry), (id) => !isFragileDefault(id) || valueAtField(manifest, pathIn(id)) !== undefined);
+  return filterFields(
+    fieldsOf(entry),
+    (id) => !isUnstableDefault(id) || valueAtField(manifest, pathOfId(id)) !== undefined,
+  );
 }
 
 /**
  * Whether the field's default may change when the server computes it again, which it does when an apply drops a default
  * that it owns. imagePullPolicy depends on the tag, and the others had different defaults in earlier API versions.
  */
-export function isFragileDefault(id: string): boolean {
-  const path = pathIn(id);
+export function isUnstableDefault(id: string): boolean {
+  const path = pathOfId(id);
   return (
     path.at(-1) === 'f:imagePullPolicy' ||
     (path[0] === 'f:spec' &&
@@ -263,7 +270,11 @@ const RESTART = idOf(fieldPath('spec', 'template', 'metadata', 'annotations', 'k
  * an earlier manifest, so the next one replaces them. kubectl's other commands that edit a template have their own
  * manager names, such as `kubectl-set`, and keep their fields.
  */
-function restoredBy(entry: ManagedEntry, live: KubeObject, isOurs: (entry: ManagedEntry) => boolean): FieldSet {
+function fieldsRestoredByUndo(
+  entry: ManagedEntry,
+  live: KubeObject,
+  isOurs: (entry: ManagedEntry) => boolean,
+): FieldSet {
   const isUndo =
     UNDO_MANAGER.test(entry.manager ?? '') &&
     entry.operation === 'Update' &&
@@ -275,11 +286,11 @@ function restoredBy(entry: ManagedEntry, live: KubeObject, isOurs: (entry: Manag
   const theirs = fieldsOf(...rest.filter((each) => !isOurs(each)));
   // A container or variable that someone added by hand stays whole, and so keeps the value that the undo gave it.
   const isInTheirItem = (id: string): boolean =>
-    pathIn(id).some((step, index, path) => {
+    pathOfId(id).some((step, index, path) => {
       const item = idOf(path.slice(0, index + 1));
       return step.startsWith('k:') && theirs.has(item) && !ours.has(item);
     });
-  return filter(
+  return filterFields(
     fieldsOf(entry),
     (id) => id !== RESTART && (isAtOrBelow(id, TEMPLATE) || isAtOrBelow(id, ANNOTATIONS)) && !isInTheirItem(id),
   );

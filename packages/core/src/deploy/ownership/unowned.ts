@@ -1,6 +1,6 @@
 import { isMap, type Json, stringifyJson, valueAt } from '../../model/json.js';
 import type { KubeObject } from '../../model/object.js';
-import { type FieldPath, type FieldSet, type FieldTree, idOf, operandOf, treeOf } from './field-set.js';
+import { type FieldSet, type FieldTree, idOf, type ManagedPath, operandOf, treeOf } from './field-set.js';
 import { subtreeFor } from './list-items.js';
 
 /** The maps whose keys users choose, so that none of the keys is a default. */
@@ -11,7 +11,7 @@ export const FREE_FORM = /^f:(labels|annotations|data|binaryData)$/;
  * with its last owned entry, so these need an owner in order to survive.
  */
 export function unownedNeighbours(live: KubeObject, owned: FieldSet): FieldSet {
-  const visit = (value: Json | undefined, tree: FieldTree, path: FieldPath): readonly FieldPath[] => {
+  const visit = (value: Json | undefined, tree: FieldTree, path: ManagedPath): readonly ManagedPath[] => {
     if (Array.isArray(value)) {
       return value.flatMap((item: Json) => {
         const step = stepFor(item, tree);

@@ -11,18 +11,18 @@ import type { ReleaseRecord } from '../record/record.js';
 import { lastGood } from '../record/revisions.js';
 import type { CheckedObject } from '../survey/check.js';
 import { differsInContent } from './changes.js';
-import { formAt } from './forms.js';
-import { isDeletedAfterRunning, isJudgedWithTheRest, splitByOccasion } from './hooks.js';
-import { asFound, showsInstallation } from './members.js';
-import { type DesiredState, isDeploy, type Plan, type SpentHook } from './plan.js';
-import { jobsRunBy, type Result } from './record.js';
+import { isAwaitedWithMembers, isDeletedAfterRunning, splitByOccasion } from './hooks.js';
+import { manifestBeforeWrite, showsInstallation } from './members.js';
+import { type DesiredState, type FinishedHook, isDeploy, type Plan } from './plan.js';
+import { jobsRunBy, type RunResult } from './record.js';
 import { jobsWarning, restorationOf } from './rollback.js';
 import { stepIdOf } from './steps.js';
+import { variantAt } from './variants.js';
 
 export interface EndedRun {
   readonly plan: Plan;
   readonly journal: Journal;
-  readonly result: Result;
+  readonly result: RunResult;
 }
 
 /**
@@ -44,7 +44,7 @@ export function whyNoFollowUp({ plan, result }: EndedRun): string | undefined {
 }
 
 /** The objects that a rollback puts back, each with the check from just before its write. */
-function writtenBy({ plan, journal }: EndedRun): readonly CheckedObject[] {
+function objectsToRestore({ plan, journal }: EndedRun): readonly CheckedObject[] {
   return [...plan.objects.values()]
     .filter(({ hook, desired, manifest }) => !manifest.isUnowned && (!hook || isConfigMapOrSecret(desired)))
     .filter(({ key }) => journal.mayHaveChanged(key))
@@ -56,7 +56,7 @@ function writtenBy({ plan, journal }: EndedRun): readonly CheckedObject[] {
  * with a Job's script, does not count.
  */
 export function hasChangedAnything(failed: EndedRun): boolean {
-  return writtenBy(failed).some(
+  return objectsToRestore(failed).some(
     ({ hook, check }) => !hook || (check.live && differsInContent(check.live, check.after)),
   );
 }
@@ -65,18 +65,18 @@ export function hasChangedAnything(failed: EndedRun): boolean {
  * The clean-up after a failed run: delete the hooks whose delete policies say so, and run the failure hooks. Returns
  * `undefined` if there is nothing to do.
  */
-export function desiredByCleanUp(
+export function desiredStateForCleanUp(
   { plan, journal, result }: EndedRun,
   options: DeployOptions,
 ): DesiredState | undefined {
   const { desired } = plan;
-  const spentHooks = result.objects.flatMap((report): SpentHook | [] => {
+  const finishedHooks = result.objects.flatMap((report): FinishedHook | [] => {
     const whole = plan.objects.get(keyOf(report));
     const { state, after, event } = journal.of(stepIdOf('write', keyOf(report)));
     if (!whole || state !== 'done' || !after) return [];
-    const object = formAt(whole, event);
+    const object = variantAt(whole, event);
     // Helm waits only for Jobs and Pods, so any other hook has succeeded once it is written.
-    const hasPassed = report.state === 'ready' || report.state === 'unverified' || isJudgedWithTheRest(object);
+    const hasPassed = report.state === 'ready' || report.state === 'unverified' || isAwaitedWithMembers(object);
     let ending: 'ifSucceeded' | 'ifFailed' | undefined;
     if (hasPassed) ending = object.hook?.isDeletedAtEnd ? undefined : 'ifSucceeded';
     else if (report.state === 'failed' || result.outcome === 'timeout') ending = 'ifFailed';
@@ -88,30 +88,30 @@ export function desiredByCleanUp(
     hooks.map((object) => ({ object })),
     ['failure'],
   );
-  if (spentHooks.length + manifests.length === 0) return undefined;
+  if (finishedHooks.length + manifests.length === 0) return undefined;
   return {
     action: 'cleanUp',
     manifests,
     scope: { ...desired.scope, namespaceIsExplicit: false },
     unwritten: [...desired.unwritten, ...Array.from(plan.objects.values(), ({ check }) => check.after)],
     dropped: [],
-    spentHooks,
+    finishedHooks,
     deleteTimeoutMs: DEFAULT_GRACE_MS,
     policy: { ...desired.policy, deletesData: false },
     membership: desired.membership,
-    awaitsAll: true,
+    waitsForAll: true,
     warnings: [],
   };
 }
 
-export type WayBack =
+export type RollbackTarget =
   | { readonly is: 'revision'; readonly revision: number }
   /** Back to the objects as the run found them. `created` is empty after a first install, which is never deleted. */
   | { readonly is: 'found'; readonly manifests: readonly KubeObject[]; readonly created: readonly Member[] }
   | { readonly is: 'none'; readonly why: string };
 
 /** What `--rollback-on-failure` goes back to. `record` is the release's record as the failed run left it. */
-export function wayBackFrom(failed: EndedRun, record: ReleaseRecord | undefined): WayBack {
+export function rollbackTargetAfter(failed: EndedRun, record: ReleaseRecord | undefined): RollbackTarget {
   const { plan, journal } = failed;
   const target = record && lastGood(record.revisions);
   if (record && target) {
@@ -132,13 +132,13 @@ export function wayBackFrom(failed: EndedRun, record: ReleaseRecord | undefined)
   const wasApplied = (live: KubeObject): boolean =>
     !holdsData(live) && entriesOf(live).some((entry) => isApplyEntry(entry, manager));
   const isUpgrade = !record && lives.some((live) => showsInstallation(live) || wasApplied(live));
-  const written = writtenBy(failed);
+  const written = objectsToRestore(failed);
   const changed = written.filter(
     ({ hook, check: { live, after } }) => live && (isUpgrade || (!hook && differsInContent(live, after))),
   );
   const manifests = record
-    ? foundByInstall(plan, record, changed)
-    : changed.map(({ check }) => asFound(check, check.live as KubeObject, manager));
+    ? manifestsBeforeInstall(plan, record, changed)
+    : changed.map(({ check }) => manifestBeforeWrite(check, check.live as KubeObject, manager));
   if (!isUpgrade && manifests.length === 0)
     return {
       is: 'none',
@@ -163,7 +163,7 @@ export function wayBackFrom(failed: EndedRun, record: ReleaseRecord | undefined)
  * The manifests that put back the objects which any try of a first install has changed, as they were before the first
  * try.
  */
-function foundByInstall(
+function manifestsBeforeInstall(
   { desired, objects, removals }: Plan,
   { members }: ReleaseRecord,
   changed: readonly CheckedObject[],
@@ -177,10 +177,10 @@ function foundByInstall(
   );
 }
 
-/** The desired state that undoes a failed run. `live` holds the objects that `readsToRestore` names. */
-export function desiredByUndo(
+/** The desired state that undoes a failed run. `live` holds the objects that `refsNeededToRestore` names. */
+export function desiredStateForUndo(
   failed: EndedRun,
-  { manifests, created }: WayBack & { readonly is: 'found' },
+  { manifests, created }: RollbackTarget & { readonly is: 'found' },
   live: ReadonlyMap<string, KubeObject>,
 ): DesiredState {
   const { plan, journal } = failed;
@@ -195,7 +195,7 @@ export function desiredByUndo(
     dropped: created,
     deleteTimeoutMs: plan.desired.deleteTimeoutMs,
     policy: { adoption: { ...plan.desired.policy.adoption, from: [] } },
-    awaitsAll: true,
+    waitsForAll: true,
     warnings: [...jobsWarning(jobsRunBy(plan, journal)), ...restored.warnings],
   };
 }

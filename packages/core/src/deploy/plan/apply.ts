@@ -14,23 +14,23 @@ import { foundAmong } from '../record/member.js';
 import type { CheckedObject } from '../survey/check.js';
 import type { StoredRelease } from '../survey/release.js';
 import type { Survey } from '../survey/survey.js';
-import { refuseAccident } from './accidents.js';
+import { buildPlan, type PlanContext } from './build-plan.js';
 import { differsInContent } from './changes.js';
 import {
   possibleKeysOf,
   possibleKeysOfAll,
-  refuseUnfitTests,
   runsAtDeploy,
   splitByOccasion,
+  validateTests,
   withoutSucceededHooks,
 } from './hooks.js';
 import { foundRevisionOf, hasExpired, showsInstallation } from './members.js';
-import { type PlanContext, planOf } from './phases.js';
 import type { ChartRender, DesiredState, Plan } from './plan.js';
+import { refuseAccidentalPrune } from './prune-guard.js';
 
 /** Throws for a release that can be refused without asking the cluster. */
-export function refuseUnfitRelease(manifests: readonly Manifest[], { tests }: DeployOptions): void {
-  if (tests) refuseUnfitTests(manifests);
+export function validateRelease(manifests: readonly Manifest[], { tests }: DeployOptions): void {
+  if (tests) validateTests(manifests);
   if (manifests.every(({ object }) => hookOf(object))) {
     const fault = manifests.length === 0 ? 'the set holds no objects' : 'the set holds no objects but hooks';
     throw new InputError(`${fault}. Check the files; to delete a release, use uninstall.`);
@@ -38,22 +38,22 @@ export function refuseUnfitRelease(manifests: readonly Manifest[], { tests }: De
 }
 
 /** The parts of a desired state that the flags for waiting and pruning decide. */
-export function pruningFrom({
+export function waitAndPruneSettings({
   prune,
   wait,
   earlyPostHooks,
   graceMs = DEFAULT_GRACE_MS,
-}: DeployOptions): Pick<DesiredState, 'postponed' | 'deleteTimeoutMs' | 'awaitsAll' | 'earlyPostHooks'> {
+}: DeployOptions): Pick<DesiredState, 'pruningPostponed' | 'deleteTimeoutMs' | 'waitsForAll' | 'earlyPostHooks'> {
   const flag = prune === false ? '--prune=false' : wait === false && '--wait=false';
   return {
-    postponed: flag ? `${flag} leaves it to a later run` : undefined,
+    pruningPostponed: flag ? `${flag} leaves it to a later run` : undefined,
     deleteTimeoutMs: graceMs,
-    awaitsAll: wait !== false,
+    waitsForAll: wait !== false,
     earlyPostHooks,
   };
 }
 
-export function desiredByPlainApply(
+export function desiredStateForApply(
   all: readonly Manifest[],
   scope: NamespaceScope,
   options: DeployOptions,
@@ -68,14 +68,23 @@ export function desiredByPlainApply(
       'without --release it is not known whether this is an install or an upgrade, so the hooks of both run',
     );
   const policy = { adoption: adoptionFrom(options) };
-  return { action: 'apply', manifests, scope, unwritten: [], dropped: [], ...pruningFrom(options), policy, warnings };
+  return {
+    action: 'apply',
+    manifests,
+    scope,
+    unwritten: [],
+    dropped: [],
+    ...waitAndPruneSettings(options),
+    policy,
+    warnings,
+  };
 }
 
 /**
  * The objects to read before a release's first apply. If they exist, the application is installed already and the apply
  * is an upgrade. Objects that a failed install created are left out.
  */
-export function signsOfInstallation(
+export function refsShowingInstallation(
   all: readonly Manifest[],
   { record }: StoredRelease,
   { namespace }: NamespaceScope,
@@ -91,8 +100,8 @@ export function signsOfInstallation(
     .map(({ object }) => ({ namespace, ...refOf(object) }));
 }
 
-/** The desired state of an install or upgrade. `signs` are the existing objects among `signsOfInstallation`. */
-export function desiredByRelease(
+/** The desired state of an install or upgrade. `signs` are the existing objects among `refsShowingInstallation`. */
+export function desiredStateForRelease(
   all: readonly Manifest[],
   { address, record, manifests: stored }: StoredRelease,
   signs: Iterable<KubeObject>,
@@ -136,7 +145,7 @@ export function desiredByRelease(
     ...due,
     scope: { ...scope, isHome: true },
     dropped: members.filter((member) => !named.has(keyOf(member))),
-    ...pruningFrom(options),
+    ...waitAndPruneSettings(options),
     policy: {
       adoption: { ...adoptionFrom(options), ...foundAmong(record.members) },
       membership,
@@ -155,7 +164,7 @@ export function planApply(
   context: PlanContext & Pick<DeployOptions, 'allowMassPrune'>,
 ): Plan {
   const { release } = desired;
-  if (!release) return planOf(desired, survey, survey.objects, context);
+  if (!release) return buildPlan(desired, survey, survey.objects, context);
   const members = new Map(release.record.members.map((member) => [keyOf(member), member]));
   const storedJobs = new Map(release.stored?.filter(runsToAnEnd).map((object) => [keyOfObject(object), object]));
   const expired = survey.objects.filter((object) =>
@@ -166,15 +175,15 @@ export function planApply(
   const leftOut = new Set([...expired, ...succeeded].map(({ key }) => key));
   const objects = remaining.filter(({ key }) => !leftOut.has(key));
 
-  const planned = planOf(desired, survey, objects, context);
+  const planned = buildPlan(desired, survey, objects, context);
   const hasWayBack = release.record.isInstalled && (release.stored ?? foundRevisionOf(objects, desired));
   const plan = {
     ...planned,
     expired,
     warnings: [...planned.warnings, ...succeeded.map((hook) => succeededHookWarning(hook, context))],
-    wayBack: hasWayBack ? rollbackHint(release.address) : undefined,
+    rollbackCommand: hasWayBack ? rollbackHint(release.address) : undefined,
   };
-  return { ...plan, massDropped: new Set(context.allowMassPrune ? [] : refuseAccident(plan).map(keyOf)) };
+  return { ...plan, massDropped: new Set(context.allowMassPrune ? [] : refuseAccidentalPrune(plan).map(keyOf)) };
 }
 
 function succeededHookWarning(

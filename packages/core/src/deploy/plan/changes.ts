@@ -7,10 +7,10 @@ import { withoutFields } from '../ownership/fields.js';
 import { annotationOf } from '../ownership/last-applied.js';
 import { entriesOf, fieldsOf, type ManagedEntry, sameOwnership, UNKNOWN_MANAGER } from '../ownership/managers.js';
 import { MARKS } from '../ownership/membership.js';
-import type { Check } from '../survey/check.js';
+import type { ApplyCheck } from '../survey/check.js';
 
 /** Whether the write takes over another manager's fields. A handover that only adjusts our own is not a migration. */
-export function migrates({ live, handover }: Pick<Check, 'live' | 'handover'>): boolean {
+export function isMigration({ live, handover }: Pick<ApplyCheck, 'live' | 'handover'>): boolean {
   return (
     live !== undefined &&
     handover !== undefined &&
@@ -18,7 +18,7 @@ export function migrates({ live, handover }: Pick<Check, 'live' | 'handover'>): 
   );
 }
 
-export function needsWrite({ live, after, handover, change }: Check): boolean {
+export function needsWrite({ live, after, handover, change }: ApplyCheck): boolean {
   // Any apply to an object without managedFields adds the manager `before-first-apply`. That alone needs no write.
   const knownOwners = (object: KubeObject): readonly ManagedEntry[] =>
     entriesOf(object).filter(({ manager }) => manager !== UNKNOWN_MANAGER);
@@ -33,13 +33,13 @@ export function differsInContent(a: KubeObject, b: KubeObject): boolean {
 }
 
 /** Whether the write changes or removes an existing value, rather than only adding values. */
-export function overwrites(live: KubeObject, after: KubeObject): boolean {
+export function overwritesValues(live: KubeObject, after: KubeObject): boolean {
   const shape = treeOf(fieldsOf(...entriesOf(live), ...entriesOf(after)));
   const changes = fieldChanges(contentOf(withoutFields(live, MARKS)), contentOf(withoutFields(after, MARKS)), shape);
   return changes.some(({ before }) => before !== null);
 }
 
-export function replacesPods({ live, after, recreates }: Pick<Check, 'live' | 'after' | 'recreates'>): boolean {
+export function replacesPods({ live, after, recreates }: Pick<ApplyCheck, 'live' | 'after' | 'recreates'>): boolean {
   if (!live || !templateOf(live)) return false;
   if (recreates) return true;
   const rolls =

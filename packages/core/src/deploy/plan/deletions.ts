@@ -3,29 +3,34 @@ import { containersOf, isKind, STATEFUL_SET, templateOf } from '../../model/kind
 import { groupKindOf, type KubeObject, keyOf, keyOfObject, labelOf, refOf, stubOf } from '../../model/object.js';
 import type { Problem } from '../../model/report.js';
 import { kubectl } from '../../model/text.js';
-import { desiredFrom } from '../ownership/desired.js';
-import { earlierValues, presentValues, sparingUnownedKeys, withoutOthersChanges } from '../ownership/found.js';
+import { cleanManifest } from '../ownership/desired.js';
+import {
+  earlierValues,
+  presentValues,
+  protectingUnownedKeys,
+  withoutOthersChanges,
+} from '../ownership/earlier-values.js';
 import { asFoundOf, type Member } from '../record/member.js';
 import type { CheckedObject } from '../survey/check.js';
 import type { DroppedObject } from '../survey/survey.js';
 import { differsInContent } from './changes.js';
-import { type Candidate, mayDelete, NOTHING_AROUND } from './may-delete.js';
-import type { DesiredState, Kept, Plan, Removal } from './plan.js';
-import { withoutLoss } from './restoring.js';
-import { changedKeys } from './start-up.js';
-import { stayingOf, staysAfterRollout } from './staying.js';
+import { type DeletionCandidate, mayDelete, NO_CONTEXT } from './may-delete.js';
+import type { DesiredState, KeptMember, Plan, Removal } from './plan.js';
+import { remainingObjectsOf, staysAfterRollout } from './remaining-objects.js';
+import { safeToRestore } from './safe-restore.js';
+import { changedKeys } from './startup-reads.js';
 
-type Deletions = Pick<Plan, 'removals' | 'kept' | 'staying' | 'forgotten' | 'problems' | 'warnings'>;
+type Deletions = Pick<Plan, 'removals' | 'kept' | 'remaining' | 'forgotten' | 'problems' | 'warnings'>;
 
 /**
  * What `mayDelete` is asked about a dropped member. A restore from backup changes UIDs and managedFields, so `uninstall
  * --adopt` accepts the live UID and relies on the label and the stored manifest.
  */
-export function candidateOf(
+export function pruneCandidateOf(
   member: Member,
   live: KubeObject,
   { release, policy }: DesiredState,
-): Candidate & { readonly purpose: 'prune' } {
+): DeletionCandidate & { readonly purpose: 'prune' } {
   if (release?.action !== 'uninstall' || !policy.adopts || member.uid === live.metadata.uid)
     return { purpose: 'prune', live, member };
   const stored = release.stored?.find((object) => keyOfObject(object) === keyOf(member));
@@ -33,7 +38,7 @@ export function candidateOf(
     purpose: 'prune',
     live,
     member: { ...member, uid: live.metadata.uid },
-    manifest: stored && desiredFrom(stored, false),
+    manifest: stored && cleanManifest(stored, false),
   };
 }
 
@@ -41,14 +46,14 @@ export function candidateOf(
  * The manifest that takes the release's fields out of an object that stays. With `restores`, the values from before the
  * release come back. Without it, only the marks are removed.
  */
-export function withdrawalOf(member: Member, live: KubeObject, restores: boolean): KubeObject {
+export function withdrawalManifestOf(member: Member, live: KubeObject, restores: boolean): KubeObject {
   const found = restores ? asFoundOf(member) : undefined;
   const { manager, ownership } = member;
   const own = found && ownership.state === 'shared' ? earlierValues(live, manager, found) : undefined;
   // If the release has changed a workload's image, the workload is not downgraded to the image that it had before.
   if (own && hasAnotherImage(own, live)) return presentValues(live, manager, own);
-  const restored = found && withoutLoss(withoutOthersChanges(own ?? found, live, manager), live).manifest;
-  return sparingUnownedKeys(restored ?? presentValues(live, manager), live, manager);
+  const restored = found && safeToRestore(withoutOthersChanges(own ?? found, live, manager), live).manifest;
+  return protectingUnownedKeys(restored ?? presentValues(live, manager), live, manager);
 }
 
 function hasAnotherImage(manifest: KubeObject, live: KubeObject): boolean {
@@ -65,14 +70,14 @@ export function planDeletions(
   objects: readonly CheckedObject[],
   dropped: readonly DroppedObject[],
 ): Deletions {
-  const { policy, postponed, action, scope } = desired;
+  const { policy, pruningPostponed, action, scope } = desired;
   const setUids = new Set(objects.map(({ check }) => check.live?.metadata.uid));
-  const kept: Kept[] = [];
+  const kept: KeptMember[] = [];
   const forgotten = new Set<string>();
   const removals = new Map<string, Removal>();
   const problems: Problem[] = [];
   // What a hook uses must stay for its next run. After an uninstall there is no next run.
-  const staying = [
+  const remaining = [
     ...objects.flatMap(({ hook, check }) => (hook && action === 'uninstall' ? [] : check.after)),
     ...(action === 'uninstall'
       ? []
@@ -86,7 +91,7 @@ export function planDeletions(
     const { member, read } = each;
     if (read.is === 'unknown') {
       kept.push({ ...member, reason: 'Unknown', message: `it cannot be read: ${read.why}`, isPending: true });
-      staying.push(stubOf(member));
+      remaining.push(stubOf(member));
     }
     // An object that has moved to another API group keeps its UID.
     else if (read.is === 'absent' || setUids.has(read.live.metadata.uid)) forgotten.add(keyOf(member));
@@ -97,28 +102,28 @@ export function planDeletions(
   // asked about again until a pass keeps no more.
   for (let before = 0; going.length !== before; ) {
     before = going.length;
-    const leaving = going.flatMap(({ read, surroundings }) => [read.live, ...(surroundings?.dependants ?? [])]);
-    const future = stayingOf(
-      staying,
+    const leaving = going.flatMap(({ read, deletionContext }) => [read.live, ...(deletionContext?.dependents ?? [])]);
+    const future = remainingObjectsOf(
+      remaining,
       staysAfterRollout(
         objects.map(({ check }) => check),
         leaving,
       ),
     );
-    going = going.filter(({ member, read: { live, resource }, surroundings = NOTHING_AROUND, withdrawal, denial }) => {
+    going = going.filter(({ member, read: { live, resource }, deletionContext = NO_CONTEXT, withdrawal, denial }) => {
       const key = keyOf(member);
-      const candidate = candidateOf(member, live, desired);
-      const answer = mayDelete(candidate, surroundings, policy, future);
-      const removal = { ...candidate, resource, goesAlong: [] };
+      const candidate = pruneCandidateOf(member, live, desired);
+      const answer = mayDelete(candidate, deletionContext, policy, future);
+      const removal = { ...candidate, resource, cascade: [] };
       removals.delete(key);
-      if (answer.is === 'delete' && !postponed) {
-        removals.set(key, { ...removal, goesAlong: answer.goesAlong });
+      if (answer.is === 'delete' && !pruningPostponed) {
+        removals.set(key, { ...removal, cascade: answer.cascade });
         return true;
       }
       const user =
         answer.is === 'withdraw' && withdrawal && changedKeys(live, withdrawal.after).length > 0 && future.userOf(live);
       if (answer.is === 'keep') kept.push({ ...member, ...answer });
-      else if (postponed) kept.push({ ...member, reason: 'Postponed', message: postponed });
+      else if (pruningPostponed) kept.push({ ...member, reason: 'Postponed', message: pruningPostponed });
       else if (user)
         kept.push({
           ...member,
@@ -131,7 +136,7 @@ export function planDeletions(
           : "only the release's label and annotation are removed";
         removals.set(key, { ...removal, withdrawal: { ...withdrawal, message: `${answer.message}, so ${taken}` } });
       } else if (denial) problems.push(denial);
-      staying.push(removals.get(key)?.withdrawal?.after ?? live);
+      remaining.push(removals.get(key)?.withdrawal?.after ?? live);
       if (answer.is === 'keep' && answer.reason === 'NotOurs') forgotten.add(key);
       return false;
     });
@@ -142,7 +147,7 @@ export function planDeletions(
       ? `the claims of ${labelOf(refOf(live))} are not part of the release, and stay. Delete them with kubectl if their data is no longer needed`
       : [],
   );
-  return { removals, kept, staying, forgotten, problems, warnings };
+  return { removals, kept, remaining, forgotten, problems, warnings };
 }
 
 function leavesClaims(live: KubeObject, deletesData: boolean | undefined): boolean {
@@ -151,7 +156,7 @@ function leavesClaims(live: KubeObject, deletesData: boolean | undefined): boole
 }
 
 /** The hosts, node ports and addresses that this object holds, and that no other object can have at the same time. */
-function exclusivesOf(object: KubeObject): readonly string[] {
+function exclusiveValuesOf(object: KubeObject): readonly string[] {
   const each = (list: string, field: string): readonly Json[] => {
     const items = valueAt(object, 'spec', list);
     return Array.isArray(items) ? items.flatMap((item) => valueAt(item, field) ?? []) : [];
@@ -171,17 +176,17 @@ function exclusivesOf(object: KubeObject): readonly string[] {
  * Pruning comes after the writes, so a dropped object may still hold a port or host that a new object needs. This adds
  * advice that names the dropped object.
  */
-export function withPredecessorNamed(
+export function withDroppedHolderAdvice(
   problem: Problem,
   { desired, check }: CheckedObject,
   removals: Plan['removals'],
   hintFlags: readonly string[] = [],
 ): Problem {
   const wanted = check.refusal
-    ? exclusivesOf(desired).filter((each) => problem.message.includes(each.split(' ').at(-1) ?? ''))
+    ? exclusiveValuesOf(desired).filter((each) => problem.message.includes(each.split(' ').at(-1) ?? ''))
     : [];
   for (const { live } of wanted.length > 0 ? removals.values() : []) {
-    const held = exclusivesOf(live).find((each) => wanted.includes(each));
+    const held = exclusiveValuesOf(live).find((each) => wanted.includes(each));
     if (!held) continue;
     const label = labelOf(refOf(live));
     const command = kubectl(live.metadata.namespace, 'delete', label, ...hintFlags);

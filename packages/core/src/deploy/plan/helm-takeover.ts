@@ -6,11 +6,11 @@ import type { Problem } from '../../model/report.js';
 import { listText } from '../../model/text.js';
 import { isWaived, waiverFlag } from '../../model/waivers.js';
 import { entriesOf, isApplyEntry, toolOf } from '../ownership/managers.js';
-import { helmReleaseOf } from '../ownership/membership.js';
+import { helmOwnerOf } from '../ownership/membership.js';
 import type { CheckedObject } from '../survey/check.js';
 import { type DesiredState, isDeploy } from './plan.js';
 import { problem } from './problems.js';
-import { changedKeys } from './start-up.js';
+import { changedKeys } from './startup-reads.js';
 
 const MAX_NAMED = 5;
 
@@ -36,7 +36,7 @@ function isTakenFromHelm(
       (each) => each.ownership.state === 'creating' && keyOf(each) === keyOfObject(live),
     );
   const entries = entriesOf(live);
-  const hasHelmsMarks = helmReleaseOf(live) !== undefined;
+  const hasHelmsMarks = helmOwnerOf(live) !== undefined;
   const isOurs = membership
     ? belongsTo(live, membership)
     : entries.some((each) => isApplyEntry(each, adoption.manager));

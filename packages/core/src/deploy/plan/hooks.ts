@@ -15,11 +15,11 @@ import { digestOf } from '../ownership/address.js';
 import type { Member } from '../record/member.js';
 import type { CheckedObject } from '../survey/check.js';
 import type { SetObject } from '../survey/set.js';
-import type { DesiredState, DueManifest } from './plan.js';
+import type { DesiredState, ScheduledManifest } from './plan.js';
 import { CRD } from './prerequisites.js';
 
 /** An event of our own, at which a rollback puts back a ConfigMap or Secret that is a hook. */
-export const RESTORE: HookEvent = { name: 'restore', timing: 'pre', occasions: ['rollback'] };
+export const RESTORE_EVENT: HookEvent = { name: 'restore', timing: 'pre', occasions: ['rollback'] };
 
 /**
  * The object's key if its kind is namespaced, and its key if not. Both are needed for a hook that does not run, because
@@ -38,8 +38,8 @@ export function possibleKeysOfAll(objects: readonly KubeObject[], namespace: str
 export function splitByOccasion(
   all: readonly Manifest[],
   occasions: readonly Occasion[],
-): { readonly manifests: readonly DueManifest[]; readonly unwritten: readonly KubeObject[] } {
-  const manifests: DueManifest[] = [];
+): { readonly manifests: readonly ScheduledManifest[]; readonly unwritten: readonly KubeObject[] } {
+  const manifests: ScheduledManifest[] = [];
   const unwritten: KubeObject[] = [];
   for (const manifest of all) {
     const hook = hookOf(manifest.object);
@@ -50,12 +50,12 @@ export function splitByOccasion(
   return { manifests, unwritten };
 }
 
-export function isTest({ timing }: HookEvent): boolean {
+export function isTestEvent({ timing }: HookEvent): boolean {
   return timing === 'test';
 }
 
 /** Throws if `--tests` has no test to run, or has one that can never finish. */
-export function refuseUnfitTests(all: readonly Manifest[]): void {
+export function validateTests(all: readonly Manifest[]): void {
   const tests = splitByOccasion(all, ['test']).manifests.filter(({ events }) => events.length > 0);
   const endless = tests.find(({ object }) => isKind(object, POD) && !runsToAnEnd(object));
   if (endless)
@@ -63,7 +63,7 @@ export function refuseUnfitTests(all: readonly Manifest[]): void {
       `the test ${labelOf(refOf(endless.object))} could not run: it would never end. Set its restartPolicy to Never`,
       endless.place,
     );
-  if (!tests.some(({ object }) => mayRunSomething(object)))
+  if (!tests.some(({ object }) => mayRunCode(object)))
     throw new InputError('--tests was given, but there are no tests. Annotate a Job or Pod helm.sh/hook: test');
 }
 
@@ -71,7 +71,7 @@ export function refuseUnfitTests(all: readonly Manifest[]): void {
  * Whether a hook may run code. A custom resource may, as an Argo Workflow does. Other hooks, such as a ConfigMap with a
  * script, only support those that run.
  */
-export function mayRunSomething(object: KubeObject): boolean {
+export function mayRunCode(object: KubeObject): boolean {
   return runsToAnEnd(object) || !isBuiltIn(object);
 }
 
@@ -79,9 +79,9 @@ export function mayRunSomething(object: KubeObject): boolean {
  * Whether a Helm hook's readiness is judged together with the ordinary objects instead of before them. Helm waits only
  * for Jobs and Pods, and any other hook may need an ordinary object in order to become ready.
  */
-export function isJudgedWithTheRest({ hook, desired, events }: SetObject): boolean {
+export function isAwaitedWithMembers({ hook, desired, events }: SetObject): boolean {
   const isQuick = isReadyByExisting(desired) || groupKindOf(desired) === CRD;
-  return hook?.tool === 'Helm' && !runsToAnEnd(desired) && !isQuick && !events.includes(RESTORE);
+  return hook?.tool === 'Helm' && !runsToAnEnd(desired) && !isQuick && !events.includes(RESTORE_EVENT);
 }
 
 /**
@@ -121,7 +121,7 @@ export function isDeletedAfterRunning(
   { membership }: DesiredState,
   ending?: 'ifSucceeded' | 'ifFailed',
 ): boolean {
-  if (!hook || !membership || holdsData(desired) || events.includes(RESTORE)) return false;
+  if (!hook || !membership || holdsData(desired) || events.includes(RESTORE_EVENT)) return false;
   return ending ? hook.deletes[ending] : hook.deletes.ifSucceeded || hook.deletes.ifFailed;
 }
 
@@ -181,7 +181,7 @@ export function withoutSucceededHooks(
 
   const remaining = objects.map((object) => ({
     ...object,
-    events: object.events.filter((event) => isTest(event) || !hasSucceeded(object, event)),
+    events: object.events.filter((event) => isTestEvent(event) || !hasSucceeded(object, event)),
   }));
   const usedBy = (isHook: boolean): ReadonlySet<string> =>
     new Set(

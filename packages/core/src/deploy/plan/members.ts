@@ -7,40 +7,44 @@ import { isConfigMapOrSecret, isKind, JOB, runsToAnEnd, templateOf } from '../..
 import { belongsTo, type Membership, marksOf } from '../../model/membership.js';
 import { type KubeObject, keyOf, keyOfObject, refOf } from '../../model/object.js';
 import { digestOf } from '../ownership/address.js';
+import { manifestAsFound, overwrittenValuesOf, withValues } from '../ownership/earlier-values.js';
 import { withoutFields } from '../ownership/fields.js';
-import { manifestAsFound, takenFromOthers, withValues } from '../ownership/found.js';
 import { entriesOf, otherWritersAmong } from '../ownership/managers.js';
-import { HELM_MARKS, helmReleaseOf } from '../ownership/membership.js';
+import { HELM_MARKS, helmOwnerOf } from '../ownership/membership.js';
 import { staysShared } from '../ownership/sharing.js';
 import type { Member, Ownership } from '../record/member.js';
 import { isEstablished, sharingOf } from '../record/member.js';
 import { lastGood } from '../record/revisions.js';
-import type { Check, CheckedObject } from '../survey/check.js';
+import type { ApplyCheck, CheckedObject } from '../survey/check.js';
 import { possibleKeysOf } from './hooks.js';
 import type { DesiredState } from './plan.js';
-import { RECREATE, recreatePolicyOf } from './recreation.js';
+import { RECREATE_ANNOTATION, recreatePolicyOf } from './recreation.js';
 
 /** Whether this existing object is new to the release: it is no member, or has lost the label, or has another UID. */
-export function isJoining(live: KubeObject, member: Member | undefined, membership: Membership | undefined): boolean {
+export function isNewToRelease(
+  live: KubeObject,
+  member: Member | undefined,
+  membership: Membership | undefined,
+): boolean {
   return !member || marksOf(live).id !== membership?.id || (member.uid ?? live.metadata.uid) !== live.metadata.uid;
 }
 
 /** Whether this existing object shows that the application is installed already. */
 export function showsInstallation(live: KubeObject): boolean {
   return (
-    (templateOf(live) !== undefined && !runsToAnEnd(live)) || (!holdsData(live) && helmReleaseOf(live) !== undefined)
+    (templateOf(live) !== undefined && !runsToAnEnd(live)) || (!holdsData(live) && helmOwnerOf(live) !== undefined)
   );
 }
 
 /** The manifest that would put the object back as the check found it. */
-export function asFound(check: Check, live: KubeObject, manager: string): KubeObject {
+export function manifestBeforeWrite(check: ApplyCheck, live: KubeObject, manager: string): KubeObject {
   const found = manifestAsFound({ ...check, live }, manager);
   // If the apply may delete and create the object again, the rollback must be allowed to do the same.
-  const recreate = check.recreates && (check.desired.metadata.annotations?.[RECREATE] ?? 'on-change');
+  const recreate = check.recreates && (check.desired.metadata.annotations?.[RECREATE_ANNOTATION] ?? 'on-change');
   if (!recreate) return found;
   return {
     ...found,
-    metadata: { ...found.metadata, annotations: { ...found.metadata.annotations, [RECREATE]: recreate } },
+    metadata: { ...found.metadata, annotations: { ...found.metadata.annotations, [RECREATE_ANNOTATION]: recreate } },
   };
 }
 
@@ -60,7 +64,7 @@ export function foundRevisionOf(
   const { manager } = policy.adoption;
   const members = new Map(record.members.map((member) => [keyOf(member), member]));
   const isNew = ({ key, hook, check: { live } }: CheckedObject): boolean =>
-    live !== undefined && (hook ? !belongsTo(live, membership) : isJoining(live, members.get(key), membership));
+    live !== undefined && (hook ? !belongsTo(live, membership) : isNewToRelease(live, members.get(key), membership));
   if (!stored && record.members.some(isEstablished)) return undefined;
   if (release.action === 'install' && !objects.every((object) => object.hook || isNew(object))) return undefined;
 
@@ -82,9 +86,11 @@ export function foundRevisionOf(
     if (!live || (hook && !isConfigMapOrSecret(live))) continue;
     const earlier = manifests.get(key);
     const taken =
-      !isNew(object) && earlier && takenFromOthers({ ...check, live }, manager, isLastWritten ? earlier : undefined);
+      !isNew(object) &&
+      earlier &&
+      overwrittenValuesOf({ ...check, live }, manager, isLastWritten ? earlier : undefined);
     // A rollback must not bring back the annotations which say that Helm manages the object.
-    if (isNew(object)) manifests.set(key, withoutFields(asFound(check, live, manager), HELM_MARKS));
+    if (isNew(object)) manifests.set(key, withoutFields(manifestBeforeWrite(check, live, manager), HELM_MARKS));
     else if (taken) manifests.set(key, withValues(earlier, taken, live));
     isDifferent ||= (isNew(object) || Boolean(taken)) && !holdsData(live);
   }
@@ -109,7 +115,7 @@ export function ownershipAfterWrite(
   const write = { ...check, live };
   const was = before && membership && belongsTo(live, membership) ? before.ownership : undefined;
   const sharing = sharingOf(was);
-  if (was && !sharing && !isJoining(live, before, membership))
+  if (was && !sharing && !isNewToRelease(live, before, membership))
     return was.state === 'adopting' && handover && staysShared(write, manager, standalone)
       ? { ...was, isShared: true }
       : was;
@@ -120,18 +126,18 @@ export function ownershipAfterWrite(
     ...live,
     metadata: { ...live.metadata, managedFields: [...(handover?.entries ?? entriesOf(live))] },
   };
-  const taken = combined(sharing?.taken, takenFromOthers({ ...write, live: handedOver }, manager));
+  const taken = combined(sharing?.taken, overwrittenValuesOf({ ...write, live: handedOver }, manager));
   if (!sharing) {
     const isShared = staysShared(write, manager, standalone);
     return {
       state: 'adopting',
       foundIn,
-      asFound: asFound(check, live, manager),
+      asFound: manifestBeforeWrite(check, live, manager),
       taken: isShared ? taken : undefined,
       isShared,
     };
   }
-  const kept = sharing.asFound && combined(sharing.asFound, takenFromOthers(write, manager));
+  const kept = sharing.asFound && combined(sharing.asFound, overwrittenValuesOf(write, manager));
   if (handover?.from.length && !staysShared(write, manager, standalone))
     return { state: 'adopting', foundIn: sharing.foundIn, asFound: kept, isShared: false };
   return { ...sharing, asFound: kept, taken };

@@ -3,12 +3,12 @@ import { templateOf } from '../../model/kinds.js';
 import type { Manifest } from '../../model/manifest.js';
 import { groupKindOf, groupOf, type KubeObject, keyOf, labelOf, type ObjectRef, refOf } from '../../model/object.js';
 import { CRD, type Prerequisite, prerequisitesIn } from './prerequisites.js';
-import type { DependencyScope } from './steps.js';
+import type { NoOvertakingScope } from './steps.js';
 
 export const DEPENDS_ON = 'config.kubernetes.io/depends-on';
 
 /** An object's place in the order of writing. */
-export interface Position {
+export interface WriteOrder {
   /** All the objects of earlier stages are written first. */
   readonly stage: number;
   readonly prerequisites: readonly Prerequisite[];
@@ -28,7 +28,7 @@ const SUPPORTING_GROUPS = new Set([
  * Whether this is an admission webhook, admission policy or APIService. Once registered, these intercept requests, and
  * may send them to pods that are not up yet.
  */
-function intercepts({ apiVersion }: KubeObject): boolean {
+function interceptsRequests({ apiVersion }: KubeObject): boolean {
   return ['admissionregistration.k8s.io', 'apiregistration.k8s.io'].includes(groupOf(apiVersion));
 }
 
@@ -36,8 +36,8 @@ function intercepts({ apiVersion }: KubeObject): boolean {
  * Where this object must not overtake earlier writes that are deferred. A workload's pods would start with old
  * configuration, and a new webhook could refuse its own workload.
  */
-export function dependencyScopeOf(object: KubeObject): DependencyScope | undefined {
-  if (intercepts(object)) return 'cluster';
+export function noOvertakingScopeOf(object: KubeObject): NoOvertakingScope | undefined {
+  if (interceptsRequests(object)) return 'cluster';
   return templateOf(object) ? 'namespace' : undefined;
 }
 
@@ -46,7 +46,7 @@ export function stageOf(object: KubeObject): number {
   const kind = groupKindOf(object);
   const group = groupOf(object.apiVersion);
   if (kind === 'Namespace' || kind === CRD) return 0;
-  if (intercepts(object)) return 3;
+  if (interceptsRequests(object)) return 3;
   if (kind === 'Pod' || kind === 'ReplicationController') return 2;
   return SUPPORTING_GROUPS.has(group) || /^(NetworkPolicy|IngressClass)\.networking\.k8s\.io$/.test(kind) ? 1 : 2;
 }
@@ -74,15 +74,15 @@ export function inNamespaceOf(
 }
 
 /** Each manifest's position, by key. Throws if the dependencies form a cycle. Dependencies on `leftOut` are ignored. */
-export function positionsOf(
+export function writeOrderOf(
   manifests: readonly Manifest[],
   leftOut: ReadonlySet<string> = new Set(),
-): ReadonlyMap<string, Position> {
+): ReadonlyMap<string, WriteOrder> {
   const byKey = new Map(manifests.map((manifest) => [keyOf(refOf(manifest.object)), manifest]));
   const prerequisitesOf = prerequisitesIn(manifests.map(({ object }) => object));
-  const positions = new Map<string, Position>();
+  const positions = new Map<string, WriteOrder>();
 
-  function place(manifest: Manifest, trail: readonly Manifest[]): Position {
+  function place(manifest: Manifest, trail: readonly Manifest[]): WriteOrder {
     const { object } = manifest;
     const key = keyOf(refOf(object));
     const known = positions.get(key);

@@ -26,7 +26,7 @@ import type { DeletionPolicy } from './may-delete.js';
 import type { Phase, RecordStep } from './steps.js';
 
 /** A manifest that this run writes. */
-export interface DueManifest extends Manifest {
+export interface ScheduledManifest extends Manifest {
   /** The hook events at which the manifest is written in this run. Empty for an ordinary object. */
   readonly events: readonly HookEvent[];
 }
@@ -38,16 +38,16 @@ export interface DesiredState {
    * run's failure hooks and delete policies.
    */
   readonly action: ReleaseSummary['action'] | 'apply' | 'undo' | 'cleanUp';
-  readonly manifests: readonly DueManifest[];
+  readonly manifests: readonly ScheduledManifest[];
   readonly scope: NamespaceScope;
   /** Objects that stay without being written, such as the hooks of another event. Nothing waits for them. */
   readonly unwritten: readonly KubeObject[];
   /** The members that the set no longer has. Each is pruned if `mayDelete` allows it. */
   readonly dropped: readonly Member[];
   /** The hooks of a failed run that must now be deleted, as their delete policies say. */
-  readonly spentHooks?: readonly SpentHook[];
+  readonly finishedHooks?: readonly FinishedHook[];
   /** Set if this run prunes nothing. It is the reason that the user is given. */
-  readonly postponed?: string | undefined;
+  readonly pruningPostponed?: string | undefined;
   /**
    * How long to wait for a deleted object's finalizers. After that, the remaining deletions are left to a later run.
    */
@@ -59,7 +59,7 @@ export interface DesiredState {
    */
   readonly membership?: Membership | undefined;
   /** Whether the run waits for every object to be ready. It is `false` with `--wait=false`. */
-  readonly awaitsAll: boolean;
+  readonly waitsForAll: boolean;
   /** `--early-post-hooks` */
   readonly earlyPostHooks?: boolean | undefined;
   /** Set for a run that is recorded as a revision. */
@@ -67,7 +67,7 @@ export interface DesiredState {
   readonly warnings: readonly string[];
 }
 
-export interface SpentHook extends Pick<CheckedObject, 'key' | 'resource' | 'desired'> {
+export interface FinishedHook extends Pick<CheckedObject, 'key' | 'resource' | 'desired'> {
   /** The hook as the failed run wrote it. */
   readonly live: KubeObject;
 }
@@ -116,7 +116,7 @@ export interface Removal {
    */
   readonly manifest?: KubeObject | undefined;
   /** The objects that Kubernetes deletes together with this one. */
-  readonly goesAlong: readonly KubeObject[];
+  readonly cascade: readonly KubeObject[];
   readonly withdrawal?: Withdrawal | undefined;
 }
 
@@ -138,7 +138,7 @@ export interface BlockingPods {
 }
 
 /** A Service, Ingress or route that reaches pods now, and whose path to those pods the plan changes. */
-export interface ServedTraffic extends Omit<MustReach, 'after'> {
+export interface LiveTraffic extends Omit<MustReach, 'after'> {
   readonly ref: ObjectRef;
 }
 
@@ -151,36 +151,36 @@ export interface Plan {
   readonly expired: readonly CheckedObject[];
   readonly removals: ReadonlyMap<string, Removal>;
   /** The dropped members that stay, each with its reason. */
-  readonly kept: readonly Kept[];
+  readonly kept: readonly KeptMember[];
   /** The objects that exist after the run. Nothing that they use, or that owns them, may be deleted. */
-  readonly staying: readonly KubeObject[];
+  readonly remaining: readonly KubeObject[];
   /** The members to take out of the record, because they are gone or no longer ours. */
   readonly forgotten: ReadonlySet<string>;
-  /** The dropped members that `refuseAccident` would have refused to prune, had this run not postponed its pruning. */
+  /** The dropped members that `refuseAccidentalPrune` would have refused to prune, had this run not postponed its pruning. */
   readonly massDropped?: ReadonlySet<string>;
   /** For each StatefulSet, the broken pods that it would wait on for ever. */
   readonly blockingPods: ReadonlyMap<string, BlockingPods>;
   /** The faults that preflight expects. */
   readonly findings: ReadonlyMap<string, readonly Forecast[]>;
   /** The run fails if one of these no longer reaches pods afterwards. They need not be in the set. */
-  readonly served: ReadonlyMap<string, ServedTraffic>;
+  readonly liveTraffic: ReadonlyMap<string, LiveTraffic>;
   /** For a ConfigMap or Secret with a generated name, the earlier one that it replaces. */
   readonly predecessors: ReadonlyMap<string, KubeObject>;
   /**
    * These steps come first, one at a time. If another run has changed the release meanwhile, the plan is made again.
    */
-  readonly opening: readonly RecordStep[];
+  readonly openingSteps: readonly RecordStep[];
   readonly phases: readonly Phase[];
   /** This step comes last, however the run ends. */
-  readonly closing: RecordStep | undefined;
+  readonly closingStep: RecordStep | undefined;
   /** Why the plan is refused. If there is any problem, nothing is written. */
   readonly problems: readonly Problem[];
   readonly warnings: readonly string[];
   /** The rollback command to suggest if the run fails. */
-  readonly wayBack?: Hint | undefined;
+  readonly rollbackCommand?: Hint | undefined;
 }
 
-export interface Kept extends KeptObject {
+export interface KeptMember extends KeptObject {
   /** The object should be deleted, and a later run may be able to delete it. */
   readonly isPending?: boolean | undefined;
 }
@@ -191,14 +191,25 @@ export function isDeploy(action: DesiredState['action']): boolean {
 }
 
 /** The `preflight` field of an object's entry in a report or diff. It is left out if there are no findings. */
-export function findingsOf({ findings }: Plan, key: string): { readonly preflight?: readonly Forecast[] } {
+export function preflightFieldOf({ findings }: Plan, key: string): { readonly preflight?: readonly Forecast[] } {
   const preflight = findings.get(key);
   return preflight ? { preflight } : {};
 }
 
-/** Only the fields of a kept object that a report shows. */
-export function keptObjectOf({ apiVersion, kind, namespace, name, reason, message }: KeptObject): KeptObject {
+/** A kept object as a report lists it. The message ends with what happens next, unless the reason itself says that. */
+export function keptObjectOf(kept: KeptObject, { release }: DesiredState): KeptObject {
+  const { apiVersion, kind, namespace, name, reason } = kept;
+  // After an uninstall there is no later run, so `planUninstall` gives advice of its own.
+  const nextStep = release && release.action !== 'uninstall' ? nextStepFor(kept) : undefined;
+  const message = nextStep ? `${kept.message}. ${nextStep}` : kept.message;
   return { apiVersion, kind, ...(namespace && { namespace }), name, reason, message };
+}
+
+function nextStepFor({ reason }: KeptObject): string | undefined {
+  if (reason === 'InUse') return 'A later run prunes it once it is no longer in use';
+  if (reason === 'Unknown') return 'A later run prunes it once that request succeeds';
+  if (reason === 'OwnAccess') return 'To delete it, use other credentials';
+  return undefined;
 }
 
 export function releaseSummaryOf({ desired: { release } }: Plan): ReleaseSummary | undefined {
@@ -208,6 +219,6 @@ export function releaseSummaryOf({ desired: { release } }: Plan): ReleaseSummary
 }
 
 /** The reference to an object of the set, with the file and line that it came from. */
-export function identityOf({ desired, manifest: { place } }: SetObject): ObjectRef & { readonly source?: Place } {
+export function refWithSourceOf({ desired, manifest: { place } }: SetObject): ObjectRef & { readonly source?: Place } {
   return { ...refOf(desired), ...(place && { source: place }) };
 }

@@ -14,8 +14,8 @@ export function definedKind(crd: KubeObject): string {
   return `${valueAt(crd, 'spec', 'names', 'kind')}.${valueAt(crd, 'spec', 'group')}`;
 }
 
-/** The IDs under which `wantedBy` looks this object up. */
-function namesOf(object: KubeObject): readonly string[] {
+/** The IDs under which `prerequisitesWantedBy` looks this object up. */
+function prerequisiteIdsOf(object: KubeObject): readonly string[] {
   const {
     kind,
     metadata: { namespace = '', name },
@@ -26,7 +26,7 @@ function namesOf(object: KubeObject): readonly string[] {
 }
 
 /** The IDs of the objects that this one may need, each with the refusals that its absence causes. */
-function wantedBy(object: KubeObject): readonly (readonly [name: string, refusals: RegExp])[] {
+function prerequisitesWantedBy(object: KubeObject): readonly (readonly [name: string, refusals: RegExp])[] {
   const { namespace = '' } = object.metadata;
   const at = (...path: string[]): unknown => valueAt(object, ...path);
   const limits = [`limits ${namespace}`, /quota|usage per|ratio/] as const;
@@ -67,7 +67,7 @@ function wantedBy(object: KubeObject): readonly (readonly [name: string, refusal
         ],
       ];
     default:
-      return namesOf(object)[0]?.startsWith('limits') || object.kind === 'ServiceAccount'
+      return prerequisiteIdsOf(object)[0]?.startsWith('limits') || object.kind === 'ServiceAccount'
         ? common
         : [...common, limits];
   }
@@ -77,9 +77,9 @@ function wantedBy(object: KubeObject): readonly (readonly [name: string, refusal
 export function prerequisitesIn(objects: readonly KubeObject[]): (object: KubeObject) => readonly Prerequisite[] {
   const byName = new Map<string, KubeObject[]>();
   for (const object of objects)
-    for (const name of namesOf(object)) byName.set(name, [...(byName.get(name) ?? []), object]);
+    for (const name of prerequisiteIdsOf(object)) byName.set(name, [...(byName.get(name) ?? []), object]);
   return (object) =>
-    wantedBy(object).flatMap(([name, refusals]) =>
+    prerequisitesWantedBy(object).flatMap(([name, refusals]) =>
       (byName.get(name) ?? []).map((each) => ({ object: each, refusals })),
     );
 }

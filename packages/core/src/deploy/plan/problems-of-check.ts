@@ -5,11 +5,11 @@ import { isBuiltIn, type KubeObject } from '../../model/object.js';
 import type { Problem } from '../../model/report.js';
 import { type LocatedConflict, MAX_LISTED_CONFLICTS } from '../ownership/conflicts.js';
 import { entriesOf, isControlPlane } from '../ownership/managers.js';
-import type { Check, CheckedObject } from '../survey/check.js';
-import { type DeletionPolicy, mayDelete, NOTHING_AROUND } from './may-delete.js';
+import type { ApplyCheck, CheckedObject } from '../survey/check.js';
+import { type DeletionPolicy, mayDelete, NO_CONTEXT } from './may-delete.js';
 import { conflictProblem, failedReadAdvice, problem, problemsFrom, unlistedConflictsProblem } from './problems.js';
 import { undeletedHookAdvice } from './recreation.js';
-import { stayingOf } from './staying.js';
+import { remainingObjectsOf } from './remaining-objects.js';
 
 /** What decides whether a check's result is a problem. */
 export interface ProblemContext {
@@ -19,7 +19,7 @@ export interface ProblemContext {
 }
 
 /** The reasons why a checked object cannot be written. */
-export function problemsOf(
+export function problemsOfCheck(
   object: CheckedObject,
   { policy, forceConflicts, masker }: ProblemContext,
 ): readonly Problem[] {
@@ -67,13 +67,13 @@ function ownershipProblemOf(
   // An object that is overwritten by a hook is later deleted as a hook: now, after this run, or before the next.
   if (!hook || (isBuiltIn(desired) && !Object.values(hook.deletes).includes(true))) return undefined;
   const ask = (object: KubeObject): ReturnType<typeof mayDelete> =>
-    mayDelete({ purpose: 'recreate', live: object, manifest: desired }, NOTHING_AROUND, policy, stayingOf([]));
+    mayDelete({ purpose: 'recreate', live: object, manifest: desired }, NO_CONTEXT, policy, remainingObjectsOf([]));
   const answer = ask(live);
   if (answer.is === 'delete' || answer.reason !== 'NotOurs' || ask(desired).is !== 'delete') return undefined;
-  return problem(manifest, 'OwnedByAnother', answer.message, { advice: STRANGER_ADVICE });
+  return problem(manifest, 'OwnedByAnother', answer.message, { advice: HOOK_NAME_TAKEN_ADVICE });
 }
 
-const STRANGER_ADVICE = 'Rename the hook, or pass --adopt to let it delete that object';
+const HOOK_NAME_TAKEN_ADVICE = 'Rename the hook, or pass --adopt to let it delete that object';
 
 function recreationProblemOf(
   { manifest, desired, hook, check }: CheckedObject,
@@ -88,7 +88,7 @@ function recreationProblemOf(
   const message = `it would have to be deleted and created again, but ${deletion.message}`;
   if (deletion.reason === 'NotOurs')
     return problem(manifest, 'OwnedByAnother', message, {
-      advice: hook && membership ? STRANGER_ADVICE : 'Undo the change, or give it another name',
+      advice: hook && membership ? HOOK_NAME_TAKEN_ADVICE : 'Undo the change, or give it another name',
     });
   const advice =
     deletion.reason === 'Unknown'
@@ -101,7 +101,7 @@ function recreationProblemOf(
  * Adds advice where the server refuses two fields that exclude each other. It validates the manifest merged with other
  * managers' fields, so one of the two may not be in the manifest.
  */
-function withClashAdvice(problem: Problem, { live, handover }: Check): Problem {
+function withClashAdvice(problem: Problem, { live, handover }: ApplyCheck): Problem {
   const isClash = /may not (specify more than|be specified when)|Duplicate value/.test(problem.message);
   if (!live || !isClash) return problem;
   const managers = (handover?.entries ?? entriesOf(live)).flatMap(({ manager, subresource }) =>

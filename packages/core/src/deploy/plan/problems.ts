@@ -7,11 +7,11 @@ import type { Manifest } from '../../model/manifest.js';
 import { type KubeObject, refOf } from '../../model/object.js';
 import type { Problem } from '../../model/report.js';
 import { count, oneLine, tailOf } from '../../model/text.js';
-import { type Conflict, type LocatedConflict, stepsOf } from '../ownership/conflicts.js';
-import { type FieldPath, fieldPath } from '../ownership/field-set.js';
+import { type Conflict, type LocatedConflict, parseServerPath } from '../ownership/conflicts.js';
+import { fieldPath, type ManagedPath } from '../ownership/field-set.js';
 import { pathText } from '../ownership/fields.js';
 import { isStoredAs } from '../ownership/last-applied.js';
-import { positionsOf } from '../ownership/list-items.js';
+import { itemIndexesOf } from '../ownership/list-items.js';
 import { DEFAULT_MANAGER, toolOf } from '../ownership/managers.js';
 import { immutableAdvice, saysImmutable } from './recreation.js';
 
@@ -20,7 +20,7 @@ export function problem(
   manifest: Manifest,
   reason: string,
   message: string,
-  more: { advice?: string; at?: FieldPath } = {},
+  more: { advice?: string; at?: ManagedPath } = {},
 ): Problem {
   const source = more.at ? placeOf(manifest, indexesOf(manifest.object, more.at)) : manifest.place;
   return {
@@ -33,14 +33,14 @@ export function problem(
 }
 
 /** Converts a managedFields path to the keys and list indexes that lead to the field in the manifest. */
-function indexesOf(object: KubeObject, path: FieldPath): readonly (string | number)[] {
+function indexesOf(object: KubeObject, path: ManagedPath): readonly (string | number)[] {
   let value = object as Json | undefined;
   return path.map((step) => {
     if (!Array.isArray(value)) {
       value = valueAt(value, step.slice(2));
       return step.slice(2);
     }
-    const index = step.startsWith('i:') ? Number(step.slice(2)) : (positionsOf(step, value).at(-1) ?? -1);
+    const index = step.startsWith('i:') ? Number(step.slice(2)) : (itemIndexesOf(step, value).at(-1) ?? -1);
     value = value[index];
     return index;
   });
@@ -50,7 +50,7 @@ export function conflictProblem(
   manifest: Manifest,
   { path, manager, owner, live, desired, steps }: LocatedConflict,
 ): Problem {
-  const [have, wanted] = contrasted(live, desired);
+  const [have, wanted] = differingTexts(live, desired);
   return problem(
     manifest,
     'Conflict',
@@ -69,7 +69,7 @@ export function unlistedConflictsProblem(manifest: Manifest, unlisted: readonly 
 const MAX_VALUE_LENGTH = 120;
 
 /** Two values as text. Long values are cut so that they start just before the place where they differ. */
-function contrasted(...values: readonly [Json, Json]): readonly string[] {
+function differingTexts(...values: readonly [Json, Json]): readonly string[] {
   const [a = '', b = ''] = values.map((value) => (value === HIDDEN ? HIDDEN : sortedJson(value)));
   let common = 0;
   while (common < a.length && a[common] === b[common]) common++;
@@ -89,7 +89,7 @@ function conflictAdvice(path: string, manager: string): string {
 /** The most faults that are listed for one refusal. The rest are only counted. */
 const MAX_LISTED_FAULTS = 100;
 
-function listed<Fault>(
+function limitedProblems<Fault>(
   manifest: Manifest,
   faults: readonly Fault[],
   toProblem: (fault: Fault) => Problem,
@@ -122,13 +122,13 @@ export function problemsFrom(
   // Each fault starts with its field's path. Any other line continues a value that the fault before it quotes.
   if (schema) {
     const faults = masker.paths(schema).split(/\n(?= {2}\.)/);
-    return listed(manifest, faults, (fault) => schemaProblem(manifest, fault.trim(), masker));
+    return limitedProblems(manifest, faults, (fault) => schemaProblem(manifest, fault.trim(), masker));
   }
-  const complaint = /failed to convert new object .*?Kind=\w+: (.*)/s.exec(error.message)?.[1];
-  if (complaint) {
-    const found = undecodableIn(manifest.object, complaint);
-    if (found.length === 0) return [problem(manifest, 'Invalid', `a value has the wrong type: ${clean(complaint)}`)];
-    return listed(manifest, found, ({ at, message }) =>
+  const errorText = /failed to convert new object .*?Kind=\w+: (.*)/s.exec(error.message)?.[1];
+  if (errorText) {
+    const found = undecodableIn(manifest.object, errorText);
+    if (found.length === 0) return [problem(manifest, 'Invalid', `a value has the wrong type: ${clean(errorText)}`)];
+    return limitedProblems(manifest, found, ({ at, message }) =>
       problem(manifest, 'Invalid', `${masker.paths(pathText(at))} ${message}`, { at }),
     );
   }
@@ -142,18 +142,18 @@ export function problemsFrom(
       : undefined;
     return [problem(manifest, reason, clean(error.message), { advice })];
   }
-  return listed(manifest, causes, ({ field = '', message = '' }) => {
+  return limitedProblems(manifest, causes, ({ field = '', message = '' }) => {
     const text = `${masker.paths(field)}: ${clean(message)}`;
-    const at = stepsIn(manifest.object, field);
+    const at = manifestPathOf(manifest.object, field);
     if (!saysImmutable(message)) return problem(manifest, 'Invalid', text, { at });
     const advice = immutableAdvice(manifest.object, live);
-    const culprits = field === 'spec' && live ? frozenChanges(manifest.object, live, message) : [];
-    if (culprits[0])
+    const changedFields = field === 'spec' && live ? changedImmutableFields(manifest.object, live, message) : [];
+    if (changedFields[0])
       return problem(
         manifest,
         'Immutable',
-        `${culprits.map((name) => `spec.${name}`).join(', ')}: field is immutable`,
-        { advice, at: fieldPath('spec', culprits[0]) },
+        `${changedFields.map((name) => `spec.${name}`).join(', ')}: field is immutable`,
+        { advice, at: fieldPath('spec', changedFields[0]) },
       );
     return problem(manifest, 'Immutable', text.replace('Invalid value: field', 'field'), { advice, at });
   });
@@ -168,9 +168,9 @@ function shortened(text: string): string {
  * The manifest's path for a field that the server names. The server says `data` even for a key in `stringData`. The
  * line must be right, since it is the only way to find a key whose name is masked.
  */
-function stepsIn(object: KubeObject, field: string): FieldPath {
+function manifestPathOf(object: KubeObject, field: string): ManagedPath {
   const key = /^data\[(.*)\]$/s.exec(field)?.[1];
-  if (key === undefined) return stepsOf(field);
+  if (key === undefined) return parseServerPath(field);
   return fieldPath(valueAt(object, 'stringData', key) === undefined ? 'data' : 'stringData', key);
 }
 
@@ -178,7 +178,7 @@ function stepsIn(object: KubeObject, field: string): FieldPath {
  * The immutable fields of the spec that the manifest changes. For some kinds the server lists only the fields that may
  * change, and not the one that did.
  */
-function frozenChanges(object: KubeObject, live: KubeObject, refusal: string): readonly string[] {
+function changedImmutableFields(object: KubeObject, live: KubeObject, refusal: string): readonly string[] {
   const mutable = /(?:other than|except) (.*)/.exec(refusal)?.[1];
   if (!mutable || object.kind === 'Pod') return [];
   const differs = (name: string): boolean =>
@@ -189,26 +189,26 @@ function frozenChanges(object: KubeObject, live: KubeObject, refusal: string): r
 }
 
 function schemaProblem(manifest: Manifest, line: string, masker: Masker): Problem {
-  const [, field = '', complaint = line] = /^(\..*?): (.*)$/s.exec(line) ?? [];
-  const duplicate = /^duplicate entries for key (\[.*\])$/.exec(complaint)?.[1];
-  const said = masker.refusal(manifest.object, complaint.replace(/&value\.valueUnstructured\{Value:(.*)\}/s, '$1'));
-  const text = `${field.slice(1)}${field && ': '}${shortened(said)}`;
-  const at = stepsOf(field + (duplicate ?? ''));
+  const [, field = '', errorText = line] = /^(\..*?): (.*)$/s.exec(line) ?? [];
+  const duplicate = /^duplicate entries for key (\[.*\])$/.exec(errorText)?.[1];
+  const masked = masker.refusal(manifest.object, errorText.replace(/&value\.valueUnstructured\{Value:(.*)\}/s, '$1'));
+  const text = `${field.slice(1)}${field && ': '}${shortened(masked)}`;
+  const at = parseServerPath(field + (duplicate ?? ''));
   if (duplicate)
     return problem(manifest, 'DuplicateKey', text, {
       advice: 'Remove one of them: server-side apply allows each key once',
       at,
     });
-  const advice = /not declared/.test(complaint)
+  const advice = /not declared/.test(errorText)
     ? 'Check its spelling and indentation'
-    : /expected string/.test(complaint)
+    : /expected string/.test(errorText)
       ? 'Put the value in quotes'
       : undefined;
   return problem(manifest, 'Invalid', text, { advice, at });
 }
 
 /** The number of problems as text, such as `3 problems`. It includes those that are not listed. */
-export function problemTally(problems: readonly Problem[]): string {
+export function problemCountText(problems: readonly Problem[]): string {
   const total = problems.reduce((sum, { unlisted = 1 }) => sum + unlisted, 0);
   return count(total, 'problem');
 }
@@ -239,15 +239,15 @@ const FORMATS: readonly Format[] = [
 ];
 
 interface Undecodable {
-  readonly at: FieldPath;
+  readonly at: ManagedPath;
   readonly message: string;
 }
 
 /** Looks for the values that the server could not decode. It may find none. */
-function undecodableIn(object: KubeObject, complaint: string): readonly Undecodable[] {
-  const format = FORMATS.find((each) => each.complaint.test(complaint));
+function undecodableIn(object: KubeObject, errorText: string): readonly Undecodable[] {
+  const format = FORMATS.find((each) => each.complaint.test(errorText));
   if (!format) return [];
-  const visit = (value: Json | undefined, at: FieldPath): readonly Undecodable[] => {
+  const visit = (value: Json | undefined, at: ManagedPath): readonly Undecodable[] => {
     if (typeof value === 'object' && value !== null) {
       const prefix = Array.isArray(value) ? 'i' : 'f';
       return Object.entries(value).flatMap(([key, each]) => visit(each, [...at, `${prefix}:${key}`]));

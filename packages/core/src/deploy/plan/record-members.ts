@@ -52,7 +52,7 @@ export function membersOf(
     }
     const ownership = ownershipAfterWrite(object, after, earlier, desired, foundIn);
     const uid = after?.metadata.uid ?? (check.recreates ? undefined : check.live?.metadata.uid);
-    const hasRun = passed.has(key) || (hasWorked && !desired.awaitsAll);
+    const hasRun = passed.has(key) || (hasWorked && !desired.waitsForAll);
     members.set(key, {
       ...member,
       uid,

@@ -5,7 +5,7 @@ import { type KubeObject, keyOf, labelOf, type ObjectRef, refOf } from '../../mo
 import type { Report } from '../../model/report.js';
 import type { Journal } from '../execute/journal.js';
 import type { Address } from '../ownership/address.js';
-import { helmReleaseOf } from '../ownership/membership.js';
+import { helmOwnerOf } from '../ownership/membership.js';
 import type { ReleaseRecord, ReleaseRevision, RevisionChanges, RevisionEntry, Stored } from '../record/record.js';
 import { isGood, lastGood, trimmed } from '../record/revisions.js';
 import { needsWrite } from './changes.js';
@@ -19,7 +19,8 @@ const MAX_NAMED = 10;
 const MAX_IMAGES = 50;
 
 /** How a run has ended. */
-export interface Result extends Pick<Report, 'outcome' | 'objects' | 'error' | 'problems' | 'kept' | 'unknownSince'> {
+export interface RunResult
+  extends Pick<Report, 'outcome' | 'objects' | 'error' | 'problems' | 'kept' | 'unknownSince'> {
   /** All the objects and hooks became ready, whatever then happened to the pruning. */
   readonly hasRolledOut: boolean;
   /** One line for the history, with no log and no Secret value. */
@@ -27,7 +28,7 @@ export interface Result extends Pick<Report, 'outcome' | 'objects' | 'error' | '
 }
 
 /** Who writes the record, and when. */
-export interface Signature {
+export interface RecordMetadata {
   readonly writer: string;
   readonly user: string;
   /** The server's time. */
@@ -37,17 +38,17 @@ export interface Signature {
 }
 
 /** A revision's stored manifests, and the images in them. */
-export interface Content {
+export interface StoredManifests {
   readonly stored: Stored;
   readonly images: readonly string[];
 }
 
 /** What has been stored for the new revisions. */
-export interface Contents {
+export interface StoredContents {
   /** The run's own manifests. An uninstall has none. */
-  readonly own: Content | undefined;
+  readonly own: StoredManifests | undefined;
   /** The manifests of the `found` revision, if the run needs one. */
-  readonly found: Content | undefined;
+  readonly found: StoredManifests | undefined;
   /** The chart's values, if it has any. */
   readonly values?: Stored | undefined;
   /** When the run takes over a Helm release, that release's values. */
@@ -75,16 +76,16 @@ export function manifestsToStore({ objects, expired, desired }: Plan): readonly 
 export function recordOf(
   plan: Plan,
   journal: Journal,
-  signature: Signature,
-  contents: Contents,
-  result?: Result,
+  metadata: RecordMetadata,
+  contents: StoredContents,
+  result?: RunResult,
 ): ReleaseRecord {
   const release = plan.desired.release as ReleaseChange;
   const { record, action } = release;
-  const { writer, historyLimit = record.historyLimit } = signature;
+  const { writer, historyLimit = record.historyLimit } = metadata;
   const outcome = result ? outcomeOf(plan, result) : 'running';
   const hasWorked = outcome === 'ready' || outcome === 'unawaited';
-  const revisions = revisionsOf(plan, journal, signature, contents, outcome, result);
+  const revisions = revisionsOf(plan, journal, metadata, contents, outcome, result);
   const isNew = revisions.length > record.revisions.length;
   const isInstalled = record.isInstalled || (hasWorked && action === 'install');
   // The number of the first revision that this run adds. If it adds none, the number is that of the next one.
@@ -104,7 +105,7 @@ export function recordOf(
     writer,
     historyLimit,
     isInstalled,
-    members: membersOf(plan, journal, { foundIn, startedAt: signature.startedAt, hasWorked }, result),
+    members: membersOf(plan, journal, { foundIn, startedAt: metadata.startedAt, hasWorked }, result),
     // While the run is under way, the new revision does not push an older one out of the history.
     revisions: trimmed(revisions, result ? historyLimit : historyLimit + 1),
     hooks: hookRefs.size > 0 ? [...hookRefs.values()].slice(-MAX_HOOKS) : undefined,
@@ -126,34 +127,34 @@ export function helmReleasesOf({ desired: { release, policy }, objects }: Plan):
   const all = [
     ...(release?.record.helmReleases ?? []),
     ...ofChart,
-    ...lives.flatMap((live) => helmReleaseOf(live) ?? []),
+    ...lives.flatMap((live) => helmOwnerOf(live) ?? []),
   ];
   return [...new Map(all.map((each) => [`${each.namespace}/${each.name}`, each])).values()];
 }
 
-function outcomeOf({ desired }: Plan, { outcome, hasRolledOut }: Result): ReleaseRevision['outcome'] {
-  if (hasRolledOut && desired.action !== 'uninstall') return desired.awaitsAll ? 'ready' : 'unawaited';
+function outcomeOf({ desired }: Plan, { outcome, hasRolledOut }: RunResult): ReleaseRevision['outcome'] {
+  if (hasRolledOut && desired.action !== 'uninstall') return desired.waitsForAll ? 'ready' : 'unawaited';
   return outcome === 'pending' ? 'interrupted' : outcome;
 }
 
 function revisionsOf(
   plan: Plan,
   journal: Journal,
-  { user, startedAt, description }: Signature,
-  contents: Contents,
+  { user, startedAt, description }: RecordMetadata,
+  contents: StoredContents,
   outcome: ReleaseRevision['outcome'],
-  result: Result | undefined,
+  result: RunResult | undefined,
 ): readonly RevisionEntry[] {
   const { record, action, restores, chart } = plan.desired.release as ReleaseChange;
   const { own, found } = contents;
   const cause = outcome === 'ready' || outcome === 'unawaited' ? undefined : result?.cause;
   const revisions = record.revisions.map((each): RevisionEntry => {
     // The target of this rollback was never waited for, and has now been seen to fail.
-    const isDisproved = outcome === 'failed' && each.outcome === 'unawaited' && each.revision === restores?.revision;
-    return isDisproved ? { ...each, outcome, cause } : each;
+    const isNowKnownBad = outcome === 'failed' && each.outcome === 'unawaited' && each.revision === restores?.revision;
+    return isNowKnownBad ? { ...each, outcome, cause } : each;
   });
   const add = (
-    content: Content | undefined,
+    content: StoredManifests | undefined,
     entry: Pick<RevisionEntry, 'action' | 'outcome' | 'changes'> & Partial<RevisionEntry>,
   ): void => {
     const revision = (revisions.at(-1)?.revision ?? 0) + 1;
@@ -201,7 +202,7 @@ function revisionsOf(
  * Whether the run repeats the present good revision and writes nothing. It then adds no revision, which would only push
  * real ones out of the history.
  */
-function isRepeat({ desired, objects }: Plan, { own, values }: Contents): boolean {
+function isRepeat({ desired, objects }: Plan, { own, values }: StoredContents): boolean {
   const present = desired.release?.record.revisions.at(-1);
   if (
     desired.action === 'rollback' ||
@@ -213,17 +214,17 @@ function isRepeat({ desired, objects }: Plan, { own, values }: Contents): boolea
     present.chart?.version !== desired.release?.chart?.summary.version
   )
     return false;
-  const learnsNothing = present.outcome === 'ready' || !desired.awaitsAll;
-  return learnsNothing && [...objects.values()].every(({ hook, check }) => !hook && !needsWrite(check));
+  const hasNoNewOutcome = present.outcome === 'ready' || !desired.waitsForAll;
+  return hasNoNewOutcome && [...objects.values()].every(({ hook, check }) => !hook && !needsWrite(check));
 }
 
 function changesOf(objects: readonly (ObjectRef & { readonly change?: string | undefined })[]): RevisionChanges {
   const changed = objects.filter(({ change }) => change !== undefined && change !== 'unchanged');
-  const tally = (word: string): number => changed.filter(({ change }) => change === word).length;
+  const countOf = (word: string): number => changed.filter(({ change }) => change === word).length;
   return {
-    created: tally('created'),
-    updated: tally('updated'),
-    deleted: tally('deleted'),
+    created: countOf('created'),
+    updated: countOf('updated'),
+    deleted: countOf('deleted'),
     objects: changed.slice(0, MAX_NAMED).map(labelOf),
   };
 }

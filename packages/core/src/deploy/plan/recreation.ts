@@ -6,26 +6,26 @@ import { isBuiltIn, type KubeObject, labelOf, refOf } from '../../model/object.j
 import { quantityOf } from '../../model/quantity.js';
 import { kubectl } from '../../model/text.js';
 import type { SetObject } from '../survey/set.js';
-import { isDeletedBeforeRunning, isTest, RESTORE } from './hooks.js';
+import { isDeletedBeforeRunning, isTestEvent, RESTORE_EVENT } from './hooks.js';
 
-export const RECREATE = 'rollout-await/recreate';
+export const RECREATE_ANNOTATION = 'rollout-await/recreate';
 
 /** When an existing object is deleted and created again. Each value includes the cases of those before it. */
-export type Recreation = 'never' | 'ifImmutable' | 'ifSpecChanges' | 'always';
+export type RecreateWhen = 'never' | 'ifImmutable' | 'ifSpecChanges' | 'always';
 
-export function recreationOf(
+export function whenToRecreate(
   { desired, hook, events }: Pick<SetObject, 'desired' | 'hook' | 'events'>,
   live: KubeObject,
   isRelease: boolean,
-): Recreation {
+): RecreateWhen {
   const asked = recreationAskedFor(desired, live);
   // The result of an earlier test says nothing of this revision.
-  if (events.some(isTest) && runsToAnEnd(desired)) return 'always';
+  if (events.some(isTestEvent) && runsToAnEnd(desired)) return 'always';
   if (!hook || asked === 'always' || !isDeletedBeforeRunning(desired, live)) return asked;
   if (runsToAnEnd(desired)) return isRelease ? 'always' : 'ifSpecChanges';
   // A custom resource may be a run, as an Argo Workflow is, and is created again for each. Any other hook is updated in
   // place, unless its delete policy asks for a new one.
-  const needsNewObject = isRelease && !events.includes(RESTORE) && (hook.deletes.before || !isBuiltIn(desired));
+  const needsNewObject = isRelease && !events.includes(RESTORE_EVENT) && (hook.deletes.before || !isBuiltIn(desired));
   return needsNewObject ? 'always' : 'ifImmutable';
 }
 
@@ -37,28 +37,28 @@ export function recreatePolicyOf(object: KubeObject): string | undefined {
   const { annotations = {} } = object.metadata;
   const options = annotations['argocd.argoproj.io/sync-options']?.split(',').map((option) => option.trim()) ?? [];
   const isForced = runsToAnEnd(object) && options.includes('Force=true') && options.includes('Replace=true');
-  return annotations[RECREATE] ?? (isForced ? 'always' : undefined);
+  return annotations[RECREATE_ANNOTATION] ?? (isForced ? 'always' : undefined);
 }
 
-function recreationAskedFor(desired: KubeObject, live: KubeObject): Recreation {
+function recreationAskedFor(desired: KubeObject, live: KubeObject): RecreateWhen {
   const policy = recreatePolicyOf(desired);
-  if (policy === undefined || recreateFault(desired)) return 'never';
+  if (policy === undefined || recreateAnnotationError(desired)) return 'never';
   return policy === 'always' || (policy === 'on-failure' && endOf(live) === 'failed') ? 'always' : 'ifImmutable';
 }
 
 /** What is wrong with the object's recreate annotation, if anything. */
-export function recreateFault(object: KubeObject): string | undefined {
-  const policy = object.metadata.annotations?.[RECREATE];
+export function recreateAnnotationError(object: KubeObject): string | undefined {
+  const policy = object.metadata.annotations?.[RECREATE_ANNOTATION];
   if (policy === undefined || policy === 'on-change') return undefined;
   if (policy !== 'on-failure' && policy !== 'always')
-    return `${RECREATE} must be "on-change", "on-failure" or "always", not "${policy}"`;
+    return `${RECREATE_ANNOTATION} must be "on-change", "on-failure" or "always", not "${policy}"`;
   return runsToAnEnd(object)
     ? undefined
-    : `${RECREATE}: ${policy} is for a Job, or a pod that runs once. Use "on-change"`;
+    : `${RECREATE_ANNOTATION}: ${policy} is for a Job, or a pod that runs once. Use "on-change"`;
 }
 
 /** A JSON patch that removes an owner reference from a claim, so that the claim outlives that owner. */
-export function disownPatch(claim: KubeObject, { metadata: { uid } }: KubeObject): readonly object[] {
+export function removeOwnerPatch(claim: KubeObject, { metadata: { uid } }: KubeObject): readonly object[] {
   const path = `/metadata/ownerReferences/${claim.metadata.ownerReferences?.findIndex((owner) => owner.uid === uid)}`;
   return [
     { op: 'test', path: `${path}/uid`, value: uid },
@@ -94,8 +94,8 @@ export function immutableAdvice(desired: KubeObject, live: KubeObject | undefine
   if (loss)
     return `Undo the change. The only other way is to delete the object yourself, and ${loss} may be lost with it`;
   if (live && hookOf(desired) && !isDeletedBeforeRunning(desired, live)) return undeletedHookAdvice(desired);
-  const advice = `Undo the change, or have the object deleted and created again: annotate its manifest ${RECREATE}: on-change`;
-  const claims = live && keptClaims(desired, live);
+  const advice = `Undo the change, or have the object deleted and created again: annotate its manifest ${RECREATE_ANNOTATION}: on-change`;
+  const claims = live && keptClaimsText(desired, live);
   if (claims) return `${advice}. Its pods will stop meanwhile, and ${claims}`;
   // No `kubectl delete` is suggested for a custom resource, since that would also delete any claims that it owns.
   if (!isBuiltIn(desired)) return advice;
@@ -103,7 +103,7 @@ export function immutableAdvice(desired: KubeObject, live: KubeObject | undefine
 }
 
 /** Tells the user what happens to a StatefulSet's claims when it is created again. */
-export function keptClaims(desired: KubeObject, live: KubeObject): string | undefined {
+export function keptClaimsText(desired: KubeObject, live: KubeObject): string | undefined {
   if (!isKind(desired, STATEFUL_SET) || !isKind(live, STATEFUL_SET)) return undefined;
   const had = live.spec?.volumeClaimTemplates ?? [];
   if (had.length === 0) return undefined;

@@ -27,16 +27,16 @@ import {
 } from '../ownership/restart-marks.js';
 import type { CheckedObject } from '../survey/check.js';
 import type { SetObject } from '../survey/set.js';
-import { isTest } from './hooks.js';
+import { isTestEvent } from './hooks.js';
 import { isRestartedByReloader } from './reloader.js';
-import { changedKeys, settingOf, startUpReadsOf } from './start-up.js';
+import { changedKeys, configValueOf, startUpReadsOf } from './startup-reads.js';
 
 export type Restart = Pick<SetObject, 'restartMarks' | 'restartsFor' | 'awaitsReloader'>;
 
-interface Circumstances {
+interface RestartContext {
   readonly isEnabled: boolean;
   readonly manager: string;
-  /** The pods of each namespace that `namespacesInDoubt` names, if they could be read. */
+  /** The pods of each namespace that `namespacesNeedingPods` names, if they could be read. */
   readonly pods: ReadonlyMap<string | undefined, readonly Pod[]>;
 }
 
@@ -44,7 +44,10 @@ interface Circumstances {
  * The namespaces whose pods must be read, because the annotations alone do not show which values the pods have. That is
  * so when values may be going back to earlier ones, and after someone has edited them by hand.
  */
-export function namespacesInDoubt(objects: readonly CheckedObject[], manager: string): ReadonlySet<string | undefined> {
+export function namespacesNeedingPods(
+  objects: readonly CheckedObject[],
+  manager: string,
+): ReadonlySet<string | undefined> {
   const read = new Set(
     objects.flatMap(({ check: { live } }) => (live && isRestartable(live) ? [...referencedKeysOf(live)] : [])),
   );
@@ -60,7 +63,7 @@ export function namespacesInDoubt(objects: readonly CheckedObject[], manager: st
 /** The restart annotations to change, by object key. `objects` were checked with the annotations that they have now. */
 export function restartsIn(
   objects: readonly CheckedObject[],
-  { isEnabled, manager, pods }: Circumstances,
+  { isEnabled, manager, pods }: RestartContext,
 ): ReadonlyMap<string, Restart> {
   const sources = new Map(objects.filter(isWrittenBeforeItsReaders).map((object) => [object.key, object]));
   const readers = new Map<CheckedObject, Map<string, string>>();
@@ -81,7 +84,7 @@ export function restartsIn(
     for (const source of [...referencedKeysOf(after)].flatMap((key) => sources.get(key) ?? [])) {
       const sourceLabel = labelOf(refOf(source.desired));
       const isReloaded = isRestartedByReloader(after, source.check.after);
-      const isOurs = isEnabled && !isReloaded && ![after, templateOf(after), source.check.after].some(optsOut);
+      const isRestartedByUs = isEnabled && !isReloaded && ![after, templateOf(after), source.check.after].some(optsOut);
       const { hasOlderPods, isReusable } = podsSinceLastWrite(live, source, pods);
       const edited = hasOlderPods ? editedKeys(source, manager) : [];
       const changed = changedKeys(source.check.live, source.check.after);
@@ -90,9 +93,9 @@ export function restartsIn(
       const known = restartMarksOf(source.check.live).get(label);
       const mark = !isStale
         ? known
-        : isOurs && !changesChecksum(live, after) && nextMark(known, live, after, source, isReusable);
+        : isRestartedByUs && !changesChecksum(live, after) && nextMark(known, live, after, source, isReusable);
       if (mark) readersOf(source).set(label, mark);
-      if (!mark || !isOurs) continue;
+      if (!mark || !isRestartedByUs) continue;
       const version = versionIn(mark);
       if (version) versions.set(sourceLabel, version);
       else versions.delete(sourceLabel);
@@ -119,7 +122,8 @@ function differ(a: RestartMarks, b: RestartMarks): boolean {
  * a post hook of Argo CD's, may itself be waiting for such a workload.
  */
 function isWrittenBeforeItsReaders({ desired, gates, hook, events, check }: CheckedObject): boolean {
-  const isLate = gates.length > 0 || (runsOnlyAfterRollout(events) && (hook?.tool !== 'Helm' || events.every(isTest)));
+  const isLate =
+    gates.length > 0 || (runsOnlyAfterRollout(events) && (hook?.tool !== 'Helm' || events.every(isTestEvent)));
   return isConfigMapOrSecret(desired) && !check.refusal && !isLate;
 }
 
@@ -139,14 +143,14 @@ function editedKeys({ desired, check: { live } }: CheckedObject, manager: string
   const isIn = (fields: FieldSet, key: string): boolean =>
     ['data', 'binaryData'].some((map) => fields.has(idOf(fieldPath(map, key))));
   if (edited.size === 0 || !entries.every((entry) => isByHand(entry) || isApplyEntry(entry, manager))) return [];
-  return keysOf(desired).filter((key) => settingOf(desired, key) && isIn(edited, key) && !isIn(ours, key));
+  return keysOf(desired).filter((key) => configValueOf(desired, key) && isIn(edited, key) && !isIn(ours, key));
 }
 
 /** What the start times of a workload's containers show about the values that they have read. */
 function podsSinceLastWrite(
   workload: KubeObject | undefined,
   { desired, check }: CheckedObject,
-  pods: Circumstances['pods'],
+  pods: RestartContext['pods'],
 ): { readonly hasOlderPods: boolean; readonly isReusable: (version: string | undefined) => boolean } {
   const listed = workload && pods.get(workload.metadata.namespace);
   if (!listed || !check.live) return { hasOlderPods: false, isReusable: () => false };
@@ -205,7 +209,7 @@ function nextMark(
   const reads = startUpReadsOf(after, check.live);
   const digest = (source: KubeObject): string => {
     const keys = keysOf(source).filter((key) => reads.some(({ covers }) => covers(key)));
-    const values = Object.fromEntries(keys.map((key) => [key, settingOf(source, key)]));
+    const values = Object.fromEntries(keys.map((key) => [key, configValueOf(source, key)]));
     // The UID is a salt. Without it, anyone who sees the annotation in a diff could test guesses of a password.
     return shortDigestOf(`${check.live?.metadata.uid} ${sortedJson(values)}`);
   };

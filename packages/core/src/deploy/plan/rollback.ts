@@ -14,16 +14,23 @@ import { isGood, restorable, wayBackIn } from '../record/revisions.js';
 import type { CheckedObject } from '../survey/check.js';
 import type { StoredRelease } from '../survey/release.js';
 import type { Survey } from '../survey/survey.js';
-import { pruningFrom } from './apply.js';
-import { differsInContent, overwrites } from './changes.js';
-import { possibleKeysOf, possibleKeysOfAll, RESTORE, runsAtDeploy, runsAtUpgrade, splitByOccasion } from './hooks.js';
-import { type PlanContext, planOf } from './phases.js';
-import type { DesiredState, DueManifest, Plan } from './plan.js';
+import { waitAndPruneSettings } from './apply.js';
+import { buildPlan, type PlanContext } from './build-plan.js';
+import { differsInContent, overwritesValues } from './changes.js';
+import {
+  possibleKeysOf,
+  possibleKeysOfAll,
+  RESTORE_EVENT,
+  runsAtDeploy,
+  runsAtUpgrade,
+  splitByOccasion,
+} from './hooks.js';
+import type { DesiredState, Plan, ScheduledManifest } from './plan.js';
 import { problem } from './problems.js';
-import { dependsOnLive, withoutLoss } from './restoring.js';
+import { dependsOnLive, safeToRestore } from './safe-restore.js';
 
 /** The revision that a rollback goes to, if there is one. */
-export function targetIn(
+export function rollbackTargetIn(
   revisions: readonly RevisionEntry[],
   toRevision: number | undefined,
 ): RevisionEntry | undefined {
@@ -33,30 +40,30 @@ export function targetIn(
 }
 
 /** The objects that must be read before these manifests can be restored. */
-export function readsToRestore(objects: readonly KubeObject[], namespace: string): readonly ObjectRef[] {
+export function refsNeededToRestore(objects: readonly KubeObject[], namespace: string): readonly ObjectRef[] {
   return objects.filter(dependsOnLive).map((object) => ({ ...(hookOf(object) && { namespace }), ...refOf(object) }));
 }
 
-/** Adjusts earlier manifests so that they can be applied now. `live` holds the objects that `readsToRestore` names. */
+/** Adjusts earlier manifests so that they can be applied now. `live` holds the objects that `refsNeededToRestore` names. */
 export function restorationOf(
   objects: readonly KubeObject[],
   live: ReadonlyMap<string, KubeObject>,
 ): Pick<DesiredState, 'manifests' | 'unwritten' | 'warnings'> {
-  const manifests: DueManifest[] = [];
+  const manifests: ScheduledManifest[] = [];
   const unwritten: KubeObject[] = [];
   const warnings: string[] = [];
   for (const object of objects) {
     const now = live.get(keyOfObject(object));
-    const { manifest, note } = withoutLoss(object, now);
+    const { manifest, note } = safeToRestore(object, now);
     if (note) warnings.push(`${labelOf(refOf(object))} ${note}`);
-    if (manifest) manifests.push({ object: manifest, events: hookOf(manifest) ? [RESTORE] : [] });
+    if (manifest) manifests.push({ object: manifest, events: hookOf(manifest) ? [RESTORE_EVENT] : [] });
     // A Job that is not run again has its spec removed, so that it keeps no ConfigMap or Secret from being pruned.
     else unwritten.push(now ?? { ...object, spec: undefined });
   }
   return { manifests, unwritten, warnings };
 }
 
-export function desiredByRollback(
+export function desiredStateForRollback(
   stored: StoredRelease,
   live: ReadonlyMap<string, KubeObject>,
   options: DeployOptions,
@@ -64,11 +71,11 @@ export function desiredByRollback(
   const { address, record, revision, manifests: objects } = stored;
   const { toRevision } = options;
   // If the wanted revision's Secrets are missing, we do not go further back unless the user chooses to.
-  if (!revision || !objects || stored.isSecondChoice) {
+  if (!revision || !objects || stored.isFallback) {
     const history = kubectl(address.namespace, 'rollout-await', 'history', address.name, ...(options.hintFlags ?? []));
     const what =
       toRevision === undefined
-        ? whyNoTarget(record.revisions, stored.isSecondChoice)
+        ? whyNoTarget(record.revisions, stored.isFallback)
         : whyNotRestorable(record.revisions, toRevision);
     throw new InputError(`the release "${address.name}" has ${what}. Choose one for --to-revision from: ${history}`);
   }
@@ -88,10 +95,10 @@ export function desiredByRollback(
   ]);
   // Among hooks of the same name, the last one in the list was written last, so its content is restored.
   const overwritten = placed.filter(
-    (hook) => !taken.has(keyOfObject(hook)) && isOverwrittenSetting(hook, live.get(keyOfObject(hook))),
+    (hook) => !taken.has(keyOfObject(hook)) && isOverwrittenConfig(hook, live.get(keyOfObject(hook))),
   );
-  const settings = [...new Map(overwritten.map((hook) => [keyOfObject(hook), hook])).values()];
-  const restored = restorationOf([...members, ...settings], live);
+  const configHooks = [...new Map(overwritten.map((hook) => [keyOfObject(hook), hook])).values()];
+  const restored = restorationOf([...members, ...configHooks], live);
 
   const written = [...restored.manifests, ...due.manifests].map(({ object }) => object);
   const named = possibleKeysOfAll([...members, ...written, ...hooks.filter(runsAtDeploy)], address.namespace);
@@ -103,9 +110,9 @@ export function desiredByRollback(
     manifests: [...restored.manifests, ...due.manifests],
     // The manifests were stored with their namespaces, so -n does not apply to them.
     scope: { namespace: address.namespace, namespaceIsExplicit: false },
-    unwritten: [...restored.unwritten, ...placed.filter((hook) => !settings.includes(hook))],
+    unwritten: [...restored.unwritten, ...placed.filter((hook) => !configHooks.includes(hook))],
     dropped: record.members.filter((member) => !named.has(keyOf(member))),
-    ...pruningFrom(options),
+    ...waitAndPruneSettings(options),
     policy: {
       adoption: { ...adoptionFrom({ ...options, fieldManager: manager }), ...foundAmong(record.members) },
       membership,
@@ -129,7 +136,7 @@ export function desiredByRollback(
  * Whether this hook is a ConfigMap or Secret that later upgrades have overwritten. One that only an install writes is
  * never restored, because a later render of it holds a generated password that was never in use.
  */
-function isOverwrittenSetting(hook: KubeObject, live: KubeObject | undefined): boolean {
+function isOverwrittenConfig(hook: KubeObject, live: KubeObject | undefined): boolean {
   if (!isConfigMapOrSecret(hook) || !runsAtDeploy(hook)) return false;
   return live ? runsAtUpgrade(live) || !hookOf(live) : runsAtUpgrade(hook) && !hookOf(hook)?.deletes.ifSucceeded;
 }
@@ -144,16 +151,19 @@ export function jobsWarning(jobs: readonly string[]): readonly string[] {
 export function planRollback(desired: DesiredState, survey: Survey, context: PlanContext): Plan {
   const { membership, release } = desired;
   const taken = survey.objects.filter(({ check }) => membership && check.otherOwner);
-  const isStranger = (live: KubeObject): boolean => membership !== undefined && !belongsTo(live, membership);
+  const isOutsideRelease = (live: KubeObject): boolean => membership !== undefined && !belongsTo(live, membership);
   // If the failed run never wrote an object that it found, there is nothing to undo in that object.
   const isAsFound = ({ check: { live, after } }: CheckedObject): boolean =>
-    release?.restores?.action === 'found' && live !== undefined && isStranger(live) && !differsInContent(live, after);
+    release?.restores?.action === 'found' &&
+    live !== undefined &&
+    isOutsideRelease(live) &&
+    !differsInContent(live, after);
   const objects = survey.objects.filter((object) => !taken.includes(object) && !isAsFound(object));
-  const plan = planOf(desired, survey, objects, context);
+  const plan = buildPlan(desired, survey, objects, context);
   const refused = new Set(plan.problems.map(keyOf));
   const overwritesOthers = objects.flatMap(({ key, manifest, hook, check: { live, after } }): Problem | [] => {
-    if (!live || hook || !isStranger(live) || context.forceConflicts || refused.has(key)) return [];
-    if (!overwrites(live, after)) return [];
+    if (!live || hook || !isOutsideRelease(live) || context.forceConflicts || refused.has(key)) return [];
+    if (!overwritesValues(live, after)) return [];
     const message = `it is not part of the release now, and differs from revision ${release?.restores?.revision}`;
     return problem(manifest, 'OwnedByAnother', message, { advice: 'Pass --force-conflicts to overwrite it' });
   });

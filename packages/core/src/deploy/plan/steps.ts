@@ -9,7 +9,7 @@ import { type KubeObject, keyOf, type ObjectRef } from '../../model/object.js';
  * - `passed`: a checkpoint, at which all the objects given to the engine so far are ready at the same time.
  * - `verdict`: the step only gives the object to the engine and is done at once. The run as a whole waits for it.
  */
-export type Goal = 'ready' | 'gone' | 'passed' | 'verdict';
+export type WaitGoal = 'ready' | 'gone' | 'passed' | 'verdict';
 
 /**
  * What a step does.
@@ -18,8 +18,8 @@ export type Goal = 'ready' | 'gone' | 'passed' | 'verdict';
  * - `remove`: deletes an object for good and waits until it is gone, or takes our fields out of it.
  * - `unblock`: deletes the broken pods that would hold a StatefulSet back.
  */
-export type Action =
-  { readonly action: 'write' | 'delete' | 'remove' | 'unblock' } | { readonly action: 'wait'; readonly goal: Goal };
+export type StepAction =
+  { readonly action: 'write' | 'delete' | 'remove' | 'unblock' } | { readonly action: 'wait'; readonly goal: WaitGoal };
 
 /** The steps that write a release's lock and record. They are taken one at a time. */
 export type RecordStep =
@@ -30,16 +30,16 @@ export type RecordStep =
 export type Preparation = 'migrate' | 'retainClaims' | 'disown';
 
 /** Where a step must not overtake the unfinished steps of earlier phases: in its own namespace, or anywhere. */
-export type DependencyScope = 'namespace' | 'cluster';
+export type NoOvertakingScope = 'namespace' | 'cluster';
 
-export type Step = Action & {
+export type Step = StepAction & {
   readonly id: string;
   readonly ref: ObjectRef;
   /** The IDs of the steps that must be done before this one begins. */
   readonly needs: readonly string[];
   /** The IDs of further steps to wait for, unless those are deferred until a webhook answers. */
   readonly follows: readonly string[];
-  readonly dependsOn?: DependencyScope | undefined;
+  readonly noOvertaking?: NoOvertakingScope | undefined;
   /**
    * The ID of the `delete` step whose object this step creates again. Once that deletion is done, this step goes ahead
    * even if the run has a problem elsewhere.
@@ -62,14 +62,14 @@ export interface StepSource {
   /** The keys of the set's objects that are written first. */
   readonly prerequisites: readonly string[];
   readonly gates: readonly ObjectRef[];
-  readonly dependsOn: DependencyScope | undefined;
+  readonly noOvertaking: NoOvertakingScope | undefined;
   readonly exists: boolean;
   /** The server could not check the object, so it may need its prerequisites to be updated and not only to exist. */
   readonly isUnchecked: boolean;
   readonly recreates: boolean;
   readonly unblocks?: boolean;
   /** This wave does not wait for the object, unless another object names it as a gate. */
-  readonly isUnjudged?: boolean;
+  readonly skipsVerdict?: boolean;
   readonly event?: string | undefined;
 }
 
@@ -79,7 +79,7 @@ export interface WaveSteps {
   /** Whether the wave's objects are waited for. If not, only the gates among them are. */
   readonly isAwaited: boolean;
   /** Objects of earlier waves that are judged with this one. */
-  readonly alsoJudges?: readonly ObjectRef[];
+  readonly alsoAwaited?: readonly ObjectRef[];
   /** Nothing later begins until this wave has passed. */
   readonly checkpoint?: (Checkpoint & { readonly ref: ObjectRef }) | undefined;
 }
@@ -94,7 +94,7 @@ export interface DeletionGroup {
  * outcomes replace the first run's entries in the journal.
  */
 export function stepIdOf(
-  what: Exclude<Action['action'], 'wait'> | Goal | Preparation | RecordStep['action'],
+  what: Exclude<StepAction['action'], 'wait'> | WaitGoal | Preparation | RecordStep['action'],
   key = '',
 ): string {
   return `${what} ${key}`;
@@ -130,7 +130,7 @@ export function phasesOf(parts: readonly (WaveSteps | DeletionGroup)[]): readonl
 }
 
 function phasesOfWave(wave: WaveSteps, sequence: Sequence): readonly Phase[] {
-  const { sources, isAwaited, alsoJudges = [] } = wave;
+  const { sources, isAwaited, alsoAwaited = [] } = wave;
   const { keys, gateKeys, awaitedGates, earlier, position, isLate } = sequence;
   const byKey = new Map(sources.map((source) => [keyOf(source.ref), source]));
   const id = (what: Parameters<typeof stepIdOf>[0], key: string): string =>
@@ -146,7 +146,16 @@ function phasesOfWave(wave: WaveSteps, sequence: Sequence): readonly Phase[] {
     });
   }
 
-  function ownSteps({ ref, gates, dependsOn, isUnchecked, recreates, unblocks, event, ...source }: StepSource): Step[] {
+  function ownSteps({
+    ref,
+    gates,
+    noOvertaking,
+    isUnchecked,
+    recreates,
+    unblocks,
+    event,
+    ...source
+  }: StepSource): Step[] {
     const key = keyOf(ref);
     const prerequisites = source.prerequisites.filter((each) => byKey.has(each));
     const isNeeded = (prerequisite: string): boolean => isUnchecked || !byKey.get(prerequisite)?.exists;
@@ -154,12 +163,12 @@ function phasesOfWave(wave: WaveSteps, sequence: Sequence): readonly Phase[] {
     const first = {
       needs: [...writesOf(prerequisites.filter(isNeeded)), ...gates.map((gate) => stepIdOf('ready', keyOf(gate)))],
       follows: writesOf(prerequisites.filter((each) => !isNeeded(each))),
-      dependsOn,
+      noOvertaking,
     };
     const write = { action: 'write', id: id('write', key), ref, event, isLate } as const;
     const after: Step[] = [];
     if (unblocks) after.push({ action: 'unblock', id: id('unblock', key), ref, needs: [write.id], follows: [] });
-    if ((isAwaited && !source.isUnjudged) || gateKeys.has(key))
+    if ((isAwaited && !source.skipsVerdict) || gateKeys.has(key))
       after.push({ ...wait('verdict', id('verdict', key), ref, [write.id]), event });
     if (!recreates) return [{ ...write, ...first }, ...after];
     const restores = id('delete', key);
@@ -174,8 +183,10 @@ function phasesOfWave(wave: WaveSteps, sequence: Sequence): readonly Phase[] {
   const stages = [...groupBy(sources, ({ stage }) => stage)].sort(([a], [b]) => a - b);
   const phases = stages.map(([, members]) => members.flatMap((each) => [...gateSteps(each), ...ownSteps(each)]));
   for (const key of byKey.keys()) earlier.add(key);
-  if (alsoJudges.length > 0)
-    phases.push(alsoJudges.map((ref) => wait('verdict', `${stepIdOf('verdict', keyOf(ref))} at ${position}`, ref, [])));
+  if (alsoAwaited.length > 0)
+    phases.push(
+      alsoAwaited.map((ref) => wait('verdict', `${stepIdOf('verdict', keyOf(ref))} at ${position}`, ref, [])),
+    );
   if (!wave.checkpoint) return phases;
   const { ref, ...checkpoint } = wave.checkpoint;
   sequence.isLate = true;
@@ -187,6 +198,6 @@ export function isCheckpoint(step: Step): boolean {
   return step.action === 'wait' && step.goal === 'passed';
 }
 
-function wait(goal: Goal, id: string, ref: ObjectRef, needs: readonly string[]): Step {
+function wait(goal: WaitGoal, id: string, ref: ObjectRef, needs: readonly string[]): Step {
   return { action: 'wait', goal, id, ref, needs, follows: [] };
 }

@@ -10,13 +10,13 @@ import { DEFAULT_MANAGER } from '../ownership/managers.js';
 import { hasAppliedLabel, otherOwnerOf } from '../ownership/membership.js';
 import type { StoredRelease } from '../survey/release.js';
 import type { Survey } from '../survey/survey.js';
+import { buildPlan, type PlanContext } from './build-plan.js';
 import { isDeletedAfterRunning, splitByOccasion } from './hooks.js';
-import { type PlanContext, planOf } from './phases.js';
-import type { DesiredState, Kept, Plan } from './plan.js';
+import type { DesiredState, KeptMember, Plan } from './plan.js';
 import { failedReadAdvice, problem } from './problems.js';
 
 /** Every hook that the release may have left in the cluster. */
-export function hooksOf({ address: { namespace }, record, manifests = [] }: StoredRelease): readonly ObjectRef[] {
+export function hookRefsOf({ address: { namespace }, record, manifests = [] }: StoredRelease): readonly ObjectRef[] {
   const stored = manifests
     .filter((object) => hookOf(object)?.events.length)
     .map((object) => ({ namespace, ...refOf(object) }));
@@ -25,9 +25,9 @@ export function hooksOf({ address: { namespace }, record, manifests = [] }: Stor
 
 /**
  * The desired state of an uninstall: no objects except the present revision's delete hooks. `liveHooks` are the
- * existing objects among `hooksOf`.
+ * existing objects among `hookRefsOf`.
  */
-export function desiredByUninstall(
+export function desiredStateForUninstall(
   { address, record, revision, manifests: objects = [] }: StoredRelease,
   liveHooks: Iterable<KubeObject>,
   options: DeployOptions,
@@ -61,7 +61,7 @@ export function desiredByUninstall(
       adopts: options.adopt,
     },
     membership,
-    awaitsAll: true,
+    waitsForAll: true,
     release: {
       address,
       action: 'uninstall',
@@ -75,24 +75,24 @@ export function desiredByUninstall(
 
 export function planUninstall(desired: DesiredState, survey: Survey, context: PlanContext): Plan {
   const { release, membership, policy } = desired;
-  const whole = planOf(desired, survey, survey.objects, context);
+  const whole = buildPlan(desired, survey, survey.objects, context);
   // If a member cannot be deleted yet, the post-delete hooks are left to the run that deletes the last member.
   const due = whole.kept.some(({ isPending }) => isPending)
     ? survey.objects
         .map((hook) => ({ ...hook, events: hook.events.filter(({ timing }) => timing === 'pre') }))
         .filter(({ events }) => events.length > 0)
     : survey.objects;
-  const plan = due === survey.objects ? whole : planOf(desired, survey, due, context);
+  const plan = due === survey.objects ? whole : buildPlan(desired, survey, due, context);
   const command = (ref: ObjectRef, verb: string, ...words: readonly string[]): string =>
     kubectl(ref.namespace, verb, labelOf(ref), ...words, ...(context.hintFlags ?? []));
-  const leave = (ref: ObjectRef): string =>
+  const leaveAdvice = (ref: ObjectRef): string =>
     `To leave it where it is instead, run ${command(ref, 'label', `${PART_OF}-`)}`;
 
   // A restore from backup gives every object a new UID. Going on would delete the record and leave them all running.
   const restored = survey.dropped.flatMap(({ member, read }): Problem | [] => {
     if (read.is !== 'present' || policy.adopts || !membership || !belongsTo(read.live, membership)) return [];
     if (member.uid ? member.uid === read.live.metadata.uid : hasAppliedLabel(read.live, member.manager)) return [];
-    const advice = `If it was restored from a backup, pass --adopt to delete it. ${leave(member)}`;
+    const advice = `If it was restored from a backup, pass --adopt to delete it. ${leaveAdvice(member)}`;
     return problem(
       { object: read.live },
       'OwnedByAnother',
@@ -104,7 +104,7 @@ export function planUninstall(desired: DesiredState, survey: Survey, context: Pl
     .filter(({ reason }) => reason === 'Unknown')
     .map((kept) =>
       problem({ object: stubOf(kept) }, 'Forbidden', kept.message, {
-        advice: `${failedReadAdvice(kept.message)}. ${leave(kept)}`,
+        advice: `${failedReadAdvice(kept.message)}. ${leaveAdvice(kept)}`,
       }),
     );
 
@@ -114,11 +114,15 @@ export function planUninstall(desired: DesiredState, survey: Survey, context: Pl
   for (const hook of due) if (isDeletedAfterRunning(hook, desired, 'ifSucceeded')) hooks.delete(hook.key);
   const leftHooks = Array.from(
     hooks.values(),
-    (hook): Kept => ({ ...refOf(hook), reason: 'Hook', message: 'it is a hook, and no delete policy has removed it' }),
+    (hook): KeptMember => ({
+      ...refOf(hook),
+      reason: 'Hook',
+      message: 'it is a hook, and no delete policy has removed it',
+    }),
   );
   // The record is about to be deleted, so no later run can delete these. Each message gives the command that does.
   const kept = [...plan.kept, ...leftHooks].map((object) => {
-    if (object.isPending) return { ...object, message: `${object.message}. ${leave(object)}` };
+    if (object.isPending) return { ...object, message: `${object.message}. ${leaveAdvice(object)}` };
     const isOurs =
       ['Hook', 'OwnAccess', 'InUse'].includes(object.reason) || (object.reason === 'Data' && !policy.deletesData);
     return isOurs
@@ -129,7 +133,10 @@ export function planUninstall(desired: DesiredState, survey: Survey, context: Pl
 }
 
 /** The error of an uninstall that has to leave a member which should be deleted. */
-export function unfinishedUninstall(kept: readonly Kept[], cannot: 'cannot' | 'could not'): ErrorReport | undefined {
+export function unfinishedUninstallError(
+  kept: readonly KeptMember[],
+  cannot: 'cannot' | 'could not',
+): ErrorReport | undefined {
   const [first, ...more] = kept.filter(({ isPending }) => isPending);
   if (!first) return undefined;
   const names = `${labelOf(first)}${more.length > 0 ? ` and ${count(more.length, 'other object')}` : ''}`;

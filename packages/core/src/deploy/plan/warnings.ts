@@ -4,7 +4,8 @@ import { holdsData } from '../../model/keep.js';
 import { groupBy } from '../../model/multimap.js';
 import { type KubeObject, labelOf, refOf } from '../../model/object.js';
 import { listText } from '../../model/text.js';
-import { ancestorsOf, type FieldPath, idOf, pathIn } from '../ownership/field-set.js';
+import { dropsReplicas, REPLICAS } from '../ownership/apply-pitfalls.js';
+import { ancestorsOf, idOf, type ManagedPath, pathOfId } from '../ownership/field-set.js';
 import { pathText, valueAtField } from '../ownership/fields.js';
 import { lastApplied } from '../ownership/last-applied.js';
 import {
@@ -19,11 +20,10 @@ import {
   revertingTool,
 } from '../ownership/managers.js';
 import { isKubectlApply } from '../ownership/to-server.js';
-import { dropsReplicas, REPLICAS } from '../ownership/traps.js';
 import type { CheckedObject } from '../survey/check.js';
 import { namesHelm } from './helm-takeover.js';
 import type { DeletionPolicy } from './may-delete.js';
-import { keptClaims } from './recreation.js';
+import { keptClaimsText } from './recreation.js';
 
 /** Warnings for an apply that will succeed, but may not do what the manifest's author expects. */
 export function warningsFor(
@@ -35,10 +35,10 @@ export function warningsFor(
   const label = labelOf(refOf(live));
   const ours = appliedFieldsOf(entriesOf(live), manager);
   const previous = lastApplied(live);
-  const isDropped = (path: FieldPath): boolean =>
+  const isDropped = (path: ManagedPath): boolean =>
     (ours.has(idOf(path)) || valueAtField(previous, path) !== undefined) &&
     [desired, manifest].every((each) => valueAtField(each, path) === undefined);
-  const lingers = (path: FieldPath): boolean =>
+  const lingers = (path: ManagedPath): boolean =>
     isDropped(path) && /^(string|number|boolean)$/.test(typeof valueAtField(after, path));
 
   const tool = revertingTool(live);
@@ -48,7 +48,7 @@ export function warningsFor(
   const others = (handover?.entries ?? entriesOf(live)).filter(
     (each) => !each.subresource && !isApplyEntry(each, manager),
   );
-  const claims = recreates && keptClaims(desired, live);
+  const claims = recreates && keptClaimsText(desired, live);
   const notReplaced = deletion?.is === 'keep' && !check.refusal && !holdsData(live) && deletion.reason !== 'KeepMarker';
   const hasRun = hook && membership && !recreates && !deletion && endOf(live) === 'succeeded';
   return [
@@ -69,7 +69,7 @@ export function warningsFor(
     ...others.flatMap((entry) => {
       if (!recreates && isKubectlApply(entry))
         return `${label} keeps what "${entry.manager}" applied, since the release only adds to it; --from=${entry.manager} removes that`;
-      const lingering = [...fieldsOf(entry)].map(pathIn).filter(lingers);
+      const lingering = [...fieldsOf(entry)].map(pathOfId).filter(lingers);
       if (lingering.length === 0) return recreates ? [] : byHandWarning(label, entry, manifest, after);
       return `${label} keeps ${fieldsText(lingering)}, dropped from its manifest but owned by "${entry.manager}"`;
     }),
@@ -88,18 +88,18 @@ function byHandWarning(label: string, entry: ManagedEntry, manifest: KubeObject,
   ];
 }
 
-function fieldsText(paths: readonly FieldPath[]): string {
+function fieldsText(paths: readonly ManagedPath[]): string {
   return listText(paths.map(pathText), 1);
 }
 
 /** The fields that this entry's kubectl command added, which the manifest lacks and the apply leaves in place. */
-function fieldsAddedByHand(entry: ManagedEntry, manifest: KubeObject, after: KubeObject): readonly FieldPath[] {
+function fieldsAddedByHand(entry: ManagedEntry, manifest: KubeObject, after: KubeObject): readonly ManagedPath[] {
   if (!isByHand(entry)) return [];
   const fields = fieldsOf(entry);
   const enclosing = ancestorsOf(fields);
-  const added = new Map<string, FieldPath>();
+  const added = new Map<string, ManagedPath>();
   for (const id of fields) {
-    const path = pathIn(id);
+    const path = pathOfId(id);
     const value = valueAtField(after, path);
     const isEmpty = value === undefined || (isMap(value) && Object.keys(value).length === 0);
     if (isEmpty || enclosing.has(id) || path[0] === 'f:status' || valueAtField(manifest, path) !== undefined) continue;

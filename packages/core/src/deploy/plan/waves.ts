@@ -5,21 +5,21 @@ import { addTo } from '../../model/multimap.js';
 import { groupKindOf, isBuiltIn, type KubeObject, keyOf, refOf } from '../../model/object.js';
 import { referencedKeysOf } from '../../model/references.js';
 import { compareText } from '../../model/text.js';
-import { readsNewKey } from './forms.js';
-import { isTest } from './hooks.js';
-import { type Position, stageOf } from './order.js';
+import { isTestEvent } from './hooks.js';
+import { stageOf, type WriteOrder } from './order.js';
 import { CRD } from './prerequisites.js';
-import { changedKeys } from './start-up.js';
+import { changedKeys } from './startup-reads.js';
+import { readsNewKey } from './variants.js';
 
 /** What must be known about an object of the set in order to choose its wave. */
-export interface WaveInput extends Pick<Position, 'prerequisites' | 'gates'> {
+export interface WaveInput extends Pick<WriteOrder, 'prerequisites' | 'gates'> {
   readonly key: string;
   readonly desired: KubeObject;
   readonly live?: KubeObject | undefined;
   readonly isUnowned?: boolean | undefined;
   /** The object is deleted and created again, so it cannot get its new keys ahead of its other changes. */
   readonly recreates?: boolean | undefined;
-  readonly forms?: readonly Pick<WaveInput, 'desired' | 'events'>[] | undefined;
+  readonly variants?: readonly Pick<WaveInput, 'desired' | 'events'>[] | undefined;
   readonly restartsFor?: readonly string[] | undefined;
   /** The hook events at which the object is written. Empty for an ordinary object. */
   readonly events: readonly HookEvent[];
@@ -79,20 +79,20 @@ export function wavesOf(objects: readonly WaveInput[]): readonly Wave[] {
   return waves.flatMap(({ timing, entries }) => (entries.size > 0 ? { timing, entries: [...entries.values()] } : []));
 }
 
-function slotsOf({ key, desired, events, isUnowned, forms = [] }: WaveInput): Slot[] {
+function slotsOf({ key, desired, events, isUnowned, variants = [] }: WaveInput): Slot[] {
   const common = { key, wave: 0, serial: '' };
   if (isUnowned) return [{ ...common, timing: 'pre', weight: FIRST }];
   if (events.length === 0) {
-    const early = forms.flatMap((form) => form.events);
+    const early = variants.flatMap((variant) => variant.events);
     return [
       ...early.map((event): Slot => ({ ...common, event, timing: 'pre', weight: FIRST })),
       { ...common, timing: 'main', weight: weightOf(desired) },
     ];
   }
   return events.map((event) => {
-    const form = forms.find((each) => each.events.includes(event))?.desired ?? desired;
-    const serial = hookOf(form)?.tool === 'Helm' ? `${form.metadata.name} ${stageOf(form)} ${key}` : '';
-    return { ...common, event, timing: event.timing, weight: weightOf(form), serial };
+    const variant = variants.find((each) => each.events.includes(event))?.desired ?? desired;
+    const serial = hookOf(variant)?.tool === 'Helm' ? `${variant.metadata.name} ${stageOf(variant)} ${key}` : '';
+    return { ...common, event, timing: event.timing, weight: weightOf(variant), serial };
   });
 }
 
@@ -111,10 +111,16 @@ function bringNeedsForward(byKey: ReadonlyMap<string, WaveInput>, firstSlots: Re
   const bindings = bindingsByAccount([...byKey.values()]);
   const isHelmsDeployHook = (key: string): boolean => {
     const needed = byKey.get(key);
-    return needed !== undefined && hookOf(needed.desired)?.tool === 'Helm' && !needed.events.every(isTest);
+    return needed !== undefined && hookOf(needed.desired)?.tool === 'Helm' && !needed.events.every(isTestEvent);
   };
-  function needsOf({ desired, events, forms = [], prerequisites, restartsFor = [] }: WaveInput): readonly WaveInput[] {
-    const readers = [desired, ...forms.map((form) => form.desired)];
+  function needsOf({
+    desired,
+    events,
+    variants = [],
+    prerequisites,
+    restartsFor = [],
+  }: WaveInput): readonly WaveInput[] {
+    const readers = [desired, ...variants.map((variant) => variant.desired)];
     const keys = [
       ...prerequisites.flatMap(({ object }) => (isLimit(object) ? [] : keyOf(refOf(object)))),
       ...readers
@@ -169,7 +175,7 @@ function bindingsByAccount(objects: readonly WaveInput[]): ReadonlyMap<string, R
 }
 
 /**
- * Moves each object back to the wave of its latest gate, since in an earlier wave it would wait for ever. `positionsOf`
+ * Moves each object back to the wave of its latest gate, since in an earlier wave it would wait for ever. `writeOrderOf`
  * has already refused cycles.
  */
 function putBehindGates(byKey: ReadonlyMap<string, WaveInput>, firstSlots: ReadonlyMap<string, Slot>): void {

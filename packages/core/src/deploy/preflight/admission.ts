@@ -6,17 +6,17 @@ import { type KubeObject, labelOf, refOf } from '../../model/object.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { claimTemplatesOf } from '../../model/references.js';
 import { oneLine } from '../../model/text.js';
-import { exemptionFor, newPodPolicyIn, securityShiftOf } from './exemptions.js';
+import { exemptionFor, newPodPolicyIn, podSecurityChangeOf } from './exemptions.js';
 import type { PlannedCluster } from './planned-cluster.js';
 import { type QuotaRefusal, quotaRefusalIn } from './quota.js';
-import type { PodSpec, Subject } from './subject.js';
+import type { PodSpec, StartingWorkload } from './starting-workload.js';
 
 /** The result of dry-running the creation of a workload's pod. */
 export interface Admission {
   readonly findings: readonly PreflightFinding[];
   /** If the pod was admitted, its spec with defaults and injected sidecars. */
   readonly admitted?: PodSpec | undefined;
-  /** Set if a quota refused the pod. That reflects the present usage, so `roomFaults` decides whether it will last. */
+  /** Set if a quota refused the pod. That reflects the present usage, so `namespaceLimitFaults` decides whether it will last. */
   readonly quotaRefusal?: QuotaRefusal;
 }
 
@@ -25,7 +25,7 @@ const WHAT = 'the admission of pods';
 /**
  * The objects that a pod names, and without which the server refuses it. The pod is then tried again without the name.
  */
-const NAMED = [
+const NAMED_DEPENDENCIES = [
   {
     field: 'serviceAccountName',
     pattern: /looking up service account .* not found/,
@@ -47,7 +47,7 @@ const NAMED = [
 ] as const;
 
 /** Dry-runs the pods of a set's workloads. */
-export class Admitter {
+export class PodDryRunner {
   readonly #cluster: PlannedCluster;
   readonly #newPolicy: KubeObject | undefined;
 
@@ -56,36 +56,36 @@ export class Admitter {
     this.#newPolicy = newPodPolicyIn(cluster);
   }
 
-  async admit(subject: Subject): Promise<Admission> {
+  async admit(workload: StartingWorkload): Promise<Admission> {
     const cluster = this.#cluster;
-    const { after, at } = subject;
+    const { after, at } = workload;
     const { namespace } = after.metadata;
     // A bare Pod has already been dry-run by its own check.
-    if (after.kind === 'Pod') return { findings: [], admitted: after.metadata.uid ? subject.spec : undefined };
+    if (after.kind === 'Pod') return { findings: [], admitted: after.metadata.uid ? workload.spec : undefined };
     if (cluster.isNewNamespace(namespace))
-      return { findings: [], admitted: cluster.leaveUnchecked(`${WHAT} (a new namespace)`) };
+      return { findings: [], admitted: cluster.noteUnchecked(`${WHAT} (a new namespace)`) };
 
-    if (securityShiftOf(namespace, cluster) === 'stricter')
-      cluster.leaveUnchecked(`the new Pod Security level of namespace/${namespace}`);
+    if (podSecurityChangeOf(namespace, cluster) === 'stricter')
+      cluster.noteUnchecked(`the new Pod Security level of namespace/${namespace}`);
 
-    if (this.#newPolicy) cluster.leaveUnchecked(`${labelOf(refOf(this.#newPolicy))} (it is not in force yet)`);
+    if (this.#newPolicy) cluster.noteUnchecked(`${labelOf(refOf(this.#newPolicy))} (it is not in force yet)`);
 
     const findings: PreflightFinding[] = [];
-    for (let spec = subject.spec; ; ) {
-      const answer = await this.#try(trialPodOf(subject, spec));
+    for (let spec = workload.spec; ; ) {
+      const answer = await this.#try(trialPodOf(workload, spec));
       if (typeof answer !== 'string')
-        return { findings, admitted: answer && { ...subject.spec, ...(answer.spec as PodSpec) } };
-      const named = NAMED.find(({ field, pattern }) => spec[field] && pattern.test(answer));
+        return { findings, admitted: answer && { ...workload.spec, ...(answer.spec as PodSpec) } };
+      const named = NAMED_DEPENDENCIES.find(({ field, pattern }) => spec[field] && pattern.test(answer));
       if (!named) {
         if (refusalIn(answer)?.reason !== 'QuotaExceeded')
-          return { findings: [...findings, ...(await this.#explain(subject, answer, spec !== subject.spec))] };
+          return { findings: [...findings, ...(await this.#explain(workload, answer, spec !== workload.spec))] };
         // Without its PriorityClass, the pod may have been charged to a quota that would not apply to it.
-        const hasItsClass = spec.priorityClassName === subject.spec.priorityClassName;
+        const hasItsClass = spec.priorityClassName === workload.spec.priorityClassName;
         return hasItsClass ? { findings, quotaRefusal: quotaRefusalIn(withoutPodName(answer)) } : { findings };
       }
       const { field, apiVersion, kind } = named;
       const ref = { apiVersion, kind, name: String(spec[field]), ...(kind === 'ServiceAccount' && { namespace }) };
-      if (!cluster.inSet(ref) && !cluster.mayCome(ref, after)) {
+      if (!cluster.inSet(ref) && !cluster.mayBeCreated(ref, after)) {
         const reason = kind === 'ServiceAccount' ? 'MissingServiceAccount' : 'AdmissionDenied';
         const message = `${kind.toLowerCase()} "${ref.name}" not found`;
         findings.push({
@@ -104,7 +104,7 @@ export class Admitter {
   #try(body: KubeObject): Promise<KubeObject | string | undefined> {
     const { reader, masker } = this.#cluster;
     return this.#cluster.attempt(WHAT, () =>
-      reader.tryPod(body).catch((error: unknown) => {
+      reader.dryRunPod(body).catch((error: unknown) => {
         const isDenied = error instanceof ApiError && / cannot create resource "pods"/.test(error.message);
         if (!(error instanceof ApiError) || isDenied || !refusalIn(error.message)) throw error;
         return masker.text(error.message);
@@ -112,14 +112,19 @@ export class Admitter {
     );
   }
 
-  async #explain({ after, at }: Subject, text: string, isAltered: boolean): Promise<readonly PreflightFinding[]> {
+  async #explain(
+    { after, at }: StartingWorkload,
+    text: string,
+    isAltered: boolean,
+  ): Promise<readonly PreflightFinding[]> {
     const longName = refusedForLongName(text, after);
     if (longName) return [{ ...longName, advice: 'Shorten the name', at: ['metadata', 'name'] }];
     const { reason = 'PodCreationFailed', severity = 'slow', advice } = refusalIn(text) ?? {};
     const refusal = { reason, text, namespace: after.metadata.namespace, isAltered };
-    const doubt = severity === 'slow' ? 'no clear answer' : await exemptionFor(refusal, this.#cluster);
-    if (doubt === undefined) return [{ reason, severity, message: oneLine(withoutPodName(text), 1000), advice, at }];
-    this.#cluster.leaveUnchecked(`${WHAT} (${doubt})`);
+    const exemption = severity === 'slow' ? 'no clear answer' : await exemptionFor(refusal, this.#cluster);
+    if (exemption === undefined)
+      return [{ reason, severity, message: oneLine(withoutPodName(text), 1000), advice, at }];
+    this.#cluster.noteUnchecked(`${WHAT} (${exemption})`);
     return [];
   }
 }
@@ -128,17 +133,17 @@ export class Admitter {
 const HASH = 'bcdfghjklm';
 const NO_UID = '00000000-0000-0000-0000-000000000000';
 
-const MAKERS: Readonly<Record<string, readonly [apiVersion: string, kind: string]>> = {
+const POD_OWNER_KINDS: Readonly<Record<string, readonly [apiVersion: string, kind: string]>> = {
   Deployment: ['apps/v1', 'ReplicaSet'],
   CronJob: ['batch/v1', 'Job'],
 };
 
 /** The pod that the workload's controller would create. It has an owner, since some policies refuse a bare pod. */
-function trialPodOf(subject: Subject, spec: PodSpec): KubeObject {
-  const { after, template } = subject;
+function trialPodOf(workload: StartingWorkload, spec: PodSpec): KubeObject {
+  const { after, template } = workload;
   const { name, namespace } = after.metadata;
-  const [apiVersion, kind] = MAKERS[after.kind] ?? [after.apiVersion, after.kind];
-  const own = after.kind === 'StatefulSet' ? ofStatefulSet(subject, spec) : { labels: {}, spec };
+  const [apiVersion, kind] = POD_OWNER_KINDS[after.kind] ?? [after.apiVersion, after.kind];
+  const own = after.kind === 'StatefulSet' ? ofStatefulSet(workload, spec) : { labels: {}, spec };
   const metadata = {
     generateName: `${name.slice(0, 200)}-`,
     namespace,
@@ -163,7 +168,7 @@ function labelsAddedFor({ kind, metadata: { name } }: KubeObject): object {
 }
 
 // What the controller adds to a StatefulSet's last pod (pkg/controller/statefulset/stateful_set_utils.go).
-function ofStatefulSet({ after, replicas }: Subject, spec: PodSpec): { labels: object; spec: PodSpec } {
+function ofStatefulSet({ after, replicas }: StartingWorkload, spec: PodSpec): { labels: object; spec: PodSpec } {
   const { name } = after.metadata;
   const hostname = `${name}-${replicas - 1}`;
   const claims = claimTemplatesOf(after).map(({ metadata }) => ({

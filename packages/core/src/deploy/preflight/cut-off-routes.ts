@@ -15,18 +15,18 @@ import { groupBy } from '../../model/multimap.js';
 import { type KubeObject, keyOf, keyOfObject, labelOf, type ObjectRef, refOf } from '../../model/object.js';
 import { asOwner } from '../../model/pod.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
-import type { TrafficAtStake } from './cut-off-services.js';
-import type { Change, PlannedCluster } from './planned-cluster.js';
-import { unstartableFault } from './planned-pods.js';
+import type { TrafficAtRisk } from './cut-off-services.js';
+import type { ObjectChange, PlannedCluster } from './planned-cluster.js';
+import { notStartingFault } from './planned-pods.js';
 import { plannedPointerFault } from './traffic.js';
 
 /** The cluster is asked nothing unless a backend changes, or a Service loses a port or is pruned. */
-export async function routesAtStake(cluster: PlannedCluster): Promise<readonly TrafficAtStake[]> {
+export async function routesAtRisk(cluster: PlannedCluster): Promise<readonly TrafficAtRisk[]> {
   const shrinking = [
     ...cluster.changes.filter(({ live, after }) => isKind(live, SERVICE) && dropsPort(live, after as Service)),
     ...cluster.pruned.filter((live) => isKind(live, SERVICE)).map((live) => ({ live, after: live })),
   ];
-  const culprits = new Map(shrinking.map(({ after }) => [keyOfObject(after), after]));
+  const shrinkingServices = new Map(shrinking.map(({ after }) => [keyOfObject(after), after]));
   const namespaces = groupBy(shrinking, ({ live }) => live.metadata.namespace).keys();
   const others = await Promise.all(Array.from(namespaces, (namespace) => routesOutsideTheSet(namespace, cluster)));
   const routes = [
@@ -35,10 +35,10 @@ export async function routesAtStake(cluster: PlannedCluster): Promise<readonly T
   ].filter(
     ({ live, after }) =>
       !sameJson(pointersOf(live).map(pathAndBackendOf), pointersOf(after).map(pathAndBackendOf)) ||
-      pointersOf(after).some(({ ref }) => culprits.has(keyOf(ref))),
+      pointersOf(after).some(({ ref }) => shrinkingServices.has(keyOf(ref))),
   );
-  const stakes = await Promise.all(routes.map((route) => stakeOf(route, culprits, cluster)));
-  return stakes.filter((each) => each !== undefined);
+  const risks = await Promise.all(routes.map((route) => riskOf(route, shrinkingServices, cluster)));
+  return risks.filter((each) => each !== undefined);
 }
 
 function leadsToServices(object: KubeObject): boolean {
@@ -64,12 +64,12 @@ async function routesOutsideTheSet(
   return lists.flatMap((each) => each ?? []).filter((each) => !cluster.inSet(refOf(each)) && !cluster.isPruned(each));
 }
 
-/** What the plan puts at risk for one route. `culprits` are the Services that lose a port or are pruned. */
-async function stakeOf(
-  { live, after }: Change,
-  culprits: ReadonlyMap<string, KubeObject>,
+/** What the plan puts at risk for one route. `shrinkingServices` are the Services that lose a port or are pruned. */
+async function riskOf(
+  { live, after }: ObjectChange,
+  shrinkingServices: ReadonlyMap<string, KubeObject>,
   cluster: PlannedCluster,
-): Promise<TrafficAtStake | undefined> {
+): Promise<TrafficAtRisk | undefined> {
   const before = pointersOf(live);
   const reaching = await Promise.all(before.map((pointer) => reachesPodsNow(pointer, live, cluster)));
   const working = before.filter((_, index) => reaching[index]);
@@ -99,12 +99,12 @@ async function stakeOf(
       key: keyOfObject(after),
       object: after,
       finding: { ...(fault as PreflightFinding), harm: 'It reaches pods there now, and would be cut off from them' },
-      culprit: 'pointer' in where ? culprits.get(keyOf(where.pointer.ref)) : undefined,
+      causedBy: 'pointer' in where ? shrinkingServices.get(keyOf(where.pointer.ref)) : undefined,
     })),
-    served: {
+    liveTraffic: {
       ref: refOf(after),
       parts: [...kept.map(({ pointer }) => backendIdOf(pointer)), ...emptied.map(({ id }) => id)],
-      leaving: [...culprits.values()].filter((each) => cluster.isPruned(each)).map(asOwner),
+      leaving: [...shrinkingServices.values()].filter((each) => cluster.isPruned(each)).map(asOwner),
     },
   };
 }
@@ -126,7 +126,7 @@ async function emptyServiceFault({ ref, at }: Pointer, cluster: PlannedCluster):
   const service = (await cluster.get(ref)) as Service | null | undefined;
   const pods = service && selectsByLabel(service) ? await cluster.podsIn(ref.namespace) : undefined;
   if (!service || !pods) return undefined;
-  const isEmpty = !pods.future.some((each) => selects(service, each)) && !cluster.mayCome(ref, service);
-  const finding = isEmpty ? noPodFinding(service, pods.future) : unstartableFault(service, pods);
+  const isEmpty = !pods.future.some((each) => selects(service, each)) && !cluster.mayBeCreated(ref, service);
+  const finding = isEmpty ? noPodFinding(service, pods.future) : notStartingFault(service, pods);
   return finding && { ...finding, message: `it leads to ${labelOf(ref)}, and ${finding.message}`, at };
 }

@@ -21,25 +21,25 @@ import { isBuiltIn, type KubeObject, keyOfObject, labelOf, refOf } from '../../m
 import { asOwner } from '../../model/pod.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { count } from '../../model/text.js';
-import type { Plan, ServedTraffic } from '../plan/plan.js';
-import type { Change, ObjectFinding, PlannedCluster } from './planned-cluster.js';
-import { type PlannedPods, type ServingPod, unstartableFault } from './planned-pods.js';
-import { replicasOf } from './subject.js';
+import type { LiveTraffic, Plan } from '../plan/plan.js';
+import type { ObjectChange, ObjectFinding, PlannedCluster } from './planned-cluster.js';
+import { notStartingFault, type PlannedPods, type ServingPod } from './planned-pods.js';
+import { replicasOf } from './starting-workload.js';
 
 /** Traffic that works now and that the plan puts at risk: the harm that is expected, and what the wait must verify. */
-export interface TrafficAtStake {
+export interface TrafficAtRisk {
   readonly findings: readonly ObjectFinding[];
-  readonly served: ServedTraffic;
+  readonly liveTraffic: LiveTraffic;
 }
 
 /** The cluster is asked nothing unless a selector, a label or a port changes, or a workload is pruned. */
-export async function servicesAtStake(cluster: PlannedCluster): Promise<readonly TrafficAtStake[]> {
+export async function servicesAtRisk(cluster: PlannedCluster): Promise<readonly TrafficAtRisk[]> {
   const lives = [...cluster.changes.map(({ live }) => live), ...cluster.pruned];
   const namespaces = groupBy(lives, ({ metadata }) => metadata.namespace).keys();
   const results = Array.from(namespaces, async (namespace) => {
     const services = namespace === undefined ? [] : await affectedServicesIn(namespace, cluster);
     const pods = services.length > 0 ? await cluster.podsIn(namespace) : undefined;
-    return services.flatMap((service) => (pods && stakeOf(service, pods, cluster)) ?? []);
+    return services.flatMap((service) => (pods && riskOf(service, pods, cluster)) ?? []);
   });
   return (await Promise.all(results)).flat();
 }
@@ -48,7 +48,7 @@ export async function servicesAtStake(cluster: PlannedCluster): Promise<readonly
  * The Service that made the release's last revision fail, if it is unchanged. Applying the same set again does not fix
  * it, so the wait must verify it again.
  */
-export function stillCutOff({ desired, objects }: Plan): readonly ServedTraffic[] {
+export function stillCutOff({ desired, objects }: Plan): readonly LiveTraffic[] {
   const { reason = '', message = '' } = desired.release?.record.revisions.at(-1)?.cause ?? {};
   if (!/^(NoMatchingPods|PortNotFound)$/.test(reason)) return [];
   return [...objects.values()].flatMap(({ check: { after, change } }) => {
@@ -64,7 +64,7 @@ async function affectedServicesIn(namespace: string, cluster: PlannedCluster): P
   const pruned = cluster.prunedIn(namespace).filter(templateOf);
   const labelsOf = (workload: KubeObject): Readonly<Record<string, string>> =>
     templateOf(workload)?.metadata?.labels ?? {};
-  const dropsLabel = ({ live, after }: Change): boolean =>
+  const dropsLabel = ({ live, after }: ObjectChange): boolean =>
     Object.entries(labelsOf(live)).some(([key, value]) => labelsOf(after)[key] !== value);
   const mayAffectOthers = pruned.length > 0 || workloads.some((each) => dropsLabel(each) || dropsPort(each));
   const listed = mayAffectOthers
@@ -80,22 +80,22 @@ async function affectedServicesIn(namespace: string, cluster: PlannedCluster): P
     if (selector.length === 0 || live.spec?.type === 'ExternalName' || cluster.isPruned(live)) return false;
     const mayHave = (workload: KubeObject): boolean => maySelect(live, labelsOf(workload));
     // A selector label that the template lacks was added to the running pods, and may not be added to the new ones.
-    const losesPods = (change: Change): boolean =>
+    const losesPods = (change: ObjectChange): boolean =>
       !sameJson(templateOf(change.live), templateOf(change.after)) &&
       (dropsPort(change) || selector.some(([key, value]) => labelsOf(change.after)[key] !== value));
     return (
-      !sameJson(wayOf(live), wayOf(after)) ||
+      !sameJson(routingOf(live), routingOf(after)) ||
       pruned.some(mayHave) ||
       workloads.some((change) => mayHave(change.live) && losesPods(change))
     );
   });
 }
 
-function wayOf({ spec }: Service): unknown {
+function routingOf({ spec }: Service): unknown {
   return [spec?.selector, spec?.ports?.map(({ port, targetPort, protocol }) => [port, targetPort, protocol])];
 }
 
-function dropsPort({ live, after }: Change): boolean {
+function dropsPort({ live, after }: ObjectChange): boolean {
   const portsOf = (workload: KubeObject): readonly string[] =>
     containersOf(templateOf(workload))
       .flatMap(({ ports = [] }) => ports)
@@ -103,7 +103,7 @@ function dropsPort({ live, after }: Change): boolean {
   return portsOf(live).some((port) => !portsOf(after).includes(port));
 }
 
-function stakeOf(change: ServiceChange, pods: PlannedPods, cluster: PlannedCluster): TrafficAtStake | undefined {
+function riskOf(change: ServiceChange, pods: PlannedPods, cluster: PlannedCluster): TrafficAtRisk | undefined {
   const { live, after } = change;
   const reached = pods.serving.filter((pod) => hasLabelsOf(live, pod));
   if (reached.length === 0 || after.spec?.type === 'ExternalName' || isScaledDown(change, reached)) return undefined;
@@ -112,20 +112,20 @@ function stakeOf(change: ServiceChange, pods: PlannedPods, cluster: PlannedClust
   const hasSelector = Object.keys(after.spec?.selector ?? {}).length > 0;
   const faults =
     hasSelector && selected.length > 0
-      ? [unstartableFault(after, pods) ?? portFaults(change, reached, selected)].flat()
+      ? [notStartingFault(after, pods) ?? portFaults(change, reached, selected)].flat()
       : selectorFaults(after, pods, cluster);
   const harm = `It reaches ${count(reached.length, 'pod')} now, and would be cut off from ${reached.length > 1 ? 'them' : 'it'}`;
   const pruned = reached.flatMap((pod) => pod.pruned ?? []);
-  const culprit = pruned[0] ?? reached.find((pod) => pod.change)?.change?.after;
-  const aside = pruned[0] ? `, since ${labelOf(refOf(pruned[0]))} is pruned` : '';
+  const causedBy = pruned[0] ?? reached.find((pod) => pod.change)?.change?.after;
+  const pruneNote = pruned[0] ? `, since ${labelOf(refOf(pruned[0]))} is pruned` : '';
   return {
     findings: faults.map((fault) => ({
       key: keyOfObject(after),
       object: after,
-      finding: { ...fault, harm: harm + aside },
-      culprit: sameJson(wayOf(live), wayOf(after)) ? culprit : undefined,
+      finding: { ...fault, harm: harm + pruneNote },
+      causedBy: sameJson(routingOf(live), routingOf(after)) ? causedBy : undefined,
     })),
-    served: { ref: refOf(after), parts: ports.map(String), leaving: [...new Set(pruned)].map(asOwner) },
+    liveTraffic: { ref: refOf(after), parts: ports.map(String), leaving: [...new Set(pruned)].map(asOwner) },
   };
 }
 
@@ -138,7 +138,7 @@ function isScaledDown({ live, after }: ServiceChange, reached: readonly ServingP
     if (!change || typeof replicas !== 'number' || replicas >= replicasOf(change.live)) return false;
     const template = templateOf(change.after) ?? {};
     const isStillSelected = selects(after, { label: '', template }) && !dropsPort(change);
-    return replicas === 0 || (isStillSelected && sameJson(wayOf(live), wayOf(after)));
+    return replicas === 0 || (isStillSelected && sameJson(routingOf(live), routingOf(after)));
   };
   return sameJson(live.spec?.selector, after.spec?.selector) && reached.every(isShrinking);
 }
@@ -170,7 +170,7 @@ function selectorFaults(service: Service, pods: PlannedPods, cluster: PlannedClu
     !valueAt(after, 'spec', 'selector') &&
     values.some((value) => `-${value}-`.includes(`-${after.metadata.name}-`) || value === after.kind.toLowerCase());
   if (!near.some(mayMakePods) || nearMissOf(service, pods.future)) return [noPodFinding(service, pods.future)];
-  cluster.leaveUnchecked(`the selector of ${labelOf(refOf(service))} (its pods may be made or labelled later)`);
+  cluster.noteUnchecked(`the selector of ${labelOf(refOf(service))} (its pods may be made or labelled later)`);
   return [];
 }
 

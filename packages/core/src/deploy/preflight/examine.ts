@@ -23,16 +23,16 @@ import { groupOf, type KubeObject, keyOf, labelOf, refOf } from '../../model/obj
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { count } from '../../model/text.js';
 import type { CheckedObject } from '../survey/check.js';
-import { type Admission, Admitter } from './admission.js';
+import { type Admission, PodDryRunner } from './admission.js';
 import { imageFaults } from './images.js';
+import { withDefaults } from './limit-ranges.js';
 import { changesPolicies, egressNotes, injectionFaults, plannedRequestFaults, serviceNotes } from './links.js';
 import { manifestFaults } from './manifest-faults.js';
+import { namespaceLimitFaults } from './namespace-limits.js';
 import { nodeFault, noFittingNodeFault } from './nodes.js';
 import type { ObjectFinding, PlannedCluster } from './planned-cluster.js';
 import { referenceFaults } from './references.js';
-import { withDefaults } from './resources.js';
-import { roomFaults } from './room.js';
-import { replicasOf, type Subject, stopsServingPods, subjectOf } from './subject.js';
+import { replicasOf, type StartingWorkload, startingWorkloadOf, stopsServingPods } from './starting-workload.js';
 import { pointerFaults, serviceFaults } from './traffic.js';
 
 type FindingsByKey = readonly (readonly [key: string, finding: PreflightFinding])[];
@@ -45,13 +45,13 @@ interface Group {
 }
 
 /** Finds the faults that the set's own objects will have. The namespaces are examined concurrently. */
-export async function examine(cluster: PlannedCluster): Promise<readonly ObjectFinding[]> {
-  const admitter = new Admitter(cluster);
+export async function examineSet(cluster: PlannedCluster): Promise<readonly ObjectFinding[]> {
+  const podDryRunner = new PodDryRunner(cluster);
   const accepted = cluster.set.filter(({ check, unchecked }) => unchecked || !check.refusal);
   const groups = groupBy(accepted, ({ desired }) => desired.metadata.namespace);
   const results = Array.from(groups, async ([namespace, members]) => {
     const group = { namespace, members, cluster };
-    const { findings, admissions } = await examineWorkloads(group, admitter);
+    const { findings, admissions } = await examineWorkloads(group, podDryRunner);
     return [...findings, ...(await examineOthers(group, admissions))];
   });
   const objects = new Map(accepted.map(({ key, check }) => [key, check.after]));
@@ -62,56 +62,56 @@ export async function examine(cluster: PlannedCluster): Promise<readonly ObjectF
 
 async function examineWorkloads(
   { namespace, members, cluster }: Group,
-  admitter: Admitter,
-): Promise<{ findings: FindingsByKey; admissions: ReadonlyMap<Subject, Admission> }> {
-  const admissions = new Map<Subject, Admission>();
-  const subjects = members.flatMap(
+  podDryRunner: PodDryRunner,
+): Promise<{ findings: FindingsByKey; admissions: ReadonlyMap<StartingWorkload, Admission> }> {
+  const admissions = new Map<StartingWorkload, Admission>();
+  const workloads = members.flatMap(
     ({ key, check, awaitsReloader }) =>
-      subjectOf(key, check.live, check.after, check.recreates === true, awaitsReloader) ?? [],
+      startingWorkloadOf(key, check.live, check.after, check.recreates === true, awaitsReloader) ?? [],
   );
-  if (subjects.length === 0) return { findings: [], admissions };
+  if (workloads.length === 0) return { findings: [], admissions };
   // These lists are started now, so that they do not queue behind the dry runs of the pods.
   const listing = cluster.list<Node>({ apiVersion: 'v1', kind: 'Node' });
   const quotas = cluster.list(QUOTA, namespace);
 
-  async function findingsOf(given: Subject): Promise<readonly PreflightFinding[]> {
-    const subject = given.after.kind === 'DaemonSet' ? onItsNodes(given, await listing) : given;
-    if (subject.replicas === 0)
-      return [manifestFaults(subject, undefined), await leavesItsNodes(subject, await listing, cluster)].flat();
+  async function findingsOf(given: StartingWorkload): Promise<readonly PreflightFinding[]> {
+    const workload = given.after.kind === 'DaemonSet' ? withDaemonReplicas(given, await listing) : given;
+    if (workload.replicas === 0)
+      return [manifestFaults(workload, undefined), await noNodeSelectedFaults(workload, await listing, cluster)].flat();
     const [admission, references, nodes = []] = await Promise.all([
-      admitter.admit(subject),
-      referenceFaults(subject, cluster),
+      podDryRunner.admit(workload),
+      referenceFaults(workload, cluster),
       listing,
       quotas,
     ]);
-    admissions.set(subject, admission);
-    if (admission.admitted) cluster.admitted.set(subject.key, admission.admitted);
-    const spec = admission.admitted ?? withDefaults(subject.spec, []);
-    const images = await imageFaults(subject, spec, nodes, cluster);
-    const onNodes = (await nodeFault(subject, spec, nodes, cluster)) ?? [];
+    admissions.set(workload, admission);
+    if (admission.admitted) cluster.admitted.set(workload.key, admission.admitted);
+    const spec = admission.admitted ?? withDefaults(workload.spec, []);
+    const images = await imageFaults(workload, spec, nodes, cluster);
+    const onNodes = (await nodeFault(workload, spec, nodes, cluster)) ?? [];
     return [
-      manifestFaults(subject, admission.admitted),
+      manifestFaults(workload, admission.admitted),
       admission.findings,
       references,
       images,
       onNodes,
-      injectionFaults(subject, admission.admitted, cluster),
+      injectionFaults(workload, admission.admitted, cluster),
     ].flat();
   }
   const own = await Promise.all(
-    subjects.map(async (subject) => (await findingsOf(subject)).map((finding) => [subject, finding] as const)),
+    workloads.map(async (workload) => (await findingsOf(workload)).map((finding) => [workload, finding] as const)),
   );
   const dropped = cluster.prunedIn(namespace).filter(templateOf).map(refOf);
-  const ofRoom = (await roomFaults(namespace, admissions, cluster)).map(
-    ([subject, finding]) =>
-      [subject, finding.reason === 'QuotaExceeded' ? withDroppedQuotaUsers(finding, dropped) : finding] as const,
+  const ofLimits = (await namespaceLimitFaults(namespace, admissions, cluster)).map(
+    ([workload, finding]) =>
+      [workload, finding.reason === 'QuotaExceeded' ? withDroppedQuotaUsers(finding, dropped) : finding] as const,
   );
-  const findings = [...own.flat(), ...ofRoom].map(([subject, finding]) => {
+  const findings = [...own.flat(), ...ofLimits].map(([workload, finding]) => {
     const harm =
       finding.sparesReplacements || finding.mayBeIntended
         ? undefined
-        : (finding.harm ?? stopsServingPods(subject) ?? stallsHook(subject, finding, cluster));
-    return [subject.key, harm ? { ...finding, harm } : finding] as const;
+        : (finding.harm ?? stopsServingPods(workload) ?? stalledHookHarm(workload, finding, cluster));
+    return [workload.key, harm ? { ...finding, harm } : finding] as const;
   });
   return { findings, admissions };
 }
@@ -120,7 +120,11 @@ async function examineWorkloads(
  * The harm if a pre hook needs a key that is missing. New keys of the objects that this run writes are added before the
  * hook, so nothing would ever add this one.
  */
-function stallsHook({ after }: Subject, { reason }: PreflightFinding, cluster: PlannedCluster): string | undefined {
+function stalledHookHarm(
+  { after }: StartingWorkload,
+  { reason }: PreflightFinding,
+  cluster: PlannedCluster,
+): string | undefined {
   const isEarlierHook = cluster.inSet(refOf(after))?.events.some(({ timing }) => timing === 'pre');
   return reason === 'MissingKey' && isEarlierHook
     ? 'The hook could not start. A hook of another event is not written now, so a key that only its manifest has must be added to the live object'
@@ -128,21 +132,21 @@ function stallsHook({ after }: Subject, { reason }: PreflightFinding, cluster: P
 }
 
 /** Sets a DaemonSet's replicas to the number of nodes that it selects, which may be zero. */
-function onItsNodes(subject: Subject, nodes: readonly Node[] | undefined): Subject {
-  return nodes ? { ...subject, replicas: nodesChosen(subject.spec, nodes).length } : subject;
+function withDaemonReplicas(workload: StartingWorkload, nodes: readonly Node[] | undefined): StartingWorkload {
+  return nodes ? { ...workload, replicas: nodesChosen(workload.spec, nodes).length } : workload;
 }
 
 /**
  * A finding for a DaemonSet that will select no node. That is a fault only if it has pods now, which its controller
  * would delete all at once.
  */
-async function leavesItsNodes(
-  subject: Subject,
+async function noNodeSelectedFaults(
+  workload: StartingWorkload,
   nodes: readonly Node[] | undefined,
   cluster: PlannedCluster,
 ): Promise<readonly PreflightFinding[]> {
-  const ready = Number(valueAt(subject.live, 'status', 'numberReady') ?? 0);
-  const fault = ready > 0 && nodes?.length && (await noFittingNodeFault(subject, subject.spec, nodes, cluster));
+  const ready = Number(valueAt(workload.live, 'status', 'numberReady') ?? 0);
+  const fault = ready > 0 && nodes?.length && (await noFittingNodeFault(workload, workload.spec, nodes, cluster));
   return fault ? [{ ...fault, harm: `It has ${count(ready, 'ready pod')} now, and would have none` }] : [];
 }
 
@@ -152,7 +156,7 @@ async function leavesItsNodes(
  */
 async function examineOthers(
   { namespace, members, cluster }: Group,
-  admissions: ReadonlyMap<Subject, Admission>,
+  admissions: ReadonlyMap<StartingWorkload, Admission>,
 ): Promise<FindingsByKey> {
   // A webhook may add the very label or port that a Service names.
   const injected = Array.from(
@@ -183,17 +187,17 @@ async function examineOthers(
     if (isKind(after, CLAIM))
       return live
         ? []
-        : cluster.lasting(await cluster.consult((lookup) => [bindingFault(after, lookup) ?? []].flat()), after);
+        : cluster.withoutFixable(await cluster.runRule((lookup) => [bindingFault(after, lookup) ?? []].flat()), after);
     if (templateOf(after)) return egressNotes(after, cluster);
     const isEntry =
       (isKind(after, INGRESS) || groupOf(after.apiVersion) === GATEWAY_GROUP) && check.change !== 'unchanged';
     const isScaler = isKind(after, AUTOSCALER) && isAffected(cluster.admitted.has(keyOf(scaleTargetOf(after))));
     const found = await Promise.all([
       pointersOf(after).length > 0 && isAffected(changesService) ? pointerFaults(after, cluster) : [],
-      isEntry ? cluster.consult((lookup) => entryFaults(after, lookup), { isQuiet: true }) : [],
+      isEntry ? cluster.runRule((lookup) => entryFaults(after, lookup), { isQuiet: true }) : [],
       isScaler ? plannedRequestFaults(after, cluster) : [],
     ]);
-    return cluster.lasting(found.flat(), after);
+    return cluster.withoutFixable(found.flat(), after);
   }
   const findings = members.map(async (each) => (await findingsOf(each)).map((finding) => [each.key, finding] as const));
   return (await Promise.all(findings)).flat();

@@ -3,7 +3,7 @@ import { type KubeObject, labelOf, refOf } from '../../model/object.js';
 import type { PlannedCluster } from './planned-cluster.js';
 
 /** The server's refusal of a trial pod. */
-export interface Refusal {
+export interface PodRefusal {
   readonly reason: string;
   /** The server's message. */
   readonly text: string;
@@ -21,7 +21,7 @@ const POLICIES = 'admissionregistration.k8s.io';
  * How the set changes a namespace's Pod Security level. Without a label the level is the server's default, which we do
  * not know.
  */
-export function securityShiftOf(name: string | undefined, cluster: PlannedCluster): 'none' | 'stricter' | 'other' {
+export function podSecurityChangeOf(name: string | undefined, cluster: PlannedCluster): 'none' | 'stricter' | 'other' {
   const { live, after } = cluster.inSet({ apiVersion: 'v1', kind: 'Namespace', name: name ?? '' })?.check ?? {};
   const was = live?.metadata.labels ?? {};
   const willBe = after?.metadata.labels ?? {};
@@ -34,10 +34,10 @@ export function securityShiftOf(name: string | undefined, cluster: PlannedCluste
 /**
  * Why the server may accept the pod once the set is applied, although it refuses it now. `undefined` if it will not.
  */
-export async function exemptionFor(refusal: Refusal, cluster: PlannedCluster): Promise<string | undefined> {
+export async function exemptionFor(refusal: PodRefusal, cluster: PlannedCluster): Promise<string | undefined> {
   const { reason, text, namespace, isAltered } = refusal;
   if (reason === 'PodSecurityViolated') {
-    const shift = securityShiftOf(namespace, cluster);
+    const shift = podSecurityChangeOf(namespace, cluster);
     const wasLabelled = cluster.inSet({ apiVersion: 'v1', kind: 'Namespace', name: namespace ?? '' })?.check.live
       ?.metadata.labels?.[ENFORCE];
     return shift === 'none' || (shift === 'stricter' && wasLabelled) ? undefined : 'the set relabels the namespace';

@@ -5,13 +5,13 @@ import { imageAddressOf } from '../../model/image-name.js';
 import type { Node } from '../../model/kinds.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 import type { PlannedCluster } from './planned-cluster.js';
-import type { PodSpec, Subject } from './subject.js';
+import type { PodSpec, StartingWorkload } from './starting-workload.js';
 
 /**
  * Asks the registries about the pod's images. `admitted` is the pod after the webhooks, which may have rewritten them.
  */
 export async function imageFaults(
-  subject: Subject,
+  workload: StartingWorkload,
   admitted: PodSpec,
   nodes: readonly Node[],
   cluster: PlannedCluster,
@@ -25,7 +25,7 @@ export async function imageFaults(
   const rewritten = new Map(
     placedContainers({ spec: admitted, at: [] }).map(({ container }) => [container.name, container]),
   );
-  const faults = placedContainers(subject).map(async ({ container, at }): Promise<PreflightFinding | undefined> => {
+  const faults = placedContainers(workload).map(async ({ container, at }): Promise<PreflightFinding | undefined> => {
     const { name, image = '', imagePullPolicy } = rewritten.get(container.name) ?? container;
     const address = imageAddressOf(image);
     const isOnNode = fitting.some(({ status }) =>
@@ -34,7 +34,7 @@ export async function imageFaults(
     if (!address || imagePullPolicy === 'Never' || (isOnNode && imagePullPolicy !== 'Always')) return undefined;
     const answer = await ask(address);
     const common = { severity: 'stuck', container: name, at: [...at, 'image'] } as const;
-    if (answer.is === 'unknown') return cluster.leaveUnchecked(`images from ${address.registry} (${answer.why})`);
+    if (answer.is === 'unknown') return cluster.noteUnchecked(`images from ${address.registry} (${answer.why})`);
     if (answer.is === 'absent')
       return {
         ...common,

@@ -12,9 +12,9 @@ import type { KubeObject } from '../../model/object.js';
 import { groupKindOf, keyOf } from '../../model/object.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { newPodPolicyIn } from './exemptions.js';
+import { LIMIT_RANGE, type LimitRange, withDefaults } from './limit-ranges.js';
 import type { PlannedCluster } from './planned-cluster.js';
-import { LIMIT_RANGE, type LimitRange, withDefaults } from './resources.js';
-import type { PodSpec, Subject } from './subject.js';
+import type { PodSpec, StartingWorkload } from './starting-workload.js';
 
 export function changesPolicies(namespace: string | undefined, cluster: PlannedCluster): boolean {
   return cluster.changing(groupKindOf(NETWORK_POLICY), namespace).length > 0;
@@ -31,7 +31,7 @@ export async function serviceNotes(
   const sets = cluster.ofKind(groupKindOf(STATEFUL_SET), namespace).map(({ check }) => check.after as StatefulSet);
   const denial =
     selected.length > 0 && changesPolicies(namespace, cluster)
-      ? await cluster.consult(
+      ? await cluster.runRule(
           (lookup) => {
             const neighbours = (): readonly Candidate[] | undefined => {
               const pods = lookup.select(POD, namespace, '');
@@ -48,7 +48,7 @@ export async function serviceNotes(
 export async function egressNotes(workload: KubeObject, cluster: PlannedCluster): Promise<readonly PreflightFinding[]> {
   const template = templateOf(workload);
   if (!template || !changesPolicies(workload.metadata.namespace, cluster)) return [];
-  const denial = await cluster.consult((lookup) => egressDenial(template, workload.metadata.namespace, lookup), {
+  const denial = await cluster.runRule((lookup) => egressDenial(template, workload.metadata.namespace, lookup), {
     isQuiet: true,
   });
   return denial ? [denial] : [];
@@ -59,7 +59,7 @@ export async function egressNotes(workload: KubeObject, cluster: PlannedCluster)
  * webhook for pods, since that has not seen the trial pod.
  */
 export function injectionFaults(
-  { template, at }: Subject,
+  { template, at }: StartingWorkload,
   admitted: PodSpec | undefined,
   cluster: PlannedCluster,
 ): readonly PreflightFinding[] {

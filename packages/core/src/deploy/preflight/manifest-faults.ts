@@ -3,7 +3,7 @@ import { placedContainers } from '../../await/links/requirements.js';
 import { imageAddressOf } from '../../model/image-name.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { headOf } from '../../model/text.js';
-import type { PodSpec, Subject } from './subject.js';
+import type { PodSpec, StartingWorkload } from './starting-workload.js';
 
 const PROBES = [
   ['readinessProbe', 'ReadinessProbeFailed', 'so the pod will never be ready'],
@@ -15,15 +15,15 @@ const PROBES = [
  * The faults that are evident from the manifest. `admitted` is the pod after the webhooks, which may have rewritten an
  * image.
  */
-export function manifestFaults(subject: Subject, admitted: PodSpec | undefined): readonly PreflightFinding[] {
-  const longName = subject.live ? undefined : unnameableRevision(subject.after);
+export function manifestFaults(workload: StartingWorkload, admitted: PodSpec | undefined): readonly PreflightFinding[] {
+  const longName = workload.live ? undefined : unnameableRevision(workload.after);
   const findings: PreflightFinding[] = longName
     ? [{ ...longName, advice: 'Shorten the name', at: ['metadata', 'name'] }]
     : [];
   const rewritten = new Map(
     admitted && placedContainers({ spec: admitted, at: [] }).map(({ container }) => [container.name, container]),
   );
-  for (const { container, at } of placedContainers(subject)) {
+  for (const { container, at } of placedContainers(workload)) {
     const { name, image = '', ports = [] } = rewritten.get(container.name) ?? container;
     if (image.trim() !== '' && !imageAddressOf(image)) {
       const advice = /\$|{{/.test(image)
@@ -40,7 +40,7 @@ export function manifestFaults(subject: Subject, admitted: PodSpec | undefined):
       });
     }
     const own = (rewritten.get(name) ?? container).securityContext;
-    const { runAsNonRoot, runAsUser } = { ...(admitted ?? subject.spec).securityContext, ...own };
+    const { runAsNonRoot, runAsUser } = { ...(admitted ?? workload.spec).securityContext, ...own };
     if (runAsNonRoot && runAsUser === 0)
       findings.push({
         reason: 'SecurityContextRefused',
@@ -48,7 +48,7 @@ export function manifestFaults(subject: Subject, admitted: PodSpec | undefined):
         container: name,
         message: 'it has runAsNonRoot, and its runAsUser is 0',
         advice: 'Set runAsUser to a number other than 0 that the image can run as',
-        at: [...(own?.runAsUser === 0 ? at : subject.at), 'securityContext', 'runAsUser'],
+        at: [...(own?.runAsUser === 0 ? at : workload.at), 'securityContext', 'runAsUser'],
       });
     for (const [field, reason, consequence] of PROBES) {
       const handler = container[field]?.httpGet ? 'httpGet' : 'tcpSocket';

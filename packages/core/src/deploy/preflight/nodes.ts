@@ -7,28 +7,28 @@ import { DAEMON_SET, isKind, templateOf } from '../../model/kinds.js';
 import { refOf } from '../../model/object.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { count, listText } from '../../model/text.js';
-import { crowdingFault, MAY_COME } from './crowding.js';
+import { AUTOSCALER_NOTE, placementConflictFault } from './placement-conflicts.js';
 import type { PlannedCluster } from './planned-cluster.js';
-import type { PodSpec, Subject } from './subject.js';
+import type { PodSpec, StartingWorkload } from './starting-workload.js';
 
 /** A finding if the pods cannot be scheduled. Pods with another scheduler or with scheduling gates are not judged. */
 export async function nodeFault(
-  subject: Subject,
+  workload: StartingWorkload,
   spec: PodSpec,
   nodes: readonly Node[],
   cluster: PlannedCluster,
 ): Promise<PreflightFinding | undefined> {
   const { schedulerName = 'default-scheduler', schedulingGates = [] } = spec;
   if (nodes.length === 0 || schedulerName !== 'default-scheduler' || schedulingGates.length > 0) return undefined;
-  if (isKind(subject.after, DAEMON_SET)) return daemonFault(subject, spec, nodes, cluster);
+  if (isKind(workload.after, DAEMON_SET)) return daemonFault(workload, spec, nodes, cluster);
   const fitting = nodesFitting(spec, nodes);
-  if (fitting.length === 0) return noFittingNodeFault(subject, spec, nodes, cluster);
-  return crowdingFault(subject, fitting) ?? droppedPortFault(subject, fitting, cluster);
+  if (fitting.length === 0) return noFittingNodeFault(workload, spec, nodes, cluster);
+  return placementConflictFault(workload, fitting) ?? droppedPortFault(workload, fitting, cluster);
 }
 
 /** A DaemonSet gets a pod on every node that it selects, even on a node that is too small for it. */
 async function daemonFault(
-  subject: Subject,
+  workload: StartingWorkload,
   spec: PodSpec,
   nodes: readonly Node[],
   cluster: PlannedCluster,
@@ -36,42 +36,42 @@ async function daemonFault(
   const chosen = nodesChosen(spec, nodes);
   const fitting = new Set(nodesFitting(spec, chosen));
   const small = chosen.filter((node) => !fitting.has(node));
-  const fault = small.length > 0 ? await noFittingNodeFault(subject, spec, small, cluster) : undefined;
-  if (!fault) return droppedPortFault(subject, chosen, cluster);
+  const fault = small.length > 0 ? await noFittingNodeFault(workload, spec, small, cluster) : undefined;
+  if (!fault) return droppedPortFault(workload, chosen, cluster);
   const where = `That holds for ${small.length} of its ${count(chosen.length, 'node')}: ${listText(small.map(({ metadata }) => metadata.name))}.`;
   return {
     ...fault,
-    message: fault.message.replace(MAY_COME, where),
+    message: fault.message.replace(AUTOSCALER_NOTE, where),
     advice: 'Lower the request, or keep it off those nodes',
     // If the pods on those nodes are pending already, the rollout loses no ready pod.
-    sparesReplacements: Number(valueAt(subject.live, 'status', 'numberReady') ?? 0) <= fitting.size,
+    sparesReplacements: Number(valueAt(workload.live, 'status', 'numberReady') ?? 0) <= fitting.size,
   };
 }
 
 export async function noFittingNodeFault(
-  subject: Subject,
+  workload: StartingWorkload,
   spec: PodSpec,
   nodes: readonly Node[],
   cluster: PlannedCluster,
 ): Promise<PreflightFinding | undefined> {
-  const unmet = await cluster.consult((lookup) => unmetDemands(spec, nodes, lookup), { isQuiet: true });
+  const unmet = await cluster.runRule((lookup) => unmetDemands(spec, nodes, lookup), { isQuiet: true });
   if (!unmet[0]) return undefined;
   return {
     reason: 'Unschedulable',
     severity: 'slow',
-    message: [...unmet.map(({ text }) => `${text}.`), MAY_COME].join('\n'),
+    message: [...unmet.map(({ text }) => `${text}.`), AUTOSCALER_NOTE].join('\n'),
     advice: 'Correct it, or add such a node',
-    at: [...subject.at, ...unmet[0].at],
+    at: [...workload.at, ...unmet[0].at],
   };
 }
 
 /** A finding if a workload that is pruned only after the rollout holds a host port that the new pods need. */
 function droppedPortFault(
-  subject: Subject,
+  workload: StartingWorkload,
   nodes: readonly Node[],
   cluster: PlannedCluster,
 ): PreflightFinding | undefined {
-  const { template, replicas, at } = subject;
+  const { template, replicas, at } = workload;
   for (const dropped of cluster.pruned) {
     const held = hostPortsOf(templateOf(dropped));
     const port = hostPortsOf(template).find((each) => held.includes(each));

@@ -23,13 +23,13 @@ import {
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { parseSelector } from '../../model/selector.js';
 import { pluralOf } from '../../model/text.js';
-import { isTest } from '../plan/hooks.js';
+import { isTestEvent } from '../plan/hooks.js';
 import type { Plan } from '../plan/plan.js';
 import type { Step } from '../plan/steps.js';
 import type { CheckedObject } from '../survey/check.js';
-import type { Answer } from '../survey/registry/registries.js';
+import type { ImageLookup } from '../survey/registry/registries.js';
 import { type PlannedPods, plannedPodsIn } from './planned-pods.js';
-import type { PodSpec } from './subject.js';
+import type { PodSpec } from './starting-workload.js';
 
 /**
  * Preflight's only access to the cluster. It gets a reader, and not a finished survey, because each answer decides the
@@ -40,16 +40,16 @@ export interface PreflightReader {
   get(ref: ObjectRef): Promise<KubeObject | null | undefined>;
   list(type: TypeRef, namespace: string | undefined): Promise<readonly KubeObject[] | undefined>;
   /** Like `get`, but with a ConfigMap's or Secret's values, which `get` leaves out. */
-  getWhole(resource: Resource, object: KubeObject): Promise<KubeObject | undefined>;
+  getWithValues(resource: Resource, object: KubeObject): Promise<KubeObject | undefined>;
   /** Dry-runs the creation of a pod. */
-  tryPod(pod: KubeObject): Promise<KubeObject>;
+  dryRunPod(pod: KubeObject): Promise<KubeObject>;
   servedTypes(): Promise<readonly TypeRef[]>;
   /** Looks an image up in its registry. It is set only with `--check-images`. */
-  readonly image?: ((address: ImageAddress) => Promise<Answer>) | undefined;
+  readonly image?: ((address: ImageAddress) => Promise<ImageLookup>) | undefined;
 }
 
 /** An object that exists, before and after the plan's write to it. */
-export interface Change {
+export interface ObjectChange {
   readonly live: KubeObject;
   readonly after: KubeObject;
 }
@@ -60,7 +60,7 @@ export interface ObjectFinding {
   readonly object: KubeObject;
   readonly finding: PreflightFinding;
   /** Set if the change or pruning of another object causes the finding. That object's waivers count too. */
-  readonly culprit?: KubeObject | undefined;
+  readonly causedBy?: KubeObject | undefined;
 }
 
 /** The cluster as it will be once the set is applied. A method returns `undefined` if the answer is not known. */
@@ -69,12 +69,12 @@ export class PlannedCluster {
   readonly masker: Masker;
   readonly set: readonly CheckedObject[];
   /** The writes that change an object, and the removals that take our fields out of one. */
-  readonly changes: readonly Change[];
+  readonly changes: readonly ObjectChange[];
   readonly pruned: readonly KubeObject[];
   /** Each workload's pod as admission would store it, by the workload's key. */
   readonly admitted = new Map<string, PodSpec>();
   /** The keys of the workloads whose new pods are expected not to start. */
-  readonly unstartable = new Set<string>();
+  readonly notStarting = new Set<string>();
   readonly #pods = new Map<string | undefined, Promise<PlannedPods | undefined>>();
   readonly #plan: Plan;
   readonly #byKind: ReadonlyMap<string, readonly CheckedObject[]>;
@@ -103,7 +103,7 @@ export class PlannedCluster {
   }
 
   /** Notes something that preflight could not check, for the warning at the end. */
-  leaveUnchecked(what: string): undefined {
+  noteUnchecked(what: string): undefined {
     this.#unchecked.add(what);
     return undefined;
   }
@@ -156,12 +156,12 @@ export class PlannedCluster {
   }
 
   /** Whether something in the set may still create or fill this object. If so, the object is noted as unchecked. */
-  mayCome(ref: ObjectRef, user: KubeObject): boolean {
+  mayBeCreated(ref: ObjectRef, user: KubeObject): boolean {
     this.#producerOf ??= producersIn(
-      this.set.filter((each) => this.#mayStartInTime(each) && mayAct(each)).map(({ check }) => check.after),
+      this.set.filter((each) => this.#mayStartInTime(each) && mayCreateObjects(each)).map(({ check }) => check.after),
     );
     const producer = this.#producerOf(ref, user);
-    if (producer) this.leaveUnchecked(`${labelOf(ref)} (${labelOf(refOf(producer))} may create it)`);
+    if (producer) this.noteUnchecked(`${labelOf(ref)} (${labelOf(refOf(producer))} may create it)`);
     return producer !== undefined;
   }
 
@@ -169,7 +169,7 @@ export class PlannedCluster {
   #mayStartInTime({ events }: CheckedObject): boolean {
     const startsEarly = ({ checkpoint }: Step): boolean =>
       (checkpoint?.postHook?.starts ?? 'whenReady') !== 'whenReady';
-    return !runsOnlyAfterRollout(events) || (!events.every(isTest) && this.#plan.phases.flat().some(startsEarly));
+    return !runsOnlyAfterRollout(events) || (!events.every(isTestEvent) && this.#plan.phases.flat().some(startsEarly));
   }
 
   /**
@@ -202,13 +202,13 @@ export class PlannedCluster {
    * it is run again with the answers until it asks nothing new. With `isQuiet`, a failed read is not noted as
    * unchecked.
    */
-  async consult<T>(rule: (lookup: Lookup) => T, { isQuiet = false } = {}): Promise<T> {
+  async runRule<T>(rule: (lookup: Lookup) => T, { isQuiet = false } = {}): Promise<T> {
     const answers = new Map<string, unknown>();
     for (;;) {
       const asked = new Map<string, Promise<unknown>>();
-      const answer = <Answer>(id: string, ask: () => Promise<unknown>): Answer | undefined => {
+      const answer = <ImageLookup>(id: string, ask: () => Promise<unknown>): ImageLookup | undefined => {
         if (!answers.has(id) && !asked.has(id)) asked.set(id, ask());
-        return answers.get(id) as Answer | undefined;
+        return answers.get(id) as ImageLookup | undefined;
       };
       const result = rule({
         find: <Shape extends KubeObject>(
@@ -230,8 +230,8 @@ export class PlannedCluster {
   }
 
   /** Leaves out the faults that something in the set may still fix by creating the missing object. */
-  lasting(faults: readonly PreflightFinding[], user: KubeObject): readonly PreflightFinding[] {
-    return faults.filter(({ lacks }) => !lacks || !this.mayCome(lacks, user));
+  withoutFixable(faults: readonly PreflightFinding[], user: KubeObject): readonly PreflightFinding[] {
+    return faults.filter(({ lacks }) => !lacks || !this.mayBeCreated(lacks, user));
   }
 
   /**
@@ -243,7 +243,7 @@ export class PlannedCluster {
     } catch (error) {
       if (!(error instanceof RolloutAwaitError)) throw error;
       return what
-        ? this.leaveUnchecked(`${what} (${hasStatus(error, 403) ? 'no permission' : 'no answer'})`)
+        ? this.noteUnchecked(`${what} (${hasStatus(error, 403) ? 'no permission' : 'no answer'})`)
         : undefined;
     }
   }
@@ -253,12 +253,12 @@ export class PlannedCluster {
  * Whether the object may still create something while the workloads start. A finished Job or a settled resource will
  * not.
  */
-function mayAct({ check: { live, after, recreates } }: CheckedObject): boolean {
+function mayCreateObjects({ check: { live, after, recreates } }: CheckedObject): boolean {
   if (runsToAnEnd(after)) return !live || recreates === true || !endOf(live);
   if (isBuiltIn(after)) return true;
   const conditions = valueAt(live, 'status', 'conditions');
-  const isAtWork =
+  const isReconciling =
     Array.isArray(conditions) &&
     conditions.some((each) => valueAt(each, 'type') === 'Ready' && valueAt(each, 'status') !== 'True');
-  return !isSilentKind(after) && (!live || isAtWork || !sameJson(live.spec, after.spec));
+  return !isSilentKind(after) && (!live || isReconciling || !sameJson(live.spec, after.spec));
 }

@@ -5,11 +5,11 @@ import { CRON_JOB, containersOf, isKind, POD, type Pod, runsToAnEnd, templateOf 
 import { isBuiltIn, type KubeObject, labelOf, refOf } from '../../model/object.js';
 import { asOwner, isLive, isPodOf, isReady } from '../../model/pod.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
-import type { Change, PlannedCluster } from './planned-cluster.js';
+import type { ObjectChange, PlannedCluster } from './planned-cluster.js';
 
 export interface ServingPod extends Candidate {
   /** The change to the pod's workload, if this run changes it. */
-  readonly change: Change | undefined;
+  readonly change: ObjectChange | undefined;
   /** The pod's workload, if this run prunes it. */
   readonly pruned: KubeObject | undefined;
 }
@@ -20,7 +20,7 @@ export interface PlannedPods {
   /** The pods that stay, and the templates of the pods that will be created. */
   readonly future: readonly Candidate[];
   /** The names, such as `deployment/web`, of the workloads whose new pods are expected not to start. */
-  readonly unstartable: ReadonlySet<string>;
+  readonly notStarting: ReadonlySet<string>;
   /** The set's templates that will have no pod. */
   readonly scaledToZero: readonly Candidate[];
 }
@@ -34,8 +34,8 @@ export async function plannedPodsIn(
     ? []
     : await cluster.attempt('Pods', () => cluster.reader.list(POD, namespace));
   if (!listed) return undefined;
-  const isNear = ({ metadata }: KubeObject): boolean => metadata.namespace === namespace;
-  const changes = cluster.changes.filter(({ live }) => isNear(live) && templateOf(live));
+  const isInNamespace = ({ metadata }: KubeObject): boolean => metadata.namespace === namespace;
+  const changes = cluster.changes.filter(({ live }) => isInNamespace(live) && templateOf(live));
   const prunedWorkloads = cluster.prunedIn(namespace).filter((each) => templateOf(each) || !isBuiltIn(each));
   const pods = listed
     .filter((pod) => isLive(pod as Pod) && !runsToAnEnd(pod))
@@ -49,7 +49,7 @@ export async function plannedPodsIn(
   const workloads = cluster.set
     .map(({ key, check: { after } }) => ({ key, after, template: templateOf(after) }))
     .flatMap(({ key, after, template }) => {
-      if (!template || !isNear(after) || runsToAnEnd(after) || isKind(after, CRON_JOB)) return [];
+      if (!template || !isInNamespace(after) || runsToAnEnd(after) || isKind(after, CRON_JOB)) return [];
       // A webhook may add the very port that a Service names.
       const spec = cluster.admitted.get(key) ?? template.spec;
       return { key, label: labelOf(refOf(after)), template: { ...template, spec }, isIdle: hasNoReplicas(after) };
@@ -58,15 +58,15 @@ export async function plannedPodsIn(
   return {
     serving: pods.filter(({ pod }) => isReady(pod as Pod)),
     future: [...workloads.filter(({ isIdle }) => !isIdle), ...staying.map(successorOf)],
-    unstartable: new Set(workloads.flatMap(({ key, label }) => (cluster.unstartable.has(key) ? label : []))),
+    notStarting: new Set(workloads.flatMap(({ key, label }) => (cluster.notStarting.has(key) ? label : []))),
     scaledToZero: workloads.filter(({ isIdle }) => isIdle),
   };
 }
 
 /** A finding if the Service would switch from the pods that serve now to pods that cannot start. */
-export function unstartableFault(service: Service, pods: PlannedPods): PreflightFinding | undefined {
+export function notStartingFault(service: Service, pods: PlannedPods): PreflightFinding | undefined {
   const selected = pods.future.filter((each) => selects(service, each));
-  const isBlocked = selected.length > 0 && selected.every(({ label }) => pods.unstartable.has(label));
+  const isBlocked = selected.length > 0 && selected.every(({ label }) => pods.notStarting.has(label));
   if (!isBlocked || pods.serving.some((pod) => selects(service, pod))) return undefined;
   const message = `its selector matches only the new pods of ${selected[0]?.label}, which cannot start`;
   return { ...noPodFinding(service, []), message, advice: 'Fix the fault that is reported for that workload' };

@@ -13,11 +13,11 @@ import { isWaived, waiverFlag } from '../../model/waivers.js';
 import type { PreviewOptions } from '../options.js';
 import type { Plan } from '../plan/plan.js';
 import type { CheckedObject } from '../survey/check.js';
-import { routesAtStake } from './cut-off-routes.js';
-import { servicesAtStake, stillCutOff } from './cut-off-services.js';
-import { examine } from './examine.js';
+import { cachedValueFindings, lostKeyFindings, predecessorsIn, staleConfigWarnings } from './config-changes.js';
+import { routesAtRisk } from './cut-off-routes.js';
+import { servicesAtRisk, stillCutOff } from './cut-off-services.js';
+import { examineSet } from './examine.js';
 import { type ObjectFinding, PlannedCluster, type PreflightReader } from './planned-cluster.js';
-import { cachedValueFindings, lostKeyFindings, predecessorsIn, staleSettingsWarnings } from './settings.js';
 
 type Options = Pick<PreviewOptions, 'preflight' | 'waive' | 'hintFlags'>;
 
@@ -26,20 +26,20 @@ const LEFT_OVER =
   'It is not in the manifest, but was added to the live object. --from=MANAGER removes what that manager added';
 
 /** Predicts the faults and the harm that a plan would cause. It reaches the cluster only through `reader`. */
-export async function preflight(
+export async function runPreflight(
   plan: Plan,
   reader: PreflightReader,
   { options, masker }: { readonly options: Options; readonly masker: Masker },
-): Promise<Pick<Plan, 'findings' | 'predecessors' | 'served' | 'problems' | 'warnings'>> {
+): Promise<Pick<Plan, 'findings' | 'predecessors' | 'liveTraffic' | 'problems' | 'warnings'>> {
   const { preflight: mode = 'safe', hintFlags = [] } = options;
   const cluster = new PlannedCluster(plan, reader, masker);
   const isOn = mode !== 'off';
   try {
     const [examined, lostKeys, predecessors, stale] = await Promise.all([
-      isOn ? examine(cluster) : [],
+      isOn ? examineSet(cluster) : [],
       isOn ? lostKeyFindings(cluster) : [],
       isOn ? predecessorsIn(plan, cluster) : plan.predecessors,
-      staleSettingsWarnings(cluster, hintFlags, isOn),
+      staleConfigWarnings(cluster, hintFlags, isOn),
     ]);
     for (const { key, object, finding } of examined)
       if (
@@ -48,12 +48,12 @@ export async function preflight(
         !finding.mayBeIntended &&
         !isWaived(finding.reason, object, options.waive)
       )
-        cluster.unstartable.add(key);
+        cluster.notStarting.add(key);
     // The wait must know which traffic works now, even if preflight is off.
-    const needsTraffic = isOn || plan.desired.awaitsAll;
-    const stakes = needsTraffic ? (await Promise.all([servicesAtStake(cluster), routesAtStake(cluster)])).flat() : [];
+    const needsTraffic = isOn || plan.desired.waitsForAll;
+    const risks = needsTraffic ? (await Promise.all([servicesAtRisk(cluster), routesAtRisk(cluster)])).flat() : [];
     const found = distinct([
-      ...(isOn ? stakes.flatMap(({ findings }) => findings) : []),
+      ...(isOn ? risks.flatMap(({ findings }) => findings) : []),
       ...lostKeys,
       ...(isOn ? cachedValueFindings(cluster) : []),
       ...examined,
@@ -66,12 +66,12 @@ export async function preflight(
       findings: new Map(
         Array.from(
           groupBy(found.filter(isListed), ({ key }) => key),
-          ([key, own]) => [key, own.map((each) => forecastOf(each, plan))],
+          ([key, own]) => [key, own.map((each) => reportedFindingOf(each, plan))],
         ),
       ),
       predecessors,
-      served: new Map(
-        [...stillCutOff(plan), ...stakes.map(({ served }) => served)].map((each) => [keyOf(each.ref), each]),
+      liveTraffic: new Map(
+        [...stillCutOff(plan), ...risks.map(({ liveTraffic }) => liveTraffic)].map((each) => [keyOf(each.ref), each]),
       ),
       problems: refused.map((each) => problemOf(each, plan)),
       warnings: [...unlisted.map(warningOf), ...stale, ...(isOn ? uncheckedWarning(cluster.unchecked) : [])],
@@ -90,8 +90,8 @@ export async function preflight(
       throw new InputError(
         `${message}, and --preflight=strict passes nothing unexamined. The server has not checked ${names}. With --preflight=warn, the server names the fault when that object is written.`,
       );
-    const { findings, predecessors, served } = plan;
-    return { findings, predecessors, served, problems: [], warnings: [message] };
+    const { findings, predecessors, liveTraffic } = plan;
+    return { findings, predecessors, liveTraffic, problems: [], warnings: [message] };
   }
 }
 
@@ -107,15 +107,20 @@ function distinct(all: readonly ObjectFinding[]): readonly ObjectFinding[] {
   );
 }
 
-function isRefused({ object, culprit, finding }: ObjectFinding, { preflight: mode = 'safe', waive }: Options): boolean {
+function isRefused(
+  { object, causedBy, finding }: ObjectFinding,
+  { preflight: mode = 'safe', waive }: Options,
+): boolean {
   const counts = mode === 'strict' ? !finding.mayBeIntended : mode === 'safe' && finding.harm !== undefined;
-  return counts && ![object, culprit].some((each) => each && isWaived(finding.reason, each, waive));
+  return counts && ![object, causedBy].some((each) => each && isWaived(finding.reason, each, waive));
 }
 
-function forecastOf({ key, culprit, finding }: ObjectFinding, { objects }: Plan): Forecast {
+function reportedFindingOf({ key, causedBy, finding }: ObjectFinding, { objects }: Plan): Forecast {
   const { reason, severity, container, path, harm, at } = finding;
   const checked = objects.get(key);
-  const source = checked ? placeOf(checked.manifest, at) : culprit && objects.get(keyOfObject(culprit))?.manifest.place;
+  const source = checked
+    ? placeOf(checked.manifest, at)
+    : causedBy && objects.get(keyOfObject(causedBy))?.manifest.place;
   const advice = checked && isLeftOver(checked, at) ? LEFT_OVER : finding.advice;
   const message = harm ? `${finding.message.replace(/(?<!\.)$/, '.')}\n${harm}.` : finding.message;
   return {
@@ -139,7 +144,7 @@ function isLeftOver({ desired, check }: CheckedObject, at: Path): boolean {
 }
 
 function problemOf(found: ObjectFinding, plan: Plan): Problem {
-  const { reason, message, advice, source } = forecastOf(found, plan);
+  const { reason, message, advice, source } = reportedFindingOf(found, plan);
   const ref = refOf(found.object);
   return {
     ...ref,

@@ -6,7 +6,7 @@ import { containersOf, DEPLOYMENT, isKind, type Quota } from '../../model/kinds.
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { quantityOf } from '../../model/quantity.js';
 import { count } from '../../model/text.js';
-import type { PodSpec, Subject } from './subject.js';
+import type { PodSpec, StartingWorkload } from './starting-workload.js';
 
 /** A quota's refusal of a trial pod. */
 export interface QuotaRefusal {
@@ -42,7 +42,7 @@ export interface QuotaUser {
   /** What the server charged the trial pod. These figures override the spec's. */
   readonly requested?: QuotaRefusal['requested'] | undefined;
   /** Absent if the workload is only scaled down. */
-  readonly subject?: Subject | undefined;
+  readonly workload?: StartingWorkload | undefined;
   /** Whether the spec includes everything that could add a request to the pod, such as a webhook's changes. */
   readonly isComplete?: boolean;
   /** The workload starts only once the rest is up, as a post-install hook does. */
@@ -91,8 +91,8 @@ export function quotaFaults(
   quota: Quota,
   users: readonly QuotaUser[],
   others: StayingPods,
-): ReadonlyMap<Subject, PreflightFinding> {
-  const findings = new Map<Subject, PreflightFinding>();
+): ReadonlyMap<StartingWorkload, PreflightFinding> {
+  const findings = new Map<StartingWorkload, PreflightFinding>();
   const label = `resourcequota/${quota.metadata.name}`;
   for (const [name, limit] of Object.entries(quota.spec?.hard ?? {})) {
     const charge = chargeFor(name);
@@ -110,11 +110,11 @@ export function quotaFaults(
     const text = (amount: number): string => amountText(amount, name);
 
     for (const user of users) {
-      const { subject, spec, replicas, old, isComplete } = user;
-      if (!subject || findings.has(subject) || !covers(quota, spec)) continue;
-      const at = [...subject.at, 'containers', 0, 'resources'];
+      const { workload, spec, replicas, old, isComplete } = user;
+      if (!workload || findings.has(workload) || !covers(quota, spec)) continue;
+      const at = [...workload.at, 'containers', 0, 'resources'];
       const found = (message: string, advice: string, more?: Partial<PreflightFinding>): unknown =>
-        findings.set(subject, {
+        findings.set(workload, {
           reason: 'QuotaExceeded',
           severity: 'stuck',
           message: `${label} ${message}`,
@@ -126,23 +126,23 @@ export function quotaFaults(
       const allows = `it sets ${name} to ${limit}`;
       // With maxUnavailable 0, no old pod stops before a new one is ready.
       const mustSurge =
-        subject.rolls &&
-        isKind(subject.after, DEPLOYMENT) &&
-        subject.after.spec?.strategy?.type !== 'Recreate' &&
-        maxUnavailableOf(subject.after) === 0 &&
+        workload.rolls &&
+        isKind(workload.after, DEPLOYMENT) &&
+        workload.after.spec?.strategy?.type !== 'Recreate' &&
+        maxUnavailableOf(workload.after) === 0 &&
         old.length > 0 &&
         old.length <= replicas;
       // Usage peaks with the first new pod or, if the new pods are larger, with the last.
       const own = mustSurge ? Math.max(sum(old), (old.length - 1) * one + sum(old) / old.length) : 0;
       const ofOthers = user.isLast ? atEnd - willUse(user) : atLeast - Math.min(sum(old), willUse(user));
-      const inUse = subject.after.kind === 'CronJob' ? 0 : ofOthers + own;
+      const inUse = workload.after.kind === 'CronJob' ? 0 : ofOthers + own;
       const each = charge === 'pods' ? '' : ` of ${text(one)}`;
       if (isComplete && charge !== 'pods' && lacks(spec, charge.side, charge.resource))
         found(
           `refuses a pod unless each container sets ${charge.side}.${charge.resource}`,
           'Set it, or give the namespace a LimitRange with a default',
         );
-      else if (one === 0 || valueAt(subject.after, 'spec', 'updateStrategy', 'rollingUpdate', 'partition')) continue;
+      else if (one === 0 || valueAt(workload.after, 'spec', 'updateStrategy', 'rollingUpdate', 'partition')) continue;
       else if (atEnd > hard && willUse(user) > sum(old))
         found(
           `has no room for ${count(replicas, 'pod')}${each}: ${allows}, and the namespace would need ${text(atEnd)}`,

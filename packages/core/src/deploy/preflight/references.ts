@@ -11,40 +11,46 @@ import type { PreflightFinding } from '../../model/preflight-finding.js';
 import type { Reference } from '../../model/references.js';
 import { claimTemplatesOf, referencedKeysOf } from '../../model/references.js';
 import type { PlannedCluster } from './planned-cluster.js';
-import { replicasOf, type Subject, stopsServingPods } from './subject.js';
+import { replicasOf, type StartingWorkload, stopsServingPods } from './starting-workload.js';
 
 /** Findings for the objects that the pod needs, and that are in neither the set nor the cluster. */
-export async function referenceFaults(subject: Subject, cluster: PlannedCluster): Promise<readonly PreflightFinding[]> {
-  const { after, live } = subject;
+export async function referenceFaults(
+  workload: StartingWorkload,
+  cluster: PlannedCluster,
+): Promise<readonly PreflightFinding[]> {
+  const { after, live } = workload;
   const known = live ? referencedKeysOf(live) : new Set();
   const newLogins = pullSecretsOf(after).filter(({ ref }) => !known.has(keyOf(ref)));
   const findings = await Promise.all([
-    ...requirementsOf(after).map((requirement) => faultsOf(requirement, subject, cluster)),
-    cluster.consult((lookup) => newClaimFaults(subject, lookup)),
-    cluster.consult((lookup) => newLogins.flatMap((each) => pullSecretFault(each, undefined, lookup) ?? []), {
+    ...requirementsOf(after).map((requirement) => faultsOf(requirement, workload, cluster)),
+    cluster.runRule((lookup) => newClaimFaults(workload, lookup)),
+    cluster.runRule((lookup) => newLogins.flatMap((each) => pullSecretFault(each, undefined, lookup) ?? []), {
       isQuiet: true,
     }),
   ]);
-  return cluster.lasting(findings.flat(), after);
+  return cluster.withoutFixable(findings.flat(), after);
 }
 
 async function faultsOf(
   requirement: Reference,
-  subject: Subject,
+  workload: StartingWorkload,
   cluster: PlannedCluster,
 ): Promise<readonly PreflightFinding[]> {
   const { ref } = requirement;
   const claim = ref.kind === CLAIM.kind ? await cluster.get(ref) : undefined;
   const conflict =
-    claim && subject.live && referencedKeysOf(subject.live).has(keyOf(ref)) && heldByOldPod(subject, claim);
+    claim && workload.live && referencedKeysOf(workload.live).has(keyOf(ref)) && heldByOldPod(workload, claim);
   if (conflict) return [conflict];
   // A claim in the set gets its own finding. It counts against the workload too only if serving pods would be stopped.
-  if (claim && cluster.inSet(ref) && !stopsServingPods(subject)) return [];
-  return cluster.consult((lookup) => requirementFaults(requirement, lookup));
+  if (claim && cluster.inSet(ref) && !stopsServingPods(workload)) return [];
+  return cluster.runRule((lookup) => requirementFaults(requirement, lookup));
 }
 
 /** Findings for the claims that a controller will create for the pods. */
-function newClaimFaults({ after, live, spec, at, recreates }: Subject, lookup: Lookup): readonly PreflightFinding[] {
+function newClaimFaults(
+  { after, live, spec, at, recreates }: StartingWorkload,
+  lookup: Lookup,
+): readonly PreflightFinding[] {
   const { name, namespace } = after.metadata;
   const last = Number(valueAt(after, 'spec', 'ordinals', 'start') ?? 0) + replicasOf(after) - 1;
   const templates = !live || replicasOf(after) > replicasOf(live) ? claimTemplatesOf(after) : [];
@@ -68,7 +74,7 @@ function newClaimFaults({ after, live, spec, at, recreates }: Subject, lookup: L
   return [...ofReplicas, ...ofPods];
 }
 
-function heldByOldPod({ after, live, rolls }: Subject, claim: KubeObject): PreflightFinding | undefined {
+function heldByOldPod({ after, live, rolls }: StartingWorkload, claim: KubeObject): PreflightFinding | undefined {
   const modes = valueAt(claim, 'spec', 'accessModes');
   if (!rolls || !isKind(after, DEPLOYMENT) || !Array.isArray(modes) || !modes.includes('ReadWriteOncePod'))
     return undefined;

@@ -13,7 +13,7 @@ import { builtinByType } from '../../cluster/builtin-resources.js';
 import { CRON_JOB, DAEMON_SET, DEPLOYMENT, POD, SERVICE, STATEFUL_SET, templateOf } from '../../model/kinds.js';
 import { groupKindOf, isBuiltIn, type KubeObject, labelOf, type ObjectRef, refOf, stubOf } from '../../model/object.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
-import { podTestOf } from '../plan/staying.js';
+import { podMatcherFor } from '../plan/remaining-objects.js';
 import type { PlannedCluster } from './planned-cluster.js';
 
 /**
@@ -35,10 +35,10 @@ export async function serviceFaults(
   // The pods of a changed template will be replaced. Those of an unchanged one count, as they show what webhooks add.
   const leaving = near
     .filter(({ live, after }) => live && JSON.stringify(templateOf(live)) !== JSON.stringify(templateOf(after)))
-    .map(({ live }) => podTestOf(live));
+    .map(({ live }) => podMatcherFor(live));
   const pruned = cluster.prunedIn(namespace);
   const isPruned = (object: KubeObject): boolean =>
-    pruned.some((each) => each.metadata.uid === object.metadata.uid || podTestOf(each)(object));
+    pruned.some((each) => each.metadata.uid === object.metadata.uid || podMatcherFor(each)(object));
   const staying = [
     ...workloads.flatMap((each) => each ?? []),
     ...pods.filter((pod) => !leaving.some((made) => made(pod))),
@@ -49,7 +49,7 @@ export async function serviceFaults(
   const hasOperator =
     near.some(({ after }) => !isBuiltIn(after) && !isRoute(after)) && !nearMissOf(service, candidates);
   if (hasOperator || mayBeLabelledLater(service, candidates)) {
-    cluster.leaveUnchecked(`the selector of ${labelOf(refOf(service))} (its pods may be made or labelled later)`);
+    cluster.noteUnchecked(`the selector of ${labelOf(refOf(service))} (its pods may be made or labelled later)`);
     return [];
   }
   if (workloads.includes(undefined) && !nearMissOf(service, candidates)) return [];
@@ -74,7 +74,7 @@ export async function plannedPointerFault(
   const { ref } = pointer;
   const isPruned = cluster.isPruned(stubOf(ref));
   const target = isPruned || (await isUnknownKind(ref, cluster)) ? null : await cluster.get(ref);
-  if (target === undefined || (target === null && cluster.mayCome(ref, object))) return undefined;
+  if (target === undefined || (target === null && cluster.mayBeCreated(ref, object))) return undefined;
   const finding = faultOf(pointer, target, object);
   return finding && isPruned ? asPruned(finding, ref) : finding;
 }

@@ -45,25 +45,25 @@ export function accessTo(
   resource: Resource,
   { metadata }: KubeObject,
   run: Run,
-  onWarning = (text: string): void => run.warn(serverSays(text, run.masker)),
+  onWarning = (text: string): void => run.warn(serverWarningText(text, run.masker)),
 ): ObjectAccess {
   const { options, adoption = adoptionFrom(options), masker } = run;
   const { api, discovery } = run.cluster;
   const { signal } = options;
   const plain = endpointOf(api, resource, metadata, { signal, onWarning });
-  const learnt = <Answer extends KubeObject | undefined>(object: Answer): Answer => {
+  const learn = <Answer extends KubeObject | undefined>(object: Answer): Answer => {
     masker.learn(object);
     return object;
   };
   const endpoint: Endpoint = {
     ...plain,
-    get: () => plain.get().then(learnt),
-    apply: (object, options) => plain.apply(object, options).then(learnt),
-    patch: (operations, options) => plain.patch(operations, options).then(learnt),
+    get: () => plain.get().then(learn),
+    apply: (object, options) => plain.apply(object, options).then(learn),
+    patch: (operations, options) => plain.patch(operations, options).then(learn),
   };
   return { api, endpoint, discovery, adoption, force: options.forceConflicts === true, signal };
 }
 
-export function serverSays(warning: string, masker: Masker): string {
+export function serverWarningText(warning: string, masker: Masker): string {
   return `${SERVER_SAYS}${masker.text(warning)}`;
 }

@@ -8,19 +8,19 @@ import type { Membership } from '../../model/membership.js';
 import type { KubeObject } from '../../model/object.js';
 import type { AppliedObject } from '../../model/report.js';
 import { contentsOf } from '../diff/field-changes.js';
+import { withLiveReplicas } from '../ownership/apply-pitfalls.js';
 import type { LocatedConflict } from '../ownership/conflicts.js';
+import { protectingUnownedKeys, withOthersValuesRestored } from '../ownership/earlier-values.js';
 import { idOf } from '../ownership/field-set.js';
-import { givingBack, sparingUnownedKeys } from '../ownership/found.js';
 import { type Handover, isDone } from '../ownership/handover.js';
 import { MARKS, otherOwnerOf, withLiveMarks } from '../ownership/membership.js';
-import { type Filled, filledPlaceholders, withoutFilled } from '../ownership/placeholders.js';
-import { estimate } from '../ownership/predict.js';
+import { type FilledPlaceholder, filledPlaceholders, withoutFilled } from '../ownership/placeholders.js';
+import { estimateApply } from '../ownership/predict.js';
 import { restartMarksOf, withRestartMarks } from '../ownership/restart-marks.js';
-import { foldedEntries } from '../ownership/to-server.js';
-import { withLiveReplicas } from '../ownership/traps.js';
+import { adoptedEntries } from '../ownership/to-server.js';
 import { needsWrite } from '../plan/changes.js';
-import type { Candidate, Delete, Keep } from '../plan/may-delete.js';
-import { disownPatch, isImmutableChange, isNeverRecreated, recreationOf } from '../plan/recreation.js';
+import type { DeleteDecision, DeletionCandidate, KeepDecision } from '../plan/may-delete.js';
+import { isImmutableChange, isNeverRecreated, removeOwnerPatch, whenToRecreate } from '../plan/recreation.js';
 import type { ObjectAccess } from './access.js';
 import { dryRun, dryRunRecreation } from './dry-run.js';
 import { planHandover } from './handover.js';
@@ -31,7 +31,7 @@ export const CLAIMS = builtinByName('persistentvolumeclaims') as Resource;
 const MAX_READS = 3;
 
 /** What applying one object would do. It holds Secret values unmasked. */
-export interface Check {
+export interface ApplyCheck {
   readonly live: KubeObject | undefined;
   /** The manifest that will be sent, adjusted to the live object. */
   readonly desired: KubeObject;
@@ -42,21 +42,21 @@ export interface Check {
   readonly handover?: Handover | undefined;
   readonly conflicts: readonly LocatedConflict[];
   /** The manifest's empty values that a controller has filled in. They are left out of the apply. */
-  readonly filled?: readonly Filled[];
+  readonly filled?: readonly FilledPlaceholder[];
   readonly recreates?: boolean;
   /** Set if the object would have to be created again. It says whether the object may be deleted for that. */
-  readonly deletion?: Keep | Delete;
+  readonly deletion?: KeepDecision | DeleteDecision;
   /** Set if the object belongs to another release or ApplySet, and names it. */
   readonly otherOwner?: string | undefined;
   /** The only conflicts are over the marks of the release that adopts the object, so the apply is forced. */
-  readonly takesMarks?: boolean;
+  readonly forcesMarks?: boolean;
   /** The error with which the read or the dry run failed. */
   readonly refusal?: unknown;
 }
 
 export interface CheckedObject extends SetObject {
-  readonly check: Check;
-  readonly forms?: readonly CheckedObject[] | undefined;
+  readonly check: ApplyCheck;
+  readonly variants?: readonly CheckedObject[] | undefined;
   /**
    * Set if the server cannot check the object yet, and says why. It is then checked again just before it is written.
    */
@@ -72,7 +72,7 @@ export interface CheckContext {
   readonly membership: Membership | undefined;
   /** A rollback never empties a value that a controller has filled in, even with `--force-conflicts`. */
   readonly isRollback: boolean;
-  mayDelete(candidate: Candidate): Promise<Keep | Delete>;
+  mayDelete(candidate: DeletionCandidate): Promise<KeepDecision | DeleteDecision>;
 }
 
 /** Finds out what applying an object would do, with reads and dry runs only. A refusal is returned, and not thrown. */
@@ -81,14 +81,14 @@ export async function check(
   object: SetObject,
   context: CheckContext,
   read: () => Promise<KubeObject | undefined> = access.endpoint.get,
-): Promise<Check> {
+): Promise<ApplyCheck> {
   for (let reads = 1; ; reads++) {
     let answer = await checkOnce(access, object, context, reads === 1 ? read : access.endpoint.get);
     if (answer.refusal && answer.live)
       answer = { ...answer, after: await refineEstimate(access, answer.live, answer.after, answer.refusal) };
     const { live, after, recreates } = answer;
     const change = !live ? 'created' : !recreates && sameJson(...contentsOf(answer)) ? 'unchanged' : 'updated';
-    const result: Check = { ...answer, after: sharingWith(after, live), change };
+    const result: ApplyCheck = { ...answer, after: sharingWith(after, live), change };
     // If someone wrote between the read and the dry run, their change would look like ours, so the check is repeated.
     const isRaced = live && !recreates && live.metadata.resourceVersion !== after.metadata.resourceVersion;
     if (!isRaced || !needsWrite(result) || reads === MAX_READS) return result;
@@ -100,11 +100,11 @@ async function checkOnce(
   object: SetObject,
   { membership, isRollback, mayDelete }: CheckContext,
   read: () => Promise<KubeObject | undefined>,
-): Promise<Omit<Check, 'change'>> {
+): Promise<Omit<ApplyCheck, 'change'>> {
   const { hook, restartMarks } = object;
   const { api, endpoint, signal } = access;
   const { manager } = access.adoption;
-  let result: Omit<Check, 'change'> = {
+  let result: Omit<ApplyCheck, 'change'> = {
     live: undefined,
     desired: object.desired,
     after: object.desired,
@@ -117,7 +117,9 @@ async function checkOnce(
     result = { ...result, desired: whole };
     if (!live) return { ...result, after: await endpoint.apply(whole, { manager, dryRun: true }) };
     const filled =
-      access.force && !isRollback ? [] : filledPlaceholders(whole, live, foldedEntries(live, access.adoption), manager);
+      access.force && !isRollback
+        ? []
+        : filledPlaceholders(whole, live, adoptedEntries(live, access.adoption), manager);
     const marked = membership ? whole : withLiveMarks(whole, live, manager);
     let desired = withoutFilled(marked, filled);
     const otherOwner = otherOwnerOf(live, membership);
@@ -126,8 +128,8 @@ async function checkOnce(
     const recreation = async (): Promise<typeof result> => {
       const deletion = await mayDelete({ purpose: 'recreate', live, manifest: marked });
       if (deletion.is !== 'delete') return { ...result, deletion };
-      for (const claim of deletion.releasesClaims)
-        await endpointOf(api, CLAIMS, claim.metadata, { signal }).patch(disownPatch(claim, live), {
+      for (const claim of deletion.claimsToKeep)
+        await endpointOf(api, CLAIMS, claim.metadata, { signal }).patch(removeOwnerPatch(claim, live), {
           manager,
           dryRun: true,
         });
@@ -135,13 +137,13 @@ async function checkOnce(
       const after = await dryRunRecreation(access, live, fresh);
       return { live, desired: fresh, after, conflicts: [], recreates: true, deletion, otherOwner };
     };
-    /** For an object that can only be applied by creating it again. `problemsOf` explains a refusal from `deletion`. */
+    /** For an object that can only be applied by creating it again. `problemsOfCheck` explains a refusal from `deletion`. */
     const onlyRecreation = async (): Promise<typeof result> => {
       const answer = await recreation();
       return answer.recreates ? answer : { ...answer, refusal: new InputError('it may not be deleted') };
     };
 
-    const when = recreationOf(object, live, membership !== undefined);
+    const when = whenToRecreate(object, live, membership !== undefined);
     if (live.metadata.deletionTimestamp) {
       if (when !== 'never') return await onlyRecreation();
       throw new InputError('it is being deleted, so the change would be lost. Apply again once it has gone.');
@@ -153,18 +155,18 @@ async function checkOnce(
       if (result.recreates) return result;
     }
 
-    if (object.taken) desired = givingBack(desired, object.taken, live, manager);
+    if (object.taken) desired = withOthersValuesRestored(desired, object.taken, live, manager);
     const handover = await planHandover(access, live, desired);
-    desired = sparingUnownedKeys(desired, live, manager, handover.entries);
+    desired = protectingUnownedKeys(desired, live, manager, handover.entries);
     result = { ...result, desired, handover: isDone(live, handover) ? undefined : handover };
     try {
       const after = await dryRun(access, live, desired, handover, (conflicts) => {
         const isMarksOnly = membership && conflicts.every(({ steps }) => MARKS.has(idOf(steps)));
-        result = isMarksOnly ? { ...result, takesMarks: conflicts.length > 0 } : { ...result, conflicts };
+        result = isMarksOnly ? { ...result, forcesMarks: conflicts.length > 0 } : { ...result, conflicts };
       });
       result = { ...result, after };
     } catch (error) {
-      result = { ...result, after: estimate(live, desired, handover, manager) };
+      result = { ...result, after: estimateApply(live, desired, handover, manager) };
       if (when !== 'never' && isImmutableChange(error) && !isNeverRecreated(live)) return await onlyRecreation();
       throw error;
     }

@@ -3,10 +3,10 @@ import { parseJson, sameJson, stringifyJson } from '../../model/json.js';
 import type { KubeObject } from '../../model/object.js';
 import { contentOf } from '../diff/field-changes.js';
 import { conflictsIn, type LocatedConflict, mayConflict } from '../ownership/conflicts.js';
-import { desiredFrom } from '../ownership/desired.js';
+import { cleanManifest } from '../ownership/desired.js';
 import { type Handover, isDone, type PatchOperation } from '../ownership/handover.js';
 import { entriesOf, isApplyEntry } from '../ownership/managers.js';
-import { mergeLocally, prune } from '../ownership/predict.js';
+import { mergeLocally, removeDroppedFields } from '../ownership/predict.js';
 import type { ObjectAccess } from './access.js';
 import { PREVIEW_MANAGER, underUnusedName } from './handover.js';
 
@@ -45,7 +45,7 @@ export async function dryRun(
     .apply(desired, { manager: PREVIEW_MANAGER, dryRun: true, force })
     .catch(
       (error: unknown) =>
-        unlessConflict(withoutOurs(error, manager)) ??
+        unlessConflict(withoutOwnConflicts(error, manager)) ??
         endpoint.apply(desired, { manager: PREVIEW_MANAGER, dryRun: true, force: true }),
     )
     .catch((error: unknown) => {
@@ -53,25 +53,25 @@ export async function dryRun(
       if (hasStatus(error, 422)) return undefined;
       throw error;
     });
-  const whole = merged ?? mergeLocally(await surveyed(access, live), desired, handover);
-  const pruned = prune(whole, desired, handover, manager);
+  const whole = merged ?? mergeLocally(await withAllFieldsOwned(access, live), desired, handover);
+  const pruned = removeDroppedFields(whole, desired, handover, manager);
   if (merged && sameJson(contentOf(pruned), contentOf(merged))) return merged;
   return endpoint.patch(contentPatch(live, pruned), { manager, dryRun: true });
 }
 
 /** The live object with an owner for every field. Only managedFields show how each list is merged. */
-async function surveyed({ endpoint }: ObjectAccess, live: KubeObject): Promise<KubeObject> {
+async function withAllFieldsOwned({ endpoint }: ObjectAccess, live: KubeObject): Promise<KubeObject> {
   const options = { manager: PREVIEW_MANAGER, dryRun: true, force: true };
-  const survey = await endpoint.apply(desiredFrom(live, true), options).catch((error: unknown) => {
+  const result = await endpoint.apply(cleanManifest(live, true), options).catch((error: unknown) => {
     // The live object may not be valid for server-side apply, as when a list has a duplicate key.
     if (error instanceof ApiError) return live;
     throw error;
   });
-  return { ...live, metadata: { ...live.metadata, managedFields: entriesOf(survey) } };
+  return { ...live, metadata: { ...live.metadata, managedFields: entriesOf(result) } };
 }
 
 /** Removes the conflicts with our own manager, which appear only because the dry run uses another manager's name. */
-function withoutOurs(error: unknown, manager: string): unknown {
+function withoutOwnConflicts(error: unknown, manager: string): unknown {
   if (!hasStatus(error, 409) || !error.details?.causes) return error;
   const causes = error.details.causes.map((cause) =>
     cause.message === `conflict with ${JSON.stringify(manager)}` ? {} : cause,

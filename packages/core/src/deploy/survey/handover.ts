@@ -6,7 +6,7 @@ import type { FieldSet } from '../ownership/field-set.js';
 import type { Handover } from '../ownership/handover.js';
 import { lastApplied } from '../ownership/last-applied.js';
 import { appliedFieldsOf, entriesOf, isApplyEntry } from '../ownership/managers.js';
-import { foldedEntries, needsAnnotationFields, toServerSide, withTakeoverUndone } from '../ownership/to-server.js';
+import { adoptedEntries, needsAnnotationFields, toServerSide, withTakeoverUndone } from '../ownership/to-server.js';
 import type { ObjectAccess } from './access.js';
 
 /** A field manager that owns nothing, so a dry run under it merges the manifest without removing any field. */
@@ -20,7 +20,7 @@ export async function planHandover(
 ): Promise<Handover> {
   const live = desired ? withTakeoverUndone(current, adoption, desired) : current;
   const involved = [
-    ...foldedEntries(live, adoption),
+    ...adoptedEntries(live, adoption),
     ...entriesOf(live).filter((entry) => isApplyEntry(entry, adoption.manager)),
   ];
   const servedVersions: string[] = [];
@@ -29,15 +29,18 @@ export async function planHandover(
       servedVersions.push(apiVersion);
   }
   const annotationFields = needsAnnotationFields(live, adoption) ? await fieldsOfAnnotation(endpoint, live) : undefined;
-  const knowledge = { annotationFields, servedVersions, desired };
-  const handover = toServerSide(live, adoption, knowledge);
+  const facts = { annotationFields, servedVersions, desired };
+  const handover = toServerSide(live, adoption, facts);
   const startsTracking = entriesOf(live).length === 0 && !annotationFields && handover.entries.length > 0;
   // On an object without managedFields, our entry alone would leave every other field unowned, and so unprotected.
-  return startsTracking ? toServerSide(await tracked(endpoint, live), adoption, knowledge) : handover;
+  return startsTracking ? toServerSide(await withManagedFields(endpoint, live), adoption, facts) : handover;
 }
 
 /** An object that has no managedFields, with those that its first server-side apply would give it. */
-function tracked(endpoint: Endpoint, { apiVersion, kind, metadata: { name } }: KubeObject): Promise<KubeObject> {
+function withManagedFields(
+  endpoint: Endpoint,
+  { apiVersion, kind, metadata: { name } }: KubeObject,
+): Promise<KubeObject> {
   return endpoint.apply({ apiVersion, kind, metadata: { name } }, { manager: PREVIEW_MANAGER, dryRun: true });
 }
 

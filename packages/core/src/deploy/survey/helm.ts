@@ -75,7 +75,11 @@ export async function readHelmHistory({ name, namespace }: Address, run: Run): P
  * Warns of objects in Helm's release that the set lacks. A forgotten value can leave objects out of the render, and
  * nothing tracks them once Helm's record is deleted.
  */
-export async function warnOfLeftovers(address: Address, isInSet: (key: string) => boolean, run: Run): Promise<void> {
+export async function warnOfHelmLeftovers(
+  address: Address,
+  isInSet: (key: string) => boolean,
+  run: Run,
+): Promise<void> {
   const { name, namespace } = address;
   try {
     const history = await readHelmHistory(address, run);

@@ -40,7 +40,7 @@ export async function candidatesFor(
     const unread: string[] = [];
     const lists = await limit.map(kinds, (resource) =>
       listAll(cluster.api, { resource, namespace, labels }, { signal }).then(
-        ({ objects }) => objects.filter(isSomeonesWork).map((live) => ({ resource, live })),
+        ({ objects }) => objects.filter(isUserManaged).map((live) => ({ resource, live })),
         (error: unknown) => {
           if (!(error instanceof ApiError) || hasStatus(error, 401)) throw error;
           unread.push(resource.plural);
@@ -83,7 +83,7 @@ function nonEmpty(candidates: readonly Candidate[], queries: readonly Query[]): 
  * Whether a person or a deploy tool created the object. A controller's object is skipped, even if it carries a copy of
  * its owner's last-applied annotation.
  */
-function isSomeonesWork(live: KubeObject): boolean {
+function isUserManaged(live: KubeObject): boolean {
   const entries = entriesOf(live);
   return !controllerOf(live) && (entries.length === 0 || !entries.every(({ manager }) => isControlPlane(manager)));
 }

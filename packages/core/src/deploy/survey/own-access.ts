@@ -14,7 +14,7 @@ const ALLOWED_BY = /allowed by (\w*RoleBinding) "([^"/]+)(?:\/([^"]+))?" of (\w*
 export type OwnAccess = () => Promise<ReadonlySet<string>>;
 
 /** A kind of object that the run works on, in one namespace. */
-export interface Workplace {
+export interface ResourceScope {
   readonly resource: Pick<Resource, 'apiVersion' | 'plural'>;
   readonly namespace: string | undefined;
 }
@@ -39,8 +39,8 @@ export async function userOf(api: Api, signal: AbortSignal | undefined): Promise
 }
 
 /** Asks the server which binding allows each kind of request that the run makes. It asks once, on first use. */
-export function ownAccessOf(workplaces: readonly Workplace[], { cluster: { api }, options }: Run): OwnAccess {
-  async function grantOf(verb: string, { resource, namespace }: Workplace): Promise<readonly string[]> {
+export function ownAccessReaderFor(scopes: readonly ResourceScope[], { cluster: { api }, options }: Run): OwnAccess {
+  async function grantOf(verb: string, { resource, namespace }: ResourceScope): Promise<readonly string[]> {
     const resourceAttributes = { verb, group: groupOf(resource.apiVersion), resource: resource.plural, namespace };
     const review = await api.json({
       method: 'POST',
@@ -60,7 +60,7 @@ export function ownAccessOf(workplaces: readonly Workplace[], { cluster: { api }
 
   async function read(): Promise<ReadonlySet<string>> {
     const distinct = new Map(
-      workplaces.map((each) => [`${each.resource.apiVersion} ${each.resource.plural} ${each.namespace}`, each]),
+      scopes.map((each) => [`${each.resource.apiVersion} ${each.resource.plural} ${each.namespace}`, each]),
     );
     const questions = [...distinct.values()].flatMap((each) =>
       ['get', 'list', 'patch', 'delete'].map((verb) => [verb, each] as const),

@@ -10,7 +10,7 @@ import { groupKindOf, type KubeObject, type TypeRef } from '../../model/object.j
 import type { PreflightReader } from '../preflight/planned-cluster.js';
 import { accessTo, type Run } from './access.js';
 import { PODS } from './blocking-pods.js';
-import { LIST_FROM } from './read.js';
+import { LIST_THRESHOLD } from './read.js';
 
 /** The object without managedFields and without a ConfigMap's or Secret's values, which preflight does not need. */
 function slimmed(object: KubeObject): KubeObject {
@@ -74,13 +74,13 @@ export async function preflightReaderFor(run: Run, signal: AbortSignal): Promise
       addTo(asked, scope, ref.name);
       // Waits for the other workloads' questions, so that many gets can be replaced by one list.
       await new Promise(setImmediate);
-      const isMany = (asked.get(scope)?.size ?? 0) >= LIST_FROM;
+      const isMany = (asked.get(scope)?.size ?? 0) >= LIST_THRESHOLD;
       const listed = isMany ? await read(ref, ref.namespace).catch(() => undefined) : undefined;
       const objects = listed ?? (await read(ref, ref.namespace, ref.name));
       return objects && (objects.find(({ metadata }) => metadata.name === ref.name) ?? null);
     },
-    getWhole: (resource, object) => limit(accessTo(resource, object, run).endpoint.get),
-    tryPod: (body) =>
+    getWithValues: (resource, object) => limit(accessTo(resource, object, run).endpoint.get),
+    dryRunPod: (body) =>
       limit(async () => {
         const { namespace } = body.metadata;
         if (podDenials.has(namespace)) throw podDenials.get(namespace);

@@ -8,9 +8,9 @@ import { groupKindOf, groupOf, type KubeObject, type ObjectRef, stubOf, type Typ
 import { accessTo, type Run } from './access.js';
 
 /** With this many objects of one kind in one namespace, one list is cheaper than a get for each. */
-export const LIST_FROM = 20;
+export const LIST_THRESHOLD = 20;
 
-interface Wanted {
+interface ObjectToRead {
   readonly resource: Resource;
   readonly desired: KubeObject;
   /** The object as it was last seen. Unchanged parts are shared with it, to save memory. */
@@ -23,16 +23,19 @@ export type ObjectRead =
   | { readonly is: 'unknown'; readonly why: string };
 
 /** Returns a function that reads one of these objects, from a shared list where that is cheaper and allowed. */
-export function readerFor(all: readonly Wanted[], run: Run): (wanted: Wanted) => Promise<KubeObject | undefined> {
+export function readerFor(
+  all: readonly ObjectToRead[],
+  run: Run,
+): (wanted: ObjectToRead) => Promise<KubeObject | undefined> {
   const { cluster, options, masker } = run;
-  const scopeOf = ({ desired }: Wanted): string =>
+  const scopeOf = ({ desired }: ObjectToRead): string =>
     `${desired.apiVersion} ${desired.kind} ${desired.metadata.namespace}`;
   const scopes = groupBy(all, scopeOf);
   const lists = new Map<string, Promise<ReadonlyMap<string, KubeObject> | undefined>>();
 
   async function list(
-    members: readonly Wanted[],
-    { resource, desired }: Wanted,
+    members: readonly ObjectToRead[],
+    { resource, desired }: ObjectToRead,
   ): Promise<ReadonlyMap<string, KubeObject> | undefined> {
     const known = new Map(members.map((member) => [member.desired.metadata.name, member.known]));
     const filter = ({ metadata }: KubeObject): boolean => known.has(metadata.name);
@@ -47,7 +50,7 @@ export function readerFor(all: readonly Wanted[], run: Run): (wanted: Wanted) =>
   return async (wanted) => {
     const scope = scopeOf(wanted);
     const members = scopes.get(scope) ?? [];
-    if (members.length >= LIST_FROM && !lists.has(scope)) lists.set(scope, list(members, wanted));
+    if (members.length >= LIST_THRESHOLD && !lists.has(scope)) lists.set(scope, list(members, wanted));
     const listed = await lists.get(scope);
     return listed
       ? listed.get(wanted.desired.metadata.name)

@@ -5,8 +5,8 @@ import {
   type Difference,
   differencesOf,
   evidentlyUnchanged,
-  isDoubtful,
-  valueOn,
+  mayBeNormalised,
+  valueAtPath,
   withDifferences,
   withValue,
 } from '../ownership/differences.js';
@@ -55,7 +55,7 @@ export async function refineEstimate(
  */
 export async function refineWith(tryStoring: TryStoring, live: KubeObject, estimate: KubeObject): Promise<KubeObject> {
   const all = differencesOf(live, estimate);
-  if (!all.some(isDoubtful)) return estimate;
+  if (!all.some(mayBeNormalised)) return estimate;
   let accepted: readonly Difference[] = [];
   let stored: KubeObject | undefined;
   try {
@@ -63,7 +63,7 @@ export async function refineWith(tryStoring: TryStoring, live: KubeObject, estim
     const groups = (await tryStoring(live)) ? [all] : [];
     for (let runs = 1, group = groups.shift(); group && runs < MAX_DRY_RUNS; runs++, group = groups.shift()) {
       const answer = await tryStoring(withDifferences(live, [...accepted, ...group]).object);
-      if (!answer) groups.push(...halvesOf(group).filter((half) => half.some(isDoubtful)));
+      if (!answer) groups.push(...halvesOf(group).filter((half) => half.some(mayBeNormalised)));
       else {
         accepted = [...accepted, ...group];
         stored = answer;
@@ -76,8 +76,8 @@ export async function refineWith(tryStoring: TryStoring, live: KubeObject, estim
   const { places } = withDifferences(live, accepted);
   let refined = estimate;
   for (const [difference, place] of places) {
-    const value = valueOn(stored, place);
-    if (isDoubtful(difference) && !(difference.isNewItem && value === undefined))
+    const value = valueAtPath(stored, place);
+    if (mayBeNormalised(difference) && !(difference.isNewItem && value === undefined))
       refined = withValue(refined, difference.path, value);
   }
   const unanswered = all.filter((each) => !places.has(each));

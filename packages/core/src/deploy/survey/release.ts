@@ -4,7 +4,7 @@ import type { Manifest } from '../../model/manifest.js';
 import { marksOf } from '../../model/membership.js';
 import { type KubeObject, keyOf, type ObjectRef, refOf } from '../../model/object.js';
 import { type Address, addressOf } from '../ownership/address.js';
-import { homeOf, isSameRelease } from '../plan/accidents.js';
+import { isSameRelease, releaseNamespaceFor } from '../plan/prune-guard.js';
 import type { Lock } from '../record/lock.js';
 import { asFoundOf } from '../record/member.js';
 import { NO_RECORD, type ReleaseRecord, type RevisionEntry } from '../record/record.js';
@@ -23,7 +23,7 @@ export interface StoredRelease {
   readonly revision?: RevisionEntry;
   readonly manifests?: readonly KubeObject[];
   /** The Secrets of the revision that was asked for are missing. */
-  readonly isSecondChoice: boolean;
+  readonly isFallback: boolean;
 }
 
 /**
@@ -44,7 +44,7 @@ export async function locateRelease(name: string, manifests: readonly Manifest[]
       (await cluster.discovery.ofType(object, options.signal))?.namespaced ?? Boolean(object.metadata.namespace);
     if (isNamespaced) refs.push({ namespace: cluster.namespace, ...refOf(object) });
   }
-  const home = addressOf(name, homeOf(refs, cluster.namespace));
+  const home = addressOf(name, releaseNamespaceFor(refs, cluster.namespace));
   const recordAt = (address: Address): Promise<ReleaseRecord | undefined> =>
     new ReleaseStore(cluster.api, address, options.hintFlags).read(options.signal).catch(unlessStatus(403));
   if (await recordAt(home)) return home;
@@ -76,20 +76,20 @@ export async function readRelease(
     ? { ...stored, revisions: withoutRunning(stored.revisions, killedHolder?.includes(stored.writer)) }
     : NO_RECORD;
   for (const member of record.members) run.masker.learn(asFoundOf(member));
-  let isSecondChoice = false;
+  let isFallback = false;
   for (let revision = choose(record.revisions); revision; revision = choose(record.revisions)) {
     const manifests = await store.manifestsOf(revision, signal);
     for (const object of manifests ?? []) run.masker.learn(object);
-    if (manifests) return { address, record, revision, manifests, isSecondChoice };
+    if (manifests) return { address, record, revision, manifests, isFallback };
     run.warn(`the Secrets of revision ${revision.revision} are missing, so a rollback cannot go back to it`);
     const { id } = revision.content ?? {};
     record = {
       ...record,
       revisions: record.revisions.map((each) => (each.content?.id === id ? { ...each, content: undefined } : each)),
     };
-    isSecondChoice = true;
+    isFallback = true;
   }
-  return { address, record, isSecondChoice };
+  return { address, record, isFallback };
 }
 
 /**
@@ -107,7 +107,7 @@ async function refuseOtherApplySet({ name, namespace }: Address, { cluster, opti
 }
 
 /** Dry-runs the writes of the record and the lock. Resolves to whether their namespace exists. */
-export async function tryRecordWrites(
+export async function dryRunRecordWrites(
   store: ReleaseStore,
   lock: Lock,
   signal: AbortSignal | undefined,

@@ -20,21 +20,20 @@ import {
 } from '../../model/object.js';
 import type { Problem } from '../../model/report.js';
 import { type KindSchema, schemaInDefinition } from '../../model/schema.js';
-import { desiredFrom } from '../ownership/desired.js';
-import { hasNulls } from '../ownership/nulls.js';
+import { cleanManifest, hasNulls } from '../ownership/desired.js';
 import type { RestartMarks } from '../ownership/restart-marks.js';
-import { withOneObjectPerName } from '../plan/forms.js';
 import { hookInUninstall, possibleKeysOfAll } from '../plan/hooks.js';
-import { DEPENDS_ON, inNamespaceOf, type Position, positionsOf } from '../plan/order.js';
-import type { DesiredState, DueManifest } from '../plan/plan.js';
+import { DEPENDS_ON, inNamespaceOf, type WriteOrder, writeOrderOf } from '../plan/order.js';
+import type { DesiredState, ScheduledManifest } from '../plan/plan.js';
 import { CRD, definedKind } from '../plan/prerequisites.js';
 import { problem, problemsFrom } from '../plan/problems.js';
-import { recreateFault } from '../plan/recreation.js';
+import { recreateAnnotationError } from '../plan/recreation.js';
+import { withOneObjectPerName } from '../plan/variants.js';
 import { sharingOf } from '../record/member.js';
 import type { Run } from './access.js';
 
 /** An object of the set, once its resource, its namespace and its place in the order are known. */
-export interface SetObject extends Position {
+export interface SetObject extends WriteOrder {
   readonly key: string;
   readonly manifest: Manifest;
   /** The manifest in the form in which it is applied, with the release's marks. */
@@ -44,7 +43,7 @@ export interface SetObject extends Position {
   /** The hook events at which the object is written. Empty for an ordinary object. */
   readonly events: readonly HookEvent[];
   /** The other contents that are written under this name, at other events. A hook's `events` include theirs. */
-  readonly forms?: readonly SetObject[] | undefined;
+  readonly variants?: readonly SetObject[] | undefined;
   /** For an object that the release shares with others: their values that the release has overwritten. */
   readonly taken?: KubeObject | undefined;
   /** The restart annotation to write, if it differs from the live object's. */
@@ -67,7 +66,7 @@ export async function resolveSet(
   const upcoming = crds.flatMap(resourcesDefinedBy);
   const { located, unserved } = await locateManifests({ ...cluster, ...scope }, manifests, { upcoming, signal });
   const problems = unserved.map(({ manifest, message }) => problem(manifest, 'UnknownKind', message));
-  const positions = positionsOf(
+  const positions = writeOrderOf(
     located.map(({ manifest }) => manifest),
     possibleKeysOfAll(unwritten, scope.namespace),
   );
@@ -85,9 +84,9 @@ export async function resolveSet(
   const members = new Map(release?.record.members.map((member) => [keyOf(member), member]));
   const objects: SetObject[] = [];
   for (const { manifest, resource } of located) {
-    const { object, events } = manifest as DueManifest;
+    const { object, events } = manifest as ScheduledManifest;
     const key = keyOfObject(object);
-    const fault = recreateFault(object);
+    const fault = recreateAnnotationError(object);
     if (fault) problems.push(problem(manifest, 'InvalidInput', fault));
     const gates = await findGates(manifest, positions, run, problems);
     const schema = !isBuiltIn(object) && hasNulls(object) ? await schemaOf(object) : undefined;
@@ -98,11 +97,11 @@ export async function resolveSet(
       );
     const hook = release?.action === 'uninstall' ? hookInUninstall(object, members.get(key)) : hookOf(object);
     try {
-      const plain = desiredFrom(object, resource.hasStatusSubresource, schema);
+      const plain = cleanManifest(object, resource.hasStatusSubresource, schema);
       const desired = membership && !manifest.isUnowned ? withMarks(plain, membership, hook !== undefined) : plain;
       const taken = sharingOf(members.get(key)?.ownership)?.taken;
       objects.push({
-        ...(positions.get(key) as Position),
+        ...(positions.get(key) as WriteOrder),
         gates,
         key,
         manifest,
@@ -122,7 +121,7 @@ export async function resolveSet(
 /** Finds an object's gates in the set, or else in the cluster. A gate that is in neither is added to `problems`. */
 async function findGates(
   manifest: Manifest,
-  positions: ReadonlyMap<string, Position>,
+  positions: ReadonlyMap<string, WriteOrder>,
   { cluster, options, warn }: Run,
   problems: Problem[],
 ): Promise<readonly ObjectRef[]> {
@@ -156,12 +155,12 @@ async function findGates(
 
 async function inCluster(
   { api, discovery }: Cluster,
-  dependant: KubeObject,
+  dependent: KubeObject,
   named: ObjectRef,
   signal: AbortSignal | undefined,
 ): Promise<ObjectRef | undefined> {
   const resource = (await discovery.all(signal)).find((each) => groupKindOf(each) === groupKindOf(named));
-  const gate = resource?.namespaced && !named.namespace ? inNamespaceOf(dependant, named) : named;
+  const gate = resource?.namespaced && !named.namespace ? inNamespaceOf(dependent, named) : named;
   if (!resource || resource.namespaced !== (gate.namespace !== undefined)) return undefined;
   const { objects } = await getOne(api, { ...gate, resource, metadataOnly: true }, { signal });
   return objects.length > 0 ? { ...gate, apiVersion: resource.apiVersion } : undefined;

@@ -9,26 +9,26 @@ import { type Pod, templateOf } from '../../model/kinds.js';
 import { groupKindOf, type KubeObject, keyOf, keyOfObject, labelOf, refOf, stubOf } from '../../model/object.js';
 import type { Problem } from '../../model/report.js';
 import { staysShared } from '../ownership/sharing.js';
-import { candidateOf, withdrawalOf } from '../plan/deletions.js';
+import { pruneCandidateOf, withdrawalManifestOf } from '../plan/deletions.js';
 import { isDeletedAfterRunning } from '../plan/hooks.js';
-import { mayDelete, NOTHING_AROUND, type Surroundings } from '../plan/may-delete.js';
-import { isJoining } from '../plan/members.js';
+import { type DeletionContext, mayDelete, NO_CONTEXT } from '../plan/may-delete.js';
+import { isNewToRelease } from '../plan/members.js';
 import type { BlockingPods, DesiredState, Withdrawal } from '../plan/plan.js';
 import { CRD } from '../plan/prerequisites.js';
 import { problem } from '../plan/problems.js';
-import { namespacesInDoubt, restartsIn } from '../plan/restarts.js';
-import { stayingOf } from '../plan/staying.js';
+import { remainingObjectsOf } from '../plan/remaining-objects.js';
+import { namespacesNeedingPods, restartsIn } from '../plan/restarts.js';
 import type { Member } from '../record/member.js';
 import { LEASES, SECRETS } from '../record/resource.js';
-import { accessTo, type Run, serverSays } from './access.js';
+import { accessTo, type Run, serverWarningText } from './access.js';
 import { brokenPodsOf, PODS, waitsOnBrokenPods } from './blocking-pods.js';
 import { type CheckedObject, check } from './check.js';
+import { DeletionContextReader } from './deletion-context.js';
 import { underUnusedName } from './handover.js';
-import { ownAccessOf, type Workplace } from './own-access.js';
+import { ownAccessReaderFor, type ResourceScope } from './own-access.js';
 import { webhookBackendFinderFor } from './own-webhooks.js';
 import { type ObjectRead, readerFor, readObjects } from './read.js';
 import { resolveSet, type SetObject } from './set.js';
-import { SurroundingsReader } from './surroundings.js';
 
 /** What was read and dry-run for a desired state. The planners work from this alone. */
 export interface Survey {
@@ -43,7 +43,7 @@ export interface DroppedObject {
   readonly member: Member;
   readonly read: ObjectRead;
   /** Read only if the object is not kept for a reason of its own. */
-  readonly surroundings?: Surroundings;
+  readonly deletionContext?: DeletionContext;
   readonly withdrawal?: Omit<Withdrawal, 'message'>;
   /** Set if the server does not let the user delete the object, or take the release's fields out of it. */
   readonly denial?: Problem | undefined;
@@ -62,26 +62,27 @@ export async function survey(desired: DesiredState, run: Run): Promise<Survey> {
   const present = reads.flatMap((read) =>
     read.is === 'present' ? { resource: read.resource, desired: read.live } : [],
   );
-  const surroundings = surroundingsFor([...set.objects, ...present], desired, run);
-  const objects = await checkSet(set.objects, desired, surroundings, run);
+  const deletionContext = deletionContextReaderFor([...set.objects, ...present], desired, run);
+  const objects = await checkSet(set.objects, desired, deletionContext, run);
   for (const text of await notices) run.warn(text);
 
   const denialOf = deletionProbeFor(run);
-  const staying = stayingOf([]);
+  const remaining = remainingObjectsOf([]);
   const dropped = await mapBounded(
     desired.dropped,
     options.concurrency,
     async (member, index): Promise<DroppedObject> => {
       const read = reads[index] as ObjectRead;
-      if (read.is !== 'present' || desired.postponed) return { member, read };
-      const candidate = candidateOf(member, read.live, desired);
-      const { is } = mayDelete(candidate, NOTHING_AROUND, desired.policy, staying);
+      if (read.is !== 'present' || desired.pruningPostponed) return { member, read };
+      const candidate = pruneCandidateOf(member, read.live, desired);
+      const { is } = mayDelete(candidate, NO_CONTEXT, desired.policy, remaining);
       if (is === 'keep') return { member, read };
-      if (is === 'withdraw') return { member, read, ...(await tryWithdrawal(member, read.resource, read.live, run)) };
+      if (is === 'withdraw')
+        return { member, read, ...(await dryRunWithdrawal(member, read.resource, read.live, run)) };
       return {
         member,
         read,
-        surroundings: await surroundings.read(candidate),
+        deletionContext: await deletionContext.read(candidate),
         denial: await denialOf(read.resource, read.live),
       };
     },
@@ -104,39 +105,39 @@ export async function survey(desired: DesiredState, run: Run): Promise<Survey> {
   };
 }
 
-/** A `SurroundingsReader` that protects the run's access to these objects and to its release's record. */
-export function surroundingsFor(
+/** A `DeletionContextReader` that protects the run's access to these objects and to its release's record. */
+export function deletionContextReaderFor(
   objects: readonly Pick<SetObject, 'resource' | 'desired'>[],
   { release }: DesiredState,
   run: Run,
-): SurroundingsReader {
-  const workplaces: Workplace[] = objects.map(({ resource, desired }) => ({
+): DeletionContextReader {
+  const scopes: ResourceScope[] = objects.map(({ resource, desired }) => ({
     resource,
     namespace: desired.metadata.namespace,
   }));
   if (release)
-    for (const resource of [SECRETS, LEASES, PODS]) workplaces.push({ resource, namespace: release.address.namespace });
-  return new SurroundingsReader(run, ownAccessOf(workplaces, run));
+    for (const resource of [SECRETS, LEASES, PODS]) scopes.push({ resource, namespace: release.address.namespace });
+  return new DeletionContextReader(run, ownAccessReaderFor(scopes, run));
 }
 
 async function checkSet(
   objects: readonly SetObject[],
   { membership, policy, release }: DesiredState,
-  surroundings: SurroundingsReader,
+  deletionContext: DeletionContextReader,
   run: Run,
 ): Promise<readonly CheckedObject[]> {
   const read = readerFor(objects, run);
-  const staying = stayingOf(objects.flatMap(({ hook, desired }) => (hook ? [] : desired)));
+  const remaining = remainingObjectsOf(objects.flatMap(({ hook, desired }) => (hook ? [] : desired)));
   const context = {
     membership,
     isRollback: policy.restores !== undefined,
-    mayDelete: (candidate: Parameters<typeof mayDelete>[0]) => surroundings.ask(candidate, policy, staying),
+    mayDelete: (candidate: Parameters<typeof mayDelete>[0]) => deletionContext.ask(candidate, policy, remaining),
   };
   const members = new Map(release?.record.members.map((member) => [keyOf(member), member]));
   const serverWarnings: string[] = [];
   async function checkOne(given: SetObject, getLive = () => read(given)): Promise<CheckedObject> {
-    const forms = given.forms && (await Promise.all(given.forms.map((form) => checkOne(form, getLive))));
-    const object = { ...given, forms };
+    const variants = given.variants && (await Promise.all(given.variants.map((variant) => checkOne(variant, getLive))));
+    const object = { ...given, variants };
     const access = accessTo(object.resource, object.desired, run, (text) => serverWarnings.push(text));
     const result = await check(access, object, context, getLive);
     // A lost connection or login is one error for the run, and not a problem with each object.
@@ -144,8 +145,9 @@ async function checkSet(
     const { live } = result;
     const { manager } = access.adoption;
     const member = members.get(object.key);
-    const isInDoubt = release && live && !object.hook && (isJoining(live, member, membership) || result.handover);
-    if (!isInDoubt || !staysShared({ ...result, live }, manager)) return { ...object, check: result };
+    const mayBeShared =
+      release && live && !object.hook && (isNewToRelease(live, member, membership) || result.handover);
+    if (!mayBeShared || !staysShared({ ...result, live }, manager)) return { ...object, check: result };
     const { endpoint } = accessTo(object.resource, object.desired, run, () => {});
     const standalone = await endpoint
       .apply(underUnusedName(result.desired), { manager, dryRun: true })
@@ -156,7 +158,7 @@ async function checkSet(
   const unmarked = await mapBounded(objects, concurrency, (object) => checkOne(object));
   // Only the checks show which values change, so an object whose restart annotation changes is checked a second time.
   const { manager } = policy.adoption;
-  const pods = await podsIn(restartOnConfig ? [...namespacesInDoubt(unmarked, manager)] : [], run);
+  const pods = await podsIn(restartOnConfig ? [...namespacesNeedingPods(unmarked, manager)] : [], run);
   const restarts = restartsIn(unmarked, { isEnabled: restartOnConfig, manager, pods });
   const checked = await mapBounded(unmarked, concurrency, async (object) => {
     const restart = restarts.get(object.key);
@@ -164,7 +166,7 @@ async function checkSet(
     return checkOne({ ...object, ...restart }, async () => object.check.live);
   });
   // A warning may quote another object's Secret, so the warnings wait until the masker has seen every object.
-  for (const text of serverWarnings) run.warn(serverSays(text, run.masker));
+  for (const text of serverWarnings) run.warn(serverWarningText(text, run.masker));
 
   const changing = new Set(checked.flatMap(({ key, check }) => (check.change === 'unchanged' ? [] : key)));
   const backendsOf = webhookBackendFinderFor(checked, run);
@@ -173,7 +175,7 @@ async function checkSet(
       const isWebhookOurs = (await backendsOf(object.check.refusal)).length > 0;
       const unchecked = isWebhookOurs
         ? 'its webhook, which this set deploys, is not answering yet'
-        : awaitedChange(object, changing);
+        : unwrittenPrerequisiteOf(object, changing);
       return unchecked ? { ...object, unchecked } : object;
     }),
   );
@@ -194,7 +196,7 @@ async function podsIn(
 }
 
 /** Says which unwritten prerequisite keeps the server from checking this object, if there is one. */
-function awaitedChange(
+function unwrittenPrerequisiteOf(
   { prerequisites, check: { refusal } }: CheckedObject,
   changing: ReadonlySet<string>,
 ): string | undefined {
@@ -207,7 +209,7 @@ function awaitedChange(
   return awaited && `it depends on ${labelOf(refOf(awaited.object))}, which is not written yet`;
 }
 
-async function tryWithdrawal(
+async function dryRunWithdrawal(
   member: Member,
   resource: Resource,
   live: KubeObject,
@@ -215,7 +217,9 @@ async function tryWithdrawal(
 ): Promise<Pick<DroppedObject, 'withdrawal' | 'denial'>> {
   const { endpoint } = accessTo(resource, live, run, () => {});
   const attempt = (restores: boolean): Promise<KubeObject | ApiError> =>
-    endpoint.apply(withdrawalOf(member, live, restores), { manager: member.manager, dryRun: true }).catch(asRefusal);
+    endpoint
+      .apply(withdrawalManifestOf(member, live, restores), { manager: member.manager, dryRun: true })
+      .catch(asRefusal);
   const restored = await attempt(true);
   if (!(restored instanceof ApiError)) return { withdrawal: { after: restored, restores: true } };
   const after = await attempt(false);

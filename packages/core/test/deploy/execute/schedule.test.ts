@@ -18,8 +18,8 @@ const source = (name, stage, { prerequisites = [], gates = [], ...more } = {}) =
 const nameOf = (step) => `${step.goal ?? step.action} ${step.ref.name}`;
 
 /** Takes every step at once, except as `fates` say. Gives the steps that began together, round by round. */
-function roundsOf(sources, fates = {}, awaitsAll = false) {
-  const schedule = new Schedule(phasesOf([{ sources, isAwaited: awaitsAll, isCheckpointed: false }]));
+function roundsOf(sources, fates = {}, waitsForAll = false) {
+  const schedule = new Schedule(phasesOf([{ sources, isAwaited: waitsForAll, isCheckpointed: false }]));
   const rounds = [];
   for (let steps = schedule.next(); steps.length > 0; steps = schedule.next()) {
     rounds.push(steps.map(nameOf).join(', '));
@@ -83,19 +83,19 @@ test.for([
   ],
   [
     'a new webhook does not overtake its workload, though the one that mends does',
-    [source('app', 2), source('new', 3, { dependsOn: 'cluster' }), source('fix', 3, { dependsOn: 'cluster' })],
+    [source('app', 2), source('new', 3, { noOvertaking: 'cluster' }), source('fix', 3, { noOvertaking: 'cluster' })],
     { 'write app': { mendedBy: 'fix' } },
     ['write app', 'write fix'],
   ],
   [
     'a workload neither overtakes its settings nor holds up their fix',
-    [source('cm', 1), source('app', 2, { dependsOn: 'namespace' }), source('fix', 3, { dependsOn: 'cluster' })],
+    [source('cm', 1), source('app', 2, { noOvertaking: 'namespace' }), source('fix', 3, { noOvertaking: 'cluster' })],
     { 'write cm': { mendedBy: 'fix' } },
     ['write cm', 'write fix'],
   ],
   [
     'one in another namespace goes ahead',
-    [source('cm', 1), source('app', 2, { dependsOn: 'namespace', ref: { ...ref('app'), namespace: 'other' } })],
+    [source('cm', 1), source('app', 2, { noOvertaking: 'namespace', ref: { ...ref('app'), namespace: 'other' } })],
     { 'write cm': 'aside' },
     ['write cm', 'write app'],
   ],
@@ -103,8 +103,8 @@ test.for([
     "so does the webhook's own, with what it waits for",
     [
       source('cm', 1),
-      source('job', 2, { dependsOn: 'namespace' }),
-      source('app', 2, { dependsOn: 'namespace', gates: ['job'] }),
+      source('job', 2, { noOvertaking: 'namespace' }),
+      source('app', 2, { noOvertaking: 'namespace', gates: ['job'] }),
     ],
     { 'write cm': { mendedBy: 'app' } },
     ['write cm', 'write job', 'verdict job', 'ready job', 'write app'],
@@ -127,7 +127,7 @@ const sets = fc
       stage: fc.nat(3),
       before: fc.uniqueArray(fc.nat(11), { maxLength: 2 }),
       behind: fc.uniqueArray(fc.nat(11), { maxLength: 2 }),
-      dependsOn: fc.constantFrom(undefined, 'namespace', 'cluster'),
+      noOvertaking: fc.constantFrom(undefined, 'namespace', 'cluster'),
       exists: fc.boolean(),
       isUnchecked: fc.boolean(),
       recreates: fc.boolean(),
@@ -215,7 +215,7 @@ test('a step that dependsOn and mends nothing overtakes none', () => {
           phases.findIndex((steps) => steps.includes(step)),
         )
         .flat();
-      if (what === 'begin' && step.dependsOn)
+      if (what === 'begin' && step.noOvertaking)
         expect(idsIn(log.slice(0, index), 'done')).toEqual(expect.arrayContaining(earlier.map(({ id }) => id)));
     }
   });

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { withoutNulls } from '../../../src/deploy/ownership/nulls.js';
+import { withoutNulls } from '../../../src/deploy/ownership/desired.js';
 import { filledPlaceholders, withoutKnownPlaceholders } from '../../../src/deploy/ownership/placeholders.js';
 import { entry, thing, US } from './support.js';
 

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { stepsOf } from '../../../src/deploy/ownership/conflicts.js';
-import { fromFieldsV1, idOf, pathIn, toFieldsV1, withEnclosing } from '../../../src/deploy/ownership/field-set.js';
+import { parseServerPath } from '../../../src/deploy/ownership/conflicts.js';
+import { fromFieldsV1, idOf, pathOfId, toFieldsV1, withEnclosing } from '../../../src/deploy/ownership/field-set.js';
 import { onlyFields, pathText, valueAtField, withoutFields } from '../../../src/deploy/ownership/fields.js';
 import { isItem } from '../../../src/deploy/ownership/list-items.js';
 import { fields } from './support.js';
@@ -24,7 +24,7 @@ test('picking and removing the same fields splits an object in two', () => {
   const object = { a: 1, map: { b: 2, c: 3 }, list: [{ name: 'x', d: 4, e: 5 }] };
   const all = ['a', 'map.b', 'map.c', 'list.[x].d', 'list.[x].e'];
   const property = fc.property(fc.subarray(all), (chosen) => {
-    const has = (part) => all.filter((path) => valueAtField(part, pathIn([...fields(path)][0])) !== undefined);
+    const has = (part) => all.filter((path) => valueAtField(part, pathOfId([...fields(path)][0])) !== undefined);
     expect(has(onlyFields(object, fields(...chosen)))).toEqual(chosen);
     expect(has(withoutFields(object, fields(...chosen)))).toEqual(all.filter((path) => !chosen.includes(path)));
   });
@@ -46,5 +46,5 @@ test.each([
   ['.metadata.labels.app.kubernetes.io/name', 'metadata.labels["app.kubernetes.io/name"]'],
   ['spec.ports[0].port', 'spec.ports[0].port'],
 ])("reads the server's path %s", (field, text) => {
-  expect(pathText(stepsOf(field))).toBe(text);
+  expect(pathText(parseServerPath(field))).toBe(text);
 });

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { handoverPatch, isDone } from '../../../src/deploy/ownership/handover.js';
 import { describeManager } from '../../../src/deploy/ownership/managers.js';
 import { toClientSide } from '../../../src/deploy/ownership/to-client.js';
-import { foldedEntries, toServerSide } from '../../../src/deploy/ownership/to-server.js';
+import { adoptedEntries, toServerSide } from '../../../src/deploy/ownership/to-server.js';
 import { ANNOTATION, entry, fields, LAST, owners, thing, US } from './support.js';
 
 const CLIENT = 'kubectl-client-side-apply/Update';
@@ -22,7 +22,7 @@ test.each([
   ['before-first-apply/Update', true, false],
 ])('%s (owns the annotation: %s) is folded: %s', (who, ownsAnnotation, expected) => {
   const live = thing({}, [entry(who, ownsAnnotation ? ANNOTATION : 'data.a')]);
-  expect(foldedEntries(live, US).length > 0).toBe(expected);
+  expect(adoptedEntries(live, US).length > 0).toBe(expected);
 });
 
 test('a default that might come back different is left without an owner, unless someone wrote it', () => {

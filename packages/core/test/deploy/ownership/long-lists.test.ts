@@ -4,11 +4,11 @@ import { fieldChanges } from '../../../src/deploy/diff/field-changes.js';
 import { conflictsIn } from '../../../src/deploy/ownership/conflicts.js';
 import { idOf, treeOf } from '../../../src/deploy/ownership/field-set.js';
 import { onlyFields, withoutFields } from '../../../src/deploy/ownership/fields.js';
-import { isItem, positionsOf, recordedStep } from '../../../src/deploy/ownership/list-items.js';
+import { isItem, itemIndexesOf, recordedStep } from '../../../src/deploy/ownership/list-items.js';
 import { entryFor } from '../../../src/deploy/ownership/managers.js';
 import { merge } from '../../../src/deploy/ownership/merge.js';
-import { problemsFrom, problemTally } from '../../../src/deploy/plan/problems.js';
-import { listedConflicts, problemsOf } from '../../../src/deploy/plan/problems-of-check.js';
+import { problemCountText, problemsFrom } from '../../../src/deploy/plan/problems.js';
+import { listedConflicts, problemsOfCheck } from '../../../src/deploy/plan/problems-of-check.js';
 import { Masker } from '../../../src/mask/masker.js';
 import { asStored, firstDeparture } from '../../../src/model/departure.js';
 import { ApiError } from '../../../src/model/errors.js';
@@ -27,7 +27,7 @@ test('the index finds the items and steps that a search would', () => {
   const property = fc.property(fc.array(item), fc.array(step), (list, steps) => {
     const tree = treeOf(new Set(steps));
     for (const each of steps)
-      expect(positionsOf(each, list)).toEqual([...list.keys()].filter((at) => isItem(list[at], each)));
+      expect(itemIndexesOf(each, list)).toEqual([...list.keys()].filter((at) => isItem(list[at], each)));
     for (const each of list)
       expect(recordedStep(each, tree)).toBe([...tree.children.keys()].find((name) => isItem(each, name)));
   });
@@ -85,11 +85,11 @@ test.each(
 test('ten conflicts are listed, and the rest counted', () => {
   const { desired, conflicts } = contested(25);
   const checked = { manifest: { object: desired }, desired, check: { conflicts: conflicts() } };
-  const problems = problemsOf(checked, { policy: {}, masker: new Masker() });
+  const problems = problemsOfCheck(checked, { policy: {}, masker: new Masker() });
   expect(problems).toHaveLength(11);
   expect(problems[0].message).toMatch(/^env\[name=E0\].value is owned by "other" .*"theirs".*"ours"/);
   expect(problems[10]).toMatchObject({ reason: 'Conflict', message: '15 more conflicts, with "other"', unlisted: 15 });
-  expect(problemTally(problems)).toBe('25 problems');
+  expect(problemCountText(problems)).toBe('25 problems');
   expect(listedConflicts(conflicts(), desired, new Masker())).toHaveLength(10);
 });
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { desiredFrom } from '../../../src/deploy/ownership/desired.js';
+import { cleanManifest } from '../../../src/deploy/ownership/desired.js';
 import { treeOf } from '../../../src/deploy/ownership/field-set.js';
 import { isAnnotationStale } from '../../../src/deploy/ownership/last-applied.js';
 import { merge } from '../../../src/deploy/ownership/merge.js';
@@ -15,7 +15,7 @@ test.each([
     { kind: 'Secret', data: { a: 'w6k=', b: 'eA==' } },
   ],
 ])('in what is applied, %s', (_, body, expected) => {
-  expect(desiredFrom(thing(body), false)).toEqual({
+  expect(cleanManifest(thing(body), false)).toEqual({
     apiVersion: 'v1',
     kind: 'Thing',
     metadata: { name: 'x' },
@@ -24,7 +24,7 @@ test.each([
 });
 
 test('a number in stringData is refused without being shown', () => {
-  expect(() => desiredFrom(thing({ kind: 'Secret', stringData: { pin: 1234 } }), false)).toThrow(
+  expect(() => cleanManifest(thing({ kind: 'Secret', stringData: { pin: 1234 } }), false)).toThrow(
     /^stringData.pin must be a string: put its value in quotes$/,
   );
 });

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { noticeableAt, overwrittenField } from '../../../src/deploy/ownership/overwritten.js';
+import { earliestApplyTime, overwrittenField } from '../../../src/deploy/ownership/overwritten.js';
 import { entry, thing } from './support.js';
 
 const ours = (time, ...paths) => ({ ...entry('us/Apply', ...paths), time });
@@ -58,5 +58,5 @@ test.for([
 ])('%s', ([, data, now, expected]) => {
   const time = new Date(0).toISOString();
   const live = thing({ data: { a: '1', b: '1' } }, [ours(time, 'data.a', 'data.b')]);
-  expect(noticeableAt(live, thing({ data }, [ours(time, 'data.a')]), 'us', now)).toBe(expected);
+  expect(earliestApplyTime(live, thing({ data }, [ours(time, 'data.a')]), 'us', now)).toBe(expected);
 });

@@ -1,4 +1,4 @@
-import { fieldPath, idOf, pathIn, toFieldsV1 } from '../../../src/deploy/ownership/field-set.js';
+import { fieldPath, idOf, pathOfId, toFieldsV1 } from '../../../src/deploy/ownership/field-set.js';
 import { pathText } from '../../../src/deploy/ownership/fields.js';
 import { fieldsOf } from '../../../src/deploy/ownership/managers.js';
 
@@ -32,6 +32,6 @@ export function thing(body = {}, managedFields = undefined, lastApplied = undefi
 }
 
 export function owners({ entries }) {
-  const pathsOf = (each) => [...fieldsOf(each)].map((id) => pathText(pathIn(id))).sort();
+  const pathsOf = (each) => [...fieldsOf(each)].map((id) => pathText(pathOfId(id))).sort();
   return Object.fromEntries(entries.map((each) => [each.manager, pathsOf(each)]));
 }

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { Journal } from '../../../src/deploy/execute/journal.js';
-import { wayBackFrom, whyNoFollowUp } from '../../../src/deploy/plan/after-failure.js';
-import { desiredByPlainApply, planApply } from '../../../src/deploy/plan/apply.js';
+import { rollbackTargetAfter, whyNoFollowUp } from '../../../src/deploy/plan/after-failure.js';
+import { desiredStateForApply, planApply } from '../../../src/deploy/plan/apply.js';
 import { stepIdOf } from '../../../src/deploy/plan/steps.js';
 import { workload } from '../../support/objects.js';
 import { applyPlan, CONTEXT, map, revision, SCOPE, storedWith, surveyOf } from './support.js';
@@ -47,7 +47,9 @@ test.for([
 ])('a release that had written %j goes back to %j', ([written, expected]) => {
   const stored = storedWith([settings('1')]);
   const record = { ...stored.record, revisions: [revision(1), revision(2, 'upgrade', 'failed')] };
-  expect(wayBackFrom(failedAfter(applyPlan(stored, [settings('2')]), ...written), record)).toMatchObject(expected);
+  expect(rollbackTargetAfter(failedAfter(applyPlan(stored, [settings('2')]), ...written), record)).toMatchObject(
+    expected,
+  );
 });
 
 test.for([
@@ -56,13 +58,13 @@ test.for([
   ['a workload', [settings('1'), workload('Deployment', { image: 'web:1' })], ['settings', 'web'], ['extra']],
 ])('a plain apply that found %s', ([, live, restored, deleted]) => {
   const set = [settings('2'), workload('Deployment'), map('extra')];
-  const desired = desiredByPlainApply(
+  const desired = desiredStateForApply(
     set.map((object) => ({ object })),
     SCOPE,
     {},
   );
   const failed = failedAfter(planApply(desired, surveyOf(desired, live), CONTEXT), 'settings', 'web', 'extra');
-  const { manifests, created } = wayBackFrom(failed, undefined);
+  const { manifests, created } = rollbackTargetAfter(failed, undefined);
   expect([manifests?.map(({ metadata }) => metadata.name), created?.map(({ name }) => name)]).toEqual([
     restored,
     deleted,

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { homeOf } from '../../../src/deploy/plan/accidents.js';
 import { hookDigestOf, hookRunId, isDeletedBeforeRunning } from '../../../src/deploy/plan/hooks.js';
 import { lastRunOf } from '../../../src/deploy/plan/members.js';
+import { releaseNamespaceFor } from '../../../src/deploy/plan/prune-guard.js';
 import { refOf } from '../../../src/model/object.js';
 import { at, condition, object, START, workload } from '../../support/objects.js';
 import { annotated, applyPlan, map, maps, marked, memberOf, revision, stepsOf, storedWith } from './support.js';
@@ -106,9 +106,9 @@ test.for([
 test('a new release lives with most of its workloads, and then of its objects', () => {
   const refs = [...maps('a b', 'monitoring'), ...maps('c', 'zone')].map(refOf);
   expect([
-    homeOf([...refs, refOf(web('web', 'app'))], 'default'),
-    homeOf(refs, 'default'),
-    homeOf([], 'default'),
+    releaseNamespaceFor([...refs, refOf(web('web', 'app'))], 'default'),
+    releaseNamespaceFor(refs, 'default'),
+    releaseNamespaceFor([], 'default'),
   ]).toEqual(['app', 'monitoring', 'default']);
 });
 
@@ -124,7 +124,7 @@ test('the record opens, hooks run around the writes, and pruning comes last', ()
     hook(job('seed'), 'pre-install'),
   ];
   const plan = applyPlan(storedWith(maps('old')), set);
-  expect(plan.opening.map(({ action }) => action)).toEqual(['lock', 'saveRecord']);
+  expect(plan.openingSteps.map(({ action }) => action)).toEqual(['lock', 'saveRecord']);
   expect(stepsOf(plan)).toEqual([
     'delete migrate',
     'write migrate',

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { membershipOf } from '../../../src/deploy/ownership/address.js';
-import { mayDelete, NOTHING_AROUND } from '../../../src/deploy/plan/may-delete.js';
-import { stayingOf } from '../../../src/deploy/plan/staying.js';
+import { mayDelete, NO_CONTEXT } from '../../../src/deploy/plan/may-delete.js';
+import { remainingObjectsOf } from '../../../src/deploy/plan/remaining-objects.js';
 import { keyOfObject } from '../../../src/model/object.js';
 import { object, ownedBy, pod, workload } from '../../support/objects.js';
 import { entry } from '../ownership/support.js';
@@ -24,7 +24,7 @@ function answerTo({
   live = OURS,
   purpose = 'prune',
   member = {},
-  staying = [],
+  remaining = [],
   policy = {},
   manifest,
   uid,
@@ -32,9 +32,9 @@ function answerTo({
 }) {
   const answer = mayDelete(
     { purpose, live, manifest, uid, member: memberOf(live, member) },
-    { ...NOTHING_AROUND, ...around },
+    { ...NO_CONTEXT, ...around },
     { adoption: { manager: MANAGER, from: [] }, membership: MEMBERSHIP, ...policy },
-    stayingOf(staying),
+    remainingObjectsOf(remaining),
   );
   return answer.is === 'keep' ? answer.reason : answer.is;
 }
@@ -85,38 +85,38 @@ test.for([
   ['that a pod uses', { users: used(READER) }, 'InUse'],
   ['that a pod uses, with --prune-data', { users: used(READER), policy: DATA }, 'InUse'],
   ["that a stranger's CronJob names", { users: used(CRON_JOB) }, 'InUse'],
-  ['that a CronJob of the set names', { staying: [CRON_JOB] }, 'InUse'],
-  ['whose only user goes with it', { users: used(READER), dependants: [READER] }, 'delete'],
+  ['that a CronJob of the set names', { remaining: [CRON_JOB] }, 'InUse'],
+  ['whose only user goes with it', { users: used(READER), dependents: [READER] }, 'delete'],
   ['through which the run is let in', { ownAccess: new Set([keyOfObject(OURS)]) }, 'OwnAccess'],
   ['whose surroundings are unknown', { unknown: 'forbidden', policy: DATA }, 'Unknown'],
-  ['that owns a plain object', { dependants: [map('cache')] }, 'delete'],
-  ['that owns a claim', { dependants: [CLAIM] }, 'Data'],
-  ['that owns a claim, with --prune-data', { dependants: [CLAIM], policy: DATA }, 'delete'],
-  ['that owns a Secret', { dependants: [object('v1', 'Secret', 'password')] }, 'Data'],
+  ['that owns a plain object', { dependents: [map('cache')] }, 'delete'],
+  ['that owns a claim', { dependents: [CLAIM] }, 'Data'],
+  ['that owns a claim, with --prune-data', { dependents: [CLAIM], policy: DATA }, 'delete'],
+  ['that owns a Secret', { dependents: [object('v1', 'Secret', 'password')] }, 'Data'],
   [
     'that owns a marked object',
-    { dependants: [annotated(map('cache'), { 'helm.sh/resource-policy': 'keep' })], policy: DATA },
+    { dependents: [annotated(map('cache'), { 'helm.sh/resource-policy': 'keep' })], policy: DATA },
     'Data',
   ],
   [
     'that owns an object of the set',
-    { staying: [map('cache', { ownerReferences: ownedBy(OURS) })], policy: DATA },
+    { remaining: [map('cache', { ownerReferences: ownedBy(OURS) })], policy: DATA },
     'Data',
   ],
   ['that is an empty Namespace, with --prune-data', { live: NAMESPACE, policy: DATA }, 'delete'],
   [
     'that is a Namespace with a member',
-    { live: NAMESPACE, staying: [map('a', { namespace: 'other' })], policy: DATA },
+    { live: NAMESPACE, remaining: [map('a', { namespace: 'other' })], policy: DATA },
     'Data',
   ],
   [
     "that is a Namespace with another release's object",
-    { live: NAMESPACE, dependants: [marked(map('a'), BLOG)], policy: DATA },
+    { live: NAMESPACE, dependents: [marked(map('a'), BLOG)], policy: DATA },
     'Data',
   ],
   [
     "that is a Namespace with Helm's record",
-    { live: NAMESPACE, dependants: [map('a', { labels: { owner: 'helm' } })], policy: DATA },
+    { live: NAMESPACE, dependents: [map('a', { labels: { owner: 'helm' } })], policy: DATA },
     'Data',
   ],
   ["that is the release's namespace", { live: marked(object('v1', 'Namespace', 'shop')), policy: DATA }, 'Data'],
@@ -125,7 +125,7 @@ test.for([
 });
 
 test.for([
-  ['though a pod uses it', { users: used(READER), staying: [CRON_JOB] }, 'delete'],
+  ['though a pod uses it', { users: used(READER), remaining: [CRON_JOB] }, 'delete'],
   [
     'with a key that its manifest has too',
     { live: filledBy('editor/Update'), manifest: map('settings', {}, { data: { key: 'w' } }) },
@@ -136,7 +136,7 @@ test.for([
     { live: filledBy('editor/Update'), policy: DATA },
     'Data',
   ],
-  ['that owns a claim, whatever --prune-data says', { dependants: [CLAIM], policy: DATA }, 'Data'],
+  ['that owns a claim, whatever --prune-data says', { dependents: [CLAIM], policy: DATA }, 'Data'],
   ['of another release', { live: marked(map('settings'), BLOG) }, 'NotOurs'],
   ['of another release, with --adopt', { live: marked(map('settings'), BLOG), policy: { adopts: true } }, 'delete'],
   ["that is a stranger's, under the name of a hook", { live: map('settings'), manifest: HOOK }, 'NotOurs'],
@@ -148,7 +148,7 @@ test.for([
 test.for([
   ['that has run', {}, 'delete'],
   ['that someone has made again', { uid: 'earlier' }, 'NotOurs'],
-  ['that a member names', { staying: [CRON_JOB] }, 'InUse'],
+  ['that a member names', { remaining: [CRON_JOB] }, 'InUse'],
 ])('a hook %s', ([, question, answer]) => {
   expect(answerTo({ purpose: 'hook', live: marked(HOOK), manifest: HOOK, uid: HOOK.metadata.uid, ...question })).toBe(
     answer,
@@ -161,10 +161,10 @@ test('a StatefulSet lets go of its claims, unless they may go too', () => {
   const ask = (deletesData) =>
     mayDelete(
       { purpose: 'prune', live, member: memberOf(live) },
-      { ...NOTHING_AROUND, dependants: [claim] },
+      { ...NO_CONTEXT, dependents: [claim] },
       { adoption: { manager: MANAGER, from: [] }, membership: MEMBERSHIP, deletesData },
-      stayingOf([]),
+      remainingObjectsOf([]),
     );
-  expect(ask(false)).toEqual({ is: 'delete', goesAlong: [], releasesClaims: [claim] });
-  expect(ask(true)).toEqual({ is: 'delete', goesAlong: [claim], releasesClaims: [] });
+  expect(ask(false)).toEqual({ is: 'delete', cascade: [], claimsToKeep: [claim] });
+  expect(ask(true)).toEqual({ is: 'delete', cascade: [claim], claimsToKeep: [] });
 });

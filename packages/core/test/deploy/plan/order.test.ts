@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { DEPENDS_ON, positionsOf } from '../../../src/deploy/plan/order.js';
+import { DEPENDS_ON, writeOrderOf } from '../../../src/deploy/plan/order.js';
 
 const manifest = (apiVersion, kind, name = 'x', dependsOn = '') => ({
   object: { apiVersion, kind, metadata: { name, annotations: { [DEPENDS_ON]: dependsOn } } },
@@ -16,7 +16,7 @@ test.each([
   ['admissionregistration.k8s.io/v1', 'MutatingWebhookConfiguration', 3],
   ['apiregistration.k8s.io/v1', 'APIService', 3],
 ])('%s %s is written in stage %i', (apiVersion, kind, stage) => {
-  expect([...positionsOf([manifest(apiVersion, kind)]).values()]).toMatchObject([{ stage }]);
+  expect([...writeOrderOf([manifest(apiVersion, kind)]).values()]).toMatchObject([{ stage }]);
 });
 
 test('no object is in an earlier stage than one that it waits for', () => {
@@ -27,7 +27,7 @@ test('no object is in an earlier stage than one that it waits for', () => {
       const [, parentKind, group] = index > 0 ? nodes[parentOf(index)][0] : [];
       return manifest(apiVersion, kind, `n${index}`, index > 0 ? `${group}/${parentKind}/n${parentOf(index)}` : '');
     });
-    const positions = [...positionsOf(manifests.reverse())];
+    const positions = [...writeOrderOf(manifests.reverse())];
     const stageOf = (index) => positions.find(([key]) => key.endsWith(`/n${index}`))[1].stage;
     return nodes.every((_, index) => index === 0 || stageOf(index) >= stageOf(parentOf(index)));
   });
@@ -38,5 +38,5 @@ test.each([
   ['batch/Job/x', 'forms a cycle: job/x -> job/x'],
   ['job/migrate', 'must be GROUP/namespaces/NAMESPACE/KIND/NAME'],
 ])('depending on %s is an error', (dependsOn, message) => {
-  expect(() => positionsOf([manifest('batch/v1', 'Job', 'x', dependsOn)])).toThrow(message);
+  expect(() => writeOrderOf([manifest('batch/v1', 'Job', 'x', dependsOn)])).toThrow(message);
 });

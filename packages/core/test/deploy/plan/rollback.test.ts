@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { withoutLoss } from '../../../src/deploy/plan/restoring.js';
-import { desiredByRollback, planRollback } from '../../../src/deploy/plan/rollback.js';
+import { desiredStateForRollback, planRollback } from '../../../src/deploy/plan/rollback.js';
+import { safeToRestore } from '../../../src/deploy/plan/safe-restore.js';
 import { wayBackIn } from '../../../src/deploy/record/revisions.js';
 import { keyOfObject } from '../../../src/model/object.js';
 import { object, workload } from '../../support/objects.js';
@@ -11,7 +11,7 @@ import { annotated, CONTEXT, map, maps, marked, memberOf, revision, stepsOf, sto
 function rollbackPlan(objects, live, options = {}) {
   const members = live.filter(({ metadata }) => metadata.labels).map((each) => memberOf(each));
   const stored = storedWith(objects, { members, revisions: [revision(1, 'install'), revision(2)] });
-  const desired = desiredByRollback(stored, new Map(live.map((each) => [keyOfObject(each), each])), options);
+  const desired = desiredStateForRollback(stored, new Map(live.map((each) => [keyOfObject(each), each])), options);
   return planRollback(desired, surveyOf(desired, live), { ...CONTEXT, ...options });
 }
 
@@ -88,7 +88,7 @@ test.for([
   [[version('v1', ANY, false)], [version('v1', ANY)], 'the version v1'],
 ])('a definition goes back unless it would lose something (%#)', ([earlier, present, lost]) => {
   const manifest = definition(...earlier);
-  expect(withoutLoss(manifest, definition(...present))).toEqual(
+  expect(safeToRestore(manifest, definition(...present))).toEqual(
     lost ? { note: expect.stringContaining(`lacks ${lost},`) } : { manifest },
   );
 });
@@ -111,5 +111,5 @@ test.for([
     undefined,
   ],
 ])('a StatefulSet that goes back to %s', ([, earlier, live, replicas]) => {
-  expect(withoutLoss(earlier, live).manifest.spec.replicas).toBe(replicas);
+  expect(safeToRestore(earlier, live).manifest.spec.replicas).toBe(replicas);
 });

@@ -85,7 +85,7 @@ test.for([
 ])('what is written ahead for a hook that reads %s at %s', ([, event, container, data]) => {
   const stored = storedWith([settings({ changed: 'old', dropped: 'old' })]);
   const plan = applyPlan(stored, [settings({ changed: 'new', added: 'new' }), job('h', { [HELM]: event }, container)]);
-  expect(plan.objects.get('ConfigMap/shop/settings').forms?.[0].desired.data).toEqual(data);
+  expect(plan.objects.get('ConfigMap/shop/settings').variants?.[0].desired.data).toEqual(data);
 });
 
 test.for([

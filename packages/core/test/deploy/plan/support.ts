@@ -1,6 +1,6 @@
 // A release "shop" in the namespace "shop", and the survey that a server would give of it.
 import { membershipOf } from '../../../src/deploy/ownership/address.js';
-import { desiredByRelease, planApply } from '../../../src/deploy/plan/apply.js';
+import { desiredStateForRelease, planApply } from '../../../src/deploy/plan/apply.js';
 import { differsInContent } from '../../../src/deploy/plan/changes.js';
 import { stageOf } from '../../../src/deploy/plan/order.js';
 import { NO_RECORD } from '../../../src/deploy/record/record.js';
@@ -78,7 +78,7 @@ export function applyPlan(
   } = {},
 ) {
   const manifests = set.map((each) => ({ object: each, emptySource, skippedPath }));
-  const desired = desiredByRelease(manifests, stored, [], SCOPE, options);
+  const desired = desiredStateForRelease(manifests, stored, [], SCOPE, options);
   return planApply(desired, surveyOf(desired, live), { ...CONTEXT, now, ...options });
 }
 

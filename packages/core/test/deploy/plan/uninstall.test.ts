@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { desiredByUninstall, planUninstall } from '../../../src/deploy/plan/uninstall.js';
+import { desiredStateForUninstall, planUninstall } from '../../../src/deploy/plan/uninstall.js';
 import { workload } from '../../support/objects.js';
 import { annotated, CONTEXT, map, marked, revision, stepsOf, storedWith, surveyOf } from './support.js';
 
@@ -7,7 +7,7 @@ const hook = (name, events) => annotated(workload('Job', { name }), { 'helm.sh/h
 const OBJECTS = [map('a'), hook('backup', 'pre-delete'), hook('notify', 'post-delete'), hook('seed', 'post-install')];
 
 function uninstallPlan({ read = { is: 'present', live: marked(map('a')) }, record = {}, ...options } = {}) {
-  const desired = desiredByUninstall(storedWith(OBJECTS, record), [marked(OBJECTS[3])], options);
+  const desired = desiredStateForUninstall(storedWith(OBJECTS, record), [marked(OBJECTS[3])], options);
   const survey = surveyOf(desired, []);
   return planUninstall(desired, { ...survey, dropped: [{ ...survey.dropped[0], read }] }, CONTEXT);
 }

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Schedule } from '../../../src/deploy/execute/schedule.js';
-import { deletionGroupsOf } from '../../../src/deploy/plan/deletion-order.js';
-import { positionsOf } from '../../../src/deploy/plan/order.js';
+import { writeOrderOf } from '../../../src/deploy/plan/order.js';
+import { deletionGroupsOf } from '../../../src/deploy/plan/sequence.js';
 import { phasesOf } from '../../../src/deploy/plan/steps.js';
 import { wavesOf } from '../../../src/deploy/plan/waves.js';
 import { DEPLOY, eventsAt, hookOf } from '../../../src/model/hooks.js';
@@ -24,7 +24,7 @@ const after = (...names) => ({ 'config.kubernetes.io/depends-on': names.map((nam
 const namespace = (annotations?) => ({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'n', annotations } });
 
 function entrantsOf(objects, existing = []) {
-  const positions = positionsOf(objects.map((object) => ({ object })));
+  const positions = writeOrderOf(objects.map((object) => ({ object })));
   return objects.map((desired) => {
     const [key, hook] = [keyOf(refOf(desired)), hookOf(desired)];
     return {

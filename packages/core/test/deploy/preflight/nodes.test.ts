@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { nodeFault } from '../../../src/deploy/preflight/nodes.js';
-import { asking, podOf, subject, workload } from './subjects.js';
+import { asking, podOf, starting, workload } from './support.js';
 
 const node = (name, labels, cpu, taints = []) => ({
   metadata: { name, labels },
@@ -29,9 +29,9 @@ const needing = (...terms) =>
   );
 const DEVICE_CLASSES = [{ spec: { extendedResourceName: 'example.com/tpu' } }];
 const findingOf = (after, live, pruned = []) =>
-  nodeFault(subject(after, live), after.spec.template.spec, NODES, {
+  nodeFault(starting(after, live), after.spec.template.spec, NODES, {
     pruned,
-    consult: async (rule) => rule({ select: () => DEVICE_CLASSES }),
+    runRule: async (rule) => rule({ select: () => DEVICE_CLASSES }),
   });
 const faultOf = async (after, live) => (await findingOf(after, live))?.message.replace(/\.?\nAn autoscaler.*/, '');
 const requesting = (resource) => podOf({ resources: { requests: { [resource]: 1 } } });

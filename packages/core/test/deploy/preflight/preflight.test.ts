@@ -1,13 +1,13 @@
 import { expect, test } from 'vitest';
-import { preflight } from '../../../src/deploy/preflight/preflight.js';
+import { runPreflight } from '../../../src/deploy/preflight/preflight.js';
 import { workload } from '../../support/objects.js';
 import { applyPlan, CONTEXT, map, storedWith } from '../plan/support.js';
 
 const EMPTY_CLUSTER = {
   get: async ({ kind, name }) => (kind === 'ServiceAccount' ? { metadata: { name } } : null),
   list: async () => [],
-  getWhole: async () => undefined,
-  tryPod: async (pod) => pod,
+  getWithValues: async () => undefined,
+  dryRunPod: async (pod) => pod,
   servedTypes: async () => [],
 };
 
@@ -18,7 +18,7 @@ function reader() {
 }
 
 const foresee = (plan, mode, cluster = EMPTY_CLUSTER) =>
-  preflight(plan, cluster, { options: { preflight: mode }, ...CONTEXT });
+  runPreflight(plan, cluster, { options: { preflight: mode }, ...CONTEXT });
 
 test.for([
   ['warn', [reader()], 1, 0],
@@ -35,7 +35,7 @@ test('an error of our own does not let a set pass strict preflight', async () =>
   const objects = new Map(
     [...plan.objects].map(([key, object]) => [key, { ...object, unchecked: 'its webhook is down' }]),
   );
-  const broken = { ...EMPTY_CLUSTER, tryPod: async () => undefined.metadata };
+  const broken = { ...EMPTY_CLUSTER, dryRunPod: async () => undefined.metadata };
   await expect(foresee({ ...plan, objects }, 'strict', broken)).rejects.toThrow('passes nothing unexamined');
   expect((await foresee({ ...plan, objects }, 'warn', broken)).warnings).toEqual([
     expect.stringContaining('could not examine'),

@@ -1,20 +1,20 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { withDefaults } from '../../../src/deploy/preflight/limit-ranges.js';
 import { quotaFaults, quotaRefusalIn } from '../../../src/deploy/preflight/quota.js';
-import { withDefaults } from '../../../src/deploy/preflight/resources.js';
 import { amountOf } from '../../../src/model/amounts.js';
-import { asking, podOf, subject, workload } from './subjects.js';
+import { asking, podOf, starting, workload } from './support.js';
 
 function faultOf(
   quota,
   pod,
   { replicas = 1, old = [], others = [], ended = [], requested, strategy, beside = [] } = {},
 ) {
-  const own = subject(
+  const own = starting(
     workload(pod, { replicas, strategy }),
     old.length > 0 ? workload(podOf({ image: 'old' })) : undefined,
   );
-  const users = [{ subject: own, spec: pod, replicas, old, requested, isComplete: true }, ...beside];
+  const users = [{ workload: own, spec: pod, replicas, old, requested, isComplete: true }, ...beside];
   return quotaFaults({ metadata: { name: 'team' }, spec: quota }, users, { running: others, ended }).get(own)?.message;
 }
 

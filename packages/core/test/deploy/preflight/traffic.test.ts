@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { pointersOf } from '../../../src/await/links/backends.js';
 import { producersIn } from '../../../src/await/links/producers.js';
 import { selectionFaults } from '../../../src/await/links/selection.js';
-import { podOf, workload } from './subjects.js';
+import { podOf, workload } from './support.js';
 
 const object = (apiVersion, kind, name, spec, namespace = 'shop') => ({
   apiVersion,

@@ -1,14 +1,14 @@
 import type { ServerResponse } from 'node:http';
 import net from 'node:net';
 import { afterEach, expect, test, vi } from 'vitest';
-import { type Answer, Registries } from '../../../src/deploy/survey/registry/registries.js';
+import { type ImageLookup, Registries } from '../../../src/deploy/survey/registry/registries.js';
 import { base64, CA } from '../../cluster/support/certificates.js';
 import { folderWith } from '../../cluster/support/files.js';
 import { type Handler, join, listen, reply, serve, type TestServer } from '../../cluster/support/server.js';
 
-const PRESENT: Answer = { is: 'present', platforms: ['linux/arm64'] };
-const REFUSED: Answer = { is: 'unknown', why: 'no permission' };
-const NO_ANSWER: Answer = { is: 'unknown', why: 'no answer' };
+const PRESENT: ImageLookup = { is: 'present', platforms: ['linux/arm64'] };
+const REFUSED: ImageLookup = { is: 'unknown', why: 'no permission' };
+const NO_ANSWER: ImageLookup = { is: 'unknown', why: 'no answer' };
 
 afterEach(() => void vi.unstubAllEnvs());
 
@@ -16,7 +16,7 @@ const basic = (user: string): string => `Basic ${base64(`${user}:password`)}`;
 const hostOf = ({ url }: TestServer): string => new URL(url).host;
 
 /** Asks about `shop/web:1`. `logins` gives the server for which Docker has each user's login. */
-function ask(registry: TestServer, logins: Record<string, TestServer>): Promise<Answer> {
+function ask(registry: TestServer, logins: Record<string, TestServer>): Promise<ImageLookup> {
   const auths = Object.entries(logins).map(([user, server]) => [
     hostOf(server),
     { username: user, password: 'password' },

@@ -3,9 +3,9 @@ import pLimit from 'p-limit';
 import type { ImageAddress } from '../../../model/image-name.js';
 import { type Json, valueAt } from '../../../model/json.js';
 import { dockerLoginFor } from './docker-login.js';
-import { type Reply, Repository } from './repository.js';
+import { type RegistryReply, Repository } from './repository.js';
 
-export type Answer =
+export type ImageLookup =
   /** `platforms` is empty if they could not be determined. */
   | { readonly is: 'present'; readonly platforms: readonly string[] }
   | { readonly is: 'absent' }
@@ -17,29 +17,29 @@ const MANIFESTS = [
   'application/vnd.docker.distribution.manifest.list.v2+json',
   'application/vnd.docker.distribution.manifest.v2+json',
 ].join(', ');
-const AT_ONCE = 8;
+const MAX_CONCURRENT = 8;
 
 /** Asks registries whether images exist, once for each image. `ask` never rejects. */
 export class Registries {
   readonly #signal: AbortSignal;
-  readonly #limit = pLimit(AT_ONCE);
-  readonly #answers = new Map<string, Promise<Answer>>();
+  readonly #limit = pLimit(MAX_CONCURRENT);
+  readonly #answers = new Map<string, Promise<ImageLookup>>();
   readonly #logins = new Map<string, Promise<string | undefined>>();
 
   constructor(signal: AbortSignal) {
     this.#signal = signal;
   }
 
-  ask(address: ImageAddress): Promise<Answer> {
+  ask(address: ImageAddress): Promise<ImageLookup> {
     const id = Object.values(address).join(' ');
     const answer =
       this.#answers.get(id) ??
-      this.#limit(() => this.#ask(address)).catch((): Answer => ({ is: 'unknown', why: 'no answer' }));
+      this.#limit(() => this.#ask(address)).catch((): ImageLookup => ({ is: 'unknown', why: 'no answer' }));
     this.#answers.set(id, answer);
     return answer;
   }
 
-  async #ask({ registry, repository: name, version }: ImageAddress): Promise<Answer> {
+  async #ask({ registry, repository: name, version }: ImageAddress): Promise<ImageLookup> {
     const repository = new Repository(registry, name, (host) => this.#loginFor(host), this.#signal);
     const path = `manifests/${version}`;
     // Docker Hub counts a GET as a pull wherever it sends this header, and never counts a HEAD (docker/docs, on pull limits).
@@ -49,7 +49,7 @@ export class Registries {
     // Only a GET's body shows the platforms, or what is missing. A login that was refused is not tried twice.
     const reply = head.status === 401 ? head : await repository.request('GET', path, MANIFESTS);
     const { status, body } = reply;
-    if (isAbsent(reply, repository.isStranger)) return { is: 'absent' };
+    if (isAbsent(reply, repository.isAnonymous)) return { is: 'absent' };
     if (status !== 200)
       return { is: 'unknown', why: status === 401 || status === 403 ? 'no permission' : `it answered ${status}` };
 
@@ -78,13 +78,13 @@ export class Registries {
  * Whether the image certainly does not exist. A 404 may also come from a proxy that is not a registry, or from a
  * registry that hides a repository from anonymous users.
  */
-function isAbsent({ status, headers, body }: Reply, isStranger: boolean): boolean {
+function isAbsent({ status, headers, body }: RegistryReply, isAnonymous: boolean): boolean {
   if (status !== 404) return false;
   const codes = listAt(body, 'errors').map((error) => valueAt(error, 'code'));
   // `NOT_FOUND` is Harbor's code (`src/lib/errors/const.go`).
   if (codes.includes('MANIFEST_UNKNOWN') || codes.includes('NOT_FOUND')) return true;
   const isRegistry = codes.some(Boolean) || headers['docker-distribution-api-version'] !== undefined;
-  return isRegistry && !isStranger;
+  return isRegistry && !isAnonymous;
 }
 
 function listAt(body: unknown, field: string): readonly Json[] {

@@ -4,7 +4,7 @@ import { scopeOf } from '../../../cluster/abort.js';
 import { REDIRECTS, webRequest } from '../../../cluster/web.js';
 import { valueAt } from '../../../model/json.js';
 
-export interface Reply {
+export interface RegistryReply {
   readonly status: number;
   readonly headers: IncomingHttpHeaders;
   /** `undefined` if it is not JSON. */
@@ -12,7 +12,7 @@ export interface Reply {
 }
 
 /** The last reply of a chain of redirects. */
-interface Arrival extends Reply {
+interface FinalReply extends RegistryReply {
   /** The address that replied. */
   readonly url: URL;
   /** The addresses that led there, in order. */
@@ -48,7 +48,7 @@ function hasDowngrade(chain: readonly URL[]): boolean {
  */
 export class Repository {
   /** Whether a server asked for a login and we had none. Such a server may hide the images that it has. */
-  isStranger = false;
+  isAnonymous = false;
   readonly #registry: string;
   readonly #name: string;
   readonly #loginFor: LoginFor;
@@ -66,8 +66,8 @@ export class Repository {
     this.#signal = signal;
   }
 
-  async request(method: Method, path: string, accept: string): Promise<Reply> {
-    const send = (): Promise<Arrival> =>
+  async request(method: Method, path: string, accept: string): Promise<RegistryReply> {
+    const send = (): Promise<FinalReply> =>
       this.#fetch(method, new URL(`/v2/${this.#name}/${path}`, this.#base), [], accept, this.#authorizations);
     let reply = await send().catch((error: unknown) => {
       // As in Docker, a registry on loopback may use plain HTTP, unless it has already replied over TLS.
@@ -85,14 +85,14 @@ export class Repository {
   }
 
   /** The Authorization header for the server that sent this challenge. */
-  async #answer({ url, via, headers }: Arrival): Promise<string | undefined> {
+  async #answer({ url, via, headers }: FinalReply): Promise<string | undefined> {
     const challenge = headers['www-authenticate'] ?? '';
     const chain = [...via, url];
     const realm = /^Bearer /i.test(challenge) ? this.#tokenUrl(challenge, url) : undefined;
     const login = hasDowngrade(realm ? [...chain, realm] : chain)
       ? undefined
       : await this.#loginFor(this.#registryAt(url));
-    this.isStranger ||= login === undefined;
+    this.isAnonymous ||= login === undefined;
     if (!realm) return login;
     // A registry may name any host as its token service, as Docker Hub does. The login is not sent on to a redirect.
     const { body } = await this.#fetch(
@@ -131,7 +131,7 @@ export class Repository {
     before: readonly URL[],
     accept: string,
     authorizations: ReadonlyMap<string, string>,
-  ): Promise<Arrival> {
+  ): Promise<FinalReply> {
     const scope = scopeOf(this.#signal);
     const via = [...before];
     try {

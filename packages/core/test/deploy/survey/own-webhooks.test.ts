@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { deadWebhookIn, webhookBackendsOf } from '../../../src/deploy/plan/webhooks.js';
+import { unreachableWebhookIn, webhookBackendsOf } from '../../../src/deploy/survey/own-webhooks.js';
 import { keyOf, refOf } from '../../../src/model/object.js';
 
 const REFUSAL =
@@ -19,15 +19,15 @@ test.for([
   ['a configuration that drops it', true, configuration('new.example.com'), configuration('guard.example.com')],
   ['another configuration', false, configuration('new.example.com')],
 ])('whether %s may mend a dead webhook: %s', ([, isBackend, desired, live]) => {
-  expect(webhookBackendsOf(deadWebhookIn(REFUSAL), { app: 'hook' }, [{ desired, live }])).toEqual(
+  expect(webhookBackendsOf(unreachableWebhookIn(REFUSAL), { app: 'hook' }, [{ desired, live }])).toEqual(
     isBackend ? [keyOf(refOf(desired))] : [],
   );
 });
 
 test('a Service without a selector selects nothing', () => {
-  expect(webhookBackendsOf(deadWebhookIn(REFUSAL), undefined, [{ desired: workload('ops', {}) }])).toEqual([]);
+  expect(webhookBackendsOf(unreachableWebhookIn(REFUSAL), undefined, [{ desired: workload('ops', {}) }])).toEqual([]);
 });
 
 test('a webhook that answers with a refusal is not dead', () => {
-  expect(deadWebhookIn('admission webhook "guard.example.com" denied the request: no')).toBeUndefined();
+  expect(unreachableWebhookIn('admission webhook "guard.example.com" denied the request: no')).toBeUndefined();
 });

@@ -5,11 +5,11 @@ import { isMap, type Json, valueAt } from '../../model/json.js';
 import { isConfigMapOrSecret, isKind, runsToAnEnd, STATEFUL_SET } from '../../model/kinds.js';
 import { groupKindOf, type KubeObject } from '../../model/object.js';
 import { quantityOf } from '../../model/quantity.js';
+import { REPLICAS } from '../ownership/apply-pitfalls.js';
 import { idOf } from '../ownership/field-set.js';
 import { withoutFields } from '../ownership/fields.js';
 import { entriesOf, fieldsOf, isController } from '../ownership/managers.js';
 import { merge } from '../ownership/merge.js';
-import { REPLICAS } from '../ownership/traps.js';
 import { CRD } from './prerequisites.js';
 
 export interface Restoration {
@@ -32,12 +32,12 @@ export function dependsOnLive(manifest: KubeObject): boolean {
 }
 
 /** An earlier manifest, without the parts that would lose something which exists now. */
-export function withoutLoss(manifest: KubeObject, live: KubeObject | undefined): Restoration {
+export function safeToRestore(manifest: KubeObject, live: KubeObject | undefined): Restoration {
   if (runsToAnEnd(manifest)) return { manifest: undefined, note: 'is left as it is: a rollback runs no Job again' };
   if (!live) return { manifest };
   if (groupKindOf(manifest) === CLAIM) return withLiveSize(manifest, live);
-  if (groupKindOf(manifest) !== CRD) return withLiveCount(manifest, live);
-  const loss = lostFromDefinition(manifest, live);
+  if (groupKindOf(manifest) !== CRD) return withLiveReplicaCount(manifest, live);
+  const loss = lostFromCrd(manifest, live);
   return loss
     ? { manifest: undefined, note: `is left as it is: the earlier CRD lacks ${loss}, whose data would be lost` }
     : { manifest };
@@ -47,17 +47,19 @@ function withSpec(manifest: KubeObject, spec: Json): KubeObject {
   return merge(manifest as Json, { spec }, undefined) as KubeObject;
 }
 
-function withLiveCount(manifest: KubeObject, live: KubeObject): Restoration {
+function withLiveReplicaCount(manifest: KubeObject, live: KubeObject): Restoration {
   const stored = valueAt(manifest, 'spec', 'replicas');
   const now = valueAt(live, 'spec', 'replicas');
-  const uncounted = withoutFields(manifest, new Set([idOf(REPLICAS)]));
+  const withoutReplicas = withoutFields(manifest, new Set([idOf(REPLICAS)]));
   const startOf = (set: KubeObject): number => Number(valueAt(set, 'spec', 'ordinals', 'start') ?? 0);
   const deletesClaims = [manifest, live].some(
     (set) => valueAt(set, 'spec', 'persistentVolumeClaimRetentionPolicy', 'whenScaled') === 'Delete',
   );
   if (deletesClaims && (Number(stored) < Number(now) || startOf(manifest) !== startOf(live))) {
     const kept =
-      startOf(manifest) === startOf(live) ? uncounted : withSpec(uncounted, { ordinals: { start: startOf(live) } });
+      startOf(manifest) === startOf(live)
+        ? withoutReplicas
+        : withSpec(withoutReplicas, { ordinals: { start: startOf(live) } });
     return { manifest: kept, note: `keeps its ${now} replicas, since scaling it down would delete their claims` };
   }
   // A count that an autoscaler or a person has set is more up to date than the old manifest's.
@@ -68,7 +70,7 @@ function withLiveCount(manifest: KubeObject, live: KubeObject): Restoration {
       (entry.subresource === 'scale' || isController(entry.manager ?? '')),
   );
   if (stored === undefined || stored === now || !isScaled) return { manifest };
-  return { manifest: uncounted, note: `keeps the ${now} replicas that it was scaled to` };
+  return { manifest: withoutReplicas, note: `keeps the ${now} replicas that it was scaled to` };
 }
 
 function withLiveSize(manifest: KubeObject, live: KubeObject): Restoration {
@@ -82,7 +84,7 @@ function withLiveSize(manifest: KubeObject, live: KubeObject): Restoration {
 }
 
 /** A version or field that the live CRD has and the manifest lacks. The server drops fields that no schema names. */
-function lostFromDefinition(manifest: KubeObject, live: KubeObject): string | undefined {
+function lostFromCrd(manifest: KubeObject, live: KubeObject): string | undefined {
   const versionsOf = (crd: KubeObject): readonly Json[] => {
     const versions = valueAt(crd, 'spec', 'versions');
     return Array.isArray(versions) ? versions : [];

@@ -7,25 +7,25 @@ import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { quantityOf } from '../../model/quantity.js';
 import { claimTemplatesOf } from '../../model/references.js';
 import { count } from '../../model/text.js';
-import { podTestOf } from '../plan/staying.js';
+import { podMatcherFor } from '../plan/remaining-objects.js';
 import type { Admission } from './admission.js';
+import { LIMIT_RANGE, type LimitRange, limitFaults, withDefaults } from './limit-ranges.js';
 import type { PlannedCluster } from './planned-cluster.js';
 import { type QuotaUser, quotaFaults } from './quota.js';
-import { LIMIT_RANGE, type LimitRange, limitFaults, withDefaults } from './resources.js';
-import { type PodSpec, replicasOf, type Subject } from './subject.js';
+import { type PodSpec, replicasOf, type StartingWorkload } from './starting-workload.js';
 
 /** Findings for the workloads that will not fit one namespace's quotas and LimitRanges, as those will be. */
-export async function roomFaults(
+export async function namespaceLimitFaults(
   namespace: string | undefined,
-  all: ReadonlyMap<Subject, Admission>,
+  all: ReadonlyMap<StartingWorkload, Admission>,
   cluster: PlannedCluster,
-): Promise<readonly (readonly [Subject, PreflightFinding])[]> {
+): Promise<readonly (readonly [StartingWorkload, PreflightFinding])[]> {
   const limits = [QUOTA.kind, 'LimitRange'].flatMap((kind) => cluster.changing(kind, namespace));
   const admissions = new Map(
     [...all].filter(([{ key, after }, { admitted }]) => {
       const isEarlier = limits.some((limit) => cluster.comesBefore(key, limit.key));
       if (isEarlier && !admitted)
-        cluster.leaveUnchecked(`the room for ${labelOf(refOf(after))} (it starts before the set's limits are written)`);
+        cluster.noteUnchecked(`the room for ${labelOf(refOf(after))} (it starts before the set's limits are written)`);
       return !isEarlier;
     }),
   );
@@ -37,85 +37,90 @@ export async function roomFaults(
     (quotas?.length || changesRanges) && cluster.list<LimitRange>(LIMIT_RANGE, namespace),
     quotas?.length ? cluster.list<Pod>(POD, namespace) : [],
   ]);
-  const subjects = [...admissions.keys()];
+  const workloads = [...admissions.keys()];
   const beyondLimits =
     changesRanges && ranges
-      ? subjects.flatMap((subject) => limitFaults(subject, ranges).map((finding) => [subject, finding] as const))
+      ? workloads.flatMap((workload) => limitFaults(workload, ranges).map((finding) => [workload, finding] as const))
       : [];
-  const fateOf = await podFates(namespace, quotas ?? [], cluster);
+  const outlookOf = await podOutlooks(namespace, quotas ?? [], cluster);
   const mayFree =
-    setMayFreeRoom(namespace, subjects, cluster) || (pods ?? []).some((pod) => freesRoom(pod, fateOf(pod)));
-  const refused = limits.length > 0 ? [] : standingRefusals(admissions, mayFree);
+    setMayFreeRoom(namespace, workloads, cluster) || (pods ?? []).some((pod) => freesRoom(pod, outlookOf(pod)));
+  const refused = limits.length > 0 ? [] : lastingQuotaRefusals(admissions, mayFree);
   if (!quotas || !ranges || !pods) return [...beyondLimits, ...refused];
 
-  const byKey = new Map(subjects.map((subject) => [subject.key, subject]));
+  const byKey = new Map(workloads.map((workload) => [workload.key, workload]));
   const others = new Set(pods.filter((pod) => !byKey.has(`Pod/${namespace}/${pod.metadata.name}`)));
   const users = cluster.set.flatMap(({ key, hook, events, check }): QuotaUser | [] => {
     const { live, after } = check;
     const spec = isBuiltIn(after) && after.metadata.namespace === namespace ? templateOf(after)?.spec : undefined;
-    const subject = byKey.get(key);
+    const workload = byKey.get(key);
     const shrinks = live && check.change !== 'unchanged' && replicasOf(after) < replicasOf(live);
-    if (!spec || !(subject || shrinks)) return [];
-    const own = [...others].filter(podTestOf(live));
+    if (!spec || !(workload || shrinks)) return [];
+    const own = [...others].filter(podMatcherFor(live));
     for (const pod of own) others.delete(pod);
-    const { admitted, quotaRefusal } = (subject && admissions.get(subject)) ?? {};
+    const { admitted, quotaRefusal } = (workload && admissions.get(workload)) ?? {};
     const isComplete =
       admitted !== undefined || /must specify/.test(quotaRefusal?.message ?? '') || cluster.isNewNamespace(namespace);
     return {
-      subject,
+      workload,
       isComplete,
       isLast: hook !== undefined && events.every(({ timing }) => timing === 'post'),
       spec: admitted && !changesRanges ? admitted : withDefaults(spec, ranges),
       requested: changesRanges ? undefined : quotaRefusal?.requested,
-      replicas: subject?.replicas ?? replicasOf(after),
-      old: own.filter((pod) => fateOf(pod) === 'runs').map(specOf),
+      replicas: workload?.replicas ?? replicasOf(after),
+      old: own.filter((pod) => outlookOf(pod) === 'runs').map(specOf),
     };
   });
-  const specsOf = (fate: Fate): readonly PodSpec[] => [...others].filter((pod) => fateOf(pod) === fate).map(specOf);
+  const specsOf = (outlook: PodOutlook): readonly PodSpec[] =>
+    [...others].filter((pod) => outlookOf(pod) === outlook).map(specOf);
   const staying = { running: specsOf('runs'), ended: specsOf('ends') };
-  const answered = new Set(refused.map(([subject]) => subject));
+  const answered = new Set(refused.map(([workload]) => workload));
   const ofPods = quotas
     .flatMap((quota) => [...quotaFaults(quota, users, staying)])
-    .filter(([subject]) => !answered.has(subject));
-  return [...beyondLimits, ...refused, ...ofPods, ...(await claimFaults(namespace, subjects, quotas, cluster))];
+    .filter(([workload]) => !answered.has(workload));
+  return [...beyondLimits, ...refused, ...ofPods, ...(await claimFaults(namespace, workloads, quotas, cluster))];
 }
 
 /** The quota refusals of trial pods that will still hold, whatever room is freed. They quote the server's message. */
-function standingRefusals(
-  admissions: ReadonlyMap<Subject, Admission>,
+function lastingQuotaRefusals(
+  admissions: ReadonlyMap<StartingWorkload, Admission>,
   mayFree: boolean,
-): readonly (readonly [Subject, PreflightFinding])[] {
-  return [...admissions].flatMap(([subject, { quotaRefusal }]) => {
+): readonly (readonly [StartingWorkload, PreflightFinding])[] {
+  return [...admissions].flatMap(([workload, { quotaRefusal }]) => {
     if (!quotaRefusal) return [];
     const { message, requested } = quotaRefusal;
     // A CronJob's pod starts at another time, when more of the quota may be free.
-    if (requested && (mayFree || subject.after.kind === 'CronJob')) return [];
+    if (requested && (mayFree || workload.after.kind === 'CronJob')) return [];
     const advice = /must specify/.test(message)
       ? 'Set it, or give the namespace a LimitRange with a default'
       : 'Fit the resources to the quota, or raise it';
-    const at = [...subject.at, 'containers', 0, 'resources'];
-    return [[subject, { reason: 'QuotaExceeded', severity: 'stuck', message, advice, at }] as const];
+    const at = [...workload.at, 'containers', 0, 'resources'];
+    return [[workload, { reason: 'QuotaExceeded', severity: 'stuck', message, advice, at }] as const];
   });
 }
 
-function setMayFreeRoom(namespace: string | undefined, subjects: readonly Subject[], cluster: PlannedCluster): boolean {
+function setMayFreeRoom(
+  namespace: string | undefined,
+  workloads: readonly StartingWorkload[],
+  cluster: PlannedCluster,
+): boolean {
   return (
-    subjects.some(({ rolls }) => rolls) ||
+    workloads.some(({ rolls }) => rolls) ||
     cluster.changes.some(({ live }) => live.metadata.namespace === namespace && templateOf(live))
   );
 }
 
 /** What becomes of a pod that the set does not touch: it goes on running, it ends and stays, or it is deleted. */
-type Fate = 'runs' | 'ends' | 'goes';
+type PodOutlook = 'runs' | 'ends' | 'goes';
 
 /** A Job with a TTL of at most this is deleted, with its pods, within the default timeout. */
 const SHORT_TTL_SECONDS = 600;
 
-async function podFates(
+async function podOutlooks(
   namespace: string | undefined,
   quotas: readonly Quota[],
   cluster: PlannedCluster,
-): Promise<(pod: Pod) => Fate> {
+): Promise<(pod: Pod) => PodOutlook> {
   const countsEnded = quotas.some(({ spec }) => spec?.hard?.['count/pods'] !== undefined);
   const jobs = countsEnded ? await cluster.attempt(undefined, () => cluster.reader.list(JOB, namespace)) : [];
   const expiring = new Set(
@@ -134,25 +139,25 @@ async function podFates(
   };
 }
 
-function freesRoom(pod: Pod, fate: Fate): boolean {
-  return fate === 'goes' || (fate === 'ends' && !hasEnded(pod));
+function freesRoom(pod: Pod, outlook: PodOutlook): boolean {
+  return outlook === 'goes' || (outlook === 'ends' && !hasEnded(pod));
 }
 
 async function claimFaults(
   namespace: string | undefined,
-  subjects: readonly Subject[],
+  workloads: readonly StartingWorkload[],
   quotas: readonly Quota[],
   cluster: PlannedCluster,
-): Promise<readonly (readonly [Subject, PreflightFinding])[]> {
-  const makers = subjects.filter(({ after }) => claimTemplatesOf(after).length > 0);
+): Promise<readonly (readonly [StartingWorkload, PreflightFinding])[]> {
+  const withClaims = workloads.filter(({ after }) => claimTemplatesOf(after).length > 0);
   const claims =
-    makers.length > 0 &&
+    withClaims.length > 0 &&
     quotas.length > 0 &&
     (await cluster.list({ apiVersion: 'v1', kind: 'PersistentVolumeClaim' }, namespace));
-  return makers.flatMap((subject) =>
+  return withClaims.flatMap((workload) =>
     quotas.flatMap((quota) => {
-      const finding = claims && claimQuotaFault(quota, subject, claims);
-      return finding ? [[subject, finding] as const] : [];
+      const finding = claims && claimQuotaFault(quota, workload, claims);
+      return finding ? [[workload, finding] as const] : [];
     }),
   );
 }
@@ -167,7 +172,7 @@ const CHARGE = /^(?:(.+)\.storageclass\.storage\.k8s\.io\/|count\/)?(persistentv
 /** A finding if the quota has no room for the claims that a StatefulSet will create, on top of the existing ones. */
 function claimQuotaFault(
   quota: Quota,
-  { after, replicas }: Subject,
+  { after, replicas }: StartingWorkload,
   claims: readonly KubeObject[],
 ): PreflightFinding | undefined {
   const names = new Set(claims.map(({ metadata }) => metadata.name));

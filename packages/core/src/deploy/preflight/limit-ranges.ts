@@ -5,7 +5,7 @@ import type { Kind, Typed } from '../../model/kinds.js';
 import type { Raw } from '../../model/object.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { quantityOf } from '../../model/quantity.js';
-import type { Container, PodSpec, Subject } from './subject.js';
+import type { Container, PodSpec, StartingWorkload } from './starting-workload.js';
 
 export type LimitRange = Typed<V1LimitRange>;
 export const LIMIT_RANGE: Kind<LimitRange> = { apiVersion: 'v1', kind: 'LimitRange' };
@@ -33,22 +33,22 @@ export function withDefaults(spec: PodSpec, ranges: readonly LimitRange[]): PodS
 }
 
 /** Checks a pod against LimitRanges that the set itself changes, which a dry run cannot test yet. */
-export function limitFaults(subject: Subject, ranges: readonly LimitRange[]): readonly PreflightFinding[] {
-  const spec = withDefaults(subject.spec, ranges);
+export function limitFaults(workload: StartingWorkload, ranges: readonly LimitRange[]): readonly PreflightFinding[] {
+  const spec = withDefaults(workload.spec, ranges);
   const advice = 'Fit the resources to the limits';
   return ranges.flatMap(({ metadata, spec: range }) =>
     (range?.limits ?? []).flatMap((limit) => {
       const holders =
         limit.type === 'Pod'
-          ? [{ spec, at: subject.at, container: undefined }]
-          : placedContainers({ ...subject, spec }).map(({ container, at }) => ({
+          ? [{ spec, at: workload.at, container: undefined }]
+          : placedContainers({ ...workload, spec }).map(({ container, at }) => ({
               spec: { containers: [container] },
               at: [...at, 'resources'],
               container: container.name,
             }));
       return (limit.type === 'PersistentVolumeClaim' ? [] : holders).flatMap(
         ({ spec, at, container }): PreflightFinding | [] => {
-          const fault = breachOf(limit, spec);
+          const fault = violationOf(limit, spec);
           const message = `limitrange/${metadata.name} ${fault} for each ${limit.type.toLowerCase()}`;
           return fault ? { reason: 'LimitRangeViolated', severity: 'stuck', container, message, advice, at } : [];
         },
@@ -57,7 +57,7 @@ export function limitFaults(subject: Subject, ranges: readonly LimitRange[]): re
   );
 }
 
-function breachOf(limit: Raw<V1LimitRangeItem>, spec: PodSpec): string | undefined {
+function violationOf(limit: Raw<V1LimitRangeItem>, spec: PodSpec): string | undefined {
   const { min = {}, max = {}, maxLimitRequestRatio: ratios = {} } = limit;
   const defaults: Readonly<Record<string, string>> = Reflect.get(limit, 'default') ?? {};
   for (const resource of Object.keys({ ...min, ...max, ...ratios, ...defaults })) {

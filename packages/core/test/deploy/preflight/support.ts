@@ -1,4 +1,4 @@
-import { subjectOf } from '../../../src/deploy/preflight/subject.js';
+import { startingWorkloadOf } from '../../../src/deploy/preflight/starting-workload.js';
 
 export const podOf = (container = {}, pod = {}) => ({
   containers: [{ name: 'app', image: 'web:1', ...container }],
@@ -11,4 +11,4 @@ export function workload(pod = podOf(), spec = {}, kind = 'Deployment') {
   return { apiVersion: 'apps/v1', kind, metadata: { name: 'web', namespace: 'shop' }, spec: { template, ...spec } };
 }
 
-export const subject = (after, live = undefined) => subjectOf('key', live, after, false);
+export const starting = (after, live = undefined) => startingWorkloadOf('key', live, after, false);

@@ -23,7 +23,7 @@ export type PodSpec = Raw<V1PodSpec>;
 export type Container = Raw<V1Container>;
 
 /** A workload whose pods will be created or replaced. */
-export interface Subject {
+export interface StartingWorkload {
   readonly key: string;
   readonly live: KubeObject | undefined;
   readonly after: KubeObject;
@@ -44,14 +44,14 @@ export function replicasOf(object: KubeObject): number {
 }
 
 /** Returns `undefined` if applying the object starts no pod. */
-export function subjectOf(
+export function startingWorkloadOf(
   key: string,
   live: KubeObject | undefined,
   after: KubeObject,
   recreates: boolean,
   /** Reloader is going to change the workload's template. */
   isReloaded = false,
-): Subject | undefined {
+): StartingWorkload | undefined {
   const template = isBuiltIn(after) && after.kind !== 'PodTemplate' ? templateOf(after) : undefined;
   const isHeld = (object: KubeObject): boolean =>
     Boolean(valueAt(object, 'spec', 'suspend') || valueAt(object, 'spec', 'paused'));
@@ -81,7 +81,7 @@ export function subjectOf(
 }
 
 /** If the rollout stops serving pods before their replacements are ready, returns the text that says so and why. */
-export function stopsServingPods({ live, after, rolls, recreates }: Subject): string | undefined {
+export function stopsServingPods({ live, after, rolls, recreates }: StartingWorkload): string | undefined {
   if (!live || runsToAnEnd(live) || isKind(live, CRON_JOB)) return undefined;
   const ready = isKind(live, POD)
     ? Number(isReady(live))

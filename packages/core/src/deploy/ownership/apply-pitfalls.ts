@@ -1,6 +1,15 @@
 import { isMap, valueAt } from '../../model/json.js';
 import type { KubeObject } from '../../model/object.js';
-import { type FieldPath, type FieldSet, fieldPath, filter, idOf, isAtOrBelow, pathIn, union } from './field-set.js';
+import {
+  type FieldSet,
+  fieldPath,
+  filterFields,
+  idOf,
+  isAtOrBelow,
+  type ManagedPath,
+  pathOfId,
+  unionOfFields,
+} from './field-set.js';
 import { valueAtField } from './fields.js';
 
 export const REPLICAS = fieldPath('spec', 'replicas');
@@ -8,12 +17,12 @@ export const REPLICAS = fieldPath('spec', 'replicas');
 /**
  * Adjusts the fields that we own before an apply, in the cases where a plain apply would not do what the author means.
  */
-export function readyFor(desired: KubeObject, live: KubeObject, fields: FieldSet): FieldSet {
+export function fieldsToOwnFor(desired: KubeObject, live: KubeObject, fields: FieldSet): FieldSet {
   // If we give up `replicas` first, the live count stays. If the apply dropped it, it would be reset to 1.
-  const kept = dropsReplicas(desired, live) ? filter(fields, (id) => !isAtOrBelow(id, REPLICAS)) : fields;
+  const kept = dropsReplicas(desired, live) ? filterFields(fields, (id) => !isAtOrBelow(id, REPLICAS)) : fields;
   // An apply removes only fields that we own, so we take these leftovers over.
   const leftovers = [...forbiddenRollingUpdate(desired, live), ...orphanedAlias(desired, fields)];
-  return union(kept, new Set(leftovers.map(idOf)));
+  return unionOfFields(kept, new Set(leftovers.map(idOf)));
 }
 
 export function dropsReplicas(desired: KubeObject, live: KubeObject): boolean {
@@ -33,7 +42,7 @@ export function withLiveReplicas(desired: KubeObject, live: KubeObject): KubeObj
  * The `rollingUpdate` fields to remove when the strategy changes to one that forbids them. As defaults, they have no
  * owner.
  */
-function forbiddenRollingUpdate(desired: KubeObject, live: KubeObject): readonly FieldPath[] {
+function forbiddenRollingUpdate(desired: KubeObject, live: KubeObject): readonly ManagedPath[] {
   return ['strategy', 'updateStrategy'].flatMap((name) => {
     const wanted = valueAt(desired, 'spec', name);
     const have = valueAt(live, 'spec', name, 'rollingUpdate');
@@ -49,8 +58,8 @@ function forbiddenRollingUpdate(desired: KubeObject, live: KubeObject): readonly
  * The deprecated `serviceAccount` field, if the manifest drops `serviceAccountName`. The server copies each to the
  * other, so the dropped name would come back.
  */
-function orphanedAlias(desired: KubeObject, fields: FieldSet): readonly FieldPath[] {
-  return [...fields].map(pathIn).flatMap((path) => {
+function orphanedAlias(desired: KubeObject, fields: FieldSet): readonly ManagedPath[] {
+  return [...fields].map(pathOfId).flatMap((path) => {
     if (path.slice(-3).join() !== 'f:template,f:spec,f:serviceAccountName') return [];
     const alias = [...path.slice(0, -1), 'f:serviceAccount'];
     return [path, alias].every((each) => valueAtField(desired, each) === undefined) ? [alias] : [];

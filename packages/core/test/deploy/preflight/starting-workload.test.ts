@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
 import { requirementsOf } from '../../../src/await/links/requirements.js';
-import { readsAtStartUp } from '../../../src/deploy/plan/start-up.js';
-import { stopsServingPods } from '../../../src/deploy/preflight/subject.js';
+import { readsAtStartUp } from '../../../src/deploy/plan/startup-reads.js';
+import { stopsServingPods } from '../../../src/deploy/preflight/starting-workload.js';
 import { stemOf } from '../../../src/model/references.js';
-import { podOf, subject, workload } from './subjects.js';
+import { podOf, starting, workload } from './support.js';
 
 const NEXT = podOf({ image: 'web:2' });
 
@@ -25,7 +25,7 @@ test.for([
   ],
   ['OnDelete', workload(), workload(NEXT, { updateStrategy: { type: 'OnDelete' } }, 'StatefulSet'), undefined],
 ])('%s: whether pods start, and replace others', ([, live, after, rolls]) => {
-  expect(subject(after, live)?.rolls).toBe(rolls);
+  expect(starting(after, live)?.rolls).toBe(rolls);
 });
 
 test.for([
@@ -33,7 +33,7 @@ test.for([
   ['Recreate', 'its strategy is Recreate'],
 ])('why a StatefulSet under %s stops pods that serve', ([type, why]) => {
   const live = { ...workload(podOf(), {}, 'StatefulSet'), status: { readyReplicas: 1 } };
-  expect(stopsServingPods(subject(workload(NEXT, { updateStrategy: { type } }, 'StatefulSet'), live))).toContain(why);
+  expect(stopsServingPods(starting(workload(NEXT, { updateStrategy: { type } }, 'StatefulSet'), live))).toContain(why);
 });
 
 const mounting = (volume, mount = {}) =>

@@ -16,11 +16,11 @@ import type { CheckedObject } from '../survey/check.js';
 import type { SetObject } from '../survey/set.js';
 
 /** An event of our own, at which a ConfigMap or Secret gets the new keys that a hook reads before the main write. */
-export const NEW_KEYS: HookEvent = { name: 'new-keys', timing: 'pre', occasions: [] };
+export const NEW_KEYS_EVENT: HookEvent = { name: 'new-keys', timing: 'pre', occasions: [] };
 
 /** The variant that is written at this event. */
-export function formAt(object: CheckedObject, event: string | undefined): CheckedObject {
-  return object.forms?.find(({ events }) => events.some(({ name }) => name === event)) ?? object;
+export function variantAt(object: CheckedObject, event: string | undefined): CheckedObject {
+  return object.variants?.find(({ events }) => events.some(({ name }) => name === event)) ?? object;
 }
 
 /**
@@ -34,22 +34,22 @@ export function withOneObjectPerName(
 ): readonly SetObject[] {
   return Array.from(groupBy(objects, ({ key }) => key).values(), (namesakes) => {
     if (namesakes.length === 1) return namesakes[0];
-    refuseClash(namesakes);
+    refuseDuplicates(namesakes);
     const member = namesakes.find(({ hook }) => !hook);
     if (!member) {
       const events = namesakes.flatMap((each) => each.events);
-      return { ...namesakes[0], events, forms: namesakes.slice(1) };
+      return { ...namesakes[0], events, variants: namesakes.slice(1) };
     }
     if (namesakes.some(({ events }) => events.some(({ timing }) => timing !== 'pre')))
       warn(
         `${labelOf(refOf(member.desired))} is both an ordinary object and a hook that runs after the rollout, so the hook is not written. Rename the hook if it is needed`,
       );
-    return { ...member, forms: namesakes.flatMap((hook) => earlyFormOf(hook, membership)) };
+    return { ...member, variants: namesakes.flatMap((hook) => earlyVariantOf(hook, membership)) };
   });
 }
 
 /** Throws if two objects of one name would be written at the same point of the run. */
-function refuseClash(namesakes: readonly SetObject[]): void {
+function refuseDuplicates(namesakes: readonly SetObject[]): void {
   const timingsOf = ({ hook, events }: SetObject): readonly string[] =>
     hook ? events.map(({ timing }) => timing) : ['main'];
   for (const [index, later] of namesakes.entries())
@@ -65,7 +65,7 @@ function refuseClash(namesakes: readonly SetObject[]): void {
  * Turns a pre hook that has a member's name into an early write of that member. The member is then updated in place,
  * and is never deleted while pods use it.
  */
-function earlyFormOf(hook: SetObject, membership: Membership | undefined): SetObject | [] {
+function earlyVariantOf(hook: SetObject, membership: Membership | undefined): SetObject | [] {
   const events = hook.events.filter(({ timing }) => timing === 'pre');
   if (events.length === 0) return [];
   const plain = withoutEmptyMetadata(withoutHookAnnotations(hook.desired));
@@ -90,31 +90,31 @@ export function readsNewKey(reader: KubeObject, { live, after }: { live?: KubeOb
  * those keys. The other values change with the rest of the set, so running pods do not see them if the hook fails.
  */
 export function withNewKeysFirst(objects: readonly CheckedObject[]): readonly CheckedObject[] {
-  const hooks = objects.flatMap((object) => (object.hook ? [object, ...(object.forms ?? [])] : []));
+  const hooks = objects.flatMap((object) => (object.hook ? [object, ...(object.variants ?? [])] : []));
   return objects.map((object) => {
-    const { hook, forms, desired, check } = object;
+    const { hook, variants, desired, check } = object;
     if (hook || check.recreates || !isConfigMapOrSecret(desired)) return object;
     const withNewKeys = (): KubeObject => (check.live ? withLiveValues(desired, check.live, check.after) : desired);
-    if (forms?.length) return { ...object, forms: forms.map((form) => withKeysOf(withNewKeys(), form)) };
+    if (variants?.length) return { ...object, variants: variants.map((variant) => withKeysOf(withNewKeys(), variant)) };
     const isEarlier = (each: CheckedObject): boolean =>
       each.events.some(
         ({ timing }) => timing === 'pre' || (timing === 'main' && weightOf(each.desired) < weightOf(desired)),
       );
     if (!hooks.some((each) => isEarlier(each) && readsNewKey(each.desired, check))) return object;
-    const form = { ...object, events: [NEW_KEYS], desired: withNewKeys() };
-    return { ...object, forms: [form] };
+    const variant = { ...object, events: [NEW_KEYS_EVENT], desired: withNewKeys() };
+    return { ...object, variants: [variant] };
   });
 }
 
 /** Adds the member's keys to a hook of the same name. The hook must not remove a key that running pods may need. */
-function withKeysOf(member: KubeObject, form: CheckedObject): CheckedObject {
+function withKeysOf(member: KubeObject, variant: CheckedObject): CheckedObject {
   const withKeys = (object: KubeObject): KubeObject => {
     const own = new Set(keysOf(object));
     const added = valuesWhere(member, (key) => !own.has(key));
     return merge(object as Json, added, undefined) as KubeObject;
   };
-  const { desired, check } = form;
-  return { ...form, desired: withKeys(desired), check: { ...check, after: withKeys(check.after) } };
+  const { desired, check } = variant;
+  return { ...variant, desired: withKeys(desired), check: { ...check, after: withKeys(check.after) } };
 }
 
 /** The manifest with its new keys, and with the live values in every key that exists already. */

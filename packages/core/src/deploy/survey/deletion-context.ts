@@ -14,16 +14,16 @@ import { groupKindOf, groupOf, isBuiltIn, type KubeObject, keyOfObject, type Typ
 import { hasEnded } from '../../model/pod.js';
 import { mayBeNeeded, referencedKeysOf } from '../../model/references.js';
 import {
-  type Candidate,
-  type Delete,
+  type DeleteDecision,
+  type DeletionCandidate,
+  type DeletionContext,
   type DeletionPolicy,
-  type Keep,
+  type KeepDecision,
   mayDelete,
-  NOTHING_AROUND,
-  type Surroundings,
+  NO_CONTEXT,
 } from '../plan/may-delete.js';
 import { CRD } from '../plan/prerequisites.js';
-import type { Staying } from '../plan/staying.js';
+import type { RemainingObjects } from '../plan/remaining-objects.js';
 import type { Run } from './access.js';
 import { grantsAccess, type OwnAccess } from './own-access.js';
 
@@ -52,7 +52,7 @@ interface Cached {
 }
 
 /** Reads what `mayDelete` must know about the cluster. The lists are cached, so many candidates share each. */
-export class SurroundingsReader {
+export class DeletionContextReader {
   readonly #run: Run;
   readonly #ownAccess: OwnAccess;
   readonly #limit: ReturnType<typeof pLimit>;
@@ -68,61 +68,66 @@ export class SurroundingsReader {
    * Asks `mayDelete`, and lists nothing if the object is kept in any case. A cached list is used only if it was started
    * after `since`.
    */
-  async ask(candidate: Candidate, policy: DeletionPolicy, staying: Staying, since = 0): Promise<Keep | Delete> {
-    const alone = mayDelete(candidate, NOTHING_AROUND, policy, staying);
-    return alone.is === 'delete' ? mayDelete(candidate, await this.read(candidate, since), policy, staying) : alone;
+  async ask(
+    candidate: DeletionCandidate,
+    policy: DeletionPolicy,
+    remaining: RemainingObjects,
+    since = 0,
+  ): Promise<KeepDecision | DeleteDecision> {
+    const alone = mayDelete(candidate, NO_CONTEXT, policy, remaining);
+    return alone.is === 'delete' ? mayDelete(candidate, await this.read(candidate, since), policy, remaining) : alone;
   }
 
-  async read(candidate: Candidate, since = 0): Promise<Surroundings> {
+  async read(candidate: DeletionCandidate, since = 0): Promise<DeletionContext> {
     const { live, purpose } = candidate;
     const text = (error: ApiError): string => this.#run.masker.text(error.message);
-    const dependants = await this.#dependantsOf(candidate, since);
-    if (dependants instanceof ApiError)
+    const dependents = await this.#dependentsOf(candidate, since);
+    if (dependents instanceof ApiError)
       return {
-        ...NOTHING_AROUND,
-        unknown: `the objects that would be deleted with it cannot be listed: ${text(dependants)}`,
+        ...NO_CONTEXT,
+        unknown: `the objects that would be deleted with it cannot be listed: ${text(dependents)}`,
       };
-    if (purpose === 'recreate') return { ...NOTHING_AROUND, dependants };
+    if (purpose === 'recreate') return { ...NO_CONTEXT, dependents };
 
     const users = new Map<string, readonly KubeObject[]>();
-    const goingNamespaces = [live, ...dependants].flatMap(({ kind, metadata }) =>
+    const deletedNamespaces = [live, ...dependents].flatMap(({ kind, metadata }) =>
       kind === 'Namespace' ? metadata.name : [],
     );
-    for (const object of [live, ...dependants].filter(mayBeNeeded)) {
+    for (const object of [live, ...dependents].filter(mayBeNeeded)) {
       const { namespace } = object.metadata;
-      if (namespace && goingNamespaces.includes(namespace)) continue;
+      if (namespace && deletedNamespaces.includes(namespace)) continue;
       const { objects, refusals } = await this.#users(namespace, since);
       const [refusal] = refusals.values();
       if (refusal)
         return {
-          ...NOTHING_AROUND,
+          ...NO_CONTEXT,
           unknown: `the pods and workloads that may use it cannot be listed: ${text(refusal)}`,
         };
       users.set(keyOfObject(object), [...(objects.get(keyOfObject(object)) ?? [])]);
     }
-    const mayGrant = purpose === 'prune' && [live, ...dependants].some(grantsAccess);
-    const ownAccess = mayGrant ? await this.#ownAccess().catch(asRefusal) : NOTHING_AROUND.ownAccess;
+    const mayGrant = purpose === 'prune' && [live, ...dependents].some(grantsAccess);
+    const ownAccess = mayGrant ? await this.#ownAccess().catch(asRefusal) : NO_CONTEXT.ownAccess;
     if (ownAccess instanceof ApiError)
       return {
-        ...NOTHING_AROUND,
+        ...NO_CONTEXT,
         unknown: `it is not known whether this run's own access depends on it: ${text(ownAccess)}`,
       };
-    return { dependants, users, ownAccess };
+    return { dependents, users, ownAccess };
   }
 
-  async #dependantsOf(
-    { live, purpose, manifest }: Candidate,
+  async #dependentsOf(
+    { live, purpose, manifest }: DeletionCandidate,
     since: number,
   ): Promise<readonly KubeObject[] | ApiError> {
     // Hooks are deleted at every deploy, and listing every kind would take longer than they do, so only some are
     // listed.
-    const isRoutine = purpose !== 'prune' && hookOf(manifest) !== undefined && isBuiltIn(live);
-    const owned = await this.#owned(live.metadata.namespace, isRoutine, since);
+    const isBuiltInHook = purpose !== 'prune' && hookOf(manifest) !== undefined && isBuiltIn(live);
+    const owned = await this.#owned(live.metadata.namespace, isBuiltInHook, since);
     const all = new Map([[live.metadata.uid, live]]);
     // The map grows as it is walked.
     for (const object of all.values()) {
       const contents = await this.#contentsOf(object, since);
-      const refusal = contents?.refusals.values().next().value ?? missedDataOf(object, owned);
+      const refusal = contents?.refusals.values().next().value ?? refusalHidingDataOf(object, owned);
       if (refusal) return refusal;
       for (const each of [
         ...(owned.objects.get(object.metadata.uid ?? '') ?? []),
@@ -134,15 +139,15 @@ export class SurroundingsReader {
   }
 
   /** Objects by their owners' UIDs. A namespaced owner's dependents are in its namespace. Others may be anywhere. */
-  #owned(namespace: string | undefined, isRoutine: boolean, since: number): Promise<Index> {
+  #owned(namespace: string | undefined, isBuiltInHook: boolean, since: number): Promise<Index> {
     const isScanned = (resource: Resource): boolean =>
       (resource.namespaced || !namespace) &&
-      (isRoutine
+      (isBuiltInHook
         ? holdsData(resource) || Boolean(namespace && mayBeNeeded(resource))
         : !DERIVED.test(groupKindOf(resource)));
     const ownersOf = ({ metadata }: KubeObject): readonly string[] =>
       metadata.ownerReferences?.map(({ uid }) => uid) ?? [];
-    return this.#cached(`owned ${namespace} ${isRoutine}`, since, async () =>
+    return this.#cached(`owned ${namespace} ${isBuiltInHook}`, since, async () =>
       this.#index((await this.#deletable()).filter(isScanned), namespace, ownersOf, true),
     );
   }
@@ -196,7 +201,7 @@ export class SurroundingsReader {
     const filter: ListOptions['filter'] = (object) => {
       let brief: KubeObject | undefined;
       for (const key of keysOf(object)) {
-        brief ??= briefOf(object);
+        brief ??= metadataOnlyOf(object);
         addTo(objects, key, brief);
       }
       return false;
@@ -225,7 +230,7 @@ export class SurroundingsReader {
   }
 }
 
-function briefOf({ apiVersion, kind, metadata }: KubeObject): KubeObject {
+function metadataOnlyOf({ apiVersion, kind, metadata }: KubeObject): KubeObject {
   const { name, namespace, uid, labels, annotations, ownerReferences } = metadata;
   const managedFields = metadata.managedFields?.map(({ manager, subresource }) => ({ manager, subresource }));
   return { apiVersion, kind, metadata: { name, namespace, uid, labels, annotations, ownerReferences, managedFields } };
@@ -235,7 +240,7 @@ function briefOf({ apiVersion, kind, metadata }: KubeObject): KubeObject {
  * The failed list, if any, that may hide data which this object owns. Few users may list every kind, so a 403 counts
  * only if the owner is known to create such data: a custom resource, or a StatefulSet that deletes its claims.
  */
-function missedDataOf(owner: KubeObject, { objects, refusals }: Index): ApiError | undefined {
+function refusalHidingDataOf(owner: KubeObject, { objects, refusals }: Index): ApiError | undefined {
   if (refusals.size === 0) return undefined;
   const deletesClaims = valueAt(owner, 'spec', 'persistentVolumeClaimRetentionPolicy', 'whenDeleted') === 'Delete';
   const mayOwnData = !isBuiltIn(owner) || deletesClaims;

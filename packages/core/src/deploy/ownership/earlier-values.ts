@@ -2,18 +2,19 @@
 import { type Json, sameJson, valueAt } from '../../model/json.js';
 import { isConfigMapOrSecret } from '../../model/kinds.js';
 import { type KubeObject, refOf, stubOf } from '../../model/object.js';
-import { desiredFrom, withoutEmptyMetadata } from './desired.js';
+import { REPLICAS } from './apply-pitfalls.js';
+import { cleanManifest, withoutEmptyMetadata } from './desired.js';
 import {
   ancestorsOf,
   type FieldSet,
   fieldPath,
-  filter,
+  filterFields,
   idOf,
-  leavesOf,
+  leafFieldsOf,
   parentsIn,
-  pathIn,
+  pathOfId,
   treeOf,
-  union,
+  unionOfFields,
 } from './field-set.js';
 import { onlyFields, valueAtField, withoutFields } from './fields.js';
 import type { Handover } from './handover.js';
@@ -21,9 +22,8 @@ import { appliedFieldsOf, entriesOf, fieldsOf, isApplyEntry, isControlPlane, oth
 import { MARKS } from './membership.js';
 import { merge } from './merge.js';
 import { asData } from './to-server.js';
-import { REPLICAS } from './traps.js';
 
-export interface Write {
+export interface PlannedWrite {
   readonly live: KubeObject;
   readonly desired: KubeObject;
   readonly after: KubeObject;
@@ -49,14 +49,14 @@ export function foreignKeysOf(live: KubeObject, manager: string, entries = entri
   const keys = dataFieldsOf(live);
   if (keys.size === 0) return keys;
   const known = fieldsOf(...entries.filter((entry) => isApplyEntry(entry, manager) || isControlPlane(entry.manager)));
-  return filter(keys, (id) => !known.has(id));
+  return filterFields(keys, (id) => !known.has(id));
 }
 
 /**
  * Adds an empty `data` to a manifest if that is needed to protect unowned keys. When the last owned key is dropped, the
  * server removes the whole map, including the keys that nobody owns.
  */
-export function sparingUnownedKeys(
+export function protectingUnownedKeys(
   manifest: KubeObject,
   live: KubeObject,
   manager: string,
@@ -64,8 +64,8 @@ export function sparingUnownedKeys(
 ): KubeObject {
   if (manifest.data) return manifest;
   const owned = fieldsOf(...entries);
-  const hasUnowned = [...dataFieldsOf(live)].some((id) => !owned.has(id) && pathIn(id)[0] === 'f:data');
-  const hadMap = hasUnowned && [...appliedFieldsOf(entries, manager)].some((id) => pathIn(id)[0] === 'f:data');
+  const hasUnowned = [...dataFieldsOf(live)].some((id) => !owned.has(id) && pathOfId(id)[0] === 'f:data');
+  const hadMap = hasUnowned && [...appliedFieldsOf(entries, manager)].some((id) => pathOfId(id)[0] === 'f:data');
   return hadMap ? { ...manifest, data: {} } : manifest;
 }
 
@@ -74,11 +74,11 @@ export function sparingUnownedKeys(
  * others have put in it.
  */
 function valuesOf(live: KubeObject, fields: FieldSet, source = live): KubeObject {
-  const enclosing = ancestorsOf(union(fieldsOf(...entriesOf(live)), dataFieldsOf(live)));
-  const whole = withoutFields(desiredFrom(source, true), MARKS);
+  const enclosing = ancestorsOf(unionOfFields(fieldsOf(...entriesOf(live)), dataFieldsOf(live)));
+  const whole = withoutFields(cleanManifest(source, true), MARKS);
   const picked = onlyFields(
     whole,
-    filter(fields, (id) => !enclosing.has(id) && valueAtField(whole, pathIn(id)) !== undefined),
+    filterFields(fields, (id) => !enclosing.has(id) && valueAtField(whole, pathOfId(id)) !== undefined),
   );
   const stub = stubOf(refOf(live));
   return withoutEmptyMetadata({ ...picked, ...stub, metadata: { ...(picked.metadata as object), ...stub.metadata } });
@@ -89,12 +89,15 @@ function valuesOf(live: KubeObject, fields: FieldSet, source = live): KubeObject
  * Other fields are left out, so that a rollback takes nothing from their owners. For a re-creation, every field is
  * included.
  */
-export function manifestAsFound({ live, desired, after, handover, recreates }: Write, manager: string): KubeObject {
+export function manifestAsFound(
+  { live, desired, after, handover, recreates }: PlannedWrite,
+  manager: string,
+): KubeObject {
   const entries = handover?.entries ?? entriesOf(live);
-  if (recreates || entries.length === 0) return withoutEmptyMetadata(withoutFields(desiredFrom(live, true), MARKS));
-  const known = union(fieldsOf(...entries, ...entriesOf(after)), dataFieldsOf(live), REPLICA_COUNT);
-  const written = filter(known, (id) => valueAtField(desired, pathIn(id)) !== undefined);
-  return valuesOf(live, union(appliedFieldsOf(entries, manager), written));
+  if (recreates || entries.length === 0) return withoutEmptyMetadata(withoutFields(cleanManifest(live, true), MARKS));
+  const known = unionOfFields(fieldsOf(...entries, ...entriesOf(after)), dataFieldsOf(live), REPLICA_COUNT);
+  const written = filterFields(known, (id) => valueAtField(desired, pathOfId(id)) !== undefined);
+  return valuesOf(live, unionOfFields(appliedFieldsOf(entries, manager), written));
 }
 
 /**
@@ -104,8 +107,8 @@ export function manifestAsFound({ live, desired, after, handover, recreates }: W
  * - a replica count that no manager owns;
  * - if `lastWritten` is given, the keys that have been set without a release since that manifest was applied.
  */
-export function takenFromOthers(
-  { live, desired, after }: Write,
+export function overwrittenValuesOf(
+  { live, desired, after }: PlannedWrite,
   manager: string,
   lastWritten?: KubeObject,
 ): KubeObject | undefined {
@@ -113,9 +116,9 @@ export function takenFromOthers(
   const isTracked = entriesOf(live).length > 0;
   const theirs = fieldsOf(...(isTracked ? otherWritersAmong(entriesOf(live), manager) : entriesOf(after)));
   const keys = dataFieldsOf(live);
-  const stored = lastWritten && keys.size > 0 ? desiredFrom(lastWritten, false) : lastWritten;
-  const taken = filter(leavesOf(union(asData(theirs), keys, REPLICA_COUNT)), (id) => {
-    const path = pathIn(id);
+  const stored = lastWritten && keys.size > 0 ? cleanManifest(lastWritten, false) : lastWritten;
+  const taken = filterFields(leafFieldsOf(unionOfFields(asData(theirs), keys, REPLICA_COUNT)), (id) => {
+    const path = pathOfId(id);
     const value = valueAtField(live, path);
     const isReplaced = value !== undefined && !sameJson(value, valueAtField(after, path));
     const isOthersToo = isTracked && theirs.has(id);
@@ -130,7 +133,7 @@ export function takenFromOthers(
 
 /** Merges values into a manifest. The live object's managedFields show how its lists merge. */
 export function withValues(manifest: KubeObject, values: KubeObject, live: KubeObject): KubeObject {
-  const base = isConfigMapOrSecret(manifest) ? desiredFrom(manifest, false) : manifest;
+  const base = isConfigMapOrSecret(manifest) ? cleanManifest(manifest, false) : manifest;
   return merge(base as Json, values as Json, treeOf(fieldsOf(...entriesOf(live)))) as KubeObject;
 }
 
@@ -138,14 +141,19 @@ export function withValues(manifest: KubeObject, values: KubeObject, live: KubeO
  * For an object that is shared with others: adds their values back to the manifest, in the fields that the release once
  * overwrote and no longer sets.
  */
-export function givingBack(manifest: KubeObject, taken: KubeObject, live: KubeObject, manager: string): KubeObject {
-  const released = filter(
-    leavesOf(appliedFieldsOf(entriesOf(live), manager)),
+export function withOthersValuesRestored(
+  manifest: KubeObject,
+  taken: KubeObject,
+  live: KubeObject,
+  manager: string,
+): KubeObject {
+  const released = filterFields(
+    leafFieldsOf(appliedFieldsOf(entriesOf(live), manager)),
     // The replica count is not restored, since it stays as it is when a manifest drops it.
     (id) =>
       !REPLICA_COUNT.has(id) &&
-      valueAtField(manifest, pathIn(id)) === undefined &&
-      valueAtField(taken, pathIn(id)) !== undefined,
+      valueAtField(manifest, pathOfId(id)) === undefined &&
+      valueAtField(taken, pathOfId(id)) !== undefined,
   );
   return released.size > 0 ? withValues(valuesOf(live, released, taken), manifest, live) : manifest;
 }
@@ -163,7 +171,7 @@ export function presentValues(live: KubeObject, manager: string, shape: KubeObje
   const ours = appliedFieldsOf(entriesOf(live), manager);
   return valuesOf(
     live,
-    filter(ours, (id) => valueAtField(shape, pathIn(id)) !== undefined),
+    filterFields(ours, (id) => valueAtField(shape, pathOfId(id)) !== undefined),
   );
 }
 
@@ -172,11 +180,11 @@ export function withoutOthersChanges(manifest: KubeObject, live: KubeObject, man
   const theirs = fieldsOf(...entriesOf(live).filter((entry) => !isApplyEntry(entry, manager)));
   // A map or list item is skipped. Its creator still owns it, even when all of its contents belong to others or are
   // gone.
-  const containers = parentsIn(union(fieldsOf(...entriesOf(live)), dataFieldsOf(live)));
+  const containers = parentsIn(unionOfFields(fieldsOf(...entriesOf(live)), dataFieldsOf(live)));
   const differs = (id: string): boolean => {
-    const value = valueAtField(live, pathIn(id));
+    const value = valueAtField(live, pathOfId(id));
     if (containers.has(id) || value === undefined || sameJson(value, {})) return false;
-    return !sameJson(valueAtField(manifest, pathIn(id)), value);
+    return !sameJson(valueAtField(manifest, pathOfId(id)), value);
   };
-  return withoutFields(manifest, filter(theirs, differs));
+  return withoutFields(manifest, filterFields(theirs, differs));
 }

@@ -7,7 +7,7 @@ import { parseSelector, selectorText } from '../../model/selector.js';
 import { CRD, definedKind } from './prerequisites.js';
 
 /** The objects that will still exist after the run. */
-export interface Staying {
+export interface RemainingObjects {
   has(object: KubeObject): boolean;
   /** A remaining object that uses this one. */
   userOf(object: KubeObject): KubeObject | undefined;
@@ -18,7 +18,10 @@ export interface Staying {
 }
 
 /** `objects` are the remaining objects as they will be. `stays` is asked only about users that are not among them. */
-export function stayingOf(objects: readonly KubeObject[], stays: Staying['stays'] = () => true): Staying {
+export function remainingObjectsOf(
+  objects: readonly KubeObject[],
+  stays: RemainingObjects['stays'] = () => true,
+): RemainingObjects {
   const keys = new Set(objects.map(keyOfObject));
   const users = new Map<string, KubeObject>();
   const held = new Map<string, KubeObject>();
@@ -49,27 +52,27 @@ export function stayingOf(objects: readonly KubeObject[], stays: Staying['stays'
  */
 export function staysAfterRollout(
   written: readonly { readonly live: KubeObject | undefined; readonly after: KubeObject; readonly change: string }[],
-  going: readonly KubeObject[],
-): Staying['stays'] {
+  deleted: readonly KubeObject[],
+): RemainingObjects['stays'] {
   const workloads = written.flatMap(({ live, after }) =>
-    live && templateOf(live) ? { makes: podTestOf(live), after } : [],
+    live && templateOf(live) ? { makes: podMatcherFor(live), after } : [],
   );
-  const goingUids = new Set(going.map(({ metadata }) => metadata.uid));
-  const goingWorkloads = going.filter(templateOf).map(podTestOf);
+  const deletedUids = new Set(deleted.map(({ metadata }) => metadata.uid));
+  const deletedWorkloads = deleted.filter(templateOf).map(podMatcherFor);
   const changing = written.flatMap(({ change, after }) => (change === 'unchanged' ? [] : after));
   // We cannot predict what an operator will delete, so any owned object may go if a custom resource changes.
-  const operatorsAct = [...going, ...changing].some((object) => !isBuiltIn(object));
+  const changesCustomResource = [...deleted, ...changing].some((object) => !isBuiltIn(object));
   return (user) => {
-    if ([user.metadata, ...(user.metadata.ownerReferences ?? [])].some(({ uid }) => goingUids.has(uid))) return false;
-    if (isKind(user, POD) && goingWorkloads.some((makes) => makes(user))) return false;
-    const workload = isKind(user, POD) ? workloads.find(({ makes }) => makes(user))?.after : undefined;
+    if ([user.metadata, ...(user.metadata.ownerReferences ?? [])].some(({ uid }) => deletedUids.has(uid))) return false;
+    if (isKind(user, POD) && deletedWorkloads.some((owns) => owns(user))) return false;
+    const workload = isKind(user, POD) ? workloads.find(({ makes: owns }) => owns(user))?.after : undefined;
     if (workload) return valueAt(workload, 'spec', 'updateStrategy', 'type') === 'OnDelete';
-    return !(operatorsAct && user.metadata.ownerReferences?.length);
+    return !(changesCustomResource && user.metadata.ownerReferences?.length);
   };
 }
 
 /** Returns a test of whether a pod belongs to this workload, judged by the workload's present selector. */
-export function podTestOf(workload: KubeObject | undefined): (pod: KubeObject) => boolean {
+export function podMatcherFor(workload: KubeObject | undefined): (pod: KubeObject) => boolean {
   if (!workload || isKind(workload, POD)) return () => false;
   const selector: Json | undefined = valueAt(workload, 'spec', 'selector');
   const ofTemplate = { matchLabels: templateOf(workload)?.metadata?.labels };

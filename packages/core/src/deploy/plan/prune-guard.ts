@@ -10,14 +10,14 @@ import type { Plan } from './plan.js';
 
 /** Pruning fewer objects than this never counts as a mass prune. */
 const MIN_MASS_PRUNE = 3;
-const INSIST = 'pass --allow-mass-prune';
+const PASS_OVERRIDE = 'pass --allow-mass-prune';
 
 function isWorkload({ apiVersion }: ObjectRef): boolean {
   return ['apps', 'batch'].includes(groupOf(apiVersion));
 }
 
 /** The namespace that a new release is stored in: the one with the most workloads or, in a tie, the most objects. */
-export function homeOf(refs: readonly ObjectRef[], fallback: string): string {
+export function releaseNamespaceFor(refs: readonly ObjectRef[], fallback: string): string {
   const ranked = Array.from(
     groupBy(refs, ({ namespace = fallback }) => namespace),
     ([namespace, all]) => ({
@@ -42,8 +42,8 @@ export function isSameRelease(members: readonly Member[], refs: readonly ObjectR
  * Throws if the plan's pruning looks like an accident. If pruning is postponed, a mass prune is not refused, and the
  * members that it would have deleted are returned.
  */
-export function refuseAccident(plan: Plan): readonly Member[] {
-  const { release, manifests, postponed } = plan.desired;
+export function refuseAccidentalPrune(plan: Plan): readonly Member[] {
+  const { release, manifests, pruningPostponed } = plan.desired;
   if (!release) return [];
   const deleted = [...plan.removals.values()].flatMap(({ member, withdrawal }) => (withdrawal ? [] : member));
   const own = [...plan.objects.values(), ...plan.expired].flatMap(({ hook, desired }) => (hook ? [] : refOf(desired)));
@@ -52,8 +52,8 @@ export function refuseAccident(plan: Plan): readonly Member[] {
     const names = labelsText(Array.from(plan.removals.values(), ({ member }) => member));
     throw new InputError(
       emptySource
-        ? `${emptySource} holds no objects, and ${names} would be pruned. Check the command that should have produced it. If it is meant to be empty, leave it out or ${INSIST}.`
-        : `${skippedPath} was not read, and ${names} would be pruned. Pass it with -f. If it is meant to be left out, ${INSIST}.`,
+        ? `${emptySource} holds no objects, and ${names} would be pruned. Check the command that should have produced it. If it is meant to be empty, leave it out or ${PASS_OVERRIDE}.`
+        : `${skippedPath} was not read, and ${names} would be pruned. Pass it with -f. If it is meant to be left out, ${PASS_OVERRIDE}.`,
     );
   }
   refuseOtherOverlay(plan, own, deleted);
@@ -61,7 +61,9 @@ export function refuseAccident(plan: Plan): readonly Member[] {
   // The release's size leaves out members that only failed revisions created, and those dropped and kept earlier.
   const members = release.record.members.filter((member) => !plan.forgotten.has(keyOf(member)));
   const established = members.filter(isEstablished);
-  const deletedKeys = new Set([...deleted, ...plan.kept.filter(({ message }) => message === postponed)].map(keyOf));
+  const deletedKeys = new Set(
+    [...deleted, ...plan.kept.filter(({ message }) => message === pruningPostponed)].map(keyOf),
+  );
   const ownKeys = new Set(own.map(keyOf));
   const previous = (established.length > 0 ? established : members).filter(
     (member) => !member.standing || ownKeys.has(keyOf(member)) || deletedKeys.has(keyOf(member)),
@@ -81,9 +83,9 @@ export function refuseAccident(plan: Plan): readonly Member[] {
   const isMass =
     gone.length * 2 > previous.length || gone.filter(({ isMassDropped }) => isMassDropped).length >= MIN_MASS_PRUNE;
   if (gone.length < MIN_MASS_PRUNE || !isMass) return [];
-  if (postponed) return gone;
+  if (pruningPostponed) return gone;
   throw new InputError(
-    `this set would delete ${gone.length} of the release's ${count(previous.length, 'object')} (${labelsText(gone)}). Check that the files are complete and belong to this release. If they are, ${INSIST}.`,
+    `this set would delete ${gone.length} of the release's ${count(previous.length, 'object')} (${labelsText(gone)}). Check that the files are complete and belong to this release. If they are, ${PASS_OVERRIDE}.`,
   );
 }
 
@@ -131,7 +133,7 @@ function refuseOtherOverlay({ desired, forgotten }: Plan, own: readonly ObjectRe
   const { name, namespace } = release.address;
   const where = movesTo(first) ?? namespaceOfNamesake(first);
   throw new InputError(
-    `the release "${name}" in namespace "${namespace}" has ${labelsText(left)} in "${first.namespace}", and this set has objects in "${where}" instead. If it is another environment, give it a release name of its own. To move the release and prune those objects, ${INSIST}.`,
+    `the release "${name}" in namespace "${namespace}" has ${labelsText(left)} in "${first.namespace}", and this set has objects in "${where}" instead. If it is another environment, give it a release name of its own. To move the release and prune those objects, ${PASS_OVERRIDE}.`,
   );
 }
 

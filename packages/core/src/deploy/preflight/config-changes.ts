@@ -23,13 +23,13 @@ import { isRestartable } from '../ownership/restart-marks.js';
 import { replacesPods } from '../plan/changes.js';
 import type { Plan } from '../plan/plan.js';
 import { isRestartedByReloader } from '../plan/reloader.js';
-import { changedKeys, mountsBySubPath, readsAtStartUp } from '../plan/start-up.js';
-import type { Change, ObjectFinding, PlannedCluster } from './planned-cluster.js';
-import { replicasOf } from './subject.js';
+import { changedKeys, mountsBySubPath, readsAtStartUp } from '../plan/startup-reads.js';
+import type { ObjectChange, ObjectFinding, PlannedCluster } from './planned-cluster.js';
+import { replicasOf } from './starting-workload.js';
 
 const WORKLOADS = [DEPLOYMENT, STATEFUL_SET, DAEMON_SET];
 
-function changedSettingsIn(cluster: PlannedCluster): ReadonlyMap<string | undefined, readonly Change[]> {
+function changedConfigIn(cluster: PlannedCluster): ReadonlyMap<string | undefined, readonly ObjectChange[]> {
   const changes = cluster.changes.filter(
     ({ live, after }) => isConfigMapOrSecret(live) && changedKeys(live, after).length > 0,
   );
@@ -41,7 +41,7 @@ interface RemovedKey {
   readonly key: string;
 }
 
-function removedKeysOf({ live, after }: Pick<Change, 'live' | 'after'>): readonly RemovedKey[] {
+function removedKeysOf({ live, after }: Pick<ObjectChange, 'live' | 'after'>): readonly RemovedKey[] {
   const kept = new Set(keysOf(after));
   return keysOf(live).flatMap((key) => (kept.has(key) ? [] : { after, key }));
 }
@@ -49,7 +49,7 @@ function removedKeysOf({ live, after }: Pick<Change, 'live' | 'after'>): readonl
 /** A finding for each remaining workload that needs a key which its ConfigMap or Secret is about to lose. */
 export async function lostKeyFindings(cluster: PlannedCluster): Promise<readonly ObjectFinding[]> {
   const findings: ObjectFinding[] = [];
-  for (const [namespace, changes] of changedSettingsIn(cluster)) {
+  for (const [namespace, changes] of changedConfigIn(cluster)) {
     const losses = changes.flatMap(removedKeysOf);
     if (losses.length === 0) continue;
     const listed = await Promise.all([...WORKLOADS, CRON_JOB].map((kind) => cluster.list(kind, namespace)));
@@ -75,12 +75,12 @@ function lostKeysOf(
   cluster: PlannedCluster,
 ): readonly ObjectFinding[] {
   const requirements = requirementsOf(object);
-  return losses.flatMap(({ after: settings, key }): ObjectFinding | [] => {
-    const { kind, metadata } = settings;
+  return losses.flatMap(({ after: config, key }): ObjectFinding | [] => {
+    const { kind, metadata } = config;
     const need = requirements.find(
       ({ ref, items }) => ref.kind === kind && ref.name === metadata.name && items?.some((item) => item.key === key),
     );
-    if (!need && !mountsBySubPath(object, settings, key)) return [];
+    if (!need && !mountsBySubPath(object, config, key)) return [];
     const finding = {
       reason: 'MissingKey',
       severity: 'stuck',
@@ -90,7 +90,7 @@ function lostKeysOf(
       container: need?.container,
       at: need?.at ?? [],
     } as const;
-    return { key: keyOfObject(object), object, finding, culprit: settings };
+    return { key: keyOfObject(object), object, finding, causedBy: config };
   });
 }
 
@@ -118,7 +118,7 @@ export function cachedValueFindings(cluster: PlannedCluster): readonly ObjectFin
       advice: 'Give the new values a new name',
       at: [],
     } as const;
-    return { key: first.key, object: first.check.after, finding, culprit: source.desired };
+    return { key: first.key, object: first.check.after, finding, causedBy: source.desired };
   });
 }
 
@@ -130,13 +130,13 @@ function stopsAllPodsFirst(workload: KubeObject): boolean {
 }
 
 /** A warning for each changed ConfigMap or Secret whose new values running pods will not see. */
-export async function staleSettingsWarnings(
+export async function staleConfigWarnings(
   cluster: PlannedCluster,
   hintFlags: readonly string[],
   mayRead: boolean,
 ): Promise<readonly string[]> {
   const warnings: string[] = [];
-  for (const [namespace, changes] of changedSettingsIn(cluster)) {
+  for (const [namespace, changes] of changedConfigIn(cluster)) {
     const own = cluster.set.flatMap(({ hook, restartsFor, check: { live, after, recreates } }) => {
       const isRestarted = restartsFor?.length || replacesPods({ live, after, recreates });
       return live && !hook && !isRestarted && live.metadata.namespace === namespace ? after : [];
@@ -169,11 +169,11 @@ export async function staleSettingsWarnings(
   return warnings;
 }
 
-function staleWarning(settings: KubeObject, stale: readonly KubeObject[], hintFlags: readonly string[]): string {
+function staleWarning(config: KubeObject, stale: readonly KubeObject[], hintFlags: readonly string[]): string {
   const labels = stale.map((each) => labelOf(refOf(each)));
-  const command = kubectl(settings.metadata.namespace, 'rollout', 'restart', ...labels, ...hintFlags);
+  const command = kubectl(config.metadata.namespace, 'rollout', 'restart', ...labels, ...hintFlags);
   const remedy = stale.every((each) => isBuiltIn(each) && isRestartable(each)) ? `run: ${command}` : 'replace the pods';
-  return `${labelOf(refOf(settings))} changes, but ${labels.join(', ')} will not restart, and pods read it only at start-up. After the apply, ${remedy}`;
+  return `${labelOf(refOf(config))} changes, but ${labels.join(', ')} will not restart, and pods read it only at start-up. After the apply, ${remedy}`;
 }
 
 /**
@@ -197,7 +197,7 @@ export async function predecessorsIn(plan: Plan, cluster: PlannedCluster): Promi
       const old =
         key &&
         (plan.removals.get(key)?.live ??
-          (await cluster.attempt(undefined, () => cluster.reader.getWhole(item.resource, desired))));
+          (await cluster.attempt(undefined, () => cluster.reader.getWithValues(item.resource, desired))));
       return old ? [[keyOf(refOf(item.desired)), old] as const] : [];
     }),
   );

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { manifestAsFound, withoutOthersChanges } from '../../../src/deploy/ownership/found.js';
+import { manifestAsFound, withoutOthersChanges } from '../../../src/deploy/ownership/earlier-values.js';
 import { staysShared } from '../../../src/deploy/ownership/sharing.js';
 import { entry, thing } from './support.js';
 
