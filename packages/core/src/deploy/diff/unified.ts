@@ -1,81 +1,85 @@
+import { formatPatch, OMIT_HEADERS, type StructuredPatchHunk, structuredPatch } from 'diff';
 import type { JsonMap } from '../../model/json.js';
 import { count } from '../../model/text.js';
-import { type Edit, editsBetween } from './edits.js';
 import { yamlLinesOf } from './yaml-lines.js';
 
 export type UnifiedDiff = (before: JsonMap, after: JsonMap) => string;
 
 type Lines = readonly string[];
 
+/** The characters that the diffs of all the objects of a run may have together. */
 const MAX_LENGTH_OF_RUN = 32 * 1024 * 1024;
-/** What an object still gets once others have used up the run's share. */
+/** An object still gets this many characters after other objects have used up the run's limit. */
 const MIN_LENGTH_OF_OBJECT = 16 * 1024;
 
-/** `unifiedDiff` for the objects of one run, which share a limit on the length of their hunks. */
+/** The search for the shortest diff needs memory for the square of its edits: up to 150 MiB at this limit. */
+const MAX_EDITS = 1500;
+/** Where lines repeat, the search takes a step for each edit times each line. */
+const MAX_STEPS = 50_000_000;
+
+const NO_FILE_NAMES = { oldFileName: '', newFileName: '', oldHeader: undefined, newHeader: undefined };
+
+/** Returns a `unifiedDiff` for the objects of one run, which share a limit on the length of their diffs. */
 export function unifiedDiffsOfRun(): UnifiedDiff {
-  let left = MAX_LENGTH_OF_RUN;
+  let lengthLeft = MAX_LENGTH_OF_RUN;
   return (before, after) => {
-    const hunks = unifiedDiff(before, after, 3, Math.max(left, MIN_LENGTH_OF_OBJECT));
-    left -= hunks.length;
-    return hunks;
+    const diff = unifiedDiff(before, after, Math.max(lengthLeft, MIN_LENGTH_OF_OBJECT));
+    lengthLeft -= diff.length;
+    return diff;
   };
 }
 
 /**
  * The hunks of a unified diff of two objects as YAML. Each header ends with the keys that enclose the hunk.
- * What is left out is noted on a last line that begins with a backslash, as other notes in a patch do.
+ * A note on what could not be shown follows on a line that begins with a backslash, as other notes in a patch do.
  */
-export function unifiedDiff(before: JsonMap, after: JsonMap, context = 3, maxLength = MAX_LENGTH_OF_RUN): string {
-  const [oldLines, newLines] = [yamlLinesOf(before), yamlLinesOf(after)];
+export function unifiedDiff(before: JsonMap, after: JsonMap, maxLength = MAX_LENGTH_OF_RUN): string {
+  const oldLines = yamlLinesOf(before);
+  const newLines = yamlLinesOf(after);
   if (!oldLines || !newLines) return '\\ The object is too large to show; -o json has its changed fields';
-  const shown: string[] = [];
-  let [length, unshown] = [0, 0];
-  for (const line of linesOfHunks(oldLines, newLines, context)) {
-    length += line.length + 1;
-    if (length <= maxLength) shown.push(line);
-    else unshown++;
-  }
-  if (unshown > 0) shown.push(`\\ ${count(unshown, 'more line')} did not fit; diff this object by itself to see more`);
-  return shown.join('\n');
+  const options = { context: 3, maxEditLength: maxEditLengthFor(oldLines, newLines) };
+  const patch = structuredPatch('', '', joinLines(oldLines), joinLines(newLines), undefined, undefined, options);
+  const enclosingKeysAt = enclosingKeysIn(oldLines);
+  const hunks = (patch?.hunks ?? [wholeReplacement(oldLines, newLines)]).map((hunk) => {
+    const keys = enclosingKeysAt(hunk.oldStart - 1);
+    const text = formatPatch({ ...NO_FILE_NAMES, hunks: [hunk] }, OMIT_HEADERS);
+    return keys ? text.replace('\n', () => ` ${keys}\n`) : text;
+  });
+  const note = patch
+    ? ''
+    : '\\ Too many lines differ to compare them, so all are shown as replaced; -o json has the changed fields\n';
+  return (truncate(hunks.join(''), maxLength) + note).slice(0, -1);
 }
 
-function* linesOfHunks(oldLines: Lines, newLines: Lines, context: number): Generator<string> {
-  const enclosingKeys = enclosingKeysIn(oldLines);
-  for (const { span, edits } of hunksOf(editsBetween(oldLines, newLines), context)) {
-    const lead = Math.min(context, span.oldStart);
-    const trail = Math.min(context, oldLines.length - span.oldEnd);
-    const range = (start: number, end: number, { length }: Lines): string =>
-      `${Math.min(start - lead + 1, length)},${lead + end - start + trail}`;
-    let at = span.oldStart - lead;
-    yield `@@ -${range(span.oldStart, span.oldEnd, oldLines)} +${range(span.newStart, span.newEnd, newLines)} @@ ${enclosingKeys(at)}`.trimEnd();
-    for (const { oldStart, oldEnd, newStart, newEnd } of edits) {
-      for (; at < oldEnd; at++) yield (at < oldStart ? ' ' : '-') + oldLines[at];
-      for (let added = newStart; added < newEnd; added++) yield `+${newLines[added]}`;
-    }
-    for (; at < span.oldEnd + trail; at++) yield ` ${oldLines[at]}`;
-  }
+function joinLines(lines: Lines): string {
+  return lines.length === 0 ? '' : `${lines.join('\n')}\n`;
 }
 
-interface Hunk {
-  /** From the start of its first edit to the end of its last. */
-  span: Edit;
-  readonly edits: Edit[];
+/** The library does not search among lines that only one side has, so they cost nothing, but it counts them as edits. */
+function maxEditLengthFor(oldLines: Lines, newLines: Lines): number {
+  const searched = Math.min(MAX_EDITS, Math.ceil(MAX_STEPS / (oldLines.length + newLines.length + 1)));
+  return searched + countMissing(oldLines, newLines) + countMissing(newLines, oldLines);
 }
 
-/** Edits whose context lines would touch share a hunk. */
-function hunksOf(edits: readonly Edit[], context: number): readonly Hunk[] {
-  const hunks: Hunk[] = [];
-  for (const edit of edits) {
-    const last = hunks.at(-1);
-    if (last && edit.oldStart - last.span.oldEnd <= 2 * context) {
-      last.span = { ...last.span, oldEnd: edit.oldEnd, newEnd: edit.newEnd };
-      last.edits.push(edit);
-    } else hunks.push({ span: edit, edits: [edit] });
-  }
-  return hunks;
+function countMissing(lines: Lines, from: Lines): number {
+  const present = new Set(from);
+  return lines.filter((line) => !present.has(line)).length;
 }
 
-/** Gives the keys above a line. It reads the text once, so it must be asked in the order of the lines. */
+function wholeReplacement(oldLines: Lines, newLines: Lines): StructuredPatchHunk {
+  const lines = [...oldLines.map((line) => `-${line}`), ...newLines.map((line) => `+${line}`)];
+  return { oldStart: 1, oldLines: oldLines.length, newStart: 1, newLines: newLines.length, lines };
+}
+
+/** Keeps the whole lines that fit, and adds a note that counts the others. */
+function truncate(text: string, maxLength: number): string {
+  if (text.length <= maxLength) return text;
+  const end = text.lastIndexOf('\n', maxLength - 1) + 1;
+  const omitted = count(text.slice(end).split('\n').length - 1, 'more line');
+  return `${text.slice(0, end)}\\ ${omitted} did not fit; diff this object by itself to see more\n`;
+}
+
+/** Returns a function that gives the keys above a line. It reads the lines once, so call it with rising indexes. */
 function enclosingKeysIn(lines: Lines): (index: number) => string {
   const open: { readonly line: string; readonly depth: number }[] = [];
   let next = 0;

@@ -1,5 +1,4 @@
-import { applyPatch, structuredPatch } from 'diff';
-import fc from 'fast-check';
+import { applyPatch } from 'diff';
 import { expect, test } from 'vitest';
 import { unifiedDiff, unifiedDiffsOfRun } from '../../../src/deploy/diff/unified.js';
 import { yamlLinesOf } from '../../../src/deploy/diff/yaml-lines.js';
@@ -8,28 +7,17 @@ const textOf = (content) => `${yamlLinesOf(content).join('\n')}\n`;
 const lines = (amount, lineAt) => `${Array.from({ length: amount }, (_, index) => lineAt(index)).join('\n')}\n`;
 const changedIn = (hunks) => hunks.split('\n').filter((line) => /^[-+]/.test(line));
 
-test('a small diff has the hunks that the library would give', () => {
-  const content = fc
-    .array(fc.constantFrom('a', 'b', 'c', 'd'), { maxLength: 60, size: 'max' })
-    .map((list) => ({ list }));
-  const property = fc.property(content, content, (before, after) => {
-    const { hunks } = structuredPatch('', '', textOf(before), textOf(after), '', '', { context: 1 });
-    const expected = hunks.flatMap((each) => [
-      `@@ -${each.oldStart},${each.oldLines} +${each.newStart},${each.newLines} @@`,
-      ...each.lines,
-    ]);
-    expect(unifiedDiff(before, after, 1).replace(/ @@ .*/g, ' @@')).toBe(expected.join('\n'));
-  });
-  fc.assert(property, { seed: 1, numRuns: 300 });
+test('the header of a hunk names the keys that enclose it', () => {
+  const [before, after] = ['old', 'new'].map((z) => ({ spec: { $$map: { a: 1, b: 2, c: 3, d: 4, z } } }));
+  expect(unifiedDiff(before, after).split('\n')[0]).toBe('@@ -4,4 +4,4 @@ spec.$$map');
 });
 
-test('a value that is too costly to compare is replaced whole, and its neighbours are not', () => {
-  const around = { a: 'same', m: lines(20, (index) => `line ${index}`) };
-  const before = { data: { ...around, big: lines(30_000, (index) => 'ab'[index % 2]), z: 'old' } };
-  const after = { data: { ...around, big: lines(30_000, (index) => 'aab'[index % 3]), z: 'new' } };
-  const hunks = unifiedDiff(before, after);
-  expect(applyPatch(textOf(before), `${hunks}\n`) === textOf(after)).toBe(true);
-  expect(changedIn(hunks).filter((line) => !/^. +[ab]$/.test(line))).toEqual(['-  z: old', '+  z: new']);
+test('an object that is too costly to compare is replaced whole, with a note that says so', () => {
+  const before = { data: { big: lines(30_000, (index) => 'ab'[index % 2]), z: 'old' } };
+  const after = { data: { big: lines(30_000, (index) => 'aab'[index % 3]), z: 'new' } };
+  const diff = unifiedDiff(before, after).split('\n');
+  expect(diff.pop()).toMatch(/^\\ Too many lines differ/);
+  expect(applyPatch(textOf(before), `${diff.join('\n')}\n`) === textOf(after)).toBe(true);
 });
 
 test('a few changes among 400,000 repeated lines are shown as such', () => {
