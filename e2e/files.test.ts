@@ -20,6 +20,7 @@ async function workspace(ns) {
   ns.file('base/kustomization.yaml', 'resources: [../k8s/app.yaml]');
   ns.file('prod/kustomization.yaml', 'resources: [../base]\nsecretGenerator: [{name: a, files: [key=key.txt]}]');
   ns.file('broken/kustomization.yaml', 'resources: [../k8s/app.yaml');
+  ns.file('windows/kustomization.yaml', Buffer.from('\uFEFFresources: [../k8s/app.yaml]\r\n', 'utf16le'));
   for (const name of ['prod/key.txt', 'rules.yaml', 'log.txt', 'ca.crt']) ns.file(name, 'kept');
   ns.file('other.kubeconfig', 'clusters: [{name: a, cluster: {certificate-authority: ca.crt}}]');
   ns.file('run.jsonl', readFileSync(SAVED));
@@ -39,6 +40,7 @@ describe.concurrent('an output file', () => {
     ['apply -k prod --junit prod/kustomization.yaml', 'read for -k'],
     ['apply -k prod --junit prod/key.txt', 'read for -k'],
     ['apply -k prod --summary hard', 'read for -k'],
+    ['apply -k windows --summary hard', 'read for -k'],
     ['apply -k broken --summary hard', 'read for -k'],
     ['apply -f - --junit hard < soft', 'standard input'],
     ['cm/a --rules rules.yaml --summary rules.yaml', 'read for --rules'],

@@ -49,7 +49,7 @@ function kustomizationFiles(folder: string, visited: Set<string>): readonly stri
   visited.add(resolve(folder));
   return KUSTOMIZATION_NAMES.map((name) => join(folder, name)).flatMap((file) => [
     file,
-    ...orNone(() => stringsIn(readFileSync(file, 'utf8'), file))
+    ...orNone(() => stringsIn(readFileSync(file), file))
       // A generator's file may be written as KEY=PATH.
       .flatMap((text) => [text, text.slice(text.indexOf('=') + 1)])
       .map((text) => resolve(folder, text))
@@ -57,14 +57,14 @@ function kustomizationFiles(folder: string, visited: Set<string>): readonly stri
   ]);
 }
 
-function stringsIn(text: string, file: string): readonly string[] {
+function stringsIn(content: Buffer, file: string): readonly string[] {
   const leavesOf = (value: unknown): readonly string[] =>
     typeof value === 'string' ? [value] : Object.values(value ?? {}).flatMap(leavesOf);
   try {
-    return parseDocuments(text, file).flatMap(({ value }) => leavesOf(value));
+    return parseDocuments(content, file).flatMap(({ value }) => leavesOf(value));
   } catch {
     // The run will fail, and its report must not replace a manifest either.
-    return text.split(/[\s"',[\]]+/);
+    return content.toString().split(/[\s"',[\]]+/);
   }
 }
 

@@ -80,6 +80,15 @@ describe('refusals name the line and the remedy', () => {
   });
 });
 
+test.each([
+  ['Latin-1 in a value', Buffer.from(`${configMap()}v: é`, 'latin1'), 'UTF-8'],
+  ['Latin-1 in a comment', Buffer.from(`${configMap()}v: 1 # é`, 'latin1'), 'UTF-8'],
+  ['half a surrogate pair', Buffer.from(`\uFEFF${configMap()}v: \uD83D`, 'utf16le'), 'UTF-16'],
+  ['UTF-16 that is cut short', Buffer.from(`\uFEFF${configMap()}`, 'utf16le').subarray(0, -1), 'UTF-16'],
+])('%s is refused, and never replaced', (_, input, encoding) => {
+  expect(refusal(input)).toBe(`f.yaml:1: this file has bytes that are not valid ${encoding}; save the file as UTF-8`);
+});
+
 describe('warnings', () => {
   test.each<[string, Uint8Array | string, RegExp]>([
     ['a repeated key', `${configMap()}v: 1\nw: 1\nv: 2`, /^f.yaml:7: this key repeats the one on line 5/],
@@ -88,7 +97,6 @@ describe('warnings', () => {
     ['no-break spaces as indentation', `${configMap()}data:\n\u00A0\u00A0a: b`, /:6: a no-break space/],
     ['a dropped tag', `${configMap()}v: !secret`, /:5: this tag is dropped/],
     ['a line separator', `${configMap()}v: "a\u2028b"`, /:5: a Unicode line separator/],
-    ['Latin-1 in a comment', Buffer.from(`${configMap()}v: 1 # é`, 'latin1'), /:5: .*UTF-8/],
   ])('on %s', (_, input, warning) => {
     expect(parse(input).warnings).toEqual([expect.stringMatching(warning)]);
   });
