@@ -17,7 +17,7 @@ test('30 MB of tiny values are refused, with the place and the limit', async ({ 
     [maps, /more than [\d,]+ objects/],
     [`${JSON_HEAD}"v":${maps}}`, /1,000,000 keys and values/],
     [`${YAML_HEAD}v: ${maps}`, /1,000,000 keys and values/],
-    [`${YAML_HEAD}v: "${filling(30e6, 'a\\n')}"`, /heap of \d+ MiB.*--max-old-space-size/],
+    [`${YAML_HEAD}v: "${filling(30e6, 'a\\n')}"`, /2,000,000 line breaks/],
   ]) {
     ns.file('big', text);
     for (const command of [['diff'], ['why', '--local']]) {
@@ -30,7 +30,16 @@ test('30 MB of tiny values are refused, with the place and the limit', async ({ 
   }
 });
 
-test('objects that each keep to the limit are refused when together they outgrow the heap', async ({ ns, expect }) => {
+test('objects that each keep to the limit are refused when together they hold too many values', async ({
+  ns,
+  expect,
+}) => {
+  const input = `${JSON_HEAD}"v":[${filling(3e5, '{},')}{}]}`.repeat(100);
+  const { code, stderr } = await ns.plugin(['diff', '-f', '-'], { input, env });
+  expect([code, stderr]).toEqual([2, expect.stringMatching(/^error: <stdin>:1: .*5,000,000 keys and values/)]);
+});
+
+test('an input that keeps to every limit is refused if the heap is too small for it', async ({ ns, expect }) => {
   const input = `${JSON_HEAD}"v":[${filling(3e5, '{},')}{}]}`.repeat(30);
   const { code, stderr } = await ns.plugin(['diff', '-f', '-'], { input, env: heapOf(128) });
   expect([code, stderr]).toEqual([

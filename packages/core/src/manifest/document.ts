@@ -1,9 +1,20 @@
-import { isMap, parseJson, stringifyJson } from '../model/json.js';
+import { isMap } from '../model/json.js';
 import type { Place } from '../model/object.js';
 import type { Budget } from './budget.js';
 import { APOSTROPHE, BACKSLASH, LINE_FEED } from './bytes.js';
+import { isHeapFull } from './heap.js';
 import { parsePlainJson } from './json-stream.js';
-import { MAX_DOCUMENT_BYTES, MAX_NODES_IN_LIST, MAX_NODES_IN_OBJECT, tooLongDocument, tooManyNodes } from './limits.js';
+import {
+  MAX_DOCUMENT_BYTES,
+  MAX_DOCUMENT_NODES,
+  MAX_STRING_PIECES,
+  MIB,
+  tooManyBytesInDocument,
+  tooManyNodes,
+  tooManyNodesInDocument,
+  tooManyStringPieces,
+  tooMuchMemory,
+} from './limits.js';
 import { placeWithOrigin } from './locate.js';
 import { countLineBreaks, type Document, type FieldPath, type Span, type Warn } from './source.js';
 import { parseYaml } from './yaml.js';
@@ -13,73 +24,73 @@ export interface ParsedDocument extends Document {
   readonly placeOfItem: (index: number) => Place;
 }
 
-/** The most heap that parsing takes for a byte of text, for a node of JSON, and for a piece of a YAML string. */
-const BYTES_PER_BYTE = 4;
-const BYTES_PER_JSON_NODE = 100;
-const BYTES_PER_PIECE = 64;
-
-/** Parses a span in one go, if there is room for that. */
-export function parseWhole(span: Span, budget: Budget, warn: Warn): ParsedDocument {
-  const { file, bytes } = span;
-  if (bytes.length > MAX_DOCUMENT_BYTES) throw tooLongDocument({ file, line: span.line });
-  const maxNodes = span.items.length > 1 ? MAX_NODES_IN_LIST : MAX_NODES_IN_OBJECT;
-  const { value, line, itemLine } = asJson(span, budget, maxNodes) ?? asYaml(span, budget, maxNodes, warn);
-  const placeAt = (at: number, path: FieldPath): Place =>
-    budget.isCompact ? { file, line: at } : placeWithOrigin(at, { span, path });
-  const place = placeAt(line, []);
-  const items = itemsOf(value);
-  budget.keepText(bytes.length);
-  for (const item of items ?? [value]) budget.keep(item, place);
-  if (items && isMap(value)) budget.keep({ ...value, items: null }, place);
-  const prefix = Array.isArray(value) ? [] : ['items'];
-  return {
-    value,
-    place,
-    placeOfItem: (index) => placeAt(itemLine(index) ?? line, [...prefix, index]),
-  };
-}
-
 interface Content {
   readonly value: unknown;
   readonly line: number;
   readonly itemLine: (index: number) => number | undefined;
 }
 
-function asJson({ file, line, bytes, items, json }: Span, budget: Budget, maxNodes: number): Content | undefined {
+/** The free heap that a document must find before it is parsed. This is enough for the worst shapes. */
+const HEADROOM_PER_BYTE = 100;
+const MAX_HEADROOM = 300 * MIB;
+
+/** Parses a span in one call of the parser, unless it is over a limit. */
+export function parseWhole(span: Span, budget: Budget, warn: Warn): ParsedDocument {
+  const { file, bytes } = span;
+  const start = { file, line: span.line };
+  if (bytes.length > MAX_DOCUMENT_BYTES) throw tooManyBytesInDocument(start);
+  // An input can keep to every limit and still not fit in a small heap. V8 would then end the process.
+  if (isHeapFull(Math.min(HEADROOM_PER_BYTE * bytes.length, MAX_HEADROOM))) throw tooMuchMemory(start, budget.limits);
+  const { value, line, itemLine } = parseAsJson(span, budget) ?? parseAsYaml(span, budget, warn);
+  const placeAt = (at: number, path: FieldPath): Place =>
+    budget.isLargeDump ? { file, line: at } : placeWithOrigin(at, { span, path });
+  const prefix = Array.isArray(value) ? [] : ['items'];
+  return {
+    value: budget.isLargeDump ? withSharedParts(value, budget) : value,
+    place: placeAt(line, []),
+    placeOfItem: (index) => placeAt(itemLine(index) ?? line, [...prefix, index]),
+  };
+}
+
+function parseAsJson({ file, line, bytes, items, json }: Span, budget: Budget): Content | undefined {
   if (!json) return undefined;
-  if (json.nodes > maxNodes) throw tooManyNodes({ file, line }, maxNodes);
-  budget.ensureRoom(bytes.length * BYTES_PER_BYTE + json.nodes * BYTES_PER_JSON_NODE, { file, line });
+  if (json.nodes > MAX_DOCUMENT_NODES) throw tooManyNodesInDocument({ file, line }, MAX_DOCUMENT_NODES);
+  if (json.nodes > budget.nodesLeft) throw tooManyNodes({ file, line }, budget.limits);
   const value = parsePlainJson(bytes.toString(), json);
   if (value === undefined) return undefined;
-  const isAligned = itemsOf(value)?.length === items.length;
-  return { value, line, itemLine: (index) => (isAligned ? items[index]?.line : undefined) };
+  budget.nodesLeft -= json.nodes;
+  const hasRangeForEachItem = itemsOf(value)?.length === items.length;
+  return { value, line, itemLine: (index) => (hasRangeForEachItem ? items[index]?.line : undefined) };
 }
 
-function asYaml({ file, line: firstLine, bytes }: Span, budget: Budget, maxNodes: number, warn: Warn): Content {
-  const bytesInUse = bytes.length * BYTES_PER_BYTE + countPieces(bytes) * BYTES_PER_PIECE;
-  budget.ensureRoom(bytesInUse, { file, line: firstLine });
+function parseAsYaml({ file, line: firstLine, bytes }: Span, budget: Budget, warn: Warn): Content {
+  if (countStringPieces(bytes) > MAX_STRING_PIECES) throw tooManyStringPieces({ file, line: firstLine });
   const text = bytes.toString();
-  const odd = text.search(/[\u0085\u2028\u2029]/);
-  if (odd >= 0) {
+  const separator = text.search(/[\u0085\u2028\u2029]/);
+  if (separator >= 0) {
     const message = 'a Unicode line separator is kept as text, though kubectl breaks the line; escape or remove it';
-    warn(message, { file, line: firstLine + countLineBreaks(text, 0, odd) });
+    warn(message, { file, line: firstLine + countLineBreaks(text, 0, separator) });
   }
-  const options = { warn, budget, maxNodes, bytesInUse, linesOf: 'items' } as const;
+  const options = { warn, budget, maxNodes: MAX_DOCUMENT_NODES, linesOf: 'items' } as const;
   const { value, line, lines } = parseYaml({ file, line: firstLine, text }, options);
   const itemLines = lines.get(itemsOf(value) ?? []);
-  // The parser's strings are views of the text, and its maps have room to grow. A copy has neither.
-  const kept = budget.isCompact ? parseJson(stringifyJson(value)) : value;
-  return { value: kept, line, itemLine: (index) => itemLines?.get(index) };
+  // js-yaml's strings are chains of views into the text, and its lists have room to grow. A copy is far smaller.
+  return { value: structuredClone(value), line, itemLine: (index) => itemLines?.get(index) };
 }
 
-/** js-yaml builds a string piece by piece, with a new piece at each line and each escape. */
-function countPieces(bytes: Buffer): number {
+function countStringPieces(bytes: Buffer): number {
   let pieces = 0;
   for (let at = 0; at < bytes.length; at++) {
     const byte = bytes[at];
     if (byte === LINE_FEED || byte === BACKSLASH || byte === APOSTROPHE) pieces++;
   }
   return pieces;
+}
+
+function withSharedParts(value: unknown, budget: Budget): unknown {
+  const items = itemsOf(value)?.map((item) => budget.shareWithLastOfKind(item));
+  if (!items) return budget.shareWithLastOfKind(value);
+  return isMap(value) ? { ...value, items } : items;
 }
 
 export function itemsOf(value: unknown): readonly unknown[] | undefined {

@@ -7,11 +7,8 @@ export function heapBytes(): number {
   return getHeapStatistics().heap_size_limit;
 }
 
-export function usableHeapBytes(): number {
-  return heapBytes() * USABLE_SHARE;
-}
-
-/** Garbage counts too, but V8 collects that well before this point unless most of the heap is in use. */
+/** Garbage counts as used, but V8 collects it well before this point unless most of the heap is really in use. */
 export function isHeapFull(bytesToCome = 0): boolean {
-  return getHeapStatistics().used_heap_size + bytesToCome > usableHeapBytes();
+  const { used_heap_size: used, heap_size_limit: limit } = getHeapStatistics();
+  return used + bytesToCome > limit * USABLE_SHARE;
 }

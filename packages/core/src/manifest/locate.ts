@@ -55,7 +55,7 @@ export function placeOf(manifest: Pick<Manifest, 'place'>, path: FieldPath): Pla
 function reparse({ file, line, bytes }: Span): YamlDocument | undefined {
   if (bytes.length > MAX_LOCATED.bytes) return undefined;
   try {
-    const limits = { budget: new Budget(MANIFEST_LIMITS), maxNodes: MAX_LOCATED.nodes, bytesInUse: 0 };
+    const limits = { budget: new Budget(MANIFEST_LIMITS), maxNodes: MAX_LOCATED.nodes };
     return parseYaml({ file, line, text: bytes.toString() }, { ...limits, warn: () => {}, linesOf: 'all' });
   } catch (error) {
     // A little valid JSON is not YAML, such as a line break before a colon.

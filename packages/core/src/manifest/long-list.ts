@@ -14,8 +14,12 @@ const STAND_IN = 'the items were here';
 /** Parses a document. A long list is parsed item by item, which takes a fraction of the memory. */
 export function parseDocument(span: Span, budget: Budget, warn: Warn): ParsedDocument {
   if (span.bytes.length < LONG_BYTES) return parseWhole(span, budget, warn);
-  const { keptBytes, aliasBytes } = budget;
-  const retryWhole = (): ParsedDocument => parseWhole(span, Object.assign(budget, { keptBytes, aliasBytes }), warn);
+  const { nodesLeft, aliasBytesLeft } = budget;
+  const retryWhole = (): ParsedDocument => {
+    budget.nodesLeft = nodesLeft;
+    budget.aliasBytesLeft = aliasBytesLeft;
+    return parseWhole(span, budget, warn);
+  };
   let document: ParsedDocument | undefined;
   try {
     document = parseByItem(span, budget, warn);

@@ -6,7 +6,6 @@ import { salvage, withoutLogs } from './dump.js';
 import {
   DUMP_LIMITS,
   type Limits,
-  looksExplosive,
   MANIFEST_LIMITS,
   MIB,
   TooLargeError,
@@ -58,7 +57,6 @@ export function parseSources(sources: readonly Source[], options: ParseOptions):
   const limits = limitsFor(options);
   const spans = splitSources(sources, limits, options, warn);
   const isLarge = spans.reduce((sum, { bytes }) => sum + bytes.length, 0) > LARGE_INPUT_BYTES;
-  if (isLarge && !options.lenient && spans.length > 1) tryRiskiest(spans);
   const budget = new Budget(limits, isLarge && options.lenient);
   const manifests: Manifest[] = [];
   for (const span of spans) {
@@ -93,13 +91,6 @@ function splitSources(sources: readonly Source[], limits: Limits, options: Parse
     });
   }
   return spans;
-}
-
-/** Keeps a bomb at the end of a long input from being refused only after all the rest is parsed. */
-function tryRiskiest(spans: readonly Span[]): void {
-  const budget = new Budget(MANIFEST_LIMITS);
-  for (const span of spans)
-    if (!span.json && looksExplosive(span.bytes.toString())) parseDocument(span, budget, () => {});
 }
 
 function attempt({ lenient }: ParseOptions, warn: Warn, read: () => void): void {

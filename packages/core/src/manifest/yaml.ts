@@ -1,9 +1,21 @@
+// This file and yaml-node.ts read and change js-yaml's parser state through its `listener`, and yaml-dialect.ts and
+// yaml-errors.ts match the words of its errors. None of that is public API, so package.json pins the exact version.
+// After an upgrade, run the tests in test/manifest, which compare the results with kubectl's.
 import { type LoadOptions, loadAll, YAMLException } from 'js-yaml';
 import { InputError } from '../model/errors.js';
 import { isMap } from '../model/json.js';
 import type { Place } from '../model/object.js';
 import type { Budget } from './budget.js';
-import { type Extent, extentOf, MAX_DEPTH, tooDeep, tooManyAliases, tooManyNodes, tooManyObjects } from './limits.js';
+import {
+  type ExpandedSize,
+  expandedSizeOf,
+  MAX_DEPTH,
+  tooDeep,
+  tooManyAliases,
+  tooManyNodes,
+  tooManyNodesInDocument,
+  tooManyObjects,
+} from './limits.js';
 import { type Chunk, countLineBreaks, type Warn } from './source.js';
 import { mayBeObjectionable, objectTo, repair } from './yaml-dialect.js';
 import { otherFormat, syntaxError } from './yaml-errors.js';
@@ -19,8 +31,6 @@ export interface YamlOptions {
   readonly budget: Budget;
   /** How many keys and values the document may hold. */
   readonly maxNodes: number;
-  /** The heap that its text and strings need, besides those. */
-  readonly bytesInUse: number;
   /** `items` are the entries of the top-level list, or of the top-level `items`. */
   readonly linesOf: 'items' | 'all';
 }
@@ -31,30 +41,28 @@ export interface YamlDocument {
   readonly lines: Lines;
 }
 
-/** Aliases may multiply a document this many times, in the nominal bytes of `extentOf`. kubectl's limit is similar. */
+/** Aliases may multiply a document this many times, in the nominal bytes of `expandedSizeOf`. kubectl's limit is similar. */
 const MAX_EXPANSION = 2000;
 
 /** Each repair costs another parse, so a document gets this many characters' worth of them. */
 const MAX_REPARSED = 8_000_000;
 
-/** The most heap that a key or a value takes while its document is parsed. */
-const BYTES_PER_NODE = 120;
-
 /** Parses one document. js-yaml does the syntax; its listener corrects what kubectl builds differently. */
 export function parseYaml(written: Chunk, options: YamlOptions): YamlDocument {
   const { budget } = options;
-  const { aliasBytes } = budget;
+  const { nodesLeft, aliasBytesLeft } = budget;
   let chunk = written;
   for (let reparsed = 0; ; reparsed += chunk.text.length) {
     try {
       return build(chunk, options);
     } catch (error) {
       if (!(error instanceof YAMLException)) throw error;
-      const text = reparsed < MAX_REPARSED && budget.reparsedLength > 0 ? repair(chunk.text, error) : undefined;
+      const text = reparsed < MAX_REPARSED && budget.reparseLengthLeft > 0 ? repair(chunk.text, error) : undefined;
       if (text === undefined) throw syntaxError(error, chunk);
       chunk = { ...chunk, text };
-      budget.aliasBytes = aliasBytes;
-      budget.reparsedLength -= text.length;
+      budget.nodesLeft = nodesLeft;
+      budget.aliasBytesLeft = aliasBytesLeft;
+      budget.reparseLengthLeft -= text.length;
     }
   }
 }
@@ -76,7 +84,7 @@ function build(chunk: Chunk, options: YamlOptions): YamlDocument {
 class Builder {
   private readonly stack: Node[] = [];
   private readonly lines: Lines = new Map();
-  private readonly extents = new Map<object, Extent>();
+  private readonly expandedSizes = new Map<object, ExpandedSize>();
   private readonly anchored = new Set<unknown>();
   private readonly hasOddSyntax: boolean;
   private firstLine: number | undefined;
@@ -127,7 +135,8 @@ class Builder {
 
   finish(value: unknown): YamlDocument {
     const line = this.firstLine ?? this.chunk.line;
-    if (this.mayBeTooDeep && extentOf(value, this.extents).depth > MAX_DEPTH) throw tooDeep(this.placeOf({ line }));
+    if (this.mayBeTooDeep && expandedSizeOf(value, this.expandedSizes).depth > MAX_DEPTH)
+      throw tooDeep(this.placeOf({ line }));
     return { value, line, lines: this.lines };
   }
 
@@ -183,9 +192,9 @@ class Builder {
   }
 
   private countNode(node: Node): void {
-    const { budget, maxNodes, bytesInUse } = this.options;
-    if (++this.nodes > maxNodes) throw tooManyNodes(this.placeOf(node), maxNodes);
-    if (this.nodes % 1024 === 0) budget.ensureRoom(bytesInUse + this.nodes * BYTES_PER_NODE, this.placeOf(node));
+    const { budget, maxNodes } = this.options;
+    if (++this.nodes > maxNodes) throw tooManyNodesInDocument(this.placeOf(node), maxNodes);
+    if (--budget.nodesLeft < 0) throw tooManyNodes(this.placeOf(node), budget.limits);
   }
 
   private completeCollection(value: object, { keys = [], children = [] }: Node): void {
@@ -216,12 +225,12 @@ class Builder {
     if (typeof value === 'object' && !this.anchored.has(value)) {
       throw this.refuse('this alias is inside the value that it names; move it out', node);
     }
-    const { bytes, depth } = extentOf(value, this.extents);
+    const { bytes, depth } = expandedSizeOf(value, this.expandedSizes);
     if (depth > MAX_DEPTH) throw tooDeep(this.placeOf(node));
     if (depth + this.stack.length > MAX_DEPTH) this.mayBeTooDeep = true;
     this.aliasBytes += bytes;
-    this.options.budget.aliasBytes -= bytes;
-    if (this.options.budget.aliasBytes < 0 || this.aliasBytes > MAX_EXPANSION * this.chunk.text.length) {
+    this.options.budget.aliasBytesLeft -= bytes;
+    if (this.options.budget.aliasBytesLeft < 0 || this.aliasBytes > MAX_EXPANSION * this.chunk.text.length) {
       throw tooManyAliases(this.placeOf(node));
     }
   }

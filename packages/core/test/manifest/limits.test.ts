@@ -1,5 +1,7 @@
 import { Readable } from 'node:stream';
 import { expect, test } from 'vitest';
+import { MANIFEST_LIMITS } from '../../src/manifest/limits.js';
+import { parseDocuments } from '../../src/manifest/parse.js';
 import { readManifests } from '../../src/manifest/read.js';
 import { parseRules } from '../../src/manifest/rule-file.js';
 import { configMap, configMapObject, parse, refusal } from './support.js';
@@ -44,7 +46,6 @@ test.each([
   ['nested aliases', bomb(7)],
   ['many small bombs', `${bomb(4)}---\n`.repeat(1000)],
   ['a long string, repeated', `${configMap()}u: &u ${'x'.repeat(1e6)}\nv: [${'*u,'.repeat(100)}]`],
-  ['a bomb after 9 MB and an error', `a: [\n---\n${configMap()}v: ${'x'.repeat(9e6)}\n---\n${bomb(7)}`],
 ])('an alias bomb is refused: %s', (_, text) => {
   expect(refusal(text)).toMatch(/aliases expand to too much data/);
 });
@@ -74,6 +75,22 @@ test.each(Object.entries(WIDE))('an object may hold 1,000,000 keys and values, i
   // The object around the list has eleven.
   expect(parse(write(999_989)).manifests).toHaveLength(1);
   expect(refusal(write(999_990))).toMatch(/^f.yaml:\d+: .*more than 1,000,000 keys and values/);
+});
+
+test.each([
+  ['JSON', `${item}\n`],
+  ['YAML', `${configMap()}---\n`],
+  ['YAML that is parsed twice', `${configMap('"it\\\'s"')}---\n`],
+])('the keys and values of all documents are counted together, in %s', (_, nineNodes) => {
+  const read = (nodes: number) => parseDocuments(nineNodes.repeat(3), 'f', { limits: { ...MANIFEST_LIMITS, nodes } });
+  expect(read(27)).toHaveLength(3);
+  expect(() => read(26)).toThrow(/^f:\d+: the input holds more than 26 keys and values; split it/);
+});
+
+test('a YAML document may hold 2,000,000 line breaks and escapes', () => {
+  const write = (escapes: number): string => `${configMap()}v: "${'\\t'.repeat(escapes)}"`;
+  expect(parse(write(1_999_996)).manifests).toHaveLength(1);
+  expect(refusal(write(1_999_997))).toMatch(/^f.yaml:1: .*more than 2,000,000 line breaks/);
 });
 
 test.each([
