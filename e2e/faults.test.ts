@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { connect as connectCluster, explainObjects } from '@rollout-await/core';
-import { connect, startTestbed } from '@rollout-await/testbed';
+import { Client, startTestbed } from '@rollout-await/testbed';
 import { describe, vi } from 'vitest';
 import { sessionFor } from '../packages/core/src/await/live/session-for.js';
 import { startChild } from './support/child.js';
@@ -25,7 +25,11 @@ const CALM = 12;
 test.concurrent('a restart of the API server and a dead APIService', async ({ signal, expect, onTestFinished }) => {
   const testbed = await startTestbed();
   const { connection, bin, folder } = testbed;
-  const ns = new Namespace({ connection, kubectl: join(bin, 'kubectl'), scratch: folder }, connect(connection), signal);
+  const ns = new Namespace(
+    { connection, kubectl: join(bin, 'kubectl'), scratch: folder },
+    new Client(connection),
+    signal,
+  );
   onTestFinished(() => ns.close().finally(testbed.stop));
   await ns.open();
   await ns.apply([crd(ns.group, 'Widget'), deployment('web', HELD)]);

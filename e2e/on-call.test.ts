@@ -288,7 +288,7 @@ describe.concurrent('a run says where it is', () => {
   test('and that its namespace is terminating', async ({ ns, expect }) => {
     const held = manifest('v1', 'ConfigMap', 'held', { metadata: { finalizers: ['example.com/hold'] } });
     await ns.apply(held);
-    await ns.api.json(`/api/v1/namespaces/${ns.name}`, { method: 'DELETE' });
+    await ns.api.core.deleteNamespace({ name: ns.name });
     // A credential plugin as slow as a cloud's must not cost the warning.
     const proxy = await ns.faultProxy();
     const status = JSON.stringify({

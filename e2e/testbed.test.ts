@@ -1,8 +1,7 @@
 // What a node reports. This passes on the stand-in and on a real kubelet, which is what keeps the stand-in honest.
 import { readFileSync } from 'node:fs';
-import { text } from 'node:stream/consumers';
 import type { V1ContainerStatus } from '@kubernetes/client-node';
-import { connect, type Raw, startTestbed } from '@rollout-await/testbed';
+import { Client, type Raw, startTestbed } from '@rollout-await/testbed';
 import { describe } from 'vitest';
 import {
   type Container,
@@ -79,7 +78,7 @@ describe.concurrent('a container that cannot start', () => {
         /^Failed to pull image "busybox:missing": .*docker.io\/library\/busybox:missing: not found$/,
       ),
     );
-    await expect(ns.logs('web')).rejects.toThrow('400 container "app" in pod "web" is waiting to start');
+    await expect(ns.logs('web')).rejects.toThrow(/400.*container .*app.* in pod .*web.* is waiting to start/s);
   });
 
   test('starts once its volume and then its Secret arrive', async ({ ns, expect }) => {
@@ -111,7 +110,7 @@ describe.concurrent('a container that exits', () => {
     await ns.apply(pod('web', crashesAtFirst(1)));
     const recovered = await ns.until(WEB, (pod) => isReady(pod) && app(pod)?.restartCount);
     expect(app(recovered)).toMatchObject({ restartCount: 1, lastState: { terminated: { exitCode: 1 } } });
-    expect(await ns.logs('web', { previous: 'true' })).toBe('not yet\n');
+    expect(await ns.logs('web', { previous: true })).toBe('not yet\n');
   });
 
   test('fails the pod from an init container that may not restart', async ({ ns, expect }) => {
@@ -174,11 +173,10 @@ describe.concurrent('a healthy pod', () => {
       pod('web', { container: script('echo one; echo two; sleep 3; echo three'), pod: { restartPolicy: 'Never' } }),
     );
     await ns.until(WEB, (pod) => app(pod)?.containerID);
-    const followed = await ns.api.stream(`/api/v1/namespaces/${ns.name}/pods/web/log?follow=true`);
-    expect(await text(followed)).toBe('one\ntwo\nthree\n');
-    expect(await ns.logs('web', { tailLines: '1' })).toBe('three\n');
-    expect(await ns.logs('web', { limitBytes: '5' })).toBe('one\nt');
-    await expect(ns.logs('web', { previous: 'true' })).rejects.toThrow('previous terminated container "app"');
+    expect(await ns.logs('web', { follow: true })).toBe('one\ntwo\nthree\n');
+    expect(await ns.logs('web', { tailLines: 1 })).toBe('three\n');
+    expect(await ns.logs('web', { limitBytes: 5 })).toBe('one\nt');
+    await expect(ns.logs('web', { previous: true })).rejects.toThrow(/previous terminated container .*app/);
   });
 
   test('is killed when it ignores SIGTERM for its grace period', async ({ ns, expect }) => {
@@ -217,6 +215,20 @@ describe.concurrent('the kit', () => {
     });
   });
 
+  test("sends and reads the fields that client-node's models would lose", async ({ ns, expect }) => {
+    const ingress = [{ from: [{ podSelector: { matchLabels: { app: 'web' } } }] }];
+    const limits = [{ type: 'Container', default: { cpu: '1' } }];
+    await ns.apply([
+      manifest('networking.k8s.io/v1', 'NetworkPolicy', 'door', { spec: { podSelector: {}, ingress } }),
+      manifest('v1', 'LimitRange', 'limits', { spec: { limits } }),
+    ]);
+    const stored = JSON.parse(
+      await ns.kubectl('get', 'netpol/door', 'limits/limits', '-o=json', '--show-managed-fields'),
+    ).items;
+    expect(stored).toMatchObject([{ spec: { ingress } }, { spec: { limits } }]);
+    expect([await ns.get('netpol/door'), await ns.get('limits/limits')]).toEqual(stored);
+  });
+
   test('applies a definition and its resource together', async ({ ns, expect }) => {
     await ns.apply([crd(ns.group, 'Gadget'), manifest(`${ns.group}/v1`, 'Gadget', 'one')]);
     await ns.patch(`gadgets.${ns.group}/one/status`, { status: { phase: 'Up' } });
@@ -230,10 +242,10 @@ describe('the testbed itself', () => {
     const testbed = await startTestbed({ nodes: 2, events: false });
     onTestFinished(testbed.stop);
     const { server, ca } = testbed.connection;
-    const api = connect({ server, ca, ...(await testbed.issueClientCertificate('ada', ['system:masters'])) });
+    const api = new Client({ server, ca, ...(await testbed.issueClientCertificate('ada', ['system:masters'])) });
     onTestFinished(api.close);
 
-    await testbed.restartApiServer(() => expect(api.json('/version')).rejects.toThrow(/ECONN|hang up|EPIPE/));
+    await testbed.restartApiServer(() => expect(api.core.listNode()).rejects.toThrow(/ECONN|hang up|EPIPE/));
     const root = '/api/v1/namespaces/default';
     await api.json(`${root}/pods`, { method: 'POST', body: pod('web', { pod: { nodeName: 'node-2' } }) });
     await until(async () => isReady(await api.json(`${root}/pods/web`)));

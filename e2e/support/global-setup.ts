@@ -2,6 +2,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import type { RequestOptions } from 'node:https';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { KubeConfig } from '@kubernetes/client-node';
 import { type Connection, ensureKubectl, startTestbed } from '@rollout-await/testbed';
 import type { TestProject } from 'vitest/node';
 
@@ -36,7 +37,6 @@ export default async function setup(project: TestProject): Promise<() => Promise
 }
 
 async function readConnection(path: string): Promise<Connection> {
-  const { KubeConfig } = await import('@kubernetes/client-node');
   const config = new KubeConfig();
   config.loadFromFile(path);
   const cluster = config.getCurrentCluster();

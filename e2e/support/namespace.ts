@@ -3,9 +3,9 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { isIP } from 'node:net';
 import { delimiter, dirname, join } from 'node:path';
-import type { V1PolicyRule } from '@kubernetes/client-node';
+import { ApisApi, AuthorizationV1Api, type V1PolicyRule } from '@kubernetes/client-node';
 import {
-  type Api,
+  type Client,
   type Connection,
   type FaultProxy,
   type FaultProxyOptions,
@@ -51,7 +51,7 @@ export class Namespace extends Objects {
 
   constructor(
     readonly cluster: Cluster,
-    api: Api,
+    api: Client,
     signal: AbortSignal,
   ) {
     super(api, `e2e-${randomBytes(4).toString('hex')}`, signal);
@@ -67,7 +67,7 @@ export class Namespace extends Objects {
 
   async close(): Promise<void> {
     await Promise.all(this.cleanups.map((cleanup) => cleanup()));
-    const { groups } = await this.api.json<{ groups: { name: string }[] }>('/apis', { accept: 'application/json' });
+    const { groups } = await this.api.typed(ApisApi).getAPIVersions();
     for (const { name } of groups.some(({ name }) => name === this.group) ? await this.definitions() : []) {
       this.clusterScoped.add(`/apis/apiextensions.k8s.io/v1/customresourcedefinitions/${name}`);
     }
@@ -161,8 +161,8 @@ export class Namespace extends Objects {
       manifest(`${RBAC}/v1`, 'RoleBinding', name, { subjects, roleRef: { apiGroup: RBAC, kind: 'Role', name } }),
     ]);
     if (rules[0]) await this.untilAllowed(name, rules[0]);
-    const path = `/api/v1/namespaces/${this.name}/serviceaccounts/${name}/token`;
-    return (await this.api.json<{ status: { token: string } }>(path, { method: 'POST', body: {} })).status.token;
+    const request = { namespace: this.name, name, body: { spec: { audiences: [] } } };
+    return (await this.api.core.createNamespacedServiceAccountToken(request)).status?.token ?? '';
   }
 
   /** A fault relay in front of the API server, and a kubeconfig that goes through it. */
@@ -192,10 +192,8 @@ export class Namespace extends Objects {
     const what = { group: rule.apiGroups?.[0], resource, subresource, name: rule.resourceNames?.[0] };
     const resourceAttributes = { namespace: this.name, verb: rule.verbs[0], ...what };
     const body = { spec: { user: `system:serviceaccount:${this.name}:${account}`, resourceAttributes } };
-    const path = '/apis/authorization.k8s.io/v1/subjectaccessreviews';
-    await this.until(async () => {
-      return (await this.api.json<{ status: { allowed: boolean } }>(path, { method: 'POST', body })).status.allowed;
-    });
+    const authorization = this.api.typed(AuthorizationV1Api);
+    await this.until(async () => (await authorization.createSubjectAccessReview({ body })).status?.allowed);
   }
 
   private async definitions(): Promise<Manifest['metadata'][]> {

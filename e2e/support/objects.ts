@@ -1,10 +1,12 @@
-import { text } from 'node:stream/consumers';
-import type { Api } from '@rollout-await/testbed';
+import type { CoreV1ApiReadNamespacedPodLogRequest } from '@kubernetes/client-node';
+import { type Client, ignoreNotFound } from '@rollout-await/testbed';
 import type { Manifest } from './manifests.js';
 import { findResource, type Live, pathOf } from './resources.js';
 import { type Truthy, type UntilOptions, until } from './until.js';
 
 type Ref = `${string}/${string}`;
+type Address = { apiVersion: string; kind: string; metadata: { namespace: string; name: string } };
+type LogOptions = Omit<CoreV1ApiReadNamespacedPodLogRequest, 'name' | 'namespace'>;
 type Counts = Partial<Record<string, number>>;
 
 /** A namespace's objects, through direct requests: spawning kubectl costs a hundred times as much. */
@@ -13,7 +15,7 @@ export class Objects {
   protected readonly clusterScoped = new Set<string>();
 
   constructor(
-    readonly api: Api,
+    readonly api: Client,
     readonly name: string,
     private readonly signal: AbortSignal,
   ) {}
@@ -27,19 +29,18 @@ export class Objects {
   async apply(objects: Manifest | readonly Manifest[], manager = 'e2e'): Promise<void> {
     for (const body of [objects].flat()) {
       const resource = await findResource(this.api, body);
-      const path = pathOf(resource, body.metadata.namespace ?? this.name, body.metadata.name);
-      if (!resource.namespaced) this.clusterScoped.add(path);
-      await this.api.json(`${path}?fieldManager=${manager}&force=true`, { method: 'PATCH', patch: 'apply', body });
+      if (!resource.namespaced) this.clusterScoped.add(pathOf(resource, this.name, body.metadata.name));
+      await this.api.apply(body, manager, this.name);
     }
   }
 
   async get<R extends Ref>(ref: R): Promise<Live<R>> {
-    return this.api.json(await this.path(ref));
+    return (await this.api.read(await this.address(ref))) as Live<R>;
   }
 
   /** Like `get`, but `undefined` if there is no such object. */
   async find<R extends Ref>(ref: R): Promise<Live<R> | undefined> {
-    return this.api.find(await this.path(ref));
+    return this.get(ref).catch(ignoreNotFound);
   }
 
   async list<Type extends string>(type: Type, labelSelector = ''): Promise<Live<Type>[]> {
@@ -54,11 +55,12 @@ export class Objects {
 
   /** Does not wait for the object to go. */
   async delete(ref: Ref): Promise<void> {
-    await this.api.json(await this.path(ref), { method: 'DELETE', body: { propagationPolicy: 'Background' } });
+    const body = { propagationPolicy: 'Background' };
+    await this.api.delete(await this.address(ref), undefined, undefined, undefined, undefined, undefined, body);
   }
 
-  async logs(pod: string, query: Record<string, string> = {}): Promise<string> {
-    return text(await this.api.stream(`${await this.path(`pod/${pod}/log`)}?${new URLSearchParams(query)}`));
+  logs(pod: string, options: LogOptions = {}): Promise<string> {
+    return this.api.core.readNamespacedPodLog({ namespace: this.name, name: pod, ...options });
   }
 
   /** Resolves to the condition's first truthy answer. */
@@ -92,6 +94,12 @@ export class Objects {
 
   async untilRolledOut(ref: Ref): Promise<void> {
     await this.until<string>(ref, isRolledOut);
+  }
+
+  private async address(ref: Ref): Promise<Address> {
+    const [type = '', name = ''] = ref.split('/');
+    const { apiVersion, kind } = await findResource(this.api, type);
+    return { apiVersion, kind, metadata: { namespace: this.name, name } };
   }
 
   private async path(ref: string): Promise<string> {

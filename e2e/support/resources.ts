@@ -1,5 +1,5 @@
 import type * as k8s from '@kubernetes/client-node';
-import type { Api, Raw } from '@rollout-await/testbed';
+import type { Client, Raw } from '@rollout-await/testbed';
 import type { Manifest } from './manifests.js';
 import { until } from './until.js';
 
@@ -49,7 +49,7 @@ const AGGREGATED = ['v2', 'v2beta1']
 let known: Promise<Resource[]> | undefined;
 
 /** Finds a resource by a name such as `deploy` or `widgets.example.com`, or by an object of its kind. */
-export function findResource(api: Api, type: string | Manifest): Promise<Resource> {
+export function findResource(api: Client, type: string | Manifest): Promise<Resource> {
   const matches = ({ names, apiVersion, kind }: Resource): boolean =>
     typeof type === 'string'
       ? names.includes(type.toLowerCase())
@@ -71,7 +71,7 @@ export function pathOf({ apiVersion, plural, namespaced }: Resource, namespace: 
   return `/${root}/${apiVersion}${namespaced ? `/namespaces/${namespace}` : ''}/${plural}${name ? `/${name}` : ''}`;
 }
 
-async function discover(api: Api): Promise<Resource[]> {
+async function discover(api: Client): Promise<Resource[]> {
   const lists = await Promise.all(['/api', '/apis'].map((path) => api.json<Discovery>(path, { accept: AGGREGATED })));
   return lists
     .flatMap(({ items = [] }) => items)

@@ -60,7 +60,11 @@ async function releases(
   };
   for (const tool of ['ours', 'kubectl'] as const) {
     await put(rig.api, tool, []);
-    if (!(await rig.api.find(`/api/v1/namespaces/${tool}/configmaps/settings-0`))) await run(tool, 'apply', 'first');
+    const { items } = await rig.api.core.listNamespacedConfigMap({
+      namespace: tool,
+      fieldSelector: 'metadata.name=settings-0',
+    });
+    if (items.length === 0) await run(tool, 'apply', 'first');
   }
   return run;
 }

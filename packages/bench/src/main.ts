@@ -1,4 +1,5 @@
 import { cpus, totalmem } from 'node:os';
+import { VersionApi } from '@kubernetes/client-node';
 import { applyChanged, diffChanged, manyFinished, oneFinished } from './against-peers.js';
 import { crowded, fleet, largeRelease, largeSet, manyNamespaces } from './at-scale.js';
 import { runOverhead, timeToCause } from './other-tools.js';
@@ -38,7 +39,7 @@ if (process.platform !== 'linux' || wanted.some((name) => !(name in BENCHMARKS))
 const rig = await startRig();
 const results: Result[] = [];
 try {
-  const { gitVersion } = await rig.api.json<{ gitVersion: string }>('/version');
+  const { gitVersion } = await rig.api.typed(VersionApi).getCode();
   const machine = `${cpus().length} cores of ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GiB`;
   console.log(`${machine}; Node ${process.version}; Kubernetes ${gitVersion}; ${ROUND_TRIP_MS} ms round trip\n`);
   for (const [name, benchmark] of Object.entries(BENCHMARKS)) {

@@ -48,7 +48,7 @@ function peakOf(pid: number): number {
 
 async function requestsSince({ testbed }: Rig, start: number): Promise<number> {
   const lines = (await text(createReadStream(testbed.auditLog, { start }))).split('\n');
-  return lines.filter((line) => line !== '' && !line.includes('"userAgent":"testbed"')).length;
+  return lines.filter((line) => line !== '' && !/"userAgent":"(testbed|node-fetch)/.test(line)).length;
 }
 
 /** Runs one program through the relay. Any other exit code than the expected one spoils the benchmark. */

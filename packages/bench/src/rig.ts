@@ -1,15 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import {
-  type Api,
-  connect,
-  kubeconfigText,
-  type Relay,
-  startRelay,
-  startTestbed,
-  type Testbed,
-} from '@rollout-await/testbed';
+import { Client, kubeconfigText, type Relay, startRelay, startTestbed, type Testbed } from '@rollout-await/testbed';
 
 export const ROUND_TRIP_MS = 20;
 /** Room for 11,000 pods and their replacements. */
@@ -19,7 +11,7 @@ export const NODES = 24;
 export interface Rig {
   readonly testbed: Testbed;
   readonly relay: Relay;
-  readonly api: Api;
+  readonly api: Client;
   /** The single executable, and the same program as npm installs it. */
   readonly plugin: string;
   readonly packaged: string;
@@ -33,7 +25,7 @@ export interface Rig {
 export async function startRig(): Promise<Rig> {
   const testbed = await startTestbed({ nodes: NODES, events: false });
   const relay = await startRelay({ port: testbed.port, roundTripMs: ROUND_TRIP_MS });
-  const api = connect(testbed.connection);
+  const api = new Client(testbed.connection);
   const [plugin = '', packaged = ''] = ['release', 'dist'].map((folder) =>
     fileURLToPath(new URL(`../../../${folder}/kubectl-rollout_await`, import.meta.url)),
   );

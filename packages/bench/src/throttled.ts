@@ -10,13 +10,13 @@ const NAME = 'few-seats';
 const RUNS = 5;
 
 /** As on a shared cluster: two shares of API Priority and Fairness, and no queue. Returns a token that gets them. */
-async function tokenWithFewSeats({ api }: Rig): Promise<string> {
-  const create = <T>(path: string, body: object): Promise<T> =>
-    api.json<T>(path, { method: 'POST', body: { metadata: { name: NAME }, ...body } });
+async function tokenWithFewSeats({ api }: Rig): Promise<string | undefined> {
+  const create = (apiVersion: string, kind: string, fields: object = {}): Promise<void> =>
+    api.apply({ apiVersion, kind, metadata: { name: NAME }, ...fields }, 'bench', NAME);
   const account = { namespace: NAME, name: NAME };
   await put(api, NAME, []);
-  await create(`/api/v1/namespaces/${NAME}/serviceaccounts`, {});
-  await create('/apis/rbac.authorization.k8s.io/v1/clusterrolebindings', {
+  await create('v1', 'ServiceAccount');
+  await create('rbac.authorization.k8s.io/v1', 'ClusterRoleBinding', {
     subjects: [{ kind: 'ServiceAccount', ...account }],
     roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind: 'ClusterRole', name: 'cluster-admin' },
   });
@@ -26,18 +26,21 @@ async function tokenWithFewSeats({ api }: Rig): Promise<string> {
     lendablePercent: 0,
     limitResponse: { type: 'Reject' },
   };
-  await create('/apis/flowcontrol.apiserver.k8s.io/v1/prioritylevelconfigurations', {
+  await create('flowcontrol.apiserver.k8s.io/v1', 'PriorityLevelConfiguration', {
     spec: { type: 'Limited', limited },
   });
   const rule = {
     subjects: [{ kind: 'ServiceAccount', serviceAccount: account }],
     resourceRules: [{ verbs: ['*'], apiGroups: ['*'], resources: ['*'], namespaces: ['*'], clusterScope: true }],
   };
-  await create('/apis/flowcontrol.apiserver.k8s.io/v1/flowschemas', {
+  await create('flowcontrol.apiserver.k8s.io/v1', 'FlowSchema', {
     spec: { matchingPrecedence: 100, priorityLevelConfiguration: { name: NAME }, rules: [rule] },
   });
-  const path = `/api/v1/namespaces/${NAME}/serviceaccounts/${NAME}/token`;
-  return (await create<{ status: { token: string } }>(path, {})).status.token;
+  const { status } = await api.core.createNamespacedServiceAccountToken({
+    ...account,
+    body: { spec: { audiences: [] } },
+  });
+  return status?.token;
 }
 
 export async function applyThrottled(rig: Rig): Promise<Result> {

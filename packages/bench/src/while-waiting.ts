@@ -1,5 +1,5 @@
-import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { makeInformer, PatchStrategy, setHeaderOptions, type V1Deployment } from '@kubernetes/client-node';
 import { median, type Running, start } from './measure.js';
 import type { Result } from './result.js';
 import { type Rig, ROUND_TRIP_MS } from './rig.js';
@@ -18,25 +18,24 @@ export async function reaction(rig: Rig): Promise<Result> {
   for (let run = 0; run < 11; run++) {
     const name = `web-${run}`;
     const wait = await heldWait(rig, name, 0);
-    const watch = await rig.api.stream(
-      `/apis/apps/v1/namespaces/held/deployments?watch=true&fieldSelector=metadata.name=${name}`,
+    const informer = makeInformer<V1Deployment>(rig.api.kubeConfig, '/apis/apps/v1/namespaces/held/deployments', () =>
+      rig.api.list('apps/v1', 'Deployment', 'held'),
     );
-    const shownAt = new Promise<number>((resolve) => {
-      createInterface({ input: watch })
-        .on('line', (line) => line.includes('"availableReplicas":1') && resolve(performance.now()))
-        .on('error', () => undefined);
+    const shownAt = new Promise<number>((resolve, reject) => {
+      informer.on('error', reject);
+      informer.on('update', ({ metadata, status }) => {
+        if (metadata?.name === name && status?.availableReplicas === 1) resolve(performance.now());
+      });
     });
-    const { items } = await rig.api.json<{ items: { metadata: { name: string } }[] }>(
-      `/api/v1/namespaces/held/pods?labelSelector=app=${name}`,
-    );
+    await informer.start();
+    const { items } = await rig.api.core.listNamespacedPod({ namespace: 'held', labelSelector: `app=${name}` });
     const body = { status: { conditions: [{ type: GATE, status: 'True' }] } };
-    await rig.api.json(`/api/v1/namespaces/held/pods/${items[0]?.metadata.name}/status`, {
-      method: 'PATCH',
-      patch: 'strategic',
-      body,
-    });
+    await rig.api.core.patchNamespacedPodStatus(
+      { namespace: 'held', name: items[0]?.metadata?.name ?? '', body },
+      setHeaderOptions('Content-Type', PatchStrategy.StrategicMergePatch),
+    );
     delays.push((await wait.done).endedAt - (await shownAt));
-    watch.destroy();
+    await informer.stop();
   }
   const figures = [
     {

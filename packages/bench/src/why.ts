@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { V1PodList } from '@kubernetes/client-node';
 import { inTurns, SLOW_RUNS, start } from './measure.js';
 import type { Result } from './result.js';
 import type { Rig } from './rig.js';
@@ -53,10 +54,9 @@ export async function whyBroken(rig: Rig): Promise<Result> {
     ...Array.from({ length: 20 }, (_, index) => broken(index)),
     ...healthy.map(service),
   ]);
-  type Pods = { items: { status: { containerStatuses?: { restartCount: number }[] } }[] };
-  const isLooping = ({ items }: Pods): boolean =>
-    items.filter(({ status }) => (status.containerStatuses?.[0]?.restartCount ?? 0) >= 2).length >= 4;
-  while (!isLooping(await rig.api.json<Pods>(`/api/v1/namespaces/${NAMESPACE}/pods`))) await sleep(1000);
+  const isLooping = ({ items }: V1PodList): boolean =>
+    items.filter(({ status }) => (status?.containerStatuses?.[0]?.restartCount ?? 0) >= 2).length >= 4;
+  while (!isLooping(await rig.api.core.listNamespacedPod({ namespace: NAMESPACE }))) await sleep(1000);
   const samples = await inTurns(SLOW_RUNS, {
     ours: () => start(rig, [rig.plugin, 'why', '-n', NAMESPACE, '--grace=0s'], 1).done,
     kubectl: () => start(rig, [rig.kubectl, 'describe', 'pods', '-n', NAMESPACE]).done,

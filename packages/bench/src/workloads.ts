@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Api } from '@rollout-await/testbed';
+import type { V1Deployment } from '@kubernetes/client-node';
+import { type Client, ignoreNotFound } from '@rollout-await/testbed';
 import pLimit from 'p-limit';
 import { NODES } from './rig.js';
 
@@ -10,7 +11,8 @@ export interface Named {
   readonly [field: string]: unknown;
 }
 
-export const [IMAGE, NEXT_IMAGE] = ['busybox:1.36', 'busybox:1.37'];
+export const IMAGE = 'busybox:1.36';
+export const NEXT_IMAGE = 'busybox:1.37';
 export const GATE = 'example.com/open';
 
 /** Every old pod is there beside its replacement, which is the most that a wait can have to hold. */
@@ -54,28 +56,17 @@ export function configMaps(amount: number, release: string): readonly Named[] {
   }));
 }
 
-export async function put(api: Api, namespace: string, objects: readonly Named[]): Promise<void> {
-  const options = { method: 'PATCH', patch: 'apply' } as const;
-  await api.json(`/api/v1/namespaces/${namespace}?fieldManager=bench`, {
-    ...options,
-    body: { apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } },
-  });
-  while (!(await api.find(`/api/v1/namespaces/${namespace}/serviceaccounts/default`))) await sleep(50);
-  await pLimit(16).map(objects, (body) => {
-    const root = body.apiVersion === 'v1' ? '/api/v1' : `/apis/${body.apiVersion}`;
-    return api.json(
-      `${root}/namespaces/${namespace}/${body.kind.toLowerCase()}s/${body.metadata.name}?fieldManager=bench`,
-      { ...options, body },
-    );
-  });
+export async function put(api: Client, namespace: string, objects: readonly Named[]): Promise<void> {
+  await api.apply({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } }, 'bench');
+  const account = { namespace, name: 'default' };
+  while (!(await api.core.readNamespacedServiceAccount(account).catch(ignoreNotFound))) await sleep(50);
+  await pLimit(16).map(objects, (object) => api.apply(object, 'bench', namespace));
 }
 
 /** Writes Deployments, and resolves once their pods are all available. */
-export async function rollOut(api: Api, namespace: string, objects: readonly Named[]): Promise<void> {
+export async function rollOut(api: Client, namespace: string, objects: readonly Named[]): Promise<void> {
   await put(api, namespace, objects);
-  type List = { items: { spec: { replicas: number }; status: { availableReplicas?: number } }[] };
-  const isDone = ({ items }: List): boolean =>
-    items.every(({ spec, status }) => status.availableReplicas === spec.replicas);
-  while (!isDone(await api.json<List>(`/apis/apps/v1/namespaces/${namespace}/deployments`)))
+  const isDone = ({ spec, status }: V1Deployment): boolean => status?.availableReplicas === spec?.replicas;
+  while (!(await api.list<V1Deployment>('apps/v1', 'Deployment', namespace)).items.every(isDone))
     await sleep(200 + objects.length * 2);
 }

@@ -1,3 +1,5 @@
+import { KubeConfig } from '@kubernetes/client-node';
+
 /** Where a cluster is and who we are to it. Certificates and keys are PEM text. */
 export interface Connection {
   readonly server: string;
@@ -9,24 +11,21 @@ export interface Connection {
   readonly key?: string;
 }
 
-/** A self-contained kubeconfig with one cluster, user and context, each named `testbed`. */
-export function kubeconfigText(connection: Connection, namespace?: string): string {
-  const { server, ca, serverName, insecure, token, cert, key } = connection;
+/** One cluster, user and context, each named `testbed`. */
+export function kubeConfigOf(connection: Connection, namespace?: string): KubeConfig {
+  const { server, ca, serverName, insecure = false, token, cert, key } = connection;
   const name = 'testbed';
-  const cluster = {
-    server,
-    'certificate-authority-data': ca && btoa(ca),
-    'tls-server-name': serverName,
-    'insecure-skip-tls-verify': insecure,
-  };
-  const user = { token, 'client-certificate-data': cert && btoa(cert), 'client-key-data': key && btoa(key) };
-  const config = {
-    apiVersion: 'v1',
-    kind: 'Config',
-    clusters: [{ name, cluster }],
-    users: [{ name, user }],
-    contexts: [{ name, context: { cluster: name, user: name, namespace } }],
-    'current-context': name,
-  };
-  return `${JSON.stringify(config, undefined, 2)}\n`;
+  const config = new KubeConfig();
+  config.loadFromOptions({
+    clusters: [{ name, server, caData: ca && btoa(ca), tlsServerName: serverName, skipTLSVerify: insecure }],
+    users: [{ name, token, certData: cert && btoa(cert), keyData: key && btoa(key) }],
+    contexts: [{ name, cluster: name, user: name, namespace }],
+    currentContext: name,
+  });
+  return config;
+}
+
+/** A self-contained kubeconfig, in JSON. */
+export function kubeconfigText(connection: Connection, namespace?: string): string {
+  return kubeConfigOf(connection, namespace).exportConfig();
 }

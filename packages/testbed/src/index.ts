@@ -1,4 +1,3 @@
-export { type Api, ApiError, type ApiRequest, connect } from './api.js';
 export {
   type BinaryOptions,
   ensureControlPlane,
@@ -8,6 +7,7 @@ export {
   ensureOpenTofu,
 } from './binaries.js';
 export type { KeyPair } from './certificates.js';
+export { Client, ignoreNotFound } from './client.js';
 export { type Connection, kubeconfigText } from './connection.js';
 export { TestbedError, type TestbedErrorCode } from './errors.js';
 export type { Fault, FaultPlan, SeenRequest } from './faults/fault.js';

@@ -3,13 +3,12 @@ import { mkdtempSync, writeFileSync } from 'node:fs';
 import { type AddressInfo, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import type { V1NodeList } from '@kubernetes/client-node';
-import { type Api, connect } from './api.js';
+import { Health } from '@kubernetes/client-node';
 import { type BinaryOptions, ensureControlPlane } from './binaries.js';
 import { issueClientCertificate, type KeyPair } from './certificates.js';
+import { Client } from './client.js';
 import type { Connection } from './connection.js';
 import { apiServer, controllerManager, etcd, type Ports, scheduler, writeConfiguration } from './control-plane.js';
 import { TestbedError } from './errors.js';
@@ -30,7 +29,7 @@ export interface TestbedOptions extends BinaryOptions {
 export interface Testbed {
   /** The path of an administrator's kubeconfig. */
   readonly kubeconfig: string;
-  /** The same credentials as data, for `connect` and `kubeconfigText`. */
+  /** The same credentials as data, for `Client` and `kubeconfigText`. */
   readonly connection: Connection;
   /** The API server's port on 127.0.0.1. */
   readonly port: number;
@@ -64,7 +63,7 @@ async function start(bin: string, options: TestbedOptions): Promise<Testbed> {
   const { nodes = 1, podsPerNode = 1000, events = true, apiServerFlags = [] } = options;
   const folder = mkdtempSync(join(tmpdir(), 'testbed-'));
   const keeper = startKeeper(folder);
-  let api: Api | undefined;
+  let api: Client | undefined;
   const stop = async (): Promise<void> => {
     api?.close();
     await keeper.stop();
@@ -74,13 +73,13 @@ async function start(bin: string, options: TestbedOptions): Promise<Testbed> {
     const ports = await freePorts();
     keeper.start(etcd(bin, ports));
     const { ca, serving, admin, internal } = await writeConfiguration(folder, ports);
-    const client = connect(internal);
+    const client = new Client(internal);
     api = client;
     const awaitReady = (name: string, isReady: () => Promise<unknown>): Promise<void> =>
       poll(keeper, join(folder, `${name}.log`), name, isReady);
     const startApiServer = async (): Promise<void> => {
       keeper.start(apiServer(bin, ports, apiServerFlags));
-      await awaitReady('kube-apiserver', async () => text(await client.stream('/readyz')));
+      await awaitReady('kube-apiserver', () => new Health(client.kubeConfig).readyz({}));
     };
 
     await startApiServer();
@@ -91,10 +90,10 @@ async function start(bin: string, options: TestbedOptions): Promise<Testbed> {
     keeper.start(controllerManager(bin));
     keeper.start(scheduler(bin));
     await awaitReady('kube-controller-manager', () =>
-      client.find('/api/v1/namespaces/default/serviceaccounts/default'),
+      client.core.readNamespacedServiceAccount({ namespace: 'default', name: 'default' }),
     );
     await awaitReady('node', async () => {
-      const { items } = await client.json<V1NodeList>('/api/v1/nodes');
+      const { items } = await client.core.listNode();
       return items.filter((node) => !node.spec?.taints?.length).length === nodes;
     });
 

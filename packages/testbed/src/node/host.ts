@@ -1,7 +1,7 @@
 import type { V1Container, V1Pod, V1PodSpec } from '@kubernetes/client-node';
 import type { LimitFunction } from 'p-limit';
-import type { Api } from '../api.js';
 import type { KeyPair } from '../certificates.js';
+import type { Client } from '../client.js';
 import type { Connection } from '../connection.js';
 import type { Raw } from '../raw.js';
 import type { Images } from './images.js';
@@ -16,7 +16,7 @@ export interface NodeSettings {
 
 /** What all pods share. */
 export interface Host {
-  readonly api: Api;
+  readonly api: Client;
   /** Bounds the requests made on behalf of pods. */
   readonly limit: LimitFunction;
   readonly images: Images;

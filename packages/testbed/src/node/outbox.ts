@@ -1,13 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ApiError, type ApiRequest } from '../api.js';
+import { ApiException, type CoreV1Api, PatchStrategy, setHeaderOptions } from '@kubernetes/client-node';
 import type { Host, Pod } from './host.js';
-import { timestamp } from './time.js';
 
 export type EventType = 'Normal' | 'Warning';
 
-interface Write extends ApiRequest {
-  readonly path: string;
+interface Write {
+  readonly isStatus?: boolean;
+  send(core: CoreV1Api): Promise<unknown>;
 }
+
+const STRATEGIC_MERGE = setHeaderOptions('Content-Type', PatchStrategy.StrategicMergePatch);
 
 /** Like the kubelet, a pod gets a burst of events of each type and then one now and again. */
 const EVENT_BURST = 25;
@@ -20,8 +22,6 @@ export class Outbox {
   private readonly series = new Map<string, { name: string; count: number }>();
   private readonly spent = { Normal: 0, Warning: 0 };
   private readonly openedAt = Date.now();
-  private readonly namespacePath: string;
-  private readonly podPath: string;
   private readonly involved: { readonly uid: string; readonly name: string; readonly namespace: string };
   private readonly node: string | undefined;
   private lastStatus = '';
@@ -32,8 +32,6 @@ export class Outbox {
     private readonly host: Host,
     { metadata: { name, namespace, uid }, spec }: Pod,
   ) {
-    this.namespacePath = `/api/v1/namespaces/${namespace}`;
-    this.podPath = `${this.namespacePath}/pods/${name}`;
     this.involved = { name, namespace, uid };
     this.node = spec.nodeName;
   }
@@ -43,11 +41,12 @@ export class Outbox {
     if (!this.host.events || this.spent[type] >= allowance) return;
     this.spent[type]++;
     const key = JSON.stringify([fieldPath, reason, message]);
-    const now = timestamp();
+    const now = new Date();
+    const { namespace } = this.involved;
     const seen = this.series.get(key);
     if (seen) {
       const body = { count: ++seen.count, lastTimestamp: now };
-      this.push({ method: 'PATCH', path: `${this.namespacePath}/events/${seen.name}`, body });
+      this.push({ send: (core) => core.patchNamespacedEvent({ namespace, name: seen.name, body }, STRATEGIC_MERGE) });
       return;
     }
     const name = `${this.involved.name}.${(eventSerial++).toString(16)}`;
@@ -65,23 +64,28 @@ export class Outbox {
       reportingComponent: 'kubelet',
       reportingInstance: this.node,
     };
-    this.push({ method: 'POST', path: `${this.namespacePath}/events`, body });
+    this.push({ send: (core) => core.createNamespacedEvent({ namespace, body }) });
   }
 
   status(status: object): void {
     const text = JSON.stringify(status);
     if (text === this.lastStatus) return;
     this.lastStatus = text;
-    const path = `${this.podPath}/status`;
+    const { namespace, name, uid } = this.involved;
     // Under load only the newest status is worth sending.
-    if (this.queue.at(-1)?.path === path) this.queue.pop();
+    if (this.queue.at(-1)?.isStatus) this.queue.pop();
     // The UID keeps it from landing on a new pod of the same name.
-    this.push({ method: 'PATCH', patch: 'strategic', path, body: { metadata: { uid: this.involved.uid }, status } });
+    const body = { metadata: { uid }, status };
+    this.push({
+      isStatus: true,
+      send: (core) => core.patchNamespacedPodStatus({ namespace, name, body }, STRATEGIC_MERGE),
+    });
   }
 
   deletePod(): void {
-    const body = { gracePeriodSeconds: 0, preconditions: { uid: this.involved.uid } };
-    this.push({ method: 'DELETE', path: this.podPath, body });
+    const { namespace, name, uid } = this.involved;
+    const body = { gracePeriodSeconds: 0, preconditions: { uid } };
+    this.push({ send: (core) => core.deleteNamespacedPod({ namespace, name, body }) });
   }
 
   close(): void {
@@ -108,14 +112,14 @@ export class Outbox {
     const write = this.queue.shift();
     if (!write) return true;
     try {
-      await this.host.api.json(write.path, write);
+      await write.send(this.host.api.core);
     } catch (error) {
-      if (!(error instanceof ApiError) || error.status >= 500 || error.status === 429) {
+      if (!(error instanceof ApiException) || error.code >= 500 || error.code === 429) {
         if (!this.closed) this.queue.unshift(write);
         return false;
       }
       // These three mean that the pod or its namespace is on its way out.
-      if (![403, 404, 409].includes(error.status)) console.error(error.message);
+      if (![403, 404, 409].includes(error.code)) console.error(error.message);
     }
     return true;
   }

@@ -1,4 +1,5 @@
 import type { V1KeyToPath, V1Volume } from '@kubernetes/client-node';
+import { ignoreNotFound } from '../client.js';
 import type { Raw } from '../raw.js';
 import { type ContainerSpec, describePod, type Host, type Pod } from './host.js';
 
@@ -20,9 +21,12 @@ interface Source {
 }
 
 export function keyReader({ api, limit }: Host, namespace: string): KeyReader {
+  const read = (kind: Kind, name: string): Promise<{ data?: object; binaryData?: object }> =>
+    kind === 'Secret'
+      ? api.core.readNamespacedSecret({ namespace, name })
+      : api.core.readNamespacedConfigMap({ namespace, name });
   return async (kind, name, isForVariable) => {
-    const path = `/api/v1/namespaces/${namespace}/${kind.toLowerCase()}s/${name}`;
-    const object = await limit(() => api.find<{ data?: object; binaryData?: object }>(path));
+    const object = await limit(() => read(kind, name).catch(ignoreNotFound));
     return object && Object.keys({ ...object.data, ...(!isForVariable && object.binaryData) });
   };
 }

@@ -1,5 +1,5 @@
-import type { Api } from '../api.js';
-import { timestamp } from './time.js';
+import { PatchStrategy, setHeaderOptions, type V1NodeStatus, V1NodeSystemInfo } from '@kubernetes/client-node';
+import type { Client } from '../client.js';
 
 export interface NodeFacts {
   readonly name: string;
@@ -14,26 +14,24 @@ const CONDITIONS = [
   ['DiskPressure', 'False', 'KubeletHasNoDiskPressure', 'kubelet has no disk pressure'],
   ['PIDPressure', 'False', 'KubeletHasSufficientPID', 'kubelet has sufficient PID available'],
   ['Ready', 'True', 'KubeletReady', 'kubelet is posting ready status'],
-];
+] as const;
 
 /** Creates a Node object and keeps it ready for as long as this process lives. */
-export async function keepNode(api: Api, facts: NodeFacts): Promise<void> {
+export async function registerNode(api: Client, facts: NodeFacts): Promise<void> {
   const { name } = facts;
   const labels = { 'kubernetes.io/hostname': name, 'kubernetes.io/os': 'linux', 'kubernetes.io/arch': 'amd64' };
-  await api.json('/api/v1/nodes', { method: 'POST', body: { metadata: { name, labels }, status: statusOf(facts) } });
+  await api.core.createNode({ body: { metadata: { name, labels }, status: statusOf(facts) } });
 
   async function renew(): Promise<void> {
     const renewTime = new Date().toISOString().replace('Z', '000Z');
     const spec = { holderIdentity: name, leaseDurationSeconds: 40, renewTime };
-    await api.json(`/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/${name}?fieldManager=kubelet`, {
-      method: 'PATCH',
-      patch: 'apply',
-      body: { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', metadata: { name }, spec },
-    });
-    // After a long outage the node controller has given up on us.
-    const node = await api.json<{ status: ReturnType<typeof statusOf> }>(`/api/v1/nodes/${name}`);
-    if (node.status.conditions.some(({ status }) => status === 'Unknown')) {
-      await api.json(`/api/v1/nodes/${name}/status`, { method: 'PATCH', body: { status: statusOf(facts) } });
+    const lease = { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', metadata: { name }, spec };
+    await api.apply(lease, 'kubelet', 'kube-node-lease');
+    // After a long outage, the node controller has marked the node's conditions as unknown.
+    const node = await api.core.readNode({ name });
+    if (node.status?.conditions?.some(({ status }) => status === 'Unknown')) {
+      const body = { status: { conditions: statusOf(facts).conditions } };
+      await api.core.patchNodeStatus({ name, body }, setHeaderOptions('Content-Type', PatchStrategy.MergePatch));
     }
   }
 
@@ -42,12 +40,9 @@ export async function keepNode(api: Api, facts: NodeFacts): Promise<void> {
   await tryToRenew();
 }
 
-function statusOf({ name, pods, logPort, kubeletVersion }: NodeFacts): {
-  conditions: { status?: string }[];
-  [field: string]: unknown;
-} {
+function statusOf({ name, pods, logPort, kubeletVersion }: NodeFacts): V1NodeStatus {
   const capacity = { cpu: '8', memory: '32Gi', 'ephemeral-storage': '100Gi', pods: String(pods) };
-  const times = { lastHeartbeatTime: timestamp(), lastTransitionTime: timestamp() };
+  const times = { lastHeartbeatTime: new Date(), lastTransitionTime: new Date() };
   return {
     capacity,
     allocatable: capacity,
@@ -57,6 +52,11 @@ function statusOf({ name, pods, logPort, kubeletVersion }: NodeFacts): {
       { type: 'Hostname', address: name },
     ],
     daemonEndpoints: { kubeletEndpoint: { Port: logPort } },
-    nodeInfo: { kubeletVersion, operatingSystem: 'linux', architecture: 'amd64', osImage: 'testbed stand-in' },
+    nodeInfo: Object.assign(new V1NodeSystemInfo(), {
+      kubeletVersion,
+      operatingSystem: 'linux',
+      architecture: 'amd64',
+      osImage: 'testbed stand-in',
+    }),
   };
 }

@@ -1,3 +1,4 @@
+import { ignoreNotFound } from '../client.js';
 import type { ContainerSpec, Host } from './host.js';
 
 /** The container with each `$(NAME)` in its command replaced, as the kubelet does it. An unknown name stays. */
@@ -5,8 +6,10 @@ export async function withVariables(spec: ContainerSpec, { api }: Host, namespac
   if (![...(spec.command ?? []), ...(spec.args ?? [])].some((word) => word.includes('$('))) return spec;
 
   async function valuesOf(configMap: string | undefined, secret: string | undefined): Promise<Map<string, string>> {
-    const path = `/api/v1/namespaces/${namespace}/${secret ? `secrets/${secret}` : `configmaps/${configMap}`}`;
-    const { data = {} } = (await api.find<{ data?: Record<string, string> }>(path)) ?? {};
+    const reading = secret
+      ? api.core.readNamespacedSecret({ namespace, name: secret })
+      : api.core.readNamespacedConfigMap({ namespace, name: configMap ?? '' });
+    const { data = {} } = (await reading.catch(ignoreNotFound)) ?? {};
     const decoded = (value: string): string => (secret ? Buffer.from(value, 'base64').toString() : value);
     return new Map(Object.entries(data).map(([key, value]) => [key, decoded(value)]));
   }
