@@ -26,7 +26,8 @@ declare module 'vitest' {
 export default async function setup(project: TestProject): Promise<() => Promise<void>> {
   const named = process.env.E2E_KUBECONFIG;
   if (named) {
-    const [connection, kubectl] = [await readConnection(named), await ensureKubectl()];
+    const connection = await readConnection(named);
+    const kubectl = await ensureKubectl();
     const scratch = await mkdtemp(join(tmpdir(), 'e2e-'));
     project.provide('cluster', { connection, kubectl, scratch });
     return () => rm(scratch, { recursive: true, force: true });

@@ -26,7 +26,7 @@ export interface PluginOptions extends RunOptions {
   readonly kubeconfig?: string;
 }
 
-const POD_MAKERS = [
+const WORKLOAD_PATHS = [
   '/apis/apps/v1/*/deployments',
   '/apis/apps/v1/*/statefulsets',
   '/apis/apps/v1/*/daemonsets',
@@ -34,8 +34,8 @@ const POD_MAKERS = [
   '/api/v1/*/pods',
 ];
 const RBAC = 'rbac.authorization.k8s.io';
-/** Each would make a test depend on where it is run. */
-const AMBIENT =
+/** Each of these variables would make a test depend on where it is run. */
+const IGNORED_VARIABLES =
   /^(CI|GITHUB_(ACTIONS|STEP_SUMMARY|OUTPUT|SHA)|HELM_.*|NODE_EXTRA_CA_CERTS|(NO|FORCE)_COLOR|KUBE.*|XDG_.*|(HTTPS?|ALL|NO)_PROXY)$/i;
 
 /** One test's throwaway namespace, with the files and processes that go with it. */
@@ -61,7 +61,7 @@ export class Namespace extends Objects {
 
   async open(): Promise<void> {
     await this.apply(manifest('v1', 'Namespace', this.name));
-    // Pods are refused until the controller has made it.
+    // Pods are refused until the controller has created this account.
     await this.until('serviceaccount/default');
   }
 
@@ -76,7 +76,9 @@ export class Namespace extends Objects {
     const paths = isThrowaway
       ? [
           ...[...this.clusterScoped].filter((path) => !path.startsWith('/api/v1/namespaces/')),
-          ...POD_MAKERS.map((each) => `${each.replace('*', `namespaces/${this.name}`)}?propagationPolicy=Background`),
+          ...WORKLOAD_PATHS.map(
+            (each) => `${each.replace('*', `namespaces/${this.name}`)}?propagationPolicy=Background`,
+          ),
         ]
       : [...this.clusterScoped];
     await Promise.all(paths.map((path) => this.api.find(path, { method: 'DELETE' })));
@@ -90,19 +92,19 @@ export class Namespace extends Objects {
 
   /** Starts the built plugin. It is killed if it outlives the test. */
   start(args: readonly string[], options: PluginOptions = {}): Running<PluginResult> {
-    return this.own(startPlugin(args, this.surroundings(options)));
+    return this.killOnClose(startPlugin(args, this.runOptions(options)));
   }
 
   /** Runs a shell script, with the plugin on its PATH. */
   shell(script: string, options: PluginOptions = {}): Promise<Result> {
-    return this.own(startChild('/bin/sh', ['-c', script], this.surroundings(options))).result;
+    return this.killOnClose(startChild('/bin/sh', ['-c', script], this.runOptions(options))).result;
   }
 
   /** Runs a shell script in a pseudo-terminal, with the plugin on its PATH. */
   async terminal(script: string, { env, ...options }: PluginOptions = {}): Promise<Terminal> {
     const { Terminal } = await import('./terminal.js');
     const display = { TERM: 'xterm-256color', LC_ALL: undefined, LC_CTYPE: undefined, LANG: 'C.UTF-8' };
-    const terminal = new Terminal(script, this.surroundings({ ...options, env: { ...display, ...env } }));
+    const terminal = new Terminal(script, this.runOptions({ ...options, env: { ...display, ...env } }));
     this.cleanups.push(() => terminal.close());
     return terminal;
   }
@@ -127,7 +129,7 @@ export class Namespace extends Objects {
   /** Start kubectl only through this: with no HOME, it writes a `.kube` folder where it runs. */
   startKubectl(args: readonly string[], options: PluginOptions = {}): Running {
     const env = { KUBECACHEDIR: join(this.cluster.scratch, 'kubectl-cache'), ...options.env };
-    return this.own(startChild(this.cluster.kubectl, args, this.surroundings({ ...options, env })));
+    return this.killOnClose(startChild(this.cluster.kubectl, args, this.runOptions({ ...options, env })));
   }
 
   /** Writes a file under `folder` and returns its path. */
@@ -178,7 +180,7 @@ export class Namespace extends Objects {
     return { ...relay, kubeconfig };
   }
 
-  /** A front end that spoils single requests, and an administrator's kubeconfig that goes through it. */
+  /** A front end that makes single requests fail, and an administrator's kubeconfig that goes through it. */
   async faultProxy(options: Partial<FaultProxyOptions> = {}): Promise<FaultProxy & { readonly kubeconfig: string }> {
     const proxy = await startFaultProxy({ upstream: this.cluster.connection, ...options });
     this.cleanups.push(proxy.close);
@@ -201,8 +203,8 @@ export class Namespace extends Objects {
     return all.map(({ metadata }) => metadata).filter(({ name }) => name.endsWith(`.${this.group}`));
   }
 
-  private surroundings({ kubeconfig = this.kubeconfig, env, ...options }: PluginOptions): RunOptions {
-    const inherited = Object.fromEntries(Object.entries(process.env).filter(([name]) => !AMBIENT.test(name)));
+  private runOptions({ kubeconfig = this.kubeconfig, env, ...options }: PluginOptions): RunOptions {
+    const inherited = Object.fromEntries(Object.entries(process.env).filter(([name]) => !IGNORED_VARIABLES.test(name)));
     const programs = [PLUGIN, process.execPath, this.cluster.kubectl];
     const PATH = [...programs.map((path) => dirname(path)), process.env.PATH].join(delimiter);
     return {
@@ -212,7 +214,7 @@ export class Namespace extends Objects {
     };
   }
 
-  private own<T>(child: Running<T>): Running<T> {
+  private killOnClose<T>(child: Running<T>): Running<T> {
     this.cleanups.push(() => {
       child.signal('SIGKILL');
       return child.result;

@@ -15,7 +15,8 @@ const BEARER = 'Bearer pull-token';
 
 /** A real registry on loopback, with `shop/web` for Linux: a tag for each of three CPUs, and the indexes `common` and `rare`. */
 export async function startRegistry() {
-  const [crane, folder] = [await ensureCrane(), mkdtempSync(join(tmpdir(), 'registry-'))];
+  const crane = await ensureCrane();
+  const folder = mkdtempSync(join(tmpdir(), 'registry-'));
   const env = { HOME: folder };
   const server = startChild(crane, ['registry', 'serve', '--address', '127.0.0.1:0'], { env });
   const [, port] = /port (\d+)/.exec(await server.untilOutput(/port \d+\n/));
@@ -33,7 +34,7 @@ export async function startRegistry() {
 
   return {
     host,
-    /** A front that lets in only `LOGIN`, and keeps the path of each request. */
+    /** A proxy that admits only `LOGIN`, and keeps the path of each request. */
     async guard(scheme: 'Basic' | 'Bearer') {
       const paths: string[] = [];
       const guard = createServer(({ url, headers }, response) => {

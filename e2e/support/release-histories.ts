@@ -4,9 +4,9 @@ import { configMap, crd, type Manifest, secret } from './manifests.js';
 import type { Namespace } from './namespace.js';
 import { claim, expireLock, withMetadata } from './releasing.js';
 
-/** Those that may be there before the first release. */
+/** The objects that may exist before the first release. */
 const FOUND = ['a', 'secret', 'web'];
-/** Those that a stranger may fill, make again or hang data on. */
+/** The objects that another user may add keys to, create again or make the owner of their own data. */
 const OWNERS = ['a', 'b', 'far', 'secret'];
 const NAMES = [...new Set([...FOUND, ...OWNERS]), 'shared', 'marked', 'data', 'hook', 'crd'];
 
@@ -29,7 +29,7 @@ export function objectNamed(name: string, v: string, { home, far, group }): Mani
 
 const sets = fc.record({ names: fc.subarray(NAMES), v: fc.constantFrom('1', '2', '3') });
 
-/** A signal as the Nth write sets out, or a 403 for the Nth request and for all like it. */
+/** A signal as the Nth write is sent, or a 403 for the Nth request and for all requests like it. */
 const troubles = fc.option(
   fc.oneof(
     fc.record({ signal: fc.constantFrom('SIGKILL', 'SIGINT'), atWrite: fc.integer({ min: 1, max: 16 }) }),
@@ -63,7 +63,7 @@ export const releaseHistories = fc.record({
   last: sets,
 });
 
-/** What is followed of an object: its keys, its image or the fields of its schema. */
+/** The values of an object that the test compares: its keys, its image or the fields of its schema. */
 export function valuesOf({ kind, data, stringData, spec, size, colour }) {
   if (kind === 'Widget') return { size, colour };
   if (kind === 'Deployment') return { v: spec.template.spec.containers[0].image };
@@ -73,7 +73,7 @@ export function valuesOf({ kind, data, stringData, spec, size, colour }) {
   return { ...Object.fromEntries(decoded), ...stringData };
 }
 
-/** What there is, by name, without the release's own Secrets and what is on its way out. */
+/** The objects that exist, by name, without the release's own Secrets and those that are being deleted. */
 export async function stateOf(ns: Namespace, { far, group }) {
   const list = async (objects, kind) => (await objects.list(kind)).map((object) => ({ ...object, kind }));
   const kinds = ['ConfigMap', 'Secret', 'PersistentVolumeClaim', 'Deployment'];
@@ -88,7 +88,7 @@ export async function stateOf(ns: Namespace, { far, group }) {
   );
 }
 
-/** The result's `trouble` says what befell the run, if it got that far. */
+/** The result's `trouble` says which signal or 403 was injected, if the run got that far. */
 export async function runWithTrouble(
   ns: Namespace,
   proxy,

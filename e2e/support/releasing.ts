@@ -80,7 +80,7 @@ export async function ownedBy(ns: Namespace, ref: `${string}/${string}`): Promis
   return { ownerReferences: [{ apiVersion, kind, name: metadata.name, uid: metadata.uid }] };
 }
 
-/** Whether it exists, and is not on its way out. */
+/** Whether it exists, and is not being deleted. */
 export async function stands(objects: Objects, ref: `${string}/${string}`): Promise<boolean> {
   const live = await objects.find(ref);
   return live !== undefined && !live.metadata.deletionTimestamp;

@@ -1,15 +1,15 @@
 import { writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { ensureHelm } from '@rollout-await/testbed';
-import { inTurns, QUICK_RUNS, type Sample, SLOW_RUNS, start } from './measure.js';
+import { measureAlternately, QUICK_RUNS, type Sample, SLOW_RUNS, start } from './measure.js';
 import type { Result } from './result.js';
 import type { Rig } from './rig.js';
-import { configMaps, deployment, deployments, put, rollOut } from './workloads.js';
+import { applyObjects, configMaps, deployment, deployments, rollOut } from './workloads.js';
 
 export async function oneFinished(rig: Rig): Promise<Result> {
   await rollOut(rig.api, 'one', [deployment('web', { replicas: 3 })]);
   const target = ['deploy/web', '-n', 'one'];
-  const samples = await inTurns(QUICK_RUNS, {
+  const samples = await measureAlternately(QUICK_RUNS, {
     ours: () => start(rig, [rig.plugin, ...target]).done,
     'ours, from npm': () => start(rig, [rig.packaged, ...target]).done,
     'ours, through kubectl': () => start(rig, [rig.kubectl, 'rollout-await', ...target]).done,
@@ -31,7 +31,7 @@ export async function manyFinished(rig: Rig): Promise<Result> {
   const objects = deployments(200);
   await rollOut(rig.api, 'many', objects);
   const target = ['-f', rig.file('many.yaml', objects), '-n', 'many'];
-  const samples = await inTurns(SLOW_RUNS, {
+  const samples = await measureAlternately(SLOW_RUNS, {
     ours: () => start(rig, [rig.plugin, ...target]).done,
     kubectl: () => start(rig, [rig.kubectl, 'rollout', 'status', ...target]).done,
   });
@@ -59,7 +59,7 @@ async function releases(
     ).done;
   };
   for (const tool of ['ours', 'kubectl'] as const) {
-    await put(rig.api, tool, []);
+    await applyObjects(rig.api, tool, []);
     const { items } = await rig.api.core.listNamespacedConfigMap({
       namespace: tool,
       fieldSelector: 'metadata.name=settings-0',
@@ -70,7 +70,8 @@ async function releases(
 }
 
 export async function applyChanged(rig: Rig): Promise<Result> {
-  const [run, helm] = [await releases(rig), await ensureHelm()];
+  const run = await releases(rig);
+  const helm = await ensureHelm();
   const upgrade = (release: string): Promise<Sample> => {
     const chart = dirname(dirname(rig.file('chart/templates/all.yaml', configMaps(500, release))));
     writeFileSync(join(chart, 'Chart.yaml'), 'apiVersion: v2\nname: app\nversion: 1.0.0\n');
@@ -86,10 +87,10 @@ export async function applyChanged(rig: Rig): Promise<Result> {
       '-n',
       'release',
     ]).done;
-  await put(rig.api, 'release', []);
+  await applyObjects(rig.api, 'release', []);
   await upgrade('first');
   await asRelease('first');
-  const samples = await inTurns(SLOW_RUNS, {
+  const samples = await measureAlternately(SLOW_RUNS, {
     ours: (index) => run('ours', 'apply', `r${index}`),
     'ours, as a release': (index) => asRelease(`r${index}`),
     kubectl: (index) => run('kubectl', 'apply', `r${index}`),
@@ -113,7 +114,7 @@ export async function applyChanged(rig: Rig): Promise<Result> {
 
 export async function diffChanged(rig: Rig): Promise<Result> {
   const run = await releases(rig);
-  const samples = await inTurns(SLOW_RUNS, {
+  const samples = await measureAlternately(SLOW_RUNS, {
     ours: () => run('ours', 'diff', 'next'),
     kubectl: () => run('kubectl', 'diff', 'next'),
   });

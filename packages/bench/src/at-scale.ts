@@ -1,10 +1,11 @@
 import pLimit from 'p-limit';
-import { inTurns, QUICK_RUNS, type Sample, SLOW_RUNS, start } from './measure.js';
+import { measureAlternately, QUICK_RUNS, type Sample, SLOW_RUNS, start } from './measure.js';
 import type { Result } from './result.js';
 import type { Rig } from './rig.js';
-import { configMaps, deployment, deployments, type Named, NEXT_IMAGE, put, rollOut } from './workloads.js';
+import { applyObjects, configMaps, deployment, deployments, type Named, NEXT_IMAGE, rollOut } from './workloads.js';
 
-const [FLEET, REPLICAS] = [2000, 5];
+const FLEET = 2000;
+const REPLICAS = 5;
 
 /** The two namespaces have the same nine Deployments, and one has the fleet besides. */
 export async function crowded(rig: Rig): Promise<Result> {
@@ -14,7 +15,7 @@ export async function crowded(rig: Rig): Promise<Result> {
   const wait = (namespace: string, amount: number) => (): Promise<Sample> =>
     start(rig, [rig.plugin, 'deploy', ...nine.slice(0, amount).map(({ metadata }) => metadata.name), '-n', namespace])
       .done;
-  const samples = await inTurns(QUICK_RUNS, {
+  const samples = await measureAlternately(QUICK_RUNS, {
     'one, alone': wait('alone', 1),
     'one, crowded': wait('fleet', 1),
     'nine, alone': wait('alone', 9),
@@ -40,10 +41,10 @@ export async function largeSet(rig: Rig): Promise<Result> {
         verb === 'diff' ? 1 : 0,
       ).done;
   for (const size of [500, 5000]) {
-    await put(rig.api, `set-${size}`, []);
+    await applyObjects(rig.api, `set-${size}`, []);
     await run('apply', size)(-1);
   }
-  const samples = await inTurns(SLOW_RUNS, {
+  const samples = await measureAlternately(SLOW_RUNS, {
     'diff of 500': run('diff', 500),
     'diff of 5,000': run('diff', 5000),
     'apply of 500': run('apply', 500),
@@ -61,12 +62,12 @@ export async function largeSet(rig: Rig): Promise<Result> {
 }
 
 export async function largeRelease(rig: Rig): Promise<Result> {
-  await put(rig.api, 'large-release', []);
+  await applyObjects(rig.api, 'large-release', []);
   const run = (...words: readonly string[]): Promise<Sample> =>
     start(rig, [rig.plugin, ...words, '-n', 'large-release']).done;
   const apply = (version: string) => (): Promise<Sample> =>
     run('apply', '--release=large', '-f', rig.file('large.yaml', configMaps(5000, version)));
-  const samples = await inTurns(SLOW_RUNS, {
+  const samples = await measureAlternately(SLOW_RUNS, {
     install: apply('first'),
     upgrade: apply('second'),
     rollback: () => run('rollback', 'large'),
@@ -88,7 +89,7 @@ export async function manyNamespaces(rig: Rig): Promise<Result> {
     'teams.yaml',
     names.map((namespace) => ({ ...web, metadata: { ...web.metadata, namespace } })),
   );
-  const samples = await inTurns(SLOW_RUNS, { ours: () => start(rig, [rig.plugin, '-f', file]).done });
+  const samples = await measureAlternately(SLOW_RUNS, { ours: () => start(rig, [rig.plugin, '-f', file]).done });
   return {
     work: 'One Deployment in each of 500 namespaces',
     samples,
@@ -110,7 +111,7 @@ async function rollingUpdate(rig: Rig, namespace: string, size: number): Promise
     '--timeout=0',
   ]);
   await wait.untilOutput(/not yet/);
-  await put(rig.api, namespace, next);
+  await applyObjects(rig.api, namespace, next);
   return wait.done;
 }
 

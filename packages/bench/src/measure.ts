@@ -51,10 +51,11 @@ async function requestsSince({ testbed }: Rig, start: number): Promise<number> {
   return lines.filter((line) => line !== '' && !/"userAgent":"(testbed|node-fetch)/.test(line)).length;
 }
 
-/** Runs one program through the relay. Any other exit code than the expected one spoils the benchmark. */
+/** Runs one program through the relay. Any other exit code than the expected one fails the benchmark. */
 export function start(rig: Rig, [command = '', ...args]: readonly string[], expectedCode = 0): Running {
   const auditStart = statSync(rig.testbed.auditLog, { throwIfNoEntry: false })?.size ?? 0;
-  const [cpuBefore, bytesBefore] = [cpuOf('self').children, rig.relay.traffic().received];
+  const cpuBefore = cpuOf('self').children;
+  const bytesBefore = rig.relay.traffic().received;
   const began = performance.now();
   const child = spawn(command, args, { env: rig.env, stdio: ['ignore', 'pipe', 'pipe'] });
   const pid = child.pid ?? 0;
@@ -104,8 +105,8 @@ export function median(values: readonly number[]): number {
   return ((sorted[Math.floor(middle)] ?? 0) + (sorted[Math.ceil(middle)] ?? 0)) / 2;
 }
 
-/** Takes turns between the contenders, so that a busy spell hits them all, and returns each one's medians. */
-export async function inTurns<Name extends string>(
+/** Alternates between the programs, so that a busy spell affects them all, and returns each one's medians. */
+export async function measureAlternately<Name extends string>(
   runs: number,
   contenders: Readonly<Record<Name, (run: number) => Promise<Sample>>>,
 ): Promise<Record<Name, Sample>> {

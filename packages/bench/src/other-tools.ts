@@ -3,10 +3,10 @@
 import { copyFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { ensureHelm, ensureOpenTofu } from '@rollout-await/testbed';
-import { inTurns, type Sample, start } from './measure.js';
+import { measureAlternately, type Sample, start } from './measure.js';
 import type { Figure, Result } from './result.js';
 import type { Rig } from './rig.js';
-import { deployment, IMAGE, put } from './workloads.js';
+import { applyObjects, deployment, IMAGE } from './workloads.js';
 
 const RUNS = 21;
 const WRONG_TAG = 'busybox:missing';
@@ -56,9 +56,9 @@ async function tofuApply(rig: Rig): Promise<Tool> {
 export async function runOverhead(rig: Rig): Promise<Result> {
   const helm = await helmUpgrade(rig);
   const namespace = 'run';
-  await put(rig.api, namespace, []);
+  await applyObjects(rig.api, namespace, []);
   await start(rig, helm(namespace, IMAGE)).done;
-  const samples = await inTurns(RUNS, {
+  const samples = await measureAlternately(RUNS, {
     Helm: (index) => start(rig, helm(namespace, `busybox:a${index}`)).done,
     'Helm under `run`': (index) =>
       start(rig, [rig.plugin, 'run', '-n', namespace, '--', ...helm(namespace, `busybox:b${index}`)]).done,
@@ -78,7 +78,7 @@ export async function timeToCause(rig: Rig): Promise<Result> {
     for (const isWrapped of [false, true]) {
       const namespace = `wrong-tag-${name.toLowerCase()}-${isWrapped}`;
       const contender = `${name} ${isWrapped ? 'under `run`' : 'alone'}`;
-      await put(rig.api, namespace, []);
+      await applyObjects(rig.api, namespace, []);
       await start(rig, tool(namespace, IMAGE)).done;
       const command = [...(isWrapped ? [rig.plugin, 'run', '-n', namespace, '--'] : []), ...tool(namespace, WRONG_TAG)];
       const began = performance.now();

@@ -1,10 +1,10 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { kubeconfigText } from '@rollout-await/testbed';
-import { inTurns, start } from './measure.js';
+import { measureAlternately, start } from './measure.js';
 import type { Result } from './result.js';
 import type { Rig } from './rig.js';
-import { configMaps, put } from './workloads.js';
+import { applyObjects, configMaps } from './workloads.js';
 
 const NAME = 'few-seats';
 const RUNS = 5;
@@ -14,7 +14,7 @@ async function tokenWithFewSeats({ api }: Rig): Promise<string | undefined> {
   const create = (apiVersion: string, kind: string, fields: object = {}): Promise<void> =>
     api.apply({ apiVersion, kind, metadata: { name: NAME }, ...fields }, 'bench', NAME);
   const account = { namespace: NAME, name: NAME };
-  await put(api, NAME, []);
+  await applyObjects(api, NAME, []);
   await create('v1', 'ServiceAccount');
   await create('rbac.authorization.k8s.io/v1', 'ClusterRoleBinding', {
     subjects: [{ kind: 'ServiceAccount', ...account }],
@@ -61,10 +61,10 @@ export async function applyThrottled(rig: Rig): Promise<Result> {
     kubectl: (index: number) => start(rig, [rig.kubectl, ...words('kubectl', `r${index}`), '--server-side']).done,
   };
   for (const [tool, run] of Object.entries(programs)) {
-    await put(rig.api, `${NAME}-${tool}`, []);
+    await applyObjects(rig.api, `${NAME}-${tool}`, []);
     await run(-1);
   }
-  const samples = await inTurns(RUNS, programs);
+  const samples = await measureAlternately(RUNS, programs);
   const value = samples.ours.ms / samples.kubectl.ms;
   const figures = [{ what: 'time, to `kubectl apply --server-side`', value, unit: 'x' }];
   return { work: 'Apply 300 changed ConfigMaps while throttled', samples, figures };

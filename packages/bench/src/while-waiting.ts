@@ -3,11 +3,11 @@ import { makeInformer, PatchStrategy, setHeaderOptions, type V1Deployment } from
 import { median, type Running, start } from './measure.js';
 import type { Result } from './result.js';
 import { type Rig, ROUND_TRIP_MS } from './rig.js';
-import { deployment, GATE, put } from './workloads.js';
+import { applyObjects, deployment, GATE } from './workloads.js';
 
 /** Starts a wait on a Deployment that only its readiness gate holds back. */
 async function heldWait(rig: Rig, name: string, expectedCode: number, replicas = 1): Promise<Running> {
-  await put(rig.api, 'held', [deployment(name, { isGated: true, replicas })]);
+  await applyObjects(rig.api, 'held', [deployment(name, { isGated: true, replicas })]);
   const wait = start(rig, [rig.plugin, `deploy/${name}`, '-n', 'held'], expectedCode);
   await wait.untilOutput(/Readiness gate/);
   return wait;

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { V1PodList } from '@kubernetes/client-node';
-import { inTurns, SLOW_RUNS, start } from './measure.js';
+import { measureAlternately, SLOW_RUNS, start } from './measure.js';
 import type { Result } from './result.js';
 import type { Rig } from './rig.js';
-import { deployments, IMAGE, type Named, put, rollOut } from './workloads.js';
+import { applyObjects, deployments, IMAGE, type Named, rollOut } from './workloads.js';
 
 const NAMESPACE = 'why';
 const APP = { name: 'app', image: IMAGE };
@@ -49,7 +49,7 @@ function service({ metadata: { name } }: Named): Named {
 export async function whyBroken(rig: Rig): Promise<Result> {
   const healthy = deployments(180);
   await rollOut(rig.api, NAMESPACE, healthy);
-  await put(rig.api, NAMESPACE, [
+  await applyObjects(rig.api, NAMESPACE, [
     CLAIM,
     ...Array.from({ length: 20 }, (_, index) => broken(index)),
     ...healthy.map(service),
@@ -57,7 +57,7 @@ export async function whyBroken(rig: Rig): Promise<Result> {
   const isLooping = ({ items }: V1PodList): boolean =>
     items.filter(({ status }) => (status?.containerStatuses?.[0]?.restartCount ?? 0) >= 2).length >= 4;
   while (!isLooping(await rig.api.core.listNamespacedPod({ namespace: NAMESPACE }))) await sleep(1000);
-  const samples = await inTurns(SLOW_RUNS, {
+  const samples = await measureAlternately(SLOW_RUNS, {
     ours: () => start(rig, [rig.plugin, 'why', '-n', NAMESPACE, '--grace=0s'], 1).done,
     kubectl: () => start(rig, [rig.kubectl, 'describe', 'pods', '-n', NAMESPACE]).done,
   });

@@ -56,7 +56,7 @@ export function configMaps(amount: number, release: string): readonly Named[] {
   }));
 }
 
-export async function put(api: Client, namespace: string, objects: readonly Named[]): Promise<void> {
+export async function applyObjects(api: Client, namespace: string, objects: readonly Named[]): Promise<void> {
   await api.apply({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } }, 'bench');
   const account = { namespace, name: 'default' };
   while (!(await api.core.readNamespacedServiceAccount(account).catch(ignoreNotFound))) await sleep(50);
@@ -65,7 +65,7 @@ export async function put(api: Client, namespace: string, objects: readonly Name
 
 /** Writes Deployments, and resolves once their pods are all available. */
 export async function rollOut(api: Client, namespace: string, objects: readonly Named[]): Promise<void> {
-  await put(api, namespace, objects);
+  await applyObjects(api, namespace, objects);
   const isDone = ({ spec, status }: V1Deployment): boolean => status?.availableReplicas === spec?.replicas;
   while (!(await api.list<V1Deployment>('apps/v1', 'Deployment', namespace)).items.every(isDone))
     await sleep(200 + objects.length * 2);

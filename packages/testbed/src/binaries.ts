@@ -9,7 +9,7 @@ import { TestbedError } from './errors.js';
 export interface BinaryOptions {
   /** Default: `TESTBED_KUBERNETES`, or else 1.34.3. */
   readonly kubernetes?: string;
-  /** Told when a download begins. Default: a line on stderr. */
+  /** Called when a download begins. Default: a line on stderr. */
   readonly onInstall?: (message: string) => void;
   /** Default: `process.env`. */
   readonly env?: NodeJS.ProcessEnv;
@@ -109,7 +109,7 @@ async function install({ name, programs, packages }: Toolset, options: BinaryOpt
     const args = ['create', '--yes', '--quiet', '--prefix', prefix, '--override-channels', '--channel', 'conda-forge'];
     await promisify(execFile)(installer, [...args, ...packages], { env, maxBuffer: 64 << 20 });
     if (!isComplete(join(prefix, 'bin'))) throw new Error(`the packages lack one of ${programs.join(', ')}`);
-    // Only a broken link is replaced: removing one that is absent now could remove a rival's.
+    // Only a broken link is replaced: removing one that is absent now could remove one that another process has just made.
     if (lstatSync(link, { throwIfNoEntry: false }) && !isComplete(bin)) rmSync(link);
     symlinkSync(join(basename(staging), 'env'), link);
   } catch (error) {

@@ -31,7 +31,7 @@ export function issueClientCertificate(ca: KeyPair, user: string, groups: readon
 }
 
 async function generate(...[subject, options]: Parameters<Generate>): Promise<KeyPair> {
-  // Loaded late: every test file imports this package, and few issue certificates.
+  // This is loaded lazily, because every test file imports this package, and few issue certificates.
   const selfsigned = await import('selfsigned');
   const notBeforeDate = new Date(Date.now() - 60_000);
   const pems = await selfsigned.generate(subject, { keyType: 'ec', algorithm: 'sha256', notBeforeDate, ...options });

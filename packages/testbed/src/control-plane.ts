@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createAuthority, issueClientCertificate, issueServerCertificate, type KeyPair } from './certificates.js';
 import { type Connection, kubeconfigText } from './connection.js';
-import type { Program } from './keeper.js';
+import type { Program } from './supervisor.js';
 
 export interface Ports {
   readonly api: number;
@@ -38,7 +38,8 @@ export async function writeConfiguration(
     ca: ca.cert,
     token: randomBytes(24).toString('hex'),
   });
-  const [admin, internal] = [user(), user()];
+  const admin = user();
+  const internal = user();
   const files = {
     'ca.crt': ca.cert,
     'ca.key': ca.key,
@@ -56,7 +57,8 @@ export async function writeConfiguration(
 }
 
 export function etcd(bin: string, ports: Ports): Program {
-  const [client, peer] = [`http://127.0.0.1:${ports.etcd}`, `http://127.0.0.1:${ports.etcdPeer}`];
+  const client = `http://127.0.0.1:${ports.etcd}`;
+  const peer = `http://127.0.0.1:${ports.etcdPeer}`;
   const flags = {
     'data-dir': 'etcd',
     'listen-client-urls': client,
@@ -64,11 +66,11 @@ export function etcd(bin: string, ports: Ports): Program {
     'listen-peer-urls': peer,
     'initial-advertise-peer-urls': peer,
     'initial-cluster': `default=${peer}`,
-    // A lone member still sits out an election before it serves.
+    // A single member still waits for an election before it serves.
     'heartbeat-interval': 20,
     'election-timeout': 100,
   };
-  // As variables, because an etcd that does not know one ignores it.
+  // These are variables and not flags, because an etcd that does not know a variable ignores it.
   return program(bin, 'etcd', flags, {
     ETCD_UNSAFE_NO_FSYNC: 'true',
     ETCD_EXPERIMENTAL_WATCH_PROGRESS_NOTIFY_INTERVAL: '1s',

@@ -12,11 +12,11 @@ import { Client } from './client.js';
 import type { Connection } from './connection.js';
 import { apiServer, controllerManager, etcd, type Ports, scheduler, writeConfiguration } from './control-plane.js';
 import { TestbedError } from './errors.js';
-import { type Keeper, lastLines, startKeeper } from './keeper.js';
 import type { NodeSettings } from './node/host.js';
+import { lastLines, type Supervisor, startSupervisor } from './supervisor.js';
 
 export interface TestbedOptions extends BinaryOptions {
-  /** How many Node objects the stand-in keeps. Default: 1. */
+  /** How many Node objects the stand-in registers. Default: 1. */
   readonly nodes?: number;
   /** Default: 1000. */
   readonly podsPerNode?: number;
@@ -53,7 +53,7 @@ export async function startTestbed(options: TestbedOptions = {}): Promise<Testbe
     try {
       return await start(bin, options);
     } catch (error) {
-      // A port is only known to have been free a moment ago.
+      // Another process may have taken a port since it was found to be free.
       if (attempt === 3 || !String(error).includes('address already in use')) throw error;
     }
   }
@@ -62,23 +62,23 @@ export async function startTestbed(options: TestbedOptions = {}): Promise<Testbe
 async function start(bin: string, options: TestbedOptions): Promise<Testbed> {
   const { nodes = 1, podsPerNode = 1000, events = true, apiServerFlags = [] } = options;
   const folder = mkdtempSync(join(tmpdir(), 'testbed-'));
-  const keeper = startKeeper(folder);
+  const supervisor = startSupervisor(folder);
   let api: Client | undefined;
   const stop = async (): Promise<void> => {
     api?.close();
-    await keeper.stop();
+    await supervisor.stop();
   };
 
   try {
     const ports = await freePorts();
-    keeper.start(etcd(bin, ports));
+    supervisor.start(etcd(bin, ports));
     const { ca, serving, admin, internal } = await writeConfiguration(folder, ports);
     const client = new Client(internal);
     api = client;
     const awaitReady = (name: string, isReady: () => Promise<unknown>): Promise<void> =>
-      poll(keeper, join(folder, `${name}.log`), name, isReady);
+      poll(supervisor, join(folder, `${name}.log`), name, isReady);
     const startApiServer = async (): Promise<void> => {
-      keeper.start(apiServer(bin, ports, apiServerFlags));
+      supervisor.start(apiServer(bin, ports, apiServerFlags));
       await awaitReady('kube-apiserver', () => new Health(client.kubeConfig).readyz({}));
     };
 
@@ -86,9 +86,9 @@ async function start(bin: string, options: TestbedOptions): Promise<Testbed> {
     const settings: NodeSettings = { connection: internal, serving, nodes, podsPerNode, events };
     writeFileSync(join(folder, 'node.json'), JSON.stringify(settings), { mode: 0o600 });
     const main = fileURLToPath(new URL('node/main.js', import.meta.url));
-    keeper.start({ name: 'node', command: process.execPath, args: [main, 'node.json'] });
-    keeper.start(controllerManager(bin));
-    keeper.start(scheduler(bin));
+    supervisor.start({ name: 'node', command: process.execPath, args: [main, 'node.json'] });
+    supervisor.start(controllerManager(bin));
+    supervisor.start(scheduler(bin));
     await awaitReady('kube-controller-manager', () =>
       client.core.readNamespacedServiceAccount({ namespace: 'default', name: 'default' }),
     );
@@ -106,7 +106,7 @@ async function start(bin: string, options: TestbedOptions): Promise<Testbed> {
       folder,
       issueClientCertificate: (user, groups) => issueClientCertificate(ca, user, groups),
       async restartApiServer(whileDown) {
-        await keeper.kill('kube-apiserver');
+        await supervisor.kill('kube-apiserver');
         try {
           await whileDown?.();
         } finally {
@@ -121,10 +121,10 @@ async function start(bin: string, options: TestbedOptions): Promise<Testbed> {
   }
 }
 
-async function poll(keeper: Keeper, log: string, name: string, isReady: () => Promise<unknown>): Promise<void> {
+async function poll(supervisor: Supervisor, log: string, name: string, isReady: () => Promise<unknown>): Promise<void> {
   const deadline = Date.now() + START_TIMEOUT_MS;
   while (!(await Promise.race([isReady().catch(() => false), sleep(5000, false, { ref: false })]))) {
-    keeper.check();
+    supervisor.check();
     if (Date.now() > deadline) throw new TestbedError('StartFailed', `${name} did not get ready:\n${lastLines(log)}`);
     await sleep(100);
   }

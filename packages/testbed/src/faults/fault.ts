@@ -33,7 +33,7 @@ export type Fault =
   /** Lowers the `limit` of a list that has one. */
   | { readonly type: 'smallPages'; readonly size: number };
 
-/** Decides what befalls a request. With `undefined` it passes untouched. */
+/** Chooses the fault for a request. With `undefined`, the request passes unchanged. */
 export type FaultPlan = (request: SeenRequest) => Fault | undefined | false;
 
 export function statusOf(code: number, message = `injected ${code}`): object {

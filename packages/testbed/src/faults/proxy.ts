@@ -21,7 +21,7 @@ export interface FaultProxyOptions {
   readonly prefix?: string;
 }
 
-/** A front end on 127.0.0.1 that ends TLS, so that it can spoil single requests. */
+/** A front end on 127.0.0.1 that ends TLS, so that it can make single requests fail. */
 export interface FaultProxy {
   readonly connection: Connection;
   /** The TCP relay in front of it, for faults of whole connections. */

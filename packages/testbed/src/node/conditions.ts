@@ -8,7 +8,7 @@ export interface Observed {
   readonly status: ContainerStatus;
 }
 
-/** Nulls, because a patch has to clear the reason and message of a condition that has turned true. */
+/** The reason and message may be null, because a patch has to clear them when a condition turns true. */
 export interface Condition {
   readonly type: string;
   readonly status: 'True' | 'False';
@@ -16,7 +16,7 @@ export interface Condition {
   readonly message: string | null;
 }
 
-type Obstacle = { readonly reason?: string; readonly message?: string } | undefined;
+type FalseBecause = { readonly reason?: string; readonly message?: string } | undefined;
 
 /** The conditions that a kubelet owns. */
 export function conditionsOf(
@@ -25,24 +25,27 @@ export function conditionsOf(
   hasSandbox: boolean,
   containers: readonly Observed[],
 ): Condition[] {
-  const unready = readinessObstacle(phase, containers);
+  const unready = whyNotReady(phase, containers);
   return [
     condition('PodReadyToStartContainers', hasSandbox ? undefined : {}),
-    { ...condition('Initialized', initObstacle(containers)), ...(phase === 'Succeeded' && { reason: 'PodCompleted' }) },
-    condition('Ready', unready ?? gateObstacle(pod)),
+    {
+      ...condition('Initialized', whyNotInitialized(containers)),
+      ...(phase === 'Succeeded' && { reason: 'PodCompleted' }),
+    },
+    condition('Ready', unready ?? whyGatesAreClosed(pod)),
     condition('ContainersReady', unready),
     condition('PodScheduled', undefined),
   ];
 }
 
-function condition(type: string, obstacle: Obstacle): Condition {
-  const { reason = null, message = null } = obstacle ?? {};
-  return { type, status: obstacle ? 'False' : 'True', reason, message };
+function condition(type: string, falseBecause: FalseBecause): Condition {
+  const { reason = null, message = null } = falseBecause ?? {};
+  return { type, status: falseBecause ? 'False' : 'True', reason, message };
 }
 
 const names = (containers: readonly Observed[]): string => `[${containers.map(({ status }) => status.name).join(' ')}]`;
 
-function initObstacle(containers: readonly Observed[]): Obstacle {
+function whyNotInitialized(containers: readonly Observed[]): FalseBecause {
   // A sidecar that crashes later does not undo initialization.
   if (containers.some(({ role, status }) => role === 'main' && status.containerID)) return undefined;
   const pending = containers.filter(
@@ -52,7 +55,7 @@ function initObstacle(containers: readonly Observed[]): Obstacle {
   return { reason: 'ContainersNotInitialized', message: `containers with incomplete status: ${names(pending)}` };
 }
 
-function readinessObstacle(phase: Phase, containers: readonly Observed[]): Obstacle {
+function whyNotReady(phase: Phase, containers: readonly Observed[]): FalseBecause {
   if (phase === 'Succeeded') return { reason: 'PodCompleted' };
   if (phase === 'Failed') return { reason: 'PodFailed' };
   const unready = containers.filter(({ role, status }) => role !== 'init' && !status.ready);
@@ -60,12 +63,12 @@ function readinessObstacle(phase: Phase, containers: readonly Observed[]): Obsta
   return { reason: 'ContainersNotReady', message: `containers with unready status: ${names(unready)}` };
 }
 
-function gateObstacle({ spec, status }: Pod): Obstacle {
-  const complaints = (spec.readinessGates ?? []).flatMap(({ conditionType }) => {
+function whyGatesAreClosed({ spec, status }: Pod): FalseBecause {
+  const messages = (spec.readinessGates ?? []).flatMap(({ conditionType }) => {
     const found = status?.conditions?.find(({ type }) => type === conditionType);
     if (!found) return [`corresponding condition of pod readiness gate "${conditionType}" does not exist.`];
     if (found.status === 'True') return [];
     return [`the status of pod readiness gate "${conditionType}" is not "True", but ${found.status}`];
   });
-  return complaints.length > 0 ? { reason: 'ReadinessGatesNotReady', message: complaints.join(', ') } : undefined;
+  return messages.length > 0 ? { reason: 'ReadinessGatesNotReady', message: messages.join(', ') } : undefined;
 }

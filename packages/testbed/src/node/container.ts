@@ -24,7 +24,7 @@ const BACK_OFF_RESET_MS = 600_000;
 
 /** One container of a pod, through all its restarts. */
 export class Container {
-  /** The runs that the status tells of. */
+  /** The runs that the status describes. */
   current: Run | undefined;
   previous: Run | undefined;
   /** The newest run, which the status may not show yet. */
@@ -45,8 +45,8 @@ export class Container {
     this.waiting = { reason: pod.object.spec.initContainers?.length ? 'PodInitializing' : 'ContainerCreating' };
   }
 
-  /** Runs the container until its restart policy lets it rest, or `stop` aborts. */
-  async live(stop: AbortSignal): Promise<void> {
+  /** Runs the container until its restart policy does not restart it, or `stop` aborts. */
+  async runToEnd(stop: AbortSignal): Promise<void> {
     for (let backOff = 0; ; backOff = nextBackOff(backOff)) {
       const image = await prepare(this, stop);
       if (!image) return;
@@ -56,7 +56,7 @@ export class Container {
       const run = this.start(image, spec);
       const failure = run.terminated ? run.terminated.message : await supervise(this, run, stop);
       const exitCode = run.terminated?.exitCode;
-      this.show(run);
+      this.setCurrentRun(run);
       this.flags = { started: false, ready: this.role === 'init' && exitCode === 0 };
       if (stop.aborted || (!this.restartsAfter(exitCode) && run.spec.image === this.spec.image)) return;
       if (failure) this.wait(run.process ? 'PostStartHookError' : 'RunContainerError', failure);
@@ -78,11 +78,11 @@ export class Container {
 
   wait(reason: string, message: string): void {
     this.waiting = { reason, message };
-    this.pod.report();
+    this.pod.reportStatus();
   }
 
-  /** Makes a run the one that the status tells of. */
-  show(run: Run): void {
+  /** Makes this the run that the status describes. */
+  setCurrentRun(run: Run): void {
     this.waiting = undefined;
     if (run === this.current) return;
     if (this.current) this.restartCount++;
@@ -90,11 +90,11 @@ export class Container {
     this.current = run;
   }
 
-  mark(flags: { started?: boolean; ready?: boolean }): void {
+  setFlags(flags: { started?: boolean; ready?: boolean }): void {
     const next = { ...this.flags, ...flags };
     if (next.ready === this.flags.ready && next.started === this.flags.started) return;
     this.flags = next;
-    this.pod.report();
+    this.pod.reportStatus();
     if (next.started) this.onStarted?.();
   }
 
@@ -145,8 +145,8 @@ export class Container {
     const { name } = this.spec;
     const pod = describePod(this.pod.object);
     if (seconds > 0) this.event('Warning', 'BackOff', `Back-off restarting failed container ${name} in pod ${pod}`);
-    this.pod.report();
-    // From 1.34 the exit stays on show until the kubelet's next sync, which is most of an early back-off.
+    this.pod.reportStatus();
+    // From 1.34 the exit stays in the status until the kubelet's next sync, which is most of an early back-off.
     const exitShownFor = seconds > 0 && this.pod.host.minor >= 34 ? Math.min(seconds - 1, 12) : 1;
     if (!(await pause(exitShownFor, stop)) || seconds === 0) return;
     this.wait('CrashLoopBackOff', `back-off ${goDuration(seconds)} restarting failed container=${name} pod=${pod}`);

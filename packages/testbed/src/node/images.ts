@@ -51,7 +51,7 @@ export class Images {
     return this.present.has(image.reference);
   }
 
-  /** Resolves to containerd's complaint, if it has one. */
+  /** Resolves to containerd's error message, if the pull fails. */
   async pull({ registry, reference, version }: Image, signal: AbortSignal): Promise<string | undefined> {
     const since = this.firstAsked.get(reference) ?? Date.now();
     this.firstAsked.set(reference, since);

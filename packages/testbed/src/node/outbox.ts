@@ -118,7 +118,7 @@ export class Outbox {
         if (!this.closed) this.queue.unshift(write);
         return false;
       }
-      // These three mean that the pod or its namespace is on its way out.
+      // These three mean that the pod or its namespace is being deleted.
       if (![403, 404, 409].includes(error.code)) console.error(error.message);
     }
     return true;

@@ -1,5 +1,4 @@
 import { setMaxListeners } from 'node:events';
-import { rejectionOf } from './admission.js';
 import { type Condition, conditionsOf, type Phase } from './conditions.js';
 import { Container } from './container.js';
 import type { Host, Pod } from './host.js';
@@ -13,19 +12,29 @@ const DEADLINE = {
   message: 'Pod was active on the node longer than the specified deadline',
 };
 const LONGEST_MOUNT_RETRY_SECONDS = 4;
-let addresses = 1;
+let addressCount = 1;
+
+/** What a kubelet allows unless it is told to allow more (`pkg/kubelet/sysctl/safe_sysctls.go`). */
+const SAFE_SYSCTL =
+  /^(kernel\.shm_rmid_forced|net\.ipv4\.(ip_local_(port_range|reserved_ports)|ip_unprivileged_port_start|ping_group_range|tcp_(syncookies|fin_timeout|keepalive_\w+|[rw]mem)))$/;
+
+/** Why the node will not run this pod at all, if it will not. */
+export function admissionFailure({ spec }: Pod): { reason: string; message: string } | undefined {
+  const unsafe = spec.securityContext?.sysctls?.find(({ name }) => !SAFE_SYSCTL.test(name));
+  return unsafe && { reason: 'SysctlForbidden', message: `forbidden sysctl: "${unsafe.name}" not allowlisted` };
+}
 
 /** Takes one pod from its binding to its deletion. */
 export class PodWorker {
   readonly outbox: Outbox;
   readonly containers: readonly Container[];
-  readonly ip = `10.${244 + (++addresses >> 16)}.${(addresses >> 8) & 255}.${addresses & 255}`;
+  readonly ip = `10.${244 + (++addressCount >> 16)}.${(addressCount >> 8) & 255}.${addressCount & 255}`;
   private readonly stop = new AbortController();
   private readonly volumes = new Map<string, Volume>();
   private readonly transitions = new Map<string, { status: string; at: string }>();
   private readonly startTime = timestamp();
   private readonly finished: Promise<void>;
-  private readonly rejection: ReturnType<typeof rejectionOf>;
+  private readonly rejection: ReturnType<typeof admissionFailure>;
   private hasSandbox = false;
   private hasAddress = false;
   private deleting = false;
@@ -42,8 +51,8 @@ export class PodWorker {
       ...initContainers.map((spec) => new Container(this, spec, spec.restartPolicy === 'Always' ? 'sidecar' : 'init')),
       ...containers.map((spec) => new Container(this, spec, 'main')),
     ];
-    this.rejection = rejectionOf(object);
-    this.finished = this.live().catch((error: unknown) => console.error(error));
+    this.rejection = admissionFailure(object);
+    this.finished = this.runToEnd().catch((error: unknown) => console.error(error));
     this.update(object);
   }
 
@@ -52,7 +61,7 @@ export class PodWorker {
     this.object = object;
     const specs = [...(object.spec.initContainers ?? []), ...object.spec.containers];
     for (const [index, spec] of specs.entries()) this.containers[index]?.update(spec);
-    if (object.spec.readinessGates || object.metadata.generation !== before.metadata.generation) this.report();
+    if (object.spec.readinessGates || object.metadata.generation !== before.metadata.generation) this.reportStatus();
     if (!object.metadata.deletionTimestamp || this.deleting) return;
     this.deleting = true;
     this.stop.abort('deleted');
@@ -81,7 +90,7 @@ export class PodWorker {
     return this.containers.flatMap(({ latest }) => (latest && !latest.terminated ? [latest.machine] : []));
   }
 
-  report(): void {
+  reportStatus(): void {
     if (this.rejection) return;
     const observed = this.containers.map((container) => ({ role: container.role, status: container.status() }));
     const main = observed.filter(({ role }) => role === 'main').map(({ status }) => status);
@@ -113,7 +122,7 @@ export class PodWorker {
     return at;
   }
 
-  private async live(): Promise<void> {
+  private async runToEnd(): Promise<void> {
     if (this.rejection) {
       const { reason, message } = this.rejection;
       this.outbox.event('Warning', reason, message);
@@ -126,7 +135,7 @@ export class PodWorker {
       return;
     }
     const { signal } = this.stop;
-    this.report();
+    this.reportStatus();
     void this.enforceDeadline();
     if (await this.mountVolumes()) {
       this.hasSandbox = true;
@@ -141,7 +150,7 @@ export class PodWorker {
     this.end =
       signal.reason === DEADLINE ? { phase: 'Failed', ...DEADLINE } : { phase: succeeded ? 'Succeeded' : 'Failed' };
     this.stop.abort('finished');
-    this.report();
+    this.reportStatus();
   }
 
   private async enforceDeadline(): Promise<void> {
@@ -168,16 +177,16 @@ export class PodWorker {
     for (const container of this.containers) {
       if (container.role === 'main' || !initialized || signal.aborted) break;
       if (container.role === 'init') {
-        await container.live(signal);
+        await container.runToEnd(signal);
         initialized = container.current?.terminated?.exitCode === 0;
-        if (initialized) this.report();
+        if (initialized) this.reportStatus();
         continue;
       }
       const stop = new AbortController();
       await new Promise<void>((resolve) => {
         container.onStarted = resolve;
         signal.addEventListener('abort', () => resolve());
-        sidecars.unshift({ stop, ended: container.live(stop.signal) });
+        sidecars.unshift({ stop, ended: container.runToEnd(stop.signal) });
       });
     }
 
@@ -185,9 +194,9 @@ export class PodWorker {
     let running = main.length;
     await Promise.all(
       main.map(async (container) => {
-        await container.live(signal);
+        await container.runToEnd(signal);
         // The last exit is reported together with the final phase.
-        if (--running > 0 || sidecars.length > 0) this.report();
+        if (--running > 0 || sidecars.length > 0) this.reportStatus();
       }),
     );
     for (const { stop, ended } of sidecars) {

@@ -3,7 +3,7 @@ import { type Image, parseImage } from './images.js';
 import { configFailure, keyReader } from './references.js';
 import { nextBackOff, pause } from './time.js';
 
-/** The kubelet takes 10 to 15 s to try again, which tests would only sit through. */
+/** The kubelet takes 10 to 15 s to try again, which would only slow the tests down. */
 const RETRY_SECONDS = 2;
 
 /** Waits until a container has its image and configuration, reporting what it lacks. `undefined` if stopped first. */

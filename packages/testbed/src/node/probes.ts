@@ -5,16 +5,17 @@ import type { Machine } from './machine.js';
 import { Process, startFailure } from './process.js';
 import { pause } from './time.js';
 
-export interface Target {
+export interface ProbeTarget {
   readonly spec: ContainerSpec;
   readonly machine: Machine;
   readonly podIP: string;
   /** Every running container of the pod, since they share its ports. */
-  neighbours(): readonly Machine[];
+  podMachines(): readonly Machine[];
 }
 
 /** `errored` is a probe that could not be run at all, which counts neither way. */
-export type Answer = { readonly result: 'passed' } | { readonly result: 'failed' | 'errored'; readonly why: string };
+export type ProbeResult =
+  { readonly result: 'passed' } | { readonly result: 'failed' | 'errored'; readonly why: string };
 
 /** Runs a command inside a container. The code is `undefined` if it timed out. */
 export async function execute(
@@ -40,7 +41,7 @@ export function execFailure(argv: readonly string[]): string | undefined {
   return `rpc error: code = Unknown desc = failed to exec in container: ${exec}: ${failure}`;
 }
 
-export async function ask(probe: V1Probe, target: Target, signal: AbortSignal): Promise<Answer> {
+export async function runProbe(probe: V1Probe, target: ProbeTarget, signal: AbortSignal): Promise<ProbeResult> {
   const { exec, httpGet, tcpSocket, grpc, timeoutSeconds = 1 } = probe;
   if (exec) {
     const argv = exec.command ?? [];
@@ -61,7 +62,7 @@ export async function ask(probe: V1Probe, target: Target, signal: AbortSignal): 
   }
   const path = httpGet?.path ?? '/';
   const status = target
-    .neighbours()
+    .podMachines()
     .map((machine) => machine.request(port, path))
     .find(Boolean);
   if (!status) {
@@ -72,26 +73,26 @@ export async function ask(probe: V1Probe, target: Target, signal: AbortSignal): 
   return { result: 'failed', why: `HTTP probe failed with statuscode: ${status}` };
 }
 
-/** Yields each time a probe's threshold of like answers in a row is met, until the signal aborts. */
-export async function* outcomes(
+/** Yields each time a probe's threshold of equal results in a row is met, until the signal aborts. */
+export async function* probeOutcomes(
   probe: V1Probe,
-  target: Target,
+  target: ProbeTarget,
   startedAt: number,
   signal: AbortSignal,
-  complain: (message: string) => void,
+  onFailure: (message: string) => void,
 ): AsyncGenerator<boolean> {
   const { initialDelaySeconds = 0, periodSeconds = 10, successThreshold = 1, failureThreshold = 3 } = probe;
   let last: boolean | undefined;
   let streak = 0;
   let delay = Math.max(0, initialDelaySeconds - (Date.now() - startedAt) / 1000);
   for (; await pause(delay, signal); delay = periodSeconds) {
-    const answer = await ask(probe, target, signal);
+    const answer = await runProbe(probe, target, signal);
     if (signal.aborted) return;
     if (answer.result === 'errored') {
-      complain(`probe errored and resulted in unknown state: ${answer.why}`);
+      onFailure(`probe errored and resulted in unknown state: ${answer.why}`);
       continue;
     }
-    if (answer.result === 'failed') complain(`probe failed: ${answer.why}`);
+    if (answer.result === 'failed') onFailure(`probe failed: ${answer.why}`);
     const passed = answer.result === 'passed';
     streak = passed === last ? streak + 1 : 1;
     last = passed;

@@ -7,7 +7,7 @@ const FOREVER = Number.POSITIVE_INFINITY;
 
 const programName = (path: string): string => path.replace(/^\/bin\//, '');
 
-/** runc's complaint if the image has no such program. */
+/** runc's error message if the image has no such program. */
 export function startFailure([path = '']: readonly string[]): string | undefined {
   const name = programName(path);
   if (PROGRAMS.has(name) || ['sh', 'bash', 'sleep', 'serve'].includes(name)) return undefined;

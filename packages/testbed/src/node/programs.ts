@@ -6,14 +6,14 @@ const operands = (args: readonly string[]): string[] => args.filter((arg) => !ar
 const option = (args: readonly string[], flag: string): string | undefined =>
   args.includes(flag) ? args[args.indexOf(flag) + 1] : undefined;
 
-/** A program that tries each path, and fails if any gave a complaint. */
+/** A program that tries each path, and fails if any attempt returns an error message. */
 function perPath(attempt: (path: string, ...rest: Parameters<Program>) => string | undefined): Program {
   return (args, machine, print) => {
     let code = 0;
     for (const path of operands(args)) {
-      const complaint = attempt(path, args, machine, print);
-      if (complaint === undefined) continue;
-      print(`${complaint}\n`);
+      const error = attempt(path, args, machine, print);
+      if (error === undefined) continue;
+      print(`${error}\n`);
       code = 1;
     }
     return code;

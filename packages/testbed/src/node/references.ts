@@ -7,7 +7,7 @@ type Kind = 'ConfigMap' | 'Secret';
 /** The keys of an object in the pod's namespace, or `undefined` if there is no such object. */
 export type KeyReader = (kind: Kind, name: string, isForVariable?: boolean) => Promise<readonly string[] | undefined>;
 
-interface Need {
+interface Reference {
   readonly kind: Kind;
   readonly name: string;
   readonly keys: readonly string[];
@@ -33,19 +33,19 @@ export function keyReader({ api, limit }: Host, namespace: string): KeyReader {
 
 /** Why the kubelet would not create this container: a CreateContainerConfigError. */
 export async function configFailure(pod: Pod, spec: ContainerSpec, read: KeyReader): Promise<string | undefined> {
-  const needs = [
-    ...(spec.envFrom ?? []).flatMap((from) => needsOf(from.configMapRef, from.secretRef)),
-    ...(spec.env ?? []).flatMap(({ valueFrom }) => needsOf(valueFrom?.configMapKeyRef, valueFrom?.secretKeyRef)),
+  const references = [
+    ...(spec.envFrom ?? []).flatMap((from) => referencesIn(from.configMapRef, from.secretRef)),
+    ...(spec.env ?? []).flatMap(({ valueFrom }) => referencesIn(valueFrom?.configMapKeyRef, valueFrom?.secretKeyRef)),
   ];
-  const noKey = ({ kind, name }: Need, key: string): string =>
+  const noKey = ({ kind, name }: Reference, key: string): string =>
     `couldn't find key ${key} in ${kind} ${pod.metadata.namespace}/${name}`;
-  return (await firstUnmet(needs, (kind, name) => read(kind, name, true), noKey)) ?? rootFailure(pod, spec);
+  return (await firstMissing(references, (kind, name) => read(kind, name, true), noKey)) ?? rootFailure(pod, spec);
 }
 
 /** A FailedMount message for each volume that cannot be set up. A volume that nothing mounts is never tried. */
 export async function mountFailures({ spec }: Pod, read: KeyReader): Promise<string[]> {
   const mounts = [...(spec.initContainers ?? []), ...spec.containers].flatMap(({ volumeMounts = [] }) => volumeMounts);
-  const noKey = ({ kind }: Need, key: string): string =>
+  const noKey = ({ kind }: Reference, key: string): string =>
     kind === 'Secret'
       ? `references non-existent secret key: ${key}`
       : `configmap references non-existent config key: ${key}`;
@@ -53,38 +53,38 @@ export async function mountFailures({ spec }: Pod, read: KeyReader): Promise<str
   for (const volume of spec.volumes ?? []) {
     // Every pod has a token volume, and checking it would cost a request per pod.
     if (volume.name.startsWith('kube-api-access-') || !mounts.some(({ name }) => name === volume.name)) continue;
-    const why = await firstUnmet(volumeNeeds(volume), read, noKey);
+    const why = await firstMissing(volumeReferences(volume), read, noKey);
     if (why) failures.push(`MountVolume.SetUp failed for volume "${volume.name}" : ${why}`);
   }
   return failures;
 }
 
-function volumeNeeds({ configMap, secret, projected }: Raw<V1Volume>): Need[] {
+function volumeReferences({ configMap, secret, projected }: Raw<V1Volume>): Reference[] {
   return [
-    ...needsOf(configMap, secret && { ...secret, name: secret.secretName }),
-    ...(projected?.sources ?? []).flatMap((source) => needsOf(source.configMap, source.secret)),
+    ...referencesIn(configMap, secret && { ...secret, name: secret.secretName }),
+    ...(projected?.sources ?? []).flatMap((source) => referencesIn(source.configMap, source.secret)),
   ];
 }
 
-function needsOf(configMap: Source | undefined, secret: Source | undefined): Need[] {
+function referencesIn(configMap: Source | undefined, secret: Source | undefined): Reference[] {
   const source = configMap ?? secret;
   if (!source?.name || source.optional) return [];
   const keys = source.key ? [source.key] : (source.items ?? []).map(({ key }) => key);
   return [{ kind: configMap ? 'ConfigMap' : 'Secret', name: source.name, keys }];
 }
 
-async function firstUnmet(
-  needs: readonly Need[],
+async function firstMissing(
+  references: readonly Reference[],
   read: KeyReader,
-  noKey: (need: Need, key: string) => string,
+  noKey: (reference: Reference, key: string) => string,
 ): Promise<string | undefined> {
-  for (const need of needs) {
-    const kind = need.kind.toLowerCase();
+  for (const reference of references) {
+    const kind = reference.kind.toLowerCase();
     try {
-      const keys = await read(need.kind, need.name);
-      if (!keys) return `${kind} "${need.name}" not found`;
-      const missing = need.keys.find((key) => !keys.includes(key));
-      if (missing) return noKey(need, missing);
+      const keys = await read(reference.kind, reference.name);
+      if (!keys) return `${kind} "${reference.name}" not found`;
+      const missing = reference.keys.find((key) => !keys.includes(key));
+      if (missing) return noKey(reference, missing);
     } catch {
       return `failed to sync ${kind} cache: timed out waiting for the condition`;
     }

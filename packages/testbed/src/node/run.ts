@@ -42,7 +42,11 @@ export class Run extends EventEmitter<{ line: [LogLine]; end: [] }> {
     }
     this.process = new Process(argv, machine, (text) => this.print(text));
     this.ended = this.process.exited.then((exitCode) => {
-      this.end({ exitCode, reason: exitCode === 0 ? 'Completed' : 'Error', message: this.lastWords(exitCode) });
+      this.end({
+        exitCode,
+        reason: exitCode === 0 ? 'Completed' : 'Error',
+        message: this.terminationMessage(exitCode),
+      });
     });
   }
 
@@ -54,7 +58,7 @@ export class Run extends EventEmitter<{ line: [LogLine]; end: [] }> {
     }
   }
 
-  private lastWords(exitCode: number): string | undefined {
+  private terminationMessage(exitCode: number): string | undefined {
     const written = this.machine.read(this.spec.terminationMessagePath ?? '/dev/termination-log');
     if (written || exitCode === 0 || this.spec.terminationMessagePolicy !== 'FallbackToLogsOnError') return written;
     const tail = this.log.slice(-80).map(({ text }) => text);

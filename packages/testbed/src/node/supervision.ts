@@ -1,7 +1,7 @@
 import type { V1LifecycleHandler, V1Probe } from '@kubernetes/client-node';
 import type { Container } from './container.js';
 import { describePod } from './host.js';
-import { execFailure, execute, outcomes, type Target } from './probes.js';
+import { execFailure, execute, type ProbeTarget, probeOutcomes } from './probes.js';
 import type { Run } from './run.js';
 import { pause } from './time.js';
 
@@ -10,7 +10,7 @@ const NOTICE_SECONDS = 0.05;
 const MINIMUM_GRACE_SECONDS = 2;
 const FOREVER = Number.POSITIVE_INFINITY;
 
-/** Sees a started run to its end: hooks, probes and termination. Resolves to the postStart hook's failure, if any. */
+/** Handles a started run until it ends: hooks, probes and termination. Resolves to the postStart hook's failure, if any. */
 export async function supervise(container: Container, run: Run, stop: AbortSignal): Promise<string | undefined> {
   const { pod } = container;
   const { spec, machine } = run;
@@ -18,7 +18,7 @@ export async function supervise(container: Container, run: Run, stop: AbortSigna
   const life = new AbortController();
   const { signal } = life;
   const ended = run.ended.then(() => life.abort('exited'));
-  const target: Target = { spec, machine, podIP: pod.ip, neighbours: () => pod.machines() };
+  const target: ProbeTarget = { spec, machine, podIP: pod.ip, podMachines: () => pod.machines() };
   let killing = false;
 
   async function runHook({ exec, sleep }: V1LifecycleHandler = {}): Promise<string | undefined> {
@@ -46,12 +46,12 @@ export async function supervise(container: Container, run: Run, stop: AbortSigna
   }
 
   const probe = (kind: string, settings: V1Probe): AsyncGenerator<boolean> =>
-    outcomes(settings, target, startedAt, signal, (message) => {
+    probeOutcomes(settings, target, startedAt, signal, (message) => {
       container.event('Warning', 'Unhealthy', `${kind} ${message}`);
     });
 
   async function probeReadiness(settings: V1Probe): Promise<void> {
-    for await (const passed of probe('Readiness', settings)) container.mark({ ready: passed });
+    for await (const passed of probe('Readiness', settings)) container.setFlags({ ready: passed });
   }
 
   async function probeAll(): Promise<void> {
@@ -60,7 +60,7 @@ export async function supervise(container: Container, run: Run, stop: AbortSigna
       const { value: passed } = await probe('Startup', startupProbe).next();
       if (!passed) return kill(`Container ${spec.name} failed startup probe, will be restarted`);
     }
-    container.mark({ started: true, ready: !readinessProbe && container.role !== 'init' });
+    container.setFlags({ started: true, ready: !readinessProbe && container.role !== 'init' });
     if (readinessProbe) void probeReadiness(readinessProbe);
     if (!livenessProbe) return;
     for await (const passed of probe('Liveness', livenessProbe)) {
@@ -79,9 +79,9 @@ export async function supervise(container: Container, run: Run, stop: AbortSigna
     await pause(NOTICE_SECONDS, signal);
     await kill('FailedPostStartHook');
   } else if (await pause(NOTICE_SECONDS, signal)) {
-    container.show(run);
+    container.setCurrentRun(run);
     void probeAll();
-    pod.report();
+    pod.reportStatus();
   }
   await ended;
   stop.removeEventListener('abort', onStop);

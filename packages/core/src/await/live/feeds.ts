@@ -48,7 +48,8 @@ export class Feeds {
       if (!this.#ownersOf.has(id)) scope.release(id);
     }
     const wanted = needs.map((need) => {
-      const [id, scope] = [needId(need), this.#scopeOf(need)];
+      const id = needId(need);
+      const scope = this.#scopeOf(need);
       addTo(this.#ownersOf, id, owner);
       if (scope.want(id, need)) this.#grown.add(scope);
       return { id, scope };

@@ -30,7 +30,8 @@ interface Preference {
 type KubercOptions = Pick<CredentialOptions, 'env' | 'kuberc' | 'onWarning'>;
 
 const ALLOW_ALL: PluginPolicy = { type: 'AllowAll' };
-const [POLICY, ALLOWLIST] = ['credentialPluginPolicy', 'credentialPluginAllowlist'];
+const POLICY = 'credentialPluginPolicy';
+const ALLOWLIST = 'credentialPluginAllowlist';
 
 /** What each version calls a command's defaults and their options, and the other fields that it has. */
 const VERSIONS = new Map([

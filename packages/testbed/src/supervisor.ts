@@ -10,22 +10,22 @@ export interface Program {
   readonly env?: NodeJS.ProcessEnv;
 }
 
-export type Order = { type: 'start'; program: Program } | { type: 'kill'; name: string };
-export type Exit = { name: string; how: string };
+export type SupervisorCommand = { type: 'start'; program: Program } | { type: 'kill'; name: string };
+export type ProgramExit = { name: string; how: string };
 
-export interface Keeper {
+export interface Supervisor {
   /** Runs a program in the folder, with its output in `NAME.log`. */
   start(program: Program): void;
   kill(name: string): Promise<void>;
-  /** Throws if a program ended unasked. */
+  /** Throws if a program has ended without being killed. */
   check(): void;
   /** Ends every program and removes the folder. */
   stop(): Promise<void>;
 }
 
-export function startKeeper(folder: string): Keeper {
-  // Detached, so that a signal to our process group leaves the keeper alive to clean up.
-  const keeper = fork(new URL('keeper-main.js', import.meta.url), [folder], {
+export function startSupervisor(folder: string): Supervisor {
+  // Detached, so that a signal to our process group leaves the supervisor alive to clean up.
+  const supervisor = fork(new URL('supervisor-main.js', import.meta.url), [folder], {
     detached: true,
     execArgv: [],
     stdio: ['ignore', 'ignore', 'inherit', 'ipc'],
@@ -33,22 +33,22 @@ export function startKeeper(folder: string): Keeper {
   const expected = new Map<string, () => void>();
   let failure: string | undefined;
 
-  keeper.on('message', ({ name, how }: Exit) => {
+  supervisor.on('message', ({ name, how }: ProgramExit) => {
     const resolve = expected.get(name);
     if (expected.delete(name)) resolve?.();
     else failure ??= `${name} ended (${how}):\n${lastLines(join(folder, `${name}.log`))}`;
   });
   const ended = new Promise<void>((resolve) => {
-    keeper.on('exit', (code) => {
+    supervisor.on('exit', (code) => {
       failure ??= 'The testbed has stopped.';
-      if (code !== 0 && keeper.pid) {
-        killGroup(keeper.pid);
+      if (code !== 0 && supervisor.pid) {
+        killGroup(supervisor.pid);
         rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
       }
       resolve();
     });
   });
-  keeper.on('error', (error) => {
+  supervisor.on('error', (error) => {
     failure ??= error.message;
   });
 
@@ -57,14 +57,14 @@ export function startKeeper(folder: string): Keeper {
   };
   return {
     check,
-    start: (program) => void keeper.send({ type: 'start', program } satisfies Order),
+    start: (program) => void supervisor.send({ type: 'start', program } satisfies SupervisorCommand),
     async kill(name) {
       check();
-      keeper.send({ type: 'kill', name } satisfies Order);
+      supervisor.send({ type: 'kill', name } satisfies SupervisorCommand);
       await Promise.race([ended, new Promise<void>((resolve) => expected.set(name, resolve))]);
     },
     async stop() {
-      if (keeper.connected) keeper.disconnect();
+      if (supervisor.connected) supervisor.disconnect();
       await ended;
     },
   };

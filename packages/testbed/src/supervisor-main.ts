@@ -3,20 +3,20 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { closeSync, openSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Exit, Order } from './keeper.js';
+import type { ProgramExit, SupervisorCommand } from './supervisor.js';
 
 const folder = process.argv[2];
-if (!folder) throw new Error('the keeper needs a folder');
+if (!folder) throw new Error('the supervisor needs a folder');
 const children = new Map<string, ChildProcess>();
 let ending = false;
 
-const obey = (order: Order): void => {
+const handle = (message: SupervisorCommand): void => {
   if (ending) return;
-  if (order.type === 'kill') {
-    children.get(order.name)?.kill('SIGKILL');
+  if (message.type === 'kill') {
+    children.get(message.name)?.kill('SIGKILL');
     return;
   }
-  const { name, command, args, env } = order.program;
+  const { name, command, args, env } = message.program;
   const log = openSync(join(folder, `${name}.log`), 'a');
   const child = spawn(command, args, { cwd: folder, env, stdio: ['ignore', log, log] });
   closeSync(log);
@@ -24,7 +24,7 @@ const obey = (order: Order): void => {
   const exited = (how: string): void => {
     children.delete(name);
     if (ending) end();
-    else process.send?.({ name, how } satisfies Exit, undefined, undefined, () => {});
+    else process.send?.({ name, how } satisfies ProgramExit, undefined, undefined, () => {});
   };
   child.on('error', (error) => exited(error.message));
   child.on('exit', (code, signal) => exited(signal ?? `exit code ${code}`));
@@ -38,6 +38,6 @@ const end = (): void => {
   process.exit();
 };
 
-process.on('message', obey);
+process.on('message', handle);
 for (const event of ['disconnect', 'SIGINT', 'SIGTERM', 'SIGHUP']) process.on(event, end);
 if (!process.connected) end(); // The owner died while this module was loading.
