@@ -83,7 +83,7 @@ describe.concurrent.for([3, 4] as const)('with Helm %i', (major) => {
       expect(bare.output + quoted.output).not.toContain('Zq7f');
     }
     const piped = plugin(['diff', '--chart=chart', '--release=shop', '--values=-'], { input: 'password: *Zq7f3a91c2' });
-    expect((await exits(2, piped)).output).toContain('standard input:1: a value is not valid YAML');
+    expect((await exits(2, piped)).output).toContain('<stdin>:1: a value is not valid YAML');
     ns.file('open.yaml', 'tag: x\npassword: @Zq7f3a91c2\n');
     expect((await exits(2, diff('--values=open.yaml'))).output).toMatch(/open\.yaml: .*line 2: found character/);
   });

@@ -1,5 +1,5 @@
 import { sharingWith, valueAt } from '../model/json.js';
-import { type Limits, MIB } from './limits.js';
+import { type InputLimits, MIB } from './limits.js';
 
 /** What is left of the limits. One budget serves all the sources of an input, so that many small bombs count as one. */
 export class Budget {
@@ -11,9 +11,11 @@ export class Budget {
   reparseLengthLeft = 64 * MIB;
   readonly #lastOfKind = new Map<unknown, unknown>();
 
-  /** To save memory, the objects of a large dump share their equal parts, and the lines of their fields are not kept. */
+  /**
+   * To save memory, the objects of a large dump share their equal parts, and the lines of their fields are not kept.
+   */
   constructor(
-    readonly limits: Limits,
+    readonly limits: InputLimits,
     readonly isLargeDump = false,
   ) {
     this.nodesLeft = limits.nodes;

@@ -1,6 +1,6 @@
 // The syntax that tells documents and items apart is all ASCII, so it is found in UTF-8 without decoding it.
 
-export const TAB = 0x09;
+const TAB = 0x09;
 export const LINE_FEED = 0x0a;
 export const RETURN = 0x0d;
 export const SPACE = 0x20;
@@ -43,14 +43,14 @@ export function afterByteOrderMark(bytes: Buffer, offset: number): number {
   return hasAt(bytes, offset, '\xef\xbb\xbf') ? offset + 3 : offset;
 }
 
-/** Past spaces and tabs. */
+/** The offset after any spaces and tabs. */
 export function afterIndent(bytes: Buffer, from: number): number {
   let at = from;
   while (bytes[at] === SPACE || bytes[at] === TAB) at++;
   return at;
 }
 
-/** Past white space of any kind, such as line breaks, no-break spaces and byte order marks. */
+/** The offset after white space of any kind, such as line breaks, no-break spaces and byte order marks. */
 export function afterSpace(bytes: Buffer, from: number, end = bytes.length): number {
   let at = from;
   while (at < end) {

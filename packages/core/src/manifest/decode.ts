@@ -1,12 +1,12 @@
 import { isUtf8 } from 'node:buffer';
 import { InputError } from '../model/errors.js';
 import { afterByteOrderMark, LINE_FEED, lineAt, RETURN } from './bytes.js';
-import type { Source, Warn } from './source.js';
+import type { ManifestSource, Warn } from './source.js';
 
 const UTF16_BY_BYTE_ORDER_MARK: Readonly<Record<string, string>> = { fffe: 'utf-16le', feff: 'utf-16be' };
 
 /** Returns a source as UTF-8 with `\n` line ends and no byte order mark. */
-export function decode(source: Source, warn: Warn): Buffer {
+export function decodeSource(source: ManifestSource, warn: Warn): Buffer {
   const { file } = source;
   const raw = toUtf8(source);
   const bytes = raw.includes(RETURN) ? withLineFeeds(raw) : raw;
@@ -23,7 +23,7 @@ export function decode(source: Source, warn: Warn): Buffer {
 }
 
 /** As in kubectl, only a byte order mark selects UTF-16. UTF-8 stays as bytes, since a dump may not fit in a string. */
-function toUtf8({ file, content }: Source): Buffer {
+function toUtf8({ file, content }: ManifestSource): Buffer {
   if (typeof content === 'string') return toUtf8({ file, content: Buffer.from(content) });
   const bytes = Buffer.from(content.buffer, content.byteOffset, content.byteLength);
   const utf16 = UTF16_BY_BYTE_ORDER_MARK[bytes.toString('hex', 0, 2)];

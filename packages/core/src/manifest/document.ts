@@ -16,7 +16,7 @@ import {
   tooMuchMemory,
 } from './limits.js';
 import { placeWithOrigin } from './locate.js';
-import { countLineBreaks, type Document, type FieldPath, type Span, type Warn } from './source.js';
+import { countLineBreaks, type Document, type FieldPath, type RawDocument, type Warn } from './source.js';
 import { parseYaml } from './yaml.js';
 
 export interface ParsedDocument extends Document {
@@ -34,16 +34,16 @@ interface Content {
 const HEADROOM_PER_BYTE = 100;
 const MAX_HEADROOM = 300 * MIB;
 
-/** Parses a span in one call of the parser, unless it is over a limit. */
-export function parseWhole(span: Span, budget: Budget, warn: Warn): ParsedDocument {
-  const { file, bytes } = span;
-  const start = { file, line: span.line };
+/** Parses a document in one call of the parser, unless it is over a limit. */
+export function parseWhole(raw: RawDocument, budget: Budget, warn: Warn): ParsedDocument {
+  const { file, bytes } = raw;
+  const start = { file, line: raw.line };
   if (bytes.length > MAX_DOCUMENT_BYTES) throw tooManyBytesInDocument(start);
   // An input can keep to every limit and still not fit in a small heap. V8 would then end the process.
   if (isHeapFull(Math.min(HEADROOM_PER_BYTE * bytes.length, MAX_HEADROOM))) throw tooMuchMemory(start, budget.limits);
-  const { value, line, itemLine } = parseAsJson(span, budget) ?? parseAsYaml(span, budget, warn);
+  const { value, line, itemLine } = parseAsJson(raw, budget) ?? parseAsYaml(raw, budget, warn);
   const placeAt = (at: number, path: FieldPath): Place =>
-    budget.isLargeDump ? { file, line: at } : placeWithOrigin(at, { span, path });
+    budget.isLargeDump ? { file, line: at } : placeWithOrigin(at, { raw, path });
   const prefix = Array.isArray(value) ? [] : ['items'];
   return {
     value: budget.isLargeDump ? withSharedParts(value, budget) : value,
@@ -52,7 +52,7 @@ export function parseWhole(span: Span, budget: Budget, warn: Warn): ParsedDocume
   };
 }
 
-function parseAsJson({ file, line, bytes, items, json }: Span, budget: Budget): Content | undefined {
+function parseAsJson({ file, line, bytes, items, json }: RawDocument, budget: Budget): Content | undefined {
   if (!json) return undefined;
   if (json.nodes > MAX_DOCUMENT_NODES) throw tooManyNodesInDocument({ file, line }, MAX_DOCUMENT_NODES);
   if (json.nodes > budget.nodesLeft) throw tooManyNodes({ file, line }, budget.limits);
@@ -63,7 +63,7 @@ function parseAsJson({ file, line, bytes, items, json }: Span, budget: Budget): 
   return { value, line, itemLine: (index) => (hasRangeForEachItem ? items[index]?.line : undefined) };
 }
 
-function parseAsYaml({ file, line: firstLine, bytes }: Span, budget: Budget, warn: Warn): Content {
+function parseAsYaml({ file, line: firstLine, bytes }: RawDocument, budget: Budget, warn: Warn): Content {
   if (countStringPieces(bytes) > MAX_STRING_PIECES) throw tooManyStringPieces({ file, line: firstLine });
   const text = bytes.toString();
   const separator = text.search(/[\u0085\u2028\u2029]/);

@@ -2,13 +2,13 @@ import { STATUS_CODES } from 'node:http';
 import type { HttpResponse } from '../cluster/transport/transport.js';
 import { REDIRECTS, webRequest } from '../cluster/web.js';
 import { InputError } from '../model/errors.js';
-import { collect } from './collect.js';
 import { type Allowance, tooManyBytes } from './limits.js';
-import type { Source } from './source.js';
+import { readStream } from './read-stream.js';
+import type { ManifestSource } from './source.js';
 
-export interface DownloadOptions {
+interface DownloadOptions {
   readonly allowance: Allowance;
-  /** For the whole download, redirects included. Default: a minute. */
+  /** The limit for the whole download, redirects included. Default: a minute. */
   readonly timeoutMs?: number;
   readonly signal?: AbortSignal;
 }
@@ -16,35 +16,35 @@ export interface DownloadOptions {
 const MAX_REDIRECTS = 10;
 
 /** Fetches a manifest. It shares the cluster's code for proxies, but never sees a kubeconfig or its credentials. */
-export async function download(address: string, options: DownloadOptions): Promise<Source> {
+export async function download(address: string, options: DownloadOptions): Promise<ManifestSource> {
   const { allowance, timeoutMs = 60_000 } = options;
   if (!URL.canParse(address)) throw new InputError('a URL given with -f is not valid; check its host and escapes');
   const url = new URL(address);
   // User info and queries often hold tokens.
   const file = `${url.origin}${url.pathname}`;
-  const life = new AbortController();
-  const end = (): void => life.abort();
-  const deadline = setTimeout(end, timeoutMs);
-  options.signal?.addEventListener('abort', end);
+  const controller = new AbortController();
+  const abort = (): void => controller.abort();
+  const deadline = setTimeout(abort, timeoutMs);
+  options.signal?.addEventListener('abort', abort);
   try {
     options.signal?.throwIfAborted();
-    const { status, headers, body } = await follow(url, life.signal);
+    const { status, headers, body } = await followRedirects(url, controller.signal);
     if (status !== 200) throw new Error(`the server answered ${status} ${STATUS_CODES[status] ?? ''}`.trim());
     if (Number(headers['content-length']) > allowance.bytesLeft) throw tooManyBytes(file, allowance.limits);
-    return { file, content: await collect(body, file, allowance, life.signal) };
+    return { file, content: await readStream(body, file, allowance, controller.signal) };
   } catch (error) {
     options.signal?.throwIfAborted();
     if (error instanceof InputError) throw error;
-    const reason = life.signal.aborted ? `no complete answer within ${timeoutMs / 1000}s` : describe(error);
+    const reason = controller.signal.aborted ? `no complete answer within ${timeoutMs / 1000}s` : withoutRemedy(error);
     throw new InputError(`cannot download ${file}: ${reason}`);
   } finally {
     clearTimeout(deadline);
-    options.signal?.removeEventListener('abort', end);
-    end();
+    options.signal?.removeEventListener('abort', abort);
+    abort();
   }
 }
 
-async function follow(first: URL, signal: AbortSignal): Promise<HttpResponse> {
+async function followRedirects(first: URL, signal: AbortSignal): Promise<HttpResponse> {
   let url = first;
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
     const response = await webRequest('GET', url, signal);
@@ -61,6 +61,6 @@ async function follow(first: URL, signal: AbortSignal): Promise<HttpResponse> {
 }
 
 /** The transport's remedies are about the kubeconfig, so they are left off. */
-function describe(error: unknown): string {
+function withoutRemedy(error: unknown): string {
   return (error instanceof Error ? error.message : String(error)).replace(/; .*/, '');
 }

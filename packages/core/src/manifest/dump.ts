@@ -3,7 +3,7 @@ import type { Manifest } from '../model/manifest.js';
 import type { TypeRef } from '../model/object.js';
 import { countOf, LINE_FEED, lineEnd } from './bytes.js';
 import type { ParsedDocument } from './document.js';
-import { entriesOf, isList, itemTypeOf, withType } from './lists.js';
+import { isList, itemTypeOf, typedItemsOf, withType } from './lists.js';
 import type { Document, Warn } from './source.js';
 import { isObject } from './validate.js';
 
@@ -18,12 +18,12 @@ const KINDS: Readonly<Record<string, readonly string[]>> = {
 const SHORT_NAMES: Readonly<Record<string, string>> = { PersistentVolume: 'pvs', PersistentVolumeClaim: 'pvcs' };
 
 /** The objects in a document of a cluster dump. What is not one is skipped, with one warning for the document. */
-export function salvage(document: ParsedDocument, warn: Warn): Manifest[] {
+export function objectsInDump(document: ParsedDocument, warn: Warn): Manifest[] {
   const manifests: Manifest[] = [];
   const skipped: Document[] = [];
   for (const entry of candidatesOf(document)) {
     const { place } = entry;
-    const value = named(entry.value);
+    const value = withSomeName(entry.value);
     if (isObject(value, place)) manifests.push({ object: value, place });
     else skipped.push(entry);
   }
@@ -34,7 +34,7 @@ export function salvage(document: ParsedDocument, warn: Warn): Manifest[] {
 }
 
 /** A status that was pasted without its name can still be judged. */
-function named(value: unknown): unknown {
+function withSomeName(value: unknown): unknown {
   if (!isMap(value)) return value;
   const metadata = value.metadata ?? {};
   const isWorthJudging = value.status !== undefined || value.spec !== undefined || value.metadata !== undefined;
@@ -44,11 +44,11 @@ function named(value: unknown): unknown {
 
 function candidatesOf(document: ParsedDocument): Document[] {
   const { value, place } = document;
-  if (Array.isArray(value)) return entriesOf(document, value, typeFromPath(place.file)).flatMap(flatten);
+  if (Array.isArray(value)) return typedItemsOf(document, value, typeFromPath(place.file)).flatMap(flatten);
   if (!isMap(value) || !(isList(value) || (!value.kind && 'items' in value))) return [document];
   const items = value.items ?? [];
   if (!Array.isArray(items)) return [document];
-  return entriesOf(document, items, itemTypeOf(value) ?? typeFromPath(place.file)).flatMap(flatten);
+  return typedItemsOf(document, items, itemTypeOf(value) ?? typeFromPath(place.file)).flatMap(flatten);
 }
 
 function flatten({ value, place }: Document): Document[] {
@@ -59,7 +59,7 @@ function flatten({ value, place }: Document): Document[] {
 /** Support bundles name the kind only in the path: `pods/shop.json` or `shop/pods.json`. */
 function typeFromPath(file: string): TypeRef | undefined {
   const [name = '', folder = ''] = file.toLowerCase().split(/[\\/]/).reverse();
-  // A namespace may be called "jobs" or "events". If both parts name a kind, nothing says which is meant.
+  // A namespace may be called "jobs" or "events". If both parts name a kind, the kind stays unknown.
   const words = [name.replace(/\.\w+$/, ''), folder].map((word) => word.replace(/[-_]/g, ''));
   const types = Object.entries(KINDS).flatMap(([apiVersion, kinds]) =>
     kinds
@@ -76,7 +76,8 @@ const LOG_END = '==== END logs for container ';
 export function withoutLogs(bytes: Buffer): Buffer {
   if (!bytes.includes(LOG_START)) return bytes;
   const kept = Buffer.allocUnsafe(bytes.length);
-  let [length, from] = [0, 0];
+  let length = 0;
+  let from = 0;
   for (let start = bytes.indexOf(LOG_START); start >= 0; start = bytes.indexOf(LOG_START, Math.max(from, start + 1))) {
     if (start > 0 && bytes[start - 1] !== LINE_FEED) continue;
     length += bytes.copy(kept, length, from, start);

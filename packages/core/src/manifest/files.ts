@@ -1,12 +1,12 @@
 import { createReadStream, existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { InputError } from '../model/errors.js';
-import { collect } from './collect.js';
 import { type Allowance, tooManyBytes } from './limits.js';
+import { readStream } from './read-stream.js';
 
-export interface ListOptions {
+export interface ListFilesOptions {
   readonly recursive?: boolean;
-  /** For a path that is not read, though it may well hold manifests. */
+  /** Called for a path that is not read although it may hold manifests. */
   readonly onSkip?: (path: string, why: string) => void;
 }
 
@@ -26,7 +26,7 @@ export function isManifestName(name: string): boolean {
 }
 
 /** The files that a path, directory or pattern stands for, in kubectl's order. */
-export async function listFiles(path: string, options: ListOptions): Promise<string[]> {
+export async function listFiles(path: string, options: ListFilesOptions): Promise<string[]> {
   try {
     // A name that exists is never a pattern.
     const isPattern = /[*?[]/.test(path) && !existsSync(path);
@@ -34,12 +34,12 @@ export async function listFiles(path: string, options: ListOptions): Promise<str
     if (paths.length === 0) throw new InputError(`${path}: no file has this name or matches it as a pattern`);
     return paths.flatMap((each) => (statSync(each).isDirectory() ? listDirectory(each, options) : [each]));
   } catch (error) {
-    throw explain(error, path);
+    throw toInputError(error, path);
   }
 }
 
-// Synchronous, since a round trip to the thread pool costs more than reading a small file.
-function listDirectory(directory: string, options: ListOptions): string[] {
+// This is synchronous, since a round trip to the thread pool costs more than reading a small file.
+function listDirectory(directory: string, options: ListFilesOptions): string[] {
   const entries = readdirSync(directory, { withFileTypes: true });
   entries.sort((a, b) => Buffer.compare(Buffer.from(a.name), Buffer.from(b.name)));
   return entries.flatMap((entry) => {
@@ -65,15 +65,15 @@ export async function readFile(
   try {
     const stats = statSync(path);
     // A pipe, such as <(helm template), has no size and may take its time.
-    if (!stats.isFile()) return await collect(createReadStream(path), path, allowance, signal);
+    if (!stats.isFile()) return await readStream(createReadStream(path), path, allowance, signal);
     if (stats.size > allowance.bytesLeft) throw tooManyBytes(path, allowance.limits);
     return readFileSync(path);
   } catch (error) {
-    throw explain(error, path);
+    throw toInputError(error, path);
   }
 }
 
-function explain(error: unknown, path: string): unknown {
+function toInputError(error: unknown, path: string): unknown {
   if (!(error instanceof Error) || !('syscall' in error)) return error;
   const { code = '', path: failed = path } = error as NodeJS.ErrnoException;
   return new InputError(`cannot read ${failed}: ${REASONS[code] ?? code}`);

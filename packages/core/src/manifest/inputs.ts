@@ -6,9 +6,9 @@ import { parseDocuments } from './parse.js';
 import type { ReadOptions } from './read.js';
 
 /** Where `readManifests` would look. */
-export interface ManifestInputs {
+interface ManifestInputs {
   readonly files: readonly string[];
-  /** Where a file would be read once it is there. */
+  /** The folders in which a new file would be read too. */
   readonly folders: readonly InputFolder[];
 }
 
@@ -18,20 +18,20 @@ export interface InputFolder {
   reads(name: string): boolean;
 }
 
-/** kustomize's api/konfig/general.go */
+/** From kustomize's api/konfig/general.go. */
 const KUSTOMIZATION_NAMES = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
 
-/** It never fails: what is wrong with the input is for the reading to say. */
+/** This never throws, because `readManifests` reports what is wrong with the input. */
 export async function manifestInputs({
   files = [],
   recursive = false,
   kustomize,
 }: ReadOptions): Promise<ManifestInputs> {
   const names = files.filter((name) => name !== '-');
-  const paths = names.flatMap((name) => [name, ...orNone(() => expandGlob(name))]);
+  const paths = names.flatMap((name) => [name, ...emptyOnError(() => expandGlob(name))]);
   const listed = await Promise.all([...new Set(paths)].map((path) => listFiles(path, { recursive }).catch(() => [])));
-  const ofPatterns = names.flatMap((name) =>
-    orNone(() => expandGlob(dirname(name))).map((path) => ({
+  const patternFolders = names.flatMap((name) =>
+    emptyOnError(() => expandGlob(dirname(name))).map((path) => ({
       path,
       recursive: false,
       reads: (each: string) => matchesName(basename(name), each),
@@ -39,7 +39,7 @@ export async function manifestInputs({
   );
   return {
     files: [...paths, ...listed.flat(), ...(kustomize ? kustomizationFiles(kustomize, new Set()) : [])],
-    folders: [...paths.filter(isFolder).map((path) => ({ path, recursive, reads: isManifestName })), ...ofPatterns],
+    folders: [...paths.filter(isFolder).map((path) => ({ path, recursive, reads: isManifestName })), ...patternFolders],
   };
 }
 
@@ -49,11 +49,13 @@ function kustomizationFiles(folder: string, visited: Set<string>): readonly stri
   visited.add(resolve(folder));
   return KUSTOMIZATION_NAMES.map((name) => join(folder, name)).flatMap((file) => [
     file,
-    ...orNone(() => stringsIn(readFileSync(file), file))
+    ...emptyOnError(() => stringsIn(readFileSync(file), file))
       // A generator's file may be written as KEY=PATH.
       .flatMap((text) => [text, text.slice(text.indexOf('=') + 1)])
       .map((text) => resolve(folder, text))
-      .flatMap((path) => orNone(() => (statSync(path).isDirectory() ? kustomizationFiles(path, visited) : [path]))),
+      .flatMap((path) =>
+        emptyOnError(() => (statSync(path).isDirectory() ? kustomizationFiles(path, visited) : [path])),
+      ),
   ]);
 }
 
@@ -63,16 +65,16 @@ function stringsIn(content: Buffer, file: string): readonly string[] {
   try {
     return parseDocuments(content, file).flatMap(({ value }) => leavesOf(value));
   } catch {
-    // The run will fail, and its report must not replace a manifest either.
+    // The run will fail on this kustomization, but its report must still not overwrite a manifest that is named here.
     return content.toString().split(/[\s"',[\]]+/);
   }
 }
 
 function isFolder(path: string): boolean {
-  return orNone(() => [statSync(path)]).some((stats) => stats.isDirectory());
+  return emptyOnError(() => [statSync(path)]).some((stats) => stats.isDirectory());
 }
 
-function orNone<T>(find: () => readonly T[]): readonly T[] {
+function emptyOnError<T>(find: () => readonly T[]): readonly T[] {
   try {
     return find();
   } catch {

@@ -17,11 +17,11 @@ import {
   QUOTE,
   SPACE,
 } from './bytes.js';
-import { type Limits, MAX_DEPTH, tooDeep, tooManyObjects } from './limits.js';
-import type { ItemRange, JsonCounts, Span } from './source.js';
+import { type InputLimits, MAX_DEPTH, tooDeep, tooManyObjects } from './limits.js';
+import type { ItemRange, JsonCounts, RawDocument } from './source.js';
 
 /** Yields the values of a JSON stream. Returns false, having yielded nothing, if the source is to be read as YAML. */
-export function* splitJson(bytes: Buffer, file: string, limits: Limits): Generator<Span, boolean> {
+export function* splitJson(bytes: Buffer, file: string, limits: InputLimits): Generator<RawDocument, boolean> {
   let start = afterSpace(bytes, 0);
   const opening = String.fromCharCode(bytes[start] ?? 0, bytes[afterSpace(bytes, start + 1)] ?? 0);
   if (!['{"', '{}', '[{', '[]'].includes(opening)) return false;
@@ -31,10 +31,10 @@ export function* splitJson(bytes: Buffer, file: string, limits: Limits): Generat
       const message = 'a stream of JSON objects can hold nothing else; remove this, or put "---" between all of them';
       throw new InputError(message, { file, line });
     }
-    const span = outline(bytes.subarray(start), { file, line }, limits);
-    const next = afterSpace(bytes, start + span.bytes.length);
+    const raw = scanJson(bytes.subarray(start), { file, line }, limits);
+    const next = afterSpace(bytes, start + raw.bytes.length);
     if (isFirst && next < bytes.length && !opens(bytes[next])) return false;
-    yield span;
+    yield raw;
     if (next < bytes.length) line += countOf(LINE_FEED, bytes, start, next);
     start = next;
   }
@@ -45,13 +45,22 @@ function opens(byte: number | undefined): boolean {
   return byte === OPEN_BRACE || byte === OPEN_BRACKET;
 }
 
-/** Matches brackets to find where the first value ends. Whether it is valid is for the parser to say. */
-export function outline(bytes: Buffer, place: Place, limits: Limits): Span {
+/**
+ * Matches brackets to find where the first value ends, and counts its parts. It does not check that the JSON is valid.
+ */
+export function scanJson(bytes: Buffer, place: Place, limits: InputLimits): RawDocument {
   const { file } = place;
   const items: ItemRange[] = [];
   let item = { start: 0, line: 0, keys: 0, nodes: 0 };
+  // The depth at which the entries of the list open: 2 in a bare array, 3 under "items", and 0 elsewhere.
   let itemDepth = bytes[0] === OPEN_BRACKET ? 2 : 0;
-  let [line, depth, keys, nodes, commas, previous, at] = [place.line, 0, 0, 1, 0, 0, 0];
+  let { line } = place;
+  let depth = 0;
+  let keys = 0;
+  let nodes = 1;
+  let commas = 0;
+  let previous = 0;
+  let at = 0;
   do {
     const byte = bytes[at] ?? 0;
     if (byte === LINE_FEED) line++;
@@ -69,8 +78,8 @@ export function outline(bytes: Buffer, place: Place, limits: Limits): Span {
     } else if (closes) {
       if (depth-- !== itemDepth || byte !== CLOSE_BRACE) continue;
       const json = { keys: keys - item.keys, nodes: nodes - item.nodes + 1 };
-      if (items.push({ start: item.start, end: at + 1, line: item.line, json }) > limits.objects)
-        throw tooManyObjects({ file, line }, limits);
+      items.push({ start: item.start, end: at + 1, line: item.line, json });
+      if (items.length > limits.objects) throw tooManyObjects({ file, line }, limits);
     } else if (byte === COMMA && depth === itemDepth - 1 && ++commas >= limits.objects) {
       throw tooManyObjects({ file, line }, limits);
     }
@@ -85,8 +94,8 @@ function closingQuote(bytes: Buffer, opening: number): number {
 }
 
 /**
- * The value of plain JSON, or `undefined` for anything that calls for a message. That is left to the YAML parser,
- * which knows lines, and which kubectl too falls back on.
+ * Parses JSON. Returns `undefined` if the text is not JSON or needs a warning. The caller then uses the YAML parser, as
+ * kubectl does, and that parser can name the line.
  */
 export function parsePlainJson(text: string, { keys }: JsonCounts): unknown {
   try {
@@ -97,7 +106,7 @@ export function parsePlainJson(text: string, { keys }: JsonCounts): unknown {
   }
 }
 
-/** Short of the outline's count after a repeated key, and NaN if a number is out of range. */
+/** The count is lower than `scanJson`'s if a key was repeated, and NaN if a number is out of range. */
 function countKeys(value: unknown): number {
   if (typeof value === 'bigint') return BigInt.asIntN(64, value) === value ? 0 : Number.NaN;
   if (typeof value !== 'object' || value === null) return 0;

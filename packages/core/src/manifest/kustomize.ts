@@ -1,9 +1,9 @@
 import { execFile } from 'node:child_process';
 import { InputError } from '../model/errors.js';
 import { MANIFEST_LIMITS, tooManyBytes } from './limits.js';
-import type { Source } from './source.js';
+import type { ManifestSource } from './source.js';
 
-export interface KustomizeOptions {
+interface KustomizeOptions {
   readonly signal?: AbortSignal;
   readonly onWarning?: (message: string) => void;
 }
@@ -16,8 +16,11 @@ const BUILDERS = [
 /** Where kustomize starts to quote its input: a list, a map, a backquoted value, or what follows "literal source". */
 const QUOTATION = /(?<=literal source) |[[{`]/;
 
-/** Renders a kustomization with the first builder that is installed. Lines count in its output. */
-export async function buildKustomization(directory: string, { signal, onWarning }: KustomizeOptions): Promise<Source> {
+/** Renders a kustomization with the first builder that is installed. Line numbers refer to its output. */
+export async function buildKustomization(
+  directory: string,
+  { signal, onWarning }: KustomizeOptions,
+): Promise<ManifestSource> {
   const target = directory.startsWith('-') ? `./${directory}` : directory;
   for (const [program, verb] of BUILDERS) {
     const file = `<${program} ${verb} ${withoutSecrets(directory)}>`;
@@ -25,21 +28,22 @@ export async function buildKustomization(directory: string, { signal, onWarning 
     signal?.throwIfAborted();
     if (error?.code === 'ENOENT') continue;
     if (error?.code === 'ERR_CHILD_PROCESS_STDIO_MAXBUFFER') throw tooManyBytes(file, MANIFEST_LIMITS);
-    const said = withoutSecrets(stderr.toString().trim());
-    if (error) throw new InputError(`${file} failed: ${reasonFrom(said) || (error.signal ?? `code ${error.code}`)}`);
-    for (const line of said.split(/\r?\n/)) if (line) onWarning?.(`${file}: ${line.replace(/^# Warning: /, '')}`);
+    const messages = withoutSecrets(stderr.toString().trim());
+    if (error)
+      throw new InputError(`${file} failed: ${reasonFrom(messages) || (error.signal ?? `code ${error.code}`)}`);
+    for (const line of messages.split(/\r?\n/)) if (line) onWarning?.(`${file}: ${line.replace(/^# Warning: /, '')}`);
     return { file, content: stdout };
   }
   throw new InputError('-k needs kubectl or kustomize on the PATH; install one, or pass rendered manifests with -f');
 }
 
-interface Outcome {
+interface ProgramResult {
   readonly error: { readonly code?: string | number | null; readonly signal?: string | null } | null;
   readonly stdout: Buffer;
   readonly stderr: Buffer;
 }
 
-function run(program: string, args: readonly string[], signal: AbortSignal | undefined): Promise<Outcome> {
+function run(program: string, args: readonly string[], signal: AbortSignal | undefined): Promise<ProgramResult> {
   const options = { encoding: 'buffer', maxBuffer: MANIFEST_LIMITS.bytes, signal, windowsHide: true } as const;
   return new Promise((resolve) => {
     execFile(program, args, options, (error, stdout, stderr) => resolve({ error, stdout, stderr })).stdin?.end();

@@ -5,7 +5,7 @@ import { heapBytes } from './heap.js';
 export const MIB = 1024 * 1024;
 
 /** What all the sources of one input may hold together. */
-export interface Limits {
+export interface InputLimits {
   readonly bytes: number;
   readonly objects: number;
   /** Keys and values. */
@@ -14,19 +14,19 @@ export interface Limits {
   readonly remedy: string;
 }
 
-export const MANIFEST_LIMITS: Limits = {
+export const MANIFEST_LIMITS: InputLimits = {
   bytes: 64 * MIB,
   objects: 20_000,
   nodes: 5_000_000,
   remedy: 'split it over several runs',
 };
-export const DUMP_LIMITS: Limits = {
+export const DUMP_LIMITS: InputLimits = {
   bytes: 1024 * MIB,
   objects: 200_000,
   nodes: 100_000_000,
   remedy: 'dump fewer namespaces or kinds',
 };
-export const RULE_LIMITS: Limits = {
+export const RULE_LIMITS: InputLimits = {
   bytes: 4 * MIB,
   objects: 20_000,
   nodes: 1_000_000,
@@ -36,7 +36,7 @@ export const RULE_LIMITS: Limits = {
 /** The bytes that the next source may hold, and the limits that they are left from. */
 export interface Allowance {
   readonly bytesLeft: number;
-  readonly limits: Limits;
+  readonly limits: InputLimits;
 }
 
 // These limits are for what is parsed at once: a document, or an item of a long list.
@@ -52,15 +52,15 @@ export class TooLargeError extends InputError {}
 
 const grouped = (amount: number): string => String(amount).replace(/\B(?=(\d{3})+$)/g, ',');
 
-export function tooManyBytes(file: string, { bytes, remedy }: Limits): TooLargeError {
+export function tooManyBytes(file: string, { bytes, remedy }: InputLimits): TooLargeError {
   return new TooLargeError(`${file}: the input is larger than ${grouped(bytes / MIB)} MiB; ${remedy}`);
 }
 
-export function tooManyObjects(place: Place, { objects, remedy }: Limits): TooLargeError {
+export function tooManyObjects(place: Place, { objects, remedy }: InputLimits): TooLargeError {
   return new TooLargeError(`the input holds more than ${grouped(objects)} objects; ${remedy}`, place);
 }
 
-export function tooManyNodes(place: Place, { nodes, remedy }: Limits): TooLargeError {
+export function tooManyNodes(place: Place, { nodes, remedy }: InputLimits): TooLargeError {
   return new TooLargeError(`the input holds more than ${grouped(nodes)} keys and values; ${remedy}`, place);
 }
 
@@ -78,7 +78,7 @@ export function tooManyStringPieces(place: Place): TooLargeError {
   return new TooLargeError(message, place);
 }
 
-export function tooMuchMemory(place: Place | undefined, { remedy }: Pick<Limits, 'remedy'>): TooLargeError {
+export function tooMuchMemory(place: Place | undefined, { remedy }: Pick<InputLimits, 'remedy'>): TooLargeError {
   const heap = `Node's heap of ${grouped(Math.round(heapBytes() / MIB))} MiB`;
   const message = `the input is too large for ${heap}; ${remedy}, or raise --max-old-space-size in NODE_OPTIONS`;
   return new TooLargeError(message, place);

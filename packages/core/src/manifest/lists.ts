@@ -11,8 +11,8 @@ export function isList(value: unknown): value is JsonMap & { readonly kind: stri
   return value.kind === 'List' || Array.isArray(value.items) || value.items === null;
 }
 
-/** The would-be objects of a document: the items of a list, or else the document itself. */
-export function unwrap(document: ParsedDocument): Document[] {
+/** The values in a document that should be objects: the items of a list, or else the document itself. */
+export function unwrapList(document: ParsedDocument): Document[] {
   const { value } = document;
   if (!isList(value)) {
     if (!isMap(value) || !Array.isArray(value.items) || value.kind === undefined) return [document];
@@ -23,7 +23,7 @@ export function unwrap(document: ParsedDocument): Document[] {
   if (!Array.isArray(items)) {
     throw new InputError('"items" must be a list; start each item with "- "', placeOf(document, ['items']));
   }
-  const entries = entriesOf(document, items, itemTypeOf(value));
+  const entries = typedItemsOf(document, items, itemTypeOf(value));
   const nested = entries.find((entry) => isList(entry.value));
   if (nested) throw new InputError('a List cannot hold a List; move its items up', nested.place);
   return entries;
@@ -35,7 +35,11 @@ export function itemTypeOf({ apiVersion, kind }: JsonMap): TypeRef | undefined {
   return { apiVersion, kind: kind.replace(/List$/, '') };
 }
 
-export function entriesOf(document: ParsedDocument, items: readonly unknown[], type: TypeRef | undefined): Document[] {
+export function typedItemsOf(
+  document: ParsedDocument,
+  items: readonly unknown[],
+  type: TypeRef | undefined,
+): Document[] {
   return items.map((item, index) => ({ value: withType(item, type), place: document.placeOfItem(index) }));
 }
 

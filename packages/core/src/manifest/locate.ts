@@ -3,26 +3,26 @@ import type { Manifest } from '../model/manifest.js';
 import type { Place } from '../model/object.js';
 import { Budget } from './budget.js';
 import { MANIFEST_LIMITS, MIB } from './limits.js';
-import type { FieldPath, Span } from './source.js';
+import type { FieldPath, RawDocument } from './source.js';
 import { parseYaml, type YamlDocument } from './yaml.js';
 
 /** Where a value came from: its document, and its path in that document. */
-export interface Origin {
-  readonly span: Span;
+interface Origin {
+  readonly raw: RawDocument;
   readonly path: FieldPath;
 }
 
-/** Lines take several times the memory of the values. In a larger document, a field gets the line of its object. */
+/** Line numbers take several times the memory of the values, so in a larger document a field gets its object's line. */
 const MAX_LOCATED = { bytes: 4 * MIB, nodes: 300_000 };
 
 // Keyed by the place, which outlives the copies that are made of a manifest and its object.
 const origins = new WeakMap<Place, Origin>();
-/** Only the last document that was asked about, since the questions about one come together. */
-let lastParsed = new WeakMap<Span, YamlDocument | undefined>();
+/** Holds only the last document that `lineOf` parsed, since the calls for one document come together. */
+let lastParsed = new WeakMap<RawDocument, YamlDocument | undefined>();
 
-/** A place from which `lineOf` can find the lines of fields. */
+/** Makes a place from which `lineOf` can find the lines of fields. */
 export function placeWithOrigin(line: number, origin: Origin): Place {
-  const place = { file: origin.span.file, line };
+  const place = { file: origin.raw.file, line };
   origins.set(place, origin);
   return place;
 }
@@ -33,9 +33,10 @@ export function placeWithOrigin(line: number, origin: Origin): Place {
  */
 export function lineOf({ place }: Pick<Manifest, 'place'>, path: FieldPath): number | undefined {
   const origin = place && origins.get(place);
-  if (origin && !lastParsed.has(origin.span)) lastParsed = new WeakMap([[origin.span, reparse(origin.span)]]);
-  const document = origin && lastParsed.get(origin.span);
-  if (!place || !origin || !document) return place?.line;
+  if (!place || !origin) return place?.line;
+  if (!lastParsed.has(origin.raw)) lastParsed = new WeakMap([[origin.raw, reparse(origin.raw)]]);
+  const document = lastParsed.get(origin.raw);
+  if (!document) return place.line;
   let { value } = document;
   let line = place.line;
   for (const [depth, step] of [...origin.path, ...path].entries()) {
@@ -52,13 +53,13 @@ export function placeOf(manifest: Pick<Manifest, 'place'>, path: FieldPath): Pla
   return manifest.place && { file: manifest.place.file, line: lineOf(manifest, path) ?? manifest.place.line };
 }
 
-function reparse({ file, line, bytes }: Span): YamlDocument | undefined {
+function reparse({ file, line, bytes }: RawDocument): YamlDocument | undefined {
   if (bytes.length > MAX_LOCATED.bytes) return undefined;
   try {
     const limits = { budget: new Budget(MANIFEST_LIMITS), maxNodes: MAX_LOCATED.nodes };
     return parseYaml({ file, line, text: bytes.toString() }, { ...limits, warn: () => {}, linesOf: 'all' });
   } catch (error) {
-    // A little valid JSON is not YAML, such as a line break before a colon.
+    // Some valid JSON is not valid YAML, such as a line break before a colon.
     if (error instanceof InputError) return undefined;
     throw error;
   }

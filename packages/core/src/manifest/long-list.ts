@@ -3,26 +3,26 @@ import { isMap } from '../model/json.js';
 import type { Budget } from './budget.js';
 import { afterIndent, afterSpace, COMMA, countOf, LINE_FEED } from './bytes.js';
 import { itemsOf, type ParsedDocument, parseWhole } from './document.js';
-import { outline } from './json-stream.js';
+import { scanJson } from './json-stream.js';
 import { MIB, TooLargeError } from './limits.js';
 import { placeWithOrigin } from './locate.js';
-import { type Document, type ItemRange, type Span, type Warn, withoutPlace } from './source.js';
+import { type Document, type ItemRange, type RawDocument, type Warn, withoutPlace } from './source.js';
 
-const LONG_BYTES = MIB;
-const STAND_IN = 'the items were here';
+const LONG_LIST_BYTES = MIB;
+const PLACEHOLDER = 'the items were here';
 
 /** Parses a document. A long list is parsed item by item, which takes a fraction of the memory. */
-export function parseDocument(span: Span, budget: Budget, warn: Warn): ParsedDocument {
-  if (span.bytes.length < LONG_BYTES) return parseWhole(span, budget, warn);
+export function parseRawDocument(raw: RawDocument, budget: Budget, warn: Warn): ParsedDocument {
+  if (raw.bytes.length < LONG_LIST_BYTES) return parseWhole(raw, budget, warn);
   const { nodesLeft, aliasBytesLeft } = budget;
   const retryWhole = (): ParsedDocument => {
     budget.nodesLeft = nodesLeft;
     budget.aliasBytesLeft = aliasBytesLeft;
-    return parseWhole(span, budget, warn);
+    return parseWhole(raw, budget, warn);
   };
   let document: ParsedDocument | undefined;
   try {
-    document = parseByItem(span, budget, warn);
+    document = parseByItem(raw, budget, warn);
   } catch (error) {
     if (!(error instanceof InputError) || error instanceof TooLargeError) throw error;
     // An item may make sense only in its list, as with an alias of an anchor in another.
@@ -41,13 +41,13 @@ function unreadableItem(error: InputError): TooLargeError {
   return new TooLargeError(`${withoutPlace(error)} (${note})`, error.place);
 }
 
-/** `undefined` if what the layout showed is not the document's list. */
-function parseByItem(span: Span, budget: Budget, warn: Warn): ParsedDocument | undefined {
-  if (span.json && !hasOnlyCommasBetween(span)) return undefined;
-  const frame = parseFrame(span, budget, warn);
-  const standIns = itemsOf(frame?.value);
-  if (!frame || standIns?.length !== 1 || standIns[0] !== STAND_IN) return undefined;
-  const entries = span.items.map((range) => parseItem(span, range, budget, warn));
+/** Returns `undefined` if what looked like the document's list is something else, such as the lines of a string. */
+function parseByItem(raw: RawDocument, budget: Budget, warn: Warn): ParsedDocument | undefined {
+  if (raw.json && !hasOnlyCommasBetween(raw)) return undefined;
+  const frame = parseWithoutItems(raw, budget, warn);
+  const placeholders = itemsOf(frame?.value);
+  if (!frame || placeholders?.length !== 1 || placeholders[0] !== PLACEHOLDER) return undefined;
+  const entries = raw.items.map((range) => parseItem(raw, range, budget, warn));
   const items = entries.map(({ value }) => value);
   return {
     value: isMap(frame.value) ? { ...frame.value, items } : items,
@@ -56,41 +56,43 @@ function parseByItem(span: Span, budget: Budget, warn: Warn): ParsedDocument | u
   };
 }
 
-function hasOnlyCommasBetween({ bytes, items }: Span): boolean {
+function hasOnlyCommasBetween({ bytes, items }: RawDocument): boolean {
   return items.slice(1).every(({ start }, index) => {
     const comma = afterSpace(bytes, items[index]?.end ?? 0);
     return bytes[comma] === COMMA && afterSpace(bytes, comma + 1) === start;
   });
 }
 
-/** The document with one stand-in for all its items. */
-function parseFrame(span: Span, budget: Budget, warn: Warn): Document | undefined {
-  const { file, bytes, items, json } = span;
-  const [first, last] = [items[0], items.at(-1)];
+/** Parses the document with one placeholder in the place of all its items. */
+function parseWithoutItems(raw: RawDocument, budget: Budget, warn: Warn): Document | undefined {
+  const { file, bytes, items, json } = raw;
+  const first = items[0];
+  const last = items.at(-1);
   if (!first || !last) return undefined;
   const head = bytes.subarray(0, json ? first.start : afterIndent(bytes, first.start));
-  const standIn = Buffer.from(json ? `"${STAND_IN}"` : `- ${STAND_IN}\n`);
-  const frame = Buffer.concat([head, standIn, bytes.subarray(last.end)]);
-  // Counted so that the lines after the items are right, since that is where a file is cut short.
+  const placeholder = Buffer.from(json ? `"${PLACEHOLDER}"` : `- ${PLACEHOLDER}\n`);
+  const frame = Buffer.concat([head, placeholder, bytes.subarray(last.end)]);
+  // The line numbers start late by the lines that were taken out. An error after the items, as in a file that is cut
+  // short, then has the right line.
   const skipped =
-    last.line - first.line + countOf(LINE_FEED, bytes, last.start, last.end) - countOf(LINE_FEED, standIn);
-  const trueLine = (line: number): number => (line - skipped <= first.line ? line - skipped : line);
-  const start = { file, line: span.line + skipped };
+    last.line - first.line + countOf(LINE_FEED, bytes, last.start, last.end) - countOf(LINE_FEED, placeholder);
+  const lineInFile = (line: number): number => (line - skipped <= first.line ? line - skipped : line);
+  const start = { file, line: raw.line + skipped };
   const { value, place } = parseWhole(
-    json ? outline(frame, start, budget.limits) : { ...start, bytes: frame, items: [] },
+    json ? scanJson(frame, start, budget.limits) : { ...start, bytes: frame, items: [] },
     budget,
-    (message, { line }) => warn(message, { file, line: trueLine(line) }),
+    (message, { line }) => warn(message, { file, line: lineInFile(line) }),
   );
-  return { value, place: placeWithOrigin(trueLine(place.line), { span, path: [] }) };
+  return { value, place: placeWithOrigin(lineInFile(place.line), { raw, path: [] }) };
 }
 
-function parseItem({ file, bytes: all }: Span, range: ItemRange, budget: Budget, warn: Warn): Document {
+function parseItem({ file, bytes: all }: RawDocument, range: ItemRange, budget: Budget, warn: Warn): Document {
   const { start, end, line, json } = range;
   const bytes = all.subarray(start, end);
   // In a dump, a long item may be a list itself.
-  const isLongJson = json && bytes.length >= LONG_BYTES;
-  const span = isLongJson ? outline(bytes, { file, line }, budget.limits) : { file, line, bytes, items: [], json };
-  const { value, place, placeOfItem } = parseWhole(span, budget, warn);
-  // A YAML item has its dash, and so reads as a list of one.
+  const isLongJson = json && bytes.length >= LONG_LIST_BYTES;
+  const raw = isLongJson ? scanJson(bytes, { file, line }, budget.limits) : { file, line, bytes, items: [], json };
+  const { value, place, placeOfItem } = parseWhole(raw, budget, warn);
+  // A YAML item includes its dash, so it is parsed as a list of one.
   return json ? { value, place } : { value: itemsOf(value)?.[0], place: placeOfItem(0) };
 }

@@ -1,34 +1,33 @@
 import { InputError } from '../model/errors.js';
 import type { Manifest } from '../model/manifest.js';
 import { Budget } from './budget.js';
-import { decode } from './decode.js';
-import { salvage, withoutLogs } from './dump.js';
+import { decodeSource } from './decode.js';
+import { objectsInDump, withoutLogs } from './dump.js';
 import {
   DUMP_LIMITS,
-  type Limits,
+  type InputLimits,
   MANIFEST_LIMITS,
   MIB,
   TooLargeError,
   tooManyBytes,
   tooManyObjects,
 } from './limits.js';
-import { unwrap } from './lists.js';
-import { parseDocument } from './long-list.js';
-import { type Document, type Source, type Span, type Warn, withoutPlace } from './source.js';
+import { unwrapList } from './lists.js';
+import { parseRawDocument } from './long-list.js';
+import { type Document, type ManifestSource, type RawDocument, type Warn, withoutPlace } from './source.js';
 import { splitDocuments } from './split.js';
 import { toObject, withDistinctHookNames } from './validate.js';
 
+/** `ReadOptions` describes these. */
 export interface ParseOptions {
-  /** Gets each warning, which begins with its file and line. */
   readonly onWarning?: (message: string) => void;
-  /** For cluster dumps: skip what is not an object, and read bare arrays and untyped lists. Default: false. */
   readonly lenient?: boolean;
 }
 
 const MAX_WARNINGS = 100;
-const LARGE_INPUT_BYTES = 8 * MIB;
+const LARGE_DUMP_BYTES = 8 * MIB;
 
-export function limitsFor({ lenient }: ParseOptions): Limits {
+export function limitsFor({ lenient }: ParseOptions): InputLimits {
   return lenient ? DUMP_LIMITS : MANIFEST_LIMITS;
 }
 
@@ -37,35 +36,35 @@ export function parseManifests(input: Uint8Array | string, file: string, options
   return parseSources([{ file, content: input }], options);
 }
 
-/** The documents that are not empty, as plain values. `lineOf` finds their fields too. */
+/** The documents that are not empty, as plain values. `lineOf` can find the lines of their fields. */
 export function parseDocuments(
   input: Uint8Array | string,
   file: string,
-  { onWarning, limits = MANIFEST_LIMITS }: Pick<ParseOptions, 'onWarning'> & { readonly limits?: Limits } = {},
+  { onWarning, limits = MANIFEST_LIMITS }: Pick<ParseOptions, 'onWarning'> & { readonly limits?: InputLimits } = {},
 ): Document[] {
-  const warn = toWarn(onWarning);
+  const warn = limitedWarn(onWarning);
   const budget = new Budget(limits);
   return splitSources([{ file, content: input }], limits, {}, warn)
-    .map((span) => parseDocument(span, budget, warn))
+    .map((raw) => parseRawDocument(raw, budget, warn))
     .filter(({ value }) => value !== null)
     .map(({ value, place }) => ({ value, place }));
 }
 
-/** Several files as one input, under one set of limits. */
-export function parseSources(sources: readonly Source[], options: ParseOptions): Manifest[] {
-  const warn = toWarn(options.onWarning);
+/** Parses several files as one input, under one set of limits. */
+export function parseSources(sources: readonly ManifestSource[], options: ParseOptions): Manifest[] {
+  const warn = limitedWarn(options.onWarning);
   const limits = limitsFor(options);
-  const spans = splitSources(sources, limits, options, warn);
-  const isLarge = spans.reduce((sum, { bytes }) => sum + bytes.length, 0) > LARGE_INPUT_BYTES;
+  const rawDocuments = splitSources(sources, limits, options, warn);
+  const isLarge = rawDocuments.reduce((sum, { bytes }) => sum + bytes.length, 0) > LARGE_DUMP_BYTES;
   const budget = new Budget(limits, isLarge && options.lenient);
   const manifests: Manifest[] = [];
-  for (const span of spans) {
-    attempt(options, warn, () => {
-      const document = parseDocument(span, budget, warn);
+  for (const raw of rawDocuments) {
+    skipIfInvalid(options, warn, () => {
+      const document = parseRawDocument(raw, budget, warn);
       if (document.value === null) return;
       const found = options.lenient
-        ? salvage(document, warn)
-        : unwrap(document).map(({ value, place }) => ({ object: toObject(value, place), place }));
+        ? objectsInDump(document, warn)
+        : unwrapList(document).map(({ value, place }) => ({ object: toObject(value, place), place }));
       if (manifests.length + found.length > limits.objects) throw tooManyObjects(document.place, limits);
       for (const manifest of found) manifests.push(manifest);
     });
@@ -74,26 +73,32 @@ export function parseSources(sources: readonly Source[], options: ParseOptions):
 }
 
 /** Splits everything before anything is parsed, since that is enough to refuse most input that is too large. */
-function splitSources(sources: readonly Source[], limits: Limits, options: ParseOptions, warn: Warn): Span[] {
-  const spans: Span[] = [];
+function splitSources(
+  sources: readonly ManifestSource[],
+  limits: InputLimits,
+  options: ParseOptions,
+  warn: Warn,
+): RawDocument[] {
+  const rawDocuments: RawDocument[] = [];
   let size = 0;
   let objects = 0;
   for (const source of sources) {
     size += Buffer.byteLength(source.content);
     if (size > limits.bytes) throw tooManyBytes(source.file, limits);
-    attempt(options, warn, () => {
-      const bytes = decode(source, warn);
-      for (const span of splitDocuments(options.lenient ? withoutLogs(bytes) : bytes, source.file, limits)) {
-        objects += Math.max(1, span.items.length);
-        if (objects > limits.objects) throw tooManyObjects({ file: span.file, line: span.line }, limits);
-        spans.push(span);
+    skipIfInvalid(options, warn, () => {
+      const bytes = decodeSource(source, warn);
+      for (const raw of splitDocuments(options.lenient ? withoutLogs(bytes) : bytes, source.file, limits)) {
+        objects += Math.max(1, raw.items.length);
+        if (objects > limits.objects) throw tooManyObjects({ file: raw.file, line: raw.line }, limits);
+        rawDocuments.push(raw);
       }
     });
   }
-  return spans;
+  return rawDocuments;
 }
 
-function attempt({ lenient }: ParseOptions, warn: Warn, read: () => void): void {
+/** Runs `read`. In a lenient reading, an error in one file or document becomes a warning. */
+function skipIfInvalid({ lenient }: ParseOptions, warn: Warn, read: () => void): void {
   try {
     read();
   } catch (error) {
@@ -102,7 +107,8 @@ function attempt({ lenient }: ParseOptions, warn: Warn, read: () => void): void 
   }
 }
 
-function toWarn(onWarning: ParseOptions['onWarning']): Warn {
+/** Returns a `Warn` that drops repeated warnings, and all after the first hundred. */
+function limitedWarn(onWarning: ParseOptions['onWarning']): Warn {
   const seen = new Set<string>();
   return (message, { file, line }) => {
     const warning = `${file}:${line}: ${message}`;

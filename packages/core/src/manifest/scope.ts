@@ -5,11 +5,11 @@ import { keyOfObject, labelOf, refOf, type TypeRef } from '../model/object.js';
 import { placeOf } from './locate.js';
 
 export interface NamespaceScope {
-  /** For objects that name none. */
+  /** The namespace for objects that name none. */
   readonly namespace: string;
   /** The user gave it with `-n`, so no object may name another. */
   readonly namespaceIsExplicit: boolean;
-  /** It is a release's home. As under Helm, some of its objects may then name another. */
+  /** The namespace is a release's. As under Helm, some of the release's objects may then name another. */
   readonly isHome?: boolean;
 }
 
@@ -37,7 +37,7 @@ export function placeInNamespaces(
 }
 
 function refuseOtherNamespaces(placed: readonly Manifest[], { namespace, isHome }: NamespaceScope): void {
-  // A hook without a namespace does not make a set of another environment this one's.
+  // Hooks do not count for a release. One without a namespace would let a set that is meant for another namespace pass.
   const namespaced = placed.filter(({ object }) => object.metadata.namespace && !(isHome && hookOf(object)));
   const elsewhere = namespaced.filter(({ object }) => object.metadata.namespace !== namespace);
   const [first] = elsewhere;

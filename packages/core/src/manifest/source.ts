@@ -1,22 +1,29 @@
 import type { InputError } from '../model/errors.js';
 import type { Place } from '../model/object.js';
 
-export interface Source {
+/** What messages call standard input. */
+export const STDIN_NAME = '<stdin>';
+
+/** A file, a download or standard input, before it is decoded. */
+export interface ManifestSource {
   /** The name to show in messages. */
   readonly file: string;
   readonly content: Uint8Array | string;
 }
 
-/** One document as UTF-8, and where it starts. Bytes lie outside Node's heap, and may be more than a string can hold. */
-export interface Span extends Place {
+/**
+ * One document that is not parsed yet, and where it starts. It is kept as UTF-8 bytes, because those lie outside Node's
+ * heap and may be more than a string can hold.
+ */
+export interface RawDocument extends Place {
   readonly bytes: Buffer;
   /** The entries of its top-level list or `items`, as far as its layout shows them. */
   readonly items: readonly ItemRange[];
-  /** Present when it is bracketed like JSON. */
+  /** Set if the document is bracketed like JSON. */
   readonly json?: JsonCounts | undefined;
 }
 
-/** Offsets count in the span. In YAML, an item begins with the line of its dash. */
+/** Offsets count from the start of the document. In YAML, an item begins with the line of its dash. */
 export interface ItemRange {
   readonly start: number;
   readonly end: number;
@@ -30,8 +37,8 @@ export interface JsonCounts {
   readonly nodes: number;
 }
 
-/** A span as text, while it is being parsed. */
-export interface Chunk extends Place {
+/** A document as text, while it is being parsed. */
+export interface DocumentText extends Place {
   readonly text: string;
 }
 
@@ -45,6 +52,7 @@ export interface Document {
 
 export type Warn = (message: string, place: Place) => void;
 
+/** An error's message without the `file:line: ` that it begins with. */
 export function withoutPlace({ message, place }: InputError): string {
   return place ? message.slice(`${place.file}:${place.line}: `.length) : message;
 }

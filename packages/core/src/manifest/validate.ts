@@ -10,7 +10,7 @@ interface Problem {
   readonly path?: FieldPath;
 }
 
-/** Checks what is needed to address an object. The rest is for the server to judge. */
+/** Checks the fields that are needed to address an object. The API server checks the rest. */
 export function toObject(value: unknown, place: Place): KubeObject {
   const named = withHookName(value);
   const problem = findProblem(named, place.file);
@@ -18,7 +18,10 @@ export function toObject(value: unknown, place: Place): KubeObject {
   throw new InputError(problem.message, problem.path ? placeOf({ place }, problem.path) : place);
 }
 
-/** A hook runs again by being created again, so one name serves for all its runs. `generateName` stays to say so. */
+/**
+ * Gives a fixed name to a hook that has only `generateName`. The hook is created anew for each run, so one name serves
+ * for all of them. `generateName` stays, to show that the name is ours.
+ */
 function withHookName(value: unknown): unknown {
   if (!isMap(value) || !isMap(value.metadata)) return value;
   const { metadata } = value;
@@ -55,12 +58,12 @@ function findProblem(value: unknown, file: string): Problem | undefined {
     return { message: 'this is a list, not an object; put "---" between objects, or wrap them in a "kind: List"' };
   }
   if (!isMap(value)) return { message: 'this is not a Kubernetes object; one has apiVersion, kind and metadata' };
-  const purpose = otherPurpose(value, file.split(/[\\/]/).at(-1) ?? file);
-  return purpose ? { message: purpose } : (checkType(value) ?? checkMetadata(value));
+  const message = describeNonManifest(value, file.split(/[\\/]/).at(-1) ?? file);
+  return message ? { message } : (checkType(value) ?? checkMetadata(value));
 }
 
-/** Files that live beside manifests and are easily passed for one. */
-function otherPurpose(value: JsonMap, name: string): string | undefined {
+/** Returns a message if this is one of the files that lie beside manifests and are easily passed by mistake. */
+function describeNonManifest(value: JsonMap, name: string): string | undefined {
   const { apiVersion, kind, metadata } = value;
   const isKustomize = typeof apiVersion === 'string' && apiVersion.startsWith('kustomize.config.k8s.io/');
   if (isKustomize || (!metadata && (kind === 'Kustomization' || /^kustomization(\.ya?ml)?$/i.test(name)))) {
@@ -70,10 +73,10 @@ function otherPurpose(value: JsonMap, name: string): string | undefined {
     return 'this is a kubeconfig, not a manifest; pass it with --kubeconfig';
   }
   if (kind !== undefined || metadata !== undefined) return undefined;
-  const render = 'give apply or diff the chart with --chart, and its values with --values';
-  if (name === 'Chart.yaml') return `this describes a Helm chart and is not a manifest; ${render}`;
+  const remedy = 'give apply or diff the chart with --chart, and its values with --values';
+  if (name === 'Chart.yaml') return `this describes a Helm chart and is not a manifest; ${remedy}`;
   if (apiVersion !== undefined) return undefined;
-  if (/values/i.test(name)) return `this looks like Helm values, not a manifest; ${render}`;
+  if (/values/i.test(name)) return `this looks like Helm values, not a manifest; ${remedy}`;
   return 'this is not a manifest, as it has no apiVersion, kind or metadata; leave it out';
 }
 

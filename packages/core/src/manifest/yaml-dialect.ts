@@ -1,11 +1,12 @@
 import type { YAMLException } from 'js-yaml';
-import type { Node, ParserState } from './yaml-node.js';
+import type { OpenNode, ParserState } from './yaml-node.js';
 
-// js-yaml reads YAML 1.2 and kubectl a loose 1.1. This file holds the places where their syntax parts.
+// js-yaml reads YAML 1.2 and kubectl a loose 1.1. This file holds the places where their syntax differs.
 
-/** Respells what js-yaml stopped at, if kubectl accepts it. No line moves. */
+/** Rewrites the text that js-yaml stopped at, if kubectl accepts it. The line numbers stay the same. */
 export function repair(text: string, { reason, mark: { position, column } }: YAMLException): string | undefined {
-  const [before, rest] = [text.slice(0, position), text.slice(position)];
+  const before = text.slice(0, position);
+  const rest = text.slice(position);
   // "it\'s"
   if (reason.startsWith('unknown escape') && rest.startsWith("'")) return before.slice(0, -1) + rest;
   // [kubectl, apply, -f, -]
@@ -18,18 +19,22 @@ export function repair(text: string, { reason, mark: { position, column } }: YAM
   return undefined;
 }
 
-export interface Objection {
+interface DialectProblem {
   readonly message: string;
   readonly offset: number;
 }
 
-/** A quick test that spares most documents `objectTo`. */
-export function mayBeObjectionable(text: string): boolean {
+/** A quick test, so that `findDialectProblem` is not called for most documents. */
+export function mayHaveDialectProblem(text: string): boolean {
   return /\\\/|\\\n[ \t]*\n|\n\t|:[,\]}]|[[{,]\s*\?/.test(text);
 }
 
-/** Finds fault with a scalar that js-yaml has read but that kubectl would refuse or read another way. */
-export function objectTo(state: ParserState, node: Node, parent: Node | undefined): Objection | undefined {
+/** Checks whether kubectl would refuse a scalar that js-yaml has read, or would read it differently. */
+export function findDialectProblem(
+  state: ParserState,
+  node: OpenNode,
+  parent: OpenNode | undefined,
+): DialectProblem | undefined {
   const { input, position } = state;
   const source = input.slice(node.start, position).trimStart();
   const offset = position - source.length;

@@ -1,7 +1,7 @@
 import type { YAMLException } from 'js-yaml';
 import { InputError } from '../model/errors.js';
 import { tooDeep } from './limits.js';
-import type { Chunk } from './source.js';
+import type { DocumentText } from './source.js';
 
 // An unquoted password that starts with * or ! is an alias or a tag to the parser, whose reasons then quote it.
 const REWORDED: readonly (readonly [RegExp, string])[] = [
@@ -32,19 +32,19 @@ const STRAY_TEXT: readonly (readonly [RegExp, string])[] = [
   [/^\s*\/[/*]/, 'neither YAML nor JSON has this kind of comment; remove it'],
 ];
 
-/** A parser's error in words that never quote the input. */
-export function syntaxError({ reason, mark }: YAMLException, chunk: Chunk): InputError {
-  const lines = chunk.text.trimEnd().split('\n', mark.line + 1);
+/** Turns js-yaml's error into words that never quote the input. */
+export function syntaxError({ reason, mark }: YAMLException, document: DocumentText): InputError {
+  const lines = document.text.trimEnd().split('\n', mark.line + 1);
   const isDirective = reason.includes('directive');
   const index = isDirective ? lines.findIndex((line) => line.startsWith('%')) : lines.length - 1;
-  const place = { file: chunk.file, line: chunk.line + Math.max(0, index) };
+  const place = { file: document.file, line: document.line + Math.max(0, index) };
   if (reason.startsWith('nesting exceeded')) return tooDeep(place);
   const reworded = REWORDED.find(([pattern]) => pattern.test(reason))?.[1];
-  return otherFormat(chunk, place.line) ?? new InputError(reworded ?? `not valid YAML or JSON: ${reason}`, place);
+  return strayTextError(document, place.line) ?? new InputError(reworded ?? `not valid YAML or JSON: ${reason}`, place);
 }
 
-/** Explains a document that failed at `line` because it was never meant to be YAML, or is not yet. */
-export function otherFormat({ text, file, line: first }: Chunk, line: number): InputError | undefined {
+/** Explains a document that failed at `line` because it holds other text, such as a template. */
+export function strayTextError({ text, file, line: first }: DocumentText, line: number): InputError | undefined {
   const lines = text.split('\n', line - first + 1);
   for (const [pattern, message] of STRAY_TEXT) {
     // The parser may notice only a line or two later.

@@ -2,7 +2,7 @@ import { InputError } from '../model/errors.js';
 import { isMap } from '../model/json.js';
 import type { Warn } from './source.js';
 
-export interface Key {
+export interface MapKey {
   readonly name: string;
   readonly line: number;
   /** A `<<`, stored under a name of its own until the map is complete. */
@@ -10,7 +10,7 @@ export interface Key {
 }
 
 /** Carries out the merges of a map in place. In kubectl a later entry wins, even a `<<` over an explicit key. */
-export function applyMerges(map: Record<string, unknown>, keys: readonly Key[], file: string): void {
+export function applyMerges(map: Record<string, unknown>, keys: readonly MapKey[], file: string): void {
   const written = { ...map };
   for (const { name, line, isMerge } of keys) {
     const value = written[name];
@@ -33,9 +33,9 @@ function define(map: Record<string, unknown>, key: string, value: unknown): void
 }
 
 /** The last of two equal keys wins, as in kubectl, unless a whole object would be lost that way. */
-export function reportRepeatedKeys(keys: readonly Key[], file: string, warn: Warn): void {
+export function reportRepeatedKeys(keys: readonly MapKey[], file: string, warn: Warn): void {
   const lines = new Map<string, number>();
-  const repeated: (Key & { readonly earlier: number })[] = [];
+  const repeated: (MapKey & { readonly earlier: number })[] = [];
   for (const key of keys) {
     const earlier = lines.get(key.name);
     if (earlier !== undefined) repeated.push({ ...key, earlier });

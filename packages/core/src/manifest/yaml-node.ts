@@ -1,6 +1,6 @@
-import type { Key } from './yaml-keys.js';
+import type { MapKey } from './yaml-keys.js';
 
-/** What js-yaml shows its listener as each node opens and closes. */
+/** The part of js-yaml's internal `State` that its listener reads as each node opens and closes. See yaml.ts. */
 export interface ParserState {
   readonly input: string;
   readonly position: number;
@@ -12,19 +12,19 @@ export interface ParserState {
 }
 
 /** A node that the parser has opened and not yet closed. */
-export interface Node {
+export interface OpenNode {
   readonly start: number;
   readonly line: number;
-  /** Known once the first child opens. */
+  /** The bracket that the node begins with, if any. It is set when the first child opens. */
   bracket: '{' | '[' | undefined;
   awaitsValue: boolean;
-  keys: Key[] | undefined;
+  keys: MapKey[] | undefined;
   children: { readonly value: unknown; readonly line: number }[] | undefined;
   /** The parser tries a node as a key first, so the same value may close twice, as a child and as its parent. */
   lastChild: unknown;
 }
 
-export function openNode(input: string, start: number, line: number, parent: Node | undefined): Node {
+export function openNode(input: string, start: number, line: number, parent: OpenNode | undefined): OpenNode {
   if (parent && parent.lastChild === undefined) parent.bracket = bracketBetween(input, parent.start, start);
   return {
     start,
@@ -47,7 +47,7 @@ function bracketBetween(input: string, start: number, end: number): '{' | '[' | 
 }
 
 /** The listener is not told which nodes are keys, but the punctuation around them shows it. */
-export function closesKey({ input, position }: ParserState, node: Node, parent: Node): boolean {
+export function closesKey({ input, position }: ParserState, node: OpenNode, parent: OpenNode): boolean {
   const inBraces = parent.bracket === '{';
   let at = position;
   while (input[at] === ' ' || input[at] === '\t' || (inBraces && input[at] === '\n')) at++;

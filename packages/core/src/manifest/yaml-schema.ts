@@ -2,7 +2,7 @@ import { FAILSAFE_SCHEMA, type Schema, Type } from 'js-yaml';
 
 export const STANDARD_TAG = 'tag:yaml.org,2002:';
 export const FLOAT_TAG = `${STANDARD_TAG}float`;
-/** Not the standard tag, on which js-yaml would merge by rules other than kubectl's. */
+/** With the standard merge tag, js-yaml would merge by its own rules instead of kubectl's. */
 export const MERGE_TAG = 'kubectl:merge';
 
 const NULLS = new Set(['', '~', 'null', 'Null', 'NULL']);
@@ -21,14 +21,14 @@ function mayBeNumber(text: string): boolean {
 function toInteger(text: string): number | bigint | undefined {
   if (!mayBeNumber(text) || text.startsWith('.')) return undefined;
   const [, sign, digits] = INTEGER.exec(text.replaceAll('_', '')) ?? [];
-  // Digits too many even for a float are text to kubectl.
+  // kubectl reads a number as text if it has too many digits even for a float.
   if (digits === undefined || !Number.isFinite(Number(digits))) return undefined;
-  const negate = sign === '-' ? -1n : 1n;
-  let integer = negate * BigInt(/^0[0-7]+$/.test(digits) ? `0o${digits}` : digits);
+  const factor = sign === '-' ? -1n : 1n;
+  let integer = factor * BigInt(/^0[0-7]+$/.test(digits) ? `0o${digits}` : digits);
   if (integer >= 2n ** 64n || integer < -(2n ** 63n)) {
     // Past 64 bits, only decimal is still a number: a 0x address or hash stays text.
     if (!/^\d+$/.test(digits)) return undefined;
-    integer = negate * BigInt(digits);
+    integer = factor * BigInt(digits);
   }
   return Number.isSafeInteger(Number(integer)) ? Number(integer) : integer;
 }
@@ -40,7 +40,7 @@ function toFloat(text: string): number | undefined {
   return FLOAT.test(plain) && Number.isFinite(Number(plain)) ? Number(plain) + 0 : undefined;
 }
 
-function toText(base64: string): string | undefined {
+function decodeBinary(base64: string): string | undefined {
   try {
     const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
     return new TextDecoder('utf-8', { fatal: true, ignoreBOM: true }).decode(bytes);
@@ -69,7 +69,7 @@ export const KUBECTL_SCHEMA: Schema = FAILSAFE_SCHEMA.extend({
     scalar(MERGE_TAG, (text) => (text === '<<' ? text : undefined)),
   ],
   explicit: [
-    scalar(`${STANDARD_TAG}binary`, toText),
+    scalar(`${STANDARD_TAG}binary`, decodeBinary),
     ...(['scalar', 'sequence', 'mapping'] as const).map(
       (kind) => new Type('', { kind, multi: true, construct: (value: unknown) => value ?? '' }),
     ),

@@ -16,50 +16,50 @@ import {
   tooManyNodesInDocument,
   tooManyObjects,
 } from './limits.js';
-import { type Chunk, countLineBreaks, type Warn } from './source.js';
-import { mayBeObjectionable, objectTo, repair } from './yaml-dialect.js';
-import { otherFormat, syntaxError } from './yaml-errors.js';
-import { applyMerges, type Key, reportRepeatedKeys } from './yaml-keys.js';
-import { closesKey, type Node, openNode, type ParserState } from './yaml-node.js';
+import { countLineBreaks, type DocumentText, type Warn } from './source.js';
+import { findDialectProblem, mayHaveDialectProblem, repair } from './yaml-dialect.js';
+import { strayTextError, syntaxError } from './yaml-errors.js';
+import { applyMerges, type MapKey, reportRepeatedKeys } from './yaml-keys.js';
+import { closesKey, type OpenNode, openNode, type ParserState } from './yaml-node.js';
 import { FLOAT_TAG, floatKey, KUBECTL_SCHEMA, MERGE_TAG, STANDARD_TAG } from './yaml-schema.js';
 
 /** The line of each key or index, by map or list. */
-export type Lines = Map<object, Map<string | number, number>>;
+type LineNumbers = Map<object, Map<string | number, number>>;
 
-export interface YamlOptions {
+interface YamlOptions {
   readonly warn: Warn;
   readonly budget: Budget;
   /** How many keys and values the document may hold. */
   readonly maxNodes: number;
-  /** `items` are the entries of the top-level list, or of the top-level `items`. */
+  /** Which lines to record: those of all values, or only those of the top-level list or the top-level `items`. */
   readonly linesOf: 'items' | 'all';
 }
 
 export interface YamlDocument {
   readonly value: unknown;
   readonly line: number;
-  readonly lines: Lines;
+  readonly lines: LineNumbers;
 }
 
-/** Aliases may multiply a document this many times, in the nominal bytes of `expandedSizeOf`. kubectl's limit is similar. */
+/** Aliases may multiply a document this many times, as `expandedSizeOf` counts bytes. kubectl's limit is similar. */
 const MAX_EXPANSION = 2000;
 
-/** Each repair costs another parse, so a document gets this many characters' worth of them. */
+/** Each repair costs another parse. The repairs of one document stop once this many characters were parsed again. */
 const MAX_REPARSED = 8_000_000;
 
 /** Parses one document. js-yaml does the syntax; its listener corrects what kubectl builds differently. */
-export function parseYaml(written: Chunk, options: YamlOptions): YamlDocument {
+export function parseYaml(written: DocumentText, options: YamlOptions): YamlDocument {
   const { budget } = options;
   const { nodesLeft, aliasBytesLeft } = budget;
-  let chunk = written;
-  for (let reparsed = 0; ; reparsed += chunk.text.length) {
+  let document = written;
+  for (let reparsed = 0; ; reparsed += document.text.length) {
     try {
-      return build(chunk, options);
+      return parseOnce(document, options);
     } catch (error) {
       if (!(error instanceof YAMLException)) throw error;
-      const text = reparsed < MAX_REPARSED && budget.reparseLengthLeft > 0 ? repair(chunk.text, error) : undefined;
-      if (text === undefined) throw syntaxError(error, chunk);
-      chunk = { ...chunk, text };
+      const text = reparsed < MAX_REPARSED && budget.reparseLengthLeft > 0 ? repair(document.text, error) : undefined;
+      if (text === undefined) throw syntaxError(error, document);
+      document = { ...document, text };
       budget.nodesLeft = nodesLeft;
       budget.aliasBytesLeft = aliasBytesLeft;
       budget.reparseLengthLeft -= text.length;
@@ -67,49 +67,51 @@ export function parseYaml(written: Chunk, options: YamlOptions): YamlDocument {
   }
 }
 
-function build(chunk: Chunk, options: YamlOptions): YamlDocument {
-  const builder = new Builder(chunk, options);
+function parseOnce(document: DocumentText, options: YamlOptions): YamlDocument {
+  const listener = new ParseListener(document, options);
   const settings = {
     schema: KUBECTL_SCHEMA,
     json: true,
     // The parser also counts a scalar, and its attempt at a key, as levels.
     maxDepth: MAX_DEPTH + 3,
     listener: (event: string, state: unknown): void =>
-      event === 'open' ? builder.open(state as ParserState) : builder.close(state as ParserState),
+      event === 'open' ? listener.open(state as ParserState) : listener.close(state as ParserState),
   };
-  const [value = null] = loadAll(chunk.text, null, settings as LoadOptions);
-  return builder.finish(value);
+  const [value = null] = loadAll(document.text, null, settings as LoadOptions);
+  return listener.finish(value);
 }
 
-class Builder {
-  private readonly stack: Node[] = [];
-  private readonly lines: Lines = new Map();
+/** Follows js-yaml through a document. It enforces the limits, records lines, and corrects keys and merges. */
+class ParseListener {
+  private readonly stack: OpenNode[] = [];
+  private readonly lines: LineNumbers = new Map();
   private readonly expandedSizes = new Map<object, ExpandedSize>();
   private readonly anchored = new Set<unknown>();
-  private readonly hasOddSyntax: boolean;
+  private readonly checksDialect: boolean;
   private firstLine: number | undefined;
   private nodes = 0;
   private aliasBytes = 0;
   private mayBeTooDeep = false;
 
   constructor(
-    private readonly chunk: Chunk,
+    private readonly document: DocumentText,
     private readonly options: YamlOptions,
   ) {
-    this.hasOddSyntax = mayBeObjectionable(chunk.text);
+    this.checksDialect = mayHaveDialectProblem(document.text);
   }
 
   open({ position, line, input }: ParserState): void {
-    const node = openNode(input, position, this.chunk.line + line, this.stack.at(-1));
+    const node = openNode(input, position, this.document.line + line, this.stack.at(-1));
     if (this.stack.length === 0 && this.firstLine !== undefined && input[position] !== '\0') {
       throw this.refuse('kubectl ignores what follows "..."; put "---" before this', node);
     }
     this.firstLine ??= node.line;
-    if (this.stack.push(node) > MAX_DEPTH) this.mayBeTooDeep = true;
+    this.stack.push(node);
+    if (this.stack.length > MAX_DEPTH) this.mayBeTooDeep = true;
   }
 
   close(state: ParserState): void {
-    const node = this.stack.pop() as Node;
+    const node = this.stack.pop() as OpenNode;
     const parent = this.stack.at(-1);
     // At the end of the text, an open bracket yields an empty node before the parser gives up.
     const isKey = parent !== undefined && state.input[node.start] !== '\0' && closesKey(state, node, parent);
@@ -119,7 +121,7 @@ class Builder {
       this.countNode(node);
       if (state.kind === 'scalar') this.checkScalar(state, node, isKey);
       else if (state.kind !== null) this.completeCollection(state.result as object, node);
-      else if (state.result !== null && state.tag === null) this.chargeAlias(state.result, node);
+      else if (state.result !== null && state.tag === null) this.countAlias(state.result, node);
     }
     if (state.tag?.startsWith('!')) this.warn('this tag is dropped; quote a value that starts with "!"', node);
     if (isRepeat && state.kind === 'scalar' && typeof state.result !== 'string' && isTextTag(state.tag)) {
@@ -134,13 +136,13 @@ class Builder {
   }
 
   finish(value: unknown): YamlDocument {
-    const line = this.firstLine ?? this.chunk.line;
+    const line = this.firstLine ?? this.document.line;
     if (this.mayBeTooDeep && expandedSizeOf(value, this.expandedSizes).depth > MAX_DEPTH)
       throw tooDeep(this.placeOf({ line }));
     return { value, line, lines: this.lines };
   }
 
-  private checkScalar(state: ParserState, node: Node, isKey: boolean): void {
+  private checkScalar(state: ParserState, node: OpenNode, isKey: boolean): void {
     const { result } = state;
     if (typeof result === 'number' && !Number.isFinite(result) && !isKey) {
       throw this.refuse('JSON has no infinity or NaN; quote the value if it is text', node);
@@ -148,18 +150,18 @@ class Builder {
     if (typeof result === 'bigint' && BigInt.asIntN(64, result) !== result) {
       this.warn('this integer needs more than 64 bits, so the server will round it; quote it if it is text', node);
     }
-    const objection = this.hasOddSyntax && objectTo(state, node, this.stack.at(-1));
-    if (objection) {
-      const line = this.chunk.line + countLineBreaks(state.input, 0, objection.offset);
-      throw this.refuse(objection.message, { line });
+    const problem = this.checksDialect && findDialectProblem(state, node, this.stack.at(-1));
+    if (problem) {
+      const line = this.document.line + countLineBreaks(state.input, 0, problem.offset);
+      throw this.refuse(problem.message, { line });
     }
   }
 
-  private addKey(state: ParserState, node: Node, parent: Node): void {
+  private addKey(state: ParserState, node: OpenNode, parent: OpenNode): void {
     const { result, tag } = state;
     if (typeof result === 'object') {
       const unusable = this.refuse('a key cannot be null, a map or a list; put it in quotes', node);
-      throw otherFormat(this.chunk, node.line) ?? unusable;
+      throw strayTextError(this.document, node.line) ?? unusable;
     }
     const isMerge = result === '<<' && (tag === MERGE_TAG || tag === `${STANDARD_TAG}merge`);
     const isFloat = typeof result === 'number' && (tag === FLOAT_TAG || !Number.isInteger(result));
@@ -176,14 +178,17 @@ class Builder {
     parent.keys.push({ name, line: node.line, isMerge });
   }
 
-  private addChild(value: unknown, node: Node, parent: Node): void {
+  private addChild(value: unknown, node: OpenNode, parent: OpenNode): void {
     parent.children ??= [];
     const { limits } = this.options.budget;
-    if (parent.children.push({ value, line: node.line }) > limits.objects && this.options.linesOf === 'items')
+    parent.children.push({ value, line: node.line });
+    if (parent.children.length > limits.objects && this.options.linesOf === 'items')
       throw tooManyObjects(this.placeOf(node), limits);
   }
 
-  /** Two levels reach the items, and a third does when the whole document is in braces. */
+  /**
+   * Whether the open node is the top-level list or `items`. It is at level two, or three if the document is in braces.
+   */
   private isAtItems(): boolean {
     const { stack } = this;
     if (stack.length > 3 || stack.at(-1)?.keys) return false;
@@ -191,14 +196,14 @@ class Builder {
     return path.length === 0 ? stack.length <= 2 : path.length === 1 && path[0] === 'items';
   }
 
-  private countNode(node: Node): void {
+  private countNode(node: OpenNode): void {
     const { budget, maxNodes } = this.options;
     if (++this.nodes > maxNodes) throw tooManyNodesInDocument(this.placeOf(node), maxNodes);
     if (--budget.nodesLeft < 0) throw tooManyNodes(this.placeOf(node), budget.limits);
   }
 
-  private completeCollection(value: object, { keys = [], children = [] }: Node): void {
-    const { file } = this.chunk;
+  private completeCollection(value: object, { keys = [], children = [] }: OpenNode): void {
+    const { file } = this.document;
     const hasMerge = keys.some((key) => key.isMerge);
     if (isMap(value)) {
       if (keys.length > 1 && keys.length !== Object.keys(value).length) {
@@ -206,12 +211,12 @@ class Builder {
       }
       if (hasMerge) applyMerges(value, keys, file);
     } else if (hasMerge) {
-      throw this.refuse('put braces around a "<<" inside brackets', keys[0] as Key);
+      throw this.refuse('put braces around a "<<" inside brackets', keys[0] as MapKey);
     }
     if (this.options.linesOf === 'items' && children.length === 0) return;
     const lines = new Map<string | number, number>();
     if (Array.isArray(value)) {
-      // An empty entry is no node, so there may be fewer children than entries.
+      // js-yaml reports no node for an empty entry, so there may be fewer children than entries.
       let next = 0;
       value.forEach((entry, index) => {
         const child = children[next];
@@ -221,7 +226,7 @@ class Builder {
     this.lines.set(value, lines);
   }
 
-  private chargeAlias(value: unknown, node: Node): void {
+  private countAlias(value: unknown, node: OpenNode): void {
     if (typeof value === 'object' && !this.anchored.has(value)) {
       throw this.refuse('this alias is inside the value that it names; move it out', node);
     }
@@ -230,20 +235,20 @@ class Builder {
     if (depth + this.stack.length > MAX_DEPTH) this.mayBeTooDeep = true;
     this.aliasBytes += bytes;
     this.options.budget.aliasBytesLeft -= bytes;
-    if (this.options.budget.aliasBytesLeft < 0 || this.aliasBytes > MAX_EXPANSION * this.chunk.text.length) {
+    if (this.options.budget.aliasBytesLeft < 0 || this.aliasBytes > MAX_EXPANSION * this.document.text.length) {
       throw tooManyAliases(this.placeOf(node));
     }
   }
 
   private placeOf({ line }: { readonly line: number }): Place {
-    return { file: this.chunk.file, line };
+    return { file: this.document.file, line };
   }
 
   private refuse(message: string, at: { readonly line: number }): InputError {
     return new InputError(message, this.placeOf(at));
   }
 
-  private warn(message: string, node: Node): void {
+  private warn(message: string, node: OpenNode): void {
     this.options.warn(message, this.placeOf(node));
   }
 }

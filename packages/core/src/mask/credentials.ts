@@ -1,21 +1,21 @@
-// Hides what looks like a password. It serves where no Secret holds the value, or the Secret has not been read.
+// Hides what looks like a password. This is for values that no Secret holds, or whose Secret has not been read.
 
 import { isMap, type Json } from '../model/json.js';
 
 /** Gives what is shown in place of a value. */
-export type Cover = (value: string) => string;
+export type Replacer = (value: string) => string;
 
 const NAME =
   /pass(word|wd|phrase)?(?![a-z])|pwd|secret|token|credential|api[-_]?key|access[-_]?key|private[-_]?key|auth(?![a-z])/i;
 const VALUE = `(?:"[^"]*"|'[^']*'|[^\\s&"']+)`;
-/** `TOKEN_TTL` and `DB_PASSWORD_FILE` say something about a credential, and are none. */
+/** `TOKEN_TTL` and `DB_PASSWORD_FILE` describe a credential, but do not hold one. */
 const ABOUT_A_CREDENTIAL =
   /[-_.](name|file|path|dir|ur[il]|endpoint|host|port|mode|type|method|provider|issuer|header|length|ttl|timeout|expir\w+|enabled?|required)$/i;
 const LETTERS_AND_DIGITS = /^(?=.*\d)(?=.*[a-z])\S{8,}$/i;
 
 /** The ways in which an address carries a password. Each is tried only on a text that has its cue, which is quicker. */
 const IN_ADDRESS: readonly (readonly [cue: RegExp, form: RegExp])[] = [
-  // A password may hold a slash or an at sign, and what begins as a port is none.
+  // A password may hold a slash or an at sign. What begins like a port number is not a password.
   [/:\/\//, /(?<=:\/\/[^\s:/"]*:)(?!\d{1,5}[/?#,;'])[^\s"@]+(?:@[^\s"@/,?]*)*(?=@)/g],
   [/:\/\//, /(?<=https?:\/\/)(?=[^\s:/@"]*\d)[^\s:/@"]{8,}(?=@)/g],
   [/:\/\//, new RegExp(`(?<=[?&][\\w-]{0,30}(?:${NAME.source}|sig|signature)=)${VALUE}`, 'gi')],
@@ -50,7 +50,7 @@ const BEFORE_VALUE = new RegExp(
   'i',
 );
 
-/** Whether a variable or flag of this name holds a credential. Many keys are none, so a key's value must look like one. */
+/** Whether a variable or flag of this name holds a credential. A name that ends in "key" also needs a likely value. */
 export function isCredential(name: string, value: Json | undefined): boolean {
   if (NAME.test(name)) return !ABOUT_A_CREDENTIAL.test(name);
   return /(key|salt)$/i.test(name) && !/public/i.test(name) && LETTERS_AND_DIGITS.test(String(value));
@@ -60,44 +60,44 @@ export function followsCredentialName(before: string): boolean {
   return BEFORE_VALUE.test(before);
 }
 
-/** A variable's name says nothing of its value, and what is hidden already stays as it is. */
+/** Whether this is a reference to a variable, or a value that is hidden already. Neither needs hiding. */
 export function isPlaceholder(value: string): boolean {
   return /^["']?(\$[({]|\$[A-Z_]+["']?$|\(hidden|hmac:)/.test(value);
 }
 
-function without(forms: readonly RegExp[], text: string, cover: Cover): string {
+function hideMatches(forms: readonly RegExp[], text: string, replace: Replacer): string {
   return forms.reduce(
-    (rest, form) => rest.replace(form, (value) => (isPlaceholder(value) ? value : cover(value))),
+    (rest, form) => rest.replace(form, (value) => (isPlaceholder(value) ? value : replace(value))),
     text,
   );
 }
 
-export function withoutUrlPasswords(text: string, cover: Cover): string {
-  return IN_ADDRESS.reduce((rest, [cue, form]) => (cue.test(rest) ? without([form], rest, cover) : rest), text);
+export function withoutUrlPasswords(text: string, replace: Replacer): string {
+  return IN_ADDRESS.reduce((rest, [cue, form]) => (cue.test(rest) ? hideMatches([form], rest, replace) : rest), text);
 }
 
-export function withoutCredentials(text: string, cover: Cover): string {
-  const rest = without([...IN_COMMAND, ...IN_FILE], withoutUrlPasswords(text, cover), cover);
-  return without(IN_HEADER, rest, (value) => (PROSE.test(value) ? value : cover(value)));
+export function withoutCredentials(text: string, replace: Replacer): string {
+  const rest = hideMatches([...IN_COMMAND, ...IN_FILE], withoutUrlPasswords(text, replace), replace);
+  return hideMatches(IN_HEADER, rest, (value) => (PROSE.test(value) ? value : replace(value)));
 }
 
-/** The same for a part of an object. `isSecret` says that the whole of it is a password. */
-export function withoutCredentialsIn(value: Json, cover: Cover, isSecret = false): Json {
+/** `withoutCredentials` for a part of an object. `isPassword` says that the whole value is one. */
+export function withoutCredentialsIn(value: Json, replace: Replacer, isPassword = false): Json {
   if (typeof value === 'string') {
-    if (!isSecret) return withoutCredentials(value, cover);
-    return /^(true|false|)$/i.test(value) || /^(\$\(\w+\)|\(hidden[^)]*\))$/.test(value) ? value : cover(value);
+    if (!isPassword) return withoutCredentials(value, replace);
+    return /^(true|false|)$/i.test(value) || /^(\$\(\w+\)|\(hidden[^)]*\))$/.test(value) ? value : replace(value);
   }
   // In a command, a password may be the word after its flag.
   if (Array.isArray(value))
     return value.map((item, index) =>
-      withoutCredentialsIn(item, cover, isValueOfCredentialFlag(item, value[index - 1])),
+      withoutCredentialsIn(item, replace, isValueOfCredentialFlag(item, value[index - 1])),
     );
   if (!isMap(value)) return value;
-  const isNamedSo = typeof value.name === 'string' && isCredential(value.name, value.value);
+  const hasCredentialName = typeof value.name === 'string' && isCredential(value.name, value.value);
   return Object.fromEntries(
     Object.entries(value).map(([key, each]) => [
       key,
-      withoutCredentialsIn(each ?? null, cover, isNamedSo && key === 'value'),
+      withoutCredentialsIn(each ?? null, replace, hasCredentialName && key === 'value'),
     ]),
   );
 }

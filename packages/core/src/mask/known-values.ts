@@ -1,4 +1,4 @@
-/** A shorter value is found only where it stands alone, or it would eat the words around it. */
+/** A shorter value is found only where it stands alone, since it would also match parts of ordinary words. */
 export const DISTINCTIVE_LENGTH = 6;
 
 /** Where a value stands in a text. */
@@ -10,13 +10,15 @@ export interface Occurrence {
 /** Finds any of many values in a text, in one pass over the text. */
 export class KnownValues {
   readonly #values = new Set<string>();
-  /** For each bucket of beginnings, the lengths of the distinctive values that begin so. */
+  /**
+   * The lengths of the values, by a hash of their first `DISTINCTIVE_LENGTH` characters. Shorter values are left out.
+   */
   readonly #lengths = new Map<number, Set<number>>();
-  /** By the codes of their first two characters, whether any values begin so. Most of a text needs no closer look. */
+  /** For each pair of characters, whether some value begins with it. This rules out most places in a text at once. */
   #beginnings: Uint8Array | undefined;
   readonly #capacity: number;
 
-  /** Once it is full it cannot tell what a text quotes, and so covers every text whole. */
+  /** Once the capacity is reached, some values are unknown, so `replaceIn` hides every text as a whole. */
   constructor(capacity = Number.POSITIVE_INFINITY) {
     this.#capacity = capacity;
   }
@@ -25,7 +27,7 @@ export class KnownValues {
     return this.#values.size >= this.#capacity;
   }
 
-  /** It is then found as it is, with its spaces tidied, and as Go or JSON would quote it. */
+  /** Adds a value. It is then found as it is, with its spaces tidied, and as Go or JSON would quote it. */
   add(value: string): void {
     if (this.isFull) return;
     for (const form of formsOf(value)) {
@@ -40,38 +42,46 @@ export class KnownValues {
     }
   }
 
-  /** Values that overlap are covered as one. `counts` may spare an occurrence. */
-  replaceIn(text: string, cover: (found: string) => string, counts?: (occurrence: Occurrence) => boolean): string {
+  /**
+   * Replaces each known value in a text. Values that overlap are replaced as one. `shouldHide` can exempt an
+   * occurrence.
+   */
+  replaceIn(
+    text: string,
+    replace: (found: string) => string,
+    shouldHide?: (occurrence: Occurrence) => boolean,
+  ): string {
     if (this.#values.size === 0) return text;
-    if (this.isFull) return text && cover(text);
+    if (this.isFull) return text && replace(text);
     const spans: { start: number; end: number }[] = [];
     for (let start = 0; start < text.length; start++) {
       if (!this.#beginnings?.[pairAt(text, start)]) continue;
       for (const end of this.#endsFrom(text, start)) {
-        if (counts && !counts({ start, end })) continue;
+        if (shouldHide && !shouldHide({ start, end })) continue;
         const last = spans.at(-1);
         if (last && start < last.end) last.end = Math.max(last.end, end);
         else spans.push({ start, end });
       }
     }
     if (spans.length === 0) return text;
-    const covered = spans.map(
-      ({ start, end }, index) => text.slice(spans[index - 1]?.end ?? 0, start) + cover(text.slice(start, end)),
+    const pieces = spans.map(
+      ({ start, end }, index) => text.slice(spans[index - 1]?.end ?? 0, start) + replace(text.slice(start, end)),
     );
-    return covered.join('') + text.slice(spans.at(-1)?.end ?? 0);
+    return pieces.join('') + text.slice(spans.at(-1)?.end ?? 0);
   }
 
   has(value: string): boolean {
     return this.#values.has(value);
   }
 
-  /** Covers the beginning of a value that the end of this text has cut off. */
-  withoutCutValue(text: string, cover: (found: string) => string): string {
+  /** Hides the beginning of a value at the end of a text that was cut short. */
+  withoutCutValue(text: string, replace: (found: string) => string): string {
     for (let start = 0; start + DISTINCTIVE_LENGTH <= text.length; start++) {
       const lengths = this.#lengths.get(bucketAt(text, start)) ?? [];
       if (![...lengths].some((length) => start + length > text.length)) continue;
       const beginning = text.slice(start);
-      for (const value of this.#values) if (value.startsWith(beginning)) return text.slice(0, start) + cover(beginning);
+      for (const value of this.#values)
+        if (value.startsWith(beginning)) return text.slice(0, start) + replace(beginning);
     }
     return text;
   }
@@ -82,7 +92,7 @@ export class KnownValues {
     for (let length = 1; length < DISTINCTIVE_LENGTH && !/[a-z\d]/i.test(before); length++) {
       const after = text.charAt(start + length);
       const standsAlone = !/[_./-]/.test(before) && !/[\w/-]/.test(after);
-      // Capitals and digits together are no part of a name, a path or a version.
+      // Capitals and digits together do not occur in a name, a path or a version.
       const isCode =
         length > 3 && !/[a-z\d]/i.test(after) && /^(?=.*[A-Z]).*\d/.test(text.slice(start, start + length));
       if (standsAlone || isCode) lengths.push(length);
@@ -93,7 +103,7 @@ export class KnownValues {
   }
 }
 
-/** A set for each distinct beginning would take several times the memory of the values. */
+/** Beginnings are hashed, since a set for each distinct one would take several times the memory of the values. */
 const BUCKETS = 65_521;
 
 function pairAt(text: string, start: number): number {

@@ -2,8 +2,8 @@ import { isMap, type Json, type JsonMap, sameJson } from '../model/json.js';
 import type { KubeObject } from '../model/object.js';
 import type { FieldChange } from '../model/report.js';
 import {
-  type Cover,
   isCredential,
+  type Replacer,
   withoutCredentials,
   withoutCredentialsIn,
   withoutUrlPasswords,
@@ -11,7 +11,7 @@ import {
 import { KnownValues } from './known-values.js';
 import { withMaskedText } from './outgoing.js';
 import { PublicWords } from './public-words.js';
-import { isPublic, isSecret, type Path } from './secret-fields.js';
+import { isPublic, isSecret, type KeyPath } from './secret-fields.js';
 import { HIDDEN, hiddenAs, secretStates } from './secret-states.js';
 import { malformedKeysOf, quotableFormsOf, valuesOf } from './secret-values.js';
 import { type ReadSecrets, SecretVariables } from './secret-variables.js';
@@ -29,35 +29,35 @@ const QUOTED_BY_SERVER =
 const ARGUMENTS_OF_COMMAND =
   /(?<=(?:exec: "|: stat |executable file `)[^\s"`]*[^\s"`:] )[^"`]+?(?=["`]|: no such file|$)/g;
 
-/** Each line of a value counts as one. */
+/** The most values that are searched for. Each line of a value counts as a value. */
 const MAX_VALUES = 500_000;
 
 /** The parts of an object in which a literal may be a password. */
-const RUNS_COMMANDS = /^(containers|initContainers|ephemeralContainers|env|extraEnvs?|envVars)$/;
+const MAY_HOLD_PASSWORDS = /^(containers|initContainers|ephemeralContainers|env|extraEnvs?|envVars)$/;
 
-const hidden: Cover = () => HIDDEN;
+const hidden: Replacer = () => HIDDEN;
 
 /**
- * Keeps the Secrets of one run out of all that the run says. Whatever leaves core goes through `outgoing`, or through
+ * Keeps the Secrets of one run out of all its output. Whatever leaves core goes through `outgoing`, or through
  * `states` if it is an object. The other methods are for texts that are cut or taken apart before that.
  */
 export class Masker {
-  /** Changes when it has learnt something, so that what was masked before must be masked again. */
+  /** Rises whenever the masker learns something. A text that was masked under an older version must be masked again. */
   version = 0;
   readonly #objects: KubeObject[] = [];
   readonly #values = new KnownValues(MAX_VALUES);
   /** The values that cannot be mistaken for a field's name. */
-  readonly #nonNames = new KnownValues();
+  readonly #valuesUnlikeNames = new KnownValues();
   /** A Secret is learnt several times in a run: as its manifest, as it is live, and from each answer. */
   readonly #indexedValues = new Set<string>();
   readonly #words = new PublicWords();
   readonly #variables = new SecretVariables();
-  readonly #shows: boolean;
+  readonly #showsSecrets: boolean;
   readonly #isRecorded: boolean;
-  #indexed = 0;
+  #indexedCount = 0;
 
   constructor({ showSecrets = false, record }: { readonly showSecrets?: boolean; readonly record?: unknown } = {}) {
-    this.#shows = showSecrets;
+    this.#showsSecrets = showSecrets;
     this.#isRecorded = record !== undefined;
   }
 
@@ -69,7 +69,7 @@ export class Masker {
     this.version++;
   }
 
-  /** Takes note of a pod or workload whose own words are about to be shown, and of its Secrets. */
+  /** Takes note of a pod or workload whose logs or messages are about to be shown, and of the Secrets that it reads. */
   learnReader(object: KubeObject, secrets: ReadSecrets): void {
     this.#words.learn(object);
     this.#variables.learn(object, secrets);
@@ -81,7 +81,10 @@ export class Masker {
     if (object) this.#words.learn(object);
   }
 
-  /** All that was learnt. In a recorded run that is of any kind, since a recording hides more than Secrets. */
+  /**
+   * The Secrets that were learnt. A recorded run keeps objects of every kind, since a recording hides more than
+   * Secrets.
+   */
   get objects(): readonly KubeObject[] {
     return this.#objects;
   }
@@ -92,9 +95,9 @@ export class Masker {
     return this.#values;
   }
 
-  /** An event or report, or any part of one. */
+  /** Masks an event or a report, or any part of one. */
   outgoing<T>(value: T): T {
-    if (this.#shows) return value;
+    if (this.#showsSecrets) return value;
     return withMaskedText(value, {
       message: (text) => this.stored(text),
       probe: (text) => withoutCredentials(this.stored(text), hidden),
@@ -102,113 +105,118 @@ export class Masker {
     });
   }
 
-  /** A message or a line of a log that is kept in the history or a recording, where nothing may be shown whatever the options say. */
+  /** Masks a message or a log line even under `showSecrets`, as the history and recordings need. */
   stored(text: string): string {
     return this.withoutUnknownValues(this.#withoutValues(text, hidden));
   }
 
-  /** Hides what can be told from its place alone: a URL's password, or the value of a variable that comes from a Secret. */
+  /** Hides values by their position alone: a URL's password, or the value of a variable that comes from a Secret. */
   withoutUnknownValues(text: string): string {
     const masked = this.#variables.replaceIn(withoutUrlPasswords(text, hidden), hidden);
     if (!this.#variables.hasUnread) return masked;
     return withoutCredentials(masked.replace(ARGUMENTS_OF_COMMAND, HIDDEN), hidden);
   }
 
-  /** The server's words about a write, without any value, however short. */
+  /** Masks the API server's message about a write. It hides every known value, however short. */
   text(text: string): string {
-    return this.#shows ? text : this.values.replaceIn(text, hidden);
+    return this.#showsSecrets ? text : this.values.replaceIn(text, hidden);
   }
 
-  /** The server's reason for refusing this object. */
+  /** Masks the API server's reason for refusing this object. */
   refusal(object: KubeObject, text: string): string {
-    return this.text(!this.#shows && isSecret(object) ? text.replace(QUOTED_BY_SERVER, HIDDEN) : text);
+    return this.text(!this.#showsSecrets && isSecret(object) ? text.replace(QUOTED_BY_SERVER, HIDDEN) : text);
   }
 
-  /** A text with fields' paths in it. Their names stay, even where a value happens to equal one. */
+  /** Masks a text that holds field paths. A field's name stays, even if a Secret's value happens to equal it. */
   paths(text: string): string {
     this.#index();
-    return this.#shows ? text : this.#nonNames.replaceIn(text, hidden);
+    return this.#showsSecrets ? text : this.#valuesUnlikeNames.replaceIn(text, hidden);
   }
 
-  /** Two values of one field of a pod template. */
+  /** Masks the old and the new value of a field of a pod template. */
   change(change: FieldChange): FieldChange {
-    if (this.#shows) return change;
+    if (this.#showsSecrets) return change;
     const name = /\[name=([^\]]*)\]\.value$/.exec(change.path)?.[1] ?? '';
     const isWhole = [change.before, change.after].some((value) => isCredential(name, value));
-    const mask = (value: Json): Json => withoutCredentialsIn(this.#object(value, hidden), hidden, isWhole);
+    const mask = (value: Json): Json => withoutCredentialsIn(this.#maskJson(value, hidden), hidden, isWhole);
     return { ...change, before: mask(change.before), after: mask(change.after) };
   }
 
-  /** Two values of one field of an object. `text` is the path as it is shown. */
-  field(object: KubeObject, path: Path, text: string, values: readonly [Json, Json]): readonly [Json, Json] {
-    if (this.#shows) return values;
+  /** Masks two values of one field of an object. `text` is the path as it is shown. */
+  field(object: KubeObject, path: KeyPath, text: string, values: readonly [Json, Json]): readonly [Json, Json] {
+    if (this.#showsSecrets) return values;
     if (isSecret(object)) {
       const isShown = (value: Json): boolean =>
         isPublic(path, value) && (typeof value !== 'string' || this.text(value) === value);
       return values.every(isShown) ? values : [HIDDEN, HIDDEN];
     }
-    if (!path.some((step) => RUNS_COMMANDS.test(step)))
-      return [this.#object(values[0], hidden), this.#object(values[1], hidden)];
+    if (!path.some((step) => MAY_HOLD_PASSWORDS.test(step)))
+      return [this.#maskJson(values[0], hidden), this.#maskJson(values[1], hidden)];
     const { before, after } = this.change({ path: text, before: values[0], after: values[1] });
     return [before, after];
   }
 
-  /** Two states of an object with what is secret hidden, yet different exactly where they differ. */
+  /** Masks two states of an object. The masked states still differ exactly where the real ones do. */
   states(object: KubeObject, states: readonly [JsonMap, JsonMap]): readonly [JsonMap, JsonMap] {
-    if (this.#shows) return states;
+    if (this.#showsSecrets) return states;
     if (isSecret(object)) return secretStates(states);
     const foundIn = (state: JsonMap): readonly string[] => {
       const found: string[] = [];
-      this.#object(state, (value) => hidden(String(found.push(value))));
+      this.#maskJson(state, (value) => {
+        found.push(value);
+        return HIDDEN;
+      });
       return found;
     };
-    const [old, next] = [foundIn(states[0]), foundIn(states[1])];
+    const old = foundIn(states[0]);
+    const next = foundIn(states[1]);
     if (old.length + next.length === 0) return states;
     // Where the same values only change places, each of them counts as changed.
     const isShuffled = !sameJson(old, next) && sameJson(old.toSorted(), next.toSorted());
     const mask = (state: JsonMap, others: readonly string[], side: 'old' | 'new'): JsonMap => {
       const same = new Set(isShuffled ? [] : others);
-      return this.#object(state, (value) =>
+      return this.#maskJson(state, (value) =>
         others.length === 0 || same.has(value) ? HIDDEN : hiddenAs(side),
       ) as JsonMap;
     };
     return [mask(states[0], next, 'old'), mask(states[1], old, 'new')];
   }
 
-  /** A part of any object but a Secret. */
-  #object(value: Json, cover: Cover): Json {
-    if (typeof value === 'string') return this.#withoutValues(value, cover);
+  /** Masks a part of any object but a Secret. */
+  #maskJson(value: Json, replace: Replacer): Json {
+    if (typeof value === 'string') return this.#withoutValues(value, replace);
     if (typeof value === 'number' || typeof value === 'bigint')
-      return value >= 100_000 && this.values.has(String(value)) ? cover(String(value)) : value;
-    if (Array.isArray(value)) return value.map((item) => this.#object(item, cover));
+      return value >= 100_000 && this.values.has(String(value)) ? replace(String(value)) : value;
+    if (Array.isArray(value)) return value.map((item) => this.#maskJson(item, replace));
     if (!isMap(value)) return value;
     const entries = Object.entries(value).map(([key, field = null]) => {
-      const masked = this.#object(field, cover);
-      const name = /^[a-z]*$/i.test(key) ? key : this.#withoutValues(key, cover);
-      return [name, RUNS_COMMANDS.test(key) ? withoutCredentialsIn(masked, cover) : masked];
+      const masked = this.#maskJson(field, replace);
+      const name = /^[a-z]*$/i.test(key) ? key : this.#withoutValues(key, replace);
+      return [name, MAY_HOLD_PASSWORDS.test(key) ? withoutCredentialsIn(masked, replace) : masked];
     });
     return Object.fromEntries(entries);
   }
 
-  #withoutValues(text: string, cover: Cover): string {
+  #withoutValues(text: string, replace: Replacer): string {
     const { values } = this;
-    const masked = values.replaceIn(text, cover, (occurrence) => this.#words.isSecretAt(text, occurrence));
+    const masked = values.replaceIn(text, replace, (occurrence) => this.#words.isSecretAt(text, occurrence));
     // A long line or message is cut before it gets here, perhaps in the middle of a value.
     const uncut = masked.includes('...')
-      ? masked.replace(/^.*(?=\.\.\.$)/gm, (line) => values.withoutCutValue(line, cover))
+      ? masked.replace(/^.*(?=\.\.\.$)/gm, (line) => values.withoutCutValue(line, replace))
       : masked;
-    return withoutUrlPasswords(uncut, cover);
+    return withoutUrlPasswords(uncut, replace);
   }
 
+  /** Adds the values of the Secrets that were learnt since the last call. */
   #index(): void {
-    if (this.#indexed === this.#objects.length) return;
-    const secrets = this.#objects.slice(this.#indexed).filter(isSecret) as JsonMap[];
-    this.#indexed = this.#objects.length;
+    if (this.#indexedCount === this.#objects.length) return;
+    const secrets = this.#objects.slice(this.#indexedCount).filter(isSecret) as JsonMap[];
+    this.#indexedCount = this.#objects.length;
     for (const secret of secrets) {
       const keys = malformedKeysOf(secret);
-      for (const key of keys) this.#nonNames.add(key);
+      for (const key of keys) this.#valuesUnlikeNames.add(key);
       for (const value of new Set([...keys, ...valuesOf(secret)])) {
-        if (value.trim().includes('\n')) this.#nonNames.add(value);
+        if (value.trim().includes('\n')) this.#valuesUnlikeNames.add(value);
         if (this.#values.isFull || this.#indexedValues.has(value)) continue;
         this.#indexedValues.add(value);
         for (const form of quotableFormsOf(value)) this.#values.add(form);

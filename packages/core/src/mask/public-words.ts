@@ -1,4 +1,4 @@
-// Tells a Secret's value from a word or name that happens to equal it.
+// Distinguishes a Secret's value from a word or name that happens to equal it.
 
 import { containersOf, templateOf } from '../model/kinds.js';
 import type { KubeObject } from '../model/object.js';
@@ -7,10 +7,10 @@ import { referencedKeysOf } from '../model/references.js';
 import { followsCredentialName } from './credentials.js';
 import type { Occurrence } from './known-values.js';
 
-/** A `1` or a `yes` in a text says nothing of a Secret. */
+/** A shorter value, such as `1` or `yes`, gives nothing away, so it is not hidden. */
 const MIN_LENGTH = 4;
 
-/** Secrets hold these as settings. They are the words of our own messages and the cluster's, which need them. */
+/** Secrets often hold these words as settings. They stay visible, since our messages and the cluster's need them. */
 const VOCABULARY = new Set(
   `true false null none default enabled disabled always never hidden info debug warn warning error failed ready running
    secret secrets password token user name port host http https image container service cluster server node release
@@ -22,7 +22,9 @@ const VOCABULARY = new Set(
    auto json yaml text plain production staging development`.split(/\s+/),
 );
 
-/** Words in the cluster's messages that a cause is told by, and that a script may have too. */
+/**
+ * Words by which we recognise a cause in the cluster's messages. They stay even if a script in a Secret has them too.
+ */
 export const JARGON =
   /^(back-off|non-root|non-existent|read-only|anti-affinity|scale-up|short-name|oom-killed|insufficient_scope)$/i;
 
@@ -46,7 +48,7 @@ export class PublicWords {
     }
   }
 
-  /** Whether a known value that stands here is the Secret being quoted. */
+  /** Whether this occurrence of a known value quotes the Secret, and is not an ordinary word or part of a name. */
   isSecretAt(text: string, { start, end }: Occurrence): boolean {
     const found = text.slice(start, end);
     if (followsCredentialName(text.slice(Math.max(0, start - 80), start))) return true;
@@ -59,7 +61,7 @@ export class PublicWords {
     for (const name of names) if (name !== undefined) this.#names.add(String(name));
   }
 
-  /** A name may stand behind a kind or a registry, and a pod's begins with that of its workload. */
+  /** A name may follow a kind or a registry, and a pod's name begins with that of its workload. */
   #isInName(text: string, start: number, end: number): boolean {
     const starts = [start];
     for (let at = start; at > start - 256 && NAME_CHARACTER.test(text.charAt(at - 1)); at--)

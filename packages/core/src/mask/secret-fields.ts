@@ -7,7 +7,7 @@ export function isSecret(type: TypeRef): boolean {
 }
 
 /** The keys that lead to a field. */
-export type Path = readonly string[];
+export type KeyPath = readonly string[];
 
 const TEXT_METADATA = /^(name|namespace|generateName|uid|resourceVersion|selfLink|(creation|deletion)Timestamp)$/;
 const OWNER_FIELD = /^(apiVersion|kind|name|uid|controller|blockOwnerDeletion)$/;
@@ -21,8 +21,8 @@ const COPY = /\b(data|stringData)\\?"?\s*:/;
 const isLine = (value: unknown): value is string => typeof value === 'string' && !value.trim().includes('\n');
 const allOf = (list: unknown, test: (item: unknown) => boolean): boolean => Array.isArray(list) && list.every(test);
 
-/** Whether this is a field that a Secret has besides its data, holding what such a field holds. All else is hidden. */
-export function isPublic(path: Path, value: Json | undefined): boolean {
+/** Whether this is one of a Secret's fields besides its data, with a value of the usual form. All else is hidden. */
+export function isPublic(path: KeyPath, value: Json | undefined): boolean {
   const [top, name = '', key = ''] = path;
   const depth = top !== 'metadata' ? 1 : name === 'labels' || name === 'annotations' ? 3 : 2;
   if (path.length !== depth) return false;
@@ -60,7 +60,7 @@ export function isPublic(path: Path, value: Json | undefined): boolean {
   }
 }
 
-/** A key that could name nothing in a Secret, such as `password=hunter2`, may hold a value itself. */
+/** A key that is not valid in a Secret, such as `password=hunter2`, may hold a value itself. */
 export function isMalformedKey(key: string): boolean {
   return !/^[\w.-]+$/.test(key) && !PREFIXED.test(key);
 }
@@ -71,10 +71,10 @@ export function isMalformedKey(key: string): boolean {
  */
 export function mapFields(
   secret: JsonMap,
-  replace: (value: Json | undefined, path: Path) => Json | undefined,
+  replace: (value: Json | undefined, path: KeyPath) => Json | undefined,
   rename: (key: string) => string = String,
 ): JsonMap {
-  const within = (map: JsonMap, parent: Path): JsonMap =>
+  const within = (map: JsonMap, parent: KeyPath): JsonMap =>
     Object.fromEntries(
       Object.entries(map).map(([key, value]) => {
         const path = [...parent, key];

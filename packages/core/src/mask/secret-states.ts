@@ -1,6 +1,6 @@
 import { type Json, type JsonMap, sameJson, valueAt } from '../model/json.js';
 import { KnownValues } from './known-values.js';
-import { isPublic, mapFields, type Path } from './secret-fields.js';
+import { isPublic, type KeyPath, mapFields } from './secret-fields.js';
 import { malformedKeysOf, valuesOf } from './secret-values.js';
 
 export const HIDDEN = '(hidden)';
@@ -10,7 +10,7 @@ export function hiddenAs(side: 'old' | 'new'): string {
   return `(hidden, ${side})`;
 }
 
-/** Two states of a Secret with its values hidden, yet different exactly where the values differ. */
+/** Hides the values in two states of a Secret. The masked states still differ exactly where the values do. */
 export function secretStates(states: readonly [JsonMap, JsonMap]): readonly [JsonMap, JsonMap] {
   const [before, after] = states;
   const malformed = new Map(Array.from(new Set(states.flatMap(malformedKeysOf)), (key, index) => [key, index + 1]));
@@ -29,8 +29,8 @@ export function secretStates(states: readonly [JsonMap, JsonMap]): readonly [Jso
   return [mask(before, after, 'old'), mask(after, before, 'new')];
 }
 
-/** Tests whether a label or annotation holds one of these states' own values. */
-function repeatsDataOf(states: readonly JsonMap[]): (value: Json, path: Path) => boolean {
+/** Returns a test of whether a label or annotation holds one of these states' own values. */
+function repeatsDataOf(states: readonly JsonMap[]): (value: Json, path: KeyPath) => boolean {
   let data: KnownValues | undefined;
   const indexData = (): KnownValues => {
     const known = new KnownValues();

@@ -1,10 +1,12 @@
 import { isMap, type Json, type JsonMap } from '../model/json.js';
 import { credentialsIn } from './credentials.js';
 import { DISTINCTIVE_LENGTH, MAX_SPLIT_LENGTH, partsOf } from './known-values.js';
-import { isMalformedKey, isPublic, mapFields, type Path } from './secret-fields.js';
+import { isMalformedKey, isPublic, type KeyPath, mapFields } from './secret-fields.js';
 
-/** All that is hidden of a Secret, both plain and in base64. `where` narrows that to some of its fields. */
-export function valuesOf(secret: JsonMap, where: (path: Path) => boolean = () => true): readonly string[] {
+/**
+ * Every value of a Secret that must be hidden, both plain and in base64. `where` narrows that to some of its fields.
+ */
+export function valuesOf(secret: JsonMap, where: (path: KeyPath) => boolean = () => true): readonly string[] {
   const found: (readonly string[])[] = [];
   mapFields(secret, (value, path) => {
     if (!isPublic(path, value) && where(path))
@@ -24,7 +26,7 @@ export function malformedKeysOf(secret: JsonMap): readonly string[] {
 }
 
 /** The last-applied annotation and its like hold earlier values, which a migration sends to the server again. */
-function valuesInCopy(value: Json | undefined, [, map]: Path): readonly string[] | undefined {
+function valuesInCopy(value: Json | undefined, [, map]: KeyPath): readonly string[] | undefined {
   if (map !== 'annotations' || typeof value !== 'string' || !value.startsWith('{')) return undefined;
   try {
     return valuesOf(JSON.parse(value));
@@ -73,7 +75,7 @@ function urlDecoded(text: string): string {
   return new URLSearchParams(`value=${text.replace(/[+&]/g, encodeURIComponent)}`).get('value') ?? text;
 }
 
-/** As a form, a URL's path and the traces of two shells would write it. */
+/** A value as it is escaped in a web form, in a URL's path, and in the traces of two shells. */
 function escapedFormsOf(value: string): readonly string[] {
   const inForm = new URLSearchParams({ value }).toString().slice('value='.length);
   const inPath = inForm.replaceAll('+', '%20');
@@ -81,7 +83,7 @@ function escapedFormsOf(value: string): readonly string[] {
   return [inForm, inPath, leniently, value.replaceAll("'", `'\\''`), value.replaceAll("'", `'"'"'`)];
 }
 
-/** Within a longer text in base64, such as `user:password`, it has one of three forms. `base64` folds its lines at 76. */
+/** Within a longer base64 text, such as `user:password`, a value has one of three forms. `base64` wraps lines at 76. */
 function inBase64(value: string): readonly string[] {
   const bytes = Buffer.from(value);
   if (bytes.length < DISTINCTIVE_LENGTH) return [];

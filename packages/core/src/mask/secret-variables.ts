@@ -1,4 +1,5 @@
-// Hides a value by the name of its variable. That covers Secrets that may not be read, and values that have since changed.
+// Hides a value by the name of its variable. That works for Secrets that may not be read, and values that have since
+// changed.
 
 import { textOf } from '../model/conditions.js';
 import { changedAt } from '../model/configuration.js';
@@ -8,9 +9,9 @@ import { groupOf, type KubeObject } from '../model/object.js';
 import { reportedContainers } from '../model/pod.js';
 import type { Reference } from '../model/references.js';
 import { itemsAt, referencesOf } from '../model/references.js';
-import { type Cover, isPlaceholder } from './credentials.js';
+import { isPlaceholder, type Replacer } from './credentials.js';
 
-/** By name, with `null` for one that does not exist. One that could not be read is left out. */
+/** Secrets by name, with `null` for one that does not exist. A Secret that could not be read is left out. */
 export type ReadSecrets = ReadonlyMap<string, KubeObject | null>;
 
 /** The Secrets whose values a container of this pod or template can see. */
@@ -25,7 +26,7 @@ function sourcesOf(object: KubeObject): readonly Reference[] {
   ];
 }
 
-/** Flux fills these into manifests, which its errors may then quote. */
+/** The Secrets that Flux substitutes into manifests, which its errors may then quote. */
 function fluxSourcesOf(object: KubeObject): readonly Reference[] {
   if (!groupOf(object.apiVersion).endsWith('.toolkit.fluxcd.io')) return [];
   return [...itemsAt(object, [], 'spec', 'postBuild', 'substituteFrom'), ...itemsAt(object, [], 'spec', 'valuesFrom')]
@@ -50,10 +51,11 @@ const ASSIGNMENT = /(?<![\w.])([A-Za-z_][\w.-]{0,120})(["']?(?:=|: ?| = ))("[^"]
 export class SecretVariables {
   /** Whether some pod has a Secret whose values are not known. */
   hasUnread = false;
+  /** The names of the variables whose values are known. */
   readonly #read = new Set<string>();
-  /** In upper case. */
+  /** The names of the variables whose values are not known, in upper case. */
   readonly #unread = new Set<string>();
-  /** Of each `envFrom` whose Secret could not be read, and whose variables therefore have no known names. */
+  /** The prefix of each `envFrom` whose Secret could not be read, and whose variables therefore have no known names. */
   readonly #unreadPrefixes = new Set<string>();
 
   learn(object: KubeObject, read: ReadSecrets): void {
@@ -69,7 +71,7 @@ export class SecretVariables {
     }
   }
 
-  replaceIn(text: string, cover: Cover): string {
+  replaceIn(text: string, replace: Replacer): string {
     if (this.#read.size + this.#unread.size + this.#unreadPrefixes.size === 0) return text;
     let result = '';
     let copied = 0;
@@ -83,7 +85,7 @@ export class SecretVariables {
       // In a listing of the environment, the value is all the rest of the line.
       const isListing = sign === '=' && match.index === 0 && !text.includes('\n');
       const end = isListing ? text.length : start + value.length;
-      result += text.slice(copied, start) + cover(text.slice(start, end));
+      result += text.slice(copied, start) + replace(text.slice(start, end));
       copied = end;
       assignment.lastIndex = end;
     }
@@ -92,7 +94,7 @@ export class SecretVariables {
 
   #isSecret(name: string, sign: string): boolean {
     if (this.#unread.has(name.toUpperCase())) return true;
-    // After a colon there is often a complaint about the variable, which matters more once its value is known.
+    // Text after a colon is often an error about the variable. It can stay, since a known value is hidden anyway.
     if (!sign.includes('=')) return false;
     const mayBeUnread =
       /^[A-Z][A-Z\d_]+$/.test(name) && [...this.#unreadPrefixes].some((each) => name.startsWith(each));

@@ -12,23 +12,23 @@ import { groupOf, type KubeObject } from '../../model/object.js';
 import type { Run } from '../survey/access.js';
 
 export interface ApiProxy {
-  /** On loopback. Its path is a secret, so no other user of the machine can ask it anything. */
+  /** The proxy listens on loopback. The path is a secret, so no other user of the machine can ask it anything. */
   readonly url: string;
   /** Kinds that discovery lists although they are not there yet, since Helm installs `crds/` before it renders. */
-  upcoming: readonly Resource[];
-  /** Set once a request has had no answer. Helm passes over that in discovery, and would render for another cluster. */
+  plannedResources: readonly Resource[];
+  /** Set once a request has had no answer. Helm ignores that in discovery, and would render with kinds missing. */
   readonly failure: unknown;
   close(): void;
 }
 
 export async function startApiProxy({ cluster: { api }, masker, options: { signal } }: Run): Promise<ApiProxy> {
   const prefix = `/${randomBytes(16).toString('hex')}`;
-  /** Every render of one plan sees the same cluster. */
+  // Answers are cached, so that every render of one plan sees the same cluster.
   const answers = new Map<string, Promise<JsonMap>>();
   let failure: unknown;
 
   async function read(path: string, isDiscovery: boolean): Promise<JsonMap> {
-    // An aggregated API without a backend answers 503 for as long as it is down.
+    // A 503 in discovery is not retried: an aggregated API without a backend gives one for as long as it is down.
     const first = api.json<JsonMap>({ path, signal, retry: !isDiscovery });
     const body = await first.catch((error: unknown) => {
       if (!isDiscovery || hasStatus(error, 503)) throw error;
@@ -45,8 +45,8 @@ export async function startApiProxy({ cluster: { api }, masker, options: { signa
     const [, apiVersion] = /^\/apis\/([^/]+\/[^/]+)$/.exec(path) ?? [];
     const answer = answers.get(path) ?? read(path, apiVersion !== undefined);
     answers.set(path, answer);
-    if (path === '/apis') return withGroups(await answer, proxy.upcoming);
-    const added = proxy.upcoming.filter((resource) => resource.apiVersion === apiVersion);
+    if (path === '/apis') return withGroups(await answer, proxy.plannedResources);
+    const added = proxy.plannedResources.filter((resource) => resource.apiVersion === apiVersion);
     return added.length > 0 ? withResources(await answer.catch(unlessStatus(404)), added) : answer;
   }
 
@@ -67,7 +67,7 @@ export async function startApiProxy({ cluster: { api }, masker, options: { signa
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const proxy: ApiProxy = {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}${prefix}`,
-    upcoming: [],
+    plannedResources: [],
     get failure(): unknown {
       return failure;
     },
@@ -76,9 +76,9 @@ export async function startApiProxy({ cluster: { api }, masker, options: { signa
   return proxy;
 }
 
-function withGroups(list: JsonMap, upcoming: readonly Resource[]): object {
+function withGroups(list: JsonMap, plannedResources: readonly Resource[]): object {
   const groups = new Map((list.groups as unknown as V1APIGroup[]).map((group) => [group.name, group]));
-  for (const { apiVersion } of upcoming) {
+  for (const { apiVersion } of plannedResources) {
     const name = groupOf(apiVersion);
     const version = { groupVersion: apiVersion, version: apiVersion.slice(name.length + 1) };
     const group = groups.get(name) ?? { name, versions: [], preferredVersion: version };

@@ -13,8 +13,8 @@ function isChecksum(name: string, value = ''): boolean {
   return /^[0-9a-f]+$/.test(value) && (value.length === 64 || /checksum/i.test(name));
 }
 
-/** The render with Helm's checksums, so that no pod restarts. `undefined` if it differs from Helm's in anything else. */
-export function asDeployed(
+/** Puts Helm's checksums into a render, so that no pod restarts. Returns `undefined` if anything else differs. */
+export function withDeployedChecksums(
   manifests: readonly Manifest[],
   deployed: readonly Manifest[],
   warn: (message: string) => void,
@@ -26,7 +26,7 @@ export function asDeployed(
   });
   const isAsDeployed = ({ object }: Manifest): boolean => {
     const before = earlier.get(renderedIdOf(object));
-    // A hook matters only as what the pods may read.
+    // A hook may differ, unless it is a ConfigMap or Secret, which the pods may read.
     return (hookOf(object) && !(before && isConfigMapOrSecret(object))) || sameJson(before, object);
   };
   if (!kept.every(isAsDeployed)) return undefined;

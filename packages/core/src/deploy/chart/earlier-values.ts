@@ -1,4 +1,4 @@
-// Which values a render begins with, and when it would lose the last ones.
+// Chooses the values that a render begins with, and refuses a render that would lose the last deploy's values.
 import { InputError } from '../../model/errors.js';
 import { type JsonMap, sameJson, stringifyJson } from '../../model/json.js';
 import { timeOf } from '../../model/kinds.js';
@@ -14,16 +14,16 @@ import { hasValues } from './chart.js';
 import { keyTextOf, leavesOf, type ReadChart } from './given-values.js';
 import type { RenderRequest } from './render.js';
 
-const MAX_NAMED = 5;
+const MAX_KEYS_SHOWN = 5;
 
 /** What was deployed before this run, by us or by Helm. */
-export interface EarlierDeploy {
+interface EarlierDeploy {
   /** Set if this run takes the release over from Helm. */
   readonly helm?: HelmHistory | undefined;
   /** What the render begins with, if it keeps the earlier values. */
   readonly base: Pick<RenderRequest, 'baseValues' | 'earlierText'>;
-  /** Otherwise: the values that the render's take the place of, and whose they are. */
-  readonly replaced?: { readonly values: JsonMap; readonly whose: string } | undefined;
+  /** If the render does not keep the earlier values: those values, and what a message calls their owner. */
+  readonly replaced?: { readonly values: JsonMap; readonly owner: string } | undefined;
 }
 
 export async function earlierDeployOf(
@@ -34,7 +34,7 @@ export async function earlierDeployOf(
 ): Promise<EarlierDeploy> {
   const { signal, hintFlags = [] } = run.options;
   const takesOver = namesHelm(run.options.from);
-  const isBare = !hasValues(chart) && !chart.resetValues;
+  const givesNoValues = !hasValues(chart) && !chart.resetValues;
   const rendered = record.revisions.filter((each) => each.chart);
   const good = rendered.findLast(isGood);
   const isTakenOver = good !== undefined && !record.helmReleases?.length;
@@ -46,8 +46,8 @@ export async function earlierDeployOf(
       throw new InputError(`Helm has a release ${where}. To take it over, pass --from=helm`);
     const { config: values = {} } = helm.deployed;
     if (isEmpty(values)) return { helm, base: {} };
-    if (!chart.reuseValues && !(takesOver && isBare))
-      return { helm, base: {}, replaced: { values, whose: "Helm's release" } };
+    if (!chart.reuseValues && !(takesOver && givesNoValues))
+      return { helm, base: {}, replaced: { values, owner: "Helm's release" } };
     run.warn(
       `the values are those of Helm's release. Later deploys need them too, so save them while Helm still has them: ${saveValuesCommand(address, hintFlags)}`,
     );
@@ -55,17 +55,17 @@ export async function earlierDeployOf(
   }
 
   const last = good ?? rendered.at(-1);
-  if (!last && takesOver && isBare)
+  if (!last && takesOver && givesNoValues)
     throw new InputError(
       `no Secret holds a Helm release ${where}, so there are no values to take over. Check the name and the namespace, give the values with --values, or pass --reset-values for the chart's defaults`,
     );
-  if (!last && record.isInstalled && isBare)
+  if (!last && record.isInstalled && givesNoValues)
     run.warn("the release was last deployed from manifests, and now gets the chart's default values");
   const values = last && !chart.resetValues && (await store.valuesOf(last, signal));
   if (!last || !values) return { base: {} };
-  // The takeover is repeated as it was, and nothing has changed the values since.
-  const isRepeated = isBare && sameJson(helm?.deployed.config, values);
-  if (!chart.reuseValues && !isRepeated) return { base: {}, replaced: { values, whose: `revision ${last.revision}` } };
+  // The same takeover command runs again, and the values are still Helm's, so it keeps them as the first run did.
+  const isRepeated = givesNoValues && sameJson(helm?.deployed.config, values);
+  if (!chart.reuseValues && !isRepeated) return { base: {}, replaced: { values, owner: `revision ${last.revision}` } };
   return { base: { baseValues: values, earlierText: stringifyJson(manifests ?? []) } };
 }
 
@@ -75,16 +75,16 @@ export function refuseLostValues({ replaced }: EarlierDeploy, values: JsonMap, c
   const remedy = "pass --reuse-values to keep them, or pass --reset-values for the chart's defaults";
   if (isEmpty(values))
     throw new InputError(
-      `no values are given, and ${replaced.whose} had some, which would all be dropped. Give them with --values, ${remedy}`,
+      `no values are given, and ${replaced.owner} had some, which would all be dropped. Give them with --values, ${remedy}`,
     );
   const dropped = droppedKeysText(replaced.values, values);
   if (chart.emptyFile && dropped)
     throw new InputError(
-      `${chart.emptyFile} is empty, and ${replaced.whose} had values for ${dropped}. Check what should have written it, ${remedy}`,
+      `${chart.emptyFile} is empty, and ${replaced.owner} had values for ${dropped}. Check what should have written it, ${remedy}`,
     );
 }
 
-/** The user is about to be told to delete Helm's record, which may hold the only copy. */
+/** After a takeover we tell the user to delete Helm's record, which may hold the only copy of these values. */
 export function warnOfDroppedValues(
   { helm, replaced }: EarlierDeploy,
   values: JsonMap,
@@ -107,16 +107,16 @@ function droppedKeysText(before: JsonMap, after: JsonMap): string {
     new Set(leavesOf(values).map(([path]) => keyTextOf(path).replace(/\[\d+\].*/, '')));
   const kept = keysIn(after);
   const dropped = [...keysIn(before)].filter((key) => !kept.has(key));
-  return `${dropped.slice(0, MAX_NAMED).join(', ')}${dropped.length > MAX_NAMED ? ' and more' : ''}`;
+  return `${dropped.slice(0, MAX_KEYS_SHOWN).join(', ')}${dropped.length > MAX_KEYS_SHOWN ? ' and more' : ''}`;
 }
 
-const HELM_SPELLINGS: Readonly<Record<string, string>> = {
+const HELM_FLAG_NAMES: Readonly<Record<string, string>> = {
   '--context': '--kube-context',
   '--server': '--kube-apiserver',
 };
 
 function saveValuesCommand({ name, namespace }: Address, hintFlags: readonly string[]): string {
-  const flags = hintFlags.map((word) => HELM_SPELLINGS[word] ?? word);
+  const flags = hintFlags.map((word) => HELM_FLAG_NAMES[word] ?? word);
   const words = ['helm', 'get', 'values', name, '-n', namespace, ...flags, '-o', 'yaml'];
   return `${words.map(shellWord).join(' ')} > ${name}-values.yaml`;
 }

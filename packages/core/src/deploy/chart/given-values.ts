@@ -1,26 +1,28 @@
 // The values that the user has given. Helm merges them, and we read them only to pass them on and to hide them.
 import { createReadStream } from 'node:fs';
 import { readFile, stat } from 'node:fs/promises';
-import { collect } from '../../manifest/collect.js';
 import { MANIFEST_LIMITS } from '../../manifest/limits.js';
 import { parseDocuments } from '../../manifest/parse.js';
+import { readStream } from '../../manifest/read-stream.js';
+import { STDIN_NAME } from '../../manifest/source.js';
 import { isCredential } from '../../mask/credentials.js';
 import { InputError } from '../../model/errors.js';
 import { isMap, type Json } from '../../model/json.js';
 import type { KubeObject, Place } from '../../model/object.js';
-import { type Chart, checkChart, filesOf, pairsIn, settingsOf } from './chart.js';
+import { type Chart, checkChart, filesOf, setFilePairsIn, setFlagsOf } from './chart.js';
 
+/** A chart whose piped values have been read. */
 export interface ReadChart extends Chart {
-  /** By name, the content of each file that can be read only once. Helm may be run several times. */
+  /** The content of each file that can be read only once, by name. Helm may be run several times. */
   readonly piped: ReadonlyMap<string, Uint8Array>;
-  /** A values file of no bytes, as a command that has failed leaves it. */
+  /** The name of a values file that has no bytes, which a failed command often leaves behind. */
   readonly emptyFile: string | undefined;
 }
 
-const STDIN_NAMES = ['-', '/dev/stdin'];
+const STDIN_PATHS = ['-', '/dev/stdin'];
 
 export function shownNameOf(file: string): string {
-  return STDIN_NAMES.includes(file) ? 'standard input' : file;
+  return STDIN_PATHS.includes(file) ? STDIN_NAME : file;
 }
 
 export async function readChart(chart: Chart, signal: AbortSignal | undefined): Promise<ReadChart> {
@@ -29,12 +31,17 @@ export async function readChart(chart: Chart, signal: AbortSignal | undefined): 
   const piped = new Map<string, Uint8Array>();
   let emptyFile: string | undefined;
   for (const file of new Set([...values, ...setFile])) {
-    const isStdin = STDIN_NAMES.includes(file);
+    const isStdin = STDIN_PATHS.includes(file);
     const stats = isStdin ? undefined : await stat(file).catch(() => undefined);
     if (stats?.isFile() && stats.size === 0 && values.includes(file)) emptyFile ??= file;
     if (!isStdin && !stats?.isFIFO()) continue;
     const allowance = { bytesLeft: MANIFEST_LIMITS.bytes, limits: MANIFEST_LIMITS };
-    const content = await collect(isStdin ? process.stdin : createReadStream(file), file, allowance, signal);
+    const content = await readStream(
+      isStdin ? process.stdin : createReadStream(file),
+      shownNameOf(file),
+      allowance,
+      signal,
+    );
     // A decryption that has failed would otherwise deploy the chart's defaults, or an empty password.
     if (content.length === 0)
       throw new InputError(`${shownNameOf(file)} gave no values. Check the command that should have written them`);
@@ -43,7 +50,7 @@ export async function readChart(chart: Chart, signal: AbortSignal | undefined): 
   return { ...chart, values, piped, emptyFile };
 }
 
-export type Leaf = readonly [path: readonly (string | number)[], value: Json];
+type Leaf = readonly [path: readonly (string | number)[], value: Json];
 
 export function leavesOf(value: Json | undefined, path: Leaf[0] = []): readonly Leaf[] {
   if (Array.isArray(value)) return value.flatMap((item, index) => leavesOf(item, [...path, index]));
@@ -59,7 +66,7 @@ export function keyTextOf(path: Leaf[0]): string {
   return steps.join('').slice(1);
 }
 
-export interface ValuesFiles {
+interface ValuesFiles {
   readonly documents: readonly Json[];
   readonly syntaxErrors: readonly Place[];
 }
@@ -69,7 +76,7 @@ export async function parseValuesFiles(chart: ReadChart): Promise<ValuesFiles> {
   const syntaxErrors: Place[] = [];
   for (const file of chart.values ?? []) {
     try {
-      for (const { value } of parseDocuments(await contentOf(file, chart), shownNameOf(file)))
+      for (const { value } of parseDocuments(await readOrEmpty(file, chart), shownNameOf(file)))
         documents.push(value as Json);
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
@@ -91,19 +98,20 @@ export async function credentialsAmong(
     .flatMap((values) => leavesOf(values))
     .filter(([path, value]) => path.some((key) => isCredential(String(key), value)))
     .map(([, value]) => String(value));
-  for (const [, text] of settingsOf(chart)) {
+  for (const [, text] of setFlagsOf(chart)) {
     const words = text.split(/[\s,={}[\]":]+/);
     const first = words.findIndex((word) => word.split('.').some((key) => isCredential(key, text)));
     // A comma or a quote may be part of a password, and Helm then quotes the pieces.
     if (first >= 0) found.push(text.slice(text.indexOf('=') + 1), ...words.slice(first + 1));
   }
-  for (const [key, file] of (chart.setFile ?? []).flatMap(pairsIn))
-    if (key.split('.').some((step) => isCredential(step, undefined))) found.push(String(await contentOf(file, chart)));
+  for (const [key, file] of (chart.setFile ?? []).flatMap(setFilePairsIn))
+    if (key.split('.').some((step) => isCredential(step, undefined)))
+      found.push(String(await readOrEmpty(file, chart)));
   const stringData = Object.fromEntries(found.map((value, index) => [`value-${index}`, value]));
   return { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'values' }, stringData };
 }
 
-/** Empty if it cannot be read, which is for Helm to report. */
-async function contentOf(file: string, { piped }: ReadChart): Promise<Buffer> {
+/** Returns no bytes for a file that cannot be read, since Helm reports that. */
+async function readOrEmpty(file: string, { piped }: ReadChart): Promise<Buffer> {
   return Buffer.from(piped.get(file) ?? (await readFile(file).catch(() => Buffer.alloc(0))));
 }

@@ -9,19 +9,19 @@ import { MANIFEST_LIMITS, tooManyBytes } from '../../manifest/limits.js';
 import { Masker } from '../../mask/masker.js';
 import { InputError } from '../../model/errors.js';
 import { type JsonMap, stringifyJson } from '../../model/json.js';
+import type { Place } from '../../model/object.js';
 import type { Address } from '../ownership/address.js';
 import type { Run } from '../survey/access.js';
 import { type ApiProxy, startApiProxy } from './api-proxy.js';
-import { type Chart, pairsIn, settingsOf } from './chart.js';
+import { type Chart, setFilePairsIn, setFlagsOf } from './chart.js';
 import { credentialsAmong, parseValuesFiles, type ReadChart, shownNameOf } from './given-values.js';
-import { failureOf } from './helm-error.js';
 
-/** The first with `--dry-run=server`. */
-const OLDEST = { major: 3, minor: 13 };
-/** These would send Helm to another cluster, or have it print the values. */
-const OVERRIDES = /^HELM_(KUBE.*|NAMESPACE|DEBUG|DRIVER)$/i;
+/** The first version of Helm that has `--dry-run=server`. */
+const MIN_VERSION = { major: 3, minor: 13 };
+/** Helm does not get these variables, which would send it to another cluster, or have it print the values. */
+const DROPPED_VARIABLES = /^HELM_(KUBE.*|NAMESPACE|DEBUG|DRIVER)$/i;
 
-/** What a render is told besides the user's own flags. */
+/** What a render gets besides the user's own flags. */
 export interface RenderInput {
   /** `.Release.Revision` of an upgrade. Without it, the render is an install. */
   readonly revision?: number | undefined;
@@ -41,7 +41,7 @@ export interface Helm {
   templateWithCrds(input: RenderInput): Promise<string>;
 }
 
-/** Fetches the chart once. All that Helm is given lies in a private folder, which goes afterwards. */
+/** Fetches the chart once. The files that Helm is given are in a private folder, which is deleted afterwards. */
 export async function withHelm<T>(
   chart: ReadChart,
   address: Address,
@@ -67,19 +67,20 @@ function helmFor(
   { major, folder, proxy }: { readonly major: number; readonly folder: string; readonly proxy: ApiProxy },
   run: Run,
 ): Helm {
-  let files = 0;
-  async function fileWith(content: string | Uint8Array): Promise<string> {
-    const path = join(folder, `${files++}.yaml`);
+  let fileCount = 0;
+  async function writeTempFile(content: string | Uint8Array): Promise<string> {
+    const path = join(folder, `${fileCount++}.yaml`);
     await writeFile(path, content, { mode: 0o600 });
     return path;
   }
 
+  // Helm may run several times, so it gets a copy of each pipe's content.
   const namesOfCopies = new Map<string, string>();
-  async function readable(file: string): Promise<string> {
+  async function pathForHelm(file: string): Promise<string> {
     const content = chart.piped.get(file);
     if (!content) return file;
     // In `--set-file`, a backslash escapes what follows it.
-    const copy = (await fileWith(content)).replaceAll(sep, '/');
+    const copy = (await writeTempFile(content)).replaceAll(sep, '/');
     namesOfCopies.set(copy, shownNameOf(file));
     return copy;
   }
@@ -95,9 +96,9 @@ function helmFor(
       info: { status: 'deployed' },
       chart: { metadata: {} },
     };
-    const releases = await fileWith(stringifyJson(last ? [last] : []));
+    const releases = await writeTempFile(stringifyJson(last ? [last] : []));
     return {
-      KUBECONFIG: await fileWith(stringifyJson(kubeconfigFor(proxy.url, address.namespace))),
+      KUBECONFIG: await writeTempFile(stringifyJson(kubeconfigFor(proxy.url, address.namespace))),
       KUBECACHEDIR: folder,
       HELM_DRIVER: 'memory',
       // Helm splits this at colons, so it must not have a drive's letter.
@@ -108,19 +109,19 @@ function helmFor(
   async function render(command: readonly string[], input: RenderInput): Promise<string> {
     const { revision, baseValues, baseSettings = [] } = input;
     const valueFiles = [
-      ...(baseValues ? [await fileWith(stringifyJson(baseValues))] : []),
-      ...(await Promise.all((chart.values ?? []).map(readable))),
+      ...(baseValues ? [await writeTempFile(stringifyJson(baseValues))] : []),
+      ...(await Promise.all((chart.values ?? []).map(pathForHelm))),
     ];
     const setFile = await Promise.all(
       (chart.setFile ?? [])
-        .flatMap(pairsIn)
-        .map(async ([key, file]) => (file ? `${key}=${await readable(file)}` : key)),
+        .flatMap(setFilePairsIn)
+        .map(async ([key, file]) => (file ? `${key}=${await pathForHelm(file)}` : key)),
     );
     const args = [
       ...command,
       ...valueFiles.map((file) => `--values="${file.replaceAll('"', '""')}"`),
       ...baseSettings.map((text) => `--set=${text}`),
-      ...settingsOf({ ...chart, setFile }).map(([flag, text]) => `${flag}=${text}`),
+      ...setFlagsOf({ ...chart, setFile }).map(([flag, text]) => `${flag}=${text}`),
       ...['--dry-run=server', '--skip-crds', `--namespace=${address.namespace}`, '--', address.name, chart.ref],
     ];
     const { stdout, stderr, hasFailed } = await runHelm(args, await environmentFor(revision), run);
@@ -129,10 +130,10 @@ function helmFor(
     const { documents, syntaxErrors } = await parseValuesFiles(chart);
     const masker = new Masker(run.options);
     masker.learn(await credentialsAmong(chart, [baseValues, ...documents]));
-    let said = masker.outgoing(run.masker.outgoing(stderr));
-    for (const [copy, name] of namesOfCopies) said = said.replaceAll(copy, () => name);
-    if (hasFailed) throw failureOf('render', said, syntaxErrors);
-    for (const line of said.split(/\r?\n/)) if (line) run.warn(`helm: ${line}`);
+    let messages = masker.outgoing(run.masker.outgoing(stderr));
+    for (const [copy, name] of namesOfCopies) messages = messages.replaceAll(copy, () => name);
+    if (hasFailed) throw helmError('render', messages, syntaxErrors);
+    for (const line of messages.split(/\r?\n/)) if (line) run.warn(`helm: ${line}`);
     return stdout;
   }
 
@@ -141,7 +142,7 @@ function helmFor(
     dryRun: (input) => render([input.revision === undefined ? 'install' : 'upgrade', '--output=json'], input),
     async showCrds() {
       const { stdout, stderr, hasFailed } = await runHelm(['show', 'crds', '--', chart.ref], {}, run);
-      if (hasFailed) throw failureOf('read', run.masker.outgoing(stderr));
+      if (hasFailed) throw helmError('read', run.masker.outgoing(stderr));
       return stdout;
     },
     templateWithCrds({ revision, ...input }) {
@@ -152,7 +153,7 @@ function helmFor(
   };
 }
 
-/** As `LocateChart` decides, in helm/helm pkg/action/install.go. */
+/** This follows `LocateChart` in helm/helm pkg/action/install.go. */
 function isLocal({ ref, repo }: Chart): boolean {
   return !repo && (existsSync(ref) || /^[./]/.test(ref));
 }
@@ -160,7 +161,7 @@ function isLocal({ ref, repo }: Chart): boolean {
 async function pull({ ref, version, repo }: Chart, emptyFolder: string, run: Run): Promise<string> {
   const flags = [...(version ? [`--version=${version}`] : []), ...(repo ? [`--repo=${repo}`] : [])];
   const { stderr, hasFailed } = await runHelm(['pull', `--destination=${emptyFolder}`, ...flags, '--', ref], {}, run);
-  if (hasFailed) throw failureOf('fetch', run.masker.outgoing(stderr));
+  if (hasFailed) throw helmError('fetch', run.masker.outgoing(stderr));
   const [archive = ''] = await readdir(emptyFolder);
   return join(emptyFolder, archive);
 }
@@ -178,13 +179,13 @@ function kubeconfigFor(server: string, namespace: string): object {
 
 function majorVersionOf(version: string): number {
   const [, major = 0, minor = 0] = /^v?(\d+)\.(\d+)/.exec(version)?.map(Number) ?? [];
-  if (major > OLDEST.major || (major === OLDEST.major && minor >= OLDEST.minor)) return major;
+  if (major > MIN_VERSION.major || (major === MIN_VERSION.major && minor >= MIN_VERSION.minor)) return major;
   throw new InputError(
-    `--chart needs Helm ${OLDEST.major}.${OLDEST.minor} or later, and the helm on the PATH is "${version.trim().slice(0, 40)}". Upgrade it`,
+    `--chart needs Helm ${MIN_VERSION.major}.${MIN_VERSION.minor} or later, and the helm on the PATH is "${version.trim().slice(0, 40)}". Upgrade it`,
   );
 }
 
-interface Output {
+interface HelmOutput {
   readonly stdout: string;
   readonly stderr: string;
   readonly hasFailed: boolean;
@@ -194,8 +195,8 @@ function runHelm(
   args: readonly string[],
   variables: NodeJS.ProcessEnv,
   { options: { signal }, warn }: Run,
-): Promise<Output> {
-  const inherited = Object.entries(process.env).filter(([name]) => !OVERRIDES.test(name));
+): Promise<HelmOutput> {
+  const inherited = Object.entries(process.env).filter(([name]) => !DROPPED_VARIABLES.test(name));
   const env = { ...Object.fromEntries(inherited), ...variables };
   // `helm upgrade` catches SIGTERM, and goes on rendering.
   const options = { env, signal, killSignal: 'SIGKILL', maxBuffer: MANIFEST_LIMITS.bytes, windowsHide: true } as const;
@@ -218,4 +219,27 @@ function startErrorOf(code: string): InputError {
       ? '--chart needs helm on the PATH. Install Helm 3 or 4, or pass rendered manifests with -f'
       : `helm cannot be run (${code}); check that it is executable`,
   );
+}
+
+/**
+ * The errors of go-yaml's parser are fixed texts after a line number (`fail` in decode.go). Its other errors quote the
+ * input, and what they quote is often part of a password that needed quotes, which no masker could know.
+ */
+const QUOTING_YAML_ERROR = /(cannot unmarshal yaml document: )?error converting YAML to JSON: (?!yaml: line \d+: ).*/s;
+const INVALID_YAML = 'a value is not valid YAML; put quotes around one that starts with a sign, such as *, &, ! or {';
+
+/**
+ * Helm's error on one line. `syntaxErrors` are the places of errors in the values files, since Helm may give no line.
+ */
+function helmError(task: 'fetch' | 'read' | 'render', stderr: string, syntaxErrors: readonly Place[] = []): InputError {
+  const reason = stderr
+    .slice(Math.max(0, stderr.search(/^Error: /m)))
+    .replace(/^Error: ((INSTALLATION|UPGRADE) FAILED: )?/, '')
+    .replace(/\s*Use --debug flag.*/, '')
+    .replace(/\s*\n\s*/g, ' ')
+    .trim();
+  const place = syntaxErrors.find(({ file }) => reason.startsWith(`failed to parse ${file}: `));
+  if (place && QUOTING_YAML_ERROR.test(reason)) return new InputError(INVALID_YAML, place);
+  const shown = reason.replace(QUOTING_YAML_ERROR, INVALID_YAML);
+  return new InputError(`helm could not ${task} the chart: ${shown || 'it gave no reason'}`);
 }

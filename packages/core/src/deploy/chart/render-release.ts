@@ -9,17 +9,19 @@ import type { Run } from '../survey/access.js';
 import type { HelmRelease } from '../survey/helm.js';
 import type { StoredRelease } from '../survey/release.js';
 import { hasValues } from './chart.js';
-import { asDeployed } from './checksums.js';
+import { withDeployedChecksums } from './checksums.js';
 import { crdsOf } from './crds.js';
 import { earlierDeployOf, refuseLostValues, warnOfDroppedValues } from './earlier-values.js';
 import type { ReadChart } from './given-values.js';
 import { withHelm } from './helm-program.js';
-import { inputOf, manifestsIn, type Render, render, renderedIdOf } from './render.js';
+import { chartInputOf, manifestsIn, type Render, render, renderedIdOf } from './render.js';
 
-export interface RenderedRelease {
+interface RenderedRelease {
   readonly manifests: readonly Manifest[];
   readonly chart: ChartRender;
-  /** Without the members that are now in the chart's `crds/`, which are to be neither written nor pruned. */
+  /**
+   * The stored release without the members that are now in the chart's `crds/`, which are neither written nor pruned.
+   */
   readonly stored: StoredRelease;
 }
 
@@ -45,27 +47,28 @@ export async function renderRelease(
       renderedAs: revision ?? 1,
     });
 
-    async function renderForOccasion(): ReturnType<typeof renderAs> {
+    async function renderInstallOrUpgrade(): ReturnType<typeof renderAs> {
       if (history && history.deployed === history.last) {
         // A takeover that changes nothing keeps Helm's number, which may be in a pod template or a Job's name.
-        const again = await renderAs(history.last.version);
+        const rerendered = await renderAs(history.last.version);
         const manifests =
-          hasSameInput(again, history.deployed) && asDeployed(again.manifests, manifestsIn(history.deployed), run.warn);
-        if (manifests) return { ...again, manifests };
+          hasSameInput(rerendered, history.deployed) &&
+          withDeployedChecksums(rerendered.manifests, manifestsIn(history.deployed), run.warn);
+        if (manifests) return { ...rerendered, manifests };
       }
       if (isUpgrade) return renderAs(last + 1);
       const install = await renderAs();
       if (await isRunning(install.manifests)) return renderAs(Math.max(last + 1, 2));
       if (!record.members.some(({ uid }) => uid)) return install;
       // As under Helm, a failed install is tried again as an upgrade: its passwords stay, and its Jobs get new names.
-      // What only an install has is kept too, since it may be what failed.
-      const ofUpgrades = new Set((await renderAs(1)).manifests.map(({ object }) => renderedIdOf(object)));
+      // Objects that only an install renders are kept too, since one of them may be what failed.
+      const upgradeIds = new Set((await renderAs(1)).manifests.map(({ object }) => renderedIdOf(object)));
       const retry = await renderAs(last + 1);
-      const installOnly = install.manifests.filter(({ object }) => !ofUpgrades.has(renderedIdOf(object)));
+      const installOnly = install.manifests.filter(({ object }) => !upgradeIds.has(renderedIdOf(object)));
       return { ...retry, manifests: [...retry.manifests, ...installOnly] };
     }
 
-    const { manifests, ...rendered } = await renderForOccasion();
+    const { manifests, ...rendered } = await renderInstallOrUpgrade();
     refuseLostValues(earlier, rendered.values, chart);
     warnOfDroppedValues(earlier, rendered.values, address, run);
     const objects = manifests.map(({ object }) => object);
@@ -73,7 +76,7 @@ export async function renderRelease(
     const unowned = new Set(crds.all.map(keyOfObject).filter((key) => !templated.has(key)));
     return {
       manifests: [...crds.toCreate.filter(({ object }) => unowned.has(keyOfObject(object))), ...manifests],
-      chart: { ...rendered, takenOver: history && inputOf(history.deployed) },
+      chart: { ...rendered, takenOver: history && chartInputOf(history.deployed) },
       stored: { ...stored, record: { ...record, members: record.members.filter((each) => !unowned.has(keyOf(each))) } },
     };
   });

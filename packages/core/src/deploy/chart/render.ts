@@ -1,8 +1,8 @@
-// From Helm's output to manifests.
+// Turns Helm's output into manifests.
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseSources } from '../../manifest/parse.js';
-import { type Source, withoutPlace } from '../../manifest/source.js';
+import { type ManifestSource, withoutPlace } from '../../manifest/source.js';
 import { InputError } from '../../model/errors.js';
 import { hookOf, withHelmsHooksOnly } from '../../model/hooks.js';
 import { type JsonMap, parseJson } from '../../model/json.js';
@@ -20,7 +20,7 @@ export interface Render extends ChartInput {
 }
 
 export interface RenderRequest extends RenderInput {
-  /** What the base values gave when they were last rendered. */
+  /** The text that was rendered from the base values the last time. */
   readonly earlierText?: string | undefined;
 }
 
@@ -44,23 +44,23 @@ export async function render(
   const fileOf = (path: string): string => (isFolder ? join(chart.ref, path.slice(path.indexOf('/'))) : path);
   return {
     manifests: manifestsIn(release, warn, fileOf),
-    ...inputOf(release),
+    ...chartInputOf(release),
     notes: release.info.notes?.trim() || undefined,
   };
 }
 
-export function inputOf({ chart: { metadata }, config = {} }: HelmRelease): ChartInput {
+export function chartInputOf({ chart: { metadata }, config = {} }: HelmRelease): ChartInput {
   const { name, version, appVersion } = metadata;
   return { summary: { name, version, appVersion }, values: config };
 }
 
-/** Its ordinary objects and its hooks. `fileOf` says where the template of this path is. */
+/** A Helm release's ordinary objects and its hooks. `fileOf` gives the file name to show for a template's path. */
 export function manifestsIn(
   release: HelmRelease,
   warn: (message: string) => void = () => {},
   fileOf: (path: string) => string = String,
 ): readonly Manifest[] {
-  const [, ...pieces] = (release.manifest ?? '').split(/^---\n# Source: (.*)\n/m);
+  const [, ...pieces] = (release.manifest ?? '').split(/^---\n# ManifestSource: (.*)\n/m);
   const sources = [
     ...pieces.flatMap((path, index) =>
       index % 2 === 0 ? { file: fileOf(path), content: pieces[index + 1] ?? '' } : [],
@@ -70,13 +70,16 @@ export function manifestsIn(
   return parseRendered(sources, warn).map((each) => ({ ...each, object: withHelmsHooksOnly(each.object) }));
 }
 
-/** Tells the objects of one render apart, although hooks may share a name. */
+/** An id that is unique among the objects of one render, although hooks may share a name. */
 export function renderedIdOf(object: KubeObject): string {
   return `${keyOfObject(object)} ${hookOf(object)?.names.join() ?? ''}`;
 }
 
-/** A line of the output is not that line of the template, so an object's place is its template's first line. */
-export function parseRendered(sources: readonly Source[], warn: (message: string) => void): readonly Manifest[] {
+/** The lines of Helm's output do not match those of the template, so an object's place is its template's first line. */
+export function parseRendered(
+  sources: readonly ManifestSource[],
+  warn: (message: string) => void,
+): readonly Manifest[] {
   try {
     return parseSources(sources, { onWarning: (message) => warn(message.replace(/:\d+: /, ': ')) }).map(
       ({ object, place }) => ({ object, ...(place && { place: { file: place.file, line: 1 } }) }),
@@ -90,7 +93,7 @@ export function parseRendered(sources: readonly Source[], warn: (message: string
 
 /**
  * `--set tag=20240101` gives an integer, but the same number from stored values is a float, which a template prints as
- * 2.0240101e+07. These are the base values that this render prints so, and the last one did not.
+ * 2.0240101e+07. Returns the base values that this render prints as floats and the last one did not.
  */
 function misprintedIntegers(
   release: HelmRelease,
@@ -104,15 +107,15 @@ function misprintedIntegers(
           : [],
       ),
     );
-  const inForce = largeIn(release.config);
-  const suspects = [...largeIn(baseValues)].filter(([key, value]) => inForce.get(key) === value);
-  if (suspects.length === 0) return new Map();
+  const effective = largeIn(release.config);
+  const candidates = [...largeIn(baseValues)].filter(([key, value]) => effective.get(key) === value);
+  if (candidates.length === 0) return new Map();
   const withSecretsDecoded = (text: string): string =>
     [text, ...(text.match(/[A-Za-z\d+/]{7,}/g) ?? []).map((word) => Buffer.from(word, 'base64'))].join(' ');
   const now = withSecretsDecoded(textOf(release));
   const before = withSecretsDecoded(earlierText);
   return new Map(
-    suspects.filter(([, value]) => {
+    candidates.filter(([, value]) => {
       const asFloat = value.toExponential().replace(/e\+(\d)$/, 'e+0$1');
       return now.includes(asFloat) && !before.includes(asFloat);
     }),

@@ -28,7 +28,9 @@ export function contentsOf({
   return [live ? contentOf(live, keepsStatus) : {}, contentOf(after, keepsStatus)];
 }
 
-/** `shape` tells the keys of lists. Where it is silent, items with distinct names go by name. */
+/**
+ * `shape` gives the key fields of lists. A list that it lacks is matched by `name`, if its items' names are distinct.
+ */
 export function fieldChanges(
   before: Json | undefined,
   after: Json | undefined,
@@ -37,7 +39,8 @@ export function fieldChanges(
 ): readonly FieldChange[] {
   if (sameJson(before, after)) return [];
   const whole = [{ path: path.replace(/^\./, ''), before: before ?? null, after: after ?? null }];
-  const [old = {}, next = {}] = [before, after];
+  const old = before === undefined ? {} : before;
+  const next = after === undefined ? {} : after;
   if (isMap(old) && isMap(next)) {
     const names = [...new Set([...Object.keys(old), ...Object.keys(next)])].sort();
     const own = (map: JsonMap, name: string): Json | undefined => (Object.hasOwn(map, name) ? map[name] : undefined);
@@ -47,25 +50,26 @@ export function fieldChanges(
     return changes.length > 0 ? changes : whole;
   }
 
-  const [oldItems, nextItems] = [before, after].map((list = []) =>
-    Array.isArray(list) ? keyed(list, listKeysIn(shape) ?? ['name']) : undefined,
-  );
+  const keyFields = listKeysIn(shape) ?? ['name'];
+  const oldItems = itemsByKey(keyFields, before);
+  const nextItems = itemsByKey(keyFields, after);
   if (!oldItems || !nextItems) return whole;
   const changes = [...new Set([...oldItems.keys(), ...nextItems.keys()])].flatMap((key) => {
-    const [a, b] = [oldItems.get(key), nextItems.get(key)];
+    const a = oldItems.get(key);
+    const b = nextItems.get(key);
     if (!a || !b) return { path: (path + key).replace(/^\./, ''), before: a ?? null, after: b ?? null };
     return fieldChanges(a, b, subtreeFor(a, shape), path + key);
   });
-  // Order matters in env and initContainers, and replaces pods anywhere.
-  const [oldOrder, nextOrder] = [
-    [...oldItems.keys()].filter((key) => nextItems.has(key)),
-    [...nextItems.keys()].filter((key) => oldItems.has(key)),
-  ];
+  // A new order is a change. It has a meaning in env and initContainers, and anywhere in a pod template it replaces
+  // pods.
+  const oldOrder = [...oldItems.keys()].filter((key) => nextItems.has(key));
+  const nextOrder = [...nextItems.keys()].filter((key) => oldItems.has(key));
   return changes.length === 0 || !sameJson(oldOrder, nextOrder) ? whole : changes;
 }
 
-function keyed(list: readonly Json[], keys: readonly string[]): ReadonlyMap<string, JsonMap> | undefined {
-  if (!list.every(isMap)) return undefined;
+/** Returns `undefined` unless this is a list of maps that each have a key of their own. */
+function itemsByKey(keys: readonly string[], list: Json = []): ReadonlyMap<string, JsonMap> | undefined {
+  if (!Array.isArray(list) || !list.every(isMap)) return undefined;
   const items = new Map(list.map((item) => [keyText(item, keys), item]));
   return items.size === list.length && !items.has('[]') ? items : undefined;
 }

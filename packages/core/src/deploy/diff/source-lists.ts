@@ -6,8 +6,8 @@ import { fieldChanges } from './field-changes.js';
 const SOURCE_LIST = /\.(envFrom|projected\.sources)$/;
 
 /**
- * The items of `envFrom` and of a projected volume have no key, so any change is one of the whole list. This tells it
- * item by item. Items that have changed places stay one change, since their order decides which value wins.
+ * The items of `envFrom` and of a projected volume have no key, so `fieldChanges` reports the whole list. This splits
+ * that change by item. A reordered list stays one change, since the order decides which value wins.
  */
 export function bySource(change: FieldChange): readonly FieldChange[] {
   const { path, before, after } = change;

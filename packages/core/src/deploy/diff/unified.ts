@@ -55,7 +55,9 @@ function joinLines(lines: Lines): string {
   return lines.length === 0 ? '' : `${lines.join('\n')}\n`;
 }
 
-/** The library does not search among lines that only one side has, so they cost nothing, but it counts them as edits. */
+/**
+ * The library does not search among lines that only one side has, so they cost nothing, but it counts them as edits.
+ */
 function maxEditLengthFor(oldLines: Lines, newLines: Lines): number {
   const searched = Math.min(MAX_EDITS, Math.ceil(MAX_STEPS / (oldLines.length + newLines.length + 1)));
   return searched + countMissing(oldLines, newLines) + countMissing(newLines, oldLines);

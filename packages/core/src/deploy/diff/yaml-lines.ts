@@ -10,7 +10,7 @@ const LARGE_INTEGER = new yaml.Type('tag:yaml.org,2002:bigint', {
 const SCHEMA = yaml.DEFAULT_SCHEMA.extend({ implicit: [LARGE_INTEGER] });
 
 const MIB = 1024 * 1024;
-/** js-yaml takes many times an object's size to write it. The server takes no request over 3 MiB. */
+/** js-yaml needs many times an object's size in memory to write it. The API server accepts no request over 3 MiB. */
 const MAX_SIZE = { characters: 4 * MIB, lines: 1_000_000, indentation: 16 * MIB };
 
 /** An object as a diff shows it, or `undefined` if it is too large to lay out. */
@@ -26,7 +26,9 @@ export function yamlOf(content: object): string {
 }
 
 function isTooLarge(content: JsonMap): boolean {
-  let [characters, lines, indentation] = [0, 0, 0];
+  let characters = 0;
+  let lines = 0;
+  let indentation = 0;
   const visit = (value: Json | undefined, depth: number): void => {
     let ownLines = 1;
     if (typeof value === 'string') {

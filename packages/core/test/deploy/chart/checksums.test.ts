@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { asDeployed } from '../../../src/deploy/chart/checksums.js';
+import { withDeployedChecksums } from '../../../src/deploy/chart/checksums.js';
 import { object } from '../../support/objects.js';
 
 const [OLD, NEW] = ['a', 'b'].map((digit) => digit.repeat(64));
@@ -26,7 +26,7 @@ test.for([
   ['an annotation that is no checksum', { annotation: 'true' }, undefined],
 ])('a render that changes %s', ([, changes, annotation]) => {
   const warnings = [];
-  const kept = asDeployed(renderOf(changes), renderOf({}), (text) => warnings.push(text));
+  const kept = withDeployedChecksums(renderOf(changes), renderOf({}), (text) => warnings.push(text));
   expect(kept?.[0].object.spec.template.metadata.annotations.checksum).toBe(annotation);
   expect(warnings).toHaveLength(annotation === OLD ? 1 : 0);
 });

@@ -1,7 +1,7 @@
 import { type Allowance, tooManyBytes } from './limits.js';
 
-/** All the bytes of a stream, unless they exceed the allowance. An abort ends the wait even if the stream stays silent. */
-export async function collect(
+/** Reads a whole stream, unless it exceeds the allowance. An abort ends the wait even if the stream stays silent. */
+export async function readStream(
   stream: AsyncIterable<Uint8Array>,
   file: string,
   { bytesLeft, limits }: Allowance,
