@@ -4,7 +4,7 @@ import type { Cause, ObjectReport, Severity, State } from './report.js';
 export const STATES: readonly State[] = ['failed', 'suspended', 'progressing', 'unverified', 'ready'];
 const SEVERITIES: readonly Severity[] = ['fatal', 'stuck', 'slow'];
 
-/** It says that a workload ran out of time, and not why. */
+/** Whether the cause says only that a workload ran out of time, and not why. */
 export function isMissedDeadline({ reason, message }: Pick<Cause, 'reason' | 'message'>): boolean {
   return reason === 'ProgressDeadlineExceeded' || (reason === 'JobFailed' && message.startsWith('DeadlineExceeded'));
 }
@@ -26,11 +26,22 @@ export function byImpact(a: ObjectReport, b: ObjectReport): number {
   return impactOf(b) - impactOf(a) || byState(a, b);
 }
 
-function impactOf({ kind, state, outage, replicas, causes }: ObjectReport): number {
-  if (outage) return outage.extent === 'total' ? 4 : 3;
-  if (state === 'failed' && kind !== 'Job' && kind !== 'CronJob') return 2;
-  const hasNoPod = replicas?.available === 0 && replicas.old === 0;
-  return hasNoPod && causes.some(({ severity }) => severity !== 'slow') ? 1 : 0;
+function impactOf(report: ObjectReport): number {
+  if (report.outage) return report.outage.extent === 'total' ? 4 : 3;
+  if (report.state === 'failed' && !isJob(report)) return 2;
+  return hasNoPod(report) && isStuck(report) ? 1 : 0;
+}
+
+function isJob({ kind }: ObjectReport): boolean {
+  return kind === 'Job' || kind === 'CronJob';
+}
+
+function hasNoPod({ replicas }: ObjectReport): boolean {
+  return replicas?.available === 0 && replicas.old === 0;
+}
+
+function isStuck({ causes }: ObjectReport): boolean {
+  return causes.some(({ severity }) => severity !== 'slow');
 }
 
 /** For the object that ended a run: within a state, the one with the most causes comes first. */
@@ -43,12 +54,22 @@ export function byImpactAndCauses(a: ObjectReport, b: ObjectReport): number {
   return byImpact(a, b) || byStateAndCauses(a, b);
 }
 
-/** For a live view, whose rows should not move with each new cause: stuck, then slow, then the rest. */
+/**
+ * For a live view. A stuck object ranks with a failed one, because a crash loop alternates between the two: it is not
+ * `failed` while its container runs, or while another object, such as a Job, is starting.
+ */
 export function byImpactAndTrouble(a: ObjectReport, b: ObjectReport): number {
-  return byImpact(a, b) || troubleOf(b) - troubleOf(a);
+  const rank = liveRankOf(a);
+  return liveRankOf(b) - rank || (rank > 0 ? 0 : byState(a, b) || Number(hasFindings(b)) - Number(hasFindings(a)));
 }
 
-function troubleOf({ causes, warnings = [] }: ObjectReport): number {
-  if (causes.some(({ severity }) => severity !== 'slow')) return 2;
-  return causes.length + warnings.length > 0 ? 1 : 0;
+function liveRankOf(report: ObjectReport): number {
+  if (report.outage) return report.outage.extent === 'total' ? 5 : 4;
+  if (report.state !== 'failed' && !isStuck(report)) return 0;
+  if (isJob(report)) return 1;
+  return hasNoPod(report) ? 3 : 2;
+}
+
+function hasFindings({ causes, warnings = [] }: ObjectReport): boolean {
+  return causes.length + warnings.length > 0;
 }

@@ -20,7 +20,7 @@ const objects = [
 test.for([
   ['failed quiet warned stuck slow ready', byState],
   ['failed slow stuck quiet warned ready', byStateAndCauses],
-  ['failed stuck warned slow quiet ready', byImpactAndTrouble],
+  ['stuck failed warned slow quiet ready', byImpactAndTrouble],
 ])('%s', ([names, order]) => {
   expect(objects.toSorted(order).map(({ name }) => name)).toEqual(names.split(' '));
 });
@@ -29,7 +29,7 @@ test('causes are listed from the one that ends a wait soonest', () => {
   expect(causes('slow', 'fatal', 'stuck').sort(bySeverity)).toEqual(causes('fatal', 'stuck', 'slow'));
 });
 
-test.for([byImpactAndCauses, byImpactAndTrouble])('what is down comes before a failed Job (%#)', (order) => {
+test('what is down comes before a failed Job', () => {
   const stuck = { kind: 'Deployment', state: 'progressing', causes: causes('stuck') };
   const inOrder = [
     { ...stuck, name: 'down', causes: [], outage: { extent: 'total' } },
@@ -39,7 +39,23 @@ test.for([byImpactAndCauses, byImpactAndTrouble])('what is down comes before a f
     { name: 'run', kind: 'Job', state: 'failed', causes: causes('fatal', 'slow') },
     { ...stuck, name: 'old pods serve', replicas: { available: 0, old: 2 } },
   ];
-  expect(inOrder.toReversed().sort(order)).toEqual(inOrder);
+  expect(inOrder.toReversed().sort(byImpactAndCauses)).toEqual(inOrder);
+});
+
+test.for(['failed', 'progressing'])('in a live view, a crash loop keeps its place while it is %s', (state) => {
+  const failed = { kind: 'Deployment', state: 'failed', causes: causes('stuck') };
+  const inOrder = [
+    { ...failed, state, name: 'a down', outage: { extent: 'total' } },
+    { ...failed, name: 'b down', outage: { extent: 'total' } },
+    { ...failed, name: 'degraded', outage: { extent: 'partial' } },
+    { ...failed, state, name: 'never up', replicas: { available: 0, old: 0 } },
+    { ...failed, state, name: 'old pods serve', replicas: { available: 0, old: 2 } },
+    { ...failed, name: 'failed Job', kind: 'Job' },
+    { name: 'new Job', kind: 'Job', state: 'progressing', causes: [] },
+  ];
+  expect(inOrder.toReversed().sort((a, b) => byImpactAndTrouble(a, b) || a.name.localeCompare(b.name))).toEqual(
+    inOrder,
+  );
 });
 
 test.for([
