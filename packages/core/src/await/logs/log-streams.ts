@@ -1,20 +1,19 @@
 import pLimit from 'p-limit';
 import type { Api } from '../../cluster/cluster.js';
 import { hasStatus } from '../../model/errors.js';
-import type { Pod } from '../../model/kinds.js';
-import { containersOf } from '../../model/kinds.js';
+import { containersOf, type Pod } from '../../model/kinds.js';
 import { keyOf, type ObjectRef } from '../../model/object.js';
 import { reportedContainers } from '../../model/pod.js';
 import type { LogEvent, WarningEvent } from '../../model/report.js';
 import type { Container } from '../../model/slim-pod.js';
 import { ContainerLog, type LogHost } from './container-log.js';
 
-export type News = Omit<LogEvent, 'apiVersion' | 'elapsedMs'> | Omit<WarningEvent, 'apiVersion' | 'elapsedMs'>;
+export type QueuedEvent = Omit<LogEvent, 'apiVersion' | 'elapsedMs'> | Omit<WarningEvent, 'apiVersion' | 'elapsedMs'>;
 
-/** A pod's lines are passed on only once this has resolved. */
+/** A pod's lines are emitted only once this has resolved. */
 export type BeforeLog = (pod: Pod) => Promise<void>;
 
-/** Further containers wait their turn, and are then read from the oldest line that the kubelet still serves. */
+/** Further containers wait for a free stream, and are then read from the oldest line that the kubelet still serves. */
 const MAX_STREAMS = 20;
 /** Above this, the streams are not read until the consumer has caught up. */
 const MAX_QUEUED = 2000;
@@ -29,8 +28,8 @@ export class LogStreams {
   /** By the object's key, and then by pod and container. */
   readonly #logs = new Map<string, Map<string, ContainerLog>>();
   readonly #warned = new Set<string>();
-  #queue: News[] = [];
-  #onNews: (() => void) | undefined;
+  #queue: QueuedEvent[] = [];
+  #onEvent: (() => void) | undefined;
   #onRoom: (() => void)[] = [];
 
   constructor(api: Api, beforeLog: BeforeLog) {
@@ -70,16 +69,16 @@ export class LogStreams {
   }
 
   /** Calls back, once, as soon as there is something to take. */
-  onNews(listener: () => void): void {
+  onEvent(listener: () => void): void {
     if (this.#queue.length > 0) listener();
-    else this.#onNews = listener;
+    else this.#onEvent = listener;
   }
 
-  take(): readonly News[] {
-    const news = this.#queue;
+  take(): readonly QueuedEvent[] {
+    const events = this.#queue;
     this.#queue = [];
     for (const resume of this.#onRoom.splice(0)) resume();
-    return news;
+    return events;
   }
 
   close(): void {
@@ -96,26 +95,23 @@ export class LogStreams {
         if (lines.length > 0) await this.#beforeLog(pod);
         await this.#push(lines.map((line) => ({ kind: 'Log', ...source, line })));
       },
-      complained: async (text) => {
+      kubeletError: async (text) => {
         await this.#beforeLog(pod);
         this.warn(`the log of pod/${source.pod} may lack lines: ${text}`);
       },
       failed: (error) => {
-        const reason = hasStatus(error, 404)
-          ? 'the pod has gone'
-          : error instanceof Error
-            ? error.message
-            : String(error);
+        const message = error instanceof Error ? error.message : String(error);
+        const reason = hasStatus(error, 404) ? 'the pod has gone' : message;
         this.warn(hasStatus(error, 403) ? NO_PERMISSION : `the log of pod/${source.pod} may lack lines: ${reason}`);
       },
     };
   }
 
-  async #push(news: readonly News[]): Promise<void> {
-    if (news.length === 0 || this.#closed.signal.aborted) return;
-    for (const each of news) this.#queue.push(each);
-    this.#onNews?.();
-    this.#onNews = undefined;
+  async #push(events: readonly QueuedEvent[]): Promise<void> {
+    if (events.length === 0 || this.#closed.signal.aborted) return;
+    for (const each of events) this.#queue.push(each);
+    this.#onEvent?.();
+    this.#onEvent = undefined;
     if (this.#queue.length > MAX_QUEUED) await new Promise<void>((resume) => this.#onRoom.push(resume));
   }
 }

@@ -15,12 +15,12 @@ import type { Entry } from '../engine/roster.js';
 import { judgeKind } from '../readiness/judge.js';
 import { evidenceFrom } from '../snapshot/evidence.js';
 import { topic } from '../snapshot/snapshot.js';
-import { type BeforeLog, LogStreams, type News } from './log-streams.js';
+import { type BeforeLog, LogStreams, type QueuedEvent } from './log-streams.js';
 
-const LOOK_MS = 200;
-/** How long the end of the logs may hold up the next hook, or the report. */
-const PATIENCE_MS = 30_000;
-/** Timestamps are cut to the second, and the server's clock is known no better. */
+const POLL_MS = 200;
+/** How long reading the end of the logs may delay the next hook, or the report. */
+const FINISH_TIMEOUT_MS = 30_000;
+/** Timestamps are whole seconds, and our estimate of the server's clock is no more exact. */
 const CLOCK_ERROR_MS = 2000;
 
 /** Streams the logs of a run's Jobs and hooks and, with `all`, those of its new pods until they are ready. */
@@ -30,7 +30,7 @@ export class RunLogs {
   readonly #which: 'jobs' | 'all';
   readonly #elapsedMs: () => number;
   readonly #streams: LogStreams;
-  /** By an object's UID, the reading of the end of its logs. */
+  /** By an object's UID, a promise that resolves when the end of its logs has been read. */
   readonly #endings = new Map<string | undefined, Promise<void>>();
   /** The UIDs of the pods that were seen before they were ready. */
   readonly #starting = new Set<string | undefined>();
@@ -45,9 +45,9 @@ export class RunLogs {
 
   /** Resolves once the logs of the Jobs that have ended are read, so that they may be deleted. */
   async caughtUp(): Promise<void> {
-    this.#look(false);
-    const patience = sleep(PATIENCE_MS, true, { ref: false });
-    if ((await Promise.race([Promise.all(this.#endings.values()), patience])) === true)
+    this.#poll(false);
+    const timeout = sleep(FINISH_TIMEOUT_MS, true, { ref: false });
+    if ((await Promise.race([Promise.all(this.#endings.values()), timeout])) === true)
       this.#streams.warn('some logs were cut short, since they took too long to read');
   }
 
@@ -56,14 +56,14 @@ export class RunLogs {
     events: AsyncGenerator<RunEvent, void>,
     signal: AbortSignal | undefined,
   ): AsyncGenerator<RunEvent, void> {
-    const timer = setInterval(() => this.#look(false), LOOK_MS);
+    const timer = setInterval(() => this.#poll(false), POLL_MS);
     try {
       for (;;) {
         const { done, value: event } = yield* this.#until(events.next());
         if (done) return;
         if (event.kind === 'Report' && !signal?.aborted) {
           clearInterval(timer);
-          this.#look(true);
+          this.#poll(true);
           yield* this.#until(unlessAborted(this.caughtUp(), signal).catch(() => undefined));
         }
         yield event;
@@ -71,14 +71,15 @@ export class RunLogs {
     } finally {
       clearInterval(timer);
       this.#streams.close();
-      // It may be waiting for the cluster, and ends at its next step.
+      // This is not awaited, because the generator may be waiting for the cluster. It ends at its next step.
       void events.return();
     }
   }
 
   /** Yields the lines that come until the promise settles. */
   async *#until<T>(promise: Promise<T>): AsyncGenerator<RunEvent, T> {
-    let [isSettled, wake] = [false, (): void => undefined];
+    let isSettled = false;
+    let wake = (): void => undefined;
     const settle = (): void => {
       isSettled = true;
       wake();
@@ -86,32 +87,32 @@ export class RunLogs {
     promise.then(settle, settle);
     for (;;) {
       const wasSettled = isSettled;
-      for (const news of this.#streams.take()) yield this.#eventOf(news);
+      for (const queued of this.#streams.take()) yield this.#eventOf(queued);
       if (wasSettled) return promise;
       await new Promise<void>((resolve) => {
         wake = resolve;
         if (isSettled) resolve();
-        else this.#streams.onNews(resolve);
+        else this.#streams.onEvent(resolve);
       });
     }
   }
 
-  #eventOf({ kind, ...news }: News): RunEvent {
-    return { apiVersion: API_VERSION, kind, elapsedMs: this.#elapsedMs(), ...news } as RunEvent;
+  #eventOf({ kind, ...queued }: QueuedEvent): RunEvent {
+    return { apiVersion: API_VERSION, kind, elapsedMs: this.#elapsedMs(), ...queued } as RunEvent;
   }
 
-  #look(isLast: boolean): void {
+  #poll(isLast: boolean): void {
     const { entries, finished } = this.#engine.roster;
     for (const entry of [...finished.values(), ...entries.values()]) {
       const object = entry.tracker.seen?.last;
       // A Job that this apply did not run has only an earlier run's log.
       if (!object || entry.target.written?.hadEnded || this.#endings.has(object.metadata.uid)) continue;
-      if (runsToAnEnd(object)) this.#lookAtJob(entry, object, isLast);
-      else if (this.#which === 'all') this.#lookAtWorkload(entry, object, isLast);
+      if (runsToAnEnd(object)) this.#followJob(entry, object, isLast);
+      else if (this.#which === 'all') this.#followWorkload(entry, object, isLast);
     }
   }
 
-  #lookAtJob({ target: { ref } }: Entry, job: KubeObject, isLast: boolean): void {
+  #followJob({ target: { ref } }: Entry, job: KubeObject, isLast: boolean): void {
     const follow = (pods: readonly KubeObject[]): void => {
       for (const pod of pods.toSorted(oldestFirst)) this.#streams.follow(ref, pod as Pod);
     };
@@ -135,11 +136,11 @@ export class RunLogs {
       namespace,
       labels: selectorText(job.spec?.selector),
     };
-    const { objects } = await listAll(this.#api, collection, { signal: AbortSignal.timeout(PATIENCE_MS) });
+    const { objects } = await listAll(this.#api, collection, { signal: AbortSignal.timeout(FINISH_TIMEOUT_MS) });
     return objects.filter((pod) => controllerOf(pod)?.uid === uid);
   }
 
-  #lookAtWorkload({ target: { ref } }: Entry, object: KubeObject, isLast: boolean): void {
+  #followWorkload({ target: { ref } }: Entry, object: KubeObject, isLast: boolean): void {
     const now = this.#api.now();
     const { evidence } = evidenceFrom(this.#engine.snapshot, () => 'read');
     const { rollout } = judgeKind(object, { evidence, clock: new Clock(now), first: object, startedAt: 0, graceMs: 0 });

@@ -10,11 +10,11 @@ import { accessTo } from '../survey/access.js';
 import { journalled } from './cancellation.js';
 import { Journal } from './journal.js';
 
-/** As `kubectl rollout restart` writes, so that the two do not compete for the annotation. */
+/** The field manager of `kubectl rollout restart`, so that the two do not compete for the annotation. */
 const RESTART_MANAGER = 'kubectl-rollout';
 const TIMEOUT_MS = 15_000;
 
-/** Makes the step's one write, unless its object has been replaced or changed since the step was worked out. */
+/** Makes the step's one write, unless its object has been replaced or changed since the step was proposed. */
 export async function takeStep(
   cluster: Cluster,
   { action, object, uid, generation, template }: NextStep,
@@ -36,7 +36,7 @@ export async function takeStep(
       throw new InputError(
         `the change to ${labelOf(object)} got no clear answer, so it may have been made. Look at it again.`,
       );
-    // A failed test is a 422 that names no field.
+    // A JSON patch's failed `test` operation is a 422 that names no field.
     const hasChanged =
       hasStatus(error, 404, 409) || (hasStatus(error, 422) && !error.details?.causes?.some(({ field }) => field));
     throw hasChanged ? new InputError(`${labelOf(object)} has changed since it was shown. Look at it again.`) : error;

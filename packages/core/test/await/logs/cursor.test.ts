@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Cursor } from '../../../src/await/logs/cursor.js';
+import { LogCursor } from '../../../src/await/logs/container-log.js';
 
 const stamp = (tick) => `${`${Math.floor(tick / 4)}`.padStart(4, '0')}.${tick % 4}`;
 
@@ -13,7 +13,7 @@ test('wherever reads are cut, each line comes once and in order', () => {
         tick += gap;
         return { at: stamp(tick), text };
       });
-      const cursor = new Cursor();
+      const cursor = new LogCursor();
       const passed = [...cuts, log.length].flatMap((cut) => {
         // The server starts at the cursor's whole second.
         const second = cursor.at?.slice(0, 4) ?? '';
@@ -30,5 +30,5 @@ test('wherever reads are cut, each line comes once and in order', () => {
 
 test('within a read, a line that is stamped out of order is kept', () => {
   const log = [5, 7, 6, 8].map((tick) => ({ at: stamp(tick), text: '' }));
-  expect(log.filter(new Cursor().resume())).toEqual(log);
+  expect(log.filter(new LogCursor().resume())).toEqual(log);
 });
