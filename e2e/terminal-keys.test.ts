@@ -1,8 +1,10 @@
 import { describe } from 'vitest';
 import { apply, diff, exits } from './support/applying.js';
 import {
+  configMap,
   deployment,
   IMAGE,
+  job,
   MISSING_IMAGE,
   NEXT_IMAGE,
   readyAfter,
@@ -37,9 +39,12 @@ describe.concurrent.for([
     terminal.type('3');
     await terminal.shows('fine-149');
     terminal.type(`/REFUSED${KEYS.enter}`);
-    await terminal.shows(/›refused-143[\s\S]*match 3\/3/);
+    await terminal.shows(/›web-\S+ refused-143[\s\S]*match 3\/3/);
     terminal.type('NN');
-    expect(await terminal.shows(/›refused-3\s[\s\S]*match 1\/3/)).toContain('deploy/web');
+    expect(await terminal.shows(/›web-\S+ refused-3\s[\s\S]*match 1\/3/)).toContain('deploy/web');
+    terminal.type(`/refused-.3$${KEYS.enter}f`);
+    await terminal.shows(/›web-\S+ refused-73[\s\S]*f all lines.*match 1\/1/);
+    expect(terminal.text()).not.toContain('fine-');
     terminal.type('y');
     await terminal.shows('kind: Deployment');
 
@@ -56,6 +61,47 @@ describe.concurrent.for([
     terminal.type('a');
     await terminal.shows('--allow-actions');
     expect(await imageOf(ns, 'deployment/web')).toBe(MISSING_IMAGE);
+  });
+
+  test("follows the logs of all of a workload's pods, and hides a Secret's value in them", async ({ ns, expect }) => {
+    await ns.apply(secret('db', { password: 'hunter2-hunter2' }));
+    const env = [{ name: 'DB', valueFrom: { secretKeyRef: { name: 'db', key: 'password' } } }];
+    const container = { ...readyAfter(), ...script(`echo "login with $(DB)"; ${SERVE}`), env };
+    await ns.rollOut(deployment('web', { container, replicas: 2 }));
+    const terminal = await watch(ns);
+    await terminal.shows('✔ 1 ready');
+    terminal.type('3');
+    await terminal.shows(/2 pods +following([\s\S]*web-\S+ +login with \(hidden\)){2}/);
+    await ns.kubectl('scale', 'deployment/web', '--replicas=3');
+    const text = await terminal.shows(/3 pods +following([\s\S]*?web-\S+ +login with \(hidden\)){3}/);
+    expect(new Set(text.match(/web-\S+(?= +login)/g)).size).toBe(3);
+    expect(terminal.raw).not.toContain('hunter2');
+  });
+
+  test("shows a release's revisions, and numbers its healthy members by them", async ({ ns }) => {
+    const name = 'payments-reconciliation';
+    const release = (image, colour) => [deployment(name, { ...PROBED, image }), configMap('settings', { colour })];
+    await exits(0, apply(ns, release(IMAGE, 'red'), '--release=shop'));
+    const terminal = await watch(ns, '--release=shop');
+    await terminal.shows(/release shop +✔ revision 1 ready[\s\S]*revision 1 · new/);
+    await exits(0, apply(ns, release(IMAGE, 'blue'), '--release=shop'));
+    await exits(0, apply(ns, release(NEXT_IMAGE, 'blue'), '--release=shop'));
+    await terminal.shows(
+      new RegExp(`✔ revision 3 ready \\w+ +✔ 2 ready \\w+ +✔ 1 ready[\\s\\S]*deploy/${name} .*\\n.*revision 3 · new`),
+    );
+  });
+
+  test('keeps a crash loop on top when a Job starts, and offers no restart for it', async ({ ns, expect }) => {
+    await ns.apply([
+      deployment('web', { container: { ...readyAfter(), ...script('exit 1') } }),
+      job('import', { container: script('exit 1'), backoffLimit: 0 }),
+    ]);
+    const terminal = await watch(ns, '--allow-actions --grace=1s');
+    await terminal.shows(/✖ deploy\/web +Crash loop[\s\S]*✖ job\/import/);
+    await ns.apply(job('backup', { container: script('sleep 600') }));
+    expect(await terminal.shows('job/backup')).toMatch(/NAME.*\n.*deploy\/web/);
+    terminal.type('ga');
+    await terminal.shows('No restart, rollback or pod deletion would help');
   });
 
   test("hides a Secret's values in YAML, and switches namespace", async ({ ns, expect }) => {

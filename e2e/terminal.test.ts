@@ -7,7 +7,7 @@ import { KEYS } from './support/terminal.js';
 import { test } from './support/test.js';
 import { until } from './support/until.js';
 
-/** Runs the plugin, and then tells its exit code and whether the terminal's modes are as they were. */
+/** Runs the plugin, and then prints its exit code and whether the terminal's modes are as they were. */
 const run = (words, before = '') =>
   `echo earlier output; modes=$(stty -g); trap : INT; ${before} sh -c 'echo $$ >pid; exec kubectl-rollout_await ${words}'
    code=$?; [ "$modes" = "$(stty -g)" ] && echo "restored, exit $code" || echo "garbled, exit $code"; read -r _`;
@@ -36,6 +36,8 @@ describe.concurrent('watch', () => {
     expect(terminal.isFullScreen).toBe(true);
 
     await ns.apply(broken('web'));
+    await terminal.shows(/! deploy\/web +Image not found[\s\S]*› ✔ deploy\/api/);
+    terminal.type('g');
     await terminal.shows(/› ! deploy\/web +Image not found[\s\S]*rollout undo/);
     terminal.type(KEYS.tab);
     await terminal.shows(/! Failed.*pod\/web-/);
@@ -48,6 +50,30 @@ describe.concurrent('watch', () => {
     await terminal.shows(/^(.*\n){2}.*NAME.*│.*Logs(.*\n){47}.*q quit/);
     terminal.resize(60, 16);
     await terminal.shows(/^.*live *\n.*NAME +STATUS *\n(.*\n){13}.*q quit/);
+    terminal.type('q');
+    await expectRestored(terminal, 0);
+  });
+
+  test('uses no colour under NO_COLOR, and only ASCII in an ASCII locale', async ({ ns }) => {
+    await ns.apply(broken(`${'a-long-name-'.repeat(4)}web`));
+    const terminal = await ns.terminal(run('watch'), { env: { NO_COLOR: '1', LANG: 'C' } });
+    await terminal.shows(/> ! deploy\/a-long\S*~\S*web +Image not found/);
+    terminal.resize(160, 50);
+    await terminal.shows(/NAME.*\|-\[Why\]/);
+    terminal.type('q');
+    await expectRestored(terminal, 0);
+    expect(terminal.raw).toMatch(/^\p{ASCII}+$/u);
+    expect(terminal.raw).not.toMatch(/\[[\d;]*m/);
+  });
+
+  test('gives the terminal back on Ctrl-Z, and draws the whole screen again afterwards', async ({ ns }) => {
+    await ns.rollOut(healthy('web'));
+    const terminal = await ns.terminal(run('watch'));
+    await terminal.shows('deploy/web');
+    // Without a shell that has job control, the process is not stopped, and so goes on at once.
+    terminal.type(KEYS.ctrlZ);
+    await until(() => terminal.raw.split('\x1b[?1049h').length === 3);
+    await terminal.shows(/^ rollout-await.*\n.*NAME.*\n.*deploy\/web(.*\n){21}.*q quit/);
     terminal.type('q');
     await expectRestored(terminal, 0);
   });
@@ -120,6 +146,16 @@ describe.concurrent('the inline view', () => {
     const text = await expectRestored(terminal, 130);
     expect(text.match(/Image not found/g)).toHaveLength(1);
     expect(text).not.toMatch(/fails in|□/);
+  });
+
+  test('leaves nothing of its frame behind in a window that was made smaller', async ({ ns }) => {
+    await ns.apply(broken('web'));
+    const terminal = await ns.terminal(run('deploy/web --grace=5m'));
+    await terminal.shows('fails in');
+    terminal.resize(50, 20);
+    await terminal.shows(/Image not found( · container "app")? · fails in/);
+    terminal.type(KEYS.ctrlC);
+    expect(await expectRestored(terminal, 130)).not.toMatch(/fails in|□/);
   });
 
   test('is replayed full screen, with pause and step, and stays open at the end', async ({ ns }) => {

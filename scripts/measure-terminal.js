@@ -1,4 +1,4 @@
-// Measures `watch` in a pseudo-terminal, against a stand-in API server with 500 Deployments and 5,000 pods. Linux only.
+// Measures `watch` in a pseudo-terminal, against a mock API server with 500 Deployments and 5,000 pods. Linux only.
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
@@ -6,14 +6,18 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { spawn } from '@lydell/node-pty';
 
-const [WORKLOADS, REPLICAS, BROKEN] = [500, 10, 25];
-const [PRESSES, IDLE_SECONDS] = [100, 30];
+const WORKLOADS = 500;
+const REPLICAS = 10;
+const BROKEN = 25;
+const PRESSES = 100;
+const IDLE_SECONDS = 30;
 const PLUGIN = fileURLToPath(new URL('../dist/kubectl-rollout_await', import.meta.url));
 const created = new Date(Date.now() - 3_600_000).toISOString();
 
 /** @type {(index: number) => Record<string, object[]>} */
 function objectsOf(index) {
-  const [name, isBroken] = [`service-${index}`, index < BROKEN];
+  const name = `service-${index}`;
+  const isBroken = index < BROKEN;
   const labels = { app: name };
   /** @type {(own: string, owner?: string) => object} */
   const metadata = (own, owner) => ({
@@ -73,7 +77,8 @@ async function measure(cols, rows) {
   const words = ['watch', '--grace=1s', '--server', `http://127.0.0.1:${port}`];
   const env = { PATH: process.env.PATH, KUBECONFIG: '/dev/null', LANG: 'C.UTF-8' };
   const pty = spawn(PLUGIN, words, { cols, rows, env, name: 'xterm-256color' });
-  let [output, onOutput] = ['', () => {}];
+  let output = '';
+  let onOutput = () => {};
   pty.onData((data) => {
     output += data;
     onOutput();

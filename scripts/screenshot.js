@@ -52,7 +52,7 @@ async function capture(env) {
     for (const deadline = Date.now() + 60_000; Date.now() < deadline; await sleep(200)) {
       if (SCENE.every((pattern) => pattern.test(text()))) return svgOf(terminal);
     }
-    throw new Error(`the scene never came about:\n${text()}`);
+    throw new Error(`the screen never showed the expected state:\n${text()}`);
   } finally {
     pty.kill();
   }

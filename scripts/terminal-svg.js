@@ -1,5 +1,7 @@
 // Draws what an @xterm/headless terminal shows as an SVG.
-const [CELL, ROW, MARGIN] = [8.4, 19, 16];
+const CELL = 8.4;
+const ROW = 19;
+const MARGIN = 16;
 const FONTS = "ui-monospace,SFMono-Regular,Menlo,Consolas,'DejaVu Sans Mono',monospace";
 const DARK = {
   background: '#0d1117',

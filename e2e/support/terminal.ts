@@ -3,7 +3,7 @@ import xterm from '@xterm/headless';
 import type { RunOptions } from './child.js';
 import { until } from './until.js';
 
-export const KEYS = { enter: '\r', tab: '\t', ctrlC: '\x03' };
+export const KEYS = { enter: '\r', tab: '\t', ctrlC: '\x03', ctrlZ: '\x1a' };
 
 /** A shell script in a real pseudo-terminal, and a terminal emulator that reads what it shows. */
 export class Terminal {

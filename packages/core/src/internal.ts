@@ -34,6 +34,6 @@ export { closest } from './model/suggest.js';
 export { count, headOf } from './model/text.js';
 export { byImpact, byImpactAndTrouble } from './model/urgency.js';
 export { parseWaiver } from './model/waivers.js';
-export type { Observation } from './observation.js';
+export type { Observation, WatchedRelease } from './observation.js';
 export { replay } from './verbs/replay-recording.js';
 export { watchObjects } from './verbs/watch-objects.js';

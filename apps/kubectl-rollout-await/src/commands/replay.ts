@@ -31,8 +31,12 @@ export const replay = defineCommand({
     const wantsFullScreen = flags['full-screen'] ?? isWatch;
     const fullScreen = wantsFullScreen && !flags.output && !flags.quiet ? await fullScreenFor(io) : undefined;
     if (fullScreen) return fullScreen((signal) => replayRecording(recording, { speed, signal }));
-    if (flags['full-screen'])
-      throw new InputError('--full-screen needs a terminal, and goes with neither -o nor --quiet');
+    if (flags['full-screen']) {
+      const conflict = flags.output ? '-o' : flags.quiet && '--quiet';
+      throw new InputError(
+        conflict ? `--full-screen cannot be used with ${conflict}` : '--full-screen needs an interactive terminal',
+      );
+    }
 
     const observation = replayRecording(recording, { speed, signal: io.signal });
     const elapsedMs = (): number => observation.playback?.positionMs ?? 0;
@@ -49,7 +53,7 @@ export const replay = defineCommand({
       },
       io,
     );
-    // A watch has no verdict to fall short of.
+    // A watch waits for nothing, so it is no failure if objects were still progressing when it ended.
     return isWatch && code === EXIT_CODES.pending ? 0 : code;
   },
 });

@@ -6,7 +6,7 @@ import { RECORD_FLAGS, recorderFrom } from '../flags/recording.js';
 import { RELEASE_TARGET_FLAGS, selectionFrom } from '../flags/targets.js';
 import { VERDICT_FLAGS, waitOptionsFrom } from '../flags/waiting.js';
 import { whereOf } from '../output/where.js';
-import { fullScreenFor, type Switching } from '../present/full-screen.js';
+import { fullScreenFor, type NamespaceSwitcher } from '../present/full-screen.js';
 import { present } from '../present/present.js';
 import { defineCommand } from './command.js';
 
@@ -35,12 +35,14 @@ export const watch = defineCommand({
     const fullScreen = flags.output ? undefined : await fullScreenFor(io);
     const allowActions = flags['allow-actions'];
     if (allowActions && !fullScreen)
-      throw new InputError('--allow-actions needs the full screen: a terminal, and no -o');
+      throw new InputError(
+        `--allow-actions needs the full screen, ${flags.output ? 'which -o turns off' : 'which needs an interactive terminal'}`,
+      );
     return withCluster(flags, io, (cluster) => {
       const observe = (signal: AbortSignal): Observation =>
         watchObjects(cluster, selection, { ...options, signal, allowActions, record: recorderFrom(flags, io) });
-      // Names and files belong to the namespace that they were given for.
-      const switching: Switching = {
+      // Only the selector carries over to another namespace. Names, files and a release do not.
+      const switcher: NamespaceSwitcher = {
         namespaces: (signal) => namesOf(cluster, 'namespaces', signal),
         observe: (namespace, signal) =>
           watchObjects(
@@ -49,8 +51,8 @@ export const watch = defineCommand({
             { ...options, signal, allowActions },
           ),
       };
-      // A recording is of one run.
-      if (fullScreen) return fullScreen(observe, flags.record ? undefined : switching);
+      // A recording holds one run, so --record rules out switching the namespace.
+      if (fullScreen) return fullScreen(observe, flags.record ? undefined : switcher);
       const observation = observe(io.signal);
       return present(
         observation.events(),

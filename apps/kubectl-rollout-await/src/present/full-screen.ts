@@ -1,13 +1,13 @@
 import type { Observation } from '@rollout-await/core/internal';
 import { isInteractive, openKeyboard } from '../output/terminal.js';
 import { INTERRUPTED, type Io } from '../process.js';
-import type { Switching } from '../tui/screen/full-screen.js';
+import type { NamespaceSwitcher } from '../tui/screen/full-screen.js';
 import { present } from './present.js';
 
-export type { Switching };
+export type { NamespaceSwitcher };
 
-/** Shows the run that it starts until the user leaves, or a live one fails. Resolves to the exit code. */
-export type FullScreen = (observe: (signal: AbortSignal) => Observation, switching?: Switching) => Promise<number>;
+/** Starts a run, and shows it until the user quits or a live run ends with an error. Resolves to the exit code. */
+type FullScreen = (observe: (signal: AbortSignal) => Observation, switcher?: NamespaceSwitcher) => Promise<number>;
 
 /** Loads the full-screen view, if there is a terminal for it. */
 export async function fullScreenFor(io: Io): Promise<FullScreen | undefined> {
@@ -15,17 +15,18 @@ export async function fullScreenFor(io: Io): Promise<FullScreen | undefined> {
   if (!keyboard) return undefined;
   const { showFullScreen, loadLayoutEngine } = await import('../tui/screen/full-screen.js');
   await loadLayoutEngine();
-  return async (observe, switching) => {
+  return async (observe, switcher) => {
     const quit = new AbortController();
     const leaving = AbortSignal.any([quit.signal, io.signal]);
     const { report, observation } = await showFullScreen(
-      { observe, switching, quit: () => quit.abort(), leaving },
+      { observe, switcher, quit: () => quit.abort(), leaving },
       keyboard,
       io,
     );
     const { namespace, isWatch } = observation;
-    // What ended the run stays in the scrollback.
+    // The report is printed after the screen has closed, so that it stays in the scrollback.
     const code = report && (await present([report], { output: 'plain', namespace, isWatch }, io));
-    return io.signal.aborted ? INTERRUPTED : quit.signal.aborted ? 0 : (code ?? 0);
+    if (io.signal.aborted) return INTERRUPTED;
+    return quit.signal.aborted ? 0 : (code ?? 0);
   };
 }

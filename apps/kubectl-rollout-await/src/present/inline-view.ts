@@ -9,15 +9,15 @@ import { writeTexts } from '../output/write-text.js';
 import type { Io } from '../process.js';
 import type { LiveFrame } from '../tui/inline/live-frame.js';
 
-export interface InlineOptions extends TextContext {
-  /** The run's own clock, where that is not the wall's. */
+interface InlineOptions extends TextContext {
+  /** The run's own clock, if it differs from the wall clock, as in a replay. */
   readonly elapsedMs?: (() => number) | undefined;
 }
 
-/** A run that is over sooner does not pay for loading ink. */
+/** A run that ends within this time never loads ink. */
 const SHOW_AFTER_MS = 150;
 
-/** A frame that is redrawn while the run lasts, and then gives way to the report. If it cannot load, `plain` takes over. */
+/** A frame that is redrawn while the run lasts, and is then replaced by the report. If ink cannot load, `plain` is used. */
 export function inlineView(options: InlineOptions, io: Io, plain: () => View): View {
   const backlog: RunEvent[] = [];
   let last = { elapsedMs: 0, at: performance.now() };
@@ -70,7 +70,7 @@ export function inlineView(options: InlineOptions, io: Io, plain: () => View): V
   };
 }
 
-/** The frame leaves nothing behind, so what went well is told before the report. */
+/** The frame is erased at the end, so the objects that succeeded are listed before the report. */
 export function closingLines(report: Report, context: TextContext): readonly string[] {
   const { style, namespace } = context;
   const after = report.objects.length === 1 ? ` after ${formatDuration(report.durationMs)}` : '';

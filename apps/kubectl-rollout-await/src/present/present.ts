@@ -19,18 +19,18 @@ export interface Presentation {
   readonly quiet?: boolean | undefined;
   readonly confirm?: boolean | undefined;
   readonly 'keep-going'?: boolean | undefined;
-  /** It is a watch, which ends only when the user has seen enough. */
+  /** Whether the run is a `watch`, which goes on until the user quits. */
   readonly isWatch?: boolean;
   /** Another program shares the terminal, and may ask questions on it. */
   readonly isRun?: boolean;
   /** Names in this namespace are shown without it. */
   readonly namespace?: string | undefined;
-  /** Told in the first line, and in the JSON. */
+  /** The context and namespace, for the first line and the JSON. */
   readonly where?: Where | undefined;
   readonly logs?: string | undefined;
-  /** The report is of this moment. */
+  /** The time at which the report was made, so that times can be shown as ages. */
   readonly now?: number | undefined;
-  /** The run's own clock, where that is not the wall's. */
+  /** The run's own clock, if it differs from the wall clock, as in a replay. */
   readonly elapsedMs?: () => number;
 }
 
@@ -53,7 +53,7 @@ export async function present(
   const views = [...textViews(presentation, io), noticeView(presentation, io), ...jsonViews(presentation, io)];
   try {
     for await (const event of events) {
-      const shown = event.kind === 'Report' ? located(event, presentation) : event;
+      const shown = event.kind === 'Report' ? withContextAndNamespace(event, presentation) : event;
       for (const view of views) view.show(shown);
       if (event.kind === 'Report') return event.run?.exitCode || EXIT_CODES[event.outcome];
     }
@@ -71,15 +71,15 @@ export function presentDocument<Result extends FinalDocument>(
   io: Io,
 ): void {
   const { output, quiet, namespace, now } = presentation;
-  const document = located(result, presentation);
+  const document = withContextAndNamespace(result, presentation);
   if (output === 'json' || output === 'jsonl') writeJson(io, document, output);
   else if (!quiet) {
-    // A table keeps its heading for its first line.
+    // A table gets no context line, so that its heading stays its first line.
     if (isDiff(document) || !('command' in document)) announce(presentation, io);
     io.stdout.write(`${linesOf(document, { style: styleFor(io.stdout, io.env), namespace, now }).join('\n')}\n`);
   }
   for (const warning of document.warnings ?? []) showWarning(io, warning);
-  tellProblemsAndPublish(document, presentation, io);
+  printProblemsAndPublish(document, presentation, io);
 }
 
 function showWarning(io: Io, message: string): void {
@@ -87,14 +87,14 @@ function showWarning(io: Io, message: string): void {
   io.onWarning?.(message);
 }
 
-/** The first line, since the worst mistake is the wrong cluster. */
+/** Prints the context and namespace as the first line, so that a user notices the wrong cluster at once. */
 export function announce({ where, quiet, output }: Presentation, io: Io): void {
   const stream = output?.startsWith('json') ? io.stderr : io.stdout;
   if (where && !quiet && !io.suspectedTypo)
     stream.write(`${styleFor(stream, io.env).colours.dim(`# ${whereText(where)}`)}\n`);
 }
 
-function located<Result extends FinalDocument>(document: Result, { where }: Presentation): Result {
+function withContextAndNamespace<Result extends FinalDocument>(document: Result, { where }: Presentation): Result {
   return where ? { ...document, context: where.context, namespace: where.namespace } : document;
 }
 
@@ -102,7 +102,7 @@ export function presentDiff(report: ReleaseDiff, presentation: Presentation, io:
   presentDocument(report, diffLines, presentation, io);
 }
 
-function tellProblemsAndPublish(document: FinalDocument, { namespace }: Presentation, io: Io): void {
+function printProblemsAndPublish(document: FinalDocument, { namespace }: Presentation, io: Io): void {
   const context = { style: styleFor(io.stderr, io.env), namespace };
   const rollback = rollbackIn(document);
   for (const { error, problems = [] } of rollback ? [document, rollback] : [document]) {
@@ -159,7 +159,7 @@ function noticeView(presentation: Presentation, io: Io): View {
         const context = { style: styleFor(io.stderr, io.env), namespace: presentation.namespace };
         io.stderr.write(`${forecastLines(event, context).join('\n')}\n`);
       }
-      if (event.kind === 'Report') tellProblemsAndPublish(event, presentation, io);
+      if (event.kind === 'Report') printProblemsAndPublish(event, presentation, io);
     },
   };
 }

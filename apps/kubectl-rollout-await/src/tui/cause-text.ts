@@ -1,14 +1,14 @@
 import type { Cause } from '@rollout-await/core';
-import { formatDuration, hintText } from '@rollout-await/core/internal';
+import { formatDuration, hintText, titleOf } from '@rollout-await/core/internal';
 import { factLines, headingOf } from '../output/wording.js';
-import { clip, type Line, lineWidth, paragraph } from './text.js';
+import { type Line, lineWidth, paragraph } from './text.js';
 import { causePaint, type Theme } from './theme.js';
 
 export function wholeSeconds(ms: number): string {
   return formatDuration(Math.max(0, Math.floor(ms / 1000)) * 1000);
 }
 
-/** Grace can run out with no failure, as a crash loop ends the wait only while the container is down. */
+/** The grace period can end without a failure, because a crash loop ends the wait only while the container is down. */
 export function countdownText(leftMs: number): string {
   return leftMs > 0 ? `fails in ${wholeSeconds(leftMs + 999)}` : 'grace is over';
 }
@@ -18,9 +18,9 @@ export function countdownFor({ severity }: Cause, graceLeftMs: number | undefine
   return graceLeftMs !== undefined && severity === 'stuck' ? countdownText(graceLeftMs) : '';
 }
 
-/** Short of room, the pod's name gives way, and never the time. */
+/** If the heading is too long, it drops the pod and then the container, so that the time stays visible. */
 export function causeHeading(cause: Cause, time: string, width: number, theme: Theme): Line {
-  const { colours, glyphs, marks } = theme;
+  const { colours, marks } = theme;
   const countdown: Line = time
     ? [
         [` ${marks.dot} `, colours.dim],
@@ -28,9 +28,9 @@ export function causeHeading(cause: Cause, time: string, width: number, theme: T
       ]
     : [];
   const room = width - lineWidth(countdown);
-  const whole = headingOf(cause, theme);
-  const text = whole.length > room ? headingOf({ ...cause, pods: [] }, theme) : whole;
-  return [...clip([[text, causePaint(cause, theme)]], room, glyphs.ellipsis), ...countdown];
+  const headings = [cause, { ...cause, pods: [] }].map((each) => headingOf(each, theme));
+  const text = headings.find(({ length }) => length <= room) ?? titleOf(cause.reason);
+  return [[text, causePaint(cause, theme)], ...countdown];
 }
 
 /** What happened, the last lines of the log, and the next step. */

@@ -1,27 +1,61 @@
-import { Box, Transform } from 'ink';
-import { type ReactElement, useContext } from 'react';
-import { StandIn } from './terminal/stand-ins.js';
-import { clip, type Line, painted } from './text.js';
-import type { Theme } from './theme.js';
+import { Box, type BoxProps, Text, type TextProps } from 'ink';
+import { type ReactElement, useMemo } from 'react';
+import { type Line, painted } from './text.js';
 
 export interface Size {
   readonly width: number;
   readonly height: number;
 }
 
-interface Props extends Size {
-  readonly lines: readonly Line[];
-  readonly theme: Theme;
+interface TextLineProps {
+  readonly line: Line;
+  readonly wrap?: TextProps['wrap'] | undefined;
 }
 
-/** A block of text, cut to its size. All text is drawn through this, so none escapes `printable`. */
-export function Lines({ lines, width, height, theme }: Props): ReactElement {
-  const standIn = useContext(StandIn);
-  const texts = lines.slice(0, Math.max(0, height)).map((line) => painted(clip(line, width, theme.glyphs.ellipsis)));
-  // As a transform, the text is not measured again, and stays out of a cache of ink's that is never emptied.
+/** One line, which ink truncates if it does not fit. */
+export function TextLine({ line, wrap = 'truncate-end' }: TextLineProps): ReactElement {
+  return <Text wrap={wrap}>{painted(line) || ' '}</Text>;
+}
+
+/** One line in a box that keeps its width when its row is short of room. */
+export function Cell({ line, wrap, ...box }: TextLineProps & BoxProps): ReactElement {
   return (
-    <Box width={width} height={height} flexShrink={0}>
-      <Transform transform={(_, index) => standIn(texts[index] ?? '')}>{texts.map(() => ' ').join('\n')}</Transform>
+    <Box flexShrink={0} {...box}>
+      <TextLine line={line} wrap={wrap} />
     </Box>
+  );
+}
+
+export function TextLines({
+  lines,
+  wrap,
+  ...box
+}: { readonly lines: readonly Line[] } & Pick<TextLineProps, 'wrap'> & BoxProps): ReactElement {
+  return (
+    <Box flexDirection="column" flexShrink={0} {...box}>
+      {lines.map((line, index) => (
+        <TextLine key={index} line={line} wrap={wrap} />
+      ))}
+    </Box>
+  );
+}
+
+/** A horizontal line of this character, which takes the room that its row has left. */
+export function HorizontalLine({ glyph, ...box }: { readonly glyph: string } & BoxProps): ReactElement {
+  // If this object changed between frames, ink would apply it without the props below, and reserve all four borders.
+  const borderStyle = useMemo(
+    () => ({ top: glyph, topLeft: '', topRight: '', left: '', right: '', bottom: '', bottomLeft: '', bottomRight: '' }),
+    [glyph],
+  );
+  return (
+    <Box
+      flexGrow={1}
+      height={1}
+      borderStyle={borderStyle}
+      borderBottom={false}
+      borderLeft={false}
+      borderRight={false}
+      {...box}
+    />
   );
 }

@@ -1,5 +1,5 @@
 import type { ObjectReport } from '@rollout-await/core';
-import type { Line, Span } from './text.js';
+import type { Line, TextSpan } from './text.js';
 import { isStuck, type Theme } from './theme.js';
 
 /** A cell for each pod, scaled down where there are too many. The kinds differ in shape, not only in colour. */
@@ -17,7 +17,7 @@ export function podBar(object: ObjectReport, width: number, { glyphs, colours }:
   const spare = Math.max(0, Math.min(width, total) - kinds.length);
   const share = (pods: number): number => Math.round((pods * spare) / Math.max(1, total - kinds.length));
   let before = 0;
-  return kinds.map(({ pods, glyph, paint }): Span => {
+  return kinds.map(({ pods, glyph, paint }): TextSpan => {
     const cells = 1 + share(before + pods - 1) - share(before);
     before += pods - 1;
     return [glyph.repeat(cells), paint];

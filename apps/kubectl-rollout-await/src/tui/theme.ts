@@ -2,7 +2,7 @@ import type { Cause, ObjectReport, State } from '@rollout-await/core';
 import type { Health } from '@rollout-await/core/internal';
 import { stateWordOf } from '../output/object-text.js';
 import { type Paint, STATE_COLOURS, type Style } from '../output/style.js';
-import type { Span } from './text.js';
+import type { TextSpan } from './text.js';
 
 const UNICODE = {
   ellipsis: '…',
@@ -43,7 +43,7 @@ const ASCII: typeof UNICODE = {
   leftRight: 'h/l',
 };
 
-/** Only the terminal's own palette is used, and no background, so it suits light and dark alike. */
+/** The theme uses the terminal's own palette and no background, so it suits light and dark terminals. */
 export interface Theme extends Style {
   readonly glyphs: typeof UNICODE;
 }
@@ -52,7 +52,12 @@ export function themeFor(style: Style): Theme {
   return { ...style, glyphs: style.hasUnicode ? UNICODE : ASCII };
 }
 
-export function stateMark(state: State, { marks, colours }: Theme): Span {
+/** ink marks truncated text with an ellipsis, which an ASCII terminal cannot show. */
+export function forLocale(frame: string, { glyphs }: Theme): string {
+  return frame.replaceAll(UNICODE.ellipsis, glyphs.ellipsis);
+}
+
+export function stateMark(state: State, { marks, colours }: Theme): TextSpan {
   return [`${marks[state]} `, colours[STATE_COLOURS[state]]];
 }
 
@@ -60,16 +65,16 @@ export function isStuck({ causes }: ObjectReport): boolean {
   return causes.some(({ severity }) => severity !== 'slow');
 }
 
-/** What is stuck is still progressing until its grace is over, but should not look it. */
-export function objectMark(object: ObjectReport, theme: Theme): Span {
+/** A stuck object's state is `progressing` until its grace period ends, but it gets a mark of its own. */
+export function objectMark(object: ObjectReport, theme: Theme): TextSpan {
   return stateWordOf(object) !== object.state ? stuckMark(theme) : stateMark(object.state, theme);
 }
 
-export function stuckMark({ marks, colours }: Theme): Span {
+export function stuckMark({ marks, colours }: Theme): TextSpan {
   return [`${marks.cause} `, (text) => colours.bold(colours.red(text))];
 }
 
-export function healthMark(health: Health, theme: Theme): Span {
+export function healthMark(health: Health, theme: Theme): TextSpan {
   if (health === 'leaving') return ['- ', theme.colours.dim];
   return stateMark(health === 'failing' ? 'failed' : health === 'starting' ? 'progressing' : 'ready', theme);
 }

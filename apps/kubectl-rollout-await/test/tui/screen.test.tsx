@@ -1,6 +1,15 @@
 import stringWidth from 'string-width';
-import { expect, test, vi } from 'vitest';
-import { crashed, event, NOT_FOUND, rollout, UP } from '../../../../packages/core/test/support/objects.js';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import {
+  at,
+  crashed,
+  event,
+  NOT_FOUND,
+  rollout,
+  UP,
+  workload,
+} from '../../../../packages/core/test/support/objects.js';
+import { MAX_FOLLOWED_PODS } from '../../src/tui/screen/logs-pane.js';
 import { MAX_LOG_LINES } from '../../src/tui/screen/use-log.js';
 import { wrap } from '../../src/tui/text.js';
 import { stage } from './stage.js';
@@ -9,6 +18,10 @@ const [ENTER, ESC, PAGE_DOWN] = ['\r', '\x1b', '\x1b[6~'];
 const healthy = (...names) => names.flatMap((name) => rollout([UP, UP], { name }));
 const broken = (name = 'web', pods = 1) => rollout(Array(pods).fill(NOT_FOUND), { name, old: [UP] });
 const shop = () => [...healthy('api', 'cart', 'db'), ...broken()];
+const logOf = (...lines) =>
+  async function* () {
+    yield lines;
+  };
 const eventually = (check) => vi.waitFor(check, { timeout: 30_000 });
 
 test('leads with what is stuck and why', () => {
@@ -22,12 +35,18 @@ test('leads with what is stuck and why', () => {
 test.for([
   [80, 24],
   [100, 50],
+  [160, 50],
   [40, 10],
   [12, 4],
 ])('long names and wide characters stay within %i by %i', async ([width, height]) => {
   const objects = broken('a-long-name-'.repeat(8));
-  const { frame, press } = stage([...objects, event(objects[3], 'Failed', '世界🚀'.repeat(60))], { width, height });
-  for (const key of ['1', '2', '4', '5', 'C', 'a', ENTER, '?']) {
+  const logs = logOf('世界🚀'.repeat(60));
+  const { frame, press } = stage([...objects, event(objects[3], 'Failed', '世界🚀'.repeat(60))], {
+    width,
+    height,
+    logs,
+  });
+  for (const key of ['1', '2', '3', '4', '5', '/a', ESC, 'C', 'a', ':', ESC, ENTER, '?']) {
     await press(key);
     const lines = frame().split('\n');
     expect(lines).toHaveLength(height);
@@ -50,6 +69,48 @@ test('the cursor stays with its row when the order changes', async () => {
   show(shop());
   expect(selected()).toContain('deploy/db');
   expect(frame()).toMatch(/deploy\/web[\s\S]*deploy\/api/);
+});
+
+test('a cursor that was never moved stays on its workload when that recovers, and a acts on it', async () => {
+  const { press, selected, show, frame } = stage(shop(), { act: vi.fn() });
+  show(healthy('api', 'cart', 'db', 'web'));
+  expect(selected()).toContain('deploy/web');
+  await press('a');
+  show([...healthy('cart', 'db', 'web'), ...broken('api')]);
+  expect(frame()).toContain('Restart: deployment/web');
+});
+
+test('the top of the list stays in view when a new row comes above the cursor', async () => {
+  const objects = [...broken(), ...healthy(...Array.from({ length: 30 }, (_, index) => `app-${100 + index}`))];
+  const { press, selected, show, frame } = stage(objects);
+  await press('jjjj');
+  expect(selected()).toContain('app-100');
+  show([...objects, workload('Job', { name: 'backup', status: { active: 1 } })]);
+  expect(selected()).toContain('app-100');
+  expect(frame()).toMatch(/NAME.*\n.*deploy\/web[\s\S]*job\/backup/);
+});
+
+test.for([
+  [80, 24, 'payments-reconciliation'],
+  [120, 30, 'payments-reconciliation-worker-europe-west'],
+  [160, 50, 'payments-reconciliation-worker-europe-west'],
+])('at %i by %i, the name %s is not cut', ([width, height, name]) => {
+  const { frame } = stage(broken(name), { width, height });
+  expect(frame()).toMatch(new RegExp(`! deploy/${name} +Image not found[\\s\\S]*✖ ${name}-new-0 +ErrImagePull`));
+});
+
+test("a release's revisions are listed, the newest first", async () => {
+  const revisions = async () => [
+    { revision: 1, outcome: 'ready', startedAt: at(-7200) },
+    { revision: 2, outcome: 'timeout', startedAt: at(-600) },
+    { revision: 3, outcome: 'running', restores: 1, startedAt: at(0) },
+  ];
+  const { frame } = stage(shop(), { width: 100, release: { name: 'shop', revisions } });
+  await eventually(() =>
+    expect(frame()).toContain(
+      'release shop   • revision 3 (rollback to 1) running 5s   ✖ 2 timed out 10m   ✔ 1 ready 2h',
+    ),
+  );
 });
 
 test('pages through a long list, and looks only into what is on screen', async () => {
@@ -98,9 +159,85 @@ test('a log keeps only its last lines, and p reads the run before', async () => 
   await press('3', ENTER);
   await eventually(() => expect(frame()).toContain('line 4999'));
   await press('g');
-  expect(frame()).toMatch(new RegExp(`held\n line ${5000 - MAX_LOG_LINES}\n`));
+  expect(frame()).toMatch(new RegExp(`held\n web-new-0 line ${5000 - MAX_LOG_LINES}\n`));
   await press('p');
-  await eventually(() => expect(frame()).toMatch(/previous run\n before/));
+  await eventually(() => expect(frame()).toMatch(/previous run\n web-new-0 before/));
+});
+
+test("a workload's log merges its pods by time, as they come and go", async () => {
+  const signals = new Map();
+  async function* logs({ pod }, signal) {
+    signals.set(pod, signal);
+    yield ['first', 'second'].map((text, index) => ({ at: `${index}.${pod.at(-1)}`, text }));
+    await new Promise((resolve) => signal.addEventListener('abort', resolve));
+  }
+  const { press, frame, show } = stage(rollout([UP, UP]), { logs });
+  await press('3');
+  await eventually(() =>
+    expect(frame()).toMatch(
+      /2 pods +following\n web-new-0 first\n web-new-1 first\n web-new-0 second\n web-new-1 second/,
+    ),
+  );
+  show(rollout([UP, UP, UP]).filter(({ metadata }) => metadata.name !== 'web-new-0'));
+  await eventually(() => expect(frame()).toMatch(/web-new-0 first\n web-new-1 first\n web-new-2 first\n/));
+  expect([...signals].map(([pod, { aborted }]) => [pod, aborted])).toEqual([
+    ['web-new-0', true],
+    ['web-new-1', false],
+    ['web-new-2', false],
+  ]);
+});
+
+test('only so many pods are followed, and the failing ones are among them', async () => {
+  const logs = vi.fn(logOf('hello'));
+  const { press, frame } = stage(rollout(Array(30).fill(UP), { old: [crashed(2)] }), { logs });
+  const pods = () => new Set(logs.mock.calls.map(([{ pod }]) => pod));
+  await press('3');
+  await eventually(() => expect([frame().includes('hello'), pods().size]).toEqual([true, MAX_FOLLOWED_PODS]));
+  expect(frame()).toContain(`${MAX_FOLLOWED_PODS} of 31 pods`);
+  expect(pods()).toContain('web-old-0');
+});
+
+test("ink's cache of measured texts, which is never emptied, gets no line of a log", async () => {
+  const set = vi.spyOn(Map.prototype, 'set');
+  onTestFinished(() => set.mockRestore());
+  const { press, frame } = stage(rollout([crashed(2)], { name: 'measured' }), { logs: logOf('streamed') });
+  await press('3');
+  await eventually(() => expect(frame()).toContain('streamed'));
+  const cached = set.mock.calls.flatMap(([text, size]) => (typeof text === 'string' && size?.width ? text : []));
+  expect(cached).toContain('deploy/measured');
+  expect(cached.join()).not.toContain('streamed');
+});
+
+test('a search is a regular expression, and f shows only what it matches', async () => {
+  const { press, frame } = stage(rollout([crashed(2)]), { logs: logOf('GET 200', 'GET 503', 'PUT 500', 'took 500ms') });
+  await press('3');
+  await eventually(() => expect(frame()).toContain('took'));
+  await press(`/^(get|put) 5\\d+$${ENTER}`);
+  expect(frame()).toMatch(/ web-new-0 GET 200\n›web-new-0 GET 503\n›web-new-0 PUT 500\n web.*match 2\/2/s);
+  await press('f');
+  expect(frame()).toMatch(/not running\n›web-new-0 GET 503\n›web-new-0 PUT 500\n\n/);
+  await press(ESC);
+  expect(frame()).toContain('GET 200');
+});
+
+test.for([
+  ['[a', 'regex invalid, as text: match 1/1'],
+  ['(a+)+$', 'regex too slow, as text: no match'],
+])('the search %s falls back to plain text', async ([pattern, footer]) => {
+  const { press, frame } = stage(rollout([crashed(2)]), { logs: logOf(`[${'a'.repeat(60)}]`) });
+  await press('3');
+  await eventually(() => expect(frame()).toContain('[aaa'));
+  await press(`/${pattern}`);
+  expect(frame()).toContain(footer);
+});
+
+test('f keeps each matching event whole', async () => {
+  const objects = broken();
+  const events = [event(objects[3], 'Pulling', 'the image'), event(objects[3], 'Mounted', 'a volume')];
+  const { press, frame } = stage([...objects, ...events]);
+  await press('2', `/vol.me${ENTER}f`);
+  expect(frame()).toMatch(/Mounted.*\n› +a volume/);
+  expect(frame()).not.toContain('Pulling');
 });
 
 test('says why a log cannot be read', async () => {
@@ -144,7 +281,7 @@ test('a search goes through a log from its end, and round', async () => {
     ['n', 7, 1],
   ]) {
     await press(keys);
-    expect(frame()).toMatch(new RegExp(`deploy/web.*›Timeout \\(${line}\\).*match ${position}/3`, 's'));
+    expect(frame()).toMatch(new RegExp(`deploy/web.*›web-new-0 Timeout \\(${line}\\).*match ${position}/3`, 's'));
   }
   await press(ESC);
   await eventually(() => expect(frame()).toContain('line 299'));

@@ -9,14 +9,22 @@ import { START } from '../../../../packages/core/test/support/objects.js';
 import { styleFor } from '../../src/output/style.js';
 import { EMPTY_DIGEST, runStateOf } from '../../src/tui/screen/run-state.js';
 import { Screen } from '../../src/tui/screen/screen.js';
-import { themeFor } from '../../src/tui/theme.js';
+import { forLocale, themeFor } from '../../src/tui/theme.js';
 
 export const themeIn = (LANG = 'C.UTF-8') => themeFor(styleFor({}, { LANG }));
 
 /** The full screen over the real engine, whose targets are the objects that nothing owns. */
 export function stage(
   objects,
-  { width = 80, height = 24, locale = 'C.UTF-8', logs = undefined, digest = {}, act = undefined } = {},
+  {
+    width = 80,
+    height = 24,
+    locale = 'C.UTF-8',
+    logs = undefined,
+    digest = {},
+    act = undefined,
+    release = undefined,
+  } = {},
 ) {
   const engine = new Engine(settingsFrom({}, 'follow'), () => 'read');
   const now = START + 5000;
@@ -29,6 +37,7 @@ export function stage(
     now: () => now,
     want: vi.fn(),
     logs,
+    release,
   };
   const onAction = vi.fn();
   const controls = {
@@ -50,13 +59,15 @@ export function stage(
       />
     );
   };
-  const view = render(screenOf(objects));
+  const view = render(null);
+  Object.defineProperty(view.stdout, 'columns', { value: width });
+  view.rerender(screenOf(objects));
   onTestFinished(view.unmount);
   return {
     observation,
     onAction,
     controls,
-    frame: view.lastFrame,
+    frame: () => forLocale(view.lastFrame(), themeIn(locale)),
     selected: () => view.lastFrame().match(/^[›>] .*/m)?.[0],
     show: (present) => view.rerender(screenOf(present)),
     /** Types as soon as the next frame has been painted, before React has run that frame's effects. */
@@ -71,7 +82,7 @@ export function stage(
       for (const input of inputs) {
         await reactIsIdle();
         view.stdin.write(input);
-        // A lone Esc is told from a sequence a turn later.
+        // ink waits for one turn of the event loop to tell a lone Esc from an escape sequence.
         await new Promise(setImmediate);
         await reactIsIdle();
       }

@@ -3,9 +3,14 @@ import type { AwaitOptions } from '../await/live/session.js';
 import { sessionFor } from '../await/live/session-for.js';
 import type { Selection } from '../await/targets/selection.js';
 import type { Cluster } from '../cluster/cluster.js';
-import { followLog } from '../cluster/logs.js';
+import { openLog } from '../cluster/logs.js';
 import { takeStep } from '../deploy/execute/screen-action.js';
-import type { Observation } from '../observation.js';
+import { headOf } from '../model/text.js';
+import type { Observation, WatchedRelease } from '../observation.js';
+
+/** How many of a log's existing lines are read before it is followed. */
+const TAIL_LINES = 500;
+const MAX_LINE_LENGTH = 1000;
 
 /** Follows the objects, or with none named the namespace's workloads, until the signal aborts. By itself it only reads. */
 export function watchObjects(
@@ -16,7 +21,10 @@ export function watchObjects(
   const session = sessionFor(cluster, selection, options, 'follow');
   const { masker, podSecrets } = session;
   return {
-    model: readModelOf(session.engine, masker, (pods) => podSecrets.areLearnt(pods)),
+    model: readModelOf(session.engine, masker, {
+      areLearnt: (pods) => podSecrets.areLearnt(pods),
+      readsRelease: selection.release !== undefined,
+    }),
     isWatch: true,
     context: cluster.context,
     namespace: selection.allNamespaces ? undefined : cluster.namespace,
@@ -24,11 +32,31 @@ export function watchObjects(
     now: () => cluster.api.now(),
     want: (needs) => session.want('viewer', needs),
     async *logs(request, signal) {
-      for await (const logs of followLog(cluster.api, request, signal)) {
+      const followed = { ...request, follow: !request.previous, tailLines: TAIL_LINES };
+      // The pod's Secrets are looked up before the first line too, as by then the pod may have left the snapshot.
+      await session.learnPod(request.namespace, request.pod);
+      for await (const lines of await openLog(cluster.api, followed, signal)) {
         await session.learnPod(request.namespace, request.pod);
-        yield masker.outgoing({ logs }).logs;
+        // A line is cut only after it has been masked, since half a Secret's value would not be recognised.
+        yield masker.outgoing(lines).map(({ at, text }) => ({ at, text: shortened(text) }));
       }
     },
+    release: selection.release === undefined ? undefined : watchedRelease(cluster, selection.release),
     act: options.allowActions ? (step) => takeStep(cluster, step) : undefined,
+  };
+}
+
+function shortened(line: string): string {
+  return line.length > MAX_LINE_LENGTH ? `${headOf(line, MAX_LINE_LENGTH)}...` : line;
+}
+
+function watchedRelease(cluster: Cluster, name: string): WatchedRelease {
+  return {
+    name,
+    async revisions(signal) {
+      const { releaseHistory } = await import('./release-history.js');
+      const { releases } = await releaseHistory(cluster, { name, signal });
+      return releases[0]?.revisions ?? [];
+    },
   };
 }

@@ -1,12 +1,14 @@
+import type { ObjectReport } from '@rollout-await/core';
 import { byImpactAndTrouble, count } from '@rollout-await/core/internal';
-import type { ReactElement } from 'react';
+import { Box } from 'ink';
+import { Fragment, type ReactElement } from 'react';
 import { stateWordOf } from '../../output/object-text.js';
 import { tallyOf } from '../../output/report-text.js';
 import { changeText, nameOf } from '../../output/wording.js';
 import { causeDetails, causeHeading, countdownFor, wholeSeconds } from '../cause-text.js';
-import { Lines, type Size } from '../lines.js';
+import { Cell, type Size, TextLine } from '../lines.js';
 import { podBar } from '../pod-bar.js';
-import { cell, elide, type Line, lineWidth, paragraph, spread, widthOf } from '../text.js';
+import { type Line, lineWidth, paragraph, widthOf, wrap } from '../text.js';
 import { objectMark, stateMark, type Theme } from '../theme.js';
 import { isFinished, type Progress, type ProgressRow } from './progress.js';
 
@@ -17,79 +19,121 @@ interface Props extends Size {
   readonly theme: Theme;
 }
 
+const MARK_WIDTH = 2;
+const GAP = 2;
 const BAR_WIDTH = 12;
+const TIME_WIDTH = 5;
+/** A long name may take the room of the messages, down to this. */
+const MIN_MESSAGE_WIDTH = 24;
 const MAX_MESSAGE_LINES = 3;
 
-/** A row for each object, with its causes below it. `height` is the most that it may take. */
+/** A row for each object, with its causes below it. `height` is the most that the view may take. */
 export function ProgressView(props: Props): ReactElement {
-  const { width, height, theme } = props;
-  const foot = footLines(props);
-  const lines = [...bodyLines(props, height - foot.length), ...foot];
-  return <Lines lines={lines} width={width} height={Math.min(height, lines.length)} theme={theme} />;
+  const foot = footLines(props).map(textRow);
+  const rows = [...bodyRows(props, props.height - foot.length), ...foot].slice(0, Math.max(0, props.height));
+  return (
+    <Box flexDirection="column" width={props.width}>
+      {rows.map((row, index) => (
+        <Fragment key={index}>{row}</Fragment>
+      ))}
+    </Box>
+  );
 }
 
-/** Short of room, finished rows fold into a count, then causes lose their details, then the least urgent rows go. */
-function bodyLines(props: Props, room: number): readonly Line[] {
+function textRow(line: Line): ReactElement {
+  return <TextLine line={line} />;
+}
+
+/**
+ * Returns one element for each line. To fit the room, it first replaces the finished objects with their count, then
+ * drops the causes' details, and then drops the least urgent objects.
+ */
+function bodyRows(props: Props, room: number): readonly ReactElement[] {
   const { progress, theme } = props;
-  const rows = [...progress.rows.values()];
-  if (rows.length <= room) {
-    const everything = blocksOf(rows, rows.length, props).flat();
+  const all = [...progress.rows.values()];
+  if (all.length <= room) {
+    const everything = blocksOf(all, all.length, props).flat();
     if (everything.length <= room) return everything;
   }
-  const open = rows.filter(({ object }) => !isFinished(object)).sort((a, b) => byImpactAndTrouble(a.object, b.object));
-  const finished = rows.length - open.length;
-  const folded: Line[] =
-    finished > 0 ? [[stateMark('ready', theme), [`${count(finished, 'object')} finished`, theme.colours.dim]]] : [];
-  const candidates = open.slice(0, Math.max(0, room));
+  const unfinished = all
+    .filter(({ object }) => !isFinished(object))
+    .sort((a, b) => byImpactAndTrouble(a.object, b.object));
+  const finished = all.length - unfinished.length;
+  const finishedCount =
+    finished > 0
+      ? [textRow([stateMark('ready', theme), [`${count(finished, 'object')} finished`, theme.colours.dim]])]
+      : [];
+  const candidates = unfinished.slice(0, Math.max(0, room));
   for (const detailed of [room, 1, 0]) {
-    const lines = [...folded, ...blocksOf(candidates, detailed, props).flat()];
-    if (lines.length <= room && candidates.length === open.length) return lines;
+    const rows = [...finishedCount, ...blocksOf(candidates, detailed, props).flat()];
+    if (rows.length <= room && candidates.length === unfinished.length) return rows;
   }
-  const lines = [...folded];
+  const rows = [...finishedCount];
   let shown = 0;
   for (const block of blocksOf(candidates, 0, props)) {
-    if (lines.length + block.length >= room) break;
-    lines.push(...block);
+    if (rows.length + block.length >= room) break;
+    rows.push(...block);
     shown++;
   }
-  return [...lines, [[`  and ${open.length - shown} more`, theme.colours.dim]]];
+  return [...rows, textRow([[`  and ${unfinished.length - shown} more`, theme.colours.dim]])];
 }
 
-/** The first `detailed` rows show their causes in full. */
-function blocksOf(rows: readonly ProgressRow[], detailed: number, props: Props): readonly (readonly Line[])[] {
+/** The lines of each object. The first `detailed` objects show their messages and causes in full. */
+function blocksOf(rows: readonly ProgressRow[], detailed: number, props: Props): readonly (readonly ReactElement[])[] {
   const { width, elapsedMs, namespace, theme } = props;
-  const { colours, glyphs } = theme;
-  const longest = Math.max(0, ...rows.map(({ object }) => widthOf(nameOf(object, namespace))));
-  const nameWidth = Math.min(longest, Math.floor(width * 0.4));
-  const barWidth = Math.max(0, ...rows.map(({ object }) => lineWidth(podBar(object, BAR_WIDTH, theme))));
+  const { colours } = theme;
+  const longest = (widthOfRow: (object: ObjectReport) => number): number =>
+    Math.max(0, ...rows.map(({ object }) => widthOfRow(object)));
+  const longestBar = longest((object) => lineWidth(podBar(object, BAR_WIDTH, theme)));
+  const barWidth = longestBar > 0 ? longestBar + GAP : 0;
+  const messageNeeds = Math.min(
+    MIN_MESSAGE_WIDTH,
+    longest((object) => widthOf(messageOf(object))),
+  );
+  const nameRoom = Math.max(Math.floor(width * 0.4), width - MARK_WIDTH - GAP - barWidth - messageNeeds - TIME_WIDTH);
+  const nameWidth = Math.min(
+    nameRoom,
+    longest((object) => widthOf(nameOf(object, namespace))),
+  );
+  const messageStart = MARK_WIDTH + nameWidth + GAP + barWidth;
 
   return rows.map(({ object, graceEndsMs, endedMs }, index) => {
-    const name = elide(nameOf(object, namespace), nameWidth, glyphs.ellipsis);
-    const message =
-      object.change && object.reason === 'Exists'
-        ? changeText(object)
-        : `${object.outage ? `${stateWordOf(object)}: ` : ''}${object.message}`;
-    const lead: Line = [
-      objectMark(object, theme),
-      ...cell([[name, isFinished(object) ? undefined : colours.bold]], nameWidth + 2, glyphs.ellipsis),
-      ...(barWidth > 0 ? cell(podBar(object, BAR_WIDTH, theme), barWidth + 2, glyphs.ellipsis) : []),
-    ];
-    const time = wholeSeconds(endedMs ?? elapsedMs).padStart(4);
-    const [row = [], ...overflow] =
-      index < detailed && !isFinished(object)
-        ? paragraph(lead, message, width - time.length - 1).slice(0, MAX_MESSAGE_LINES)
-        : [[...lead, [message, isFinished(object) ? colours.dim : undefined] as const]];
+    const isDone = isFinished(object);
+    const time = ` ${wholeSeconds(endedMs ?? elapsedMs)}`.padStart(TIME_WIDTH);
+    const [message = '', ...moreMessage] =
+      index < detailed && !isDone
+        ? wrap(messageOf(object), width - messageStart - time.length).slice(0, MAX_MESSAGE_LINES)
+        : [messageOf(object)];
     const graceLeftMs = graceEndsMs === undefined || endedMs !== undefined ? undefined : graceEndsMs - elapsedMs;
     const causes = object.causes.flatMap((cause) => [
-      causeHeading(cause, countdownFor(cause, graceLeftMs), width - 2, theme),
-      ...(index < detailed ? causeDetails(cause, width - 2, theme) : []),
+      causeHeading(cause, countdownFor(cause, graceLeftMs), width - MARK_WIDTH, theme),
+      ...(index < detailed ? causeDetails(cause, width - MARK_WIDTH, theme) : []),
     ]);
+    const name: Line = [[nameOf(object, namespace), isDone ? undefined : colours.bold]];
+    const row = (
+      <Box overflowX="hidden">
+        <Cell line={[objectMark(object, theme)]} />
+        <Cell line={name} wrap="truncate-middle" width={nameWidth} marginRight={GAP} />
+        {barWidth > 0 && <Cell line={podBar(object, BAR_WIDTH, theme)} width={barWidth} />}
+        <Cell line={[[message, isDone ? colours.dim : undefined]]} flexGrow={1} flexBasis={0} />
+        <Cell line={[[time, colours.dim]]} />
+      </Box>
+    );
     return [
-      spread(row, [[time, colours.dim]], width, glyphs.ellipsis),
-      ...overflow,
-      ...causes.map((line): Line => [['  '], ...line]),
+      row,
+      ...moreMessage.map((text) => indentedRow([[text]], messageStart)),
+      ...causes.map((line) => indentedRow(line, MARK_WIDTH)),
     ];
   });
+}
+
+function indentedRow(line: Line, indent: number): ReactElement {
+  return <Cell line={line} paddingLeft={indent} />;
+}
+
+function messageOf(object: ObjectReport): string {
+  if (object.change && object.reason === 'Exists') return changeText(object);
+  return object.outage ? `${stateWordOf(object)}: ${object.message}` : object.message;
 }
 
 function footLines({ progress: { rows, outage, rollback }, width, theme: { colours, marks } }: Props): readonly Line[] {

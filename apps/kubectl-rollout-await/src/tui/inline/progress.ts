@@ -5,7 +5,7 @@ import { changeText } from '../../output/wording.js';
 export interface ProgressRow {
   readonly object: ObjectReport;
   readonly graceEndsMs?: number | undefined;
-  /** When its clock stopped. */
+  /** When the object finished or failed. */
   readonly endedMs?: number | undefined;
 }
 
@@ -14,7 +14,7 @@ export interface Progress {
   readonly rows: ReadonlyMap<string, ProgressRow>;
   /** Why there is no contact, while there is none. */
   readonly outage?: string | undefined;
-  /** Set once the rows are those of a rollback. */
+  /** Why the run is rolling back. Once this is set, the rows are those of the rollback. */
   readonly rollback?: string | undefined;
 }
 

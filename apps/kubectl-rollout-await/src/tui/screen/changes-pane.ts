@@ -4,7 +4,7 @@ import { type Line, paragraph } from '../text.js';
 import type { Theme } from '../theme.js';
 import type { FrameContext } from './frame-context.js';
 import type { Row } from './outline.js';
-import { emptyText, indented, note, type PaneContent } from './pane.js';
+import { emptyContent, emptyText, indented, type PaneContent, unsearchable } from './pane.js';
 import { revisionName } from './tree.js';
 
 /** What changed in the pod template between an old revision and the new one. */
@@ -20,9 +20,9 @@ export function changesContent(
   if (!change) {
     const none = 'There is no earlier revision to compare with.';
     const text = inspection.revisions.length > 0 ? emptyText(inspection, none, frameContext) : none;
-    return { lines: note(text, width, frameContext), isEmpty: true };
+    return emptyContent(text, width, frameContext);
   }
-  const to = (change.to.number ?? change.to.hash) === undefined ? 'the change that waits' : revisionName(change.to);
+  const to = (change.to.number ?? change.to.hash) === undefined ? 'the pending change' : revisionName(change.to);
   const heading: Line = [[`Pod template, ${revisionName(change.from)} ${marks.arrow} ${to}`, colours.dim]];
   const fields = change.fields.flatMap(({ path, lines }) => [
     ...paragraph([], path, width, colours.bold),
@@ -32,7 +32,7 @@ export function changesContent(
     [`-${forerunner}`, `+${object.name}`].every((line) => change.fields.some(({ lines }) => lines.includes(line))),
   );
   const keys = changeLines(replaced, {}).flatMap((line) => indented(line.slice(2), width));
-  return { lines: [heading, ...fields, ...(keys.length > 0 ? [[], ...keys] : [])] };
+  return { entries: unsearchable([heading, ...fields, ...(keys.length > 0 ? [[], ...keys] : [])]) };
 }
 
 function diffLine(line: string, width: number, { colours }: Theme): readonly Line[] {

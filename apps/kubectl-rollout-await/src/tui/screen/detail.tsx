@@ -1,52 +1,75 @@
+import { Box, Transform } from 'ink';
 import type { ReactElement } from 'react';
 import { nameOf } from '../../output/wording.js';
-import { Lines, type Size } from '../lines.js';
-import { elide, type Line, lineWidth, type Span, widthOf } from '../text.js';
+import { Cell, HorizontalLine, type Size, TextLines } from '../lines.js';
+import { type Line, painted, type TextSpan } from '../text.js';
 import type { FrameContext } from './frame-context.js';
 import { type Navigation, TABS } from './navigation.js';
 import type { Row } from './outline.js';
 import type { Pane } from './pane.js';
-import { has, highlighted, textOf } from './search.js';
 
 interface Props extends Size {
   readonly row: Row | undefined;
   readonly pane: Pane;
-  readonly at: Navigation;
+  readonly navigation: Navigation;
   readonly frameContext: FrameContext;
 }
 
-/** The room that a pane has inside the detail's margins and below its tabs. */
+/** The room that a pane has beside its gutter and below the tabs. */
 export function paneSize({ width, height }: Size): Size {
-  return { width: width - 2, height: Math.max(1, height - 1) };
+  return { width: width - 1, height: Math.max(1, height - 1) };
 }
 
-export function Detail({ row, pane, at, frameContext, ...size }: Props): ReactElement {
-  const { theme } = frameContext;
-  const scroll = Math.min(at.scroll, pane.maxScroll);
-  const body = pane
-    .linesAt(scroll)
-    .map(
-      (line): Line =>
-        has(textOf(line), at.search)
-          ? [[theme.glyphs.cursor, theme.colours.cyan], ...highlighted(line, at.search, theme)]
-          : [[' '], ...line],
-    );
-  const below = at.tab === 'Logs' ? 0 : pane.maxScroll - scroll;
-  const key = at.mode === 'detail' ? '' : ' (Enter)';
-  const more: Line = [[` ${theme.glyphs.ellipsis} ${below + 1} more lines${key}`, theme.colours.dim]];
-  const lines = [tabLine(row, at, size.width, frameContext), ...(below > 0 ? [...body.slice(0, -1), more] : body)];
-  return <Lines lines={lines} theme={theme} {...size} />;
+export function Detail({ row, pane, navigation, frameContext, ...size }: Props): ReactElement {
+  const { glyphs, colours } = frameContext.theme;
+  const scroll = Math.min(navigation.scroll, pane.maxScroll);
+  const lines = pane.linesAt(scroll);
+  const heading = pane.headingAt?.(scroll);
+  const linesBelow = pane.maxScroll - scroll;
+  const key = navigation.mode === 'detail' ? '' : ' (Enter)';
+  const more: Line = [[` ${glyphs.ellipsis} ${linesBelow + 1} more lines${key}`, colours.dim]];
+  return (
+    <Box flexDirection="column" overflowY="hidden" flexShrink={0} {...size}>
+      <Tabs row={row} tab={navigation.tab} frameContext={frameContext} />
+      {heading && (
+        <Box flexShrink={0} paddingLeft={1} columnGap={1}>
+          <Cell line={heading.left} flexGrow={1} flexBasis={0} />
+          <Cell line={heading.right} flexShrink={1} />
+        </Box>
+      )}
+      {navigation.tab === 'Logs' ? (
+        <LogLines lines={lines} />
+      ) : (
+        <TextLines lines={linesBelow > 0 ? [...lines.slice(0, -1), more] : lines} />
+      )}
+    </Box>
+  );
 }
 
-function tabLine(row: Row | undefined, { tab }: Navigation, width: number, { theme, namespace }: FrameContext): Line {
-  const { colours, glyphs, hasColour } = theme;
-  const tabs = TABS.map((name): Span => {
+/**
+ * ink keeps every text that it has measured in a cache that is never emptied, so a busy log would use up the memory.
+ * It does not measure what a transform returns, and these lines are already wrapped to fit.
+ */
+function LogLines({ lines }: { readonly lines: readonly Line[] }): ReactElement {
+  return (
+    <Box flexShrink={0}>
+      <Transform transform={(_, index) => painted(lines[index] ?? [])}>{lines.map(() => ' ').join('\n')}</Transform>
+    </Box>
+  );
+}
+
+function Tabs({ row, tab, frameContext }: Pick<Props, 'row' | 'frameContext'> & Pick<Navigation, 'tab'>): ReactElement {
+  const { colours, glyphs, hasColour } = frameContext.theme;
+  const tabs = TABS.map((name): TextSpan => {
     if (name !== tab) return [` ${name} `];
     return hasColour ? [` ${name} `, (text) => colours.inverse(colours.bold(text))] : [`[${name}]`];
   });
-  const name = row?.type === 'pod' ? `pod/${row.pod.name}` : row ? nameOf(row.watched.report, namespace) : '';
-  const room = width - lineWidth(tabs) - 2;
-  const title = name && room > 12 ? ` ${elide(name, room - 4, glyphs.ellipsis, 0.3)} ` : '';
-  const rule = (length: number): Span => [glyphs.rule.repeat(Math.max(0, length)), colours.dim];
-  return [rule(1), ...tabs, rule(room - widthOf(title)), [title, colours.bold], rule(1)];
+  const name = row?.type === 'pod' ? `pod/${row.pod.name}` : row && nameOf(row.watched.report, frameContext.namespace);
+  return (
+    <Box flexShrink={0} overflowX="hidden">
+      <Cell line={[[glyphs.rule, colours.dim], ...tabs]} />
+      <HorizontalLine glyph={glyphs.rule} borderDimColor={hasColour} />
+      {name && <Cell line={[[name, colours.bold]]} wrap="truncate-middle" flexShrink={1} marginLeft={1} />}
+    </Box>
+  );
 }

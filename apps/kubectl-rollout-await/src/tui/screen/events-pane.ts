@@ -1,12 +1,12 @@
 import type { EventSummary, Inspection, Observation, PodSummary } from '@rollout-await/core/internal';
-import { type Line, paragraph } from '../text.js';
+import { type Line, lineWidth, paragraph } from '../text.js';
 import type { FrameContext } from './frame-context.js';
 import type { Row } from './outline.js';
-import { emptyText, note, type PaneContent } from './pane.js';
+import { emptyContent, emptyText, type PaneContent, type PaneEntry } from './pane.js';
 
 const MAX_EVENTS = 200;
 
-/** The events of the selection and of what is below it, the newest first. */
+/** The events of the selected row and of the rows below it in the tree, the newest first. */
 export function eventsContent(
   row: Row,
   inspection: Inspection,
@@ -17,9 +17,9 @@ export function eventsContent(
   const list = model.eventsOf(identitiesOf(row, inspection));
   const { events, needs } = list;
   if (events.length > 0)
-    return { lines: events.slice(0, MAX_EVENTS).flatMap((event) => eventLines(event, width, frameContext)), needs };
+    return { entries: events.slice(0, MAX_EVENTS).map((event) => eventEntry(event, width, frameContext)), needs };
   const text = emptyText(list, 'No events. A cluster keeps them for about an hour.', frameContext);
-  return { lines: note(text, width, frameContext), needs, isEmpty: true };
+  return emptyContent(text, width, frameContext, needs);
 }
 
 function identitiesOf(row: Row, { identity, revisions, pods }: Inspection): readonly PodSummary['identity'][] {
@@ -29,14 +29,19 @@ function identitiesOf(row: Row, { identity, revisions, pods }: Inspection): read
   return [...owners.filter((each) => each !== undefined), ...(revision?.pods ?? pods).map((pod) => pod.identity)];
 }
 
-function eventLines(event: EventSummary, width: number, { theme, frameTime }: FrameContext): readonly Line[] {
+function eventEntry(event: EventSummary, width: number, { theme, frameTime }: FrameContext): PaneEntry {
   const { colours, marks, glyphs } = theme;
   const { isWarning, reason, count, objectLabel, message, seenAt } = event;
   const heading: Line = [
     [`${frameTime.age(seenAt).padStart(3)} `, colours.dim],
     [isWarning ? `${marks.cause} ` : '  ', colours.red],
     [reason, (text) => colours.bold(isWarning ? colours.red(text) : text)],
-    [`${count > 1 ? ` ${glyphs.times}${count}` : ''}  ${objectLabel}`, colours.dim],
+    [count > 1 ? ` ${glyphs.times}${count}` : '', colours.dim],
   ];
-  return [heading, ...paragraph([['      ']], message.replace(/\s+/g, ' ').trim(), width)];
+  const indent: Line = [['      ']];
+  const withObject: Line = [...heading, [`  ${objectLabel}`, colours.dim]];
+  const headings =
+    lineWidth(withObject) <= width ? [withObject] : [heading, ...paragraph(indent, objectLabel, width, colours.dim)];
+  const oneLine = message.replace(/\s+/g, ' ').trim();
+  return { text: `${reason} ${objectLabel} ${oneLine}`, lines: [...headings, ...paragraph(indent, oneLine, width)] };
 }

@@ -5,39 +5,39 @@ import { printable } from '../../output/printable.js';
 import { styleFor } from '../../output/style.js';
 import type { Keyboard } from '../../output/terminal.js';
 import type { Io } from '../../process.js';
-import { fullSurface } from '../terminal/full-surface.js';
-import { mount, sizeOf } from '../terminal/mount.js';
+import { openAlternateScreen } from '../terminal/alternate-screen.js';
+import { sizeOf } from '../terminal/mount.js';
 import { themeFor } from '../theme.js';
-import type { Action } from './navigation.js';
+import type { ScreenAction } from './navigation.js';
 import { EMPTY_DIGEST, runStateOf, withEvent } from './run-state.js';
 import { Screen } from './screen.js';
 import type { Controls } from './use-commands.js';
 
 export { loadLayoutEngine } from '../terminal/layout-engine.js';
 
-/** However busy the cluster, it is drawn no more often. Keys are drawn at once. */
+/** Changes in the cluster are drawn no more often than this. The effect of a key is drawn at once. */
 const FRAME_MS = 200;
 const SPEEDS = { least: 0.25, most: 256 };
 
 type Observe = (signal: AbortSignal) => Observation;
 
-/** How the view gets to another namespace. */
-export interface Switching {
+/** What the view needs to switch to another namespace. */
+export interface NamespaceSwitcher {
   namespaces(signal: AbortSignal): Promise<readonly string[]>;
   /** `undefined` is all of them. */
   observe(namespace: string | undefined, signal: AbortSignal): Observation;
 }
 
-interface Showing {
+interface FullScreenOptions {
   readonly observe: Observe;
-  readonly switching: Switching | undefined;
+  readonly switcher: NamespaceSwitcher | undefined;
   quit(): void;
   readonly leaving: AbortSignal;
 }
 
 /** Resolves to the last run that was shown, with its report if it ended before the user left. */
 export async function showFullScreen(
-  { observe, switching, quit, leaving }: Showing,
+  { observe, switcher, quit, leaving }: FullScreenOptions,
   keyboard: Keyboard,
   io: Io,
 ): Promise<{ readonly observation: Observation; readonly report: Report | undefined }> {
@@ -45,35 +45,37 @@ export async function showFullScreen(
   let observation = observe(AbortSignal.any([leaving, shown.stop.signal]));
   const { playback } = observation;
   const theme = themeFor(styleFor(io.stdout, io.env));
-  const surface = fullSurface(io, keyboard);
   const crashes: unknown[] = [];
-  const screen = mount(surface, { stdout: io.stdout, keys: surface.keys }, (error) => {
+  const screen = openAlternateScreen(io, keyboard, theme, (error) => {
     crashes.push(error);
     quit();
   });
   let digest = EMPTY_DIGEST;
   let last = { elapsedMs: 0, at: performance.now() };
   let timer: NodeJS.Timeout | undefined;
-  /** Where the user has asked to go, and where they came from. */
-  const trip: { to?: Observe | undefined; from?: Observe | undefined } = {};
+  /** The run of the namespace that the user has switched to, and the run to return to if that one fails. */
+  const switched: { to?: Observe | undefined; from?: Observe | undefined } = {};
 
   const elapsedMs = (): number => playback?.positionMs ?? last.elapsedMs + performance.now() - last.at;
   const controls: Controls = {
-    copy: surface.copy,
+    copy: screen.copy,
     log: (text) => void io.stderr.write(`${printable(text)}\n`),
-    ...(switching && {
-      namespaces: () => switching.namespaces(leaving),
+    ...(switcher && {
+      namespaces: () => switcher.namespaces(leaving),
       switchTo(namespace) {
-        Object.assign(trip, { from: shown.observe, to: (signal: AbortSignal) => switching.observe(namespace, signal) });
+        Object.assign(switched, {
+          from: shown.observe,
+          to: (signal: AbortSignal) => switcher.observe(namespace, signal),
+        });
         shown.stop.abort();
       },
     }),
   };
-  function onAction(action: Action): void {
+  function onAction(action: ScreenAction): void {
     if (action === 'quit') quit();
     else if (action === 'interrupt') io.interrupt();
-    else if (action === 'suspend') surface.suspend();
-    else if (playback) control(playback, action);
+    else if (action === 'suspend') screen.suspend();
+    else if (playback) controlPlayback(playback, action);
   }
   function draw(): void {
     const run = runStateOf(observation, digest);
@@ -86,7 +88,7 @@ export async function showFullScreen(
     );
   }
   function drawSoon(): void {
-    // A step is an answer to a key.
+    // While a replay is paused, a change comes from the step key, so it is drawn at once.
     timer ??= setTimeout(
       () => {
         timer = undefined;
@@ -107,11 +109,15 @@ export async function showFullScreen(
   io.stdout.on('resize', draw);
   try {
     await follow();
-    while (!leaving.aborted && (trip.to ?? trip.from)) {
-      // A namespace that may not be read leads back, and not out.
-      const refusal = trip.to ? undefined : digest.report?.error?.message;
-      shown = { observe: (trip.to ?? trip.from) as Observe, stop: new AbortController(), serial: shown.serial + 1 };
-      Object.assign(trip, { from: trip.to && trip.from, to: undefined });
+    while (!leaving.aborted && (switched.to ?? switched.from)) {
+      // If the new namespace may not be read, the view returns to the previous one instead of exiting.
+      const refusal = switched.to ? undefined : digest.report?.error?.message;
+      shown = {
+        observe: (switched.to ?? switched.from) as Observe,
+        stop: new AbortController(),
+        serial: shown.serial + 1,
+      };
+      Object.assign(switched, { from: switched.to && switched.from, to: undefined });
       observation = shown.observe(AbortSignal.any([leaving, shown.stop.signal]));
       digest = { warnings: refusal ? [refusal] : [] };
       await follow();
@@ -126,7 +132,7 @@ export async function showFullScreen(
   }
 }
 
-function control(playback: Playback, action: Action): void {
+function controlPlayback(playback: Playback, action: ScreenAction): void {
   const { speed } = playback;
   if (action === 'pause') playback.isPaused = !playback.isPaused;
   if (action === 'step') playback.step();

@@ -1,5 +1,6 @@
+import { Box } from 'ink';
 import type { ReactElement } from 'react';
-import { Lines, type Size } from '../lines.js';
+import { Cell, TextLine, TextLines } from '../lines.js';
 import type { Line } from '../text.js';
 import { stateMark, stuckMark } from '../theme.js';
 import type { FrameContext } from './frame-context.js';
@@ -12,7 +13,8 @@ const KEYS = [
   ['Tab  1 to 5  y', 'Why, events, logs, changes, YAML'],
   ['c  p', "The next container's log; its previous run"],
   ['/', 'Filter by name, kind, namespace, state or cause'],
-  ['/  n  N', 'In events, logs and YAML: search; next; previous'],
+  ['/  n  N', 'In events, logs and YAML: regex search; next; previous'],
+  ['f', 'Show only what the search matches'],
   ['C', 'Copy the command that is advised'],
   ['Esc', 'Go back, or clear the filter or the search'],
   ['q', 'Quit'],
@@ -31,18 +33,16 @@ const REPLAY_KEYS = [
 
 export function Help({
   frameContext: { theme, isReplay, mayAct },
-  ...size
-}: Size & { readonly frameContext: FrameContext }): ReactElement {
+}: {
+  readonly frameContext: FrameContext;
+}): ReactElement {
   const { colours, glyphs } = theme;
-  const heading = (text: string): Line => [[`  ${text}`, colours.bold]];
-  const keys = [...KEYS, ...(isReplay ? REPLAY_KEYS : LIVE_KEYS)].map(
-    ([key, meaning]): Line => [[`    ${key.padEnd(18)}`, colours.cyan], [meaning]],
-  );
+  const keys = [...KEYS, ...(isReplay ? REPLAY_KEYS : LIVE_KEYS)];
   const states = (['ready', 'progressing', 'suspended', 'failed', 'unverified'] as const).flatMap(
     (state): Line => [stateMark(state, theme), [`${state}  `]],
   );
   const pods: Line = [
-    [`    ${glyphs.available}`, colours.green],
+    [glyphs.available, colours.green],
     [' new pod, available   '],
     [glyphs.unavailable, colours.cyan],
     [' not available   '],
@@ -51,21 +51,19 @@ export function Help({
     [glyphs.old, colours.dim],
     [' old pod'],
   ];
-  const readOnlyNote: Line = [
-    [
-      mayAct ? '  Only a changes the cluster, and it asks first.' : '  No key changes anything in the cluster.',
-      colours.dim,
-    ],
-  ];
-  const lines = [
-    heading('Keys'),
-    ...keys,
-    [],
-    heading('Marks'),
-    [['    '] as const, ...states, stuckMark(theme), ['stuck'] as const],
-    pods,
-    [],
-    readOnlyNote,
-  ];
-  return <Lines lines={lines} theme={theme} {...size} />;
+  const note = mayAct
+    ? 'Only the a key changes the cluster, and it asks first.'
+    : 'No key changes anything in the cluster.';
+  return (
+    <Box flexDirection="column" flexShrink={0} paddingLeft={2}>
+      <TextLine line={[['Keys', colours.bold]]} />
+      <Box paddingLeft={2}>
+        <TextLines lines={keys.map(([key]) => [[key, colours.cyan]])} width={18} flexShrink={1} />
+        <TextLines lines={keys.map(([, meaning]) => [[meaning]])} flexGrow={1} flexBasis={0} />
+      </Box>
+      <Cell line={[['Marks', colours.bold]]} marginTop={1} />
+      <TextLines lines={[[...states, stuckMark(theme), ['stuck']], pods]} paddingLeft={2} />
+      <Cell line={[[note, colours.dim]]} marginTop={1} />
+    </Box>
+  );
 }

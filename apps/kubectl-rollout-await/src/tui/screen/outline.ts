@@ -21,7 +21,7 @@ export type Row = RowId & {
 
 export interface OutlineSettings {
   readonly filter: string;
-  /** The user's choices. Otherwise the unhealthy are open, with their worst pods. */
+  /** What the user has folded or unfolded. By default an unhealthy object is open, and shows its worst pods. */
   readonly folds: ReadonlyMap<string, 'open' | 'closed'>;
   readonly cursor: RowId | undefined;
 }
@@ -32,22 +32,21 @@ const FEW_PODS = 3;
 /** The tree as rows. They are built outward from the cursor, so the size of the cluster does not matter. */
 export class Outline {
   readonly matches: readonly Watched[];
-  /** The row under the cursor; its object's if that is gone; the first, until the user moves. */
+  /** The row under the cursor. If that row has gone, it is its object's row, or else the first row. */
   readonly selected: Row | undefined;
-  /** Of the selected object among the matches. */
+  /** The selected object's index in `matches`. */
   readonly index: number;
   readonly #run: RunState;
   readonly #settings: OutlineSettings;
-  /** How many objects, from the first, there is room to unfold unasked. */
+  /** How many of the first objects there is room to unfold by default. */
   #unfolded = Number.POSITIVE_INFINITY;
 
-  /** `room` is how many rows the tree may have. */
-  constructor(run: RunState, settings: OutlineSettings, room: number) {
+  constructor(run: RunState, settings: OutlineSettings, maxRows: number) {
     this.#run = run;
     this.#settings = settings;
     const words = settings.filter.toLowerCase().split(' ').filter(Boolean);
     this.matches = words.length > 0 ? run.watched.filter((each) => isMatch(each, words)) : run.watched;
-    this.#unfolded = this.#unfoldable(room);
+    this.#unfolded = this.#unfoldable(maxRows);
     this.index = Math.max(
       0,
       this.matches.findIndex(({ key }) => key === settings.cursor?.key),
@@ -56,10 +55,10 @@ export class Outline {
     this.selected = rows.find(({ key, id }) => key === settings.cursor?.key && id === settings.cursor.id) ?? rows[0];
   }
 
-  /** None is unfolded if that would push a broken one off the screen. */
-  #unfoldable(room: number): number {
-    const broken = brokenIn(this.matches);
-    let spare = room - broken;
+  /** No object is unfolded by default if that would push a broken one off the screen. */
+  #unfoldable(maxRows: number): number {
+    const broken = countBroken(this.matches);
+    let spare = maxRows - broken;
     for (let index = 0; index < broken; index++) {
       if (spare >= 0 && index < broken - 1) spare -= this.rowsAt(index).length - 1;
       if (spare < 0) return index;
@@ -73,8 +72,8 @@ export class Outline {
       direction > 0 ? this.rowsAt(index) : this.rowsAt(index).toReversed();
     const own = facing(this.index);
     const rows = own.slice(own.findIndex(({ id }) => id === this.selected?.id) + 1);
-    for (let at = this.index + direction; rows.length < limit && this.matches[at]; at += direction)
-      rows.push(...facing(at));
+    for (let position = this.index + direction; rows.length < limit && this.matches[position]; position += direction)
+      rows.push(...facing(position));
     return rows.slice(0, Math.max(0, limit));
   }
 
@@ -92,19 +91,21 @@ export class Outline {
     const { key, report } = watched;
     const { folds, cursor } = this.#settings;
     const own = { key, id: '', watched, branches: [], type: 'object' } as const;
-    const heldId = cursor?.key === key ? cursor.id : '';
+    const cursorId = cursor?.key === key ? cursor.id : '';
     const isWorthOpening = report.state !== 'ready' || this.matches.length <= FEW_OBJECTS;
-    const opensByDefault = heldId !== '' || (isWorthOpening && index < this.#unfolded);
+    const opensByDefault = cursorId !== '' || (isWorthOpening && index < this.#unfolded);
     const fold = folds.get(key) ?? (opensByDefault ? 'open' : 'closed');
     if (report.kind === 'Pod') return [{ ...own, fold: 'none' }];
     if (fold === 'closed') return [{ ...own, fold: report.replicas || report.kind === 'Job' ? fold : 'none' }];
 
     const podRows = (pods: readonly PodSummary[], above: readonly boolean[], revision?: Revision): readonly Row[] => {
       const showsAll = folds.has(key) || pods.length <= FEW_PODS + 1;
-      const shown = showsAll ? pods : pods.filter(({ name }, at) => at < FEW_PODS || `pod ${name}` === heldId);
+      const shown = showsAll
+        ? pods
+        : pods.filter(({ name }, position) => position < FEW_PODS || `pod ${name}` === cursorId);
       const hidden = pods.length - shown.length;
-      const rows = shown.map((pod, at): Row => {
-        const branches = [...above, hidden === 0 && at === shown.length - 1];
+      const rows = shown.map((pod, position): Row => {
+        const branches = [...above, hidden === 0 && position === shown.length - 1];
         return { key, id: `pod ${pod.name}`, watched, branches, type: 'pod', pod, revision };
       });
       const id = `more ${revision?.id}`;
@@ -114,11 +115,11 @@ export class Outline {
     };
     const { revisions, pods } = this.#run.inspect(key);
     const inUse = revisions.filter((revision) => revision.isNew || revision.pods.length > 0);
-    const children = inUse.flatMap((revision, at): readonly Row[] => {
-      const branches = [at === inUse.length - 1];
-      // Old pods that serve as they should would push the next broken workload off the screen.
+    const children = inUse.flatMap((revision, position): readonly Row[] => {
+      const branches = [position === inUse.length - 1];
+      // Healthy old pods are folded, or they would push the next broken workload off the screen.
       const isServingOld =
-        !revision.isNew && revision.pods.every(({ name, health }) => health === 'ready' && `pod ${name}` !== heldId);
+        !revision.isNew && revision.pods.every(({ name, health }) => health === 'ready' && `pod ${name}` !== cursorId);
       const isClosed = isServingOld && !folds.has(key) && this.matches.length > FEW_OBJECTS;
       const row: Row = { key, id: `revision ${revision.id}`, watched, branches, type: 'revision', revision, isClosed };
       return [row, ...(isClosed ? [] : podRows(revision.pods, branches, revision))];
@@ -128,8 +129,7 @@ export class Outline {
   }
 }
 
-/** They come first. */
-export function brokenIn(watched: readonly Watched[]): number {
+export function countBroken(watched: readonly Watched[]): number {
   return watched.filter(({ report }) => report.state !== 'ready').length;
 }
 

@@ -1,7 +1,7 @@
 import { labelOf, type NextStep, type Observation, stringifyJson } from '@rollout-await/core/internal';
 import type { ReactElement } from 'react';
 import { whereText } from '../../output/where.js';
-import { Lines, type Size } from '../lines.js';
+import { type Size, TextLines } from '../lines.js';
 import { type Line, paragraph } from '../text.js';
 import type { Theme } from '../theme.js';
 
@@ -12,12 +12,12 @@ interface Props extends Size {
   readonly theme: Theme;
 }
 
-/** The exact write that a yes would make, and where. */
+/** Shows the exact write that `y` would make, and its context and namespace. */
 export function Proposal({ step, scroll, observation: { context }, theme, width, height }: Props): ReactElement {
   const { colours, glyphs } = theme;
   const margin: Line = [['  ']];
   const text = (words: string, paint?: Line[number][1], lead = margin): readonly Line[] =>
-    paragraph(lead, words, width - 1, paint);
+    paragraph(lead, words, width, paint);
   const side = (sign: string, value: unknown, paint: Line[number][1]): readonly Line[] =>
     value === null
       ? []
@@ -43,5 +43,5 @@ export function Proposal({ step, scroll, observation: { context }, theme, width,
   const rest = body.slice(Math.max(0, Math.min(scroll, body.length - room)));
   const more: Line = [[`  ${glyphs.ellipsis} ${rest.length - room + 1} more lines (${glyphs.upDown})`, colours.bold]];
   const lines = [...head, ...(rest.length > room ? [...rest.slice(0, room - 1), more] : rest)];
-  return <Lines {...{ lines, theme, width, height }} />;
+  return <TextLines lines={lines} />;
 }

@@ -2,7 +2,7 @@ import type { Report, RunEvent } from '@rollout-await/core';
 import { groupBy, type Inspection, type Observation, type Watched } from '@rollout-await/core/internal';
 import { stateWordOf } from '../../output/object-text.js';
 
-/** What the event stream has told that the snapshot does not hold. */
+/** What is known from the run's events, and is not in the read model. */
 export interface EventDigest {
   readonly outage?: string | undefined;
   readonly warnings: readonly string[];
@@ -18,9 +18,11 @@ export function withEvent(digest: EventDigest, event: RunEvent): EventDigest {
   return event.kind === 'Report' ? { ...digest, report: event } : digest;
 }
 
-/** The cluster at one step of the run. An object is looked into only when it comes on screen. */
+/** The cluster at one step of the run. An object is inspected only when it comes on screen. */
 export interface RunState extends EventDigest {
   readonly watched: readonly Watched[];
+  /** Set while some target has no verdict yet, and so is not in `watched`. */
+  readonly isLoading: boolean;
   /** Grouped here, so that the header does not go through every object for each key. */
   readonly byStateWord: ReadonlyMap<string, readonly Watched[]>;
   inspect(key: string): Inspection;
@@ -32,6 +34,7 @@ export function runStateOf(observation: Observation, digest: EventDigest): RunSt
   return {
     ...digest,
     watched,
+    isLoading: observation.model.hasUnjudgedTargets(),
     byStateWord: groupBy(watched, ({ report }) => stateWordOf(report)),
     inspect(key) {
       const inspection = inspections.get(key) ?? observation.model.inspect(key, observation.now());

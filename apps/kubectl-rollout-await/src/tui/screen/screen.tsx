@@ -1,56 +1,67 @@
 import type { Observation } from '@rollout-await/core/internal';
 import { Box } from 'ink';
-import { type ReactElement, useReducer, useRef } from 'react';
-import { Lines, type Size } from '../lines.js';
-import { type Line, paragraph } from '../text.js';
+import { type ReactElement, useLayoutEffect, useMemo, useReducer, useRef } from 'react';
+import { type Size, TextLines } from '../lines.js';
+import { paragraph } from '../text.js';
 import type { Theme } from '../theme.js';
 import { paneFor } from './choose-pane.js';
 import { Detail, paneSize } from './detail.js';
-import { footerLine } from './footer.js';
-import type { FrameContext } from './frame-context.js';
-import { FrameTime } from './frame-time.js';
-import { headerLines } from './header.js';
+import { Footer } from './footer.js';
+import { type FrameContext, FrameTime } from './frame-context.js';
+import { headerRows } from './header.js';
 import { Help } from './help.js';
-import { layoutOf, roomIn } from './layout.js';
+import { useKeys, useRedrawTimer, useReleaseRevisions, useWatches } from './hooks.js';
+import { DIVIDER_WIDTH, layoutOf, maxTreeRows } from './layout.js';
 import { chooseLog, logsPane } from './logs-pane.js';
-import { type Action, actionFor, INITIAL_NAVIGATION, isTyping, navigate } from './navigation.js';
-import { brokenIn, Outline } from './outline.js';
-import { scrolling } from './pane.js';
+import {
+  actionFor,
+  INITIAL_NAVIGATION,
+  isTyping,
+  navigate,
+  pinnedTo,
+  type ScreenAction,
+  scrolledToMatch,
+} from './navigation.js';
+import { countBroken, Outline } from './outline.js';
+import { type Pane, scrollingPane } from './pane.js';
 import { Proposal } from './proposal.js';
 import type { RunState } from './run-state.js';
-import { Tree } from './tree.js';
+import { Search } from './search.js';
+import { Tree, uncutTreeWidth } from './tree.js';
 import { type Controls, useCommands } from './use-commands.js';
-import { useKeys } from './use-keys.js';
 import { useLog } from './use-log.js';
-import { useRedraw } from './use-redraw.js';
-import { useWants } from './use-wants.js';
 
-export interface ScreenProps extends Size {
+interface ScreenProps extends Size {
   readonly observation: Observation;
   readonly run: RunState;
   readonly theme: Theme;
   readonly controls: Controls;
   elapsedMs(): number;
-  onAction(action: Action): void;
+  onAction(action: ScreenAction): void;
 }
 
+/** From this height, a blank line follows the header. */
 const ROOMY_HEIGHT = 30;
 
 export function Screen({
   observation,
   run,
   theme,
-  width,
-  height,
   controls,
   elapsedMs,
   onAction,
+  ...terminal
 }: ScreenProps): ReactElement {
-  // Keys can come faster than frames, and each must find what the one before it left.
-  const navigation = useRef(INITIAL_NAVIGATION);
+  // The last column stays empty, because ink ends each line with "erase to the end of the line", which would erase it.
+  const width = terminal.width - 1;
+  const { height } = terminal;
+  // This is a ref because keys can come faster than frames, and each key must see what the one before it did.
+  const latestNavigation = useRef(INITIAL_NAVIGATION);
+  const requested = latestNavigation.current;
   const [, redraw] = useReducer((frames: number) => frames + 1, 0);
-  const at = navigation.current;
-  const [commands, takesKey] = useCommands(observation, controls, redraw);
+  const [commands, handleCommandKey] = useCommands(observation, controls, redraw);
+  const releaseRevisions = useReleaseRevisions(observation);
+  const search = useMemo(() => (requested.search ? new Search(requested.search) : undefined), [requested.search]);
   const { playback, namespace } = observation;
   const frameContext: FrameContext = {
     theme,
@@ -61,76 +72,104 @@ export function Screen({
     frameTime: new FrameTime(observation.now(), elapsedMs()),
   };
 
-  const header = [...headerLines(observation, run, width, frameContext), ...(height >= ROOMY_HEIGHT ? [[]] : [])];
+  const header = headerRows({ observation, run, releaseRevisions, width, frameContext });
+  const headerHeight = header.length + Number(height >= ROOMY_HEIGHT);
   const notice = commands.notice
-    ? paragraph([[' ']], commands.notice, width - 1, theme.colours.cyan).slice(0, height > 10 ? 3 : 1)
+    ? paragraph([[' ']], commands.notice, width, theme.colours.cyan).slice(0, height > 10 ? 3 : 1)
     : [];
-  const body = { width, height: Math.max(2, height - header.length - Math.max(1, notice.length)) };
-  const room = roomIn(body, brokenIn(run.watched));
-  const outline = new Outline(run, at, room);
+  const body = { width, height: Math.max(2, height - headerHeight - Math.max(1, notice.length)) };
+  const maxRows = maxTreeRows(body, countBroken(run.watched));
+  const outline = new Outline(run, requested, maxRows);
   const { selected } = outline;
-  const layout = layoutOf(body, outline.window(0, body.height).length, room);
-  const rows = outline.window(at.line, layout.tree.height - 1);
-  const detailSize = at.mode === 'detail' ? body : layout.detail;
+  const screenful = outline.window(requested.line, body.height);
+  const layout = layoutOf(body, { width: uncutTreeWidth(screenful, frameContext), height: screenful.length }, maxRows);
+  const treeHeight = layout.tree.height - 1;
+  const rows = outline.window(requested.line, treeHeight);
+  const showsTree = requested.mode !== 'detail';
+  const detailSize = showsTree ? layout.detail : body;
   const inspection = selected && run.inspect(selected.key);
 
   const logChoice =
-    selected && inspection && at.tab === 'Logs' ? chooseLog(selected, inspection, at, !playback) : undefined;
-  const log = useLog(observation, logChoice, at.scroll > 0);
-  const size = paneSize(detailSize);
-  const selectedRow = selected && inspection && { row: selected, inspection, observation };
-  const filled =
-    selectedRow &&
-    (at.tab === 'Logs'
-      ? logsPane(logChoice, log, size, frameContext)
-      : paneFor(at.tab, selectedRow, size, frameContext));
-  const pane = filled ?? scrolling({ lines: [] }, 0);
+    selected && inspection && requested.tab === 'Logs'
+      ? chooseLog(selected, inspection, requested, !playback)
+      : undefined;
+  const log = useLog(observation, logChoice, requested.scroll > 0);
+  function currentPane(): Pane {
+    const showsOnlyMatches = requested.showsOnlyMatches && search !== undefined;
+    const options = { ...paneSize(detailSize), search, showsOnlyMatches, frameContext };
+    if (!selected || !inspection) return scrollingPane({ entries: [] }, options);
+    if (requested.tab === 'Logs') return logsPane(logChoice, log, options);
+    return paneFor(requested.tab, { row: selected, inspection, observation }, options);
+  }
+  const pane = currentPane();
+  const navigation = scrolledToMatch(requested, pane.matches);
 
-  const openKeys = rows.flatMap((row) => (row.type === 'revision' ? row.key : []));
-  const inView = new Set([...(selected ? [selected.key] : []), ...openKeys]);
-  useWants(observation, [...[...inView].flatMap((key) => run.inspect(key).needs), ...pane.needs]);
-  useRedraw(redraw, frameContext.frameTime, playback, run.report !== undefined);
+  useLayoutEffect(() => {
+    // Until the list has loaded, the cursor stays on its first row, so that it starts on the most urgent workload.
+    const isWaitingForList = run.isLoading && !navigation.cursor;
+    latestNavigation.current = isWaitingForList ? navigation : pinnedTo(navigation, outline, rows);
+  });
+  const unfoldedKeys = rows.flatMap((row) => (row.type === 'revision' ? row.key : []));
+  const inspectedKeys = new Set([...(selected ? [selected.key] : []), ...unfoldedKeys]);
+  useWatches(observation, [...[...inspectedKeys].flatMap((key) => run.inspect(key).needs), ...pane.needs]);
+  useRedrawTimer(redraw, frameContext.frameTime, playback, run.report !== undefined);
   useKeys((keys) => {
-    const bounds = {
-      run,
-      treeHeight: layout.tree.height - 1,
-      detailHeight: body.height - 1,
-      maxScroll: pane.maxScroll,
-      find: pane.find,
-      room,
-    };
+    const bounds = { run, treeHeight, detailHeight: body.height - 1, maxScroll: pane.maxScroll, maxRows };
     for (const key of keys) {
-      const here = navigation.current;
-      const row = here === at ? selected : new Outline(run, here, room).selected;
-      if (takesKey(key, row, isTyping(here) || here.showsHelp)) continue;
-      const action = actionFor(here, key);
+      const state = latestNavigation.current;
+      const row = new Outline(run, state, maxRows).selected;
+      if (handleCommandKey(key, row, isTyping(state) || state.showsHelp)) continue;
+      const action = actionFor(state, key);
       if (action) onAction(action);
-      else navigation.current = navigate(here, key, bounds);
+      else latestNavigation.current = navigate(state, key, bounds);
     }
     redraw();
   });
 
-  const emptyMessage = at.filter ? `Nothing matches "${at.filter}".` : 'No workloads yet. New ones appear here.';
-  const divider = Array.from({ length: body.height }, (): Line => [[` ${theme.marks.bar}`, theme.colours.dim]]);
-  const foot = notice.length > 0 ? notice : [footerLine({ at, outline, pane, commands }, width, frameContext)];
-  const showsTree = at.mode !== 'detail';
+  function bodyContent(): ReactElement {
+    if (commands.proposal) return <Proposal {...{ observation, theme }} {...commands.proposal} {...body} />;
+    if (navigation.showsHelp) return <Help frameContext={frameContext} />;
+    const detail = <Detail row={selected} {...{ pane, navigation, frameContext }} {...detailSize} />;
+    if (!showsTree) return detail;
+    const emptyMessage = navigation.filter
+      ? `Nothing matches "${navigation.filter}".`
+      : 'No workloads yet. New ones appear here.';
+    return (
+      <Box flexDirection={layout.isSideBySide ? 'row' : 'column'} flexShrink={0}>
+        <Tree {...{ rows, selected, emptyMessage, frameContext }} isStale={Boolean(run.outage)} {...layout.tree} />
+        {layout.isSideBySide && <Divider theme={theme} />}
+        {detailSize.height > 0 && detail}
+      </Box>
+    );
+  }
+
   return (
-    <Box flexDirection="column">
-      <Lines lines={header} width={width} height={header.length} theme={theme} />
-      {commands.proposal ? (
-        <Proposal {...{ observation, theme }} {...commands.proposal} {...body} />
-      ) : at.showsHelp ? (
-        <Help frameContext={frameContext} {...body} />
+    <Box flexDirection="column" width={width} height={height}>
+      <Box flexDirection="column" flexShrink={0} height={headerHeight}>
+        {header}
+      </Box>
+      <Box flexDirection="column" flexShrink={0} height={body.height} overflowY="hidden">
+        {bodyContent()}
+      </Box>
+      {notice.length > 0 ? (
+        <TextLines lines={notice} />
       ) : (
-        <Box flexDirection={layout.isSideBySide ? 'row' : 'column'}>
-          {showsTree && (
-            <Tree {...{ rows, selected, emptyMessage, frameContext }} isStale={Boolean(run.outage)} {...layout.tree} />
-          )}
-          {showsTree && layout.isSideBySide && <Lines lines={divider} width={2} height={body.height} theme={theme} />}
-          <Detail row={selected} {...{ pane, at, frameContext }} {...detailSize} />
-        </Box>
+        <Footer {...{ navigation, outline, pane, search, commands, frameContext }} />
       )}
-      <Lines lines={foot} width={width} height={foot.length} theme={theme} />
     </Box>
+  );
+}
+
+function Divider({ theme }: { readonly theme: Theme }): ReactElement {
+  return (
+    <Box
+      width={DIVIDER_WIDTH}
+      flexShrink={0}
+      borderStyle={theme.hasUnicode ? 'single' : 'classic'}
+      borderDimColor={theme.hasColour}
+      borderTop={false}
+      borderBottom={false}
+      borderLeft={false}
+    />
   );
 }

@@ -7,19 +7,19 @@ import { causesOf } from './why-pane.js';
 /** What the screen may ask of the program around it. */
 export interface Controls {
   copy(text: string): void;
-  /** Leaves a line for after the screen has closed. */
+  /** Prints a line after the screen has closed. */
   log(text: string): void;
-  /** Both are absent where the run cannot be left. */
+  /** This and `switchTo` are absent if the namespace cannot be switched. */
   namespaces?(): Promise<readonly string[]>;
   /** `undefined` is all of them. */
   switchTo?(namespace: string | undefined): void;
 }
 
-/** The keys that reach beyond the screen, and the questions that they ask. */
+/** The state of the keys that do more than change the view: copy, act, and switch namespace. */
 export interface Commands {
-  /** What became of the last one. The next key takes it away. */
+  /** The result of the last command. The next key clears it. */
   readonly notice?: string | undefined;
-  /** It waits for a yes. */
+  /** A write that waits for the user's confirmation. */
   readonly proposal?: { readonly step: NextStep; readonly scroll: number } | undefined;
   readonly prompt?: { readonly text: string; readonly names?: readonly string[] } | undefined;
 }
@@ -31,7 +31,7 @@ export function suggestionsFor({ text, names = [] }: NonNullable<Commands['promp
   return names.filter((name) => name.startsWith(text));
 }
 
-/** Returns the state, and the function that takes a key if it is one of these. */
+/** Returns the state, and a key handler that returns whether it has used the key. */
 export function useCommands(
   observation: Observation,
   controls: Controls,
@@ -39,7 +39,7 @@ export function useCommands(
 ): readonly [Commands, (key: string, row: Row | undefined, isTyping: boolean) => boolean] {
   const state = useRef<Commands>({});
   const drawn = state.current;
-  const later = (change: (now: Commands) => Commands): void => {
+  const update = (change: (now: Commands) => Commands): void => {
     state.current = change(state.current);
     redraw();
   };
@@ -51,27 +51,27 @@ export function useCommands(
   }
 
   function propose(row: Row | undefined, { act, model, now }: Observation): Commands {
-    if (!act) return { notice: 'This only reads. To act from here, start watch with --allow-actions.' };
+    if (!act) return { notice: 'This screen is read-only. To act from it, start watch with --allow-actions.' };
     if (model.contactLostAt()) return { notice: 'There is no contact with the cluster.' };
     const step = row && model.nextStepFor(row.watched.report, now());
     return step
       ? { proposal: { step, scroll: 0 } }
-      : { notice: 'No step from here would help. The Why tab says what will.' };
+      : { notice: 'No restart, rollback or pod deletion would help here. See the Why tab.' };
   }
 
   function answer({ step, scroll }: NonNullable<Commands['proposal']>, key: string): Commands {
     const distance = { j: 1, downArrow: 1, k: -1, upArrow: -1 }[key];
     if (distance) return { proposal: { step, scroll: Math.max(0, scroll + distance) } };
-    // A yes that was typed ahead is no answer to what had yet to be shown.
+    // A `y` that was typed before the proposal was drawn does not confirm it.
     if (key !== 'y' || drawn.proposal?.step !== step) return { notice: 'Nothing was written.' };
     const what = `${step.title}: ${labelOf(step.object)}`;
-    const tell = (notice: string): void => {
+    const report = (notice: string): void => {
       controls.log(notice);
-      later((now) => ({ ...now, notice }));
+      update((now) => ({ ...now, notice }));
     };
     observation.act?.(step).then(
-      () => tell(`Done. ${what}`),
-      (error: Error) => tell(`Not done: ${error.message}`),
+      () => report(`Done. ${what}`),
+      (error: Error) => report(`Not done: ${error.message}`),
     );
     return { notice: `Writing. ${what}` };
   }
@@ -79,8 +79,8 @@ export function useCommands(
   function askForNamespace(): Commands {
     if (!controls.switchTo) return { notice: 'A recording stays in its namespace.' };
     controls.namespaces?.().then(
-      (names) => later((now) => (now.prompt ? { prompt: { ...now.prompt, names } } : now)),
-      // Whoever may not list them can still type one.
+      (names) => update((now) => (now.prompt ? { prompt: { ...now.prompt, names } } : now)),
+      // A user who may not list namespaces can still type one.
       () => undefined,
     );
     return { prompt: { text: '' } };
@@ -98,7 +98,7 @@ export function useCommands(
     return {};
   }
 
-  function after(
+  function stateAfterKey(
     { proposal, prompt }: Commands,
     key: string,
     row: Row | undefined,
@@ -115,7 +115,7 @@ export function useCommands(
   return [
     drawn,
     (key, row, isTyping) => {
-      const next = after(state.current, key, row, isTyping);
+      const next = stateAfterKey(state.current, key, row, isTyping);
       state.current = next ?? {};
       return next !== undefined;
     },

@@ -7,11 +7,11 @@ import { type Line, paragraph } from '../text.js';
 import { healthMark, objectMark } from '../theme.js';
 import type { FrameContext } from './frame-context.js';
 import type { Row } from './outline.js';
-import { indented, type PaneContent } from './pane.js';
+import { indented } from './pane.js';
 import { podStatus, revisionName } from './tree.js';
 
-/** The causes, narrowed to the selected pod or revision; then the verdict, and what runs. */
-export function whyContent(row: Row, inspection: Inspection, width: number, frameContext: FrameContext): PaneContent {
+/** The causes that apply to the selected row, then what changed, the verdict, and the revisions or containers. */
+export function whyLines(row: Row, inspection: Inspection, width: number, frameContext: FrameContext): readonly Line[] {
   const { theme, frameTime, isWatch } = frameContext;
   const { colours, marks } = theme;
   const { report, graceEndsMs } = row.watched;
@@ -32,7 +32,7 @@ export function whyContent(row: Row, inspection: Inspection, width: number, fram
   const blocks = [...causes, history, [...(row.type === 'pod' ? [] : verdict), ...facts]].filter(
     (block) => block.length > 0,
   );
-  return { lines: blocks.flatMap((block, index) => (index > 0 ? [[], ...block] : block)) };
+  return blocks.flatMap((block, index) => (index > 0 ? [[], ...block] : block));
 }
 
 export function causesOf(row: Row): readonly Cause[] {
@@ -58,7 +58,7 @@ function podFacts(pod: PodSummary, width: number, { theme }: FrameContext): read
     ...paragraph([['  ']], container.image, width, dim),
   ]);
   const podLine: readonly Line[] = [[healthMark(pod.health, theme), ...podStatus(pod, theme)]];
-  const node = paragraph([], pod.node ? `On node ${pod.node}` : 'On no node yet', width, dim);
+  const node = paragraph([], pod.node ? `On node ${pod.node}` : 'Not scheduled yet', width, dim);
   return [...(containers.length > 0 ? containers : podLine), ...node];
 }
 

@@ -4,7 +4,7 @@ import type { Coverage, Snapshot } from '../snapshot/snapshot.js';
 /** How much of something has been read, and what must be followed to have all of it. */
 export interface Availability {
   readonly needs: readonly Need[];
-  /** The worst of those needs'. */
+  /** The worst coverage among those needs. */
   readonly coverage: Coverage;
 }
 

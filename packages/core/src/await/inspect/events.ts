@@ -19,12 +19,12 @@ export interface EventList extends Availability {
   readonly events: readonly EventSummary[];
 }
 
-/** Each takes a watch of its own. Of further objects, only the events that a diagnosis has read are listed. */
+/** Each object's events take a watch. For further objects, only the events that a diagnosis has read are listed. */
 const MAX_FOLLOWED_OBJECTS = 6;
 
 export function eventsOf(snapshot: Snapshot, identities: readonly Identity[]): EventList {
   const objects = [...new Map(identities.map((each) => [each.uid, each])).values()];
-  // Read whole, these do not join the feed that a crowd of diagnoses shares, which carries only warnings.
+  // `whole` keeps these out of the watch that many diagnoses share, which carries only warnings.
   const needs = objects.slice(0, MAX_FOLLOWED_OBJECTS).map(({ namespace, uid }) => ({
     ...EVENT,
     namespace,

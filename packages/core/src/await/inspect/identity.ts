@@ -8,6 +8,6 @@ export interface Identity {
   readonly uid: string | undefined;
 }
 
-export function identityOf({ kind, metadata }: Pick<KubeObject, 'kind' | 'metadata'>): Identity {
+export function toIdentity({ kind, metadata }: Pick<KubeObject, 'kind' | 'metadata'>): Identity {
   return { kind, namespace: metadata.namespace, name: metadata.name, uid: metadata.uid };
 }

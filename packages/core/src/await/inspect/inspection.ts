@@ -1,23 +1,24 @@
 import { evidenceFrom } from '../snapshot/evidence.js';
 import type { Snapshot } from '../snapshot/snapshot.js';
 import { type Availability, availabilityOf } from './availability.js';
-import { type Identity, identityOf } from './identity.js';
-import { type Family, familyOf, withReleaseNumbers } from './revisions.js';
+import { type Identity, toIdentity } from './identity.js';
+import { type RevisionsAndPods, revisionsAndPodsOf, withReleaseNumbers } from './revisions.js';
 
-export interface Inspection extends Family, Availability {
+export interface Inspection extends RevisionsAndPods, Availability {
   /** `undefined` if the object does not exist, or has not been read. */
   readonly identity: Identity | undefined;
 }
 
-export function inspect(snapshot: Snapshot, key: string, now: number): Inspection {
+/** A release's record is requested only if `readsRelease` is set. Otherwise it is used if a diagnosis has read it. */
+export function inspect(snapshot: Snapshot, key: string, now: number, readsRelease = false): Inspection {
   const object = snapshot.get(key);
-  // Unlike a verdict, a viewer is better served by a part than by nothing.
+  // A verdict waits until all has been read, but a view shows what has been read so far.
   const { evidence, questions } = evidenceFrom(snapshot, () => 'read');
-  const family = object ? familyOf(object, evidence, now) : { revisions: [], pods: [] };
+  const inspected = object ? revisionsAndPodsOf(object, evidence, now) : { revisions: [], pods: [] };
+  const releaseEvidence = readsRelease ? evidence : evidenceFrom(snapshot, () => 'read').evidence;
   return {
-    identity: object && identityOf(object),
-    // These questions are not among its needs, so looking at a healthy member reads no record.
-    ...(object ? withReleaseNumbers(family, object, evidenceFrom(snapshot, () => 'read').evidence, now) : family),
+    identity: object && toIdentity(object),
+    ...(object ? withReleaseNumbers(inspected, object, releaseEvidence, now) : inspected),
     ...availabilityOf(snapshot, [...questions.needs.values()]),
   };
 }

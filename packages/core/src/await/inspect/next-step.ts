@@ -31,40 +31,42 @@ export interface NextStep {
   readonly generation?: number | undefined;
   /** Such as `Go back to revision 3`. */
   readonly title: string;
-  /** The template that will be written. It is not for showing, since nothing in it is hidden. */
+  /** The template that will be written. It is not masked, so it must not be shown. */
   readonly template?: PodTemplate;
   readonly fields: readonly FieldChange[];
   readonly notes: readonly string[];
 }
 
-/** A new pod may be rid of these. */
-const MENDED_BY_RESTART = /^(CrashLoop|OOMKilled|\w+ProbeFailed)$/;
-const UNPROVEN = 'That is the revision before this one. No pod of it is ready, and nothing records whether it worked.';
+/** The causes that may lie in one pod's own state or node, and not in the template that a new pod would get too. */
+const MAY_BE_OF_ONE_POD = /^(CrashLoop|\w+ProbeFailed)$/;
+const UNPROVEN_REVISION_NOTE =
+  'That is the revision before this one. No pod of it is ready, and nothing records whether it worked.';
 const RESTARTED_AT = 'kubectl.kubernetes.io/restartedAt';
 
 export function nextStepFor(snapshot: Snapshot, report: ObjectReport, now: number): NextStep | undefined {
   const object = snapshot.get(keyOf(report));
-  return (
-    object &&
-    (hintedDeletion(snapshot, report) ??
-      (isOursToChange(object)
-        ? (goingBack(snapshot, object, report, now) ?? restart(snapshot, object, report, now))
-        : undefined))
-  );
+  if (!object) return undefined;
+  const advised = advisedPodDeletion(snapshot, report);
+  if (advised || !mayChangeTemplate(object)) return advised;
+  return goBackStep(snapshot, object, report, now) ?? restartStep(snapshot, object, report, now);
 }
 
 /** An owner would put its own template back, and a paused Deployment would roll nothing out. */
-function isOursToChange(object: KubeObject): boolean {
+function mayChangeTemplate(object: KubeObject): boolean {
   const hasRevisions = /^(Deployment|StatefulSet|DaemonSet)\.apps$/.test(groupKindOf(object));
   return hasRevisions && !controllerOf(object) && !valueAt(object, 'spec', 'paused');
 }
 
-function hintedDeletion(snapshot: Snapshot, { causes, namespace }: ObjectReport): NextStep | undefined {
+function advisedPodDeletion(snapshot: Snapshot, { causes, namespace }: ObjectReport): NextStep | undefined {
   const cause = causes.find(({ hintParts }) => hintParts?.verb === 'delete' && hintParts.object.type === 'pod');
-  return deletion(snapshot, cause?.member?.namespace ?? namespace, cause?.hintParts?.object.name);
+  return podDeletion(snapshot, cause?.member?.namespace ?? namespace, cause?.hintParts?.object.name);
 }
 
-function deletion(snapshot: Snapshot, namespace: string | undefined, name: string | undefined): NextStep | undefined {
+function podDeletion(
+  snapshot: Snapshot,
+  namespace: string | undefined,
+  name: string | undefined,
+): NextStep | undefined {
   const pod = name && snapshot.get(keyOf({ ...POD, namespace, name }));
   const owner = pod && controllerOf(pod);
   if (!pod || !owner) return undefined;
@@ -72,7 +74,7 @@ function deletion(snapshot: Snapshot, namespace: string | undefined, name: strin
   return { action: 'deletePod', object: refOf(pod), uid: pod.metadata.uid, title: 'Delete the pod', fields: [], notes };
 }
 
-function goingBack(
+function goBackStep(
   snapshot: Snapshot,
   object: KubeObject,
   { changes }: ObjectReport,
@@ -87,11 +89,11 @@ function goingBack(
   const { rollback } = releaseRevisionsOf(object, pair, evidence) ?? {};
   const ofRelease = rollback && `The rest of its release stays as it is. To take all of it back: ${hintText(rollback)}`;
   return {
-    ...writing(object, pair.now.template, pair.before.template),
+    ...templateWrite(object, pair.now.template, pair.before.template),
     action: 'goBack',
     title: `Go back to ${destinationOf(change)}`,
     notes: [
-      ...(isKind(object, DAEMON_SET) && !rollout.old.some(isReady) ? [UNPROVEN] : []),
+      ...(isKind(object, DAEMON_SET) && !rollout.old.some(isReady) ? [UNPROVEN_REVISION_NOTE] : []),
       ...(ofRelease ? [ofRelease] : []),
       ...revertNotes(object),
       'The next apply of your manifests replaces this.',
@@ -104,28 +106,39 @@ function destinationOf({ release, fromRevision }: RecentChange): string {
   return release ? `the pod template of revision ${fromRevision} of release ${release}` : `revision ${fromRevision}`;
 }
 
-function restart(
-  snapshot: Snapshot,
-  object: KubeObject,
-  { causes, namespace }: ObjectReport,
-  now: number,
-): NextStep | undefined {
+function restartStep(snapshot: Snapshot, object: KubeObject, report: ObjectReport, now: number): NextStep | undefined {
+  const { causes, namespace } = report;
   const template = templateOf(object);
-  const isReplaced =
-    valueAt(object, 'spec', 'updateStrategy', 'type') !== 'OnDelete' && valueAt(object, 'spec', 'replicas') !== 0;
-  if (!template || !isReplaced || !causes.every(({ reason }) => MENDED_BY_RESTART.test(reason))) return undefined;
+  if (!template || !restartReplacesPods(object, report) || !restartMayHelp(report)) return undefined;
   // A StatefulSet replaces no pod while one is not ready, so a restart would only queue behind the fault.
-  if (isKind(object, STATEFUL_SET) && causes[0]) return deletion(snapshot, namespace, causes[0].pods?.[0]);
+  if (isKind(object, STATEFUL_SET) && causes[0]) return podDeletion(snapshot, namespace, causes[0].pods?.[0]);
   const annotations = { ...template.metadata?.annotations, [RESTARTED_AT]: timestampOf(now) };
   return {
-    ...writing(object, template, { ...template, metadata: { ...template.metadata, annotations } }),
+    ...templateWrite(object, template, { ...template, metadata: { ...template.metadata, annotations } }),
     action: 'restart',
     title: 'Restart',
     notes: ['All of its pods are replaced, as its strategy says.'],
   };
 }
 
-function writing(
+function restartReplacesPods(object: KubeObject, { replicas }: ObjectReport): boolean {
+  const strategy = valueAt(object, 'spec', 'updateStrategy');
+  const partition = Number(valueAt(strategy, 'rollingUpdate', 'partition') ?? 0);
+  const desired = replicas?.desired ?? Number(valueAt(object, 'spec', 'replicas') ?? 1);
+  return valueAt(strategy, 'type') !== 'OnDelete' && desired > partition;
+}
+
+/** A healthy workload may be restarted to read its configuration again. A broken one needs a sign that new pods work. */
+function restartMayHelp({ state, causes, replicas, outage }: ObjectReport): boolean {
+  if (causes.length === 0) return state === 'ready';
+  if (!causes.every(({ reason }) => MAY_BE_OF_ONE_POD.test(reason))) return false;
+  const brokenPods = new Set(causes.flatMap(({ pods = [] }) => pods));
+  if (replicas && replicas.available > 0 && brokenPods.size < replicas.updated) return true;
+  // The kubelet already restarts a container that crashes, but never one that has only stopped being ready.
+  return outage !== undefined && causes.every(({ reason }) => reason === 'ReadinessProbeFailed');
+}
+
+function templateWrite(
   object: KubeObject,
   from: PodTemplate,
   template: PodTemplate,

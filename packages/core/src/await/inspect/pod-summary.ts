@@ -1,7 +1,7 @@
 import { conditionOf } from '../../model/conditions.js';
 import { type Pod, timeOf } from '../../model/kinds.js';
 import { isReady, type PodContainer, reportedContainers } from '../../model/pod.js';
-import { type Identity, identityOf } from './identity.js';
+import { type Identity, toIdentity } from './identity.js';
 
 const HEALTH_BY_URGENCY = ['failing', 'starting', 'ready', 'done', 'leaving'] as const;
 export type Health = (typeof HEALTH_BY_URGENCY)[number];
@@ -31,7 +31,7 @@ export interface PodSummary {
   readonly logContainer: number;
 }
 
-/** The worst first. */
+/** The least healthy pod comes first. */
 export function summarisePods(pods: readonly Pod[]): readonly PodSummary[] {
   const urgency = ({ health }: PodSummary): number => HEALTH_BY_URGENCY.indexOf(health);
   return pods.map(summarisePod).sort((a, b) => urgency(a) - urgency(b));
@@ -40,7 +40,7 @@ export function summarisePods(pods: readonly Pod[]): readonly PodSummary[] {
 function summarisePod(pod: Pod): PodSummary {
   const containers = reportedContainers(pod).map(summariseContainer);
   return {
-    identity: identityOf(pod),
+    identity: toIdentity(pod),
     name: pod.metadata.name,
     ...podHealth(pod, containers),
     restarts: containers.reduce((sum, { restarts }) => sum + restarts, 0),
@@ -74,7 +74,7 @@ function podHealth(pod: Pod, containers: readonly ContainerSummary[]): HealthAnd
   return { health: 'starting', status: conditionOf(pod, 'PodScheduled', 'False')?.reason || 'Pending' };
 }
 
-/** The container that holds a pod back, if one does. */
+/** The container that keeps a pod from being ready, if one does. */
 function worstOf(containers: readonly ContainerSummary[]): ContainerSummary | undefined {
   return (
     containers.find(({ health }) => health === 'failing') ?? containers.find(({ health }) => health === 'starting')

@@ -9,31 +9,39 @@ import type { Identity } from './identity.js';
 import { type Inspection, inspect } from './inspection.js';
 import { type NextStep, nextStepFor } from './next-step.js';
 import { overviewOf, type Watched } from './overview.js';
-import type { Family, Revision } from './revisions.js';
+import type { Revision, RevisionsAndPods } from './revisions.js';
 import { type TemplateChange, templateChange } from './template-change.js';
-import { wholeObject, type Yaml, yamlOf } from './yaml.js';
+import { maskedYamlLines, wholeObject, type Yaml } from './yaml.js';
 
 /** All that a view may ask about a run's present state. The answers are plain data, with every text masked. */
 export interface ReadModel {
   /** The targets that have a verdict, the unhealthy first. */
   overview(): readonly Watched[];
+  /** Whether some target has no verdict yet, and so is missing from the overview. */
+  hasUnjudgedTargets(): boolean;
   /** A target's revisions and pods. `now` is the server's time. */
   inspect(key: string, now: number): Inspection;
   /** What the new revision changed: against `old`, or else the one that still serves, or else the one before. */
-  templateChange(family: Family, old?: Revision): TemplateChange | undefined;
+  templateChange(inspected: RevisionsAndPods, old?: Revision): TemplateChange | undefined;
   eventsOf(objects: readonly Identity[]): EventList;
   yamlOf(object: ObjectRef): Yaml;
-  /** The write that would take a target further, if there is one. */
+  /** The write that the `a` key offers for a target, if any would help. */
   nextStepFor(report: ObjectReport, now: number): NextStep | undefined;
   /** The server's time, in epoch milliseconds, when contact was lost. `undefined` while there is contact. */
   contactLostAt(): number | undefined;
 }
 
-/** A text that may quote one of these pods is held back until `areLearnt` says that the masker knows their Secrets. */
+interface ReadModelOptions {
+  /** Whether the masker knows these pods' Secrets. Until it does, text that may quote the pods is withheld. */
+  readonly areLearnt?: (pods: readonly KubeObject[]) => boolean;
+  /** Read the release's record even for a healthy member, to number its revisions. */
+  readonly readsRelease?: boolean;
+}
+
 export function readModelOf(
   engine: Engine,
   masker = new Masker(),
-  areLearnt: (pods: readonly KubeObject[]) => boolean = () => true,
+  { areLearnt = () => true, readsRelease }: ReadModelOptions = {},
 ): ReadModel {
   const { snapshot } = engine;
   let cache = {
@@ -63,8 +71,9 @@ export function readModelOf(
 
   return {
     overview: () => overviewOf(engine).map((watched) => ({ ...watched, report: masked(watched.report) })),
-    inspect: (key, now) => inspect(snapshot, key, now),
-    templateChange: (family, old) => templateChange(family, masker, old),
+    hasUnjudgedTargets: () => engine.roster.counts.unread > 0,
+    inspect: (key, now) => inspect(snapshot, key, now, readsRelease),
+    templateChange: (inspected, old) => templateChange(inspected, masker, old),
     eventsOf(objects) {
       const list = eventsOf(snapshot, objects);
       return mayShow(objects)
@@ -75,9 +84,9 @@ export function readModelOf(
       const { object, ...availability } = wholeObject(snapshot, ref);
       if (!object) return { ...availability, lines: [] };
       if (!areLearnt([object])) return { ...availability, lines: [], coverage: 'pending' };
-      // An object is laid out once for each of its versions, and not for each frame.
+      // The YAML is cached, so that it is made once for each version of the object and not for each frame.
       const { lines } = current();
-      if (!lines.has(object)) lines.set(object, yamlOf(object, masker));
+      if (!lines.has(object)) lines.set(object, maskedYamlLines(object, masker));
       return { ...availability, lines: lines.get(object) ?? [] };
     },
     nextStepFor: (report, now) => nextStepFor(snapshot, report, now),

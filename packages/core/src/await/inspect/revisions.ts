@@ -28,16 +28,16 @@ import { historyOf, revisionHashOf, templateIn } from '../readiness/history.js';
 import { judgeKind } from '../readiness/judge.js';
 import { ownedRollouts } from '../readiness/owned.js';
 import type { Evidence } from '../snapshot/evidence.js';
-import { type Identity, identityOf } from './identity.js';
+import { type Identity, toIdentity } from './identity.js';
 import { type PodSummary, summarisePods } from './pod-summary.js';
 
 export interface Revision {
   readonly id: string;
-  /** Unknown until the workload's history has been read. For a member of a release it is the release's, if it has one. */
+  /** Unknown until the workload's history has been read. A member of a release has the release's number. */
   readonly number: number | undefined;
-  /** For a member of a release: the controller's hash of the template, which names it where no number does. */
+  /** For a member of a release: the controller's hash of the template. It is shown if there is no number. */
   readonly hash?: string;
-  /** It is the one that the workload's spec asks for. */
+  /** Whether this is the revision that the workload's spec asks for. */
   readonly isNew: boolean;
   readonly images: readonly string[];
   readonly createdAt: number;
@@ -47,15 +47,15 @@ export interface Revision {
   readonly identity?: Identity;
 }
 
-export interface Family {
-  /** The new one, and then the others from the latest back, with or without pods. Empty for a kind that has none. */
+export interface RevisionsAndPods {
+  /** The new revision, and then the others, newest first. Empty for a kind that has no revisions. */
   readonly revisions: readonly Revision[];
-  /** All of them, those of the new revision first. */
+  /** All pods, with those of the new revision first. */
   readonly pods: readonly PodSummary[];
 }
 
 /** An object's revisions and pods. */
-export function familyOf(object: KubeObject, evidence: Evidence, now: number): Family {
+export function revisionsAndPodsOf(object: KubeObject, evidence: Evidence, now: number): RevisionsAndPods {
   const revisions = isKind(object, DEPLOYMENT)
     ? replicaSetRevisions(object, evidence)
     : isKind(object, STATEFUL_SET) || isKind(object, DAEMON_SET)
@@ -66,18 +66,36 @@ export function familyOf(object: KubeObject, evidence: Evidence, now: number): F
   return { revisions: ordered, pods: ordered.flatMap(({ pods }) => pods) };
 }
 
-/** Puts the release's numbers in place of the controller's, as far as a diagnosis has had them read. */
-export function withReleaseNumbers(family: Family, object: KubeObject, evidence: Evidence, now: number): Family {
-  if (!marksOf(object).title || family.revisions.length === 0) return family;
+/** For a member of a release, replaces the controller's revision numbers with the release's, where its record is read. */
+export function withReleaseNumbers(
+  inspected: RevisionsAndPods,
+  object: KubeObject,
+  evidence: Evidence,
+  now: number,
+): RevisionsAndPods {
+  if (!marksOf(object).title || inspected.revisions.length === 0) return inspected;
   const { rollout } = judgeKind(object, { evidence, clock: new Clock(now), first: object, startedAt: 0, graceMs: 0 });
   const pair = rollout && revisionPairOf(rollout, evidence);
-  const ofRelease = pair && releaseRevisionsOf(object, pair, evidence);
-  const revisions = family.revisions.map((each): Revision => {
-    const isBefore = each.number !== undefined && each.number === pair?.before.number;
-    const number = each.isNew ? ofRelease?.now : isBefore ? ofRelease?.before : undefined;
-    return { ...each, number, ...(each.createdAt > 0 && { hash: each.id.slice(each.id.lastIndexOf('-') + 1) }) };
+  const ofPair = pair && releaseRevisionsOf(object, pair, evidence);
+
+  function releaseNumberOf({ isNew, number, template, createdAt }: Revision): number | undefined {
+    // These two get the numbers that the diagnosis and its rollback command give them.
+    if (pair && isNew) return ofPair?.now;
+    if (number !== undefined && number === pair?.before.number && ofPair?.before) return ofPair.before;
+    if (!template) return undefined;
+    // Any other gets the number of the release's revision that first wrote its template.
+    const creation = {
+      before: { number: undefined, template: {}, createdAt: 0 },
+      now: { number, template, createdAt },
+    };
+    return releaseRevisionsOf(object, { ...creation, isReused: false }, evidence)?.now;
+  }
+
+  const revisions = inspected.revisions.map((each): Revision => {
+    const hash = each.id.slice(each.id.lastIndexOf('-') + 1);
+    return { ...each, number: releaseNumberOf(each), ...(each.createdAt > 0 && { hash }) };
   });
-  return { ...family, revisions };
+  return { ...inspected, revisions };
 }
 
 function replicaSetRevisions(deployment: Deployment, evidence: Evidence): readonly Revision[] {
@@ -92,7 +110,7 @@ function replicaSetRevisions(deployment: Deployment, evidence: Evidence): readon
       createdAt: timeOf(set.metadata.creationTimestamp),
       pods: summarisePods(podsOf?.(set) ?? []),
       template: withoutHash(set.spec?.template),
-      identity: identityOf(set),
+      identity: toIdentity(set),
     }),
   );
   if (awaited || revisions.length === 0) return revisions;
@@ -114,7 +132,8 @@ function controllerRevisions(set: StatefulSet | DaemonSet, evidence: Evidence): 
     generation !== undefined && metadata.labels?.['pod-template-generation'] === generation;
 
   return [...new Set([...(newHash ? [newHash] : []), ...history.keys(), ...podsByHash.keys()])].map((hash) => {
-    const [record, members = []] = [history.get(hash), podsByHash.get(hash)];
+    const record = history.get(hash);
+    const members = podsByHash.get(hash) ?? [];
     const isNew = newHash ? hash === newHash : members.some(isOfGeneration);
     const template = templateIn(record);
     return {

@@ -2,23 +2,27 @@ import { unifiedDiff } from '../../deploy/diff/unified.js';
 import type { Masker } from '../../mask/masker.js';
 import { type Json, type JsonMap, sameJson } from '../../model/json.js';
 import { templateChanges } from '../diagnosis/template-changes.js';
-import type { Family, Revision } from './revisions.js';
+import type { Revision, RevisionsAndPods } from './revisions.js';
 
 export interface TemplateChange {
   readonly from: Revision;
   readonly to: Revision;
-  /** Images first, as the likeliest point of a release. */
+  /** Images come first, since they are what a release most often changes. */
   readonly fields: readonly ChangedField[];
 }
 
 export interface ChangedField {
   /** `spec.containers[name=app].image` */
   readonly path: string;
-  /** The value as YAML, each line behind `-`, `+` or a space. */
+  /** The value as YAML, each line starting with `-`, `+` or a space. */
   readonly lines: readonly string[];
 }
 
-export function templateChange({ revisions }: Family, masker: Masker, old?: Revision): TemplateChange | undefined {
+export function templateChange(
+  { revisions }: RevisionsAndPods,
+  masker: Masker,
+  old?: Revision,
+): TemplateChange | undefined {
   const to = revisions.find(({ isNew }) => isNew);
   const others = revisions.filter((each) => each !== to);
   const serving = others.find(({ pods }) => pods.some(({ health }) => health === 'ready'));
@@ -28,7 +32,7 @@ export function templateChange({ revisions }: Family, masker: Masker, old?: Revi
     .map((change) => masker.change(change))
     .map(({ path, before, after }) => ({
       path,
-      // Two hidden values look alike.
+      // Two masked values are equal, so their diff would be empty.
       lines: sameJson(before, after) ? [' changed, in a value that is hidden'] : valueLines(before, after),
     }));
   return { from, to, fields };

@@ -19,8 +19,8 @@ export function wholeObject(
   return { ...availability, object: availability.coverage === 'read' ? snapshot.get(keyOf(ref)) : undefined };
 }
 
-/** The object without its bookkeeping. A pod's status may quote its containers, so that is masked as messages are. */
-export function yamlOf({ status, ...rest }: KubeObject, masker: Masker): readonly string[] {
+/** The object as masked YAML. A pod's status may quote its containers' output, so it is masked like a message. */
+export function maskedYamlLines({ status, ...rest }: KubeObject, masker: Masker): readonly string[] {
   const object = (status === undefined ? rest : { ...rest, status: masker.outgoing(status) }) as KubeObject;
   const [masked] = masker.states(object, [object as JsonMap, {}]);
   return yamlLinesOf(masked) ?? ['It is too large to show.'];

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { eventsOf } from '../../../src/await/inspect/events.js';
-import { identityOf } from '../../../src/await/inspect/identity.js';
+import { toIdentity } from '../../../src/await/inspect/identity.js';
 import { inspect } from '../../../src/await/inspect/inspection.js';
 import { summarisePods } from '../../../src/await/inspect/pod-summary.js';
 import { templateChange } from '../../../src/await/inspect/template-change.js';
@@ -65,6 +65,6 @@ test("a paused Deployment's change is told field by field, the image first", () 
 test('events come newest first, and a crowd of pods takes only a few watches', () => {
   const pods = Array.from({ length: 50 }, (_, index) => pod(`web-${index}`));
   const snapshot = snapshotOf([event(pods[0], 'Early', '', 1), event(pods[49], 'Late', '', 2)]);
-  const { events, needs } = eventsOf(snapshot, pods.map(identityOf));
+  const { events, needs } = eventsOf(snapshot, pods.map(toIdentity));
   expect([events.map(({ reason }) => reason), needs.length]).toEqual([['Late', 'Early'], 6]);
 });
