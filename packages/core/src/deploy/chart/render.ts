@@ -60,7 +60,7 @@ export function manifestsIn(
   warn: (message: string) => void = () => {},
   fileOf: (path: string) => string = String,
 ): readonly Manifest[] {
-  const [, ...pieces] = (release.manifest ?? '').split(/^---\n# ManifestSource: (.*)\n/m);
+  const [, ...pieces] = (release.manifest ?? '').split(/^---\n# Source: (.*)\n/m);
   const sources = [
     ...pieces.flatMap((path, index) =>
       index % 2 === 0 ? { file: fileOf(path), content: pieces[index + 1] ?? '' } : [],
