@@ -118,7 +118,7 @@ test.concurrent('neither a claim nor its owner is created again', async ({ ns, e
   const owner = ownedBy(await ns.get('configmap/between'));
   await exits(0, apply(ns, [claim('slow', owner)], '--wait=false'));
 
-  expect((await exits(2, apply(ns, [claim('fast', owner)], '--wait=false'))).output).toContain('its data may go');
+  expect((await exits(2, apply(ns, [claim('fast', owner)], '--wait=false'))).output).toContain('its data may be lost');
   expect((await exits(2, apply(ns, [task(NEXT_IMAGE)], '--wait=false'))).output).toContain(
     'persistentvolumeclaim/data would be deleted with it',
   );

@@ -106,7 +106,7 @@ describe.concurrent('in a release', () => {
     expect(await uids()).toEqual(were);
   });
 
-  test("a hook does not take the place of a stranger's object, unless it adopts it", async ({ ns, expect }) => {
+  test("a hook does not take the place of someone else's object, unless it adopts it", async ({ ns, expect }) => {
     await ns.apply([job('migrate', { container: script('true'), backoffLimit: 0 }), ...maps('theirs')]);
     const uid = await uidOf(ns, 'job/migrate');
     const passing = annotated(maps('theirs')[0], { 'helm.sh/hook': 'pre-install', [POLICY]: 'hook-succeeded' });

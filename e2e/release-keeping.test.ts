@@ -97,7 +97,7 @@ describe.concurrent('what is needed stays', () => {
     expect(keptIn(await exits(0, deploy(ns, users, JSON_OUT)))).toEqual(['app InUse', 'login InUse']);
   });
 
-  test("until a stranger's CronJob that names it has gone", async ({ ns, expect }) => {
+  test("until someone else's CronJob that names it has gone", async ({ ns, expect }) => {
     await deployed(ns, [...BASE, secret('login')]);
     await ns.apply(cronJob('theirs', reading('login')));
     expect(keptIn(await exits(0, deploy(ns, BASE, JSON_OUT)))).toEqual(['login InUse']);
@@ -135,7 +135,7 @@ describe.concurrent('an owner stays', () => {
     expect(await stands(ns, tenants.ref('one'))).toBe(true);
   });
 
-  test('if a claim would, and diff shows what goes along once that is allowed', async ({ ns, expect }) => {
+  test('if a claim would, and diff shows what is deleted with it once that is allowed', async ({ ns, expect }) => {
     await deployed(ns, [...BASE, ...maps('owner')]);
     await ns.apply(withMetadata(configMap('between'), await ownedBy(ns, 'configmap/owner')));
     await ns.apply(withMetadata(claim('data'), await ownedBy(ns, 'configmap/between')));

@@ -94,7 +94,7 @@ describe.concurrent('a set is refused, and nothing deleted, if', () => {
     await exits(0, preview(ns, maps('a')));
   });
 
-  test('a dropped Service holds its node port, and the advice mends that', async ({ ns, expect }) => {
+  test('a dropped Service holds its node port, and the advice fixes that', async ({ ns, expect }) => {
     await deployed(ns, [service('old', { type: 'NodePort' })]);
     const { ports } = (await ns.get('service/old')).spec;
     const renamed = [service('new', { type: 'NodePort', ports })];
@@ -205,7 +205,7 @@ describe.concurrent('pruning', () => {
     ]);
   });
 
-  test('heeds a keep marker that a failed revision did not get to write', async ({ ns, expect }) => {
+  test('respects a keep marker that a failed revision did not get to write', async ({ ns, expect }) => {
     await deployed(ns, maps('a', 'precious'));
     const precious = annotated(configMap('precious'), { 'rollout-await/keep': 'true' });
     await exits(1, deploy(ns, [configMap('a'), precious, hook('migrate', 'pre-upgrade', 'exit 1')]));
@@ -229,7 +229,7 @@ describe.concurrent('pruning', () => {
     await ns.patch(`pod/${metadata.name}`, { metadata: { finalizers: null } });
   });
 
-  test('heeds a keep marker, live or in the manifest, and so does uninstall', async ({ ns, expect }) => {
+  test('respects a keep marker, live or in the manifest, and so does uninstall', async ({ ns, expect }) => {
     const helm = annotated(configMap('helm'), { 'helm.sh/resource-policy': 'keep' });
     const flux = annotated(configMap('flux'), { 'kustomize.toolkit.fluxcd.io/prune': 'disabled' });
     await deployed(ns, [...maps('a', 'argo'), helm, flux, claim('data')]);

@@ -162,12 +162,10 @@ function outcomeOf(
   if (problems.length > 0) {
     const touched = keys.filter((key) => journal.mayHaveChanged(key)).length;
     const hasRemoved = [...plan.removals.keys()].some((key) => journal.of(stepIdOf('remove', key)).state !== 'notDone');
-    const consequence =
-      touched > 0
-        ? `${touched} of ${count(keys.length, 'object')} had been written. Fix it and apply again to finish`
-        : hasRemoved
-          ? 'some objects had been deleted. Fix it and run this again to finish'
-          : 'nothing was written';
+    let consequence = 'nothing was written';
+    if (touched > 0)
+      consequence = `${touched} of ${count(keys.length, 'object')} had been written. Fix it and apply again to finish`;
+    else if (hasRemoved) consequence = 'some objects had been deleted. Fix it and run this again to finish';
     return {
       outcome: 'error',
       problems,

@@ -10,6 +10,7 @@ import { attempt, type CommandState, openReleaseFor, QUICK_CLOSING_MS } from './
 import type { DeployOptions } from './options.js';
 import {
   desiredStateForCleanUp,
+  type EndedRun,
   hasChangedAnything,
   rollbackTargetAfter,
   whyNoFollowUp,
@@ -68,60 +69,78 @@ export async function* deploy(cluster: Cluster, given: Intent, options: DeployOp
 async function run(intent: Intent, options: DeployOptions, command: CommandState): Promise<Report> {
   try {
     const { waiter, ...main } = await attempt(intent, options, command);
-    const { plan, journal, result, record } = main;
-    const failed = plan && { plan, journal, result };
-    const whyMustStop = (): string | undefined => {
-      if (options.signal?.aborted) return 'the run was interrupted';
-      if (!command.release) return undefined;
-      if (!command.release.lock.isTaken) return "this run no longer holds the release's lock";
-      const isRecorded = journal.of(stepIdOf('closeRecord')).state === 'done';
-      return isRecorded ? undefined : "the failure could not be saved in the release's record";
-    };
-    const obstacle = failed && (whyNoFollowUp(failed) ?? whyMustStop());
-
-    const desired = failed && !obstacle ? desiredStateForCleanUp(failed, options) : undefined;
-    const cleanUp = desired && (await followUp({ is: 'cleanUp', desired }, options, command, main.durationMs));
-    for (const problem of cleanUp?.result.problems ?? [])
-      waiter.warn(`the clean-up after the failure was refused for ${labelOf(problem)}: ${problem.message}`);
-    if (cleanUp?.result.error && !cleanUp.result.problems)
-      waiter.warn(`the clean-up of the hooks after the failure did not finish: ${cleanUp.result.error.message}`);
-
+    const cleanUp = await cleanUpAfter(main, options, command, waiter.warn);
     const elapsedMs = main.durationMs + (cleanUp?.durationMs ?? 0);
-    // The clean-up may have been interrupted, or may have lost the lock.
-    const whyNoRollback = obstacle ?? whyMustStop();
-    const target =
-      options.rollbackOnFailure && failed && !whyNoRollback ? rollbackTargetAfter(failed, record) : undefined;
-    let rollback: Attempt | undefined;
-    if (target?.is === 'none') waiter.warn(target.why);
-    else if (target && failed) {
-      const message = `rolling back to ${target.is === 'revision' ? `revision ${target.revision}` : 'what this run found'}`;
-      command.emit({ apiVersion: API_VERSION, kind: 'RollingBack', elapsedMs, message });
-      // After a failed first install, the rollback prunes nothing. `followUp` also turns off --prune-data.
-      const prune = options.prune !== false && record?.isInstalled;
-      rollback = await (target.is === 'revision'
-        ? followUp(
-            { is: 'rollback', release: intent.release ?? '' },
-            { ...options, toRevision: target.revision, prune },
-            command,
-            elapsedMs,
-          )
-        : followUp({ is: 'undo', failed, target }, options, command, elapsedMs));
-    } else if (
-      options.rollbackOnFailure &&
-      failed &&
-      result.outcome !== 'ready' &&
-      (record || hasChangedAnything(failed))
-    )
-      waiter.warn(`nothing was rolled back, since ${whyNoRollback}`);
-
-    if (intent.is === 'uninstall' && result.objects.some(({ hook, state }) => hook && state === 'failed'))
+    const rollback = options.rollbackOnFailure
+      ? await rollBackAfter(main, intent, options, command, waiter.warn, elapsedMs)
+      : undefined;
+    if (intent.is === 'uninstall' && main.result.objects.some(({ hook, state }) => hook && state === 'failed'))
       waiter.warn('to uninstall without its hooks, pass --hooks=false');
-    return await waiter.session.finish(
-      reportOf(main, cleanUp, rollback, options.rollbackOnFailure ? undefined : (options.hintFlags ?? [])),
-    );
+    const hintFlags = options.rollbackOnFailure ? undefined : (options.hintFlags ?? []);
+    return await waiter.session.finish(reportOf(main, cleanUp, rollback, hintFlags));
   } finally {
     await command.release?.lock.release(AbortSignal.timeout(QUICK_CLOSING_MS));
   }
+}
+
+/** Why no further attempt may follow this one now, if there is a reason. */
+function whyMustStop(ended: EndedRun, { signal }: DeployOptions, { release }: CommandState): string | undefined {
+  const reason = whyNoFollowUp(ended);
+  if (reason) return reason;
+  if (signal?.aborted) return 'the run was interrupted';
+  if (!release) return undefined;
+  if (!release.lock.isTaken) return "this run no longer holds the release's lock";
+  const isRecorded = ended.journal.of(stepIdOf('closeRecord')).state === 'done';
+  return isRecorded ? undefined : "the failure could not be saved in the release's record";
+}
+
+/** After a failure, runs the failure hooks and deletes the hooks whose delete policies say so. */
+async function cleanUpAfter(
+  { plan, journal, result, durationMs }: Attempt,
+  options: DeployOptions,
+  command: CommandState,
+  warn: (message: string) => void,
+): Promise<Attempt | undefined> {
+  const failed = plan && { plan, journal, result };
+  if (!failed || whyMustStop(failed, options, command)) return undefined;
+  const desired = desiredStateForCleanUp(failed, options);
+  if (!desired) return undefined;
+  const cleanUp = await followUp({ is: 'cleanUp', desired }, options, command, durationMs);
+  const { problems, error } = cleanUp.result;
+  for (const problem of problems ?? [])
+    warn(`the clean-up after the failure was refused for ${labelOf(problem)}: ${problem.message}`);
+  if (error && !problems) warn(`the clean-up of the hooks after the failure did not finish: ${error.message}`);
+  return cleanUp;
+}
+
+/** Does what `--rollback-on-failure` asks for, or warns why it cannot. */
+async function rollBackAfter(
+  { plan, journal, result, record }: Attempt,
+  intent: Intent,
+  options: DeployOptions,
+  command: CommandState,
+  warn: (message: string) => void,
+  elapsedMs: number,
+): Promise<Attempt | undefined> {
+  if (!plan || result.outcome === 'ready') return undefined;
+  const failed = { plan, journal, result };
+  const obstacle = whyMustStop(failed, options, command);
+  if (obstacle) {
+    if (record || hasChangedAnything(failed)) warn(`nothing was rolled back, since ${obstacle}`);
+    return undefined;
+  }
+  const target = rollbackTargetAfter(failed, record);
+  if (target.is === 'none') {
+    warn(target.why);
+    return undefined;
+  }
+  const message = `rolling back to ${target.is === 'revision' ? `revision ${target.revision}` : 'what this run found'}`;
+  command.emit({ apiVersion: API_VERSION, kind: 'RollingBack', elapsedMs, message });
+  if (target.is === 'found') return followUp({ is: 'undo', failed, target }, options, command, elapsedMs);
+  // After a failed first install, the rollback prunes nothing. `followUp` also turns off --prune-data.
+  const prune = options.prune !== false && record?.isInstalled;
+  const rollbackOptions = { ...options, toRevision: target.revision, prune };
+  return followUp({ is: 'rollback', release: intent.release ?? '' }, rollbackOptions, command, elapsedMs);
 }
 
 /**

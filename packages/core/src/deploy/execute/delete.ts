@@ -143,7 +143,7 @@ async function removeNow(target: RemovalTarget, since: number, execution: Execut
  */
 async function withdraw(access: ObjectAccess, live: KubeObject, { member, withdrawal }: Removal): Promise<KubeObject> {
   const { manager } = member;
-  const after = await access.endpoint.apply(withdrawalManifestOf(member, live, withdrawal?.restores === true), {
+  const after = await access.endpoint.apply(withdrawalManifestOf(member, live, withdrawal?.restoresValues === true), {
     manager,
   });
   await handOver(access, after, manager, (fresh) => {

@@ -56,8 +56,9 @@ function verify(live: KubeObject, stored: KubeObject, { entries, annotation }: H
   const isAmong = (list: Handover['entries'], { manager, operation }: ManagedEntry): boolean =>
     list.some((each) => each.manager === manager && each.operation === operation);
   // An entry that owns only the annotations map disappears when the last annotation is removed.
-  const isLasting = (entry: ManagedEntry): boolean => [...fieldsOf(entry)].some((id) => id !== idOf(ANNOTATIONS_PATH));
-  const added = entries.filter((entry) => !entriesOf(live).includes(entry) && isLasting(entry));
+  const survivesPatch = (entry: ManagedEntry): boolean =>
+    [...fieldsOf(entry)].some((id) => id !== idOf(ANNOTATIONS_PATH));
+  const added = entries.filter((entry) => !entriesOf(live).includes(entry) && survivesPatch(entry));
   const isStored =
     added.every((entry) => isAmong(entriesOf(stored), entry)) &&
     entriesOf(stored).every((entry) => isAmong(entries, entry));

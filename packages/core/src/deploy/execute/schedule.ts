@@ -45,8 +45,8 @@ export class Schedule {
   }
 
   /** After a halt, a step is allowed only if it creates again an object that has been deleted. */
-  allows({ restores }: Step): boolean {
-    return !this.#isHalted || (restores !== undefined && this.#done.has(restores));
+  allows({ deleteStepId }: Step): boolean {
+    return !this.#isHalted || (deleteStepId !== undefined && this.#done.has(deleteStepId));
   }
 
   done(id: string): void {

@@ -34,10 +34,10 @@ export const SLOW_DELETION_MS = 10_000;
 const STILL_HELD = /already allocated|exceeded quota/;
 
 export function cancellationFor(
-  { restores, ref }: Step,
+  { deleteStepId, ref }: Step,
   { toRecreate, cancellation, recreateCancellation }: Execution,
 ): Cancellation {
-  return restores !== undefined && toRecreate.has(keyOf(ref)) ? recreateCancellation : cancellation;
+  return deleteStepId !== undefined && toRecreate.has(keyOf(ref)) ? recreateCancellation : cancellation;
 }
 
 function accessFor(
@@ -61,9 +61,9 @@ export async function writeObject(step: Step, object: CheckedObject, execution: 
   const { journal, toRecreate } = execution;
   const id = stepIdOf('write', object.key);
   // Another release of the chart may have created this CRD meanwhile, perhaps in a newer version.
-  const theirs = object.manifest.isUnowned && (await accessFor(step, 'write', object, execution).endpoint.get());
-  if (theirs) {
-    journal.note(id, { state: 'done', before: theirs, after: theirs, change: 'unchanged' });
+  const existing = object.manifest.isUnowned && (await accessFor(step, 'write', object, execution).endpoint.get());
+  if (existing) {
+    journal.note(id, { state: 'done', before: existing, after: existing, change: 'unchanged' });
     return true;
   }
   // If an early variant of this member has been written, its change counts as part of the member's change.
@@ -206,7 +206,7 @@ async function currentCheck(
   const { policy, membership } = plan.desired;
   const recreating = execution.toRecreate.get(object.key);
   // A check from before a gate may be minutes old. A step that deletes or overwrites always gets a new check.
-  const isOld =
+  const mayBeStale =
     isRetry ||
     step.isLate ||
     execution.rechecksAll ||
@@ -214,13 +214,13 @@ async function currentCheck(
     object.variants ||
     object.unchecked ||
     object.gates.length > 0;
-  const destroys = step.action === 'delete' || object.check.recreates || object.check.conflicts.length > 0;
-  if (recreating || !(isOld || destroys)) return recreating ?? object.check;
+  const isDestructive = step.action === 'delete' || object.check.recreates || object.check.conflicts.length > 0;
+  if (recreating || !(mayBeStale || isDestructive)) return recreating ?? object.check;
   const mayDelete = (candidate: DeletionCandidate): Promise<KeepDecision | DeleteDecision> =>
     askToRecreate(candidate, since, execution);
   const current = await check(accessFor(step, 'write', object, execution), object, {
     membership,
-    isRollback: policy.restores !== undefined,
+    isRollback: policy.rollbackRevision !== undefined,
     mayDelete,
   });
   if (current.refusal && (current.deletion?.is ?? 'delete') === 'delete') throw current.refusal;

@@ -1,6 +1,6 @@
 import { type KubeObject, type ObjectRef, refOf } from '../../model/object.js';
 import { annotationOf, isAnnotationStale } from './last-applied.js';
-import { entriesOf, isControlPlane } from './managers.js';
+import { CLIENT_SIDE_MANAGER, entriesOf, isControlPlane } from './managers.js';
 
 /** A summary of how an object's fields are owned. */
 export interface Audit extends ObjectRef {
@@ -15,15 +15,21 @@ export interface Audit extends ObjectRef {
 export function audit(live: KubeObject): Audit {
   const entries = entriesOf(live).filter(({ subresource }) => !subresource);
   const annotation = annotationOf(live);
-  const isApplied = entries.some(({ operation, manager }) => operation === 'Apply' && !isControlPlane(manager));
-  const isClientSide =
-    annotation !== undefined || entries.some(({ manager }) => manager === 'kubectl-client-side-apply');
   return {
     ...refOf(live),
-    mode:
-      entriesOf(live).length === 0 ? 'untracked' : !isApplied ? 'client-side' : isClientSide ? 'mixed' : 'server-side',
+    mode: modeOf(live),
     managers: [...new Set(entries.map(({ manager, operation }) => `${manager}/${operation}`))],
     annotationBytes: Buffer.byteLength(annotation ?? ''),
     staleAnnotation: isAnnotationStale(live),
   };
+}
+
+function modeOf(live: KubeObject): Audit['mode'] {
+  if (entriesOf(live).length === 0) return 'untracked';
+  const entries = entriesOf(live).filter(({ subresource }) => !subresource);
+  if (!entries.some(({ operation, manager }) => operation === 'Apply' && !isControlPlane(manager)))
+    return 'client-side';
+  const isClientSideToo =
+    annotationOf(live) !== undefined || entries.some(({ manager }) => manager === CLIENT_SIDE_MANAGER);
+  return isClientSideToo ? 'mixed' : 'server-side';
 }

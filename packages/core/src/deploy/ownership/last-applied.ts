@@ -33,7 +33,8 @@ export function lastApplied(live: KubeObject): KubeObject | undefined {
 export function isAnnotationStale(live: KubeObject): boolean {
   if (annotationOf(live) === undefined) return false;
   const manifest = lastApplied(live);
-  // The server fills in empty values, as in `clusterIP: ""`. A changed 0 is its default too if nobody else has written.
+  // The server fills in empty values, as in `clusterIP: ""`. It also replaces some zeros with a default, which we
+  // assume to have happened only if no other manager has written to the object.
   const isAlone =
     (live.metadata.managedFields ?? []).filter(({ subresource }) => subresource !== 'status').length === 1;
   const isKept = (written: Json | undefined, stored: Json | undefined): boolean =>

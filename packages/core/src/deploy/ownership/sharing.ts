@@ -69,22 +69,22 @@ export function staysShared(
   const isAuthor = (entry: ManagedEntry): boolean => {
     const content = pathsOf(entry).filter(isContent);
     if (entry.operation === 'Apply') return !content.every(isReplaced);
-    const beyond = content.filter((path) => !isCovered(path)).length;
+    const uncovered = content.filter((path) => !isCovered(path)).length;
     // If the manifest has no content, the other writer is the author even if all of its fields are defaults.
     if (!inherits || entry.manager === 'kubectl-create' || isKubectlApply(entry) || toolOf(entry.manager))
-      return beyond > 0 || (content.length > 0 && Object.keys(ownContent).length === 0);
+      return uncovered > 0 || (content.length > 0 && Object.keys(ownContent).length === 0);
     // Our earlier apply may itself only have added to a program's object. That program then has more fields than we do.
-    return !handover?.from.length && !isByHand(entry) && beyond > countFields(ownContent);
+    return !handover?.from.length && !isByHand(entry) && uncovered > countFields(ownContent);
   };
   if (others.some(isAuthor)) return true;
   const paths = others.flatMap(pathsOf);
   if (inherits || paths.some(isContent)) return false;
   // A Namespace or ServiceAccount may have no content at all. It is ours only if the manifest describes it as it is.
-  const bare = (object: KubeObject): unknown => {
+  const comparable = (object: KubeObject): unknown => {
     const { metadata, status: _, ...content } = withoutEmptyMetadata(withoutFields(object, MARKS));
     return [content, metadata.labels, metadata.annotations];
   };
-  return !paths.every(isCovered) || !sameJson(bare(live), bare(after));
+  return !paths.every(isCovered) || !sameJson(comparable(live), comparable(after));
 }
 
 /** Like `staysShared`, for an object that has already been written. It can use only what managedFields still show. */

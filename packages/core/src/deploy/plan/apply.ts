@@ -100,16 +100,16 @@ export function refsShowingInstallation(
     .map(({ object }) => ({ namespace, ...refOf(object) }));
 }
 
-/** The desired state of an install or upgrade. `signs` are the existing objects among `refsShowingInstallation`. */
+/** The desired state of an install or upgrade. `installed` are the existing objects among `refsShowingInstallation`. */
 export function desiredStateForRelease(
   all: readonly Manifest[],
   { address, record, manifests: stored }: StoredRelease,
-  signs: Iterable<KubeObject>,
+  installed: Iterable<KubeObject>,
   scope: NamespaceScope,
   options: DeployOptions,
   chart?: ChartRender,
 ): DesiredState {
-  const isInstalled = record.isInstalled || [...signs].some(showsInstallation);
+  const isInstalled = record.isInstalled || [...installed].some(showsInstallation);
   const action = isInstalled ? 'upgrade' : 'install';
   const warnings: string[] = [];
   // Hooks of other events are normal in a release, so only a hook that can never run gets a warning.
@@ -117,23 +117,23 @@ export function desiredStateForRelease(
     all.filter(({ object }) => hookOf(object)?.events.length === 0),
     (message) => warnings.push(message),
   );
-  const due = splitByOccasion(all, [
+  const scheduled = splitByOccasion(all, [
     ...(options.hooks === false ? [] : ([action] as const)),
     ...(options.tests ? (['test'] as const) : []),
   ]);
   const keysOf = (objects: readonly KubeObject[]): ReadonlySet<string> => possibleKeysOfAll(objects, scope.namespace);
-  const named = keysOf(due.manifests.map(({ object }) => object));
+  const scheduledKeys = keysOf(scheduled.manifests.map(({ object }) => object));
   // A member that has been turned into an install hook is still wanted, so it leaves the record without being pruned. A
   // member that only shared its name with a hook has really been dropped.
-  const idle = keysOf(due.unwritten.filter(runsAtDeploy));
-  const wereHooks = keysOf(stored?.filter((object) => hookOf(object)) ?? []);
+  const skippedHookKeys = keysOf(scheduled.unwritten.filter(runsAtDeploy));
+  const formerHookKeys = keysOf(stored?.filter((object) => hookOf(object)) ?? []);
   const nowHooks = record.members.filter(
-    (each) => idle.has(keyOf(each)) && !wereHooks.has(keyOf(each)) && !named.has(keyOf(each)),
+    (each) => skippedHookKeys.has(keyOf(each)) && !formerHookKeys.has(keyOf(each)) && !scheduledKeys.has(keyOf(each)),
   );
   for (const each of nowHooks)
     warnings.push(`${labelOf(each)} is now a hook, so it stays as it is and is no longer a member`);
   const members = record.members.filter((member) => !nowHooks.includes(member));
-  // A later run puts a stored hook without a namespace in the release's namespace, so any other is written out.
+  // A stored hook without a namespace is later taken to be in the release's. So a different default is stored with it.
   const withNamespace = (object: KubeObject): KubeObject =>
     scope.namespace === address.namespace
       ? object
@@ -142,9 +142,9 @@ export function desiredStateForRelease(
   const membership = membershipOf(address);
   return {
     action,
-    ...due,
+    ...scheduled,
     scope: { ...scope, isHome: true },
-    dropped: members.filter((member) => !named.has(keyOf(member))),
+    dropped: members.filter((member) => !scheduledKeys.has(keyOf(member))),
     ...waitAndPruneSettings(options),
     policy: {
       adoption: { ...adoptionFrom(options), ...foundAmong(record.members) },
@@ -176,12 +176,12 @@ export function planApply(
   const objects = remaining.filter(({ key }) => !leftOut.has(key));
 
   const planned = buildPlan(desired, survey, objects, context);
-  const hasWayBack = release.record.isInstalled && (release.stored ?? foundRevisionOf(objects, desired));
+  const canRollBack = release.record.isInstalled && (release.stored ?? foundRevisionOf(objects, desired));
   const plan = {
     ...planned,
     expired,
     warnings: [...planned.warnings, ...succeeded.map((hook) => succeededHookWarning(hook, context))],
-    rollbackCommand: hasWayBack ? rollbackHint(release.address) : undefined,
+    rollbackCommand: canRollBack ? rollbackHint(release.address) : undefined,
   };
   return { ...plan, massDropped: new Set(context.allowMassPrune ? [] : refuseAccidentalPrune(plan).map(keyOf)) };
 }

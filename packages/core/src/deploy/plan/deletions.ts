@@ -43,11 +43,11 @@ export function pruneCandidateOf(
 }
 
 /**
- * The manifest that takes the release's fields out of an object that stays. With `restores`, the values from before the
+ * The manifest that takes the release's fields out of an object that stays. With `restoresValues`, the values from before the
  * release come back. Without it, only the marks are removed.
  */
-export function withdrawalManifestOf(member: Member, live: KubeObject, restores: boolean): KubeObject {
-  const found = restores ? asFoundOf(member) : undefined;
+export function withdrawalManifestOf(member: Member, live: KubeObject, restoresValues: boolean): KubeObject {
+  const found = restoresValues ? asFoundOf(member) : undefined;
   const { manager, ownership } = member;
   const own = found && ownership.state === 'shared' ? earlierValues(live, manager, found) : undefined;
   // If the release has changed a workload's image, the workload is not downgraded to the image that it had before.
@@ -86,7 +86,7 @@ export function planDeletions(
           metadata: { namespace: scope.namespace, ...object.metadata },
         }))),
   ];
-  let going: (DroppedObject & { readonly read: { readonly is: 'present' } })[] = [];
+  let candidates: (DroppedObject & { readonly read: { readonly is: 'present' } })[] = [];
   for (const each of dropped) {
     const { member, read } = each;
     if (read.is === 'unknown') {
@@ -95,54 +95,62 @@ export function planDeletions(
     }
     // An object that has moved to another API group keeps its UID.
     else if (read.is === 'absent' || setUids.has(read.live.metadata.uid)) forgotten.add(keyOf(member));
-    else going.push({ ...each, read });
+    else candidates.push({ ...each, read });
   }
 
   // An object that is kept may use, or be owned by, another that was to be deleted. So the remaining candidates are
   // asked about again until a pass keeps no more.
-  for (let before = 0; going.length !== before; ) {
-    before = going.length;
-    const leaving = going.flatMap(({ read, deletionContext }) => [read.live, ...(deletionContext?.dependents ?? [])]);
-    const future = remainingObjectsOf(
+  for (let before = 0; candidates.length !== before; ) {
+    before = candidates.length;
+    const toBeDeleted = candidates.flatMap(({ read, deletionContext }) => [
+      read.live,
+      ...(deletionContext?.dependents ?? []),
+    ]);
+    const afterRun = remainingObjectsOf(
       remaining,
       staysAfterRollout(
         objects.map(({ check }) => check),
-        leaving,
+        toBeDeleted,
       ),
     );
-    going = going.filter(({ member, read: { live, resource }, deletionContext = NO_CONTEXT, withdrawal, denial }) => {
-      const key = keyOf(member);
-      const candidate = pruneCandidateOf(member, live, desired);
-      const answer = mayDelete(candidate, deletionContext, policy, future);
-      const removal = { ...candidate, resource, cascade: [] };
-      removals.delete(key);
-      if (answer.is === 'delete' && !pruningPostponed) {
-        removals.set(key, { ...removal, cascade: answer.cascade });
-        return true;
-      }
-      const user =
-        answer.is === 'withdraw' && withdrawal && changedKeys(live, withdrawal.after).length > 0 && future.userOf(live);
-      if (answer.is === 'keep') kept.push({ ...member, ...answer });
-      else if (pruningPostponed) kept.push({ ...member, reason: 'Postponed', message: pruningPostponed });
-      else if (user)
-        kept.push({
-          ...member,
-          reason: 'InUse',
-          message: `${labelOf(refOf(user))} still uses the values that the release set in it`,
-        });
-      else if (withdrawal && answer.is === 'withdraw') {
-        const taken = differsInContent(live, withdrawal.after)
-          ? "the release's changes are undone"
-          : "only the release's label and annotation are removed";
-        removals.set(key, { ...removal, withdrawal: { ...withdrawal, message: `${answer.message}, so ${taken}` } });
-      } else if (denial) problems.push(denial);
-      remaining.push(removals.get(key)?.withdrawal?.after ?? live);
-      if (answer.is === 'keep' && answer.reason === 'NotOurs') forgotten.add(key);
-      return false;
-    });
+    candidates = candidates.filter(
+      ({ member, read: { live, resource }, deletionContext = NO_CONTEXT, withdrawal, denial }) => {
+        const key = keyOf(member);
+        const candidate = pruneCandidateOf(member, live, desired);
+        const answer = mayDelete(candidate, deletionContext, policy, afterRun);
+        const removal = { ...candidate, resource, cascade: [] };
+        removals.delete(key);
+        if (answer.is === 'delete' && !pruningPostponed) {
+          removals.set(key, { ...removal, cascade: answer.cascade });
+          return true;
+        }
+        const user =
+          answer.is === 'withdraw' &&
+          withdrawal &&
+          changedKeys(live, withdrawal.after).length > 0 &&
+          afterRun.userOf(live);
+        if (answer.is === 'keep') kept.push({ ...member, ...answer });
+        else if (pruningPostponed) kept.push({ ...member, reason: 'Postponed', message: pruningPostponed });
+        else if (user)
+          kept.push({
+            ...member,
+            reason: 'InUse',
+            message: `${labelOf(refOf(user))} still uses the values that the release set in it`,
+          });
+        else if (withdrawal && answer.is === 'withdraw') {
+          const effect = differsInContent(live, withdrawal.after)
+            ? "the release's changes are undone"
+            : "only the release's label and annotation are removed";
+          removals.set(key, { ...removal, withdrawal: { ...withdrawal, message: `${answer.message}, so ${effect}` } });
+        } else if (denial) problems.push(denial);
+        remaining.push(removals.get(key)?.withdrawal?.after ?? live);
+        if (answer.is === 'keep' && answer.reason === 'NotOurs') forgotten.add(key);
+        return false;
+      },
+    );
   }
-  problems.push(...going.flatMap(({ denial }) => denial ?? []));
-  const warnings = going.flatMap(({ read: { live } }) =>
+  problems.push(...candidates.flatMap(({ denial }) => denial ?? []));
+  const warnings = candidates.flatMap(({ read: { live } }) =>
     leavesClaims(live, policy.deletesData)
       ? `the claims of ${labelOf(refOf(live))} are not part of the release, and stay. Delete them with kubectl if their data is no longer needed`
       : [],

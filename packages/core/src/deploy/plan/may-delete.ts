@@ -26,7 +26,7 @@ export interface DeletionPolicy {
   /** `--adopt` */
   readonly adopts?: boolean | undefined;
   /** The revision that a rollback goes back to. */
-  readonly restores?: number | undefined;
+  readonly rollbackRevision?: number | undefined;
 }
 
 /** An object to delete, and the purpose: it was dropped, it must be created again, or it is a hook that has run. */
@@ -163,9 +163,9 @@ function keepIfMarked(input: RuleInput): KeepDecision | undefined {
   const { live, manifest } = input;
   if (input.purpose === 'prune' && input.member.keep)
     return keep('KeepMarker', `its manifest was marked with ${input.member.keep}`);
-  // A Job can only run again by being created again, so a keep marker does not prevent that. Nor does it if the
-  // manifest itself asks both to be kept and to be created again.
+  // A Job can only run again by being created again, so a keep marker does not prevent that.
   if (input.purpose !== 'prune' && runsToAnEnd(live)) return undefined;
+  // A manifest that has both a keep marker and the recreate annotation has asked for the re-creation itself.
   if (input.purpose === 'recreate' && !hookOf(input.manifest) && keepMarkerOf(input.manifest)) return undefined;
   const marker = keepMarkerOf(live) ?? (manifest && keepMarkerOf(manifest));
   return marker ? keep('KeepMarker', `it is marked with ${marker}`) : undefined;
@@ -174,7 +174,7 @@ function keepIfMarked(input: RuleInput): KeepDecision | undefined {
 /** Keeps an object that existed before the release, unless the release has fully adopted it. */
 function keepIfNotAdopted(input: RuleInput): KeepDecision | undefined {
   if (input.purpose !== 'prune') return undefined;
-  const { live, member, restores = Number.POSITIVE_INFINITY } = input;
+  const { live, member, rollbackRevision = Number.POSITIVE_INFINITY } = input;
   const { ownership } = member;
   const withdraw = (why: string): KeepDecision => ({ is: 'withdraw', reason: 'NotOurs', message: why });
   const isAssumed = ownership.state === 'adopted' && ownership.isAssumed;
@@ -184,7 +184,7 @@ function keepIfNotAdopted(input: RuleInput): KeepDecision | undefined {
     return withdraw('it was there before the release, and no revision that includes it has succeeded');
   const applier = (ownership.state === 'adopted' || !member.uid) && otherApplierOf(live, member.manager);
   if (applier) return withdraw(`the field manager "${applier}" applies it too`);
-  if (ownership.state !== 'adopted' || ownership.foundIn <= restores) return undefined;
+  if (ownership.state !== 'adopted' || ownership.foundIn <= rollbackRevision) return undefined;
   return keep(
     'Postponed',
     'it was there before it joined the release, so a rollback leaves it. The next apply without it deletes it',
@@ -272,7 +272,7 @@ function keepIfCascadeLosesData({
     keep('Data', `${nameOf(object)} would be deleted with it${why}`);
   for (const object of [live, ...dependents]) {
     const held = remaining.heldBy(object) ?? (object !== live && remaining.has(object) ? object : undefined);
-    if (held) return wouldDelete(held, '');
+    if (held) return wouldDelete(held, ', and must stay');
   }
   for (const object of dependents) {
     const marker = keepMarkerOf(object);

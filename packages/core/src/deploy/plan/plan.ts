@@ -7,6 +7,7 @@
 // - found: an object's state before the release first wrote to it.
 // - handover: a patch of managedFields that moves fields from one field manager to another.
 // - withdrawal: taking the release's fields out of an object that must not be deleted.
+
 import type { MustReach } from '../../await/links/cut-off.js';
 import type { Resource } from '../../cluster/cluster.js';
 import type { NamespaceScope } from '../../manifest/scope.js';
@@ -124,7 +125,7 @@ export interface Withdrawal {
   /** The object once the release's fields are taken out. */
   readonly after: KubeObject;
   /** Whether the values from before the release come back. If the server refuses that, only the marks are removed. */
-  readonly restores: boolean;
+  readonly restoresValues: boolean;
   /** Tells the user why the object stays, and what is taken out of it. */
   readonly message: string;
 }

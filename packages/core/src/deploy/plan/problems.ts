@@ -199,11 +199,9 @@ function schemaProblem(manifest: Manifest, line: string, masker: Masker): Proble
       advice: 'Remove one of them: server-side apply allows each key once',
       at,
     });
-  const advice = /not declared/.test(errorText)
-    ? 'Check its spelling and indentation'
-    : /expected string/.test(errorText)
-      ? 'Put the value in quotes'
-      : undefined;
+  let advice: string | undefined;
+  if (/not declared/.test(errorText)) advice = 'Check its spelling and indentation';
+  else if (/expected string/.test(errorText)) advice = 'Put the value in quotes';
   return problem(manifest, 'Invalid', text, { advice, at });
 }
 

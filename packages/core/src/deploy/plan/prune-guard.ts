@@ -46,7 +46,9 @@ export function refuseAccidentalPrune(plan: Plan): readonly Member[] {
   const { release, manifests, pruningPostponed } = plan.desired;
   if (!release) return [];
   const deleted = [...plan.removals.values()].flatMap(({ member, withdrawal }) => (withdrawal ? [] : member));
-  const own = [...plan.objects.values(), ...plan.expired].flatMap(({ hook, desired }) => (hook ? [] : refOf(desired)));
+  const setRefs = [...plan.objects.values(), ...plan.expired].flatMap(({ hook, desired }) =>
+    hook ? [] : refOf(desired),
+  );
   const { emptySource, skippedPath } = manifests.find((each) => each.emptySource ?? each.skippedPath) ?? {};
   if ((emptySource || skippedPath) && plan.removals.size > 0) {
     const names = labelsText(Array.from(plan.removals.values(), ({ member }) => member));
@@ -56,7 +58,7 @@ export function refuseAccidentalPrune(plan: Plan): readonly Member[] {
         : `${skippedPath} was not read, and ${names} would be pruned. Pass it with -f. If it is meant to be left out, ${PASS_OVERRIDE}.`,
     );
   }
-  refuseOtherOverlay(plan, own, deleted);
+  refuseOtherOverlay(plan, setRefs, deleted);
 
   // The release's size leaves out members that only failed revisions created, and those dropped and kept earlier.
   const members = release.record.members.filter((member) => !plan.forgotten.has(keyOf(member)));
@@ -64,28 +66,28 @@ export function refuseAccidentalPrune(plan: Plan): readonly Member[] {
   const deletedKeys = new Set(
     [...deleted, ...plan.kept.filter(({ message }) => message === pruningPostponed)].map(keyOf),
   );
-  const ownKeys = new Set(own.map(keyOf));
+  const setKeys = new Set(setRefs.map(keyOf));
   const previous = (established.length > 0 ? established : members).filter(
-    (member) => !member.standing || ownKeys.has(keyOf(member)) || deletedKeys.has(keyOf(member)),
+    (member) => !member.standing || setKeys.has(keyOf(member)) || deletedKeys.has(keyOf(member)),
   );
   const previousKeys = new Set(previous.map(keyOf));
   // A generated ConfigMap, Secret or Job that is replaced by one with a new suffix does not count as deleted.
-  const successors = groupBy(
-    own.filter((ref) => !previousKeys.has(keyOf(ref))),
+  const replacements = groupBy(
+    setRefs.filter((ref) => !previousKeys.has(keyOf(ref))),
     generatedStemOf,
   );
-  successors.delete(undefined);
-  const gone = previous.filter(
-    (member) => deletedKeys.has(keyOf(member)) && !successors.get(generatedStemOf(member))?.pop(),
+  replacements.delete(undefined);
+  const lost = previous.filter(
+    (member) => deletedKeys.has(keyOf(member)) && !replacements.get(generatedStemOf(member))?.pop(),
   );
   // An earlier run may have postponed this mass prune. Its new objects have been members since then, and would hide the
   // loss, so the members that it flagged are counted on their own.
   const isMass =
-    gone.length * 2 > previous.length || gone.filter(({ isMassDropped }) => isMassDropped).length >= MIN_MASS_PRUNE;
-  if (gone.length < MIN_MASS_PRUNE || !isMass) return [];
-  if (pruningPostponed) return gone;
+    lost.length * 2 > previous.length || lost.filter(({ isMassDropped }) => isMassDropped).length >= MIN_MASS_PRUNE;
+  if (lost.length < MIN_MASS_PRUNE || !isMass) return [];
+  if (pruningPostponed) return lost;
   throw new InputError(
-    `this set would delete ${gone.length} of the release's ${count(previous.length, 'object')} (${labelsText(gone)}). Check that the files are complete and belong to this release. If they are, ${PASS_OVERRIDE}.`,
+    `this set would delete ${lost.length} of the release's ${count(previous.length, 'object')} (${labelsText(lost)}). Check that the files are complete and belong to this release. If they are, ${PASS_OVERRIDE}.`,
   );
 }
 
@@ -97,18 +99,22 @@ function generatedStemOf(ref: ObjectRef): string | undefined {
  * Throws if the set moves the release's objects to another namespace, as another environment's overlay would. That is
  * refused even if pruning is postponed, because one record would then list both overlays.
  */
-function refuseOtherOverlay({ desired, forgotten }: Plan, own: readonly ObjectRef[], deleted: readonly Member[]): void {
+function refuseOtherOverlay(
+  { desired, forgotten }: Plan,
+  setRefs: readonly ObjectRef[],
+  deleted: readonly Member[],
+): void {
   const { release, dropped } = desired;
   if (!release) return;
-  const namespaces = new Set(own.map(({ namespace }) => namespace));
+  const namespaces = new Set(setRefs.map(({ namespace }) => namespace));
   const known = new Set(release.record.members.map(({ namespace }) => namespace));
   const keys = new Set(release.record.members.map(keyOf));
   const nameOf = (ref: ObjectRef): string => `${groupKindOf(ref)}/${ref.name}`;
-  const newcomers = own.filter((ref) => ref.namespace && !keys.has(keyOf(ref)));
-  const ownByName = new Map(own.map((ref) => [nameOf(ref), ref.namespace]));
-  const newByName = new Map(newcomers.map((ref) => [nameOf(ref), ref.namespace]));
-  const newByKind = new Map(
-    Array.from(groupBy(newcomers, groupKindOf), ([kind, refs]) => [
+  const added = setRefs.filter((ref) => ref.namespace && !keys.has(keyOf(ref)));
+  const setNamespaceByName = new Map(setRefs.map((ref) => [nameOf(ref), ref.namespace]));
+  const newNamespaceByName = new Map(added.map((ref) => [nameOf(ref), ref.namespace]));
+  const newNamespacesByKind = new Map(
+    Array.from(groupBy(added, groupKindOf), ([kind, refs]) => [
       kind,
       [...new Set(refs.map(({ namespace }) => namespace))],
     ]),
@@ -116,24 +122,24 @@ function refuseOtherOverlay({ desired, forgotten }: Plan, own: readonly ObjectRe
   const isInAbandonedNamespace = ({ namespace }: Member): boolean => !namespaces.has(namespace);
   // Overlays may share some objects, so a member can have moved even if the set still uses its namespace.
   const movesTo = (member: Member): string | undefined => {
-    const entered = newByKind.get(groupKindOf(member)) ?? [];
+    const newNamespaces = newNamespacesByKind.get(groupKindOf(member)) ?? [];
     return (
-      newByName.get(nameOf(member)) ??
-      (isWorkload(member) && !entered.includes(member.namespace) ? entered[0] : undefined) ??
-      (isInAbandonedNamespace(member) ? entered.find((namespace) => !known.has(namespace)) : undefined)
+      newNamespaceByName.get(nameOf(member)) ??
+      (isWorkload(member) && !newNamespaces.includes(member.namespace) ? newNamespaces[0] : undefined) ??
+      (isInAbandonedNamespace(member) ? newNamespaces.find((namespace) => !known.has(namespace)) : undefined)
     );
   };
   // The record may list two overlays already, if the run that added the second one did not prune.
-  const namespaceOfNamesake = (member: Member): string | undefined =>
-    isInAbandonedNamespace(member) ? ownByName.get(nameOf(member)) : undefined;
+  const namespaceWithSameName = (member: Member): string | undefined =>
+    isInAbandonedNamespace(member) ? setNamespaceByName.get(nameOf(member)) : undefined;
   const present = dropped.filter((member) => !member.standing && !forgotten.has(keyOf(member)));
-  const left = [...new Set([...present.filter(movesTo), ...deleted.filter(namespaceOfNamesake)])];
-  const [first] = left;
+  const moved = [...new Set([...present.filter(movesTo), ...deleted.filter(namespaceWithSameName)])];
+  const [first] = moved;
   if (!first) return;
   const { name, namespace } = release.address;
-  const where = movesTo(first) ?? namespaceOfNamesake(first);
+  const where = movesTo(first) ?? namespaceWithSameName(first);
   throw new InputError(
-    `the release "${name}" in namespace "${namespace}" has ${labelsText(left)} in "${first.namespace}", and this set has objects in "${where}" instead. If it is another environment, give it a release name of its own. To move the release and prune those objects, ${PASS_OVERRIDE}.`,
+    `the release "${name}" in namespace "${namespace}" has ${labelsText(moved)} in "${first.namespace}", and this set has objects in "${where}" instead. If it is another environment, give it a release name of its own. To move the release and prune those objects, ${PASS_OVERRIDE}.`,
   );
 }
 

@@ -80,44 +80,44 @@ export function desiredStateForRollback(
     throw new InputError(`the release "${address.name}" has ${what}. Choose one for --to-revision from: ${history}`);
   }
   const hooks = objects.filter((object) => hookOf(object));
-  const due = splitByOccasion(
+  const scheduled = splitByOccasion(
     hooks.map((object) => ({ object })),
     options.hooks === false ? [] : ['rollback'],
   );
-  const placed = due.unwritten.map((hook) => ({
+  const skippedHooks = scheduled.unwritten.map((hook) => ({
     ...hook,
     metadata: { namespace: address.namespace, ...hook.metadata },
   }));
   const members = objects.filter((object) => !hookOf(object));
   const taken = new Set([
     ...members.map(keyOfObject),
-    ...due.manifests.flatMap(({ object }) => possibleKeysOf(object, address.namespace)),
+    ...scheduled.manifests.flatMap(({ object }) => possibleKeysOf(object, address.namespace)),
   ]);
   // Among hooks of the same name, the last one in the list was written last, so its content is restored.
-  const overwritten = placed.filter(
+  const overwritten = skippedHooks.filter(
     (hook) => !taken.has(keyOfObject(hook)) && isOverwrittenConfig(hook, live.get(keyOfObject(hook))),
   );
   const configHooks = [...new Map(overwritten.map((hook) => [keyOfObject(hook), hook])).values()];
   const restored = restorationOf([...members, ...configHooks], live);
 
-  const written = [...restored.manifests, ...due.manifests].map(({ object }) => object);
-  const named = possibleKeysOfAll([...members, ...written, ...hooks.filter(runsAtDeploy)], address.namespace);
+  const written = [...restored.manifests, ...scheduled.manifests].map(({ object }) => object);
+  const keptKeys = possibleKeysOfAll([...members, ...written, ...hooks.filter(runsAtDeploy)], address.namespace);
   const jobs = record.revisions.flatMap((each) => (each.revision > revision.revision ? (each.jobs ?? []) : []));
   const manager = options.fieldManager ?? record.revisions.at(-1)?.manager ?? revision.manager;
   const membership = membershipOf(address);
   return {
     action: 'rollback',
-    manifests: [...restored.manifests, ...due.manifests],
+    manifests: [...restored.manifests, ...scheduled.manifests],
     // The manifests were stored with their namespaces, so -n does not apply to them.
     scope: { namespace: address.namespace, namespaceIsExplicit: false },
-    unwritten: [...restored.unwritten, ...placed.filter((hook) => !configHooks.includes(hook))],
-    dropped: record.members.filter((member) => !named.has(keyOf(member))),
+    unwritten: [...restored.unwritten, ...skippedHooks.filter((hook) => !configHooks.includes(hook))],
+    dropped: record.members.filter((member) => !keptKeys.has(keyOf(member))),
     ...waitAndPruneSettings(options),
     policy: {
       adoption: { ...adoptionFrom({ ...options, fieldManager: manager }), ...foundAmong(record.members) },
       membership,
       deletesData: options.pruneData,
-      restores: revision.revision,
+      rollbackRevision: revision.revision,
     },
     membership,
     release: { address, action: 'rollback', record, stored: objects, hooks, restores: revision },
@@ -199,7 +199,8 @@ function withRollbackAdvice(problem: Problem, { release }: DesiredState): Proble
 
 /** Completes "the release has ...", for a rollback without `--to-revision`. */
 function whyNoTarget(revisions: readonly RevisionEntry[], hasLostSecrets: boolean): string {
-  if (hasLostSecrets) return 'no good revision to go back to: the Secrets that stored the last one are missing';
+  if (hasLostSecrets)
+    return 'no good revision to go back to by default, since the Secrets of the latest one are missing';
   const present = revisions.at(-1);
   return present && isGood(present) && restorable(revisions).filter(isGood).length > 1 && !wayBackIn(revisions)
     ? `no good revision that differs from the present one, ${present.revision}`

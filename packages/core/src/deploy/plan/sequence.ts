@@ -45,7 +45,7 @@ export function phasesFor(plan: Plan, skippedHooks: readonly ObjectRef[]): reado
     const hasHook = entries.some(({ event }) => event && event !== RESTORE_EVENT);
     // As in Helm, a release's hooks are waited for even where its other objects are not.
     const isAwaited = desired.waitsForAll || (desired.membership !== undefined && (hasHook || next?.timing === timing));
-    const isFollowed = next !== undefined || cleanUp.length + removalGroups.length + deletedAtEnd.length > 0;
+    const hasLaterSteps = next !== undefined || cleanUp.length + removalGroups.length + deletedAtEnd.length > 0;
     const sources = entries.map((entry) => stepSourceOf(entry, plan));
     const { ref } = sources[0] as StepSource;
     const judged = [...(judgedAfter[index] ?? []), ...(index === lastMain ? skippedHooks : [])];
@@ -56,7 +56,7 @@ export function phasesFor(plan: Plan, skippedHooks: readonly ObjectRef[]): reado
       parts.push({ sources: [], isAwaited, alsoAwaited, checkpoint: { ref, resumes: true } });
     } else {
       const checkpoint = { ref, ...(postHook && index === lastMain && { postHook }) };
-      parts.push({ sources, isAwaited, alsoAwaited, checkpoint: isAwaited && isFollowed ? checkpoint : undefined });
+      parts.push({ sources, isAwaited, alsoAwaited, checkpoint: isAwaited && hasLaterSteps ? checkpoint : undefined });
       parts.push(...cleanUp);
     }
   }

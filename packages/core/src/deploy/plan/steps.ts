@@ -44,7 +44,7 @@ export type Step = StepAction & {
    * The ID of the `delete` step whose object this step creates again. Once that deletion is done, this step goes ahead
    * even if the run has a problem elsewhere.
    */
-  readonly restores?: string;
+  readonly deleteStepId?: string;
   /** The event at which a hook, or an early variant of a member, takes this step. */
   readonly event?: string | undefined;
   /** The step comes after a checkpoint, so its object's check may be minutes old. */
@@ -171,11 +171,11 @@ function phasesOfWave(wave: WaveSteps, sequence: Sequence): readonly Phase[] {
     if ((isAwaited && !source.skipsVerdict) || gateKeys.has(key))
       after.push({ ...wait('verdict', id('verdict', key), ref, [write.id]), event });
     if (!recreates) return [{ ...write, ...first }, ...after];
-    const restores = id('delete', key);
+    const deleteStepId = id('delete', key);
     return [
-      { action: 'delete', id: restores, ref, event, isLate, ...first },
-      { ...wait('gone', id('gone', key), ref, [restores]), restores },
-      { ...write, needs: [id('gone', key)], follows: [], restores },
+      { action: 'delete', id: deleteStepId, ref, event, isLate, ...first },
+      { ...wait('gone', id('gone', key), ref, [deleteStepId]), deleteStepId },
+      { ...write, needs: [id('gone', key)], follows: [], deleteStepId },
       ...after,
     ];
   }

@@ -35,17 +35,17 @@ export function desiredStateForUninstall(
   const hooks = objects.flatMap((object) => (hookOf(object) ? { object } : []));
   // If an earlier try has deleted members, the pre-delete hooks have run, and may now lack what they need to run again.
   const attempts = record.revisions.slice(record.revisions.findLastIndex(({ action }) => action !== 'uninstall') + 1);
-  const hasBegun = attempts.some(({ changes }) => changes.deleted > 0);
+  const hasDeletedMembers = attempts.some(({ changes }) => changes.deleted > 0);
   const manifests = splitByOccasion(hooks, options.hooks === false ? [] : ['delete'])
     .manifests.map((manifest) => ({
       ...manifest,
-      events: manifest.events.filter(({ timing }) => !hasBegun || timing === 'post'),
+      events: manifest.events.filter(({ timing }) => !hasDeletedMembers || timing === 'post'),
     }))
     .filter(({ events }) => events.length > 0);
   const due = new Set(manifests.map(({ object }) => object));
   const membership = membershipOf(address);
   const members = new Set(record.members.map(keyOf));
-  const isLeftHook = (live: KubeObject): boolean =>
+  const isLeftoverHook = (live: KubeObject): boolean =>
     !members.has(keyOfObject(live)) && (hookOf(live) ? !otherOwnerOf(live, membership) : belongsTo(live, membership));
   return {
     action: 'uninstall',
@@ -67,7 +67,7 @@ export function desiredStateForUninstall(
       action: 'uninstall',
       record,
       stored: options.adopt ? objects : undefined,
-      hooks: [...liveHooks].filter(isLeftHook),
+      hooks: [...liveHooks].filter(isLeftoverHook),
     },
     warnings: [],
   };
@@ -75,14 +75,14 @@ export function desiredStateForUninstall(
 
 export function planUninstall(desired: DesiredState, survey: Survey, context: PlanContext): Plan {
   const { release, membership, policy } = desired;
-  const whole = buildPlan(desired, survey, survey.objects, context);
+  const fullPlan = buildPlan(desired, survey, survey.objects, context);
   // If a member cannot be deleted yet, the post-delete hooks are left to the run that deletes the last member.
-  const due = whole.kept.some(({ isPending }) => isPending)
+  const due = fullPlan.kept.some(({ isPending }) => isPending)
     ? survey.objects
         .map((hook) => ({ ...hook, events: hook.events.filter(({ timing }) => timing === 'pre') }))
         .filter(({ events }) => events.length > 0)
     : survey.objects;
-  const plan = due === survey.objects ? whole : buildPlan(desired, survey, due, context);
+  const plan = due === survey.objects ? fullPlan : buildPlan(desired, survey, due, context);
   const command = (ref: ObjectRef, verb: string, ...words: readonly string[]): string =>
     kubectl(ref.namespace, verb, labelOf(ref), ...words, ...(context.hintFlags ?? []));
   const leaveAdvice = (ref: ObjectRef): string =>
@@ -112,7 +112,7 @@ export function planUninstall(desired: DesiredState, survey: Survey, context: Pl
     [...(release?.hooks ?? []), ...due.map((hook) => hook.desired)].map((hook) => [keyOfObject(hook), hook]),
   );
   for (const hook of due) if (isDeletedAfterRunning(hook, desired, 'ifSucceeded')) hooks.delete(hook.key);
-  const leftHooks = Array.from(
+  const leftoverHooks = Array.from(
     hooks.values(),
     (hook): KeptMember => ({
       ...refOf(hook),
@@ -121,11 +121,11 @@ export function planUninstall(desired: DesiredState, survey: Survey, context: Pl
     }),
   );
   // The record is about to be deleted, so no later run can delete these. Each message gives the command that does.
-  const kept = [...plan.kept, ...leftHooks].map((object) => {
+  const kept = [...plan.kept, ...leftoverHooks].map((object) => {
     if (object.isPending) return { ...object, message: `${object.message}. ${leaveAdvice(object)}` };
-    const isOurs =
+    const isLeftToUser =
       ['Hook', 'OwnAccess', 'InUse'].includes(object.reason) || (object.reason === 'Data' && !policy.deletesData);
-    return isOurs
+    return isLeftToUser
       ? { ...object, message: `${object.message}. Once the release is gone, use: ${command(object, 'delete')}` }
       : object;
   });

@@ -32,28 +32,28 @@ export function withOneObjectPerName(
   membership: Membership | undefined,
   warn: (message: string) => void,
 ): readonly SetObject[] {
-  return Array.from(groupBy(objects, ({ key }) => key).values(), (namesakes) => {
-    if (namesakes.length === 1) return namesakes[0];
-    refuseDuplicates(namesakes);
-    const member = namesakes.find(({ hook }) => !hook);
+  return Array.from(groupBy(objects, ({ key }) => key).values(), (sameName) => {
+    if (sameName.length === 1) return sameName[0];
+    refuseDuplicates(sameName);
+    const member = sameName.find(({ hook }) => !hook);
     if (!member) {
-      const events = namesakes.flatMap((each) => each.events);
-      return { ...namesakes[0], events, variants: namesakes.slice(1) };
+      const events = sameName.flatMap((each) => each.events);
+      return { ...sameName[0], events, variants: sameName.slice(1) };
     }
-    if (namesakes.some(({ events }) => events.some(({ timing }) => timing !== 'pre')))
+    if (sameName.some(({ events }) => events.some(({ timing }) => timing !== 'pre')))
       warn(
         `${labelOf(refOf(member.desired))} is both an ordinary object and a hook that runs after the rollout, so the hook is not written. Rename the hook if it is needed`,
       );
-    return { ...member, variants: namesakes.flatMap((hook) => earlyVariantOf(hook, membership)) };
+    return { ...member, variants: sameName.flatMap((hook) => earlyVariantOf(hook, membership)) };
   });
 }
 
 /** Throws if two objects of one name would be written at the same point of the run. */
-function refuseDuplicates(namesakes: readonly SetObject[]): void {
+function refuseDuplicates(sameName: readonly SetObject[]): void {
   const timingsOf = ({ hook, events }: SetObject): readonly string[] =>
     hook ? events.map(({ timing }) => timing) : ['main'];
-  for (const [index, later] of namesakes.entries())
-    for (const earlier of namesakes.slice(0, index)) {
+  for (const [index, later] of sameName.entries())
+    for (const earlier of sameName.slice(0, index)) {
       // A Job's spec is immutable, so an ordinary Job cannot first be written as a hook.
       const isJobAndHook = runsToAnEnd(later.desired) && !(earlier.hook && later.hook);
       if (isJobAndHook || timingsOf(earlier).some((timing) => timingsOf(later).includes(timing)))

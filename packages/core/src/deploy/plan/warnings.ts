@@ -28,7 +28,7 @@ import { keptClaimsText } from './recreation.js';
 /** Warnings for an apply that will succeed, but may not do what the manifest's author expects. */
 export function warningsFor(
   { desired: manifest, hook, check }: CheckedObject,
-  { adoption: { manager, from }, membership, restores }: DeletionPolicy,
+  { adoption: { manager, from }, membership, rollbackRevision }: DeletionPolicy,
 ): readonly string[] {
   const { live, desired, after, handover, recreates, deletion, otherOwner, filled = [] } = check;
   if (!live) return [];
@@ -38,7 +38,7 @@ export function warningsFor(
   const isDropped = (path: ManagedPath): boolean =>
     (ours.has(idOf(path)) || valueAtField(previous, path) !== undefined) &&
     [desired, manifest].every((each) => valueAtField(each, path) === undefined);
-  const lingers = (path: ManagedPath): boolean =>
+  const isDroppedButKept = (path: ManagedPath): boolean =>
     isDropped(path) && /^(string|number|boolean)$/.test(typeof valueAtField(after, path));
 
   const tool = revertingTool(live);
@@ -49,29 +49,36 @@ export function warningsFor(
     (each) => !each.subresource && !isApplyEntry(each, manager),
   );
   const claims = recreates && keptClaimsText(desired, live);
-  const notReplaced = deletion?.is === 'keep' && !check.refusal && !holdsData(live) && deletion.reason !== 'KeepMarker';
+  const isUpdatedInPlace =
+    deletion?.is === 'keep' && !check.refusal && !holdsData(live) && deletion.reason !== 'KeepMarker';
   const hasRun = hook && membership && !recreates && !deletion && endOf(live) === 'succeeded';
   return [
-    ...(notReplaced ? [`${label} is updated in place, and not created again, since ${deletion.message}`] : []),
-    ...(hasRun ? [`${label} does not run again, since its delete policy does not let it be replaced`] : []),
+    ...(isUpdatedInPlace ? [`${label} is updated in place, and not created again, since ${deletion.message}`] : []),
+    ...(hasRun
+      ? [`${label} does not run again, since its delete policy does not let it be replaced. To run it again, delete it`]
+      : []),
     ...(claims ? [`${label} is created again; ${claims}`] : []),
     ...(handover?.undone?.length
       ? [`${label} was rolled back with kubectl rollout undo or from watch, which this manifest replaces`]
       : []),
-    ...Array.from(groupBy(filled, (each) => each.manager)).flatMap(([filler, fields]) =>
-      isControlPlane(filler)
+    ...Array.from(groupBy(filled, (each) => each.manager)).flatMap(([fillingManager, fields]) =>
+      isControlPlane(fillingManager)
         ? []
-        : `${label} keeps ${fieldsText(fields.map(({ path }) => path))}, empty in its manifest and filled by "${filler}"${restores ? '' : '; --force-conflicts would empty it'}`,
+        : `${label} keeps ${fieldsText(fields.map(({ path }) => path))}, empty in its manifest and filled by "${fillingManager}"${rollbackRevision ? '' : '; --force-conflicts would empty it'}`,
     ),
-    ...(otherOwner && !membership ? [`${label} belongs to ${otherOwner}, whose next run may undo this one`] : []),
-    ...(tool && !isReplacingHelm ? [`${label} is managed by ${tool}, which will revert changes made here`] : []),
+    ...(otherOwner && !membership
+      ? [`${label} belongs to ${otherOwner}, whose next run may undo this one. Make the change in that set too`]
+      : []),
+    ...(tool && !isReplacingHelm
+      ? [`${label} is managed by ${tool}, which will revert changes made here. Make the change in ${tool} too`]
+      : []),
     ...(keepsReplicas ? [`${label} has no replicas in its manifest, and keeps its live count`] : []),
     ...others.flatMap((entry) => {
       if (!recreates && isKubectlApply(entry))
         return `${label} keeps what "${entry.manager}" applied, since the release only adds to it; --from=${entry.manager} removes that`;
-      const lingering = [...fieldsOf(entry)].map(pathOfId).filter(lingers);
-      if (lingering.length === 0) return recreates ? [] : byHandWarning(label, entry, manifest, after);
-      return `${label} keeps ${fieldsText(lingering)}, dropped from its manifest but owned by "${entry.manager}"`;
+      const keptFields = [...fieldsOf(entry)].map(pathOfId).filter(isDroppedButKept);
+      if (keptFields.length === 0) return recreates ? [] : byHandWarning(label, entry, manifest, after);
+      return `${label} keeps ${fieldsText(keptFields)}, dropped from its manifest but owned by "${entry.manager}"`;
     }),
   ];
 }

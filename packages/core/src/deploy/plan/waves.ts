@@ -64,14 +64,15 @@ export function wavesOf(objects: readonly WaveInput[]): readonly Wave[] {
   for (const [index, slot] of slots.entries()) {
     const before = slots[index - 1];
     // Consecutive Helm hooks that start no pods can share a wave, since none of them has to be waited for.
-    const isPassive = ({ key, serial }: Slot): boolean => serial !== '' && startsNothing(byKey.get(key)?.desired);
-    const joins = before?.timing === slot.timing && (bySlot(before, slot) === 0 || [before, slot].every(isPassive));
-    slot.wave = joins ? before.wave : timings.push(slot.timing) - 1;
+    const startsNoPods = ({ key, serial }: Slot): boolean => serial !== '' && startsNothing(byKey.get(key)?.desired);
+    const sharesWave =
+      before?.timing === slot.timing && (bySlot(before, slot) === 0 || [before, slot].every(startsNoPods));
+    slot.wave = sharesWave ? before.wave : timings.push(slot.timing) - 1;
   }
   const firstSlots = new Map(slots.toReversed().map((slot) => [slot.key, slot]));
   if (timings.length > 1) {
-    bringNeedsForward(byKey, firstSlots);
-    putBehindGates(byKey, firstSlots);
+    moveDependenciesEarlier(byKey, firstSlots);
+    moveAfterGates(byKey, firstSlots);
   }
   const waves = timings.map((timing) => ({ timing, entries: new Map<string, WaveEntry>() }));
   for (const { key, event, wave } of slots)
@@ -107,7 +108,7 @@ function startsNothing(object: KubeObject | undefined): boolean {
  * - a workload needs a later Helm hook that its pods use;
  * - a workload that is restarted needs the changed ConfigMap or Secret first, or the restart is wasted.
  */
-function bringNeedsForward(byKey: ReadonlyMap<string, WaveInput>, firstSlots: ReadonlyMap<string, Slot>): void {
+function moveDependenciesEarlier(byKey: ReadonlyMap<string, WaveInput>, firstSlots: ReadonlyMap<string, Slot>): void {
   const bindings = bindingsByAccount([...byKey.values()]);
   const isHelmsDeployHook = (key: string): boolean => {
     const needed = byKey.get(key);
@@ -144,15 +145,15 @@ function bringNeedsForward(byKey: ReadonlyMap<string, WaveInput>, firstSlots: Re
           isStale(needed),
       );
   }
-  function bringForward(object: WaveInput, wave: number): void {
+  function moveEarlier(object: WaveInput, wave: number): void {
     for (const needed of needsOf(object)) {
       const slot = firstSlots.get(needed.key);
       if (!slot || slot.wave <= wave) continue;
       slot.wave = wave;
-      bringForward(needed, wave);
+      moveEarlier(needed, wave);
     }
   }
-  for (const object of byKey.values()) bringForward(object, firstSlots.get(object.key)?.wave ?? 0);
+  for (const object of byKey.values()) moveEarlier(object, firstSlots.get(object.key)?.wave ?? 0);
 }
 
 /** Quotas and LimitRanges are not moved forward, since they could refuse the very hook that they were moved for. */
@@ -178,7 +179,7 @@ function bindingsByAccount(objects: readonly WaveInput[]): ReadonlyMap<string, R
  * Moves each object back to the wave of its latest gate, since in an earlier wave it would wait for ever. `writeOrderOf`
  * has already refused cycles.
  */
-function putBehindGates(byKey: ReadonlyMap<string, WaveInput>, firstSlots: ReadonlyMap<string, Slot>): void {
+function moveAfterGates(byKey: ReadonlyMap<string, WaveInput>, firstSlots: ReadonlyMap<string, Slot>): void {
   const placed = new Set<string>();
   function place(key: string): number {
     const slot = firstSlots.get(key);

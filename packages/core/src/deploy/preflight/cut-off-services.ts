@@ -146,9 +146,11 @@ function isScaledDown({ live, after }: ServiceChange, reached: readonly ServingP
 function selectorFaults(service: Service, pods: PlannedPods, cluster: PlannedCluster): readonly PreflightFinding[] {
   const { name, namespace } = service.metadata;
   const values = Object.values(service.spec?.selector ?? {});
-  const near = cluster.set.map(({ check }) => check).filter(({ after }) => after.metadata.namespace === namespace);
+  const sameNamespace = cluster.set
+    .map(({ check }) => check)
+    .filter(({ after }) => after.metadata.namespace === namespace);
   if (values.length === 0) {
-    const hasOwnEndpoints = near.some(
+    const hasOwnEndpoints = sameNamespace.some(
       ({ after: { kind, metadata } }) =>
         (kind === 'Endpoints' && metadata.name === name) || metadata.labels?.['kubernetes.io/service-name'] === name,
     );
@@ -161,7 +163,7 @@ function selectorFaults(service: Service, pods: PlannedPods, cluster: PlannedClu
     return [{ ...noPodFinding(service, []), message, advice: 'Give that workload replicas first' }];
   }
   // An operator usually labels its pods with the name or the kind of their custom resource.
-  const mayMakePods = ({ live, after }: (typeof near)[number]): boolean =>
+  const mayMakePods = ({ live, after }: (typeof sameNamespace)[number]): boolean =>
     !isBuiltIn(after) &&
     !isRoute(after) &&
     !isSilentKind(after) &&
@@ -169,7 +171,7 @@ function selectorFaults(service: Service, pods: PlannedPods, cluster: PlannedClu
     !(live && sameJson(live.spec, after.spec)) &&
     !valueAt(after, 'spec', 'selector') &&
     values.some((value) => `-${value}-`.includes(`-${after.metadata.name}-`) || value === after.kind.toLowerCase());
-  if (!near.some(mayMakePods) || nearMissOf(service, pods.future)) return [noPodFinding(service, pods.future)];
+  if (!sameNamespace.some(mayMakePods) || nearMissOf(service, pods.future)) return [noPodFinding(service, pods.future)];
   cluster.noteUnchecked(`the selector of ${labelOf(refOf(service))} (its pods may be made or labelled later)`);
   return [];
 }

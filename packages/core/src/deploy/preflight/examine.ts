@@ -189,13 +189,14 @@ async function examineOthers(
         ? []
         : cluster.withoutFixable(await cluster.runRule((lookup) => [bindingFault(after, lookup) ?? []].flat()), after);
     if (templateOf(after)) return egressNotes(after, cluster);
-    const isEntry =
+    const isChangedEntryPoint =
       (isKind(after, INGRESS) || groupOf(after.apiVersion) === GATEWAY_GROUP) && check.change !== 'unchanged';
-    const isScaler = isKind(after, AUTOSCALER) && isAffected(cluster.admitted.has(keyOf(scaleTargetOf(after))));
+    const isAffectedAutoscaler =
+      isKind(after, AUTOSCALER) && isAffected(cluster.admitted.has(keyOf(scaleTargetOf(after))));
     const found = await Promise.all([
       pointersOf(after).length > 0 && isAffected(changesService) ? pointerFaults(after, cluster) : [],
-      isEntry ? cluster.runRule((lookup) => entryFaults(after, lookup), { isQuiet: true }) : [],
-      isScaler ? plannedRequestFaults(after, cluster) : [],
+      isChangedEntryPoint ? cluster.runRule((lookup) => entryFaults(after, lookup), { isQuiet: true }) : [],
+      isAffectedAutoscaler ? plannedRequestFaults(after, cluster) : [],
     ]);
     return cluster.withoutFixable(found.flat(), after);
   }

@@ -59,7 +59,7 @@ function chargeFor(name: string): { readonly side: Side; readonly resource: stri
 }
 
 /** Whether the quota's scopes match the pod. An unknown scope matches nothing, so that it raises no false alarm. */
-function covers({ spec: quota }: Quota, pod: PodSpec): boolean {
+function scopesMatch({ spec: quota }: Quota, pod: PodSpec): boolean {
   const isBestEffort = ['cpu', 'memory'].every(
     (each) => amountOf(pod, 'requests', each) + amountOf(pod, 'limits', each) === 0,
   );
@@ -97,23 +97,25 @@ export function quotaFaults(
   for (const [name, limit] of Object.entries(quota.spec?.hard ?? {})) {
     const charge = chargeFor(name);
     if (!charge) continue;
-    const cost = (pod: PodSpec): number =>
-      !covers(quota, pod) ? 0 : charge === 'pods' ? 1 : amountOf(pod, charge.side, charge.resource);
+    const cost = (pod: PodSpec): number => {
+      if (!scopesMatch(quota, pod)) return 0;
+      return charge === 'pods' ? 1 : amountOf(pod, charge.side, charge.resource);
+    };
     const sum = (pods: readonly PodSpec[]): number => pods.reduce((total, pod) => total + cost(pod), 0);
     const costOf = ({ spec, requested }: QuotaUser): number =>
-      (covers(quota, spec) && requested?.get(name)) || cost(spec);
-    const willUse = (user: QuotaUser): number => (isLasting(user.spec) ? user.replicas * costOf(user) : 0);
+      (scopesMatch(quota, spec) && requested?.get(name)) || cost(spec);
+    const finalUsageOf = (user: QuotaUser): number => (isLongRunning(user.spec) ? user.replicas * costOf(user) : 0);
     const hard = quantityOf(limit) * TOLERANCE;
     const base = sum(others.running) + (name === 'count/pods' ? sum(others.ended) : 0);
-    const atEnd = users.reduce((total, user) => total + willUse(user), base);
-    const atLeast = users.reduce((total, user) => total + Math.min(sum(user.old), willUse(user)), base);
+    const finalUsage = users.reduce((total, user) => total + finalUsageOf(user), base);
+    const lowestUsage = users.reduce((total, user) => total + Math.min(sum(user.old), finalUsageOf(user)), base);
     const text = (amount: number): string => amountText(amount, name);
 
     for (const user of users) {
       const { workload, spec, replicas, old, isComplete } = user;
-      if (!workload || findings.has(workload) || !covers(quota, spec)) continue;
+      if (!workload || findings.has(workload) || !scopesMatch(quota, spec)) continue;
       const at = [...workload.at, 'containers', 0, 'resources'];
-      const found = (message: string, advice: string, more?: Partial<PreflightFinding>): unknown =>
+      const addFinding = (message: string, advice: string, more?: Partial<PreflightFinding>): unknown =>
         findings.set(workload, {
           reason: 'QuotaExceeded',
           severity: 'stuck',
@@ -122,8 +124,8 @@ export function quotaFaults(
           at,
           ...more,
         });
-      const one = costOf(user);
-      const allows = `it sets ${name} to ${limit}`;
+      const podCost = costOf(user);
+      const limitText = `it sets ${name} to ${limit}`;
       // With maxUnavailable 0, no old pod stops before a new one is ready.
       const mustSurge =
         workload.rolls &&
@@ -133,31 +135,34 @@ export function quotaFaults(
         old.length > 0 &&
         old.length <= replicas;
       // Usage peaks with the first new pod or, if the new pods are larger, with the last.
-      const own = mustSurge ? Math.max(sum(old), (old.length - 1) * one + sum(old) / old.length) : 0;
-      const ofOthers = user.isLast ? atEnd - willUse(user) : atLeast - Math.min(sum(old), willUse(user));
-      const inUse = workload.after.kind === 'CronJob' ? 0 : ofOthers + own;
-      const each = charge === 'pods' ? '' : ` of ${text(one)}`;
-      if (isComplete && charge !== 'pods' && lacks(spec, charge.side, charge.resource))
-        found(
+      const oldPodUsage = mustSurge ? Math.max(sum(old), (old.length - 1) * podCost + sum(old) / old.length) : 0;
+      const othersUsage = user.isLast
+        ? finalUsage - finalUsageOf(user)
+        : lowestUsage - Math.min(sum(old), finalUsageOf(user));
+      const inUse = workload.after.kind === 'CronJob' ? 0 : othersUsage + oldPodUsage;
+      const each = charge === 'pods' ? '' : ` of ${text(podCost)}`;
+      if (isComplete && charge !== 'pods' && lacksRequiredAmount(spec, charge.side, charge.resource))
+        addFinding(
           `refuses a pod unless each container sets ${charge.side}.${charge.resource}`,
           'Set it, or give the namespace a LimitRange with a default',
         );
-      else if (one === 0 || valueAt(workload.after, 'spec', 'updateStrategy', 'rollingUpdate', 'partition')) continue;
-      else if (atEnd > hard && willUse(user) > sum(old))
-        found(
-          `has no room for ${count(replicas, 'pod')}${each}: ${allows}, and the namespace would need ${text(atEnd)}`,
+      else if (podCost === 0 || valueAt(workload.after, 'spec', 'updateStrategy', 'rollingUpdate', 'partition'))
+        continue;
+      else if (finalUsage > hard && finalUsageOf(user) > sum(old))
+        addFinding(
+          `has no room for ${count(replicas, 'pod')}${each}: ${limitText}, and the namespace would need ${text(finalUsage)}`,
           'Fit the resources or the replicas to the quota, or raise it',
-          { sparesReplacements: atEnd - willUse(user) + Math.min(old.length, replicas) * one <= hard },
+          { sparesReplacements: finalUsage - finalUsageOf(user) + Math.min(old.length, replicas) * podCost <= hard },
         );
-      else if (inUse + one > hard && mustSurge)
-        found(
-          `has no room for the surge: ${allows}, and with a new pod beside the old ones the namespace would need ${text(inUse + one)}`,
+      else if (inUse + podCost > hard && mustSurge)
+        addFinding(
+          `has no room for the surge: ${limitText}, and with a new pod beside the old ones the namespace would need ${text(inUse + podCost)}`,
           'Raise the quota, or set strategy.rollingUpdate.maxUnavailable to 1',
           { at: ['spec', 'strategy'] },
         );
-      else if (inUse + one > hard)
-        found(
-          `has no room for a pod${each}: ${allows}, and ${text(inUse)} is in use`,
+      else if (inUse + podCost > hard)
+        addFinding(
+          `has no room for a pod${each}: ${limitText}, and ${text(inUse)} is in use`,
           'Fit the resources to the quota, or raise it',
         );
     }
@@ -165,11 +170,11 @@ export function quotaFaults(
   return findings;
 }
 
-function isLasting({ restartPolicy = 'Always' }: PodSpec): boolean {
+function isLongRunning({ restartPolicy = 'Always' }: PodSpec): boolean {
   return restartPolicy === 'Always';
 }
 
-function lacks(spec: PodSpec, side: Side, resource: string): boolean {
+function lacksRequiredAmount(spec: PodSpec, side: Side, resource: string): boolean {
   const isRequired = (resource === 'cpu' || resource === 'memory') && !spec.resources;
   return isRequired && containersOf({ spec }).some(({ resources }) => resources?.[side]?.[resource] === undefined);
 }

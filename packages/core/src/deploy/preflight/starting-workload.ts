@@ -53,9 +53,9 @@ export function startingWorkloadOf(
   isReloaded = false,
 ): StartingWorkload | undefined {
   const template = isBuiltIn(after) && after.kind !== 'PodTemplate' ? templateOf(after) : undefined;
-  const isHeld = (object: KubeObject): boolean =>
+  const isPaused = (object: KubeObject): boolean =>
     Boolean(valueAt(object, 'spec', 'suspend') || valueAt(object, 'spec', 'paused'));
-  if (!template?.spec || isHeld(after) || valueAt(after, 'spec', 'replicas') === 0) return undefined;
+  if (!template?.spec || isPaused(after) || valueAt(after, 'spec', 'replicas') === 0) return undefined;
   const old = recreates ? undefined : live;
   const takesTemplate =
     /^(Deployment|StatefulSet|DaemonSet|CronJob)$/.test(after.kind) &&
@@ -65,7 +65,7 @@ export function startingWorkloadOf(
   const isBehind = valueAt(old, 'spec', 'paused') && !valueAt(old, 'status', 'updatedReplicas');
   const rolls =
     old !== undefined && takesTemplate && Boolean(isBehind || isReloaded || !sameJson(templateOf(old), template));
-  if (old && !rolls && !isHeld(old) && replicasOf(after) <= replicasOf(old)) return undefined;
+  if (old && !rolls && !isPaused(old) && replicasOf(after) <= replicasOf(old)) return undefined;
   const at = podSpecPathOf(after);
   return {
     key,

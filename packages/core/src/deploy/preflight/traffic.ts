@@ -31,9 +31,11 @@ export async function serviceFaults(
     [POD, DEPLOYMENT, STATEFUL_SET, DAEMON_SET, CRON_JOB].map((type) => cluster.list(type, namespace)),
   );
   if (!pods) return [];
-  const near = cluster.set.map(({ check }) => check).filter(({ after }) => after.metadata.namespace === namespace);
+  const sameNamespace = cluster.set
+    .map(({ check }) => check)
+    .filter(({ after }) => after.metadata.namespace === namespace);
   // The pods of a changed template will be replaced. Those of an unchanged one count, as they show what webhooks add.
-  const leaving = near
+  const leaving = sameNamespace
     .filter(({ live, after }) => live && JSON.stringify(templateOf(live)) !== JSON.stringify(templateOf(after)))
     .map(({ live }) => podMatcherFor(live));
   const pruned = cluster.prunedIn(namespace);
@@ -47,7 +49,7 @@ export async function serviceFaults(
   const findings = selectionFaults(service, candidates);
   if (findings[0]?.reason !== 'NoMatchingPods') return findings;
   const hasOperator =
-    near.some(({ after }) => !isBuiltIn(after) && !isRoute(after)) && !nearMissOf(service, candidates);
+    sameNamespace.some(({ after }) => !isBuiltIn(after) && !isRoute(after)) && !nearMissOf(service, candidates);
   if (hasOperator || mayBeLabelledLater(service, candidates)) {
     cluster.noteUnchecked(`the selector of ${labelOf(refOf(service))} (its pods may be made or labelled later)`);
     return [];

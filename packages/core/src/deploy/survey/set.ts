@@ -132,9 +132,9 @@ async function findGates(
   for (const gate of named) {
     const isInSet = positions.has(keyOf(gate));
     const what = `${labelOf(gate)}${gate.namespace ? ` in namespace "${gate.namespace}"` : ''}`;
-    // A gate with a namesake in the object's own namespace suggests a manifest that was written for another namespace.
-    const twin = keyOf(inNamespaceOf(object, gate));
-    if (!isInSet && twin !== key && positions.has(twin) && !named.some((each) => keyOf(each) === twin)) {
+    // A gate that the set also has in the object's own namespace suggests a manifest that was written for another namespace.
+    const localKey = keyOf(inNamespaceOf(object, gate));
+    if (!isInSet && localKey !== key && positions.has(localKey) && !named.some((each) => keyOf(each) === localKey)) {
       warn(
         `${labelOf(refOf(object))} waits for ${what}, though this set has its own in "${object.metadata.namespace}". To wait for that one, write ${groupOf(gate.apiVersion)}/${gate.kind}/${gate.name} in ${DEPENDS_ON}`,
       );

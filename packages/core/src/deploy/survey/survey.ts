@@ -55,16 +55,16 @@ export async function survey(desired: DesiredState, run: Run): Promise<Survey> {
   for (const { object } of desired.manifests) masker.learn(object);
   const set = await resolveSet(desired, run);
   const namespaces = set.objects.map((object) => object.desired.metadata.namespace);
-  const notices = terminatingWarnings(cluster.api, namespaces, options.signal);
+  const terminatingNamespaces = terminatingWarnings(cluster.api, namespaces, options.signal);
   // If the user has limited the concurrency, these requests must finish before the checks add theirs.
-  if (options.concurrency) await notices;
+  if (options.concurrency) await terminatingNamespaces;
   const reads = await readObjects(desired.dropped, run);
   const present = reads.flatMap((read) =>
     read.is === 'present' ? { resource: read.resource, desired: read.live } : [],
   );
   const deletionContext = deletionContextReaderFor([...set.objects, ...present], desired, run);
   const objects = await checkSet(set.objects, desired, deletionContext, run);
-  for (const text of await notices) run.warn(text);
+  for (const text of await terminatingNamespaces) run.warn(text);
 
   const denialOf = deletionProbeFor(run);
   const remaining = remainingObjectsOf([]);
@@ -130,7 +130,7 @@ async function checkSet(
   const remaining = remainingObjectsOf(objects.flatMap(({ hook, desired }) => (hook ? [] : desired)));
   const context = {
     membership,
-    isRollback: policy.restores !== undefined,
+    isRollback: policy.rollbackRevision !== undefined,
     mayDelete: (candidate: Parameters<typeof mayDelete>[0]) => deletionContext.ask(candidate, policy, remaining),
   };
   const members = new Map(release?.record.members.map((member) => [keyOf(member), member]));
@@ -155,12 +155,12 @@ async function checkSet(
     return { ...object, check: result, standalone: standalone instanceof ApiError ? undefined : standalone };
   }
   const { concurrency, restartOnConfig = true } = run.options;
-  const unmarked = await mapBounded(objects, concurrency, (object) => checkOne(object));
+  const firstChecks = await mapBounded(objects, concurrency, (object) => checkOne(object));
   // Only the checks show which values change, so an object whose restart annotation changes is checked a second time.
   const { manager } = policy.adoption;
-  const pods = await podsIn(restartOnConfig ? [...namespacesNeedingPods(unmarked, manager)] : [], run);
-  const restarts = restartsIn(unmarked, { isEnabled: restartOnConfig, manager, pods });
-  const checked = await mapBounded(unmarked, concurrency, async (object) => {
+  const pods = await podsIn(restartOnConfig ? [...namespacesNeedingPods(firstChecks, manager)] : [], run);
+  const restarts = restartsIn(firstChecks, { isEnabled: restartOnConfig, manager, pods });
+  const checked = await mapBounded(firstChecks, concurrency, async (object) => {
     const restart = restarts.get(object.key);
     if (!restart?.restartMarks) return restart ? { ...object, ...restart } : object;
     return checkOne({ ...object, ...restart }, async () => object.check.live);
@@ -216,14 +216,14 @@ async function dryRunWithdrawal(
   run: Run,
 ): Promise<Pick<DroppedObject, 'withdrawal' | 'denial'>> {
   const { endpoint } = accessTo(resource, live, run, () => {});
-  const attempt = (restores: boolean): Promise<KubeObject | ApiError> =>
+  const attempt = (restoresValues: boolean): Promise<KubeObject | ApiError> =>
     endpoint
-      .apply(withdrawalManifestOf(member, live, restores), { manager: member.manager, dryRun: true })
+      .apply(withdrawalManifestOf(member, live, restoresValues), { manager: member.manager, dryRun: true })
       .catch(asRefusal);
   const restored = await attempt(true);
-  if (!(restored instanceof ApiError)) return { withdrawal: { after: restored, restores: true } };
+  if (!(restored instanceof ApiError)) return { withdrawal: { after: restored, restoresValues: true } };
   const after = await attempt(false);
-  if (!(after instanceof ApiError)) return { withdrawal: { after, restores: false } };
+  if (!(after instanceof ApiError)) return { withdrawal: { after, restoresValues: false } };
   return { denial: problem({ object: live }, 'Refused', run.masker.refusal(live, after.message)) };
 }
 
@@ -268,7 +268,7 @@ async function blockingPodsOf(
   if (!broken) return undefined;
   // A rollback usually returns to the last revision that rolled out completely, so that revision's pods are spared.
   const { updateRevision, currentRevision } = live.status ?? {};
-  const lastWhole = currentRevision === updateRevision ? undefined : currentRevision;
-  const goodRevision = sameJson(templateOf(live), templateOf(after)) ? updateRevision : lastWhole;
+  const lastComplete = currentRevision === updateRevision ? undefined : currentRevision;
+  const goodRevision = sameJson(templateOf(live), templateOf(after)) ? updateRevision : lastComplete;
   return { pods: broken.filter((pod) => revisionHashOf(pod) !== goodRevision), goodRevision };
 }

@@ -17,18 +17,18 @@ const source = (name, stage, { prerequisites = [], gates = [], ...more } = {}) =
 });
 const nameOf = (step) => `${step.goal ?? step.action} ${step.ref.name}`;
 
-/** Takes every step at once, except as `fates` say. Gives the steps that began together, round by round. */
-function roundsOf(sources, fates = {}, waitsForAll = false) {
+/** Takes every step at once, except as `outcomes` say. Gives the steps that began together, round by round. */
+function roundsOf(sources, outcomes = {}, waitsForAll = false) {
   const schedule = new Schedule(phasesOf([{ sources, isAwaited: waitsForAll, isCheckpointed: false }]));
   const rounds = [];
   for (let steps = schedule.next(); steps.length > 0; steps = schedule.next()) {
     rounds.push(steps.map(nameOf).join(', '));
     for (const step of steps) {
-      const fate = fates[nameOf(step)];
-      if (fate === 'aside') schedule.defer(step.id, []);
-      else if (fate?.mendedBy) schedule.defer(step.id, [keyOf(ref(fate.mendedBy))]);
-      else if (fate === 'halts') schedule.halt();
-      else if (fate !== 'fails') schedule.done(step.id);
+      const outcome = outcomes[nameOf(step)];
+      if (outcome === 'aside') schedule.defer(step.id, []);
+      else if (outcome?.fixedBy) schedule.defer(step.id, [keyOf(ref(outcome.fixedBy))]);
+      else if (outcome === 'halts') schedule.halt();
+      else if (outcome !== 'fails') schedule.done(step.id);
     }
   }
   return rounds;
@@ -82,15 +82,15 @@ test.for([
     ['write ns', 'write fix'],
   ],
   [
-    'a new webhook does not overtake its workload, though the one that mends does',
+    'a new webhook does not overtake its workload, though the workload that fixes a webhook does',
     [source('app', 2), source('new', 3, { noOvertaking: 'cluster' }), source('fix', 3, { noOvertaking: 'cluster' })],
-    { 'write app': { mendedBy: 'fix' } },
+    { 'write app': { fixedBy: 'fix' } },
     ['write app', 'write fix'],
   ],
   [
     'a workload neither overtakes its settings nor holds up their fix',
     [source('cm', 1), source('app', 2, { noOvertaking: 'namespace' }), source('fix', 3, { noOvertaking: 'cluster' })],
-    { 'write cm': { mendedBy: 'fix' } },
+    { 'write cm': { fixedBy: 'fix' } },
     ['write cm', 'write fix'],
   ],
   [
@@ -106,10 +106,10 @@ test.for([
       source('job', 2, { noOvertaking: 'namespace' }),
       source('app', 2, { noOvertaking: 'namespace', gates: ['job'] }),
     ],
-    { 'write cm': { mendedBy: 'app' } },
+    { 'write cm': { fixedBy: 'app' } },
     ['write cm', 'write job', 'verdict job', 'ready job', 'write app'],
   ],
-])('%s', ([, sources, fates, expected]) => expect(roundsOf(sources, fates)).toEqual(expected));
+])('%s', ([, sources, outcomes, expected]) => expect(roundsOf(sources, outcomes)).toEqual(expected));
 
 test('every object gets a verdict if the run waits', () => {
   expect(roundsOf([source('a', 1), source('b', 2)], {}, true)).toEqual([
@@ -146,8 +146,8 @@ const sets = fc
     return sources;
   });
 
-/** Ends the running steps in a random order, each with a random one of these fates, and logs all that happens. */
-function play(sources, choices, fates) {
+/** Ends the running steps in a random order, each with a random one of these outcomes, and logs all that happens. */
+function play(sources, choices, outcomes) {
   const phases = phasesOf([{ sources, isAwaited: true, isCheckpointed: false }]);
   const schedule = new Schedule(phases);
   const [running, log, aside] = [[], [], new Set()];
@@ -156,22 +156,22 @@ function play(sources, choices, fates) {
     if (running.length === 0) return { phases, log };
     const choice = choices[turn % choices.length];
     const [step] = running.splice(choice % running.length, 1);
-    const drawn = fates[choice % fates.length];
-    const fate = drawn === 'aside' && (aside.has(step) || step.action === 'wait') ? 'done' : drawn;
-    log.push([fate, step]);
-    if (fate === 'done') schedule.done(step.id);
-    if (fate === 'halt') schedule.halt();
-    if (fate !== 'aside') continue;
+    const drawn = outcomes[choice % outcomes.length];
+    const outcome = drawn === 'aside' && (aside.has(step) || step.action === 'wait') ? 'done' : drawn;
+    log.push([outcome, step]);
+    if (outcome === 'done') schedule.done(step.id);
+    if (outcome === 'halt') schedule.halt();
+    if (outcome !== 'aside') continue;
     schedule.defer(step.id, []);
     aside.add(step);
     running.push(step);
   }
 }
 
-const holds = (fates, check) =>
+const holds = (outcomes, check) =>
   fc.assert(
     fc.property(sets, fc.array(fc.nat(), { minLength: 1, maxLength: 40 }), (sources, choices) =>
-      check(play(sources, choices, fates)),
+      check(play(sources, choices, outcomes)),
     ),
     { seed: 1, numRuns: 500 },
   );
@@ -191,7 +191,7 @@ test('no step begins before those that it needs are done', () => {
   });
 });
 
-test('unless a step stands aside, a phase begins only when all before it are done', () => {
+test('unless a step is deferred, a phase begins only when all before it are done', () => {
   holds(['done', 'done', 'done', 'done', 'fail'], ({ phases, log }) => {
     for (const [index, [what, step]] of log.entries()) {
       const earlier = phases
@@ -206,7 +206,7 @@ test('unless a step stands aside, a phase begins only when all before it are don
   });
 });
 
-test('a step that dependsOn and mends nothing overtakes none', () => {
+test('a step with noOvertaking overtakes nothing, unless it writes the backend of a webhook', () => {
   holds(MIXED, ({ phases, log }) => {
     for (const [index, [what, step]] of log.entries()) {
       const earlier = phases
@@ -221,10 +221,10 @@ test('a step that dependsOn and mends nothing overtakes none', () => {
   });
 });
 
-test('after a halt nothing begins but what makes good a deletion', () => {
+test('after a halt, only the steps that create a deleted object again begin', () => {
   holds(MIXED, ({ log }) => {
     const haltedAt = log.findIndex(([what]) => what === 'halt');
     for (const [what, step] of haltedAt < 0 ? [] : log.slice(haltedAt))
-      if (what === 'begin') expect(idsIn(log, 'done')).toContain(step.restores);
+      if (what === 'begin') expect(idsIn(log, 'done')).toContain(step.deleteStepId);
   });
 });

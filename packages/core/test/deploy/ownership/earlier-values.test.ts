@@ -39,6 +39,6 @@ test.for([
 test.for([
   ['only owns the map', [entry('them/Update', 'data'), entry('us/Apply', 'data.a')], { a: '0' }],
   ['has changed the key since', [entry('them/Update', 'data', 'data.a')], {}],
-])('the way back, where another writer %s', ([, entries, data]) => {
+])('the manifest that restores an object, where another writer %s', ([, entries, data]) => {
   expect(withoutOthersChanges(secret({ a: '0' }), secret({ a: '1' }, entries), 'us').data).toEqual(data);
 });

@@ -20,7 +20,7 @@ test.each([
   ['helm/Update', true, false],
   ['pulumi-kubernetes/Update', true, false],
   ['before-first-apply/Update', true, false],
-])('%s (owns the annotation: %s) is folded: %s', (who, ownsAnnotation, expected) => {
+])('%s (owns the annotation: %s) is adopted: %s', (who, ownsAnnotation, expected) => {
   const live = thing({}, [entry(who, ownsAnnotation ? ANNOTATION : 'data.a')]);
   expect(adoptedEntries(live, US).length > 0).toBe(expected);
 });
@@ -100,7 +100,7 @@ test('the patch is guarded, and removes the annotation only if there is one', ()
   ]);
 });
 
-test("the way back writes only our fields, in kubectl's spelling", () => {
+test("the move back to client-side apply writes only our fields, in kubectl's spelling", () => {
   const body = { metadata: { labels: { theirs: '1' } }, data: { b: '<', a: '1' }, spec: { limits: { theirs: 1 } } };
   const ours = entry('us/Apply', 'data.a', 'data.b', 'metadata.labels', 'spec.limits');
   expect(toClientSide(thing(body, [ours, entry('other/Update', 'spec.limits.theirs')]), US).annotation).toBe(

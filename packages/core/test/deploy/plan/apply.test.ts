@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { hookDigestOf, hookRunId, isDeletedBeforeRunning } from '../../../src/deploy/plan/hooks.js';
 import { lastRunOf } from '../../../src/deploy/plan/members.js';
+import { keptObjectOf } from '../../../src/deploy/plan/plan.js';
 import { releaseNamespaceFor } from '../../../src/deploy/plan/prune-guard.js';
 import { refOf } from '../../../src/model/object.js';
 import { at, condition, object, START, workload } from '../../support/objects.js';
@@ -139,7 +140,8 @@ test('the record opens, hooks run around the writes, and pruning comes last', ()
 test('what only a kept object needs is kept too', () => {
   const reader = annotated(workload('Deployment'), { 'rollout-await/keep': 'true' });
   reader.spec.template.spec.containers[0].envFrom = [{ configMapRef: { name: 'b' } }];
-  const { kept, removals } = applyPlan(storedWith([...maps('a b'), reader]), maps('a'));
+  const { kept, removals, desired } = applyPlan(storedWith([...maps('a b'), reader]), maps('a'));
+  expect(keptObjectOf(kept[1], desired).message).toMatch(/deployment\/web still uses it.*later run prunes it/);
   expect([kept.map(({ name, reason }) => `${name} ${reason}`), removals.size]).toEqual([
     ['web KeepMarker', 'b InUse'],
     0,

@@ -47,7 +47,7 @@ test.for([
   ['that it took over whole', { member: owning('adopted') }, 'delete'],
   [
     'that it took over after the revision that is restored',
-    { member: owning('adopted'), policy: { restores: 1 } },
+    { member: owning('adopted'), policy: { rollbackRevision: 1 } },
     'Postponed',
   ],
   ['that only a failed revision took', { member: owning('adopting') }, 'withdraw'],
@@ -84,7 +84,7 @@ test.for([
   ['that is a claim', { live: marked(CLAIM) }, 'Data'],
   ['that a pod uses', { users: used(READER) }, 'InUse'],
   ['that a pod uses, with --prune-data', { users: used(READER), policy: DATA }, 'InUse'],
-  ["that a stranger's CronJob names", { users: used(CRON_JOB) }, 'InUse'],
+  ["that someone else's CronJob names", { users: used(CRON_JOB) }, 'InUse'],
   ['that a CronJob of the set names', { remaining: [CRON_JOB] }, 'InUse'],
   ['whose only user goes with it', { users: used(READER), dependents: [READER] }, 'delete'],
   ['through which the run is let in', { ownAccess: new Set([keyOfObject(OURS)]) }, 'OwnAccess'],
@@ -139,7 +139,7 @@ test.for([
   ['that owns a claim, whatever --prune-data says', { dependents: [CLAIM], policy: DATA }, 'Data'],
   ['of another release', { live: marked(map('settings'), BLOG) }, 'NotOurs'],
   ['of another release, with --adopt', { live: marked(map('settings'), BLOG), policy: { adopts: true } }, 'delete'],
-  ["that is a stranger's, under the name of a hook", { live: map('settings'), manifest: HOOK }, 'NotOurs'],
+  ["that is someone else's, under the name of a hook", { live: map('settings'), manifest: HOOK }, 'NotOurs'],
   ['whose surroundings are unknown', { unknown: 'forbidden' }, 'Unknown'],
 ])('an object to create again %s', ([, question, answer]) => {
   expect(answerTo({ purpose: 'recreate', manifest: map('settings'), ...question })).toBe(answer);
@@ -155,7 +155,7 @@ test.for([
   );
 });
 
-test('a StatefulSet lets go of its claims, unless they may go too', () => {
+test('a StatefulSet keeps its claims, unless --prune-data allows deleting them', () => {
   const live = marked(workload('StatefulSet'));
   const claim = { ...CLAIM, metadata: { ...CLAIM.metadata, ownerReferences: ownedBy(live) } };
   const ask = (deletesData) =>

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { conflictProblem, problemsFrom } from '../../../src/deploy/plan/problems.js';
+import { conflictProblem, failedReadAdvice, problemsFrom } from '../../../src/deploy/plan/problems.js';
 import { isImmutableChange } from '../../../src/deploy/plan/recreation.js';
 import { Masker } from '../../../src/mask/masker.js';
 import { ApiError } from '../../../src/model/errors.js';
@@ -46,6 +46,11 @@ test.each([
 ])("a Secret's refusal %# hides even a value that is not known to be one", (error) => {
   expect(problems(error, 'Secret').join()).toMatch(/^(?!.*(s3|cret)).*\(hidden\)/);
 });
+
+test.for([
+  ['it cannot be read: secrets "db" is forbidden: User "ci" cannot get resource "secrets"', /permission/],
+  ['it cannot be read: the server is currently unable to handle the request', /once the server answers/],
+])('the advice for "%s" fits its cause', ([message, advice]) => expect(failedReadAdvice(message)).toMatch(advice));
 
 test('a conflict over a long value shows where it differs', () => {
   const [live, desired] = ['theirs', 'ours'].map((end) => `${'x'.repeat(500)} ${end}`);

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { desiredStateForRollback, planRollback } from '../../../src/deploy/plan/rollback.js';
+import { desiredStateForRollback, planRollback, rollbackTargetIn } from '../../../src/deploy/plan/rollback.js';
 import { safeToRestore } from '../../../src/deploy/plan/safe-restore.js';
 import { wayBackIn } from '../../../src/deploy/record/revisions.js';
 import { keyOfObject } from '../../../src/model/object.js';
@@ -14,6 +14,22 @@ function rollbackPlan(objects, live, options = {}) {
   const desired = desiredStateForRollback(stored, new Map(live.map((each) => [keyOfObject(each), each])), options);
   return planRollback(desired, surveyOf(desired, live), { ...CONTEXT, ...options });
 }
+
+test.for([
+  [9, /revision 9 .*not in the history/],
+  [1, /revision 1 .*before the install/],
+  [3, /revision 3 .*Secrets .* missing/],
+  [4, /revision 4 .*an uninstall/],
+])('a rollback to revision %i is refused with its own reason', ([toRevision, reason]) => {
+  const revisions = [
+    revision(1, 'found', 'found'),
+    revision(2, 'install', 'ready', { changes: { created: 1 } }),
+    revision(3, 'upgrade', 'ready', { content: undefined }),
+    revision(4, 'uninstall', 'failed', { content: undefined }),
+  ];
+  const stored = { ...storedWith([], { revisions }), revision: rollbackTargetIn(revisions, toRevision) };
+  expect(() => desiredStateForRollback(stored, new Map(), { toRevision })).toThrow(reason);
+});
 
 const settings = (v, events = undefined) => {
   const plain = map('settings', {}, { data: { v } });
@@ -63,7 +79,7 @@ test.for([
     [revision(1), revision(2), revision(3, 'rollback', 'ready', { restores: 1, isUnfinished: true })],
     1,
   ],
-])('the way back after %s', ([, revisions, expected]) => {
+])('the rollback target after %s', ([, revisions, expected]) => {
   expect(wayBackIn(revisions)?.revision).toBe(expected);
 });
 
@@ -86,7 +102,7 @@ test.for([
   [[having({ a: { additionalProperties: ANY } })], [having({ a: ANY })], undefined],
   [[version('v1', ANY)], [version('v1', ANY), version('v2', ANY)], 'the version v2'],
   [[version('v1', ANY, false)], [version('v1', ANY)], 'the version v1'],
-])('a definition goes back unless it would lose something (%#)', ([earlier, present, lost]) => {
+])('a CRD is rolled back unless it would lose something (%#)', ([earlier, present, lost]) => {
   const manifest = definition(...earlier);
   expect(safeToRestore(manifest, definition(...present))).toEqual(
     lost ? { note: expect.stringContaining(`lacks ${lost},`) } : { manifest },

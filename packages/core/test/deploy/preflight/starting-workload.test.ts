@@ -56,7 +56,7 @@ test.for([
   ],
   [podOf({}, { resourceClaims: [{ name: 'gpu', resourceClaimTemplateName: 'a' }] }), ['ResourceClaimTemplate a']],
   [podOf({ env: 'none', envFrom: [null, 3] }, { volumes: [null, { secret: 'a' }] }), []],
-])('what a pod cannot start without (%#)', ([pod, expected]) => {
+])('the objects that a pod needs in order to start (%#)', ([pod, expected]) => {
   expect(
     requirementsOf(workload(pod)).flatMap(({ ref, items = [{}] }) =>
       items.map(({ key }) => [ref.kind, ref.name, key].join(' ').trim()),

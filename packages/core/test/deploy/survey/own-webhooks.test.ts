@@ -18,7 +18,7 @@ test.for([
   ['its configuration', true, configuration('guard.example.com')],
   ['a configuration that drops it', true, configuration('new.example.com'), configuration('guard.example.com')],
   ['another configuration', false, configuration('new.example.com')],
-])('whether %s may mend a dead webhook: %s', ([, isBackend, desired, live]) => {
+])('whether %s may fix an unreachable webhook: %s', ([, isBackend, desired, live]) => {
   expect(webhookBackendsOf(unreachableWebhookIn(REFUSAL), { app: 'hook' }, [{ desired, live }])).toEqual(
     isBackend ? [keyOf(refOf(desired))] : [],
   );
@@ -28,6 +28,6 @@ test('a Service without a selector selects nothing', () => {
   expect(webhookBackendsOf(unreachableWebhookIn(REFUSAL), undefined, [{ desired: workload('ops', {}) }])).toEqual([]);
 });
 
-test('a webhook that answers with a refusal is not dead', () => {
+test('a webhook that answers with a refusal is not unreachable', () => {
   expect(unreachableWebhookIn('admission webhook "guard.example.com" denied the request: no')).toBeUndefined();
 });

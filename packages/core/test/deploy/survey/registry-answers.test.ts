@@ -27,10 +27,10 @@ const coded = (code: string) => ({ errors: [{ code }] });
 const VERSION = { 'docker-distribution-api-version': 'registry/2.0' };
 
 test.for([
-  ["Harbor's code, told to a stranger", coded('NOT_FOUND'), {}, true, 'absent'],
+  ["Harbor's code, sent to an anonymous user", coded('NOT_FOUND'), {}, true, 'absent'],
   ['another code', coded('UNSUPPORTED'), {}, false, 'absent'],
   ["a registry's header", {}, VERSION, false, 'absent'],
-  ["a registry's header, told to a stranger", {}, VERSION, true, 'unknown'],
+  ["a registry's header, sent to an anonymous user", {}, VERSION, true, 'unknown'],
   ['no sign of a registry', {}, {}, false, 'unknown'],
 ])('a 404 with %s', async ([, body, headers, challenges, is]) => {
   expect((await ask((_, response) => reply(response, 404, body, headers), challenges)).answer.is).toBe(is);
