@@ -64,7 +64,7 @@ test.concurrent('a missing Secret is slow while its maker is at work, and stuck 
   await exits(0, apply(ns, [maker('tls')], '--wait=false'));
   await widgets.report('tls', readiness('False'));
   const run = ns.start(['apply', '-f', '-', '--stable-for=0', '--grace=0s'], { input: set('tls') });
-  await run.untilOutput('may still make it');
+  await run.untilOutput('may still create it');
   await ns.apply(secret('tls', { crt: 'issued' }));
   await widgets.report('tls', readiness('True'));
   expect((await run.result).code).toBe(0);

@@ -195,7 +195,7 @@ describe.concurrent('why', () => {
     const refusal = `User "system:serviceaccount:${ns.name}:default" cannot list resource "pods" in API group "" in the namespace`;
     const app = { ...script(`echo '${refusal}' $(TENANT); exit 1`), envFrom: [{ secretRef: { name: 'tenant' } }] };
     await ns.apply([secret('tenant', { TENANT: 'made-up-7731' }), deployment('web', { container: app })]);
-    const { output } = await whySays(ns, /was refused to list pods/);
+    const { output } = await whySays(ns, /was not allowed to list pods/);
     const recorded = await ns.shell(
       'kubectl-rollout_await deploy/web --timeout=3s -o json --record=run.jsonl; cat run.jsonl',
     );

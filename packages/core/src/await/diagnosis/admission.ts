@@ -116,6 +116,7 @@ export function admissionFinding(rollout: Rollout, evidence: Evidence, clock: Cl
   return room === 'likely' || !isCertain ? { ...finding, severity: 'slow' } : finding;
 }
 
+/** Turns a controller's error from creating a pod into a finding. */
 function explain(text: string, { workload, creator = workload }: Rollout, evidence: Evidence): Finding {
   const { namespace } = creator.metadata;
   const reference = /looking up service account/.test(text) && referenceFinding(text, namespace, evidence);
@@ -147,6 +148,7 @@ interface CreationError {
   readonly isCertain: boolean;
 }
 
+/** The controller's latest error from creating a pod, taken from a condition or a FailedCreate event. */
 function creationErrorOf(
   { workload, creator, current, old, seesPods }: Rollout,
   evidence: Evidence,

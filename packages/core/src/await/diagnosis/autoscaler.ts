@@ -22,6 +22,7 @@ interface AutoscalerAnswer {
   readonly refusals: readonly string[];
 }
 
+/** What cluster-autoscaler's or Karpenter's events say about an unschedulable pod. */
 export function autoscalerAnswer(pod: Pod, evidence: Evidence, clock: Clock): AutoscalerAnswer {
   const isOverdue = clock.hasReached(timeOf(pod.metadata.creationTimestamp) + USUAL_WAIT_MS);
   const events = isOverdue ? evidence.events(pod, 'all').list : [];
@@ -56,7 +57,7 @@ export function autoscalerFinding({ current }: Rollout, evidence: Evidence, cloc
       severity: 'slow',
       message: refusals.join('\n'),
       pods: pending.map(({ metadata }) => metadata.name),
-      advice: "Lift the limit or quota that it names, or fit the pod to one of the autoscaler's node pools",
+      advice: "Raise the limit or quota that it names, or fit the pod to one of the autoscaler's node pools",
       hint: describe(pod),
     };
   }

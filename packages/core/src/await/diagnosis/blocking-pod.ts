@@ -26,6 +26,7 @@ export function blockingPods({ workload, current, old }: Rollout, clock: Clock):
   return isReplacing ? [] : broken;
 }
 
+/** Restates an old pod's finding as the reason why the StatefulSet's update is blocked. */
 export function blockedBy(pod: Pod, finding: PodFinding, rollout: Rollout): PodFinding {
   const { metadata } = pod;
   return {
@@ -34,8 +35,8 @@ export function blockedBy(pod: Pod, finding: PodFinding, rollout: Rollout): PodF
     severity: finding.severity === 'slow' ? 'slow' : 'stuck',
     message: `${metadata.name} runs an older revision and is not replaced while it is unready.\n${titleOf(finding.reason)}: ${finding.message}`,
     advice: wouldReturnUnchanged(pod, rollout)
-      ? 'Set updateStrategy.rollingUpdate.partition to 0, or it comes back as it is. Then free the rollout'
-      : 'The new template has not been tried on it. Free the rollout',
+      ? 'Set updateStrategy.rollingUpdate.partition to 0, or the pod is re-created from its old revision. Then delete the pod'
+      : 'The new template has not been tried on it. Delete the pod to unblock the rollout',
     hint: hintFor('delete', 'pod', metadata),
     graceKey: `old ${metadata.name}`,
     isCrash: false,

@@ -17,6 +17,7 @@ import { readStartError } from './start-error.js';
  */
 const INIT_STAGES_MS = [2000, 30_000, 120_000, 300_000, 540_000];
 
+/** What is wrong with one container: why it cannot start, how it crashed, or which probe it fails. */
 export function containerFindings(context: PodContext, container: PodContainer): readonly PodFinding[] {
   // What stops a container from starting now matters more than how its last run ended.
   const blocked = imageFinding(context, container) ?? configFinding(context, container);
@@ -51,6 +52,7 @@ function configFinding({ pod, evidence }: PodContext, { status }: PodContainer):
   return { ...error, ...common, severity: isPermanent ? 'stuck' : 'slow', hint: describe(pod) };
 }
 
+/** Explains a container that runs but is not ready, or an init container that has not finished. */
 function runningFinding(context: PodContext, probed: PodContainer): PodFinding | undefined {
   const { spec, status, isInit } = probed;
   const { pod, evidence } = context;
@@ -113,7 +115,7 @@ function waitingFinding({ pod }: PodContext, { status }: PodContainer): Finding 
 
 const SLOW_HOOK_MS = 10_000;
 /** Hooks often wait briefly for a proxy, so a pod's Normal events are read only after this long. */
-const USUAL_START_MS = 30_000;
+const USUAL_HOOK_MS = 30_000;
 
 /**
  * Reports a postStart hook that has not returned. Such a hook has no time limit, and the kubelet writes no status until
@@ -122,7 +124,7 @@ const USUAL_START_MS = 30_000;
  */
 function hookFinding({ pod, evidence, clock }: PodContext, { spec, status }: PodContainer): Finding | undefined {
   if (!spec.lifecycle?.postStart || status.state?.running) return undefined;
-  const isOverdue = clock.hasReached(timeOf(pod.metadata.creationTimestamp) + USUAL_START_MS);
+  const isOverdue = clock.hasReached(timeOf(pod.metadata.creationTimestamp) + USUAL_HOOK_MS);
   const events = evidence.events(pod, isOverdue ? 'all' : 'usual').list;
   const start = latest(events, /^Started$/, undefined, spec.name);
   const ending = status.state?.terminated ?? status.lastState?.terminated;

@@ -11,7 +11,7 @@ import { autoscalerAnswer } from './autoscaler.js';
 import { conflictOf } from './old-pod-conflict.js';
 
 export const STOP_OLD_PODS_FIRST =
-  'Let the old pods stop first, at the price of a gap: set strategy.type to Recreate, or its maxUnavailable to 100%';
+  'Let the old pods stop first, which causes downtime: set strategy.type to Recreate, or its maxUnavailable to 100%';
 const STOP_OLD_DAEMON_FIRST =
   'Let the old pod stop first: set updateStrategy.rollingUpdate to maxSurge: 0, maxUnavailable: 1';
 

@@ -137,6 +137,7 @@ export function explainLogs({ reason }: Finding, logs: readonly string[]): Parti
     return undefined;
   return {
     reason: 'CommandNotFound',
-    advice: 'The command is there, but not what runs it: check its #! line and line endings, or its C library',
+    advice:
+      'The command exists, but its interpreter or loader does not: check its #! line and line endings, or its C library',
   };
 }

@@ -110,7 +110,7 @@ function pullLink({ container }: PodFinding, { pod, rollout, evidence }: PodCont
   const usable = own.find(({ ref }, index) => !faults[index] && evidence.find(SECRET, ref.namespace, ref.name, true));
   if (usable)
     return {
-      message: `its pull secret "${usable.ref.name}" has a login for ${image?.registry}, so that is wrong, has expired or may not read this image`,
+      message: `its pull secret "${usable.ref.name}" has a login for ${image?.registry}, so that login is wrong, has expired or may not read this image`,
       advice: "Check the image's name, and renew the login",
       path: [usable.ref],
     };
@@ -125,10 +125,14 @@ function pullLink({ container }: PodFinding, { pod, rollout, evidence }: PodCont
   const found = faults.filter((fault) => fault !== undefined);
   const lines = found.map(({ message }) => sentenceOf(message));
   if (account && unused) {
-    const why = namesItsOwn ? 'a pod that names its own gets none of those' : 'this pod was created before that';
+    const why = namesItsOwn
+      ? "a pod that names its own pull secrets does not get its account's"
+      : 'this pod was created before that was added';
     return {
       message: [...lines, `${labelOf(refOf(account))} has the pull secret "${unused.ref.name}", but ${why}`].join('\n'),
-      advice: namesItsOwn ? "Add it to the pod's imagePullSecrets" : 'Delete the pod, so that its successor gets it',
+      advice: namesItsOwn
+        ? "Add it to the pod's imagePullSecrets"
+        : 'Delete the pod, so that its replacement gets the pull secret',
       hint: namesItsOwn || !controllerOf(pod) ? describe(pod) : hintFor('delete', 'pod', pod.metadata),
       path: [refOf(account), unused.ref],
     };

@@ -41,7 +41,7 @@ export function forbiddenLink({ logs = [] }: PodFinding, { pod, evidence }: PodC
   const request = denial?.resource ? (denial as unknown as Request) : undefined;
   const account = { ...SERVICE_ACCOUNT, namespace, name };
   const where = request?.scope ? `in namespace "${request.scope}"` : 'across the cluster';
-  const refusal = `${labelOf(account)} was refused ${request ? `to ${request.verb} ${request.resource}${request.group && `.${request.group}`} ${where}` : 'by the API server'}`;
+  const refusal = `${labelOf(account)} was ${request ? `not allowed to ${request.verb} ${request.resource}${request.group && `.${request.group}`} ${where}` : 'refused by the API server'}`;
   const isDecisive = decisiveLinesOf(logs).some((line) =>
     [API_REFUSAL, CLIENT_REFUSAL, CACHE_SYNC_FAILURE].some((each) => each.test(line)),
   );
@@ -57,6 +57,7 @@ export function forbiddenLink({ logs = [] }: PodFinding, { pod, evidence }: PodC
   };
 }
 
+/** Describes the bindings that name a ServiceAccount, and whether any of them allows the request now. */
 function bindingsOf(
   { namespace = '', name }: ObjectRef,
   request: Request | undefined,
@@ -93,6 +94,7 @@ function namespacesBound({ metadata, subjects = [] }: Binding, account: string):
   );
 }
 
+/** Whether one binding's role allows the request. `text` continues a sentence that ends in the role's name. */
 function stateOf(
   binding: Binding,
   request: Request | undefined,

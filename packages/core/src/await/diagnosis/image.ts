@@ -29,6 +29,7 @@ interface NeededImage {
 // The waiting reasons and events in this file are those of kubelet `images/types.go` and `images/image_manager.go`.
 const PULL_FAILED = /^(ErrImagePull|ImagePullBackOff|RegistryUnavailable|ImageInspectError|SignatureValidationFailed)$/;
 
+/** Explains a container that is waiting for its image. */
 export function imageFinding(context: PodContext, container: PodContainer): Finding | undefined {
   const { pod } = context;
   const { name } = container.spec;
@@ -103,7 +104,9 @@ function slowPull({ pod, evidence, clock }: PodContext, { spec }: PodContainer):
   const isOverdue = clock.hasReached(timeOf(pod.metadata.creationTimestamp) + USUAL_CREATION_MS);
   const events = evidence.events(pod, isOverdue ? 'all' : 'usual').list;
   const isPulling = (about: (event: KubeEvent) => boolean | undefined): boolean => {
-    const [pulling, pulled] = [/^Pulling$/, /^(Pulled|Failed)$/].map((each) => latest(events.filter(about), each));
+    const relevant = events.filter(about);
+    const pulling = latest(relevant, /^Pulling$/);
+    const pulled = latest(relevant, /^(Pulled|Failed)$/);
     if (!pulling || (pulled && lastSeen(pulled) >= lastSeen(pulling))) return false;
     return clock.hasReached(lastSeen(pulling) + SLOW_PULL_MS);
   };

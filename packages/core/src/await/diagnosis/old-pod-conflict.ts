@@ -46,7 +46,9 @@ export function conflictOf({ pod, rollout, evidence }: PodContext, old: readonly
   const hasAntiAffinity =
     /anti-affinity/.test(schedulerMessage) &&
     old.some((other) => hasAntiAffinityTo(next, pod, other) || hasAntiAffinityTo(before, other, pod));
-  return hasAntiAffinity ? { clause: 'keeps it away by the required pod anti-affinity', isVolume: false } : undefined;
+  return hasAntiAffinity
+    ? { clause: 'conflicts with it under the required pod anti-affinity', isVolume: false }
+    : undefined;
 }
 
 function sharedClaim(pod: Pod, others: readonly Pod[]): string | undefined {

@@ -6,6 +6,7 @@ import { isLive, isReady } from '../../model/pod.js';
 import type { Outage, PodCounts } from '../../model/report.js';
 import { REACTION_MS, specWrittenAt, statusWrittenAt } from '../../model/writes.js';
 import { historyOf } from '../readiness/history.js';
+import { createdAt } from '../readiness/pod.js';
 import type { Rollout, Verdict } from '../readiness/verdict.js';
 import type { Evidence } from '../snapshot/evidence.js';
 import { beganToFailAt, hasAlwaysCrashed, lastReadyAt } from './lost-readiness.js';
@@ -130,8 +131,4 @@ function lastCreationDueAt(workload: KubeObject, pods: readonly Pod[]): number {
   const minReadyMs = Number(valueAt(workload, 'spec', 'minReadySeconds') ?? 0) * 1000;
   const readyAt = pods.map((pod) => conditionOf(pod, 'Ready', 'True')?.time ?? 0);
   return Math.max(specWrittenAt(workload), ...readyAt.map((at) => at + minReadyMs));
-}
-
-function createdAt({ metadata }: Pod): number {
-  return timeOf(metadata.creationTimestamp);
 }

@@ -24,6 +24,7 @@ const VOLUME_ELSEWHERE = /volume node affinity conflict|PersistentVolume's node 
 const NO_DEVICE = /cannot allocate all claims/;
 const ABOUT_NODES = /node affinity|NodeAffinity|taint|Insufficient|unschedulable|topology spread/;
 
+/** Adds the underlying causes to the finding of a pod that is not scheduled. */
 export function followPending(finding: PodFinding, context: PodContext): readonly PodFinding[] {
   const { pod, evidence } = context;
   const refusal = conditionOf(pod, 'PodScheduled', 'False')?.reason === 'Unschedulable' ? finding.message : undefined;
@@ -98,6 +99,7 @@ function deviceLink({ pod, evidence }: PodContext): CauseLink | undefined {
   };
 }
 
+/** Names the requirements that no node meets, or else the suitable nodes that are out of service. */
 function nodesLink({ pod, evidence }: PodContext, nodes: readonly Node[]): CauseLink | undefined {
   if (!pod.spec) return undefined;
   const unmet = unmetDemands(pod.spec, nodes, evidence);
@@ -122,13 +124,16 @@ function nodesLink({ pod, evidence }: PodContext, nodes: readonly Node[]): Cause
   };
 }
 
+/** Names a volume whose node affinity limits where the pod can run. */
 function volumeLink(context: PodContext, nodes: readonly Node[] | undefined): CauseLink | undefined {
   for (const claim of claimsOf(context)) {
     const volume = volumeFor(claim, context.evidence);
     const terms = volume?.spec?.nodeAffinity?.required?.nodeSelectorTerms;
     if (!volume || !terms) continue;
     const near = nodes?.filter((node) => meetsTerms(node, terms));
-    const states = near?.map((node) => `${labelOf(refOf(node))} ${outOfServiceText(node) ?? 'does not take the pod'}`);
+    const states = near?.map(
+      (node) => `${labelOf(refOf(node))} ${outOfServiceText(node) ?? 'does not accept the pod'}`,
+    );
     const nodeStates = states ? `; ${states.length > 0 ? listText(states) : 'there is no such node'}` : '';
     return {
       message: `${labelOf(refOf(volume))} can be used only on a node with ${termsText(terms)}${nodeStates}`,

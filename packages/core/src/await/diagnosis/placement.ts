@@ -65,7 +65,7 @@ const CONSTRAINTS: readonly Constraint[] = [
           whenUnsatisfiable === 'DoNotSchedule' ? `${topologyKey} with maxSkew ${maxSkew}` : [],
         ),
       ),
-    advice: 'Add a node where it lacks one, or relax the rule',
+    advice: 'Add a node in the topology domain that lacks one, or relax the rule',
   },
   { unmet: /Insufficient /, describe: requests, advice: 'Lower the request, or add a node with room' },
   {
@@ -82,7 +82,7 @@ const CONSTRAINTS: readonly Constraint[] = [
   {
     unmet: /Pod's node affinity\/selector|satisfy plugin\(s\) \[NodeAffinity/,
     describe: wantedNodes,
-    advice: 'Correct it, or label a node so',
+    advice: 'Correct it, or give a node matching labels',
   },
   {
     unmet: /untolerated taint/,

@@ -19,6 +19,10 @@ import { sidecarFinding } from './sidecar.js';
 /** How long a pod may be unready with no visible cause before that is itself reported. */
 const UNEXPLAINED_MS = 30_000;
 
+/**
+ * What is wrong with one pod. It checks the stages in order: scheduling, the node, volumes and sandbox, then
+ * containers.
+ */
 export function podFindings(context: PodContext): readonly PodFinding[] {
   const { pod, clock } = context;
   if (pod.status?.phase === 'Succeeded') return [];
@@ -45,6 +49,7 @@ function slow(pod: Pod, reason: Finding['reason'], message: string, more?: Parti
   return { reason, severity: 'slow', message: oneLine(message), hint: describe(pod), ...more };
 }
 
+/** Explains a pod whose phase is Failed. */
 function endedFindings(context: PodContext): readonly PodFinding[] {
   const { pod } = context;
   const rejection = rejectionOf(pod);
@@ -199,7 +204,9 @@ function fallbackFinding({ pod, evidence, clock }: PodContext): Finding | undefi
   const readiness = conditionOf(pod, 'Ready');
   if (!clock.hasReached((readiness?.time || timeOf(pod.metadata.creationTimestamp)) + UNEXPLAINED_MS)) return undefined;
   if (!pod.spec?.nodeName)
-    return slow(pod, 'Unschedulable', 'no scheduler has taken up the pod', { advice: 'Check its schedulerName' });
+    return slow(pod, 'Unschedulable', 'no scheduler has tried to schedule the pod', {
+      advice: 'Check its schedulerName',
+    });
   const waiting = reportedContainers(pod).filter(({ status }) => status.state?.waiting);
   if (!waiting[0]) return slow(pod, 'PodNotReady', readiness?.message || 'the pod is not ready');
   // If events cannot be read, a postStart hook that hangs looks exactly like this.

@@ -68,7 +68,7 @@ const FAULTS: readonly (PullFault & { readonly pattern: RegExp })[] = [
     pattern: /snapshot|\blease\b|content digest|failed to extract layer|containerd image store/,
     reason: 'ImagePullFailed',
     severity: 'slow',
-    advice: "The fault is in the node's image store, and a retry may mend it. If not, check the node's runtime",
+    advice: "The fault is in the node's image store, and a retry may fix it. If not, check the node's runtime",
     isOnNode: true,
   },
   {

@@ -89,6 +89,7 @@ function withEachRenameOnce(fields: readonly FieldChange[], replaced: readonly R
   return Array.from(groupBy(fields, (field) => renameIn(field) ?? field).values(), ([first]) => first);
 }
 
+/** The ConfigMaps and Secrets that the failing containers use, and that were edited shortly before the fault. */
 function editedSettings(
   { workload, current, old }: Rollout,
   findings: readonly Finding[],

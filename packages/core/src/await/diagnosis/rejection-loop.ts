@@ -11,9 +11,9 @@ import {
   type Pod,
   STATEFUL_SET,
   type StatefulSet,
-  timeOf,
 } from '../../model/kinds.js';
 import { isLive } from '../../model/pod.js';
+import { createdAt } from '../readiness/pod.js';
 import type { Rollout } from '../readiness/verdict.js';
 import type { EventDepth } from '../snapshot/event-reads.js';
 import type { Evidence } from '../snapshot/evidence.js';
@@ -155,10 +155,6 @@ function loopOfPods(rejected: readonly Pod[], named = rejected.length): Loop | u
   if (!first || !rejection) return undefined;
   const names = pods.slice(0, named).map(({ metadata }) => metadata.name);
   return { rejection, pods: names, since: createdAt(first), triedAt: createdAt(example), example };
-}
-
-function createdAt({ metadata }: Pod): number {
-  return timeOf(metadata.creationTimestamp);
 }
 
 function newestOf(pods: readonly Pod[]): number {

@@ -53,5 +53,5 @@ function adviceFor(reason: string): string {
   if (DOES_NOT_FIT.test(reason))
     return 'Fit the pod to the node or, if it sets nodeName, leave the choice to the scheduler';
   if (/^(Evicted|NodeShutdown|InvalidNodeInfo|Un|VolumeAttachment)/.test(reason)) return 'Check the node';
-  return 'Remove what the node cannot do from the pod, or select nodes that can';
+  return 'Remove the feature that the node does not support from the pod, or select nodes that support it';
 }

@@ -43,7 +43,7 @@ export function sidecarFinding(context: PodContext): PodFinding | undefined {
     reason: 'HeldBySidecar',
     severity: cannotSucceed ? 'stuck' : 'slow',
     container: failed.spec.name,
-    message: `${crash.message}\nIt has failed for good, but ${stillRuns}${isKind(workload, JOB) ? ', and until then the Job does not retry' : ''}.`,
+    message: `${crash.message}\nIt has failed and will not restart, but ${stillRuns}${isKind(workload, JOB) ? ', and until then the Job does not retry' : ''}.`,
     advice: `${advice}. See why "${failed.spec.name}" failed`,
     hint: crash.hint,
     graceKey: cannotSucceed ? 'failed beside a sidecar' : undefined,

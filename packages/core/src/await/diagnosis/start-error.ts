@@ -68,7 +68,7 @@ const PERMANENT_ERRORS: readonly (Fault & { readonly pattern: RegExp })[] = [
     // runc `libcontainer/rootfs_linux.go`, which passes on the system's error as crun does
     pattern: /mount.*not a directory/i,
     reason: 'StartError',
-    advice: "Check the mount's mountPath and subPath: a file cannot cover a folder, nor a folder a file",
+    advice: "Check the mount's mountPath and subPath: a file cannot be mounted over a folder, or a folder over a file",
   },
 ];
 

@@ -94,7 +94,10 @@ function outcomeOf(counts: Counts, { mode, keepGoing }: Settings): Outcome | und
   if (unread > 0) return undefined;
   if (missing > 0) return 'error';
   if (mode === 'follow') return undefined;
-  if (mode === 'once' && !counts.isOpen) return failed > 0 ? 'failed' : waiting + timedOut > 0 ? 'pending' : 'ready';
+  if (mode === 'once' && !counts.isOpen) {
+    if (failed > 0) return 'failed';
+    return waiting + timedOut > 0 ? 'pending' : 'ready';
+  }
 
   const isSettled = waiting === 0 && !counts.isOpen;
   if (mode === 'wait' && failed + timedOut > 0 && (isSettled || !keepGoing)) return failed > 0 ? 'failed' : 'timeout';

@@ -14,6 +14,7 @@ export const MISSING: ReportedStatus = {
   findings: [],
 };
 
+/** The public report for one target. */
 export function objectReport(
   { ref, source, written }: Target,
   reported: ReportedStatus | undefined,

@@ -39,6 +39,6 @@ export class ForbiddenKinds {
   takeWarning(): string | undefined {
     if (this.#hasWarned || this.#kinds.size === 0) return undefined;
     this.#hasWarned = true;
-    return `the diagnosis is thinner without permission to read ${[...this.#kinds].sort().map(pluralOf).join(', ')}`;
+    return `the diagnosis may be incomplete without permission to read ${[...this.#kinds].sort().map(pluralOf).join(', ')}`;
   }
 }

@@ -63,8 +63,8 @@ export class StartingTargets {
       return {
         ...finding,
         severity: 'slow',
-        message: `${finding.message}\n${label} may still make ${finding.lacks ? 'it' : 'such pods'}, and is not ready yet.`,
-        advice: `If this lasts, see what holds ${label} up`,
+        message: `${finding.message}\n${label} may still create ${finding.lacks ? 'it' : 'such pods'}, and is not ready yet.`,
+        advice: `If this lasts, see why ${label} is not ready`,
         hint: describe(producer),
       };
     });

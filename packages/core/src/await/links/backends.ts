@@ -22,6 +22,7 @@ export function isRoute(object: TypeRef): boolean {
   );
 }
 
+/** The backends of an Ingress or route, or the scale target of an autoscaler. */
 export function pointersOf(object: KubeObject): readonly Pointer[] {
   const service = (
     name: Json | undefined,
@@ -129,7 +130,7 @@ export function pointerFault(
   );
   if (redirects) return { ...fault, message: `${fault.message}, which its redirect may not need`, mayBeIntended: true };
   if (!target || lacksPort(target, pointer.port, 'targetPort')) return fault;
-  const message = `${fault.message} but as a targetPort, which only some controllers accept`;
+  const message = `${fault.message} except as a targetPort, which only some controllers accept`;
   return { ...fault, message, mayBeIntended: true };
 }
 
@@ -153,6 +154,7 @@ export function breakingFault(
   return !fault || (fault.mayBeIntended && isNginx) ? undefined : { ...fault, mayBeIntended: false };
 }
 
+/** The fault by the API's own rules, without allowing for what some controllers accept. */
 function strictFault({ ref, port, at }: Pointer, target: KubeObject | null): PreflightFinding | undefined {
   if (target) {
     const message = `${labelOf(ref)} has no port ${port}`;

@@ -71,6 +71,10 @@ function isDefault({ metadata: { annotations = {} } }: KubeObject): boolean {
   return ['', '.beta'].some((age) => annotations[`storageclass${age}.kubernetes.io/is-default-class`] === 'true');
 }
 
+/**
+ * The finding for a claim that no provisioner will serve, unless an existing volume fits it. It names the closest
+ * volume.
+ */
 function withoutVolume(claim: Claim, why: string, advice: string, lookup: Lookup): PreflightFinding | undefined {
   const volumes = lookup.select(VOLUME, undefined, '')?.map((volume) => ({
     volume,

@@ -32,6 +32,10 @@ export interface MustReach {
 /** `coming`: the pods are still starting. Anything that cannot be read counts as `reached`. */
 type Reachability = 'reached' | 'coming' | readonly PreflightFinding[];
 
+/**
+ * Whether the object still reaches a ready pod, will soon, or has been cut off. In the last case it returns the
+ * findings.
+ */
 export function cutOffOf(
   object: KubeObject,
   mustReach: MustReach,

@@ -16,7 +16,7 @@ export function heldByDroppedMember(
   return {
     reason: 'ConflictsWithDroppedMember',
     message: `${labelOf(dropped)} holds ${what}.\nIt is no longer in the set, but is pruned only once the rest is ready.`,
-    advice: `Delete ${labelOf(dropped)} first, at the price of a gap, and apply again`,
+    advice: `Delete ${labelOf(dropped)} first, which causes downtime, and apply again`,
     hint,
     path: [dropped],
   };
@@ -34,7 +34,7 @@ export function withDroppedQuotaUsers<Found extends Pick<Finding, 'message' | 'a
   const names = listText(users.map(labelOf));
   return {
     ...finding,
-    message: `${finding.message}\nThe pods of ${names} count against the quota. The set no longer has that, but prunes only once the rest is ready.`,
-    advice: `Raise the quota, or delete ${names} first, at the price of a gap, and apply again`,
+    message: `${finding.message}\nThe pods of ${names} count against the quota. They are no longer in the set, but are pruned only once the rest is ready.`,
+    advice: `Raise the quota, or delete ${names} first, which causes downtime, and apply again`,
   };
 }

@@ -57,7 +57,7 @@ function certificateFaults(object: KubeObject, lookup: Lookup): readonly Preflig
       ...missingObject(secret ? 'MissingKey' : 'MissingSecret', ref, at),
       severity: 'slow',
       message: `its TLS secret "${ref.name}" ${secret ? 'has no tls.crt' : 'does not exist'}${note}`,
-      ...(secret && { advice: 'Make it with kubectl create secret tls' }),
+      ...(secret && { advice: 'Create it with kubectl create secret tls' }),
       mayBeIntended: provider !== undefined || secret !== null,
     };
   });

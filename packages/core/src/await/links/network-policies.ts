@@ -65,6 +65,7 @@ function allowsOutsideNamespace({ ipBlock, namespaceSelector }: Raw<V1NetworkPol
 /** OpenShift's DNS pods listen on 5353. */
 const DNS_PORTS = [53, 5353, 'dns'];
 
+/** Finds policies that block all of a pod's outgoing traffic, or its DNS queries. */
 export function egressDenial(
   pod: PodTemplate,
   namespace: string | undefined,

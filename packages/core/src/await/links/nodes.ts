@@ -120,6 +120,9 @@ function allocatableOf({ status }: Node, resource: string): number {
   return quantityOf(status?.allocatable?.[resource]) || 0;
 }
 
+/**
+ * The requirements that a selected node must also meet: enough allocatable resources, and the topology spread labels.
+ */
 function capacityRequirements(spec: PodSpec, isDevice: (resource: string) => boolean): readonly NodeRequirement[] {
   const bySize = requestedResources(spec).map((resource): NodeRequirement => {
     const wanted = amountOf(spec, 'requests', resource);

@@ -8,7 +8,7 @@ import { type Reference, referencesOf } from '../../model/references.js';
 import { listText } from '../../model/text.js';
 import type { Lookup } from './lookup.js';
 
-const RECREATE = 'Make it with kubectl create secret docker-registry';
+const RECREATE = 'Create it with kubectl create secret docker-registry';
 
 export function pullSecretsOf(object: KubeObject): readonly Reference[] {
   return referencesOf(object).filter(({ at }) => at.includes('imagePullSecrets'));

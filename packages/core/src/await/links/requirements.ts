@@ -26,6 +26,9 @@ export function requirementsOf(object: KubeObject): readonly Reference[] {
   return referencesOf(object).filter(({ ref, isDispensable }) => !isDispensable && Object.hasOwn(REASONS, ref.kind));
 }
 
+/**
+ * What is wrong with one object that a pod needs: it is missing, lacks a key, or is a claim that cannot be satisfied.
+ */
 export function requirementFaults(reference: Reference, lookup: Lookup): readonly PreflightFinding[] {
   const { ref, at, container } = reference;
   const target = follow(ref, lookup);

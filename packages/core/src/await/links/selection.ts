@@ -73,13 +73,14 @@ export function mayBeLabelledLater(service: Service, candidates: readonly Candid
 /** Describes a candidate whose labels differ from the selector by what looks like a typing error. */
 export function nearMissOf(service: Service, candidates: readonly Candidate[]): string | undefined {
   for (const candidate of candidates) {
-    const [[key = '', value = ''] = [], ...more] = missingLabels(service, candidate);
+    const [missing, ...others] = missingLabels(service, candidate);
+    if (!missing || others.length > 0) continue;
+    const [key, value] = missing;
     const have = candidate.template.metadata?.labels?.[key];
     const isAnagram = have !== undefined && [...have].sort().join() === [...value].sort().join();
-    if (have !== undefined && more.length === 0 && (isAnagram || closest(value, [have])))
-      return `${candidate.label} has ${key}=${have}`;
+    if (have !== undefined && (isAnagram || closest(value, [have]))) return `${candidate.label} has ${key}=${have}`;
     const withValue = Object.entries(candidate.template.metadata?.labels ?? {}).filter(([, each]) => each === value);
-    const meant = have === undefined && more.length === 0 && closest(key, new Map(withValue).keys());
+    const meant = have === undefined && closest(key, new Map(withValue).keys());
     if (meant) return `${candidate.label} has ${meant}=${value}`;
   }
   return undefined;
@@ -176,6 +177,7 @@ export function declaresPort(
   );
 }
 
+/** The finding for a Service port whose targetPort no selected container declares. */
 export function portFinding(
   { port, targetPort = port, protocol = 'TCP' }: Port,
   index: number,

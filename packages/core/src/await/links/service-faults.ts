@@ -126,7 +126,7 @@ function unreachedFaults(service: Service, port: Json | undefined, evidence: Evi
   const { metadata, spec } = service;
   if (labelsOf(service) === '' && spec?.type !== 'ExternalName') {
     const slices = evidence.select(ENDPOINT_SLICE, metadata.namespace, `kubernetes.io/service-name=${metadata.name}`);
-    return slices?.length === 0 ? noPodNote('that has no selector and no endpoints') : [];
+    return slices?.length === 0 ? noPodNote('that Service has no selector and no endpoints') : [];
   }
   const pods = podsOfService(service, evidence);
   if (!pods) return [];

@@ -93,7 +93,7 @@ function unrelatedPodNotes(ports: readonly Port[], selected: readonly Candidate[
 export function headlessNote(service: Service, sets: readonly StatefulSet[]): PreflightFinding | undefined {
   const set = sets.find(({ spec }) => spec?.serviceName === service.metadata.name && (spec.replicas ?? 1) > 1);
   if (!set || isHeadless(service)) return undefined;
-  const message = `it governs ${labelOf(refOf(set))} but is not headless, so its name does not list the single pods`;
+  const message = `it governs ${labelOf(refOf(set))} but is not headless, so its name does not resolve to the individual pods`;
   return note('NotHeadless', message, 'Create it again with clusterIP: None', ['spec', 'clusterIP']);
 }
 

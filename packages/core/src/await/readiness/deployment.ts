@@ -41,13 +41,8 @@ export function withoutHash(template: PodTemplate | undefined): PodTemplate {
 export function deploymentRollout(deployment: Deployment, evidence: Evidence): DeploymentRollout {
   const { metadata, spec } = deployment;
   const labels = selectorText(spec?.selector);
-  const replicaSets = evidence
-    .owned(
-      REPLICA_SET,
-      metadata.namespace,
-      labels,
-    )?.(deployment)
-    .toSorted((a, b) => (revisionOf(b) ?? 0) - (revisionOf(a) ?? 0));
+  const replicaSetsOf = evidence.owned(REPLICA_SET, metadata.namespace, labels);
+  const replicaSets = replicaSetsOf?.(deployment).toSorted((a, b) => (revisionOf(b) ?? 0) - (revisionOf(a) ?? 0));
   const podsOf = evidence.owned(POD, metadata.namespace, labels);
   // Match by template, as the controller does. A rollback reuses an old ReplicaSet, and revision numbers lag.
   const template = withoutHash(spec?.template);
@@ -142,6 +137,10 @@ export function judgeDeployment(deployment: Deployment, context: Context, rollou
   return { ...verdict, ...summary, findings: deadline ? [deadline] : [] };
 }
 
+/**
+ * The finding for ProgressDeadlineExceeded, if it is about the awaited revision. It is `fatal` if it appeared during
+ * this run.
+ */
 function missedDeadline(deployment: Deployment, rollout: DeploymentRollout, first: KubeObject): Finding | undefined {
   const condition = conditionOf(deployment, 'Progressing', 'False');
   if (condition?.reason !== 'ProgressDeadlineExceeded') return undefined;

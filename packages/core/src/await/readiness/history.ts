@@ -40,7 +40,7 @@ export function awaitingDeletion(workload: StatefulSet | DaemonSet, verdict: Ver
       reason: 'OnDelete',
       message: `the update strategy is OnDelete, which leaves ${count(verdict.replicas?.old ?? 0, 'outdated pod')} running`,
       ...(pods.length > 0 && { pods }),
-      advice: 'Pass --allow-suspended to accept that, or delete them in turn',
+      advice: 'Pass --allow-suspended to accept that, or delete them one by one',
       hint: pods[0]
         ? hintFor('delete', 'pod', { namespace, name: pods[0] })
         : hintFor('get', 'pod', { namespace }, '-l', selectorText(workload.spec?.selector)),

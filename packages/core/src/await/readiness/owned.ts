@@ -39,6 +39,7 @@ export function ownedRollouts(owner: KubeObject, context: Context): readonly Rol
   return [...rollouts, { workload: owner, id: '', seesPods: true, current: owned(POD), old: [] }];
 }
 
+/** Judges a workload that a custom resource owns. */
 export function judgeOwned(workload: KubeObject, context: Context): Judgement {
   const { verdict, rollout } = judgeKind(workload, { ...context, first: workload, minReady: undefined });
   // The owner would revert a `rollout undo`, so do not suggest one.

@@ -51,3 +51,7 @@ export function isAvailable(pod: Pod, workload: KubeObject, clock: Clock): boole
   const seconds = Number(valueAt(workload, 'spec', 'minReadySeconds') ?? 0);
   return ready !== undefined && (seconds === 0 || clock.hasReached(ready.time + seconds * 1000));
 }
+
+export function createdAt({ metadata }: Pod): number {
+  return timeOf(metadata.creationTimestamp);
+}

@@ -25,7 +25,7 @@ export function judgeClaim(claim: Claim, context: Context): Verdict {
 
   const name = spec?.volumeName ? undefined : spec?.storageClassName;
   const storageClass = name ? context.evidence.find(STORAGE_CLASS, undefined, name) : undefined;
-  // Where the class may not be read, the claim's events tell the same (`persistentvolume/pv_controller.go`).
+  // If the class cannot be read, the claim's events show its binding mode (`persistentvolume/pv_controller.go`).
   const events = storageClass === undefined ? context.evidence.events(claim, 'all').list : [];
   const waitsForConsumer =
     storageClass?.volumeBindingMode === 'WaitForFirstConsumer' ||
@@ -37,7 +37,7 @@ export function judgeClaim(claim: Claim, context: Context): Verdict {
   return progressing('Unbound', 'not bound to a volume', { findings: finding ? [finding] : [] });
 }
 
-/** What the classes and volumes show, or else what the controller and the provisioner have said. */
+/** Explains an unbound claim from the storage classes and volumes, or else from the claim's events. */
 export function pendingClaimFinding(
   claim: Claim,
   { evidence, clock }: Pick<Context, 'evidence' | 'clock'>,
@@ -59,11 +59,11 @@ export function pendingClaimFinding(
   if (!storageClass || !(event || isOverdue)) return event && finding;
   const path = [refOf(storageClass)];
   if (event?.type === 'Warning')
-    return { ...finding, path, advice: `See what its provisioner ${storageClass.provisioner} lacks` };
+    return { ...finding, path, advice: `See why its provisioner ${storageClass.provisioner} fails` };
   // The controller says this of every claim that it leaves to another (`persistentvolume/pv_controller.go`).
   if (event && event.reason !== 'ExternalProvisioning') return finding;
   if (!event && storageClass.volumeBindingMode === 'WaitForFirstConsumer' && !hasSelectedNode(claim)) return undefined;
-  const message = `the provisioner ${storageClass.provisioner} has not made its volume`;
+  const message = `the provisioner ${storageClass.provisioner} has not created its volume`;
   return { ...finding, path, message, advice: 'If this lasts, check that it is installed and runs' };
 }
 

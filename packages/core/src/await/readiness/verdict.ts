@@ -106,6 +106,11 @@ export function suspended(details: FindingDetails, more?: Partial<Verdict>): Ver
   return { state: 'suspended', reason, message, findings: [{ ...details, severity: 'stuck' }], ...more };
 }
 
+/** The verdict that this one will become when its hold ends, or itself if it has no hold. */
+export function afterHold(verdict: Verdict): Verdict {
+  return verdict.hold?.next ?? verdict;
+}
+
 /** Adds warnings to a verdict, and to the verdict that follows its hold. */
 export function withWarnings(verdict: Verdict, more: readonly string[]): Verdict {
   const { warnings = [], hold } = verdict;
@@ -118,6 +123,7 @@ export function withWarnings(verdict: Verdict, more: readonly string[]): Verdict
 
 export const NOT_OBSERVED = progressing('NotObserved', 'the controller has not seen the change');
 
+/** Whether the controller has written a status for the object's current generation. */
 export function hasObserved(
   status: { readonly observedGeneration?: number } | undefined,
   { generation = 0 }: KubeObject['metadata'],

@@ -76,6 +76,7 @@ const NO_EVENTS: Events = { list: [], includesNormal: false };
 /** Says whether a need has been read. It replaces the snapshot's own record where nothing is fetched, as for a dump. */
 export type CoverageOf = (need: Need, id: string) => Coverage;
 
+/** Creates the `Evidence` for one assessment, and the record of the questions that are put to it. */
 export function evidenceFrom(
   snapshot: Snapshot,
   coverageOf: CoverageOf = (_, id) => snapshot.coverage(id),

@@ -33,6 +33,10 @@ export function slimPod(pod: Pod): Pod {
   };
 }
 
+/**
+ * Keeps ConfigMap and Secret references if `keepsSources`, for a pod that is pending or has had a container end.
+ * Otherwise it keeps mainly the Secret references, which masking needs.
+ */
 function slimSpec(spec: PodSpec, keepsSources: boolean, isPending: boolean): Complete<Omit<PodSpec, keyof Placement>> {
   const isPlaced = Boolean(spec.nodeName);
   const container = (each: Container): Container => ({

@@ -196,6 +196,7 @@ export class Snapshot {
   }
 }
 
+/** The topics under which an object is indexed. */
 function indexesOf(object: KubeObject): readonly string[] {
   if (isKind(object, EVENT)) {
     const { uid, kind, name } = object.involvedObject ?? {};

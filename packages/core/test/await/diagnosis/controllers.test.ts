@@ -175,19 +175,19 @@ describe("a StatefulSet's older pod", () => {
     ]);
   });
 
-  test('is foretold while it is still the new one, unless pods are replaced in parallel', () => {
+  test('is warned of while it is still the new one, unless pods are replaced in parallel', () => {
     const messageOf = (options) => judged(podSet('StatefulSet', [['new', NOT_FOUND]], options)).causes[0].message;
     expect(messageOf({})).toContain('delete pod web-0');
     expect(messageOf(parallel)).not.toContain('delete');
   });
 
-  test('is foretold in parallel too, where the server counts unavailable pods', () => {
+  test('is warned of in parallel too, where the server counts unavailable pods', () => {
     const spec = { ...parallel.spec, updateStrategy: { type: 'RollingUpdate', rollingUpdate: { maxUnavailable: 1 } } };
     const [{ message }] = judged(podSet('StatefulSet', [['new', NOT_FOUND]], { spec })).causes;
     expect(message).toContain('delete pod web-0 if it stays');
   });
 
-  test('is neither blamed nor foretold under Recreate', () => {
+  test('is neither blamed nor warned of under Recreate', () => {
     const recreate = { spec: { updateStrategy: { type: 'Recreate' } } };
     expect(causesOf(podSet('StatefulSet', [['old'], ['old', NOT_FOUND]], recreate))).toEqual([]);
     expect(judged(podSet('StatefulSet', [['new', NOT_FOUND]], recreate)).causes[0].message).not.toContain('delete');
@@ -203,7 +203,7 @@ describe("a StatefulSet's older pod", () => {
     expect(adviceWith({ partition: 0 })).not.toContain('partition');
   });
 
-  test('waits its turn, in parallel, until the new pod has been ready for minReadySeconds', () => {
+  test('does not block a Parallel set until the new pod has been ready for minReadySeconds', () => {
     const objects = podSet('StatefulSet', [['old', crashed(5)], ['new']], {
       spec: { ...parallel.spec, minReadySeconds: 120 },
     });
@@ -235,5 +235,5 @@ describe("a StatefulSet's older pod", () => {
         parallel,
       ),
     ],
-  ])('that %s is no cause', ([, objects]) => expect(causesOf(objects)).toEqual([]));
+  ])('that %s is not a cause', ([, objects]) => expect(causesOf(objects)).toEqual([]));
 });

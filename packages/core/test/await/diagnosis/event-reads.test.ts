@@ -49,13 +49,14 @@ test.for([
   expect(eventReads(rollUntil(state, warnings).at(REPLICAS + seconds))).toContain(LAST);
 });
 
-describe('a complaint about a Secret that may not be read', () => {
+describe('an error about a Secret that may not be read', () => {
   const complaint = (pod) =>
     event(pod, 'FailedMount', 'MountVolume.SetUp failed for volume "v" : secret "db" not found');
   const news = (pod, reason, time) => event(pod, reason, '', time, 'Normal');
   // The first four pods get a read of their own, and the fifth shares the warnings.
   const objects = rollout(Array(5).fill(waiting('ContainerCreating')));
-  const [read, shared] = [objects.at(-5), objects.at(-1)];
+  const read = objects.at(-5);
+  const shared = objects.at(-1);
   const complaints = [...objects, complaint(read), complaint(shared), news(read, 'Scheduled', 0)];
 
   test('ends the wait, as one cause, if a pod whose events are all known is still held by it', () => {

@@ -69,7 +69,7 @@ test.for([
   expect(causes.map(({ reason, severity }) => `${reason} ${severity}`)).toEqual([expected]);
 });
 
-test('pods that share a cause are one cause, which names the way back', () => {
+test('pods that share a cause are one cause, which names the rollback hint', () => {
   const state = waiting('ErrImagePull', containerd('r.example/web:2: not found'));
   expect(judged(rollout([state, state], { old: [UP] }), { hintFlags: ['--context', 'a b'] }).causes).toEqual([
     {
@@ -90,7 +90,7 @@ test('pods that share a cause are one cause, which names the way back', () => {
   ]);
 });
 
-test('after two bad deploys, the way back leads to the revision that serves', () => {
+test('after two bad deploys, the rollback hint leads to the revision that serves', () => {
   const web = workload('Deployment', { image: 'web:3' });
   const [serving, broken, next] = [1, 2, 3].map((number) =>
     replicaSetOf(web, number, { status: { availableReplicas: Number(number === 1) } }),

@@ -43,14 +43,14 @@ test('pods that have crashed since they replaced the old ones are an outage from
   expect(await history(deployedAt(-30, [LOOPING], { pods: startedAt(-30) }))).toEqual([`total ${at(-30)}`, [1]]);
 });
 
-test('a first revision that has only ever crashed is no outage', async () => {
+test('a first revision that has only ever crashed is not an outage', async () => {
   expect(await history(deployedAt(-30, [LOOPING], { pods: startedAt(-30) }).toSpliced(2, 1))).toEqual([undefined, []]);
 });
 
 test.for([
   ['its first back-off', -20, -20],
   ['the last crash, if the back-off is of an earlier loop', -2000, -1],
-])('a loop after a long run dates from %s, and the template is no suspect', async ([, backOffAt, since]) => {
+])('a loop after a long run dates from %s, and the template is not blamed', async ([, backOffAt, since]) => {
   const objects = deployedAt(-3000, [LOOPING], { pods: startedAt(-3000) });
   const backOff = event(objects[3], 'BackOff', 'Back-off restarting failed container', -1);
   backOff.metadata.creationTimestamp = at(backOffAt);
@@ -67,7 +67,7 @@ test.for([
 
 test.for([
   ['long after the others were ready', -3000, `partial ${at(-20)}`],
-  ['in its turn', -21, undefined],
+  ['in the usual order', -21, undefined],
 ])("a StatefulSet's pod that is made %s", async ([, readyAt, outage]) => {
   const pods = [['new'], ['new', STARTING, { creationTimestamp: at(-20) }]];
   const objects = podSet('StatefulSet', pods, { status: { currentRevision: 'new' } });
@@ -104,9 +104,9 @@ function installedAt(time, kind, states) {
 
 describe.for(['Deployment', 'StatefulSet', 'DaemonSet'])('the first install of a %s', (kind) => {
   test.for([
-    ['is no outage if its first run was short', -45, [CRASHES_AT_ONCE], undefined],
-    ['is no outage while another pod has yet to crash', -30, [LOOPING, UP], undefined],
-    ['is no outage after a slow pull', -300, [{ state: ending(1, -1) }], undefined],
+    ['is not an outage if its first run was short', -45, [CRASHES_AT_ONCE], undefined],
+    ['is not an outage while another pod has yet to crash', -30, [LOOPING, UP], undefined],
+    ['is not an outage after a slow pull', -300, [{ state: ending(1, -1) }], undefined],
     ['has one once it has run for long', -300, [CRASHES_AT_ONCE], [undefined, -1]],
   ])('%s', async ([, time, states, times]) => {
     expect(await timesOf(installedAt(time, kind, states))).toEqual(times);
@@ -141,10 +141,13 @@ describe('the outage of pods that were lost one after another dates from the las
   });
 });
 
-test.for(['StatefulSet', 'DaemonSet'])('the first pod of a %s whose controller was late is no outage', async (kind) => {
-  const [set, pod] = installedAt(-1, kind, [STARTING]);
-  set.metadata.managedFields = written(-30);
-  const metadata = { creationTimestamp: at(-2), ownerReferences: ownedBy(set) };
-  const revision = object('apps/v1', 'ControllerRevision', 'new', { metadata, revision: 1 });
-  expect(await timesOf([set, pod, revision])).toBeUndefined();
-});
+test.for(['StatefulSet', 'DaemonSet'])(
+  'the first pod of a %s whose controller was late is not an outage',
+  async (kind) => {
+    const [set, pod] = installedAt(-1, kind, [STARTING]);
+    set.metadata.managedFields = written(-30);
+    const metadata = { creationTimestamp: at(-2), ownerReferences: ownedBy(set) };
+    const revision = object('apps/v1', 'ControllerRevision', 'new', { metadata, revision: 1 });
+    expect(await timesOf([set, pod, revision])).toBeUndefined();
+  },
+);

@@ -73,7 +73,7 @@ describe('a claim', () => {
     [
       'a silent provisioner',
       [claim(FAST), storageClass()],
-      /ClaimPending slow: .*csi.example.com has not made.*way: data fast/s,
+      /ClaimPending slow: .*csi.example.com has not created.*way: data fast/s,
     ],
     [
       'a provisioner that fails',

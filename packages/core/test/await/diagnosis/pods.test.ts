@@ -229,12 +229,12 @@ test.for([
     withInit({ restartCount: 2, state: ending(0), lastState: ending(1, -9) }),
   ],
   [
-    "a container that waits its turn after its node's restart",
+    "a container that waits to be created after its node's restart",
     web(waiting('PodInitializing', '', { restartCount: 5, lastState: ending(255) })),
   ],
   ["the previous revision's crash", rollout([STARTING], { old: [crashed(9)] })],
   ['a pod with the same labels and another owner', [...rollout([STARTING]), pod('other', crashed(9))]],
-])('%s is no cause', ([, objects]) => {
+])('%s is not a cause', ([, objects]) => {
   expect(judged(objects)).toMatchObject({ state: 'progressing', causes: [] });
 });
 

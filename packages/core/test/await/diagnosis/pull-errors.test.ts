@@ -125,7 +125,7 @@ test('of joined errors, only the one that decides is shown', () => {
   );
 });
 
-test("a fault of the node's sends nobody back to the last revision", () => {
+test('a fault on the node does not suggest a rollback', () => {
   const state = waiting('ErrImagePull', pull('no space left on device'));
   expect(judged(rollout([state], { old: [UP] })).causes).toMatchObject([{ hint: 'kubectl describe node/node-1' }]);
 });
@@ -162,7 +162,7 @@ describe('a pod with an image volume', () => {
   });
 });
 
-test("a failed pull is dated by the latest of its pods' attempts, where events tell of one", () => {
+test("a failed pull is dated by the latest of its pods' attempts, where events show one", () => {
   const objects = rollout([NOT_FOUND, NOT_FOUND]);
   const attempts = objects
     .slice(-2)
@@ -174,7 +174,7 @@ test("a failed pull is dated by the latest of its pods' attempts, where events t
   expect(findingsOf(objects)).toMatchObject([{ triedAt: undefined }]);
 });
 
-describe('the way back', () => {
+describe('the rollback hint', () => {
   const hintOf = (objects) => judged(objects).causes[0].hint;
   const DESCRIBE = 'kubectl describe pod/web-new-0 -n shop';
   const withHistory = (objects, ...hashes) => [

@@ -42,7 +42,7 @@ test.for([
   ['a change by hand after a failed revision', BY_HAND, '0 1 3!', 2, `${ROLLBACK}2 --force-conflicts`],
   ['a template that worked and was made by hand', BY_RELEASE, '0 2!', undefined, UNDO],
   ['a record that may not be read', BY_RELEASE, undefined, undefined, UNDO],
-])('the way back for a member, with %s', ([, lastWrite, revisions, from, command]) => {
+])('the rollback hint for a member, with %s', ([, lastWrite, revisions, from, command]) => {
   const { changes, causes } = judged([...member(lastWrite), history(revisions)]);
   expect([changes[0].release, changes[0].fromRevision, causes[0].hint]).toEqual([
     'shop',

@@ -37,7 +37,7 @@ describe('a refused pull', () => {
     [
       "an account's that the pod's own hide",
       [...refused(PULL), account('good'), login('r.example.com', 'good')],
-      /names its own gets none/,
+      /names its own pull secrets/,
     ],
   ])('with %s', ([, objects, text]) => expect(textOf(objects)).toMatch(text));
 });
@@ -60,7 +60,7 @@ describe('Forbidden in the log', () => {
     [
       [],
       refusal(),
-      /serviceaccount\/web was refused to list pods in namespace "shop".\nNo RoleBinding in its namespace, and no ClusterRoleBinding, names it/,
+      /serviceaccount\/web was not allowed to list pods in namespace "shop".\nNo RoleBinding in its namespace, and no ClusterRoleBinding, names it/,
     ],
     [[binding()], refusal(), /role\/reader, which does not exist.*way: web grant reader/s],
     [[binding(), role(['get'])], refusal(), /allows only get/],
@@ -71,7 +71,7 @@ describe('Forbidden in the log', () => {
     [
       [],
       [...refusal(), 'panic: no setting'],
-      /Earlier in its log, serviceaccount\/web was refused.*\nway: \nadvice: $/,
+      /Earlier in its log, serviceaccount\/web was not allowed.*\nway: \nadvice: $/,
     ],
     [[], [...refusal(), 'error: timed out waiting for cache to be synced'], /Allow that in a Role/],
     [[], ['client.ApiException: (403)', 'Reason: Forbidden'], /serviceaccount\/web was refused by the API server/],
@@ -136,7 +136,7 @@ test.for([
   expect(textOf([...unready(answer, { old: [UP] }), lease], { logs }).includes('Recreate')).toBe(isBlamed);
 });
 
-test('a workload that runs is told of a Secret that has gone, but a wait reads none', () => {
+test('a workload that runs warns of a deleted Secret, but a wait reads none', () => {
   const objects = rollout([UP]);
   for (const { spec } of objects.slice(0, 2))
     spec.template.spec.containers[0].envFrom = [{ secretRef: { name: 'db' } }];
@@ -155,7 +155,7 @@ describe('an injection', () => {
     expect(textOf(asking(crashed(3)))).toMatch(/^CrashLoop stuck: exits with code 1\nIt asks for Vault's sidecar/);
   });
 
-  test('that happened is not spoken of', () => {
+  test('that happened is not mentioned', () => {
     expect(textOf(asking(UP, { spec: { initContainers: [{ name: 'vault-agent-init' }] } }))).toBe('');
   });
 
@@ -194,7 +194,7 @@ describe('egress', () => {
 });
 
 describe('the evidence', () => {
-  test('an empty log is said to be empty, and nobody is sent to it', () => {
+  test('an empty log is said to be empty, and the hint does not point to it', () => {
     expect(judged(CRASHING, { logs: [] }).causes[0]).toMatchObject({
       message: 'exits with code 1\nIts log is empty.',
       hint: expect.stringContaining('describe'),
@@ -217,7 +217,7 @@ describe('the evidence', () => {
     expect(textOf(rollout([UP], { pods: { status: { conditions } } }))).toMatch(/^note: .*infeasible: too large/);
   });
 
-  test('a restart of all containers is no crash of the bystander, and no failure of the one that asks for it', () => {
+  test('a restart of all containers is no crash of the other container, and no failure of the one that asks for it', () => {
     const lastState = { terminated: { exitCode: 137, reason: 'RestartingAllContainers' } };
     expect(textOf(rollout([running(0, { restartCount: 3, lastState })]))).toBe('');
     const restartPolicyRules = [{ action: 'RestartAllContainers', exitCodes: { operator: 'In', values: [88] } }];

@@ -38,8 +38,8 @@ describe('the autoscaler', () => {
       [],
     ],
     ['is not there', [['FailedScheduling', '0/1 nodes are available']], []],
-  ])('%s', ([, news, told]) => {
-    const message = told.map(([, text]) => text).join('\n');
+  ])('%s', ([, news, expected]) => {
+    const message = expected.map(([, text]) => text).join('\n');
     expect(judged(saying(...news), { after: 10 }).causes).toMatchObject([
       { reason: 'Unschedulable' },
       ...(message ? [{ reason: 'NoNodeAdded', severity: 'slow', message }] : []),
@@ -163,7 +163,7 @@ describe('an old pod', () => {
   });
 });
 
-test('a claim that is being deleted is as good as missing', () => {
+test('a claim that is being deleted counts as missing', () => {
   const pods = unplaced('persistentvolumeclaim "data" is being deleted');
   expect(causesOf(rollout([{}], { pods }))).toEqual(['MissingClaim slow']);
 });

@@ -38,7 +38,7 @@ const CASES = [
 ];
 
 test.for(['Recreate', 'RollingUpdate'].flatMap((type) => CASES.map((each) => [type, ...each])))(
-  'with no old pod left after a %s, the way back where %s',
+  'with no old pod left after a %s, the rollback hint where %s',
   async ([type, , first, second, served]) => {
     const { causes, changes } = await explained(afterRevisions([first, second], type));
     expect([changes[0].fromRevision, causes[0].hint.includes('--to-revision=1')]).toEqual([served, served === 1]);

@@ -51,7 +51,7 @@ function app(image, states, { name = 'web', metadata = {}, ...options } = {}) {
 const V1 = app('web:1', [UP]);
 const V2 = app('web:2', [UP]);
 const BROKEN = app('web:2', [NOT_FOUND]);
-const BYSTANDER = app('web:2', [NOT_FOUND], { name: 'other' });
+const UNCHANGED = app('web:2', [NOT_FOUND], { name: 'other' });
 const job = (type, metadata = {}) =>
   workload('Job', { name: 'migrate', metadata, status: { conditions: [condition(type, 'True')] } });
 const HOOK = { annotations: { 'helm.sh/hook': 'pre-upgrade' } };
@@ -83,17 +83,17 @@ describe('after a command that succeeds', () => {
     ['a changed workload is judged', [V1, V2], 'ready at 10, web Ready'],
     ['so is a new one', [[], BROKEN], 'failed at 70, web ImageNotFound'],
     [
-      'a bystander is not',
+      'an unchanged workload is not',
       [
-        [...V1, ...BYSTANDER],
-        [...V2, ...BYSTANDER],
+        [...V1, ...UNCHANGED],
+        [...V2, ...UNCHANGED],
       ],
       'ready at 10, web Ready',
     ],
     [
       'nor one that its autoscaler has scaled',
       [
-        [...V1, ...BYSTANDER, autoscaler],
+        [...V1, ...UNCHANGED, autoscaler],
         [...V2, ...scaled, autoscaler],
       ],
       'ready at 10, web Ready',
@@ -101,7 +101,7 @@ describe('after a command that succeeds', () => {
     [
       'but one that the command has scaled',
       [
-        [...V1, ...BYSTANDER],
+        [...V1, ...UNCHANGED],
         [...V1, ...scaled],
       ],
       'failed at 70, other ImageNotFound',
@@ -118,9 +118,9 @@ describe('after a command that succeeds', () => {
       [V1, [...V1, job('Failed')], [...V1, job('Complete', { uid: 'second' })]],
       'ready at 20, migrate Complete',
     ],
-    ['a deletion is no failure', [[...V1, ...BYSTANDER], BYSTANDER], 'ready at 10'],
-    ['nor is a new name', [BYSTANDER, [...BYSTANDER, ...V2], V2], 'ready at 20, web Ready'],
-    ['nor a first try that another replaces', [[], BYSTANDER, V2], 'ready at 20, web Ready'],
+    ['a deletion is not a failure', [[...V1, ...UNCHANGED], UNCHANGED], 'ready at 10'],
+    ['nor is a new name', [UNCHANGED, [...UNCHANGED, ...V2], V2], 'ready at 20, web Ready'],
+    ['nor a first try that another replaces', [[], UNCHANGED, V2], 'ready at 20, web Ready'],
     ['nor a second template that works', [V1, BROKEN, app('web:3', [UP])], 'ready at 20, web Ready'],
     [
       'nor a workload that was made again',
@@ -146,7 +146,7 @@ describe('after a command that succeeds', () => {
       'failed at 20, web Ready, other ImageNotFound',
     ],
     [
-      'a broken workload of the same Helm release is no bystander',
+      'a broken workload of the same Helm release is judged too',
       ['web:1', 'web:2'].map((image) => [
         ...app(image, [UP], { metadata: inRelease('a') }),
         ...app('web:2', [NOT_FOUND], { name: 'other', metadata: inRelease('a') }),
@@ -171,7 +171,7 @@ describe('after a command that succeeds', () => {
       'ready at 10, web Ready',
     ],
     [
-      'an idle one stays a bystander',
+      'an idle one is not judged',
       [
         [...V1, service('idle')],
         [...V2, service('idle')],
@@ -210,13 +210,13 @@ describe('after a command that succeeds', () => {
   });
 
   test('what others change later is not judged', () => {
-    const run = through([V1, app('web:2', [STARTING])]).at(20, [...app('web:2', [STARTING]), ...BYSTANDER]);
-    expect(run.at(200, [...V2, ...BYSTANDER]).result).toBe('ready at 200, web Ready');
+    const run = through([V1, app('web:2', [STARTING])]).at(20, [...app('web:2', [STARTING]), ...UNCHANGED]);
+    expect(run.at(200, [...V2, ...UNCHANGED]).result).toBe('ready at 200, web Ready');
   });
 
   test('a selector narrows the scope', () => {
     const labelled = (image) => app(image, [UP], { metadata: { labels: { team: 'shop' } } });
-    const states = [labelled('web:1'), [...labelled('web:2'), ...BYSTANDER]];
+    const states = [labelled('web:1'), [...labelled('web:2'), ...UNCHANGED]];
     expect(through(states, 0, { labels: 'team=shop' }).result).toBe('ready at 10, web Ready');
   });
 
@@ -224,15 +224,15 @@ describe('after a command that succeeds', () => {
     [
       'is judged though it has not changed',
       [
-        [...V1, ...BYSTANDER],
-        [...V2, ...BYSTANDER],
+        [...V1, ...UNCHANGED],
+        [...V2, ...UNCHANGED],
       ],
       'failed at 70, web Ready, other ImageNotFound',
     ],
-    ['may be deleted', [[...V1, ...BYSTANDER], V2], 'ready at 10, web Ready'],
+    ['may be deleted', [[...V1, ...UNCHANGED], V2], 'ready at 10, web Ready'],
     ['must exist', [V1, V2], 'error at 10, web Ready, other NotFound'],
   ])('a named target %s', ([, states, result]) => {
-    expect(through(states, 0, { named: BYSTANDER.slice(0, 1) }).result).toBe(result);
+    expect(through(states, 0, { named: UNCHANGED.slice(0, 1) }).result).toBe(result);
   });
 
   test("Pulumi's annotation does not skip a workload, and ours does", () => {
@@ -326,7 +326,7 @@ describe('while the command runs', () => {
 
 describe('after a command that fails', () => {
   test.for([
-    ['a known cause is told at once', [V1, BROKEN], 'failed at 10, web Starting'],
+    ['a known cause is reported at once', [V1, BROKEN], 'failed at 10, web Starting'],
     ['one that is not known gets a moment', [V1, app('web:2', [STARTING])], 'failed at 22, web Starting'],
     ['the cause outlives a clean-up', [V1, BROKEN, []], 'failed at 20, web ImageNotFound'],
     ['and a return to another template', [V1, BROKEN, app('web:0', [UP])], 'failed at 20, web ImageNotFound'],

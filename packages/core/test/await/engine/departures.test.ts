@@ -51,7 +51,7 @@ describe("a cause outlives a Job's pod", () => {
     ],
     ['no node', [said('FailedScheduling', 'no room')], ' Unschedulable'],
     ['but not one that had passed', [said(...pull), pulled, said('Started', 'Started container app', 'Normal')], ''],
-    ["nor a stranger's with a like name", [said(...pull, 'Warning', pod('web-admin'))], ''],
+    ["nor another workload's with a similar name", [said(...pull, 'Warning', pod('web-admin'))], ''],
     [
       'nor one that it did not create',
       [said(...pull), said('SuccessfulCreate', 'Created pod: web-bbbbb', 'Normal', job())],
@@ -64,7 +64,7 @@ describe("a cause outlives a Job's pod", () => {
     ],
     ["nor another Job's", [said(...pull, 'Warning', pod('web-admin-x7k2p'))], ''],
   ])('in its events: %s', async ([, events, causes]) => {
-    expect(brief(await explained([job('Failed'), pod('stranger'), ...events]))).toBe(`failed JobFailed${causes}`);
+    expect(brief(await explained([job('Failed'), pod('unrelated'), ...events]))).toBe(`failed JobFailed${causes}`);
   });
 });
 
@@ -132,12 +132,12 @@ describe('a pod that a selector picked', () => {
     expect([run.at(100).ending, names(run)]).toEqual(['ready at 10', ['new']]);
   });
 
-  test("is not succeeded by another workload's pod", () => {
-    const stranger = replica('api', 'ccc', UP, {}, 'api');
-    expect(picked([old, stranger]).at(5, [stranger]).at(100).ending).toBe('failed at 65');
+  test("is not replaced by another workload's pod", () => {
+    const unrelated = replica('api', 'ccc', UP, {}, 'api');
+    expect(picked([old, unrelated]).at(5, [unrelated]).at(100).ending).toBe('failed at 65');
   });
 
-  test('is followed to its namesake in a StatefulSet', () => {
+  test('is followed to the new pod of the same name in a StatefulSet', () => {
     const member = (state, metadata) => podSet('StatefulSet', [['new', state, metadata]]);
     const run = picked(member(STARTING)).at(5, member(STARTING, TERMINATING)).at(35, []);
     expect(run.at(36, member(UP, { uid: 'next' })).ending).toBe('ready at 36');

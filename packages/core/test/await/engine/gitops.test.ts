@@ -13,7 +13,8 @@ import {
 } from '../../support/objects.js';
 import { endingOf, judged, ScriptedRun } from '../../support/scripted-run.js';
 
-const [OLD, NEW] = ['1111111aaaa', '2222222bbbb'];
+const OLD = '1111111aaaa';
+const NEW = '2222222bbbb';
 const NAMESPACE = object('v1', 'Pod', 'any').metadata.namespace;
 const WEB = ['apps/v1', 'Deployment', 'web'];
 const MIGRATE = ['batch/v1', 'Job', 'migrate'];
@@ -110,7 +111,7 @@ describe.for([
     expect(endingOf([parent([MIGRATE], { isReady: false }), failedJob])).toBe('failed at 60');
   });
 
-  test('does not miss a Job that was removed, nor read what is ready by existing', () => {
+  test('does not report a removed Job as missing, nor read what is ready by existing', () => {
     const run = new ScriptedRun([parent([MIGRATE, ['v1', 'Secret', 'db']])]);
     expect(run.ending).toBe('ready at 0');
     expect(run.needs.map(({ kind }) => kind)).not.toContain('Secret');
@@ -126,8 +127,8 @@ describe.for([
     expect(stable().at(100).ending).toBe('ready at 30');
     expect(stable().at(10, [parent([WEB]), ...rollout([crashed(1)])]).report.objects[0].reason).toBe('NotStable');
     const [web, ...below] = rollout([NOT_FOUND]);
-    const patient = { ...web, metadata: { ...web.metadata, annotations: { 'rollout-await/grace': '5m' } } };
-    expect(endingOf([parent([WEB]), patient, ...below])).toBe('failed at 300');
+    const withLongGrace = { ...web, metadata: { ...web.metadata, annotations: { 'rollout-await/grace': '5m' } } };
+    expect(endingOf([parent([WEB]), withLongGrace, ...below])).toBe('failed at 300');
   });
 
   test('lets a missing member be waived by its name', () => {
@@ -144,7 +145,7 @@ describe.for([
     expect(endingOf(objects, { ...options, strict: true })).toBe('timeout at 600');
   });
 
-  test("leaves the last word to the user's rule", () => {
+  test("is decided by the user's rule if there is one", () => {
     expect(endingOf([parent([WEB]), ...rollout([NOT_FOUND])], { for: ['jsonpath={.status}'] })).toBe('ready at 0');
   });
 });
@@ -154,7 +155,7 @@ test.for([
   ["a HelmRelease's kubeConfig", helmRelease([WEB], { spec: { kubeConfig: { secretRef: { name: 'edge' } } } })],
   ['another server', application([WEB], { spec: { destination: { server: 'https://edge.example.com' } } })],
   ["another cluster's name", application([WEB], { spec: { destination: { name: 'edge' } } })],
-])('with %s, a namesake in this cluster is not taken for the member', ([, parent]) => {
+])('with %s, an object of the same name in this cluster is not mistaken for the member', ([, parent]) => {
   expect(judged([parent, ...rollout([NOT_FOUND])])).toMatchObject({
     state: 'ready',
     warnings: ['its members are in another cluster, and are unchecked'],

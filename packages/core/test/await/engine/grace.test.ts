@@ -65,13 +65,13 @@ describe('severity', () => {
 });
 
 describe('the grace clock', () => {
-  test('starts when the cause is first seen, and a cure within it is a success', () => {
+  test('starts when the cause is first seen, and a fix within it is a success', () => {
     const seenLate = () => new ScriptedRun(rollout([PULLING])).at(25, broken);
     expect(seenLate().at(200).ending).toBe('failed at 85');
     expect(seenLate().at(84, rollout([UP])).ending).toBe('ready at 84');
   });
 
-  test("survives the kubelet's flips, but not a long absence", () => {
+  test("survives the kubelet's alternating reasons, but not a long absence", () => {
     const backOff = rollout([waiting('ImagePullBackOff', 'Back-off pulling image "web:2"')]);
     const flipping = new ScriptedRun(broken)
       .at(10, rollout([PULLING]))
@@ -88,7 +88,8 @@ describe('the grace clock', () => {
   });
 
   test('restarts when a pod first becomes available, and not when it does so again', () => {
-    const [before, after] = [rollout([NOT_FOUND, STARTING]), rollout([NOT_FOUND, UP])];
+    const before = rollout([NOT_FOUND, STARTING]);
+    const after = rollout([NOT_FOUND, UP]);
     expect(new ScriptedRun(before).at(40, after).at(50, before).at(70, after).at(200).ending).toBe('failed at 100');
   });
 
@@ -120,26 +121,27 @@ describe('a crash loop', () => {
   const both = (objects, options = {}) =>
     new ScriptedRun(objects, { targets: objects.filter(({ kind }) => kind === 'Deployment'), ...options });
 
-  test('is forgiven while another object starts, and needs one more crash afterwards', () => {
-    const forgiven = () => both(beside(crashed(4), STARTING)).at(100, beside(crashed(4), UP));
-    expect(forgiven().at(140, beside(crashed(5), UP)).ending).toBe('failed at 140');
-    expect(forgiven().at(140, beside(UP, UP)).ending).toBe('ready at 140');
+  test('is tolerated while another object starts, and needs one more crash afterwards', () => {
+    const tolerated = () => both(beside(crashed(4), STARTING)).at(100, beside(crashed(4), UP));
+    expect(tolerated().at(140, beside(crashed(5), UP)).ending).toBe('failed at 140');
+    expect(tolerated().at(140, beside(UP, UP)).ending).toBe('ready at 140');
   });
 
   test.for([
     ['is ready', UP, {}],
     ['has been stable for long enough', UP, { stableForMs: 5000 }],
     ['crashes too', crashed(1), {}],
-  ])('is not forgiven for an object that %s', ([, db, options]) => {
+  ])('is not tolerated for an object that %s', ([, db, options]) => {
     expect(both(beside(crashed(4), db), options).at(200).ending).toBe('failed at 60');
   });
 
-  test('is forgiven for each container of a pod by its own count', () => {
+  test('is tolerated for each container of a pod by its own count', () => {
     const containerStatuses = [
       { name: 'app', ...crashed(6) },
       { name: 'proxy', ...crashed(3) },
     ];
-    const [web, db] = [pod('web', {}, { status: { containerStatuses } }), pod('db', STARTING)];
+    const web = pod('web', {}, { status: { containerStatuses } });
+    const db = pod('db', STARTING);
     expect(new ScriptedRun([web, db], { targets: [web, db] }).at(200).ending).toBe('waiting');
   });
 });
@@ -156,7 +158,7 @@ test('--expect-image does not pass where no target has an image to compare', () 
   expect(endingOf([object('v1', 'ConfigMap', 'settings')], { expectImages: ['web:2'] })).toBe('error at 0');
 });
 
-test('--for waits out the moment between a Job being doomed and its Failed condition', () => {
+test("--for waits out the moment between a Job's FailureTarget and its Failed condition", () => {
   const job = (...types) => [
     object('batch/v1', 'Job', 'task', { status: { conditions: types.map((type) => ({ type, status: 'True' })) } }),
   ];

@@ -83,7 +83,7 @@ describe('a liveness probe', () => {
       [...probed(running(-20, { ready: true })), failure(-20), kill(-20)],
       'ready at 0',
     ],
-    ['that starts early gets its first turn', probed(running(0, { ready: true })), 'ready at 13'],
+    ['that starts early is given time to run once', probed(running(0, { ready: true })), 'ready at 13'],
     [
       'that starts late is not waited for',
       probed(running(0, { ready: true }), { initialDelaySeconds: 30 }),
@@ -115,7 +115,7 @@ describe('a liveness probe', () => {
     ]);
   });
 
-  test('that has yet to have its turn does not hide that the rollout moves on', () => {
+  test('that has not run yet does not hide the progress of the rollout', () => {
     const step = (ready) => {
       const states = [0, 1, 2, 3].slice(0, ready + 1).map((index) => running(index * 5, { ready: index < ready }));
       const all = rollout(states, { replicas: 4, pods: { container: { livenessProbe: {} } } });

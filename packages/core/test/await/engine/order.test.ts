@@ -24,7 +24,7 @@ const sets = (kind) =>
     .tuple(fc.array(fc.tuple(fc.constantFrom('old', 'new'), state), { maxLength: 3 }), fc.record({ status }))
     .map((args) => podSet(kind, ...args));
 
-/** For each object, what a watch would tell of it as the cluster goes through these states. */
+/** For each object, what a watch would report as the cluster goes through these states. */
 function changesIn([first, ...later]) {
   const byKey = (objects) => new Map(objects.map((object) => [keyOf(refOf(object)), slim(object, false)]));
   const versioned = (object, index) => ({ ...object, metadata: { ...object.metadata, resourceVersion: `${index}` } });
@@ -32,7 +32,8 @@ function changesIn([first, ...later]) {
   let before = byKey(first);
   for (const [index, after] of later.map(byKey).entries()) {
     for (const key of new Set([...before.keys(), ...after.keys()])) {
-      const [was, is] = [before.get(key), after.get(key)];
+      const was = before.get(key);
+      const is = after.get(key);
       if (JSON.stringify(was) === JSON.stringify(is)) continue;
       const change = { type: is ? 'put' : 'remove', object: versioned(is ?? was, index + 2) };
       changes.set(key, [...(changes.get(key) ?? []), change]);
@@ -74,7 +75,7 @@ test.for([
     fc.property(histories, feedLists, fc.infiniteStream(fc.noBias(fc.nat())), (history, feeds, numbers) => {
       const choose = (count) => numbers.next().value % count;
       const { listed, changes } = changesIn(history);
-      // In this mode a passing verdict does not end the run. Nothing is listed again, which would mend any mistake.
+      // In this mode a passing verdict does not end the run. Nothing is listed again, which would hide any mistake.
       const run = new ScriptedRun(listed, { mode: 'follow', answersReads: false });
       run.send(...feeds.map((feed) => ({ type: 'list', feed, objects: listed })));
       for (const inputs = delivered(changes, feeds, choose); inputs.length > 0; )

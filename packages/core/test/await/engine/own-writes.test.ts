@@ -45,13 +45,13 @@ describe('a crash loop whose configuration has changed', () => {
   test.for(Object.entries(READERS))('by way of %s waits for a later run', async ([, [kind, pods]]) => {
     const run = new ScriptedRun([...loop(-20, pods), source(kind, -1)]).at(199);
     expect(run.ending).toBe('waiting');
-    const told = {
+    const expected = {
       severity: 'slow',
       message: expect.stringContaining('backing off'),
       hint: 'kubectl delete pod web-new-0 -n shop',
     };
-    expect(run.shown.causes).toMatchObject([told]);
-    expect((await explained([...loop(-20, pods), source(kind, -1)])).causes).toMatchObject([told]);
+    expect(run.shown.causes).toMatchObject([expected]);
+    expect((await explained([...loop(-20, pods), source(kind, -1)])).causes).toMatchObject([expected]);
     expect(run.at(200, [...loop(200, pods), source(kind, -1)]).ending).toBe('failed at 200');
   });
 

@@ -17,19 +17,21 @@ import {
 } from '../../support/objects.js';
 import { endingOf, judged, ScriptedRun } from '../../support/scripted-run.js';
 
-const [healthy, starting, broken] = [rollout([UP]), rollout([STARTING]), rollout([NOT_FOUND])];
+const healthy = rollout([UP]);
+const starting = rollout([STARTING]);
+const broken = rollout([NOT_FOUND]);
 const unprobed = (state) => rollout([state], { pods: { container: { readinessProbe: undefined } } });
 const justUp = running(0, { ready: true });
 
 describe('a fresh read', () => {
   const silently = (seen, truth) => Object.assign(new ScriptedRun(seen), { server: truth });
 
-  test('can overturn a failure or a timeout', () => {
+  test('can reverse a failure or a timeout', () => {
     expect(silently(broken, healthy).at(700).ending).toBe('ready at 60');
     expect(silently(starting, healthy).at(700).ending).toBe('ready at 600');
   });
 
-  test('can overturn a success that rests on time alone', () => {
+  test('can reverse a success that depends on time alone', () => {
     expect(silently(unprobed(justUp), unprobed(crashed(1))).at(30).ending).toBe('waiting');
   });
 
@@ -69,7 +71,7 @@ describe('staying up', () => {
     ['--stable-for counts from the first sight', healthy, { stableForMs: 33_000 }, 33],
   ])('%s', ([, objects, options, seconds]) => expect(endingOf(objects, options)).toBe(`ready at ${seconds}`));
 
-  test('a crash fails --stable-for at once, and a lapse starts it again', () => {
+  test('a crash fails --stable-for at once, and a moment of unreadiness restarts it', () => {
     const run = () => new ScriptedRun(healthy, { stableForMs: 30_000 });
     expect(
       run()
@@ -107,7 +109,7 @@ describe('a target that changes', () => {
     });
   });
 
-  test("a failed Job keeps its vanished pod's log", () => {
+  test("a failed Job keeps its deleted pod's log", () => {
     const run = new ScriptedRun([job(''), pod('web-a', crashed(1), { owner: job('') })], { logs: ['no such table'] });
     expect(run.at(5, [job('Failed')]).shown.causes).toMatchObject([
       { reason: 'JobFailed' },

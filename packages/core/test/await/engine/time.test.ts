@@ -14,21 +14,21 @@ import {
 } from '../../support/objects.js';
 import { ScriptedRun } from '../../support/scripted-run.js';
 
-const PATIENT = { graceMs: 1e9, timeoutMs: 0 };
+const NO_LIMITS = { graceMs: 1e9, timeoutMs: 0 };
 
-test('a cause that is a matter of age is told at that age, with no tick before or after', () => {
-  const run = new ScriptedRun(rollout([running(-7)], { pods: { status: { conditions: [] } } }), PATIENT).at(7200);
-  const told = run.events.map(({ elapsedMs, object }) => [elapsedMs, object.causes.map(({ reason }) => reason)]);
-  expect(told).toEqual([
+test('a cause that depends on age is reported at that age, with no tick before or after', () => {
+  const run = new ScriptedRun(rollout([running(-7)], { pods: { status: { conditions: [] } } }), NO_LIMITS).at(7200);
+  const reported = run.events.map(({ elapsedMs, object }) => [elapsedMs, object.causes.map(({ reason }) => reason)]);
+  expect(reported).toEqual([
     [0, []],
     [30_000, ['PodNotReady']],
   ]);
   expect(run.ticks).toBe(2);
 });
 
-test('a vague cause takes the words of an earlier one only if that was a moment ago', () => {
+test('a cause without an error reuses an earlier one only if that was recent', () => {
   const after = (seconds) =>
-    new ScriptedRun(rollout([NOT_FOUND]), PATIENT)
+    new ScriptedRun(rollout([NOT_FOUND]), NO_LIMITS)
       .at(40, rollout([STARTING]))
       .at(40 + seconds, rollout([waiting('ImagePullBackOff', 'Back-off pulling image "web:2"')])).shown.causes[0]
       .reason;
@@ -55,13 +55,13 @@ const traits = fc.oneof(
   })),
 );
 
-test('what is shown after waiting is what a new look at that moment would find', () => {
+test('what is shown after waiting is what a new assessment at that moment would find', () => {
   const reasons = new Set();
   fc.assert(
     fc.property(state, traits, time, fc.integer({ min: 1, max: 800 }), (container, pods, pulledAt, seconds) => {
       const objects = rollout([container], { replicas: 2, pods });
       const all = [...objects, event(objects.at(-1), 'Pulling', 'Pulling image "web:2"', pulledAt, 'Normal')];
-      const run = new ScriptedRun(all, PATIENT).at(seconds);
+      const run = new ScriptedRun(all, NO_LIMITS).at(seconds);
       const waited = run.shown;
       expect(run.at(seconds, all).shown).toEqual(waited);
       if (run.events.length > 1) for (const { reason } of waited.causes) reasons.add(reason);

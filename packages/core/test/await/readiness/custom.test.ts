@@ -96,7 +96,7 @@ const CASES: Record<string, Row[]> = {
     ['NotObserved', 'Configured=True@2 Deployed=True@1'],
     ['ready', 'Created=True@1 Deployed=True@2'],
 
-    // A good word beside a bad one, and its harmless twin.
+    // A healthy value beside an unhealthy one, and a similar case that is harmless.
     ['ControllerError', 'Ready=True Deployed=False/ApplyFailed'],
     ['ready', 'Ready=True MetricsReady=False/ApplyFailed'],
     ['NotReady', 'Available=True WorkersReady=False'],
@@ -232,7 +232,7 @@ test('a failure that names no generation is fatal only while there has been one 
   expect(outcome(resource('Bucket.s3.services.k8s.aws', 'ACK.Terminal=True', {}, { generation: 1 }))).toBe('failed');
 });
 
-test('a pause that Kueue will lift is no suspension', () => {
+test('a pause that Kueue will lift does not count as suspended', () => {
   const labels = { 'kueue.x-k8s.io/queue-name': 'gpu' };
   expect(outcome(resource(WIDGET, 'Suspended=True', { suspend: true }, { labels }))).toBe('Reconciling');
 });

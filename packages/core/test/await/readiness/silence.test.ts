@@ -55,7 +55,8 @@ describe('the wait for an unknown kind that stays silent', () => {
     ['a new object, which then gets the whole grace period', aged(0), 'ready at 160'],
     ['an old one', widget(), 'ready at 100'],
   ])('goes on while a workload starts, for %s', ([, silent, ending]) => {
-    const [starting, started] = [rollout([STARTING]), rollout([UP])];
+    const starting = rollout([STARTING]);
+    const started = rollout([UP]);
     const run = waitOn([silent, ...starting], { targets: [silent, starting[0]] }).at(99);
     expect(run.events.filter(({ object }) => object?.state === 'unverified')).toEqual([]);
     expect(run.at(100, [silent, ...started]).at(700).ending).toBe(ending);
@@ -75,7 +76,7 @@ test.for([
   ['a StatefulSet', adopt(podSet('StatefulSet', [['new', NOT_FOUND]])), true],
   ['a Job', withBrokenPod(workload('Job')), true],
   ['an earlier ReplicaSet', [...withBrokenPod(replicaSet('old', 9)), ...adopt([replicaSet('new', 1)])], false],
-  ["a stranger's pod", [pod('a', NOT_FOUND)], false],
+  ['an unrelated pod', [pod('a', NOT_FOUND)], false],
 ])('a custom resource and the missing image of %s', ([, below, isBlamed]) => {
   expect(brief(judged([OWNER, ...below])).includes('ImageNotFound')).toBe(isBlamed);
 });

@@ -60,7 +60,7 @@ function withReplacements(
 const REMOVED_HOOK: Verdict = {
   state: 'unverified',
   reason: 'HookRemoved',
-  message: 'not there, as is usual for a hook or Job that is removed once it has run',
+  message: 'it does not exist, which is usual for a hook or Job that is removed once it has run',
   warnings: ['nothing shows whether it ran, or how it ended'],
 };
 

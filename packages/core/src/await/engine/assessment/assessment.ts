@@ -1,7 +1,7 @@
 import type { Clock } from '../../../model/clock.js';
 import type { Finding } from '../../../model/finding.js';
 import type { KubeObject, ObjectRef } from '../../../model/object.js';
-import { progressing, type Verdict } from '../../readiness/verdict.js';
+import { afterHold, progressing, type Verdict } from '../../readiness/verdict.js';
 import type { Evidence } from '../../snapshot/evidence.js';
 import { hasOwnGrace, type Settings } from '../options.js';
 import type { Target } from '../target.js';
@@ -68,7 +68,7 @@ export function expectedUid({ target, seen }: Pick<Situation, 'target' | 'seen'>
 
 /** Turns `unverified` into `progressing` under `--strict`, or while the object has findings. */
 export function requireVerified(verdict: Verdict, findings: readonly Finding[], settings: Settings): Verdict {
-  const { state, reason, message } = verdict.hold?.next ?? verdict;
+  const { state, reason, message } = afterHold(verdict);
   // `NoController` only repeats that there is no status. It counts only if the user gave it a grace period.
   const blocksPassing = ({ reason }: Finding): boolean => reason !== 'NoController' || hasOwnGrace(reason, settings);
   return state === 'unverified' && (settings.strict || findings.some(blocksPassing))

@@ -46,7 +46,7 @@ function untilStable(
   if (next.state !== 'ready' || next.reason === 'Exists') return verdict;
   const id = runsOf(rollout?.current.filter((pod) => isLive(pod) && isReady(pod)) ?? []);
   // This hold replaces the one from `confirmByPods`, so that an occasional probe failure does not restart the period.
-  return progressing('Stabilizing', `${next.message}; checking that it stays so`, {
+  return progressing('Stabilizing', `${next.message}; checking that it stays ready`, {
     replicas,
     hold: { id, remainingMs: Number.POSITIVE_INFINITY, limitMs: Math.max(stableForMs, limitMs), next },
   });

@@ -10,7 +10,7 @@ import { isWaived } from '../../../model/waivers.js';
 import { type GitOpsState, gitOpsStateOf, memberRefsOf } from '../../links/gitops.js';
 import { isReadyByExisting } from '../../readiness/judge.js';
 import { slowCause } from '../../readiness/patience.js';
-import { progressing, type Verdict, withWarnings } from '../../readiness/verdict.js';
+import { afterHold, progressing, type Verdict, withWarnings } from '../../readiness/verdict.js';
 import { forMember } from '../options.js';
 import { passes } from '../policy/step.js';
 import { type Assessment, requireVerified, type Situation, verdictOnly } from './assessment.js';
@@ -28,8 +28,7 @@ export function assessGitOps(own: Assessment, situation: Situation, assess: Asse
   const isExpected = (names: readonly string[]): boolean => names.some((name) => isSameRevision(name, expected ?? ''));
   const source = state.sources.find(({ applied, attempted }) => isExpected([...applied, ...attempted]));
   const isPending =
-    expected &&
-    (!source || (!isExpected(source.applied) && passes(own.verdict.hold?.next ?? own.verdict, own.settings)));
+    expected && (!source || (!isExpected(source.applied) && passes(afterHold(own.verdict), own.settings)));
   const parentAssessment = withFailure(
     isPending ? { ...own, verdict: sourceNotApplied(object, state, expected) } : own,
     object,
@@ -73,6 +72,7 @@ function withFailure(parentAssessment: Assessment, object: KubeObject, { failure
     : parentAssessment;
 }
 
+/** Assesses each member, and merges the results into the parent's assessment. */
 function assessMembers(
   parentAssessment: Assessment,
   object: KubeObject,
@@ -81,7 +81,7 @@ function assessMembers(
   assess: Assess,
 ): Assessment {
   const { evidence, parent } = situation;
-  const own = parentAssessment.verdict.hold?.next ?? parentAssessment.verdict;
+  const own = afterHold(parentAssessment.verdict);
   // If the user's own rule is met, the members are not checked.
   if (own.reason === 'ConditionMet') return parentAssessment;
   if (state.isRemote) return withUnchecked(parentAssessment, 'its members are in another cluster, and are unchecked');
@@ -139,7 +139,7 @@ function missingMember(parent: KubeObject): Verdict {
 function withUnchecked(assessment: Assessment, warning: string): Assessment {
   const { verdict, findings, settings } = assessment;
   const unverified: Verdict = { state: 'unverified', reason: 'MembersUnchecked', message: warning };
-  const failsStrict = settings.strict && (verdict.hold?.next ?? verdict).state === 'ready';
+  const failsStrict = settings.strict && afterHold(verdict).state === 'ready';
   return {
     ...assessment,
     verdict: failsStrict ? requireVerified(unverified, findings, settings) : withWarnings(verdict, [warning]),

@@ -7,7 +7,7 @@ import type { Severity } from '../../../model/report.js';
 import { count } from '../../../model/text.js';
 import { specWrittenAt } from '../../../model/writes.js';
 import { withoutUndo } from '../../diagnosis/way-back.js';
-import { type Hold, progressing, type Verdict, withWarnings } from '../../readiness/verdict.js';
+import { afterHold, type Hold, progressing, type Verdict, withWarnings } from '../../readiness/verdict.js';
 import { hasOwnGrace, type Settings } from '../options.js';
 import { passes } from '../policy/step.js';
 import type { Assessment } from './assessment.js';
@@ -29,9 +29,9 @@ export function withMembers(
   const { verdict, settings, seen } = parentAssessment;
   if (members.length === 0) return parentAssessment;
   const unready = members.filter((member) => !passes(member.verdict, settings));
-  const isDone = (verdict.hold?.next ?? verdict).state === 'ready';
+  const isDone = afterHold(verdict).state === 'ready';
   const warnings = members.flatMap(({ label, verdict }) =>
-    ((verdict.hold?.next ?? verdict).warnings ?? []).map((text) => `${label}: ${text}`),
+    (afterHold(verdict).warnings ?? []).map((text) => `${label}: ${text}`),
   );
   const changes = unready.flatMap((member) => member.verdict.changes ?? []);
   return {
@@ -46,8 +46,9 @@ export function withMembers(
   };
 }
 
+/** The parent's verdict given its unready members. If those only have holds left, it holds until the last one ends. */
 function verdictOf(own: Verdict, total: number, unready: readonly MemberAssessment[], settings: Settings): Verdict {
-  const last = own.hold?.next ?? own;
+  const last = afterHold(own);
   const worst =
     unready.find(({ verdict }) => verdict.state === 'failed') ??
     unready.find(({ findings }) => findings.length > 0) ??

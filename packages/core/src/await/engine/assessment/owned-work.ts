@@ -44,6 +44,7 @@ export function withOwnedWork(
     : withWorkloads(verdict, object, context, waivers);
 }
 
+/** Checks the workloads that a ready custom resource owns. One that still serves and is not stuck is only a warning. */
 function withWorkloads(verdict: Verdict, owner: KubeObject, context: Context, waivers?: readonly string[]): Verdict {
   const { evidence, clock } = context;
   const { namespace } = owner.metadata;
@@ -120,6 +121,7 @@ function wouldHappenAgain({ reason, lacks }: Finding, { metadata }: KubeObject, 
   return source === null || (source !== undefined && changedAt(source) < timeOf(metadata.creationTimestamp));
 }
 
+/** Checks that a CronJob's active or last failed Job could start its pods. */
 function withRuns(verdict: Verdict, cronJob: Typed<V1CronJob>, { evidence, clock }: Context): Verdict {
   const { metadata, spec, status } = cronJob;
   const runs = lastRunHasFailed(cronJob)

@@ -57,7 +57,7 @@ function nextStartWarnings(workload: KubeObject, evidence: Evidence): readonly s
 function governingServiceWarnings(set: KubeObject, evidence: Evidence): readonly string[] {
   const name = isKind(set, STATEFUL_SET) && (set.spec?.replicas ?? 1) > 1 && set.spec?.serviceName;
   const isMissing = name && evidence.find(SERVICE, set.metadata.namespace, name) === null;
-  return isMissing ? [`its serviceName "${name}" is no Service, so its pods have no names in DNS`] : [];
+  return isMissing ? [`its serviceName "${name}" names no existing Service, so its pods have no names in DNS`] : [];
 }
 
 function resizeWarning(pod: Pod): string | [] {

@@ -1,8 +1,9 @@
-import { controllerOf, isKind, JOB, type Job, POD, type Pod, REPLICA_SET, timeOf } from '../../../model/kinds.js';
+import { controllerOf, isKind, JOB, type Job, POD, type Pod, REPLICA_SET } from '../../../model/kinds.js';
 import { type KubeObject, type ObjectRef, refOf } from '../../../model/object.js';
 import { isLive } from '../../../model/pod.js';
 import { deleted } from '../../readiness/deletion.js';
 import { jobFailureOf } from '../../readiness/job.js';
+import { createdAt } from '../../readiness/pod.js';
 import { progressing, ready, type Verdict } from '../../readiness/verdict.js';
 import type { Evidence } from '../../snapshot/evidence.js';
 
@@ -48,10 +49,10 @@ export function replacementOf(
   return nextAttempts(pod, siblings, evidence.find(JOB, namespace, owner.name));
 }
 
+/** The replacement of a Job's pod: its later attempts or, once the Job is complete, those that succeeded. */
 function nextAttempts(pod: Pod, siblings: readonly Pod[], job: Job | null | undefined): Replacement | undefined {
   if (!job || jobFailureOf(job)) return undefined;
   const isOver = Boolean(job.status?.completionTime);
-  const createdAt = ({ metadata }: Pod): number => timeOf(metadata.creationTimestamp);
   const later = siblings.filter((each) =>
     isOver ? each.status?.phase === 'Succeeded' : createdAt(each) > createdAt(pod),
   );
@@ -59,6 +60,7 @@ function nextAttempts(pod: Pod, siblings: readonly Pod[], job: Job | null | unde
   return isOver ? undefined : NONE_YET;
 }
 
+/** The replacement of a pod whose controller is not a Job. */
 function nextReplicas(pod: Pod, siblings: readonly Pod[], isGone: boolean): Replacement | undefined {
   // A pod that an operator ran once and that has ended may be a failed run, which nothing repeats.
   const isKeptRunning = pod.spec?.restartPolicy === 'Always';

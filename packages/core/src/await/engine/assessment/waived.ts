@@ -3,7 +3,7 @@ import type { KubeObject } from '../../../model/object.js';
 import { titleOf } from '../../../model/reasons.js';
 import { oneLine } from '../../../model/text.js';
 import { isWaived } from '../../../model/waivers.js';
-import { type Verdict, withWarnings } from '../../readiness/verdict.js';
+import { afterHold, type Verdict, withWarnings } from '../../readiness/verdict.js';
 
 interface Judged {
   readonly verdict: Verdict;
@@ -21,7 +21,7 @@ export function withWaivers(judged: Judged, own: Verdict, object: KubeObject, wa
   const warnings = waived.map(({ reason, message }) => `waived: ${titleOf(reason)}: ${oneLine(message)}`);
   const isFailureWaived = verdict.state === 'failed' && waived.some(({ reason }) => reason === verdict.reason);
   const isAllWaived = waived.length === findings.length;
-  if (isAllWaived && (own.hold?.next ?? own).state === 'ready' && !own.replicas)
+  if (isAllWaived && afterHold(own).state === 'ready' && !own.replicas)
     return { verdict: withWarnings(own, warnings), findings: [] };
   const lacksPods = own.replicas !== undefined || findings.some(({ pods }) => pods);
   if (verdict.isFinal ? isFailureWaived : isAllWaived && !lacksPods)

@@ -21,6 +21,9 @@ const HOW_TO_DISABLE_WAIT = new Map([
   ['Helm', 'omit --wait, and also --rollback-on-failure and --atomic, which imply it'],
 ]);
 
+/**
+ * The part of the report that is about the command. If it failed while all workloads are ready, its own wait is blamed.
+ */
 export function commandResult(
   { exitCode, tool }: CommandEnd,
   { isInterrupted, hasDeployed, ready }: RunFacts,

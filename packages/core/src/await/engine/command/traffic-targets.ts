@@ -21,6 +21,7 @@ interface Backend {
   readonly isRetired: boolean;
 }
 
+/** The targets that must still reach pods after the command, each with the ports or backends to check. */
 export function trafficTargets(histories: ReadonlyMap<string, ObjectHistory>): readonly Target[] {
   const all = [...histories.values()];
   const workloads = groupBy(
@@ -42,6 +43,9 @@ export function trafficTargets(histories: ReadonlyMap<string, ObjectHistory>): r
   });
 }
 
+/**
+ * What the command did to a Service's workloads. Returns `undefined` unless this is a Service that reached ready pods.
+ */
 function backendOf(
   { before, last, isChanged, isDeleted }: ObjectHistory,
   workloads: readonly ObjectHistory[],

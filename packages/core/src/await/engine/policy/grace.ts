@@ -25,6 +25,7 @@ interface GraceResult {
   readonly remainingMs: number | undefined;
 }
 
+/** Updates a target's grace clocks for its current findings, and says whether one of them ends the wait. */
 export function advanceGrace(before: Grace | undefined, assessment: Assessment, context: StepContext): GraceResult {
   const previous = before?.revision === assessment.revision ? before : undefined;
   const recent = withoutLongAbsent(previous?.clocks ?? NO_CLOCKS, context.activeMs);

@@ -21,13 +21,7 @@ interface ConditionReadings {
  * The conditions that apply now. If a type appears more than once, the list is a history, and its latest entry counts.
  */
 export function currentConditions(status: JsonMap): readonly Condition[] {
-  const list = status.conditions ?? status.condition;
-  // Some controllers key their conditions by type.
-  const entries = isMap(list)
-    ? 'type' in list
-      ? [list]
-      : Object.entries(list).map(([type, each]) => (isMap(each) ? { type, ...each } : null))
-    : list;
+  const entries = asList(status.conditions ?? status.condition);
   const all = parseConditions(Array.isArray(entries) ? entries.map(withStatus) : entries);
   const latest = new Map<string, Condition>();
   for (const each of all) if (each.time >= (latest.get(each.type)?.time ?? 0)) latest.set(each.type, each);
@@ -39,6 +33,13 @@ export function currentConditions(status: JsonMap): readonly Condition[] {
   if (!isLog && latest.size === all.length) return present;
   // A history never sets an entry back to False, so drop the errors and steps that came before the success.
   return present.filter((each) => (each.time - summary.time || all.indexOf(each) - all.indexOf(summary)) >= 0);
+}
+
+/** Some controllers write a single condition in place of a list, or key their conditions by type. */
+function asList(conditions: Json | undefined): Json | undefined {
+  if (!isMap(conditions)) return conditions;
+  if ('type' in conditions) return [conditions];
+  return Object.entries(conditions).map(([type, each]) => (isMap(each) ? { type, ...each } : null));
 }
 
 /** Some controllers list an error condition only while it applies, and give it no status. Treat that as True. */
@@ -78,6 +79,7 @@ function readNotProgressing(condition: Condition, reason: string): Reading | und
   return hasNotBegun || FAULT.test(withoutNegatedErrors(reason)) ? readUntrue(condition) : undefined;
 }
 
+/** The reading of a condition that blocks readiness whatever the summary says, going by its role. */
 function blockerOf(condition: Condition): Reading | undefined {
   const isTrue = condition.status === 'True';
   const reason = wordsOf(condition.reason);

@@ -30,6 +30,7 @@ function readAspect(map: JsonMap, key: string, value: string, countsPending: boo
     : undefined;
 }
 
+/** Looks for errors, work in progress and short counts among the fields of one level of a status. */
 function readFields(map: JsonMap, isTop: boolean, hasSummary: boolean): Reading | undefined {
   const readings = Object.entries(map).map(([key, value]): Reading | undefined => {
     if (!value) return undefined;

@@ -13,6 +13,7 @@ const FAILURE = anyOf(`
 const RECOVERED = anyOf('resolved recovered cleared ignored tolerated');
 const SERVING = anyOf('ready available healthy deployed', 'last');
 
+/** What one condition says against readiness. `summary` is the summary condition's type, in lower-case words. */
 function contradictionIn(condition: Condition, summary: string | undefined): Reading | undefined {
   const role = roleOf(condition.type);
   const type = wordsOf(condition.type);

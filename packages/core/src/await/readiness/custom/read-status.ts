@@ -1,3 +1,6 @@
+// The entry point for reading a custom resource's status. Each part of a status gives a `Reading`, and the worst wins.
+// A kind's own checks (`rules.ts`) come first. Otherwise `generic.ts` goes by the conventions that controllers share.
+
 import { textOf } from '../../../model/conditions.js';
 import { type Hint, hintFor } from '../../../model/hint.js';
 import { valueAt } from '../../../model/json.js';

@@ -64,7 +64,7 @@ export function awaitConditions(...types: readonly string[]): StatusCheck {
 /** A check for controllers that report nothing but `observedGeneration`. */
 export function observedIsEnough(resource: CustomResource): Reading | undefined {
   if (!resource.status.observedGeneration) return undefined;
-  return readGeneric(resource) ?? { health: 'ready', text: 'its controller has dealt with this generation' };
+  return readGeneric(resource) ?? { health: 'ready', text: 'its controller has observed this generation' };
 }
 
 /** A check that maps the values of a status field to readings. `*` matches any other value. */

@@ -7,7 +7,7 @@ import { type CustomResource, mapsOf } from '../resource.js';
 import type { StatusRule } from '../rule.js';
 
 interface Parent {
-  /** Its group, kind, namespace and name, with the defaults filled in. */
+  /** The parent's group, kind, namespace and name, with the defaults filled in. */
   readonly id: string;
   /** The sectionName, or '' if there is none. `port` is also '' if there is none. */
   readonly section: string;
