@@ -250,7 +250,7 @@ describe.concurrent('why', () => {
     });
     expect([code, output.match(/.*permission.*/g)]).toEqual([
       3,
-      [expect.stringMatching(/thinner.*Ingresses, NetworkPolicies, Nodes/)],
+      [expect.stringMatching(/without permission to read .*Ingresses, NetworkPolicies, Nodes/)],
     ]);
   });
 });
