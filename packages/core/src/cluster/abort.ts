@@ -28,7 +28,7 @@ export function onAbort(signal: AbortSignal | undefined, listener: (reason: unkn
   return () => void listeners.delete(notify);
 }
 
-/** Whether this error is the signal's own doing. */
+/** Whether this error is the reason with which the signal aborted. */
 export function isReasonOf(signal: AbortSignal | undefined, error: unknown): boolean {
   return signal?.aborted === true && signal.reason === error;
 }
@@ -42,7 +42,7 @@ export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefin
   });
 }
 
-/** Unlike Node's own, rejects with the signal's reason. */
+/** Unlike Node's `setTimeout` promise, this rejects with the signal's reason. */
 export async function sleep(ms: number, signal: AbortSignal | undefined): Promise<void> {
   let timer: NodeJS.Timeout | undefined;
   const elapsed = new Promise<void>((resolve) => {
@@ -51,15 +51,15 @@ export async function sleep(ms: number, signal: AbortSignal | undefined): Promis
   await unlessAborted(elapsed, signal).finally(() => clearTimeout(timer));
 }
 
-export interface Scope {
+export interface AbortScope {
   readonly signal: AbortSignal;
   abort(reason: unknown): void;
-  /** Lets go of the parents, which `AbortSignal.any` never does on Node 20. */
+  /** Stops listening to the parents, which `AbortSignal.any` never does on Node 20. */
   release(): void;
 }
 
 /** A signal of its own that also aborts with any of its parents. */
-export function scopeOf(...parents: readonly (AbortSignal | undefined)[]): Scope {
+export function scopeOf(...parents: readonly (AbortSignal | undefined)[]): AbortScope {
   const controller = new AbortController();
   const abort = (reason: unknown): void => controller.abort(reason);
   const releases = parents.map((parent) => onAbort(parent, abort));
@@ -85,7 +85,7 @@ export async function inTime<T>(
   }
 }
 
-/** Asks until the answer is true, at first often and then about twice a second. */
+/** Calls `isDone` until it is true, often at first and then about twice a second. */
 export async function pollUntil(isDone: () => Promise<boolean>, signal: AbortSignal | undefined): Promise<void> {
   for (let polls = 0; !(await isDone()); polls++) await sleep(backoffMs(Math.min(polls, 3)), signal);
 }

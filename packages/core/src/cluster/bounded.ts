@@ -4,13 +4,13 @@ import { withJson } from './with-json.js';
 
 export const DEFAULT_CONCURRENCY = 32;
 
-/** The same cluster, with only so many reads under way at once. A release across many namespaces has hundreds to make. */
+/** The same cluster, with at most `concurrency` JSON requests under way. A release across many namespaces has hundreds to make. */
 export function bounded(cluster: Cluster, concurrency = DEFAULT_CONCURRENCY): Cluster {
   const limit = pLimit(concurrency);
   return { ...cluster, api: withJson(cluster.api, (request) => limit(() => cluster.api.json(request))) };
 }
 
-/** Works on only so many at once. After a failure, no more begin. */
+/** Maps the values with at most `concurrency` calls under way. After a failure, no more calls begin. */
 export function mapBounded<Value, Result>(
   values: Iterable<Value>,
   concurrency: number | undefined,

@@ -14,7 +14,7 @@ const VERBS = ['create', 'delete', 'deletecollection', 'get', 'list', 'patch', '
 const clusterScoped = true;
 const status = true;
 
-/** Only what every release from 1.29 on serves, in the order in which a server prefers it. */
+/** The resources that every Kubernetes version from 1.29 on serves, in the server's order of preference. */
 const TABLE: Readonly<Record<string, Readonly<Record<string, Traits>>>> = {
   v1: {
     ConfigMap: { short: ['cm'] },

@@ -31,7 +31,7 @@ export interface ApiRequest {
   readonly halted?: AbortSignal;
   /** Called when an attempt has failed in a way that leaves open whether it took effect. */
   readonly onDoubt?: () => void;
-  /** A POST that does no harm if it is made twice, as a create with a name whose 409 is expected. */
+  /** Marks a POST that is safe to send twice, such as the creation of a named object whose 409 is handled. */
   readonly isRepeatable?: boolean;
   /** `false` makes one attempt, for a caller with its own retry loop. */
   readonly retry?: boolean;
@@ -48,9 +48,9 @@ export interface Api {
    * Over HTTP/1.1 a watch (`query.watch`) is made to end every few seconds. Read the result, or abort the signal.
    */
   lines(request: ApiRequest): Promise<AsyncIterable<readonly string[]>>;
-  /** The server's time in epoch milliseconds, from its `Date` headers; ours until one has arrived. */
+  /** The server's time in epoch milliseconds, from its `Date` headers. Until one has arrived, it is this machine's time. */
   now(): number;
-  /** Whether the server has ever answered. Until then, all attempts share one short time limit. */
+  /** Whether the server has ever answered. Until then, all attempts share one time limit. */
   wasReached(): boolean;
   /** Calls the listener at each 429. Returns the function that stops listening. */
   onThrottling(listener: () => void): () => void;

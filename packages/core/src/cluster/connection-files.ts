@@ -14,7 +14,7 @@ export function connectionFiles(
 
 function namedIn(file: string, env: Environment): readonly string[] {
   try {
-    // A pipe can be read only once, and that is for the connection.
+    // A pipe can be read only once, and `connect` needs that read.
     if (!statSync(file).isFile()) return [];
     const { clusters, users } = loadKubeconfig(file, env);
     return [

@@ -1,4 +1,4 @@
-/** How long the connection waits for things. */
+/** The connection's timeouts. */
 export interface Limits {
   /** For DNS, TCP, a proxy and TLS together. */
   readonly dialMs: number;

@@ -18,7 +18,7 @@ export interface ListOptions {
   readonly retry?: boolean;
   /** Lets the server answer from its watch cache, which may lag, and in one page. */
   readonly cached?: boolean;
-  /** Only the objects that pass are held on to. */
+  /** Only the objects that pass this test are kept. */
   readonly filter?: (object: KubeObject) => boolean;
   /** Applied page by page, so that a long list is never in memory whole. */
   readonly shape?: (object: KubeObject) => KubeObject;
@@ -53,7 +53,7 @@ export async function listAll(api: Api, collection: Collection, options: ListOpt
   let objects: KubeObject[] = [];
   let token: string | undefined;
   for (let restarts = 0; ; ) {
-    // Pages that keep expiring give way to one whole answer.
+    // If the continue token keeps expiring, the list is asked for in one page.
     const limit = restarts < MAX_RESTARTS ? PAGE_SIZE : undefined;
     try {
       const page = await api.json<Page>({
@@ -65,7 +65,7 @@ export async function listAll(api: Api, collection: Collection, options: ListOpt
       if (!page?.metadata || page.items === undefined)
         throw new ConnectionError(`the answer for ${request.path} is not a list`);
       for (const item of page.items ?? []) {
-        const object = typed(item, collection, options);
+        const object = withType(item, collection, options);
         if (options.filter?.(object) ?? true) objects.push(object);
       }
       token = page.metadata.continue || undefined;
@@ -73,7 +73,8 @@ export async function listAll(api: Api, collection: Collection, options: ListOpt
     } catch (error) {
       if (hasStatus(error, 404)) return { objects: [], version: '' };
       if (!token || !hasStatus(error, 410) || restarts === MAX_RESTARTS) throw error;
-      [objects, token] = [[], undefined];
+      objects = [];
+      token = undefined;
       restarts++;
     }
   }
@@ -88,15 +89,19 @@ export async function getOne(api: Api, collection: Collection, options: ListOpti
       retry: options.retry,
     });
     if (!object?.metadata?.name) throw new ConnectionError(`the answer for ${collection.name} is not an object`);
-    return { objects: [typed(object, collection, options)], version: '' };
+    return { objects: [withType(object, collection, options)], version: '' };
   } catch (error) {
     if (hasStatus(error, 404)) return { objects: [], version: '' };
     throw error;
   }
 }
 
-/** List items and metadata-only answers do not say what they are. */
-function typed(item: KubeObject, { resource: { apiVersion, kind } }: Collection, { shape }: ListOptions): KubeObject {
+/** Adds the apiVersion and kind, which list items and metadata-only responses lack. */
+function withType(
+  item: KubeObject,
+  { resource: { apiVersion, kind } }: Collection,
+  { shape }: ListOptions,
+): KubeObject {
   const object = { ...item, apiVersion, kind };
   return shape ? shape(object) : object;
 }

@@ -26,7 +26,7 @@ function clipped(line: string, length: number): string {
   return line.length > length ? `${headOf(line, length)}...` : line;
 }
 
-/** The last lines of a run, or `undefined` if the kubelet cannot read its log. */
+/** The last lines of a container run, or `undefined` if the kubelet cannot read its log. */
 export async function tailLog(
   api: Api,
   request: LogRequest,
@@ -50,20 +50,20 @@ async function readTail(
   tailLines: number,
   signal: AbortSignal,
 ): Promise<readonly string[] | undefined> {
-  let hasComplained = false;
+  let hasKubeletError = false;
   const batches = await openLog(api, { ...request, follow: false, tailLines }, signal, () => {
-    hasComplained = true;
+    hasKubeletError = true;
   });
   let tail: readonly string[] = [];
   for await (const lines of batches) tail = [...tail, ...lines.map(clipLine)].slice(-tailLines);
   const text = tail.join('\n').trimEnd();
   if (text !== '') return text.split('\n');
-  return hasComplained ? undefined : [];
+  return hasKubeletError ? undefined : [];
 }
 
 const FOLLOWED_TAIL = 500;
 
-/** A run's last lines, and then those that it goes on to write. */
+/** A container run's last lines, and then each line that it writes. */
 export async function* followLog(
   api: Api,
   request: LogRequest,
@@ -74,7 +74,7 @@ export async function* followLog(
 }
 
 export interface StampedLine {
-  /** In UTC with nine decimals, so that the order of the texts is that of the times. */
+  /** In UTC with nine decimals, so that these strings sort by time. */
   readonly at: string;
   readonly text: string;
 }
@@ -84,13 +84,13 @@ const STAMP = /^(\d{4}-\d\d-\d\dT[\d:]{8})(?:\.(\d{1,9}))?(Z|[+-]\d\d:\d\d) /;
 
 /**
  * Resolves once the kubelet has chosen the run. `since` counts to the second. The kubelet reads only the newest file of
- * a log that it has rotated. When it cannot read a log it may still answer 200, and `onComplaint` gets its words.
+ * a log that it has rotated. When it cannot read a log it may still answer 200, and `onKubeletError` gets its message.
  */
 export async function openLog(
   api: Api,
   request: LogRequest & { readonly follow: boolean; readonly since?: string; readonly tailLines?: number },
   signal: AbortSignal,
-  onComplaint: (text: string) => void = () => {},
+  onKubeletError: (text: string) => void = () => {},
 ): Promise<AsyncIterable<readonly StampedLine[]>> {
   const { container, previous, follow, since, tailLines } = request;
   const sinceTime = since && `${since.slice(0, 19)}Z`;
@@ -102,19 +102,19 @@ export async function openLog(
     sinceTime,
     tailLines,
   };
-  return stamped(await api.lines({ path: logPath(request), query, accept: '*/*', signal }), onComplaint);
+  return parseTimestamps(await api.lines({ path: logPath(request), query, accept: '*/*', signal }), onKubeletError);
 }
 
-/** A line without a time is the kubelet's own complaint. */
-async function* stamped(
+/** A line without a time is an error message from the kubelet. */
+async function* parseTimestamps(
   batches: AsyncIterable<readonly string[]>,
-  onComplaint: (text: string) => void,
+  onKubeletError: (text: string) => void,
 ): AsyncGenerator<readonly StampedLine[]> {
   for await (const lines of batches) {
     yield lines.flatMap((line) => {
       const [stamp, time, fraction = '', zone] = STAMP.exec(line) ?? [];
       if (!stamp) {
-        if (line.trim()) onComplaint(clipped(line.trim(), MAX_LINE));
+        if (line.trim()) onKubeletError(clipped(line.trim(), MAX_LINE));
         return [];
       }
       const utc = zone === 'Z' ? time : new Date(`${time}${zone}`).toISOString().slice(0, 19);

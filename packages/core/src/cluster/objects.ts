@@ -11,9 +11,9 @@ export interface WriteOptions {
 
 export interface RemoveOptions {
   readonly dryRun?: boolean;
-  /** Only if nobody has written to it since this version. */
+  /** Deletes the object only if it still has this version. */
   readonly resourceVersion?: string | undefined;
-  /** By default its dependants go first, and it stays until they have gone. */
+  /** By default the deletion is in the foreground: the object stays until its dependents are deleted. */
   readonly inBackground?: boolean;
 }
 
@@ -22,11 +22,11 @@ export interface Endpoint {
   readonly resource: Resource;
   /** `undefined` if it does not exist. */
   get(): Promise<KubeObject | undefined>;
-  /** Goes by the object's own name, which may be another. */
+  /** Applies under the given object's name, which may differ from the endpoint's. */
   apply(object: KubeObject, options: WriteOptions): Promise<KubeObject>;
   patch(operations: readonly unknown[], options: WriteOptions): Promise<KubeObject>;
   tryCreate(object: KubeObject, manager: string): Promise<KubeObject>;
-  /** Deletes this very object, if it is still there. */
+  /** Deletes the object with this UID. It is no error if the object has gone. */
   remove(uid: string | undefined, options?: RemoveOptions): Promise<void>;
 }
 
@@ -75,7 +75,7 @@ export function endpointOf(
     async remove(uid, { dryRun, resourceVersion, inBackground } = {}) {
       const propagationPolicy = inBackground ? 'Background' : 'Foreground';
       const body = { preconditions: { uid, resourceVersion }, propagationPolicy, dryRun: dryRun ? ['All'] : undefined };
-      // Said twice, so that a gateway that drops a DELETE's body cannot turn the dry run into a deletion.
+      // The dry run is in the query as well, so that a gateway that drops a DELETE's body cannot turn the dry run into a deletion.
       const query = { dryRun: dryRun ? 'All' : undefined };
       await api.json({ ...common, method: 'DELETE', path: path(), query, body }).catch(unlessStatus(404));
     },

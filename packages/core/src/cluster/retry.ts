@@ -1,7 +1,7 @@
 import { ApiError, ConnectionError } from '../model/errors.js';
 import { NetworkFault } from './transport/fault.js';
 
-/** A connection error that trying again will not mend: the cluster never answered, or we closed the connection. */
+/** A connection error that trying again will not fix: the cluster never answered, or we closed the connection. */
 export class FinalConnectionError extends ConnectionError {}
 
 const TRANSIENT_STATUSES = new Set([408, 429, 500, 502, 503, 504]);
@@ -17,7 +17,7 @@ export function isTransient(error: unknown): boolean {
   return TRANSIENT_STATUSES.has(error.status) || error.status >= 520;
 }
 
-/** Whether a write that ended so may have been stored all the same, as after a 500, a 503 or no answer. */
+/** Whether a write that failed with this error may have been stored anyway, as after a 500, a 503 or no answer. */
 export function mayHaveTakenEffect(error: unknown): boolean {
   if (error instanceof ApiError) return error.status !== 429 && isTransient(error);
   const fault = error instanceof ConnectionError ? error.cause : error;
@@ -32,7 +32,7 @@ export function backoffMs(attempt: number, random: () => number = Math.random): 
   return Math.round((ceiling * (1 + random())) / 2);
 }
 
-/** How long the server asked us to stay away, within reason; 0 if it did not. */
+/** The server's Retry-After, up to 30 s, or 0 if it sent none. */
 export function retryAfterMs(error: unknown): number {
   const seconds = error instanceof ApiError ? error.details?.retryAfterSeconds : undefined;
   return Math.min(seconds ?? 0, 30) * 1000;

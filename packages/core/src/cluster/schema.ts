@@ -4,7 +4,7 @@ import { type KindSchema, schemaInDefinition } from '../model/schema.js';
 import type { Api, Cluster } from './cluster.js';
 import { isTransient } from './retry.js';
 
-/** Asks the CRD or, for who may not read that, the OpenAPI document. It never rejects. */
+/** Reads the schema from the CRD or, if the user may not read that, from the OpenAPI document. It never rejects. */
 export async function readSchema(
   { api, discovery }: Cluster,
   type: TypeRef,

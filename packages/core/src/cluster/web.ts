@@ -8,7 +8,7 @@ export const REDIRECTS = [301, 302, 303, 307, 308];
 const CONNECT_MS = 15_000;
 const SILENCE_MS = 30_000;
 
-/** A request to a server that is not the cluster, and so never with its credentials. The connection lasts until `signal` aborts. */
+/** Requests a URL outside the cluster, never with the cluster's credentials. The connection lasts until `signal` aborts. */
 export function webRequest(
   method: 'GET' | 'HEAD',
   url: URL,

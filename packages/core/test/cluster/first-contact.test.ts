@@ -5,7 +5,7 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { FirstContact } from '../../src/cluster/api/first-contact.js';
 import { DEFAULT_LIMITS } from '../../src/cluster/limits.js';
 import { isTransient } from '../../src/cluster/retry.js';
-import { NetworkFault, silence } from '../../src/cluster/transport/fault.js';
+import { NetworkFault, silenceFault } from '../../src/cluster/transport/fault.js';
 import { ApiError } from '../../src/model/errors.js';
 import { SERVER } from './support/certificates.js';
 import { connectTo, failureOf, join, listen, ok, serve } from './support/server.js';
@@ -22,7 +22,7 @@ test('a request that is abandoned before it is sent takes no time from the first
 test('attempts that get no answer share the limit', () => {
   const contact = new FirstContact('https://cluster', LIMIT_MS);
   contact.begin(0);
-  contact.explain(silence(4000), 4000);
+  contact.explain(silenceFault(4000), 4000);
   expect(contact.begin(5000)).toBe(LIMIT_MS - 5000);
 });
 
@@ -37,10 +37,10 @@ test('a pause that is longer than a short limit does not start the limit again',
 });
 
 test.each([
-  ['a silent handshake', DEFAULT_LIMITS.dialMs, true, silence(DEFAULT_LIMITS.dialMs)],
-  ['a silent HTTP/2 connection', DEFAULT_LIMITS.pingedSilenceMs, true, silence(DEFAULT_LIMITS.pingedSilenceMs)],
-  ['a silent HTTP/1.1 request', DEFAULT_LIMITS.unpingedSilenceMs, true, silence(DEFAULT_LIMITS.unpingedSilenceMs)],
-  ['silence', LIMIT_MS, false, silence(LIMIT_MS)],
+  ['a silent handshake', DEFAULT_LIMITS.dialMs, true, silenceFault(DEFAULT_LIMITS.dialMs)],
+  ['a silent HTTP/2 connection', DEFAULT_LIMITS.pingedSilenceMs, true, silenceFault(DEFAULT_LIMITS.pingedSilenceMs)],
+  ['a silent HTTP/1.1 request', DEFAULT_LIMITS.unpingedSilenceMs, true, silenceFault(DEFAULT_LIMITS.unpingedSilenceMs)],
+  ['silence', LIMIT_MS, false, silenceFault(LIMIT_MS)],
   ['a reset', 15_000, true, new NetworkFault('cut', 'cut')],
   ['a reset', 17_000, false, new NetworkFault('cut', 'cut')],
   ['a 503', 15_000, true, new ApiError(503, 'no healthy upstream')],

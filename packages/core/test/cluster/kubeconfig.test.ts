@@ -2,7 +2,7 @@ import path from 'node:path';
 import fc from 'fast-check';
 import { dump } from 'js-yaml';
 import { expect, test } from 'vitest';
-import { merge } from '../../src/cluster/config/load.js';
+import { mergeKubeconfigs } from '../../src/cluster/config/load.js';
 import { parseKubeconfig } from '../../src/cluster/config/parse.js';
 import { select } from '../../src/cluster/config/select.js';
 import { type ConnectOptions, connect } from '../../src/cluster/connect.js';
@@ -114,7 +114,7 @@ test('the first file to name a thing decides it, however many follow', () => {
     const current = files.find((each) => each.current)?.current;
     const cluster = current && files.map(({ contexts }) => contexts[current]).find(Boolean);
     const index = cluster ? files.findIndex(({ clusters }) => clusters.includes(cluster)) : -1;
-    const chosen = (): string => select(merge(configs), {}, {}).cluster.server;
+    const chosen = (): string => select(mergeKubeconfigs(configs), {}, {}).cluster.server;
     if (index < 0) expect(chosen).toThrow(InputError);
     else expect(chosen()).toBe(`https://${cluster}${index}.test`);
   });

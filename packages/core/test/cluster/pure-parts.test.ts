@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { warningsOf } from '../../src/cluster/api/answer.js';
-import { ServerClock } from '../../src/cluster/api/server-clock.js';
-import { LineSplitter } from '../../src/cluster/api/split-lines.js';
+import { LineSplitter } from '../../src/cluster/api/client.js';
+import { ServerClock } from '../../src/cluster/api/sender.js';
 import { backoffMs } from '../../src/cluster/retry.js';
 import { closest } from '../../src/model/suggest.js';
 

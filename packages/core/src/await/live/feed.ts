@@ -1,5 +1,5 @@
 import type { Cluster } from '../../cluster/cluster.js';
-import { Follow } from '../../cluster/follow.js';
+import { ListWatch } from '../../cluster/list-watch.js';
 import { isTransient } from '../../cluster/retry.js';
 import { ApiError, hasStatus } from '../../model/errors.js';
 import { EVENT } from '../../model/kinds.js';
@@ -24,7 +24,7 @@ export interface FeedHost {
 }
 
 const MAX_EVENT_FAILURES = 3;
-/** A server that has just started refuses what it allowed before, so this many are tried again. That takes 10 s or more. */
+/** A server that has just started refuses what it allowed before, so this many refusals are retried, which takes 10 s or more. */
 const MAX_LATE_REFUSALS = 8;
 
 /** One list-and-watch, delivered as snapshot changes. */
@@ -36,36 +36,36 @@ export class Feed {
   refusal: Refusal | undefined;
   readonly #id: string;
   readonly #host: FeedHost;
-  readonly #opening = new AbortController();
-  readonly #follow: Promise<Follow | undefined>;
-  /** The versions last listed, while nothing has changed since. */
-  #listed: string | undefined;
+  readonly #lifetime = new AbortController();
+  readonly #listWatch: Promise<ListWatch | undefined>;
+  /** The resource versions in the last list, or `undefined` if an object has changed since. */
+  #listedVersions: string | undefined;
   #refusals = 0;
 
   constructor(id: string, need: Need, host: FeedHost) {
     this.#id = id;
     this.need = need;
     this.#host = host;
-    this.#follow = this.#open().catch((error: unknown) => {
-      if (!this.#opening.signal.aborted && !host.outages.endsRun(error)) this.#refuse(error);
+    this.#listWatch = this.#open().catch((error: unknown) => {
+      if (!this.#lifetime.signal.aborted && !host.outages.endsRun(error)) this.#refuse(error);
       return undefined;
     });
   }
 
   async resync(): Promise<void> {
-    await (await this.#follow)?.resync();
+    await (await this.#listWatch)?.resync();
   }
 
   close(): void {
-    this.#opening.abort();
-    void this.#follow.then((follow) => follow?.close());
-    this.#withdraw();
+    this.#lifetime.abort();
+    void this.#listWatch.then((listWatch) => listWatch?.close());
+    this.#clearObjects();
   }
 
-  async #open(): Promise<Follow | undefined> {
+  async #open(): Promise<ListWatch | undefined> {
     const { cluster, push, pollMs, beforeWatching, readsOnce } = this.#host;
     const { need } = this;
-    const { signal } = this.#opening;
+    const { signal } = this.#lifetime;
     const resource = await cluster.discovery.ofType(need, signal);
     if (!resource) {
       this.#refuse(await cluster.discovery.explainUnserved(need, signal));
@@ -73,11 +73,11 @@ export class Feed {
     }
     const whole = need.whole || undefined;
     const collection = { ...need, resource, metadataOnly: !whole && isReadAsMetadata(need) };
-    return new Follow(cluster.api, collection, {
+    return new ListWatch(cluster.api, collection, {
       shape: (object) => slim(object, need.whole === true),
       listed: (objects) => this.#list(objects),
       changed: (object, isDeleted) => {
-        this.#listed = undefined;
+        this.#listedVersions = undefined;
         if (!signal.aborted)
           push(isDeleted ? { type: 'remove', feed: this.#id, object } : { type: 'put', feed: this.#id, object, whole });
       },
@@ -90,11 +90,11 @@ export class Feed {
   }
 
   #list(objects: readonly KubeObject[]): void {
-    if (this.#opening.signal.aborted) return;
+    if (this.#lifetime.signal.aborted) return;
     const versions = versionsOf(objects);
-    if (versions === undefined || versions !== this.#listed)
+    if (versions === undefined || versions !== this.#listedVersions)
       this.#host.push({ type: 'list', feed: this.#id, objects, whole: this.need.whole || undefined });
-    this.#listed = versions;
+    this.#listedVersions = versions;
     this.#refusals = 0;
     this.#host.outages.answered(this);
     if (this.coverage === 'read') return;
@@ -104,18 +104,18 @@ export class Feed {
 
   #failed(error: unknown, failures: number): boolean {
     const { outages, cluster } = this.#host;
-    if (this.#opening.signal.aborted || (!isTransient(error) && outages.endsRun(error))) return false;
+    if (this.#lifetime.signal.aborted || (!isTransient(error) && outages.endsRun(error))) return false;
     // There is no contact to lose yet, and the connection soon gives up with a final error.
     if (!cluster.api.wasReached()) return true;
-    // Credentials that stop working mid-run may be renewed, so that is an outage and no refusal.
+    // Credentials that stop working mid-run may be renewed, so a 401 counts as an outage and not as a refusal.
     const isRefusal = error instanceof ApiError && !isTransient(error) && !hasStatus(error, 401, 410);
     if (isRefusal && (this.coverage !== 'read' || ++this.#refusals > MAX_LATE_REFUSALS)) {
       this.#refuse(error);
       return false;
     }
     // Events often have a store of their own, whose trouble must not hold up a verdict.
-    const isDispensable = error instanceof ApiError && this.need.kind === EVENT.kind;
-    if (!isDispensable) outages.failed(this, error, failures);
+    const isOptional = error instanceof ApiError && this.need.kind === EVENT.kind;
+    if (!isOptional) outages.failed(this, error, failures);
     else if (this.coverage === 'pending' && failures >= MAX_EVENT_FAILURES) this.#refuse(error);
     return true;
   }
@@ -124,17 +124,17 @@ export class Feed {
     const message = why instanceof Error ? why.message : String(why);
     this.refusal = { message, isForbidden: hasStatus(why, 403) };
     this.coverage = { refused: message };
-    this.#withdraw();
+    this.#clearObjects();
     this.#host.settled(this);
   }
 
-  #withdraw(): void {
+  #clearObjects(): void {
     this.#host.outages.forget(this);
     this.#host.push({ type: 'list', feed: this.#id, objects: [] });
   }
 }
 
-/** Equal for two lists with the same content. Some aggregated APIs give no versions to tell by. */
+/** Equal for two lists with the same content. It is `undefined` for the aggregated APIs that give no resource versions. */
 function versionsOf(objects: readonly KubeObject[]): string | undefined {
   const versions = objects.map(({ metadata }) => metadata.resourceVersion);
   return versions.includes(undefined) ? undefined : versions.join();

@@ -10,8 +10,8 @@ import type { Effect, Input, Notice, Source, Tick } from '../engine/source.js';
 import { isLookup } from '../snapshot/lookups.js';
 import type { LogNeed, Need } from '../snapshot/need.js';
 import { type FeedOptions, Feeds } from './feeds.js';
-import { logReader } from './log-reader.js';
-import { lookups } from './lookups.js';
+import { createLogReader } from './log-reader.js';
+import { createLookups } from './lookups.js';
 
 export interface LiveOptions extends FeedOptions {
   readonly logLines: number;
@@ -24,8 +24,9 @@ export interface LiveOptions extends FeedOptions {
   readonly onNotice?: ((notice: Notice) => void) | undefined;
 }
 
-const EVENTS_PATIENCE_MS = 2000;
-/** While many targets wait, no one change can end the run well, and changes are far cheaper to judge in batches. */
+/** Events are often slow to list, and a refresh does not wait longer than this for them. */
+const EVENTS_REFRESH_TIMEOUT_MS = 2000;
+/** While many targets wait, no single change can make the run succeed, and changes are far cheaper to judge in batches. */
 const BATCH_MS_PER_TARGET = 0.5;
 const MAX_BATCH_MS = 250;
 
@@ -50,8 +51,8 @@ export class LiveSource implements Source {
     this.#waiting = waiting;
     this.#cluster = cluster;
     this.#feeds = new Feeds(cluster, this.push, options);
-    this.#readLog = logReader(cluster.api, logLines, beforeLog, this.push, this.#closed.signal);
-    this.#lookUp = lookups(cluster.api, masker, this.push, this.#closed.signal);
+    this.#readLog = createLogReader(cluster.api, logLines, beforeLog, this.push, this.#closed.signal);
+    this.#lookUp = createLookups(cluster.api, masker, this.push, this.#closed.signal);
   }
 
   readonly push = (input: Input): void => {
@@ -64,7 +65,7 @@ export class LiveSource implements Source {
     return this.#closed.signal;
   }
 
-  /** Makes a tick without news, so that a view is drawn again. */
+  /** Causes a tick with no inputs, so that a view is drawn again. */
   wake(): void {
     this.#wake?.();
   }
@@ -134,10 +135,10 @@ export class LiveSource implements Source {
   }
 
   async #refresh(owners: readonly string[], askedAt: number): Promise<void> {
-    const patience = sleep(EVENTS_PATIENCE_MS, undefined, { ref: false });
+    const timeout = sleep(EVENTS_REFRESH_TIMEOUT_MS, undefined, { ref: false });
     const reads = this.#feeds
       .serving(owners)
-      .map((feed) => (feed.need.kind === EVENT.kind ? Promise.race([feed.resync(), patience]) : feed.resync()));
+      .map((feed) => (feed.need.kind === EVENT.kind ? Promise.race([feed.resync(), timeout]) : feed.resync()));
     await Promise.all(reads);
     this.push({ type: 'refreshed', owners, askedAt });
   }

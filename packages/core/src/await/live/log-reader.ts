@@ -13,8 +13,8 @@ const READ_MS = 5000;
 const SECOND_READ_AFTER_MS = 100;
 const THIRD_READ_AFTER_MS = 900;
 
-/** Returns a function that reads each crashed run's log once. It always answers, if only with nothing. */
-export function logReader(
+/** Returns a function that reads each crashed run's log once. It always pushes a result, which has no lines if the read failed. */
+export function createLogReader(
   api: Api,
   tailLines: number,
   beforeLog: (need: LogNeed) => Promise<void>,
@@ -34,7 +34,7 @@ export function logReader(
   }
 
   /**
-   * The kubelet removes a run's log when the next run ends, so a short run can slip between the two requests.
+   * The kubelet removes a run's log when the next run ends, so a short run's log can vanish between the two requests.
    * It may also name a run that it has removed, until its own status catches up.
    */
   async function tailAcrossRestart(need: LogNeed): Promise<readonly string[] | undefined> {

@@ -11,13 +11,13 @@ import { groupOf, type KubeObject } from '../../model/object.js';
 import type { StoredTemplate } from '../snapshot/lookups.js';
 import type { Need } from '../snapshot/need.js';
 
-/** A release may keep hundreds, and each takes a request. The last good one before these is read too. */
+/** A release may keep hundreds of revisions, and each takes a request. The last good one is read even if it is older. */
 const MAX_REVISIONS = 10;
 
 /** By `KIND/NAMESPACE/NAME`. */
 type Templates = ReadonlyMap<string, PodTemplate | undefined>;
 
-/** Reads what a lookup asks for. Of a release's manifests and of Secrets, it passes on only the answer. */
+/** Reads what a lookup asks for. It returns only the answer, never a release's manifests or a Secret's values. */
 export class LookupReader {
   readonly #api: Api;
   readonly #masker: Masker;

@@ -9,8 +9,8 @@ import type { LookupReader } from './lookup-reader.js';
 
 const READ_MS = 5000;
 
-/** Returns a function that makes each lookup once. It always answers, if only with nothing. */
-export function lookups(
+/** Returns a function that makes each lookup once. It always pushes a result, which is empty if the read failed. */
+export function createLookups(
   api: Api,
   masker: Masker,
   push: (input: Input) => void,

@@ -1,11 +1,11 @@
-import { silenceBehind } from '../../cluster/transport/fault.js';
+import { silentMsOf } from '../../cluster/transport/fault.js';
 import { ApiError, errorReport, hasStatus, RolloutAwaitError } from '../../model/errors.js';
 import type { Input } from '../engine/source.js';
 
 /** One failed request is routine, unless it took seconds of silence to fail. */
 const FAILURES_IN_AN_OUTAGE = 2;
 
-/** Tells an outage from a hiccup, and both from a cluster that was never there. */
+/** Distinguishes an outage from a single failed request, and both from a cluster that was never there. */
 export class Outages {
   #hasAnswered = false;
   readonly #failing = new Set<object>();
@@ -25,13 +25,13 @@ export class Outages {
   }
 
   failed(feed: object, error: unknown, failures: number): void {
-    const agoMs = silenceBehind(error);
+    const agoMs = silentMsOf(error);
     if (failures < FAILURES_IN_AN_OUTAGE && agoMs === 0) return;
     if (this.#failing.size === 0) this.#push({ type: 'connection', lost: errorReport(error).message, agoMs });
     this.#failing.add(feed);
   }
 
-  /** Stops the run if waiting cannot help: at a bug, or when the cluster or the credentials have never worked. */
+  /** Stops the run if waiting cannot help: after a bug, or when the cluster or the credentials have never worked. */
   endsRun(error: unknown): boolean {
     if (error instanceof ApiError && !hasStatus(error, 401)) this.#hasAnswered = true;
     if (this.#hasAnswered && error instanceof RolloutAwaitError) return false;

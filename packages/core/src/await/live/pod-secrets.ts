@@ -1,4 +1,4 @@
-// Reads the Secrets that a pod can see, just before something that the pod has said is shown or recorded.
+// Reads the Secrets that a pod can see, just before its log or messages are shown or recorded.
 
 import { inTime } from '../../cluster/abort.js';
 import { builtinByName } from '../../cluster/builtin-resources.js';
@@ -30,7 +30,7 @@ export class PodSecrets {
   readonly #masker: Masker;
   readonly #signal: AbortSignal | undefined;
   readonly #onLearnt: () => void;
-  /** By a pod's present runs, since a container that starts again may have newer values. */
+  /** Keyed by a pod's current container runs, since a container that starts again may have newer values. */
   readonly #readings = new Map<string, Reading>();
   /** By path: the reads that have yet to be sent, which any pod may still join. */
   readonly #unsent = new Map<string, Promise<KubeObject | null | undefined>>();
@@ -45,12 +45,12 @@ export class PodSecrets {
     this.#signal = signal;
   }
 
-  /** Resolves once the masker knows all that it can. It never rejects. A workload stands for a pod that has gone. */
+  /** Resolves once the masker has all of these pods' Secrets that can be read. It never rejects. A workload stands for a pod that has gone. */
   async learn(pods: readonly KubeObject[]): Promise<void> {
     await Promise.all(pods.map((pod) => this.#readingOf(pod)?.done));
   }
 
-  /** The Secrets that a release has stored. It is read once. */
+  /** Gives the masker the Secrets that a release has stored. Each release is read once. */
   learnRelease(namespace: string, name: string): Promise<void> {
     const learnt =
       this.#releases.get(`${namespace}/${name}`) ??
@@ -62,7 +62,7 @@ export class PodSecrets {
     return learnt;
   }
 
-  /** For a view, which cannot wait. It begins the reads that are missing. */
+  /** Whether these pods' Secrets have been read, for a view that cannot wait. It starts any missing read. */
   areLearnt(pods: readonly KubeObject[]): boolean {
     return pods.map((pod) => this.#readingOf(pod)?.isLearnt ?? true).every(Boolean);
   }

@@ -5,7 +5,7 @@ import { isSecret } from '../../mask/secret-fields.js';
 import { RolloutAwaitError } from '../../model/errors.js';
 import type { KubeObject } from '../../model/object.js';
 
-/** A pod that still has older values than these has outlived several deploys. */
+/** How many revisions are read. A pod with still older values has outlived several deploys. */
 const REVISIONS = 3;
 
 /** The Secrets of a release's latest revisions, or none if its record cannot be read. */

@@ -29,14 +29,14 @@ export function sessionFor(cluster: Cluster, selection: Selection, options: Awai
     // These pass on events and logs as they come, whatever the verdict.
     if (release && (mode === 'follow' || options.record || options.logs))
       await session.podSecrets.learnRelease(cluster.namespace, release);
-    session.lookAtNamespaces([...targets.map(({ ref }) => ref), ...queries].map(({ namespace }) => namespace));
+    session.checkNamespaces([...targets.map(({ ref }) => ref), ...queries].map(({ namespace }) => namespace));
     for (const message of warnings) session.push({ type: 'warning', message });
     for (const target of mode === 'follow' ? [...targets, ...coming] : targets)
       session.push({ type: 'target', target });
     for (const query of queries) session.push({ type: 'query', query });
     // A watch goes on through later revisions, and a wait for a deletion does not care how they went.
-    const asks = mode !== 'follow' && !waitsFor(options, 'delete');
-    const later = asks ? await settled?.(mode === 'wait', session.closed) : undefined;
+    const needsOutcome = mode !== 'follow' && !waitsFor(options, 'delete');
+    const later = needsOutcome ? await settled?.(mode === 'wait', session.closed) : undefined;
     for (const target of later?.targets ?? []) session.push({ type: 'target', target });
     if (later?.failure) session.push({ type: 'failed', ...later.failure });
     session.push({ type: 'sealed' });

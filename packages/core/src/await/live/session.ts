@@ -42,7 +42,7 @@ export class Session {
   readonly #signal: AbortSignal | undefined;
   readonly #recorder: Promise<Recorder> | undefined;
   readonly #logs: Promise<RunLogs> | undefined;
-  /** The release whose objects are the targets. Its Secrets are read once someone else's words are to be shown. */
+  /** The release whose objects are the targets. Its Secrets are read before any text from a pod or a controller is shown. */
   release: string | undefined;
   #lateWarnings: Promise<readonly string[]> | undefined;
 
@@ -67,7 +67,7 @@ export class Session {
       logLines: options.logLines ?? DEFAULT_LOG_LINES,
       waiting: () => this.engine.roster.counts.waiting,
       onNotice: (notice) => {
-        // What follows a hook may delete it, and its log with it.
+        // The next step may delete a hook, so the hook's log is read to its end first.
         if (!this.#logs || notice.type === 'rewritten') options.onNotice?.(notice);
         else void this.#logs.then((each) => each.caughtUp()).then(() => options.onNotice?.(notice));
       },
@@ -102,8 +102,8 @@ export class Session {
     this.#source.push(input);
   }
 
-  /** Warns of those that are terminating. The report waits for the answer. */
-  lookAtNamespaces(names: readonly (string | undefined)[]): void {
+  /** Warns of each of these namespaces that is terminating. The report waits for the check. */
+  checkNamespaces(names: readonly (string | undefined)[]): void {
     const warnings = terminatingWarnings(this.#cluster.api, names, this.#signal);
     this.#lateWarnings = warnings;
     void warnings.then((messages) => {
@@ -152,7 +152,7 @@ export class Session {
     }
   }
 
-  /** Yields what happens, and returns the engine's report, all for the caller to mask. Pass that, or a fuller one, to `finish`. */
+  /** Yields the events and returns the engine's report, all unmasked. Pass the final report to `finish`. */
   async *untilVerdicts(afterStep?: () => void): AsyncGenerator<RunEvent, Report> {
     const stopListening = [
       onAbort(this.#signal, () => this.push({ type: 'stop', outcome: 'interrupted' })),
@@ -166,7 +166,7 @@ export class Session {
         afterStep?.();
       });
       for await (const event of (await this.#logs)?.among(judged, this.#signal) ?? judged) {
-        if (event.kind === 'Report') return yield* this.#withLateWarnings(unlessUnreached(event, this.#cluster));
+        if (event.kind === 'Report') return yield* this.#withLateWarnings(errorIfUnreached(event, this.#cluster));
         yield event;
       }
       throw new Error('the run ended without a report');
@@ -222,8 +222,8 @@ export class Session {
   }
 }
 
-/** "Not ready" says something of the objects, which a cluster that was never reached, or read, has not shown. */
-function unlessUnreached(report: Report, { api, server }: Cluster): Report {
+/** Turns "not ready" into an error if the cluster was never reached or read, since nothing is known of the objects. */
+function errorIfUnreached(report: Report, { api, server }: Cluster): Report {
   const { outcome, unknownSince } = report;
   if (outcome !== 'timeout' && outcome !== 'pending') return report;
   if (api.wasReached() && !(outcome === 'pending' && unknownSince)) return report;

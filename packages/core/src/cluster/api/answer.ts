@@ -5,14 +5,14 @@ import { nodeModule } from '../node-module.js';
 import { NetworkFault } from '../transport/fault.js';
 import type { HttpResponse } from '../transport/transport.js';
 
-/** A whole response. */
-export interface Answer {
+/** A response whose body has been read. */
+export interface BufferedResponse {
   readonly status: number;
   readonly headers: IncomingHttpHeaders;
   readonly text: string;
 }
 
-export async function readAnswer({ status, headers, body }: HttpResponse): Promise<Answer> {
+export async function readResponse({ status, headers, body }: HttpResponse): Promise<BufferedResponse> {
   const chunks: Buffer[] = [];
   for await (const chunk of body) chunks.push(chunk);
   const bytes = Buffer.concat(chunks);
@@ -21,15 +21,15 @@ export async function readAnswer({ status, headers, body }: HttpResponse): Promi
   try {
     return { status, headers, text: gunzipSync(bytes).toString() };
   } catch {
-    throw cutShort();
+    throw truncatedFault();
   }
 }
 
-export function cutShort(): NetworkFault {
+export function truncatedFault(): NetworkFault {
   return new NetworkFault('cut', 'the answer was cut short');
 }
 
-/** How a run's warning begins if it is one of the server's. */
+/** The prefix of a warning that comes from the server. */
 export const SERVER_SAYS = 'the server says: ';
 
 /** Node joins repeated headers with commas, which the texts may hold too. */
@@ -40,7 +40,7 @@ export function warningsOf({ warning = '' }: IncomingHttpHeaders): string[] {
   return [...matches].flatMap(([, code, text]) => (code === '299' && text ? [text.replace(/\\(.)/gs, '$1')] : []));
 }
 
-export function errorOf(answer: Answer, server: string, loginAdvice: string): ApiError {
+export function apiErrorOf(answer: BufferedResponse, server: string, loginAdvice: string): ApiError {
   const { status, headers } = answer;
   const body = parseStatus(answer.text);
   const retryAfterSeconds = retryAfter(headers);
@@ -55,17 +55,17 @@ export function errorOf(answer: Answer, server: string, loginAdvice: string): Ap
 }
 
 /** The API server marks every answer with this header, which a front end's own pages lack. */
-export function isMarked(headers: IncomingHttpHeaders): boolean {
+export function hasAuditId(headers: IncomingHttpHeaders): boolean {
   return headers['audit-id'] !== undefined;
 }
 
 /** A front end that has lost its route says 404, which must not be taken to mean that an object is gone. */
-export function isStray404({ status, headers, text }: Answer): boolean {
-  return status === 404 && !isMarked(headers) && !parseStatus(text);
+export function isFrontEnd404({ status, headers, text }: BufferedResponse): boolean {
+  return status === 404 && !hasAuditId(headers) && !parseStatus(text);
 }
 
-/** What a refusal says decides what is done about it, so half of one is no answer. A 401 or 429 speaks for itself. */
-export function isHalfRefusal({ status, headers, text }: Answer): boolean {
+/** The body of a 4xx decides what is done next, so a truncated one is retried. For a 401 or 429 the status is enough. */
+export function isTruncatedError({ status, headers, text }: BufferedResponse): boolean {
   if (status < 400 || status >= 500 || status === 401 || status === 429) return false;
   return Boolean(headers['content-type']?.includes('json')) && !isJson(text);
 }
@@ -97,7 +97,7 @@ function describeRedirect(location: string | undefined, server: string): string 
   // A login page's query often holds a secret.
   const target = location && URL.canParse(location, server) ? new URL(location, server) : undefined;
   const where = target ? ` to ${target.origin}${target.pathname}` : '';
-  return `the redirect${where} is not followed, to keep credentials from straying; check the server's URL`;
+  return `the redirect${where} is not followed, because it could send your credentials to another host; check the server's URL`;
 }
 
 /** A front end's plain text is worth quoting; its HTML is not. */

@@ -4,7 +4,7 @@ import type { Limits } from '../limits.js';
 import { type HttpRequest, type RequestHeaders, USER_AGENT } from '../transport/transport.js';
 import { isWrite } from '../with-json.js';
 
-export interface Call extends ApiRequest {
+export interface ApiCall extends ApiRequest {
   /** Asks for a 304 if the answer still has this tag. */
   readonly etag?: string;
   /** The body is read as it comes. */
@@ -28,15 +28,15 @@ export function isRepeatable(request: ApiRequest): boolean {
   return request.isRepeatable === true || request.method !== 'POST' || !isWrite(request);
 }
 
-export function targetOf({ path, query = {} }: Pick<ApiRequest, 'path' | 'query'>): string {
+export function pathAndQueryOf({ path, query = {} }: Pick<ApiRequest, 'path' | 'query'>): string {
   const pairs = Object.entries(query).flatMap(([key, value]) =>
     value === undefined ? [] : [`${encodeURIComponent(key)}=${encodeURIComponent(value)}`],
   );
   return pairs.length > 0 ? `${path}?${pairs.join('&')}` : path;
 }
 
-/** `silences` is how often this request has just gone unanswered. */
-export function toHttp(call: Call, settings: RequestSettings, silences: number): Omit<HttpRequest, 'signal'> {
+/** `silences` is how many attempts at this path in a row got no answer. */
+export function toHttpRequest(call: ApiCall, settings: RequestSettings, silences: number): Omit<HttpRequest, 'signal'> {
   const { method = 'GET', accept = 'application/json', contentType = 'application/json', etag, streams } = call;
   const prefix = settings.server.replace(/^\w+:\/\/[^/]*/, '');
   const body = call.body === undefined ? undefined : Buffer.from(stringifyJson(call.body));
@@ -46,15 +46,15 @@ export function toHttp(call: Call, settings: RequestSettings, silences: number):
     if (!isRepeatable(call)) return {};
     // Slow and dead look alike here, so a request that timed out gets longer the next time.
     if (!isWatch(call)) return { silenceMs: Math.min(unpingedSilenceMs * 2 ** silences, answerMs) };
-    // The server's ending of a short watch is the sign of life.
+    // The watch is kept short, so that its end shows that the connection is alive.
     const seconds = Math.max(Math.floor(unpingedSilenceMs / 1500), 1);
     const query = { ...call.query, timeoutSeconds: Math.min(Number(call.query?.timeoutSeconds) || seconds, seconds) };
-    return { path: prefix + targetOf({ path: call.path, query }), silenceMs: unpingedSilenceMs, endless: false };
+    return { path: prefix + pathAndQueryOf({ path: call.path, query }), silenceMs: unpingedSilenceMs, endless: false };
   }
 
   return {
     method,
-    path: prefix + targetOf(call),
+    path: prefix + pathAndQueryOf(call),
     headers: {
       'user-agent': USER_AGENT,
       accept,

@@ -1,14 +1,21 @@
 import { hasStatus } from '../../model/errors.js';
-import { isReasonOf, MAX_TIMER_MS, onAbort, type Scope, scopeOf, unlessAborted } from '../abort.js';
+import { type AbortScope, isReasonOf, MAX_TIMER_MS, onAbort, scopeOf, unlessAborted } from '../abort.js';
 import type { Credential, Credentials } from '../credentials/credentials.js';
 import { FinalConnectionError, mayHaveTakenEffect, retryAfterMs } from '../retry.js';
-import { NetworkFault, silence } from '../transport/fault.js';
+import { NetworkFault, silenceFault } from '../transport/fault.js';
 import { createTransport } from '../transport/pool.js';
 import type { HttpResponse, Route, Transport } from '../transport/transport.js';
-import { cutShort, errorOf, isHalfRefusal, isMarked, isStray404, readAnswer, warningsOf } from './answer.js';
+import {
+  apiErrorOf,
+  hasAuditId,
+  isFrontEnd404,
+  isTruncatedError,
+  readResponse,
+  truncatedFault,
+  warningsOf,
+} from './answer.js';
 import { FirstContact } from './first-contact.js';
-import { type Call, type RequestSettings, targetOf, toHttp } from './request.js';
-import { ServerClock } from './server-clock.js';
+import { type ApiCall, pathAndQueryOf, type RequestSettings, toHttpRequest } from './request.js';
 import { Throttle } from './throttle.js';
 
 export interface SenderSettings extends RequestSettings {
@@ -20,12 +27,12 @@ export interface SenderSettings extends RequestSettings {
 }
 
 /** Turns a successful response into a result. For a call that streams, it must release the scope in the end. */
-export type Reader<T> = (response: HttpResponse, scope: Scope) => Promise<T>;
+export type ResponseReader<T> = (response: HttpResponse, scope: AbortScope) => Promise<T>;
 
-/** A request that is refused more often than this is refused for its own sake, and backs off like any other. */
+/** After this many 429s, our other requests are not the cause, and the request backs off as after any error. */
 const MAX_REQUEUES = 5;
 
-/** Makes single attempts, and keeps what they reveal about the server: its clock, its load and that it exists. */
+/** Makes single attempts, and tracks what they show of the server: its clock, its load and whether it has answered. */
 export class Sender {
   readonly clock = new ServerClock();
   readonly contact: FirstContact;
@@ -33,8 +40,8 @@ export class Sender {
   readonly #settings: SenderSettings;
   readonly #throttle = new Throttle();
   readonly #transports = new Map<string | undefined, Transport>();
-  readonly #silences = new Map<string, number>();
-  #marksAnswers = false;
+  readonly #silencesByPath = new Map<string, number>();
+  #hasSeenAuditId = false;
   #hasSucceeded = false;
 
   constructor(settings: SenderSettings) {
@@ -44,12 +51,12 @@ export class Sender {
     this.contact = new FirstContact(server, Math.min(limits.firstAnswerMs, requestTimeoutMs || Infinity));
   }
 
-  /** One attempt. It is repeated only to present a renewed credential, or where our own requests crowded it out. */
-  async attempt<T>(call: Call, read: Reader<T>): Promise<T> {
+  /** One attempt. It is repeated only with a renewed credential, or after a 429 that our own other requests caused. */
+  async attempt<T>(call: ApiCall, read: ResponseReader<T>): Promise<T> {
     const { credentials, closed } = this.#settings;
     for (let renewed = false, requeues = 0; ; ) {
       const scope = scopeOf(call.signal, closed);
-      const credential = await this.#turn(call, scope).catch((error: unknown) => {
+      const credential = await this.#waitToSend(call, scope).catch((error: unknown) => {
         scope.release();
         throw this.contact.explain(error, performance.now());
       });
@@ -61,7 +68,7 @@ export class Sender {
       } catch (error) {
         scope.release();
         if (!hasStatus(error, 429)) this.#throttle.leave({ succeeded: false });
-        else if (this.#throttled(error) && ++requeues <= MAX_REQUEUES) continue;
+        else if (this.#onThrottled(error) && ++requeues <= MAX_REQUEUES) continue;
         if (mayHaveTakenEffect(error) && !isReasonOf(call.halted, error)) call.onDoubt?.();
         if (renewed || !hasStatus(error, 401) || !credentials.reject(credential))
           throw this.contact.explain(error, performance.now());
@@ -71,19 +78,19 @@ export class Sender {
   }
 
   /** Waits until the request may be sent, and gives the credential to send it with. */
-  async #turn({ halted }: Call, { signal }: Scope): Promise<Credential> {
+  async #waitToSend({ halted }: ApiCall, { signal }: AbortScope): Promise<Credential> {
     for (const each of [signal, halted]) each?.throwIfAborted();
     const credential = await unlessAborted(unlessAborted(this.#settings.credentials.get(), signal), halted);
     await this.#throttle.enter(signal, halted);
     return credential;
   }
 
-  #throttled(error: unknown): boolean {
+  #onThrottled(error: unknown): boolean {
     for (const listener of this.throttlingListeners) listener();
     return this.#throttle.refused(retryAfterMs(error));
   }
 
-  async #exchange<T>(call: Call, credential: Credential, scope: Scope, read: Reader<T>): Promise<T> {
+  async #exchange<T>(call: ApiCall, credential: Credential, scope: AbortScope, read: ResponseReader<T>): Promise<T> {
     const { server, credentials, onRequest } = this.#settings;
     const started = performance.now();
     const stopTimers = this.#startTimers(credential, scope);
@@ -94,26 +101,27 @@ export class Sender {
       outcome = String(status);
       if (call.onWarning) for (const text of warningsOf(headers)) call.onWarning(text);
       if (status >= 300 && !(status === 304 && call.etag)) {
-        const answer = await readAnswer(response);
-        if (isHalfRefusal(answer)) throw cutShort();
-        if (isStray404(answer)) this.#distrust404();
-        throw errorOf(answer, server, credentials.advice);
+        const answer = await readResponse(response);
+        if (isTruncatedError(answer)) throw truncatedFault();
+        if (isFrontEnd404(answer)) this.#checkFrontEnd404();
+        throw apiErrorOf(answer, server, credentials.advice);
       }
       const result = await read(response, scope);
       this.#hasSucceeded = true;
-      this.#silences.delete(call.path);
+      this.#silencesByPath.delete(call.path);
       return result;
     } catch (error) {
       if (error instanceof NetworkFault) {
         outcome = `failed (${error.message})`;
-        if (error.kind === 'silent') this.#silences.set(call.path, (this.#silences.get(call.path) ?? 0) + 1);
+        if (error.kind === 'silent')
+          this.#silencesByPath.set(call.path, (this.#silencesByPath.get(call.path) ?? 0) + 1);
       }
       scope.abort(error);
       throw error;
     } finally {
       stopTimers();
       const ms = Math.round(performance.now() - started);
-      onRequest?.(`${call.method ?? 'GET'} ${server}${targetOf(call)} ${outcome} in ${ms}ms`);
+      onRequest?.(`${call.method ?? 'GET'} ${server}${pathAndQueryOf(call)} ${outcome} in ${ms}ms`);
     }
   }
 
@@ -127,22 +135,22 @@ export class Sender {
 
   async #send(
     transport: Transport,
-    call: Call,
+    call: ApiCall,
     { authorization }: Credential,
     signal: AbortSignal,
   ): Promise<HttpResponse> {
-    const request = toHttp(call, this.#settings, this.#silences.get(call.path) ?? 0);
+    const request = toHttpRequest(call, this.#settings, this.#silencesByPath.get(call.path) ?? 0);
     const headers = authorization ? { ...request.headers, authorization } : request.headers;
     const response = await transport.send({ ...request, headers, signal, halted: call.halted });
     this.contact.observe(response.status);
-    this.#marksAnswers ||= isMarked(response.headers);
+    this.#hasSeenAuditId ||= hasAuditId(response.headers);
     if (response.status < 502) this.clock.observe(response.headers.date);
     return response;
   }
 
-  /** Returns only where the API server is known to be there, and its mark never gets through. */
-  #distrust404(): void {
-    if (this.#marksAnswers) throw new NetworkFault('absent', 'a front end answered 404 for it');
+  /** Throws for a 404 without an Audit-Id, unless requests have succeeded through a front end that strips that header. */
+  #checkFrontEnd404(): void {
+    if (this.#hasSeenAuditId) throw new NetworkFault('absent', 'a front end answered 404 for it');
     if (this.#hasSucceeded) return;
     throw new FinalConnectionError(
       `${this.#settings.server} answered 404, and not as a Kubernetes API server would; check the server's URL`,
@@ -150,15 +158,15 @@ export class Sender {
   }
 
   /** Aborts the scope when the attempt has had its time. Returns the function that stops the timers and any probe. */
-  #startTimers(credential: Credential, scope: Scope): () => void {
+  #startTimers(credential: Credential, scope: AbortScope): () => void {
     const { requestTimeoutMs, closed } = this.#settings;
     const { contact } = this;
     const timeoutMs = Math.min(requestTimeoutMs ?? 0, MAX_TIMER_MS);
-    const timeout = timeoutMs ? setTimeout(() => scope.abort(silence(timeoutMs)), timeoutMs) : undefined;
+    const timeout = timeoutMs ? setTimeout(() => scope.abort(silenceFault(timeoutMs)), timeoutMs) : undefined;
     if (contact.isMade) return () => clearTimeout(timeout);
 
     const firstAnswerTimeout = setTimeout(() => {
-      if (!contact.isMade) scope.abort(silence(contact.limitMs));
+      if (!contact.isMade) scope.abort(silenceFault(contact.limitMs));
     }, contact.begin(performance.now()));
     const probes = scopeOf(closed);
     const probeTimer = setInterval(() => {
@@ -182,9 +190,28 @@ export class Sender {
     const { route, limits } = this.#settings;
     const transport = createTransport(route, credential.certificate, limits, signal);
     try {
-      await readAnswer(await this.#send(transport, { path: '/version' }, credential, signal));
+      await readResponse(await this.#send(transport, { path: '/version' }, credential, signal));
     } catch {
       // The request that is waiting reports the failure.
     }
+  }
+}
+
+/** The server's time, from `Date` headers. Each is rounded down and took time to arrive, so the latest time is the most exact. */
+export class ServerClock {
+  readonly #elapsed: () => number;
+  #offset: number | undefined;
+
+  constructor(elapsed: () => number = () => performance.now()) {
+    this.#elapsed = elapsed;
+  }
+
+  observe(date: string | undefined): void {
+    const offset = Date.parse(date ?? '') - this.#elapsed();
+    if (offset > (this.#offset ?? -Infinity)) this.#offset = offset;
+  }
+
+  now(): number {
+    return this.#offset === undefined ? Date.now() : Math.floor(this.#offset + this.#elapsed());
   }
 }

@@ -5,7 +5,7 @@ const TRUE = /^(y|Y|yes|Yes|YES|on|On|ON)$/;
 const FALSE = /^(n|N|no|No|NO|off|Off|OFF)$/;
 
 /** Typed access to a map in a kubeconfig. Errors name the field and never its value, which may be a credential. */
-export class Fields {
+export class ConfigFields {
   readonly #map: JsonMap;
   readonly #source: string;
   readonly #path: string;
@@ -33,29 +33,29 @@ export class Fields {
     const value = this.raw(key) ?? false;
     if (typeof value === 'boolean') return value;
     if (typeof value === 'string' && (TRUE.test(value) || FALSE.test(value))) return TRUE.test(value);
-    throw this.#wrong(key, 'true or false');
+    throw this.#typeError(key, 'true or false');
   }
 
   texts(key: string): string[] {
     return this.#list(key).map((item, index) => this.#asText(item, `${key}[${index}]`));
   }
 
-  map(key: string): Fields {
-    return new Fields(this.raw(key), this.#source, this.#pathTo(key));
+  map(key: string): ConfigFields {
+    return new ConfigFields(this.raw(key), this.#source, this.#pathTo(key));
   }
 
-  maps(key: string): Fields[] {
-    return this.#list(key).map((item, index) => new Fields(item, this.#source, this.#pathTo(`${key}[${index}]`)));
+  maps(key: string): ConfigFields[] {
+    return this.#list(key).map((item, index) => new ConfigFields(item, this.#source, this.#pathTo(`${key}[${index}]`)));
   }
 
   #list(key: string): unknown[] {
     const value = this.raw(key) ?? [];
-    if (!Array.isArray(value)) throw this.#wrong(key, 'a list');
+    if (!Array.isArray(value)) throw this.#typeError(key, 'a list');
     return value;
   }
 
   #asText(value: unknown, key: string): string {
-    if (value != null && typeof value !== 'string') throw this.#wrong(key, 'a string; put it in quotes');
+    if (value != null && typeof value !== 'string') throw this.#typeError(key, 'a string; put it in quotes');
     return value ?? '';
   }
 
@@ -63,7 +63,7 @@ export class Fields {
     return this.#path ? `${this.#path}.${key}` : key;
   }
 
-  #wrong(key: string, expected: string): InputError {
+  #typeError(key: string, expected: string): InputError {
     return new InputError(`${this.#source}: ${this.#pathTo(key)} must be ${expected}`);
   }
 }

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { InputError } from '../../model/errors.js';
-import type { Material } from './kubeconfig.js';
+import type { FileOrData } from './kubeconfig.js';
 
 const REASONS: Readonly<Record<string, string>> = {
   ENOENT: 'no such file',
@@ -36,7 +36,7 @@ export function readIfPossible(file: string): string | undefined {
 }
 
 /** `field` is the kubeconfig's name for the file, such as `client-key`. */
-export function readPem({ file, base64 }: Material, field: string): string | undefined {
+export function readPem({ file, base64 }: FileOrData, field: string): string | undefined {
   if (file && base64) throw new InputError(`the kubeconfig sets both ${field} and ${field}-data; remove one`);
   const pem = (file ? readRequired(file, field) : base64 ? Buffer.from(base64, 'base64') : undefined)?.toString();
   if (pem === undefined || pem.includes('-----BEGIN ')) return pem;

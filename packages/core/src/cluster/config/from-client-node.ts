@@ -1,7 +1,7 @@
 import type { RequestOptions } from 'node:https';
 import type { Cluster, KubeConfig, User } from '@kubernetes/client-node';
-import { Fields } from './fields.js';
-import type { ClusterEntry, Delegated, Kubeconfig, UserEntry } from './kubeconfig.js';
+import { ConfigFields } from './fields.js';
+import type { ClusterEntry, ExternalCredential, Kubeconfig, UserEntry } from './kubeconfig.js';
 import { readExec } from './parse.js';
 
 const SOURCE = 'the KubeConfig';
@@ -24,10 +24,10 @@ function clusterOf({ server, caFile, caData, skipTLSVerify, tlsServerName, proxy
 
 function userOf(user: User, config: KubeConfig): UserEntry {
   const { certFile, certData, keyFile, keyData, token, username, password } = user;
-  const provider = new Fields(user.authProvider, SOURCE, 'authProvider');
+  const provider = new ConfigFields(user.authProvider, SOURCE, 'authProvider');
   const isOidc = provider.text('name') === 'oidc';
   const plugin = user.exec ?? provider.map('config').raw('exec');
-  const exec = plugin && readExec(new Fields(plugin, SOURCE, 'exec'), '.');
+  const exec = plugin && readExec(new ConfigFields(plugin, SOURCE, 'exec'), '.');
   return {
     cert: certFile ? { file: certFile } : { base64: certData },
     key: keyFile ? { file: keyFile } : { base64: keyData },
@@ -44,7 +44,7 @@ function userOf(user: User, config: KubeConfig): UserEntry {
 }
 
 /** Runs the config's own authenticators, custom ones included, without changing its current context. */
-async function authenticate(user: User, config: KubeConfig): Promise<Delegated> {
+async function authenticate(user: User, config: KubeConfig): Promise<ExternalCredential> {
   const view: KubeConfig = Object.assign(Object.create(config), {
     getCurrentUser: () => user,
     getCurrentCluster: () => null,

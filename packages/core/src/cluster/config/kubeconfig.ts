@@ -1,12 +1,12 @@
-/** A file that a kubeconfig names by its absolute path, or holds. */
-export interface Material {
+/** A certificate or key: the absolute path of its file, or its content. */
+export interface FileOrData {
   readonly file?: string;
   readonly base64?: string;
 }
 
 export interface ClusterEntry {
   readonly server?: string;
-  readonly ca: Material;
+  readonly ca: FileOrData;
   readonly insecure?: boolean;
   readonly tlsServerName?: string;
   readonly proxyUrl?: string;
@@ -33,22 +33,22 @@ export interface AuthProviderEntry {
 }
 
 /** What a caller's own authenticator adds to a request. */
-export interface Delegated {
+export interface ExternalCredential {
   readonly authorization?: string;
   readonly cert?: string;
   readonly key?: string;
 }
 
 export interface UserEntry {
-  readonly cert: Material;
-  readonly key: Material;
+  readonly cert: FileOrData;
+  readonly key: FileOrData;
   readonly token?: string;
   readonly tokenFile?: string;
   readonly username?: string;
   readonly password?: string;
   readonly exec?: ExecEntry;
   readonly authProvider?: AuthProviderEntry;
-  readonly delegate?: () => Promise<Delegated>;
+  readonly delegate?: () => Promise<ExternalCredential>;
   readonly as?: string;
   readonly asUid?: string;
   readonly asGroups?: readonly string[];

@@ -7,7 +7,7 @@ import { parseKubeconfig } from './parse.js';
 
 export function loadKubeconfig(explicit: string | undefined, env: Environment): Kubeconfig {
   const files = explicit ? [explicit] : defaultFiles(env).filter((file) => !isMissing(file));
-  return merge(files.map((file) => parseKubeconfig(readRequired(file, 'kubeconfig'), file)));
+  return mergeKubeconfigs(files.map((file) => parseKubeconfig(readRequired(file, 'kubeconfig'), file)));
 }
 
 export function defaultFiles(env: Environment): string[] {
@@ -24,7 +24,7 @@ export function kubeFolder(env: Environment): string {
   return inUse ?? folders.find(existsSync) ?? folders.at(-1) ?? '.kube';
 }
 
-/** A file that may exist but cannot be read is not skipped: the next one could name another cluster. */
+/** A file that may exist but cannot be read is not skipped, because the next one could name another cluster. */
 function isMissing(file: string): boolean {
   try {
     statSync(file);
@@ -35,7 +35,7 @@ function isMissing(file: string): boolean {
 }
 
 /** The first file to define a name supplies the whole entry. */
-export function merge(configs: readonly Kubeconfig[]): Kubeconfig {
+export function mergeKubeconfigs(configs: readonly Kubeconfig[]): Kubeconfig {
   const lastFirst = configs.toReversed();
   return {
     source: configs.map(({ source }) => source).join(', ') || undefined,

@@ -1,18 +1,18 @@
 import path from 'node:path';
 import { CORE_SCHEMA, loadAll, Type, YAMLException } from 'js-yaml';
 import { InputError } from '../../model/errors.js';
-import { Fields } from './fields.js';
-import type { AuthProviderEntry, ClusterEntry, ExecEntry, Kubeconfig, Material, UserEntry } from './kubeconfig.js';
+import { ConfigFields } from './fields.js';
+import type { AuthProviderEntry, ClusterEntry, ExecEntry, FileOrData, Kubeconfig, UserEntry } from './kubeconfig.js';
 
 /** Reads one kubeconfig. Relative paths in it start from the file's folder. */
 export function parseKubeconfig(bytes: Uint8Array, file: string): Kubeconfig {
-  const root = new Fields(parseDocument(decode(bytes), file), file);
+  const root = new ConfigFields(parseConfigYaml(decodeConfigFile(bytes), file), file);
   if ((root.text('kind') ?? 'Config') !== 'Config' || (root.text('apiVersion') ?? 'v1') !== 'v1') {
     throw new InputError(`${file} is not a kubeconfig: it should have apiVersion v1 and kind Config`);
   }
   const folder = path.dirname(path.resolve(file));
 
-  function named<T>(noun: string, read: (entry: Fields) => T): Map<string, T> {
+  function named<T>(noun: string, read: (entry: ConfigFields) => T): Map<string, T> {
     const entries = new Map<string, T>();
     for (const item of root.maps(`${noun}s`)) {
       const name = item.text('name') ?? '';
@@ -36,12 +36,12 @@ export function parseKubeconfig(bytes: Uint8Array, file: string): Kubeconfig {
 }
 
 /** PowerShell's `>` writes UTF-16. */
-export function decode(bytes: Uint8Array): string {
+export function decodeConfigFile(bytes: Uint8Array): string {
   const mark = Buffer.from(bytes.subarray(0, 2)).toString('hex');
   return new TextDecoder(mark === 'fffe' ? 'utf-16le' : mark === 'feff' ? 'utf-16be' : 'utf-8').decode(bytes);
 }
 
-export function parseDocument(text: string, file: string, what = 'kubeconfig'): unknown {
+export function parseConfigYaml(text: string, file: string, what = 'kubeconfig'): unknown {
   const merge = new Type('tag:yaml.org,2002:merge', { kind: 'scalar', resolve: (data) => data === '<<' });
   try {
     return loadAll(text, null, { schema: CORE_SCHEMA.extend({ implicit: [merge] }), json: true })[0];
@@ -53,16 +53,16 @@ export function parseDocument(text: string, file: string, what = 'kubeconfig'): 
   }
 }
 
-function readPath(entry: Fields, key: string, folder: string): string | undefined {
+function readPath(entry: ConfigFields, key: string, folder: string): string | undefined {
   const file = entry.text(key);
   return file && path.resolve(folder, file);
 }
 
-function readMaterial(entry: Fields, key: string, folder: string): Material {
+function readMaterial(entry: ConfigFields, key: string, folder: string): FileOrData {
   return { file: readPath(entry, key, folder), base64: entry.text(`${key}-data`) };
 }
 
-function readCluster(entry: Fields, folder: string): ClusterEntry {
+function readCluster(entry: ConfigFields, folder: string): ClusterEntry {
   const forExec = entry.maps('extensions').find((each) => each.text('name') === 'client.authentication.k8s.io/exec');
   return {
     server: entry.text('server'),
@@ -75,7 +75,7 @@ function readCluster(entry: Fields, folder: string): ClusterEntry {
   };
 }
 
-function readUser(entry: Fields, folder: string, file: string): UserEntry {
+function readUser(entry: ConfigFields, folder: string, file: string): UserEntry {
   const extra = entry.map('as-user-extra');
   return {
     cert: readMaterial(entry, 'client-certificate', folder),
@@ -93,7 +93,7 @@ function readUser(entry: Fields, folder: string, file: string): UserEntry {
   };
 }
 
-export function readExec(entry: Fields, folder: string): ExecEntry {
+export function readExec(entry: ConfigFields, folder: string): ExecEntry {
   const command = entry.text('command');
   return {
     apiVersion: entry.text('apiVersion'),
@@ -107,7 +107,7 @@ export function readExec(entry: Fields, folder: string): ExecEntry {
   };
 }
 
-function readAuthProvider(entry: Fields, file: string): AuthProviderEntry {
+function readAuthProvider(entry: ConfigFields, file: string): AuthProviderEntry {
   const config = entry.map('config');
   return {
     name: entry.text('name'),

@@ -1,7 +1,7 @@
 import { BlockList, isIP } from 'node:net';
 import { InputError } from '../../model/errors.js';
 import type { Environment } from '../options.js';
-import { addressOf } from '../transport/address.js';
+import { hostAndPortOf } from '../transport/address.js';
 
 const SCHEMES = ['http:', 'https:', 'socks5:', 'socks5h:'];
 
@@ -18,13 +18,13 @@ export function proxyFromEnvironment(url: URL, env: Environment): URL | undefine
   const name = url.protocol === 'https:' ? 'HTTPS_PROXY' : 'HTTP_PROXY';
   const value = env[name] || env[name.toLowerCase()];
   if (!value) return undefined;
-  const { host, port } = addressOf(url);
+  const { host, port } = hostAndPortOf(url);
   const exceptions = `${env.NO_PROXY || env.no_proxy || ''},127.0.0.0/8,::1`.toLowerCase().split(',');
-  if (host === 'localhost' || exceptions.some((entry) => covers(entry.trim(), host, port))) return undefined;
+  if (host === 'localhost' || exceptions.some((entry) => matchesNoProxy(entry.trim(), host, port))) return undefined;
   return parseProxy(value, name);
 }
 
-function covers(entry: string, host: string, port: number): boolean {
+function matchesNoProxy(entry: string, host: string, port: number): boolean {
   if (entry === '*') return true;
   const [, network, bits] = /^(.+)\/(\d+)$/.exec(entry) ?? [];
   if (network) return inSubnet(host, network, Number(bits));

@@ -3,9 +3,9 @@ import type { Environment } from '../options.js';
 import type { Route } from '../transport/transport.js';
 import { readPem } from './files.js';
 import { parseProxy, proxyFromEnvironment } from './proxy.js';
-import type { Selection } from './select.js';
+import type { ContextSelection } from './select.js';
 
-export function routeTo(cluster: Selection['cluster'], env: Environment): Route {
+export function routeTo(cluster: ContextSelection['cluster'], env: Environment): Route {
   const url = parseServer(cluster.server);
   const proxy = cluster.proxyUrl ? parseProxy(cluster.proxyUrl, 'proxy-url') : proxyFromEnvironment(url, env);
   if (url.protocol === 'http:') return { url, proxy };

@@ -1,11 +1,13 @@
+import { existsSync } from 'node:fs';
+import path from 'node:path';
 import { InputError } from '../../model/errors.js';
 import { closest } from '../../model/suggest.js';
 import type { ConnectOptions, Environment } from '../options.js';
-import { podAccount } from './in-cluster.js';
+import { readIfPossible } from './files.js';
 import type { ClusterEntry, Kubeconfig, UserEntry } from './kubeconfig.js';
 import { defaultFiles } from './load.js';
 
-export interface Selection {
+export interface ContextSelection {
   readonly context: string | undefined;
   readonly namespace: string;
   readonly cluster: ClusterEntry & { readonly server: string };
@@ -14,10 +16,10 @@ export interface Selection {
   readonly who: string;
 }
 
-const NOBODY: UserEntry = { cert: {}, key: {} };
+const NO_USER: UserEntry = { cert: {}, key: {} };
 
 /** Chooses the cluster, user and namespace by kubectl's rules, except that the last resort is not localhost:8080. */
-export function select(config: Kubeconfig, options: ConnectOptions, env: Environment): Selection {
+export function select(config: Kubeconfig, options: ConnectOptions, env: Environment): ContextSelection {
   function required<T>(noun: string, entries: ReadonlyMap<string, T>, name: string): T {
     const entry = entries.get(name);
     if (entry) return entry;
@@ -40,16 +42,16 @@ export function select(config: Kubeconfig, options: ConnectOptions, env: Environ
   // In a pod, kubectl defaults to the pod's namespace even when a kubeconfig names another cluster.
   const pod = typeof options.kubeconfig === 'object' ? undefined : podAccount(env, options.serviceAccountDir);
   const namespace = options.namespace || context.namespace || pod?.namespace || 'default';
-  const account = options.server || cluster?.server ? undefined : pod;
-  const server = options.server || cluster?.server || account?.cluster.server || env.KUBERNETES_MASTER;
+  const inCluster = options.server || cluster?.server ? undefined : pod;
+  const server = options.server || cluster?.server || inCluster?.cluster.server || env.KUBERNETES_MASTER;
   if (!server) throw new InputError(explainNoServer(config, contextName, clusterName, env));
 
-  const who = account ? "the pod's service account" : userName ? `the user "${userName}"` : 'the user';
+  const who = inCluster ? "the pod's service account" : userName ? `the user "${userName}"` : 'the user';
   return {
-    context: account ? undefined : contextName,
+    context: inCluster ? undefined : contextName,
     namespace,
-    cluster: { ...overrideCluster(account?.cluster ?? cluster ?? { ca: {} }, options), server },
-    user: overrideUser(account?.user ?? user ?? NOBODY, options),
+    cluster: { ...overrideCluster(inCluster?.cluster ?? cluster ?? { ca: {} }, options), server },
+    user: overrideUser(inCluster?.user ?? user ?? NO_USER, options),
     who: options.token ? '--token' : who,
   };
 }
@@ -92,4 +94,29 @@ function explainNoServer(config: Kubeconfig, context: string | undefined, cluste
   if (context) return `the context "${context}" in ${source} names no cluster; add one, or pass --cluster`;
   if (contexts.size === 0) return `the kubeconfig ${source} has no context; set KUBECONFIG or pass --kubeconfig`;
   return `no current context is set in ${source}; pass --context, or run kubectl config use-context`;
+}
+
+interface PodAccount {
+  readonly cluster: ClusterEntry;
+  readonly user: UserEntry;
+  readonly namespace: string | undefined;
+}
+
+/** The service account of the pod that we run in, if we do. */
+function podAccount(
+  env: Environment,
+  folder = '/var/run/secrets/kubernetes.io/serviceaccount',
+): PodAccount | undefined {
+  const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = env;
+  const tokenFile = path.join(folder, 'token');
+  if (!host || !port || !existsSync(tokenFile)) return undefined;
+  const caFile = path.join(folder, 'ca.crt');
+  return {
+    cluster: {
+      server: `https://${host.includes(':') ? `[${host}]` : host}:${port}`,
+      ca: existsSync(caFile) ? { file: caFile } : {},
+    },
+    user: { cert: {}, key: {}, tokenFile },
+    namespace: env.POD_NAMESPACE || readIfPossible(path.join(folder, 'namespace'))?.trim(),
+  };
 }

@@ -3,7 +3,7 @@ import { codeOf } from '../config/files.js';
 import { nodeModule } from '../node-module.js';
 import type { ClientCertificate } from '../transport/transport.js';
 
-/** Checks a pair here, where we can still say whose it is. */
+/** Checks the certificate and key now, while the error can still name their user. */
 export function certificateOf(
   cert: string | undefined,
   key: string | undefined,

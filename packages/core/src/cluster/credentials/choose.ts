@@ -1,23 +1,29 @@
 import { InputError } from '../../model/errors.js';
 import { readPem, readRequired } from '../config/files.js';
 import type { UserEntry } from '../config/kubeconfig.js';
-import type { Selection } from '../config/select.js';
+import type { ContextSelection } from '../config/select.js';
 import { basicAuthorization, loginOf } from '../transport/address.js';
 import type { Route } from '../transport/transport.js';
 import { certificateOf } from './certificate.js';
-import { type Credential, type CredentialOptions, type Credentials, fixed, renewable } from './credentials.js';
-import { bearer } from './headers.js';
+import {
+  type Credential,
+  type CredentialOptions,
+  type Credentials,
+  fixedCredentials,
+  renewableCredentials,
+} from './credentials.js';
+import { bearerAuthorization } from './headers.js';
 import type { PluginPolicy } from './kuberc.js';
 
 const REREAD_MS = 60_000;
 
 /** Picks among a user's credentials in kubectl's order. */
-export function credentialsFor(selection: Selection, route: Route, options: CredentialOptions): Credentials {
+export function credentialsFor(selection: ContextSelection, route: Route, options: CredentialOptions): Credentials {
   const { user, who } = selection;
   const login = loginOf(route.url);
   const inUrl = login && { authorization: basicAuthorization(login) };
   if (route.url.protocol === 'http:') {
-    return fixed({ ...inUrl }, 'credentials are never sent over plain HTTP; use an https:// server');
+    return fixedCredentials({ ...inUrl }, 'credentials are never sent over plain HTTP; use an https:// server');
   }
   checkUnambiguous(user, who);
   const advice = `the credentials of ${who} are wrong or have expired; log in again`;
@@ -27,7 +33,7 @@ export function credentialsFor(selection: Selection, route: Route, options: Cred
 
   if (exec && !first.authorization && !first.certificate) {
     let policy: PluginPolicy | undefined;
-    return renewable(async () => {
+    return renewableCredentials(async () => {
       const [{ readPluginPolicy }, { runPlugin }] = await Promise.all([import('./kuberc.js'), import('./exec.js')]);
       policy ??= readPluginPolicy(options);
       return runPlugin(exec, policy, selection, route, options);
@@ -41,20 +47,23 @@ export function credentialsFor(selection: Selection, route: Route, options: Cred
       );
     }
     const provider = { ...authProvider, config: { ...authProvider.config } };
-    return renewable(async (wasRejected) => {
+    return renewableCredentials(async (wasRejected) => {
       const { oidcCredential } = await import('./oidc.js');
       return { ...first, ...(await oidcCredential(provider, wasRejected, who, options)) };
     }, advice);
   }
   if (delegate && !first.authorization) {
-    return renewable(async () => {
+    return renewableCredentials(async () => {
       const { authorization, cert, key } = await delegate();
       const certificate = first.certificate ?? certificateOf(cert, key, who);
       return { authorization, certificate, expiresAt: Date.now() + REREAD_MS };
     }, advice);
   }
-  if (user.tokenFile || user.cert.file) return rotating(first, read, advice);
-  return fixed(first, first.authorization || first.certificate ? advice : `${who} has no credentials; log in first`);
+  if (user.tokenFile || user.cert.file) return rotatingCredentials(first, read, advice);
+  return fixedCredentials(
+    first,
+    first.authorization || first.certificate ? advice : `${who} has no credentials; log in first`,
+  );
 }
 
 function checkUnambiguous({ token, username, password, exec, authProvider }: UserEntry, who: string): void {
@@ -67,7 +76,11 @@ function readCredential(user: UserEntry, who: string): Credential {
   const token = readToken(user);
   const cert = readPem(user.cert, 'client-certificate');
   return {
-    authorization: token ? bearer(token, who) : username ? basicAuthorization({ username, password }) : undefined,
+    authorization: token
+      ? bearerAuthorization(token, who)
+      : username
+        ? basicAuthorization({ username, password })
+        : undefined,
     certificate: certificateOf(cert, cert && readPem(user.key, 'client-key'), who),
   };
 }
@@ -85,9 +98,9 @@ function readToken({ token, tokenFile }: UserEntry): string | undefined {
 }
 
 /** Files are read again as they rotate. One that is caught half written leaves the last credential in use. */
-function rotating(first: Credential, read: () => Credential, advice: string): Credentials {
+function rotatingCredentials(first: Credential, read: () => Credential, advice: string): Credentials {
   let last: Credential | undefined;
-  return renewable(async () => {
+  return renewableCredentials(async () => {
     try {
       last = last ? read() : first;
     } catch (error) {

@@ -24,14 +24,14 @@ export interface CredentialOptions extends Pick<ConnectOptions, 'kuberc' | 'onWa
   readonly closed: AbortSignal;
 }
 
-export type Obtain = (wasRejected: boolean) => Promise<Credential>;
+type CredentialSource = (wasRejected: boolean) => Promise<Credential>;
 
-export function fixed(credential: Credential, advice: string): Credentials {
+export function fixedCredentials(credential: Credential, advice: string): Credentials {
   return { advice, get: async () => credential, reject: () => false };
 }
 
 /** Keeps a credential until it expires or is rejected. Concurrent requests share one call of `obtain`. */
-export function renewable(obtain: Obtain, advice: string): Credentials {
+export function renewableCredentials(obtain: CredentialSource, advice: string): Credentials {
   let current: Credential | undefined;
   let pending: Promise<Credential> | undefined;
   let wasRejected = false;
@@ -52,8 +52,11 @@ export function renewable(obtain: Obtain, advice: string): Credentials {
       return pending;
     },
     reject(credential: Credential): boolean {
-      // A late 401 for an old credential says nothing about its successor.
-      if (credential === current) [current, wasRejected] = [undefined, true];
+      // A late 401 for an old credential says nothing about the current one.
+      if (credential === current) {
+        current = undefined;
+        wasRejected = true;
+      }
       return true;
     },
   };

@@ -1,17 +1,18 @@
+import { accessSync, constants, statSync } from 'node:fs';
+import path from 'node:path';
 import { isatty } from 'node:tty';
 import { InputError } from '../../model/errors.js';
 import { type JsonMap, valueAt } from '../../model/json.js';
 import { onAbort } from '../abort.js';
 import { codeOf } from '../config/files.js';
 import type { ExecEntry } from '../config/kubeconfig.js';
-import type { Selection } from '../config/select.js';
+import type { ContextSelection } from '../config/select.js';
 import type { Environment } from '../options.js';
 import type { Route } from '../transport/transport.js';
 import { certificateOf } from './certificate.js';
 import type { Credential, CredentialOptions } from './credentials.js';
-import { bearer } from './headers.js';
+import { bearerAuthorization } from './headers.js';
 import type { PluginPolicy } from './kuberc.js';
-import { permittedProgram } from './permitted-program.js';
 
 const V1 = 'client.authentication.k8s.io/v1';
 const V1BETA1 = 'client.authentication.k8s.io/v1beta1';
@@ -20,7 +21,7 @@ const V1BETA1 = 'client.authentication.k8s.io/v1beta1';
 export async function runPlugin(
   exec: ExecEntry,
   policy: PluginPolicy,
-  { cluster, who }: Selection,
+  { cluster, who }: ContextSelection,
   route: Route,
   { env, closed }: CredentialOptions,
 ): Promise<Credential> {
@@ -62,7 +63,7 @@ function isInteractive({ apiVersion, interactiveMode }: ExecEntry, name: string)
   }
 }
 
-function clusterInfo(cluster: Selection['cluster'], { ca }: Route): Record<string, unknown> {
+function clusterInfo(cluster: ContextSelection['cluster'], { ca }: Route): Record<string, unknown> {
   return {
     server: cluster.server,
     'tls-server-name': cluster.tlsServerName,
@@ -118,9 +119,54 @@ function parseOutput(output: string, apiVersion: string, name: string): Credenti
   if (!token && !cert) throw new InputError(`${name} gave neither a token nor a client certificate; log in again`);
   const expiresAt = Date.parse(expiry ?? '');
   return {
-    authorization: token ? bearer(token, name) : undefined,
+    authorization: token ? bearerAuthorization(token, name) : undefined,
     certificate: certificateOf(cert, key, name),
-    // A credential that is born expired means that a clock is wrong. Keep it until the server objects.
+    // A new credential that has already expired means that a clock is wrong. Keep it until the server rejects it.
     expiresAt: expiresAt > Date.now() ? expiresAt : undefined,
   };
+}
+
+/**
+ * The program to run for a plugin's command. It throws if the policy forbids that.
+ * Follows checkAllowlistLocked in client-go's plugin/pkg/client/auth/exec/exec.go, and Go's exec.LookPath.
+ */
+export function permittedProgram(command: string, policy: PluginPolicy, env: Environment): string {
+  if (policy.type === 'AllowAll') return command;
+  const refusal = (why: string): InputError =>
+    new InputError(`the credential plugin "${command}" may not run: ${policy.file} ${why}`);
+  if (policy.type === 'DenyAll')
+    throw refusal('sets credentialPluginPolicy to DenyAll. Change the policy, or use other credentials.');
+
+  // The file that was checked is the one that is run, so a PATH among the plugin's own variables cannot choose another.
+  const program = lookPath(command, env);
+  const isProgram = (entry: string): boolean =>
+    program !== undefined && path.basename(entry) === path.basename(program) && lookPath(entry, env) === program;
+  if (!policy.commands.some((entry) => entry === command || isProgram(entry)))
+    throw refusal(`does not list ${program ?? 'it'} in credentialPluginAllowlist. Add it there if you trust it.`);
+  if (program) return program;
+  if (path.isAbsolute(command)) return command;
+  throw Object.assign(new Error(`${command} is not in PATH`), { code: 'ENOENT' });
+}
+
+/** Links are not followed, and a program that only a relative entry of PATH finds does not count. */
+function lookPath(command: string, env: Environment): string | undefined {
+  const extensions =
+    process.platform === 'win32' ? (env.PATHEXT || '.com;.exe;.bat;.cmd').toLowerCase().split(';') : [];
+  const spellingsOf = (file: string): readonly string[] => [
+    ...(extensions.length === 0 || path.extname(file) ? [file] : []),
+    ...extensions.map((extension) => file + extension),
+  ];
+  if (path.basename(command) !== command) return spellingsOf(command).find(isExecutable);
+  const folders = env.PATH?.split(path.delimiter) ?? [];
+  const found = folders.flatMap((folder) => spellingsOf(path.join(folder, command))).find(isExecutable);
+  return found && path.isAbsolute(found) ? found : undefined;
+}
+
+function isExecutable(file: string): boolean {
+  try {
+    accessSync(file, constants.X_OK);
+    return !statSync(file).isDirectory();
+  } catch {
+    return false;
+  }
 }

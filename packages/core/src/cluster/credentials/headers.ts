@@ -2,7 +2,7 @@ import { InputError } from '../../model/errors.js';
 import type { UserEntry } from '../config/kubeconfig.js';
 import type { RequestHeaders } from '../transport/transport.js';
 
-export function bearer(token: string, source: string): string {
+export function bearerAuthorization(token: string, source: string): string {
   return `Bearer ${headerValue(token.trim(), `the token of ${source}`)}`;
 }
 

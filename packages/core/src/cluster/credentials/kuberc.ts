@@ -3,10 +3,10 @@ import { accessSync } from 'node:fs';
 import path from 'node:path';
 import { InputError } from '../../model/errors.js';
 import { isMap } from '../../model/json.js';
-import { Fields } from '../config/fields.js';
+import { ConfigFields } from '../config/fields.js';
 import { codeOf, readRequired } from '../config/files.js';
 import { kubeFolder } from '../config/load.js';
-import { decode, parseDocument } from '../config/parse.js';
+import { decodeConfigFile, parseConfigYaml } from '../config/parse.js';
 import type { CredentialOptions } from './credentials.js';
 
 /** Which credential plugins may run. `file` is the kuberc that says so. */
@@ -82,7 +82,7 @@ function isAbsent(file: string): boolean {
 function readText(file: string, namedBy: string | undefined): string {
   try {
     // kubectl's YAML parser takes each of these for a line break.
-    return decode(readRequired(file, 'kuberc')).replace(/\r\n|[\r\u0085\u2028\u2029]/g, '\n');
+    return decodeConfigFile(readRequired(file, 'kuberc')).replace(/\r\n|[\r\u0085\u2028\u2029]/g, '\n');
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
     const remedy = namedBy ? `set ${namedBy} to a file that you can read` : 'make it a file that you can read';
@@ -95,12 +95,12 @@ function isUnknownTag({ message }: InputError): boolean {
   return message.endsWith('is not valid YAML: unknown tag');
 }
 
-/** A file may hold a document for each version of kubectl, so those that cannot be read are passed over. */
+/** A file may hold a document for each version of kubectl, so documents that cannot be read are skipped. */
 function firstPreference(text: string, file: string): Preference | undefined {
   let fault: InputError | undefined;
   for (const document of documentsIn(text, file)) {
     try {
-      return preferenceFrom(parseDocument(document, file, 'kuberc'), file);
+      return preferenceFrom(parseConfigYaml(document, file, 'kuberc'), file);
     } catch (error) {
       if (!(error instanceof InputError) || isUnknownTag(error)) throw error;
       fault = error;
@@ -129,7 +129,7 @@ function* documentsIn(text: string, file: string): Generator<string> {
 }
 
 function preferenceFrom(document: unknown, file: string): Preference {
-  const root = new Fields(isMap(document) ? document : {}, file);
+  const root = new ConfigFields(isMap(document) ? document : {}, file);
   // kubectl finds these two fields, and no others, in upper or lower case.
   const inAnyCase = (name: string): string | undefined =>
     root.text(name) ?? root.text(root.keys().find((key) => key.toLowerCase() === name.toLowerCase()) ?? name);
@@ -139,7 +139,7 @@ function preferenceFrom(document: unknown, file: string): Preference {
       `${file} is not a kuberc: it should have apiVersion kubectl.config.k8s.io/v1beta1 and kind Preference`,
     );
   }
-  // Only the policy is used, but a value of the wrong type anywhere makes kubectl pass over the document.
+  // Only the policy is used, but a value of the wrong type anywhere makes kubectl skip the document.
   for (const entry of [...root.maps(version.defaults), ...root.maps('aliases')]) {
     entry.text('command');
     for (const option of entry.maps(version.options)) for (const name of ['name', 'default']) option.text(name);

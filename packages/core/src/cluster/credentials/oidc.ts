@@ -4,7 +4,7 @@ import { InputError } from '../../model/errors.js';
 import { valueAt } from '../../model/json.js';
 import type { AuthProviderEntry } from '../config/kubeconfig.js';
 import type { Credential, CredentialOptions } from './credentials.js';
-import { bearer } from './headers.js';
+import { bearerAuthorization } from './headers.js';
 import type { OidcTokens } from './oidc-issuer.js';
 
 type Provider = AuthProviderEntry & { readonly config: Record<string, string | undefined> };
@@ -27,7 +27,7 @@ export async function oidcCredential(
   if (mustRefresh || !futureExpiryOf(config['id-token']))
     saveTokens(provider, await refresh(config, who, options), options);
   const token = config['id-token'] ?? '';
-  return { authorization: bearer(token, who), expiresAt: futureExpiryOf(token) };
+  return { authorization: bearerAuthorization(token, who), expiresAt: futureExpiryOf(token) };
 }
 
 /** In epoch milliseconds. `undefined` for a token that has expired, or cannot be read. */
@@ -58,7 +58,7 @@ async function refresh(config: Provider['config'], who: string, options: Credent
   }
 }
 
-/** Many issuers accept a refresh token only once, so keeping its successor to ourselves would log kubectl out. */
+/** Many issuers accept a refresh token only once, so kubectl would be logged out if the new one were not saved. */
 function saveTokens({ config, file }: Provider, tokens: OidcTokens, { onWarning }: CredentialOptions): void {
   const changes = [
     [config['id-token'], tokens.idToken],

@@ -15,7 +15,7 @@ export interface Catalog {
 }
 
 /** Each resource once, in the best version that has it. */
-export function preferred(resources: readonly NamedResource[]): NamedResource[] {
+export function preferredVersions(resources: readonly NamedResource[]): NamedResource[] {
   const best = new Map<string, NamedResource>();
   for (const resource of resources) {
     const key = `${resource.plural}.${groupOf(resource.apiVersion)}`;

@@ -12,28 +12,28 @@ export function explainUnserved({ resources, unavailable }: Catalog, { apiVersio
   const group = groupOf(apiVersion);
   const inGroup = resources.filter((each) => groupOf(each.apiVersion) === group);
   const sameKind = resources.filter((each) => each.kind === kind);
-  // Unrelated projects reuse kinds, so another group is the successor only of Kubernetes's own, or of a misspelling.
-  const isOwnGroup = !group.includes('.') || BUILTIN_RESOURCES.some((each) => groupOf(each.apiVersion) === group);
-  const meant = closest(group, new Set(sameKind.map((each) => groupOf(each.apiVersion))));
+  // Unrelated projects reuse kinds, so another group is suggested only for a built-in group or a misspelling.
+  const isBuiltInGroup = !group.includes('.') || BUILTIN_RESOURCES.some((each) => groupOf(each.apiVersion) === group);
+  const closestGroup = closest(group, new Set(sameKind.map((each) => groupOf(each.apiVersion))));
   const successor =
-    sameKind.find((each) => groupOf(each.apiVersion) === meant) ?? (isOwnGroup ? sameKind[0] : undefined);
+    sameKind.find((each) => groupOf(each.apiVersion) === closestGroup) ?? (isBuiltInGroup ? sameKind[0] : undefined);
   if (successor) return `${problem}; use apiVersion ${successor.apiVersion}`;
 
-  const kinds = (isOwnGroup ? [...inGroup, ...BUILTIN_RESOURCES] : inGroup).map((each) => each.kind);
+  const kinds = (isBuiltInGroup ? [...inGroup, ...BUILTIN_RESOURCES] : inGroup).map((each) => each.kind);
   const guess = closest(kind, kinds);
-  const spelt = guess ? [...inGroup, ...BUILTIN_RESOURCES].filter((each) => each.kind === guess) : [];
-  if (spelt.some((each) => each.apiVersion === apiVersion)) return `${problem}; did you mean ${guess}?`;
-  if (spelt[0]) return `${problem}; did you mean ${guess} in ${spelt[0].apiVersion}?`;
-  if (isOwnGroup) return `${problem}; check the kind and apiVersion against kubectl api-resources`;
+  const guessed = guess ? [...inGroup, ...BUILTIN_RESOURCES].filter((each) => each.kind === guess) : [];
+  if (guessed.some((each) => each.apiVersion === apiVersion)) return `${problem}; did you mean ${guess}?`;
+  if (guessed[0]) return `${problem}; did you mean ${guess} in ${guessed[0].apiVersion}?`;
+  if (isBuiltInGroup) return `${problem}; check the kind and apiVersion against kubectl api-resources`;
   return `${problem}; install its CustomResourceDefinition first`;
 }
 
-/** Why a command-line TYPE means nothing in the catalog. */
+/** Why the catalog has no match for a command-line TYPE. */
 export function explainUnknown({ resources, unavailable }: Catalog, type: string): string {
   const [name = '', ...rest] = type.toLowerCase().split('.');
   const qualifiers = [rest.join('.'), rest.slice(1).join('.')].filter(Boolean);
-  const dead = unavailable.find((each) => qualifiers.some((qualifier) => groupOf(each).startsWith(qualifier)));
-  if (dead) return explainUnavailable(dead);
+  const unanswering = unavailable.find((each) => qualifiers.some((qualifier) => groupOf(each).startsWith(qualifier)));
+  if (unanswering) return explainUnavailable(unanswering);
 
   const problem = `the cluster has no resource type "${type}"`;
   const names = resources.flatMap((each) => [each.singular, each.plural, ...each.shortNames, ...each.categories]);

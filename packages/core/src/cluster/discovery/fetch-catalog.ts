@@ -4,7 +4,7 @@ import { isMap } from '../../model/json.js';
 import type { ApiClient } from '../api/client.js';
 import type { Api } from '../cluster.js';
 import { isTransient } from '../retry.js';
-import type { Cache } from './cache.js';
+import type { DiscoveryCache } from './cache.js';
 import type { Catalog, NamedResource } from './catalog.js';
 
 interface AggregatedResource {
@@ -38,26 +38,26 @@ const ACCEPT = [
 /** The API server waits long for an extension server that drops packets. */
 const GROUP_TIMEOUT_MS = 15_000;
 
-export async function fetchCatalog(api: ApiClient, cache: Cache): Promise<Catalog> {
-  return join(await Promise.all(['/api', '/apis'].map((path) => fetchRoot(api, cache, path))));
+export async function fetchCatalog(api: ApiClient, cache: DiscoveryCache): Promise<Catalog> {
+  return mergeCatalogs(await Promise.all(['/api', '/apis'].map((path) => fetchRoot(api, cache, path))));
 }
 
-async function fetchRoot(api: ApiClient, cache: Cache, path: string): Promise<Catalog> {
+async function fetchRoot(api: ApiClient, cache: DiscoveryCache, path: string): Promise<Catalog> {
   const known = await cache.read(path);
   const current = await api.revalidate({ path, accept: ACCEPT }, known);
   const root: Root = isMap(current.body) ? current.body : {};
   if (root.items) {
     if (current !== known && current.etag) await cache.write(path, current);
-    return join(root.items.map(fromAggregated));
+    return mergeCatalogs(root.items.map(fromAggregated));
   }
   const grouped = (root.groups ?? []).flatMap(({ preferredVersion, versions }) =>
     [preferredVersion, ...versions].flatMap((each) => each?.groupVersion ?? []),
   );
   const apiVersions = [...new Set([...(root.versions ?? []), ...grouped])];
-  return join(await Promise.all(apiVersions.map((apiVersion) => fetchVersion(api, path, apiVersion))));
+  return mergeCatalogs(await Promise.all(apiVersions.map((apiVersion) => fetchVersion(api, path, apiVersion))));
 }
 
-function join(parts: readonly Catalog[]): Catalog {
+function mergeCatalogs(parts: readonly Catalog[]): Catalog {
   return {
     resources: parts.flatMap(({ resources }) => resources),
     unavailable: parts.flatMap(({ unavailable }) => unavailable),
@@ -70,7 +70,7 @@ function fromAggregated({ metadata, versions = [] }: AggregatedGroup): Catalog {
     if (freshness === 'Stale') return { resources: [], unavailable: [apiVersion] };
     return { resources: resources.flatMap((each) => fromAggregatedResource(apiVersion, each)), unavailable: [] };
   });
-  return join(parts);
+  return mergeCatalogs(parts);
 }
 
 function fromAggregatedResource(apiVersion: string, resource: AggregatedResource): NamedResource[] {

@@ -1,6 +1,6 @@
 import { unescape as percentDecode } from 'node:querystring';
 
-export interface Address {
+export interface HostAndPort {
   /** An IPv6 address has no brackets. */
   readonly host: string;
   readonly port: number;
@@ -11,7 +11,7 @@ export interface Login {
   readonly password: string;
 }
 
-export function addressOf({ hostname, port, protocol }: URL): Address {
+export function hostAndPortOf({ hostname, port, protocol }: URL): HostAndPort {
   const usual = protocol === 'https:' ? 443 : protocol === 'http:' ? 80 : 1080;
   return { host: hostname.replace(/^\[|\]$/g, ''), port: port ? Number(port) : usual };
 }

@@ -5,9 +5,11 @@ export type FaultKind =
   | 'misconfigured'
   /** Nothing is at that address. */
   | 'absent'
+  /** Nothing came back in time. */
   | 'silent'
+  /** The connection or the stream ended early. */
   | 'cut'
-  /** The server turned the stream away unread, and another connection will take it. */
+  /** The server refused the HTTP/2 stream without reading it, so it can be sent on another connection. */
   | 'declined';
 
 /** Why a request got no whole answer. The message is a clause, such as "connection refused". */
@@ -71,11 +73,11 @@ class Silence extends NetworkFault {
   }
 }
 
-export function silence(ms: number, mayHaveArrived = true): NetworkFault {
+export function silenceFault(ms: number, mayHaveArrived = true): NetworkFault {
   return new Silence(ms, mayHaveArrived);
 }
 
 /** How long the server had been silent when a request was given up; 0 for any other error. */
-export function silenceBehind(error: unknown): number {
+export function silentMsOf(error: unknown): number {
   return error instanceof Error && error.cause instanceof Silence ? error.cause.ms : 0;
 }

@@ -24,19 +24,19 @@ export function createHttp1(route: Route, dial: Dial, first?: Socket): Transport
     },
   });
 
-  /** What silenced one connection has probably silenced those that lie idle. */
-  function noticed(error: unknown): unknown {
+  /** When one connection has gone silent, the idle ones are probably dead too. Returns the error. */
+  function dropIdleIfSilent(error: unknown): unknown {
     if (error instanceof NetworkFault && error.kind === 'silent') {
       for (const socket of Object.values(agent.freeSockets).flat()) socket?.destroy();
     }
     return error;
   }
 
-  async function* noticing(body: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  async function* droppingIdleIfSilent(body: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
     try {
       yield* body;
     } catch (error) {
-      throw noticed(error);
+      throw dropIdleIfSilent(error);
     }
   }
 
@@ -58,17 +58,17 @@ export function createHttp1(route: Route, dial: Dial, first?: Socket): Transport
         // Hundreds of warnings can come with one answer.
         maxHeaderSize: 1 << 20,
       });
-      const fail = (error: unknown): void => reject(noticed(watchdog.fail(error)));
+      const fail = (error: unknown): void => reject(dropIdleIfSilent(watchdog.fail(error)));
       const watchdog = new Watchdog(request, () => {
         outgoing.destroy();
-        // A request that is still waiting for its connection would say nothing until it had one.
+        // A request that is still waiting for its connection would emit no error until it had one.
         queueMicrotask(() => fail(undefined));
       });
-      const stopHeeding = onAbort(request.halted, (reason) => watchdog.stop(reason));
-      outgoing.once('socket', stopHeeding).once('close', stopHeeding);
+      const stopListening = onAbort(request.halted, (reason) => watchdog.stop(reason));
+      outgoing.once('socket', stopListening).once('close', stopListening);
       outgoing.on('error', fail).on('response', (incoming) => {
         const guarded = watchdog.guard(incoming, () => incoming.complete);
-        resolve({ status: incoming.statusCode ?? 0, headers: incoming.headers, body: noticing(guarded) });
+        resolve({ status: incoming.statusCode ?? 0, headers: incoming.headers, body: droppingIdleIfSilent(guarded) });
       });
       outgoing.end(body);
     });

@@ -1,11 +1,11 @@
 import type { ClientHttp2Session, ClientHttp2Stream } from 'node:http2';
 import type { Socket } from 'node:net';
 import { nodeModule } from '../node-module.js';
-import { faultOf, NetworkFault, silence } from './fault.js';
+import { faultOf, NetworkFault, silenceFault } from './fault.js';
 import type { HttpRequest, HttpResponse, Transport } from './transport.js';
 import { Watchdog } from './watchdog.js';
 
-/** Node takes some 10 ms to load it, which is best spent while a handshake is on the wire. */
+/** Node takes about 10 ms to load this module, which is best spent while a handshake is on the wire. */
 export function loadHttp2(): typeof import('node:http2') {
   return nodeModule('node:http2');
 }
@@ -13,7 +13,7 @@ export function loadHttp2(): typeof import('node:http2') {
 // With the default windows of 64 kB, a large list would cost a round trip for each.
 const STREAM_WINDOW = 8 << 20;
 const CONNECTION_WINDOW = 1 << 30;
-/** What the protocol advises servers to allow at least. Waiting to be told would cost a round trip. */
+/** The least that the protocol advises servers to allow. Waiting for the server's settings would cost a round trip. */
 const ASSUMED_STREAM_LIMIT = 100;
 const TICKS_TO_GIVE_UP = 4;
 
@@ -117,7 +117,7 @@ export class Http2Connection implements Transport {
     }
   }
 
-  /** Counts ticks instead of reading the clock, so that our own busy spell is not taken for the server's silence. */
+  /** Counts ticks instead of reading the clock, so that a time when this process was busy is not taken for the server's silence. */
   #startHeartbeat(silenceMs: number): NodeJS.Timeout {
     let seen = -1;
     let quietTicks = 0;
@@ -125,7 +125,7 @@ export class Http2Connection implements Transport {
       const { bytesRead } = this.#socket;
       quietTicks = bytesRead === seen ? quietTicks + 1 : 1;
       seen = bytesRead;
-      if (quietTicks >= TICKS_TO_GIVE_UP) this.destroy(silence(silenceMs));
+      if (quietTicks >= TICKS_TO_GIVE_UP) this.destroy(silenceFault(silenceMs));
       else if (quietTicks === 2 && this.isUsable) this.#session.ping(() => {});
     };
     return setInterval(tick, silenceMs / TICKS_TO_GIVE_UP).unref();

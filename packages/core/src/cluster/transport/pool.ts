@@ -6,7 +6,7 @@ import { createHttp1 } from './http1.js';
 import { Http2Connection, loadHttp2 } from './http2.js';
 import type { ClientCertificate, HttpRequest, HttpResponse, Route, Transport } from './transport.js';
 
-const MOST_DECLINES = 3;
+const MAX_DECLINES = 3;
 
 /** Speaks HTTP/2 if the first handshake offers it, and else HTTP/1.1. Everything ends when `closed` aborts. */
 export function createTransport(
@@ -18,14 +18,14 @@ export function createTransport(
   const dial = createDialer(route, certificate, limits.dialMs, closed);
   let http1 = route.url.protocol === 'http:' ? createHttp1(route, dial) : undefined;
   let connections: Http2Connection[] = [];
-  let growing: Promise<void> | undefined;
+  let connecting: Promise<void> | undefined;
   let streamLimit: number | undefined;
 
   onAbort(closed, (reason) => {
     for (const connection of connections) connection.destroy(reason);
   });
 
-  async function grow(): Promise<void> {
+  async function addConnection(): Promise<void> {
     const socket = await dial(['h2', 'http/1.1'], loadHttp2);
     closed.throwIfAborted();
     if (!('alpnProtocol' in socket) || socket.alpnProtocol !== 'h2') {
@@ -44,10 +44,10 @@ export function createTransport(
       request.halted?.throwIfAborted();
       const transport = http1 ?? connections.find(({ hasRoom }) => hasRoom);
       if (!transport) {
-        growing ??= grow().finally(() => {
-          growing = undefined;
+        connecting ??= addConnection().finally(() => {
+          connecting = undefined;
         });
-        await unlessAborted(unlessAborted(growing, request.signal), request.halted);
+        await unlessAborted(unlessAborted(connecting, request.signal), request.halted);
         continue;
       }
       try {
@@ -56,7 +56,7 @@ export function createTransport(
         request.signal.throwIfAborted();
         if (isReasonOf(request.halted, error)) throw error;
         const fault = faultOf(error);
-        if (fault.kind !== 'declined' || ++declines > MOST_DECLINES) throw fault;
+        if (fault.kind !== 'declined' || ++declines > MAX_DECLINES) throw fault;
       }
     }
   }

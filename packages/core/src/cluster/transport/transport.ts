@@ -2,7 +2,7 @@ import type { IncomingHttpHeaders } from 'node:http';
 
 export const USER_AGENT = 'kubectl-rollout-await';
 
-/** Where a server is, how to get there and how to recognise it. */
+/** Where a server is, through which proxy it is reached and how its certificate is checked. */
 export interface Route {
   readonly url: URL;
   readonly proxy?: URL;
@@ -33,7 +33,7 @@ export interface HttpRequest {
   readonly silenceMs: number;
   /** The body may pause for ever, as a watch or a log does. */
   readonly endless?: boolean;
-  /** What changes on a connection that cannot be pinged, where only an answer shows that it is alive. */
+  /** Overrides for HTTP/1.1, which cannot be pinged, and where only an answer shows that it is alive. */
   readonly unpinged?: Partial<Pick<HttpRequest, 'path' | 'silenceMs' | 'endless'>>;
 }
 

@@ -1,6 +1,6 @@
 import type { Readable } from 'node:stream';
 import { onAbort } from '../abort.js';
-import { faultOf, silence } from './fault.js';
+import { faultOf, silenceFault } from './fault.js';
 import type { HttpRequest } from './transport.js';
 
 /** Stops one request when it is aborted or silent for too long, and remembers why. */
@@ -14,7 +14,7 @@ export class Watchdog {
   constructor(request: HttpRequest, destroy: () => void) {
     this.#request = request;
     this.#destroy = destroy;
-    this.#expect();
+    this.#startTimer();
     this.#release = onAbort(request.signal, (reason) => this.stop(reason));
   }
 
@@ -24,13 +24,13 @@ export class Watchdog {
     this.#destroy();
   }
 
-  /** Ends the watch, and gives the error to report in place of the stream's own. */
+  /** Stops the timer, and returns the error to report in place of the stream's own. */
   fail(error: unknown): unknown {
     this.#end();
     return this.#stopped ? this.#stopped.reason : faultOf(error);
   }
 
-  /** Call when the headers have arrived. `isWhole` is asked at the end, which Node also signals after a cut. */
+  /** Call when the headers have arrived. `isWhole` is called at the end of the body, because Node also signals an end after a cut. */
   guard(stream: Readable, isWhole: () => boolean): AsyncIterable<Buffer> {
     clearTimeout(this.#timer);
     return this.#read(stream, isWhole);
@@ -40,12 +40,12 @@ export class Watchdog {
     const { endless } = this.#request;
     let ended = false;
     try {
-      if (!endless) this.#expect();
+      if (!endless) this.#startTimer();
       for await (const chunk of stream) {
         // Time spent in a slow reader is not the server's silence.
         clearTimeout(this.#timer);
         yield chunk;
-        if (!endless) this.#expect();
+        if (!endless) this.#startTimer();
       }
       if (this.#stopped || !isWhole()) throw new Error('the connection was cut');
       ended = true;
@@ -57,9 +57,9 @@ export class Watchdog {
     }
   }
 
-  #expect(): void {
+  #startTimer(): void {
     const { silenceMs } = this.#request;
-    this.#timer = setTimeout(() => this.stop(silence(silenceMs)), silenceMs);
+    this.#timer = setTimeout(() => this.stop(silenceFault(silenceMs)), silenceMs);
   }
 
   #end(): void {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { mergedNeed } from '../../../src/await/live/merge-needs.js';
+import { mergedNeed } from '../../../src/await/live/kind-feeds.js';
 
 test.for([
   [['app=b', 'app=a'], 'app in (a,b)'],

@@ -7,14 +7,14 @@ import { unlessAborted } from './abort.js';
 import type { Api } from './cluster.js';
 import { type Collection, getOne, listAll, requestFor } from './list.js';
 import { backoffMs, retryAfterMs } from './retry.js';
-import { silenceBehind } from './transport/fault.js';
+import { silentMsOf } from './transport/fault.js';
 
-export interface Follower {
+export interface ListWatchHandler {
   /** Gives each object the form in which it is kept. */
   shape(object: KubeObject): KubeObject;
   listed(objects: readonly KubeObject[]): void;
   changed(object: KubeObject, isDeleted: boolean): void;
-  /** An attempt failed, for the given time in a row. Returns whether to go on trying. */
+  /** Called when an attempt has failed, with the number of failures in a row. Returns whether to go on trying. */
   failed(error: unknown, failures: number): boolean;
   pollMs(): number;
   /** Whether the first list may come from the server's cache. */
@@ -27,46 +27,47 @@ type WatchEvent =
   | { readonly type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK'; readonly object: KubeObject }
   | { readonly type: 'ERROR'; readonly object: { code?: number; message?: string; details?: ApiErrorDetails } };
 
-/** A watch that lasted so long was sound, even if it had nothing to say. */
-const SOUND_WATCH_MS = 5000;
+/** A watch that lasted this long was healthy, even if it had no events. */
+const HEALTHY_WATCH_MS = 5000;
 /** Bookmarks come every minute. Without them, a front end may be keeping up a watch that is dead behind it. */
-const MUTE_WATCH_MS = 90_000;
+const MAX_WATCH_SILENCE_MS = 90_000;
 /** Events have no watch cache, and so no bookmarks. Silence is normal, and listing them is costly. */
-const MUTE_EVENTS_MS = 600_000;
+const MAX_EVENT_WATCH_SILENCE_MS = 600_000;
 
-/** Keeps a follower's copy of a collection fresh: by list and watch, or by polling where those are not permitted. */
-export class Follow {
+/** Keeps a handler's copy of a collection fresh: by list and watch, or by polling where those are not permitted. */
+export class ListWatch {
   readonly #api: Api;
   readonly #collection: Collection;
-  readonly #follower: Follower;
-  #means: 'watch' | 'list' | 'get';
+  readonly #handler: ListWatchHandler;
+  #verb: 'watch' | 'list' | 'get';
   /** Verbs that have worked. A server that has just started refuses them until it has loaded its roles. */
-  readonly #granted = new Set<'watch' | 'list' | 'get'>();
+  readonly #allowedVerbs = new Set<'watch' | 'list' | 'get'>();
   #attempt = new AbortController();
-  #waiters: (() => void)[] = [];
+  #resyncWaiters: (() => void)[] = [];
   #version: string | undefined;
-  #watchable: Promise<void> | undefined;
+  #mayWatch: Promise<void> | undefined;
   #isClosed = false;
   #failures = 0;
-  /** Watches in a row that ended at once with nothing. */
-  #barren = 0;
+  /** How many watches in a row ended at once with no event. */
+  #emptyWatches = 0;
 
-  constructor(api: Api, collection: Collection, follower: Follower) {
+  constructor(api: Api, collection: Collection, handler: ListWatchHandler) {
     this.#api = api;
     this.#collection = collection;
-    this.#follower = follower;
+    this.#handler = handler;
     const { verbs } = collection.resource;
-    this.#means = verbs.includes('watch') ? 'watch' : verbs.includes('list') || !collection.name ? 'list' : 'get';
+    if (verbs.includes('watch')) this.#verb = 'watch';
+    else this.#verb = verbs.includes('list') || !collection.name ? 'list' : 'get';
     void this.#run();
   }
 
-  /** Resolves once a consistent read that began after this call has been delivered, or none ever will be. */
+  /** Resolves once a consistent read that began after this call has been delivered, or once this is closed. */
   resync(): Promise<void> {
     if (this.#isClosed) return Promise.resolve();
     const isListing = this.#version === undefined;
     this.#version = undefined;
     if (!isListing) this.#attempt.abort();
-    return new Promise((resolve) => this.#waiters.push(resolve));
+    return new Promise((resolve) => this.#resyncWaiters.push(resolve));
   }
 
   close(): void {
@@ -80,62 +81,63 @@ export class Follow {
       const { signal } = this.#attempt;
       try {
         if (this.#version === undefined) await this.#list(signal);
-        else if (this.#means === 'watch') await this.#watch(this.#version, signal);
-        else await this.#pause(this.#follower.pollMs(), signal);
+        else if (this.#verb === 'watch') await this.#watch(this.#version, signal);
+        else await this.#relistAfter(this.#handler.pollMs(), signal);
       } catch (error) {
         if (!signal.aborted) await this.#recover(error, signal).catch(() => undefined);
       }
     }
-    for (const resolve of this.#waiters) resolve();
+    for (const resolve of this.#resyncWaiters) resolve();
   }
 
-  async #pause(ms: number, signal: AbortSignal): Promise<void> {
+  async #relistAfter(ms: number, signal: AbortSignal): Promise<void> {
     await sleep(ms, undefined, { signal });
     this.#version = undefined;
   }
 
   async #list(signal: AbortSignal): Promise<void> {
-    const served = this.#waiters.length;
-    const read = this.#means === 'get' ? getOne : listAll;
+    const waitersAtStart = this.#resyncWaiters.length;
+    const read = this.#verb === 'get' ? getOne : listAll;
     const { objects, version } = await read(this.#api, this.#collection, {
       signal,
       retry: false,
       // A later list from the cache could go back in time.
-      cached: this.#follower.mayLag && served === 0 && this.#granted.size === 0,
-      shape: this.#follower.shape,
+      cached: this.#handler.mayLag && waitersAtStart === 0 && this.#allowedVerbs.size === 0,
+      shape: this.#handler.shape,
     });
     if (this.#isClosed) return;
-    this.#granted.add(this.#means === 'get' ? 'get' : 'list');
+    this.#allowedVerbs.add(this.#verb === 'get' ? 'get' : 'list');
     this.#failures = 0;
-    this.#follower.listed(objects);
-    for (const resolve of this.#waiters.splice(0, served)) resolve();
-    if (this.#waiters.length === 0) this.#version = version;
+    this.#handler.listed(objects);
+    for (const resolve of this.#resyncWaiters.splice(0, waitersAtStart)) resolve();
+    if (this.#resyncWaiters.length === 0) this.#version = version;
   }
 
   async #watch(version: string, signal: AbortSignal): Promise<void> {
     // No version means that the kind has gone, and may come back.
-    if (version === '') return this.#pause(this.#follower.pollMs(), signal);
-    this.#watchable ??= this.#follower.beforeWatching?.() ?? Promise.resolve();
-    await unlessAborted(this.#watchable, signal);
+    if (version === '') return this.#relistAfter(this.#handler.pollMs(), signal);
+    this.#mayWatch ??= this.#handler.beforeWatching?.() ?? Promise.resolve();
+    await unlessAborted(this.#mayWatch, signal);
     const request = requestFor(this.#collection, 'watch');
     const query = { ...request.query, watch: true, allowWatchBookmarks: true, resourceVersion: version };
-    this.#barren++;
+    this.#emptyWatches++;
     const stream = await this.#api.lines({ ...request, query, signal });
-    this.#granted.add('watch');
+    this.#allowedVerbs.add('watch');
     const began = performance.now();
-    const muteMs = this.#collection.resource.kind === EVENT.kind ? MUTE_EVENTS_MS : MUTE_WATCH_MS;
-    const mute = setTimeout(() => void this.resync(), muteMs);
+    const maxSilenceMs =
+      this.#collection.resource.kind === EVENT.kind ? MAX_EVENT_WATCH_SILENCE_MS : MAX_WATCH_SILENCE_MS;
+    const silenceTimer = setTimeout(() => void this.resync(), maxSilenceMs);
     try {
       for await (const lines of stream) {
-        mute.refresh();
+        silenceTimer.refresh();
         for (const line of lines) if (line && !signal.aborted) this.#deliver(line);
       }
     } finally {
-      clearTimeout(mute);
-      if (performance.now() - began > SOUND_WATCH_MS) this.#barren = this.#failures = 0;
+      clearTimeout(silenceTimer);
+      if (performance.now() - began > HEALTHY_WATCH_MS) this.#emptyWatches = this.#failures = 0;
     }
     // Where watches keep closing empty, listing is the only way to see a change.
-    if (this.#barren > 1) await this.#pause(backoffMs(this.#barren - 1), signal);
+    if (this.#emptyWatches > 1) await this.#relistAfter(backoffMs(this.#emptyWatches - 1), signal);
   }
 
   #deliver(line: string): void {
@@ -146,25 +148,28 @@ export class Follow {
     }
     this.#version = event.object.metadata.resourceVersion;
     if (event.type === 'BOOKMARK') return;
-    this.#barren = this.#failures = 0;
+    this.#emptyWatches = this.#failures = 0;
     const { apiVersion, kind } = this.#collection.resource;
-    this.#follower.changed(this.#follower.shape({ ...event.object, apiVersion, kind }), event.type === 'DELETED');
+    this.#handler.changed(this.#handler.shape({ ...event.object, apiVersion, kind }), event.type === 'DELETED');
   }
 
   async #recover(error: unknown, signal: AbortSignal): Promise<void> {
     const wasWatching = this.#version !== undefined;
-    const isDenied = hasStatus(error, 403, 405) && !this.#granted.has(wasWatching ? 'watch' : 'list');
+    const isDenied = hasStatus(error, 403, 405) && !this.#allowedVerbs.has(wasWatching ? 'watch' : 'list');
     // A watch may end in many harmless ways, but silence means that changes may have been missed for a while.
-    const isFailure = !wasWatching || silenceBehind(error) > 0;
+    const isFailure = !wasWatching || silentMsOf(error) > 0;
     if (isDenied && wasWatching) {
-      this.#means = 'list';
-    } else if (isDenied && this.#means !== 'get' && this.#collection.name) {
-      this.#means = 'get';
-    } else if (isFailure && !this.#follower.failed(error, ++this.#failures)) {
+      this.#verb = 'list';
+    } else if (isDenied && this.#verb !== 'get' && this.#collection.name) {
+      this.#verb = 'get';
+    } else if (isFailure && !this.#handler.failed(error, ++this.#failures)) {
       this.close();
-    } else if (isFailure || !(error instanceof ConnectionError) || this.#barren > 0) {
-      // A sound watch that was cut resumes at once. After anything else, only a list shows where things stand.
-      await this.#pause(Math.max(retryAfterMs(error), backoffMs(wasWatching ? this.#barren : this.#failures)), signal);
+    } else if (isFailure || !(error instanceof ConnectionError) || this.#emptyWatches > 0) {
+      // A healthy watch that was cut resumes at once. After any other error, the collection is listed again.
+      await this.#relistAfter(
+        Math.max(retryAfterMs(error), backoffMs(wasWatching ? this.#emptyWatches : this.#failures)),
+        signal,
+      );
     }
   }
 }

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { Follow } from '../../src/cluster/follow.js';
+import { ListWatch } from '../../src/cluster/list-watch.js';
 import { ApiError, ConnectionError } from '../../src/model/errors.js';
 
 const resource = { apiVersion: 'v1', kind: 'Pod', plural: 'pods', namespaced: true, verbs: ['get', 'list', 'watch'] };
@@ -32,7 +32,7 @@ function follow(firstWatch, more = {}, kind = 'Pod') {
       }
     },
   };
-  const following = new Follow(
+  const following = new ListWatch(
     api,
     { resource: { ...resource, kind }, namespace: 'shop' },
     {

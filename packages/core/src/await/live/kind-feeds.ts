@@ -5,21 +5,20 @@ import { missingPermission } from '../engine/permissions.js';
 import type { Input } from '../engine/source.js';
 import { MAX_NARROW, type Need, needId } from '../snapshot/need.js';
 import type { Feed } from './feed.js';
-import { mergedNeed } from './merge-needs.js';
 
-interface ScopeHost {
+interface KindFeedsHost {
   open(need: Need): Feed;
   close(feed: Feed): void;
   push(input: Input): void;
 }
 
-/** A namespace may hold thousands of these that are none of ours, so they are read narrowly for longer. */
-const OF_WORKLOADS = /^Pod$|\.(apps|batch)$/;
+/** A namespace may hold thousands of unrelated pods and workloads, so these kinds get more narrow feeds. */
+const WORKLOAD_KIND = /^Pod$|\.(apps|batch)$/;
 const MAX_NARROW_FOR_WORKLOADS = 24;
 
-/** All needs for one kind in one namespace. A few have a narrow feed each, more share one by label, or else a wide one. */
-export class Scope {
-  readonly #host: ScopeHost;
+/** The feeds for one kind in one namespace. A few needs get a narrow feed each. More share one by label, or else a wide one. */
+export class KindFeeds {
+  readonly #host: KindFeedsHost;
   readonly #wideNeed: Need;
   /** The wide feed of events carries warnings alone, so `EventReads` decides who shares it. */
   readonly #isOfEvents: boolean;
@@ -31,11 +30,11 @@ export class Scope {
   readonly #narrow = new Map<string, Feed>();
   #wide: Feed | undefined;
 
-  constructor(wideNeed: Need, host: ScopeHost) {
+  constructor(wideNeed: Need, host: KindFeedsHost) {
     this.#wideNeed = wideNeed;
     this.#host = host;
     this.#isOfEvents = wideNeed.kind === EVENT.kind;
-    this.#maxFeeds = OF_WORKLOADS.test(groupKindOf(wideNeed)) ? MAX_NARROW_FOR_WORKLOADS : MAX_NARROW;
+    this.#maxFeeds = WORKLOAD_KIND.test(groupKindOf(wideNeed)) ? MAX_NARROW_FOR_WORKLOADS : MAX_NARROW;
   }
 
   /** Returns whether the need is new. */
@@ -47,7 +46,7 @@ export class Scope {
     return true;
   }
 
-  /** Its feed stays open until the room is needed, since a need often comes back. */
+  /** Drops a need. Its feed stays open until there are too many feeds, since a need often comes back. */
   release(id: string): void {
     this.#unwanted.add(id);
   }
@@ -110,7 +109,7 @@ export class Scope {
   }
 
   #mayShare(need: Need): boolean {
-    // Who may not list a kind may still get an object by name, or list it in one namespace.
+    // A user who may not list a kind may still get an object by name, or list it in one namespace.
     if (this.#wide?.refusal) return need.name === undefined && need.namespace === this.#wideNeed.namespace;
     return !this.#isOfEvents || need.isShared === true;
   }
@@ -134,4 +133,36 @@ export class Scope {
     if (feed?.serves.size === 0) this.#host.close(feed);
     this.#narrow.delete(id);
   }
+}
+
+/** A longer selector could exceed a front end's limit on URLs. */
+const MAX_MERGED = 100;
+const EQUALITY = /^([\w./-]+)=([\w.-]+)$/;
+
+function equalitiesIn(labels: string): readonly (readonly [key: string, value: string])[] {
+  const pairs = labels.split(',').flatMap((term) => {
+    const [, key, value = ''] = EQUALITY.exec(term) ?? [];
+    return key ? [[key, value] as const] : [];
+  });
+  return [...new Map(pairs)];
+}
+
+/** One need that covers all of these and little else, such as `app in (a,b,c)`. It is `undefined` if they share no label. */
+export function mergedNeed(needs: readonly Need[]): Need | undefined {
+  const [first] = needs;
+  if (!first || needs.length > MAX_MERGED || needs.some(({ namespace }) => namespace !== first.namespace))
+    return undefined;
+  const equalities = needs.flatMap(({ labels = '' }) => equalitiesIn(labels));
+  // The label with the most values is the likeliest to match nothing else.
+  const [[key, values] = []] = Array.from(groupBy(equalities, ([key]) => key))
+    .filter(([, same]) => same.length === needs.length)
+    .map(([key, same]) => [key, new Set(same.map(([, value]) => value))] as const)
+    .sort(([, a], [, b]) => b.size - a.size);
+  return (
+    values && {
+      ...first,
+      labels: `${key} in (${[...values].sort().join()})`,
+      mayLag: needs.every(({ mayLag }) => mayLag),
+    }
+  );
 }
