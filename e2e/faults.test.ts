@@ -111,7 +111,7 @@ async function timedOut(ns, spoil) {
   const session = sessionFor(cluster, { resources: ['deploy/web'] }, options, 'wait');
   let startClock = () => {};
   void session.paused(new Promise((resolve) => (startClock = resolve)));
-  // At the timeout the wait reads once more, for a few seconds. A cluster that is left in peace gets all it needs.
+  // At the timeout the wait reads once more, for a few seconds. Without a fault, the clock stops for that read.
   const afterStep = () => !spoil && session.remainingMs === 0 && session.paused(new Promise(() => {}));
   const events = [];
   for await (const event of session.events(afterStep)) {

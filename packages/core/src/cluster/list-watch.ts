@@ -9,7 +9,7 @@ import { type Collection, getOne, listAll, requestFor } from './list.js';
 import { backoffMs, retryAfterMs } from './retry.js';
 import { silentMsOf } from './transport/fault.js';
 
-export interface ListWatchHandler {
+interface ListWatchHandler {
   /** Gives each object the form in which it is kept. */
   shape(object: KubeObject): KubeObject;
   listed(objects: readonly KubeObject[]): void;

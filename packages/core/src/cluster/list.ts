@@ -24,7 +24,7 @@ export interface ListOptions {
   readonly shape?: (object: KubeObject) => KubeObject;
 }
 
-export interface Listing {
+interface Listing {
   readonly objects: readonly KubeObject[];
   /** Where to watch from; empty if there is nothing to watch. */
   readonly version: string;

@@ -3,13 +3,13 @@ import type { KubeObject } from '../model/object.js';
 import type { Api, ApiRequest, Resource } from './cluster.js';
 import { pathOf } from './paths.js';
 
-export interface WriteOptions {
+interface WriteOptions {
   readonly manager: string;
   readonly dryRun?: boolean;
   readonly force?: boolean;
 }
 
-export interface RemoveOptions {
+interface RemoveOptions {
   readonly dryRun?: boolean;
   /** Deletes the object only if it still has this version. */
   readonly resourceVersion?: string | undefined;

@@ -13,7 +13,7 @@ import { type FeedOptions, Feeds } from './feeds.js';
 import { createLogReader } from './log-reader.js';
 import { createLookups } from './lookups.js';
 
-export interface LiveOptions extends FeedOptions {
+interface LiveOptions extends FeedOptions {
   readonly logLines: number;
   /** It learns the Secrets that a lookup reads. */
   readonly masker: Masker;

@@ -55,7 +55,7 @@ export interface UserEntry {
   readonly asExtra?: Readonly<Record<string, readonly string[]>>;
 }
 
-export interface ContextEntry {
+interface ContextEntry {
   readonly cluster?: string;
   readonly user?: string;
   readonly namespace?: string;

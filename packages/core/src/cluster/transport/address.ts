@@ -1,12 +1,12 @@
 import { unescape as percentDecode } from 'node:querystring';
 
-export interface HostAndPort {
+interface HostAndPort {
   /** An IPv6 address has no brackets. */
   readonly host: string;
   readonly port: number;
 }
 
-export interface Login {
+interface Login {
   readonly username: string;
   readonly password: string;
 }

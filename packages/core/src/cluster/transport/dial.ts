@@ -6,8 +6,7 @@ import { codeOf, readIfPossible } from '../config/files.js';
 import { nodeModule } from '../node-module.js';
 import { hostAndPortOf, loginOf, proxyHeaders } from './address.js';
 import { faultOf, NetworkFault, silenceFault, UNKNOWN_AUTHORITY } from './fault.js';
-import type { ClientCertificate, Route } from './transport.js';
-import { USER_AGENT } from './transport.js';
+import { type ClientCertificate, type Route, USER_AGENT } from './transport.js';
 
 /** Opens a connection, offering these protocols in the TLS handshake. `duringHandshake` runs once that has begun. */
 export type Dial = (protocols: readonly string[], duringHandshake?: () => void) => Promise<Socket>;
@@ -119,7 +118,7 @@ export function createDialer(
 /** Errors reach whoever next uses the socket or the context. Until then, one must not crash the process. */
 function ignore(): void {}
 
-const BUNDLES = [
+const SYSTEM_CA_BUNDLES = [
   '/etc/ssl/certs/ca-certificates.crt',
   '/etc/pki/tls/certs/ca-bundle.crt',
   '/etc/ssl/ca-bundle.pem',
@@ -131,7 +130,7 @@ function systemRoots(file: string | undefined): string[] {
   const tls = nodeModule('node:tls');
   // From Node 22.15, this reads the macOS and Windows stores.
   const { getCACertificates } = tls as { getCACertificates?: (type: 'system') => string[] };
-  const bundles = (file ? [file] : BUNDLES).flatMap((each) => readIfPossible(each) ?? []);
+  const bundles = (file ? [file] : SYSTEM_CA_BUNDLES).flatMap((each) => readIfPossible(each) ?? []);
   return [...bundles.slice(0, 1), ...(getCACertificates?.('system') ?? [])];
 }
 
