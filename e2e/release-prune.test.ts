@@ -70,7 +70,7 @@ describe.concurrent('a set is refused, and nothing deleted, if', () => {
     await ns.patch(`secret/${PARENT}`, {
       metadata: { annotations, labels: { ...labels, 'applyset.kubernetes.io/id': 'applyset-x-v1' } },
     });
-    expect((await exits(2, deploy(ns, maps('a')))).output).toContain('is not its own ID');
+    expect((await exits(2, deploy(ns, maps('a')))).output).toContain('applyset.kubernetes.io/id does not match');
     expect(await namesOf(ns, 'configmap')).toEqual(['a', 'b']);
   });
 

@@ -9,13 +9,13 @@ import { oneLine } from '../../model/text.js';
 import { exemptionFor, newPodPolicyIn, podSecurityChangeOf } from './exemptions.js';
 import type { PlannedCluster } from './planned-cluster.js';
 import { type QuotaRefusal, quotaRefusalIn } from './quota.js';
-import type { PodSpec, StartingWorkload } from './starting-workload.js';
+import type { FullPodSpec, StartingWorkload } from './starting-workload.js';
 
 /** The result of dry-running the creation of a workload's pod. */
 export interface Admission {
   readonly findings: readonly PreflightFinding[];
   /** If the pod was admitted, its spec with defaults and injected sidecars. */
-  readonly admitted?: PodSpec | undefined;
+  readonly admitted?: FullPodSpec | undefined;
   /** Set if a quota refused the pod. That reflects the present usage, so `namespaceLimitFaults` decides whether it will last. */
   readonly quotaRefusal?: QuotaRefusal;
 }
@@ -74,7 +74,7 @@ export class PodDryRunner {
     for (let spec = workload.spec; ; ) {
       const answer = await this.#try(trialPodOf(workload, spec));
       if (typeof answer !== 'string')
-        return { findings, admitted: answer && { ...workload.spec, ...(answer.spec as PodSpec) } };
+        return { findings, admitted: answer && { ...workload.spec, ...(answer.spec as FullPodSpec) } };
       const named = NAMED_DEPENDENCIES.find(({ field, pattern }) => spec[field] && pattern.test(answer));
       if (!named) {
         if (refusalIn(answer)?.reason !== 'QuotaExceeded')
@@ -139,7 +139,7 @@ const POD_OWNER_KINDS: Readonly<Record<string, readonly [apiVersion: string, kin
 };
 
 /** The pod that the workload's controller would create. It has an owner, since some policies refuse a bare pod. */
-function trialPodOf(workload: StartingWorkload, spec: PodSpec): KubeObject {
+function trialPodOf(workload: StartingWorkload, spec: FullPodSpec): KubeObject {
   const { after, template } = workload;
   const { name, namespace } = after.metadata;
   const [apiVersion, kind] = POD_OWNER_KINDS[after.kind] ?? [after.apiVersion, after.kind];
@@ -168,7 +168,10 @@ function labelsAddedFor({ kind, metadata: { name } }: KubeObject): object {
 }
 
 // What the controller adds to a StatefulSet's last pod (pkg/controller/statefulset/stateful_set_utils.go).
-function ofStatefulSet({ after, replicas }: StartingWorkload, spec: PodSpec): { labels: object; spec: PodSpec } {
+function ofStatefulSet(
+  { after, replicas }: StartingWorkload,
+  spec: FullPodSpec,
+): { labels: object; spec: FullPodSpec } {
   const { name } = after.metadata;
   const hostname = `${name}-${replicas - 1}`;
   const claims = claimTemplatesOf(after).map(({ metadata }) => ({

@@ -5,14 +5,14 @@ import { imageAddressOf } from '../../model/image-name.js';
 import type { Node } from '../../model/kinds.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 import type { PlannedCluster } from './planned-cluster.js';
-import type { PodSpec, StartingWorkload } from './starting-workload.js';
+import type { FullPodSpec, StartingWorkload } from './starting-workload.js';
 
 /**
  * Asks the registries about the pod's images. `admitted` is the pod after the webhooks, which may have rewritten them.
  */
 export async function imageFaults(
   workload: StartingWorkload,
-  admitted: PodSpec,
+  admitted: FullPodSpec,
   nodes: readonly Node[],
   cluster: PlannedCluster,
 ): Promise<readonly PreflightFinding[]> {

@@ -5,7 +5,7 @@ import type { Kind, Typed } from '../../model/kinds.js';
 import type { Raw } from '../../model/object.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { quantityOf } from '../../model/quantity.js';
-import type { Container, PodSpec, StartingWorkload } from './starting-workload.js';
+import type { FullContainer, FullPodSpec, StartingWorkload } from './starting-workload.js';
 
 export type LimitRange = Typed<V1LimitRange>;
 export const LIMIT_RANGE: Kind<LimitRange> = { apiVersion: 'v1', kind: 'LimitRange' };
@@ -14,7 +14,7 @@ export const LIMIT_RANGE: Kind<LimitRange> = { apiVersion: 'v1', kind: 'LimitRan
  * The spec with the LimitRanges' defaults. A request defaults to the container's own limit first, and only then to the
  * LimitRange's.
  */
-export function withDefaults(spec: PodSpec, ranges: readonly LimitRange[]): PodSpec {
+export function withDefaults(spec: FullPodSpec, ranges: readonly LimitRange[]): FullPodSpec {
   const limits = ranges.flatMap(({ spec }) => spec?.limits ?? []).filter(({ type }) => type === 'Container');
   const defaults = (pick: (limit: (typeof limits)[number]) => readonly unknown[]): object =>
     Object.assign({}, ...limits.flatMap(pick));
@@ -22,7 +22,7 @@ export function withDefaults(spec: PodSpec, ranges: readonly LimitRange[]): PodS
   const defaultOf = (limit: object): unknown => Reflect.get(limit, 'default');
   const forLimits = defaults((limit) => [limit.max, defaultOf(limit)]);
   const forRequests = defaults((limit) => [limit.min, limit.max, defaultOf(limit), limit.defaultRequest]);
-  const filled = (container: Container): Container => {
+  const filled = (container: FullContainer): FullContainer => {
     const { limits: own, requests } = container.resources ?? {};
     return {
       ...container,
@@ -57,7 +57,7 @@ export function limitFaults(workload: StartingWorkload, ranges: readonly LimitRa
   );
 }
 
-function violationOf(limit: Raw<V1LimitRangeItem>, spec: PodSpec): string | undefined {
+function violationOf(limit: Raw<V1LimitRangeItem>, spec: FullPodSpec): string | undefined {
   const { min = {}, max = {}, maxLimitRequestRatio: ratios = {} } = limit;
   const defaults: Readonly<Record<string, string>> = Reflect.get(limit, 'default') ?? {};
   for (const resource of Object.keys({ ...min, ...max, ...ratios, ...defaults })) {

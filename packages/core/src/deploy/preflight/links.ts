@@ -14,7 +14,7 @@ import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { newPodPolicyIn } from './exemptions.js';
 import { LIMIT_RANGE, type LimitRange, withDefaults } from './limit-ranges.js';
 import type { PlannedCluster } from './planned-cluster.js';
-import type { PodSpec, StartingWorkload } from './starting-workload.js';
+import type { FullPodSpec, StartingWorkload } from './starting-workload.js';
 
 export function changesPolicies(namespace: string | undefined, cluster: PlannedCluster): boolean {
   return cluster.changing(groupKindOf(NETWORK_POLICY), namespace).length > 0;
@@ -60,7 +60,7 @@ export async function egressNotes(workload: KubeObject, cluster: PlannedCluster)
  */
 export function injectionFaults(
   { template, at }: StartingWorkload,
-  admitted: PodSpec | undefined,
+  admitted: FullPodSpec | undefined,
   cluster: PlannedCluster,
 ): readonly PreflightFinding[] {
   const fault = admitted && injectionFault({ ...template, spec: admitted });

@@ -3,7 +3,7 @@ import { placedContainers } from '../../await/links/requirements.js';
 import { imageAddressOf } from '../../model/image-name.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { headOf } from '../../model/text.js';
-import type { PodSpec, StartingWorkload } from './starting-workload.js';
+import type { FullPodSpec, StartingWorkload } from './starting-workload.js';
 
 const PROBES = [
   ['readinessProbe', 'ReadinessProbeFailed', 'so the pod will never be ready'],
@@ -15,7 +15,10 @@ const PROBES = [
  * The faults that are evident from the manifest. `admitted` is the pod after the webhooks, which may have rewritten an
  * image.
  */
-export function manifestFaults(workload: StartingWorkload, admitted: PodSpec | undefined): readonly PreflightFinding[] {
+export function manifestFaults(
+  workload: StartingWorkload,
+  admitted: FullPodSpec | undefined,
+): readonly PreflightFinding[] {
   const longName = workload.live ? undefined : unnameableRevision(workload.after);
   const findings: PreflightFinding[] = longName
     ? [{ ...longName, advice: 'Shorten the name', at: ['metadata', 'name'] }]

@@ -12,7 +12,7 @@ import type { Admission } from './admission.js';
 import { LIMIT_RANGE, type LimitRange, limitFaults, withDefaults } from './limit-ranges.js';
 import type { PlannedCluster } from './planned-cluster.js';
 import { type QuotaUser, quotaFaults } from './quota.js';
-import { type PodSpec, replicasOf, type StartingWorkload } from './starting-workload.js';
+import { type FullPodSpec, replicasOf, type StartingWorkload } from './starting-workload.js';
 
 /** Findings for the workloads that will not fit one namespace's quotas and LimitRanges, as those will be. */
 export async function namespaceLimitFaults(
@@ -71,7 +71,7 @@ export async function namespaceLimitFaults(
       old: own.filter((pod) => outlookOf(pod) === 'runs').map(specOf),
     };
   });
-  const specsOf = (outlook: PodOutlook): readonly PodSpec[] =>
+  const specsOf = (outlook: PodOutlook): readonly FullPodSpec[] =>
     [...others].filter((pod) => outlookOf(pod) === outlook).map(specOf);
   const staying = { running: specsOf('runs'), ended: specsOf('ends') };
   const answered = new Set(refused.map(([workload]) => workload));
@@ -162,8 +162,8 @@ async function claimFaults(
   );
 }
 
-function specOf(pod: KubeObject): PodSpec {
-  return pod.spec as PodSpec;
+function specOf(pod: KubeObject): FullPodSpec {
+  return pod.spec as FullPodSpec;
 }
 
 // The quota names of claims, from kubernetes pkg/quota/v1/evaluator/core/persistent_volume_claims.go.

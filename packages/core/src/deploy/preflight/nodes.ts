@@ -9,12 +9,12 @@ import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { count, listText } from '../../model/text.js';
 import { AUTOSCALER_NOTE, placementConflictFault } from './placement-conflicts.js';
 import type { PlannedCluster } from './planned-cluster.js';
-import type { PodSpec, StartingWorkload } from './starting-workload.js';
+import type { FullPodSpec, StartingWorkload } from './starting-workload.js';
 
 /** A finding if the pods cannot be scheduled. Pods with another scheduler or with scheduling gates are not judged. */
 export async function nodeFault(
   workload: StartingWorkload,
-  spec: PodSpec,
+  spec: FullPodSpec,
   nodes: readonly Node[],
   cluster: PlannedCluster,
 ): Promise<PreflightFinding | undefined> {
@@ -29,7 +29,7 @@ export async function nodeFault(
 /** A DaemonSet gets a pod on every node that it selects, even on a node that is too small for it. */
 async function daemonFault(
   workload: StartingWorkload,
-  spec: PodSpec,
+  spec: FullPodSpec,
   nodes: readonly Node[],
   cluster: PlannedCluster,
 ): Promise<PreflightFinding | undefined> {
@@ -50,7 +50,7 @@ async function daemonFault(
 
 export async function noFittingNodeFault(
   workload: StartingWorkload,
-  spec: PodSpec,
+  spec: FullPodSpec,
   nodes: readonly Node[],
   cluster: PlannedCluster,
 ): Promise<PreflightFinding | undefined> {

@@ -29,7 +29,7 @@ import type { Step } from '../plan/steps.js';
 import type { CheckedObject } from '../survey/check.js';
 import type { ImageLookup } from '../survey/registry/registries.js';
 import { type PlannedPods, plannedPodsIn } from './planned-pods.js';
-import type { PodSpec } from './starting-workload.js';
+import type { FullPodSpec } from './starting-workload.js';
 
 /**
  * Preflight's only access to the cluster. It gets a reader, and not a finished survey, because each answer decides the
@@ -72,7 +72,7 @@ export class PlannedCluster {
   readonly changes: readonly ObjectChange[];
   readonly pruned: readonly KubeObject[];
   /** Each workload's pod as admission would store it, by the workload's key. */
-  readonly admitted = new Map<string, PodSpec>();
+  readonly admitted = new Map<string, FullPodSpec>();
   /** The keys of the workloads whose new pods are expected not to start. */
   readonly notStarting = new Set<string>();
   readonly #pods = new Map<string | undefined, Promise<PlannedPods | undefined>>();

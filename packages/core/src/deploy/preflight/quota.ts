@@ -6,7 +6,7 @@ import { containersOf, DEPLOYMENT, isKind, type Quota } from '../../model/kinds.
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { quantityOf } from '../../model/quantity.js';
 import { count } from '../../model/text.js';
-import type { PodSpec, StartingWorkload } from './starting-workload.js';
+import type { FullPodSpec, StartingWorkload } from './starting-workload.js';
 
 /** A quota's refusal of a trial pod. */
 export interface QuotaRefusal {
@@ -28,17 +28,17 @@ export function quotaRefusalIn(message: string): QuotaRefusal {
 
 /** The pods that the set does not touch, and that are not about to be deleted. */
 export interface StayingPods {
-  readonly running: readonly PodSpec[];
+  readonly running: readonly FullPodSpec[];
   /** The pods that have ended or will end. Only `count/pods` counts them. */
-  readonly ended: readonly PodSpec[];
+  readonly ended: readonly FullPodSpec[];
 }
 
 /** A workload of the set that changes, with the pods that it has and those that it will have. */
 export interface QuotaUser {
-  readonly old: readonly PodSpec[];
+  readonly old: readonly FullPodSpec[];
   readonly replicas: number;
   /** The spec of the new pods, with the defaults that they will get. */
-  readonly spec: PodSpec;
+  readonly spec: FullPodSpec;
   /** What the server charged the trial pod. These figures override the spec's. */
   readonly requested?: QuotaRefusal['requested'] | undefined;
   /** Absent if the workload is only scaled down. */
@@ -59,7 +59,7 @@ function chargeFor(name: string): { readonly side: Side; readonly resource: stri
 }
 
 /** Whether the quota's scopes match the pod. An unknown scope matches nothing, so that it raises no false alarm. */
-function scopesMatch({ spec: quota }: Quota, pod: PodSpec): boolean {
+function scopesMatch({ spec: quota }: Quota, pod: FullPodSpec): boolean {
   const isBestEffort = ['cpu', 'memory'].every(
     (each) => amountOf(pod, 'requests', each) + amountOf(pod, 'limits', each) === 0,
   );
@@ -97,11 +97,11 @@ export function quotaFaults(
   for (const [name, limit] of Object.entries(quota.spec?.hard ?? {})) {
     const charge = chargeFor(name);
     if (!charge) continue;
-    const cost = (pod: PodSpec): number => {
+    const cost = (pod: FullPodSpec): number => {
       if (!scopesMatch(quota, pod)) return 0;
       return charge === 'pods' ? 1 : amountOf(pod, charge.side, charge.resource);
     };
-    const sum = (pods: readonly PodSpec[]): number => pods.reduce((total, pod) => total + cost(pod), 0);
+    const sum = (pods: readonly FullPodSpec[]): number => pods.reduce((total, pod) => total + cost(pod), 0);
     const costOf = ({ spec, requested }: QuotaUser): number =>
       (scopesMatch(quota, spec) && requested?.get(name)) || cost(spec);
     const finalUsageOf = (user: QuotaUser): number => (isLongRunning(user.spec) ? user.replicas * costOf(user) : 0);
@@ -170,11 +170,11 @@ export function quotaFaults(
   return findings;
 }
 
-function isLongRunning({ restartPolicy = 'Always' }: PodSpec): boolean {
+function isLongRunning({ restartPolicy = 'Always' }: FullPodSpec): boolean {
   return restartPolicy === 'Always';
 }
 
-function lacksRequiredAmount(spec: PodSpec, side: Side, resource: string): boolean {
+function lacksRequiredAmount(spec: FullPodSpec, side: Side, resource: string): boolean {
   const isRequired = (resource === 'cpu' || resource === 'memory') && !spec.resources;
   return isRequired && containersOf({ spec }).some(({ resources }) => resources?.[side]?.[resource] === undefined);
 }

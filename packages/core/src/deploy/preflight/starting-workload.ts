@@ -19,8 +19,8 @@ import type { Path } from '../../model/preflight-finding.js';
 import { podSpecPathOf } from '../../model/references.js';
 import { count } from '../../model/text.js';
 
-export type PodSpec = Raw<V1PodSpec>;
-export type Container = Raw<V1Container>;
+export type FullPodSpec = Raw<V1PodSpec>;
+export type FullContainer = Raw<V1Container>;
 
 /** A workload whose pods will be created or replaced. */
 export interface StartingWorkload {
@@ -28,7 +28,7 @@ export interface StartingWorkload {
   readonly live: KubeObject | undefined;
   readonly after: KubeObject;
   readonly template: PodTemplate;
-  readonly spec: PodSpec;
+  readonly spec: FullPodSpec;
   /** The path of the pod's spec in the object. */
   readonly at: Path;
   /** How many pods the workload will have at once. */
