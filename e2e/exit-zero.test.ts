@@ -122,7 +122,7 @@ test.concurrent.for([
   await exits(0, command(ns, widgets.ref('top'), '--waive=MissingSecret'));
 });
 
-test.concurrent('nor is a CronJob whose last run ended for want of its command', async ({ ns, expect }) => {
+test.concurrent('a CronJob is not ready if its last run could not find its command', async ({ ns, expect }) => {
   const cronJob = (name, container) =>
     manifest('batch/v1', 'CronJob', name, {
       spec: { schedule: '* * * * *', jobTemplate: { spec: job(name, { container, backoffLimit: 0 }).spec } },

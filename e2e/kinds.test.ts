@@ -116,14 +116,14 @@ describe.concurrent('custom resources', () => {
       const input = [widgets.manifest(name, { metadata: { annotations }, spec: { size: 2 } })];
       return startWait(ns, 'apply -f -', { input });
     };
-    const [generic, ruled, mended] = await Promise.all([
+    const [generic, ruled, fixed] = await Promise.all([
       applying('generic', 'Ready'),
       applying('ruled', 'Up', { 'rollout-await/ready-when': "status.phase == 'Up'" }),
-      applying('mended', 'Broken', { 'rollout-await/failed-when': "status.phase == 'Broken'" }),
+      applying('fixed', 'Broken', { 'rollout-await/failed-when': "status.phase == 'Broken'" }),
     ]);
-    await mended.untilOutput('has not changed since the apply');
-    await widgets.report('mended', { phase: 'Ready' });
-    const results = await Promise.all([generic, ruled, mended].map(({ result }) => result));
+    await fixed.untilOutput('has not changed since the apply');
+    await widgets.report('fixed', { phase: 'Ready' });
+    const results = await Promise.all([generic, ruled, fixed].map(({ result }) => result));
     expect(results.map(verdictOf)).toEqual(['0 StatusUnchanged', '0 StatusUnchanged', '0 Ready']);
   });
 

@@ -34,7 +34,7 @@ function run(ns: Namespace, flags: string, shell: string, options?: PluginOption
 }
 
 describe.concurrent('run judges', () => {
-  test('what the command changes, and no bystander', async ({ ns, expect }) => {
+  test('what the command changes, and nothing else', async ({ ns, expect }) => {
     await ns.apply(deployment('other', { image: MISSING_IMAGE }));
     await ns.rollOut([WEB, service('web')]);
     expect(verdictOf(await run(ns, '', setImage(NEXT_IMAGE)).result)).toBe('0 Ready');

@@ -35,8 +35,8 @@ describe.concurrent('a Job with a sidecar', () => {
     expect(await shownWhileWaiting(ns, 'job/migrate', /stays open/)).toMatchObject([
       { reason: 'HeldBySidecar', severity: 'slow', container: 'proxy' },
     ]);
-    await ns.apply(job('mended', { pod: { initContainers: [container('proxy', { restartPolicy: 'Always' })] } }));
-    expect(await wait(ns, 'job/mended')).toBe('0 Complete');
+    await ns.apply(job('fixed', { pod: { initContainers: [container('proxy', { restartPolicy: 'Always' })] } }));
+    expect(await wait(ns, 'job/fixed')).toBe('0 Complete');
   });
 
   test('fails with the log of the container that failed', async ({ ns, expect }) => {

@@ -56,7 +56,7 @@ test.concurrent('a scale to zero before any pod was ready supersedes the apply',
   expect(verdictOf(await run.result)).toBe('1 Superseded');
 });
 
-test.concurrent('a pod that a selector picked is followed to its successor', async ({ ns, expect }) => {
+test.concurrent('a pod that a selector picked is followed to its replacement', async ({ ns, expect }) => {
   await ns.apply(deployment('web', HELD));
   const first = await ns.until('pod', () => true);
   const run = startWait(ns, 'pod -l app=web');

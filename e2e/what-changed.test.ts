@@ -24,10 +24,10 @@ describe.concurrent('a member of a release', () => {
 
   test("has the release's numbers everywhere, and its way back works", async ({ ns, expect }) => {
     await install(ns);
-    const told = /rollback shop --to-revision=3 .*Since revision 3 of release shop:/s;
-    expect((await exits(1, deploy(ns, [web(MISSING_IMAGE), configMap('a')]))).stdout).toMatch(told);
+    const expected = /rollback shop --to-revision=3 .*Since revision 3 of release shop:/s;
+    expect((await exits(1, deploy(ns, [web(MISSING_IMAGE), configMap('a')]))).stdout).toMatch(expected);
     for (const args of [['why'], ['why', 'deploy/web'], ['why', '--release=shop'], ['deploy/web', '--grace=1s']])
-      expect((await ns.plugin(args)).stdout).toMatch(told);
+      expect((await ns.plugin(args)).stdout).toMatch(expected);
     expect((await ns.plugin(['why', 'deploy/web'], await withoutSettings(ns))).stdout).toMatch(/by release shop:\n/);
 
     const terminal = await ns.terminal('exec kubectl-rollout_await watch --allow-actions');
@@ -63,7 +63,7 @@ describe.concurrent('generated settings', () => {
     }),
   ];
 
-  test('are told by their keys, and no password is shown or recorded', async ({ ns, expect }) => {
+  test('are reported by their keys, and no password is shown or recorded', async ({ ns, expect }) => {
     await exits(0, apply(ns, set('4dt2gg64d5', 'quiet', IMAGE)));
     const next = set('8c2g278btt', 'chatty', MISSING_IMAGE);
     const { objects } = (await diff(ns, next, '-o=json')).report;
@@ -91,9 +91,9 @@ describe.concurrent('a workload at zero says who scaled it, and when', () => {
     ['scale deploy/web --replicas=0', /by kubectl scale or an autoscaler at .* UTC/],
     ['patch deploy/web -p {"spec":{"replicas":0}}', /by kubectl patch at .* UTC/],
     ['scale sts/db --replicas=0', /by kubectl scale or an autoscaler; its last pod was deleted at .* UTC/],
-  ] as const)('after kubectl %s', async ([line, told], { ns }) => {
+  ] as const)('after kubectl %s', async ([line, expected], { ns }) => {
     await ns.rollOut(line.includes('sts/') ? statefulSet('db') : web());
     await ns.kubectl(...line.split(' '));
-    await whyShows(ns, told);
+    await whyShows(ns, expected);
   });
 });

@@ -22,7 +22,8 @@ describe.concurrent('why', () => {
 
     const offline = { kubeconfig: ns.file('no-cluster', '') };
     const why = async (line, options) => summary(await startWait(ns, `why ${line}`, options).result);
-    const [web, api] = ['web failed ImageNotFound', 'api ready Ready'];
+    const web = 'web failed ImageNotFound';
+    const api = 'api ready Ready';
     expect(await why('--grace=0s')).toEqual([1, web, api]);
     expect(await why('deploy/web --grace=1h')).toEqual([3, 'web progressing Starting']);
     expect(await why('--local -f all.yaml --grace=0s', offline)).toEqual([1, web, api, api]);
