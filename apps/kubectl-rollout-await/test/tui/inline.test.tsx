@@ -60,6 +60,10 @@ test('a cause stands under its object, with the countdown', () => {
   ]);
 });
 
+test('a long name takes the room that the messages leave', () => {
+  expect(frameOf([ready('payments-reconciliation')])).toMatch(/^✔ deployment\/payments-reconciliation +up +2s$/);
+});
+
 test('finished rows fold before a cause loses its details', () => {
   expect(frameOf([...many(30, ready), stuck('web')])).toMatch(/^✔ 30 objects finished\n! deployment\/web[\s\S]*boom/);
 });
