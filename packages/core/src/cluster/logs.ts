@@ -61,18 +61,6 @@ async function readTail(
   return hasKubeletError ? undefined : [];
 }
 
-const FOLLOWED_TAIL = 500;
-
-/** A container run's last lines, and then each line that it writes. */
-export async function* followLog(
-  api: Api,
-  request: LogRequest,
-  signal: AbortSignal,
-): AsyncGenerator<readonly string[], void> {
-  const batches = await openLog(api, { ...request, follow: !request.previous, tailLines: FOLLOWED_TAIL }, signal);
-  for await (const lines of batches) yield lines.map(clipLine);
-}
-
 export interface StampedLine {
   /** In UTC with nine decimals, so that these strings sort by time. */
   readonly at: string;

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { followLog, tailLog } from '../../src/cluster/logs.js';
+import { tailLog } from '../../src/cluster/logs.js';
 import { connectTo, type Handler, refuse, serve } from './support/server.js';
 
 const REQUEST = { namespace: 'shop', pod: 'web', container: 'app', previous: false };
@@ -38,11 +38,6 @@ test.for([
   expect(await tailOf(sending('', error), 3)).toBeUndefined();
   expect(await tailOf(sending('a\n', error), 3)).toEqual(['a']);
   expect(await tailOf(sending(`${error}\n`), 3)).toEqual([error]);
-
-  const { api } = await connectTo(await serve('h2', sending('a\n', error)));
-  const followed = [];
-  for await (const lines of followLog(api, REQUEST, new AbortController().signal)) followed.push(...lines);
-  expect(followed).toEqual(['a']);
 });
 
 test('the tail of many long lines ends with the last line', async () => {

@@ -1,11 +1,11 @@
 import type { Cluster } from '../../cluster/cluster.js';
 import { isSecret } from '../../mask/secret-fields.js';
 import { errorReport } from '../../model/errors.js';
-import type { Mode } from '../engine/options.js';
+import type { AwaitOptions, Mode } from '../engine/options.js';
 import { waitsFor } from '../rules/user-rules.js';
 import { resolveOverview, resolveSelection } from '../targets/resolve.js';
 import type { Selection } from '../targets/selection.js';
-import { type AwaitOptions, Session } from './session.js';
+import { Session } from './session.js';
 
 /** Beyond this, one list across all namespaces is cheaper than one in each. Where it is refused, each is listed. */
 const MANY_NAMESPACES = 32;

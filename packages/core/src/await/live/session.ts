@@ -8,7 +8,7 @@ import { WORKLOAD_KINDS } from '../../model/kinds.js';
 import { isBuiltIn, type KubeObject, keyOf } from '../../model/object.js';
 import { API_VERSION, type ObjectReport, type Report, type RunEvent } from '../../model/report.js';
 import { Engine } from '../engine/engine.js';
-import { DEFAULT_LOG_LINES, type Mode, type Settings, settingsFrom, type WaitOptions } from '../engine/options.js';
+import { type AwaitOptions, DEFAULT_LOG_LINES, type Mode, type Settings, settingsFrom } from '../engine/options.js';
 import { run } from '../engine/run.js';
 import type { Input, Notice, Tick } from '../engine/source.js';
 import type { RunLogs } from '../logs/run-logs.js';
@@ -19,18 +19,7 @@ import { topic } from '../snapshot/snapshot.js';
 import { LiveSource } from './live-source.js';
 import { PodSecrets } from './pod-secrets.js';
 
-export interface AwaitOptions extends WaitOptions {
-  /** Aborting ends the run with an `interrupted` report. */
-  readonly signal?: AbortSignal;
-  /** How many requests may be under way at once, watches apart. Default: 32. */
-  readonly concurrency?: number;
-  /** Receives a recording of the run, line by line, for `kubectl rollout-await replay`. */
-  readonly record?: (line: string) => void;
-  /** Yield `Log` events: of Jobs and hooks, or with `all` also of new pods until they are ready. */
-  readonly logs?: 'jobs' | 'all';
-  /** Hide no Secret's value, and nothing that looks like a password. A recording hides them all the same. */
-  readonly showSecrets?: boolean;
-}
+export type { AwaitOptions };
 
 /** The engine, running against a cluster. Its clock starts now. */
 export class Session {
