@@ -38,7 +38,7 @@ function nodeLicence() {
  * @returns {[name: string, content: string | Buffer][]}
  */
 function assetsOf({ fileName, code }) {
-  const source = `(function (exports, require, module) {${code}\n})`;
+  const source = `(function (exports, require, module, __filename, __dirname) {${code}\n})`;
   setFlagsFromString('--no-lazy');
   const script = new Script(source, { filename: fileName });
   // V8 accepts cached code only under the flags that were set when the cache was made.

@@ -18,7 +18,8 @@ function load(specifier) {
     chunk = { exports: {} };
     chunks.set(filename, chunk);
     const cachedData = new Uint8Array(getAsset(`${filename}.cache`));
-    new Script(getAsset(filename, 'utf8'), { filename, cachedData }).runInThisContext()(chunk.exports, load, chunk);
+    const run = new Script(getAsset(filename, 'utf8'), { filename, cachedData }).runInThisContext();
+    run(chunk.exports, load, chunk, __filename, __dirname);
   }
   return chunk.exports;
 }
