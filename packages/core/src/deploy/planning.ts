@@ -5,6 +5,7 @@ import { waitsFor } from '../await/rules/user-rules.js';
 import { selectManifests } from '../await/targets/from-manifests.js';
 import { scopeOf } from '../cluster/abort.js';
 import { ConnectionError, InputError } from '../model/errors.js';
+import { sameJson } from '../model/json.js';
 import type { Manifest } from '../model/manifest.js';
 import type { KubeObject } from '../model/object.js';
 import { kubectl } from '../model/text.js';
@@ -119,8 +120,10 @@ export async function planFor(
   if ((intent.is === 'apply' || intent.is === 'chart') && given.options.from?.length) {
     const objects = [...desired.manifests.map(({ object }) => object), ...desired.unwritten];
     const keys = possibleKeysOfAll(objects, desired.scope.namespace);
-    for (const each of release ? helmReleasesOf(plan) : [])
-      await warnOfHelmLeftovers(each, (key) => keys.has(key), run);
+    for (const each of release ? helmReleasesOf(plan) : []) {
+      const history = sameJson(each, desired.release?.address) ? desired.release?.chart?.helmHistory : undefined;
+      await warnOfHelmLeftovers(each, (key) => keys.has(key), run, history);
+    }
   }
   return plan;
 }
@@ -154,12 +157,17 @@ async function desiredStateOf(
       run,
       release.lock.expiredHolder,
     );
+  // A first chart install asks about the same objects twice: to choose its render, and then to plan.
+  let lastRead: { readonly refs: unknown; readonly objects: readonly KubeObject[] } | undefined;
   const installedObjectsOf = async (
     manifests: readonly Manifest[],
     stored: StoredRelease,
-  ): Promise<readonly KubeObject[]> => [
-    ...(await readLive(refsShowingInstallation(manifests, stored, scope, options), run)).values(),
-  ];
+  ): Promise<readonly KubeObject[]> => {
+    const refs = refsShowingInstallation(manifests, stored, scope, options);
+    if (!lastRead || !sameJson(lastRead.refs, refs))
+      lastRead = { refs, objects: [...(await readLive(refs, run)).values()] };
+    return lastRead.objects;
+  };
   switch (intent.is) {
     case 'apply': {
       const stored = await read(lastGood);

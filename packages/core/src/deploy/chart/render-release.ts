@@ -76,7 +76,7 @@ export async function renderRelease(
     const unowned = new Set(crds.all.map(keyOfObject).filter((key) => !templated.has(key)));
     return {
       manifests: [...crds.toCreate.filter(({ object }) => unowned.has(keyOfObject(object))), ...manifests],
-      chart: { ...rendered, takenOver: history && chartInputOf(history.deployed) },
+      chart: { ...rendered, takenOver: history && chartInputOf(history.deployed), helmHistory: history },
       stored: { ...stored, record: { ...record, members: record.members.filter((each) => !unowned.has(keyOf(each))) } },
     };
   });

@@ -22,6 +22,7 @@ import type { Address } from '../ownership/address.js';
 import type { Member } from '../record/member.js';
 import type { ReleaseRecord, RevisionEntry } from '../record/record.js';
 import type { CheckedObject } from '../survey/check.js';
+import type { HelmHistory } from '../survey/helm.js';
 import type { SetObject } from '../survey/set.js';
 import type { DeletionPolicy } from './may-delete.js';
 import type { Phase, RecordStep } from './steps.js';
@@ -103,6 +104,8 @@ export interface ChartRender extends ChartInput {
   readonly notes: string | undefined;
   /** When the run takes over a Helm release: the chart and values that Helm had deployed. */
   readonly takenOver?: ChartInput | undefined;
+  /** Helm's record of that release, so that it is read only once. */
+  readonly helmHistory?: HelmHistory | undefined;
 }
 
 /** A dropped object that the run deletes or, if `withdrawal` is set, takes the release's fields out of. */

@@ -79,10 +79,11 @@ export async function warnOfHelmLeftovers(
   address: Address,
   isInSet: (key: string) => boolean,
   run: Run,
+  alreadyRead?: HelmHistory,
 ): Promise<void> {
   const { name, namespace } = address;
   try {
-    const history = await readHelmHistory(address, run);
+    const history = alreadyRead ?? (await readHelmHistory(address, run));
     if (!history) return;
     const { deployed, last, status } = history;
     if (status !== 'deployed')
