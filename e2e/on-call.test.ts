@@ -75,7 +75,7 @@ describe.concurrent('why follows the traffic', () => {
     ];
     const { stdout } = await exits(0, apply(ns, input));
     expect(stdout).toMatch(
-      /service\/web: its targetPort "web" is no port.*service\/front: its selector app=wbe matches no pod/s,
+      /service\/web: its targetPort "web" is not a port.*service\/front: its selector app=wbe matches no pod/s,
     );
     expect((await ns.plugin(['why', 'svc/front'])).stdout).toContain('deployment/web has app=web');
   });

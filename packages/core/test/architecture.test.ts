@@ -174,7 +174,7 @@ test('the views get a read model, and nothing through which to reach the engine 
   const interfaces = [...doors, ...core.filter(({ file }) => folderOf(file) === 'await/inspect')].flatMap(
     ({ text }) => text.match(/^export interface [\s\S]*?^}/gm) ?? [],
   );
-  expect(interfaces.filter((text) => /[:>] (Engine|Roster|Snapshot|Session)\b/.test(text))).toEqual([]);
+  expect(interfaces.filter((text) => /[:>] (Engine|TargetTable|Snapshot|Session)\b/.test(text))).toEqual([]);
 });
 
 test('the read model only reads what the pure folders hold', () => {

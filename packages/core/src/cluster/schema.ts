@@ -1,6 +1,6 @@
+import { type KindSchema, schemaInDefinition } from '../model/crd-schema.js';
 import { isMap, type JsonMap, valueAt } from '../model/json.js';
 import { groupOf, type KubeObject, type TypeRef } from '../model/object.js';
-import { type KindSchema, schemaInDefinition } from '../model/schema.js';
 import type { Api, Cluster } from './cluster.js';
 import { isTransient } from './retry.js';
 

@@ -1,8 +1,8 @@
 // Builds each object's entry in a report, from what the journal says was done to it and from its verdict.
-import { holdersOf } from '../await/readiness/deletion.js';
+import { finalizersText } from '../await/readiness/deletion.js';
 import { causeOf } from '../model/finding.js';
-import { describe } from '../model/hint.js';
-import { TEST } from '../model/hooks.js';
+import { describeHint } from '../model/hint.js';
+import { TEST_EVENT } from '../model/hooks.js';
 import { isBuiltIn, type KubeObject, keyOf, labelOf, type ObjectRef, refOf } from '../model/object.js';
 import type { CauseReason } from '../model/reasons.js';
 import type { AppliedObject, ObjectReport, Outcome } from '../model/report.js';
@@ -75,7 +75,7 @@ const ENDINGS: ReadonlySet<string> = new Set<CauseReason>(['JobFailed', 'PodFail
 /** The `test` field of an object's report. It is left out if the object is no test, or the run never reached it. */
 export function testResultOf(object: SetObject, report: ObjectReport, journal: Journal): Pick<ObjectReport, 'test'> {
   if (!object.events.some(isTestEvent) || !mayRunCode(object.desired)) return {};
-  if (report.hook !== TEST) {
+  if (report.hook !== TEST_EVENT) {
     const isRefused = object.events.every(isTestEvent) && journal.problems.some((each) => keyOf(each) === object.key);
     return isRefused ? { test: 'couldNotRun' } : {};
   }
@@ -160,7 +160,7 @@ export function withoutOwnFinalizer(object: KubeObject): KubeObject {
 }
 
 function terminatingReportOf(object: KubeObject, outcome: Outcome, hintFlags: readonly string[]): ObjectReport {
-  const holders = holdersOf(withoutOwnFinalizer(object));
+  const holders = finalizersText(withoutOwnFinalizer(object));
   const base = { ...refOf(object), deleted: true, reason: 'Terminating', message: 'deleted, and not gone yet' };
   if (outcome === 'ready')
     return {
@@ -174,7 +174,7 @@ function terminatingReportOf(object: KubeObject, outcome: Outcome, hintFlags: re
     severity: 'slow',
     message: `it ${holders}`,
     advice: 'Only the controller that set a finalizer should take it off. See that it is running, and run this again',
-    hint: describe(object),
+    hint: describeHint(object),
   } as const;
   return { ...base, state: 'progressing', causes: holders ? [causeOf(finding, hintFlags)] : [] };
 }

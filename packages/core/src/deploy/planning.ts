@@ -13,7 +13,7 @@ import type { ReadChart } from './chart/given-values.js';
 import { renderRelease } from './chart/render-release.js';
 import type { ReleaseHandle } from './execute/record.js';
 import type { DeployOptions } from './options.js';
-import { addressOf } from './ownership/address.js';
+import { releaseAddressOf } from './ownership/address.js';
 import { adoptionFrom } from './ownership/to-server.js';
 import { desiredStateForUndo, type EndedRun, type RollbackTarget } from './plan/after-failure.js';
 import {
@@ -30,8 +30,8 @@ import { helmReleasesOf } from './plan/record.js';
 import { desiredStateForRollback, planRollback, refsNeededToRestore, rollbackTargetIn } from './plan/rollback.js';
 import { desiredStateForUninstall, hookRefsOf, planUninstall } from './plan/uninstall.js';
 import { runPreflight } from './preflight/preflight.js';
-import { lastGood } from './record/revisions.js';
-import { type Run, readOnly } from './survey/access.js';
+import { lastGoodRevision } from './record/revisions.js';
+import { type DeployContext, readOnly } from './survey/access.js';
 import { warnOfHelmLeftovers } from './survey/helm.js';
 import { preflightReaderFor } from './survey/preflight-reader.js';
 import { dryRunRecordWrites, readLive, readRelease, type StoredRelease } from './survey/release.js';
@@ -53,7 +53,7 @@ export type FollowUp =
   | { readonly is: 'cleanUp'; readonly desired: DesiredState }
   | { readonly is: 'undo'; readonly failed: EndedRun; readonly target: RollbackTarget & { readonly is: 'found' } };
 
-export type PlanningRun = Run & { readonly options: DeployOptions };
+export type PlanningRun = DeployContext & { readonly options: DeployOptions };
 
 const PLANNERS = {
   apply: planApply,
@@ -83,7 +83,7 @@ export async function validateIntent(intent: Intent, options: DeployOptions): Pr
   // These three are called only because they throw for invalid input.
   settingsFrom(options, 'wait');
   adoptionFrom(options);
-  if (intent.release !== undefined) addressOf(intent.release, '');
+  if (intent.release !== undefined) releaseAddressOf(intent.release, '');
   if (intent.is === 'apply' && intent.release !== undefined) validateRelease(intent.manifests, options);
   const manifests = intent.is === 'apply' ? selectManifests(intent.manifests, options.selector) : [];
   await prepareRules(options, manifests);
@@ -129,7 +129,7 @@ export async function planFor(
 }
 
 /** The run with the desired state's field manager. A rollback uses the manager that wrote the release. */
-export function withManagerOf<Of extends Run>({ policy: { adoption } }: DesiredState, run: Of): Of {
+export function withManagerOf<Of extends DeployContext>({ policy: { adoption } }: DesiredState, run: Of): Of {
   return { ...run, adoption, options: { ...run.options, fieldManager: adoption.manager, from: adoption.from } };
 }
 
@@ -170,7 +170,7 @@ async function desiredStateOf(
   };
   switch (intent.is) {
     case 'apply': {
-      const stored = await read(lastGood);
+      const stored = await read(lastGoodRevision);
       return desiredStateForRelease(
         intent.manifests,
         stored,
@@ -180,7 +180,7 @@ async function desiredStateOf(
       );
     }
     case 'chart': {
-      const before = await read(lastGood);
+      const before = await read(lastGoodRevision);
       const isRunning = async (manifests: readonly Manifest[]): Promise<boolean> =>
         (await installedObjectsOf(manifests, before)).some(showsInstallation);
       const { manifests, chart, stored } = await renderRelease(intent.chart, before, release.store, isRunning, run);

@@ -1,9 +1,9 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Masker } from '../mask/masker.js';
-import { firstDeparture } from '../model/departure.js';
+import { firstDifferingField } from '../model/applied-fields.js';
 import type { Json } from '../model/json.js';
 import { type KeyChange, keyChanges } from '../model/key-changes.js';
-import { runsToAnEnd } from '../model/kinds.js';
+import { runsToCompletion } from '../model/kinds.js';
 import { type KubeObject, keyOf, labelOf, type ObjectRef, type Place, refOf } from '../model/object.js';
 import { API_VERSION, type FieldChange, type Forecast, type Report } from '../model/report.js';
 import { contentOf, contentsOf, fieldChanges } from './diff/field-changes.js';
@@ -13,7 +13,7 @@ import type { Conflict } from './ownership/conflicts.js';
 import { pathOfId, treeOf } from './ownership/field-set.js';
 import { valueAtField } from './ownership/fields.js';
 import { isAnnotationStale, isStoredAs } from './ownership/last-applied.js';
-import { entriesOf, fieldsOf } from './ownership/managers.js';
+import { fieldsOf, managedFieldsOf } from './ownership/managers.js';
 import { isMigration, replacesPods } from './plan/changes.js';
 import { isDeletedAfterRunning, isTestEvent, RESTORE_EVENT } from './plan/hooks.js';
 import {
@@ -134,7 +134,7 @@ export function previewOf(
   const hooks = runs.map((object): PlannedHook => {
     const { key, events, check } = object;
     const recreation = check.recreates && { recreates: true, ...cascadeFieldOf(check.deletion) };
-    const showsContent = desired.membership && !runsToAnEnd(object.desired);
+    const showsContent = desired.membership && !runsToCompletion(object.desired);
     return {
       ...refWithSourceOf(object),
       events: events.map(({ name }) => name),
@@ -206,11 +206,11 @@ function hookContentOf(
 
 /** Whether the live object has every value of the manifest, and no applied field that the manifest lacks. */
 function isAppliedAlready(desired: KubeObject, live: KubeObject): boolean {
-  const applied = entriesOf(live).filter(({ operation, subresource }) => operation === 'Apply' && !subresource);
+  const applied = managedFieldsOf(live).filter(({ operation, subresource }) => operation === 'Apply' && !subresource);
   const isDropped = (id: string): boolean =>
     valueAtField(desired, pathOfId(id)) === undefined && valueAtField(live, pathOfId(id)) !== undefined;
   return (
-    firstDeparture(contentOf(desired), live as Json, '', isStoredAs) === undefined &&
+    firstDifferingField(contentOf(desired), live as Json, '', isStoredAs) === undefined &&
     ![...fieldsOf(...applied)].some(isDropped)
   );
 }
@@ -273,7 +273,7 @@ function removalDiff(removal: Removal, masker: Masker, unifiedDiff: UnifiedDiff)
     ...refOf(live),
     ...NO_DIFFERENCE,
     change: withdrawal ? 'updated' : 'deleted',
-    fields: fieldChanges(was, willBe, treeOf(fieldsOf(...entriesOf(live)))),
+    fields: fieldChanges(was, willBe, treeOf(fieldsOf(...managedFieldsOf(live)))),
     unified: unifiedDiff(was, willBe),
     replacesPods: withdrawal !== undefined && replacesPods({ live, after: withdrawal.after }),
     ...cascadeFieldOf(removal),
@@ -300,9 +300,11 @@ function objectDiff(
     fields:
       change === 'unchanged'
         ? []
-        : fieldChanges(was, willBe, treeOf(fieldsOf(...(live ? entriesOf(live) : []), ...entriesOf(after)))).flatMap(
-            bySource,
-          ),
+        : fieldChanges(
+            was,
+            willBe,
+            treeOf(fieldsOf(...(live ? managedFieldsOf(live) : []), ...managedFieldsOf(after))),
+          ).flatMap(bySource),
     unified: change === 'unchanged' ? '' : unifiedDiff(...compared),
     ...(predecessor && { forerunner: predecessor.metadata.name, keys: keyChanges(predecessor, after) }),
     replacesPods: replacesPods(check),

@@ -21,7 +21,7 @@ import { type DiffReport, previewDuringPreflight } from './preview.js';
 import { type Attempt, reportOf } from './report.js';
 
 /** What `deploy` would do: the same plan, with the same refusals. It takes no lock, and writes nothing. */
-export async function diff(cluster: Cluster, given: Intent, options: DeployOptions): Promise<DiffReport> {
+export async function previewDeploy(cluster: Cluster, given: Intent, options: DeployOptions): Promise<DiffReport> {
   const began = performance.now();
   const intent = await validateIntent(given, options);
   const warnings = new Set<string>();

@@ -1,4 +1,4 @@
-import { sharingWith, valueAt } from '../model/json.js';
+import { reusingEqualParts, valueAt } from '../model/json.js';
 import { type InputLimits, MIB } from './limits.js';
 
 /** What is left of the limits. One budget serves all the sources of an input, so that many small bombs count as one. */
@@ -24,7 +24,7 @@ export class Budget {
   /** A dump lists a workload's pods one after another, and they differ in little. */
   shareWithLastOfKind(object: unknown): unknown {
     const kind = valueAt(object, 'kind');
-    const shared = sharingWith(object, this.#lastOfKind.get(kind));
+    const shared = reusingEqualParts(object, this.#lastOfKind.get(kind));
     this.#lastOfKind.set(kind, shared);
     return shared;
   }

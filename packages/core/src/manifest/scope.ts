@@ -1,6 +1,6 @@
 import { InputError } from '../model/errors.js';
 import { hookOf } from '../model/hooks.js';
-import { givenTwice, type Manifest } from '../model/manifest.js';
+import { duplicateManifestError, type Manifest } from '../model/manifest.js';
 import { keyOfObject, labelOf, refOf, type TypeRef } from '../model/object.js';
 import { placeOf } from './locate.js';
 
@@ -30,7 +30,7 @@ export function placeInNamespaces(
   const seen = new Map<string, Manifest>();
   for (const manifest of placed.filter(({ object }) => !hookOf(object))) {
     const earlier = seen.get(keyOfObject(manifest.object));
-    if (earlier) throw givenTwice(earlier, manifest);
+    if (earlier) throw duplicateManifestError(earlier, manifest);
     seen.set(keyOfObject(manifest.object), manifest);
   }
   return placed;

@@ -1,7 +1,7 @@
 // Hides a value by the name of its variable. That works for Secrets that may not be read, and values that have since
 // changed.
 
-import { textOf } from '../model/conditions.js';
+import { stringOrEmpty } from '../model/conditions.js';
 import { changedAt } from '../model/configuration.js';
 import { valueAt } from '../model/json.js';
 import { isKind, POD, SECRET, timeOf } from '../model/kinds.js';
@@ -31,7 +31,7 @@ function fluxSourcesOf(object: KubeObject): readonly Reference[] {
   if (!groupOf(object.apiVersion).endsWith('.toolkit.fluxcd.io')) return [];
   return [...itemsAt(object, [], 'spec', 'postBuild', 'substituteFrom'), ...itemsAt(object, [], 'spec', 'valuesFrom')]
     .filter(({ item }) => valueAt(item, 'kind') === SECRET.kind)
-    .map(({ item, at }) => ({ ref: { ...SECRET, name: textOf(valueAt(item, 'name')) }, at, seenAs: 'volume' }));
+    .map(({ item, at }) => ({ ref: { ...SECRET, name: stringOrEmpty(valueAt(item, 'name')) }, at, seenAs: 'volume' }));
 }
 
 /** Whether a run of the pod may hold values that the Secret no longer has. `null` is one that does not exist. */

@@ -3,10 +3,10 @@ import { containersOf } from './kinds.js';
 import type { Raw } from './object.js';
 import { quantityOf } from './quantity.js';
 
-export type Side = 'requests' | 'limits';
+export type RequestsOrLimits = 'requests' | 'limits';
 
 /** Multiply a limit by this before comparing a sum with it, because sums of millicores have rounding errors. */
-export const TOLERANCE = 1 + 1e-9;
+export const ROUNDING_TOLERANCE = 1 + 1e-9;
 
 type WithResources = Raw<Pick<V1Container, 'resources' | 'restartPolicy'>>;
 
@@ -17,7 +17,7 @@ interface PodResources extends Raw<Pick<V1PodSpec, 'resources' | 'overhead'>> {
 }
 
 /** The pod's total: that of its containers and sidecars together, or of its largest init container if that is more. */
-export function amountOf(spec: PodResources, side: Side, resource: string): number {
+export function podResourceTotal(spec: PodResources, side: RequestsOrLimits, resource: string): number {
   const amountIn = (part: WithResources): number => quantityOf(part.resources?.[side]?.[resource]) || 0;
   let sidecars = 0;
   let peak = 0;

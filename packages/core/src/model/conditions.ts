@@ -17,14 +17,14 @@ export interface Condition {
 export function parseConditions(list: Json | undefined): readonly Condition[] {
   if (!Array.isArray(list)) return [];
   return list.filter(isMap).map((each) => {
-    const status = typeof each.status === 'boolean' ? String(each.status) : textOf(each.status).toLowerCase();
+    const status = typeof each.status === 'boolean' ? String(each.status) : stringOrEmpty(each.status).toLowerCase();
     return {
-      type: textOf(each.type),
+      type: stringOrEmpty(each.type),
       status: status === 'true' ? 'True' : status === 'false' ? 'False' : 'Unknown',
-      reason: textOf(each.reason),
-      message: oneLine(textOf(each.message)),
+      reason: stringOrEmpty(each.reason),
+      message: oneLine(stringOrEmpty(each.message)),
       observedGeneration: generationOf(each.observedGeneration),
-      time: Math.max(timeOf(textOf(each.lastUpdateTime)), timeOf(textOf(each.lastTransitionTime))),
+      time: Math.max(timeOf(stringOrEmpty(each.lastUpdateTime)), timeOf(stringOrEmpty(each.lastTransitionTime))),
     };
   });
 }
@@ -44,6 +44,6 @@ export function generationOf(value: Json | undefined): number | undefined {
 }
 
 /** The value if it is a string, and otherwise `''`. */
-export function textOf(value: Json | undefined): string {
+export function stringOrEmpty(value: Json | undefined): string {
   return typeof value === 'string' ? value : '';
 }

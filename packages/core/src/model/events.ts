@@ -1,8 +1,8 @@
 import { type KubeEvent, lastSeen } from './kinds.js';
-import { lastWrittenAt } from './writes.js';
+import { lastWrittenAt } from './managed-fields.js';
 
 /** The first event whose reason and message match, and which is about this container if one is named. Pass the newest first. */
-export function latest(
+export function latestEvent(
   events: readonly KubeEvent[],
   reason: RegExp,
   message = /^/,

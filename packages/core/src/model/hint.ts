@@ -3,7 +3,7 @@ import { kubectl } from './text.js';
 
 /** A kubectl command that is the next step. */
 export interface Hint {
-  /** Such as `describe` or `rollout undo`. */
+  /** Such as `describeHint` or `rollout undo`. */
   readonly verb: string;
   /** `type` is as kubectl takes it. Without a name, the command is about all objects of the type that the flags pick. */
   readonly object: { readonly type: string; readonly name?: string };
@@ -30,7 +30,7 @@ export function hintFor(
   };
 }
 
-export function describe({ kind, metadata }: KubeObject): Hint {
+export function describeHint({ kind, metadata }: KubeObject): Hint {
   return hintFor('describe', kind, metadata);
 }
 

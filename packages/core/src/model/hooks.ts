@@ -3,16 +3,16 @@ import type { Manifest } from './manifest.js';
 import { type KubeObject, labelOf, refOf } from './object.js';
 
 /** The operation for which hooks run. `failure` follows a deploy that has failed. */
-export type Occasion = 'install' | 'upgrade' | 'rollback' | 'delete' | 'failure' | 'test';
+export type HookOperation = 'install' | 'upgrade' | 'rollback' | 'delete' | 'failure' | 'test';
 
-export const TIMINGS = ['pre', 'main', 'post', 'test'] as const;
-export type Timing = (typeof TIMINGS)[number];
+export const HOOK_TIMINGS = ['pre', 'main', 'post', 'test'] as const;
+export type HookTiming = (typeof HOOK_TIMINGS)[number];
 
 export interface HookEvent {
   /** The event's name, as Helm or Argo CD spells it. */
   readonly name: string;
-  readonly timing: Timing;
-  readonly occasions: readonly Occasion[];
+  readonly timing: HookTiming;
+  readonly occasions: readonly HookOperation[];
 }
 
 /** A Helm or Argo CD hook. */
@@ -29,14 +29,14 @@ export interface Hook {
 }
 
 /** Without a release record, an install cannot be told from an upgrade, so a deploy counts as both. */
-export const DEPLOY: readonly Occasion[] = ['install', 'upgrade'];
+export const DEPLOY_OPERATIONS: readonly HookOperation[] = ['install', 'upgrade'];
 
 const HELM = 'helm.sh/hook';
 const ARGO = 'argocd.argoproj.io/hook';
 /** Marks an object of a chart that has only Argo CD's annotation. To Helm that is an ordinary object. */
 const IGNORES_ARGO = 'release.rollout-await/ignore-argocd-hook';
 
-export const TEST = 'test';
+export const TEST_EVENT = 'test';
 
 // helm/helm pkg/release/v1/util/manifest_sorter.go
 const HELM_EVENTS: readonly HookEvent[] = [
@@ -47,14 +47,14 @@ const HELM_EVENTS: readonly HookEvent[] = [
       occasions: [occasion],
     })),
   ),
-  { name: TEST, timing: 'test', occasions: ['test'] },
+  { name: TEST_EVENT, timing: 'test', occasions: ['test'] },
 ];
 
 // argoproj/argo-cd docs/user-guide/sync-waves.md
 const ARGO_EVENTS: readonly HookEvent[] = [
-  { name: 'PreSync', timing: 'pre', occasions: DEPLOY },
-  { name: 'Sync', timing: 'main', occasions: DEPLOY },
-  { name: 'PostSync', timing: 'post', occasions: DEPLOY },
+  { name: 'PreSync', timing: 'pre', occasions: DEPLOY_OPERATIONS },
+  { name: 'Sync', timing: 'main', occasions: DEPLOY_OPERATIONS },
+  { name: 'PostSync', timing: 'post', occasions: DEPLOY_OPERATIONS },
   { name: 'SyncFail', timing: 'post', occasions: ['failure'] },
   { name: 'PreDelete', timing: 'pre', occasions: ['delete'] },
   { name: 'PostDelete', timing: 'post', occasions: ['delete'] },
@@ -74,7 +74,7 @@ function helmHookOf(object: KubeObject): Hook | undefined {
   const names = annotationValues(object, HELM);
   // Helm 2's crd-install only asked for a CRD to be applied first, which it is anyway.
   if (names.every((name) => name === 'crd-install')) return undefined;
-  const normalized = new Set(names.map((name) => name.toLowerCase().replace(/^test-success$/, TEST)));
+  const normalized = new Set(names.map((name) => name.toLowerCase().replace(/^test-success$/, TEST_EVENT)));
   const events = HELM_EVENTS.filter(({ name }) => normalized.has(name));
   return {
     tool: 'Helm',
@@ -96,7 +96,7 @@ function argoHookOf(object: KubeObject): Hook | undefined {
     names,
     events,
     deletes: deletePoliciesIn(object, [HELM, ARGO]),
-    isDeletedAtEnd: events.some(({ occasions }) => occasions === DEPLOY),
+    isDeletedAtEnd: events.some(({ occasions }) => occasions === DEPLOY_OPERATIONS),
   };
 }
 
@@ -121,7 +121,7 @@ export function withoutHookAnnotations(object: KubeObject): KubeObject {
 }
 
 /** The events at which the hook runs on these occasions. There is at most one for each timing. */
-export function eventsAt({ events }: Hook, occasions: readonly Occasion[]): readonly HookEvent[] {
+export function eventsAt({ events }: Hook, occasions: readonly HookOperation[]): readonly HookEvent[] {
   const due = events.filter((event) => event.occasions.some((each) => occasions.includes(each)));
   return due.filter(({ timing }, index) => due.findIndex((each) => each.timing === timing) === index);
 }
@@ -135,10 +135,13 @@ export function weightOf(object: KubeObject): number {
 }
 
 /** Leaves out the hooks that do not run in a deploy without a release, and warns of each. */
-export function withoutIdleHooks(manifests: readonly Manifest[], warn: (message: string) => void): readonly Manifest[] {
+export function withoutSkippedHooks(
+  manifests: readonly Manifest[],
+  warn: (message: string) => void,
+): readonly Manifest[] {
   return manifests.filter(({ object }) => {
     const hook = hookOf(object);
-    if (!hook || eventsAt(hook, DEPLOY).length > 0) return true;
+    if (!hook || eventsAt(hook, DEPLOY_OPERATIONS).length > 0) return true;
     const tool = hook.tool === 'Helm' ? 'a Helm' : 'an Argo CD';
     warn(`${labelOf(refOf(object))} is skipped: it is ${tool} ${hook.names.join()} hook`);
     return false;

@@ -11,7 +11,7 @@ function parseImage(reference: string): ImageName {
 }
 
 /** Whether `actual` is the image asked for. Docker Hub's implied prefixes, and a digest pinned later, do not matter. */
-export function isImage(actual: string, wanted: string): boolean {
+export function matchesImage(actual: string, wanted: string): boolean {
   const have = parseImage(actual);
   const want = parseImage(wanted);
   if (have.repository !== want.repository) return false;

@@ -72,12 +72,12 @@ export function valueAt(root: unknown, ...path: readonly string[]): Json | undef
 }
 
 /** Returns a value equal to `value` that reuses the equal parts of `other`, so that holding both takes less memory. */
-export function sharingWith<T>(value: T, other: unknown): T {
+export function reusingEqualParts<T>(value: T, other: unknown): T {
   if (sameJson(value, other)) return other as T;
   if (Array.isArray(value) && Array.isArray(other))
-    return value.map((item, index) => sharingWith(item, other[index])) as T;
+    return value.map((item, index) => reusingEqualParts(item, other[index])) as T;
   if (!isMap(value) || !isMap(other)) return value;
   return Object.fromEntries(
-    Object.entries(value).map(([key, each]) => [key, sharingWith(each, valueAt(other, key))]),
+    Object.entries(value).map(([key, each]) => [key, reusingEqualParts(each, valueAt(other, key))]),
   ) as T;
 }

@@ -72,7 +72,7 @@ export function templateOf(object: KubeObject): PodTemplate | undefined {
 }
 
 /** A Job, or a pod that is not restarted once it has done its work. */
-export function runsToAnEnd(object: KubeObject): boolean {
+export function runsToCompletion(object: KubeObject): boolean {
   const restarts = valueAt(object, 'spec', 'restartPolicy') ?? 'Always';
   return isKind(object, JOB) || (groupKindOf(object) === POD.kind && restarts !== 'Always');
 }

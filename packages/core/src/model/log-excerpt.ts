@@ -1,9 +1,9 @@
 // Picks the lines of a long log that say what went wrong.
 
-import { API_REFUSAL, gravityOf, withoutColour } from './log-lines.js';
+import { API_REFUSAL, logLevelOf, withoutColour } from './log-lines.js';
 
 /** Stands for the lines that are left out. */
-export const GAP = '...';
+export const LOG_GAP = '...';
 
 /** How far back an error is looked for. */
 export const SEARCHED_LINES = 1000;
@@ -23,19 +23,19 @@ const MAX_EARLIER_LINES = 8;
 /** The last `length` lines, preceded by any earlier lines that name the error. */
 export function logExcerpt(lines: readonly string[], length: number): readonly string[] {
   const start = Math.max(0, lines.length - length);
-  const isExcerpt = start <= MAX_EARLIER_LINES && lines.slice(0, start).includes(GAP);
+  const isExcerpt = start <= MAX_EARLIER_LINES && lines.slice(0, start).includes(LOG_GAP);
   if (start === 0 || isExcerpt) return lines;
   const refusal = lines.findLastIndex((line) => API_REFUSAL.test(line));
   const earlier = [...new Set([...errorIndexesOf(lines), refusal])]
     .filter((index) => index >= 0 && index < start)
     .sort((a, b) => a - b);
   const withGap = (index: number, place: number): readonly string[] =>
-    (earlier[place + 1] ?? start) === index + 1 ? lines.slice(index, index + 1) : [lines[index] as string, GAP];
+    (earlier[place + 1] ?? start) === index + 1 ? lines.slice(index, index + 1) : [lines[index] as string, LOG_GAP];
   return [...earlier.flatMap(withGap), ...lines.slice(start)];
 }
 
 /** The lines that say why a run has failed, or else the last line. Any other line may be about a fault that has passed. */
-export function decisiveLinesOf(lines: readonly string[]): readonly string[] {
+export function errorLinesOf(lines: readonly string[]): readonly string[] {
   const errors = errorIndexesOf(lines).flatMap((index) => lines[index] ?? []);
   return errors.length > 0 ? errors : lines.slice(-1);
 }
@@ -43,7 +43,7 @@ export function decisiveLinesOf(lines: readonly string[]): readonly string[] {
 /** Finds the last stack trace, traceback, panic, usage message or fatal line, and any error line after that. */
 function errorIndexesOf(coloured: readonly string[]): readonly number[] {
   const lines = coloured.map(withoutColour);
-  const levels = lines.map(gravityOf);
+  const levels = lines.map(logLevelOf);
   const [ending] = [
     stackTraceIn(lines),
     tracebacksIn(lines),

@@ -30,7 +30,7 @@ export function withoutColour(line: string): string {
 }
 
 /** An indented line has no level, since it continues the one above, as a stack frame or the help for a flag does. */
-export function gravityOf(line: string): LogLevel {
+export function logLevelOf(line: string): LogLevel {
   if (/^\s/.test(line)) return 'none';
   const level = (KLOG.exec(line) ?? LEVEL_FIELD.exec(line) ?? LEVEL_WORD.exec(line.slice(0, LEVEL_WITHIN)))?.[1];
   if (level === undefined) {

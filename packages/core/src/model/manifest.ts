@@ -14,7 +14,7 @@ export interface Manifest {
   readonly isUnowned?: boolean;
 }
 
-export function givenTwice(earlier: Manifest, { object, place }: Manifest): InputError {
+export function duplicateManifestError(earlier: Manifest, { object, place }: Manifest): InputError {
   const ref = refOf(object);
   const where = ref.namespace ? ` in namespace "${ref.namespace}"` : '';
   const first = earlier.place ? `, first at ${earlier.place.file}:${earlier.place.line}` : '';

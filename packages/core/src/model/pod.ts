@@ -65,19 +65,19 @@ export function isLive(pod: Pod): boolean {
 }
 
 /** Whether the pod is that workload's, or is the workload itself. A ReplicaSet is named after the workload that made it. */
-export function isPodOf({ name, uid }: Owner, pod: KubeObject): boolean {
+export function isPodOf({ name, uid }: PodOwner, pod: KubeObject): boolean {
   const owner = controllerOf(pod);
   const workloadName = owner?.kind === 'ReplicaSet' ? owner.name.replace(/-[^-]+$/, '') : undefined;
   return pod.metadata.uid === uid || owner?.uid === uid || (workloadName !== undefined && workloadName === name);
 }
 
 /** Identifies a pod's workload. Only a workload that makes ReplicaSets has a `name` here. */
-export interface Owner {
+export interface PodOwner {
   readonly uid: string;
   readonly name?: string;
 }
 
-export function asOwner({ kind, metadata: { name, uid = '' } }: KubeObject): Owner {
+export function asOwner({ kind, metadata: { name, uid = '' } }: KubeObject): PodOwner {
   return kind === 'Deployment' || kind === 'Rollout' ? { uid, name } : { uid };
 }
 
@@ -90,7 +90,7 @@ function isReadyCondition({ type, status }: { readonly type: string; readonly st
 }
 
 /** A fingerprint that changes whenever one of the pods is replaced or restarts. */
-export function runsOf(pods: readonly Pod[]): string {
+export function restartFingerprintOf(pods: readonly Pod[]): string {
   return pods
     .map((pod) => `${pod.metadata.uid}:${reportedContainers(pod).map(({ status }) => status.restartCount)}`)
     .join(' ');

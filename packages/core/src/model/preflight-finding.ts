@@ -1,12 +1,12 @@
 import type { Finding } from './finding.js';
 
 /** Keys and indexes, from the top of a manifest. */
-export type Path = readonly (string | number)[];
+export type ManifestPath = readonly (string | number)[];
 
 /** A cause that the objects themselves show, and the field to blame. Preflight and the verdict both find these. */
 export interface PreflightFinding
   extends Pick<Finding, 'reason' | 'severity' | 'message' | 'advice' | 'container' | 'path' | 'hint' | 'lacks'> {
-  readonly at: Path;
+  readonly at: ManifestPath;
   /** Pods that replace the present ones can start in spite of it. */
   readonly sparesReplacements?: boolean;
   /** It may be intended, so it is only a warning. */

@@ -1,6 +1,6 @@
 // The kubelet's use of a pull Secret: `pkg/credentialprovider/secrets/secrets.go` and `keyring.go`.
 
-import { textOf } from './conditions.js';
+import { stringOrEmpty } from './conditions.js';
 import type { ImageAddress } from './image-name.js';
 import { isMap, valueAt } from './json.js';
 import type { KubeObject } from './object.js';
@@ -23,7 +23,7 @@ export function registriesOf(secret: KubeObject): readonly string[] | undefined 
   const key = KEY_BY_TYPE.get(String(secret.type));
   if (!key) return undefined;
   try {
-    const config: unknown = JSON.parse(atob(textOf(valueAt(secret, 'data', key))));
+    const config: unknown = JSON.parse(atob(stringOrEmpty(valueAt(secret, 'data', key))));
     const logins = key === '.dockercfg' ? config : valueAt(config, 'auths');
     return Object.keys(isMap(logins) ? logins : {})
       .map((address) =>

@@ -1,4 +1,4 @@
-import { textOf } from './conditions.js';
+import { stringOrEmpty } from './conditions.js';
 import type { Json } from './json.js';
 import { isMap, valueAt } from './json.js';
 import {
@@ -21,12 +21,12 @@ import {
 } from './kinds.js';
 import type { KubeObject, ObjectRef, TypeRef } from './object.js';
 import { groupKindOf, groupOf, keyOf } from './object.js';
-import type { Path } from './preflight-finding.js';
+import type { ManifestPath } from './preflight-finding.js';
 
 /** A field that names another object. */
 export interface Reference {
   readonly ref: ObjectRef;
-  readonly at: Path;
+  readonly at: ManifestPath;
   /** How a container sees a ConfigMap or Secret. It is absent if no container does. */
   readonly seenAs?: 'env' | 'envFrom' | 'volume';
   /** The object does its work without it, as a pod does without a pull Secret or an unmounted volume. */
@@ -43,11 +43,11 @@ export interface Reference {
 
 interface Item {
   readonly item: Json;
-  readonly at: Path;
+  readonly at: ManifestPath;
 }
 
 /** The items of a list in the object, each with its place. The server may not have checked the object's shape yet. */
-export function itemsAt(object: unknown, at: Path, ...path: string[]): readonly Item[] {
+export function itemsAt(object: unknown, at: ManifestPath, ...path: string[]): readonly Item[] {
   const list = valueAt(object, ...path);
   return Array.isArray(list) ? list.map((item: Json, index) => ({ item, at: [...at, ...path, index] })) : [];
 }
@@ -65,7 +65,7 @@ export function referencedKeysOf(object: KubeObject): ReadonlySet<string> {
 }
 
 /** The path to the pod spec in a pod's, a workload's or a CronJob's manifest. */
-export function podSpecPathOf(object: KubeObject): Path {
+export function podSpecPathOf(object: KubeObject): ManifestPath {
   if (isKind(object, POD)) return ['spec'];
   return ['spec', ...(valueAt(object, 'spec', 'jobTemplate') ? ['jobTemplate', 'spec'] : []), 'template', 'spec'];
 }
@@ -79,7 +79,7 @@ function referenceTo(
   { apiVersion, kind }: TypeRef,
   namespace: string | undefined,
   name: Json | undefined,
-  at: Path,
+  at: ManifestPath,
   more?: Partial<Reference>,
 ): Reference[] {
   if (typeof name !== 'string' || name === '') return [];
@@ -116,7 +116,7 @@ function podReferencesOf(object: KubeObject): readonly Reference[] {
   ];
 }
 
-function pullSecretsIn(parent: unknown, at: Path, namespace: string | undefined): readonly Reference[] {
+function pullSecretsIn(parent: unknown, at: ManifestPath, namespace: string | undefined): readonly Reference[] {
   return itemsAt(parent, at, 'imagePullSecrets').flatMap(({ item, at }) =>
     referenceTo(SECRET, namespace, valueAt(item, 'name'), at, { isDispensable: true }),
   );
@@ -131,7 +131,7 @@ function configReference(
   type: TypeRef,
   namespace: string | undefined,
   source: Json | undefined,
-  at: Path,
+  at: ManifestPath,
   more: Partial<Reference>,
 ): readonly Reference[] {
   const name = valueAt(source, 'secretName') ?? valueAt(source, 'name');
@@ -142,18 +142,18 @@ function configReference(
 }
 
 function variableReferencesOf({ item: owner, at }: Item, namespace: string | undefined): readonly Reference[] {
-  const container = textOf(valueAt(owner, 'name'));
+  const container = stringOrEmpty(valueAt(owner, 'name'));
   const single = itemsAt(owner, at, 'env').flatMap(({ item, at }) =>
     CONFIG_KINDS.flatMap(([field, type]) => {
       const source = valueAt(item, 'valueFrom', `${field}KeyRef`);
       if (!source) return [];
-      const items = [{ key: textOf(valueAt(source, 'key')), as: textOf(valueAt(item, 'name')) }];
+      const items = [{ key: stringOrEmpty(valueAt(source, 'key')), as: stringOrEmpty(valueAt(item, 'name')) }];
       const more = { seenAs: 'env', container, items } as const;
       return configReference(type, namespace, source, [...at, 'valueFrom', `${field}KeyRef`], more);
     }),
   );
   const whole = itemsAt(owner, at, 'envFrom').flatMap(({ item, at }) => {
-    const more = { seenAs: 'envFrom', container, prefix: textOf(valueAt(item, 'prefix')) } as const;
+    const more = { seenAs: 'envFrom', container, prefix: stringOrEmpty(valueAt(item, 'prefix')) } as const;
     return CONFIG_KINDS.flatMap(([field, type]) =>
       configReference(type, namespace, valueAt(item, `${field}Ref`), at, more),
     );
@@ -167,14 +167,14 @@ function volumeReferencesOf(
   isMounted: boolean,
   namespace: string | undefined,
 ): readonly Reference[] {
-  const volume = textOf(valueAt(item, 'name'));
+  const volume = stringOrEmpty(valueAt(item, 'name'));
   const sources = [item, ...itemsAt(item, [], 'projected', 'sources').map((source) => source.item)];
   const files = sources.flatMap((parent) =>
     CONFIG_KINDS.flatMap(([field, type]) => {
       const source = valueAt(parent, field);
       const items = itemsAt(source, [], 'items').map((each) => ({
-        key: textOf(valueAt(each.item, 'key')),
-        as: textOf(valueAt(each.item, 'path')),
+        key: stringOrEmpty(valueAt(each.item, 'key')),
+        as: stringOrEmpty(valueAt(each.item, 'path')),
       }));
       const more = { seenAs: 'volume', volume, isDispensable: !isMounted, ...(items.length > 0 && { items }) } as const;
       return configReference(type, namespace, source, at, more);
@@ -210,7 +210,7 @@ function otherReferencesOf(object: KubeObject): readonly Reference[] {
   const ofType = (type: TypeRef, { item, at }: Item): readonly Reference[] =>
     (valueAt(item, 'kind') ?? type.kind) === type.kind &&
     (valueAt(item, 'group') ?? groupOf(type.apiVersion)) === groupOf(type.apiVersion)
-      ? referenceTo(type, textOf(valueAt(item, 'namespace')) || namespace, valueAt(item, 'name'), at)
+      ? referenceTo(type, stringOrEmpty(valueAt(item, 'namespace')) || namespace, valueAt(item, 'name'), at)
       : [];
   return [
     ...inSpec(GATEWAY_CLASS, 'gatewayClassName'),
@@ -235,7 +235,7 @@ const NEEDED_BY_PODS = new Set(
 );
 
 /** Whether a pod can name an object of this kind. */
-export function mayBeNeeded(type: TypeRef): boolean {
+export function isPodDependencyKind(type: TypeRef): boolean {
   return NEEDED_BY_PODS.has(groupKindOf(type));
 }
 
@@ -246,7 +246,7 @@ export function accountOfToken({ metadata: { annotations, namespace } }: KubeObj
 }
 
 /** A generated name without its hash: kustomize's ten characters (api/hasher/hasher.go), or any with a digit. */
-export function stemOf(name: string): string | undefined {
+export function nameWithoutHash(name: string): string | undefined {
   const [, stem, hash = ''] = /^(.+)-([a-z0-9]{5,})$/.exec(name) ?? [];
   return /\d|^[bcdfghkmt]{10}$/.test(hash) ? stem : undefined;
 }

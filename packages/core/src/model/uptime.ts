@@ -8,7 +8,7 @@ const SETTLE_MS = 10_000;
 const MAX_SETTLE_MS = 120_000;
 const RECENT_CRASH_MS = 60_000;
 /** The kubelet forgets its back-off after ten minutes, and so do we. */
-export const FORGOTTEN_MS = 600_000;
+export const BACK_OFF_RESET_MS = 600_000;
 /** A run that lasted longer was not part of a crash loop. After a first crash, only a short run suggests one. */
 const LOOP_RUN_MS = { afterOneCrash: 60_000, afterMore: 3_600_000 };
 /** Waiting for a liveness probe that first runs later than this would hold up every healthy rollout. */
@@ -69,18 +69,20 @@ export function isUp(pod: Pod, clock: Clock): boolean {
 }
 
 /** The time until the container has been up for `uptimeNeededMs` plus `lagMs`. */
-export function settleMs(container: PodContainer, clock: Clock, lagMs = 0): number {
+export function remainingUptimeMs(container: PodContainer, clock: Clock, lagMs = 0): number {
   const neededMs = uptimeNeededMs(container, clock);
   return neededMs && clock.msUntil(timeOf(container.status.state?.running?.startedAt) + neededMs + lagMs);
 }
 
-export function podSettleMs(pod: Pod, clock: Clock, lagMs?: number): number {
-  return Math.max(0, ...reportedContainers(pod).map((container) => settleMs(container, clock, lagMs)));
+export function podRemainingUptimeMs(pod: Pod, clock: Clock, lagMs?: number): number {
+  return Math.max(0, ...reportedContainers(pod).map((container) => remainingUptimeMs(container, clock, lagMs)));
 }
 
 /** Whether the container has crashed repeatedly, and either recently or after runs as long as the present one. */
 export function mayStillLoop(container: PodContainer, clock: Clock): boolean {
   const { restartCount = 0, state } = container.status;
   if (restartCount < 2 || !state?.running) return false;
-  return !clock.hasReached(timeOf(state.running.startedAt) + Math.max(FORGOTTEN_MS, longerThanLastRunMs(container)));
+  return !clock.hasReached(
+    timeOf(state.running.startedAt) + Math.max(BACK_OFF_RESET_MS, longerThanLastRunMs(container)),
+  );
 }

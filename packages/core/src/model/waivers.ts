@@ -3,7 +3,7 @@ import { groupKindOf, type KubeObject, labelOf, type TypeRef } from './object.js
 import { checkReason } from './reasons.js';
 
 /** The annotation with an object's own waivers: reason codes, separated by commas. */
-export const WAIVE = 'rollout-await/waive';
+export const WAIVE_ANNOTATION = 'rollout-await/waive';
 
 interface Waiver {
   readonly reason: string;
@@ -30,7 +30,7 @@ export function isWaived(reason: string, object: KubeObject, waivers: readonly s
   const { annotations, name } = object.metadata;
   const covers = (waiver: Waiver): boolean =>
     waiver.reason === reason && (!waiver.type || (waiver.name === name && isOfType(object, waiver.type)));
-  return reasonsIn(annotations?.[WAIVE]).includes(reason) || waivers.map(parseWaiver).some(covers);
+  return reasonsIn(annotations?.[WAIVE_ANNOTATION]).includes(reason) || waivers.map(parseWaiver).some(covers);
 }
 
 function isOfType(object: TypeRef, type: string): boolean {

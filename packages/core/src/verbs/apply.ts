@@ -10,7 +10,7 @@ import {
 } from '../deploy/options.js';
 import type { Intent } from '../deploy/planning.js';
 import type { DiffReport, ReleaseDiff } from '../deploy/preview.js';
-import { deploy, diff } from '../deploy/run.js';
+import { deploy, previewDeploy } from '../deploy/run.js';
 import type { Manifest } from '../model/manifest.js';
 import type { RunEvent } from '../model/report.js';
 import { validateOptions } from '../model/validation.js';
@@ -32,7 +32,7 @@ export async function diffManifests(
   options: ApplyOptions = {},
 ): Promise<DiffReport> {
   validateOptions('diffManifests', ApplyOptionsSchema, options);
-  return (await diff(cluster, { is: 'apply', manifests }, options as DeployOptions)) as DiffReport;
+  return (await previewDeploy(cluster, { is: 'apply', manifests }, options as DeployOptions)) as DiffReport;
 }
 
 /** Applies manifests or a chart as a release: with hooks, a stored revision and pruning. The last event is the report. */
@@ -54,7 +54,7 @@ export async function diffRelease(
   options: ApplyReleaseOptions = {},
 ): Promise<ReleaseDiff> {
   validateOptions('diffRelease', ApplyReleaseOptionsSchema, options);
-  return diff(cluster, await intentOf(name, source, options), options);
+  return previewDeploy(cluster, await intentOf(name, source, options), options);
 }
 
 async function intentOf(

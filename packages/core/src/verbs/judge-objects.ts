@@ -10,6 +10,7 @@ import { DUMP_LIMITS, tooMuchMemory } from '../manifest/limits.js';
 import { Masker } from '../mask/masker.js';
 import { isSecret } from '../mask/secret-fields.js';
 import { secretsSeenBy } from '../mask/secret-variables.js';
+import { declaredStatusOf, schemaInDefinition } from '../model/crd-schema.js';
 import { InputError } from '../model/errors.js';
 import { valueAt } from '../model/json.js';
 import { timeOf } from '../model/kinds.js';
@@ -25,7 +26,6 @@ import {
   type TypeRef,
 } from '../model/object.js';
 import type { Report } from '../model/report.js';
-import { declaredBy, schemaInDefinition } from '../model/schema.js';
 import { callback, type Infer, optionalBoolean, optionalNumber, validateOptions } from '../model/validation.js';
 
 const JudgeOptionsSchema = v.strictObject({
@@ -145,7 +145,7 @@ function answer(effect: Effect, definitions: readonly KubeObject[]): readonly In
   if (effect.type !== 'schema') return [];
   const crd = definitions.find((definition) => defines(definition, effect.of));
   return [
-    { type: 'schema', of: effect.of, declares: declaredBy(crd && schemaInDefinition(crd, effect.of.apiVersion)) },
+    { type: 'schema', of: effect.of, declares: declaredStatusOf(crd && schemaInDefinition(crd, effect.of.apiVersion)) },
   ];
 }
 

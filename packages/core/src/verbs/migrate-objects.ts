@@ -4,22 +4,22 @@ import { type Selection, SelectionSchema } from '../await/targets/selection.js';
 import { DEFAULT_CONCURRENCY } from '../cluster/bounded.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { warnOfThrottling } from '../cluster/throttling-notice.js';
-import { journalled } from '../deploy/execute/cancellation.js';
+import { withJournal } from '../deploy/execute/cancellation.js';
 import { Journal } from '../deploy/execute/journal.js';
 import { handOver } from '../deploy/execute/migrate.js';
 import { type OwnershipOptions, OwnershipOptionsSchema } from '../deploy/options.js';
-import { type Audit, audit } from '../deploy/ownership/audit.js';
-import { fieldPath, idOf } from '../deploy/ownership/field-set.js';
-import { type Handover, isDone } from '../deploy/ownership/handover.js';
-import { annotationOf } from '../deploy/ownership/last-applied.js';
-import { CLIENT_SIDE_MANAGER, entriesOf, fieldsOf, revertingTool } from '../deploy/ownership/managers.js';
+import { auditOwnership, type OwnershipAudit } from '../deploy/ownership/audit.js';
+import { fieldIdOf, fieldPath } from '../deploy/ownership/field-set.js';
+import { type Handover, isHandoverDone } from '../deploy/ownership/handover.js';
+import { lastAppliedTextOf } from '../deploy/ownership/last-applied.js';
+import { CLIENT_SIDE_MANAGER, fieldsOf, managedFieldsOf, revertingTool } from '../deploy/ownership/managers.js';
 import { toClientSide } from '../deploy/ownership/to-client.js';
 import { adoptionFrom, needsAnnotationFields, toServerSide } from '../deploy/ownership/to-server.js';
-import { problemsFrom } from '../deploy/plan/problems.js';
+import { problemsOfRefusal } from '../deploy/plan/problems.js';
 import { stepIdOf } from '../deploy/plan/steps.js';
 import { accessTo } from '../deploy/survey/access.js';
 import { planHandover } from '../deploy/survey/handover.js';
-import { type Candidate, candidatesFor } from '../deploy/survey/migration-candidates.js';
+import { type MigrationCandidate, migrationCandidatesFor } from '../deploy/survey/migration-candidates.js';
 import { Masker } from '../mask/masker.js';
 import { isSecret } from '../mask/secret-fields.js';
 import { type KubeObject, keyOfObject, labelOf, refOf } from '../model/object.js';
@@ -39,7 +39,7 @@ const MigrateOptionsSchema = v.strictObject({
 export interface MigrateOptions extends OwnershipOptions, Infer<typeof MigrateOptionsSchema> {}
 
 /** The audit describes the object as it was found. */
-export interface ObjectMigration extends Audit {
+export interface ObjectMigration extends OwnershipAudit {
   /** `pending`: it would be migrated, but this was a dry run or was interrupted. */
   readonly result: 'migrated' | 'unchanged' | 'pending' | 'failed';
   /** What changes, in words. */
@@ -71,7 +71,7 @@ export async function migrateObjects(
   const warnings = new Set<string>();
   const problems: Problem[] = [];
   const stopListening = warnOfThrottling(cluster, (message) => warnings.add(message));
-  const candidates = await candidatesFor(cluster, selection, {
+  const candidates = await migrationCandidatesFor(cluster, selection, {
     concurrency,
     signal,
     warn: (message) => warnings.add(message),
@@ -79,13 +79,13 @@ export async function migrateObjects(
   const masker = new Masker();
   for (const { live } of candidates) masker.learn(live);
   for (const name of adoption.from) {
-    if (!candidates.some(({ live }) => entriesOf(live).some(({ manager }) => manager === name)))
+    if (!candidates.some(({ live }) => managedFieldsOf(live).some(({ manager }) => manager === name)))
       warnings.add(`no selected object has the manager "${name}"; --dry-run lists the managers`);
   }
 
   const journal = new Journal();
 
-  async function migrate({ resource, live }: Candidate): Promise<Pick<ObjectMigration, 'result' | 'message'>> {
+  async function migrate({ resource, live }: MigrationCandidate): Promise<Pick<ObjectMigration, 'result' | 'message'>> {
     const annotationFields = needsAnnotationFields(live, adoption) ? new Set<string>() : undefined;
     // An estimate shows whether there is work, with no request. Only the real migration needs the served versions.
     const estimate =
@@ -93,9 +93,9 @@ export async function migrateObjects(
         ? toClientSide(live, adoption)
         : toServerSide(live, adoption, {
             annotationFields,
-            servedVersions: entriesOf(live).map(({ apiVersion = '' }) => apiVersion),
+            servedVersions: managedFieldsOf(live).map(({ apiVersion = '' }) => apiVersion),
           });
-    if (isDone(live, estimate)) return { result: 'unchanged', message: 'nothing to do' };
+    if (isHandoverDone(live, estimate)) return { result: 'unchanged', message: 'nothing to do' };
     const tool = revertingTool(live);
     if (tool) warnings.add(`${labelOf(refOf(live))} is managed by ${tool}, which can still revert or delete it`);
     if (to === 'client' && sharesSecretKeys(live, estimate)) {
@@ -107,7 +107,7 @@ export async function migrateObjects(
     if (options.dryRun || signal?.aborted) return { result: 'pending', message };
 
     const id = stepIdOf('migrate', keyOfObject(live));
-    const access = accessTo(resource, live, journalled({ cluster, options, masker, warn() {} }, journal, id));
+    const access = accessTo(resource, live, withJournal({ cluster, options, masker, warn() {} }, journal, id));
     const done = await (to === 'client'
       ? handOver(access, live, CLIENT_SIDE_MANAGER, (fresh) => toClientSide(fresh, adoption))
       : handOver(access, live, adoption.manager, (fresh) => planHandover(access, fresh)));
@@ -123,11 +123,11 @@ export async function migrateObjects(
           ? '; its patch may have been stored'
           : '';
       if (signal?.aborted) return { result: 'pending', message: `interrupted${caveat}` } as const;
-      const found = problemsFrom({ object: candidate.live }, error, masker);
+      const found = problemsOfRefusal({ object: candidate.live }, error, masker);
       problems.push(...found);
       return { result: 'failed', message: `${found[0]?.message ?? ''}${caveat}` } as const;
     });
-    const object = { ...audit(candidate.live), ...outcome };
+    const object = { ...auditOwnership(candidate.live), ...outcome };
     options.onProgress?.(masker.outgoing(object), ++finished, candidates.length);
     return object;
   });
@@ -156,14 +156,16 @@ export async function migrateObjects(
  */
 function sharesSecretKeys(live: KubeObject, { entries }: Handover): boolean {
   const given = fieldsOf(...entries.filter(({ manager }) => manager === CLIENT_SIDE_MANAGER));
-  return isSecret(live) && Object.keys(live.data ?? {}).some((key) => !given.has(idOf(fieldPath('data', key))));
+  return isSecret(live) && Object.keys(live.data ?? {}).some((key) => !given.has(fieldIdOf(fieldPath('data', key))));
 }
 
 function describeChange(live: KubeObject, { from, annotation }: Handover, to: string): string {
   const sources =
-    entriesOf(live).length === 0 ? ["the annotation's fields"] : [...new Set(from.map(({ manager }) => manager))];
+    managedFieldsOf(live).length === 0 ? ["the annotation's fields"] : [...new Set(from.map(({ manager }) => manager))];
   const annotationChange =
-    annotation === annotationOf(live) ? [] : [annotation === undefined ? 'annotation removed' : 'annotation written'];
+    annotation === lastAppliedTextOf(live)
+      ? []
+      : [annotation === undefined ? 'annotation removed' : 'annotation written'];
   return (
     [...(sources.length > 0 ? [`${sources.join(', ')} to ${to}`] : []), ...annotationChange].join('; ') ||
     'own fields tidied'

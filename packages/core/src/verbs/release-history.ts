@@ -1,10 +1,10 @@
 import * as v from 'valibot';
 import type { Api, Cluster } from '../cluster/cluster.js';
-import { type Address, addressOf, parentNameOf, RECORD_LABEL } from '../deploy/ownership/address.js';
+import { parentNameOf, RECORD_LABEL, type ReleaseAddress, releaseAddressOf } from '../deploy/ownership/address.js';
 import { holderOf, seemsHeld } from '../deploy/record/lock.js';
 import type { ReleaseRecord, ReleaseRevision } from '../deploy/record/record.js';
-import { LEASES, OwnResource, SECRETS } from '../deploy/record/resource.js';
-import { withoutRunning } from '../deploy/record/revisions.js';
+import { LEASES, RecordClient, SECRETS } from '../deploy/record/resource.js';
+import { markInterrupted } from '../deploy/record/revisions.js';
 import { ID_LABEL, ReleaseStore, requireRecord } from '../deploy/record/store.js';
 import { Masker } from '../mask/masker.js';
 import { ApiError, hasStatus, InputError } from '../model/errors.js';
@@ -64,7 +64,7 @@ export async function releaseHistory(cluster: Cluster, options: HistoryOptions =
   const began = performance.now();
   const { api } = cluster;
   const storeOf = (name: string, namespace: string): ReleaseStore =>
-    new ReleaseStore(api, addressOf(name, namespace), hintFlags);
+    new ReleaseStore(api, releaseAddressOf(name, namespace), hintFlags);
   const releases: ReleaseHistory[] = [];
   const errors: string[] = [];
   if (name !== undefined && !allNamespaces) {
@@ -105,7 +105,7 @@ async function listRecordSecrets(
   signal: AbortSignal | undefined,
 ): Promise<readonly KubeObject[]> {
   try {
-    return await new OwnResource(api, SECRETS, namespace).list(`${RECORD_LABEL},${ID_LABEL}`, signal);
+    return await new RecordClient(api, SECRETS, namespace).list(`${RECORD_LABEL},${ID_LABEL}`, signal);
   } catch (error) {
     if (!hasStatus(error, 403)) throw error;
     const scope = namespace === undefined ? 'all namespaces' : `namespace "${namespace}"`;
@@ -144,7 +144,7 @@ async function withManifests(
 
 async function historyOf(
   { api }: Cluster,
-  { name, namespace }: Address,
+  { name, namespace }: ReleaseAddress,
   record: ReleaseRecord,
   signal: AbortSignal | undefined,
 ): Promise<ReleaseHistory> {
@@ -152,9 +152,9 @@ async function historyOf(
   let lockedBy: string | undefined;
   if (revisions.at(-1)?.outcome === 'running') {
     try {
-      const lease = await new OwnResource(api, LEASES, namespace).get(parentNameOf({ name, namespace }), signal);
+      const lease = await new RecordClient(api, LEASES, namespace).get(parentNameOf({ name, namespace }), signal);
       if (seemsHeld(lease, api.now())) lockedBy = holderOf(lease);
-      else revisions = withoutRunning(revisions);
+      else revisions = markInterrupted(revisions);
     } catch (error) {
       if (!hasStatus(error, 403)) throw error;
     }

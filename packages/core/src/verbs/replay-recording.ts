@@ -1,5 +1,5 @@
 import { Engine } from '../await/engine/engine.js';
-import { run } from '../await/engine/run.js';
+import { runEngine } from '../await/engine/run.js';
 import { readModelOf } from '../await/inspect/read-model.js';
 import type { Recording } from '../await/recording/format.js';
 import { Player } from '../await/recording/player.js';
@@ -35,7 +35,7 @@ export function replay(recording: Recording, { speed, signal }: ReplayOptions): 
     playback: player,
     async *events(afterStep) {
       try {
-        for await (const event of run(engine, player, () => afterStep?.())) {
+        for await (const event of runEngine(engine, player, () => afterStep?.())) {
           player.sawChange();
           yield masker.outgoing(
             event.kind === 'Report' && report && !signal?.aborted ? withWrites(event, report) : event,

@@ -1,7 +1,7 @@
 import type { Cluster } from '../cluster/cluster.js';
 import { type RollbackOptions, RollbackOptionsSchema } from '../deploy/options.js';
 import type { ReleaseDiff } from '../deploy/preview.js';
-import { deploy, diff } from '../deploy/run.js';
+import { deploy, previewDeploy } from '../deploy/run.js';
 import type { RunEvent } from '../model/report.js';
 import { validateOptions } from '../model/validation.js';
 
@@ -22,5 +22,5 @@ export async function diffRollback(
   options: RollbackOptions = {},
 ): Promise<ReleaseDiff> {
   validateOptions('diffRollback', RollbackOptionsSchema, options);
-  return diff(cluster, { is: 'rollback', release: name }, options);
+  return previewDeploy(cluster, { is: 'rollback', release: name }, options);
 }

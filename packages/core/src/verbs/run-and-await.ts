@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { isWhole } from '../await/engine/assessment/owned-work.js';
+import { isHealthyByStatus } from '../await/engine/assessment/owned-work.js';
 import { type CommandScope, isCustomKindOfScope } from '../await/engine/command/scope.js';
 import { type AwaitOptions, AwaitOptionsSchema } from '../await/engine/options.js';
 import { Session } from '../await/live/session.js';
@@ -99,7 +99,7 @@ export async function* runAndAwait(
     clearTimeout(firstReadTimer);
     // The log of a pod that is failing now may be shown after the command has replaced the value in it.
     const workloads = WORKLOAD_KINDS.flatMap((kind) => session.engine.snapshot.under(topic.kind(kind)));
-    await session.podSecrets.learn(workloads.filter((workload) => !isWhole(workload)));
+    await session.podSecrets.learn(workloads.filter((workload) => !isHealthyByStatus(workload)));
     if (signal?.aborted) return undefined;
     const finished = await outcomeOf(deploy, interruption.signal);
     hasEnded = true;

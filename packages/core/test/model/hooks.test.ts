@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { isRemovedAfterRunning, withoutIdleHooks } from '../../src/model/hooks.js';
+import { isRemovedAfterRunning, withoutSkippedHooks } from '../../src/model/hooks.js';
 import { object } from '../support/objects.js';
 
 const [HELM, ARGO] = ['helm.sh/hook', 'argocd.argoproj.io/hook'];
@@ -24,7 +24,7 @@ test.for([
   [{ [HELM]: 'post-install,test-success' }, false],
 ])('%j is skipped with a notice: %s', ([annotations, isSkipped]) => {
   const notices = [];
-  const kept = withoutIdleHooks([{ object: job(annotations) }], (notice) => notices.push(notice));
+  const kept = withoutSkippedHooks([{ object: job(annotations) }], (notice) => notices.push(notice));
   expect([kept.length, notices.length]).toEqual(isSkipped ? [0, 1] : [1, 0]);
 });
 

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { parseJson, sameJson, sharingWith, stringifyJson } from '../../src/model/json.js';
+import { parseJson, reusingEqualParts, sameJson, stringifyJson } from '../../src/model/json.js';
 
 const LARGE = 9007199254740993n;
 
@@ -27,7 +27,7 @@ test('a value that shares parts with another is the same value', () => {
   fc.assert(
     fc.property(fc.jsonValue(), fc.jsonValue(), fc.jsonValue(), (common, a, b) => {
       const other = { common: [structuredClone(common)], own: b };
-      const shared = sharingWith({ common: [common], own: a }, other);
+      const shared = reusingEqualParts({ common: [common], own: a }, other);
       expect(sameJson(shared, { common: [common], own: a })).toBe(true);
       expect(shared.common).toBe(other.common);
     }),

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { GAP, logExcerpt } from '../../src/model/log-excerpt.js';
+import { LOG_GAP, logExcerpt } from '../../src/model/log-excerpt.js';
 
 const repeated = (text, times = 12) => Array.from({ length: times }, (_, index) => `${text}${index}`);
 const FRAMES = repeated('\tat org.example.Wiring.step');
@@ -102,7 +102,7 @@ test.for([
   const lines = marked.map((line) => line.replace(/^>/, ''));
   const excerpt = logExcerpt(lines, 10);
   expect(excerpt.slice(-10)).toEqual(lines.slice(-10));
-  expect(excerpt.slice(0, -10).filter((line) => line !== GAP)).toEqual(
+  expect(excerpt.slice(0, -10).filter((line) => line !== LOG_GAP)).toEqual(
     marked.flatMap((line) => (line.startsWith('>') ? line.slice(1) : [])),
   );
 });
@@ -125,7 +125,7 @@ test('an excerpt is short, and keeps the order and the end', () => {
       expect(excerpt.length).toBeLessThanOrEqual(length + 8);
       expect(excerpt.slice(-length)).toEqual(lines.slice(-length));
       let at = -1;
-      for (const each of excerpt.filter((text) => text !== GAP)) {
+      for (const each of excerpt.filter((text) => text !== LOG_GAP)) {
         at = lines.indexOf(each, at + 1);
         expect(at).not.toBe(-1);
       }

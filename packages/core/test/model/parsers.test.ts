@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { parseMinReady, required } from '../../src/await/readiness/replicas.js';
+import { parseMinReady, requiredPods } from '../../src/await/readiness/replicas.js';
 import { formatDuration, parseDuration } from '../../src/model/duration.js';
 import { InputError } from '../../src/model/errors.js';
-import { isImage } from '../../src/model/image.js';
+import { matchesImage } from '../../src/model/image.js';
 import { parseSelector, selectorText } from '../../src/model/selector.js';
 import { kubectl } from '../../src/model/text.js';
 
@@ -119,7 +119,7 @@ test.for([
   ['web:21', 'web:2', false],
   ['host:5000/web:2', 'web:2', false],
   ['host:5000/web', 'host:5000/web:latest', true],
-])('the image %s is %s: %s', ([actual, wanted, same]) => expect(isImage(actual, wanted)).toBe(same));
+])('the image %s is %s: %s', ([actual, wanted, same]) => expect(matchesImage(actual, wanted)).toBe(same));
 
 test.for([
   ['2', 2],
@@ -128,7 +128,7 @@ test.for([
   ['100%', 10],
   ['0.1%', 1],
 ])('--min-ready=%s of 10 pods is %d', ([text, pods]) => {
-  expect(required(10, parseMinReady(text))).toBe(pods);
+  expect(requiredPods(10, parseMinReady(text))).toBe(pods);
 });
 
 test.for(['0', '0%', '101%', '-1', '1.5', 'all'])('--min-ready=%s is refused', (text) => {

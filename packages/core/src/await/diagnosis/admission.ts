@@ -1,8 +1,8 @@
-import { TOLERANCE } from '../../model/amounts.js';
+import { ROUNDING_TOLERANCE } from '../../model/amounts.js';
 import type { Clock } from '../../model/clock.js';
 import { type Condition, conditionOf } from '../../model/conditions.js';
 import type { Finding } from '../../model/finding.js';
-import { describe, hintFor } from '../../model/hint.js';
+import { describeHint, hintFor } from '../../model/hint.js';
 import {
   DEPLOYMENT,
   isKind,
@@ -14,10 +14,10 @@ import {
   REPLICA_SET,
   timeOf,
 } from '../../model/kinds.js';
+import { CONTROLLER_REACTION_MS, specWrittenAt } from '../../model/managed-fields.js';
 import { isLive } from '../../model/pod.js';
 import { quantityOf } from '../../model/quantity.js';
 import { oneLine } from '../../model/text.js';
-import { REACTION_MS, specWrittenAt } from '../../model/writes.js';
 import { deploymentRollout } from '../readiness/deployment.js';
 import { isAvailable } from '../readiness/pod.js';
 import type { Rollout } from '../readiness/verdict.js';
@@ -122,7 +122,7 @@ function explain(text: string, { workload, creator = workload }: Rollout, eviden
   const reference = /looking up service account/.test(text) && referenceFinding(text, namespace, evidence);
   if (reference) return reference;
   const longName = refusedForLongName(text, workload);
-  if (longName) return { ...longName, hint: describe(creator) };
+  if (longName) return { ...longName, hint: describeHint(creator) };
 
   const refusal = refusalIn(text);
   // `controller/controller_utils.go`, `controller/statefulset/stateful_pod_control.go`
@@ -135,7 +135,7 @@ function explain(text: string, { workload, creator = workload }: Rollout, eviden
     advice: isAboutClaim
       ? 'Allow the claim, or change volumeClaimTemplates, for which the StatefulSet must be created again'
       : refusal?.advice,
-    hint: refusal?.limitedBy ? hintFor('describe', refusal.limitedBy, { namespace }) : describe(creator),
+    hint: refusal?.limitedBy ? hintFor('describe', refusal.limitedBy, { namespace }) : describeHint(creator),
   };
 }
 
@@ -222,7 +222,7 @@ function fits(requested: string, { status }: Quota): boolean {
     const [resource = '', amount] = term.split('=');
     const hard = status?.hard?.[resource];
     if (hard === undefined) return status?.hard !== undefined;
-    return quantityOf(status?.used?.[resource]) + quantityOf(amount) <= quantityOf(hard) * TOLERANCE;
+    return quantityOf(status?.used?.[resource]) + quantityOf(amount) <= quantityOf(hard) * ROUNDING_TOLERANCE;
   });
 }
 
@@ -242,7 +242,7 @@ function mayHaveFreedQuota({ workload }: Rollout, triedAt: number, evidence: Evi
   const { replicaSets = [], replicaSet: awaited } = deploymentRollout(workload, evidence);
   return replicaSets.some((each) => {
     const seconds = each.spec?.template?.spec?.terminationGracePeriodSeconds ?? DEFAULT_TERMINATION_SECONDS;
-    const goneAt = specWrittenAt(each) + seconds * 1000 + REACTION_MS;
+    const goneAt = specWrittenAt(each) + seconds * 1000 + CONTROLLER_REACTION_MS;
     return each !== awaited && each.metadata.generation !== 1 && Number.isFinite(goneAt) && triedAt <= goneAt;
   });
 }

@@ -1,7 +1,7 @@
 import type { Clock } from '../../model/clock.js';
 import { conditionOf } from '../../model/conditions.js';
 import type { Finding } from '../../model/finding.js';
-import { describe } from '../../model/hint.js';
+import { describeHint } from '../../model/hint.js';
 import { type KubeEvent, type Pod, timeOf } from '../../model/kinds.js';
 import { isLive } from '../../model/pod.js';
 import { oneLine } from '../../model/text.js';
@@ -58,7 +58,7 @@ export function autoscalerFinding({ current }: Rollout, evidence: Evidence, cloc
       message: refusals.join('\n'),
       pods: pending.map(({ metadata }) => metadata.name),
       advice: "Raise the limit or quota that it names, or fit the pod to one of the autoscaler's node pools",
-      hint: describe(pod),
+      hint: describeHint(pod),
     };
   }
   return undefined;

@@ -1,6 +1,6 @@
-import { latest } from '../../model/events.js';
+import { latestEvent } from '../../model/events.js';
 import type { Finding } from '../../model/finding.js';
-import { describe } from '../../model/hint.js';
+import { describeHint } from '../../model/hint.js';
 import { containersOf, lastSeen, timeOf } from '../../model/kinds.js';
 import { isBeingCreated, type PodContainer } from '../../model/pod.js';
 import { oneLine } from '../../model/text.js';
@@ -49,7 +49,7 @@ function configFinding({ pod, evidence }: PodContext, { status }: PodContainer):
   const reference = referenceFinding(text, pod.metadata.namespace, evidence);
   if (reference) return { ...reference, ...common };
   const { isPermanent, ...error } = readStartError(text);
-  return { ...error, ...common, severity: isPermanent ? 'stuck' : 'slow', hint: describe(pod) };
+  return { ...error, ...common, severity: isPermanent ? 'stuck' : 'slow', hint: describeHint(pod) };
 }
 
 /** Explains a container that runs but is not ready, or an init container that has not finished. */
@@ -64,7 +64,7 @@ function runningFinding(context: PodContext, probed: PodContainer): PodFinding |
   if (ready) return undefined;
   const probe = started === false ? 'Startup' : 'Readiness';
   // kubelet `prober/prober.go`
-  const event = latest(evidence.events(pod).list, /^Unhealthy$/, new RegExp(`^${probe} probe`), container);
+  const event = latestEvent(evidence.events(pod).list, /^Unhealthy$/, new RegExp(`^${probe} probe`), container);
   if (!event || lastSeen(event) < startedAt) return undefined;
   return {
     ...common,
@@ -76,7 +76,7 @@ function runningFinding(context: PodContext, probed: PodContainer): PodFinding |
       .replace(/errored.*strconv.Atoi: parsing ("[^"]*").*/, 'failed: the container has no port named $1'),
     probe: probeText(started === false ? spec.startupProbe : spec.readinessProbe),
     readLogs: probedLog(context, probed),
-    advice: 'Check what the probe asks for, and why the container does not give it',
+    advice: 'Check what the probe asks for, and why the container fails it',
   };
 }
 
@@ -86,7 +86,7 @@ function initFinding(
   startedAt: number,
 ): PodFinding | undefined {
   const stage = INIT_STAGES_MS.filter((ms) => clock.hasReached(startedAt + ms)).length;
-  if (stage < (evidence.isFrugal ? 2 : 1)) return undefined;
+  if (stage < (evidence.limitsReads ? 2 : 1)) return undefined;
   const words = [...(spec.command ?? []), ...(spec.args ?? [])];
   return {
     reason: 'InitContainerRunning',
@@ -109,7 +109,7 @@ function waitingFinding({ pod }: PodContext, { status }: PodContainer): Finding 
     severity: 'slow',
     container: status.name,
     message: withoutPodDetails([reason, message].filter(Boolean).join(': '), pod),
-    hint: describe(pod),
+    hint: describeHint(pod),
   };
 }
 
@@ -126,7 +126,7 @@ function hookFinding({ pod, evidence, clock }: PodContext, { spec, status }: Pod
   if (!spec.lifecycle?.postStart || status.state?.running) return undefined;
   const isOverdue = clock.hasReached(timeOf(pod.metadata.creationTimestamp) + USUAL_HOOK_MS);
   const events = evidence.events(pod, isOverdue ? 'all' : 'usual').list;
-  const start = latest(events, /^Started$/, undefined, spec.name);
+  const start = latestEvent(events, /^Started$/, undefined, spec.name);
   const ending = status.state?.terminated ?? status.lastState?.terminated;
   const knownRuns = ending ? status.restartCount + 1 : 0;
   if (!start || (start.count ?? 1) <= knownRuns) return undefined;
@@ -136,8 +136,8 @@ function hookFinding({ pod, evidence, clock }: PodContext, { spec, status }: Pod
   // Containers start one after another, so an event about a later container means that this hook has returned.
   const hasMovedOn = names
     .slice(names.indexOf(spec.name) + 1)
-    .some((name) => latest(since, /^(Pulling|Pulled|Created|Started)$/, undefined, name));
-  if (hasMovedOn || latest(since, /^(FailedPostStartHook|Killing)$/, undefined, spec.name)) return undefined;
+    .some((name) => latestEvent(since, /^(Pulling|Pulled|Created|Started)$/, undefined, name));
+  if (hasMovedOn || latestEvent(since, /^(FailedPostStartHook|Killing)$/, undefined, spec.name)) return undefined;
   if (!clock.hasReached(lastSeen(start) + SLOW_HOOK_MS)) return undefined;
   return {
     reason: 'HookRunning',
@@ -145,6 +145,6 @@ function hookFinding({ pod, evidence, clock }: PodContext, { spec, status }: Pod
     container: spec.name,
     message: 'it has started, but its postStart hook has not returned, and the pod waits for that',
     advice: 'Make the hook end, or move the waiting into a startupProbe',
-    hint: describe(pod),
+    hint: describeHint(pod),
   };
 }

@@ -1,14 +1,14 @@
 import { changedAt, configurationOf } from '../../model/configuration.js';
 import type { Finding } from '../../model/finding.js';
-import { describe, hintFor } from '../../model/hint.js';
+import { describeHint, hintFor } from '../../model/hint.js';
 import { controllerOf, type Pod, timeOf } from '../../model/kinds.js';
 import { labelOf } from '../../model/object.js';
 import { isBeingCreated, type PodContainer } from '../../model/pod.js';
-import { FORGOTTEN_MS, settleMs } from '../../model/uptime.js';
+import { BACK_OFF_RESET_MS, remainingUptimeMs } from '../../model/uptime.js';
 import { failingProbe } from '../readiness/liveness.js';
-import { explainEnding, explainLogs, mayBeLogTail, withLogTail } from './ending.js';
 import { logsHint, type PodContext, type PodFinding, withoutPodDetails } from './pod-finding.js';
 import { probedLog, probeText } from './probe.js';
+import { explainEnding, explainLogs, mayBeLogTail, withLogTail } from './termination.js';
 
 /**
  * How long a mounted ConfigMap or Secret takes to update: the kubelet syncs a pod every minute, plus up to 50% jitter.
@@ -31,8 +31,8 @@ export function crashFinding(context: PodContext, container: PodContainer): PodF
   const isDown = !state?.running;
   const hasRecovered =
     ready && !container.isInit
-      ? settleMs(container, clock) === 0
-      : clock.hasReached(timeOf(ending.finishedAt) + FORGOTTEN_MS);
+      ? remainingUptimeMs(container, clock) === 0
+      : clock.hasReached(timeOf(ending.finishedAt) + BACK_OFF_RESET_MS);
   if (!isDown && hasRecovered) return undefined;
 
   const count = restartCount + (isDown ? 1 : 0);
@@ -48,7 +48,7 @@ export function crashFinding(context: PodContext, container: PodContainer): PodF
     ...explanation,
     severity: restartsAllContainers(container, ending.exitCode) ? 'slow' : 'stuck',
     container: name,
-    hint: neverRan ? describe(pod) : logsHint(pod, name, previous),
+    hint: neverRan ? describeHint(pod) : logsHint(pod, name, previous),
     ...(explanation.reason === 'LivenessProbeFailed' && { probe: probeText(container.spec.livenessProbe) }),
     ...(explanation.reason === 'StartupProbeFailed' && { probe: probeText(container.spec.startupProbe) }),
     graceKey: `crash ${name}`,
@@ -113,7 +113,7 @@ export function livenessFinding(context: PodContext, container: PodContainer): P
       probe: probeText(container.spec.livenessProbe),
       readLogs: probedLog(context, container),
       advice: "Check the liveness probe's path, port and timing",
-      hint: describe(pod),
+      hint: describeHint(pod),
     }
   );
 }
@@ -128,6 +128,6 @@ export function withLogs({ readLogs, ...finding }: PodFinding, pod: Pod | undefi
     ...finding,
     message: `${message}\nIts log is empty.`,
     advice: advice ?? 'Check its command, arguments and image',
-    hint: pod && hint?.verb === 'logs' ? describe(pod) : hint,
+    hint: pod && hint?.verb === 'logs' ? describeHint(pod) : hint,
   };
 }

@@ -1,6 +1,6 @@
 import type { Clock } from '../../model/clock.js';
 import type { Finding } from '../../model/finding.js';
-import { describe } from '../../model/hint.js';
+import { describeHint } from '../../model/hint.js';
 import { DAEMON_SET, DEPLOYMENT, type Deployment, isKind, timeOf } from '../../model/kinds.js';
 import type { KubeObject } from '../../model/object.js';
 import { isLive, isReady } from '../../model/pod.js';
@@ -39,7 +39,7 @@ export function deadlockFinding(rollout: Rollout, evidence: Evidence, clock: Clo
     message: `the new pod cannot start, since an old pod ${conflict.clause}.\nThe rollout stops no old pod until a new one is available.`,
     pods: waiting.map(({ metadata }) => metadata.name),
     advice,
-    hint: describe(first),
+    hint: describeHint(first),
     since: timeOf(first.metadata.creationTimestamp),
   });
   const remedy = stopOldPodsAdvice(workload);

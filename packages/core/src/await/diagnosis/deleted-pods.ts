@@ -1,4 +1,4 @@
-import { latest } from '../../model/events.js';
+import { latestEvent } from '../../model/events.js';
 import { isKind, JOB, type Job, type KubeEvent, lastSeen, POD, type Pod, timeOf } from '../../model/kinds.js';
 import { refOf } from '../../model/object.js';
 import { isLive } from '../../model/pod.js';
@@ -42,15 +42,16 @@ function lastUnstartedPod(job: Job, evidence: Evidence): Pod | undefined {
   const pod: Pod = { ...POD, metadata: { name: about.name, namespace, uid: about.uid, creationTimestamp } };
   const events = evidence.events(pod, 'all').list;
   const { spec } = job.spec?.template ?? {};
-  if (!spec || spec.containers.every((each) => latest(events, /^Started$/, undefined, each.name))) return undefined;
-  const refusal = latest(events, /^FailedScheduling$/);
-  if (refusal && !latest(events, /^Scheduled$/)) {
+  if (!spec || spec.containers.every((each) => latestEvent(events, /^Started$/, undefined, each.name)))
+    return undefined;
+  const refusal = latestEvent(events, /^FailedScheduling$/);
+  if (refusal && !latestEvent(events, /^Scheduled$/)) {
     const conditions = [{ type: 'PodScheduled', status: 'False', message: refusal.message }];
     return { ...pod, spec, status: { conditions } };
   }
   const statusesOf = (containers: readonly Container[] = []): ContainerStatus[] =>
     containers
-      .filter(({ name }) => !latest(events, /^Started$/, undefined, name))
+      .filter(({ name }) => !latestEvent(events, /^Started$/, undefined, name))
       .map(({ name }) => ({
         name,
         ready: false,
@@ -84,8 +85,8 @@ function namedBy(job: Job, evidence: Evidence): (pod: string) => boolean {
  * `kuberuntime_container.go`).
  */
 function waitingFor(container: string, events: readonly KubeEvent[]): { reason: string; message?: string | undefined } {
-  const pulled = latest(events, /^Pulled$/, undefined, container);
-  const failure = latest(
+  const pulled = latestEvent(events, /^Pulled$/, undefined, container);
+  const failure = latestEvent(
     events,
     /^Failed$/,
     pulled ? /^Error: (?!ErrImagePull|ImagePullBackOff)/ : /^Failed to pull/,

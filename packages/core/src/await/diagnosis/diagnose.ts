@@ -2,7 +2,7 @@ import type { Clock } from '../../model/clock.js';
 import { conditionOf } from '../../model/conditions.js';
 import type { Finding } from '../../model/finding.js';
 import { valueAt } from '../../model/json.js';
-import { keepMarkerOf } from '../../model/keep.js';
+import { keepMarkerOf } from '../../model/keep-markers.js';
 import {
   CLAIM,
   DAEMON_SET,
@@ -15,7 +15,7 @@ import {
   STATEFUL_SET,
   timeOf,
 } from '../../model/kinds.js';
-import { marksOf } from '../../model/membership.js';
+import { readMembership } from '../../model/membership.js';
 import { groupBy } from '../../model/multimap.js';
 import { type KubeObject, keyOf, refOf } from '../../model/object.js';
 import { hasEnded } from '../../model/pod.js';
@@ -146,11 +146,13 @@ function withDroppedMembers(finding: Finding, { workload }: Rollout, evidence: E
 
 /** The running workloads that are marked as part of this workload's release, but are not in its latest revision. */
 function droppedWorkloadsOf(workload: KubeObject, evidence: Evidence): readonly KubeObject[] {
-  const { title } = marksOf(workload);
+  const { title } = readMembership(workload);
   if (!title) return [];
   const members = [DEPLOYMENT, STATEFUL_SET, DAEMON_SET]
     .flatMap((kind) => evidence.select<KubeObject>(kind, workload.metadata.namespace, '') ?? [])
-    .filter((each) => marksOf(each).title === title && !keepMarkerOf(each) && valueAt(each, 'spec', 'replicas') !== 0);
+    .filter(
+      (each) => readMembership(each).title === title && !keepMarkerOf(each) && valueAt(each, 'spec', 'replicas') !== 0,
+    );
   const dropped = members.filter((each) => {
     const last = releaseHistoryOf(each, evidence)?.at(-1);
     return last && !last.template;

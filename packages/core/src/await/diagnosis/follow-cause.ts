@@ -1,6 +1,6 @@
 // Follows a pod's symptom to its underlying cause, such as from a failed pull to a missing pull secret.
 
-import { describe, hintFor } from '../../model/hint.js';
+import { describeHint, hintFor } from '../../model/hint.js';
 import { imageAddressOf } from '../../model/image-name.js';
 import {
   containersOf,
@@ -12,7 +12,7 @@ import {
   SERVICE_ACCOUNT,
   timeOf,
 } from '../../model/kinds.js';
-import { decisiveLinesOf } from '../../model/log-excerpt.js';
+import { errorLinesOf } from '../../model/log-excerpt.js';
 import { labelOf, refOf } from '../../model/object.js';
 import { findingOf } from '../../model/preflight-finding.js';
 import { sentenceOf } from '../../model/text.js';
@@ -85,7 +85,7 @@ const LOOPBACK = /\b(localhost|127\.0\.0\.1)\b|\[::1\]/;
 function egressLink({ logs = [], reason }: PodFinding, { pod, evidence }: PodContext): CauseLink | undefined {
   // A waiting init container seldom logs why it cannot connect, so check the policies whatever its log says.
   const mayBeDenied = (line: string): boolean => NO_CONNECTION.test(line) && !LOOPBACK.test(line);
-  if (reason !== 'InitContainerRunning' && !decisiveLinesOf(logs).some(mayBeDenied)) return undefined;
+  if (reason !== 'InitContainerRunning' && !errorLinesOf(logs).some(mayBeDenied)) return undefined;
   return egressDenial(pod as PodTemplate, pod.metadata.namespace, evidence);
 }
 
@@ -133,7 +133,7 @@ function pullLink({ container }: PodFinding, { pod, rollout, evidence }: PodCont
       advice: namesItsOwn
         ? "Add it to the pod's imagePullSecrets"
         : 'Delete the pod, so that its replacement gets the pull secret',
-      hint: namesItsOwn || !controllerOf(pod) ? describe(pod) : hintFor('delete', 'pod', pod.metadata),
+      hint: namesItsOwn || !controllerOf(pod) ? describeHint(pod) : hintFor('delete', 'pod', pod.metadata),
       path: [refOf(account), unused.ref],
     };
   }

@@ -1,11 +1,11 @@
 import type { V1Role, V1RoleBinding } from '@kubernetes/client-node';
 import { hintFor } from '../../model/hint.js';
 import { type Kind, SERVICE_ACCOUNT, type Typed } from '../../model/kinds.js';
-import { decisiveLinesOf } from '../../model/log-excerpt.js';
+import { errorLinesOf } from '../../model/log-excerpt.js';
 import { API_REFUSAL } from '../../model/log-lines.js';
 import { labelOf, type ObjectRef, refOf } from '../../model/object.js';
 import { listText, sentenceOf } from '../../model/text.js';
-import { follow } from '../links/lookup.js';
+import { findReferenced } from '../links/lookup.js';
 import type { Evidence } from '../snapshot/evidence.js';
 import type { CauseLink, PodContext, PodFinding } from './pod-finding.js';
 
@@ -42,7 +42,7 @@ export function forbiddenLink({ logs = [] }: PodFinding, { pod, evidence }: PodC
   const account = { ...SERVICE_ACCOUNT, namespace, name };
   const where = request?.scope ? `in namespace "${request.scope}"` : 'across the cluster';
   const refusal = `${labelOf(account)} was ${request ? `not allowed to ${request.verb} ${request.resource}${request.group && `.${request.group}`} ${where}` : 'refused by the API server'}`;
-  const isDecisive = decisiveLinesOf(logs).some((line) =>
+  const isDecisive = errorLinesOf(logs).some((line) =>
     [API_REFUSAL, CLIENT_REFUSAL, CACHE_SYNC_FAILURE].some((each) => each.test(line)),
   );
   if (!isDecisive) return { message: `earlier in its log, ${refusal}` };
@@ -103,7 +103,7 @@ function stateOf(
   const { kind, name } = binding.roleRef;
   const { namespace } = binding.metadata;
   const role = { apiVersion: RBAC, kind, name, ...(kind === 'Role' && { namespace }) };
-  const found = follow(role, evidence) as Typed<V1Role> | null | undefined;
+  const found = findReferenced(role, evidence) as Typed<V1Role> | null | undefined;
   if (!found || !request) return { role, text: found === null ? ', which does not exist' : '' };
   const has = (list: readonly string[] = [], value: string): boolean => list.includes(value) || list.includes('*');
   const rules = (found.rules ?? []).filter(

@@ -1,8 +1,8 @@
 import type { V1Lease } from '@kubernetes/client-node';
-import { describe } from '../../model/hint.js';
+import { describeHint } from '../../model/hint.js';
 import { CLAIM, type Kind, NODE, type Typed, templateOf } from '../../model/kinds.js';
-import { decisiveLinesOf } from '../../model/log-excerpt.js';
-import { gravityOf } from '../../model/log-lines.js';
+import { errorLinesOf } from '../../model/log-excerpt.js';
+import { logLevelOf } from '../../model/log-lines.js';
 import { labelOf, type ObjectRef, refOf } from '../../model/object.js';
 import { claimNamesOf, isLive } from '../../model/pod.js';
 import type { Pod } from '../../model/slim-pod.js';
@@ -28,16 +28,16 @@ export function heldByOldPodLink(
   if (!remedy || message.includes('statuscode: 404')) return undefined;
   // The advice is conditional: if the new pods have another fault too, stopping the old ones causes an outage.
   const advice = `If that is all that it waits for: ${remedy.replace(/^L/, 'l')}`;
-  const decisive = decisiveLinesOf(logs);
+  const decisive = errorLinesOf(logs);
   const link = (holder: Pod, what: string, via: ObjectRef): CauseLink => ({
     message: `the old pod ${holder.metadata.name} ${what}.\nThe rollout stops no old pod until a new one is available`,
     advice,
-    hint: describe(holder),
+    hint: describeHint(holder),
     path: [via, refOf(holder)],
   });
   const { namespace } = pod.metadata;
   // A program that waits for a Lease keeps logging other lines, but no errors.
-  const isQuiet = !isCrash && logs.every((line) => gravityOf(line) === 'none' || ELECTION.test(line));
+  const isQuiet = !isCrash && logs.every((line) => logLevelOf(line) === 'none' || ELECTION.test(line));
   const mayElect = NOT_ELECTED.test((isQuiet ? logs : decisive).findLast((line) => ELECTION.test(line)) ?? '');
   for (const lease of (mayElect && evidence.select(LEASE, namespace, '')) || []) {
     // A holderIdentity is the pod's name, often with a suffix that changes at each start.

@@ -1,7 +1,7 @@
-import { latest } from '../../model/events.js';
+import { latestEvent } from '../../model/events.js';
 import type { Finding } from '../../model/finding.js';
-import { describe } from '../../model/hint.js';
-import { isImage } from '../../model/image.js';
+import { describeHint } from '../../model/hint.js';
+import { matchesImage } from '../../model/image.js';
 import {
   containersOf,
   type KubeEvent,
@@ -18,7 +18,7 @@ import { pullSecretsOf } from '../links/pull-secrets.js';
 import { describeNode, type PodContext } from './pod-finding.js';
 import { NO_ERROR_SHOWN, readPullError } from './pull-error.js';
 import type { PullFault } from './pull-faults.js';
-import { OR_GO_BACK, wayBack } from './way-back.js';
+import { OR_GO_BACK, rollbackTargetOf } from './rollback-target.js';
 
 /** An image that a container needs: its own, or that of an image volume. */
 interface NeededImage {
@@ -75,7 +75,7 @@ export function imageFinding(context: PodContext, container: PodContainer): Find
 function imageNamedIn(message: string, pod: Pod, { spec: { image = '' } }: PodContainer): NeededImage {
   const isNamed = (reference = ''): boolean =>
     message.includes(`"${reference}"`) ||
-    message.split(/[\s"]+/).some((word) => isImage(word.replace(/^docker:\/\/|:$/g, ''), reference));
+    message.split(/[\s"]+/).some((word) => matchesImage(word.replace(/^docker:\/\/|:$/g, ''), reference));
   const volume = pod.spec?.volumes?.find((each) => each.image?.reference && isNamed(each.image.reference));
   return volume && !isNamed(image) ? { image: volume.image?.reference ?? '', volume: volume.name } : { image };
 }
@@ -92,7 +92,7 @@ function latestFailure(
   const failures = evidence.events(pod).list.filter(({ message }) => message?.startsWith('Failed to pull image'));
   return (
     failures.find(({ message }) => message?.startsWith(`Failed to pull image "${image}"`)) ??
-    (volume ? undefined : latest(failures, /^Failed$/, undefined, container))
+    (volume ? undefined : latestEvent(failures, /^Failed$/, undefined, container))
   );
 }
 
@@ -105,8 +105,8 @@ function slowPull({ pod, evidence, clock }: PodContext, { spec }: PodContainer):
   const events = evidence.events(pod, isOverdue ? 'all' : 'usual').list;
   const isPulling = (about: (event: KubeEvent) => boolean | undefined): boolean => {
     const relevant = events.filter(about);
-    const pulling = latest(relevant, /^Pulling$/);
-    const pulled = latest(relevant, /^(Pulled|Failed)$/);
+    const pulling = latestEvent(relevant, /^Pulling$/);
+    const pulled = latestEvent(relevant, /^(Pulled|Failed)$/);
     if (!pulling || (pulled && lastSeen(pulled) >= lastSeen(pulling))) return false;
     return clock.hasReached(lastSeen(pulling) + SLOW_PULL_MS);
   };
@@ -122,7 +122,7 @@ function slowPull({ pod, evidence, clock }: PodContext, { spec }: PodContainer):
     severity: 'slow',
     container: spec.name,
     message: `${oneLine(image)}: still being pulled`,
-    hint: describe(pod),
+    hint: describeHint(pod),
   };
 }
 
@@ -134,7 +134,7 @@ function missingPullSecrets({ pod, evidence }: PodContext): string {
   const isRead = ({ ref }: Reference): boolean => evidence.find(SECRET, ref.namespace, ref.name, true) !== undefined;
   if (pullSecretsOf(pod).length > 0 && pullSecretsOf(pod).every(isRead)) return '';
   const names = /\((.*?)\)/.exec(
-    latest(evidence.events(pod).list, /^FailedToRetrieveImagePullSecret$/)?.message ?? '',
+    latestEvent(evidence.events(pod).list, /^FailedToRetrieveImagePullSecret$/)?.message ?? '',
   )?.[1];
   return names ? `\nThe kubelet could not find the pull secret ${oneLine(names)}.` : '';
 }
@@ -153,12 +153,12 @@ function withPreviousImage(
     volume
       ? template?.spec?.volumes?.find(({ name }) => name === volume)?.image?.reference
       : containersOf(template).find(({ name }) => name === spec.name)?.image;
-  const { template, undo } = wayBack(rollout, evidence) ?? {};
+  const { template, undo } = rollbackTargetOf(rollout, evidence) ?? {};
   const before = imageIn(template);
-  if (!before || before === image) return { message, advice, hint: describe(pod) };
+  if (!before || before === image) return { message, advice, hint: describeHint(pod) };
   return {
     message: `${message}\nThe previous revision ran ${oneLine(before)}.`,
     advice: undo ? `${advice}${OR_GO_BACK}` : advice,
-    hint: undo ?? describe(pod),
+    hint: undo ?? describeHint(pod),
   };
 }

@@ -1,7 +1,7 @@
 import { conditionOf } from '../../model/conditions.js';
 import { lastSeen, type Pod, timeOf } from '../../model/kinds.js';
 import { isReady, type PodContainer, reportedContainers } from '../../model/pod.js';
-import { FORGOTTEN_MS } from '../../model/uptime.js';
+import { BACK_OFF_RESET_MS } from '../../model/uptime.js';
 import type { Evidence } from '../snapshot/evidence.js';
 
 /** A container that ran for less than this has not shown that it works. */
@@ -42,7 +42,7 @@ function backOffsOf(pod: Pod, evidence: Evidence): readonly number[] {
   const changedAt = conditionOf(pod, 'Ready')?.time ?? 0;
   return evidence
     .events(pod, 'known')
-    .list.filter((event) => event.reason === 'BackOff' && lastSeen(event) > changedAt - FORGOTTEN_MS)
+    .list.filter((event) => event.reason === 'BackOff' && lastSeen(event) > changedAt - BACK_OFF_RESET_MS)
     .map(({ metadata }) => timeOf(metadata.creationTimestamp));
 }
 

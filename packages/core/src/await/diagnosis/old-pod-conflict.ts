@@ -1,10 +1,10 @@
 import { conditionOf } from '../../model/conditions.js';
-import { latest } from '../../model/events.js';
+import { latestEvent } from '../../model/events.js';
 import { sameJson } from '../../model/json.js';
 import { containersOf, type Pod, type PodTemplate, templateOf } from '../../model/kinds.js';
 import { parseSelector, selectorText } from '../../model/selector.js';
 import type { PodContext } from './pod-finding.js';
-import { previousTemplate } from './way-back.js';
+import { previousTemplate } from './rollback-target.js';
 
 /** Something that a new pod needs and an old pod of the same workload holds. */
 interface Conflict {
@@ -23,7 +23,7 @@ export function conflictOf({ pod, rollout, evidence }: PodContext, old: readonly
   if (schedulerMessage === undefined) {
     if (!pod.spec?.nodeName || pod.status?.phase !== 'Pending' || !sharedClaim(pod, old)) return undefined;
     // `pkg/controller/volume/attachdetach/reconciler/reconciler.go`
-    const event = latest(evidence.events(pod).list, /^FailedAttachVolume$/, /^Multi-Attach error/);
+    const event = latestEvent(evidence.events(pod).list, /^FailedAttachVolume$/, /^Multi-Attach error/);
     const users = /already used by pod\(s\) (.*)/.exec(event?.message ?? '')?.[1]?.split(/[, ]+/);
     const claim = sharedClaim(
       pod,

@@ -1,10 +1,10 @@
 import { conditionOf } from '../../model/conditions.js';
 import { valueAt } from '../../model/json.js';
 import { DAEMON_SET, DEPLOYMENT, isKind, type Pod, STATEFUL_SET, timeOf, timestampOf } from '../../model/kinds.js';
+import { CONTROLLER_REACTION_MS, specWrittenAt, statusWrittenAt } from '../../model/managed-fields.js';
 import type { KubeObject } from '../../model/object.js';
 import { isLive, isReady } from '../../model/pod.js';
 import type { Outage, PodCounts } from '../../model/report.js';
-import { REACTION_MS, specWrittenAt, statusWrittenAt } from '../../model/writes.js';
 import { historyOf } from '../readiness/history.js';
 import { createdAt } from '../readiness/pod.js';
 import type { Rollout, Verdict } from '../readiness/verdict.js';
@@ -32,7 +32,7 @@ export function outageOf(rollout: Rollout, { replicas }: Verdict, evidence: Evid
   const since = Math.max(beganAt, isTotal ? lastServedAt(rollout, replicas.desired) : lastAllReadyAt(unready));
   return {
     since: timestampOf(since),
-    ...(beganAt < since - REACTION_MS && { failingSince: timestampOf(beganAt) }),
+    ...(beganAt < since - CONTROLLER_REACTION_MS && { failingSince: timestampOf(beganAt) }),
     extent: isTotal ? 'total' : 'partial',
   };
 }
@@ -47,7 +47,7 @@ function lastServedAt({ workload, replicaSet, current, old }: Rollout, desired: 
   // changed.
   const pods = current.filter(isLive);
   const askedAt = specWrittenAt(replicaSet ?? workload);
-  const replacements = pods.map(createdAt).filter((at) => Math.abs(at - askedAt) > REACTION_MS);
+  const replacements = pods.map(createdAt).filter((at) => Math.abs(at - askedAt) > CONTROLLER_REACTION_MS);
   const countedAt = replicaSet && pods.length < desired ? statusWrittenAt(replicaSet) : 0;
   return Math.max(countedAt, ...replacements, ...times);
 }
@@ -83,7 +83,7 @@ function lostPodsAt(rollout: Rollout, { desired, available }: PodCounts, evidenc
     const { time: since = 0 } =
       conditionOf(workload, 'Available', 'False') ?? conditionOf(workload, 'ReplicaFailure', 'True') ?? {};
     // The rollout finished, and at generation 1 it must have finished with this replica count.
-    const isLoss = workload.metadata.generation === 1 || since > specWrittenAt(replicaSet) + REACTION_MS;
+    const isLoss = workload.metadata.generation === 1 || since > specWrittenAt(replicaSet) + CONTROLLER_REACTION_MS;
     return (isLoss && since) || (isTotal ? undefined : replacedAt(pods, specWrittenAt(replicaSet)));
   }
   if (!isTotal) return isKind(workload, STATEFUL_SET) ? replacedAt(pods, lastCreationDueAt(workload, pods)) : undefined;
@@ -98,7 +98,8 @@ function crashingSince(rollout: Rollout, crashing: readonly Pod[], evidence: Evi
   const { workload, current, previous } = rollout;
   const oldestAt = Math.min(...crashing.map(createdAt));
   const dueAt = isKind(workload, STATEFUL_SET) ? lastCreationDueAt(workload, current.filter(isLive)) : 0;
-  if (oldestAt > dueAt + REACTION_MS && isUnrelatedToSpecChange(oldestAt, rollout, evidence)) return oldestAt;
+  if (oldestAt > dueAt + CONTROLLER_REACTION_MS && isUnrelatedToSpecChange(oldestAt, rollout, evidence))
+    return oldestAt;
   // A DaemonSet's status does not show whether its update ever produced a ready pod, so check the pods.
   const hasTakenOver = !isKind(workload, DAEMON_SET) || crashing.some(lastReadyAt);
   return hasTakenOver && previous?.() ? oldestAt : undefined;
@@ -111,16 +112,16 @@ function isUnrelatedToSpecChange(
   evidence: Evidence,
 ): boolean {
   const isUpdated = isKind(workload, DAEMON_SET) && workload.metadata.generation !== 1;
-  if (madeAt <= specWrittenAt(replicaSet) + (isUpdated ? DAEMON_UPDATE_MS : REACTION_MS)) return false;
+  if (madeAt <= specWrittenAt(replicaSet) + (isUpdated ? DAEMON_UPDATE_MS : CONTROLLER_REACTION_MS)) return false;
   if (!isKind(workload, STATEFUL_SET) && !isKind(workload, DAEMON_SET)) return true;
   // A busy controller may be late, so measure from when it created its latest revision.
-  return madeAt > timeOf(historyOf(workload, evidence)[0]?.metadata.creationTimestamp) + REACTION_MS;
+  return madeAt > timeOf(historyOf(workload, evidence)[0]?.metadata.creationTimestamp) + CONTROLLER_REACTION_MS;
 }
 
 /** The creation time of the first unready pod that was created well after `askedAt`, and so replaced another. */
 function replacedAt(pods: readonly Pod[], askedAt: number): number | undefined {
   const creationTimes = pods.filter((pod) => !isReady(pod)).map(createdAt);
-  return creationTimes.filter((at) => at > askedAt + REACTION_MS).sort((a, b) => a - b)[0];
+  return creationTimes.filter((at) => at > askedAt + CONTROLLER_REACTION_MS).sort((a, b) => a - b)[0];
 }
 
 /**

@@ -2,7 +2,7 @@
 
 import { conditionOf } from '../../model/conditions.js';
 import type { Finding } from '../../model/finding.js';
-import { describe, hintFor } from '../../model/hint.js';
+import { describeHint, hintFor } from '../../model/hint.js';
 import { valueAt } from '../../model/json.js';
 import { CLAIM, type Claim, NODE, type Node, POD, type PodTemplate, RESOURCE_CLAIM } from '../../model/kinds.js';
 import { labelOf, refOf } from '../../model/object.js';
@@ -11,8 +11,8 @@ import { findingOf } from '../../model/preflight-finding.js';
 import { claimTemplatesOf, type Reference } from '../../model/references.js';
 import { listText, sentenceOf } from '../../model/text.js';
 import { bindingFault, hasSelectedNode, volumeFor } from '../links/claims.js';
-import { follow, pathVia } from '../links/lookup.js';
-import { meetsTerms, nodesFitting, outOfServiceText, termsText, unmetDemands } from '../links/nodes.js';
+import { findReferenced, pathVia } from '../links/lookup.js';
+import { meetsTerms, nodesFitting, outOfServiceText, termsText, unmetNodeRequirements } from '../links/nodes.js';
 import { deviceClassesOf, requirementFaults, requirementsOf } from '../links/requirements.js';
 import { pendingClaimFinding } from '../readiness/storage.js';
 import { hostPortsOf } from './old-pod-conflict.js';
@@ -87,7 +87,7 @@ function resourceClaimFindings({ pod, evidence }: PodContext): readonly Finding[
 function deviceLink({ pod, evidence }: PodContext): CauseLink | undefined {
   const claims = requirementsOf(pod)
     .filter(isResourceClaim)
-    .flatMap(({ ref }) => follow(ref, evidence) ?? [])
+    .flatMap(({ ref }) => findReferenced(ref, evidence) ?? [])
     .filter((claim) => !valueAt(claim, 'status', 'allocation'));
   const classes = [...new Set(claims.flatMap((claim) => deviceClassesOf(claim).flat()))];
   if (!claims[0] || classes.length === 0) return undefined;
@@ -102,7 +102,7 @@ function deviceLink({ pod, evidence }: PodContext): CauseLink | undefined {
 /** Names the requirements that no node meets, or else the suitable nodes that are out of service. */
 function nodesLink({ pod, evidence }: PodContext, nodes: readonly Node[]): CauseLink | undefined {
   if (!pod.spec) return undefined;
-  const unmet = unmetDemands(pod.spec, nodes, evidence);
+  const unmet = unmetNodeRequirements(pod.spec, nodes, evidence);
   if (unmet.length > 0)
     return {
       message: unmet.map(({ text }) => sentenceOf(text)).join('\n'),
@@ -119,7 +119,7 @@ function nodesLink({ pod, evidence }: PodContext, nodes: readonly Node[]): Cause
   return {
     message,
     advice: isCordoned ? 'If the work on that node is done, uncordon it' : 'Bring that node back, or add another',
-    hint: describe(first),
+    hint: describeHint(first),
     path: [refOf(first)],
   };
 }
@@ -138,7 +138,7 @@ function volumeLink(context: PodContext, nodes: readonly Node[] | undefined): Ca
     return {
       message: `${labelOf(refOf(volume))} can be used only on a node with ${termsText(terms)}${nodeStates}`,
       advice: 'Provide such a node that the pod may run on, or move the data to another volume',
-      hint: describe(volume),
+      hint: describeHint(volume),
       path: [refOf(claim), refOf(volume)],
     };
   }

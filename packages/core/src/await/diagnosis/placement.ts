@@ -1,4 +1,4 @@
-import { amountOf, amountText } from '../../model/amounts.js';
+import { amountText, podResourceTotal } from '../../model/amounts.js';
 import { containersOf } from '../../model/kinds.js';
 import { selectorText } from '../../model/selector.js';
 import type { PodSpec } from '../../model/slim-pod.js';
@@ -25,7 +25,7 @@ function wantedNodes({ nodeSelector = {}, affinity }: PodSpec): string {
 
 function requests(spec: PodSpec, message: string): string {
   const amounts = Array.from(message.matchAll(/Insufficient ([\w./-]*\w)/g)).flatMap(([, resource = '']) => {
-    const amount = amountOf(spec, 'requests', resource);
+    const amount = podResourceTotal(spec, 'requests', resource);
     return amount ? `${amountText(amount, resource)} of ${resource}` : [];
   });
   return sentence('It requests', amounts, ' and ');

@@ -1,6 +1,6 @@
 import type { Clock } from '../../model/clock.js';
 import type { Finding } from '../../model/finding.js';
-import { describe, type Hint, hintFor, withFlags } from '../../model/hint.js';
+import { describeHint, type Hint, hintFor, withFlags } from '../../model/hint.js';
 import type { Pod } from '../../model/kinds.js';
 import { oneLine, sentenceOf } from '../../model/text.js';
 import type { Rollout } from '../readiness/verdict.js';
@@ -37,7 +37,7 @@ export function withLink(finding: PodFinding, link: CauseLink | undefined): PodF
 }
 
 export function describeNode(pod: Pod): Hint {
-  return pod.spec?.nodeName ? hintFor('describe', 'node', { name: pod.spec.nodeName }) : describe(pod);
+  return pod.spec?.nodeName ? hintFor('describe', 'node', { name: pod.spec.nodeName }) : describeHint(pod);
 }
 
 export function logsHint({ metadata }: Pod, container: string, previous = false): Hint {

@@ -1,12 +1,12 @@
 import type { Clock } from '../../model/clock.js';
 import { conditionOf, conditionsOf } from '../../model/conditions.js';
-import { latest } from '../../model/events.js';
+import { latestEvent } from '../../model/events.js';
 import type { Finding } from '../../model/finding.js';
-import { describe, hintFor } from '../../model/hint.js';
+import { describeHint, hintFor } from '../../model/hint.js';
 import { lastSeen, type Pod, timeOf } from '../../model/kinds.js';
 import { isBeingCreated, isReady, reportedContainers } from '../../model/pod.js';
 import { oneLine } from '../../model/text.js';
-import { podSettleMs } from '../../model/uptime.js';
+import { podRemainingUptimeMs } from '../../model/uptime.js';
 import { containerFindings } from './container.js';
 import { crashFinding, livenessFinding } from './crash.js';
 import { sandboxFailedForLongName } from './long-name.js';
@@ -29,7 +29,10 @@ export function podFindings(context: PodContext): readonly PodFinding[] {
   if (pod.status?.phase === 'Failed') return endedFindings(context);
   if (pod.metadata.deletionTimestamp) return terminatingFindings(pod, clock);
   const containers = reportedContainers(pod);
-  if (isReady(pod) && (podSettleMs(pod, clock) === 0 || containers.every(({ status }) => !status.restartCount)))
+  if (
+    isReady(pod) &&
+    (podRemainingUptimeMs(pod, clock) === 0 || containers.every(({ status }) => !status.restartCount))
+  )
     return containers.flatMap((container) => livenessFinding(context, container) ?? []);
 
   const placement = schedulingFinding(pod) ?? nodeFinding(context) ?? setupFinding(context);
@@ -46,7 +49,7 @@ export function podFindings(context: PodContext): readonly PodFinding[] {
 }
 
 function slow(pod: Pod, reason: Finding['reason'], message: string, more?: Partial<Finding>): Finding {
-  return { reason, severity: 'slow', message: oneLine(message), hint: describe(pod), ...more };
+  return { reason, severity: 'slow', message: oneLine(message), hint: describeHint(pod), ...more };
 }
 
 /** Explains a pod whose phase is Failed. */
@@ -125,7 +128,7 @@ function nodeFinding(context: PodContext): Finding | undefined {
   const isNotStarted =
     containers.length === 0 && clock.hasReached(timeOf(pod.metadata.creationTimestamp) + UNEXPLAINED_MS);
   if (isNotStarted) return finding(`node ${node} has not started the pod`);
-  return containers.length === 0 && latest(evidence.events(pod).list, /^NodeNotReady$/)
+  return containers.length === 0 && latestEvent(evidence.events(pod).list, /^NodeNotReady$/)
     ? finding(`node ${node} is not ready`)
     : undefined;
 }
@@ -142,7 +145,7 @@ const SETUP_FAULT = new RegExp(`${SANDBOX_FAULT.source}|${VOLUME_FAULT.source}`)
 function setupFinding(context: PodContext): PodFinding | undefined {
   const { pod, evidence, clock } = context;
   const isUntouched = reportedContainers(pod).every(({ status }) => isBeingCreated(status));
-  if (!pod.spec?.nodeName || !isUntouched || !latest(evidence.events(pod).list, SETUP_FAULT)) return undefined;
+  if (!pod.spec?.nodeName || !isUntouched || !latestEvent(evidence.events(pod).list, SETUP_FAULT)) return undefined;
   const { list: events, includesNormal } = evidence.events(pod, 'all');
   // The kubelet reports the sandbox late, so an image pull is the first sign that the volumes are mounted.
   const movedOnAt = Math.max(
@@ -151,7 +154,7 @@ function setupFinding(context: PodContext): PodFinding | undefined {
   );
   const faults = events.filter((event) => event.type === 'Warning' && lastSeen(event) > movedOnAt);
 
-  const sandbox = latest(faults, SANDBOX_FAULT);
+  const sandbox = latestEvent(faults, SANDBOX_FAULT);
   const mounts = faults.filter(
     (event) => VOLUME_FAULT.test(event.reason ?? '') && (!sandbox || lastSeen(event) > lastSeen(sandbox)),
   );
@@ -168,7 +171,7 @@ function setupFinding(context: PodContext): PodFinding | undefined {
   if (mounts[0]) return slow(pod, 'VolumeNotReady', withoutPodDetails(mounts[0].message, pod));
   if (!sandbox) return undefined;
   const longName = sandboxFailedForLongName(sandbox.message ?? '');
-  if (longName) return { ...longName, hint: describe(pod), since: timeOf(pod.metadata.creationTimestamp) };
+  if (longName) return { ...longName, hint: describeHint(pod), since: timeOf(pod.metadata.creationTimestamp) };
   // kubelet `kuberuntime/kuberuntime_manager.go`
   const message = withoutPodDetails(sandbox.message, pod).replace(/^Failed to create pod sandbox: /, '');
   return slow(pod, 'SandboxFailed', message, { advice: "Check the node's network plugin and runtime" });

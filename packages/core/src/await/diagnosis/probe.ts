@@ -1,4 +1,4 @@
-import { latest } from '../../model/events.js';
+import { latestEvent } from '../../model/events.js';
 import { containersOf, lastSeen, timeOf } from '../../model/kinds.js';
 import { type PodContainer, probePortOf } from '../../model/pod.js';
 import type { ProbeAction } from '../../model/slim-pod.js';
@@ -26,7 +26,7 @@ export function probeText(probe: ProbeAction | undefined): string | undefined {
  */
 export function probedLog({ pod, evidence, clock }: PodContext, { status }: PodContainer): PodFinding['readLogs'] {
   if (!clock.hasReached(timeOf(status.state?.running?.startedAt) + STARTING_MS)) return undefined;
-  const failure = latest(evidence.events(pod, 'known').list, /^Unhealthy$/, /probe/, status.name);
+  const failure = latestEvent(evidence.events(pod, 'known').list, /^Unhealthy$/, /probe/, status.name);
   // Crashed runs are numbered from 1, so a negative run number cannot clash with them.
   const run = -Math.floor((failure ? lastSeen(failure) : 0) / REREAD_MS);
   return () => evidence.logs(pod, status.name, run, false);

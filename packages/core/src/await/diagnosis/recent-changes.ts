@@ -3,12 +3,12 @@ import { type Configuration, changedAt, configurationOf } from '../../model/conf
 import type { Finding } from '../../model/finding.js';
 import { type KeyChange, keyChanges } from '../../model/key-changes.js';
 import { containersOf, POD, type PodTemplate, templateOf, timeOf, timestampOf } from '../../model/kinds.js';
+import { writesTo } from '../../model/managed-fields.js';
 import { groupBy } from '../../model/multimap.js';
 import { type KubeObject, keyOf, labelOf, refOf } from '../../model/object.js';
 import { isReady } from '../../model/pod.js';
-import { stemOf } from '../../model/references.js';
+import { nameWithoutHash } from '../../model/references.js';
 import type { FieldChange, Outage, RecentChange } from '../../model/report.js';
-import { writesTo } from '../../model/writes.js';
 import type { Rollout } from '../readiness/verdict.js';
 import type { Evidence } from '../snapshot/evidence.js';
 import { KEY_COMPARISON } from '../snapshot/lookups.js';
@@ -137,8 +137,8 @@ function replacedSettings(
 ): readonly RecentChange[] {
   const removed = usedOnlyBy(before, now);
   return usedOnlyBy(now, before).flatMap(({ kind, name }) => {
-    const stem = stemOf(name);
-    const old = stem && removed.find((each) => each.kind === kind && stemOf(each.name) === stem);
+    const stem = nameWithoutHash(name);
+    const old = stem && removed.find((each) => each.kind === kind && nameWithoutHash(each.name) === stem);
     if (!old) return [];
     const keys = keysBetween(kind, namespace, old.name, name, evidence);
     return {

@@ -1,15 +1,15 @@
 // A release and a workload's controller number their revisions separately. This file maps a workload's to its
 // release's.
 
-import { isByHand } from '../../deploy/ownership/managers.js';
-import { firstDeparture } from '../../model/departure.js';
+import { isManualEdit } from '../../deploy/ownership/managers.js';
+import { firstDifferingField } from '../../model/applied-fields.js';
 import { type Hint, rollbackHint } from '../../model/hint.js';
 import { isMap, type Json, sameJson } from '../../model/json.js';
 import type { PodTemplate } from '../../model/kinds.js';
-import { marksOf } from '../../model/membership.js';
+import { writesTo } from '../../model/managed-fields.js';
+import { readMembership } from '../../model/membership.js';
 import type { KubeObject } from '../../model/object.js';
 import { quantityOf } from '../../model/quantity.js';
-import { writesTo } from '../../model/writes.js';
 import type { Evidence } from '../snapshot/evidence.js';
 import { releaseHistoryOf, type StoredTemplate } from '../snapshot/lookups.js';
 import type { RevisionPair } from './revision-pair.js';
@@ -31,7 +31,7 @@ export function releaseRevisionsOf(
   pair: RevisionPair,
   evidence: Evidence,
 ): ReleaseRevisions | undefined {
-  const [namespace, release] = marksOf(workload).title?.split('/') ?? [];
+  const [namespace, release] = readMembership(workload).title?.split('/') ?? [];
   if (!release) return undefined;
   const revisions = releaseHistoryOf(workload, evidence);
   if (!revisions) return { release };
@@ -45,7 +45,7 @@ export function releaseRevisionsOf(
   if (!before || (!author && sameJson(before.template, present?.template)))
     return { release, before: before?.revision, now: author?.revision };
   const isOverwritten =
-    writesTo(workload, 'template').some(isByHand) && !(present && couldProduce(present, pair.now.template));
+    writesTo(workload, 'template').some(isManualEdit) && !(present && couldProduce(present, pair.now.template));
   const flags = [`--to-revision=${before.revision}`, ...(isOverwritten ? ['--force-conflicts'] : [])];
   const rollback = rollbackHint({ namespace, name: release }, ...flags);
   return { release, before: before.revision, now: author?.revision, rollback };
@@ -78,7 +78,7 @@ function bestMatch(template: PodTemplate, revisions: readonly StoredTemplate[]):
 
 /** Whether applying the revision's manifest could have produced this template. */
 function couldProduce({ template: manifest }: StoredTemplate, template: PodTemplate): boolean {
-  return manifest !== undefined && !firstDeparture(manifest as Json, template as Json, '.', isStoredAs);
+  return manifest !== undefined && !firstDifferingField(manifest as Json, template as Json, '.', isStoredAs);
 }
 
 /**

@@ -7,9 +7,9 @@ import {
   templateOf,
   timeOf,
 } from '../../model/kinds.js';
+import { writesTo } from '../../model/managed-fields.js';
 import type { KubeObject } from '../../model/object.js';
 import { isLive, isReady } from '../../model/pod.js';
-import { writesTo } from '../../model/writes.js';
 import { deploymentRollout, revisionOf, withoutHash } from '../readiness/deployment.js';
 import { historyOf, revisionHashOf, templateIn } from '../readiness/history.js';
 import type { Rollout } from '../readiness/verdict.js';

@@ -6,9 +6,9 @@ import {
   toolOf,
 } from '../../deploy/ownership/managers.js';
 import { timeOf } from '../../model/kinds.js';
-import { marksOf } from '../../model/membership.js';
+import { writesTo } from '../../model/managed-fields.js';
+import { readMembership } from '../../model/membership.js';
 import type { KubeObject } from '../../model/object.js';
-import { writesTo } from '../../model/writes.js';
 import type { RevisionPair } from './revision-pair.js';
 import { templateChanges } from './template-changes.js';
 
@@ -60,12 +60,12 @@ function isTool(manager = ''): boolean {
 }
 
 export function isByRelease(object: KubeObject, { operation, manager }: ManagedEntry): boolean {
-  return marksOf(object).title !== undefined && operation === 'Apply' && !isTool(manager);
+  return readMembership(object).title !== undefined && operation === 'Apply' && !isTool(manager);
 }
 
 /** Who made a write, for example `kubectl patch` or `release shop`. */
 export function authorOf(object: KubeObject, write: ManagedEntry): string | undefined {
-  if (isByRelease(object, write)) return `release ${marksOf(object).title?.split('/').at(-1)}`;
+  if (isByRelease(object, write)) return `release ${readMembership(object).title?.split('/').at(-1)}`;
   if (write.manager === DEFAULT_MANAGER) return 'kubectl rollout-await apply';
   return isTool(write.manager) ? describeManager(write).replaceAll('`', '') : write.manager;
 }

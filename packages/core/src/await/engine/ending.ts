@@ -2,12 +2,12 @@ import { templateOf } from '../../model/kinds.js';
 import type { Outcome } from '../../model/report.js';
 import { isGitOpsKind } from '../links/gitops.js';
 import { waitsFor } from '../rules/user-rules.js';
-import { isQuiet } from './bystanders.js';
 import { notFound, nothingMatches } from './not-found.js';
 import type { Settings } from './options.js';
 import type { TargetPhase } from './policy/tracker.js';
 import type { Queries } from './queries.js';
-import type { Entry, TargetTable } from './roster.js';
+import { isHiddenTarget } from './target.js';
+import type { TargetEntry, TargetTable } from './target-table.js';
 import type { Ending } from './tick-state.js';
 
 interface Counts extends Readonly<Record<TargetPhase, number>> {
@@ -35,24 +35,24 @@ export type Intake = 'open' | 'checkpoint' | 'sealed';
  * How the run ends, or `undefined` if it continues. At a checkpoint, `ready` means that the next targets may be added.
  */
 export function endingOf(
-  roster: TargetTable,
+  targetTable: TargetTable,
   queries: Queries,
   settings: Settings,
   { intake, isOnline, isOverdue }: Pick<Counts, 'isOnline' | 'isOverdue'> & { readonly intake: Intake },
 ): Ending | undefined {
-  const { entries, finished } = roster;
+  const { entries, finished } = targetTable;
   const isOpen = intake === 'open' || queries.open.size > 0;
   const workloadQueries = queries.all.filter(({ isForTraffic }) => !isForTraffic);
   if (!isOpen && intake === 'sealed' && entries.size + finished.size === 0 && !waitsFor(settings, 'delete'))
     return error('NotFound', nothingMatches(workloadQueries));
   if (!isOpen && intake === 'sealed' && settings.expectSource && ![...entries.values()].some(hasSource))
     return error('InvalidInput', NO_SOURCE);
-  const outcome = outcomeOf({ ...countsOf(roster), isOpen, isOnline, isOverdue }, settings);
+  const outcome = outcomeOf({ ...countsOf(targetTable), isOpen, isOnline, isOverdue }, settings);
   const hasNothingToShow =
     outcome === 'ready' &&
     settings.mode === 'once' &&
     entries.size > 0 &&
-    [...entries.values()].every(({ target, report }) => isQuiet(target, report));
+    [...entries.values()].every(({ target, report }) => isHiddenTarget(target, report));
   if (hasNothingToShow) return error('NotFound', nothingMatches(workloadQueries));
   const expectsImages = intake === 'sealed' && settings.expectImages?.length;
   if (outcome === 'ready' && expectsImages && ![...entries.values()].some(hasTemplate))
@@ -81,11 +81,11 @@ function error(reason: string, message: string): Ending {
   return { outcome: 'error', error: { reason, message } };
 }
 
-function hasTemplate({ tracker: { seen } }: Entry): boolean {
+function hasTemplate({ tracker: { seen } }: TargetEntry): boolean {
   return seen !== undefined && templateOf(seen.last) !== undefined;
 }
 
-function hasSource({ target }: Entry): boolean {
+function hasSource({ target }: TargetEntry): boolean {
   return isGitOpsKind(target.ref);
 }
 

@@ -5,12 +5,11 @@ import { API_VERSION, type Report, type RunEvent } from '../../model/report.js';
 import { byImpactAndCauses } from '../../model/urgency.js';
 import { isWaived } from '../../model/waivers.js';
 import { failed } from '../readiness/verdict.js';
-import { nearMisses } from '../rules/user-rules.js';
+import { misspeltRuleWarnings } from '../rules/user-rules.js';
 import { type EventOrigin, EventReads } from '../snapshot/event-reads.js';
 import { type CoverageOf, evidenceFrom } from '../snapshot/evidence.js';
 import { Snapshot, topic } from '../snapshot/snapshot.js';
 import { OwnWrites } from './assessment/own-writes.js';
-import { isQuiet } from './bystanders.js';
 import { CommandRun } from './command/command-run.js';
 import { ConnectionState } from './connection-state.js';
 import { endingOf, type Intake } from './ending.js';
@@ -19,11 +18,11 @@ import type { Settings } from './options.js';
 import { ForbiddenKinds } from './permissions.js';
 import { LAST_READ_MS, UNREAD } from './policy/tracker.js';
 import { Queries } from './queries.js';
-import { TargetTable } from './roster.js';
 import type { Effect, Failure, Input, Tick } from './source.js';
 import { Subscriptions } from './subscriptions.js';
-import type { Query, Target } from './target.js';
+import { isHiddenTarget, type Query, type Target } from './target.js';
 import { type EngineParts, TargetEvaluator } from './target-evaluator.js';
+import { TargetTable } from './target-table.js';
 import { type Ending, TickState } from './tick-state.js';
 
 interface Advance {
@@ -41,8 +40,8 @@ interface Advance {
  */
 export class Engine {
   readonly snapshot = new Snapshot();
-  readonly roster = new TargetTable();
-  readonly contact = new ConnectionState();
+  readonly targetTable = new TargetTable();
+  readonly connection = new ConnectionState();
   readonly settings: Settings;
   readonly #newEvidence: EngineParts['newEvidence'];
   readonly #subscriptions = new Subscriptions();
@@ -62,11 +61,11 @@ export class Engine {
     this.#eventReads = new EventReads(eventOrigin);
     this.#newEvidence = () => evidenceFrom(this.snapshot, coverageOf, this.#eventReads, settings.mode === 'wait');
     this.#queries = new Queries(settings);
-    const { roster, contact } = this;
+    const { targetTable, connection } = this;
     const parts = {
       settings,
-      roster,
-      contact,
+      targetTable,
+      connection,
       newEvidence: this.#newEvidence,
       subscriptions: this.#subscriptions,
       writes: this.#writes,
@@ -93,7 +92,7 @@ export class Engine {
 
   advance(received: Tick): Advance {
     const tick = new TickState(received);
-    tick.touch(this.roster.takeDue(tick.elapsedMs));
+    tick.touch(this.targetTable.takeDue(tick.elapsedMs));
     for (const input of received.inputs) this.#handleInput(input, tick);
     const { touched, departed } = this.snapshot.takeChanges();
     tick.departed = departed;
@@ -108,22 +107,25 @@ export class Engine {
 
     this.#planEventReads(tick);
     this.#evaluator.requestFreshReads(tick, this.#intake !== 'open');
-    this.contact.observe(received, tick.effects);
+    this.connection.observe(received, tick.effects);
 
     const limit = this.deadline + LAST_READ_MS;
     const isOverdue = tick.elapsedMs >= limit;
-    const run = { intake: this.#intake, isOnline: this.contact.isOnline, isOverdue };
-    const asWait = (): Ending | undefined => endingOf(this.roster, this.#queries, this.settings, run);
+    const run = { intake: this.#intake, isOnline: this.connection.isOnline, isOverdue };
+    const asWait = (): Ending | undefined => endingOf(this.targetTable, this.#queries, this.settings, run);
     const ending = tick.ending ?? (this.#command ? this.#command.endingOf(asWait, tick) : asWait());
     const passesCheckpoint = ending?.outcome === 'ready' && this.#intake === 'checkpoint' && !tick.ending;
-    const hasReadAll = this.settings.mode === 'follow' && this.#intake === 'sealed' && this.roster.counts.unread === 0;
+    const hasReadAll =
+      this.settings.mode === 'follow' && this.#intake === 'sealed' && this.targetTable.counts.unread === 0;
     // Missing permissions only limit the diagnosis, so a wait that passes does not mention them.
     const hasExplanation = ending && (this.settings.mode !== 'wait' || ending.outcome !== 'ready');
     const permissionWarning = hasReadAll || hasExplanation ? this.#forbiddenKinds.takeWarning() : undefined;
     if (permissionWarning) this.#warn(permissionWarning, tick);
     if (passesCheckpoint) this.#passCheckpoint(tick);
     else if (ending) tick.events.push(this.#report(ending, tick.elapsedMs));
-    const wakeAt = isOverdue ? this.roster.wakeAt : Math.min(this.roster.wakeAt, limit, this.#command?.wakeAt ?? limit);
+    const wakeAt = isOverdue
+      ? this.targetTable.wakeAt
+      : Math.min(this.targetTable.wakeAt, limit, this.#command?.wakeAt ?? limit);
     return { events: tick.events, effects: tick.effects, wakeAt };
   }
 
@@ -147,18 +149,18 @@ export class Engine {
         this.#intake = input.type;
         break;
       case 'refreshed':
-        for (const key of input.owners) this.roster.recordFreshRead(key, input.askedAt);
+        for (const key of input.owners) this.targetTable.recordFreshRead(key, input.askedAt);
         tick.touch(input.owners);
         break;
       case 'connection':
-        if (input.lost) this.contact.markLost(tick.elapsedMs, tick.now, input.agoMs);
+        if (input.lost) this.connection.markLost(tick.elapsedMs, tick.now, input.agoMs);
         tick.emit({
           kind: 'Connection',
           state: input.lost ? 'lost' : 'restored',
           message:
-            input.lost ?? `contact is restored after ${formatDuration(this.contact.markRestored(tick.elapsedMs))}`,
+            input.lost ?? `contact is restored after ${formatDuration(this.connection.markRestored(tick.elapsedMs))}`,
         });
-        tick.touch(this.roster.entries.keys());
+        tick.touch(this.targetTable.entries.keys());
         break;
       case 'warning':
         this.#warn(input.message, tick);
@@ -195,13 +197,13 @@ export class Engine {
 
   #add(target: Target, tick: TickState, wakeAt?: number): void {
     const key = keyOf(target.ref);
-    if (this.roster.entries.has(key)) return;
-    this.roster.finished.delete(key);
-    for (const message of nearMisses(target.ref, this.settings)) this.#warn(message, tick);
+    if (this.targetTable.entries.has(key)) return;
+    this.targetTable.finished.delete(key);
+    for (const message of misspeltRuleWarnings(target.ref, this.settings)) this.#warn(message, tick);
     // A pod may be deleted between matching a selector and being read by name. Keep it, so that its replacement can be
     // found.
     const pod = target.labels === undefined ? undefined : this.snapshot.get(key);
-    this.roster.set(key, { target, tracker: { ...UNREAD, wakeAt, seen: pod && { first: pod, last: pod } } });
+    this.targetTable.set(key, { target, tracker: { ...UNREAD, wakeAt, seen: pod && { first: pod, last: pod } } });
     tick.dirty.add(key);
   }
 
@@ -224,7 +226,7 @@ export class Engine {
   }
 
   #remove(key: string, tick: TickState): void {
-    const entry = this.roster.entries.get(key);
+    const entry = this.targetTable.entries.get(key);
     if (entry && (entry.report || !entry.target.isBystander)) tick.emit({ kind: 'Removed', object: entry.target.ref });
     this.#unwatch(key, tick);
   }
@@ -233,16 +235,16 @@ export class Engine {
   #passCheckpoint(tick: TickState): void {
     this.#intake = 'open';
     this.#evaluator.postHook = undefined;
-    for (const [key, entry] of this.roster.entries) {
-      if (!entry.target.isHook || this.roster.deferred.has(key)) continue;
-      this.roster.finished.set(key, entry);
+    for (const [key, entry] of this.targetTable.entries) {
+      if (!entry.target.isHook || this.targetTable.deferred.has(key)) continue;
+      this.targetTable.finished.set(key, entry);
       this.#unwatch(key, tick);
     }
     tick.effects.push({ type: 'passed' });
   }
 
   #unwatch(key: string, tick: TickState): void {
-    this.roster.delete(key);
+    this.targetTable.delete(key);
     this.#evaluator.forget(key);
     tick.effects.push(...this.#subscriptions.update(key));
   }
@@ -256,11 +258,13 @@ export class Engine {
 
   #report({ outcome, error }: Ending, durationMs: number): Report {
     const undone = this.#command?.undoneReports();
-    const objects = [...this.roster.finished, ...this.roster.entries].flatMap(([key, { target, tracker }]) => {
-      if (undone?.has(key)) return [];
-      const report = objectReport(target, tracker.phase === 'missing' ? MISSING : tracker.reported, this.settings);
-      return isQuiet(target, report) ? [] : report;
-    });
+    const objects = [...this.targetTable.finished, ...this.targetTable.entries].flatMap(
+      ([key, { target, tracker }]) => {
+        if (undone?.has(key)) return [];
+        const report = objectReport(target, tracker.phase === 'missing' ? MISSING : tracker.reported, this.settings);
+        return isHiddenTarget(target, report) ? [] : report;
+      },
+    );
     for (const { target, reported } of undone?.values() ?? [])
       objects.push(objectReport(target, reported, this.settings));
     for (const { object, cause } of this.#failures) {
@@ -269,7 +273,7 @@ export class Engine {
     }
     const hasFailed = this.#failures.length > 0 && (outcome === 'ready' || outcome === 'pending');
     const unknownSince =
-      this.contact.lostSince ?? (outcome === 'timeout' ? this.contact.silentSince(durationMs) : undefined);
+      this.connection.lostSince ?? (outcome === 'timeout' ? this.connection.silentSince(durationMs) : undefined);
     const run = this.#command?.result();
     return {
       apiVersion: API_VERSION,

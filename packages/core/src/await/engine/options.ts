@@ -146,13 +146,13 @@ export function withOverrides(
  * The settings for a gate, which is an object that later writes wait for. It must be ready by its own rule, so the
  * run's conditions and allowances do not apply to it.
  */
-export function forGate(settings: Settings): Settings {
+export function settingsForGate(settings: Settings): Settings {
   const { for: _, readyWhen, expectImages, expectSource, minReady, revision, allowSuspended, ...own } = settings;
   return own;
 }
 
 /** The settings for the members of a GitOps object. The user's conditions on its own fields do not apply to them. */
-export function forMember(settings: Settings): Settings {
+export function settingsForMember(settings: Settings): Settings {
   const { for: _, readyWhen, failedWhen, expectImages, revision, ...shared } = settings;
   return shared;
 }

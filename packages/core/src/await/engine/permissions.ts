@@ -2,7 +2,7 @@ import { pluralOf } from '../../model/text.js';
 import type { Need } from '../snapshot/need.js';
 
 /** Why a read failed for good. */
-export interface Refusal {
+export interface FailedRead {
   readonly message: string;
   readonly isForbidden: boolean;
 }
@@ -18,7 +18,7 @@ const PERMISSION_BENEFITS: Readonly<Record<string, readonly [resource: string, g
 export const NO_LOG_PERMISSION = 'permission to get pods/log would show what a failing container last wrote';
 
 /** The warning for a refused list of one of those kinds. A read by name is for a target, and is an error instead. */
-export function missingPermission({ kind, name }: Need, { message, isForbidden }: Refusal): string | undefined {
+export function missingPermission({ kind, name }: Need, { message, isForbidden }: FailedRead): string | undefined {
   const [resource, benefit] = PERMISSION_BENEFITS[kind] ?? [];
   if (!resource || name !== undefined) return undefined;
   return isForbidden

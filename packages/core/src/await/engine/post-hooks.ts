@@ -1,7 +1,7 @@
 // Plain `helm install` runs post hooks without waiting for pods, and some charts' pods cannot get ready until those
 // hooks have run. This file detects that deadlock.
 import type { Finding } from '../../model/finding.js';
-import { runsToAnEnd } from '../../model/kinds.js';
+import { runsToCompletion } from '../../model/kinds.js';
 import { isBuiltIn, labelOf, type ObjectRef } from '../../model/object.js';
 import type { Assessment } from './assessment/assessment.js';
 import { DEFAULT_GRACE_MS, hasOwnGrace } from './options.js';
@@ -82,7 +82,7 @@ export function beforePostHook(assessment: Assessment, postHook: PostHook, waite
  */
 function mayWaitWithoutSign({ seen, verdict, findings }: Assessment): boolean {
   if (!seen || verdict.state !== 'progressing' || verdict.hold) return false;
-  return runsToAnEnd(seen.last) ? findings.length === 0 : !isBuiltIn(seen.last);
+  return runsToCompletion(seen.last) ? findings.length === 0 : !isBuiltIn(seen.last);
 }
 
 function notRunFinding({ ref, event }: PostHook, sign: Finding | undefined): Finding {

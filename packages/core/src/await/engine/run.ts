@@ -3,15 +3,15 @@ import { hasExpression } from '../rules/annotations.js';
 import { loadCel } from '../rules/cel.js';
 import { prepareRules } from '../rules/prepare.js';
 import type { Engine } from './engine.js';
-import type { Input, Source } from './source.js';
+import type { Input, TickSource } from './source.js';
 
 /**
  * Feeds ticks to the engine and yields its events, ending with the report. `afterStep` is awaited before each tick's
  * events.
  */
-export async function* run(
+export async function* runEngine(
   engine: Engine,
-  source: Source,
+  source: TickSource,
   afterStep?: (events: readonly RunEvent[]) => unknown,
 ): AsyncGenerator<RunEvent, void> {
   try {

@@ -71,7 +71,7 @@ export interface Tick {
 }
 
 /** Where ticks come from: a cluster, or a recording of one. */
-export interface Source {
+export interface TickSource {
   /** Resolves when there is input, or at the elapsed time `wakeAt` if that comes first. */
   next(wakeAt: number): Promise<Tick>;
   perform(effects: readonly Effect[]): void;

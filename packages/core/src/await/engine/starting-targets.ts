@@ -1,5 +1,5 @@
 import { type Finding, severityOf } from '../../model/finding.js';
-import { describe } from '../../model/hint.js';
+import { describeHint } from '../../model/hint.js';
 import { isKind, SERVICE, templateOf } from '../../model/kinds.js';
 import { isBuiltIn, type KubeObject, labelOf, refOf } from '../../model/object.js';
 import { isRoute } from '../links/backends.js';
@@ -65,7 +65,7 @@ export class StartingTargets {
         severity: 'slow',
         message: `${finding.message}\n${label} may still create ${finding.lacks ? 'it' : 'such pods'}, and is not ready yet.`,
         advice: `If this lasts, see why ${label} is not ready`,
-        hint: describe(producer),
+        hint: describeHint(producer),
       };
     });
     return { ...assessment, findings };

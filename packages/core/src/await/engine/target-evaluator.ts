@@ -9,10 +9,9 @@ import { assess } from './assessment/assess.js';
 import { type Assessment, expectedUid, verdictOnly } from './assessment/assessment.js';
 import type { OwnWrites } from './assessment/own-writes.js';
 import { isReplaced } from './assessment/replacement.js';
-import { isQuiet } from './bystanders.js';
 import type { ConnectionState } from './connection-state.js';
 import { objectReport } from './object-report.js';
-import { forGate, type Settings } from './options.js';
+import { type Settings, settingsForGate } from './options.js';
 import type { ForbiddenKinds } from './permissions.js';
 import { deadlineOf, stepUnread } from './policy/deadline.js';
 import { restartClocks } from './policy/grace-clocks.js';
@@ -26,16 +25,16 @@ import {
   USUAL_START_MS,
   whileDeferred,
 } from './post-hooks.js';
-import type { Entry, TargetTable } from './roster.js';
 import type { Notice } from './source.js';
 import { mayBeProduced, StartingTargets } from './starting-targets.js';
 import type { Subscriptions } from './subscriptions.js';
-import type { Target } from './target.js';
+import { isHiddenTarget, type Target } from './target.js';
+import type { TargetEntry, TargetTable } from './target-table.js';
 import type { TickState } from './tick-state.js';
 
 /** One assessment of a target, with the questions that it asked of the snapshot. */
 interface Evaluation {
-  readonly entry: Entry;
+  readonly entry: TargetEntry;
   readonly result: ReturnType<typeof assess>;
   readonly questions: Questions;
   readonly steadyMs: number;
@@ -43,9 +42,9 @@ interface Evaluation {
 
 export interface EngineParts {
   readonly settings: Settings;
-  readonly roster: TargetTable;
+  readonly targetTable: TargetTable;
   readonly subscriptions: Subscriptions;
-  readonly contact: ConnectionState;
+  readonly connection: ConnectionState;
   readonly writes: OwnWrites;
   readonly forbiddenKinds: ForbiddenKinds;
   newEvidence(): { evidence: Evidence; questions: Questions };
@@ -82,7 +81,7 @@ export class TargetEvaluator {
   startTimeout(tick: TickState): void {
     this.#settings = { ...this.#settings, commandEndedMs: tick.elapsedMs };
     this.deadline = deadlineOf(this.#settings);
-    tick.touch(this.#parts.roster.entries.keys());
+    tick.touch(this.#parts.targetTable.entries.keys());
   }
 
   /**
@@ -90,21 +89,21 @@ export class TargetEvaluator {
    * lacked.
    */
   restartGrace(tick: TickState): void {
-    const { roster, contact } = this.#parts;
+    const { targetTable, connection } = this.#parts;
     this.#areFailuresFinal = true;
-    for (const [key, entry] of roster.entries) {
+    for (const [key, entry] of targetTable.entries) {
       const { grace, phase } = entry.tracker;
       const clocks = grace && {
-        grace: { ...grace, clocks: restartClocks(grace.clocks, contact.activeMs(tick.elapsedMs)) },
+        grace: { ...grace, clocks: restartClocks(grace.clocks, connection.activeMs(tick.elapsedMs)) },
       };
       const tracker = { ...entry.tracker, ...clocks, phase: phase === 'failed' ? 'waiting' : phase };
-      roster.set(key, { ...entry, tracker });
+      targetTable.set(key, { ...entry, tracker });
       tick.dirty.add(key);
     }
   }
 
   enterCheckpoint({ postHook, resumes }: Checkpoint, tick: TickState): void {
-    const { entries, deferred } = this.#parts.roster;
+    const { entries, deferred } = this.#parts.targetTable;
     this.postHook = postHook;
     this.#checkpointAtMs = tick.elapsedMs;
     if (postHook) tick.touch(entries.keys());
@@ -115,7 +114,7 @@ export class TargetEvaluator {
   }
 
   #deferAll(): void {
-    const { entries, deferred } = this.#parts.roster;
+    const { entries, deferred } = this.#parts.targetTable;
     this.postHook = undefined;
     for (const key of entries.keys()) deferred.add(key);
   }
@@ -126,13 +125,15 @@ export class TargetEvaluator {
     const { summary: wasStarting, version } = this.#starting;
     for (const key of tick.dirty) this.#assess(key, evaluations, tick);
     if (wasStarting !== this.#starting.summary)
-      for (const key of this.#parts.roster.dependOnStarting) this.#assess(key, evaluations, tick);
+      for (const key of this.#parts.targetTable.dependOnStarting) this.#assess(key, evaluations, tick);
     if (version !== this.#starting.version)
       for (const key of this.#awaitingProducer) this.#assess(key, evaluations, tick);
     for (const [key, evaluation] of evaluations) {
       this.#applyPolicy(key, evaluation, tick);
       const { target, tracker } = evaluation.entry;
-      tick.effects.push(...noticesOf(key, target, tracker, this.#parts.roster.entries.get(key)?.tracker ?? tracker));
+      tick.effects.push(
+        ...noticesOf(key, target, tracker, this.#parts.targetTable.entries.get(key)?.tracker ?? tracker),
+      );
     }
   }
 
@@ -145,7 +146,7 @@ export class TargetEvaluator {
 
   /** Requests a fresh read for the targets whose success, failure or timeout needs confirming. */
   requestFreshReads({ elapsedMs, effects, dirty }: TickState, isSealed: boolean): void {
-    const { counts, entries, unconfirmed } = this.#parts.roster;
+    const { counts, entries, unconfirmed } = this.#parts.targetTable;
     // Confirm successes together at the end. Otherwise a large set would be listed again for each target.
     const allPass = isSealed && counts.passing === entries.size;
     const owners = [...(allPass ? unconfirmed : dirty)].filter((key) => {
@@ -162,10 +163,10 @@ export class TargetEvaluator {
   }
 
   #assess(key: string, evaluations: Map<string, Evaluation>, tick: TickState): void {
-    const { roster, newEvidence, writes } = this.#parts;
-    const entry = roster.entries.get(key);
+    const { targetTable, newEvidence, writes } = this.#parts;
+    const entry = targetTable.entries.get(key);
     if (evaluations.has(key)) return;
-    const settings = entry?.target.isGate ? forGate(this.#settings) : this.#settings;
+    const settings = entry?.target.isGate ? settingsForGate(this.#settings) : this.#settings;
     if (!entry || (settings.mode === 'wait' && this.#areFailuresFinal && hasFailedOrTimedOut(entry.tracker))) {
       this.#starting.update(key);
       return;
@@ -194,7 +195,7 @@ export class TargetEvaluator {
   }
 
   #applyPolicy(key: string, { entry, result, questions, steadyMs }: Evaluation, tick: TickState): void {
-    const { settings, roster, subscriptions, contact } = this.#parts;
+    const { settings, targetTable, subscriptions, connection } = this.#parts;
     const { elapsedMs, now } = tick;
     const { lacksObjects, lacksDetail, refused } = questions;
     tick.effects.push(...subscriptions.update(key, questions));
@@ -205,16 +206,16 @@ export class TargetEvaluator {
     if (typeof result !== 'string') this.deadline = Math.max(this.deadline, deadlineOf(result.settings));
 
     if (result === 'missing') {
-      roster.set(key, { ...entry, tracker: { ...entry.tracker, phase: 'missing' } });
+      targetTable.set(key, { ...entry, tracker: { ...entry.tracker, phase: 'missing' } });
     } else if (result === 'unknown' || lacksObjects || (lacksDetail && settings.mode === 'once')) {
       const before = { ...entry.tracker, seen: result === 'unknown' ? entry.tracker.seen : result.seen };
-      roster.set(key, { ...entry, tracker: stepUnread(before, this.deadline, elapsedMs) });
+      targetTable.set(key, { ...entry, tracker: stepUnread(before, this.deadline, elapsedMs) });
     } else {
       const context = {
         elapsedMs,
         now,
-        activeMs: contact.activeMs(elapsedMs),
-        isOnline: contact.isOnline,
+        activeMs: connection.activeMs(elapsedMs),
+        isOnline: connection.isOnline,
         othersAreStarting: this.#starting.hasOtherThan(key),
         workloadsAreStarting: this.#starting.hasWorkload,
         lacksDetail,
@@ -230,13 +231,13 @@ export class TargetEvaluator {
   /** Applies the policy. If the target would fail only because it waits for a post hook, starts the hooks instead. */
   #stepAroundHooks(
     key: string,
-    { target, tracker }: Entry,
+    { target, tracker }: TargetEntry,
     assessment: Assessment,
     context: StepContext,
     tick: TickState,
   ): Tracker {
     const { postHook } = this;
-    if (this.#parts.roster.deferred.has(key)) return step(tracker, whileDeferred(assessment), context);
+    if (this.#parts.targetTable.deferred.has(key)) return step(tracker, whileDeferred(assessment), context);
     if (!postHook) return step(tracker, assessment, context);
     const waitedMs = context.elapsedMs - this.#checkpointAtMs;
     const steadyMs =
@@ -250,14 +251,14 @@ export class TargetEvaluator {
     return step(tracker, whileDeferred(assessment), context);
   }
 
-  #emitStatus(key: string, entry: Entry, tracker: Tracker, tick: TickState): void {
-    const { settings, roster, contact } = this.#parts;
+  #emitStatus(key: string, entry: TargetEntry, tracker: Tracker, tick: TickState): void {
+    const { settings, targetTable, connection } = this.#parts;
     const judged = tracker.reported && objectReport(entry.target, tracker.reported, settings);
     // An object that the user did not name is reported only once it has a problem. After that, its recovery is reported
     // too.
-    const report = entry.report || !isQuiet(entry.target, judged) ? judged : undefined;
-    const graceEndsMs = contact.isOnline ? tracker.reported?.graceEndsMs : undefined;
-    roster.set(key, { target: entry.target, tracker, report, graceEndsMs });
+    const report = entry.report || !isHiddenTarget(entry.target, judged) ? judged : undefined;
+    const graceEndsMs = connection.isOnline ? tracker.reported?.graceEndsMs : undefined;
+    targetTable.set(key, { target: entry.target, tracker, report, graceEndsMs });
     if (tracker.phase === 'timedOut') this.#starting.update(key);
     if (!report || (sameJson(report, entry.report) && graceEndsMs === entry.graceEndsMs)) return;
     tick.emit({ kind: 'Status', object: report, ...(graceEndsMs !== undefined && { graceEndsMs }) });

@@ -58,3 +58,8 @@ export interface Query extends TypeRef {
   /** The matching objects become targets with `isBystander` set. */
   readonly isForTraffic?: boolean;
 }
+
+/** Whether to leave a target out of reports and views: the user did not name it, and it has no cause or warning. */
+export function isHiddenTarget({ isBystander }: Target, report: ObjectReport | undefined): boolean {
+  return isBystander === true && !report?.causes.length && !report?.warnings?.length;
+}

@@ -17,8 +17,8 @@ import { isReady } from '../../model/pod.js';
 import type { FieldChange, ObjectReport, RecentChange } from '../../model/report.js';
 import { releaseRevisionsOf } from '../diagnosis/release-revisions.js';
 import { revisionPairOf } from '../diagnosis/revision-pair.js';
+import { rollbackTargetOf } from '../diagnosis/rollback-target.js';
 import { templateChanges } from '../diagnosis/template-changes.js';
-import { wayBack } from '../diagnosis/way-back.js';
 import { judgeKind } from '../readiness/judge.js';
 import { evidenceFrom } from '../snapshot/evidence.js';
 import type { Snapshot } from '../snapshot/snapshot.js';
@@ -84,7 +84,7 @@ function goBackStep(
   if (!change) return undefined;
   const { evidence } = evidenceFrom(snapshot, () => 'read');
   const { rollout } = judgeKind(object, { evidence, clock: new Clock(now), first: object, startedAt: 0, graceMs: 0 });
-  const pair = rollout && wayBack(rollout, evidence) && revisionPairOf(rollout, evidence);
+  const pair = rollout && rollbackTargetOf(rollout, evidence) && revisionPairOf(rollout, evidence);
   if (!pair) return undefined;
   const { rollback } = releaseRevisionsOf(object, pair, evidence) ?? {};
   const ofRelease = rollback && `The rest of its release stays as it is. To take all of it back: ${hintText(rollback)}`;

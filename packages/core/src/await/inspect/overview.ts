@@ -2,8 +2,8 @@ import { timeOf } from '../../model/kinds.js';
 import type { ObjectReport } from '../../model/report.js';
 import { compareText } from '../../model/text.js';
 import { byImpactAndTrouble } from '../../model/urgency.js';
-import { isQuiet } from '../engine/bystanders.js';
 import type { Engine } from '../engine/engine.js';
+import { isHiddenTarget } from '../engine/target.js';
 
 /** A target as last judged. */
 export interface Watched {
@@ -15,11 +15,11 @@ export interface Watched {
 }
 
 /** The targets that have a verdict: the unhealthy first, and otherwise by namespace and name. */
-export function overviewOf({ roster, snapshot }: Engine): readonly Watched[] {
+export function overviewOf({ targetTable, snapshot }: Engine): readonly Watched[] {
   const watched: Watched[] = [];
-  for (const [key, { target, report, graceEndsMs }] of roster.entries) {
+  for (const [key, { target, report, graceEndsMs }] of targetTable.entries) {
     const createdAt = timeOf(snapshot.get(key)?.metadata.creationTimestamp);
-    if (report && !isQuiet(target, report)) watched.push({ key, report, graceEndsMs, createdAt });
+    if (report && !isHiddenTarget(target, report)) watched.push({ key, report, graceEndsMs, createdAt });
   }
   return watched.sort(
     ({ report: a }, { report: b }) =>

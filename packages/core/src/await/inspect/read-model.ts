@@ -71,7 +71,7 @@ export function readModelOf(
 
   return {
     overview: () => overviewOf(engine).map((watched) => ({ ...watched, report: masked(watched.report) })),
-    hasUnjudgedTargets: () => engine.roster.counts.unread > 0,
+    hasUnjudgedTargets: () => engine.targetTable.counts.unread > 0,
     inspect: (key, now) => inspect(snapshot, key, now, readsRelease),
     templateChange: (inspected, old) => templateChange(inspected, masker, old),
     eventsOf(objects) {
@@ -90,6 +90,6 @@ export function readModelOf(
       return { ...availability, lines: lines.get(object) ?? [] };
     },
     nextStepFor: (report, now) => nextStepFor(snapshot, report, now),
-    contactLostAt: () => (engine.contact.lostSince ? Date.parse(engine.contact.lostSince) : undefined),
+    contactLostAt: () => (engine.connection.lostSince ? Date.parse(engine.connection.lostSince) : undefined),
   };
 }

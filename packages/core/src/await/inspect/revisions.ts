@@ -16,7 +16,7 @@ import {
   templateOf,
   timeOf,
 } from '../../model/kinds.js';
-import { marksOf } from '../../model/membership.js';
+import { readMembership } from '../../model/membership.js';
 import { groupBy } from '../../model/multimap.js';
 import { type KubeObject, keyOf } from '../../model/object.js';
 import { selectorText } from '../../model/selector.js';
@@ -73,7 +73,7 @@ export function withReleaseNumbers(
   evidence: Evidence,
   now: number,
 ): RevisionsAndPods {
-  if (!marksOf(object).title || inspected.revisions.length === 0) return inspected;
+  if (!readMembership(object).title || inspected.revisions.length === 0) return inspected;
   const { rollout } = judgeKind(object, { evidence, clock: new Clock(now), first: object, startedAt: 0, graceMs: 0 });
   const pair = rollout && revisionPairOf(rollout, evidence);
   const ofPair = pair && releaseRevisionsOf(object, pair, evidence);

@@ -1,10 +1,10 @@
 import type { V1Container } from '@kubernetes/client-node';
-import { textOf } from '../../model/conditions.js';
-import { describe } from '../../model/hint.js';
+import { stringOrEmpty } from '../../model/conditions.js';
+import { describeHint } from '../../model/hint.js';
 import { valueAt } from '../../model/json.js';
 import { DEPLOYMENT, type PodTemplate, REPLICA_SET, STATEFUL_SET } from '../../model/kinds.js';
 import { groupOf, type KubeObject, labelOf, type ObjectRef, type Raw } from '../../model/object.js';
-import type { Path, PreflightFinding } from '../../model/preflight-finding.js';
+import type { ManifestPath, PreflightFinding } from '../../model/preflight-finding.js';
 import { itemsAt } from '../../model/references.js';
 import { listText } from '../../model/text.js';
 
@@ -12,7 +12,7 @@ interface Utilization {
   readonly resource: string;
   /** The measured container. Absent if the metric is for the whole pod. */
   readonly container: string | undefined;
-  readonly at: Path;
+  readonly at: ManifestPath;
 }
 
 function utilizationsOf(autoscaler: KubeObject): readonly Utilization[] {
@@ -22,8 +22,8 @@ function utilizationsOf(autoscaler: KubeObject): readonly Utilization[] {
     const metric = valueAt(item, 'resource') ?? valueAt(item, 'containerResource');
     if (valueAt(metric, 'target', 'averageUtilization') === undefined) return [];
     return {
-      resource: textOf(valueAt(metric, 'name')),
-      container: textOf(valueAt(metric, 'container')) || undefined,
+      resource: stringOrEmpty(valueAt(metric, 'name')),
+      container: stringOrEmpty(valueAt(metric, 'container')) || undefined,
       at,
     };
   });
@@ -51,7 +51,7 @@ export function requestFaults(
       reason: 'MissingRequest',
       severity: 'slow',
       path: [target],
-      hint: describe(autoscaler),
+      hint: describeHint(autoscaler),
       at,
     } as const;
     if (container && measured.length === 0)
@@ -75,7 +75,7 @@ export function requestFaults(
  * longer served. It also accepts a lower-case kind (client-go `restmapper/discovery.go`).
  */
 export function scaleTargetOf(autoscaler: KubeObject): ObjectRef {
-  const field = (name: string): string => textOf(valueAt(autoscaler, 'spec', 'scaleTargetRef', name));
+  const field = (name: string): string => stringOrEmpty(valueAt(autoscaler, 'spec', 'scaleTargetRef', name));
   const apiVersion = field('apiVersion') || 'apps/v1';
   return {
     apiVersion: groupOf(apiVersion) === 'apps' ? 'apps/v1' : apiVersion,

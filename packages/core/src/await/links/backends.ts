@@ -1,17 +1,17 @@
-import { textOf } from '../../model/conditions.js';
+import { stringOrEmpty } from '../../model/conditions.js';
 import { type Json, sortedJson, valueAt } from '../../model/json.js';
 import { INGRESS, isKind } from '../../model/kinds.js';
 import { groupKindOf, type KubeObject, labelOf, type ObjectRef, type TypeRef } from '../../model/object.js';
-import type { Path, PreflightFinding } from '../../model/preflight-finding.js';
+import type { ManifestPath, PreflightFinding } from '../../model/preflight-finding.js';
 import { itemsAt } from '../../model/references.js';
 import { scaleTargetOf } from './autoscalers.js';
 
 /** A reference from an Ingress, route or autoscaler to its backend or scale target. */
-export interface Pointer {
+export interface BackendRef {
   readonly ref: ObjectRef;
   /** The Service's port, by name or number. */
   readonly port?: Json | undefined;
-  readonly at: Path;
+  readonly at: ManifestPath;
   /** Identifies the traffic that goes to this backend: an Ingress's host and path, or a route rule's matches. */
   readonly path?: string;
 }
@@ -23,14 +23,14 @@ export function isRoute(object: TypeRef): boolean {
 }
 
 /** The backends of an Ingress or route, or the scale target of an autoscaler. */
-export function pointersOf(object: KubeObject): readonly Pointer[] {
+export function backendRefsOf(object: KubeObject): readonly BackendRef[] {
   const service = (
     name: Json | undefined,
     port: Json | undefined,
-    at: Path,
+    at: ManifestPath,
     path: string,
     namespace = object.metadata.namespace,
-  ): Pointer[] =>
+  ): BackendRef[] =>
     typeof name === 'string' ? [{ ref: { apiVersion: 'v1', kind: 'Service', namespace, name }, port, at, path }] : [];
   const rules = itemsAt(object, [], 'spec', 'rules');
 
@@ -47,7 +47,11 @@ export function pointersOf(object: KubeObject): readonly Pointer[] {
       })),
     );
     const backends = [
-      { item: valueAt(object, 'spec', 'defaultBackend'), at: ['spec', 'defaultBackend'] as Path, path: 'default' },
+      {
+        item: valueAt(object, 'spec', 'defaultBackend'),
+        at: ['spec', 'defaultBackend'] as ManifestPath,
+        path: 'default',
+      },
       ...paths,
     ];
     return backends.flatMap(({ item, at, path }) => {
@@ -93,7 +97,7 @@ export function emptyRulesOf(object: KubeObject): readonly { id: string; path: s
   });
 }
 
-export function backendIdOf({ ref, port }: Pointer): string {
+export function backendIdOf({ ref, port }: BackendRef): string {
   return `${ref.namespace}/${ref.name}:${port}`;
 }
 
@@ -118,8 +122,8 @@ function lacksPort(
  * Two faults may be harmless with ingress-nginx: it also matches a port against the Service's targetPort
  * (`internal/ingress/controller/controller.go`), and it answers a redirect before it uses a backend (`nginx.tmpl`).
  */
-export function pointerFault(
-  pointer: Pointer,
+export function backendFault(
+  pointer: BackendRef,
   target: KubeObject | null,
   owner: KubeObject,
 ): PreflightFinding | undefined {
@@ -135,27 +139,27 @@ export function pointerFault(
 }
 
 /**
- * Like `pointerFault`, for a backend that serves traffic now. A fault is excused only if the controller is known to be
+ * Like `backendFault`, for a backend that serves traffic now. A fault is excused only if the controller is known to be
  * nginx.
  */
 export function breakingFault(
-  pointer: Pointer,
+  pointer: BackendRef,
   target: KubeObject | null,
   owner: KubeObject,
 ): PreflightFinding | undefined {
-  const fault = pointerFault(pointer, target, owner);
+  const fault = backendFault(pointer, target, owner);
   const { annotations = {} } = owner.metadata;
   const marks = [
     valueAt(owner, 'spec', 'ingressClassName'),
     annotations['kubernetes.io/ingress.class'],
     ...Object.keys(annotations),
   ];
-  const isNginx = marks.some((mark) => textOf(mark).includes('nginx'));
+  const isNginx = marks.some((mark) => stringOrEmpty(mark).includes('nginx'));
   return !fault || (fault.mayBeIntended && isNginx) ? undefined : { ...fault, mayBeIntended: false };
 }
 
 /** The fault by the API's own rules, without allowing for what some controllers accept. */
-function strictFault({ ref, port, at }: Pointer, target: KubeObject | null): PreflightFinding | undefined {
+function strictFault({ ref, port, at }: BackendRef, target: KubeObject | null): PreflightFinding | undefined {
   if (target) {
     const message = `${labelOf(ref)} has no port ${port}`;
     const advice = "Use one of the Service's own ports";

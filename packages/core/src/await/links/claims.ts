@@ -1,16 +1,16 @@
 // Explains why a claim gets no volume. The matching rules are those of component-helpers
 // `storage/volume/pv_helpers.go`.
 
-import { describe, hintFor } from '../../model/hint.js';
+import { describeHint, hintFor } from '../../model/hint.js';
 import { type Claim, STORAGE_CLASS, VOLUME, type Volume } from '../../model/kinds.js';
 import { type KubeObject, labelOf, refOf } from '../../model/object.js';
-import type { Path, PreflightFinding } from '../../model/preflight-finding.js';
+import type { ManifestPath, PreflightFinding } from '../../model/preflight-finding.js';
 import { quantityOf } from '../../model/quantity.js';
 import { parseSelector, selectorText } from '../../model/selector.js';
 import { listText } from '../../model/text.js';
 import { type Lookup, missingObject } from './lookup.js';
 
-const AT: Path = ['spec', 'storageClassName'];
+const AT: ManifestPath = ['spec', 'storageClassName'];
 const NO_PROVISIONER = 'kubernetes.io/no-provisioner';
 /** A claim's class, size and modes cannot be changed while it is pending. */
 const CREATE_AGAIN = 'create the claim again; while it is pending it holds no data';
@@ -114,7 +114,7 @@ function namedVolumeFault(claim: Claim, name: string, lookup: Lookup): Preflight
     severity: 'stuck',
     message: `the volume that it names does not fit: ${mismatchText(volume, mismatches)}`,
     advice: `Change the volume, or ${CREATE_AGAIN}`,
-    hint: describe(volume),
+    hint: describeHint(volume),
     path: [refOf(volume)],
     at,
   };

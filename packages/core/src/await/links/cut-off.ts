@@ -1,20 +1,20 @@
 // Checks that a Service, Ingress or route that reached pods before a run still does.
 
 import type { Finding } from '../../model/finding.js';
-import { describe } from '../../model/hint.js';
+import { describeHint } from '../../model/hint.js';
 import { valueAt } from '../../model/json.js';
 import { DAEMON_SET, DEPLOYMENT, isKind, SERVICE, STATEFUL_SET } from '../../model/kinds.js';
 import { type KubeObject, labelOf } from '../../model/object.js';
-import { isPodOf, isReady, type Owner } from '../../model/pod.js';
+import { isPodOf, isReady, type PodOwner } from '../../model/pod.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 import type { Evidence } from '../snapshot/evidence.js';
-import { asPruned, backendIdOf, breakingFault, emptyRulesOf, pointersOf } from './backends.js';
+import { asPruned, backendIdOf, backendRefsOf, breakingFault, emptyRulesOf } from './backends.js';
 import {
-  type Candidate,
   candidatesIn,
   declaresPort,
   hasLabelsOf,
   noPodFinding,
+  type PodCandidate,
   portFinding,
   type Service,
 } from './selection.js';
@@ -24,7 +24,7 @@ export interface MustReach {
   /** What must still reach pods: a Service's port numbers, or the IDs of an Ingress's or route's backends and rules. */
   readonly parts: readonly string[];
   /** The workloads and Services that the run is going to prune. They do not count as backends. */
-  readonly leaving: readonly Owner[];
+  readonly leaving: readonly PodOwner[];
   /** The keys of the objects that may provide its backends. The check starts only after those have been written. */
   readonly after: readonly string[];
 }
@@ -50,7 +50,7 @@ export function cutOffOf(
     severity: 'stuck',
     message: `${message.replace(/(?<!\.)$/, '.')}\nIt reached pods before this run.`,
     advice,
-    hint: describe(object),
+    hint: describeHint(object),
   }));
 }
 
@@ -79,7 +79,7 @@ function serviceReach(service: Service, { parts, leaving }: MustReach, evidence:
 }
 
 function routeReach(route: KubeObject, mustReach: MustReach, evidence: Evidence): Reachability {
-  const pointers = new Map(pointersOf(route).map((pointer) => [backendIdOf(pointer), pointer]));
+  const pointers = new Map(backendRefsOf(route).map((pointer) => [backendIdOf(pointer), pointer]));
   const emptyRules = emptyRulesOf(route);
   const reaches = mustReach.parts.map((id): Reachability => {
     const empty = emptyRules.find((rule) => rule.id === id);
@@ -124,7 +124,7 @@ export function predecessorsOf(port: Port, { live, after }: ServiceChange): read
  * The new ports that replace a working port, and so must work too. A numbered port counts as working even if
  * undeclared.
  */
-export function workingPortsOf(change: ServiceChange, reached: readonly Candidate[]): readonly number[] {
+export function workingPortsOf(change: ServiceChange, reached: readonly PodCandidate[]): readonly number[] {
   const works = (port: Port): boolean => typeof port.targetPort !== 'string' || declaresPort(reached, port);
   return (change.after.spec?.ports ?? []).flatMap((each) =>
     predecessorsOf(each, change).some(works) ? each.port : [],

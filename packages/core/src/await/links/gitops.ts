@@ -1,6 +1,6 @@
 // Reads what a Flux Kustomization, a Flux HelmRelease or an Argo CD Application says that it has deployed.
 
-import { conditionOf, textOf } from '../../model/conditions.js';
+import { conditionOf, stringOrEmpty } from '../../model/conditions.js';
 import { hookOf } from '../../model/hooks.js';
 import { type Json, valueAt } from '../../model/json.js';
 import { timeOf, WORKLOAD_KINDS } from '../../model/kinds.js';
@@ -96,7 +96,7 @@ function readHelmRelease(object: KubeObject): GitOpsState {
     busySince: conditionOf(object, 'Ready', 'Unknown')?.time,
     failure: conditionOf(object, 'Released', 'False')?.message,
     labelled: {
-      namespace: textOf(valueAt(spec, 'targetNamespace')) || metadata.namespace,
+      namespace: stringOrEmpty(valueAt(spec, 'targetNamespace')) || metadata.namespace,
       selector: `helm.toolkit.fluxcd.io/name=${metadata.name},helm.toolkit.fluxcd.io/namespace=${metadata.namespace}`,
     },
     sources: [
@@ -110,7 +110,9 @@ function readHelmRelease(object: KubeObject): GitOpsState {
 }
 
 function sourceIdOf(sourceRef: unknown, ownNamespace: string | undefined): string | undefined {
-  const [kind, namespace, name] = ['kind', 'namespace', 'name'].map((field) => textOf(valueAt(sourceRef, field)));
+  const [kind, namespace, name] = ['kind', 'namespace', 'name'].map((field) =>
+    stringOrEmpty(valueAt(sourceRef, field)),
+  );
   return name ? `${kind}/${namespace || ownNamespace}/${name}` : undefined;
 }
 
@@ -121,21 +123,22 @@ function sourceIdOf(sourceRef: unknown, ownNamespace: string | undefined): strin
 function inventoryOf({ status }: KubeObject): readonly ObjectRef[] | undefined {
   if (!valueAt(status, 'inventory')) return undefined;
   return listAt(status, 'inventory', 'entries').flatMap((entry) => {
-    const [, namespace, name, group, kind] = /^([^_]*)_(.+)_([^_]*)_([^_]+)$/.exec(textOf(valueAt(entry, 'id'))) ?? [];
+    const [, namespace, name, group, kind] =
+      /^([^_]*)_(.+)_([^_]*)_([^_]+)$/.exec(stringOrEmpty(valueAt(entry, 'id'))) ?? [];
     return refIn({ namespace, name: name?.replaceAll('__', ':'), group, kind, version: valueAt(entry, 'v') });
   });
 }
 
 // argoproj/argo-cd, pkg/apis/application/v1alpha1.
 function readApplication({ spec, status }: KubeObject): GitOpsState {
-  const server = textOf(valueAt(spec, 'destination', 'server'));
-  const name = textOf(valueAt(spec, 'destination', 'name'));
+  const server = stringOrEmpty(valueAt(spec, 'destination', 'server'));
+  const name = stringOrEmpty(valueAt(spec, 'destination', 'name'));
   const operation = valueAt(status, 'operationState');
   const result = valueAt(operation, 'syncResult');
   const resources = listAt(status, 'resources').filter((each) => !valueAt(each, 'requiresPruning'));
   const isMultiSource = listAt(spec, 'sources').length > 0;
   const revisionIn = (state: unknown, index: number): readonly string[] =>
-    [textOf(isMultiSource ? listAt(state, 'revisions')[index] : valueAt(state, 'revision')) || []].flat();
+    [stringOrEmpty(isMultiSource ? listAt(state, 'revisions')[index] : valueAt(state, 'revision')) || []].flat();
   // `sync.revision` is the revision that the cluster was compared with. It is deployed only if the status is Synced.
   const synced = valueAt(status, 'sync', 'status') === 'Synced' ? valueAt(status, 'sync') : undefined;
   return {
@@ -143,7 +146,8 @@ function readApplication({ spec, status }: KubeObject): GitOpsState {
     members: valueAt(status, 'resources')
       ? resources.filter((each) => !valueAt(each, 'hook')).flatMap(refIn)
       : undefined,
-    busySince: valueAt(operation, 'phase') === 'Running' ? timeOf(textOf(valueAt(operation, 'startedAt'))) : undefined,
+    busySince:
+      valueAt(operation, 'phase') === 'Running' ? timeOf(stringOrEmpty(valueAt(operation, 'startedAt'))) : undefined,
     hooks: [...resources, ...listAt(result, 'resources')]
       .filter((each) => valueAt(each, 'hook') || valueAt(each, 'hookType'))
       .flatMap(refIn),
@@ -162,7 +166,7 @@ function readApplication({ spec, status }: KubeObject): GitOpsState {
 export const IN_CLUSTER = /^(https:\/\/kubernetes\.default\.svc(\.cluster\.local)?(:443)?\/?|in-cluster)$/;
 
 function refIn(entry: unknown): readonly ObjectRef[] {
-  const text = (field: string): string => textOf(valueAt(entry, field));
+  const text = (field: string): string => stringOrEmpty(valueAt(entry, field));
   if (!text('version') || !text('kind') || !text('name')) return [];
   const apiVersion = textsAt(entry, 'group', 'version').join('/');
   const namespace = text('namespace');
@@ -175,5 +179,5 @@ function listAt(value: unknown, ...path: string[]): Json[] {
 
 /** The values of those fields that are set. */
 function textsAt(value: unknown, ...fields: readonly string[]): readonly string[] {
-  return fields.flatMap((field) => textOf(valueAt(value, field)) || []);
+  return fields.flatMap((field) => stringOrEmpty(valueAt(value, field)) || []);
 }

@@ -7,7 +7,7 @@ import { type KubeObject, labelOf } from '../../model/object.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { itemsAt, referencesOf } from '../../model/references.js';
 import { listText } from '../../model/text.js';
-import { follow, type Lookup, missingObject, viaReference } from './lookup.js';
+import { findReferenced, type Lookup, missingObject, viaReference } from './lookup.js';
 
 /** GKE's built-in controller serves these classes, which have no IngressClass object. */
 const CLASSES_WITHOUT_OBJECT = /^gce(-|$)/;
@@ -49,7 +49,7 @@ const PROVIDES_CERTIFICATE = /cert|acme|passthrough|^alb\./;
 function certificateFaults(object: KubeObject, lookup: Lookup): readonly PreflightFinding[] {
   const provider = Object.keys(object.metadata.annotations ?? {}).find((key) => PROVIDES_CERTIFICATE.test(key));
   return referencesOf(object).flatMap(({ ref, at }): PreflightFinding | [] => {
-    const secret = ref.kind === SECRET.kind ? follow(ref, lookup) : undefined;
+    const secret = ref.kind === SECRET.kind ? findReferenced(ref, lookup) : undefined;
     const keys = secret ? keysOf(secret) : [];
     if (secret !== null && (keys.length === 0 || keys.includes('tls.crt'))) return [];
     const note = provider ? `; with ${provider}, it may come later or not be needed` : '';
@@ -66,7 +66,7 @@ function certificateFaults(object: KubeObject, lookup: Lookup): readonly Preflig
 /** For a route, checks its Gateways and what they need. For a Gateway, checks its class and certificates. */
 function gatewayFaults(object: KubeObject, lookup: Lookup): readonly PreflightFinding[] {
   const own = referencesOf(object).flatMap(({ ref, at }): readonly PreflightFinding[] => {
-    const target = ref.kind === SECRET.kind ? undefined : follow(ref, lookup);
+    const target = ref.kind === SECRET.kind ? undefined : findReferenced(ref, lookup);
     if (target === null) {
       const fault = missingObject(ref.kind === GATEWAY.kind ? 'MissingGateway' : 'MissingGatewayClass', ref, at);
       const isElsewhere = ref.namespace && ref.namespace !== object.metadata.namespace;

@@ -1,7 +1,7 @@
 import type { Finding } from '../../model/finding.js';
 import { hintFor } from '../../model/hint.js';
 import type { KubeObject, ObjectRef } from '../../model/object.js';
-import type { Path, PreflightFinding } from '../../model/preflight-finding.js';
+import type { ManifestPath, PreflightFinding } from '../../model/preflight-finding.js';
 import type { CauseReason } from '../../model/reasons.js';
 import { pluralOf } from '../../model/text.js';
 import type { Evidence } from '../snapshot/evidence.js';
@@ -13,12 +13,12 @@ import type { Evidence } from '../snapshot/evidence.js';
 export type Lookup = Pick<Evidence, 'find' | 'select'>;
 
 /** Looks up a reference. Returns `null` if the object does not exist, and `undefined` if that is unknown. */
-export function follow(ref: ObjectRef, lookup: Lookup): KubeObject | null | undefined {
+export function findReferenced(ref: ObjectRef, lookup: Lookup): KubeObject | null | undefined {
   return lookup.find(ref, ref.namespace, ref.name);
 }
 
 /** The finding for a field that refers to an object that does not exist. */
-export function missingObject(reason: CauseReason, ref: ObjectRef, at: Path): PreflightFinding {
+export function missingObject(reason: CauseReason, ref: ObjectRef, at: ManifestPath): PreflightFinding {
   const type = ref.kind.toLowerCase();
   return {
     reason,
@@ -32,12 +32,10 @@ export function missingObject(reason: CauseReason, ref: ObjectRef, at: Path): Pr
 }
 
 /** Restates a fault of the object `ref` as a fault of the field `at` that refers to it. */
-export function viaReference(ref: ObjectRef, at: Path, fault: PreflightFinding): PreflightFinding {
+export function viaReference(ref: ObjectRef, at: ManifestPath, fault: PreflightFinding): PreflightFinding {
   return { ...fault, at, path: pathVia(ref, fault) };
 }
 
 export function pathVia(ref: ObjectRef, { path, lacks }: Pick<Finding, 'path' | 'lacks'>): readonly ObjectRef[] {
   return [ref, ...(path ?? (lacks ? [lacks] : []))];
 }
-
-export { listText } from '../../model/text.js';

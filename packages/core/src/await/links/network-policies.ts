@@ -3,14 +3,14 @@
 // `networking/v1/types.go`.
 
 import type { V1NetworkPolicyEgressRule, V1NetworkPolicyPeer } from '@kubernetes/client-node';
-import { describe } from '../../model/hint.js';
+import { describeHint } from '../../model/hint.js';
 import { containersOf, NETWORK_POLICY, type NetworkPolicy, type PodTemplate } from '../../model/kinds.js';
 import { labelOf, type Raw, refOf } from '../../model/object.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { parseSelector, selectorText } from '../../model/selector.js';
 import { listText } from '../../model/text.js';
 import type { Lookup } from './lookup.js';
-import type { Candidate, Port, Service } from './selection.js';
+import type { PodCandidate, Port, Service } from './selection.js';
 
 type Rule = Raw<V1NetworkPolicyEgressRule>;
 
@@ -34,7 +34,7 @@ function denial(policies: readonly NetworkPolicy[], effect: string, advice: stri
     severity: 'slow',
     message: `${listText(policies.map((each) => labelOf(refOf(each))))} ${policies.length > 1 ? 'let' : 'lets'} ${effect}`,
     advice,
-    hint: describe(first),
+    hint: describeHint(first),
     path: [refOf(first)],
     mayBeIntended: true,
     at: [],
@@ -97,8 +97,8 @@ export function egressDenial(
  */
 export function ingressDenial(
   service: Service,
-  selected: readonly Candidate[],
-  neighbours: () => readonly Candidate[] | undefined,
+  selected: readonly PodCandidate[],
+  neighbours: () => readonly PodCandidate[] | undefined,
   lookup: Lookup,
 ): PreflightFinding | undefined {
   const all = lookup.select(NETWORK_POLICY, service.metadata.namespace, '') ?? [];
@@ -129,7 +129,7 @@ export function ingressDenial(
   if (selectors.length === 0)
     return denial(
       policies,
-      'only namespaces reach it that do not exist',
+      'only namespaces that do not exist reach it',
       "Make the policy and the namespaces' labels agree",
     );
   const clients = neighbours();

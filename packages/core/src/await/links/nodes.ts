@@ -1,12 +1,12 @@
 // Checks a pod's requirements against the nodes, ignoring the other pods that run on them.
 
 import type { V1NodeSelectorRequirement, V1NodeSelectorTerm, V1PodSpec, V1Taint } from '@kubernetes/client-node';
-import { amountOf, amountText, requestedResources } from '../../model/amounts.js';
+import { amountText, podResourceTotal, requestedResources } from '../../model/amounts.js';
 import { conditionOf, conditionsOf } from '../../model/conditions.js';
 import { valueAt } from '../../model/json.js';
 import { DEVICE_CLASS, type Node } from '../../model/kinds.js';
 import type { Raw } from '../../model/object.js';
-import type { Path } from '../../model/preflight-finding.js';
+import type { ManifestPath } from '../../model/preflight-finding.js';
 import { quantityOf } from '../../model/quantity.js';
 import { listText, oneLine } from '../../model/text.js';
 import type { Lookup } from './lookup.js';
@@ -15,7 +15,7 @@ type PodSpec = Pick<
   Raw<V1PodSpec>,
   'nodeName' | 'nodeSelector' | 'affinity' | 'tolerations' | 'topologySpreadConstraints'
 > &
-  Parameters<typeof amountOf>[0];
+  Parameters<typeof podResourceTotal>[0];
 
 /** Taints for a node's conditions, or for a cordon. They are temporary, and so are ignored. */
 const TEMPORARY_TAINT = /^node\.(cloudprovider\.)?kubernetes\.io\//;
@@ -71,7 +71,7 @@ export function termsText(terms: readonly Raw<V1NodeSelectorTerm>[]): string {
 }
 
 interface NodeRequirement {
-  readonly at: Path;
+  readonly at: ManifestPath;
   readonly isMetBy: (node: Node) => boolean;
   /** Explains why no node qualifies. `left` are the nodes that meet the earlier requirements. */
   readonly explain: (left: readonly Node[], all: readonly Node[]) => string;
@@ -125,7 +125,7 @@ function allocatableOf({ status }: Node, resource: string): number {
  */
 function capacityRequirements(spec: PodSpec, isDevice: (resource: string) => boolean): readonly NodeRequirement[] {
   const bySize = requestedResources(spec).map((resource): NodeRequirement => {
-    const wanted = amountOf(spec, 'requests', resource);
+    const wanted = podResourceTotal(spec, 'requests', resource);
     return {
       at: ['containers', 0, 'resources'],
       isMetBy: (node) => allocatableOf(node, resource) >= wanted || isDevice(resource),
@@ -154,7 +154,7 @@ function nodesMeeting(requirements: readonly NodeRequirement[], nodes: readonly 
 }
 
 /** The nodes that the pod's nodeName, selector, affinity and tolerations allow. */
-export function nodesChosen(spec: PodSpec, nodes: readonly Node[]): readonly Node[] {
+export function nodesAllowed(spec: PodSpec, nodes: readonly Node[]): readonly Node[] {
   return nodesMeeting(selectionRequirements(spec), nodes);
 }
 
@@ -162,7 +162,7 @@ export function nodesChosen(spec: PodSpec, nodes: readonly Node[]): readonly Nod
 export function nodesFitting(spec: PodSpec, nodes: readonly Node[]): readonly Node[] {
   return nodesMeeting(
     capacityRequirements(spec, () => false),
-    nodesChosen(spec, nodes),
+    nodesAllowed(spec, nodes),
   );
 }
 
@@ -183,11 +183,11 @@ function deviceTest(lookup: Lookup): (resource: string) => boolean {
  * Every requirement that no node meets. Each is checked as if the earlier unmet ones were removed. `at` is relative to
  * the pod's spec.
  */
-export function unmetDemands(
+export function unmetNodeRequirements(
   spec: PodSpec,
   nodes: readonly Node[],
   lookup: Lookup,
-): readonly { readonly at: Path; readonly text: string }[] {
+): readonly { readonly at: ManifestPath; readonly text: string }[] {
   let left = nodes;
   return [...selectionRequirements(spec), ...capacityRequirements(spec, deviceTest(lookup))].flatMap(
     ({ at, isMetBy, explain }) => {

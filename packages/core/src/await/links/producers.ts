@@ -1,6 +1,6 @@
 import { hookOf } from '../../model/hooks.js';
 import { isMap, type Json, valueAt } from '../../model/json.js';
-import { runsToAnEnd, templateOf } from '../../model/kinds.js';
+import { runsToCompletion, templateOf } from '../../model/kinds.js';
 import { isBuiltIn, type KubeObject, type ObjectRef } from '../../model/object.js';
 import { isRoute } from './backends.js';
 import { requirementsOf } from './requirements.js';
@@ -28,7 +28,7 @@ export function producersIn(
   const mentions = new Map(custom.map((object) => [object, new Set(stringsIn(object.spec as Json))]));
   // A Job needs its own ServiceAccount to create anything, but a hook is counted even without one.
   const jobs = set.filter(
-    (object) => runsToAnEnd(object) && (hookOf(object) || templateOf(object)?.spec?.serviceAccountName),
+    (object) => runsToCompletion(object) && (hookOf(object) || templateOf(object)?.spec?.serviceAccountName),
   );
   const exposed = set.filter(({ kind }) => kind === 'Ingress' || kind === 'Service');
 

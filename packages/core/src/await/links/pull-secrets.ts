@@ -1,4 +1,4 @@
-import { describe, hintFor } from '../../model/hint.js';
+import { describeHint, hintFor } from '../../model/hint.js';
 import type { ImageAddress } from '../../model/image-name.js';
 import { SECRET } from '../../model/kinds.js';
 import type { KubeObject } from '../../model/object.js';
@@ -26,7 +26,7 @@ export function pullSecretFault(
     severity: 'slow',
     message: `its pull secret "${ref.name}" ${problem}`,
     advice,
-    hint: secret ? describe(secret) : hintFor('get', 'secrets', { namespace: ref.namespace }),
+    hint: secret ? describeHint(secret) : hintFor('get', 'secrets', { namespace: ref.namespace }),
     path: [ref],
     mayBeIntended: true,
     at,

@@ -1,7 +1,7 @@
 import type { Clock } from '../../model/clock.js';
 import { conditionOf } from '../../model/conditions.js';
 import type { Finding } from '../../model/finding.js';
-import { describe, hintFor } from '../../model/hint.js';
+import { describeHint, hintFor } from '../../model/hint.js';
 import { valueAt } from '../../model/json.js';
 import type { PodTemplate } from '../../model/kinds.js';
 import {
@@ -24,9 +24,9 @@ import { closest } from '../../model/suggest.js';
 import { listText } from '../../model/text.js';
 import type { Evidence } from '../snapshot/evidence.js';
 import { requestFaults, scaleTargetOf } from './autoscalers.js';
-import { isRoute, pointerFault, pointersOf } from './backends.js';
+import { backendFault, backendRefsOf, isRoute } from './backends.js';
 import { entryFaults, ingressClassFault } from './ingresses.js';
-import { follow } from './lookup.js';
+import { findReferenced } from './lookup.js';
 import { candidatesIn, type Service } from './selection.js';
 import { faultsOfBackend, faultsWithoutPods, faultsWithPods, podsOfService } from './service-faults.js';
 import { unprobedPortsOf } from './service-notes.js';
@@ -49,7 +49,7 @@ export function reachOf(object: KubeObject, evidence: Evidence, clock: Clock, is
   if (isKind(object, SERVICE)) return serviceReach(object, evidence);
   if (isKind(object, AUTOSCALER)) return reachWith(object, autoscalerFaults(object, evidence));
   if (!isKind(object, INGRESS) && !isRoute(object) && !isKind(object, GATEWAY)) return NO_FAULTS;
-  const needs = evidence.isFrugal
+  const needs = evidence.limitsReads
     ? faultsIfNoController(object, evidence, clock, isServed)
     : entryFaults(object, evidence);
   return reachWith(object, [...needs, ...backendFaults(object, evidence)]);
@@ -72,17 +72,19 @@ function faultsIfNoController(
 
 function backendFaults(object: KubeObject, evidence: Evidence): readonly PreflightFinding[] {
   const hint = hintFor('get', 'services', { namespace: object.metadata.namespace });
-  const pointers = pointersOf(object);
+  const pointers = backendRefsOf(object);
   // A canary's backend may have no pods by design.
   const isCanary = Object.keys(object.metadata.annotations ?? {}).some((key) => /\/canary$|-redirect$/.test(key));
   return pointers.flatMap((pointer) => {
-    const target = follow(pointer.ref, evidence);
-    const fault = target === undefined ? undefined : pointerFault(pointer, target, object);
+    const target = findReferenced(pointer.ref, evidence);
+    const fault = target === undefined ? undefined : backendFault(pointer, target, object);
     if (!fault) {
       const isOnlyBackend = !isCanary && !pointers.some((other) => other !== pointer && other.path === pointer.path);
-      return target && isOnlyBackend && !evidence.isFrugal ? faultsOfBackend(pointer, target as Service, evidence) : [];
+      return target && isOnlyBackend && !evidence.limitsReads
+        ? faultsOfBackend(pointer, target as Service, evidence)
+        : [];
     }
-    const services = target || evidence.isFrugal ? [] : evidence.select(pointer.ref, pointer.ref.namespace, '');
+    const services = target || evidence.limitsReads ? [] : evidence.select(pointer.ref, pointer.ref.namespace, '');
     const near = closest(pointer.ref.name, services?.map(({ metadata }) => metadata.name) ?? []);
     return { ...fault, hint, message: near ? `${fault.message}; there is service/${near}` : fault.message };
   });
@@ -90,11 +92,11 @@ function backendFaults(object: KubeObject, evidence: Evidence): readonly Preflig
 
 /** Only pods show the requests that a LimitRange or a webhook adds. The template only decides whether a wait reads them. */
 function autoscalerFaults(autoscaler: KubeObject, evidence: Evidence): readonly PreflightFinding[] {
-  const target = follow(scaleTargetOf(autoscaler), evidence);
+  const target = findReferenced(scaleTargetOf(autoscaler), evidence);
   const template = target && templateOf(target);
   if (!target || !template) return [];
   const faultsOf = (pod: PodTemplate): readonly PreflightFinding[] => requestFaults(autoscaler, refOf(target), pod);
-  if (evidence.isFrugal && faultsOf(template).length === 0) return [];
+  if (evidence.limitsReads && faultsOf(template).length === 0) return [];
   const labels = selectorText(valueAt(target, 'spec', 'selector') as object | undefined);
   const pods = labels ? evidence.select(POD, target.metadata.namespace, labels)?.filter(isLive) : undefined;
   const newest = pods
@@ -108,7 +110,7 @@ function serviceReach(service: Service, evidence: Evidence): Reach {
   const pods = podsOfService(service, evidence);
   if (!pods) return NO_FAULTS;
   if (pods.length === 0)
-    return evidence.isFrugal
+    return evidence.limitsReads
       ? NO_FAULTS
       : { ...reachWith(service, faultsWithoutPods(service, evidence)), explainsNoPods: true };
   const selected = candidatesIn(pods);
@@ -123,7 +125,7 @@ function reachWith(object: KubeObject, all: readonly PreflightFinding[]): Reach 
   const findings = [...new Map(all.map((finding) => [finding.message, finding])).values()];
   return {
     faults: findings.flatMap((each) =>
-      each.mayBeIntended ? [] : { ...findingOf(each), hint: each.hint ?? describe(object) },
+      each.mayBeIntended ? [] : { ...findingOf(each), hint: each.hint ?? describeHint(object) },
     ),
     warnings: findings.flatMap(({ message, mayBeIntended }) => (mayBeIntended ? message : [])),
   };

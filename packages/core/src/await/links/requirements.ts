@@ -1,16 +1,16 @@
 import type { V1Container, V1PodSpec } from '@kubernetes/client-node';
-import { textOf } from '../../model/conditions.js';
+import { stringOrEmpty } from '../../model/conditions.js';
 import { binaryKeysOf, keysOf } from '../../model/configuration.js';
 import { hintFor } from '../../model/hint.js';
 import { valueAt } from '../../model/json.js';
 import { CLAIM, DEVICE_CLASS, isConfigMapOrSecret, isKind } from '../../model/kinds.js';
 import type { KubeObject, ObjectRef, Raw } from '../../model/object.js';
-import type { Path, PreflightFinding } from '../../model/preflight-finding.js';
+import type { ManifestPath, PreflightFinding } from '../../model/preflight-finding.js';
 import type { CauseReason } from '../../model/reasons.js';
 import { itemsAt, type Reference, referencesOf } from '../../model/references.js';
 import { closest } from '../../model/suggest.js';
 import { bindingFault } from './claims.js';
-import { follow, type Lookup, missingObject, viaReference } from './lookup.js';
+import { findReferenced, type Lookup, missingObject, viaReference } from './lookup.js';
 
 const REASONS: Readonly<Record<string, CauseReason>> = {
   Secret: 'MissingSecret',
@@ -31,7 +31,7 @@ export function requirementsOf(object: KubeObject): readonly Reference[] {
  */
 export function requirementFaults(reference: Reference, lookup: Lookup): readonly PreflightFinding[] {
   const { ref, at, container } = reference;
-  const target = follow(ref, lookup);
+  const target = findReferenced(ref, lookup);
   if (target === undefined) return [];
   if (target === null) return [{ ...missingObject(REASONS[ref.kind] as CauseReason, ref, at), container }];
   if (isConfigMapOrSecret(ref)) return keyFaults(reference, target);
@@ -79,7 +79,7 @@ export function deviceClassesOf(claim: KubeObject): readonly (readonly string[])
   const spec = valueAt(claim, 'spec', 'spec') ?? valueAt(claim, 'spec');
   return itemsAt(spec, [], 'devices', 'requests').map(({ item }) =>
     [valueAt(item, 'exactly'), ...itemsAt(item, [], 'firstAvailable').map((each) => each.item)]
-      .map((request) => textOf(valueAt(request, 'deviceClassName')))
+      .map((request) => stringOrEmpty(valueAt(request, 'deviceClassName')))
       .filter(Boolean),
   );
 }
@@ -95,11 +95,14 @@ function deviceClassFault(claim: KubeObject, lookup: Lookup): PreflightFinding |
 /** A pod spec, and its path in its manifest. */
 interface PlacedSpec {
   readonly spec: Raw<V1PodSpec>;
-  readonly at: Path;
+  readonly at: ManifestPath;
 }
 
 /** Each container with its path in the manifest, init containers first. */
-export function placedContainers({ spec, at }: PlacedSpec): readonly { container: Raw<V1Container>; at: Path }[] {
+export function placedContainers({
+  spec,
+  at,
+}: PlacedSpec): readonly { container: Raw<V1Container>; at: ManifestPath }[] {
   return (['initContainers', 'containers'] as const).flatMap((list) =>
     (spec[list] ?? []).map((container, index) => ({ container, at: [...at, list, index] })),
   );

@@ -8,13 +8,13 @@ import { closest } from '../../model/suggest.js';
 export type Service = Typed<V1Service>;
 
 /** A pod or a template that a Service might select. */
-export interface Candidate {
+export interface PodCandidate {
   /** The workload's name, such as `deployment/web`. */
   readonly label: string;
   readonly template: PodTemplate;
 }
 
-export function candidatesIn(objects: readonly KubeObject[]): readonly Candidate[] {
+export function candidatesIn(objects: readonly KubeObject[]): readonly PodCandidate[] {
   return objects.flatMap((object) => {
     const template = templateOf(object);
     return template ? { label: labelOf(workloadRefOf(object)), template } : [];
@@ -33,14 +33,14 @@ export function selectsByLabel(service: Service): boolean {
   return service.spec?.type !== 'ExternalName' && templateSelectorOf(service).length > 0;
 }
 
-export function selects(service: Service, candidate: Candidate): boolean {
+export function selects(service: Service, candidate: PodCandidate): boolean {
   return missingLabels(service, candidate).length === 0;
 }
 
 /**
  * Whether the candidate has all of the selector's labels. Unlike `selects`, this includes those that controllers add.
  */
-export function hasLabelsOf({ spec }: Service, { template }: Candidate): boolean {
+export function hasLabelsOf({ spec }: Service, { template }: PodCandidate): boolean {
   return Object.entries(spec?.selector ?? {}).every(([key, value]) => template.metadata?.labels?.[key] === value);
 }
 
@@ -52,14 +52,14 @@ export function maySelect({ spec }: Service, labels: Readonly<Record<string, str
   return selector.some(([key]) => key in labels) && selector.every(([key, value]) => (labels[key] ?? value) === value);
 }
 
-function missingLabels(service: Service, { template }: Candidate): readonly (readonly [string, string])[] {
+function missingLabels(service: Service, { template }: PodCandidate): readonly (readonly [string, string])[] {
   return templateSelectorOf(service).filter(([key, value]) => template.metadata?.labels?.[key] !== value);
 }
 
 /**
  * Whether a candidate may add the missing labels to itself, as a database's leader does. That needs a ServiceAccount.
  */
-export function mayBeLabelledLater(service: Service, candidates: readonly Candidate[]): boolean {
+export function mayBeLabelledLater(service: Service, candidates: readonly PodCandidate[]): boolean {
   return candidates.some((candidate) => {
     const lacking = missingLabels(service, candidate);
     const { metadata, spec } = candidate.template;
@@ -71,7 +71,7 @@ export function mayBeLabelledLater(service: Service, candidates: readonly Candid
 }
 
 /** Describes a candidate whose labels differ from the selector by what looks like a typing error. */
-export function nearMissOf(service: Service, candidates: readonly Candidate[]): string | undefined {
+export function nearMissOf(service: Service, candidates: readonly PodCandidate[]): string | undefined {
   for (const candidate of candidates) {
     const [missing, ...others] = missingLabels(service, candidate);
     if (!missing || others.length > 0) continue;
@@ -95,16 +95,16 @@ const NAMES_APPLICATION = /^(app|k8s-app|name|release|app\.kubernetes\.io\/(name
  */
 export function isIdleBesideSibling(
   service: Service,
-  candidates: readonly Candidate[],
+  candidates: readonly PodCandidate[],
   siblings: readonly Service[],
 ): boolean {
   const working = siblings.filter((each) => each.metadata.name !== service.metadata.name && selectsByLabel(each));
-  const isOtherRole = (candidate: Candidate): boolean => {
+  const isOtherRole = (candidate: PodCandidate): boolean => {
     const lacking = missingLabels(service, candidate);
     return lacking.length < templateSelectorOf(service).length && !lacking.some(([key]) => NAMES_APPLICATION.test(key));
   };
   // Shards' labels differ only in their digits, which is not a typing error.
-  const isMisspelt = (candidate: Candidate): boolean =>
+  const isMisspelt = (candidate: PodCandidate): boolean =>
     nearMissOf(service, [candidate]) !== undefined &&
     missingLabels(service, candidate).some(
       ([key, value]) => candidate.template.metadata?.labels?.[key]?.replace(/\d+/g, '') !== value.replace(/\d+/g, ''),
@@ -118,7 +118,7 @@ export function isIdleBesideSibling(
 /**
  * What is wrong with the Service's selector and ports, assuming that `candidates` are all the pods that there will be.
  */
-export function selectionFaults(service: Service, candidates: readonly Candidate[]): readonly PreflightFinding[] {
+export function selectionFaults(service: Service, candidates: readonly PodCandidate[]): readonly PreflightFinding[] {
   const selected = candidates.filter((candidate) => selects(service, candidate));
   if (selected.length === 0) return [noPodFinding(service, candidates)];
   const ports = service.spec?.ports ?? [];
@@ -131,7 +131,7 @@ export function selectionFaults(service: Service, candidates: readonly Candidate
   return faults.length < ports.length ? faults.map((fault) => ({ ...fault, mayBeIntended: true })) : faults;
 }
 
-export function noPodFinding(service: Service, candidates: readonly Candidate[]): PreflightFinding {
+export function noPodFinding(service: Service, candidates: readonly PodCandidate[]): PreflightFinding {
   const selector = templateSelectorOf(service).map(([key, value]) => `${key}=${value}`);
   const nearMiss = nearMissOf(service, candidates);
   return {
@@ -145,11 +145,11 @@ export function noPodFinding(service: Service, candidates: readonly Candidate[])
 
 export type Port = Pick<Raw<V1ServicePort>, 'port' | 'targetPort' | 'protocol'>;
 
-export function containerPortsOf(candidates: readonly Candidate[]): readonly Raw<V1ContainerPort>[] {
+export function containerPortsOf(candidates: readonly PodCandidate[]): readonly Raw<V1ContainerPort>[] {
   return candidates.flatMap(({ template }) => containersOf(template).flatMap(({ ports = [] }) => ports));
 }
 
-export function declaresPorts(candidates: readonly Candidate[]): boolean {
+export function declaresPorts(candidates: readonly PodCandidate[]): boolean {
   return containerPortsOf(candidates).length > 0;
 }
 
@@ -163,7 +163,7 @@ export function probedPortsIn({
 
 /** Whether a container declares this Service port's targetPort, or has a probe on it. */
 export function declaresPort(
-  candidates: readonly Candidate[],
+  candidates: readonly PodCandidate[],
   { port, targetPort = port, protocol = 'TCP' }: Port,
 ): boolean {
   return (
@@ -181,7 +181,7 @@ export function declaresPort(
 export function portFinding(
   { port, targetPort = port, protocol = 'TCP' }: Port,
   index: number,
-  selected: readonly Candidate[],
+  selected: readonly PodCandidate[],
 ): PreflightFinding {
   const all = containerPortsOf(selected);
   const usable = all.filter((each) => (each.protocol ?? 'TCP') === protocol);
@@ -194,7 +194,7 @@ export function portFinding(
   return {
     reason: 'PortNotFound',
     severity: 'slow',
-    message: `its targetPort ${JSON.stringify(targetPort)} is no ${kind} of ${selected[0]?.label}`,
+    message: `its targetPort ${JSON.stringify(targetPort)} is not a ${kind} of ${selected[0]?.label}`,
     advice:
       choices.length > 0
         ? `${remedy}, or ${isNamed ? '' : 'use '}one of: ${choices.join(', ')}`

@@ -1,6 +1,6 @@
 // Finds what is wrong between a Service and its pods in the live cluster.
 
-import { describe } from '../../model/hint.js';
+import { describeHint } from '../../model/hint.js';
 import { type Json, valueAt } from '../../model/json.js';
 import {
   CRON_JOB,
@@ -20,15 +20,15 @@ import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { selectorText } from '../../model/selector.js';
 import type { Pod } from '../../model/slim-pod.js';
 import type { Evidence } from '../snapshot/evidence.js';
-import type { Pointer } from './backends.js';
+import type { BackendRef } from './backends.js';
 import { viaReference } from './lookup.js';
 import { ingressDenial } from './network-policies.js';
 import {
-  type Candidate,
   candidatesIn,
   isIdleBesideSibling,
   mayBeLabelledLater,
   nearMissOf,
+  type PodCandidate,
   type Service,
   selectionFaults,
   selects,
@@ -54,13 +54,13 @@ export function podsOfService(service: Service, evidence: Evidence): readonly Po
 export function faultsWithPods(
   service: Service,
   pods: readonly Pod[],
-  selected: readonly Candidate[],
+  selected: readonly PodCandidate[],
   evidence: Evidence,
 ): readonly PreflightFinding[] {
   const { namespace } = service.metadata;
   const own = [...selectionFaults(service, selected), ...portNotes(service, selected)];
-  if (evidence.isFrugal) return own;
-  const neighbours = (): readonly Candidate[] | undefined => {
+  if (evidence.limitsReads) return own;
+  const neighbours = (): readonly PodCandidate[] | undefined => {
     const lists = [POD, CRON_JOB].map((kind) => evidence.select<KubeObject>(kind, namespace, ''));
     return lists[0] && candidatesIn(lists.flatMap((each) => each ?? []));
   };
@@ -111,14 +111,14 @@ function hasReadyPods(workload: KubeObject): boolean {
  * traffic.
  */
 export function faultsOfBackend(
-  { ref, port, at }: Pointer,
+  { ref, port, at }: BackendRef,
   service: Service,
   evidence: Evidence,
 ): readonly PreflightFinding[] {
   return unreachedFaults(service, port, evidence).map((fault) => ({
     ...viaReference(ref, at, fault),
     message: `it leads to ${labelOf(ref)}, and ${fault.message}`,
-    hint: describe(service),
+    hint: describeHint(service),
   }));
 }
 

@@ -2,14 +2,14 @@ import type { V1Container } from '@kubernetes/client-node';
 import { containersOf, type StatefulSet } from '../../model/kinds.js';
 import { groupBy } from '../../model/multimap.js';
 import { labelOf, type Raw, refOf } from '../../model/object.js';
-import type { Path, PreflightFinding } from '../../model/preflight-finding.js';
+import type { ManifestPath, PreflightFinding } from '../../model/preflight-finding.js';
 import type { CauseReason } from '../../model/reasons.js';
 import { listText } from '../../model/text.js';
 import { isInjectedContainer } from './injection.js';
 import {
-  type Candidate,
   containerPortsOf,
   declaresPort,
+  type PodCandidate,
   type Port,
   portFinding,
   probedPortsIn,
@@ -20,7 +20,7 @@ function isHeadless({ spec }: Service): boolean {
   return spec?.clusterIP === 'None';
 }
 
-function note(reason: CauseReason, message: string, advice: string, at: Path): PreflightFinding {
+function note(reason: CauseReason, message: string, advice: string, at: ManifestPath): PreflightFinding {
   return { reason, severity: 'slow', message, advice, at, mayBeIntended: true };
 }
 
@@ -28,7 +28,7 @@ function note(reason: CauseReason, message: string, advice: string, at: Path): P
  * Warns of undeclared target ports and of unrelated selected pods. A headless Service is skipped, since its clients
  * connect to the pods directly, on any port.
  */
-export function portNotes(service: Service, selected: readonly Candidate[]): readonly PreflightFinding[] {
+export function portNotes(service: Service, selected: readonly PodCandidate[]): readonly PreflightFinding[] {
   const ports = service.spec?.ports ?? [];
   if (isHeadless(service) || selected.length === 0) return [];
   const noPortIsDeclared = !ports.some((port) => declaresPort(selected, port));
@@ -45,7 +45,7 @@ export function portNotes(service: Service, selected: readonly Candidate[]): rea
 }
 
 /** The containers that were not injected. The first is taken to be the main one. */
-function ownContainersOf({ template }: Candidate): readonly Raw<V1Container>[] {
+function ownContainersOf({ template }: PodCandidate): readonly Raw<V1Container>[] {
   return (template.spec?.containers ?? []).filter((each) => !isInjectedContainer(each));
 }
 
@@ -53,16 +53,16 @@ function ownContainersOf({ template }: Candidate): readonly Raw<V1Container>[] {
  * Whether the main container declares ports. Declaring them is optional, so a missing one matters only if it has
  * others.
  */
-function declaresItsPorts(candidate: Candidate): boolean {
+function declaresItsPorts(candidate: PodCandidate): boolean {
   return Boolean(ownContainersOf(candidate)[0]?.ports?.length);
 }
 
-function probedPortsOf(candidate: Candidate): readonly string[] {
+function probedPortsOf(candidate: PodCandidate): readonly string[] {
   const [main] = ownContainersOf(candidate);
   return main ? probedPortsIn(main).map(String) : [];
 }
 
-function undeclaredPortNote(port: Port, index: number, selected: readonly Candidate[]): PreflightFinding {
+function undeclaredPortNote(port: Port, index: number, selected: readonly PodCandidate[]): PreflightFinding {
   const { message, ...finding } = portFinding(port, index, selected);
   const declared = containerPortsOf(selected).map(
     ({ containerPort, protocol = 'TCP' }) => `${containerPort}${protocol === 'TCP' ? '' : `/${protocol}`}`,
@@ -77,7 +77,7 @@ function undeclaredPortNote(port: Port, index: number, selected: readonly Candid
  * Warns of selected pods that declare none of the Service's ports. They get no traffic for a named port, but they do
  * get a share of a numbered port's.
  */
-function unrelatedPodNotes(ports: readonly Port[], selected: readonly Candidate[]): readonly PreflightFinding[] {
+function unrelatedPodNotes(ports: readonly Port[], selected: readonly PodCandidate[]): readonly PreflightFinding[] {
   const workloads = [...groupBy(selected, ({ label }) => label).values()];
   const port = ports.find((each) => typeof each.targetPort !== 'string' && declaresPort(selected, each));
   const unrelated = workloads.filter((pods) => !ports.some((each) => declaresPort(pods, each)));
@@ -100,8 +100,8 @@ export function headlessNote(service: Service, sets: readonly StatefulSet[]): Pr
 /**
  * The target ports whose containers have no readiness or startup probe, and so count as ready as soon as they start.
  */
-export function unprobedPortsOf(service: Service, selected: readonly Candidate[]): readonly (number | string)[] {
-  const isProbed = (port: Port, { label, template }: Candidate): boolean => {
+export function unprobedPortsOf(service: Service, selected: readonly PodCandidate[]): readonly (number | string)[] {
+  const isProbed = (port: Port, { label, template }: PodCandidate): boolean => {
     const own = containersOf(template).filter((container) =>
       declaresPort([{ label, template: { spec: { containers: [container] } } }], port),
     );

@@ -4,7 +4,7 @@ import { isTransient } from '../../cluster/retry.js';
 import { ApiError, hasStatus } from '../../model/errors.js';
 import { EVENT } from '../../model/kinds.js';
 import type { KubeObject } from '../../model/object.js';
-import type { Refusal } from '../engine/permissions.js';
+import type { FailedRead } from '../engine/permissions.js';
 import type { Input } from '../engine/source.js';
 import type { Need } from '../snapshot/need.js';
 import { isReadAsMetadata, slim } from '../snapshot/slim.js';
@@ -33,7 +33,7 @@ export class Feed {
   /** The IDs of the needs that it answers. */
   readonly serves = new Set<string>();
   coverage: Coverage = 'pending';
-  refusal: Refusal | undefined;
+  refusal: FailedRead | undefined;
   readonly #id: string;
   readonly #host: FeedHost;
   readonly #lifetime = new AbortController();

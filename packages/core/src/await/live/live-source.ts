@@ -3,10 +3,10 @@ import { MAX_TIMER_MS } from '../../cluster/abort.js';
 import type { Cluster } from '../../cluster/cluster.js';
 import { readSchema } from '../../cluster/schema.js';
 import type { Masker } from '../../mask/masker.js';
+import { declaredStatusOf } from '../../model/crd-schema.js';
 import { EVENT } from '../../model/kinds.js';
 import type { TypeRef } from '../../model/object.js';
-import { declaredBy } from '../../model/schema.js';
-import type { Effect, Input, Notice, Source, Tick } from '../engine/source.js';
+import type { Effect, Input, Notice, Tick, TickSource } from '../engine/source.js';
 import { isLookup } from '../snapshot/lookups.js';
 import type { LogNeed, Need } from '../snapshot/need.js';
 import { type FeedOptions, Feeds } from './feeds.js';
@@ -31,7 +31,7 @@ const BATCH_MS_PER_TARGET = 0.5;
 const MAX_BATCH_MS = 250;
 
 /** The engine's source for a real cluster. */
-export class LiveSource implements Source {
+export class LiveSource implements TickSource {
   readonly #cluster: Cluster;
   readonly #feeds: Feeds;
   readonly #readLog: (need: LogNeed) => void;
@@ -131,7 +131,11 @@ export class LiveSource implements Source {
     const id = `${of.apiVersion} ${of.kind}`;
     if (this.#schemasAsked.has(id)) return;
     this.#schemasAsked.add(id);
-    this.push({ type: 'schema', of, declares: declaredBy(await readSchema(this.#cluster, of, this.#closed.signal)) });
+    this.push({
+      type: 'schema',
+      of,
+      declares: declaredStatusOf(await readSchema(this.#cluster, of, this.#closed.signal)),
+    });
   }
 
   async #refresh(owners: readonly string[], askedAt: number): Promise<void> {

@@ -2,7 +2,7 @@ import { builtinByType } from '../../cluster/builtin-resources.js';
 import type { Api, Resource } from '../../cluster/cluster.js';
 import { pathOf } from '../../cluster/paths.js';
 import type { RevisionEntry } from '../../deploy/record/record.js';
-import { isGood, restorable } from '../../deploy/record/revisions.js';
+import { isGoodRevision, restorableRevisions } from '../../deploy/record/revisions.js';
 import { ReleaseStore } from '../../deploy/record/store.js';
 import type { Masker } from '../../mask/masker.js';
 import { type KeyChange, keyChanges } from '../../model/key-changes.js';
@@ -36,7 +36,7 @@ export class LookupReader {
     const store = new ReleaseStore(this.#api, { namespace, name: release });
     const revisions = await this.#revisionsIn(store, signal);
     if (!revisions) return undefined;
-    const good = restorable(revisions).filter(isGood);
+    const good = restorableRevisions(revisions).filter(isGoodRevision);
     const wanted = revisions.filter((each, index) => index >= revisions.length - MAX_REVISIONS || each === good.at(-1));
     return Promise.all(
       wanted.map(async (entry) => ({

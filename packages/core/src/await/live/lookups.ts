@@ -3,7 +3,7 @@ import type { Api } from '../../cluster/cluster.js';
 import type { Masker } from '../../mask/masker.js';
 import { RolloutAwaitError } from '../../model/errors.js';
 import type { Input } from '../engine/source.js';
-import { type KeyComparison, RELEASE_HISTORY, type ReleaseHistory } from '../snapshot/lookups.js';
+import { type KeyComparison, RELEASE_HISTORY, type ReleaseHistoryLookup } from '../snapshot/lookups.js';
 import { type Need, needId } from '../snapshot/need.js';
 import type { LookupReader } from './lookup-reader.js';
 
@@ -23,7 +23,7 @@ export function createLookups(
   async function read(
     need: Need,
     signal: AbortSignal,
-  ): Promise<Pick<ReleaseHistory, 'revisions'> & Pick<KeyComparison, 'keys'>> {
+  ): Promise<Pick<ReleaseHistoryLookup, 'revisions'> & Pick<KeyComparison, 'keys'>> {
     reader ??= import('./lookup-reader.js').then(({ LookupReader }) => new LookupReader(api, masker));
     try {
       return need.kind === RELEASE_HISTORY.kind

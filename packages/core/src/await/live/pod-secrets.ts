@@ -8,9 +8,9 @@ import type { Masker } from '../../mask/masker.js';
 import { holdsOlderValues, secretsSeenBy } from '../../mask/secret-variables.js';
 import { hasStatus } from '../../model/errors.js';
 import { isKind, POD } from '../../model/kinds.js';
-import { marksOf } from '../../model/membership.js';
+import { readMembership } from '../../model/membership.js';
 import type { KubeObject } from '../../model/object.js';
-import { runsOf } from '../../model/pod.js';
+import { restartFingerprintOf } from '../../model/pod.js';
 
 const SECRETS = builtinByName('secrets') as Resource;
 const READ_MS = 5000;
@@ -70,7 +70,7 @@ export class PodSecrets {
   #readingOf(pod: KubeObject): Reading | undefined {
     const names = secretsSeenBy(pod);
     if (names.length === 0) return undefined;
-    const id = isKind(pod, POD) ? runsOf([pod]) : `${pod.metadata.uid} ${pod.metadata.generation}`;
+    const id = isKind(pod, POD) ? restartFingerprintOf([pod]) : `${pod.metadata.uid} ${pod.metadata.generation}`;
     const known = this.#readings.get(id);
     if (known && performance.now() - known.startedAt < FRESH_MS) return known;
     const reading: Reading = {
@@ -82,7 +82,7 @@ export class PodSecrets {
         );
         // The values from before a change are known only to the release that made it.
         for (const [name, secret] of read) {
-          const [namespace, release] = (secret && marksOf(secret).title?.split('/')) ?? [];
+          const [namespace, release] = (secret && readMembership(secret).title?.split('/')) ?? [];
           if (namespace && release && holdsOlderValues(pod, name, secret)) await this.learnRelease(namespace, release);
         }
         this.#masker.learnReader(pod, new Map(read));

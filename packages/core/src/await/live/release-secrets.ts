@@ -1,5 +1,5 @@
 import type { Api } from '../../cluster/cluster.js';
-import type { Address } from '../../deploy/ownership/address.js';
+import type { ReleaseAddress } from '../../deploy/ownership/address.js';
 import { ReleaseStore } from '../../deploy/record/store.js';
 import { isSecret } from '../../mask/secret-fields.js';
 import { RolloutAwaitError } from '../../model/errors.js';
@@ -11,7 +11,7 @@ const REVISIONS = 3;
 /** The Secrets of a release's latest revisions, or none if its record cannot be read. */
 export async function secretsOfRelease(
   api: Api,
-  address: Address,
+  address: ReleaseAddress,
   signal: AbortSignal,
 ): Promise<readonly KubeObject[]> {
   const store = new ReleaseStore(api, address);

@@ -9,7 +9,7 @@ import { isBuiltIn, type KubeObject, keyOf } from '../../model/object.js';
 import { API_VERSION, type ObjectReport, type Report, type RunEvent } from '../../model/report.js';
 import { Engine } from '../engine/engine.js';
 import { type AwaitOptions, DEFAULT_LOG_LINES, type Mode, type Settings, settingsFrom } from '../engine/options.js';
-import { run } from '../engine/run.js';
+import { runEngine } from '../engine/run.js';
 import type { Input, Notice, Tick } from '../engine/source.js';
 import type { RunLogs } from '../logs/run-logs.js';
 import type { Recorder } from '../recording/recorder.js';
@@ -54,7 +54,7 @@ export class Session {
       masker: this.masker,
       beforeLog: ({ namespace, pod }) => this.learnPod(namespace, pod),
       logLines: options.logLines ?? DEFAULT_LOG_LINES,
-      waiting: () => this.engine.roster.counts.waiting,
+      waiting: () => this.engine.targetTable.counts.waiting,
       onNotice: (notice) => {
         // The next step may delete a hook, so the hook's log is read to its end first.
         if (!this.#logs || notice.type === 'rewritten') options.onNotice?.(notice);
@@ -150,7 +150,7 @@ export class Session {
     try {
       const recorder = await this.#recorder;
       const source = recorder?.tap(this.#source, (tick) => this.#learnBeforeRecording(tick)) ?? this.#source;
-      const judged = run(this.engine, source, async (events) => {
+      const judged = runEngine(this.engine, source, async (events) => {
         await this.#learnBeforeShowing(events);
         afterStep?.();
       });
@@ -183,13 +183,13 @@ export class Session {
   }
 
   #learnBeforeRecording({ inputs }: Tick): Promise<void> {
-    const { snapshot, roster } = this.engine;
+    const { snapshot, targetTable } = this.engine;
     const objects = inputs.flatMap((input) =>
       'objects' in input ? input.objects : 'feed' in input ? input.object : [],
     );
     // The members of a Kustomization are not among the targets.
     const workloads = (): readonly KubeObject[] => [
-      ...[...roster.entries.keys()].flatMap((key) => snapshot.get(key) ?? []),
+      ...[...targetTable.entries.keys()].flatMap((key) => snapshot.get(key) ?? []),
       ...WORKLOAD_KINDS.flatMap((kind) => snapshot.under(topic.kind(kind))),
     ];
     return this.podSecrets.learn(podsQuotedBy(objects, snapshot, workloads));

@@ -4,14 +4,14 @@ import { builtinByType } from '../../cluster/builtin-resources.js';
 import type { Api, Resource } from '../../cluster/cluster.js';
 import { listAll } from '../../cluster/list.js';
 import { Clock } from '../../model/clock.js';
+import { completionOf } from '../../model/completion.js';
 import { conditionOf } from '../../model/conditions.js';
-import { endOf } from '../../model/ending.js';
-import { controllerOf, isKind, JOB, oldestFirst, POD, type Pod, runsToAnEnd, timeOf } from '../../model/kinds.js';
+import { controllerOf, isKind, JOB, oldestFirst, POD, type Pod, runsToCompletion, timeOf } from '../../model/kinds.js';
 import type { KubeObject } from '../../model/object.js';
 import { API_VERSION, type RunEvent } from '../../model/report.js';
 import { selectorText } from '../../model/selector.js';
 import type { Engine } from '../engine/engine.js';
-import type { Entry } from '../engine/roster.js';
+import type { TargetEntry } from '../engine/target-table.js';
 import { judgeKind } from '../readiness/judge.js';
 import { evidenceFrom } from '../snapshot/evidence.js';
 import { topic } from '../snapshot/snapshot.js';
@@ -102,22 +102,22 @@ export class RunLogs {
   }
 
   #poll(isLast: boolean): void {
-    const { entries, finished } = this.#engine.roster;
+    const { entries, finished } = this.#engine.targetTable;
     for (const entry of [...finished.values(), ...entries.values()]) {
       const object = entry.tracker.seen?.last;
       // A Job that this apply did not run has only an earlier run's log.
       if (!object || entry.target.written?.hadEnded || this.#endings.has(object.metadata.uid)) continue;
-      if (runsToAnEnd(object)) this.#followJob(entry, object, isLast);
+      if (runsToCompletion(object)) this.#followJob(entry, object, isLast);
       else if (this.#which === 'all') this.#followWorkload(entry, object, isLast);
     }
   }
 
-  #followJob({ target: { ref } }: Entry, job: KubeObject, isLast: boolean): void {
+  #followJob({ target: { ref } }: TargetEntry, job: KubeObject, isLast: boolean): void {
     const follow = (pods: readonly KubeObject[]): void => {
       for (const pod of pods.toSorted(oldestFirst)) this.#streams.follow(ref, pod as Pod);
     };
     follow(isKind(job, JOB) ? this.#engine.snapshot.under(topic.owned(POD, job.metadata.uid)) : [job]);
-    if (!isLast && !endOf(job)) return;
+    if (!isLast && !completionOf(job)) return;
     // The engine does not read the pods of a Job that is complete, and a quick one is complete at first sight.
     const ending = this.#podsOf(job).then(follow, (error: Error) =>
       this.#streams.warn(`--logs cannot find the pods: ${error.message}`),
@@ -140,7 +140,7 @@ export class RunLogs {
     return objects.filter((pod) => controllerOf(pod)?.uid === uid);
   }
 
-  #followWorkload({ target: { ref } }: Entry, object: KubeObject, isLast: boolean): void {
+  #followWorkload({ target: { ref } }: TargetEntry, object: KubeObject, isLast: boolean): void {
     const now = this.#api.now();
     const { evidence } = evidenceFrom(this.#engine.snapshot, () => 'read');
     const { rollout } = judgeKind(object, { evidence, clock: new Clock(now), first: object, startedAt: 0, graceMs: 0 });

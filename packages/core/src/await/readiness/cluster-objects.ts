@@ -3,14 +3,14 @@ import { conditionOf } from '../../model/conditions.js';
 import { valueAt } from '../../model/json.js';
 import type { Typed } from '../../model/kinds.js';
 import type { KubeObject } from '../../model/object.js';
-import { slowCause } from './patience.js';
+import { slowFinding } from './missing-status.js';
 import { failed, progressing, ready, type Verdict } from './verdict.js';
 
 export function judgeDefinition(crd: KubeObject): Verdict {
   const clash = conditionOf(crd, 'NamesAccepted', 'False');
   if (clash && clash.reason !== 'NotAccepted') {
     const cause = {
-      ...slowCause(crd, 'NamesConflict', clash.message),
+      ...slowFinding(crd, 'NamesConflict', clash.message),
       advice: 'Rename it, or remove the CRD that has the name',
     };
     return progressing('NotEstablished', 'its names are not accepted', {
@@ -32,14 +32,14 @@ export function judgeNode(node: KubeObject): Verdict {
   const condition = conditionOf(node, 'Ready');
   if (condition?.status === 'True') return ready('its kubelet is ready');
   return progressing('NotReady', 'not ready', {
-    findings: condition && [slowCause(node, 'NodeNotReady', condition.message)],
+    findings: condition && [slowFinding(node, 'NodeNotReady', condition.message)],
   });
 }
 
 export function judgeSigningRequest(request: KubeObject): Verdict {
   if (valueAt(request, 'status', 'certificate')) return ready('issued');
   const refusal = conditionOf(request, 'Denied', 'True') ?? conditionOf(request, 'Failed', 'True');
-  if (refusal) return failed(slowCause(request, 'RequestDenied', `${refusal.type}: ${refusal.message}`));
+  if (refusal) return failed(slowFinding(request, 'RequestDenied', `${refusal.type}: ${refusal.message}`));
   return progressing(
     'NotIssued',
     conditionOf(request, 'Approved', 'True') ? 'approved, and not issued yet' : 'not approved yet',

@@ -1,8 +1,8 @@
 import type { Clock } from '../../model/clock.js';
 import { containersOf, type Pod, templateOf } from '../../model/kinds.js';
-import { isLive, isReady, reportedContainers, runsOf } from '../../model/pod.js';
+import { isLive, isReady, reportedContainers, restartFingerprintOf } from '../../model/pod.js';
 import { count } from '../../model/text.js';
-import { mayStillLoop, podSettleMs, uptimeNeededMs } from '../../model/uptime.js';
+import { mayStillLoop, podRemainingUptimeMs, uptimeNeededMs } from '../../model/uptime.js';
 import { failingProbe } from './liveness.js';
 import { type Context, progressing, type Rollout, type Verdict } from './verdict.js';
 
@@ -39,8 +39,11 @@ export function confirmByPods(
     const mustSettle = stableForMs === undefined || containers.some(({ status }) => status.restartCount);
     return {
       isFailing: probes.length > 0,
-      isBarelySettled: mustSettle && podSettleMs(pod, clock, CACHE_LAG_MS) > 0,
-      remainingMs: Math.max(mustSettle ? podSettleMs(pod, clock) : 0, ...probes.map((probe) => probe.remainingMs)),
+      isBarelySettled: mustSettle && podRemainingUptimeMs(pod, clock, CACHE_LAG_MS) > 0,
+      remainingMs: Math.max(
+        mustSettle ? podRemainingUptimeMs(pod, clock) : 0,
+        ...probes.map((probe) => probe.remainingMs),
+      ),
       limitMs: Math.max(
         0,
         ...containers.map((each) => uptimeNeededMs(each, clock)),
@@ -52,7 +55,7 @@ export function confirmByPods(
   const next = { ...verdict, needsFreshRead, warnings: [...(verdict.warnings ?? []), ...restartWarnings(up, clock)] };
   const remainingMs = checks.map((each) => each.remainingMs).sort((a, b) => a - b)[Math.min(needed, up.length) - 1];
   if (!remainingMs) return next;
-  const id = `${runsOf(up)} ${checks.some(({ isFailing }) => isFailing)}`;
+  const id = `${restartFingerprintOf(up)} ${checks.some(({ isFailing }) => isFailing)}`;
   const limitMs = checks.reduce((longest, each) => Math.max(longest, each.limitMs), 0);
   return progressing('Stabilizing', `${verdict.message}; checking that they stay up`, {
     replicas,

@@ -3,7 +3,7 @@ import { isMap, type Json, sameJson } from '../../model/json.js';
 import { timeOf } from '../../model/kinds.js';
 import { type KubeObject, labelOf, refOf } from '../../model/object.js';
 import { expectsStatus, mayBeSilent, namesGeneration, readStatus } from './custom/read-status.js';
-import { FIRST_STATUS_MS, slowCause, untilUnverified } from './patience.js';
+import { FIRST_STATUS_MS, slowFinding, untilUnverified } from './missing-status.js';
 import { type Context, progressing, ready, type Verdict } from './verdict.js';
 
 /** Judges a custom resource by its status. If the status says nothing, decides how long to wait for one. */
@@ -61,7 +61,7 @@ function siblingsOf(object: KubeObject, { evidence, clock }: Context): readonly 
 function noController(object: KubeObject, { clock }: Context, message: string): readonly Finding[] {
   const advice = 'If this lasts, check that its controller runs and watches this namespace';
   const isOverdue = clock.hasReached(timeOf(object.metadata.creationTimestamp) + FIRST_STATUS_MS);
-  return isOverdue ? [{ ...slowCause(object, 'NoController', message), advice }] : [];
+  return isOverdue ? [{ ...slowFinding(object, 'NoController', message), advice }] : [];
 }
 
 /** Whether a status is effectively empty. A schema can default it to empty lists, or to an unobserved generation. */

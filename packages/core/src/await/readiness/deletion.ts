@@ -2,14 +2,14 @@ import { conditionsOf } from '../../model/conditions.js';
 import { type Hint, hintFor } from '../../model/hint.js';
 import { valueAt } from '../../model/json.js';
 import type { KubeObject, ObjectRef } from '../../model/object.js';
-import { slowCause } from './patience.js';
+import { slowFinding } from './missing-status.js';
 import { failed, progressing, ready, type Verdict } from './verdict.js';
 
 /**
  * Describes the finalizers that block a deletion. A Namespace also has finalizers in its spec, and explains them in
  * conditions.
  */
-export function holdersOf(object: KubeObject): string | undefined {
+export function finalizersText(object: KubeObject): string | undefined {
   const isNamespace = object.kind === 'Namespace';
   const ofSpec = isNamespace ? valueAt(object, 'spec', 'finalizers') : undefined;
   const finalizers = [...(object.metadata.finalizers ?? []), ...(Array.isArray(ofSpec) ? ofSpec : [])];
@@ -21,8 +21,8 @@ export function holdersOf(object: KubeObject): string | undefined {
 
 export function beingDeleted(object: KubeObject): Verdict | undefined {
   if (!object.metadata.deletionTimestamp) return undefined;
-  const holders = holdersOf(object);
-  return failed(slowCause(object, 'Deleted', `it is being deleted${holders ? `, and ${holders}` : ''}`));
+  const holders = finalizersText(object);
+  return failed(slowFinding(object, 'Deleted', `it is being deleted${holders ? `, and ${holders}` : ''}`));
 }
 
 export function eventsHint({ namespace, name }: ObjectRef): Hint {
@@ -45,8 +45,8 @@ export function untilDeleted(object: KubeObject | null): Verdict {
   if (!object) return ready('it is gone', { reason: 'Gone' });
   if (!object.metadata.deletionTimestamp)
     return progressing('NotDeleted', 'it exists, and its deletion has not been asked for');
-  const holders = holdersOf(object);
+  const holders = finalizersText(object);
   return progressing('Terminating', 'it is being deleted', {
-    findings: holders ? [slowCause(object, 'HeldByFinalizer', `it ${holders}`)] : [],
+    findings: holders ? [slowFinding(object, 'HeldByFinalizer', `it ${holders}`)] : [],
   });
 }

@@ -1,6 +1,6 @@
 import { conditionOf } from '../../model/conditions.js';
 import type { Finding } from '../../model/finding.js';
-import { describe, hintFor } from '../../model/hint.js';
+import { describeHint, hintFor } from '../../model/hint.js';
 import { sameJson } from '../../model/json.js';
 import {
   controllerOf,
@@ -13,10 +13,10 @@ import {
   type ReplicaSet,
   timeOf,
 } from '../../model/kinds.js';
+import { CONTROLLER_REACTION_MS, specWrittenAt } from '../../model/managed-fields.js';
 import type { KubeObject } from '../../model/object.js';
 import { selectorText } from '../../model/selector.js';
 import { count } from '../../model/text.js';
-import { REACTION_MS, specWrittenAt } from '../../model/writes.js';
 import type { Evidence } from '../snapshot/evidence.js';
 import { judgeReplicas } from './replicas.js';
 import { type Context, failed, hasObserved, NOT_OBSERVED, type Rollout, suspended, type Verdict } from './verdict.js';
@@ -79,7 +79,7 @@ function lastToServe(deployment: Deployment, earlier: readonly ReplicaSet[]): Re
     const isRetired = replicaSet.spec?.replicas === 0 && specWrittenAt(replicaSet) <= downAt;
     // With either strategy, the controller may create the new ReplicaSet first and mark the Deployment unavailable just
     // after.
-    return madeAt < downAt - (isRetired ? 0 : REACTION_MS);
+    return madeAt < downAt - (isRetired ? 0 : CONTROLLER_REACTION_MS);
   };
   return earlier.find(({ status }) => status?.availableReplicas) ?? earlier.find(predatesOutage) ?? earlier[0];
 }
@@ -158,7 +158,7 @@ function missedDeadline(deployment: Deployment, rollout: DeploymentRollout, firs
     severity: isNew ? 'fatal' : rollout.replicaSets ? 'stuck' : 'slow',
     message: `no progress for ${deadlineSeconds}s, the Deployment's progressDeadlineSeconds`,
     advice: 'Raise it if the pods only need longer',
-    hint: describe(deployment),
+    hint: describeHint(deployment),
     since: condition.time,
     triedAt: condition.time,
   };

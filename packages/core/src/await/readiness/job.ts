@@ -1,5 +1,5 @@
 import { type Condition, conditionOf } from '../../model/conditions.js';
-import { describe, hintFor } from '../../model/hint.js';
+import { describeHint, hintFor } from '../../model/hint.js';
 import { JOB, type Job, POD } from '../../model/kinds.js';
 import { groupKindOf, type ObjectRef } from '../../model/object.js';
 import { selectorText } from '../../model/selector.js';
@@ -46,7 +46,7 @@ export function judgeJob(job: Job): Verdict {
     const indexes = status?.failedIndexes ? ` (failed indexes: ${status.failedIndexes})` : '';
     const message = `${failure.reason}: ${failure.message}${indexes}`;
     return failed(
-      { reason: 'JobFailed', message, hint: describe(job) },
+      { reason: 'JobFailed', message, hint: describeHint(job) },
       {
         message: failures > 0 ? `${completions}, ${count(failures, 'failed pod')}` : completions,
         isFinal: true,

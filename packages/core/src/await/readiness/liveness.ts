@@ -1,5 +1,5 @@
 import type { Clock } from '../../model/clock.js';
-import { latest, reportedAt } from '../../model/events.js';
+import { latestEvent, reportedAt } from '../../model/events.js';
 import { lastSeen, type Pod, timeOf } from '../../model/kinds.js';
 import type { PodContainer } from '../../model/pod.js';
 import { probeCycleMs } from '../../model/uptime.js';
@@ -32,12 +32,12 @@ export function failingProbe(
 ): FailingProbe | undefined {
   const startedAt = timeOf(status.state?.running?.startedAt);
   if (!spec.livenessProbe || !startedAt) return undefined;
-  const failure = latest(evidence.events(pod, 'warnings').list, /^Unhealthy$/, /Liveness probe failed/, spec.name);
+  const failure = latestEvent(evidence.events(pod, 'warnings').list, /^Unhealthy$/, /Liveness probe failed/, spec.name);
   if (!failure || lastSeen(failure) <= startedAt) return undefined;
 
   const message = failure.message ?? '';
   // kubernetes pkg/kubelet/kuberuntime/kuberuntime_manager.go
-  const kill = latest(evidence.events(pod, 'all').list, /^Killing$/, /failed liveness probe/, spec.name);
+  const kill = latestEvent(evidence.events(pod, 'all').list, /^Killing$/, /failed liveness probe/, spec.name);
   if (kill && lastSeen(kill) > startedAt)
     return { message, isKilling: true, remainingMs: Number.POSITIVE_INFINITY, limitMs: Number.POSITIVE_INFINITY };
   const cycleMs = probeCycleMs(spec.livenessProbe);

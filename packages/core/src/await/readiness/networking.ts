@@ -4,7 +4,7 @@ import { lastSeen, POD, type Typed, timeOf } from '../../model/kinds.js';
 import { isLive, isReady } from '../../model/pod.js';
 import { selectorText } from '../../model/selector.js';
 import { count, oneLine } from '../../model/text.js';
-import { latestWarning, slowCause, untilUnverified } from './patience.js';
+import { latestWarning, slowFinding, untilUnverified } from './missing-status.js';
 import { type Context, progressing, ready, type Verdict } from './verdict.js';
 
 type Exposed = Typed<V1Service> | Typed<V1Ingress>;
@@ -34,7 +34,7 @@ export function judgeService(service: Typed<V1Service>, context: Context): Verdi
   const errorText = latestWarning(service, context) ?? 'no load balancer controller has given it an address yet';
   return progressing('NoAddress', 'waiting for its load balancer', {
     warnings,
-    findings: [slowCause(service, 'LoadBalancerPending', errorText)],
+    findings: [slowFinding(service, 'LoadBalancerPending', errorText)],
   });
 }
 
@@ -67,7 +67,7 @@ export function judgeIngress(ingress: Typed<V1Ingress>, context: Context): Verdi
     .list.some((each) => each.type === 'Normal' && each.reason !== 'Sync' && lastSeen(each) > lastSeen(warning));
   if (hasRecovered || lastSeen(warning) < (context.writtenAt ?? context.startedAt - RECENT_MS))
     return untilUnverified(ingress, context, 'NoAddress', `${message}; an earlier warning said: ${errorText}`);
-  const cause = slowCause(ingress, 'ControllerError', `${warning.reason}: ${errorText}`);
+  const cause = slowFinding(ingress, 'ControllerError', `${warning.reason}: ${errorText}`);
   return progressing('NoAddress', message, {
     findings: [{ ...cause, since: timeOf(warning.metadata.creationTimestamp) }],
   });
@@ -77,7 +77,7 @@ export function judgeApiService(service: Typed<V1APIService>): Verdict {
   const condition = conditionOf(service, 'Available');
   if (condition?.status === 'True') return ready('available');
   const findings = condition && [
-    slowCause(service, 'APIServiceUnavailable', `${condition.reason}: ${condition.message}`),
+    slowFinding(service, 'APIServiceUnavailable', `${condition.reason}: ${condition.message}`),
   ];
   return progressing('Unavailable', 'not available', { findings });
 }

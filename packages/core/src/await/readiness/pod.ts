@@ -1,6 +1,6 @@
 import type { Clock } from '../../model/clock.js';
 import { conditionOf } from '../../model/conditions.js';
-import { describe } from '../../model/hint.js';
+import { describeHint } from '../../model/hint.js';
 import { valueAt } from '../../model/json.js';
 import { type Pod, timeOf } from '../../model/kinds.js';
 import type { KubeObject } from '../../model/object.js';
@@ -22,7 +22,7 @@ export function judgePod(pod: Pod): Verdict {
     const message =
       oneLine([status?.reason, status?.message].filter(Boolean).join(': ')) ||
       'the pod has stopped and will not restart';
-    return failed({ reason: 'PodFailed', message, hint: describe(pod) }, { isFinal: true });
+    return failed({ reason: 'PodFailed', message, hint: describeHint(pod) }, { isFinal: true });
   }
   if (isReady(pod)) return ready('its containers are ready');
   const statuses = status?.containerStatuses ?? [];

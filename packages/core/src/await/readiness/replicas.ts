@@ -24,7 +24,7 @@ export function parseMinReady(text: string): MinReady | undefined {
 }
 
 /** How many pods must be available. A percentage rounds up. */
-export function required(desired: number, minReady: MinReady | undefined): number {
+export function requiredPods(desired: number, minReady: MinReady | undefined): number {
   if (minReady === undefined) return desired;
   return Math.min(
     desired,
@@ -36,7 +36,7 @@ export function required(desired: number, minReady: MinReady | undefined): numbe
 export function judgeReplicas(replicas: PodCounts, minReady: MinReady | undefined): Verdict {
   const { desired, updated, available, old } = replicas;
   const message = `${available} of ${desired} ${old > 0 ? 'new ' : ''}pods are available`;
-  if (minReady !== undefined && desired > 0 && available >= required(desired, minReady))
+  if (minReady !== undefined && desired > 0 && available >= requiredPods(desired, minReady))
     return ready(message, { replicas });
   if (updated < desired) return progressing('Updating', message, { replicas });
   if (available < desired) return progressing('Starting', message, { replicas });

@@ -5,8 +5,8 @@ import { type Typed, timeOf } from '../../model/kinds.js';
 import { type KubeObject, labelOf } from '../../model/object.js';
 import { count } from '../../model/text.js';
 import { scaleTargetOf } from '../links/autoscalers.js';
-import { follow } from '../links/lookup.js';
-import { slowCause } from './patience.js';
+import { findReferenced } from '../links/lookup.js';
+import { slowFinding } from './missing-status.js';
 import { type Context, hasObserved, NOT_OBSERVED, progressing, ready, type Verdict } from './verdict.js';
 
 /** Judges an autoscaler by its target's replicas where possible, since its own status is up to 15 s behind. */
@@ -15,10 +15,10 @@ export function judgeAutoscaler(autoscaler: Typed<V2HorizontalPodAutoscaler>, { 
   const { minReplicas = 1 } = spec ?? {};
   const ref = scaleTargetOf(autoscaler);
   const label = labelOf(ref);
-  const target = follow(ref, evidence);
+  const target = findReferenced(ref, evidence);
   if (target === null) {
     const cause = {
-      ...slowCause(autoscaler, 'MissingScaleTarget', `${label} not found`),
+      ...slowFinding(autoscaler, 'MissingScaleTarget', `${label} not found`),
       advice: 'Correct its scaleTargetRef',
     };
     return progressing('NoTarget', 'it has nothing to scale', {
@@ -48,7 +48,7 @@ export function judgeAutoscaler(autoscaler: Typed<V2HorizontalPodAutoscaler>, { 
   const unable = faultOf(autoscaler, 'AbleToScale');
   return progressing('BelowMinimum', message, {
     warnings,
-    findings: unable && [slowCause(autoscaler, 'CannotScale', unable.message)],
+    findings: unable && [slowFinding(autoscaler, 'CannotScale', unable.message)],
   });
 }
 

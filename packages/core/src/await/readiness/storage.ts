@@ -9,7 +9,7 @@ import { quantityOf } from '../../model/quantity.js';
 import { oneLine } from '../../model/text.js';
 import { bindingFault, classNameOf, hasSelectedNode, missingClassFault } from '../links/claims.js';
 import { type Evidence, isWorthInvestigating } from '../snapshot/evidence.js';
-import { slowCause } from './patience.js';
+import { slowFinding } from './missing-status.js';
 import { type Context, failed, progressing, ready, type Verdict } from './verdict.js';
 
 export function judgeClaim(claim: Claim, context: Context): Verdict {
@@ -21,7 +21,7 @@ export function judgeClaim(claim: Claim, context: Context): Verdict {
     return pendingChange(claim, context) ?? ready(`bound to ${spec?.volumeName}`, { warnings });
   }
   if (status?.phase === 'Lost')
-    return failed(slowCause(claim, 'VolumeFailed', `its volume ${spec?.volumeName} is gone`));
+    return failed(slowFinding(claim, 'VolumeFailed', `its volume ${spec?.volumeName} is gone`));
 
   const name = spec?.volumeName ? undefined : spec?.storageClassName;
   const storageClass = name ? context.evidence.find(STORAGE_CLASS, undefined, name) : undefined;
@@ -55,7 +55,7 @@ export function pendingClaimFinding(
     evidence.select(VOLUME, undefined, '')?.some((each) => classNameOf(each) === name) ?? false;
   if (name && lacksClass && !hasVolume()) return { ...findingOf(missingClassFault(name)), since };
   const event = events.find(({ type }) => type === 'Warning') ?? events[0];
-  const finding = { ...slowCause(claim, 'ClaimPending', oneLine(event?.message ?? '')), since };
+  const finding = { ...slowFinding(claim, 'ClaimPending', oneLine(event?.message ?? '')), since };
   if (!storageClass || !(event || isOverdue)) return event && finding;
   const path = [refOf(storageClass)];
   if (event?.type === 'Warning')
@@ -77,7 +77,7 @@ export function hasConsumer(claim: Claim, evidence: Evidence): boolean {
 export function judgeVolume(volume: Typed<V1PersistentVolume>): Verdict {
   const { phase = 'Pending', message = 'its reclamation failed' } = volume.status ?? {};
   if (phase === 'Available' || phase === 'Bound') return ready(phase.toLowerCase());
-  if (phase === 'Failed') return failed(slowCause(volume, 'VolumeFailed', oneLine(message)));
+  if (phase === 'Failed') return failed(slowFinding(volume, 'VolumeFailed', oneLine(message)));
   if (phase !== 'Released') return progressing('Pending', 'not available yet');
   return ready('released', {
     warnings: ['its claim was deleted, and no other can bind it until its claimRef is cleared'],
@@ -125,14 +125,14 @@ function resizeFailure(claim: Claim, { evidence, clock }: Context): Finding | un
   const advice = resizeStatus.startsWith('Controller')
     ? `If the size is at fault, ask for less, but for more than the present ${capacity?.storage}`
     : undefined;
-  return { ...slowCause(claim, 'ResizeFailed', oneLine(message)), advice };
+  return { ...slowFinding(claim, 'ResizeFailed', oneLine(message)), advice };
 }
 
 function modifyFailure(claim: Claim, wanted: string): Finding | undefined {
   const { status, targetVolumeAttributesClassName: target = wanted } = claim.status?.modifyVolumeStatus ?? {};
   const error = conditionOf(claim, 'ModifyVolumeError', 'True');
   const finding = (message: string, advice?: string): Finding => ({
-    ...slowCause(claim, 'ModifyFailed', `VolumeAttributesClass "${target}": ${message}`),
+    ...slowFinding(claim, 'ModifyFailed', `VolumeAttributesClass "${target}": ${message}`),
     advice,
   });
   if (status === 'Pending') return finding('the change cannot begin', 'Create the class, or name one that exists');

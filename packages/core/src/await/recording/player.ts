@@ -1,9 +1,9 @@
-import type { Input, Source, Tick } from '../engine/source.js';
+import type { Input, Tick, TickSource } from '../engine/source.js';
 import type { Recording, TickLine } from './format.js';
 import type { Playback } from './playback.js';
 
 /** Gives the engine a recording's ticks, at the pace that the viewer sets. */
-export class Player implements Source, Playback {
+export class Player implements TickSource, Playback {
   readonly durationMs: number;
   readonly #recording: Recording;
   readonly #signal: AbortSignal | undefined;

@@ -2,7 +2,7 @@ import { createHmac, randomBytes } from 'node:crypto';
 import type { Masker } from '../../mask/masker.js';
 import { stringifyJson } from '../../model/json.js';
 import type { Report } from '../../model/report.js';
-import type { Source, Tick } from '../engine/source.js';
+import type { Tick, TickSource } from '../engine/source.js';
 import { FORMAT_NAME, FORMAT_VERSION, type Header } from './line-schemas.js';
 import type { Hash } from './messages.js';
 import { Redactor } from './redact.js';
@@ -10,7 +10,7 @@ import { POD_PORTS_MARKER } from './upgrade.js';
 
 export interface Recorder {
   /** Wraps a source, so that each tick is recorded before the engine sees it. */
-  tap(source: Source, beforeWriting?: (tick: Tick) => Promise<void>): Source;
+  tap(source: TickSource, beforeWriting?: (tick: Tick) => Promise<void>): TickSource;
   finish(report: Report): void;
 }
 

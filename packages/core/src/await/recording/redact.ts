@@ -5,7 +5,7 @@ import { containersOf, isKind, POD } from '../../model/kinds.js';
 import { groupKindOf, type KubeObject } from '../../model/object.js';
 import { registriesOf } from '../../model/pull-secret.js';
 import type { ContainerStatus } from '../../model/slim-pod.js';
-import { mayBeLogTail } from '../diagnosis/ending.js';
+import { mayBeLogTail } from '../diagnosis/termination.js';
 import type { Settings } from '../engine/options.js';
 import type { Input, Tick } from '../engine/source.js';
 import type { Target } from '../engine/target.js';

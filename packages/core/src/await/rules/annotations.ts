@@ -3,7 +3,7 @@ import { InputError } from '../../model/errors.js';
 import { type KubeObject, labelOf, refOf } from '../../model/object.js';
 import { checkReason } from '../../model/reasons.js';
 import { closest } from '../../model/suggest.js';
-import { reasonsIn, WAIVE } from '../../model/waivers.js';
+import { reasonsIn, WAIVE_ANNOTATION } from '../../model/waivers.js';
 import { parseMinReady } from '../readiness/replicas.js';
 import type { MinReady } from '../readiness/verdict.js';
 import { compileCel } from './cel.js';
@@ -63,7 +63,7 @@ const PARSERS: Readonly<Record<string, (text: string) => Overrides>> = {
     required(BOOLEANS.get(text.toLowerCase()), '"true" or "false"');
     return {};
   },
-  [WAIVE]: (text) => {
+  [WAIVE_ANNOTATION]: (text) => {
     for (const reason of reasonsIn(text)) checkReason(reason);
     return {};
   },

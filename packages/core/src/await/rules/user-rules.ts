@@ -6,7 +6,7 @@ import { groupOf, type KubeObject, labelOf, refOf, type TypeRef } from '../../mo
 import { closest } from '../../model/suggest.js';
 import { oneLine } from '../../model/text.js';
 import { type Infer, listOf, optionalString, optionalStrings } from '../../model/validation.js';
-import { slowCause } from '../readiness/patience.js';
+import { slowFinding } from '../readiness/missing-status.js';
 import { failed, NOT_OBSERVED, progressing, ready, type Verdict } from '../readiness/verdict.js';
 import type { Overrides } from './annotations.js';
 import { compileCel } from './cel.js';
@@ -59,7 +59,7 @@ export function ruleFor(
 }
 
 /** A warning for each rule that was probably meant for this kind, but does not apply to it. */
-export function nearMisses(type: TypeRef, { rules = [] }: RuleOptions): readonly string[] {
+export function misspeltRuleWarnings(type: TypeRef, { rules = [] }: RuleOptions): readonly string[] {
   const group = groupOf(type.apiVersion);
   if (rules.some((rule) => rule.kind === type.kind && groupOf(rule.apiVersion) === group)) return [];
   // A group given without its version reads as a version of the core group.
@@ -115,7 +115,7 @@ function judge(object: KubeObject, rule: UserRule, own: Verdict): Verdict {
     return own.state === 'suspended' ? own : { ...NOT_OBSERVED, findings: own.findings };
   if (holds(inProgress)) return unmet(`in progress: ${inProgress}`, own);
   if (holds(failedWhen))
-    return failed(slowCause(object, 'FailedWhen', oneLine(`the expression holds: ${failedWhen}`)), {
+    return failed(slowFinding(object, 'FailedWhen', oneLine(`the expression holds: ${failedWhen}`)), {
       replicas: own.replicas,
     });
   if (!definesReady(rule)) return own;

@@ -1,7 +1,7 @@
 import type { Clock } from '../../model/clock.js';
+import type { DeclaredStatus } from '../../model/crd-schema.js';
 import { byName, type Kind, type KubeEvent, lastSeen, POD, type Pod } from '../../model/kinds.js';
 import { type KubeObject, keyOf, type TypeRef } from '../../model/object.js';
-import type { DeclaredStatus } from '../../model/schema.js';
 import { parseSelector } from '../../model/selector.js';
 import { type EventDepth, EventReads, type EventsAbout } from './event-reads.js';
 import { type LogNeed, type Need, needId } from './need.js';
@@ -16,7 +16,7 @@ export interface Evidence {
    * True in a wait, which saves requests: it investigates a symptom that healthy rollouts also have only once that
    * lasts.
    */
-  readonly isFrugal: boolean;
+  readonly limitsReads: boolean;
   /** One object, or `null` if it does not exist. */
   find<T extends KubeObject>(
     kind: Kind<T>,
@@ -81,7 +81,7 @@ export function evidenceFrom(
   snapshot: Snapshot,
   coverageOf: CoverageOf = (_, id) => snapshot.coverage(id),
   eventReads = new EventReads(),
-  isFrugal = false,
+  limitsReads = false,
 ): { evidence: Evidence; questions: Questions } {
   const questions: Questions = {
     needs: new Map(),
@@ -122,7 +122,7 @@ export function evidenceFrom(
   }
 
   const evidence: Evidence = {
-    isFrugal,
+    limitsReads,
     find<T extends KubeObject>(
       { apiVersion, kind }: Kind<T>,
       namespace: string | undefined,
@@ -194,6 +194,6 @@ export function evidenceFrom(
 export const USUAL_WAIT_MS = 10_000;
 
 /** Whether a symptom that began at `since` justifies more reads. In a wait, it must first outlast `USUAL_WAIT_MS`. */
-export function isWorthInvestigating(since: number, { isFrugal }: Evidence, clock: Clock): boolean {
-  return !isFrugal || clock.hasReached(since + USUAL_WAIT_MS);
+export function isWorthInvestigating(since: number, { limitsReads }: Evidence, clock: Clock): boolean {
+  return !limitsReads || clock.hasReached(since + USUAL_WAIT_MS);
 }

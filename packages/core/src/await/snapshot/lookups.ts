@@ -3,7 +3,7 @@
 
 import type { KeyChange } from '../../model/key-changes.js';
 import type { Kind, PodTemplate } from '../../model/kinds.js';
-import { marksOf } from '../../model/membership.js';
+import { readMembership } from '../../model/membership.js';
 import type { KubeObject, TypeRef } from '../../model/object.js';
 import type { Evidence } from './evidence.js';
 
@@ -20,7 +20,7 @@ export interface StoredTemplate {
   readonly template?: PodTemplate | undefined;
 }
 
-export interface ReleaseHistory extends KubeObject {
+export interface ReleaseHistoryLookup extends KubeObject {
   /** The revisions, oldest first. Absent if the release record cannot be read. */
   readonly revisions?: readonly StoredTemplate[] | undefined;
 }
@@ -33,7 +33,7 @@ export interface KeyComparison extends KubeObject {
 /**
  * Named `RELEASE-NAMESPACE/RELEASE/KIND/WORKLOAD/GENERATION`, so that each write to the workload triggers a new lookup.
  */
-export const RELEASE_HISTORY: Kind<ReleaseHistory> = { apiVersion: API_VERSION, kind: 'ReleaseHistory' };
+export const RELEASE_HISTORY: Kind<ReleaseHistoryLookup> = { apiVersion: API_VERSION, kind: 'ReleaseHistory' };
 /** Named `KIND/OLD-NAME/NEW-NAME`, for two ConfigMaps or two Secrets. */
 export const KEY_COMPARISON: Kind<KeyComparison> = { apiVersion: API_VERSION, kind: 'KeyComparison' };
 
@@ -44,6 +44,6 @@ export function isLookup({ apiVersion }: TypeRef): boolean {
 /** The workload's template in each revision of its release. Calling this causes the release record to be read. */
 export function releaseHistoryOf(workload: KubeObject, evidence: Evidence): readonly StoredTemplate[] | undefined {
   const { kind, metadata } = workload;
-  const question = [marksOf(workload).title, kind, metadata.name, metadata.generation].join('/');
+  const question = [readMembership(workload).title, kind, metadata.name, metadata.generation].join('/');
   return evidence.find(RELEASE_HISTORY, metadata.namespace, question)?.revisions;
 }

@@ -1,7 +1,7 @@
 import { changedAt, VALUE_FIELD } from '../../model/configuration.js';
 import { EVENT, isKind, type KubeEvent, NODE, POD } from '../../model/kinds.js';
+import { slimManagedFields } from '../../model/managed-fields.js';
 import { groupKindOf, type KubeObject, LAST_APPLIED, type TypeRef } from '../../model/object.js';
-import { slimWrites } from '../../model/writes.js';
 import { slimPod } from './slim-pod.js';
 
 /** Whether only the metadata of this kind is fetched. No rule reads the values of Secrets or ConfigMaps. */
@@ -21,7 +21,7 @@ export function slim(object: KubeObject, whole: boolean): KubeObject {
   const { managedFields: _, annotations, ...rest } = object.metadata;
   const { [LAST_APPLIED]: __, ...kept } = annotations ?? {};
   const bare = annotations ? { ...rest, annotations: kept } : rest;
-  const writes = whole ? undefined : slimWrites(object);
+  const writes = whole ? undefined : slimManagedFields(object);
   const metadata = writes ? { ...bare, managedFields: writes } : bare;
   if (whole) return { ...object, metadata };
   if (isReadAsMetadata(object)) {

@@ -1,7 +1,7 @@
+import type { DeclaredStatus } from '../../model/crd-schema.js';
 import { EVENT, isKind, POD } from '../../model/kinds.js';
 import { addTo, removeFrom } from '../../model/multimap.js';
 import { groupKindOf, isOlder, type KubeObject, keyOf, refOf, type TypeRef } from '../../model/object.js';
-import type { DeclaredStatus } from '../../model/schema.js';
 
 /** client-go adds this prefix after ten different messages with one reason (`tools/record/events_cache.go`). */
 const PREFIX = '(combined from similar events): ';

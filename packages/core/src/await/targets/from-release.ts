@@ -1,10 +1,10 @@
 import { sleep } from '../../cluster/abort.js';
 import type { Cluster } from '../../cluster/cluster.js';
-import { type Address, addressOf, parentNameOf } from '../../deploy/ownership/address.js';
+import { parentNameOf, type ReleaseAddress, releaseAddressOf } from '../../deploy/ownership/address.js';
 import { seemsHeld } from '../../deploy/record/lock.js';
 import type { ReleaseRecord } from '../../deploy/record/record.js';
-import { LEASES, OwnResource } from '../../deploy/record/resource.js';
-import { isGood, wayBackIn, withoutRunning } from '../../deploy/record/revisions.js';
+import { LEASES, RecordClient } from '../../deploy/record/resource.js';
+import { defaultRollbackTarget, isGoodRevision, markInterrupted } from '../../deploy/record/revisions.js';
 import { ReleaseStore, requireRecord } from '../../deploy/record/store.js';
 import { hasStatus, InputError } from '../../model/errors.js';
 import { type Hint, rollbackHint } from '../../model/hint.js';
@@ -22,7 +22,7 @@ export async function resolveRelease(
   name: string,
   signal: AbortSignal | undefined,
 ): Promise<Resolved> {
-  const address = addressOf(name, cluster.namespace);
+  const address = releaseAddressOf(name, cluster.namespace);
   const store = new ReleaseStore(cluster.api, address);
   const first = await requireRecord(cluster, store, signal);
   const badOutcome = describeBadOutcome(first);
@@ -33,7 +33,7 @@ export async function resolveRelease(
   async function isInProgress({ revisions }: ReleaseRecord, until: AbortSignal | undefined): Promise<boolean> {
     if (revisions.at(-1)?.outcome !== 'running') return false;
     try {
-      const lease = await new OwnResource(cluster.api, LEASES, address.namespace).get(parentNameOf(address), until);
+      const lease = await new RecordClient(cluster.api, LEASES, address.namespace).get(parentNameOf(address), until);
       return seemsHeld(lease, cluster.api.now());
     } catch (error) {
       if (!hasStatus(error, 403)) throw error;
@@ -58,7 +58,7 @@ export async function resolveRelease(
     }
     // The run may have ended between the read of the record and that of its lock.
     if (record.revisions.at(-1)?.outcome === 'running') record = await requireRecord(cluster, store, until);
-    const revisions = withoutRunning(record.revisions);
+    const revisions = markInterrupted(record.revisions);
     const awaited = revisions.filter((each) => each.revision <= revision);
     // An automatic rollback does not make a success of the revision that was awaited.
     const failure =
@@ -85,20 +85,20 @@ function targetsIn(record: ReleaseRecord): readonly Target[] {
     }));
 }
 
-function rollbackHintFor({ revisions, isInstalled }: ReleaseRecord, address: Address): Hint | undefined {
+function rollbackHintFor({ revisions, isInstalled }: ReleaseRecord, address: ReleaseAddress): Hint | undefined {
   const present = revisions.at(-1);
   const isNotReady = present !== undefined && present.outcome !== 'ready';
-  return isNotReady && isInstalled && wayBackIn(revisions) ? rollbackHint(address) : undefined;
+  return isNotReady && isInstalled && defaultRollbackTarget(revisions) ? rollbackHint(address) : undefined;
 }
 
 function describeBadOutcome({ revisions }: ReleaseRecord): string | undefined {
   const present = revisions.at(-1);
-  if (!present || isGood(present)) return undefined;
+  if (!present || isGoodRevision(present)) return undefined;
   return `revision ${present.revision} of the release is "${present.outcome}"${present.cause ? `: ${present.cause.message}` : ''}`;
 }
 
 /** A failed revision is a cause of its own, since after a failed hook the objects may be ready but still the old ones. */
-function failureOf(record: ReleaseRecord, address: Address): Failure | undefined {
+function failureOf(record: ReleaseRecord, address: ReleaseAddress): Failure | undefined {
   const message = describeBadOutcome(record);
   if (!message) return undefined;
   const hint = rollbackHintFor(record, address);

@@ -1,6 +1,6 @@
 import type { Cluster } from '../../cluster/cluster.js';
 import { InputError, UnservedKindError } from '../../model/errors.js';
-import { isRemovedAfterRunning, withoutIdleHooks } from '../../model/hooks.js';
+import { isRemovedAfterRunning, withoutSkippedHooks } from '../../model/hooks.js';
 import { AUTOSCALER, CLAIM, CRON_JOB, INGRESS, SERVICE } from '../../model/kinds.js';
 import type { Manifest } from '../../model/manifest.js';
 import type { TypeRef } from '../../model/object.js';
@@ -88,7 +88,7 @@ async function resolveManifests(
 ): Promise<Resolved> {
   if (manifests.length === 0) throw new InputError('the files hold no objects');
   const warnings: string[] = [];
-  const active = withoutIdleHooks(manifests, (message) => warnings.push(message));
+  const active = withoutSkippedHooks(manifests, (message) => warnings.push(message));
   const { located, unserved } = await locateManifests(cluster, active, { signal });
   const [first] = unserved;
   if (first) throw new UnservedKindError(first.message, first.manifest.place);

@@ -9,7 +9,7 @@ import { nodeModule } from '../../cluster/node-module.js';
 import { ApiError, hasStatus, unlessStatus } from '../../model/errors.js';
 import { type JsonMap, stringifyJson } from '../../model/json.js';
 import { groupOf, type KubeObject } from '../../model/object.js';
-import type { Run } from '../survey/access.js';
+import type { DeployContext } from '../survey/access.js';
 
 export interface ApiProxy {
   /** The proxy listens on loopback. The path is a secret, so no other user of the machine can ask it anything. */
@@ -21,7 +21,11 @@ export interface ApiProxy {
   close(): void;
 }
 
-export async function startApiProxy({ cluster: { api }, masker, options: { signal } }: Run): Promise<ApiProxy> {
+export async function startApiProxy({
+  cluster: { api },
+  masker,
+  options: { signal },
+}: DeployContext): Promise<ApiProxy> {
   const prefix = `/${randomBytes(16).toString('hex')}`;
   // Answers are cached, so that every render of one plan sees the same cluster.
   const answers = new Map<string, Promise<JsonMap>>();

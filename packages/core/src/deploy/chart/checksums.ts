@@ -5,7 +5,7 @@ import { type Json, sameJson, valueAt } from '../../model/json.js';
 import { isConfigMapOrSecret, templateOf } from '../../model/kinds.js';
 import type { Manifest } from '../../model/manifest.js';
 import { type KubeObject, labelOf, refOf } from '../../model/object.js';
-import { merge } from '../ownership/merge.js';
+import { mergeManifest } from '../ownership/merge.js';
 import { renderedIdOf } from './render.js';
 
 /** Some charts cut the hash short. */
@@ -45,5 +45,5 @@ function withChecksumsOf(deployed: KubeObject | undefined, object: KubeObject): 
   );
   if (changed.length === 0) return object;
   const template = { metadata: { annotations: Object.fromEntries(changed) } };
-  return merge(object as Json, { spec: { template } }, undefined) as KubeObject;
+  return mergeManifest(object as Json, { spec: { template } }, undefined) as KubeObject;
 }

@@ -4,7 +4,7 @@ import { hookOf, withoutHookAnnotations } from '../../model/hooks.js';
 import type { Manifest } from '../../model/manifest.js';
 import { groupKindOf, type KubeObject, keyOfObject, refOf } from '../../model/object.js';
 import { CRD, definedKind } from '../plan/prerequisites.js';
-import type { Run } from '../survey/access.js';
+import type { DeployContext } from '../survey/access.js';
 import { readObjects } from '../survey/read.js';
 import type { Helm, RenderInput } from './helm-program.js';
 import { parseRendered } from './render.js';
@@ -16,7 +16,7 @@ interface ChartCrds {
 }
 
 /** After this call, the proxy shows Helm the kinds that are to be created as if they existed. */
-export async function crdsOf(helm: Helm, input: RenderInput, run: Run): Promise<ChartCrds> {
+export async function crdsOf(helm: Helm, input: RenderInput, run: DeployContext): Promise<ChartCrds> {
   const file = "<the chart's crds/>";
   const listed = parseRendered([{ file, content: withSeparators(await helm.showCrds()) }], run.warn);
   // Of two subcharts with one definition, the first is the one that Helm creates.
@@ -43,7 +43,7 @@ export async function crdsOf(helm: Helm, input: RenderInput, run: Run): Promise<
 }
 
 /** Discovery is asked first, because it shows a definition's kind even to a user who may not read the definition. */
-async function absentAmong(manifests: readonly Manifest[], run: Run): Promise<readonly Manifest[]> {
+async function absentAmong(manifests: readonly Manifest[], run: DeployContext): Promise<readonly Manifest[]> {
   const { cluster, options } = run;
   if (manifests.length === 0) return [];
   const served = new Set((await cluster.discovery.all(options.signal)).map(groupKindOf));

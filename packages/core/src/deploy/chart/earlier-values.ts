@@ -3,12 +3,12 @@ import { InputError } from '../../model/errors.js';
 import { type JsonMap, sameJson, stringifyJson } from '../../model/json.js';
 import { timeOf } from '../../model/kinds.js';
 import { shellWord } from '../../model/text.js';
-import type { Address } from '../ownership/address.js';
-import { namesHelm } from '../plan/helm-takeover.js';
-import { isGood } from '../record/revisions.js';
+import type { ReleaseAddress } from '../ownership/address.js';
+import { includesHelm } from '../plan/helm-takeover.js';
+import { isGoodRevision } from '../record/revisions.js';
 import type { ReleaseStore } from '../record/store.js';
-import type { Run } from '../survey/access.js';
-import { type HelmHistory, readHelmHistory, textOf } from '../survey/helm.js';
+import type { DeployContext } from '../survey/access.js';
+import { type HelmHistory, helmManifestsOf, readHelmHistory } from '../survey/helm.js';
 import type { StoredRelease } from '../survey/release.js';
 import { hasValues } from './chart.js';
 import { keyTextOf, leavesOf, type ReadChart } from './given-values.js';
@@ -30,13 +30,13 @@ export async function earlierDeployOf(
   chart: ReadChart,
   { address, record, manifests }: StoredRelease,
   store: ReleaseStore,
-  run: Run,
+  run: DeployContext,
 ): Promise<EarlierDeploy> {
   const { signal, hintFlags = [] } = run.options;
-  const takesOver = namesHelm(run.options.from);
+  const takesOver = includesHelm(run.options.from);
   const givesNoValues = !hasValues(chart) && !chart.resetValues;
   const rendered = record.revisions.filter((each) => each.chart);
-  const good = rendered.findLast(isGood);
+  const good = rendered.findLast(isGoodRevision);
   const isTakenOver = good !== undefined && !record.helmReleases?.length;
   const helm = isTakenOver && !takesOver ? undefined : await readHelmHistory(address, run);
   const where = `"${address.name}" in namespace "${address.namespace}"`;
@@ -51,7 +51,7 @@ export async function earlierDeployOf(
     run.warn(
       `the values are those of Helm's release. Later deploys need them too, so save them while Helm still has them: ${saveValuesCommand(address, hintFlags)}`,
     );
-    return { helm, base: { baseValues: values, earlierText: textOf(helm.deployed) } };
+    return { helm, base: { baseValues: values, earlierText: helmManifestsOf(helm.deployed) } };
   }
 
   const last = good ?? rendered.at(-1);
@@ -88,8 +88,8 @@ export function refuseLostValues({ replaced }: EarlierDeploy, values: JsonMap, c
 export function warnOfDroppedValues(
   { helm, replaced }: EarlierDeploy,
   values: JsonMap,
-  address: Address,
-  run: Run,
+  address: ReleaseAddress,
+  run: DeployContext,
 ): void {
   const dropped = helm && replaced && droppedKeysText(replaced.values, values);
   if (dropped)
@@ -115,7 +115,7 @@ const HELM_FLAG_NAMES: Readonly<Record<string, string>> = {
   '--server': '--kube-apiserver',
 };
 
-function saveValuesCommand({ name, namespace }: Address, hintFlags: readonly string[]): string {
+function saveValuesCommand({ name, namespace }: ReleaseAddress, hintFlags: readonly string[]): string {
   const flags = hintFlags.map((word) => HELM_FLAG_NAMES[word] ?? word);
   const words = ['helm', 'get', 'values', name, '-n', namespace, ...flags, '-o', 'yaml'];
   return `${words.map(shellWord).join(' ')} > ${name}-values.yaml`;

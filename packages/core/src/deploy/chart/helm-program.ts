@@ -10,8 +10,8 @@ import { Masker } from '../../mask/masker.js';
 import { InputError } from '../../model/errors.js';
 import { type JsonMap, stringifyJson } from '../../model/json.js';
 import type { Place } from '../../model/object.js';
-import type { Address } from '../ownership/address.js';
-import type { Run } from '../survey/access.js';
+import type { ReleaseAddress } from '../ownership/address.js';
+import type { DeployContext } from '../survey/access.js';
 import { type ApiProxy, startApiProxy } from './api-proxy.js';
 import { type Chart, setFilePairsIn, setFlagsOf } from './chart.js';
 import { credentialsAmong, parseValuesFiles, type ReadChart, shownNameOf } from './given-values.js';
@@ -44,8 +44,8 @@ export interface Helm {
 /** Fetches the chart once. The files that Helm is given are in a private folder, which is deleted afterwards. */
 export async function withHelm<T>(
   chart: ReadChart,
-  address: Address,
-  run: Run,
+  address: ReleaseAddress,
+  run: DeployContext,
   use: (helm: Helm) => Promise<T>,
 ): Promise<T> {
   const major = majorVersionOf((await runHelm(['version', '--template={{.Version}}'], {}, run)).stdout);
@@ -63,9 +63,9 @@ export async function withHelm<T>(
 
 function helmFor(
   chart: ReadChart,
-  address: Address,
+  address: ReleaseAddress,
   { major, folder, proxy }: { readonly major: number; readonly folder: string; readonly proxy: ApiProxy },
-  run: Run,
+  run: DeployContext,
 ): Helm {
   let fileCount = 0;
   async function writeTempFile(content: string | Uint8Array): Promise<string> {
@@ -158,7 +158,7 @@ function isLocal({ ref, repo }: Chart): boolean {
   return !repo && (existsSync(ref) || /^[./]/.test(ref));
 }
 
-async function pull({ ref, version, repo }: Chart, emptyFolder: string, run: Run): Promise<string> {
+async function pull({ ref, version, repo }: Chart, emptyFolder: string, run: DeployContext): Promise<string> {
   const flags = [...(version ? [`--version=${version}`] : []), ...(repo ? [`--repo=${repo}`] : [])];
   const { stderr, hasFailed } = await runHelm(['pull', `--destination=${emptyFolder}`, ...flags, '--', ref], {}, run);
   if (hasFailed) throw helmError('fetch', run.masker.outgoing(stderr));
@@ -194,7 +194,7 @@ interface HelmOutput {
 function runHelm(
   args: readonly string[],
   variables: NodeJS.ProcessEnv,
-  { options: { signal }, warn }: Run,
+  { options: { signal }, warn }: DeployContext,
 ): Promise<HelmOutput> {
   const inherited = Object.entries(process.env).filter(([name]) => !DROPPED_VARIABLES.test(name));
   const env = { ...Object.fromEntries(inherited), ...variables };

@@ -5,7 +5,7 @@ import { keyOf, keyOfObject } from '../../model/object.js';
 import { possibleKeysOfAll } from '../plan/hooks.js';
 import type { ChartRender } from '../plan/plan.js';
 import type { ReleaseStore } from '../record/store.js';
-import type { Run } from '../survey/access.js';
+import type { DeployContext } from '../survey/access.js';
 import type { HelmRelease } from '../survey/helm.js';
 import type { StoredRelease } from '../survey/release.js';
 import { hasValues } from './chart.js';
@@ -31,7 +31,7 @@ export async function renderRelease(
   stored: StoredRelease,
   store: ReleaseStore,
   isRunning: (manifests: readonly Manifest[]) => Promise<boolean>,
-  run: Run,
+  run: DeployContext,
 ): Promise<RenderedRelease> {
   const { address, record } = stored;
   const earlier = await earlierDeployOf(chart, stored, store, run);

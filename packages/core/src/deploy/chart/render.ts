@@ -9,7 +9,7 @@ import { type JsonMap, parseJson } from '../../model/json.js';
 import type { Manifest } from '../../model/manifest.js';
 import { type KubeObject, keyOfObject } from '../../model/object.js';
 import type { ChartInput } from '../plan/plan.js';
-import { type HelmRelease, textOf } from '../survey/helm.js';
+import { type HelmRelease, helmManifestsOf } from '../survey/helm.js';
 import type { Chart } from './chart.js';
 import { keyTextOf, leavesOf } from './given-values.js';
 import type { Helm, RenderInput } from './helm-program.js';
@@ -112,7 +112,7 @@ function misprintedIntegers(
   if (candidates.length === 0) return new Map();
   const withSecretsDecoded = (text: string): string =>
     [text, ...(text.match(/[A-Za-z\d+/]{7,}/g) ?? []).map((word) => Buffer.from(word, 'base64'))].join(' ');
-  const now = withSecretsDecoded(textOf(release));
+  const now = withSecretsDecoded(helmManifestsOf(release));
   const before = withSecretsDecoded(earlierText);
   return new Map(
     candidates.filter(([, value]) => {

@@ -1,5 +1,5 @@
 import { isMap, type Json, valueAt } from '../../model/json.js';
-import { stemOf } from '../../model/references.js';
+import { nameWithoutHash } from '../../model/references.js';
 import type { FieldChange } from '../../model/report.js';
 import { fieldChanges } from './field-changes.js';
 
@@ -32,5 +32,5 @@ export function bySource(change: FieldChange): readonly FieldChange[] {
 function identityOf(item: Json): string {
   const field = Object.keys(isMap(item) ? item : {}).find((key) => key !== 'prefix') ?? '';
   const name = String(valueAt(item, field, 'name') ?? '');
-  return `${field} ${stemOf(name) ?? name}`;
+  return `${field} ${nameWithoutHash(name) ?? name}`;
 }

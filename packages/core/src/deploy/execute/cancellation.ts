@@ -1,6 +1,6 @@
 import { isReasonOf, onAbort } from '../../cluster/abort.js';
 import { isWrite, withJson } from '../../cluster/with-json.js';
-import type { Run } from '../survey/access.js';
+import type { DeployContext } from '../survey/access.js';
 import type { Journal } from './journal.js';
 
 /** How long requests in flight may take to finish, so that the report can say what became of them. */
@@ -64,7 +64,12 @@ export class Cancellation {
 /**
  * The run to use for one step's requests. If a write gets no clear answer, the journal's entry `id` becomes `unknown`.
  */
-export function journalled(run: Run, journal: Journal, id: string, cancellation?: Cancellation): Run {
+export function withJournal(
+  run: DeployContext,
+  journal: Journal,
+  id: string,
+  cancellation?: Cancellation,
+): DeployContext {
   const { cluster, options } = run;
   const onDoubt = (): void => journal.note(id, { state: 'unknown' });
   const api = withJson(cluster.api, (request) =>

@@ -10,7 +10,7 @@ import { removeOwnerPatch } from '../plan/recreation.js';
 import { stepIdOf } from '../plan/steps.js';
 import { accessTo } from '../survey/access.js';
 import { CLAIMS } from '../survey/check.js';
-import { journalled } from './cancellation.js';
+import { withJournal } from './cancellation.js';
 import type { Execution } from './execute.js';
 
 /**
@@ -39,7 +39,7 @@ async function retainClaims(
   { run, journal, cancellation }: Execution,
 ): Promise<readonly KubeObject[]> {
   const id = stepIdOf('retainClaims', keyOfObject(live));
-  const { api, endpoint, adoption, signal } = accessTo(resource, live, journalled(run, journal, id, cancellation));
+  const { api, endpoint, adoption, signal } = accessTo(resource, live, withJournal(run, journal, id, cancellation));
   const { uid, namespace } = live.metadata;
   const operations = [
     { op: 'test', path: '/metadata/uid', value: uid },
@@ -64,7 +64,7 @@ async function removeOwner(
   { run, journal, cancellation }: Execution,
 ): Promise<void> {
   const id = stepIdOf('disown', keyOfObject(claim));
-  const { endpoint, adoption } = accessTo(CLAIMS, claim, journalled(run, journal, id, cancellation));
+  const { endpoint, adoption } = accessTo(CLAIMS, claim, withJournal(run, journal, id, cancellation));
   try {
     journal.note(id, {
       before: claim,

@@ -1,5 +1,5 @@
 // The steps that delete an object for good, or take the release's fields out of one.
-import { holdersOf } from '../../await/readiness/deletion.js';
+import { finalizersText } from '../../await/readiness/deletion.js';
 import { revisionHashOf } from '../../await/readiness/history.js';
 import { hasObserved } from '../../await/readiness/verdict.js';
 import { pollUntil, sleep } from '../../cluster/abort.js';
@@ -8,8 +8,8 @@ import { hasStatus } from '../../model/errors.js';
 import { templateOf } from '../../model/kinds.js';
 import { isBuiltIn, type KubeObject, keyOf, keyOfObject, labelOf, refOf } from '../../model/object.js';
 import { withoutOwnFinalizer } from '../object-reports.js';
-import { annotationOf } from '../ownership/last-applied.js';
-import { entriesOf, isApplyEntry } from '../ownership/managers.js';
+import { lastAppliedTextOf } from '../ownership/last-applied.js';
+import { isApplyEntry, managedFieldsOf } from '../ownership/managers.js';
 import { withdrawalManifestOf } from '../plan/deletions.js';
 import type { DeletionCandidate, KeepDecision } from '../plan/may-delete.js';
 import type { Removal } from '../plan/plan.js';
@@ -18,7 +18,7 @@ import { variantAt } from '../plan/variants.js';
 import { accessTo, type ObjectAccess } from '../survey/access.js';
 import { brokenPodsOf, PODS, waitsOnBrokenPods } from '../survey/blocking-pods.js';
 import type { CheckedObject } from '../survey/check.js';
-import { journalled } from './cancellation.js';
+import { withJournal } from './cancellation.js';
 import { protectClaims } from './claims.js';
 import type { Execution } from './execute.js';
 import { handOver } from './migrate.js';
@@ -96,7 +96,7 @@ function removalTargetOf(key: string, { plan, journal }: Execution): RemovalTarg
 }
 
 function accessFor({ resource, live }: RemovalTarget, { run, journal, cancellation }: Execution): ObjectAccess {
-  return accessTo(resource, live, journalled(run, journal, stepIdOf('remove', keyOfObject(live)), cancellation));
+  return accessTo(resource, live, withJournal(run, journal, stepIdOf('remove', keyOfObject(live)), cancellation));
 }
 
 async function removeNow(target: RemovalTarget, since: number, execution: Execution): Promise<KeepDecision | true> {
@@ -147,8 +147,12 @@ async function withdraw(access: ObjectAccess, live: KubeObject, { member, withdr
     manager,
   });
   await handOver(access, after, manager, (fresh) => {
-    const others = entriesOf(fresh).filter((entry) => !isApplyEntry(entry, manager));
-    return { entries: others.length > 0 ? others : entriesOf(fresh), annotation: annotationOf(fresh), from: [] };
+    const others = managedFieldsOf(fresh).filter((entry) => !isApplyEntry(entry, manager));
+    return {
+      entries: others.length > 0 ? others : managedFieldsOf(fresh),
+      annotation: lastAppliedTextOf(fresh),
+      from: [],
+    };
   });
   return after;
 }
@@ -167,7 +171,7 @@ async function waitUntilRemoved(target: RemovalTarget, execution: Execution): Pr
     const terminating = live?.metadata.uid === target.live.metadata.uid ? live : undefined;
     journal.note(stepIdOf('remove', keyOfObject(target.live)), { terminating });
     const waitedMs = performance.now() - began;
-    const holders = terminating && holdersOf(withoutOwnFinalizer(terminating));
+    const holders = terminating && finalizersText(withoutOwnFinalizer(terminating));
     if (holders && waitedMs > SLOW_DELETION_MS) run.warn(`${labelOf(refOf(target.live))} is deleted, but ${holders}`);
     if (!terminating) ending = 'gone';
     else if (waitedMs > (holders ? deleteTimeoutMs : Math.max(deleteTimeoutMs, STOPPING_MS)))
@@ -184,7 +188,7 @@ export async function deleteBrokenPods(
   { key, resource, desired }: CheckedObject,
   { plan, run, journal, cancellation }: Execution,
 ): Promise<true> {
-  const access = accessTo(resource, desired, journalled(run, journal, stepIdOf('unblock', key), cancellation));
+  const access = accessTo(resource, desired, withJournal(run, journal, stepIdOf('unblock', key), cancellation));
   await pollUntil(async () => {
     const set = await access.endpoint.get();
     if (!set || !waitsOnBrokenPods(set)) return true;
@@ -195,7 +199,7 @@ export async function deleteBrokenPods(
       if (good.includes(revisionHashOf(pod))) continue;
       const id = stepIdOf('unblock', keyOfObject(pod));
       try {
-        await accessTo(PODS, pod, journalled(run, journal, id, cancellation)).endpoint.remove(pod.metadata.uid, {
+        await accessTo(PODS, pod, withJournal(run, journal, id, cancellation)).endpoint.remove(pod.metadata.uid, {
           inBackground: true,
         });
         journal.note(id, { state: 'done', before: pod });

@@ -3,8 +3,8 @@ import { deadlineOf } from '../../await/engine/policy/deadline.js';
 import type { Target } from '../../await/engine/target.js';
 import { DEFAULT_CONCURRENCY } from '../../cluster/bounded.js';
 import { resourcesDefinedBy } from '../../cluster/defined-resources.js';
-import { asStored } from '../../model/departure.js';
-import { endOf } from '../../model/ending.js';
+import { withStoredValues } from '../../model/applied-fields.js';
+import { completionOf } from '../../model/completion.js';
 import { hookOf } from '../../model/hooks.js';
 import { type Json, type JsonMap, sameJson, valueAt } from '../../model/json.js';
 import { templateOf } from '../../model/kinds.js';
@@ -13,11 +13,11 @@ import { appliedObjectOf } from '../object-reports.js';
 import { hookRunId } from '../plan/hooks.js';
 import type { Plan } from '../plan/plan.js';
 import { CRD } from '../plan/prerequisites.js';
-import { problemsFrom } from '../plan/problems.js';
+import { problemsOfRefusal } from '../plan/problems.js';
 import { type RemainingObjects, remainingObjectsOf } from '../plan/remaining-objects.js';
 import { type Step, stepIdOf, type WaitGoal } from '../plan/steps.js';
 import { variantAt } from '../plan/variants.js';
-import { type Run, readOnly } from '../survey/access.js';
+import { type DeployContext, readOnly } from '../survey/access.js';
 import type { ApplyCheck, CheckedObject } from '../survey/check.js';
 import type { DeletionContextReader } from '../survey/deletion-context.js';
 import { type WebhookBackendFinder, webhookBackendFinderFor } from '../survey/own-webhooks.js';
@@ -32,7 +32,7 @@ import { cancellationFor, deleteToRecreate, waitUntilDeleted, writeObject } from
 
 export interface ExecutionInput {
   readonly plan: Plan;
-  readonly run: Run;
+  readonly run: DeployContext;
   readonly journal: Journal;
   readonly waiter: Waiter;
   readonly cancellation: Cancellation;
@@ -167,7 +167,7 @@ async function runStep(step: Step, gateKeys: ReadonlySet<string>, execution: Exe
     }
   } catch (error) {
     if (!cancellationFor(step, execution).caused(error))
-      journal.problems.push(...problemsFrom(object?.manifest ?? { object: stubOf(step.ref) }, error, run.masker));
+      journal.problems.push(...problemsOfRefusal(object?.manifest ?? { object: stubOf(step.ref) }, error, run.masker));
     return false;
   }
 }
@@ -214,7 +214,7 @@ function targetOf(
   const { before, after: stored = desired, change = 'unchanged' } = journal.of(stepIdOf('write', key));
   const { uid = '', generation, resourceVersion } = stored.metadata;
   const applied = desired.kind === 'Pod' ? { spec: desired.spec } : templateOf(desired);
-  const template = applied && (asStored(applied as Json, templateOf(stored) as Json) as JsonMap | undefined);
+  const template = applied && (withStoredValues(applied as Json, templateOf(stored) as Json) as JsonMap | undefined);
   const status = change === 'updated' && generation !== before?.metadata.generation ? stored.status : undefined;
   const replicas = valueAt(desired, 'spec', 'replicas');
   const { deadline, settings } = waiter.session.engine;
@@ -228,7 +228,7 @@ function targetOf(
       resourceVersion,
       template,
       status,
-      ...(before?.metadata.uid === uid && endOf(before) && { hadEnded: true }),
+      ...(before?.metadata.uid === uid && completionOf(before) && { hadEnded: true }),
       ...(awaitsReloader && sameJson(before && templateOf(before), templateOf(stored)) && { awaitsReloader }),
       replicas: typeof replicas === 'number' ? replicas : undefined,
     },

@@ -2,10 +2,10 @@ import { sleep } from '../../cluster/abort.js';
 import { backoffMs } from '../../cluster/retry.js';
 import { ApiError, hasStatus, InputError } from '../../model/errors.js';
 import type { KubeObject } from '../../model/object.js';
-import { idOf } from '../ownership/field-set.js';
-import { type Handover, handoverPatch, isDone } from '../ownership/handover.js';
-import { ANNOTATIONS_PATH, annotationOf } from '../ownership/last-applied.js';
-import { entriesOf, fieldsOf, type ManagedEntry } from '../ownership/managers.js';
+import { fieldIdOf } from '../ownership/field-set.js';
+import { type Handover, handoverPatch, isHandoverDone } from '../ownership/handover.js';
+import { ANNOTATIONS_PATH, lastAppliedTextOf } from '../ownership/last-applied.js';
+import { fieldsOf, type ManagedEntry, managedFieldsOf } from '../ownership/managers.js';
 import type { ObjectAccess } from '../survey/access.js';
 
 const MAX_ATTEMPTS = 8;
@@ -34,7 +34,7 @@ export async function handOver(
         'someone deleted it and created it again while its ownership was being migrated. Run the command again.',
       );
     const handover = await plan(live);
-    if (isDone(live, handover)) return { live, handover: undefined };
+    if (isHandoverDone(live, handover)) return { live, handover: undefined };
     try {
       const stored = await endpoint.patch(handoverPatch(live, handover), { manager });
       verify(live, stored, handover);
@@ -57,12 +57,12 @@ function verify(live: KubeObject, stored: KubeObject, { entries, annotation }: H
     list.some((each) => each.manager === manager && each.operation === operation);
   // An entry that owns only the annotations map disappears when the last annotation is removed.
   const survivesPatch = (entry: ManagedEntry): boolean =>
-    [...fieldsOf(entry)].some((id) => id !== idOf(ANNOTATIONS_PATH));
-  const added = entries.filter((entry) => !entriesOf(live).includes(entry) && survivesPatch(entry));
+    [...fieldsOf(entry)].some((id) => id !== fieldIdOf(ANNOTATIONS_PATH));
+  const added = entries.filter((entry) => !managedFieldsOf(live).includes(entry) && survivesPatch(entry));
   const isStored =
-    added.every((entry) => isAmong(entriesOf(stored), entry)) &&
-    entriesOf(stored).every((entry) => isAmong(entries, entry));
-  if (isStored && annotationOf(stored) === annotation) return;
+    added.every((entry) => isAmong(managedFieldsOf(stored), entry)) &&
+    managedFieldsOf(stored).every((entry) => isAmong(entries, entry));
+  if (isStored && lastAppliedTextOf(stored) === annotation) return;
   throw new ApiError(
     200,
     'the server accepted the change of ownership but did not store it. A mutating webhook may be rewriting managedFields.',

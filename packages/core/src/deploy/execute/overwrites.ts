@@ -5,7 +5,7 @@ import { overwrittenField } from '../ownership/overwritten.js';
 import { adoptionFrom } from '../ownership/to-server.js';
 import type { Plan } from '../plan/plan.js';
 import { stepIdOf } from '../plan/steps.js';
-import type { Run } from '../survey/access.js';
+import type { DeployContext } from '../survey/access.js';
 import { readerFor } from '../survey/read.js';
 import type { SetObject } from '../survey/set.js';
 import type { ExecutionInput } from './execute.js';
@@ -37,7 +37,7 @@ export function watchForOverwrites({ plan, run, journal, waiter }: ExecutionInpu
 /** The final check of every written object for overwrites by another run. It warns if they could not all be read. */
 export async function checkForOverwrites(
   plan: Plan,
-  run: Run,
+  run: DeployContext,
   journal: Journal,
   interruption: AbortSignal | undefined,
   remainingMs: number,
@@ -66,7 +66,7 @@ export async function checkForOverwrites(
 }
 
 /** Reads the written objects among these, and notes in the journal each that another run has overwritten since. */
-async function findOverwrites(objects: readonly SetObject[], run: Run, journal: Journal): Promise<void> {
+async function findOverwrites(objects: readonly SetObject[], run: DeployContext, journal: Journal): Promise<void> {
   // A hook with two events is skipped, because this run overwrites it itself.
   const written = objects.flatMap(({ key, events, resource, desired }) => {
     const { state, after } = journal.of(stepIdOf('write', key));

@@ -7,19 +7,19 @@ import { ApiError } from '../../model/errors.js';
 import { type KubeObject, keyOfObject } from '../../model/object.js';
 import { oneLine } from '../../model/text.js';
 import type { DeployOptions } from '../options.js';
-import type { Address } from '../ownership/address.js';
+import type { ReleaseAddress } from '../ownership/address.js';
 import { foundRevisionOf } from '../plan/members.js';
 import type { ChartInput, Plan, ReleaseChange } from '../plan/plan.js';
 import { imagesOf, manifestsToStore, type RunResult, recordOf, type StoredManifests } from '../plan/record.js';
 import { type RecordStep, stepIdOf } from '../plan/steps.js';
-import { Lock, LockLost } from '../record/lock.js';
+import { Lock, LockLostError } from '../record/lock.js';
 import { pack } from '../record/packing.js';
 import type { ReleaseRecord } from '../record/record.js';
-import { lastGood } from '../record/revisions.js';
+import { lastGoodRevision } from '../record/revisions.js';
 import { ReleaseStore } from '../record/store.js';
-import { accessTo, type Run } from '../survey/access.js';
+import { accessTo, type DeployContext } from '../survey/access.js';
 import { userOf } from '../survey/own-access.js';
-import { journalled } from './cancellation.js';
+import { withJournal } from './cancellation.js';
 import type { Journal } from './journal.js';
 
 const MAX_DESCRIPTION_LENGTH = 200;
@@ -36,7 +36,7 @@ export interface ReleaseHandle {
 
 export function openRelease(
   cluster: Cluster,
-  address: Address,
+  address: ReleaseAddress,
   hintFlags: readonly string[] | undefined,
 ): ReleaseHandle {
   const lock = new Lock(cluster.api, address);
@@ -56,7 +56,7 @@ export class RecordWriter {
   readonly #release: ReleaseHandle;
   readonly #plan: Plan;
   readonly #journal: Journal;
-  readonly #run: Run & { readonly options: DeployOptions };
+  readonly #run: DeployContext & { readonly options: DeployOptions };
   readonly #startedAt: number;
   /** The manifests and values that are stored already, by digest. */
   readonly #contents = new Map<string, StoredManifests['stored']>();
@@ -65,13 +65,13 @@ export class RecordWriter {
   #saving: Promise<unknown> = Promise.resolve();
   #nextSave: Promise<void> | undefined;
 
-  constructor(release: ReleaseHandle, plan: Plan, journal: Journal, run: Run) {
+  constructor(release: ReleaseHandle, plan: Plan, journal: Journal, run: DeployContext) {
     this.#release = release;
     this.#plan = plan;
     this.#journal = journal;
     this.#run = run;
     this.#startedAt = run.cluster.api.now();
-    const known = lastGood(plan.desired.release?.record.revisions ?? [])?.content;
+    const known = lastGoodRevision(plan.desired.release?.record.revisions ?? [])?.content;
     if (known) this.#contents.set(known.digest, known);
   }
 
@@ -90,7 +90,7 @@ export class RecordWriter {
     this.#nextSave ??= this.#saving.then(async () => {
       this.#nextSave = undefined;
       if (!(await this.#runStep({ action: 'saveRecord' }, this.#run.options.signal)))
-        throw new LockLost(this.#release.store.address, undefined);
+        throw new LockLostError(this.#release.store.address, undefined);
     });
     this.#saving = this.#nextSave.catch(() => undefined);
     return this.#nextSave;
@@ -100,7 +100,7 @@ export class RecordWriter {
     const { closingStep } = this.#plan;
     await this.#saving;
     if (closingStep && !(await this.#runStep(closingStep, signal, result)))
-      throw new LockLost(this.#release.store.address, undefined);
+      throw new LockLostError(this.#release.store.address, undefined);
   }
 
   async #runStep(step: RecordStep, signal: AbortSignal | undefined, result?: RunResult): Promise<boolean> {
@@ -124,7 +124,7 @@ export class RecordWriter {
         const { endpoint } = accessTo(
           builtinByName('namespaces') as Resource,
           step.namespace,
-          journalled(this.#run, this.#journal, id),
+          withJournal(this.#run, this.#journal, id),
         );
         this.#journal.note(id, { after: await endpoint.apply(step.namespace, policy.adoption) });
         return true;
@@ -167,7 +167,7 @@ export class RecordWriter {
       plan.desired,
     );
     const found = objects && (await this.#store(objects, signal));
-    const isNew = found?.stored.digest !== lastGood(record.revisions)?.content?.digest;
+    const isNew = found?.stored.digest !== lastGoodRevision(record.revisions)?.content?.digest;
     const storeValues = async (input: ChartInput | undefined): Promise<StoredManifests['stored'] | undefined> =>
       input && Object.keys(input.values).length > 0 ? this.#write(input.values, signal) : undefined;
     const values = await storeValues(chart);

@@ -4,10 +4,10 @@ import type { Cluster, Resource } from '../../cluster/cluster.js';
 import { Masker } from '../../mask/masker.js';
 import { hasStatus, InputError } from '../../model/errors.js';
 import { keyOf, labelOf, stubOf } from '../../model/object.js';
-import { GO_BACK_MANAGER } from '../ownership/managers.js';
+import { WATCH_ROLLBACK_MANAGER } from '../ownership/managers.js';
 import { stepIdOf } from '../plan/steps.js';
 import { accessTo } from '../survey/access.js';
-import { journalled } from './cancellation.js';
+import { withJournal } from './cancellation.js';
 import { Journal } from './journal.js';
 
 /** The field manager of `kubectl rollout restart`, so that the two do not compete for the annotation. */
@@ -22,7 +22,7 @@ export async function takeStep(
   const journal = new Journal();
   const id = stepIdOf(action === 'deletePod' ? 'remove' : 'write', keyOf(object));
   const run = { cluster, options: { signal: AbortSignal.timeout(TIMEOUT_MS) }, masker: new Masker(), warn() {} };
-  const { endpoint } = accessTo(builtinByType(object) as Resource, stubOf(object), journalled(run, journal, id));
+  const { endpoint } = accessTo(builtinByType(object) as Resource, stubOf(object), withJournal(run, journal, id));
   const operations = [
     { op: 'test', path: '/metadata/uid', value: uid },
     { op: 'test', path: '/metadata/generation', value: generation },
@@ -30,7 +30,7 @@ export async function takeStep(
   ];
   try {
     if (action === 'deletePod') await endpoint.remove(uid, { inBackground: true });
-    else await endpoint.patch(operations, { manager: action === 'restart' ? RESTART_MANAGER : GO_BACK_MANAGER });
+    else await endpoint.patch(operations, { manager: action === 'restart' ? RESTART_MANAGER : WATCH_ROLLBACK_MANAGER });
   } catch (error) {
     if (journal.of(id).state === 'unknown')
       throw new InputError(

@@ -6,8 +6,8 @@ import { listAll } from '../../cluster/list.js';
 import { backoffMs } from '../../cluster/retry.js';
 import { formatDuration } from '../../model/duration.js';
 import { ApiError, InputError, unlessStatus } from '../../model/errors.js';
-import { sharingWith, valueAt } from '../../model/json.js';
-import { isKind, JOB, type Pod, runsToAnEnd } from '../../model/kinds.js';
+import { reusingEqualParts, valueAt } from '../../model/json.js';
+import { isKind, JOB, type Pod, runsToCompletion } from '../../model/kinds.js';
 import { type KubeObject, keyOf, labelOf, refOf } from '../../model/object.js';
 import { isLive, reportedContainers } from '../../model/pod.js';
 import { selectorText } from '../../model/selector.js';
@@ -21,7 +21,7 @@ import { accessTo, type ObjectAccess } from '../survey/access.js';
 import { PODS } from '../survey/blocking-pods.js';
 import { type ApplyCheck, type CheckedObject, check } from '../survey/check.js';
 import { planHandover } from '../survey/handover.js';
-import { type Cancellation, journalled } from './cancellation.js';
+import { type Cancellation, withJournal } from './cancellation.js';
 import { protectClaims } from './claims.js';
 import type { Execution } from './execute.js';
 import { handOver } from './migrate.js';
@@ -49,7 +49,7 @@ function accessFor(
   return accessTo(
     resource,
     desired,
-    journalled(execution.run, execution.journal, stepIdOf(what, key), cancellationFor(step, execution)),
+    withJournal(execution.run, execution.journal, stepIdOf(what, key), cancellationFor(step, execution)),
   );
 }
 
@@ -84,7 +84,7 @@ export async function writeObject(step: Step, object: CheckedObject, execution: 
     if (waitMs > 0) await sleep(waitMs, signal);
     const after = await endpoint.apply(desired, { manager: adoption.manager, force: force || current.forcesMarks });
     // `change` comes from the check, because the answer also includes what others have changed meanwhile.
-    journal.note(id, { state: 'done', after: sharingWith(after, current.after), change });
+    journal.note(id, { state: 'done', after: reusingEqualParts(after, current.after), change });
     toRecreate.delete(object.key);
   });
 }
@@ -114,7 +114,8 @@ async function migrate(
 export async function deleteToRecreate(step: Step, object: CheckedObject, execution: Execution): Promise<boolean> {
   const { journal, toRecreate } = execution;
   const id = stepIdOf('delete', object.key);
-  const mayBeRunning = runsToAnEnd(object.desired) && (object.hook || recreatePolicyOf(object.desired) === 'always');
+  const mayBeRunning =
+    runsToCompletion(object.desired) && (object.hook || recreatePolicyOf(object.desired) === 'always');
   return withCurrentCheck(step, object, execution, async (current) => {
     const { live, desired: manifest } = current;
     if (!live || !current.recreates) return;
@@ -256,7 +257,7 @@ async function recordLiveState(object: CheckedObject, current: ApplyCheck, execu
   const { live: known } = execution.journal.asWritten(object).check;
   execution.journal.note(stepIdOf('write', object.key), { check: current });
   const hasChanged = current.live && (!known || differsInContent(known, current.live));
-  if (hasChanged && !runsToAnEnd(object.desired)) await execution.saveProgress();
+  if (hasChanged && !runsToCompletion(object.desired)) await execution.saveProgress();
 }
 
 /**

@@ -2,9 +2,9 @@ import { isMap, valueAt } from '../../model/json.js';
 import type { KubeObject } from '../../model/object.js';
 import {
   type FieldSet,
+  fieldIdOf,
   fieldPath,
   filterFields,
-  idOf,
   isAtOrBelow,
   type ManagedPath,
   pathOfId,
@@ -22,7 +22,7 @@ export function fieldsToOwnFor(desired: KubeObject, live: KubeObject, fields: Fi
   const kept = dropsReplicas(desired, live) ? filterFields(fields, (id) => !isAtOrBelow(id, REPLICAS)) : fields;
   // An apply removes only fields that we own, so we take these leftovers over.
   const leftovers = [...forbiddenRollingUpdate(desired, live), ...orphanedAlias(desired, fields)];
-  return unionOfFields(kept, new Set(leftovers.map(idOf)));
+  return unionOfFields(kept, new Set(leftovers.map(fieldIdOf)));
 }
 
 export function dropsReplicas(desired: KubeObject, live: KubeObject): boolean {

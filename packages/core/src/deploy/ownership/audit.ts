@@ -1,9 +1,9 @@
 import { type KubeObject, type ObjectRef, refOf } from '../../model/object.js';
-import { annotationOf, isAnnotationStale } from './last-applied.js';
-import { CLIENT_SIDE_MANAGER, entriesOf, isControlPlane } from './managers.js';
+import { isAnnotationStale, lastAppliedTextOf } from './last-applied.js';
+import { CLIENT_SIDE_MANAGER, isControlPlane, managedFieldsOf } from './managers.js';
 
 /** A summary of how an object's fields are owned. */
-export interface Audit extends ObjectRef {
+export interface OwnershipAudit extends ObjectRef {
   readonly mode: 'client-side' | 'server-side' | 'mixed' | 'untracked';
   /** The field managers, such as `helm/Update`. Those that write only status or scale are left out. */
   readonly managers: readonly string[];
@@ -12,9 +12,9 @@ export interface Audit extends ObjectRef {
   readonly staleAnnotation: boolean;
 }
 
-export function audit(live: KubeObject): Audit {
-  const entries = entriesOf(live).filter(({ subresource }) => !subresource);
-  const annotation = annotationOf(live);
+export function auditOwnership(live: KubeObject): OwnershipAudit {
+  const entries = managedFieldsOf(live).filter(({ subresource }) => !subresource);
+  const annotation = lastAppliedTextOf(live);
   return {
     ...refOf(live),
     mode: modeOf(live),
@@ -24,12 +24,12 @@ export function audit(live: KubeObject): Audit {
   };
 }
 
-function modeOf(live: KubeObject): Audit['mode'] {
-  if (entriesOf(live).length === 0) return 'untracked';
-  const entries = entriesOf(live).filter(({ subresource }) => !subresource);
+function modeOf(live: KubeObject): OwnershipAudit['mode'] {
+  if (managedFieldsOf(live).length === 0) return 'untracked';
+  const entries = managedFieldsOf(live).filter(({ subresource }) => !subresource);
   if (!entries.some(({ operation, manager }) => operation === 'Apply' && !isControlPlane(manager)))
     return 'client-side';
   const isClientSideToo =
-    annotationOf(live) !== undefined || entries.some(({ manager }) => manager === CLIENT_SIDE_MANAGER);
+    lastAppliedTextOf(live) !== undefined || entries.some(({ manager }) => manager === CLIENT_SIDE_MANAGER);
   return isClientSideToo ? 'mixed' : 'server-side';
 }

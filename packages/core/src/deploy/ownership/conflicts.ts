@@ -4,7 +4,7 @@ import type { KubeObject } from '../../model/object.js';
 import { type ManagedPath, operandOf, pathOfId } from './field-set.js';
 import { pathText, valueAtField } from './fields.js';
 import type { Handover } from './handover.js';
-import { describeManager, entriesOf, fieldsOf, type ManagedEntry, UNKNOWN_MANAGER } from './managers.js';
+import { describeManager, fieldsOf, type ManagedEntry, managedFieldsOf, UNKNOWN_MANAGER } from './managers.js';
 
 /** A field that the manifest changes and someone else owns. */
 export interface Conflict {
@@ -71,7 +71,7 @@ function conflictingManagerIn(message: string, live: KubeObject, handover: Hando
     entry.manager === manager && entry.operation === operation && (entry.subresource || undefined) === subresource;
   // The list is reversed so that, of two paths that the server prints alike, the first one ends up in the map.
   const owned = Array.from(fieldsOf(...handover.entries.filter(isNamed)), pathOfId).reverse();
-  const wasUntracked = manager === UNKNOWN_MANAGER && entriesOf(live).length === 0;
+  const wasUntracked = manager === UNKNOWN_MANAGER && managedFieldsOf(live).length === 0;
   return {
     manager,
     owner: describeManager({ manager, operation, subresource }),

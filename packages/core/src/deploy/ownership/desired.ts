@@ -2,7 +2,7 @@ import { InputError } from '../../model/errors.js';
 import { isMap, type Json, type JsonMap, valueAt } from '../../model/json.js';
 import { isKind, JOB } from '../../model/kinds.js';
 import { groupKindOf, type KubeObject, LAST_APPLIED } from '../../model/object.js';
-import { fieldPath, idOf } from './field-set.js';
+import { fieldIdOf, fieldPath } from './field-set.js';
 import { withoutFields } from './fields.js';
 import { withoutKnownPlaceholders } from './placeholders.js';
 
@@ -21,7 +21,7 @@ export const BOOKKEEPING = [
   ...[LAST_APPLIED, 'deployment.kubernetes.io/revision', 'deprecated.daemonset.template.generation'].map((name) =>
     fieldPath('metadata', 'annotations', name),
   ),
-].map(idOf);
+].map(fieldIdOf);
 
 const GENERATED_FOR_JOB = [
   fieldPath('spec', 'selector'),
@@ -29,7 +29,7 @@ const GENERATED_FOR_JOB = [
     fieldPath('metadata', 'labels', label),
     fieldPath('spec', 'template', 'metadata', 'labels', label),
   ]),
-].map(idOf);
+].map(fieldIdOf);
 
 /**
  * Cleans a manifest so that server-side apply does what its author means. `schema` is needed only for a custom
@@ -40,7 +40,7 @@ export function cleanManifest(manifest: KubeObject, hasStatusSubresource: boolea
   const isExported = object.metadata.uid !== undefined;
   const dropped = new Set([
     ...BOOKKEEPING,
-    ...(hasStatusSubresource || isExported ? [idOf(fieldPath('status'))] : []),
+    ...(hasStatusSubresource || isExported ? [fieldIdOf(fieldPath('status'))] : []),
     ...(isExported && isKind(object, JOB) && !object.spec?.manualSelector ? GENERATED_FOR_JOB : []),
   ]);
   const desired = withoutEmptyMetadata(withoutFields(object, dropped));
@@ -52,7 +52,7 @@ export function withoutEmptyMetadata(object: KubeObject): KubeObject {
     (name) => isMap(object.metadata[name]) && Object.keys(object.metadata[name]).length === 0,
   );
   return empty.length > 0
-    ? withoutFields(object, new Set(empty.map((name) => idOf(fieldPath('metadata', name)))))
+    ? withoutFields(object, new Set(empty.map((name) => fieldIdOf(fieldPath('metadata', name)))))
     : object;
 }
 

@@ -5,19 +5,19 @@
 import { isMap, type Json, type JsonMap, sameJson, sortedJson, valueAt } from '../../model/json.js';
 import { groupBy } from '../../model/multimap.js';
 import type { KubeObject } from '../../model/object.js';
-import type { Path } from '../../model/preflight-finding.js';
+import type { ManifestPath } from '../../model/preflight-finding.js';
 import { quantityOf } from '../../model/quantity.js';
 import { type FieldTree, treeOf } from './field-set.js';
 import { lastApplied } from './last-applied.js';
 import { subtreeFor } from './list-items.js';
-import { entriesOf, fieldsOf } from './managers.js';
+import { fieldsOf, managedFieldsOf } from './managers.js';
 
 /** A value that an estimate sets, adds or removes. The removal of a list's item is always a change, and is not listed. */
 export interface Difference {
   /** The value's path in the estimate. */
-  readonly path: Path;
+  readonly path: ManifestPath;
   /** The value's path in the live object. For a new item of a list, it is the list's path. */
-  readonly livePath: Path;
+  readonly livePath: ManifestPath;
   readonly isNewItem?: boolean;
   readonly before: Json | undefined;
   readonly after: Json | undefined;
@@ -27,15 +27,15 @@ export interface Difference {
 
 /** The differences in the order of the object's fields, so that the fields of one map are adjacent. */
 export function differencesOf(live: KubeObject, estimate: KubeObject): readonly Difference[] {
-  const applied = entriesOf(live).filter(({ operation }) => operation === 'Apply');
+  const applied = managedFieldsOf(live).filter(({ operation }) => operation === 'Apply');
   return compare(live as Json, estimate as Json, [], [], treeOf(fieldsOf(...applied)));
 }
 
 function compare(
   before: Json | undefined,
   after: Json | undefined,
-  livePath: Path,
-  path: Path,
+  livePath: ManifestPath,
+  path: ManifestPath,
   owned: FieldTree | undefined,
 ): readonly Difference[] {
   if (sameJson(before, after)) return [];
@@ -95,8 +95,8 @@ export function mayBeNormalised({ before, after }: Difference): boolean {
 export function withDifferences(
   live: KubeObject,
   differences: readonly Difference[],
-): { readonly object: KubeObject; readonly places: ReadonlyMap<Difference, Path> } {
-  const places = new Map<Difference, Path>();
+): { readonly object: KubeObject; readonly places: ReadonlyMap<Difference, ManifestPath> } {
+  const places = new Map<Difference, ManifestPath>();
   let object = live;
   for (const difference of differences) {
     const { livePath, isNewItem, after } = difference;
@@ -107,7 +107,7 @@ export function withDifferences(
   return { object, places };
 }
 
-export function valueAtPath(root: unknown, path: Path): Json | undefined {
+export function valueAtPath(root: unknown, path: ManifestPath): Json | undefined {
   let value = root as Json | undefined;
   for (const step of path)
     value = typeof step === 'string' ? valueAt(value, step) : Array.isArray(value) ? value[step] : undefined;
@@ -115,7 +115,7 @@ export function valueAtPath(root: unknown, path: Path): Json | undefined {
 }
 
 /** A copy with the value at this path replaced. `undefined` removes the field. */
-export function withValue<T>(root: T, [step, ...rest]: Path, value: Json | undefined): T {
+export function withValue<T>(root: T, [step, ...rest]: ManifestPath, value: Json | undefined): T {
   if (step === undefined) return value as T;
   const inner = withValue(valueAtPath(root, [step]), rest, value);
   if (typeof step === 'number') return (root as readonly unknown[]).toSpliced(step, 1, inner) as T;

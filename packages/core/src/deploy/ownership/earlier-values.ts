@@ -7,9 +7,9 @@ import { cleanManifest, withoutEmptyMetadata } from './desired.js';
 import {
   ancestorsOf,
   type FieldSet,
+  fieldIdOf,
   fieldPath,
   filterFields,
-  idOf,
   leafFieldsOf,
   parentsIn,
   pathOfId,
@@ -18,9 +18,16 @@ import {
 } from './field-set.js';
 import { onlyFields, valueAtField, withoutFields } from './fields.js';
 import type { Handover } from './handover.js';
-import { appliedFieldsOf, entriesOf, fieldsOf, isApplyEntry, isControlPlane, otherWritersAmong } from './managers.js';
+import {
+  appliedFieldsOf,
+  fieldsOf,
+  isApplyEntry,
+  isControlPlane,
+  managedFieldsOf,
+  otherWritersAmong,
+} from './managers.js';
 import { MARKS } from './membership.js';
-import { merge } from './merge.js';
+import { mergeManifest } from './merge.js';
 import { asData } from './to-server.js';
 
 export interface PlannedWrite {
@@ -31,7 +38,7 @@ export interface PlannedWrite {
   readonly recreates?: boolean;
 }
 
-const REPLICA_COUNT: FieldSet = new Set([idOf(REPLICAS)]);
+const REPLICA_COUNT: FieldSet = new Set([fieldIdOf(REPLICAS)]);
 
 /**
  * A ConfigMap's or Secret's keys. managedFields may not list them all: a key that was applied as `stringData` has no
@@ -40,12 +47,12 @@ const REPLICA_COUNT: FieldSet = new Set([idOf(REPLICAS)]);
 function dataFieldsOf(object: KubeObject): FieldSet {
   const maps = isConfigMapOrSecret(object) ? ['data', 'binaryData'] : [];
   return new Set(
-    maps.flatMap((map) => Object.keys(valueAt(object, map) ?? {}).map((key) => idOf(fieldPath(map, key)))),
+    maps.flatMap((map) => Object.keys(valueAt(object, map) ?? {}).map((key) => fieldIdOf(fieldPath(map, key)))),
   );
 }
 
 /** The keys of a ConfigMap or Secret that neither this manager nor Kubernetes has written. */
-export function foreignKeysOf(live: KubeObject, manager: string, entries = entriesOf(live)): FieldSet {
+export function foreignKeysOf(live: KubeObject, manager: string, entries = managedFieldsOf(live)): FieldSet {
   const keys = dataFieldsOf(live);
   if (keys.size === 0) return keys;
   const known = fieldsOf(...entries.filter((entry) => isApplyEntry(entry, manager) || isControlPlane(entry.manager)));
@@ -60,7 +67,7 @@ export function protectingUnownedKeys(
   manifest: KubeObject,
   live: KubeObject,
   manager: string,
-  entries = entriesOf(live),
+  entries = managedFieldsOf(live),
 ): KubeObject {
   if (manifest.data) return manifest;
   const owned = fieldsOf(...entries);
@@ -74,7 +81,7 @@ export function protectingUnownedKeys(
  * others have put in it.
  */
 function valuesOf(live: KubeObject, fields: FieldSet, source = live): KubeObject {
-  const enclosing = ancestorsOf(unionOfFields(fieldsOf(...entriesOf(live)), dataFieldsOf(live)));
+  const enclosing = ancestorsOf(unionOfFields(fieldsOf(...managedFieldsOf(live)), dataFieldsOf(live)));
   const whole = withoutFields(cleanManifest(source, true), MARKS);
   const picked = onlyFields(
     whole,
@@ -93,9 +100,9 @@ export function manifestAsFound(
   { live, desired, after, handover, recreates }: PlannedWrite,
   manager: string,
 ): KubeObject {
-  const entries = handover?.entries ?? entriesOf(live);
+  const entries = handover?.entries ?? managedFieldsOf(live);
   if (recreates || entries.length === 0) return withoutEmptyMetadata(withoutFields(cleanManifest(live, true), MARKS));
-  const known = unionOfFields(fieldsOf(...entries, ...entriesOf(after)), dataFieldsOf(live), REPLICA_COUNT);
+  const known = unionOfFields(fieldsOf(...entries, ...managedFieldsOf(after)), dataFieldsOf(live), REPLICA_COUNT);
   const written = filterFields(known, (id) => valueAtField(desired, pathOfId(id)) !== undefined);
   return valuesOf(live, unionOfFields(appliedFieldsOf(entries, manager), written));
 }
@@ -112,9 +119,9 @@ export function overwrittenValuesOf(
   manager: string,
   lastWritten?: KubeObject,
 ): KubeObject | undefined {
-  const ours = appliedFieldsOf(entriesOf(live), manager);
-  const isTracked = entriesOf(live).length > 0;
-  const theirs = fieldsOf(...(isTracked ? otherWritersAmong(entriesOf(live), manager) : entriesOf(after)));
+  const ours = appliedFieldsOf(managedFieldsOf(live), manager);
+  const isTracked = managedFieldsOf(live).length > 0;
+  const theirs = fieldsOf(...(isTracked ? otherWritersAmong(managedFieldsOf(live), manager) : managedFieldsOf(after)));
   const keys = dataFieldsOf(live);
   const stored = lastWritten && keys.size > 0 ? cleanManifest(lastWritten, false) : lastWritten;
   const taken = filterFields(leafFieldsOf(unionOfFields(asData(theirs), keys, REPLICA_COUNT)), (id) => {
@@ -134,7 +141,7 @@ export function overwrittenValuesOf(
 /** Merges values into a manifest. The live object's managedFields show how its lists merge. */
 export function withValues(manifest: KubeObject, values: KubeObject, live: KubeObject): KubeObject {
   const base = isConfigMapOrSecret(manifest) ? cleanManifest(manifest, false) : manifest;
-  return merge(base as Json, values as Json, treeOf(fieldsOf(...entriesOf(live)))) as KubeObject;
+  return mergeManifest(base as Json, values as Json, treeOf(fieldsOf(...managedFieldsOf(live)))) as KubeObject;
 }
 
 /**
@@ -148,7 +155,7 @@ export function withOthersValuesRestored(
   manager: string,
 ): KubeObject {
   const released = filterFields(
-    leafFieldsOf(appliedFieldsOf(entriesOf(live), manager)),
+    leafFieldsOf(appliedFieldsOf(managedFieldsOf(live), manager)),
     // The replica count is not restored, since it stays as it is when a manifest drops it.
     (id) =>
       !REPLICA_COUNT.has(id) &&
@@ -160,7 +167,7 @@ export function withOthersValuesRestored(
 
 /** The part of an earlier manifest whose fields are still ours. Others have removed or taken over the rest. */
 export function earlierValues(live: KubeObject, manager: string, earlier: KubeObject): KubeObject {
-  return valuesOf(live, appliedFieldsOf(entriesOf(live), manager), earlier);
+  return valuesOf(live, appliedFieldsOf(managedFieldsOf(live), manager), earlier);
 }
 
 /**
@@ -168,7 +175,7 @@ export function earlierValues(live: KubeObject, manager: string, earlier: KubeOb
  * lacks.
  */
 export function presentValues(live: KubeObject, manager: string, shape: KubeObject = live): KubeObject {
-  const ours = appliedFieldsOf(entriesOf(live), manager);
+  const ours = appliedFieldsOf(managedFieldsOf(live), manager);
   return valuesOf(
     live,
     filterFields(ours, (id) => valueAtField(shape, pathOfId(id)) !== undefined),
@@ -177,10 +184,10 @@ export function presentValues(live: KubeObject, manager: string, shape: KubeObje
 
 /** An earlier manifest, without the values that another writer has changed or taken over since. */
 export function withoutOthersChanges(manifest: KubeObject, live: KubeObject, manager: string): KubeObject {
-  const theirs = fieldsOf(...entriesOf(live).filter((entry) => !isApplyEntry(entry, manager)));
+  const theirs = fieldsOf(...managedFieldsOf(live).filter((entry) => !isApplyEntry(entry, manager)));
   // A map or list item is skipped. Its creator still owns it, even when all of its contents belong to others or are
   // gone.
-  const containers = parentsIn(unionOfFields(fieldsOf(...entriesOf(live)), dataFieldsOf(live)));
+  const containers = parentsIn(unionOfFields(fieldsOf(...managedFieldsOf(live)), dataFieldsOf(live)));
   const differs = (id: string): boolean => {
     const value = valueAtField(live, pathOfId(id));
     if (containers.has(id) || value === undefined || sameJson(value, {})) return false;

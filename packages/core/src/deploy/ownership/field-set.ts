@@ -4,13 +4,13 @@ import { isMap, type Json, type JsonMap, parseJson, stringifyJson, valueAt } fro
 export type PathStep = string;
 export type ManagedPath = readonly PathStep[];
 
-/** A set of field paths, each as the ID that `idOf` gives it. */
+/** A set of field paths, each as the ID that `fieldIdOf` gives it. */
 export type FieldSet = ReadonlySet<string>;
 
 const SEPARATOR = '\0';
 
 /** A path as one string, for use in a `FieldSet`. `pathOfId` is the inverse. */
-export function idOf(path: ManagedPath): string {
+export function fieldIdOf(path: ManagedPath): string {
   return path.join(SEPARATOR);
 }
 
@@ -24,17 +24,17 @@ export function fieldPath(...names: readonly string[]): ManagedPath {
 }
 
 export function isAtOrBelow(id: string, ancestor: ManagedPath): boolean {
-  return (id + SEPARATOR).startsWith(idOf(ancestor) + SEPARATOR);
+  return (id + SEPARATOR).startsWith(fieldIdOf(ancestor) + SEPARATOR);
 }
 
 export function fromFieldsV1(fields: unknown): FieldSet {
   const set = new Set<string>();
   const visit = (node: unknown, path: ManagedPath): void => {
     const entries = isMap(node) ? Object.entries(node) : [];
-    if (entries.length === 0 && path.length > 0) set.add(idOf(path));
+    if (entries.length === 0 && path.length > 0) set.add(fieldIdOf(path));
     for (const [step, child] of entries) {
       if (step !== '.') visit(child, [...path, canonical(step)]);
-      else if (path.length > 0) set.add(idOf(path));
+      else if (path.length > 0) set.add(fieldIdOf(path));
     }
   };
   visit(fields, []);
@@ -103,7 +103,7 @@ export function ancestorsOf(set: FieldSet): FieldSet {
   for (const id of set) {
     const path = pathOfId(id).slice(0, -1);
     for (const [index, step] of path.entries())
-      if (step.startsWith('f:')) ancestors.add(idOf(path.slice(0, index + 1)));
+      if (step.startsWith('f:')) ancestors.add(fieldIdOf(path.slice(0, index + 1)));
   }
   return ancestors;
 }
@@ -115,7 +115,7 @@ export function withEnclosing(set: FieldSet): FieldSet {
 
 /** Everything that encloses a field of the set, including list items. */
 export function parentsIn(fields: FieldSet): FieldSet {
-  return new Set([...fields].flatMap((id) => pathOfId(id).map((_, depth, path) => idOf(path.slice(0, depth)))));
+  return new Set([...fields].flatMap((id) => pathOfId(id).map((_, depth, path) => fieldIdOf(path.slice(0, depth)))));
 }
 
 export function leafFieldsOf(fields: FieldSet): FieldSet {

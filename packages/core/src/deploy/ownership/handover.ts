@@ -1,6 +1,6 @@
 import { type KubeObject, LAST_APPLIED } from '../../model/object.js';
-import { annotationOf } from './last-applied.js';
-import { entriesOf, type ManagedEntry, sameOwnership } from './managers.js';
+import { lastAppliedTextOf } from './last-applied.js';
+import { type ManagedEntry, managedFieldsOf, sameOwnership } from './managers.js';
 
 /** A change to an object's field ownership, which leaves its content as it is. */
 export interface Handover {
@@ -21,8 +21,8 @@ export interface PatchOperation {
 }
 
 /** Whether the object already has the ownership that the handover would give it. */
-export function isDone(live: KubeObject, { entries, annotation }: Handover): boolean {
-  return annotationOf(live) === annotation && sameOwnership(entriesOf(live), entries);
+export function isHandoverDone(live: KubeObject, { entries, annotation }: Handover): boolean {
+  return lastAppliedTextOf(live) === annotation && sameOwnership(managedFieldsOf(live), entries);
 }
 
 const ANNOTATION_POINTER = `/metadata/annotations/${LAST_APPLIED.replace('/', '~1')}`;
@@ -33,7 +33,7 @@ export function handoverPatch(live: KubeObject, { entries, annotation }: Handove
     { op: 'replace', path: '/metadata/resourceVersion', value: live.metadata.resourceVersion },
     { op: 'add', path: '/metadata/managedFields', value: entries },
   ];
-  if (annotation === annotationOf(live)) return operations;
+  if (annotation === lastAppliedTextOf(live)) return operations;
   if (annotation === undefined) return [...operations, { op: 'remove', path: ANNOTATION_POINTER }];
   if (!live.metadata.annotations) operations.push({ op: 'add', path: '/metadata/annotations', value: {} });
   return [...operations, { op: 'add', path: ANNOTATION_POINTER, value: annotation }];

@@ -1,4 +1,4 @@
-import { firstDeparture } from '../../model/departure.js';
+import { firstDifferingField } from '../../model/applied-fields.js';
 import { type Json, parseJson, sortedJson } from '../../model/json.js';
 import { type KubeObject, LAST_APPLIED } from '../../model/object.js';
 import { quantityOf } from '../../model/quantity.js';
@@ -10,14 +10,14 @@ export const ANNOTATION_PATH = fieldPath('metadata', 'annotations', LAST_APPLIED
 /** The server's limit for all of an object's annotations together. */
 export const MAX_ANNOTATION_BYTES = 262_144;
 
-export function annotationOf(live: KubeObject): string | undefined {
+export function lastAppliedTextOf(live: KubeObject): string | undefined {
   return live.metadata.annotations?.[LAST_APPLIED];
 }
 
 /** The manifest in the annotation, if it can be read. */
 export function lastApplied(live: KubeObject): KubeObject | undefined {
   try {
-    const manifest = parseJson(annotationOf(live) ?? '') as KubeObject;
+    const manifest = parseJson(lastAppliedTextOf(live) ?? '') as KubeObject;
     const {
       apiVersion,
       kind,
@@ -31,7 +31,7 @@ export function lastApplied(live: KubeObject): KubeObject | undefined {
 
 /** Whether the annotation says something that is no longer true of the object. */
 export function isAnnotationStale(live: KubeObject): boolean {
-  if (annotationOf(live) === undefined) return false;
+  if (lastAppliedTextOf(live) === undefined) return false;
   const manifest = lastApplied(live);
   // The server fills in empty values, as in `clusterIP: ""`. It also replaces some zeros with a default, which we
   // assume to have happened only if no other manager has written to the object.
@@ -39,7 +39,7 @@ export function isAnnotationStale(live: KubeObject): boolean {
     (live.metadata.managedFields ?? []).filter(({ subresource }) => subresource !== 'status').length === 1;
   const isKept = (written: Json | undefined, stored: Json | undefined): boolean =>
     written === '' || (written === 0 && isAlone) || isStoredAs(written, stored);
-  return !manifest || firstDeparture(manifest as Json, live as Json, '.', isKept) !== undefined;
+  return !manifest || firstDifferingField(manifest as Json, live as Json, '.', isKept) !== undefined;
 }
 
 /** Whether the server would store the written value as this one. It leaves out zero values and rewrites quantities. */

@@ -10,14 +10,14 @@ export const CLIENT_SIDE_MANAGER = 'kubectl-client-side-apply';
  * The manager of a rollback made in `watch`. It matches `UNDO_MANAGER`, so the next apply treats its changes like those
  * of `kubectl rollout undo` and replaces them.
  */
-export const GO_BACK_MANAGER = 'kubectl.rollout-await';
+export const WATCH_ROLLBACK_MANAGER = 'kubectl.rollout-await';
 /**
  * At the first server-side apply to an object without managedFields, the server gives every existing field to this
  * manager.
  */
 export const UNKNOWN_MANAGER = 'before-first-apply';
 
-export function entriesOf(object: KubeObject): readonly ManagedEntry[] {
+export function managedFieldsOf(object: KubeObject): readonly ManagedEntry[] {
   return object.metadata.managedFields ?? [];
 }
 
@@ -91,7 +91,7 @@ const TOOLS: readonly (readonly [RegExp, string])[] = [
 const OTHERS: Readonly<Record<string, string>> = {
   [CLIENT_SIDE_MANAGER]: 'a client-side `kubectl apply`',
   [UNKNOWN_MANAGER]: 'whoever wrote the object before ownership was tracked',
-  [GO_BACK_MANAGER]: 'going back in `watch`',
+  [WATCH_ROLLBACK_MANAGER]: 'going back in `watch`',
   'kubectl-set': '`kubectl set`',
   'kubectl-rollout': '`kubectl rollout restart`, `pause` or `resume`',
   'kube-controller-manager': "Kubernetes' own controllers",
@@ -113,7 +113,7 @@ export function isController(manager: string): boolean {
 }
 
 /** Whether the entry is from one of kubectl's commands that edit an object in place. */
-export function isByHand({ manager = '', subresource }: ManagedEntry): boolean {
+export function isManualEdit({ manager = '', subresource }: ManagedEntry): boolean {
   return !subresource && /^kubectl-(set|patch|edit|label|annotate|replace)$/.test(manager);
 }
 
@@ -131,7 +131,7 @@ export function describeManager({ manager = '', operation, subresource }: Manage
 /** The tool that manages the object and will revert changes to it, if there is one. */
 export function revertingTool(live: KubeObject): string | undefined {
   const { labels = {}, annotations = {} } = live.metadata;
-  const tools = entriesOf(live).flatMap((entry) => (entry.subresource ? [] : (toolOf(entry.manager) ?? [])));
+  const tools = managedFieldsOf(live).flatMap((entry) => (entry.subresource ? [] : (toolOf(entry.manager) ?? [])));
   if (labels['kustomize.toolkit.fluxcd.io/name'] || labels['helm.toolkit.fluxcd.io/name']) tools.push('Flux');
   if (annotations['argocd.argoproj.io/tracking-id'] || labels['argocd.argoproj.io/instance']) tools.push('Argo CD');
   // The managed-by label is no proof: `helm template` writes it too.

@@ -1,26 +1,35 @@
 import { hookOf } from '../../model/hooks.js';
-import { belongsTo, type Membership, marksOf, PART_OF, RELEASE, withMarks } from '../../model/membership.js';
+import {
+  belongsTo,
+  type Membership,
+  PART_OF_LABEL,
+  RELEASE_ANNOTATION,
+  readMembership,
+  withMembership,
+} from '../../model/membership.js';
 import type { KubeObject } from '../../model/object.js';
-import { type Address, membershipOf } from './address.js';
-import { fieldPath, filterFields, idOf, pathOfId } from './field-set.js';
+import { membershipOf, type ReleaseAddress } from './address.js';
+import { fieldIdOf, fieldPath, filterFields, pathOfId } from './field-set.js';
 import { withoutFields } from './fields.js';
-import { entriesOf, fieldsOf, isApplyEntry } from './managers.js';
+import { fieldsOf, isApplyEntry, managedFieldsOf } from './managers.js';
 
-const LABEL_PATH = fieldPath('metadata', 'labels', PART_OF);
-export const MARKS = new Set([LABEL_PATH, fieldPath('metadata', 'annotations', RELEASE)].map(idOf));
+const LABEL_PATH = fieldPath('metadata', 'labels', PART_OF_LABEL);
+export const MARKS = new Set([LABEL_PATH, fieldPath('metadata', 'annotations', RELEASE_ANNOTATION)].map(fieldIdOf));
 
 // The annotations by which Helm claims an object (helm/helm pkg/action/validate.go).
 const HELM_ANNOTATIONS = ['meta.helm.sh/release-name', 'meta.helm.sh/release-namespace'];
-export const HELM_MARKS = new Set(HELM_ANNOTATIONS.map((name) => idOf(fieldPath('metadata', 'annotations', name))));
+export const HELM_MARKS = new Set(
+  HELM_ANNOTATIONS.map((name) => fieldIdOf(fieldPath('metadata', 'annotations', name))),
+);
 
-export function helmOwnerOf({ metadata }: KubeObject): Address | undefined {
+export function helmOwnerOf({ metadata }: KubeObject): ReleaseAddress | undefined {
   const [name, namespace] = HELM_ANNOTATIONS.map((mark) => metadata.annotations?.[mark]);
   return name && namespace ? { name, namespace } : undefined;
 }
 
 /** If the object's marks name another release or ApplySet, returns that owner in words. */
 export function otherOwnerOf(live: KubeObject, membership: Membership | undefined): string | undefined {
-  const { id, title } = marksOf(live);
+  const { id, title } = readMembership(live);
   if ((membership && belongsTo(live, membership)) || (id === undefined && !(title && hookOf(live)))) return undefined;
   const [namespace = '', name = ''] = title?.split('/') ?? [];
   const isNamed = name !== '' && (id === undefined || id === membershipOf({ namespace, name }).id);
@@ -28,7 +37,9 @@ export function otherOwnerOf(live: KubeObject, membership: Membership | undefine
 }
 
 export function hasAppliedLabel(live: KubeObject, manager: string): boolean {
-  return entriesOf(live).some((entry) => isApplyEntry(entry, manager) && fieldsOf(entry).has(idOf(LABEL_PATH)));
+  return managedFieldsOf(live).some(
+    (entry) => isApplyEntry(entry, manager) && fieldsOf(entry).has(fieldIdOf(LABEL_PATH)),
+  );
 }
 
 /**
@@ -36,9 +47,9 @@ export function hasAppliedLabel(live: KubeObject, manager: string): boolean {
  * would otherwise take the object out of its release.
  */
 export function withLiveMarks(desired: KubeObject, live: KubeObject, manager: string): KubeObject {
-  const { id, title } = marksOf(live);
-  const isKept = id && title && marksOf(desired).id === undefined && hasAppliedLabel(live, manager);
-  return isKept ? withMarks(desired, { id, title }, false) : desired;
+  const { id, title } = readMembership(live);
+  const isKept = id && title && readMembership(desired).id === undefined && hasAppliedLabel(live, manager);
+  return isKept ? withMembership(desired, { id, title }, false) : desired;
 }
 
 /**
@@ -46,8 +57,10 @@ export function withLiveMarks(desired: KubeObject, live: KubeObject, manager: st
  * it.
  */
 export function withoutOwnMetadata(live: KubeObject): KubeObject {
-  const own = entriesOf(live).filter((entry) => entry.operation === 'Apply' && fieldsOf(entry).has(idOf(LABEL_PATH)));
-  const theirs = fieldsOf(...entriesOf(live).filter((entry) => !own.includes(entry)));
+  const own = managedFieldsOf(live).filter(
+    (entry) => entry.operation === 'Apply' && fieldsOf(entry).has(fieldIdOf(LABEL_PATH)),
+  );
+  const theirs = fieldsOf(...managedFieldsOf(live).filter((entry) => !own.includes(entry)));
   const isEntry = (id: string): boolean => pathOfId(id).length === 3 && pathOfId(id)[0] === 'f:metadata';
   return withoutFields(
     live,

@@ -7,13 +7,13 @@ import { itemIndexesOf, recordedStep, subtreeFor } from './list-items.js';
  * Merges a manifest into a live value as server-side apply does, without removing dropped fields. `shape` comes from
  * managedFields and stands in for the schema: it shows which lists have keys and which values are atomic.
  */
-export function merge(live: Json | undefined, manifest: Json, shape: FieldTree | undefined): Json {
+export function mergeManifest(live: Json | undefined, manifest: Json, shape: FieldTree | undefined): Json {
   if (Array.isArray(manifest))
     return Array.isArray(live) && shape?.children.size ? mergeList(live, manifest, shape) : manifest;
   if (!isMap(manifest) || !isMap(live) || shape?.children.size === 0) return manifest;
   const merged = Object.entries(manifest).map(([name, value = null]) => [
     name,
-    merge(live[name], value, shape?.children.get(`f:${name}`)),
+    mergeManifest(live[name], value, shape?.children.get(`f:${name}`)),
   ]);
   return { ...live, ...Object.fromEntries(merged) };
 }
@@ -33,7 +33,7 @@ function mergeList(live: readonly Json[], manifest: readonly Json[], shape: Fiel
   for (const [index, wanted] of manifest.entries()) {
     keepLiveUntil(nextMatches[index]);
     const match = live[matches[index] ?? -1];
-    merged.push(match === undefined ? wanted : merge(match, wanted, subtreeFor(match, shape)));
+    merged.push(match === undefined ? wanted : mergeManifest(match, wanted, subtreeFor(match, shape)));
   }
   keepLiveUntil(undefined);
   return merged;

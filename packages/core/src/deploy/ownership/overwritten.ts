@@ -1,10 +1,10 @@
 import { type Json, sameJson } from '../../model/json.js';
 import { groupBy } from '../../model/multimap.js';
 import type { KubeObject } from '../../model/object.js';
-import { type FieldSet, idOf, parentsIn, pathOfId, unionOfFields } from './field-set.js';
+import { type FieldSet, fieldIdOf, parentsIn, pathOfId, unionOfFields } from './field-set.js';
 import { pathText, valueAtField } from './fields.js';
 import { itemIndexesOf } from './list-items.js';
-import { appliedFieldsOf, entriesOf, fieldsOf, isApplyEntry, type ManagedEntry } from './managers.js';
+import { appliedFieldsOf, fieldsOf, isApplyEntry, type ManagedEntry, managedFieldsOf } from './managers.js';
 
 /**
  * A field that another apply under our field manager has changed, added or removed since our write. Any other writer
@@ -29,11 +29,11 @@ export function earliestApplyTime(live: KubeObject, after: KubeObject, manager: 
 }
 
 function ownEntry(object: KubeObject, manager: string): ManagedEntry | undefined {
-  return entriesOf(object).find((entry) => isApplyEntry(entry, manager));
+  return managedFieldsOf(object).find((entry) => isApplyEntry(entry, manager));
 }
 
 function ownFields(object: KubeObject, manager: string): FieldSet {
-  return appliedFieldsOf(entriesOf(object), manager);
+  return appliedFieldsOf(managedFieldsOf(object), manager);
 }
 
 function hasAppliedAgain(written: KubeObject, live: KubeObject, manager: string): boolean {
@@ -41,8 +41,8 @@ function hasAppliedAgain(written: KubeObject, live: KubeObject, manager: string)
   const entry = ownEntry(live, manager);
   if (entry) return !isSameObject || entry.time !== ownEntry(written, manager)?.time;
   // An apply with no fields removes our entry, and adds no other writer's.
-  const others = entriesOf(written).filter((each) => !isApplyEntry(each, manager));
-  return isSameObject && sameJson(others, entriesOf(live));
+  const others = managedFieldsOf(written).filter((each) => !isApplyEntry(each, manager));
+  return isSameObject && sameJson(others, managedFieldsOf(live));
 }
 
 /** A field that our manager owns in `live`, and whose value differs from the written one. */
@@ -52,13 +52,13 @@ function changedField(written: KubeObject, live: KubeObject, manager: string): s
 
 /** A removed field or a reordered list. Any writer could have made such a change, since it leaves no owner behind. */
 function unownedChange(written: KubeObject, live: KubeObject, manager: string): string | undefined {
-  const owned = fieldsOf(...entriesOf(live));
+  const owned = fieldsOf(...managedFieldsOf(live));
   const dropped = [...ownFields(written, manager)].filter((id) => !owned.has(id));
   return firstDifferent(dropped, written, live) ?? reorderedList(ownFields(live, manager), written, live);
 }
 
 function firstDifferent(ids: Iterable<string>, written: KubeObject, live: KubeObject): string | undefined {
-  const parents = parentsIn(unionOfFields(fieldsOf(...entriesOf(live)), fieldsOf(...entriesOf(written))));
+  const parents = parentsIn(unionOfFields(fieldsOf(...managedFieldsOf(live)), fieldsOf(...managedFieldsOf(written))));
   return [...ids].find((id) => {
     const [before, after] = [written, live].map((object) => valueAtField(object, pathOfId(id)));
     // A map or item that we own may hold others' fields as well, so only its presence is compared.
@@ -68,7 +68,7 @@ function firstDifferent(ids: Iterable<string>, written: KubeObject, live: KubeOb
 
 function reorderedList(fields: FieldSet, written: KubeObject, live: KubeObject): string | undefined {
   const items = [...fields].map(pathOfId).filter((path) => !path.at(-1)?.startsWith('f:'));
-  const reordered = [...groupBy(items, (path) => idOf(path.slice(0, -1)))].find(([id, paths]) => {
+  const reordered = [...groupBy(items, (path) => fieldIdOf(path.slice(0, -1)))].find(([id, paths]) => {
     const steps = paths.flatMap((path) => path.slice(-1));
     const [before, after] = [written, live].map((object) => inOrderOf(valueAtField(object, pathOfId(id)), steps));
     return !sameJson(before, after);

@@ -1,8 +1,8 @@
 import { isMap, type Json, valueAt } from '../../model/json.js';
 import { groupKindOf, type KubeObject } from '../../model/object.js';
-import { fieldPath, idOf, type ManagedPath, pathOfId } from './field-set.js';
+import { fieldIdOf, fieldPath, type ManagedPath, pathOfId } from './field-set.js';
 import { valueAtField, withoutFields } from './fields.js';
-import { entriesOf, fieldsOf, isController, isControlPlane, type ManagedEntry } from './managers.js';
+import { fieldsOf, isController, isControlPlane, type ManagedEntry, managedFieldsOf } from './managers.js';
 
 function isEmpty(value: Json | undefined): boolean {
   return value === '' || (Array.isArray(value) && value.length === 0);
@@ -13,7 +13,7 @@ function withoutEmptyBundle<T>(holder: T, ...path: readonly string[]): T {
   const bundle = valueAt(holder, ...path, 'caBundle');
   const isBlank =
     typeof bundle === 'string' && Buffer.from(bundle, 'base64').toString().trim() === '' && /^[\w+/=]*$/.test(bundle);
-  return isBlank ? withoutFields(holder, new Set([idOf(fieldPath(...path, 'caBundle'))])) : holder;
+  return isBlank ? withoutFields(holder, new Set([fieldIdOf(fieldPath(...path, 'caBundle'))])) : holder;
 }
 
 /** Leaves out the empty values that always stand for "a controller fills this in". */
@@ -56,7 +56,7 @@ export function filledPlaceholders(
 ): readonly FilledPlaceholder[] {
   const isUsual = (path: ManagedPath): boolean =>
     path.at(-1) === 'f:caBundle' || (desired.kind === 'Secret' && path[0] === 'f:data');
-  return entriesOf(live).flatMap((entry) => {
+  return managedFieldsOf(live).flatMap((entry) => {
     const { manager = '', subresource } = entry;
     if (subresource || manager === ours || adopted.includes(entry) || !isController(manager)) return [];
     return [...fieldsOf(entry)].map(pathOfId).flatMap((path) => {
@@ -68,5 +68,5 @@ export function filledPlaceholders(
 }
 
 export function withoutFilled(desired: KubeObject, filled: readonly FilledPlaceholder[]): KubeObject {
-  return filled.length > 0 ? withoutFields(desired, new Set(filled.map(({ path }) => idOf(path)))) : desired;
+  return filled.length > 0 ? withoutFields(desired, new Set(filled.map(({ path }) => fieldIdOf(path)))) : desired;
 }

@@ -4,12 +4,16 @@ import { type FieldSet, filterFields, pathOfId, treeOf, withEnclosing } from './
 import { valueAtField, withoutFields } from './fields.js';
 import type { Handover } from './handover.js';
 import { lastApplied } from './last-applied.js';
-import { entriesOf, fieldsOf, isApplyEntry } from './managers.js';
-import { merge } from './merge.js';
+import { fieldsOf, isApplyEntry, managedFieldsOf } from './managers.js';
+import { mergeManifest } from './merge.js';
 
 /** The live object with the manifest merged in, worked out without the server. */
 export function mergeLocally(live: KubeObject, desired: KubeObject, { entries }: Handover): KubeObject {
-  return merge(live as Json, desired as Json, treeOf(fieldsOf(...entriesOf(live), ...entries))) as KubeObject;
+  return mergeManifest(
+    live as Json,
+    desired as Json,
+    treeOf(fieldsOf(...managedFieldsOf(live), ...entries)),
+  ) as KubeObject;
 }
 
 /**
@@ -40,7 +44,7 @@ function withNullsOf(desired: Json | undefined, value: Json | undefined): Json |
  * back.
  */
 export function estimateApply(live: KubeObject, desired: KubeObject, handover: Handover, manager: string): KubeObject {
-  const applied = withEnclosing(fieldsOf(...entriesOf(live).filter(({ operation }) => operation === 'Apply')));
+  const applied = withEnclosing(fieldsOf(...managedFieldsOf(live).filter(({ operation }) => operation === 'Apply')));
   const previous = lastApplied(live);
   const wasWritten = (id: string): boolean => applied.has(id) || valueAtField(previous, pathOfId(id)) !== undefined;
   return withoutFields(

@@ -3,14 +3,14 @@ import { sameJson } from '../../model/json.js';
 import type { KubeObject } from '../../model/object.js';
 import { withoutEmptyMetadata } from './desired.js';
 import { type PlannedWrite, presentValues } from './earlier-values.js';
-import { idOf, leafFieldsOf, type ManagedPath, pathOfId } from './field-set.js';
+import { fieldIdOf, leafFieldsOf, type ManagedPath, pathOfId } from './field-set.js';
 import { valueAtField, withoutFields } from './fields.js';
 import {
-  entriesOf,
   fieldsOf,
   isApplyEntry,
-  isByHand,
+  isManualEdit,
   type ManagedEntry,
+  managedFieldsOf,
   otherWritersAmong,
   toolOf,
 } from './managers.js';
@@ -36,7 +36,7 @@ function countFields(value: unknown): number {
 
 /** Another field manager that applies its own manifest for the object, if there is one. */
 export function otherApplierOf(live: KubeObject, manager: string): string | undefined {
-  const appliers = otherWritersAmong(entriesOf(live), manager).filter(({ operation }) => operation === 'Apply');
+  const appliers = otherWritersAmong(managedFieldsOf(live), manager).filter(({ operation }) => operation === 'Apply');
   return appliers.find((entry) => pathsOf(entry).some(isContent))?.manager;
 }
 
@@ -50,17 +50,17 @@ export function staysShared(
   standalone?: KubeObject,
 ): boolean {
   if (recreates) return false;
-  const tracked = handover?.entries ?? entriesOf(live);
+  const tracked = handover?.entries ?? managedFieldsOf(live);
   // We own the author's fields, through a migration from kubectl apply, through --from, or from an earlier apply of
   // ours.
   const inherits = tracked.some((entry) => isApplyEntry(entry, manager));
-  const others = otherWritersAmong(tracked.length > 0 ? tracked : entriesOf(after), manager);
+  const others = otherWritersAmong(tracked.length > 0 ? tracked : managedFieldsOf(after), manager);
   const { apiVersion: _version, kind: _kind, metadata: _metadata, ...ownContent } = desired;
   const isSet = (path: ManagedPath): boolean => valueAtField(desired, path) !== undefined;
   const isDefault = (path: ManagedPath): boolean => {
     const value = valueAtField(standalone, path);
     // Some defaults depend on another field, or on the name, which the dry run has changed.
-    const mayDiffer = value === standalone?.metadata.name || isUnstableDefault(idOf(path));
+    const mayDiffer = value === standalone?.metadata.name || isUnstableDefault(fieldIdOf(path));
     return value !== undefined && (mayDiffer || sameJson(value, valueAtField(live, path)));
   };
   const isCovered = (path: ManagedPath): boolean => isSet(path) || isDefault(path);
@@ -74,7 +74,7 @@ export function staysShared(
     if (!inherits || entry.manager === 'kubectl-create' || isKubectlApply(entry) || toolOf(entry.manager))
       return uncovered > 0 || (content.length > 0 && Object.keys(ownContent).length === 0);
     // Our earlier apply may itself only have added to a program's object. That program then has more fields than we do.
-    return !handover?.from.length && !isByHand(entry) && uncovered > countFields(ownContent);
+    return !handover?.from.length && !isManualEdit(entry) && uncovered > countFields(ownContent);
   };
   if (others.some(isAuthor)) return true;
   const paths = others.flatMap(pathsOf);
@@ -89,8 +89,8 @@ export function staysShared(
 
 /** Like `staysShared`, for an object that has already been written. It can use only what managedFields still show. */
 export function isStillShared(live: KubeObject, manager: string): boolean {
-  const ours = entriesOf(live).filter((entry) => isApplyEntry(entry, manager));
+  const ours = managedFieldsOf(live).filter((entry) => isApplyEntry(entry, manager));
   const hasContent = (entries: readonly ManagedEntry[]): boolean => entries.flatMap(pathsOf).some(isContent);
-  if (!hasContent(ours)) return otherWritersAmong(entriesOf(live), manager).length > 0;
+  if (!hasContent(ours)) return otherWritersAmong(managedFieldsOf(live), manager).length > 0;
   return staysShared({ live, desired: presentValues(live, manager), after: live }, manager);
 }

@@ -1,13 +1,13 @@
 import { InputError } from '../../model/errors.js';
 import { isConfigMapOrSecret } from '../../model/kinds.js';
-import { marksOf } from '../../model/membership.js';
+import { readMembership } from '../../model/membership.js';
 import { groupKindOf, type KubeObject, keyOfObject } from '../../model/object.js';
 import { fieldsToOwnFor } from './apply-pitfalls.js';
 import {
   type FieldSet,
+  fieldIdOf,
   fieldPath,
   filterFields,
-  idOf,
   isAtOrBelow,
   isListKey,
   leafFieldsOf,
@@ -18,16 +18,16 @@ import {
 } from './field-set.js';
 import { valueAtField } from './fields.js';
 import type { Handover } from './handover.js';
-import { ANNOTATION_PATH, ANNOTATIONS_PATH, annotationOf, lastApplied } from './last-applied.js';
+import { ANNOTATION_PATH, ANNOTATIONS_PATH, lastApplied, lastAppliedTextOf } from './last-applied.js';
 import {
   CLIENT_SIDE_MANAGER,
   DEFAULT_MANAGER,
-  entriesOf,
   entryFor,
   fieldsOf,
   isApplyEntry,
   isControlPlane,
   type ManagedEntry,
+  managedFieldsOf,
   toolOf,
   UNKNOWN_MANAGER,
 } from './managers.js';
@@ -66,7 +66,7 @@ export interface HandoverFacts {
   readonly desired?: KubeObject | undefined;
 }
 
-const ANNOTATION = idOf(ANNOTATION_PATH);
+const ANNOTATION = fieldIdOf(ANNOTATION_PATH);
 const NONE: FieldSet = new Set();
 const WITH_ANNOTATION: FieldSet = new Set([ANNOTATION]);
 
@@ -76,12 +76,12 @@ export function adoptedEntries(
   { manager, from, shared }: Adoption,
   desired?: KubeObject,
 ): readonly ManagedEntry[] {
-  return entriesOf(live).filter((entry) => {
+  return managedFieldsOf(live).filter((entry) => {
     const name = entry.manager ?? '';
     if (entry.subresource || isApplyEntry(entry, manager)) return false;
     if (name === manager || from.includes(name)) return true;
     if (shared?.has(keyOfObject(live))) return false;
-    return isKubectlApply(entry) && !(desired && marksOf(desired).title && onlyAddsTo(entry, live, desired));
+    return isKubectlApply(entry) && !(desired && readMembership(desired).title && onlyAddsTo(entry, live, desired));
   });
 }
 
@@ -130,7 +130,7 @@ export function withTakeoverUndone(
   desired: KubeObject,
 ): KubeObject {
   const found = adopting?.get(keyOfObject(live));
-  const entries = entriesOf(live);
+  const entries = managedFieldsOf(live);
   const own = entries.find((entry) => isApplyEntry(entry, manager));
   if (!found || !own || from.length > 0 || entries.some(isKubectlApply)) return live;
   const inherited = filterFields(fieldsOf(own), (id) => valueAtField(found, pathOfId(id)) !== undefined);
@@ -151,9 +151,11 @@ export function withTakeoverUndone(
  * fields kubectl applied.
  */
 export function needsAnnotationFields(live: KubeObject, { from }: Adoption): boolean {
-  const entries = entriesOf(live);
+  const entries = managedFieldsOf(live);
   const isUnknown = entries.some((entry) => entry.manager === UNKNOWN_MANAGER && fieldsOf(entry).has(ANNOTATION));
-  return annotationOf(live) !== undefined && (entries.length === 0 || (isUnknown && !from.includes(UNKNOWN_MANAGER)));
+  return (
+    lastAppliedTextOf(live) !== undefined && (entries.length === 0 || (isUnknown && !from.includes(UNKNOWN_MANAGER)))
+  );
 }
 
 /**
@@ -166,7 +168,7 @@ export function toServerSide(
   { annotationFields, servedVersions = [], desired }: HandoverFacts,
 ): Handover {
   const { manager } = adoption;
-  const all = entriesOf(live);
+  const all = managedFieldsOf(live);
   const own = all.filter((entry) => isApplyEntry(entry, manager));
   const adoptedFrom = adoptedEntries(live, adoption, desired);
   const unknown = annotationFields ? all.filter((entry) => entry.manager === UNKNOWN_MANAGER) : [];
@@ -204,11 +206,11 @@ export function toServerSide(
   // An empty list would erase the tracking itself, and the next apply would conflict with everything.
   const placeholder =
     entries.length === 0 && (all.length > 0 || annotationFields)
-      ? entryFor(manager, 'Apply', apiVersion, new Set([idOf(ANNOTATIONS_PATH)]))
+      ? entryFor(manager, 'Apply', apiVersion, new Set([fieldIdOf(ANNOTATIONS_PATH)]))
       : [];
   return {
     entries: [...entries, ...placeholder],
-    annotation: isAnothersAnnotation ? annotationOf(live) : undefined,
+    annotation: isAnothersAnnotation ? lastAppliedTextOf(live) : undefined,
     from: [...adoptedFrom, ...unknown],
     undone,
   };
@@ -263,7 +265,9 @@ const ANNOTATIONS = fieldPath('metadata', 'annotations');
 /** `kubectl rollout undo` names no field manager, so the server uses the program's file name, such as `kubectl.exe`. */
 const UNDO_MANAGER = /^kubectl(?!-[a-z])/;
 /** Removing this annotation would restart the pods, so it is never taken over. */
-const RESTART = idOf(fieldPath('spec', 'template', 'metadata', 'annotations', 'kubectl.kubernetes.io/restartedAt'));
+const RESTART = fieldIdOf(
+  fieldPath('spec', 'template', 'metadata', 'annotations', 'kubectl.kubernetes.io/restartedAt'),
+);
 
 /**
  * The fields that `kubectl rollout undo` put back: the template and, on a Deployment, the annotations. They come from
@@ -281,13 +285,13 @@ function fieldsRestoredByUndo(
     !entry.subresource &&
     /^(Deployment|StatefulSet|DaemonSet)\.apps$/.test(groupKindOf(live));
   if (!isUndo) return new Set();
-  const rest = entriesOf(live).filter((each) => each !== entry);
+  const rest = managedFieldsOf(live).filter((each) => each !== entry);
   const ours = fieldsOf(entry, ...rest.filter(isOurs));
   const theirs = fieldsOf(...rest.filter((each) => !isOurs(each)));
   // A container or variable that someone added by hand stays whole, and so keeps the value that the undo gave it.
   const isInTheirItem = (id: string): boolean =>
     pathOfId(id).some((step, index, path) => {
-      const item = idOf(path.slice(0, index + 1));
+      const item = fieldIdOf(path.slice(0, index + 1));
       return step.startsWith('k:') && theirs.has(item) && !ours.has(item);
     });
   return filterFields(

@@ -1,6 +1,6 @@
 import { isMap, type Json, stringifyJson, valueAt } from '../../model/json.js';
 import type { KubeObject } from '../../model/object.js';
-import { type FieldSet, type FieldTree, idOf, type ManagedPath, operandOf, treeOf } from './field-set.js';
+import { type FieldSet, type FieldTree, fieldIdOf, type ManagedPath, operandOf, treeOf } from './field-set.js';
 import { subtreeFor } from './list-items.js';
 
 /** The maps whose keys users choose, so that none of the keys is a default. */
@@ -25,7 +25,7 @@ export function unownedNeighbours(live: KubeObject, owned: FieldSet): FieldSet {
       return subtree ? visit(each, subtree, own) : FREE_FORM.test(path.at(-1) ?? '') ? [own] : [];
     });
   };
-  return new Set(visit(live as Json, treeOf(owned), []).map(idOf));
+  return new Set(visit(live as Json, treeOf(owned), []).map(fieldIdOf));
 }
 
 /** The step that names a list item, with the same key fields as the list's owned items. An atomic list has no steps. */

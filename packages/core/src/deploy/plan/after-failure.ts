@@ -1,14 +1,14 @@
 // Plans what follows a failed run, from that run's plan and journal: the clean-up of its hooks, and the rollback.
 import { DEFAULT_GRACE_MS } from '../../await/engine/options.js';
-import { holdsData } from '../../model/keep.js';
+import { holdsData } from '../../model/keep-markers.js';
 import { isConfigMapOrSecret } from '../../model/kinds.js';
 import { type KubeObject, keyOf, labelOf, refOf } from '../../model/object.js';
 import type { Journal } from '../execute/journal.js';
 import type { DeployOptions } from '../options.js';
-import { entriesOf, isApplyEntry } from '../ownership/managers.js';
+import { isApplyEntry, managedFieldsOf } from '../ownership/managers.js';
 import type { Member } from '../record/member.js';
 import type { ReleaseRecord } from '../record/record.js';
-import { lastGood } from '../record/revisions.js';
+import { lastGoodRevision } from '../record/revisions.js';
 import type { CheckedObject } from '../survey/check.js';
 import { differsInContent } from './changes.js';
 import { isAwaitedWithMembers, isDeletedAfterRunning, splitByOccasion } from './hooks.js';
@@ -113,7 +113,7 @@ export type RollbackTarget =
 /** What `--rollback-on-failure` goes back to. `record` is the release's record as the failed run left it. */
 export function rollbackTargetAfter(failed: EndedRun, record: ReleaseRecord | undefined): RollbackTarget {
   const { plan, journal } = failed;
-  const target = record && lastGood(record.revisions);
+  const target = record && lastGoodRevision(record.revisions);
   if (record && target) {
     // Revision numbers are compared, because failed revisions may have been trimmed from the record.
     const isAlreadyAtTarget =
@@ -130,7 +130,7 @@ export function rollbackTargetAfter(failed: EndedRun, record: ReleaseRecord | un
   const { manager } = plan.desired.policy.adoption;
   const lives = [...plan.objects.values()].flatMap(({ hook, check }) => (!hook && check.live) || []);
   const wasApplied = (live: KubeObject): boolean =>
-    !holdsData(live) && entriesOf(live).some((entry) => isApplyEntry(entry, manager));
+    !holdsData(live) && managedFieldsOf(live).some((entry) => isApplyEntry(entry, manager));
   const isUpgrade = !record && lives.some((live) => showsInstallation(live) || wasApplied(live));
   const written = objectsToRestore(failed);
   const changed = written.filter(

@@ -2,15 +2,15 @@ import { DEFAULT_GRACE_MS } from '../../await/engine/options.js';
 import type { NamespaceScope } from '../../manifest/scope.js';
 import { InputError } from '../../model/errors.js';
 import { rollbackHint } from '../../model/hint.js';
-import { DEPLOY, hookOf, withoutIdleHooks } from '../../model/hooks.js';
-import { runsToAnEnd } from '../../model/kinds.js';
+import { DEPLOY_OPERATIONS, hookOf, withoutSkippedHooks } from '../../model/hooks.js';
+import { runsToCompletion } from '../../model/kinds.js';
 import type { Manifest } from '../../model/manifest.js';
 import { type KubeObject, keyOf, keyOfObject, labelOf, type ObjectRef, refOf } from '../../model/object.js';
 import { kubectl } from '../../model/text.js';
 import type { DeployOptions } from '../options.js';
 import { membershipOf } from '../ownership/address.js';
 import { adoptionFrom } from '../ownership/to-server.js';
-import { foundAmong } from '../record/member.js';
+import { preexistingMembers } from '../record/member.js';
 import type { CheckedObject } from '../survey/check.js';
 import type { StoredRelease } from '../survey/release.js';
 import type { Survey } from '../survey/survey.js';
@@ -60,8 +60,8 @@ export function desiredStateForApply(
 ): DesiredState {
   const warnings: string[] = [];
   const { manifests } = splitByOccasion(
-    withoutIdleHooks(all, (message) => warnings.push(message)),
-    DEPLOY,
+    withoutSkippedHooks(all, (message) => warnings.push(message)),
+    DEPLOY_OPERATIONS,
   );
   if (manifests.some(({ events }) => events.some(({ occasions }) => occasions.length === 1)))
     warnings.push(
@@ -113,7 +113,7 @@ export function desiredStateForRelease(
   const action = isInstalled ? 'upgrade' : 'install';
   const warnings: string[] = [];
   // Hooks of other events are normal in a release, so only a hook that can never run gets a warning.
-  withoutIdleHooks(
+  withoutSkippedHooks(
     all.filter(({ object }) => hookOf(object)?.events.length === 0),
     (message) => warnings.push(message),
   );
@@ -147,7 +147,7 @@ export function desiredStateForRelease(
     dropped: members.filter((member) => !scheduledKeys.has(keyOf(member))),
     ...waitAndPruneSettings(options),
     policy: {
-      adoption: { ...adoptionFrom(options), ...foundAmong(record.members) },
+      adoption: { ...adoptionFrom(options), ...preexistingMembers(record.members) },
       membership,
       deletesData: options.pruneData,
       adopts: options.adopt,
@@ -166,7 +166,7 @@ export function planApply(
   const { release } = desired;
   if (!release) return buildPlan(desired, survey, survey.objects, context);
   const members = new Map(release.record.members.map((member) => [keyOf(member), member]));
-  const storedJobs = new Map(release.stored?.filter(runsToAnEnd).map((object) => [keyOfObject(object), object]));
+  const storedJobs = new Map(release.stored?.filter(runsToCompletion).map((object) => [keyOfObject(object), object]));
   const expired = survey.objects.filter((object) =>
     hasExpired(object, members.get(object.key), storedJobs.get(object.key), context.now),
   );
@@ -192,7 +192,7 @@ function succeededHookWarning(
 ): string {
   const label = labelOf(refOf(desired));
   const warning = `${label} is left alone, since it succeeded in an earlier try of this install`;
-  if (runsToAnEnd(desired)) return `${warning}. To run it again, uninstall the release first`;
+  if (runsToCompletion(desired)) return `${warning}. To run it again, uninstall the release first`;
   if (!live || !differsInContent(live, after)) return warning;
   const command = kubectl(desired.metadata.namespace, 'delete', label, ...hintFlags);
   return `${warning}. Its manifest has changed since. If nothing depends on what it holds now, run ${command} and apply again`;

@@ -4,8 +4,8 @@ import { groupKindOf, type KubeObject } from '../../model/object.js';
 import { contentOf, fieldChanges } from '../diff/field-changes.js';
 import { treeOf } from '../ownership/field-set.js';
 import { withoutFields } from '../ownership/fields.js';
-import { annotationOf } from '../ownership/last-applied.js';
-import { entriesOf, fieldsOf, type ManagedEntry, sameOwnership, UNKNOWN_MANAGER } from '../ownership/managers.js';
+import { lastAppliedTextOf } from '../ownership/last-applied.js';
+import { fieldsOf, type ManagedEntry, managedFieldsOf, sameOwnership, UNKNOWN_MANAGER } from '../ownership/managers.js';
 import { MARKS } from '../ownership/membership.js';
 import type { ApplyCheck } from '../survey/check.js';
 
@@ -14,14 +14,14 @@ export function isMigration({ live, handover }: Pick<ApplyCheck, 'live' | 'hando
   return (
     live !== undefined &&
     handover !== undefined &&
-    (handover.from.length > 0 || handover.annotation !== annotationOf(live))
+    (handover.from.length > 0 || handover.annotation !== lastAppliedTextOf(live))
   );
 }
 
 export function needsWrite({ live, after, handover, change }: ApplyCheck): boolean {
   // Any apply to an object without managedFields adds the manager `before-first-apply`. That alone needs no write.
   const knownOwners = (object: KubeObject): readonly ManagedEntry[] =>
-    entriesOf(object).filter(({ manager }) => manager !== UNKNOWN_MANAGER);
+    managedFieldsOf(object).filter(({ manager }) => manager !== UNKNOWN_MANAGER);
   return (
     !live || handover !== undefined || change !== 'unchanged' || !sameOwnership(knownOwners(live), knownOwners(after))
   );
@@ -34,7 +34,7 @@ export function differsInContent(a: KubeObject, b: KubeObject): boolean {
 
 /** Whether the write changes or removes an existing value, rather than only adding values. */
 export function overwritesValues(live: KubeObject, after: KubeObject): boolean {
-  const shape = treeOf(fieldsOf(...entriesOf(live), ...entriesOf(after)));
+  const shape = treeOf(fieldsOf(...managedFieldsOf(live), ...managedFieldsOf(after)));
   const changes = fieldChanges(contentOf(withoutFields(live, MARKS)), contentOf(withoutFields(after, MARKS)), shape);
   return changes.some(({ before }) => before !== null);
 }

@@ -5,7 +5,7 @@ import { groupKindOf, type KubeObject, keyOf, keyOfObject, refOf } from '../../m
 import type { Problem } from '../../model/report.js';
 import { listText } from '../../model/text.js';
 import { isWaived, waiverFlag } from '../../model/waivers.js';
-import { entriesOf, isApplyEntry, toolOf } from '../ownership/managers.js';
+import { isApplyEntry, managedFieldsOf, toolOf } from '../ownership/managers.js';
 import { helmOwnerOf } from '../ownership/membership.js';
 import type { CheckedObject } from '../survey/check.js';
 import { type DesiredState, isDeploy } from './plan.js';
@@ -15,7 +15,7 @@ import { changedKeys } from './startup-reads.js';
 const MAX_NAMED = 5;
 
 /** Whether one of these field managers is Helm's. */
-export function namesHelm(managers: readonly string[] = []): boolean {
+export function includesHelm(managers: readonly string[] = []): boolean {
   return managers.some((manager) => toolOf(manager) === 'Helm');
 }
 
@@ -35,14 +35,14 @@ function isTakenFromHelm(
     return !release.record.members.some(
       (each) => each.ownership.state === 'creating' && keyOf(each) === keyOfObject(live),
     );
-  const entries = entriesOf(live);
+  const entries = managedFieldsOf(live);
   const hasHelmsMarks = helmOwnerOf(live) !== undefined;
   const isOurs = membership
     ? belongsTo(live, membership)
     : entries.some((each) => isApplyEntry(each, adoption.manager));
-  if (namesHelm(adoption.from)) return hasHelmsMarks || !isOurs;
+  if (includesHelm(adoption.from)) return hasHelmsMarks || !isOurs;
   return (
-    membership !== undefined && !isOurs && (hasHelmsMarks || namesHelm(entries.map(({ manager = '' }) => manager)))
+    membership !== undefined && !isOurs && (hasHelmsMarks || includesHelm(entries.map(({ manager = '' }) => manager)))
   );
 }
 

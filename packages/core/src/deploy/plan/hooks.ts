@@ -1,12 +1,19 @@
 // Decides which hooks run, which are deleted, and which are skipped because they have already succeeded.
 
 import { isReadyByExisting } from '../../await/readiness/judge.js';
-import { endOf } from '../../model/ending.js';
+import { completionOf } from '../../model/completion.js';
 import { InputError } from '../../model/errors.js';
-import { DEPLOY, eventsAt, type Hook, type HookEvent, hookOf, type Occasion } from '../../model/hooks.js';
+import {
+  DEPLOY_OPERATIONS,
+  eventsAt,
+  type Hook,
+  type HookEvent,
+  type HookOperation,
+  hookOf,
+} from '../../model/hooks.js';
 import { type Json, sortedJson } from '../../model/json.js';
-import { holdsData } from '../../model/keep.js';
-import { isConfigMapOrSecret, isKind, POD, runsToAnEnd, templateOf, timeOf } from '../../model/kinds.js';
+import { holdsData } from '../../model/keep-markers.js';
+import { isConfigMapOrSecret, isKind, POD, runsToCompletion, templateOf, timeOf } from '../../model/kinds.js';
 import type { Manifest } from '../../model/manifest.js';
 import { belongsTo } from '../../model/membership.js';
 import { groupKindOf, isBuiltIn, type KubeObject, keyOf, labelOf, refOf } from '../../model/object.js';
@@ -37,7 +44,7 @@ export function possibleKeysOfAll(objects: readonly KubeObject[], namespace: str
 /** Splits the manifests into those that are written on these occasions, and the hooks of other occasions. */
 export function splitByOccasion(
   all: readonly Manifest[],
-  occasions: readonly Occasion[],
+  occasions: readonly HookOperation[],
 ): { readonly manifests: readonly ScheduledManifest[]; readonly unwritten: readonly KubeObject[] } {
   const manifests: ScheduledManifest[] = [];
   const unwritten: KubeObject[] = [];
@@ -57,7 +64,7 @@ export function isTestEvent({ timing }: HookEvent): boolean {
 /** Throws if `--tests` has no test to run, or has one that can never finish. */
 export function validateTests(all: readonly Manifest[]): void {
   const tests = splitByOccasion(all, ['test']).manifests.filter(({ events }) => events.length > 0);
-  const endless = tests.find(({ object }) => isKind(object, POD) && !runsToAnEnd(object));
+  const endless = tests.find(({ object }) => isKind(object, POD) && !runsToCompletion(object));
   if (endless)
     throw new InputError(
       `the test ${labelOf(refOf(endless.object))} could not run: it would never end. Set its restartPolicy to Never`,
@@ -72,7 +79,7 @@ export function validateTests(all: readonly Manifest[]): void {
  * script, only support those that run.
  */
 export function mayRunCode(object: KubeObject): boolean {
-  return runsToAnEnd(object) || !isBuiltIn(object);
+  return runsToCompletion(object) || !isBuiltIn(object);
 }
 
 /**
@@ -81,7 +88,7 @@ export function mayRunCode(object: KubeObject): boolean {
  */
 export function isAwaitedWithMembers({ hook, desired, events }: SetObject): boolean {
   const isQuick = isReadyByExisting(desired) || groupKindOf(desired) === CRD;
-  return hook?.tool === 'Helm' && !runsToAnEnd(desired) && !isQuick && !events.includes(RESTORE_EVENT);
+  return hook?.tool === 'Helm' && !runsToCompletion(desired) && !isQuick && !events.includes(RESTORE_EVENT);
 }
 
 /**
@@ -97,7 +104,7 @@ export function hookInUninstall(object: KubeObject, member: Member | undefined):
 
 export function runsAtDeploy(object: KubeObject): boolean {
   const hook = hookOf(object);
-  return hook !== undefined && eventsAt(hook, DEPLOY).length > 0;
+  return hook !== undefined && eventsAt(hook, DEPLOY_OPERATIONS).length > 0;
 }
 
 export function runsAtUpgrade(object: KubeObject): boolean {
@@ -112,7 +119,7 @@ export function isDeletedBeforeRunning(hook: KubeObject, live: KubeObject): bool
   const { before, ifSucceeded, ifFailed } = hookOf(hook)?.deletes ?? {};
   if (before || !(ifSucceeded || ifFailed) || hook.metadata.generateName) return true;
   // The policy would have deleted it after its run, but that run was killed or was not a release.
-  return Boolean(endOf(live) === 'failed' ? ifFailed : endOf(live) && ifSucceeded);
+  return Boolean(completionOf(live) === 'failed' ? ifFailed : completionOf(live) && ifSucceeded);
 }
 
 /** Whether a release deletes this hook after it has ended in the given way or, without `ending`, in either way. */
@@ -172,11 +179,11 @@ export function withoutSucceededHooks(
     // A ServiceAccount or Role is always written again. That is harmless, and may add a permission that a hook lacked.
     if (isBuiltIn(desired) && !templateOf(desired))
       return existsInRelease && (isConfigMapOrSecret(desired) || holdsData(desired));
-    if (!runsToAnEnd(desired)) return existsInRelease && recorded !== undefined;
+    if (!runsToCompletion(desired)) return existsInRelease && recorded !== undefined;
     // The hook may have succeeded after our run was killed, in which case the record does not list it.
     const isOfThisInstall =
       existsInRelease && timeOf(live.metadata.creationTimestamp) >= timeOf(first?.startedAt) - 1000;
-    return recorded !== undefined || (isOfThisInstall && events.length === 1 && endOf(live) === 'succeeded');
+    return recorded !== undefined || (isOfThisInstall && events.length === 1 && completionOf(live) === 'succeeded');
   }
 
   const remaining = objects.map((object) => ({

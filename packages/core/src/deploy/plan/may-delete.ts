@@ -1,8 +1,8 @@
 // The only place that answers "may this object be deleted?", for pruning, rollback, uninstall, re-creation and hooks.
 import { hookOf } from '../../model/hooks.js';
-import { holdsData, keepMarkerOf } from '../../model/keep.js';
-import { controllerOf, isKind, POD, runsToAnEnd, STATEFUL_SET } from '../../model/kinds.js';
-import { belongsTo, type Membership, marksOf, PART_OF } from '../../model/membership.js';
+import { holdsData, keepMarkerOf } from '../../model/keep-markers.js';
+import { controllerOf, isKind, POD, runsToCompletion, STATEFUL_SET } from '../../model/kinds.js';
+import { belongsTo, type Membership, PART_OF_LABEL, readMembership } from '../../model/membership.js';
 import { groupKindOf, type KubeObject, keyOfObject, labelOf, refOf } from '../../model/object.js';
 import { accountOfToken } from '../../model/references.js';
 import { count, listText } from '../../model/text.js';
@@ -10,11 +10,11 @@ import { RECORD_LABEL } from '../ownership/address.js';
 import { foreignKeysOf } from '../ownership/earlier-values.js';
 import { pathOfId } from '../ownership/field-set.js';
 import { pathText, valueAtField } from '../ownership/fields.js';
-import { entriesOf, isApplyEntry, revertingTool } from '../ownership/managers.js';
+import { isApplyEntry, managedFieldsOf, revertingTool } from '../ownership/managers.js';
 import { hasAppliedLabel, otherOwnerOf, withoutOwnMetadata } from '../ownership/membership.js';
 import { isStillShared, otherApplierOf } from '../ownership/sharing.js';
 import { type Adoption, adoptedEntries } from '../ownership/to-server.js';
-import { type Member, sharingOf } from '../record/member.js';
+import { type Member, sharedOwnershipOf } from '../record/member.js';
 import type { RemainingObjects } from './remaining-objects.js';
 
 /** What the run's flags allow. */
@@ -130,14 +130,14 @@ function keepIfOwnedByAnother(input: RuleInput): KeepDecision | undefined {
   const owner = otherOwnerOf(live, membership);
   if (input.purpose === 'prune') {
     if (owner) return keep('NotOurs', `it now belongs to ${owner}`);
-    if (membership && marksOf(live).id !== membership.id)
-      return keep('NotOurs', `it does not have the release's label ${PART_OF}`);
+    if (membership && readMembership(live).id !== membership.id)
+      return keep('NotOurs', `it does not have the release's label ${PART_OF_LABEL}`);
     const controller = controllerOf(live);
     return controller && keep('NotOurs', `it now belongs to ${labelOf(controller)}`);
   }
   if (adopts) return undefined;
   // Without a release, marks that our own field manager applied do not make the object someone else's.
-  if (owner && (membership || (marksOf(live).id && !hasAppliedLabel(live, adoption.manager))))
+  if (owner && (membership || (readMembership(live).id && !hasAppliedLabel(live, adoption.manager))))
     return keep('NotOurs', `it belongs to ${owner}`);
   const isUnrelated = hookOf(input.manifest) && !hookOf(live) && !(membership && belongsTo(live, membership));
   return isUnrelated
@@ -164,7 +164,7 @@ function keepIfMarked(input: RuleInput): KeepDecision | undefined {
   if (input.purpose === 'prune' && input.member.keep)
     return keep('KeepMarker', `its manifest was marked with ${input.member.keep}`);
   // A Job can only run again by being created again, so a keep marker does not prevent that.
-  if (input.purpose !== 'prune' && runsToAnEnd(live)) return undefined;
+  if (input.purpose !== 'prune' && runsToCompletion(live)) return undefined;
   // A manifest that has both a keep marker and the recreate annotation has asked for the re-creation itself.
   if (input.purpose === 'recreate' && !hookOf(input.manifest) && keepMarkerOf(input.manifest)) return undefined;
   const marker = keepMarkerOf(live) ?? (manifest && keepMarkerOf(manifest));
@@ -178,7 +178,7 @@ function keepIfNotAdopted(input: RuleInput): KeepDecision | undefined {
   const { ownership } = member;
   const withdraw = (why: string): KeepDecision => ({ is: 'withdraw', reason: 'NotOurs', message: why });
   const isAssumed = ownership.state === 'adopted' && ownership.isAssumed;
-  if (sharingOf(ownership) || (isAssumed && isStillShared(live, member.manager)))
+  if (sharedOwnershipOf(ownership) || (isAssumed && isStillShared(live, member.manager)))
     return withdraw('it was there before, and the release only added to it');
   if (ownership.state === 'adopting')
     return withdraw('it was there before the release, and no revision that includes it has succeeded');
@@ -207,7 +207,7 @@ function keepIfData(input: RuleInput): KeepDecision | undefined {
   const manager = input.purpose === 'prune' ? input.member.manager : adoption.manager;
   // Fields that the apply would migrate to our field manager count as ours.
   const migrated = purpose === 'recreate' ? adoptedEntries(live, adoption, manifest) : [];
-  const entries = entriesOf(live).map((entry) =>
+  const entries = managedFieldsOf(live).map((entry) =>
     migrated.includes(entry) || isApplyEntry(entry, manager) ? { ...entry, manager, operation: 'Apply' } : entry,
   );
   const keys = [...foreignKeysOf(live, manager, entries)]
@@ -283,7 +283,7 @@ function keepIfCascadeLosesData({
   // A claim that a pod owns is an ephemeral volume. The Secrets of a ServiceAccount or a Job are created again with it.
   const isDisposable = (object: KubeObject): boolean =>
     (isKind(live, POD) && isClaimOf(object, live)) ||
-    (groupKindOf(object) === 'Secret' && (runsToAnEnd(live) || groupKindOf(live) === 'ServiceAccount'));
+    (groupKindOf(object) === 'Secret' && (runsToCompletion(live) || groupKindOf(live) === 'ServiceAccount'));
   const data =
     !deletesData &&
     dependents.find((each) => (holdsData(each) || groupKindOf(each) === 'Secret') && !isDisposable(each));

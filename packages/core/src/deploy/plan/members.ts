@@ -1,20 +1,20 @@
 // Works out what a release records about the objects that it writes, and about those that existed before it.
-import { endOf } from '../../model/ending.js';
+import { completionOf } from '../../model/completion.js';
 import { hasTimeToLive, hookOf } from '../../model/hooks.js';
 import { type Json, sortedJson, valueAt } from '../../model/json.js';
-import { holdsData, keepMarkerOf } from '../../model/keep.js';
-import { isConfigMapOrSecret, isKind, JOB, runsToAnEnd, templateOf } from '../../model/kinds.js';
-import { belongsTo, type Membership, marksOf } from '../../model/membership.js';
+import { holdsData, keepMarkerOf } from '../../model/keep-markers.js';
+import { isConfigMapOrSecret, isKind, JOB, runsToCompletion, templateOf } from '../../model/kinds.js';
+import { belongsTo, type Membership, readMembership } from '../../model/membership.js';
 import { type KubeObject, keyOf, keyOfObject, refOf } from '../../model/object.js';
 import { digestOf } from '../ownership/address.js';
 import { manifestAsFound, overwrittenValuesOf, withValues } from '../ownership/earlier-values.js';
 import { withoutFields } from '../ownership/fields.js';
-import { entriesOf, otherWritersAmong } from '../ownership/managers.js';
+import { managedFieldsOf, otherWritersAmong } from '../ownership/managers.js';
 import { HELM_MARKS, helmOwnerOf } from '../ownership/membership.js';
 import { staysShared } from '../ownership/sharing.js';
 import type { Member, Ownership } from '../record/member.js';
-import { isEstablished, sharingOf } from '../record/member.js';
-import { lastGood } from '../record/revisions.js';
+import { isEstablished, sharedOwnershipOf } from '../record/member.js';
+import { lastGoodRevision } from '../record/revisions.js';
 import type { ApplyCheck, CheckedObject } from '../survey/check.js';
 import { possibleKeysOf } from './hooks.js';
 import type { DesiredState } from './plan.js';
@@ -26,13 +26,15 @@ export function isNewToRelease(
   member: Member | undefined,
   membership: Membership | undefined,
 ): boolean {
-  return !member || marksOf(live).id !== membership?.id || (member.uid ?? live.metadata.uid) !== live.metadata.uid;
+  return (
+    !member || readMembership(live).id !== membership?.id || (member.uid ?? live.metadata.uid) !== live.metadata.uid
+  );
 }
 
 /** Whether this existing object shows that the application is installed already. */
 export function showsInstallation(live: KubeObject): boolean {
   return (
-    (templateOf(live) !== undefined && !runsToAnEnd(live)) || (!holdsData(live) && helmOwnerOf(live) !== undefined)
+    (templateOf(live) !== undefined && !runsToCompletion(live)) || (!holdsData(live) && helmOwnerOf(live) !== undefined)
   );
 }
 
@@ -78,7 +80,7 @@ export function foundRevisionOf(
     // A hook may share its name with a member, which is stored first, or with another hook.
     manifests.set(manifests.has(key) ? `${key} ${index}` : key, object);
   }
-  const isLastWritten = lastGood(record.revisions) === record.revisions.at(-1);
+  const isLastWritten = lastGoodRevision(record.revisions) === record.revisions.at(-1);
   let isDifferent = false;
   for (const object of objects) {
     const { key, hook, check } = object;
@@ -109,12 +111,12 @@ export function ownershipAfterWrite(
   const { manager } = policy.adoption;
   if (!live) {
     // Someone else may have created the object between the check and the write.
-    const isRaced = written && otherWritersAmong(entriesOf(written), manager).length > 0;
+    const isRaced = written && otherWritersAmong(managedFieldsOf(written), manager).length > 0;
     return isRaced ? { state: 'adopting', foundIn, isShared: true } : { state: 'creating' };
   }
   const write = { ...check, live };
   const was = before && membership && belongsTo(live, membership) ? before.ownership : undefined;
-  const sharing = sharingOf(was);
+  const sharing = sharedOwnershipOf(was);
   if (was && !sharing && !isNewToRelease(live, before, membership))
     return was.state === 'adopting' && handover && staysShared(write, manager, standalone)
       ? { ...was, isShared: true }
@@ -124,7 +126,7 @@ export function ownershipAfterWrite(
   // The fields that the handover gives us count as ours, and not as taken from another writer.
   const handedOver = {
     ...live,
-    metadata: { ...live.metadata, managedFields: [...(handover?.entries ?? entriesOf(live))] },
+    metadata: { ...live.metadata, managedFields: [...(handover?.entries ?? managedFieldsOf(live))] },
   };
   const taken = combined(sharing?.taken, overwrittenValuesOf({ ...write, live: handedOver }, manager));
   if (!sharing) {
@@ -163,7 +165,7 @@ export function lastRunOf(
   if (!isKind(object, JOB) || !hasTimeToLive(object)) return undefined;
   const digest = specDigestOf(object);
   const isSameRun = check.live && !check.recreates;
-  if (isSameRun && endOf(check.live) === 'failed') return undefined;
+  if (isSameRun && completionOf(check.live) === 'failed') return undefined;
   const began = isSameRun ? Date.parse(check.live.metadata.creationTimestamp ?? '') : startedAt;
   const expiresAt = began + Number(valueAt(object, 'spec', 'ttlSecondsAfterFinished')) * 1000;
   return isSameRun && before?.lastRun?.digest === digest ? before.lastRun : { digest, expiresAt };

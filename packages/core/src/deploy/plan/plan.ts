@@ -18,7 +18,7 @@ import type { Manifest } from '../../model/manifest.js';
 import type { Membership } from '../../model/membership.js';
 import { type KubeObject, type ObjectRef, type Place, refOf } from '../../model/object.js';
 import type { ChartSummary, Forecast, KeptObject, Problem, ReleaseSummary } from '../../model/report.js';
-import type { Address } from '../ownership/address.js';
+import type { ReleaseAddress } from '../ownership/address.js';
 import type { Member } from '../record/member.js';
 import type { ReleaseRecord, RevisionEntry } from '../record/record.js';
 import type { CheckedObject } from '../survey/check.js';
@@ -76,7 +76,7 @@ export interface FinishedHook extends Pick<CheckedObject, 'key' | 'resource' | '
 
 /** What a run does to a release. */
 export interface ReleaseChange {
-  readonly address: Address;
+  readonly address: ReleaseAddress;
   readonly action: ReleaseSummary['action'];
   /** The record that the run starts from. */
   readonly record: ReleaseRecord;

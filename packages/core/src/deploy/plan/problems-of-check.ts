@@ -1,13 +1,13 @@
 import type { Masker } from '../../mask/masker.js';
-import { endOf } from '../../model/ending.js';
-import { marksOf } from '../../model/membership.js';
+import { completionOf } from '../../model/completion.js';
+import { readMembership } from '../../model/membership.js';
 import { isBuiltIn, type KubeObject } from '../../model/object.js';
 import type { Problem } from '../../model/report.js';
 import { type LocatedConflict, MAX_LISTED_CONFLICTS } from '../ownership/conflicts.js';
-import { entriesOf, isControlPlane } from '../ownership/managers.js';
+import { isControlPlane, managedFieldsOf } from '../ownership/managers.js';
 import type { ApplyCheck, CheckedObject } from '../survey/check.js';
 import { type DeletionPolicy, mayDelete, NO_CONTEXT } from './may-delete.js';
-import { conflictProblem, failedReadAdvice, problem, problemsFrom, unlistedConflictsProblem } from './problems.js';
+import { conflictProblem, failedReadAdvice, problem, problemsOfRefusal, unlistedConflictsProblem } from './problems.js';
 import { undeletedHookAdvice } from './recreation.js';
 import { remainingObjectsOf } from './remaining-objects.js';
 
@@ -26,7 +26,7 @@ export function problemsOfCheck(
   const { manifest, desired, check, unchecked } = object;
   const refused = ownershipProblemOf(object, policy) ?? recreationProblemOf(object, policy);
   if (refused) return [refused];
-  const refusals = check.refusal && !unchecked ? problemsFrom(manifest, check.refusal, masker, check.live) : [];
+  const refusals = check.refusal && !unchecked ? problemsOfRefusal(manifest, check.refusal, masker, check.live) : [];
   const conflicts = forceConflicts ? [] : check.conflicts;
   const unlisted = conflicts.slice(MAX_LISTED_CONFLICTS);
   return [
@@ -56,7 +56,7 @@ function ownershipProblemOf(
   const { membership, adopts } = policy;
   if (!live || !membership || adopts) return undefined;
   if (otherOwner) {
-    const [home, name] = marksOf(live).title?.split('/') ?? [];
+    const [home, name] = readMembership(live).title?.split('/') ?? [];
     const [ownHome, ownName] = membership.title.split('/');
     const advice =
       name === ownName && home !== ownHome
@@ -80,7 +80,7 @@ function recreationProblemOf(
   { membership }: DeletionPolicy,
 ): Problem | undefined {
   const { live, deletion, refusal } = check;
-  if (hook && membership && live && !deletion && !refusal && endOf(live) === 'failed')
+  if (hook && membership && live && !deletion && !refusal && completionOf(live) === 'failed')
     return problem(manifest, 'InvalidInput', 'its last run failed, and is still there', {
       advice: undeletedHookAdvice(desired),
     });
@@ -104,7 +104,7 @@ function recreationProblemOf(
 function withClashAdvice(problem: Problem, { live, handover }: ApplyCheck): Problem {
   const isClash = /may not (specify more than|be specified when)|Duplicate value/.test(problem.message);
   if (!live || !isClash) return problem;
-  const managers = (handover?.entries ?? entriesOf(live)).flatMap(({ manager, subresource }) =>
+  const managers = (handover?.entries ?? managedFieldsOf(live)).flatMap(({ manager, subresource }) =>
     subresource || isControlPlane(manager) ? [] : `"${manager}"`,
   );
   const advice = `If the manifest does not have both, one is a live field that another manager keeps (the managers: ${[...new Set(managers)].join(', ') || 'none'}). Remove it with kubectl edit, or adopt it with --from=MANAGER`;

@@ -1,6 +1,6 @@
 import { placeOf } from '../../manifest/locate.js';
 import { HIDDEN, type Masker } from '../../mask/masker.js';
-import { firstDeparture } from '../../model/departure.js';
+import { firstDifferingField } from '../../model/applied-fields.js';
 import { ApiError, errorReport } from '../../model/errors.js';
 import { type Json, sortedJson, valueAt } from '../../model/json.js';
 import type { Manifest } from '../../model/manifest.js';
@@ -106,7 +106,7 @@ export function failedReadAdvice(message: string): string {
 }
 
 /** Turns the server's refusal of a write into problems, one for each field at fault. */
-export function problemsFrom(
+export function problemsOfRefusal(
   manifest: Manifest,
   error: unknown,
   masker: Masker,
@@ -182,7 +182,7 @@ function changedImmutableFields(object: KubeObject, live: KubeObject, refusal: s
   const mutable = /(?:other than|except) (.*)/.exec(refusal)?.[1];
   if (!mutable || object.kind === 'Pod') return [];
   const differs = (name: string): boolean =>
-    firstDeparture(valueAt(object, 'spec', name), valueAt(live, 'spec', name), name, isStoredAs) !== undefined;
+    firstDifferingField(valueAt(object, 'spec', name), valueAt(live, 'spec', name), name, isStoredAs) !== undefined;
   return Object.keys(valueAt(object, 'spec') ?? {}).filter(
     (name) => !new RegExp(`\\b${name.replace(/\W/g, '')}\\b`).test(mutable) && differs(name),
   );

@@ -3,7 +3,7 @@ import { InputError } from '../../model/errors.js';
 import { isConfigMapOrSecret, isKind, JOB } from '../../model/kinds.js';
 import { groupBy } from '../../model/multimap.js';
 import { groupKindOf, groupOf, keyOf, labelOf, type ObjectRef, refOf, stubOf } from '../../model/object.js';
-import { stemOf } from '../../model/references.js';
+import { nameWithoutHash } from '../../model/references.js';
 import { compareText, count, listText } from '../../model/text.js';
 import { isEstablished, type Member } from '../record/member.js';
 import type { Plan } from './plan.js';
@@ -92,7 +92,7 @@ export function refuseAccidentalPrune(plan: Plan): readonly Member[] {
 }
 
 function generatedStemOf(ref: ObjectRef): string | undefined {
-  return isConfigMapOrSecret(ref) || isKind(stubOf(ref), JOB) ? stemOf(keyOf(ref)) : undefined;
+  return isConfigMapOrSecret(ref) || isKind(stubOf(ref), JOB) ? nameWithoutHash(keyOf(ref)) : undefined;
 }
 
 /**

@@ -1,5 +1,5 @@
 // Works out the members that a release's record lists, from a plan and from what its journal says has been done.
-import { runsToAnEnd } from '../../model/kinds.js';
+import { runsToCompletion } from '../../model/kinds.js';
 import { keyOf, keyOfObject } from '../../model/object.js';
 import type { Report } from '../../model/report.js';
 import type { Journal } from '../execute/journal.js';
@@ -24,7 +24,7 @@ export function membersOf(
   // A member that this run writes as a hook stops being a member.
   const isHook = (key: string): boolean => action !== 'uninstall' && objects.get(key)?.hook !== undefined;
   const droppedKeys = new Set(desired.dropped.map(keyOf));
-  const idleJobs = new Set(action === 'rollback' ? stored.filter(runsToAnEnd).map(keyOfObject) : []);
+  const idleJobs = new Set(action === 'rollback' ? stored.filter(runsToCompletion).map(keyOfObject) : []);
   const before = new Map(record.members.map((member) => [keyOf(member), member]));
   const members = new Map<string, Member>();
   for (const [key, member] of before) {

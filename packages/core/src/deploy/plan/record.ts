@@ -1,15 +1,15 @@
 // Builds the release record from a plan and its journal: before the first write, during the run, and at its end.
 import { hookOf } from '../../model/hooks.js';
-import { containersOf, runsToAnEnd, templateOf, timestampOf } from '../../model/kinds.js';
+import { containersOf, runsToCompletion, templateOf, timestampOf } from '../../model/kinds.js';
 import { type KubeObject, keyOf, labelOf, type ObjectRef, refOf } from '../../model/object.js';
 import type { Report } from '../../model/report.js';
 import type { Journal } from '../execute/journal.js';
-import type { Address } from '../ownership/address.js';
+import type { ReleaseAddress } from '../ownership/address.js';
 import { helmOwnerOf } from '../ownership/membership.js';
-import type { ReleaseRecord, ReleaseRevision, RevisionChanges, RevisionEntry, Stored } from '../record/record.js';
-import { isGood, lastGood, trimmed } from '../record/revisions.js';
+import type { PartsRef, ReleaseRecord, ReleaseRevision, RevisionChanges, RevisionEntry } from '../record/record.js';
+import { isGoodRevision, lastGoodRevision, trimRevisions } from '../record/revisions.js';
 import { needsWrite } from './changes.js';
-import { namesHelm } from './helm-takeover.js';
+import { includesHelm } from './helm-takeover.js';
 import { hookDigestOf, hookRunId, possibleKeysOf } from './hooks.js';
 import type { Plan, ReleaseChange } from './plan.js';
 import { membersOf } from './record-members.js';
@@ -39,7 +39,7 @@ export interface RecordMetadata {
 
 /** A revision's stored manifests, and the images in them. */
 export interface StoredManifests {
-  readonly stored: Stored;
+  readonly stored: PartsRef;
   readonly images: readonly string[];
 }
 
@@ -50,9 +50,9 @@ export interface StoredContents {
   /** The manifests of the `found` revision, if the run needs one. */
   readonly found: StoredManifests | undefined;
   /** The chart's values, if it has any. */
-  readonly values?: Stored | undefined;
+  readonly values?: PartsRef | undefined;
   /** When the run takes over a Helm release, that release's values. */
-  readonly foundValues?: Stored | undefined;
+  readonly foundValues?: PartsRef | undefined;
 }
 
 /** The new revision's manifests: its members in their namespaces, and every hook. */
@@ -107,7 +107,7 @@ export function recordOf(
     isInstalled,
     members: membersOf(plan, journal, { foundIn, startedAt: metadata.startedAt, hasWorked }, result),
     // While the run is under way, the new revision does not push an older one out of the history.
-    revisions: trimmed(revisions, result ? historyLimit : historyLimit + 1),
+    revisions: trimRevisions(revisions, result ? historyLimit : historyLimit + 1),
     hooks: hookRefs.size > 0 ? [...hookRefs.values()].slice(-MAX_HOOKS) : undefined,
     lastRendered: Math.max(record.lastRendered ?? 0, (isNew && release.chart?.renderedAs) || 0) || undefined,
     succeededHooks: isInstalled ? undefined : succeededHooks,
@@ -119,8 +119,8 @@ export function recordOf(
 const MAX_HOOKS = 200;
 
 /** The Helm releases whose objects this run or an earlier one has taken over. */
-export function helmReleasesOf({ desired: { release, policy }, objects }: Plan): readonly Address[] {
-  const lives = namesHelm(policy.adoption.from)
+export function helmReleasesOf({ desired: { release, policy }, objects }: Plan): readonly ReleaseAddress[] {
+  const lives = includesHelm(policy.adoption.from)
     ? [...objects.values()].flatMap(({ hook, check }) => (!hook && check.live) || [])
     : [];
   const ofChart = release?.chart?.takenOver ? [release.address] : [];
@@ -171,7 +171,7 @@ function revisionsOf(
   };
   const base = chart?.takenOver
     ? { chart: chart.takenOver.summary, values: contents.foundValues }
-    : lastGood(record.revisions);
+    : lastGoodRevision(record.revisions);
   if (found)
     add(found, { action: 'found', outcome: 'found', changes: changesOf([]), chart: base?.chart, values: base?.values });
   else if (isRepeat(plan, contents)) return revisions;
@@ -207,7 +207,7 @@ function isRepeat({ desired, objects }: Plan, { own, values }: StoredContents): 
   if (
     desired.action === 'rollback' ||
     !present ||
-    !isGood(present) ||
+    !isGoodRevision(present) ||
     present.isUnfinished ||
     present.content?.digest !== own?.stored.digest ||
     present.values?.digest !== values?.digest ||
@@ -240,7 +240,7 @@ export function jobsRunBy({ objects }: Plan, journal: Journal): readonly string[
   const jobs = [...objects.values()].filter(({ key, desired }) => {
     const isNew =
       journal.of(stepIdOf('write', key)).change === 'created' || journal.of(stepIdOf('delete', key)).state === 'done';
-    return runsToAnEnd(desired) && isNew;
+    return runsToCompletion(desired) && isNew;
   });
   return jobs.slice(0, MAX_NAMED).map(({ desired }) => labelOf(refOf(desired)));
 }

@@ -1,7 +1,7 @@
-import { endOf } from '../../model/ending.js';
+import { completionOf } from '../../model/completion.js';
 import { hasStatus } from '../../model/errors.js';
 import { hookOf } from '../../model/hooks.js';
-import { isKind, runsToAnEnd, STATEFUL_SET } from '../../model/kinds.js';
+import { isKind, runsToCompletion, STATEFUL_SET } from '../../model/kinds.js';
 import { isBuiltIn, type KubeObject, labelOf, refOf } from '../../model/object.js';
 import { quantityOf } from '../../model/quantity.js';
 import { kubectl } from '../../model/text.js';
@@ -20,9 +20,9 @@ export function whenToRecreate(
 ): RecreateWhen {
   const asked = recreationAskedFor(desired, live);
   // The result of an earlier test says nothing of this revision.
-  if (events.some(isTestEvent) && runsToAnEnd(desired)) return 'always';
+  if (events.some(isTestEvent) && runsToCompletion(desired)) return 'always';
   if (!hook || asked === 'always' || !isDeletedBeforeRunning(desired, live)) return asked;
-  if (runsToAnEnd(desired)) return isRelease ? 'always' : 'ifSpecChanges';
+  if (runsToCompletion(desired)) return isRelease ? 'always' : 'ifSpecChanges';
   // A custom resource may be a run, as an Argo Workflow is, and is created again for each. Any other hook is updated in
   // place, unless its delete policy asks for a new one.
   const needsNewObject = isRelease && !events.includes(RESTORE_EVENT) && (hook.deletes.before || !isBuiltIn(desired));
@@ -36,14 +36,14 @@ export function whenToRecreate(
 export function recreatePolicyOf(object: KubeObject): string | undefined {
   const { annotations = {} } = object.metadata;
   const options = annotations['argocd.argoproj.io/sync-options']?.split(',').map((option) => option.trim()) ?? [];
-  const isForced = runsToAnEnd(object) && options.includes('Force=true') && options.includes('Replace=true');
+  const isForced = runsToCompletion(object) && options.includes('Force=true') && options.includes('Replace=true');
   return annotations[RECREATE_ANNOTATION] ?? (isForced ? 'always' : undefined);
 }
 
 function recreationAskedFor(desired: KubeObject, live: KubeObject): RecreateWhen {
   const policy = recreatePolicyOf(desired);
   if (policy === undefined || recreateAnnotationError(desired)) return 'never';
-  return policy === 'always' || (policy === 'on-failure' && endOf(live) === 'failed') ? 'always' : 'ifImmutable';
+  return policy === 'always' || (policy === 'on-failure' && completionOf(live) === 'failed') ? 'always' : 'ifImmutable';
 }
 
 /** What is wrong with the object's recreate annotation, if anything. */
@@ -52,7 +52,7 @@ export function recreateAnnotationError(object: KubeObject): string | undefined 
   if (policy === undefined || policy === 'on-change') return undefined;
   if (policy !== 'on-failure' && policy !== 'always')
     return `${RECREATE_ANNOTATION} must be "on-change", "on-failure" or "always", not "${policy}"`;
-  return runsToAnEnd(object)
+  return runsToCompletion(object)
     ? undefined
     : `${RECREATE_ANNOTATION}: ${policy} is for a Job, or a pod that runs once. Use "on-change"`;
 }

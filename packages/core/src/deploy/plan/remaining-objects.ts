@@ -1,4 +1,4 @@
-import { endOf } from '../../model/ending.js';
+import { completionOf } from '../../model/completion.js';
 import { type Json, valueAt } from '../../model/json.js';
 import { isKind, POD, templateOf } from '../../model/kinds.js';
 import { groupKindOf, isBuiltIn, type KubeObject, keyOfObject } from '../../model/object.js';
@@ -26,7 +26,7 @@ export function remainingObjectsOf(
   const users = new Map<string, KubeObject>();
   const held = new Map<string, KubeObject>();
   for (const object of objects) {
-    for (const key of endOf(object) ? [] : referencedKeysOf(object)) users.set(key, object);
+    for (const key of completionOf(object) ? [] : referencedKeysOf(object)) users.set(key, object);
     const { ownerReferences = [], namespace } = object.metadata;
     for (const { uid } of ownerReferences) held.set(`owner ${uid}`, object);
     held.set(`namespace ${namespace}`, object).set(`kind ${groupKindOf(object)}`, object);

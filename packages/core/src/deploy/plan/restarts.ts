@@ -16,8 +16,8 @@ import { type KubeObject, labelOf, refOf } from '../../model/object.js';
 import { asOwner, isLive, isPodOf, reportedContainers } from '../../model/pod.js';
 import { referencedKeysOf } from '../../model/references.js';
 import { digestOf } from '../ownership/address.js';
-import { type FieldSet, fieldPath, idOf } from '../ownership/field-set.js';
-import { appliedFieldsOf, entriesOf, fieldsOf, isApplyEntry, isByHand } from '../ownership/managers.js';
+import { type FieldSet, fieldIdOf, fieldPath } from '../ownership/field-set.js';
+import { appliedFieldsOf, fieldsOf, isApplyEntry, isManualEdit, managedFieldsOf } from '../ownership/managers.js';
 import {
   isRestartable,
   marksText,
@@ -137,12 +137,12 @@ function optsOut(object: unknown): boolean {
 
 /** The keys that were edited by hand and that the manifest now takes back. It is empty if another tool owns fields. */
 function editedKeys({ desired, check: { live } }: CheckedObject, manager: string): readonly string[] {
-  const entries = live ? entriesOf(live) : [];
+  const entries = live ? managedFieldsOf(live) : [];
   const ours = appliedFieldsOf(entries, manager);
-  const edited = fieldsOf(...entries.filter(isByHand));
+  const edited = fieldsOf(...entries.filter(isManualEdit));
   const isIn = (fields: FieldSet, key: string): boolean =>
-    ['data', 'binaryData'].some((map) => fields.has(idOf(fieldPath(map, key))));
-  if (edited.size === 0 || !entries.every((entry) => isByHand(entry) || isApplyEntry(entry, manager))) return [];
+    ['data', 'binaryData'].some((map) => fields.has(fieldIdOf(fieldPath(map, key))));
+  if (edited.size === 0 || !entries.every((entry) => isManualEdit(entry) || isApplyEntry(entry, manager))) return [];
   return keysOf(desired).filter((key) => configValueOf(desired, key) && isIn(edited, key) && !isIn(ours, key));
 }
 

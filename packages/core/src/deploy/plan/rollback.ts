@@ -8,9 +8,9 @@ import { kubectl } from '../../model/text.js';
 import type { DeployOptions } from '../options.js';
 import { membershipOf } from '../ownership/address.js';
 import { adoptionFrom } from '../ownership/to-server.js';
-import { foundAmong } from '../record/member.js';
+import { preexistingMembers } from '../record/member.js';
 import type { RevisionEntry } from '../record/record.js';
-import { isGood, restorable, wayBackIn } from '../record/revisions.js';
+import { defaultRollbackTarget, isGoodRevision, restorableRevisions } from '../record/revisions.js';
 import type { CheckedObject } from '../survey/check.js';
 import type { StoredRelease } from '../survey/release.js';
 import type { Survey } from '../survey/survey.js';
@@ -35,8 +35,8 @@ export function rollbackTargetIn(
   toRevision: number | undefined,
 ): RevisionEntry | undefined {
   return toRevision === undefined
-    ? wayBackIn(revisions)
-    : restorable(revisions).find(({ revision }) => revision === toRevision);
+    ? defaultRollbackTarget(revisions)
+    : restorableRevisions(revisions).find(({ revision }) => revision === toRevision);
 }
 
 /** The objects that must be read before these manifests can be restored. */
@@ -114,7 +114,7 @@ export function desiredStateForRollback(
     dropped: record.members.filter((member) => !keptKeys.has(keyOf(member))),
     ...waitAndPruneSettings(options),
     policy: {
-      adoption: { ...adoptionFrom({ ...options, fieldManager: manager }), ...foundAmong(record.members) },
+      adoption: { ...adoptionFrom({ ...options, fieldManager: manager }), ...preexistingMembers(record.members) },
       membership,
       deletesData: options.pruneData,
       rollbackRevision: revision.revision,
@@ -125,7 +125,7 @@ export function desiredStateForRollback(
       ...(revision.outcome === 'unawaited'
         ? [`revision ${revision.revision} was not waited for, so it is not known to have worked`]
         : []),
-      ...(isGood(revision) ? [] : [`revision ${revision.revision} did not succeed when it was applied`]),
+      ...(isGoodRevision(revision) ? [] : [`revision ${revision.revision} did not succeed when it was applied`]),
       ...jobsWarning(jobs),
       ...restored.warnings,
     ],
@@ -191,7 +191,7 @@ function withRollbackAdvice(problem: Problem, { release }: DesiredState): Proble
   const present = release.record.revisions.at(-1);
   const force = `Pass --force-conflicts to take this field back to revision ${release.restores.revision}`;
   const advice =
-    present && isGood(present) && present.revision !== release.restores.revision
+    present && isGoodRevision(present) && present.revision !== release.restores.revision
       ? `${force}. To undo only what was changed since revision ${present.revision}, add --to-revision=${present.revision}`
       : force;
   return { ...problem, advice };
@@ -202,7 +202,10 @@ function whyNoTarget(revisions: readonly RevisionEntry[], hasLostSecrets: boolea
   if (hasLostSecrets)
     return 'no good revision to go back to by default, since the Secrets of the latest one are missing';
   const present = revisions.at(-1);
-  return present && isGood(present) && restorable(revisions).filter(isGood).length > 1 && !wayBackIn(revisions)
+  return present &&
+    isGoodRevision(present) &&
+    restorableRevisions(revisions).filter(isGoodRevision).length > 1 &&
+    !defaultRollbackTarget(revisions)
     ? `no good revision that differs from the present one, ${present.revision}`
     : 'no good revision to go back to';
 }

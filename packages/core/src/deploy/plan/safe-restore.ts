@@ -2,14 +2,14 @@
 
 import { hookOf } from '../../model/hooks.js';
 import { isMap, type Json, valueAt } from '../../model/json.js';
-import { isConfigMapOrSecret, isKind, runsToAnEnd, STATEFUL_SET } from '../../model/kinds.js';
+import { isConfigMapOrSecret, isKind, runsToCompletion, STATEFUL_SET } from '../../model/kinds.js';
 import { groupKindOf, type KubeObject } from '../../model/object.js';
 import { quantityOf } from '../../model/quantity.js';
 import { REPLICAS } from '../ownership/apply-pitfalls.js';
-import { idOf } from '../ownership/field-set.js';
+import { fieldIdOf } from '../ownership/field-set.js';
 import { withoutFields } from '../ownership/fields.js';
-import { entriesOf, fieldsOf, isController } from '../ownership/managers.js';
-import { merge } from '../ownership/merge.js';
+import { fieldsOf, isController, managedFieldsOf } from '../ownership/managers.js';
+import { mergeManifest } from '../ownership/merge.js';
 import { CRD } from './prerequisites.js';
 
 export interface Restoration {
@@ -33,7 +33,8 @@ export function dependsOnLive(manifest: KubeObject): boolean {
 
 /** An earlier manifest, without the parts that would lose something which exists now. */
 export function safeToRestore(manifest: KubeObject, live: KubeObject | undefined): Restoration {
-  if (runsToAnEnd(manifest)) return { manifest: undefined, note: 'is left as it is: a rollback runs no Job again' };
+  if (runsToCompletion(manifest))
+    return { manifest: undefined, note: 'is left as it is: a rollback runs no Job again' };
   if (!live) return { manifest };
   if (groupKindOf(manifest) === CLAIM) return withLiveSize(manifest, live);
   if (groupKindOf(manifest) !== CRD) return withLiveReplicaCount(manifest, live);
@@ -44,13 +45,13 @@ export function safeToRestore(manifest: KubeObject, live: KubeObject | undefined
 }
 
 function withSpec(manifest: KubeObject, spec: Json): KubeObject {
-  return merge(manifest as Json, { spec }, undefined) as KubeObject;
+  return mergeManifest(manifest as Json, { spec }, undefined) as KubeObject;
 }
 
 function withLiveReplicaCount(manifest: KubeObject, live: KubeObject): Restoration {
   const stored = valueAt(manifest, 'spec', 'replicas');
   const now = valueAt(live, 'spec', 'replicas');
-  const withoutReplicas = withoutFields(manifest, new Set([idOf(REPLICAS)]));
+  const withoutReplicas = withoutFields(manifest, new Set([fieldIdOf(REPLICAS)]));
   const startOf = (set: KubeObject): number => Number(valueAt(set, 'spec', 'ordinals', 'start') ?? 0);
   const deletesClaims = [manifest, live].some(
     (set) => valueAt(set, 'spec', 'persistentVolumeClaimRetentionPolicy', 'whenScaled') === 'Delete',
@@ -63,10 +64,10 @@ function withLiveReplicaCount(manifest: KubeObject, live: KubeObject): Restorati
     return { manifest: kept, note: `keeps its ${now} replicas, since scaling it down would delete their claims` };
   }
   // A count that an autoscaler or a person has set is more up to date than the old manifest's.
-  const isScaled = entriesOf(live).some(
+  const isScaled = managedFieldsOf(live).some(
     (entry) =>
       entry.operation === 'Update' &&
-      fieldsOf(entry).has(idOf(REPLICAS)) &&
+      fieldsOf(entry).has(fieldIdOf(REPLICAS)) &&
       (entry.subresource === 'scale' || isController(entry.manager ?? '')),
   );
   if (stored === undefined || stored === now || !isScaled) return { manifest };

@@ -1,6 +1,6 @@
 import type { ErrorReport } from '../../model/errors.js';
 import { hookOf } from '../../model/hooks.js';
-import { belongsTo, PART_OF } from '../../model/membership.js';
+import { belongsTo, PART_OF_LABEL } from '../../model/membership.js';
 import { type KubeObject, keyOf, keyOfObject, labelOf, type ObjectRef, refOf, stubOf } from '../../model/object.js';
 import type { Problem } from '../../model/report.js';
 import { count, kubectl } from '../../model/text.js';
@@ -86,7 +86,7 @@ export function planUninstall(desired: DesiredState, survey: Survey, context: Pl
   const command = (ref: ObjectRef, verb: string, ...words: readonly string[]): string =>
     kubectl(ref.namespace, verb, labelOf(ref), ...words, ...(context.hintFlags ?? []));
   const leaveAdvice = (ref: ObjectRef): string =>
-    `To leave it where it is instead, run ${command(ref, 'label', `${PART_OF}-`)}`;
+    `To leave it where it is instead, run ${command(ref, 'label', `${PART_OF_LABEL}-`)}`;
 
   // A restore from backup gives every object a new UID. Going on would delete the record and leave them all running.
   const restored = survey.dropped.flatMap(({ member, read }): Problem | [] => {

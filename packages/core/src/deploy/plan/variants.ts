@@ -4,14 +4,14 @@
 import { keysOf } from '../../model/configuration.js';
 import { type HookEvent, weightOf, withoutHookAnnotations } from '../../model/hooks.js';
 import { type Json, type JsonMap, valueAt } from '../../model/json.js';
-import { isConfigMapOrSecret, runsToAnEnd } from '../../model/kinds.js';
-import { givenTwice } from '../../model/manifest.js';
-import { type Membership, withMarks } from '../../model/membership.js';
+import { isConfigMapOrSecret, runsToCompletion } from '../../model/kinds.js';
+import { duplicateManifestError } from '../../model/manifest.js';
+import { type Membership, withMembership } from '../../model/membership.js';
 import { groupBy } from '../../model/multimap.js';
 import { type KubeObject, keyOf, keyOfObject, labelOf, refOf } from '../../model/object.js';
 import { referencesOf } from '../../model/references.js';
 import { withoutEmptyMetadata } from '../ownership/desired.js';
-import { merge } from '../ownership/merge.js';
+import { mergeManifest } from '../ownership/merge.js';
 import type { CheckedObject } from '../survey/check.js';
 import type { SetObject } from '../survey/set.js';
 
@@ -55,9 +55,9 @@ function refuseDuplicates(sameName: readonly SetObject[]): void {
   for (const [index, later] of sameName.entries())
     for (const earlier of sameName.slice(0, index)) {
       // A Job's spec is immutable, so an ordinary Job cannot first be written as a hook.
-      const isJobAndHook = runsToAnEnd(later.desired) && !(earlier.hook && later.hook);
+      const isJobAndHook = runsToCompletion(later.desired) && !(earlier.hook && later.hook);
       if (isJobAndHook || timingsOf(earlier).some((timing) => timingsOf(later).includes(timing)))
-        throw givenTwice(earlier.manifest, later.manifest);
+        throw duplicateManifestError(earlier.manifest, later.manifest);
     }
 }
 
@@ -69,7 +69,7 @@ function earlyVariantOf(hook: SetObject, membership: Membership | undefined): Se
   const events = hook.events.filter(({ timing }) => timing === 'pre');
   if (events.length === 0) return [];
   const plain = withoutEmptyMetadata(withoutHookAnnotations(hook.desired));
-  return { ...hook, hook: undefined, events, desired: membership ? withMarks(plain, membership, false) : plain };
+  return { ...hook, hook: undefined, events, desired: membership ? withMembership(plain, membership, false) : plain };
 }
 
 /** Whether the reader's pods use a key that this write adds to an existing ConfigMap or Secret. */
@@ -111,7 +111,7 @@ function withKeysOf(member: KubeObject, variant: CheckedObject): CheckedObject {
   const withKeys = (object: KubeObject): KubeObject => {
     const own = new Set(keysOf(object));
     const added = valuesWhere(member, (key) => !own.has(key));
-    return merge(object as Json, added, undefined) as KubeObject;
+    return mergeManifest(object as Json, added, undefined) as KubeObject;
   };
   const { desired, check } = variant;
   return { ...variant, desired: withKeys(desired), check: { ...check, after: withKeys(check.after) } };
@@ -126,7 +126,7 @@ function withLiveValues(desired: KubeObject, live: KubeObject, after: KubeObject
   const added = valuesWhere(desired, (key) => !present.has(key));
   // A key that survives the apply without being in the manifest belongs to another manager, so it is left out.
   const kept = valuesWhere(live, (key) => written.has(key) || !staying.has(key));
-  return merge({ ...rest, ...added } as Json, kept, undefined) as KubeObject;
+  return mergeManifest({ ...rest, ...added } as Json, kept, undefined) as KubeObject;
 }
 
 /** The `data` and `binaryData` of a ConfigMap or Secret, with only the wanted keys. */

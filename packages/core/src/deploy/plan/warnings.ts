@@ -1,27 +1,27 @@
-import { endOf } from '../../model/ending.js';
+import { completionOf } from '../../model/completion.js';
 import { isMap } from '../../model/json.js';
-import { holdsData } from '../../model/keep.js';
+import { holdsData } from '../../model/keep-markers.js';
 import { groupBy } from '../../model/multimap.js';
 import { type KubeObject, labelOf, refOf } from '../../model/object.js';
 import { listText } from '../../model/text.js';
 import { dropsReplicas, REPLICAS } from '../ownership/apply-pitfalls.js';
-import { ancestorsOf, idOf, type ManagedPath, pathOfId } from '../ownership/field-set.js';
+import { ancestorsOf, fieldIdOf, type ManagedPath, pathOfId } from '../ownership/field-set.js';
 import { pathText, valueAtField } from '../ownership/fields.js';
 import { lastApplied } from '../ownership/last-applied.js';
 import {
   appliedFieldsOf,
   describeManager,
-  entriesOf,
   fieldsOf,
   isApplyEntry,
-  isByHand,
   isControlPlane,
+  isManualEdit,
   type ManagedEntry,
+  managedFieldsOf,
   revertingTool,
 } from '../ownership/managers.js';
 import { isKubectlApply } from '../ownership/to-server.js';
 import type { CheckedObject } from '../survey/check.js';
-import { namesHelm } from './helm-takeover.js';
+import { includesHelm } from './helm-takeover.js';
 import type { DeletionPolicy } from './may-delete.js';
 import { keptClaimsText } from './recreation.js';
 
@@ -33,25 +33,25 @@ export function warningsFor(
   const { live, desired, after, handover, recreates, deletion, otherOwner, filled = [] } = check;
   if (!live) return [];
   const label = labelOf(refOf(live));
-  const ours = appliedFieldsOf(entriesOf(live), manager);
+  const ours = appliedFieldsOf(managedFieldsOf(live), manager);
   const previous = lastApplied(live);
   const isDropped = (path: ManagedPath): boolean =>
-    (ours.has(idOf(path)) || valueAtField(previous, path) !== undefined) &&
+    (ours.has(fieldIdOf(path)) || valueAtField(previous, path) !== undefined) &&
     [desired, manifest].every((each) => valueAtField(each, path) === undefined);
   const isDroppedButKept = (path: ManagedPath): boolean =>
     isDropped(path) && /^(string|number|boolean)$/.test(typeof valueAtField(after, path));
 
   const tool = revertingTool(live);
   // A takeover from Helm has a warning of its own, which says how to make Helm forget the release.
-  const isReplacingHelm = tool === 'Helm' && membership !== undefined && namesHelm(from);
+  const isReplacingHelm = tool === 'Helm' && membership !== undefined && includesHelm(from);
   const keepsReplicas = handover !== undefined && dropsReplicas(desired, live) && isDropped(REPLICAS);
-  const others = (handover?.entries ?? entriesOf(live)).filter(
+  const others = (handover?.entries ?? managedFieldsOf(live)).filter(
     (each) => !each.subresource && !isApplyEntry(each, manager),
   );
   const claims = recreates && keptClaimsText(desired, live);
   const isUpdatedInPlace =
     deletion?.is === 'keep' && !check.refusal && !holdsData(live) && deletion.reason !== 'KeepMarker';
-  const hasRun = hook && membership && !recreates && !deletion && endOf(live) === 'succeeded';
+  const hasRun = hook && membership && !recreates && !deletion && completionOf(live) === 'succeeded';
   return [
     ...(isUpdatedInPlace ? [`${label} is updated in place, and not created again, since ${deletion.message}`] : []),
     ...(hasRun
@@ -101,7 +101,7 @@ function fieldsText(paths: readonly ManagedPath[]): string {
 
 /** The fields that this entry's kubectl command added, which the manifest lacks and the apply leaves in place. */
 function fieldsAddedByHand(entry: ManagedEntry, manifest: KubeObject, after: KubeObject): readonly ManagedPath[] {
-  if (!isByHand(entry)) return [];
+  if (!isManualEdit(entry)) return [];
   const fields = fieldsOf(entry);
   const enclosing = ancestorsOf(fields);
   const added = new Map<string, ManagedPath>();
@@ -115,7 +115,7 @@ function fieldsAddedByHand(entry: ManagedEntry, manifest: KubeObject, after: Kub
       (step, depth) => !step.startsWith('f:') && valueAtField(manifest, path.slice(0, depth + 1)) === undefined,
     );
     const shown = item < 0 ? path : path.slice(0, item + 1);
-    added.set(idOf(shown), shown);
+    added.set(fieldIdOf(shown), shown);
   }
   return [...added.values()];
 }

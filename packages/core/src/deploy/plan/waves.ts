@@ -1,4 +1,4 @@
-import { type HookEvent, hookOf, TIMINGS, type Timing, weightOf } from '../../model/hooks.js';
+import { HOOK_TIMINGS, type HookEvent, type HookTiming, hookOf, weightOf } from '../../model/hooks.js';
 import { valueAt } from '../../model/json.js';
 import { isConfigMapOrSecret, templateOf } from '../../model/kinds.js';
 import { addTo } from '../../model/multimap.js';
@@ -32,12 +32,12 @@ export interface WaveEntry {
 }
 
 export interface Wave {
-  readonly timing: Timing;
+  readonly timing: HookTiming;
   readonly entries: readonly WaveEntry[];
 }
 
 interface Slot extends WaveEntry {
-  readonly timing: Timing;
+  readonly timing: HookTiming;
   readonly weight: number;
   /**
    * Orders Helm's hooks, which run one at a time, by name and then by kind. Empty for objects that are written
@@ -52,7 +52,9 @@ const FIRST = Number.MIN_SAFE_INTEGER;
 
 function bySlot(a: Slot, b: Slot): number {
   return (
-    TIMINGS.indexOf(a.timing) - TIMINGS.indexOf(b.timing) || a.weight - b.weight || compareText(a.serial, b.serial)
+    HOOK_TIMINGS.indexOf(a.timing) - HOOK_TIMINGS.indexOf(b.timing) ||
+    a.weight - b.weight ||
+    compareText(a.serial, b.serial)
   );
 }
 
@@ -60,7 +62,7 @@ function bySlot(a: Slot, b: Slot): number {
 export function wavesOf(objects: readonly WaveInput[]): readonly Wave[] {
   const byKey = new Map(objects.map((object) => [object.key, object]));
   const slots = objects.flatMap(slotsOf).sort(bySlot);
-  const timings: Timing[] = [];
+  const timings: HookTiming[] = [];
   for (const [index, slot] of slots.entries()) {
     const before = slots[index - 1];
     // Consecutive Helm hooks that start no pods can share a wave, since none of them has to be waited for.

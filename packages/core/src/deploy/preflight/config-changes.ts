@@ -1,8 +1,8 @@
 // What a changed ConfigMap or Secret means for the workloads that this run does not restart.
 
 import { requirementsOf } from '../../await/links/requirements.js';
+import { completionOf } from '../../model/completion.js';
 import { keysOf } from '../../model/configuration.js';
-import { endOf } from '../../model/ending.js';
 import { hookOf } from '../../model/hooks.js';
 import { valueAt } from '../../model/json.js';
 import {
@@ -11,13 +11,13 @@ import {
   DEPLOYMENT,
   isConfigMapOrSecret,
   isKind,
-  runsToAnEnd,
+  runsToCompletion,
   STATEFUL_SET,
   templateOf,
 } from '../../model/kinds.js';
 import { groupBy } from '../../model/multimap.js';
 import { isBuiltIn, type KubeObject, keyOf, keyOfObject, labelOf, refOf } from '../../model/object.js';
-import { referencedKeysOf, stemOf } from '../../model/references.js';
+import { nameWithoutHash, referencedKeysOf } from '../../model/references.js';
 import { kubectl } from '../../model/text.js';
 import { isRestartable } from '../ownership/restart-marks.js';
 import { replacesPods } from '../plan/changes.js';
@@ -56,7 +56,11 @@ export async function lostKeyFindings(cluster: PlannedCluster): Promise<readonly
     const own = cluster.set.map(({ check }) => check.after).filter(({ metadata }) => metadata.namespace === namespace);
     const staying = [...new Set([...own, ...listed.flatMap((each) => each ?? [])])].filter(
       (object) =>
-        templateOf(object) && !cluster.isPruned(object) && !hookOf(object) && !runsToAnEnd(object) && !endOf(object),
+        templateOf(object) &&
+        !cluster.isPruned(object) &&
+        !hookOf(object) &&
+        !runsToCompletion(object) &&
+        !completionOf(object),
     );
     for (const object of staying) {
       // A workload that did not need the key before loses nothing that worked. `referenceFaults` reports it instead.
@@ -147,7 +151,7 @@ export async function staleConfigWarnings(
     );
     const others = listed.flatMap((each) => each ?? []).filter((object) => !cluster.inSet(refOf(object)));
     const running = [...own, ...others].filter(
-      (object) => replicasOf(object) > 0 && !runsToAnEnd(object) && !isKind(object, CRON_JOB),
+      (object) => replicasOf(object) > 0 && !runsToCompletion(object) && !isKind(object, CRON_JOB),
     );
     const reads = running.flatMap((reader) => Array.from(referencedKeysOf(reader), (key) => ({ key, reader })));
     const readsByKey = groupBy(reads, ({ key }) => key);
@@ -182,17 +186,17 @@ function staleWarning(config: KubeObject, stale: readonly KubeObject[], hintFlag
  */
 export async function predecessorsIn(plan: Plan, cluster: PlannedCluster): Promise<ReadonlyMap<string, KubeObject>> {
   const generated = cluster.set.filter(
-    (each) => isConfigMapOrSecret(each.desired) && !each.check.live && stemOf(each.key),
+    (each) => isConfigMapOrSecret(each.desired) && !each.check.live && nameWithoutHash(each.key),
   );
   if (generated.length === 0) return new Map();
   const givenUp = cluster.set.flatMap(({ check: { live, after } }) => {
     const kept = referencedKeysOf(after);
     return [...(live ? referencedKeysOf(live) : [])].filter((key) => !kept.has(key));
   });
-  const byStem = new Map([...plan.removals.keys(), ...givenUp].map((key) => [stemOf(key), key]));
+  const byStem = new Map([...plan.removals.keys(), ...givenUp].map((key) => [nameWithoutHash(key), key]));
   const pairs = await Promise.all(
     generated.map(async (item) => {
-      const key = byStem.get(stemOf(item.key));
+      const key = byStem.get(nameWithoutHash(item.key));
       const desired = { ...item.desired, metadata: { ...item.desired.metadata, name: key?.split('/').at(-1) ?? '' } };
       const old =
         key &&

@@ -1,12 +1,12 @@
 // Finds the Ingresses and routes that reach pods now, and whose path to those pods the plan changes.
 
 import {
+  type BackendRef,
   backendIdOf,
+  backendRefsOf,
   breakingFault,
   emptyRulesOf,
   isRoute,
-  type Pointer,
-  pointersOf,
 } from '../../await/links/backends.js';
 import { hasLabelsOf, noPodFinding, type Service, selects, selectsByLabel } from '../../await/links/selection.js';
 import { sameJson } from '../../model/json.js';
@@ -34,8 +34,8 @@ export async function routesAtRisk(cluster: PlannedCluster): Promise<readonly Tr
     ...others.flat().map((live) => ({ live, after: live })),
   ].filter(
     ({ live, after }) =>
-      !sameJson(pointersOf(live).map(pathAndBackendOf), pointersOf(after).map(pathAndBackendOf)) ||
-      pointersOf(after).some(({ ref }) => shrinkingServices.has(keyOf(ref))),
+      !sameJson(backendRefsOf(live).map(pathAndBackendOf), backendRefsOf(after).map(pathAndBackendOf)) ||
+      backendRefsOf(after).some(({ ref }) => shrinkingServices.has(keyOf(ref))),
   );
   const risks = await Promise.all(routes.map((route) => riskOf(route, shrinkingServices, cluster)));
   return risks.filter((each) => each !== undefined);
@@ -45,7 +45,7 @@ function leadsToServices(object: KubeObject): boolean {
   return isKind(object, INGRESS) || isRoute(object);
 }
 
-function pathAndBackendOf(pointer: Pointer): string {
+function pathAndBackendOf(pointer: BackendRef): string {
   return `${pointer.path} ${backendIdOf(pointer)}`;
 }
 
@@ -70,12 +70,12 @@ async function riskOf(
   shrinkingServices: ReadonlyMap<string, KubeObject>,
   cluster: PlannedCluster,
 ): Promise<TrafficAtRisk | undefined> {
-  const before = pointersOf(live);
+  const before = backendRefsOf(live);
   const reaching = await Promise.all(before.map((pointer) => reachesPodsNow(pointer, live, cluster)));
   const working = before.filter((_, index) => reaching[index]);
   if (working.length === 0) return undefined;
   const pointers = await Promise.all(
-    pointersOf(after).map(async (pointer) => {
+    backendRefsOf(after).map(async (pointer) => {
       const isSwitched = !working.some(({ ref }) => keyOf(ref) === keyOf(pointer.ref));
       const fault =
         (await plannedPointerFault(pointer, after, cluster, breakingFault)) ??
@@ -114,7 +114,7 @@ async function liveServiceOf(ref: ObjectRef, cluster: PlannedCluster): Promise<S
   return (own ? own.check.live : ((await cluster.get(ref)) ?? undefined)) as Service | undefined;
 }
 
-async function reachesPodsNow(pointer: Pointer, route: KubeObject, cluster: PlannedCluster): Promise<boolean> {
+async function reachesPodsNow(pointer: BackendRef, route: KubeObject, cluster: PlannedCluster): Promise<boolean> {
   const service = await liveServiceOf(pointer.ref, cluster);
   if (!service || breakingFault(pointer, service, route)) return false;
   if (!selectsByLabel(service)) return true;
@@ -122,7 +122,10 @@ async function reachesPodsNow(pointer: Pointer, route: KubeObject, cluster: Plan
   return pods?.serving.some((pod) => hasLabelsOf(service, pod)) ?? false;
 }
 
-async function emptyServiceFault({ ref, at }: Pointer, cluster: PlannedCluster): Promise<PreflightFinding | undefined> {
+async function emptyServiceFault(
+  { ref, at }: BackendRef,
+  cluster: PlannedCluster,
+): Promise<PreflightFinding | undefined> {
   const service = (await cluster.get(ref)) as Service | null | undefined;
   const pods = service && selectsByLabel(service) ? await cluster.podsIn(ref.namespace) : undefined;
   if (!service || !pods) return undefined;

@@ -2,13 +2,13 @@
 import { isRoute } from '../../await/links/backends.js';
 import { predecessorsOf, type ServiceChange, workingPortsOf } from '../../await/links/cut-off.js';
 import {
-  type Candidate,
   declaresPort,
   declaresPorts,
   hasLabelsOf,
   maySelect,
   nearMissOf,
   noPodFinding,
+  type PodCandidate,
   portFinding,
   type Service,
   selects,
@@ -178,8 +178,8 @@ function selectorFaults(service: Service, pods: PlannedPods, cluster: PlannedClu
 
 function portFaults(
   change: ServiceChange,
-  reached: readonly Candidate[],
-  selected: readonly Candidate[],
+  reached: readonly PodCandidate[],
+  selected: readonly PodCandidate[],
 ): readonly PreflightFinding[] {
   const working = workingPortsOf(change, reached);
   return (change.after.spec?.ports ?? []).flatMap((port, index) => {

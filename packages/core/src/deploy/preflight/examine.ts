@@ -1,10 +1,10 @@
 import { scaleTargetOf } from '../../await/links/autoscalers.js';
-import { pointersOf } from '../../await/links/backends.js';
+import { backendRefsOf } from '../../await/links/backends.js';
 import { bindingFault } from '../../await/links/claims.js';
 import { withDroppedQuotaUsers } from '../../await/links/dropped-members.js';
 import { entryFaults } from '../../await/links/ingresses.js';
-import { nodesChosen } from '../../await/links/nodes.js';
-import { type Candidate, candidatesIn } from '../../await/links/selection.js';
+import { nodesAllowed } from '../../await/links/nodes.js';
+import { candidatesIn, type PodCandidate } from '../../await/links/selection.js';
 import { valueAt } from '../../model/json.js';
 import type { Node } from '../../model/kinds.js';
 import {
@@ -14,7 +14,7 @@ import {
   INGRESS,
   isKind,
   QUOTA,
-  runsToAnEnd,
+  runsToCompletion,
   SERVICE,
   templateOf,
 } from '../../model/kinds.js';
@@ -133,7 +133,7 @@ function stalledHookHarm(
 
 /** Sets a DaemonSet's replicas to the number of nodes that it selects, which may be zero. */
 function withDaemonReplicas(workload: StartingWorkload, nodes: readonly Node[] | undefined): StartingWorkload {
-  return nodes ? { ...workload, replicas: nodesChosen(workload.spec, nodes).length } : workload;
+  return nodes ? { ...workload, replicas: nodesAllowed(workload.spec, nodes).length } : workload;
 }
 
 /**
@@ -161,14 +161,14 @@ async function examineOthers(
   // A webhook may add the very label or port that a Service names.
   const injected = Array.from(
     admissions,
-    ([{ after, template }, { admitted }]): Candidate => ({
+    ([{ after, template }, { admitted }]): PodCandidate => ({
       label: labelOf(refOf(after)),
       template: { ...template, spec: admitted ?? template.spec },
     }),
   );
   const candidates = [...candidatesIn(members.map(({ check }) => check.after)), ...injected];
   const isServing = ({ hook, check: { after } }: CheckedObject): boolean =>
-    !hook && !runsToAnEnd(after) && replicasOf(after) > 0;
+    !hook && !runsToCompletion(after) && replicasOf(after) > 0;
   const servers = new Set(members.filter(isServing).map(({ check }) => labelOf(refOf(check.after))));
   const serving = candidates.filter(({ label }) => servers.has(label));
   const prunes = cluster.prunedIn(namespace).length > 0;
@@ -194,7 +194,7 @@ async function examineOthers(
     const isAffectedAutoscaler =
       isKind(after, AUTOSCALER) && isAffected(cluster.admitted.has(keyOf(scaleTargetOf(after))));
     const found = await Promise.all([
-      pointersOf(after).length > 0 && isAffected(changesService) ? pointerFaults(after, cluster) : [],
+      backendRefsOf(after).length > 0 && isAffected(changesService) ? pointerFaults(after, cluster) : [],
       isChangedEntryPoint ? cluster.runRule((lookup) => entryFaults(after, lookup), { isQuiet: true }) : [],
       isAffectedAutoscaler ? plannedRequestFaults(after, cluster) : [],
     ]);

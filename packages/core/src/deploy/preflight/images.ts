@@ -1,6 +1,6 @@
 import { nodesFitting } from '../../await/links/nodes.js';
 import { placedContainers } from '../../await/links/requirements.js';
-import { isImage } from '../../model/image.js';
+import { matchesImage } from '../../model/image.js';
 import { imageAddressOf } from '../../model/image-name.js';
 import type { Node } from '../../model/kinds.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
@@ -29,7 +29,7 @@ export async function imageFaults(
     const { name, image = '', imagePullPolicy } = rewritten.get(container.name) ?? container;
     const address = imageAddressOf(image);
     const isOnNode = fitting.some(({ status }) =>
-      status?.images?.some(({ names }) => names?.some((each) => isImage(each, image))),
+      status?.images?.some(({ names }) => names?.some((each) => matchesImage(each, image))),
     );
     if (!address || imagePullPolicy === 'Never' || (isOnNode && imagePullPolicy !== 'Always')) return undefined;
     const answer = await ask(address);

@@ -1,6 +1,6 @@
 import type { V1LimitRange, V1LimitRangeItem } from '@kubernetes/client-node';
 import { placedContainers } from '../../await/links/requirements.js';
-import { amountOf, TOLERANCE } from '../../model/amounts.js';
+import { podResourceTotal, ROUNDING_TOLERANCE } from '../../model/amounts.js';
 import type { Kind, Typed } from '../../model/kinds.js';
 import type { Raw } from '../../model/object.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
@@ -61,12 +61,13 @@ function violationOf(limit: Raw<V1LimitRangeItem>, spec: FullPodSpec): string | 
   const { min = {}, max = {}, maxLimitRequestRatio: ratios = {} } = limit;
   const defaults: Readonly<Record<string, string>> = Reflect.get(limit, 'default') ?? {};
   for (const resource of Object.keys({ ...min, ...max, ...ratios, ...defaults })) {
-    const request = amountOf(spec, 'requests', resource);
-    const most = amountOf(spec, 'limits', resource);
-    if (Math.max(request, most) > quantityOf(max[resource]) * TOLERANCE)
+    const request = podResourceTotal(spec, 'requests', resource);
+    const most = podResourceTotal(spec, 'limits', resource);
+    if (Math.max(request, most) > quantityOf(max[resource]) * ROUNDING_TOLERANCE)
       return `allows at most ${max[resource]} of ${resource}`;
-    if (request * TOLERANCE < quantityOf(min[resource])) return `asks for at least ${min[resource]} of ${resource}`;
-    if (most > request * quantityOf(ratios[resource]) * TOLERANCE)
+    if (request * ROUNDING_TOLERANCE < quantityOf(min[resource]))
+      return `asks for at least ${min[resource]} of ${resource}`;
+    if (most > request * quantityOf(ratios[resource]) * ROUNDING_TOLERANCE)
       return `allows a limit of ${resource} of at most ${ratios[resource]} times the request`;
     if (defaults[resource] && request > most)
       return `sets a default limit of ${defaults[resource]} of ${resource}, which is below the request,`;

@@ -3,7 +3,7 @@
 import { requestFaults, scaleTargetOf } from '../../await/links/autoscalers.js';
 import { injectionFault } from '../../await/links/injection.js';
 import { egressDenial, ingressDenial } from '../../await/links/network-policies.js';
-import type { Candidate, Service } from '../../await/links/selection.js';
+import type { PodCandidate, Service } from '../../await/links/selection.js';
 import { candidatesIn, selects, selectsByLabel } from '../../await/links/selection.js';
 import { headlessNote, portNotes } from '../../await/links/service-notes.js';
 import type { StatefulSet } from '../../model/kinds.js';
@@ -23,7 +23,7 @@ export function changesPolicies(namespace: string | undefined, cluster: PlannedC
 /** Notes on a Service's ports and NetworkPolicies. `ofSet` are the set's long-running workloads in its namespace. */
 export async function serviceNotes(
   service: Service,
-  ofSet: readonly Candidate[],
+  ofSet: readonly PodCandidate[],
   cluster: PlannedCluster,
 ): Promise<readonly PreflightFinding[]> {
   const { namespace } = service.metadata;
@@ -33,7 +33,7 @@ export async function serviceNotes(
     selected.length > 0 && changesPolicies(namespace, cluster)
       ? await cluster.runRule(
           (lookup) => {
-            const neighbours = (): readonly Candidate[] | undefined => {
+            const neighbours = (): readonly PodCandidate[] | undefined => {
               const pods = lookup.select(POD, namespace, '');
               return pods && candidatesIn([...pods, ...cluster.set.map(({ check }) => check.after)]);
             };

@@ -1,6 +1,6 @@
 import { hostPortsOf } from '../../await/diagnosis/old-pod-conflict.js';
 import { heldByDroppedMember } from '../../await/links/dropped-members.js';
-import { nodesChosen, nodesFitting, unmetDemands } from '../../await/links/nodes.js';
+import { nodesAllowed, nodesFitting, unmetNodeRequirements } from '../../await/links/nodes.js';
 import { valueAt } from '../../model/json.js';
 import type { Node } from '../../model/kinds.js';
 import { DAEMON_SET, isKind, templateOf } from '../../model/kinds.js';
@@ -33,7 +33,7 @@ async function daemonFault(
   nodes: readonly Node[],
   cluster: PlannedCluster,
 ): Promise<PreflightFinding | undefined> {
-  const chosen = nodesChosen(spec, nodes);
+  const chosen = nodesAllowed(spec, nodes);
   const fitting = new Set(nodesFitting(spec, chosen));
   const small = chosen.filter((node) => !fitting.has(node));
   const fault = small.length > 0 ? await noFittingNodeFault(workload, spec, small, cluster) : undefined;
@@ -54,7 +54,7 @@ export async function noFittingNodeFault(
   nodes: readonly Node[],
   cluster: PlannedCluster,
 ): Promise<PreflightFinding | undefined> {
-  const unmet = await cluster.runRule((lookup) => unmetDemands(spec, nodes, lookup), { isQuiet: true });
+  const unmet = await cluster.runRule((lookup) => unmetNodeRequirements(spec, nodes, lookup), { isQuiet: true });
   if (!unmet[0]) return undefined;
   return {
     reason: 'Unschedulable',
@@ -78,7 +78,7 @@ function droppedPortFault(
     const spec = templateOf(dropped)?.spec;
     if (!port || !spec) continue;
     const pods = Number(valueAt(dropped, 'status', 'numberReady') ?? valueAt(dropped, 'status', 'readyReplicas') ?? 0);
-    const chosen = nodesChosen(spec, nodes).length;
+    const chosen = nodesAllowed(spec, nodes).length;
     // The dropped workload's pods may be on other nodes. They count only if they are known to be on these.
     const taken =
       isKind(dropped, DAEMON_SET) || !spec.nodeSelector || chosen === nodes.length ? Math.min(pods, chosen) : 0;

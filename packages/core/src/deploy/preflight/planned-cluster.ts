@@ -3,12 +3,12 @@ import { producersIn } from '../../await/links/producers.js';
 import { isSilentKind } from '../../await/readiness/custom/rule-for.js';
 import type { Resource } from '../../cluster/cluster.js';
 import type { Masker } from '../../mask/masker.js';
-import { endOf } from '../../model/ending.js';
+import { completionOf } from '../../model/completion.js';
 import { hasStatus, RolloutAwaitError } from '../../model/errors.js';
 import { runsOnlyAfterRollout } from '../../model/hooks.js';
 import type { ImageAddress } from '../../model/image-name.js';
 import { sameJson, valueAt } from '../../model/json.js';
-import { runsToAnEnd } from '../../model/kinds.js';
+import { runsToCompletion } from '../../model/kinds.js';
 import { groupBy } from '../../model/multimap.js';
 import {
   groupKindOf,
@@ -254,7 +254,7 @@ export class PlannedCluster {
  * not.
  */
 function mayCreateObjects({ check: { live, after, recreates } }: CheckedObject): boolean {
-  if (runsToAnEnd(after)) return !live || recreates === true || !endOf(live);
+  if (runsToCompletion(after)) return !live || recreates === true || !completionOf(live);
   if (isBuiltIn(after)) return true;
   const conditions = valueAt(live, 'status', 'conditions');
   const isReconciling =

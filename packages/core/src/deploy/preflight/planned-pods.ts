@@ -1,13 +1,13 @@
 // A namespace's pods as they are, and as they will be once every rollout of the plan has ended.
-import { type Candidate, noPodFinding, type Service, selects } from '../../await/links/selection.js';
+import { noPodFinding, type PodCandidate, type Service, selects } from '../../await/links/selection.js';
 import { valueAt } from '../../model/json.js';
-import { CRON_JOB, containersOf, isKind, POD, type Pod, runsToAnEnd, templateOf } from '../../model/kinds.js';
+import { CRON_JOB, containersOf, isKind, POD, type Pod, runsToCompletion, templateOf } from '../../model/kinds.js';
 import { isBuiltIn, type KubeObject, labelOf, refOf } from '../../model/object.js';
 import { asOwner, isLive, isPodOf, isReady } from '../../model/pod.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 import type { ObjectChange, PlannedCluster } from './planned-cluster.js';
 
-export interface ServingPod extends Candidate {
+export interface ServingPod extends PodCandidate {
   /** The change to the pod's workload, if this run changes it. */
   readonly change: ObjectChange | undefined;
   /** The pod's workload, if this run prunes it. */
@@ -18,11 +18,11 @@ export interface PlannedPods {
   /** The pods that are ready now. */
   readonly serving: readonly ServingPod[];
   /** The pods that stay, and the templates of the pods that will be created. */
-  readonly future: readonly Candidate[];
+  readonly future: readonly PodCandidate[];
   /** The names, such as `deployment/web`, of the workloads whose new pods are expected not to start. */
   readonly notStarting: ReadonlySet<string>;
   /** The set's templates that will have no pod. */
-  readonly scaledToZero: readonly Candidate[];
+  readonly scaledToZero: readonly PodCandidate[];
 }
 
 /** `undefined` if the pods cannot be read. */
@@ -38,7 +38,7 @@ export async function plannedPodsIn(
   const changes = cluster.changes.filter(({ live }) => isInNamespace(live) && templateOf(live));
   const prunedWorkloads = cluster.prunedIn(namespace).filter((each) => templateOf(each) || !isBuiltIn(each));
   const pods = listed
-    .filter((pod) => isLive(pod as Pod) && !runsToAnEnd(pod))
+    .filter((pod) => isLive(pod as Pod) && !runsToCompletion(pod))
     .map((pod) => ({
       pod,
       label: labelOf(refOf(pod)),
@@ -49,7 +49,7 @@ export async function plannedPodsIn(
   const workloads = cluster.set
     .map(({ key, check: { after } }) => ({ key, after, template: templateOf(after) }))
     .flatMap(({ key, after, template }) => {
-      if (!template || !isInNamespace(after) || runsToAnEnd(after) || isKind(after, CRON_JOB)) return [];
+      if (!template || !isInNamespace(after) || runsToCompletion(after) || isKind(after, CRON_JOB)) return [];
       // A webhook may add the very port that a Service names.
       const spec = cluster.admitted.get(key) ?? template.spec;
       return { key, label: labelOf(refOf(after)), template: { ...template, spec }, isIdle: hasNoReplicas(after) };
@@ -80,7 +80,7 @@ function hasNoReplicas(workload: KubeObject): boolean {
  * The pod that will replace this one. Whatever was added to the pod beyond its template, such as a leader's label or a
  * sidecar, is assumed to be added to the next one too.
  */
-function successorOf({ label, template: pod, change }: ServingPod): Candidate {
+function successorOf({ label, template: pod, change }: ServingPod): PodCandidate {
   const before = change && templateOf(change.live);
   const next = change && templateOf(change.after);
   if (!before || !next) return { label, template: pod };

@@ -5,7 +5,7 @@ import { sameJson, valueAt } from '../../model/json.js';
 import { templateOf } from '../../model/kinds.js';
 import { groupBy } from '../../model/multimap.js';
 import { keyOf, keyOfObject, labelOf, refOf } from '../../model/object.js';
-import type { Path } from '../../model/preflight-finding.js';
+import type { ManifestPath } from '../../model/preflight-finding.js';
 import { titleOf } from '../../model/reasons.js';
 import type { Forecast, Problem } from '../../model/report.js';
 import { listText, oneLine } from '../../model/text.js';
@@ -136,7 +136,7 @@ function reportedFindingOf({ key, causedBy, finding }: ObjectFinding, { objects 
 }
 
 /** Whether the field at fault is in the live object, and stays although the manifest lacks it. */
-function isLeftOver({ desired, check }: CheckedObject, at: Path): boolean {
+function isLeftOver({ desired, check }: CheckedObject, at: ManifestPath): boolean {
   const path = at.filter((step) => typeof step === 'string');
   const isChosenByHand =
     path.length === at.length && path.some((step) => step === 'nodeSelector' || step === 'affinity');

@@ -1,6 +1,6 @@
 // What a pod is charged, and which scopes match it, is as in kubernetes pkg/quota/v1/evaluator/core/pods.go.
 import { maxUnavailableOf } from '../../await/diagnosis/deadlock.js';
-import { amountOf, amountText, type Side, TOLERANCE } from '../../model/amounts.js';
+import { amountText, podResourceTotal, type RequestsOrLimits, ROUNDING_TOLERANCE } from '../../model/amounts.js';
 import { valueAt } from '../../model/json.js';
 import { containersOf, DEPLOYMENT, isKind, type Quota } from '../../model/kinds.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
@@ -49,19 +49,19 @@ export interface QuotaUser {
   readonly isLast?: boolean;
 }
 
-function chargeFor(name: string): { readonly side: Side; readonly resource: string } | 'pods' | undefined {
+function chargeFor(name: string): { readonly side: RequestsOrLimits; readonly resource: string } | 'pods' | undefined {
   if (name === 'pods' || name === 'count/pods') return 'pods';
   const [, side = 'requests', resource = ''] = /^(?:(requests|limits)\.)?(.*)$/.exec(name) ?? [];
   const isCompute = /^(cpu|memory|ephemeral-storage|hugepages-.*)$/.test(resource);
   return isCompute || (name.startsWith('requests.') && resource.includes('/'))
-    ? { side: side as Side, resource }
+    ? { side: side as RequestsOrLimits, resource }
     : undefined;
 }
 
 /** Whether the quota's scopes match the pod. An unknown scope matches nothing, so that it raises no false alarm. */
 function scopesMatch({ spec: quota }: Quota, pod: FullPodSpec): boolean {
   const isBestEffort = ['cpu', 'memory'].every(
-    (each) => amountOf(pod, 'requests', each) + amountOf(pod, 'limits', each) === 0,
+    (each) => podResourceTotal(pod, 'requests', each) + podResourceTotal(pod, 'limits', each) === 0,
   );
   const isTerminating = pod.activeDeadlineSeconds !== undefined;
   const scopes = [
@@ -99,13 +99,13 @@ export function quotaFaults(
     if (!charge) continue;
     const cost = (pod: FullPodSpec): number => {
       if (!scopesMatch(quota, pod)) return 0;
-      return charge === 'pods' ? 1 : amountOf(pod, charge.side, charge.resource);
+      return charge === 'pods' ? 1 : podResourceTotal(pod, charge.side, charge.resource);
     };
     const sum = (pods: readonly FullPodSpec[]): number => pods.reduce((total, pod) => total + cost(pod), 0);
     const costOf = ({ spec, requested }: QuotaUser): number =>
       (scopesMatch(quota, spec) && requested?.get(name)) || cost(spec);
     const finalUsageOf = (user: QuotaUser): number => (isLongRunning(user.spec) ? user.replicas * costOf(user) : 0);
-    const hard = quantityOf(limit) * TOLERANCE;
+    const hard = quantityOf(limit) * ROUNDING_TOLERANCE;
     const base = sum(others.running) + (name === 'count/pods' ? sum(others.ended) : 0);
     const finalUsage = users.reduce((total, user) => total + finalUsageOf(user), base);
     const lowestUsage = users.reduce((total, user) => total + Math.min(sum(user.old), finalUsageOf(user)), base);
@@ -174,7 +174,7 @@ function isLongRunning({ restartPolicy = 'Always' }: FullPodSpec): boolean {
   return restartPolicy === 'Always';
 }
 
-function lacksRequiredAmount(spec: FullPodSpec, side: Side, resource: string): boolean {
+function lacksRequiredAmount(spec: FullPodSpec, side: RequestsOrLimits, resource: string): boolean {
   const isRequired = (resource === 'cpu' || resource === 'memory') && !spec.resources;
   return isRequired && containersOf({ spec }).some(({ resources }) => resources?.[side]?.[resource] === undefined);
 }

@@ -9,13 +9,13 @@ import {
   isKind,
   POD,
   type PodTemplate,
-  runsToAnEnd,
+  runsToCompletion,
   STATEFUL_SET,
   templateOf,
 } from '../../model/kinds.js';
 import { isBuiltIn, type KubeObject, type Raw } from '../../model/object.js';
 import { isReady } from '../../model/pod.js';
-import type { Path } from '../../model/preflight-finding.js';
+import type { ManifestPath } from '../../model/preflight-finding.js';
 import { podSpecPathOf } from '../../model/references.js';
 import { count } from '../../model/text.js';
 
@@ -30,7 +30,7 @@ export interface StartingWorkload {
   readonly template: PodTemplate;
   readonly spec: FullPodSpec;
   /** The path of the pod's spec in the object. */
-  readonly at: Path;
+  readonly at: ManifestPath;
   /** How many pods the workload will have at once. */
   readonly replicas: number;
   /** The workload has pods now, which a rollout will replace. */
@@ -82,7 +82,7 @@ export function startingWorkloadOf(
 
 /** If the rollout stops serving pods before their replacements are ready, returns the text that says so and why. */
 export function stopsServingPods({ live, after, rolls, recreates }: StartingWorkload): string | undefined {
-  if (!live || runsToAnEnd(live) || isKind(live, CRON_JOB)) return undefined;
+  if (!live || runsToCompletion(live) || isKind(live, CRON_JOB)) return undefined;
   const ready = isKind(live, POD)
     ? Number(isReady(live))
     : Number(valueAt(live, 'status', 'readyReplicas') ?? valueAt(live, 'status', 'numberReady') ?? 0);

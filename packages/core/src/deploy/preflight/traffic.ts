@@ -1,10 +1,10 @@
-import { asPruned, isRoute, type Pointer, pointerFault, pointersOf } from '../../await/links/backends.js';
+import { asPruned, type BackendRef, backendFault, backendRefsOf, isRoute } from '../../await/links/backends.js';
 import {
-  type Candidate,
   candidatesIn,
   isIdleBesideSibling,
   mayBeLabelledLater,
   nearMissOf,
+  type PodCandidate,
   type Service,
   selectionFaults,
   selectsByLabel,
@@ -22,7 +22,7 @@ import type { PlannedCluster } from './planned-cluster.js';
  */
 export async function serviceFaults(
   service: Service,
-  ofSet: readonly Candidate[],
+  ofSet: readonly PodCandidate[],
   cluster: PlannedCluster,
 ): Promise<readonly PreflightFinding[]> {
   if (!selectsByLabel(service) || selectionFaults(service, ofSet).length === 0) return [];
@@ -63,15 +63,17 @@ export async function serviceFaults(
 
 /** Findings for the objects that an Ingress, a route or an autoscaler points at. */
 export async function pointerFaults(object: KubeObject, cluster: PlannedCluster): Promise<readonly PreflightFinding[]> {
-  const faults = await Promise.all(pointersOf(object).map((pointer) => plannedPointerFault(pointer, object, cluster)));
+  const faults = await Promise.all(
+    backendRefsOf(object).map((pointer) => plannedPointerFault(pointer, object, cluster)),
+  );
   return faults.filter((finding) => finding !== undefined);
 }
 
 export async function plannedPointerFault(
-  pointer: Pointer,
+  pointer: BackendRef,
   object: KubeObject,
   cluster: PlannedCluster,
-  faultOf = pointerFault,
+  faultOf = backendFault,
 ): Promise<PreflightFinding | undefined> {
   const { ref } = pointer;
   const isPruned = cluster.isPruned(stubOf(ref));

@@ -4,10 +4,10 @@ import { isWrite, withJson } from '../../cluster/with-json.js';
 import { RolloutAwaitError } from '../../model/errors.js';
 import { valueAt } from '../../model/json.js';
 import { timeOf } from '../../model/kinds.js';
+import { lastWrittenAt } from '../../model/managed-fields.js';
 import type { KubeObject } from '../../model/object.js';
-import { lastWrittenAt } from '../../model/writes.js';
-import { type Address, parentNameOf } from '../ownership/address.js';
-import { LEASES, OwnResource } from './resource.js';
+import { parentNameOf, type ReleaseAddress } from '../ownership/address.js';
+import { LEASES, RecordClient } from './resource.js';
 
 const LEASE_MS = 20_000;
 /** A killed run delays the next one for this long. */
@@ -19,10 +19,10 @@ const POLL_MS = 500;
 /** Writes may begin for this long after a renewal was sent, which leaves them time to land before anyone takes over. */
 const WRITE_WINDOW_MS = LEASE_MS - 6000;
 
-export class LockLost extends RolloutAwaitError {
+export class LockLostError extends RolloutAwaitError {
   readonly reason = 'Refused';
 
-  constructor({ name }: Address, holder: string | undefined) {
+  constructor({ name }: ReleaseAddress, holder: string | undefined) {
     super(
       `this run has lost the lock on the release "${name}"${holder ? ` to ${holder}` : ''}, and has stopped writing. See what its history says, and run this again if it is still wanted.`,
     );
@@ -32,26 +32,26 @@ export class LockLost extends RolloutAwaitError {
 /** Lets one run at a time write a release. It is a Lease, which is renewed for as long as the run lasts. */
 export class Lock {
   /** Called once, if another run takes the Lease or someone deletes it. */
-  onLost: ((error: LockLost) => void) | undefined;
+  onLost: ((error: LockLostError) => void) | undefined;
   /** The run that had the lock last, if it was killed. */
   expiredHolder: string | undefined;
   readonly #api: Api;
-  readonly #address: Address;
-  readonly #leases: OwnResource;
+  readonly #address: ReleaseAddress;
+  readonly #leases: RecordClient;
   readonly #closed = new AbortController();
   #lease: KubeObject | undefined;
   #holder: string | undefined;
-  #lost: LockLost | undefined;
+  #lost: LockLostError | undefined;
   /** Aborted while the last renewal is too old to write on. */
   #writeWindow = new AbortController();
   #writeWindowEndsAt = 0;
   #writeWindowTimer: NodeJS.Timeout | undefined;
   readonly #waiting = new Set<() => void>();
 
-  constructor(api: Api, address: Address) {
+  constructor(api: Api, address: ReleaseAddress) {
     this.#api = api;
     this.#address = address;
-    this.#leases = new OwnResource(api, LEASES, address.namespace);
+    this.#leases = new RecordClient(api, LEASES, address.namespace);
   }
 
   get isTaken(): boolean {
@@ -171,7 +171,7 @@ export class Lock {
       const hasLanded = renewed || valueAt(this.#lease, 'spec', 'renewTime') === spec.renewTime;
       return hasLanded ? this.#extendWriteWindow(sentAt) : this.#renew(signal);
     }
-    this.#lost = new LockLost(this.#address, holderOf(this.#lease));
+    this.#lost = new LockLostError(this.#address, holderOf(this.#lease));
     this.onLost?.(this.#lost);
     this.#writeWindow.abort();
     this.#wake();

@@ -110,7 +110,7 @@ export function asFoundOf({ ownership }: Member): KubeObject | undefined {
 }
 
 /** The ownership if the object is someone else's, and otherwise `undefined`. */
-export function sharingOf(
+export function sharedOwnershipOf(
   ownership: Ownership | undefined,
 ): Extract<Ownership, { state: 'shared' | 'adopting' }> | undefined {
   return ownership?.state === 'shared' || (ownership?.state === 'adopting' && ownership.isShared)
@@ -119,9 +119,9 @@ export function sharingOf(
 }
 
 /** What the record says of the members that existed before they joined. */
-export function foundAmong(members: readonly Member[]): Pick<Adoption, 'shared' | 'adopting'> {
+export function preexistingMembers(members: readonly Member[]): Pick<Adoption, 'shared' | 'adopting'> {
   return {
-    shared: new Set(members.filter(({ ownership }) => sharingOf(ownership)).map(keyOf)),
+    shared: new Set(members.filter(({ ownership }) => sharedOwnershipOf(ownership)).map(keyOf)),
     adopting: new Map(
       members.flatMap(({ ownership, ...ref }) =>
         ownership.state === 'adopting' && !ownership.isShared && ownership.asFound

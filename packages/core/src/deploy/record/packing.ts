@@ -6,7 +6,7 @@ import { parseJson, stringifyJson, valueAt } from '../../model/json.js';
 import type { KubeObject } from '../../model/object.js';
 import { assertValid, type Infer } from '../../model/validation.js';
 import { digestOf } from '../ownership/address.js';
-import type { Stored } from './record.js';
+import type { PartsRef } from './record.js';
 
 export const FORMAT_ANNOTATION = 'rollout-await/format';
 export const RECORD_FORMAT = 1;
@@ -17,7 +17,7 @@ const MAX_JSON_BYTES = 256 * 1024 * 1024;
 
 /** Compressed JSON, in pieces that each fit a Secret. */
 export interface Packed {
-  readonly stored: Stored;
+  readonly stored: PartsRef;
   readonly pieces: readonly Buffer[];
 }
 

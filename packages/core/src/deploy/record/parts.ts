@@ -2,7 +2,7 @@ import pLimit from 'p-limit';
 import type * as v from 'valibot';
 import type { Api } from '../../cluster/cluster.js';
 import type { Infer } from '../../model/validation.js';
-import { type Address, RECORD_LABEL } from '../ownership/address.js';
+import { RECORD_LABEL, type ReleaseAddress } from '../ownership/address.js';
 import {
   bytesIn,
   checkFormat,
@@ -12,8 +12,8 @@ import {
   RECORD_FORMAT,
   unpack,
 } from './packing.js';
-import type { Stored } from './record.js';
-import { OwnResource, SECRETS } from './resource.js';
+import type { PartsRef } from './record.js';
+import { RecordClient, SECRETS } from './resource.js';
 
 /** It is low because each request carries up to a megabyte. */
 const CONCURRENCY = 4;
@@ -23,21 +23,21 @@ export class MissingPartError extends DamagedDataError {}
 
 /** The Secrets that hold a release's manifests. They never change, and several revisions may share them. */
 export class PartStore {
-  readonly #secrets: OwnResource;
+  readonly #secrets: RecordClient;
   readonly #release: string;
   readonly #limit = pLimit(CONCURRENCY);
 
-  constructor(api: Api, { name, namespace }: Address) {
-    this.#secrets = new OwnResource(api, SECRETS, namespace);
+  constructor(api: Api, { name, namespace }: ReleaseAddress) {
+    this.#secrets = new RecordClient(api, SECRETS, namespace);
     this.#release = name;
   }
 
-  namesOf({ id, parts }: Stored): readonly string[] {
+  namesOf({ id, parts }: PartsRef): readonly string[] {
     return Array.from({ length: parts }, (_, index) => `${this.#prefix}${id}.${index}`);
   }
 
   async read<Schema extends v.GenericSchema>(
-    stored: Stored,
+    stored: PartsRef,
     schema: Schema,
     signal: AbortSignal | undefined,
   ): Promise<Infer<Schema>> {
@@ -66,7 +66,7 @@ export class PartStore {
   }
 
   /** Deletes every other part, including those that a killed run wrote and never recorded. */
-  async deleteAllExcept(wanted: readonly Stored[], signal: AbortSignal | undefined): Promise<void> {
+  async deleteAllExcept(wanted: readonly PartsRef[], signal: AbortSignal | undefined): Promise<void> {
     const names = new Set(wanted.flatMap((stored) => this.namesOf(stored)));
     const isOurs = (name: string): boolean =>
       name.startsWith(this.#prefix) && /^[0-9a-f]{12}\.\d+$/.test(name.slice(this.#prefix.length));
@@ -75,7 +75,7 @@ export class PartStore {
     await this.#limit.map(unwanted, (secret) => this.#secrets.delete(secret, signal));
   }
 
-  list(signal: AbortSignal | undefined): ReturnType<OwnResource['list']> {
+  list(signal: AbortSignal | undefined): ReturnType<RecordClient['list']> {
     return this.#secrets.list(`${RECORD_LABEL}=${this.#release}`, signal, true);
   }
 

@@ -10,11 +10,11 @@ import {
   optionalStrings,
 } from '../../model/validation.js';
 import { fromStoredMember, type Member, StoredMemberSchema, toStoredMember } from './member.js';
-import { isGood } from './revisions.js';
+import { isGoodRevision } from './revisions.js';
 
 const MAX_PARTS = 1000;
 
-export const StoredSchema = v.object({
+export const PartsRefSchema = v.object({
   id: v.string(),
   parts: v.pipe(v.number(), v.integer(), v.minValue(1), v.maxValue(MAX_PARTS)),
   /** SHA-256 of the JSON. */
@@ -22,7 +22,7 @@ export const StoredSchema = v.object({
 });
 
 /** Points to compressed JSON in the Secrets `rollout-await.part.NAME.ID.N`. */
-export interface Stored extends Infer<typeof StoredSchema> {}
+export interface PartsRef extends Infer<typeof PartsRefSchema> {}
 
 const RevisionChangesSchema = v.object({
   created: finiteNumber,
@@ -64,9 +64,9 @@ const RevisionEntrySchema = v.object({
   /** It is a rollback that was stopped while it pruned. Its objects are good, and the next rollback finishes it. */
   isUnfinished: optionalBoolean,
   /** Its manifests. An uninstall has none. */
-  content: v.optional(StoredSchema),
+  content: v.optional(PartsRefSchema),
   /** The values that its chart was given, if any. */
-  values: v.optional(StoredSchema),
+  values: v.optional(PartsRefSchema),
 });
 
 /** One revision, as it is stored. */
@@ -108,7 +108,7 @@ export const NO_RECORD: ReleaseRecord = {
 
 export function fromStoredRecord(stored: StoredRecord): ReleaseRecord {
   // An uninstall that was cut short may have cleared `isInstalled`, though the release's objects are still there.
-  const wasInstalled = stored.revisions.some((each) => each.action !== 'found' && isGood(each));
+  const wasInstalled = stored.revisions.some((each) => each.action !== 'found' && isGoodRevision(each));
   return { ...stored, members: stored.members.map(fromStoredMember), isInstalled: stored.isInstalled || wasInstalled };
 }
 

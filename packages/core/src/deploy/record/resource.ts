@@ -13,7 +13,7 @@ export const LEASES: ResourceType = { apiVersion: 'coordination.k8s.io/v1', kind
 const QUERY = { fieldManager: 'rollout-await-release' };
 
 /** A client for the Secrets or the Lease in which a release is stored and locked. */
-export class OwnResource {
+export class RecordClient {
   readonly #api: Api;
   readonly #resource: Resource;
   readonly #namespace: string | undefined;

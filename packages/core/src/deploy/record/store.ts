@@ -6,23 +6,23 @@ import { groupKindOf, type KubeObject } from '../../model/object.js';
 import { ManifestObjectSchema } from '../../model/object-schemas.js';
 import { kubectl } from '../../model/text.js';
 import { listOf } from '../../model/validation.js';
-import { type Address, membershipOf, parentNameOf, RECORD_LABEL } from '../ownership/address.js';
+import { membershipOf, parentNameOf, RECORD_LABEL, type ReleaseAddress } from '../ownership/address.js';
 import { bytesIn, checkFormat, DamagedDataError, FORMAT_ANNOTATION, pack, RECORD_FORMAT, unpack } from './packing.js';
 import { MissingPartError, PartStore } from './parts.js';
 import {
   fromStoredRecord,
   NO_RECORD,
+  type PartsRef,
+  PartsRefSchema,
   type ReleaseRecord,
   type RevisionEntry,
-  type Stored,
   StoredRecordSchema,
-  StoredSchema,
   toStoredRecord,
 } from './record.js';
-import { OwnResource, SECRETS } from './resource.js';
+import { RecordClient, SECRETS } from './resource.js';
 
 export const ID_LABEL = 'applyset.kubernetes.io/id';
-export const TOOLING = 'applyset.kubernetes.io/tooling';
+export const TOOLING_ANNOTATION = 'applyset.kubernetes.io/tooling';
 const OUR_TOOLING = 'rollout-await';
 const SECRET_TYPE = 'rollout-await/release';
 
@@ -31,18 +31,18 @@ const ValuesSchema = v.custom<JsonMap>(isMap, 'must be a map');
 
 /** A release's record in its parent Secret. A write succeeds only over the version that was last read or written. */
 export class ReleaseStore {
-  readonly address: Address;
+  readonly address: ReleaseAddress;
   readonly parts: PartStore;
-  readonly #secrets: OwnResource;
+  readonly #secrets: RecordClient;
   readonly #hintFlags: readonly string[];
   #parent: KubeObject | undefined;
   /** Points to the record's parts if it is too large for the parent Secret. */
-  #overflow: Stored | undefined;
+  #overflow: PartsRef | undefined;
 
-  constructor(api: Api, address: Address, hintFlags: readonly string[] = []) {
+  constructor(api: Api, address: ReleaseAddress, hintFlags: readonly string[] = []) {
     this.address = address;
     this.parts = new PartStore(api, address);
-    this.#secrets = new OwnResource(api, SECRETS, address.namespace);
+    this.#secrets = new RecordClient(api, SECRETS, address.namespace);
     this.#hintFlags = hintFlags;
   }
 
@@ -54,7 +54,7 @@ export class ReleaseStore {
 
   async open(parent: KubeObject, signal: AbortSignal | undefined): Promise<ReleaseRecord> {
     const { name, labels, annotations } = parent.metadata;
-    const tool = annotations?.[TOOLING]?.split('/')[0];
+    const tool = annotations?.[TOOLING_ANNOTATION]?.split('/')[0];
     if (tool !== OUR_TOOLING)
       throw new InputError(
         `secret/${name} belongs to ${tool ?? 'something else'}, and is not a release of ours. Choose another name.`,
@@ -64,7 +64,7 @@ export class ReleaseStore {
         throw new DamagedDataError(`its label ${ID_LABEL} does not match the release's name and namespace`);
       checkFormat(parent);
       const pointer = bytesIn(parent, 'overflow');
-      this.#overflow = pointer && unpack([pointer], StoredSchema);
+      this.#overflow = pointer && unpack([pointer], PartsRefSchema);
       if (this.#overflow) return fromStoredRecord(await this.parts.read(this.#overflow, StoredRecordSchema, signal));
       return fromStoredRecord(unpack([bytesIn(parent, 'record') ?? Buffer.alloc(0)], StoredRecordSchema));
     } catch (error) {
@@ -163,7 +163,7 @@ export class ReleaseStore {
       name: parentNameOf(this.address),
       labels: { [ID_LABEL]: membershipOf(this.address).id, [RECORD_LABEL]: this.address.name },
       annotations: {
-        [TOOLING]: `${OUR_TOOLING}/v${RECORD_FORMAT}`,
+        [TOOLING_ANNOTATION]: `${OUR_TOOLING}/v${RECORD_FORMAT}`,
         [FORMAT_ANNOTATION]: `${RECORD_FORMAT}`,
         'applyset.kubernetes.io/contains-group-kinds': sortedList(members.map(groupKindOf)),
         'applyset.kubernetes.io/additional-namespaces': sortedList(namespaces),
@@ -183,7 +183,7 @@ export async function requireRecord(
   const { name, namespace } = store.address;
   const parents = namespaceIsExplicit
     ? []
-    : await new OwnResource(api, SECRETS, undefined)
+    : await new RecordClient(api, SECRETS, undefined)
         .list(`${RECORD_LABEL}=${name},${ID_LABEL}`, signal, true)
         .catch(unlessStatus(403));
   const namespaceFlags = parents?.map(({ metadata }) => `-n ${metadata.namespace}`);

@@ -8,7 +8,7 @@ import type { PreviewOptions } from '../options.js';
 import { type Adoption, adoptionFrom } from '../ownership/to-server.js';
 
 /** What all the work on one set shares: the cluster, the options, the masker and the way to warn. */
-export interface Run {
+export interface DeployContext {
   readonly cluster: Cluster;
   readonly options: PreviewOptions;
   /** The plan's adoption settings, which override those in the options. */
@@ -44,7 +44,7 @@ export function readOnly(cluster: Cluster): Cluster {
 export function accessTo(
   resource: Resource,
   { metadata }: KubeObject,
-  run: Run,
+  run: DeployContext,
   onWarning = (text: string): void => run.warn(serverWarningText(text, run.masker)),
 ): ObjectAccess {
   const { options, adoption = adoptionFrom(options), masker } = run;

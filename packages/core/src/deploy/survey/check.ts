@@ -2,8 +2,8 @@ import { builtinByName } from '../../cluster/builtin-resources.js';
 import type { Resource } from '../../cluster/cluster.js';
 import { endpointOf } from '../../cluster/objects.js';
 import { InputError } from '../../model/errors.js';
-import { sameJson, sharingWith } from '../../model/json.js';
-import { runsToAnEnd } from '../../model/kinds.js';
+import { reusingEqualParts, sameJson } from '../../model/json.js';
+import { runsToCompletion } from '../../model/kinds.js';
 import type { Membership } from '../../model/membership.js';
 import type { KubeObject } from '../../model/object.js';
 import type { AppliedObject } from '../../model/report.js';
@@ -11,8 +11,8 @@ import { contentsOf } from '../diff/field-changes.js';
 import { withLiveReplicas } from '../ownership/apply-pitfalls.js';
 import type { LocatedConflict } from '../ownership/conflicts.js';
 import { protectingUnownedKeys, withOthersValuesRestored } from '../ownership/earlier-values.js';
-import { idOf } from '../ownership/field-set.js';
-import { type Handover, isDone } from '../ownership/handover.js';
+import { fieldIdOf } from '../ownership/field-set.js';
+import { type Handover, isHandoverDone } from '../ownership/handover.js';
 import { MARKS, otherOwnerOf, withLiveMarks } from '../ownership/membership.js';
 import { type FilledPlaceholder, filledPlaceholders, withoutFilled } from '../ownership/placeholders.js';
 import { estimateApply } from '../ownership/predict.js';
@@ -88,7 +88,7 @@ export async function check(
       answer = { ...answer, after: await refineEstimate(access, answer.live, answer.after, answer.refusal) };
     const { live, after, recreates } = answer;
     const change = !live ? 'created' : !recreates && sameJson(...contentsOf(answer)) ? 'unchanged' : 'updated';
-    const result: ApplyCheck = { ...answer, after: sharingWith(after, live), change };
+    const result: ApplyCheck = { ...answer, after: reusingEqualParts(after, live), change };
     // If someone wrote between the read and the dry run, their change would look like ours, so the check is repeated.
     const isRaced = live && !recreates && live.metadata.resourceVersion !== after.metadata.resourceVersion;
     if (!isRaced || !needsWrite(result) || reads === MAX_READS) return result;
@@ -149,7 +149,7 @@ async function checkOnce(
       throw new InputError('it is being deleted, so the change would be lost. Apply again once it has gone.');
     }
     if (when === 'always') {
-      if (!hook || runsToAnEnd(whole)) return await onlyRecreation();
+      if (!hook || runsToCompletion(whole)) return await onlyRecreation();
       // A hook that may not be deleted is updated in place.
       result = await recreation();
       if (result.recreates) return result;
@@ -158,10 +158,10 @@ async function checkOnce(
     if (object.taken) desired = withOthersValuesRestored(desired, object.taken, live, manager);
     const handover = await planHandover(access, live, desired);
     desired = protectingUnownedKeys(desired, live, manager, handover.entries);
-    result = { ...result, desired, handover: isDone(live, handover) ? undefined : handover };
+    result = { ...result, desired, handover: isHandoverDone(live, handover) ? undefined : handover };
     try {
       const after = await dryRun(access, live, desired, handover, (conflicts) => {
-        const isMarksOnly = membership && conflicts.every(({ steps }) => MARKS.has(idOf(steps)));
+        const isMarksOnly = membership && conflicts.every(({ steps }) => MARKS.has(fieldIdOf(steps)));
         result = isMarksOnly ? { ...result, forcesMarks: conflicts.length > 0 } : { ...result, conflicts };
       });
       result = { ...result, after };

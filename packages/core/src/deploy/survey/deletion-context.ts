@@ -3,16 +3,16 @@ import { DEFAULT_CONCURRENCY } from '../../cluster/bounded.js';
 import { builtinByName } from '../../cluster/builtin-resources.js';
 import type { Resource } from '../../cluster/cluster.js';
 import { type ListOptions, listAll } from '../../cluster/list.js';
-import { endOf } from '../../model/ending.js';
+import { completionOf } from '../../model/completion.js';
 import { ApiError, asRefusal } from '../../model/errors.js';
 import { hookOf } from '../../model/hooks.js';
 import { valueAt } from '../../model/json.js';
-import { holdsData } from '../../model/keep.js';
+import { holdsData } from '../../model/keep-markers.js';
 import { POD, type Pod } from '../../model/kinds.js';
 import { addTo } from '../../model/multimap.js';
 import { groupKindOf, groupOf, isBuiltIn, type KubeObject, keyOfObject, type TypeRef } from '../../model/object.js';
 import { hasEnded } from '../../model/pod.js';
-import { mayBeNeeded, referencedKeysOf } from '../../model/references.js';
+import { isPodDependencyKind, referencedKeysOf } from '../../model/references.js';
 import {
   type DeleteDecision,
   type DeletionCandidate,
@@ -24,7 +24,7 @@ import {
 } from '../plan/may-delete.js';
 import { CRD } from '../plan/prerequisites.js';
 import type { RemainingObjects } from '../plan/remaining-objects.js';
-import type { Run } from './access.js';
+import type { DeployContext } from './access.js';
 import { grantsAccess, type OwnAccess } from './own-access.js';
 
 /** The kinds that controllers create and replace. Their labels and annotations are copies of their owner's. */
@@ -53,12 +53,12 @@ interface Cached {
 
 /** Reads what `mayDelete` must know about the cluster. The lists are cached, so many candidates share each. */
 export class DeletionContextReader {
-  readonly #run: Run;
+  readonly #run: DeployContext;
   readonly #ownAccess: OwnAccess;
   readonly #limit: ReturnType<typeof pLimit>;
   readonly #cache = new Map<string, Cached>();
 
-  constructor(run: Run, ownAccess: OwnAccess) {
+  constructor(run: DeployContext, ownAccess: OwnAccess) {
     this.#run = run;
     this.#ownAccess = ownAccess;
     this.#limit = pLimit(run.options.concurrency ?? DEFAULT_CONCURRENCY);
@@ -93,7 +93,7 @@ export class DeletionContextReader {
     const deletedNamespaces = [live, ...dependents].flatMap(({ kind, metadata }) =>
       kind === 'Namespace' ? metadata.name : [],
     );
-    for (const object of [live, ...dependents].filter(mayBeNeeded)) {
+    for (const object of [live, ...dependents].filter(isPodDependencyKind)) {
       const { namespace } = object.metadata;
       if (namespace && deletedNamespaces.includes(namespace)) continue;
       const { objects, refusals } = await this.#users(namespace, since);
@@ -143,7 +143,7 @@ export class DeletionContextReader {
     const isScanned = (resource: Resource): boolean =>
       (resource.namespaced || !namespace) &&
       (isBuiltInHook
-        ? holdsData(resource) || Boolean(namespace && mayBeNeeded(resource))
+        ? holdsData(resource) || Boolean(namespace && isPodDependencyKind(resource))
         : !DERIVED.test(groupKindOf(resource)));
     const ownersOf = ({ metadata }: KubeObject): readonly string[] =>
       metadata.ownerReferences?.map(({ uid }) => uid) ?? [];
@@ -176,7 +176,7 @@ export class DeletionContextReader {
   #users(namespace: string | undefined, since: number): Promise<Index> {
     const keysOf = (user: KubeObject): readonly string[] => {
       const isOver =
-        user.metadata.deletionTimestamp || endOf(user) || (user.kind === POD.kind && hasEnded(user as Pod));
+        user.metadata.deletionTimestamp || completionOf(user) || (user.kind === POD.kind && hasEnded(user as Pod));
       return isOver ? [] : [...referencedKeysOf(user)];
     };
     return this.#cached(`users ${namespace}`, since, () => this.#index(USERS, namespace, keysOf, false));

@@ -4,8 +4,8 @@ import type { KubeObject } from '../../model/object.js';
 import { contentOf } from '../diff/field-changes.js';
 import { conflictsIn, type LocatedConflict, mayConflict } from '../ownership/conflicts.js';
 import { cleanManifest } from '../ownership/desired.js';
-import { type Handover, isDone, type PatchOperation } from '../ownership/handover.js';
-import { entriesOf, isApplyEntry } from '../ownership/managers.js';
+import { type Handover, isHandoverDone, type PatchOperation } from '../ownership/handover.js';
+import { isApplyEntry, managedFieldsOf } from '../ownership/managers.js';
 import { mergeLocally, removeDroppedFields } from '../ownership/predict.js';
 import type { ObjectAccess } from './access.js';
 import { PREVIEW_MANAGER, underUnusedName } from './handover.js';
@@ -30,7 +30,7 @@ export async function dryRun(
     onConflicts(conflictsIn(error, live, desired, handover));
     return undefined;
   };
-  if (isDone(live, handover)) {
+  if (isHandoverDone(live, handover)) {
     const result = await endpoint.apply(desired, { manager, dryRun: true }).catch(unlessConflict);
     return result ?? endpoint.apply(desired, { manager, dryRun: true, force: true });
   }
@@ -67,7 +67,7 @@ async function withAllFieldsOwned({ endpoint }: ObjectAccess, live: KubeObject):
     if (error instanceof ApiError) return live;
     throw error;
   });
-  return { ...live, metadata: { ...live.metadata, managedFields: entriesOf(result) } };
+  return { ...live, metadata: { ...live.metadata, managedFields: managedFieldsOf(result) } };
 }
 
 /** Removes the conflicts with our own manager, which appear only because the dry run uses another manager's name. */

@@ -5,7 +5,7 @@ import type { KubeObject } from '../../model/object.js';
 import type { FieldSet } from '../ownership/field-set.js';
 import type { Handover } from '../ownership/handover.js';
 import { lastApplied } from '../ownership/last-applied.js';
-import { appliedFieldsOf, entriesOf, isApplyEntry } from '../ownership/managers.js';
+import { appliedFieldsOf, isApplyEntry, managedFieldsOf } from '../ownership/managers.js';
 import { adoptedEntries, needsAnnotationFields, toServerSide, withTakeoverUndone } from '../ownership/to-server.js';
 import type { ObjectAccess } from './access.js';
 
@@ -21,7 +21,7 @@ export async function planHandover(
   const live = desired ? withTakeoverUndone(current, adoption, desired) : current;
   const involved = [
     ...adoptedEntries(live, adoption),
-    ...entriesOf(live).filter((entry) => isApplyEntry(entry, adoption.manager)),
+    ...managedFieldsOf(live).filter((entry) => isApplyEntry(entry, adoption.manager)),
   ];
   const servedVersions: string[] = [];
   for (const apiVersion of new Set(involved.map((entry) => entry.apiVersion ?? ''))) {
@@ -31,7 +31,7 @@ export async function planHandover(
   const annotationFields = needsAnnotationFields(live, adoption) ? await fieldsOfAnnotation(endpoint, live) : undefined;
   const facts = { annotationFields, servedVersions, desired };
   const handover = toServerSide(live, adoption, facts);
-  const startsTracking = entriesOf(live).length === 0 && !annotationFields && handover.entries.length > 0;
+  const startsTracking = managedFieldsOf(live).length === 0 && !annotationFields && handover.entries.length > 0;
   // On an object without managedFields, our entry alone would leave every other field unowned, and so unprotected.
   return startsTracking ? toServerSide(await withManagedFields(endpoint, live), adoption, facts) : handover;
 }
@@ -54,7 +54,7 @@ async function fieldsOfAnnotation(endpoint: Endpoint, live: KubeObject): Promise
     if (hasStatus(error, 422)) return endpoint.apply(underUnusedName(manifest), options);
     throw error;
   });
-  return appliedFieldsOf(entriesOf(result), PREVIEW_MANAGER);
+  return appliedFieldsOf(managedFieldsOf(result), PREVIEW_MANAGER);
 }
 
 export function underUnusedName(object: KubeObject): KubeObject {

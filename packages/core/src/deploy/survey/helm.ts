@@ -6,11 +6,11 @@ import { type JsonMap, parseJson } from '../../model/json.js';
 import { timeOf } from '../../model/kinds.js';
 import { type KubeObject, labelOf, refOf } from '../../model/object.js';
 import type { ChartSummary } from '../../model/report.js';
-import type { Address } from '../ownership/address.js';
+import type { ReleaseAddress } from '../ownership/address.js';
 import { possibleKeysOf } from '../plan/hooks.js';
 import { bytesIn } from '../record/packing.js';
-import { OwnResource, SECRETS } from '../record/resource.js';
-import type { Run } from './access.js';
+import { RecordClient, SECRETS } from '../record/resource.js';
+import type { DeployContext } from './access.js';
 
 const MAX_RELEASE_BYTES = 64 * 1024 * 1024;
 
@@ -36,14 +36,17 @@ export interface HelmHistory {
   readonly changedAt: number;
 }
 
-export function textOf({ manifest = '', hooks = [] }: HelmRelease): string {
+export function helmManifestsOf({ manifest = '', hooks = [] }: HelmRelease): string {
   return [manifest, ...hooks.map((hook) => hook.manifest)].join('\n');
 }
 
 /** `undefined` if Helm has no such release, or has uninstalled it. */
-export async function readHelmHistory({ name, namespace }: Address, run: Run): Promise<HelmHistory | undefined> {
+export async function readHelmHistory(
+  { name, namespace }: ReleaseAddress,
+  run: DeployContext,
+): Promise<HelmHistory | undefined> {
   const { signal } = run.options;
-  const secrets = new OwnResource(run.cluster.api, SECRETS, namespace);
+  const secrets = new RecordClient(run.cluster.api, SECRETS, namespace);
   const numberOf = ({ metadata }: KubeObject): number => Number(metadata.labels?.version);
   const listed = await secrets.list(`owner=helm,name=${name}`, signal, true);
   const revisions = listed.toSorted((a, b) => numberOf(a) - numberOf(b));
@@ -76,9 +79,9 @@ export async function readHelmHistory({ name, namespace }: Address, run: Run): P
  * nothing tracks them once Helm's record is deleted.
  */
 export async function warnOfHelmLeftovers(
-  address: Address,
+  address: ReleaseAddress,
   isInSet: (key: string) => boolean,
-  run: Run,
+  run: DeployContext,
   alreadyRead?: HelmHistory,
 ): Promise<void> {
   const { name, namespace } = address;

@@ -9,9 +9,9 @@ import { ApiError, hasStatus, InputError } from '../../model/errors.js';
 import { controllerOf } from '../../model/kinds.js';
 import type { KubeObject, TypeRef } from '../../model/object.js';
 import { parseSelector } from '../../model/selector.js';
-import { entriesOf, isControlPlane } from '../ownership/managers.js';
+import { isControlPlane, managedFieldsOf } from '../ownership/managers.js';
 
-export interface Candidate {
+export interface MigrationCandidate {
   readonly resource: Resource;
   readonly live: KubeObject;
 }
@@ -23,11 +23,11 @@ interface Search {
 }
 
 /** Reads the objects that `migrate` should look at. If no type is named, every namespaced kind is listed. */
-export async function candidatesFor(
+export async function migrationCandidatesFor(
   cluster: Cluster,
   selection: Selection,
   { concurrency, signal, warn }: Search,
-): Promise<readonly Candidate[]> {
+): Promise<readonly MigrationCandidate[]> {
   const limit = pLimit(concurrency);
   const { resources = [], manifests, selector: labels = '', all, allNamespaces } = selection;
   if (resources.length === 0 && !manifests && (all || labels || allNamespaces)) {
@@ -57,7 +57,7 @@ export async function candidatesFor(
   for (const message of warnings) warn(message);
   const read = async (
     type: TypeRef & Partial<Pick<Query, 'namespace' | 'labels'>> & { name?: string },
-  ): Promise<readonly Candidate[]> => {
+  ): Promise<readonly MigrationCandidate[]> => {
     const resource = await cluster.discovery.ofType(type, signal);
     if (!resource) throw new InputError(await cluster.discovery.explainUnserved(type, signal));
     const { objects } = await (type.name === undefined ? listAll : getOne)(
@@ -74,7 +74,7 @@ export async function candidatesFor(
   return manifests ? found : nonEmpty(found, queries);
 }
 
-function nonEmpty(candidates: readonly Candidate[], queries: readonly Query[]): readonly Candidate[] {
+function nonEmpty(candidates: readonly MigrationCandidate[], queries: readonly Query[]): readonly MigrationCandidate[] {
   if (candidates.length === 0) throw new InputError(nothingMatches(queries));
   return candidates;
 }
@@ -84,6 +84,6 @@ function nonEmpty(candidates: readonly Candidate[], queries: readonly Query[]): 
  * its owner's last-applied annotation.
  */
 function isUserManaged(live: KubeObject): boolean {
-  const entries = entriesOf(live);
+  const entries = managedFieldsOf(live);
   return !controllerOf(live) && (entries.length === 0 || !entries.every(({ manager }) => isControlPlane(manager)));
 }

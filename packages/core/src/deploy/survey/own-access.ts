@@ -3,7 +3,7 @@ import type { Api, Resource } from '../../cluster/cluster.js';
 import { valueAt } from '../../model/json.js';
 import { groupOf, type KubeObject, keyOf } from '../../model/object.js';
 import { accountOfToken } from '../../model/references.js';
-import type { Run } from './access.js';
+import type { DeployContext } from './access.js';
 
 const RBAC = 'rbac.authorization.k8s.io';
 // The reason in a SelfSubjectAccessReview. Its text is from kubernetes/kubernetes pkg/registry/rbac/validation/rule.go,
@@ -39,7 +39,10 @@ export async function userOf(api: Api, signal: AbortSignal | undefined): Promise
 }
 
 /** Asks the server which binding allows each kind of request that the run makes. It asks once, on first use. */
-export function ownAccessReaderFor(scopes: readonly ResourceScope[], { cluster: { api }, options }: Run): OwnAccess {
+export function ownAccessReaderFor(
+  scopes: readonly ResourceScope[],
+  { cluster: { api }, options }: DeployContext,
+): OwnAccess {
   async function grantOf(verb: string, { resource, namespace }: ResourceScope): Promise<readonly string[]> {
     const resourceAttributes = { verb, group: groupOf(resource.apiVersion), resource: resource.plural, namespace };
     const review = await api.json({

@@ -3,7 +3,7 @@ import { ApiError } from '../../model/errors.js';
 import { isMap, type Json, valueAt } from '../../model/json.js';
 import { templateOf } from '../../model/kinds.js';
 import { type KubeObject, keyOf, type ObjectRef, refOf } from '../../model/object.js';
-import type { Run } from './access.js';
+import type { DeployContext } from './access.js';
 import type { CheckedObject } from './check.js';
 
 /**
@@ -16,7 +16,7 @@ const SERVICES = { apiVersion: 'v1', plural: 'services', namespaced: true };
 
 export function webhookBackendFinderFor(
   objects: readonly CheckedObject[],
-  { cluster, options }: Run,
+  { cluster, options }: DeployContext,
 ): WebhookBackendFinder {
   const checks = objects.map(({ check }) => check);
   const found = new Map<string, Promise<readonly string[]>>();

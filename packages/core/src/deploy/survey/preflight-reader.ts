@@ -8,7 +8,7 @@ import { isConfigMapOrSecret } from '../../model/kinds.js';
 import { addTo } from '../../model/multimap.js';
 import { groupKindOf, type KubeObject, type TypeRef } from '../../model/object.js';
 import type { PreflightReader } from '../preflight/planned-cluster.js';
-import { accessTo, type Run } from './access.js';
+import { accessTo, type DeployContext } from './access.js';
 import { PODS } from './blocking-pods.js';
 import { LIST_THRESHOLD } from './read.js';
 
@@ -31,7 +31,7 @@ function slimmed(object: KubeObject): KubeObject {
 }
 
 /** A reader that makes each of preflight's requests only once, and stops when the signal aborts. */
-export async function preflightReaderFor(run: Run, signal: AbortSignal): Promise<PreflightReader> {
+export async function preflightReaderFor(run: DeployContext, signal: AbortSignal): Promise<PreflightReader> {
   const { api, discovery } = run.cluster;
   const limit = pLimit(run.options.concurrency ?? DEFAULT_CONCURRENCY);
   const reads = new Map<string, Promise<readonly KubeObject[] | undefined>>();

@@ -2,10 +2,10 @@ import { mapBounded } from '../../cluster/bounded.js';
 import type { Cluster, Resource } from '../../cluster/cluster.js';
 import { listAll } from '../../cluster/list.js';
 import { ApiError, asRefusal, unlessStatus } from '../../model/errors.js';
-import { sharingWith } from '../../model/json.js';
+import { reusingEqualParts } from '../../model/json.js';
 import { groupBy } from '../../model/multimap.js';
 import { groupKindOf, groupOf, type KubeObject, type ObjectRef, stubOf, type TypeRef } from '../../model/object.js';
-import { accessTo, type Run } from './access.js';
+import { accessTo, type DeployContext } from './access.js';
 
 /** With this many objects of one kind in one namespace, one list is cheaper than a get for each. */
 export const LIST_THRESHOLD = 20;
@@ -25,7 +25,7 @@ export type ObjectRead =
 /** Returns a function that reads one of these objects, from a shared list where that is cheaper and allowed. */
 export function readerFor(
   all: readonly ObjectToRead[],
-  run: Run,
+  run: DeployContext,
 ): (wanted: ObjectToRead) => Promise<KubeObject | undefined> {
   const { cluster, options, masker } = run;
   const scopeOf = ({ desired }: ObjectToRead): string =>
@@ -39,7 +39,7 @@ export function readerFor(
   ): Promise<ReadonlyMap<string, KubeObject> | undefined> {
     const known = new Map(members.map((member) => [member.desired.metadata.name, member.known]));
     const filter = ({ metadata }: KubeObject): boolean => known.has(metadata.name);
-    const shape = (object: KubeObject): KubeObject => sharingWith(object, known.get(object.metadata.name));
+    const shape = (object: KubeObject): KubeObject => reusingEqualParts(object, known.get(object.metadata.name));
     const collection = { resource, namespace: desired.metadata.namespace };
     const listing = await listAll(cluster.api, collection, { signal: options.signal, filter, shape }).catch(asRefusal);
     if (listing instanceof ApiError) return undefined;
@@ -59,7 +59,7 @@ export function readerFor(
 }
 
 /** Reads objects whose version, or whole kind, may no longer be served. */
-export async function readObjects(refs: readonly ObjectRef[], run: Run): Promise<readonly ObjectRead[]> {
+export async function readObjects(refs: readonly ObjectRef[], run: DeployContext): Promise<readonly ObjectRead[]> {
   const { cluster, options, masker } = run;
   const resources = new Map<string, Resource | ApiError | undefined>();
   const typeOf = ({ apiVersion, kind }: TypeRef): string => `${apiVersion} ${kind}`;

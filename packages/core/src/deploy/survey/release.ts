@@ -1,22 +1,22 @@
 import { ApiError, hasStatus, InputError, unlessStatus } from '../../model/errors.js';
 import { hookOf } from '../../model/hooks.js';
 import type { Manifest } from '../../model/manifest.js';
-import { marksOf } from '../../model/membership.js';
+import { readMembership } from '../../model/membership.js';
 import { type KubeObject, keyOf, type ObjectRef, refOf } from '../../model/object.js';
-import { type Address, addressOf } from '../ownership/address.js';
+import { type ReleaseAddress, releaseAddressOf } from '../ownership/address.js';
 import { isSameRelease, releaseNamespaceFor } from '../plan/prune-guard.js';
 import type { Lock } from '../record/lock.js';
 import { asFoundOf } from '../record/member.js';
 import { NO_RECORD, type ReleaseRecord, type RevisionEntry } from '../record/record.js';
-import { OwnResource, SECRETS } from '../record/resource.js';
-import { withoutRunning } from '../record/revisions.js';
-import { ID_LABEL, ReleaseStore, requireRecord, TOOLING } from '../record/store.js';
-import type { Run } from './access.js';
+import { RecordClient, SECRETS } from '../record/resource.js';
+import { markInterrupted } from '../record/revisions.js';
+import { ID_LABEL, ReleaseStore, requireRecord, TOOLING_ANNOTATION } from '../record/store.js';
+import type { DeployContext } from './access.js';
 import { readObjects } from './read.js';
 
 /** A release's record, and the manifests of one of its revisions. */
 export interface StoredRelease {
-  readonly address: Address;
+  readonly address: ReleaseAddress;
   /** The record. A revision whose Secrets turned out to be missing has no `content`. */
   readonly record: ReleaseRecord;
   /** The revision that was asked for or, if its Secrets are missing, the next best. */
@@ -31,9 +31,13 @@ export interface StoredRelease {
  * objects, so that two overlays with one release name are two releases. A release that is already stored elsewhere is
  * found through its record or its objects' marks.
  */
-export async function locateRelease(name: string, manifests: readonly Manifest[], run: Run): Promise<Address> {
+export async function locateRelease(
+  name: string,
+  manifests: readonly Manifest[],
+  run: DeployContext,
+): Promise<ReleaseAddress> {
   const { cluster, options } = run;
-  const fallback = addressOf(name, cluster.namespace);
+  const fallback = releaseAddressOf(name, cluster.namespace);
   const isElsewhere = ({ object: { metadata } }: Manifest): boolean =>
     (metadata.namespace || cluster.namespace) !== cluster.namespace;
   if (cluster.namespaceIsExplicit || !manifests.some(isElsewhere)) return fallback;
@@ -44,14 +48,14 @@ export async function locateRelease(name: string, manifests: readonly Manifest[]
       (await cluster.discovery.ofType(object, options.signal))?.namespaced ?? Boolean(object.metadata.namespace);
     if (isNamespaced) refs.push({ namespace: cluster.namespace, ...refOf(object) });
   }
-  const home = addressOf(name, releaseNamespaceFor(refs, cluster.namespace));
-  const recordAt = (address: Address): Promise<ReleaseRecord | undefined> =>
+  const home = releaseAddressOf(name, releaseNamespaceFor(refs, cluster.namespace));
+  const recordAt = (address: ReleaseAddress): Promise<ReleaseRecord | undefined> =>
     new ReleaseStore(cluster.api, address, options.hintFlags).read(options.signal).catch(unlessStatus(403));
   if (await recordAt(home)) return home;
   const earlier = await recordAt(fallback);
   if (earlier && isSameRelease(earlier.members, refs, home.namespace)) return fallback;
   const titles = (await readObjects(refs, run)).flatMap(
-    (read) => (read.is === 'present' && marksOf(read.live).title) || [],
+    (read) => (read.is === 'present' && readMembership(read.live).title) || [],
   );
   for (const title of new Set(titles)) {
     const [namespace = '', marked] = title.split('/');
@@ -65,7 +69,7 @@ export async function readRelease(
   store: ReleaseStore,
   { mustExist, adopts }: { readonly mustExist: boolean; readonly adopts: boolean | undefined },
   choose: (revisions: readonly RevisionEntry[]) => RevisionEntry | undefined,
-  run: Run,
+  run: DeployContext,
   killedHolder?: string,
 ): Promise<StoredRelease> {
   const { address } = store;
@@ -73,7 +77,7 @@ export async function readRelease(
   const stored = mustExist ? await requireRecord(run.cluster, store, signal) : await store.read(signal);
   if (!stored && !adopts) await refuseOtherApplySet(address, run);
   let record = stored
-    ? { ...stored, revisions: withoutRunning(stored.revisions, killedHolder?.includes(stored.writer)) }
+    ? { ...stored, revisions: markInterrupted(stored.revisions, killedHolder?.includes(stored.writer)) }
     : NO_RECORD;
   for (const member of record.members) run.masker.learn(asFoundOf(member));
   let isFallback = false;
@@ -95,12 +99,15 @@ export async function readRelease(
 /**
  * Throws if an ApplySet has the release's name, since `kubectl apply --applyset=NAME` would go on pruning its objects.
  */
-async function refuseOtherApplySet({ name, namespace }: Address, { cluster, options }: Run): Promise<void> {
-  const secret = await new OwnResource(cluster.api, SECRETS, namespace)
+async function refuseOtherApplySet(
+  { name, namespace }: ReleaseAddress,
+  { cluster, options }: DeployContext,
+): Promise<void> {
+  const secret = await new RecordClient(cluster.api, SECRETS, namespace)
     .get(name, options.signal)
     .catch(unlessStatus(403));
   if (!secret?.metadata.labels?.[ID_LABEL]) return;
-  const tool = secret.metadata.annotations?.[TOOLING]?.split('/')[0] ?? 'another tool';
+  const tool = secret.metadata.annotations?.[TOOLING_ANNOTATION]?.split('/')[0] ?? 'another tool';
   throw new InputError(
     `"${name}" is already the name of an ApplySet that belongs to ${tool} (secret/${name}). Choose another name, or pass --adopt to take over its objects.`,
   );
@@ -128,7 +135,10 @@ export async function dryRunRecordWrites(
 /**
  * The existing objects among these, by key. One that cannot be read is left out, and its check reports the error later.
  */
-export async function readLive(refs: readonly ObjectRef[], run: Run): Promise<ReadonlyMap<string, KubeObject>> {
+export async function readLive(
+  refs: readonly ObjectRef[],
+  run: DeployContext,
+): Promise<ReadonlyMap<string, KubeObject>> {
   const reads = await readObjects(refs, run);
   return new Map(
     refs.flatMap((ref, index) => {

@@ -3,10 +3,11 @@ import type { Cluster, Resource } from '../../cluster/cluster.js';
 import { resourcesDefinedBy } from '../../cluster/defined-resources.js';
 import { getOne } from '../../cluster/list.js';
 import { readSchema } from '../../cluster/schema.js';
+import { type KindSchema, schemaInDefinition } from '../../model/crd-schema.js';
 import { type Hook, type HookEvent, hookOf } from '../../model/hooks.js';
 import type { Json } from '../../model/json.js';
 import type { Manifest } from '../../model/manifest.js';
-import { marksOf, PART_OF, withMarks } from '../../model/membership.js';
+import { PART_OF_LABEL, readMembership, withMembership } from '../../model/membership.js';
 import {
   groupKindOf,
   groupOf,
@@ -19,18 +20,17 @@ import {
   refOf,
 } from '../../model/object.js';
 import type { Problem } from '../../model/report.js';
-import { type KindSchema, schemaInDefinition } from '../../model/schema.js';
 import { cleanManifest, hasNulls } from '../ownership/desired.js';
 import type { RestartMarks } from '../ownership/restart-marks.js';
 import { hookInUninstall, possibleKeysOfAll } from '../plan/hooks.js';
 import { DEPENDS_ON, inNamespaceOf, type WriteOrder, writeOrderOf } from '../plan/order.js';
 import type { DesiredState, ScheduledManifest } from '../plan/plan.js';
 import { CRD, definedKind } from '../plan/prerequisites.js';
-import { problem, problemsFrom } from '../plan/problems.js';
+import { problem, problemsOfRefusal } from '../plan/problems.js';
 import { recreateAnnotationError } from '../plan/recreation.js';
 import { withOneObjectPerName } from '../plan/variants.js';
-import { sharingOf } from '../record/member.js';
-import type { Run } from './access.js';
+import { sharedOwnershipOf } from '../record/member.js';
+import type { DeployContext } from './access.js';
 
 /** An object of the set, once its resource, its namespace and its place in the order are known. */
 export interface SetObject extends WriteOrder {
@@ -57,7 +57,7 @@ export interface SetObject extends WriteOrder {
 /** Resolves the set's kinds, namespaces, order and gates. It does not read the set's own objects. */
 export async function resolveSet(
   { manifests, scope, unwritten, membership, release }: DesiredState,
-  run: Run,
+  run: DeployContext,
 ): Promise<{ readonly objects: readonly SetObject[]; readonly problems: readonly Problem[] }> {
   const { cluster, masker, warn } = run;
   const { signal } = run.options;
@@ -90,16 +90,20 @@ export async function resolveSet(
     if (fault) problems.push(problem(manifest, 'InvalidInput', fault));
     const gates = await findGates(manifest, positions, run, problems);
     const schema = !isBuiltIn(object) && hasNulls(object) ? await schemaOf(object) : undefined;
-    const { id = membership?.id } = marksOf(object);
+    const { id = membership?.id } = readMembership(object);
     if (membership && id !== membership.id)
       problems.push(
-        problem(manifest, 'InvalidInput', `it has the label ${PART_OF}, which the release sets itself. Remove it`),
+        problem(
+          manifest,
+          'InvalidInput',
+          `it has the label ${PART_OF_LABEL}, which the release sets itself. Remove it`,
+        ),
       );
     const hook = release?.action === 'uninstall' ? hookInUninstall(object, members.get(key)) : hookOf(object);
     try {
       const plain = cleanManifest(object, resource.hasStatusSubresource, schema);
-      const desired = membership && !manifest.isUnowned ? withMarks(plain, membership, hook !== undefined) : plain;
-      const taken = sharingOf(members.get(key)?.ownership)?.taken;
+      const desired = membership && !manifest.isUnowned ? withMembership(plain, membership, hook !== undefined) : plain;
+      const taken = sharedOwnershipOf(members.get(key)?.ownership)?.taken;
       objects.push({
         ...(positions.get(key) as WriteOrder),
         gates,
@@ -112,7 +116,7 @@ export async function resolveSet(
         taken,
       });
     } catch (error) {
-      problems.push(...problemsFrom(manifest, error, masker));
+      problems.push(...problemsOfRefusal(manifest, error, masker));
     }
   }
   return { objects: withOneObjectPerName(objects, membership, warn), problems };
@@ -122,7 +126,7 @@ export async function resolveSet(
 async function findGates(
   manifest: Manifest,
   positions: ReadonlyMap<string, WriteOrder>,
-  { cluster, options, warn }: Run,
+  { cluster, options, warn }: DeployContext,
   problems: Problem[],
 ): Promise<readonly ObjectRef[]> {
   const { object } = manifest;

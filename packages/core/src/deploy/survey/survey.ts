@@ -20,7 +20,7 @@ import { remainingObjectsOf } from '../plan/remaining-objects.js';
 import { namespacesNeedingPods, restartsIn } from '../plan/restarts.js';
 import type { Member } from '../record/member.js';
 import { LEASES, SECRETS } from '../record/resource.js';
-import { accessTo, type Run, serverWarningText } from './access.js';
+import { accessTo, type DeployContext, serverWarningText } from './access.js';
 import { brokenPodsOf, PODS, waitsOnBrokenPods } from './blocking-pods.js';
 import { type CheckedObject, check } from './check.js';
 import { DeletionContextReader } from './deletion-context.js';
@@ -50,7 +50,7 @@ export interface DroppedObject {
 }
 
 /** Makes all the reads and dry runs that the plan needs. */
-export async function survey(desired: DesiredState, run: Run): Promise<Survey> {
+export async function survey(desired: DesiredState, run: DeployContext): Promise<Survey> {
   const { cluster, options, masker } = run;
   for (const { object } of desired.manifests) masker.learn(object);
   const set = await resolveSet(desired, run);
@@ -109,7 +109,7 @@ export async function survey(desired: DesiredState, run: Run): Promise<Survey> {
 export function deletionContextReaderFor(
   objects: readonly Pick<SetObject, 'resource' | 'desired'>[],
   { release }: DesiredState,
-  run: Run,
+  run: DeployContext,
 ): DeletionContextReader {
   const scopes: ResourceScope[] = objects.map(({ resource, desired }) => ({
     resource,
@@ -124,7 +124,7 @@ async function checkSet(
   objects: readonly SetObject[],
   { membership, policy, release }: DesiredState,
   deletionContext: DeletionContextReader,
-  run: Run,
+  run: DeployContext,
 ): Promise<readonly CheckedObject[]> {
   const read = readerFor(objects, run);
   const remaining = remainingObjectsOf(objects.flatMap(({ hook, desired }) => (hook ? [] : desired)));
@@ -184,7 +184,7 @@ async function checkSet(
 /** The pods of each namespace. A namespace whose pods may not be listed is left out. */
 async function podsIn(
   namespaces: readonly (string | undefined)[],
-  { cluster, options }: Run,
+  { cluster, options }: DeployContext,
 ): Promise<ReadonlyMap<string | undefined, readonly Pod[]>> {
   const lists = await mapBounded(namespaces, options.concurrency, async (namespace) => {
     const listing = await listAll(cluster.api, { resource: PODS, namespace }, { signal: options.signal }).catch(
@@ -213,7 +213,7 @@ async function dryRunWithdrawal(
   member: Member,
   resource: Resource,
   live: KubeObject,
-  run: Run,
+  run: DeployContext,
 ): Promise<Pick<DroppedObject, 'withdrawal' | 'denial'>> {
   const { endpoint } = accessTo(resource, live, run, () => {});
   const attempt = (restoresValues: boolean): Promise<KubeObject | ApiError> =>
@@ -231,7 +231,9 @@ async function dryRunWithdrawal(
  * Returns a function that dry-runs a deletion. Only an RBAC denial counts as a problem, since an admission policy may
  * answer differently once the earlier steps are done.
  */
-function deletionProbeFor(run: Run): (resource: Resource, object: KubeObject) => Promise<Problem | undefined> {
+function deletionProbeFor(
+  run: DeployContext,
+): (resource: Resource, object: KubeObject) => Promise<Problem | undefined> {
   const byKind = new Map<string, Promise<ApiError | undefined>>();
   async function probe(resource: Resource, object: KubeObject): Promise<ApiError | undefined> {
     const { endpoint } = accessTo(resource, object, run, () => {});
@@ -254,7 +256,7 @@ function deletionProbeFor(run: Run): (resource: Resource, object: KubeObject) =>
  */
 async function blockingPodsOf(
   { resource, check: { live, after, recreates } }: CheckedObject,
-  run: Run,
+  run: DeployContext,
 ): Promise<{ readonly pods: readonly KubeObject[]; readonly goodRevision: string | undefined } | undefined> {
   if (!live || recreates || !waitsOnBrokenPods(live) || !waitsOnBrokenPods(after)) return undefined;
   const broken = await brokenPodsOf(accessTo(resource, live, run), { ...live, spec: after.spec }).catch(

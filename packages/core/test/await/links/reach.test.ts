@@ -27,7 +27,7 @@ describe('a Service', () => {
     [
       'another port',
       [service(), ...listening([7070])],
-      /^note: its targetPort 8080 is no port of .*, which declares 7070$/,
+      /^note: its targetPort 8080 is not a port of .*, which declares 7070$/,
     ],
     [
       'a port that is only probed',
@@ -42,9 +42,9 @@ describe('a Service', () => {
     [
       'a policy for a namespace that does not exist',
       [service(), ...WEB, policy([{ from: [{ namespaceSelector: { matchLabels: { team: 'none' } } }] }])],
-      /namespaces reach it that do not exist/,
+      /namespaces that do not exist reach it/,
     ],
-    ['another protocol', [service({ ports: [{ port: 8080, protocol: 'UDP' }] }), ...WEB], /^note: .*no UDP port/],
+    ['another protocol', [service({ ports: [{ port: 8080, protocol: 'UDP' }] }), ...WEB], /^note: .*not a UDP port/],
     ['another port, if it is headless', [service({ clusterIP: 'None' }), ...listening([7070])], /^$/],
     ['a canary', [service(), ...WEB, ...listening([8080], 'canary')], /^$/],
     ['a worker', [service(), ...WEB, ...listening([], 'mailer')], /^note: it also selects the pods of \S*mailer/],

@@ -198,6 +198,6 @@ test.each(['wait', 'once'])(
     expect(objects[0]).toMatchObject({ state: 'ready', causes: [] });
 
     const current = (await eventsOf(`${headerLine(settingsFrom({}, mode))}\n${serviceTick()}`)).at(-1);
-    expect(JSON.stringify(current.objects)).toContain('is no port of pod/web-1');
+    expect(JSON.stringify(current.objects)).toContain('is not a port of pod/web-1');
   },
 );

@@ -1,13 +1,19 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parseServerPath } from '../../../src/deploy/ownership/conflicts.js';
-import { fromFieldsV1, idOf, pathOfId, toFieldsV1, withEnclosing } from '../../../src/deploy/ownership/field-set.js';
+import {
+  fieldIdOf,
+  fromFieldsV1,
+  pathOfId,
+  toFieldsV1,
+  withEnclosing,
+} from '../../../src/deploy/ownership/field-set.js';
 import { onlyFields, pathText, valueAtField, withoutFields } from '../../../src/deploy/ownership/fields.js';
 import { isItem } from '../../../src/deploy/ownership/list-items.js';
 import { fields } from './support.js';
 
 const step = fc.constantFrom('f:a', 'f:b.c', 'f:.', 'f:__proto__', 'k:{"name":"x"}', 'v:"y"');
-const sets = fc.array(fc.array(step, { minLength: 1, maxLength: 4 })).map((paths) => new Set(paths.map(idOf)));
+const sets = fc.array(fc.array(step, { minLength: 1, maxLength: 4 })).map((paths) => new Set(paths.map(fieldIdOf)));
 
 test('a set survives the trip through fieldsV1', () => {
   fc.assert(

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { handoverPatch, isDone } from '../../../src/deploy/ownership/handover.js';
+import { handoverPatch, isHandoverDone } from '../../../src/deploy/ownership/handover.js';
 import { describeManager } from '../../../src/deploy/ownership/managers.js';
 import { toClientSide } from '../../../src/deploy/ownership/to-client.js';
 import { adoptedEntries, toServerSide } from '../../../src/deploy/ownership/to-server.js';
@@ -85,7 +85,7 @@ test('a handover loses no field, leaves other managers alone and is done after o
     const others = (list) => list.filter(({ manager }) => manager === 'helm' || manager === 'hpa');
     expect(others(handover.entries)).toEqual(others(entries));
     const after = thing({}, handover.entries);
-    expect(isDone(after, toServerSide(after, US, {}))).toBe(true);
+    expect(isHandoverDone(after, toServerSide(after, US, {}))).toBe(true);
   });
   fc.assert(property, { seed: 1 });
 });

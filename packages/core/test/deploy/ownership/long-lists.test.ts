@@ -2,15 +2,15 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { fieldChanges } from '../../../src/deploy/diff/field-changes.js';
 import { conflictsIn } from '../../../src/deploy/ownership/conflicts.js';
-import { idOf, treeOf } from '../../../src/deploy/ownership/field-set.js';
+import { fieldIdOf, treeOf } from '../../../src/deploy/ownership/field-set.js';
 import { onlyFields, withoutFields } from '../../../src/deploy/ownership/fields.js';
 import { isItem, itemIndexesOf, recordedStep } from '../../../src/deploy/ownership/list-items.js';
 import { entryFor } from '../../../src/deploy/ownership/managers.js';
-import { merge } from '../../../src/deploy/ownership/merge.js';
-import { problemCountText, problemsFrom } from '../../../src/deploy/plan/problems.js';
+import { mergeManifest } from '../../../src/deploy/ownership/merge.js';
+import { problemCountText, problemsOfRefusal } from '../../../src/deploy/plan/problems.js';
 import { listedConflicts, problemsOfCheck } from '../../../src/deploy/plan/problems-of-check.js';
 import { Masker } from '../../../src/mask/masker.js';
-import { asStored, firstDeparture } from '../../../src/model/departure.js';
+import { firstDifferingField, withStoredValues } from '../../../src/model/applied-fields.js';
 import { ApiError } from '../../../src/model/errors.js';
 
 const port = fc.record(
@@ -51,7 +51,7 @@ function contested(size) {
     metadata: { name: 'x' },
     env: names.map((name) => variable(name, value)),
   });
-  const owned = new Set(names.map((name) => idOf(['f:env', `k:{"name":"${name}"}`, 'f:value'])));
+  const owned = new Set(names.map((name) => fieldIdOf(['f:env', `k:{"name":"${name}"}`, 'f:value'])));
   const causes = names.map((name) => ({
     reason: 'FieldManagerConflict',
     field: `.env[name="${name}"].value`,
@@ -66,12 +66,12 @@ function contested(size) {
 test.each(
   Object.entries({
     conflicts: ({ conflicts }) => conflicts(),
-    merging: ({ live, desired, owned }) => merge(live, desired, treeOf(owned)),
+    merging: ({ live, desired, owned }) => mergeManifest(live, desired, treeOf(owned)),
     pruning: ({ live, owned }) => withoutFields(live, owned),
     picking: ({ live, owned }) => onlyFields(live, owned),
     'field changes': ({ live, desired, owned }) => fieldChanges(live, desired, treeOf(owned)),
-    departures: ({ live }) => firstDeparture({ env: live.env.toReversed() }, live, ''),
-    'stored values': ({ live, desired }) => asStored(desired, live),
+    departures: ({ live }) => firstDifferingField({ env: live.env.toReversed() }, live, ''),
+    'stored values': ({ live, desired }) => withStoredValues(desired, live),
   }),
 )('the work of %s grows with the list, and no faster', (_, work) => {
   const [short, long] = [200, 2000].map((size) => {
@@ -95,7 +95,7 @@ test('ten conflicts are listed, and the rest counted', () => {
 
 test('a hundred invalid fields are listed, and the rest counted', () => {
   const causes = Array.from({ length: 150 }, (_, index) => ({ field: `env[${index}]`, message: 'Required value' }));
-  const problems = problemsFrom(
+  const problems = problemsOfRefusal(
     { object: contested(1).desired },
     new ApiError(422, 'invalid', { causes }),
     new Masker(),

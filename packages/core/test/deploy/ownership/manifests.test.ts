@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { cleanManifest } from '../../../src/deploy/ownership/desired.js';
 import { treeOf } from '../../../src/deploy/ownership/field-set.js';
 import { isAnnotationStale } from '../../../src/deploy/ownership/last-applied.js';
-import { merge } from '../../../src/deploy/ownership/merge.js';
+import { mergeManifest } from '../../../src/deploy/ownership/merge.js';
 import { fields, LAST, thing } from './support.js';
 
 test.each([
@@ -45,5 +45,5 @@ test.each([
   ['AX', 'AN', 'AXN'],
 ])('the list %s merged with %s is %s', (live, wanted, expected) => {
   const list = (names) => [...names].map((name) => ({ name }));
-  expect(merge(list(live), list(wanted), treeOf(fields('[A]')))).toEqual(list(expected));
+  expect(mergeManifest(list(live), list(wanted), treeOf(fields('[A]')))).toEqual(list(expected));
 });

@@ -1,4 +1,4 @@
-import { fieldPath, idOf, pathOfId, toFieldsV1 } from '../../../src/deploy/ownership/field-set.js';
+import { fieldIdOf, fieldPath, pathOfId, toFieldsV1 } from '../../../src/deploy/ownership/field-set.js';
 import { pathText } from '../../../src/deploy/ownership/fields.js';
 import { fieldsOf } from '../../../src/deploy/ownership/managers.js';
 
@@ -9,7 +9,7 @@ export const US = { manager: 'us', from: [] };
 /** Paths are dotted text, or lists of names where a name holds a dot. `[app]` is the list item of that name. */
 export function fields(...paths) {
   const step = (name) => (name.startsWith('[') ? `k:{"name":"${name.slice(1, -1)}"}` : fieldPath(name)[0]);
-  return new Set(paths.map((path) => idOf((Array.isArray(path) ? path : path.split('.')).map(step))));
+  return new Set(paths.map((path) => fieldIdOf((Array.isArray(path) ? path : path.split('.')).map(step))));
 }
 
 /** `who` is `manager/Operation`, or `manager/Operation/subresource`. */

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { conflictProblem, failedReadAdvice, problemsFrom } from '../../../src/deploy/plan/problems.js';
+import { conflictProblem, failedReadAdvice, problemsOfRefusal } from '../../../src/deploy/plan/problems.js';
 import { isImmutableChange } from '../../../src/deploy/plan/recreation.js';
 import { Masker } from '../../../src/mask/masker.js';
 import { ApiError } from '../../../src/model/errors.js';
@@ -8,7 +8,7 @@ const invalid = (field, message) =>
   new ApiError(422, `X is invalid: ${field}: ${message}`, { causes: [{ field, message }] });
 const untyped = (text) => new ApiError(500, `failed to create typed patch object (a/b; /v1, Kind=X): ${text}`);
 const problems = (error, kind = 'Thing') =>
-  problemsFrom({ object: { apiVersion: 'v1', kind, metadata: { name: 'x' } } }, error, new Masker()).map(
+  problemsOfRefusal({ object: { apiVersion: 'v1', kind, metadata: { name: 'x' } } }, error, new Masker()).map(
     ({ reason, message }) => `${reason} ${message}`,
   );
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { desiredStateForRollback, planRollback, rollbackTargetIn } from '../../../src/deploy/plan/rollback.js';
 import { safeToRestore } from '../../../src/deploy/plan/safe-restore.js';
-import { wayBackIn } from '../../../src/deploy/record/revisions.js';
+import { defaultRollbackTarget } from '../../../src/deploy/record/revisions.js';
 import { keyOfObject } from '../../../src/model/object.js';
 import { object, workload } from '../../support/objects.js';
 import { entry } from '../ownership/support.js';
@@ -80,7 +80,7 @@ test.for([
     1,
   ],
 ])('the rollback target after %s', ([, revisions, expected]) => {
-  expect(wayBackIn(revisions)?.revision).toBe(expected);
+  expect(defaultRollbackTarget(revisions)?.revision).toBe(expected);
 });
 
 const TEXT = { type: 'string' };

@@ -6,7 +6,7 @@ import { stageOf } from '../../../src/deploy/plan/order.js';
 import { NO_RECORD } from '../../../src/deploy/record/record.js';
 import { Masker } from '../../../src/mask/masker.js';
 import { hookOf } from '../../../src/model/hooks.js';
-import { withMarks } from '../../../src/model/membership.js';
+import { withMembership } from '../../../src/model/membership.js';
 import { keyOf, keyOfObject, refOf } from '../../../src/model/object.js';
 import { object, START } from '../../support/objects.js';
 
@@ -19,7 +19,7 @@ export const CONTEXT = { masker: new Masker(), now: START };
 export const map = (name, metadata = {}, fields = {}) => object('v1', 'ConfigMap', name, { metadata, ...fields });
 export const maps = (names, namespace = 'shop') => names.split(' ').map((name) => map(name, { namespace }));
 export const annotated = (base, annotations) => ({ ...base, metadata: { ...base.metadata, annotations } });
-export const marked = (base, membership = MEMBERSHIP) => withMarks(base, membership, hookOf(base) !== undefined);
+export const marked = (base, membership = MEMBERSHIP) => withMembership(base, membership, hookOf(base) !== undefined);
 
 export function memberOf(base, more = {}) {
   return { ...refOf(base), uid: base.metadata.uid, manager: MANAGER, ownership: { state: 'created' }, ...more };

@@ -5,7 +5,7 @@ import { writeOrderOf } from '../../../src/deploy/plan/order.js';
 import { deletionGroupsOf } from '../../../src/deploy/plan/sequence.js';
 import { phasesOf } from '../../../src/deploy/plan/steps.js';
 import { wavesOf } from '../../../src/deploy/plan/waves.js';
-import { DEPLOY, eventsAt, hookOf } from '../../../src/model/hooks.js';
+import { DEPLOY_OPERATIONS, eventsAt, hookOf } from '../../../src/model/hooks.js';
 import { keyOf, refOf } from '../../../src/model/object.js';
 
 const thing = (apiVersion, kind, name, annotations = {}, more = {}) => ({
@@ -32,7 +32,7 @@ function entrantsOf(objects, existing = []) {
       key,
       desired,
       live: existing.includes(desired.metadata.name) ? desired : undefined,
-      events: hook ? eventsAt(hook, DEPLOY) : [],
+      events: hook ? eventsAt(hook, DEPLOY_OPERATIONS) : [],
     };
   });
 }

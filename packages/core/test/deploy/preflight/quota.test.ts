@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { withDefaults } from '../../../src/deploy/preflight/limit-ranges.js';
 import { quotaFaults, quotaRefusalIn } from '../../../src/deploy/preflight/quota.js';
-import { amountOf } from '../../../src/model/amounts.js';
+import { podResourceTotal } from '../../../src/model/amounts.js';
 import { asking, podOf, starting, workload } from './support.js';
 
 function faultOf(
@@ -81,7 +81,7 @@ test.for([
   [{ overhead: { cpu: '1' } }, 2],
   [{ resources: { requests: { cpu: '4' } } }, 4],
 ])('what a pod of one core counts for, with %j', ([more, amount]) => {
-  expect(amountOf(asking('1', more), 'requests', 'cpu')).toBe(amount);
+  expect(podResourceTotal(asking('1', more), 'requests', 'cpu')).toBe(amount);
 });
 
 test.for([
@@ -93,5 +93,5 @@ test.for([
     metadata: {},
     spec: { limits: [{ type: 'Container', default: { cpu: '4' }, defaultRequest: { cpu: '1' } }] },
   };
-  expect(amountOf(withDefaults(podOf({ resources }), [range]), 'requests', 'cpu')).toBe(amount);
+  expect(podResourceTotal(withDefaults(podOf({ resources }), [range]), 'requests', 'cpu')).toBe(amount);
 });

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { requirementsOf } from '../../../src/await/links/requirements.js';
 import { readsAtStartUp } from '../../../src/deploy/plan/startup-reads.js';
 import { stopsServingPods } from '../../../src/deploy/preflight/starting-workload.js';
-import { stemOf } from '../../../src/model/references.js';
+import { nameWithoutHash } from '../../../src/model/references.js';
 import { podOf, starting, workload } from './support.js';
 
 const NEXT = podOf({ image: 'web:2' });
@@ -82,4 +82,4 @@ test.for([
   ['settings-3f2a9c1', 'settings'],
   ['settings-production', undefined],
   ['settings-v2', undefined],
-])('the stem of %s', ([name, stem]) => expect(stemOf(name)).toBe(stem));
+])('the stem of %s', ([name, stem]) => expect(nameWithoutHash(name)).toBe(stem));

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { pointersOf } from '../../../src/await/links/backends.js';
+import { backendRefsOf } from '../../../src/await/links/backends.js';
 import { producersIn } from '../../../src/await/links/producers.js';
 import { selectionFaults } from '../../../src/await/links/selection.js';
 import { podOf, workload } from './support.js';
@@ -17,10 +17,13 @@ test.for([
   [{ selector: { app: 'web', 'pod-template-hash': 'abc' } }, []],
   [{ selector: { app: 'wbe' } }, ['its selector app=wbe matches no pod and no template; deployment/web has app=web']],
   [{ selector: { app: 'billing' } }, ['its selector app=billing matches no pod and no template']],
-  [{ selector: { app: 'web' }, ports: [{ targetPort: 'web' }] }, ['its targetPort "web" is no port of deployment/web']],
+  [
+    { selector: { app: 'web' }, ports: [{ targetPort: 'web' }] },
+    ['its targetPort "web" is not a port of deployment/web'],
+  ],
   [
     { selector: { app: 'web' }, ports: [{ targetPort: 'http', protocol: 'UDP' }] },
-    ['its targetPort "http" is no UDP port of deployment/web'],
+    ['its targetPort "http" is not a UDP port of deployment/web'],
   ],
 ])('a Service with %j', ([spec, messages]) => {
   expect(selectionFaults({ spec }, [WEB]).map(({ message }) => message)).toEqual(messages);
@@ -41,7 +44,7 @@ test.for([
   [route({ name: 'a', group: 'multicluster.x-k8s.io', kind: 'ServiceImport' }), []],
   [object('route.openshift.io/v1', 'Route', 'r', { to: { name: 'a' } }), ['shop/a undefined']],
 ])('what is pointed at (%#)', ([pointer, expected]) => {
-  expect(pointersOf(pointer).map(({ ref, port }) => `${ref.namespace}/${ref.name} ${port}`)).toEqual(expected);
+  expect(backendRefsOf(pointer).map(({ ref, port }) => `${ref.namespace}/${ref.name} ${port}`)).toEqual(expected);
 });
 
 test.for([

@@ -2,9 +2,9 @@ import { randomBytes } from 'node:crypto';
 import fc from 'fast-check';
 import * as v from 'valibot';
 import { expect, test } from 'vitest';
-import { addressOf, applySetId } from '../../../src/deploy/ownership/address.js';
+import { applySetId, releaseAddressOf } from '../../../src/deploy/ownership/address.js';
 import { pack, unpack } from '../../../src/deploy/record/packing.js';
-import { lastGood, trimmed, wayBackIn } from '../../../src/deploy/record/revisions.js';
+import { defaultRollbackTarget, lastGoodRevision, trimRevisions } from '../../../src/deploy/record/revisions.js';
 
 /** `ready:a failed:b`: each revision's outcome, its manifests, and any revision that it restores. */
 const history = (text) =>
@@ -28,7 +28,7 @@ test.for([
   ['ready:a ready:b interrupted:a:1', 1],
   ['ready:a failed:b ready:c failed:b:2', 1],
 ])('from %s a rollback goes to revision %s', ([text, revision]) => {
-  expect(wayBackIn(history(text))?.revision).toBe(revision);
+  expect(defaultRollbackTarget(history(text))?.revision).toBe(revision);
 });
 
 test('trimming keeps the present revision and the last good one, and otherwise keeps to the limit', () => {
@@ -36,8 +36,8 @@ test('trimming keeps the present revision and the last good one, and otherwise k
   fc.assert(
     fc.property(outcomes, fc.integer({ min: 1, max: 6 }), (words, limit) => {
       const all = history(words.join(' '));
-      const kept = trimmed(all, limit);
-      expect([kept.at(-1), lastGood(kept)]).toEqual([all.at(-1), lastGood(all)]);
+      const kept = trimRevisions(all, limit);
+      expect([kept.at(-1), lastGoodRevision(kept)]).toEqual([all.at(-1), lastGoodRevision(all)]);
       expect(kept.length).toBeGreaterThanOrEqual(Math.min(limit, all.length));
       expect(kept.length).toBeLessThanOrEqual(Math.max(limit, 3));
     }),
@@ -50,7 +50,7 @@ test("the ID is the specification's", () => {
 });
 
 test.for(['', 'Shop', 'a/b', '-a', 'a..b', 'a,b=c', 'x'.repeat(64)])('"%s" is refused as a name', (name) => {
-  expect(() => addressOf(name, 'n')).toThrow("cannot be a release's name");
+  expect(() => releaseAddressOf(name, 'n')).toThrow("cannot be a release's name");
 });
 
 test('manifests come back whole from their pieces, large integers too', () => {

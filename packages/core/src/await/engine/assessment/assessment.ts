@@ -20,7 +20,7 @@ export interface SeenObject {
 }
 
 /** The input of `assess`. */
-export interface Situation {
+export interface AssessmentInput {
   readonly target: Target;
   readonly seen: SeenObject | undefined;
   readonly settings: Settings;
@@ -62,7 +62,7 @@ export function verdictOnly(settings: Settings, seen: SeenObject | undefined, ve
 }
 
 /** The UID that the target's object should have, known from our write or from an earlier read. */
-export function expectedUid({ target, seen }: Pick<Situation, 'target' | 'seen'>): string | undefined {
+export function expectedUid({ target, seen }: Pick<AssessmentInput, 'target' | 'seen'>): string | undefined {
   return target.written?.uid ?? seen?.last.metadata.uid;
 }
 

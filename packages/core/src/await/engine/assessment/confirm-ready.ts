@@ -1,10 +1,10 @@
-import { describe } from '../../../model/hint.js';
+import { describeHint } from '../../../model/hint.js';
 import type { Pod } from '../../../model/kinds.js';
-import { hasEnded, isLive, isReady, reportedContainers, runsOf } from '../../../model/pod.js';
+import { hasEnded, isLive, isReady, reportedContainers, restartFingerprintOf } from '../../../model/pod.js';
 import type { PodCounts } from '../../../model/report.js';
 import { count } from '../../../model/text.js';
 import { confirmByPods } from '../../readiness/confirm-by-pods.js';
-import { required } from '../../readiness/replicas.js';
+import { requiredPods } from '../../readiness/replicas.js';
 import { type Context, failed, progressing, type Rollout, type Verdict } from '../../readiness/verdict.js';
 import type { RuleResult } from '../../rules/user-rules.js';
 import type { Settings } from '../options.js';
@@ -21,7 +21,7 @@ export function confirmReady(
 ): Verdict {
   if (verdict.state !== 'ready' || verdict.isFinal) return verdict;
   const { replicas } = verdict;
-  const needed = required(replicas?.desired ?? 1, minReady);
+  const needed = requiredPods(replicas?.desired ?? 1, minReady);
   const confirmed = rollout && !isMet ? confirmByPods(verdict, rollout, needed, context, stableForMs) : verdict;
   const lingering = waitForOldPods && rollout && replicas ? oldPodsRemain(rollout, replicas) : undefined;
   return lingering ?? (stableForMs ? untilStable(confirmed, rollout, stableForMs, replicas) : confirmed);
@@ -44,7 +44,7 @@ function untilStable(
 ): Verdict {
   const { next, limitMs = 0 } = verdict.hold ?? { next: verdict };
   if (next.state !== 'ready' || next.reason === 'Exists') return verdict;
-  const id = runsOf(rollout?.current.filter((pod) => isLive(pod) && isReady(pod)) ?? []);
+  const id = restartFingerprintOf(rollout?.current.filter((pod) => isLive(pod) && isReady(pod)) ?? []);
   // This hold replaces the one from `confirmByPods`, so that an occasional probe failure does not restart the period.
   return progressing('Stabilizing', `${next.message}; checking that it stays ready`, {
     replicas,
@@ -74,7 +74,7 @@ export function withStableWindow(
   const crashed = pods.find((pod) => crashesOf(pod) > (before.get(pod.metadata.uid) ?? Number.POSITIVE_INFINITY));
   if (crashed) {
     const message = `pod ${crashed.metadata.name} crashed after it was ready, and --stable-for allows no restart`;
-    const cause = { reason: 'NotStable', message, hint: describe(crashed) } as const;
+    const cause = { reason: 'NotStable', message, hint: describeHint(crashed) } as const;
     return { verdict: failed(cause, { replicas: verdict.replicas }), window: before };
   }
   const stable = verdict.reason === 'Stabilizing' ? pods.filter(isReady) : [];

@@ -1,6 +1,6 @@
-import { firstDeparture } from '../../../model/departure.js';
+import { firstDifferingField } from '../../../model/applied-fields.js';
 import { hintFor } from '../../../model/hint.js';
-import { isImage, sameRepository } from '../../../model/image.js';
+import { matchesImage, sameRepository } from '../../../model/image.js';
 import type { Json } from '../../../model/json.js';
 import { containersOf, templateOf } from '../../../model/kinds.js';
 import type { KubeObject } from '../../../model/object.js';
@@ -63,7 +63,8 @@ function unmetWrite(object: KubeObject, written: Written | undefined): Verdict |
   const { generation = 0 } = object.metadata;
   if (written?.generation === undefined || generation === written.generation) return undefined;
   if (generation < written.generation) return NOT_OBSERVED;
-  const path = written.template && firstDeparture(written.template, templateOf(object) as Json | undefined, 'template');
+  const path =
+    written.template && firstDifferingField(written.template, templateOf(object) as Json | undefined, 'template');
   return path
     ? superseded(object, `superseded by another change: ${path} no longer has the value that was applied`)
     : undefined;
@@ -74,7 +75,7 @@ function unmetImage(object: KubeObject, expected: readonly string[] = []): Verdi
   if (expected.length === 0 || running.length === 0) return undefined;
   const related = expected.filter((wanted) => running.some((image) => sameRepository(image, wanted)));
   const missing = (related.length > 0 ? related : expected).filter(
-    (wanted) => !running.some((image) => isImage(image, wanted)),
+    (wanted) => !running.some((image) => matchesImage(image, wanted)),
   );
   if (missing.length === 0) return undefined;
   return progressing('ImageNotExpected', `the template runs ${running.join(', ')}, not yet ${missing.join(', ')}`);

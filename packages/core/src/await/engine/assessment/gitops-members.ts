@@ -1,7 +1,7 @@
 // A Kustomization, HelmRelease or Application is ready only when its members are, whatever its own status says.
 
 import type { Finding } from '../../../model/finding.js';
-import { describe } from '../../../model/hint.js';
+import { describeHint } from '../../../model/hint.js';
 import { valueAt } from '../../../model/json.js';
 import { groupKindOf, type KubeObject, keyOf, labelOf, type ObjectRef, refOf, stubOf } from '../../../model/object.js';
 import { isSameRevision } from '../../../model/source-revision.js';
@@ -9,22 +9,22 @@ import { listText, oneLine } from '../../../model/text.js';
 import { isWaived } from '../../../model/waivers.js';
 import { type GitOpsState, gitOpsStateOf, memberRefsOf } from '../../links/gitops.js';
 import { isReadyByExisting } from '../../readiness/judge.js';
-import { slowCause } from '../../readiness/patience.js';
+import { slowFinding } from '../../readiness/missing-status.js';
 import { afterHold, progressing, type Verdict, withWarnings } from '../../readiness/verdict.js';
-import { forMember } from '../options.js';
+import { settingsForMember } from '../options.js';
 import { passes } from '../policy/step.js';
-import { type Assessment, requireVerified, type Situation, verdictOnly } from './assessment.js';
+import { type Assessment, type AssessmentInput, requireVerified, verdictOnly } from './assessment.js';
 import { type MemberAssessment, withMembers } from './member-verdicts.js';
 
-type Assess = (situation: Situation) => Assessment | 'unknown' | 'missing';
+type Assess = (input: AssessmentInput) => Assessment | 'unknown' | 'missing';
 
 /** Adds `--expect-source` and the members' verdicts to `own`, which is the assessment of the object's own status. */
-export function assessGitOps(own: Assessment, situation: Situation, assess: Assess): Assessment {
+export function assessGitOps(own: Assessment, input: AssessmentInput, assess: Assess): Assessment {
   const object = own.seen?.last;
   const state = object && gitOpsStateOf(object);
   if (!state || own.verdict.reason === 'Skipped' || object.metadata.deletionTimestamp) return own;
 
-  const expected = expectedSourceOf(state, situation);
+  const expected = expectedSourceOf(state, input);
   const isExpected = (names: readonly string[]): boolean => names.some((name) => isSameRevision(name, expected ?? ''));
   const source = state.sources.find(({ applied, attempted }) => isExpected([...applied, ...attempted]));
   const isPending =
@@ -35,10 +35,10 @@ export function assessGitOps(own: Assessment, situation: Situation, assess: Asse
     state,
   );
   const parent = {
-    visited: situation.parent?.visited ?? new Set([keyOf(situation.target.ref)]),
-    sourceId: source?.id ?? situation.parent?.sourceId,
+    visited: input.parent?.visited ?? new Set([keyOf(input.target.ref)]),
+    sourceId: source?.id ?? input.parent?.sourceId,
   };
-  const result = assessMembers(parentAssessment, object, state, { ...situation, parent }, assess);
+  const result = assessMembers(parentAssessment, object, state, { ...input, parent }, assess);
   if (!expected || source) return result;
   // These findings are about the previous source revision. Show them, but do not let them fail the expected one.
   return { ...result, findings: result.findings.map((each) => ({ ...each, severity: 'slow' })) };
@@ -48,7 +48,7 @@ export function assessGitOps(own: Assessment, situation: Situation, assess: Asse
  * The source revision that this object must have applied. A nested object must have it only if it shares its parent's
  * source.
  */
-function expectedSourceOf({ sources }: GitOpsState, { settings, parent }: Situation): string | undefined {
+function expectedSourceOf({ sources }: GitOpsState, { settings, parent }: AssessmentInput): string | undefined {
   const mustMatch = !parent || sources.some(({ id }) => id !== undefined && id === parent.sourceId);
   return mustMatch ? settings.expectSource : undefined;
 }
@@ -67,7 +67,7 @@ function withFailure(parentAssessment: Assessment, object: KubeObject, { failure
   return isUnreported
     ? {
         ...parentAssessment,
-        findings: [...findings, { ...slowCause(object, 'ControllerError', message), graceKey: 'Released' }],
+        findings: [...findings, { ...slowFinding(object, 'ControllerError', message), graceKey: 'Released' }],
       }
     : parentAssessment;
 }
@@ -77,17 +77,17 @@ function assessMembers(
   parentAssessment: Assessment,
   object: KubeObject,
   state: GitOpsState,
-  situation: Situation,
+  input: AssessmentInput,
   assess: Assess,
 ): Assessment {
-  const { evidence, parent } = situation;
+  const { evidence, parent } = input;
   const own = afterHold(parentAssessment.verdict);
   // If the user's own rule is met, the members are not checked.
   if (own.reason === 'ConditionMet') return parentAssessment;
   if (state.isRemote) return withUnchecked(parentAssessment, 'its members are in another cluster, and are unchecked');
 
   const isReady = own.state === 'ready';
-  const settings = forMember(situation.settings);
+  const settings = settingsForMember(input.settings);
   const refs = memberRefsOf(state, isReady, evidence);
   const members: MemberAssessment[] = [];
   const unread: string[] = [];
@@ -99,7 +99,7 @@ function assessMembers(
     // The controller may delete and re-create a member, so forget what was seen under another UID.
     const before = parentAssessment.seen?.members?.get(key);
     const seen = before?.last.metadata.uid === evidence.known(key)?.metadata.uid ? before : undefined;
-    const result = assess({ ...situation, target: { ref }, seen, settings });
+    const result = assess({ ...input, target: { ref }, seen, settings });
     if (result === 'unknown') unread.push(label);
     else if (result !== 'missing') members.push({ ...result, ref, label });
     else if (isReady && isAbsenceAFault(ref, object, settings.waive))
@@ -131,7 +131,7 @@ function missingMember(parent: KubeObject): Verdict {
     severity: 'stuck',
     message: `${labelOf(refOf(parent))} lists it, but it does not exist`,
     advice: 'Reconcile or sync it again',
-    hint: describe(parent),
+    hint: describeHint(parent),
   };
   return progressing('MissingMember', 'it does not exist', { findings: [finding] });
 }

@@ -1,12 +1,12 @@
 // Combines the assessment of a Kustomization, HelmRelease or Application (the parent) with those of its members.
 
 import type { Finding } from '../../../model/finding.js';
-import { runsToAnEnd, timeOf } from '../../../model/kinds.js';
+import { runsToCompletion, timeOf } from '../../../model/kinds.js';
+import { specWrittenAt } from '../../../model/managed-fields.js';
 import { type KubeObject, keyOf, type ObjectRef } from '../../../model/object.js';
 import type { Severity } from '../../../model/report.js';
 import { count } from '../../../model/text.js';
-import { specWrittenAt } from '../../../model/writes.js';
-import { withoutUndo } from '../../diagnosis/way-back.js';
+import { withoutUndo } from '../../diagnosis/rollback-target.js';
 import { afterHold, type Hold, progressing, type Verdict, withWarnings } from '../../readiness/verdict.js';
 import { hasOwnGrace, type Settings } from '../options.js';
 import { passes } from '../policy/step.js';
@@ -104,5 +104,5 @@ function findingsOf(
 }
 
 function writtenAt(object: KubeObject): number {
-  return runsToAnEnd(object) ? timeOf(object.metadata.creationTimestamp) : specWrittenAt(object);
+  return runsToCompletion(object) ? timeOf(object.metadata.creationTimestamp) : specWrittenAt(object);
 }

@@ -1,7 +1,7 @@
 // A custom resource or CronJob is not ready, whatever its status says, while a workload or Job that it owns is broken.
 import type { V1CronJob } from '@kubernetes/client-node';
+import { completionOf } from '../../../model/completion.js';
 import { changedAt } from '../../../model/configuration.js';
-import { endOf } from '../../../model/ending.js';
 import type { Finding } from '../../../model/finding.js';
 import { hintFor, hintText } from '../../../model/hint.js';
 import { sameJson, valueAt } from '../../../model/json.js';
@@ -51,7 +51,7 @@ function withWorkloads(verdict: Verdict, owner: KubeObject, context: Context, wa
   // A cluster-scoped owner's workloads could be in any namespace, and we only read the namespaces that were named.
   const workloads = (namespace ? [DEPLOYMENT, STATEFUL_SET, DAEMON_SET, JOB, POD] : [])
     .flatMap((kind) => evidence.select<KubeObject>(kind, namespace, '') ?? [])
-    .filter((workload) => !isWhole(workload) && isOwnedBy(workload, owner, evidence));
+    .filter((workload) => !isHealthyByStatus(workload) && isOwnedBy(workload, owner, evidence));
   const warnings: string[] = [];
   const findings: Finding[] = [];
   let summary: string | undefined;
@@ -90,9 +90,9 @@ function isOwnedBy({ metadata }: KubeObject, owner: KubeObject, evidence: Eviden
 }
 
 /** Whether a workload's status alone shows that it is healthy or has finished. Its pods then need not be read. */
-export function isWhole(workload: KubeObject): boolean {
+export function isHealthyByStatus(workload: KubeObject): boolean {
   if (isKind(workload, POD)) return !isLive(workload) || isReady(workload);
-  if (isKind(workload, JOB)) return endOf(workload) !== undefined;
+  if (isKind(workload, JOB)) return completionOf(workload) !== undefined;
   const status = (name: string): number => Number(valueAt(workload, 'status', name) ?? 0);
   const isDaemon = isKind(workload, DAEMON_SET);
   const desired = isDaemon ? status('desiredNumberScheduled') : Number(valueAt(workload, 'spec', 'replicas') ?? 1);
@@ -129,7 +129,7 @@ function withRuns(verdict: Verdict, cronJob: Typed<V1CronJob>, { evidence, clock
     : (status?.active ?? []).flatMap(({ name = '' }) => evidence.find(JOB, metadata.namespace, name) ?? []);
   const stuck = runs.flatMap((job) => {
     const causes = diagnose(jobRollout(job, evidence), evidence, clock);
-    const findings = endOf(job)
+    const findings = completionOf(job)
       ? causes
           .filter((cause) => wouldHappenAgain(cause, job, evidence))
           .map((cause): Finding => ({ ...cause, severity: 'stuck' }))
@@ -141,7 +141,7 @@ function withRuns(verdict: Verdict, cronJob: Typed<V1CronJob>, { evidence, clock
     return progressing('RunCannotStart', `its run ${labelOf(refOf(present.job))} cannot start`, {
       findings: present.findings,
     });
-  const [earlier] = spec?.concurrencyPolicy === 'Forbid' ? stuck.filter(({ job }) => !endOf(job)) : [];
+  const [earlier] = spec?.concurrencyPolicy === 'Forbid' ? stuck.filter(({ job }) => !completionOf(job)) : [];
   if (!earlier) return verdict;
   const command = hintText(hintFor('delete', 'job', earlier.job.metadata));
   const warning = `${labelOf(refOf(earlier.job))}, a run of an earlier template, cannot start, and no other begins until it has gone: ${command}`;

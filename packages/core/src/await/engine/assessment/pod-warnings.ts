@@ -28,10 +28,10 @@ export function withPodWarnings(
 ): Verdict {
   const pods = rollout?.current.filter(isLive) ?? [];
   const [pod] = pods;
-  const isSteady = verdict.state === 'ready' && !verdict.isFinal && !evidence.isFrugal;
+  const isSteady = verdict.state === 'ready' && !verdict.isFinal && !evidence.limitsReads;
   const faults = [
     ...pods.map((each) => injectionFault(each as PodTemplate)),
-    evidence.isFrugal || !pod ? undefined : egressDenial(pod as PodTemplate, pod.metadata.namespace, evidence),
+    evidence.limitsReads || !pod ? undefined : egressDenial(pod as PodTemplate, pod.metadata.namespace, evidence),
   ];
   const warnings = [
     ...faults.flatMap((fault) => (fault?.mayBeIntended ? fault.message : [])),

@@ -1,5 +1,5 @@
 import { hintFor } from '../../../model/hint.js';
-import { runsToAnEnd } from '../../../model/kinds.js';
+import { runsToCompletion } from '../../../model/kinds.js';
 import type { KubeObject } from '../../../model/object.js';
 import { isLive } from '../../../model/pod.js';
 import { isUp } from '../../../model/uptime.js';
@@ -13,7 +13,7 @@ import { overridesOf } from '../../rules/annotations.js';
 import { judgeByRule, type RuleResult, readsStatus, ruleFor, type UserRule } from '../../rules/user-rules.js';
 import { DEFAULT_GRACE_MS, type Settings, withOverrides } from '../options.js';
 import type { Target, Written } from '../target.js';
-import { type Assessment, requireVerified, type SeenObject, type Situation, verdictOnly } from './assessment.js';
+import { type Assessment, type AssessmentInput, requireVerified, type SeenObject, verdictOnly } from './assessment.js';
 import { withCauses, withHistory } from './causes.js';
 import { confirmReady, withStableWindow } from './confirm-ready.js';
 import { awaitReloader, unmetExpectation } from './expectations.js';
@@ -27,17 +27,17 @@ import { withWaivers } from './waived.js';
 const SKIPPED: Verdict = { state: 'unverified', reason: 'Skipped', message: 'not waited for, as its annotation asks' };
 
 /** Assesses a target whose object exists: first by its kind's rule, then by the user's rule, then by its pods. */
-export function assessPresent(situation: Situation, seen: SeenObject): Assessment {
-  const { target, clock, writes } = situation;
+export function assessPresent(input: AssessmentInput, seen: SeenObject): Assessment {
+  const { target, clock, writes } = input;
   const { written } = target;
   const object = seen.last;
-  if (target.isBystander) return assessUnnamed(situation, seen);
-  const overrides = overridesOf(object, situation.settings.run !== undefined);
-  const settings = withOverrides(situation.settings, { timeoutMs: target.timeoutMs, ...overrides });
+  if (target.isBystander) return assessUnnamed(input, seen);
+  const overrides = overridesOf(object, input.settings.run !== undefined);
+  const settings = withOverrides(input.settings, { timeoutMs: target.timeoutMs, ...overrides });
   if (overrides.skip) return verdictOnly(settings, seen, SKIPPED);
 
   // The kind's own rule. It does not matter if the object is being deleted, or is not the awaited version.
-  const context = contextOf(situation, seen, settings);
+  const context = contextOf(input, seen, settings);
   const byKind = requireHookCompletion(judgeKind(object, context), object, target);
   const { rollout } = byKind;
   const deletion = byKind.verdict.isFinal ? undefined : beingDeleted(object);
@@ -58,7 +58,7 @@ export function assessPresent(situation: Situation, seen: SeenObject): Assessmen
   if (!byRule.isMet) {
     judged = withPodWarnings(judged, object, rollout, context);
     judged = withOwnedWork(judged, object, context, settings.waive);
-    judged = withReach(judged, object, situation);
+    judged = withReach(judged, object, input);
     if (!hasRun) judged = checkScaledToZero(judged, object, written);
   }
 
@@ -83,12 +83,12 @@ export function assessPresent(situation: Situation, seen: SeenObject): Assessmen
 
 /** A hook that is a pod must run to completion. Being ready is not enough. */
 function requireHookCompletion(own: Judgement, object: KubeObject, { isHook }: Target): Judgement {
-  const isRunning = isHook && runsToAnEnd(object) && own.verdict.state === 'ready' && !own.verdict.isFinal;
+  const isRunning = isHook && runsToCompletion(object) && own.verdict.state === 'ready' && !own.verdict.isFinal;
   return isRunning ? { ...own, verdict: progressing('Running', 'it is running') } : own;
 }
 
-function contextOf(situation: Situation, { first }: SeenObject, settings: Settings): Context {
-  const { target, evidence, clock, startedAt, writes } = situation;
+function contextOf(input: AssessmentInput, { first }: SeenObject, settings: Settings): Context {
+  const { target, evidence, clock, startedAt, writes } = input;
   const { written } = target;
   return {
     evidence,

@@ -1,10 +1,10 @@
 import type { Clock } from '../../../model/clock.js';
 import { valueAt } from '../../../model/json.js';
 import { DEPLOYMENT, isKind, lastSeen, timeOf, timestampOf } from '../../../model/kinds.js';
+import { fieldsIn, specWrittenAt, statusWrittenAt, writesTo } from '../../../model/managed-fields.js';
 import type { KubeObject } from '../../../model/object.js';
 import { isLive } from '../../../model/pod.js';
 import { isUp } from '../../../model/uptime.js';
-import { fieldsIn, specWrittenAt, statusWrittenAt, writesTo } from '../../../model/writes.js';
 import { authorOf } from '../../diagnosis/template-write.js';
 import { deploymentRollout } from '../../readiness/deployment.js';
 import type { Judgement } from '../../readiness/judge.js';

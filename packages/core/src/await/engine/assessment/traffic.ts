@@ -2,7 +2,7 @@ import type { KubeObject } from '../../../model/object.js';
 import { cutOffOf } from '../../links/cut-off.js';
 import { type Reach, reachOf } from '../../links/reach.js';
 import { progressing, type Verdict, withWarnings } from '../../readiness/verdict.js';
-import type { Situation } from './assessment.js';
+import type { AssessmentInput } from './assessment.js';
 
 const SUMMARIES: Readonly<Record<string, string>> = {
   NoMatchingPods: 'it reaches no pod',
@@ -18,9 +18,9 @@ const SUMMARIES: Readonly<Record<string, string>> = {
  * `watch`, and in the run that has cut the traffic off. Any other wait only warns of it, unless it is why the object
  * itself cannot become ready.
  */
-export function withReach(verdict: Verdict, object: KubeObject, situation: Situation): Verdict {
-  const { target, evidence, clock, writes } = situation;
-  const { mode } = situation.settings;
+export function withReach(verdict: Verdict, object: KubeObject, input: AssessmentInput): Verdict {
+  const { target, evidence, clock, writes } = input;
+  const { mode } = input.settings;
   const { mustReach } = target;
   const mustReachNow = mustReach && !mustReach.after.some((key) => writes.isUnwritten(key));
   const cutOff = mustReachNow ? cutOffOf(object, mustReach, evidence) : undefined;

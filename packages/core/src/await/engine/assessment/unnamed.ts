@@ -6,7 +6,7 @@ import { judgeKind } from '../../readiness/judge.js';
 import { metricsWarning } from '../../readiness/scaling.js';
 import { hasConsumer } from '../../readiness/storage.js';
 import { ready, type Verdict, withWarnings } from '../../readiness/verdict.js';
-import { type Assessment, type SeenObject, type Situation, verdictOnly } from './assessment.js';
+import { type Assessment, type AssessmentInput, type SeenObject, verdictOnly } from './assessment.js';
 import { withPodWarnings } from './pod-warnings.js';
 import { withReach } from './traffic.js';
 import { withWaivers } from './waived.js';
@@ -17,11 +17,11 @@ const EXISTS = ready('it exists');
  * Assesses an object that the user did not name (see `Target.isBystander`). Its own readiness is not waited for. It
  * only has findings if something that it depends on is missing or broken.
  */
-export function assessUnnamed(situation: Situation, seen: SeenObject): Assessment {
-  const { settings } = situation;
+export function assessUnnamed(input: AssessmentInput, seen: SeenObject): Assessment {
+  const { settings } = input;
   const object = seen.last;
   const isSkipped = object.metadata.annotations?.['rollout-await/skip'] === 'true';
-  const verdict = isSkipped ? EXISTS : withReach(ownVerdict(object, situation) ?? EXISTS, object, situation);
+  const verdict = isSkipped ? EXISTS : withReach(ownVerdict(object, input) ?? EXISTS, object, input);
   const judged = withWaivers({ verdict, findings: verdict.findings ?? [] }, EXISTS, object, settings.waive);
   return { ...verdictOnly(settings, seen, judged.verdict), findings: judged.findings };
 }
@@ -30,14 +30,14 @@ export function assessUnnamed(situation: Situation, seen: SeenObject): Assessmen
 const BROKEN_DEPENDENCY =
   /^(LoadBalancerPending|MissingScaleTarget|MissingStorageClass|NoMatchingVolume|ClaimPending|VolumeFailed)$/;
 
-function ownVerdict(object: KubeObject, { evidence, clock, startedAt }: Situation): Verdict | undefined {
+function ownVerdict(object: KubeObject, { evidence, clock, startedAt }: AssessmentInput): Verdict | undefined {
   if (isKind(object, CRON_JOB))
     return valueAt(object, 'spec', 'suspend') ? undefined : withPodWarnings(EXISTS, object, undefined, { evidence });
   // An unbound claim that a pod uses is already reported as that pod's cause.
   const isClaim = isKind(object, CLAIM) && object.status?.phase !== 'Bound' && !hasConsumer(object, evidence);
   const isLoadBalancer = isKind(object, SERVICE) && object.spec?.type === 'LoadBalancer';
   if (
-    evidence.isFrugal ||
+    evidence.limitsReads ||
     object.metadata.deletionTimestamp ||
     !(isClaim || isLoadBalancer || isKind(object, AUTOSCALER))
   )

@@ -1,13 +1,13 @@
 // Tracks what has changed in the scope of `run` since its command started.
 
-import { endOf } from '../../../model/ending.js';
+import { completionOf } from '../../../model/completion.js';
 import { hasTimeToLive, hookOf } from '../../../model/hooks.js';
 import { isMap, sameJson } from '../../../model/json.js';
-import { AUTOSCALER, controllerOf, DEPLOYMENT, isKind, runsToAnEnd, templateOf } from '../../../model/kinds.js';
+import { AUTOSCALER, controllerOf, DEPLOYMENT, isKind, runsToCompletion, templateOf } from '../../../model/kinds.js';
 import { groupKindOf, type KubeObject, keyOf } from '../../../model/object.js';
 import { scaleTargetOf } from '../../links/autoscalers.js';
 import { gitOpsStateOf } from '../../links/gitops.js';
-import { isWhole } from '../assessment/owned-work.js';
+import { isHealthyByStatus } from '../assessment/owned-work.js';
 import { pointsAtWorkloads, type ScopeView } from './scope.js';
 
 /** What has happened to the object, or successive objects, of one kind and name. */
@@ -49,7 +49,7 @@ export class ChangeTracker {
     return [...this.histories.values()].some(({ before, last, isChanged, isDeleted }) => {
       const isRecreated =
         hasTimeToLive(last) || last.metadata.generateName || (before && before.metadata.uid !== last.metadata.uid);
-      if (pointsAtWorkloads(last) || hookOf(last) || (runsToAnEnd(last) && isRecreated)) return false;
+      if (pointsAtWorkloads(last) || hookOf(last) || (runsToCompletion(last) && isRecreated)) return false;
       if (isChanged || !isDeleted) return isChanged;
       const isDeletedByOthers = controllerOf(last) || before?.metadata.deletionTimestamp;
       return before !== undefined && !isDeletedByOthers;
@@ -79,7 +79,7 @@ export class ChangeTracker {
       if (isDeleted || stillExists || view.unread.has(key) || view.unread.has(groupKindOf(last))) continue;
       const final = departed.get(last.metadata.uid ?? key) ?? object;
       // Deleting a pod also sets its phase to Failed, which is no result of its work.
-      const hasEnded = final && final.metadata.uid === last.metadata.uid && endOf(final);
+      const hasEnded = final && final.metadata.uid === last.metadata.uid && completionOf(final);
       const isKilled = final?.kind === 'Pod' && final.metadata.deletionTimestamp;
       record(key, 'deleted', { ...history, last: hasEnded && !isKilled ? final : last, isDeleted: true });
     }
@@ -119,7 +119,8 @@ export function unreadyOfSameRelease(histories: ReadonlyMap<string, ObjectHistor
   return present
     .map(({ last }) => last)
     .filter(
-      (each) => releases.has(helmReleaseIdOf(each)) && each.apiVersion === DEPLOYMENT.apiVersion && !isWhole(each),
+      (each) =>
+        releases.has(helmReleaseIdOf(each)) && each.apiVersion === DEPLOYMENT.apiVersion && !isHealthyByStatus(each),
     );
 }
 

@@ -1,6 +1,6 @@
 // The engine's part of `run`. It turns the changes that another tool makes into targets, and decides when the run ends.
 
-import { endOf } from '../../../model/ending.js';
+import { completionOf } from '../../../model/completion.js';
 import { WORKLOAD_KINDS } from '../../../model/kinds.js';
 import { groupKindOf, type KubeObject, keyOf, refOf } from '../../../model/object.js';
 import type { CommandResult } from '../../../model/report.js';
@@ -12,10 +12,10 @@ import type { Questions } from '../../snapshot/evidence.js';
 import type { Snapshot } from '../../snapshot/snapshot.js';
 import { NO_SOURCE } from '../ending.js';
 import { LAST_READ_MS, type ReportedStatus } from '../policy/tracker.js';
-import type { Entry } from '../roster.js';
 import type { Input } from '../source.js';
 import type { Query, Target } from '../target.js';
 import type { EngineParts, TargetEvaluator } from '../target-evaluator.js';
+import type { TargetEntry } from '../target-table.js';
 import type { Ending, TickState } from '../tick-state.js';
 import { ChangeTracker, type ObjectChange, unreadyOfSameRelease } from './changes.js';
 import { type CommandEnd, commandResult, interruptionWarning } from './result.js';
@@ -105,16 +105,16 @@ export class CommandRun {
   }
 
   afterJudging(tick: TickState): void {
-    const { roster, settings } = this.#host;
+    const { targetTable, settings } = this.#host;
     for (const key of tick.dirty) {
-      const entry = roster.entries.get(key);
+      const entry = targetTable.entries.get(key);
       if (entry) this.#undone.observe(key, entry.tracker);
     }
-    const { failed, waiting, unread } = roster.counts;
+    const { failed, waiting, unread } = targetTable.counts;
     const hasFailed = failed > 0 && !(settings.keepGoing && waiting + unread > 0);
     if (this.#phase !== 'running' || this.#isInterrupted || !settings.run?.interruptOnFailure || !hasFailed) return;
     this.#isInterrupted = true;
-    const trackers = [...roster.entries.values()].map(({ tracker }) => tracker);
+    const trackers = [...targetTable.entries.values()].map(({ tracker }) => tracker);
     this.#host.warn(
       interruptionWarning(trackers.flatMap(({ phase, seen }) => (phase === 'failed' && seen?.last) || [])),
       tick,
@@ -124,14 +124,14 @@ export class CommandRun {
 
   /** How the run ends, if it ends now. `asWait` gives the ending of a plain wait for the same targets. */
   endingOf(asWait: () => Ending | undefined, { elapsedMs }: TickState): Ending | undefined {
-    const { roster, evaluator } = this.#host;
+    const { targetTable, evaluator } = this.#host;
     if (!this.#end) return undefined;
     const isOverdue = elapsedMs >= evaluator.deadline + LAST_READ_MS;
     if (this.#failedAtMs !== undefined)
       return isOverdue || elapsedMs >= this.wakeAt || this.#isDiagnosed() ? { outcome: 'failed' } : undefined;
     if (this.#phase !== 'judging') return isOverdue ? { outcome: 'timeout' } : undefined;
     const ending = asWait();
-    if (roster.entries.size > 0 || !ending) return ending;
+    if (targetTable.entries.size > 0 || !ending) return ending;
     if (this.#hasDeployed) return { outcome: 'ready' };
     const message = `nothing changed, and there is no workload ${this.#scopeText()}. Check that the command deploys to this namespace and context.`;
     return ending.outcome === 'error' ? { outcome: 'error', error: { reason: 'NotFound', message } } : ending;
@@ -140,14 +140,14 @@ export class CommandRun {
   /** For each change that was undone, by key: the status to report in place of the object's current one. */
   undoneReports(): ReadonlyMap<string, { readonly target: Target; readonly reported: ReportedStatus }> {
     const reports = Array.from(this.#undoneChanges(), ([key, change]) => {
-      const { target = { ref: refOf(change.object) }, tracker } = this.#host.roster.entries.get(key) ?? {};
+      const { target = { ref: refOf(change.object) }, tracker } = this.#host.targetTable.entries.get(key) ?? {};
       return [key, { target, reported: undoneStatus(change, tracker?.reported) }] as const;
     });
     return new Map(reports);
   }
 
   result(): CommandResult | undefined {
-    const { entries, counts } = this.#host.roster;
+    const { entries, counts } = this.#host.targetTable;
     const judged = [...entries.values()].flatMap(({ tracker }) => tracker.seen?.last ?? []);
     const isReady = this.#phase === 'judging' && counts.passing === entries.size && this.#undoneChanges().size === 0;
     const facts = { isInterrupted: this.#isInterrupted, hasDeployed: this.#hasDeployed };
@@ -174,7 +174,7 @@ export class CommandRun {
     const { key, type, history } = change;
     this.#undone.note(change);
     // Keep a finished Job as a target after it is deleted, since its result still counts.
-    const hasResult = type === 'deleted' && history.isChanged && endOf(history.last);
+    const hasResult = type === 'deleted' && history.isChanged && completionOf(history.last);
     if (type !== 'updated' && !hasResult) this.#host.remove(key, tick);
     if (type !== 'deleted') this.#host.add(this.#targetFor(history.last), tick);
   }
@@ -185,7 +185,7 @@ export class CommandRun {
   }
 
   #addLastTargets({ targets, queries }: CommandScope, changes: ChangeTracker, tick: TickState): void {
-    const { settings, roster, evaluator, add, addQuery, warn } = this.#host;
+    const { settings, targetTable, evaluator, add, addQuery, warn } = this.#host;
     const { histories } = changes;
     const awaitsDeletion = waitsFor(settings, 'delete');
     this.#phase = 'judging';
@@ -197,8 +197,9 @@ export class CommandRun {
     for (const query of queries) addQuery(query, tick);
     if (awaitsDeletion) return;
     for (const target of trafficTargets(histories)) {
-      const entry = roster.entries.get(keyOf(target.ref));
-      if (entry) roster.set(keyOf(target.ref), { ...entry, target: { ...entry.target, mustReach: target.mustReach } });
+      const entry = targetTable.entries.get(keyOf(target.ref));
+      if (entry)
+        targetTable.set(keyOf(target.ref), { ...entry, target: { ...entry.target, mustReach: target.mustReach } });
       else add(target, tick);
     }
     for (const workload of unreadyOfSameRelease(histories)) add(this.#targetFor(workload), tick);
@@ -211,11 +212,11 @@ export class CommandRun {
 
   /** The undone changes to report. If the command succeeded, only a rollback or an uninstall counts. */
   #undoneChanges(): ReadonlyMap<string, UndoneChange> {
-    const { snapshot, settings, roster } = this.#host;
+    const { snapshot, settings, targetTable } = this.#host;
     const all = this.#undone.list(this.#changes?.histories ?? new Map(), snapshot, this.#startedAt);
     const hasFailed = this.#end?.exitCode !== 0 || this.#isInterrupted;
     const isReported = ([key, { how, object }]: readonly [string, UndoneChange]): boolean => {
-      if (how === 'replaced') return hasFailed && !roster.entries.get(key)?.tracker.reported?.findings.length;
+      if (how === 'replaced') return hasFailed && !targetTable.entries.get(key)?.tracker.reported?.findings.length;
       return hasFailed || (how !== 'deleted' && !isWaived('RolledBack', object, settings.waive));
     };
     return new Map([...all].filter(isReported));
@@ -223,14 +224,14 @@ export class CommandRun {
 
   /** Whether every target has either settled, or has a cause whose events and logs have been read. */
   #isDiagnosed(): boolean {
-    const { roster, evaluator } = this.#host;
+    const { targetTable, evaluator } = this.#host;
     const undone = this.#undoneChanges();
-    const isExplained = ([key, { target, tracker }]: readonly [string, Entry]): boolean => {
+    const isExplained = ([key, { target, tracker }]: readonly [string, TargetEntry]): boolean => {
       if (tracker.phase === 'unread') return false;
       const hasCause = Boolean(tracker.reported?.findings.length) && !evaluator.awaitingDetail.has(key);
       return hasCause || tracker.phase !== 'waiting' || undone.has(key) || target.isBystander === true;
     };
-    return this.#phase === 'judging' && [...roster.entries].every(isExplained);
+    return this.#phase === 'judging' && [...targetTable.entries].every(isExplained);
   }
 
   #scopeText(): string {

@@ -9,7 +9,7 @@ import {
   isKind,
   JOB,
   POD,
-  runsToAnEnd,
+  runsToCompletion,
   SERVICE,
   WORKLOAD_KINDS,
 } from '../../../model/kinds.js';
@@ -67,7 +67,7 @@ export function isWorkload(type: TypeRef): boolean {
  * Whether to judge this object if the command changed nothing. Hooks and one-off pods are excluded, as they may be old.
  */
 export function isJudgedIfUnchanged(object: KubeObject): boolean {
-  return isWorkload(object) && !hookOf(object) && !(isKind(object, POD) && runsToAnEnd(object));
+  return isWorkload(object) && !hookOf(object) && !(isKind(object, POD) && runsToCompletion(object));
 }
 
 export function readScope(scope: CommandScope, evidence: Evidence): ScopeView {

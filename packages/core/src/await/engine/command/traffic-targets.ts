@@ -1,11 +1,11 @@
 // Finds the Services, Ingresses and routes that reached pods before the command, and that it may have cut off.
 
 import { sameJson, valueAt } from '../../../model/json.js';
-import { isKind, POD, runsToAnEnd, SERVICE, templateOf } from '../../../model/kinds.js';
+import { isKind, POD, runsToCompletion, SERVICE, templateOf } from '../../../model/kinds.js';
 import { groupBy } from '../../../model/multimap.js';
 import { type KubeObject, keyOf, keyOfObject, refOf } from '../../../model/object.js';
 import { isReady } from '../../../model/pod.js';
-import { backendIdOf, pointerFault, pointersOf } from '../../links/backends.js';
+import { backendFault, backendIdOf, backendRefsOf } from '../../links/backends.js';
 import { workingPortsOf } from '../../links/cut-off.js';
 import { candidatesIn, hasLabelsOf, type Service, selectsByLabel } from '../../links/selection.js';
 import type { Target } from '../target.js';
@@ -25,7 +25,7 @@ interface Backend {
 export function trafficTargets(histories: ReadonlyMap<string, ObjectHistory>): readonly Target[] {
   const all = [...histories.values()];
   const workloads = groupBy(
-    all.filter(({ last }) => templateOf(last) && !runsToAnEnd(last)),
+    all.filter(({ last }) => templateOf(last) && !runsToCompletion(last)),
     ({ last }) => last.metadata.namespace,
   );
   const backends = new Map<string, Backend>();
@@ -84,12 +84,12 @@ function backendsToCheck(
   histories: ReadonlyMap<string, ObjectHistory>,
   backends: ReadonlyMap<string, Backend>,
 ): readonly string[] | undefined {
-  const worked = pointersOf(before).filter((pointer) => {
+  const worked = backendRefsOf(before).filter((pointer) => {
     const backend = backends.get(keyOf(pointer.ref));
     const service = histories.get(keyOf(pointer.ref))?.before ?? null;
-    return backend && (isChanged || backend.isAffected) && !pointerFault(pointer, service, before);
+    return backend && (isChanged || backend.isAffected) && !backendFault(pointer, service, before);
   });
-  const parts = pointersOf(last)
+  const parts = backendRefsOf(last)
     .filter(({ ref, path }) => worked.some((each) => each.path === path) && !backends.get(keyOf(ref))?.isRetired)
     .map(backendIdOf);
   return parts.length > 0 ? parts : undefined;

@@ -1,6 +1,6 @@
 // Remembers why a change was failing, so that the cause can still be reported after the command has undone the change.
 
-import { endOf } from '../../../model/ending.js';
+import { completionOf } from '../../../model/completion.js';
 import { type Finding, severityOf } from '../../../model/finding.js';
 import { hookOf } from '../../../model/hooks.js';
 import { sameJson } from '../../../model/json.js';
@@ -10,13 +10,13 @@ import {
   DAEMON_SET,
   isKind,
   REPLICA_SET,
-  runsToAnEnd,
+  runsToCompletion,
   STATEFUL_SET,
   templateOf,
   timeOf,
 } from '../../../model/kinds.js';
 import type { KubeObject, TypeRef } from '../../../model/object.js';
-import { withoutStaleHint } from '../../diagnosis/way-back.js';
+import { withoutStaleHint } from '../../diagnosis/rollback-target.js';
 import { withoutHash } from '../../readiness/deployment.js';
 import { historyOf, templateIn } from '../../readiness/history.js';
 import type { Evidence } from '../../snapshot/evidence.js';
@@ -76,7 +76,8 @@ export class UndoneChanges {
     const hasSuccessor = (object: KubeObject): boolean =>
       !hookOf(object) &&
       remaining.some(
-        (each) => helmReleaseIdOf(each) === helmReleaseIdOf(object) && (runsToAnEnd(object) || !runsToAnEnd(each)),
+        (each) =>
+          helmReleaseIdOf(each) === helmReleaseIdOf(object) && (runsToCompletion(object) || !runsToCompletion(each)),
       );
     const undone = new Map<string, UndoneChange>();
     for (const [key, history] of changed) {
@@ -85,8 +86,8 @@ export class UndoneChanges {
       const hasCause = Boolean(reported?.findings.length);
       // Helm deletes an unready object only to undo a release, so that counts even if the object was merely slow.
       const wasUnready = hasCause || (reported !== undefined && helmReleaseIdOf(object) !== '');
-      if (isDeleted && wasUnready && !endOf(object)) {
-        const isUninstalled = (!before || runsToAnEnd(object)) && !hasSuccessor(object);
+      if (isDeleted && wasUnready && !completionOf(object)) {
+        const isUninstalled = (!before || runsToCompletion(object)) && !hasSuccessor(object);
         undone.set(key, { object, how: isUninstalled ? 'uninstalled' : 'deleted', reported });
       } else if (!isDeleted && (isRolledBack(history) || hasCause)) {
         undone.set(key, { object, how: isRolledBack(history) ? 'rolledBack' : 'replaced', reported });

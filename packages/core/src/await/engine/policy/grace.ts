@@ -1,6 +1,6 @@
 import { type Finding, severityOf } from '../../../model/finding.js';
 import { timeOf } from '../../../model/kinds.js';
-import { required } from '../../readiness/replicas.js';
+import { requiredPods } from '../../readiness/replicas.js';
 import type { Assessment } from '../assessment/assessment.js';
 import { DEFAULT_GRACE_MS, hasOwnGrace, type Settings } from '../options.js';
 import { advanceClocks, clockOf, type GraceClocks, NO_CLOCKS, withoutLongAbsent } from './grace-clocks.js';
@@ -145,5 +145,5 @@ function canMeetMinReady(findings: readonly Finding[], { verdict, settings }: As
   const stuck = findings.filter(({ severity }) => severity === 'stuck');
   if (stuck.some(({ reason }) => reason === 'BlockedByOldPod')) return false;
   const stuckPods = new Set(stuck.flatMap(({ pods = [] }) => pods));
-  return replicas.updated - stuckPods.size >= required(replicas.desired, settings.minReady);
+  return replicas.updated - stuckPods.size >= requiredPods(replicas.desired, settings.minReady);
 }

@@ -1,4 +1,4 @@
-import { textOf } from '../../../model/conditions.js';
+import { stringOrEmpty } from '../../../model/conditions.js';
 import type { JsonMap } from '../../../model/json.js';
 import { roleOf } from './condition-roles.js';
 import { conditionsNameGeneration, type Observed, observedOf, readStale } from './generations.js';
@@ -43,7 +43,7 @@ export function errorOfSilentKind(whole: CustomResource, rule: StatusRule): Read
  * changes.
  */
 function isInformative({ type, status }: JsonMap): boolean {
-  return status !== 'Unknown' && !(status === 'False' && roleOf(textOf(type)) === 'fault');
+  return status !== 'Unknown' && !(status === 'False' && roleOf(stringOrEmpty(type)) === 'fault');
 }
 
 function readByChecks(resource: CustomResource, rule: StatusRule | undefined): Reading | undefined {
@@ -68,7 +68,7 @@ function withoutIgnored(resource: CustomResource, rule: StatusRule | undefined):
   const ignored = rule?.ignores;
   if (!ignored) return resource;
   const status = Object.fromEntries(Object.entries(resource.status).filter(([key]) => !ignored.includes(key)));
-  return withConditions({ ...resource, status }, ({ type }) => !ignored.includes(textOf(type)));
+  return withConditions({ ...resource, status }, ({ type }) => !ignored.includes(stringOrEmpty(type)));
 }
 
 function withConditions(resource: CustomResource, keeps: (condition: JsonMap) => boolean): CustomResource {

@@ -1,4 +1,4 @@
-import { type Condition, textOf } from '../../../model/conditions.js';
+import { type Condition, stringOrEmpty } from '../../../model/conditions.js';
 import { isMap, type JsonMap } from '../../../model/json.js';
 import { roleOf } from './condition-roles.js';
 import { currentConditions, readConditions, summaryOf } from './read-conditions.js';
@@ -76,7 +76,7 @@ function readNested(status: JsonMap, generation: number, depth: number): Reading
 
 function readIndirectly(status: JsonMap): Reading | undefined {
   // A numeric state cannot be interpreted. But, as on a Pod, a reason is given only when something is wrong.
-  if (typeof status.state === 'number' && textOf(status.reason))
+  if (typeof status.state === 'number' && stringOrEmpty(status.reason))
     return fieldReading('notReady', 'state', `${status.state}`, status);
   const isDetached = Array.isArray(status.ancestors) && status.ancestors.length === 0;
   return isDetached ? { health: 'notReady', text: 'no ancestor has accepted it' } : undefined;
@@ -102,7 +102,7 @@ export function hasUnreadableState(status: JsonMap): boolean {
   if (summaryOf(conditions) || readMainFields(status)) return false;
   const isUnknownAndFalse = ({ type, status: value }: Condition): boolean =>
     value === 'False' && roleOf(type) === 'unknown';
-  return textOf(status.phase ?? status.state) !== '' || conditions.some(isUnknownAndFalse);
+  return stringOrEmpty(status.phase ?? status.state) !== '' || conditions.some(isUnknownAndFalse);
 }
 
 const RUN = /^(?!.*\b(?:cron|scheduled)\b).*\b(?:job|run|workflow|backup|restore|build)$/;
@@ -113,9 +113,9 @@ function readRun({ status }: CustomResource, reading: Reading): Reading {
   const conditions = currentConditions(status);
   const has = (type: string, value: string): boolean =>
     conditions.some((each) => each.type === type && each.status === value);
-  const word = wordsOf(textOf(status.phase ?? status.state));
+  const word = wordsOf(stringOrEmpty(status.phase ?? status.state));
   const hasFailed = has('Failed', 'True') || has('Succeeded', 'False') || word === 'failed';
-  if (hasFailed && isUnready(reading) && ENDED.some((key) => textOf(status[key])))
+  if (hasFailed && isUnready(reading) && ENDED.some((key) => stringOrEmpty(status[key])))
     return { ...reading, health: 'runFailed' };
   const hasEnded = ['Succeeded', 'Complete', 'Completed'].some((type) => has(type, 'True'));
   const isRunning = !hasEnded && (has('Running', 'True') || reading.saysRunning);

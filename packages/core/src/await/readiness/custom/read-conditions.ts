@@ -1,4 +1,4 @@
-import { type Condition, parseConditions, textOf } from '../../../model/conditions.js';
+import { type Condition, parseConditions, stringOrEmpty } from '../../../model/conditions.js';
 import { isMap, type Json, type JsonMap } from '../../../model/json.js';
 import { roleOf, SUMMARIES } from './condition-roles.js';
 import { conditionReading, type Reading, STALE_STATUS, worstOf } from './reading.js';
@@ -44,7 +44,7 @@ function asList(conditions: Json | undefined): Json | undefined {
 
 /** Some controllers list an error condition only while it applies, and give it no status. Treat that as True. */
 function withStatus(entry: Json): Json {
-  const isBare = isMap(entry) && entry.status === undefined && roleOf(textOf(entry.type)) === 'fault';
+  const isBare = isMap(entry) && entry.status === undefined && roleOf(stringOrEmpty(entry.type)) === 'fault';
   return isBare ? { ...entry, status: 'True' } : entry;
 }
 

@@ -1,4 +1,4 @@
-import { textOf } from '../../../model/conditions.js';
+import { stringOrEmpty } from '../../../model/conditions.js';
 import { isMap, type JsonMap } from '../../../model/json.js';
 import { oneLine } from '../../../model/text.js';
 import { currentConditions, readConditions, summaryOf } from './read-conditions.js';
@@ -42,7 +42,7 @@ function readFields(map: JsonMap, isTop: boolean, hasSummary: boolean): Reading 
       if (FAULT.exec(words.replace(/^(?:is|has) /, ''))?.index === 0) return fieldReading('error', key, 'true', map);
       return BUSY_FLAG.test(words) ? fieldReading('progressing', key, 'true', map) : undefined;
     }
-    const isError = ERROR.test(words) || (!hasSummary && key === 'message' && ERROR_MESSAGE.test(textOf(value)));
+    const isError = ERROR.test(words) || (!hasSummary && key === 'message' && ERROR_MESSAGE.test(stringOrEmpty(value)));
     const text = isError ? messageOf(value) : '';
     return text && !/^(?:none|<nil>|no errors?|ok)$/i.test(text)
       ? { health: 'error', text: `${key}: ${text}` }
@@ -92,7 +92,7 @@ function readComponents(map: JsonMap, generation: number, hasSummary: boolean, d
 export function readDetails({ status, generation }: CustomResource): Reading | undefined {
   const summary = summaryOf(currentConditions(status));
   // An object that has finished keeps a record of its failed attempts, which no longer matter.
-  if (FINISHED.test(wordsOf(summary?.type ?? textOf(status.phase ?? status.state)))) return undefined;
+  if (FINISHED.test(wordsOf(summary?.type ?? stringOrEmpty(status.phase ?? status.state)))) return undefined;
   const hasSummary = summary !== undefined;
   return worstOf([readFields(status, true, hasSummary), readComponents(status, generation, hasSummary, 1)]);
 }

@@ -1,7 +1,7 @@
 // The entry point for reading a custom resource's status. Each part of a status gives a `Reading`, and the worst wins.
 // A kind's own checks (`rules.ts`) come first. Otherwise `generic.ts` goes by the conventions that controllers share.
 
-import { textOf } from '../../../model/conditions.js';
+import { stringOrEmpty } from '../../../model/conditions.js';
 import { type Hint, hintFor } from '../../../model/hint.js';
 import { valueAt } from '../../../model/json.js';
 import { groupOf, type KubeObject } from '../../../model/object.js';
@@ -61,7 +61,7 @@ function withPause(
 ): Reading | undefined {
   const pause = pauseOf(resource, rule);
   if (!pause && reading?.health !== 'paused') return reading;
-  const queue = textOf(valueAt(resource.metadata, 'labels', 'kueue.x-k8s.io/queue-name'));
+  const queue = stringOrEmpty(valueAt(resource.metadata, 'labels', 'kueue.x-k8s.io/queue-name'));
   if (queue && reading?.health !== 'runFailed') return { health: 'progressing', text: `waiting in the queue ${queue}` };
   if (!pause || reading?.health === 'runFailed' || reading?.health === 'paused') return reading;
   if (reading?.health === 'ready' && namesGeneration(resource.object)) return reading;
@@ -108,5 +108,8 @@ function verdictOf(resource: CustomResource, { health, text, since }: Reading, i
 
 function describeHint({ apiVersion, kind, metadata }: CustomResource): Hint {
   const type = [kind, groupOf(apiVersion)].filter(Boolean).join('.');
-  return hintFor('describe', type, { name: textOf(metadata.name), namespace: textOf(metadata.namespace) });
+  return hintFor('describe', type, {
+    name: stringOrEmpty(metadata.name),
+    namespace: stringOrEmpty(metadata.namespace),
+  });
 }

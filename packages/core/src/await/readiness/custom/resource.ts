@@ -1,4 +1,4 @@
-import { generationOf, textOf } from '../../../model/conditions.js';
+import { generationOf, stringOrEmpty } from '../../../model/conditions.js';
 import { isMap, type Json, type JsonMap, valueAt } from '../../../model/json.js';
 import type { KubeObject } from '../../../model/object.js';
 
@@ -23,8 +23,8 @@ export function customResourceOf(object: KubeObject): CustomResource {
   const metadata = mapAt('metadata');
   return {
     object,
-    apiVersion: textOf(valueAt(object, 'apiVersion')),
-    kind: textOf(valueAt(object, 'kind')),
+    apiVersion: stringOrEmpty(valueAt(object, 'apiVersion')),
+    kind: stringOrEmpty(valueAt(object, 'kind')),
     metadata,
     spec: mapAt('spec'),
     status: mapAt('status'),
@@ -42,7 +42,7 @@ export function mapsOf(list: Json | undefined): readonly JsonMap[] {
 export function attachmentsOf(status: JsonMap): readonly (readonly [string, JsonMap])[] {
   return ['parent', 'ancestor', 'listener', 'binding'].flatMap((noun) =>
     mapsOf(status[`${noun}s`]).map((each) => {
-      const name = textOf(valueAt(each, `${noun}Ref`, 'name') ?? each.name);
+      const name = stringOrEmpty(valueAt(each, `${noun}Ref`, 'name') ?? each.name);
       return [`${noun} ${name}`.trim(), each] as const;
     }),
   );

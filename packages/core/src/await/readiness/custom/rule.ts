@@ -1,4 +1,4 @@
-import { textOf } from '../../../model/conditions.js';
+import { stringOrEmpty } from '../../../model/conditions.js';
 import { valueAt } from '../../../model/json.js';
 import type { Observed } from './generations.js';
 import { readGeneric } from './generic.js';
@@ -70,7 +70,7 @@ export function observedIsEnough(resource: CustomResource): Reading | undefined 
 /** A check that maps the values of a status field to readings. `*` matches any other value. */
 export function byField(name: string, healthByValue: Readonly<Record<string, StatusHealth | undefined>>): StatusCheck {
   return ({ status }) => {
-    const value = textOf(valueAt(status, name));
+    const value = stringOrEmpty(valueAt(status, name));
     const health = value && (Object.hasOwn(healthByValue, value) ? healthByValue[value] : healthByValue['*']);
     return health ? fieldReading(health, name, value, status) : undefined;
   };

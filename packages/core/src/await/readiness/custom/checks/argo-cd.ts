@@ -1,4 +1,4 @@
-import { textOf } from '../../../../model/conditions.js';
+import { stringOrEmpty } from '../../../../model/conditions.js';
 import { isMap, type Json, sameJson, valueAt } from '../../../../model/json.js';
 import { currentConditions } from '../read-conditions.js';
 import { conditionReading, fieldReading, type Reading, STALE_STATUS, type StatusHealth, worstOf } from '../reading.js';
@@ -34,7 +34,7 @@ function isAboutOtherSpec({ spec, status }: CustomResource): boolean {
 
 function readOperation({ object, status }: CustomResource): Reading | undefined {
   const state = isMap(status.operationState) ? status.operationState : {};
-  const phase = textOf(state.phase);
+  const phase = stringOrEmpty(state.phase);
   if (phase === 'Running' || phase === 'Terminating') return fieldReading('progressing', 'its operation', phase, state);
   if (valueAt(object, 'operation')) return { health: 'progressing', text: 'an operation has yet to start' };
   if (phase !== 'Failed' && phase !== 'Error') return undefined;
@@ -60,8 +60,8 @@ export function application(resource: CustomResource): Reading | undefined {
   if (isAboutOtherSpec(resource)) return STALE_STATUS;
   const operation = readOperation(resource);
   if (operation) return operation;
-  const healthStatus = textOf(valueAt(status, 'health', 'status')) || 'Unknown';
-  const sync = textOf(valueAt(status, 'sync', 'status')) || 'Unknown';
+  const healthStatus = stringOrEmpty(valueAt(status, 'health', 'status')) || 'Unknown';
+  const sync = stringOrEmpty(valueAt(status, 'sync', 'status')) || 'Unknown';
   return worstOf([
     fieldReading(
       HEALTH.get(healthStatus) ?? 'notReady',

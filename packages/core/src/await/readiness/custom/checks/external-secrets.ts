@@ -1,4 +1,4 @@
-import { textOf } from '../../../../model/conditions.js';
+import { stringOrEmpty } from '../../../../model/conditions.js';
 import type { Observed } from '../generations.js';
 import type { CustomResource } from '../resource.js';
 import { type StatusRule, whenCondition } from '../rule.js';
@@ -7,12 +7,12 @@ import { type StatusRule, whenCondition } from '../rule.js';
 function syncsOnce({ kind, spec }: CustomResource): boolean {
   if (kind !== 'ExternalSecret' || spec.refreshPolicy === 'OnChange') return false;
   const interval = spec.refreshInterval;
-  return spec.refreshPolicy === 'CreatedOnce' || interval === 0 || /^0[^1-9]*$/.test(textOf(interval));
+  return spec.refreshPolicy === 'CreatedOnce' || interval === 0 || /^0[^1-9]*$/.test(stringOrEmpty(interval));
 }
 
 /** `syncedResourceVersion` is `GENERATION-HASH`. */
 function syncedGeneration(resource: CustomResource): Observed | undefined {
-  const generation = /^(\d+)-/.exec(textOf(resource.status.syncedResourceVersion))?.[1];
+  const generation = /^(\d+)-/.exec(stringOrEmpty(resource.status.syncedResourceVersion))?.[1];
   return generation && !syncsOnce(resource) ? { generation: Number(generation), movesOnSuccess: true } : undefined;
 }
 

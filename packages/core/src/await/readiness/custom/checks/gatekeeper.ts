@@ -1,4 +1,4 @@
-import { generationOf, textOf } from '../../../../model/conditions.js';
+import { generationOf, stringOrEmpty } from '../../../../model/conditions.js';
 import type { Observed } from '../generations.js';
 import { messageOf, type Reading, worstOf } from '../reading.js';
 import { type CustomResource, mapsOf } from '../resource.js';
@@ -13,10 +13,10 @@ function oldestGeneration({ status }: CustomResource): Observed | undefined {
 function everyPodHasLoaded({ kind, status }: CustomResource): Reading | undefined {
   const readings = mapsOf(status.byPod).map((each): Reading => {
     const error = messageOf(each.errors);
-    if (error) return { health: 'error', text: `${textOf(each.id)}: ${error}` };
+    if (error) return { health: 'error', text: `${stringOrEmpty(each.id)}: ${error}` };
     const isWaiting = each.enforced === false || (kind === 'ConstraintTemplate' && status.created !== true);
     return isWaiting
-      ? { health: 'progressing', text: `${textOf(each.id)} does not enforce it yet` }
+      ? { health: 'progressing', text: `${stringOrEmpty(each.id)} does not enforce it yet` }
       : { health: 'ready', text: "each of Gatekeeper's pods has loaded it" };
   });
   return worstOf(readings);

@@ -1,4 +1,4 @@
-import { generationOf, textOf } from '../../../../model/conditions.js';
+import { generationOf, stringOrEmpty } from '../../../../model/conditions.js';
 import { type Json, valueAt } from '../../../../model/json.js';
 import { currentConditions } from '../read-conditions.js';
 import { compareCount, numberAt } from '../read-counts.js';
@@ -20,7 +20,7 @@ export function argoRollout({ metadata, spec, status }: CustomResource): Reading
     return STALE_STATUS;
   if (status.abort === true) return { health: 'aborted', text: messageOf(status.message) || 'the rollout was aborted' };
 
-  const pauses = mapsOf(status.pauseConditions).map(({ reason }) => textOf(reason));
+  const pauses = mapsOf(status.pauseConditions).map(({ reason }) => stringOrEmpty(reason));
   if (spec.paused === true) return { health: 'paused', text: 'spec.paused is true' };
   if (pauses.length === 0) return undefined;
   const step = mapsOf(valueAt(spec, 'strategy', 'canary', 'steps'))[numberAt(status, 'currentStepIndex') ?? 0];
@@ -41,7 +41,7 @@ export function argoRolloutCounts({ spec, status }: CustomResource): Reading | u
   if (Object.keys(status).length === 0) return undefined;
   const wanted = numberAt(spec, 'replicas') ?? 1;
   const updated = numberAt(status, 'updatedReplicas') ?? 0;
-  const stable = textOf(
+  const stable = stringOrEmpty(
     valueAt(status, 'blueGreen', 'activeSelector') ?? status.stableRS ?? valueAt(status, 'canary', 'stableRS'),
   );
   // With traffic routing, the old pods stay for a while after they stop serving, so do not wait for them.

@@ -1,4 +1,4 @@
-import { textOf } from '../../../../model/conditions.js';
+import { stringOrEmpty } from '../../../../model/conditions.js';
 import { isMap, type JsonMap } from '../../../../model/json.js';
 import { readAttachment } from '../generic.js';
 import { currentConditions } from '../read-conditions.js';
@@ -17,14 +17,14 @@ interface Parent {
 
 function parentOf(ref: JsonMap, { metadata }: CustomResource): Parent {
   // Linkerd writes the core group as `core`.
-  const group = textOf(ref.group ?? 'gateway.networking.k8s.io').replace(/^core$/, '');
-  const namespace = textOf(ref.namespace) || textOf(metadata.namespace);
+  const group = stringOrEmpty(ref.group ?? 'gateway.networking.k8s.io').replace(/^core$/, '');
+  const namespace = stringOrEmpty(ref.namespace) || stringOrEmpty(metadata.namespace);
   const port = typeof ref.port === 'number' && ref.port ? `port ${ref.port}` : '';
-  const section = textOf(ref.sectionName);
+  const section = stringOrEmpty(ref.sectionName);
   const part = [section, port].filter(Boolean).join(', ');
-  const name = [textOf(ref.namespace), textOf(ref.name)].filter(Boolean).join('/');
+  const name = [stringOrEmpty(ref.namespace), stringOrEmpty(ref.name)].filter(Boolean).join('/');
   return {
-    id: [group, textOf(ref.kind) || 'Gateway', namespace, textOf(ref.name)].join('/'),
+    id: [group, stringOrEmpty(ref.kind) || 'Gateway', namespace, stringOrEmpty(ref.name)].join('/'),
     section,
     port,
     label: `parent ${name}${part && ` (${part})`}`,

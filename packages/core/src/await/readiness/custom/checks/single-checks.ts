@@ -1,4 +1,4 @@
-import { textOf } from '../../../../model/conditions.js';
+import { stringOrEmpty } from '../../../../model/conditions.js';
 import { isMap, valueAt } from '../../../../model/json.js';
 import { currentConditions, isStale } from '../read-conditions.js';
 import { conditionReading, fieldReading, messageOf, type Reading, type StatusHealth, worstOf } from '../reading.js';
@@ -9,10 +9,15 @@ import { type CustomResource, mapsOf } from '../resource.js';
  * analysis/v1alpha1/message.proto).
  */
 export function analysisError({ status }: CustomResource): Reading | undefined {
-  const error = mapsOf(status.validationMessages).find(({ level }) => level === 3 || /^error$/i.test(textOf(level)));
+  const error = mapsOf(status.validationMessages).find(
+    ({ level }) => level === 3 || /^error$/i.test(stringOrEmpty(level)),
+  );
   if (!error) return undefined;
   const about = [valueAt(error, 'type', 'code'), valueAt(error, 'type', 'name'), error.message, error.documentationUrl];
-  return { health: 'error', text: `Istio's analysis found an error: ${about.map(textOf).filter(Boolean).join(' ')}` };
+  return {
+    health: 'error',
+    text: `Istio's analysis found an error: ${about.map(stringOrEmpty).filter(Boolean).join(' ')}`,
+  };
 }
 
 /**

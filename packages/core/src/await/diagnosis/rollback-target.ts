@@ -1,7 +1,7 @@
 import type { Finding } from '../../model/finding.js';
 import { type Hint, hintFor } from '../../model/hint.js';
 import { controllerOf, DAEMON_SET, DEPLOYMENT, isKind, type PodTemplate, STATEFUL_SET } from '../../model/kinds.js';
-import { marksOf } from '../../model/membership.js';
+import { readMembership } from '../../model/membership.js';
 import { isLive, isReady } from '../../model/pod.js';
 import { historyOf, revisionHashOf, templateIn } from '../readiness/history.js';
 import type { Rollout } from '../readiness/verdict.js';
@@ -17,7 +17,7 @@ interface RollbackTarget {
 }
 
 /** The last revision that worked, as far as that can be determined, and how to roll back to it. */
-export function wayBack(rollout: Rollout, evidence: Evidence): RollbackTarget | undefined {
+export function rollbackTargetOf(rollout: Rollout, evidence: Evidence): RollbackTarget | undefined {
   const { workload, previous, old } = rollout;
   const remaining = old.filter(isLive);
   if (!previous || (remaining.length > 0 && !remaining.some(isReady))) return undefined;
@@ -28,7 +28,7 @@ export function wayBack(rollout: Rollout, evidence: Evidence): RollbackTarget | 
   // An owner would revert the undo, and kubectl refuses to undo a paused Deployment (`polymorphichelpers/rollback.go`).
   if (controllerOf(workload) || (isKind(workload, DEPLOYMENT) && workload.spec?.paused))
     return { template, undo: undefined };
-  const pair = marksOf(workload).title ? revisionPairOf(rollout, evidence) : undefined;
+  const pair = readMembership(workload).title ? revisionPairOf(rollout, evidence) : undefined;
   const { rollback } = (pair && releaseRevisionsOf(workload, pair, evidence)) ?? {};
   // Prefer the release's rollback. A change made by hand is not a release revision, and needs `rollout undo`.
   if (rollback) return { template, undo: rollback };

@@ -1,5 +1,5 @@
 import type { Finding } from '../../model/finding.js';
-import { describe } from '../../model/hint.js';
+import { describeHint } from '../../model/hint.js';
 import { timeOf } from '../../model/kinds.js';
 import type { KubeObject } from '../../model/object.js';
 import { oneLine } from '../../model/text.js';
@@ -35,6 +35,6 @@ export function latestWarning(object: KubeObject, { evidence }: Context): string
   return message && oneLine(message);
 }
 
-export function slowCause(object: KubeObject, reason: Finding['reason'], message: string): Finding {
-  return { reason, severity: 'slow', message, hint: describe(object) };
+export function slowFinding(object: KubeObject, reason: Finding['reason'], message: string): Finding {
+  return { reason, severity: 'slow', message, hint: describeHint(object) };
 }

@@ -1,5 +1,5 @@
 import type { V1ContainerStateTerminated } from '@kubernetes/client-node';
-import { latest } from '../../model/events.js';
+import { latestEvent } from '../../model/events.js';
 import type { Finding } from '../../model/finding.js';
 import { lastSeen, type Pod, timeOf } from '../../model/kinds.js';
 import type { Raw } from '../../model/object.js';
@@ -41,7 +41,7 @@ export function explainEnding(
   // The events come from kubelet `kuberuntime/kuberuntime_{manager,container}.go` and `prober/prober.go`. An event
   // explains this crash only if it was seen during the run that crashed.
   const during = (reason: RegExp, message?: RegExp, beforeEndMs = Number.POSITIVE_INFINITY): string | undefined => {
-    const event = latest(context.evidence.events(context.pod, 'all').list, reason, message, spec.name);
+    const event = latestEvent(context.evidence.events(context.pod, 'all').list, reason, message, spec.name);
     const earliest = Math.max(timeOf(ending.startedAt), timeOf(ending.finishedAt) - beforeEndMs);
     return event && lastSeen(event) >= earliest ? withoutPodDetails(event.message, context.pod) : undefined;
   };
@@ -69,7 +69,7 @@ export function explainEnding(
   // read them.
   const { message } = explainExit(own, false);
   const advice = "Check the liveness probe's path, port and timing";
-  return latest(context.evidence.events(context.pod, 'all').list, /^Killing$/, /failed liveness probe/, spec.name)
+  return latestEvent(context.evidence.events(context.pod, 'all').list, /^Killing$/, /failed liveness probe/, spec.name)
     ? { reason: 'LivenessProbeFailed', message: `${message}, and its liveness probe has killed it before`, advice }
     : { reason: 'CrashLoop', message, advice: `${advice}, and whether its process ends by itself` };
 }

@@ -23,7 +23,7 @@ export function schemaInDefinition(crd: KubeObject, apiVersion: string): KindSch
 /** What a custom kind's schema promises. `some` is a status without conditions, or of a shape that is not known. */
 export type DeclaredStatus = 'none' | 'some' | 'conditions';
 
-export function declaredBy(schema: KindSchema | undefined): DeclaredStatus {
+export function declaredStatusOf(schema: KindSchema | undefined): DeclaredStatus {
   const status = valueAt(schema?.root, 'properties', 'status');
   if (valueAt(status, 'properties', 'conditions')) return 'conditions';
   return !schema || status || schema.hasStatusSubresource ? 'some' : 'none';

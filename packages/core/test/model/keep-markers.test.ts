@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { keepMarkerOf } from '../../src/model/keep.js';
+import { keepMarkerOf } from '../../src/model/keep-markers.js';
 import { referencedKeysOf } from '../../src/model/references.js';
 
 test.for([

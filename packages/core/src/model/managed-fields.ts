@@ -10,7 +10,7 @@ type ManagedFieldsEntry = NonNullable<KubeObject['metadata']['managedFields']>[n
 type Part = 'template' | 'spec' | 'status' | 'values';
 
 /** A controller reacts to a change of the spec within this time. */
-export const REACTION_MS = 2000;
+export const CONTROLLER_REACTION_MS = 2000;
 
 const MINIMAL_FIELDS = {
   template: { 'f:spec': { 'f:template': {} } },
@@ -58,7 +58,7 @@ export function fieldsIn({ fieldsV1 }: ManagedFieldsEntry): readonly string[] {
  * Shrinks `managedFields` for the snapshot: each entry keeps only the one field that shows its part. For a workload with
  * no replicas, it keeps what `fieldsIn` reads too.
  */
-export function slimWrites(object: KubeObject): readonly ManagedFieldsEntry[] | undefined {
+export function slimManagedFields(object: KubeObject): readonly ManagedFieldsEntry[] | undefined {
   if (!KINDS_WITH_WRITES.test(groupKindOf(object))) return undefined;
   const isAtZero = object.kind !== 'ReplicaSet' && valueAt(object, 'spec', 'replicas') === 0;
   return object.metadata.managedFields?.flatMap((entry) => {

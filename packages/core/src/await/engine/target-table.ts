@@ -2,7 +2,7 @@ import type { ObjectReport } from '../../model/report.js';
 import { awaitsConfirmation, type TargetPhase, type Tracker } from './policy/tracker.js';
 import type { Target } from './target.js';
 
-export interface Entry {
+export interface TargetEntry {
   readonly target: Target;
   readonly tracker: Tracker;
   /** The report that was last emitted for this target. */
@@ -12,9 +12,9 @@ export interface Entry {
 
 /** The targets of a run. It keeps running counts, so that a tick need not visit every target. */
 export class TargetTable {
-  readonly entries = new Map<string, Entry>();
+  readonly entries = new Map<string, TargetEntry>();
   /** Hooks that have passed, and are no longer watched. */
-  readonly finished = new Map<string, Entry>();
+  readonly finished = new Map<string, TargetEntry>();
   /** The keys of the targets that are not waited for while post hooks run, since they may need those hooks. */
   readonly deferred = new Set<string>();
   readonly counts: Record<TargetPhase, number> = {
@@ -35,7 +35,7 @@ export class TargetTable {
     return this.#wakeAt;
   }
 
-  set(key: string, entry: Entry): void {
+  set(key: string, entry: TargetEntry): void {
     this.#uncount(key);
     const { tracker } = entry;
     this.entries.set(key, entry);
