@@ -1,8 +1,8 @@
 import { chmodSync } from 'node:fs';
 import { delimiter, dirname } from 'node:path';
 import { afterAll, beforeAll, describe } from 'vitest';
-import { findingsIn } from './support/foreseeing.js';
 import { deployment } from './support/manifests.js';
+import { findingsIn } from './support/preflight.js';
 import { LOGIN, startRegistry } from './support/registry.js';
 import { test } from './support/test.js';
 

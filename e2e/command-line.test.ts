@@ -26,6 +26,22 @@ test.concurrent('a V8 flag in NODE_OPTIONS is accepted without a warning', async
   expect([code, stderr]).toEqual([0, '']);
 });
 
+for (const [where, fault] of Object.entries({
+  'inside a run': "require('node:http2').connect = function faultyCall() { throw new TypeError('boom'); };",
+  'that nothing catches': "setImmediate(function faultyCall() { throw new TypeError('boom'); });",
+})) {
+  test.concurrent(`-v shows the stack of an internal error ${where}`, async ({ ns, expect }) => {
+    const env = { NODE_OPTIONS: `--require ${ns.file('fault.cjs', fault)}` };
+    const quiet = await ns.plugin(['cm/a'], { env });
+    expect([quiet.code, quiet.stderr]).toEqual([
+      2,
+      expect.stringMatching(/internal error: boom\n.*-v shows its stack/),
+    ]);
+    expect(quiet.stderr).not.toContain('faultyCall');
+    expect((await ns.plugin(['cm/a', '-v'], { env })).stderr).toMatch(/internal error: boom\n.*at .*faultyCall/);
+  });
+}
+
 // Each answer ends in a directive for the shell: 0 offers files, 4 offers none, and 6 also adds no space.
 const COMPLETIONS = [
   ['mig', 'migrate :4'],

@@ -1,6 +1,5 @@
 import { utimesSync } from 'node:fs';
 import { annotated, apply, exits } from './support/applying.js';
-import { fromSecret } from './support/foreseeing.js';
 import {
   deployment,
   IMAGE,
@@ -12,6 +11,7 @@ import {
   script,
   secret,
 } from './support/manifests.js';
+import { fromSecret } from './support/preflight.js';
 import { BAD_IMAGE, command, deploy, deployed, hook, ownedBy, startDeploy, web } from './support/releasing.js';
 import { test } from './support/test.js';
 import { defineWidgets } from './support/widgets.js';

@@ -1,6 +1,5 @@
 import { describe } from 'vitest';
 import { annotated, apply, diff, exits } from './support/applying.js';
-import { fromSecret } from './support/foreseeing.js';
 import {
   configMap,
   daemonSet,
@@ -14,6 +13,7 @@ import {
   service,
   statefulSet,
 } from './support/manifests.js';
+import { fromSecret } from './support/preflight.js';
 import { command, deploy, deployed, hook, imageOf, preview, revisionsOf, rollback, web } from './support/releasing.js';
 import { test } from './support/test.js';
 import { defineWidgets } from './support/widgets.js';

@@ -2,7 +2,6 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe } from 'vitest';
 import { annotated, apply, diff, exits } from './support/applying.js';
-import { fromSecret } from './support/foreseeing.js';
 import {
   configMap,
   deployment,
@@ -18,6 +17,7 @@ import {
   service,
   statefulSet,
 } from './support/manifests.js';
+import { fromSecret } from './support/preflight.js';
 import { test } from './support/test.js';
 
 const EXEC_API = 'client.authentication.k8s.io/v1';

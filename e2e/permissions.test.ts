@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { loadYaml } from '@kubernetes/client-node';
 import { describe, vi } from 'vitest';
-import { findingsIn, fromSecret, underQuota } from './support/foreseeing.js';
 import { configMap, deployment, job, MISSING_IMAGE, script } from './support/manifests.js';
+import { findingsIn, fromSecret, underQuota } from './support/preflight.js';
 import { test } from './support/test.js';
 import { HELD, IS_HELD, PROBED, release, startWait, verdictOf } from './support/waiting.js';
 

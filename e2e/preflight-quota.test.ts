@@ -1,8 +1,8 @@
 import { describe } from 'vitest';
 import { apply, diff, exits } from './support/applying.js';
-import { asking, foreseen, quota, underQuota, untilRefused } from './support/foreseeing.js';
 import { configMap, deployment, job, manifest, NEXT_IMAGE, pod, script } from './support/manifests.js';
 import type { Namespace } from './support/namespace.js';
+import { asking, foreseen, quota, underQuota, untilRefused } from './support/preflight.js';
 import { test } from './support/test.js';
 
 const web = (options = {}) => deployment('web', options);

@@ -3,18 +3,6 @@ import { join } from 'node:path';
 import { describe } from 'vitest';
 import { annotated, apply, diff, exits } from './support/applying.js';
 import {
-  asking,
-  findingsIn,
-  foreseen,
-  fromSecret,
-  labelled,
-  limitRange,
-  quota,
-  underQuota,
-  untilRefused,
-  wakeReplicaSets,
-} from './support/foreseeing.js';
-import {
   configMap,
   daemonSet,
   deployment,
@@ -26,6 +14,18 @@ import {
   service,
   statefulSet,
 } from './support/manifests.js';
+import {
+  asking,
+  findingsIn,
+  foreseen,
+  fromSecret,
+  labelled,
+  limitRange,
+  quota,
+  underQuota,
+  untilRefused,
+  wakeReplicaSets,
+} from './support/preflight.js';
 import { test } from './support/test.js';
 import { defineWidgets } from './support/widgets.js';
 

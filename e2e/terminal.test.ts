@@ -188,6 +188,7 @@ describe.concurrent('the inline view', () => {
     const cases = [
       `CASE=pipe ${wait} | cat`,
       `CASE=ci CI=true ${wait}`,
+      `CASE=empty CI= ${wait}`,
       `CASE=dumb TERM=dumb ${wait}`,
       `CASE=output ${wait} -o plain`,
       `CASE=quiet ${wait} --quiet`,
@@ -198,7 +199,7 @@ describe.concurrent('the inline view', () => {
       env: { NODE_OPTIONS: `--require ${spy}` },
     });
     await terminal.shows('fails in');
-    expect(terminal.raw.match(/failed after/g)).toHaveLength(5);
+    expect(terminal.raw.match(/failed after/g)).toHaveLength(6);
     expect(readFileSync(join(ns.folder, 'loaded'), 'utf8')).toMatch(/^(terminal)+$/);
   });
 });

@@ -1,5 +1,4 @@
 import { describe } from 'vitest';
-import { underQuota, untilRefused, wakeReplicaSets } from './support/foreseeing.js';
 import {
   container,
   deployment,
@@ -13,6 +12,7 @@ import {
   secret,
   statefulSet,
 } from './support/manifests.js';
+import { underQuota, untilRefused, wakeReplicaSets } from './support/preflight.js';
 import { test } from './support/test.js';
 import { PROBED, startWait, verdictOf, wait } from './support/waiting.js';
 

@@ -52,7 +52,9 @@ function shapeOf({ column, text, colour, isBold, isDim, isInverse }, top, theme)
   const box = (x, y, width, height) =>
     `<rect x="${x}" y="${y}" width="${Number(width.toFixed(1))}" height="${height}" fill="${colour}"${opacity}/>`;
   // A terminal joins these up, and a font does not.
-  const [x, centre, middle] = [left(column), left(column) + 4, top + 9];
+  const x = left(column);
+  const centre = x + 4;
+  const middle = top + 9;
   if ('─━'.includes(text.charAt(0))) return box(x, middle, text.length * CELL, text[0] === '━' ? 2 : 1);
   if ('│├└'.includes(text))
     return box(centre, top, 1, text === '└' ? 9 : ROW) + (text === '│' ? '' : box(centre, middle, CELL / 2, 1));
@@ -66,7 +68,8 @@ function shapeOf({ column, text, colour, isBold, isDim, isInverse }, top, theme)
 
 /** @type {(terminal: import('@xterm/headless').Terminal, theme?: Theme) => string} */
 export function svgOf({ buffer: { active }, cols, rows }, theme = DARK) {
-  const [width, height] = [Math.ceil(cols * CELL) + 2 * MARGIN, rows * ROW + 2 * MARGIN];
+  const width = Math.ceil(cols * CELL) + 2 * MARGIN;
+  const height = rows * ROW + 2 * MARGIN;
   const lines = Array.from({ length: rows }, (_, row) =>
     runsOf(active.getLine(active.baseY + row), theme)
       .map((run) => shapeOf(run, MARGIN + row * ROW, theme))

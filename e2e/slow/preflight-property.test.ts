@@ -1,8 +1,8 @@
 // The oracle is the cluster: each set is applied, and the wait says what became of it.
 import fc from 'fast-check';
 import { apply } from '../support/applying.js';
-import { foreseen, fromSecret, labelled, limitRange, quota, underQuota, untilRefused } from '../support/foreseeing.js';
 import { configMap, deployment, manifest, secret, statefulSet } from '../support/manifests.js';
+import { foreseen, fromSecret, labelled, limitRange, quota, underQuota, untilRefused } from '../support/preflight.js';
 import { test } from '../support/test.js';
 
 const SEED = Number(process.env.E2E_SEED ?? 1);

@@ -66,6 +66,11 @@ export class Terminal {
   }
 
   close(): void {
-    if (!this.hasEnded) process.kill(-this.pty.pid, 'SIGKILL');
+    try {
+      if (!this.hasEnded) process.kill(-this.pty.pid, 'SIGKILL');
+    } catch (error) {
+      // The shell may have ended a moment before node-pty reports it.
+      if ((error as NodeJS.ErrnoException).code !== 'ESRCH') throw error;
+    }
   }
 }

@@ -9,7 +9,9 @@ declare const PLUGIN_VERSION: string;
 
 /** Runs one command line as this process. */
 export function start(words: readonly string[], licences: () => string): void {
-  const { io, exit } = attachToProcess();
+  // The parser may crash too, so `-v` is looked for without it.
+  const isVerbose = ownWords(words).some((word) => /^--?v(=?[1-9]\d*)?$/.test(word));
+  const { io, exit } = attachToProcess(isVerbose);
   void runCli(words, io, licences).then(exit);
 }
 

@@ -1,5 +1,7 @@
 import { fstatSync, writeFileSync } from 'node:fs';
 import { constants } from 'node:os';
+import { errorReport } from '@rollout-await/core/internal';
+import { errorText, printError } from './output/notice.js';
 import type { FinalDocument } from './pipeline/document.js';
 
 /** What a command may use of the process. */
@@ -7,6 +9,8 @@ export interface Io {
   readonly stdout: NodeJS.WriteStream;
   readonly stderr: NodeJS.WriteStream;
   readonly env: NodeJS.ProcessEnv;
+  /** Whether `-v` was given. */
+  readonly isVerbose: boolean;
   /** Aborts at SIGINT or SIGTERM, or when stdout is closed or cannot be written. */
   readonly signal: AbortSignal;
   /** Gives a command's final document to the pipeline that it runs in. */
@@ -34,7 +38,7 @@ export const INTERRUPTED = 130;
 const SIGPIPE = 13;
 const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
-export function attachToProcess(): { io: Io; exit: (code: number) => Promise<never> } {
+export function attachToProcess(isVerbose: boolean): { io: Io; exit: (code: number) => Promise<never> } {
   const { stdout, stderr, env } = process;
   const stop = new AbortController();
   let interruptedCode = INTERRUPTED;
@@ -71,9 +75,7 @@ export function attachToProcess(): { io: Io; exit: (code: number) => Promise<nev
   stderr.on('error', () => undefined);
   // Node's own exit code for a crash is 1, which would read as a failed rollout.
   process.on('uncaughtException', (error) => {
-    process.once('exit', () =>
-      stderr.write(`error: internal error: ${error instanceof Error ? error.message : error}\n`),
-    );
+    process.once('exit', () => printError({ stderr, env }, errorText(errorReport(error), { isVerbose })));
     process.exit(2);
   });
 
@@ -82,6 +84,7 @@ export function attachToProcess(): { io: Io; exit: (code: number) => Promise<nev
       stdout,
       stderr,
       env,
+      isVerbose,
       signal: stop.signal,
       interrupt: (name = 'SIGINT') => interrupt(constants.signals[name]),
       divertSignals,

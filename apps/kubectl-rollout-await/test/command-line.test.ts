@@ -39,6 +39,7 @@ test.each([
   ['apply -f k8s --dry-run=client', '--dry-run must be server or none'],
   ['migrate --all --dry-run=client', '--dry-run must be server or none'],
   ['deploy/web --timeout 30', '--timeout must be a duration with a unit'],
+  ['diff -f k8s --strict', 'Did you mean --preflight=strict?'],
   ['deploy/web --constructor', 'unknown flag --constructor'],
   ['deploy/web --context=', '--context is empty'],
   ['deploy/web -n --all', '--namespace needs a value'],

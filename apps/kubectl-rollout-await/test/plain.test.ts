@@ -49,8 +49,8 @@ describe('plain lines', () => {
   test.for([
     [false, []],
     [true, ['│ first', '│ last words']],
-  ])('a cause is told once, and its log only where no report follows (%s)', ([outlivesFailures, shown]) => {
-    const { view, lines } = open({ outlivesFailures });
+  ])('a cause is told once, and its log only where no report follows (%s)', ([continuesAfterFailure, shown]) => {
+    const { view, lines } = open({ continuesAfterFailure });
     const cause = { reason: 'CrashLoop', severity: 'stuck', message: 'exits with code 3' };
     for (const logs of [undefined, ['first', 'last words'], undefined, ['again']])
       view.show(status({ causes: [{ ...cause, logs }] }));

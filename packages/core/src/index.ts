@@ -1,5 +1,4 @@
-export type { WaitOptions } from './await/engine/options.js';
-export type { AwaitOptions } from './await/live/session.js';
+export type { AwaitOptions, WaitOptions } from './await/engine/options.js';
 export type { KindRule } from './await/rules/user-rules.js';
 export type { Selection } from './await/targets/selection.js';
 export type { Cluster } from './cluster/cluster.js';
@@ -13,7 +12,7 @@ export type {
   UninstallOptions,
 } from './deploy/options.js';
 export type { Conflict } from './deploy/ownership/conflicts.js';
-export type { DiffReport, ObjectDiff, ReleaseDiff } from './deploy/preview.js';
+export type { DiffReport, ObjectDiff } from './deploy/preview.js';
 export type { ReadOptions } from './manifest/read.js';
 export { ApiError, type ApiErrorDetails, ConnectionError, InputError, RolloutAwaitError } from './model/errors.js';
 export type { Hint } from './model/hint.js';
@@ -31,7 +30,6 @@ export type {
   ConnectionEvent,
   DeletedEvent,
   FieldChange,
-  Forecast,
   ForeseenEvent,
   KeptObject,
   LogEvent,
@@ -39,6 +37,7 @@ export type {
   Outage,
   Outcome,
   PodCounts,
+  PreflightCause,
   Problem,
   RecentChange,
   RemovedEvent,

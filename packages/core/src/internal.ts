@@ -31,7 +31,7 @@ export { titleOf } from './model/reasons.js';
 export { API_VERSION, TEST_WORDS } from './model/report.js';
 export { parseSelector } from './model/selector.js';
 export { closest } from './model/suggest.js';
-export { count, headOf } from './model/text.js';
+export { count, headOf, listText } from './model/text.js';
 export { byImpact, byImpactAndTrouble } from './model/urgency.js';
 export { parseWaiver } from './model/waivers.js';
 export type { Observation, WatchedRelease } from './observation.js';

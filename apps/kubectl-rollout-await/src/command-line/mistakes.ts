@@ -21,6 +21,8 @@ export function suspectTypo([word = '', ...others]: readonly string[], hasFiles:
 
 /** The error for a flag that this command does not take, naming the commands that do. */
 export function misplacedFlagError(name: string, command: Command, typo: Typo | undefined): InputError {
+  if (name === 'strict' && Object.hasOwn(flagsOf(command), 'preflight'))
+    return new InputError(`${command.name} does not wait, so it has no --strict. Did you mean --preflight=strict?`);
   const owners = COMMANDS.filter((each) => Object.hasOwn(flagsOf(each), name)).map((each) => each.name);
   const elsewhere = owners.length > 0 ? ` It is a flag of ${owners.join(', ')}.` : '';
   return new InputError(`--${name} is not a flag of ${command.name}.${elsewhere}${typo ? ` ${typo.advice}` : ''}`);

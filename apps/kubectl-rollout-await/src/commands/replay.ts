@@ -1,5 +1,6 @@
 import { InputError } from '@rollout-await/core';
 import { linesOf, readRecording, replay as replayRecording } from '@rollout-await/core/internal';
+import { CONNECTION_FLAGS } from '../flags/connection.js';
 import { number, toggle } from '../flags/flag.js';
 import { OUTPUT_FLAGS, PIPELINE_FLAGS } from '../flags/output.js';
 import { fullScreenFor } from '../present/full-screen.js';
@@ -20,7 +21,11 @@ export const replay = defineCommand({
       speed: number('Times faster than life; 0 is no delay'),
       'full-screen': toggle('Browse it, with pause and step'),
     },
-    Output: { ...OUTPUT_FLAGS, ...PIPELINE_FLAGS },
+    Output: {
+      ...OUTPUT_FLAGS,
+      ...PIPELINE_FLAGS,
+      v: { ...CONNECTION_FLAGS.v, describe: 'Show the stack of an internal error' },
+    },
   },
   async run([file, ...more], flags, io) {
     if (!file || more.length > 0) throw new InputError('name one recording: replay FILE');

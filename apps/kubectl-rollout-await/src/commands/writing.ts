@@ -1,4 +1,4 @@
-import type { Cluster, ReleaseDiff, RunEvent } from '@rollout-await/core';
+import type { Cluster, DiffReport, RunEvent } from '@rollout-await/core';
 import { type CONNECTION_FLAGS, hintFlags, withCluster } from '../flags/connection.js';
 import type { Values } from '../flags/flag.js';
 import type { OUTPUT_FLAGS } from '../flags/output.js';
@@ -15,12 +15,12 @@ type WritingValues = Values<typeof CONFIRM_FLAGS & typeof OUTPUT_FLAGS & typeof 
 export interface WritingOptions {
   readonly signal: AbortSignal;
   readonly hintFlags: readonly string[];
-  readonly confirm?: (diff: ReleaseDiff) => Promise<boolean>;
+  readonly confirm?: (diff: DiffReport) => Promise<boolean>;
   readonly record?: (line: string) => void;
 }
 
 interface Writing {
-  preview(cluster: Cluster, options: WritingOptions): Promise<ReleaseDiff>;
+  preview(cluster: Cluster, options: WritingOptions): Promise<DiffReport>;
   write(cluster: Cluster, options: WritingOptions): AsyncIterable<RunEvent>;
 }
 
@@ -33,7 +33,7 @@ export async function runWriting(flags: WritingValues, io: Io, prepare: () => Pr
   return withCluster(flags, io, async (cluster) => {
     const presentation = { ...flags, namespace: cluster.namespace, where: whereOf(cluster) };
     if (!isDryRun) {
-      const confirm = ask && ((diff: ReleaseDiff): Promise<boolean> => ask(diff, cluster));
+      const confirm = ask && ((diff: DiffReport): Promise<boolean> => ask(diff, cluster));
       return present(write(cluster, { ...common, confirm, record: recorderFrom(flags, io) }), presentation, io);
     }
     const report = await preview(cluster, common);

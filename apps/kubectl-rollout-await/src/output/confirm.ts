@@ -1,4 +1,4 @@
-import { InputError, type ReleaseDiff } from '@rollout-await/core';
+import { type DiffReport, InputError } from '@rollout-await/core';
 import type { Io } from '../process.js';
 import { diffLines } from './diff-text.js';
 import { printable } from './printable.js';
@@ -10,7 +10,7 @@ interface Destination {
   readonly namespace: string;
 }
 
-function questionOf({ release }: ReleaseDiff, context: string | undefined): string {
+function questionOf({ release }: DiffReport, context: string | undefined): string {
   if (!release) return `Apply${context ? ` to ${context}` : ''}?`;
   const { action, name, namespace } = release;
   const verb = { install: 'Install', upgrade: 'Upgrade', rollback: 'Roll back', uninstall: 'Uninstall' }[action];
@@ -18,7 +18,7 @@ function questionOf({ release }: ReleaseDiff, context: string | undefined): stri
 }
 
 /** Returns the function that shows a diff and asks. It throws at once if there is no terminal to ask on. */
-export function confirmation(io: Io): (diff: ReleaseDiff, destination: Destination) => Promise<boolean> {
+export function confirmation(io: Io): (diff: DiffReport, destination: Destination) => Promise<boolean> {
   const terminalStream = [io.stderr, io.stdout].find(({ isTTY }) => isTTY);
   const keyboard = terminalStream && openKeyboard();
   if (!terminalStream || !keyboard)

@@ -1,7 +1,7 @@
 import type { DiffReport, ObjectDiff, ObjectRef } from '@rollout-await/core';
-import { count, headOf, stringifyJson } from '@rollout-await/core/internal';
-import { forecastLines, foreseenIn } from './forecast-text.js';
+import { count, headOf, listText, stringifyJson } from '@rollout-await/core/internal';
 import type { TextContext } from './object-text.js';
+import { preflightEntriesOf, preflightLines } from './preflight-text.js';
 import { printable, printableLine } from './printable.js';
 import { keptText } from './release-text.js';
 import type { Style } from './style.js';
@@ -10,9 +10,8 @@ import { nameOf } from './wording.js';
 const MAX_NAMED = 10;
 
 function cascadeText(objects: readonly ObjectRef[], namespace: string | undefined): string {
-  const names = objects.slice(0, MAX_NAMED).map((object) => nameOf(object, namespace));
-  const more = objects.length > MAX_NAMED ? ` and ${objects.length - MAX_NAMED} more` : '';
-  return `its deletion also deletes ${names.join(', ')}${more}`;
+  const names = objects.map((object) => nameOf(object, namespace));
+  return `its deletion also deletes ${listText(names, MAX_NAMED)}`;
 }
 
 /** What applying means for an object, beyond its changed fields. */
@@ -48,7 +47,7 @@ export function diffSummary({ objects, hooks = [], kept = [] }: DiffReport): str
     ...tally('to delete', ({ change }) => change === 'deleted'),
     ...tally('unchanged', ({ change }) => change === 'unchanged'),
   ];
-  const foreseen = foreseenIn([...objects, ...hooks]).filter(({ cause }) => !cause.note).length;
+  const foreseen = preflightEntriesOf([...objects, ...hooks]).filter(({ cause }) => !cause.note).length;
   const asides = [
     ...tally('replacing pods', ({ replacesPods }) => replacesPods),
     ...tally('to migrate', ({ migrates }) => migrates),
@@ -94,14 +93,14 @@ function colouredHunks(unified: string, { colours }: Style): readonly string[] {
 
 export function diffLines(report: DiffReport, context: TextContext): readonly string[] {
   const { style, namespace } = context;
-  const forecastsOf = (objects: Parameters<typeof foreseenIn>[0]): readonly string[] =>
-    foreseenIn(objects, report.problems).flatMap((each) => forecastLines(each, context));
+  const preflightLinesOf = (objects: Parameters<typeof preflightEntriesOf>[0]): readonly string[] =>
+    preflightEntriesOf(objects, report.problems).flatMap((each) => preflightLines(each, context));
   const { bold, yellow } = style.colours;
   const blocks = report.objects.flatMap((object) => {
     const name = nameOf(object, namespace);
     const notes = [
       ...consequencesOf(object).map((note) => yellow(`# ${name}: ${printable(note)}`)),
-      ...(object.preflight ? forecastsOf([object]) : []),
+      ...(object.preflight ? preflightLinesOf([object]) : []),
     ];
     const replaced = object.forerunner && `${nameOf({ ...object, name: object.forerunner }, namespace)} (replaced)`;
     if (object.change === 'unchanged') return notes;
@@ -123,7 +122,7 @@ export function diffLines(report: DiffReport, context: TextContext): readonly st
   return [
     ...blocks,
     ...hookBlocks,
-    ...forecastsOf(report.hooks ?? []),
+    ...preflightLinesOf(report.hooks ?? []),
     ...asidesOf(report, namespace).map((note) => yellow(`# ${note}`)),
     bold(diffSummary(report)),
   ];

@@ -1,7 +1,7 @@
 import type { Cause, ObjectReport } from '@rollout-await/core';
-import { count, titleOf } from '@rollout-await/core/internal';
-import { changeLines, outageText } from './history-of-fault.js';
+import { count, listText, titleOf } from '@rollout-await/core/internal';
 import { printable } from './printable.js';
+import { changeLines, outageText } from './recent-changes-text.js';
 import { type SharedCause, sharedCausesIn } from './shared-causes.js';
 import type { Style } from './style.js';
 import { factLines, headingOf, messageLines, nameOf, nextStepOf } from './wording.js';
@@ -67,9 +67,8 @@ export function objectBlocks(
 }
 
 export function sharedLines({ cause, objects }: SharedCause, { style, namespace }: TextContext): readonly string[] {
-  const names = objects.slice(0, MAX_NAMED).map((object) => nameOf(object, namespace));
-  const more = objects.length > MAX_NAMED ? ` and ${objects.length - MAX_NAMED} more` : '';
-  const message = `${cause.message.split('\n')[0]}\nIt holds up ${names.join(', ')}${more}.`;
+  const names = objects.map((object) => nameOf(object, namespace));
+  const message = `${cause.message.split('\n')[0]}\nIt holds up ${listText(names, MAX_NAMED)}.`;
   const heading = printable(`${titleOf(cause.reason)} ${style.marks.dot} ${count(objects.length, 'object')}`);
   return causeLines({ ...cause, message, ...(hasRollbackHint(cause) && NO_STEP) }, style, heading);
 }

@@ -1,8 +1,8 @@
 import type { AppliedEvent, Cause, LogEvent, ObjectReport, RunEvent, StatusEvent } from '@rollout-await/core';
-import { formatDuration, isReadyByExisting, keyOf } from '@rollout-await/core/internal';
+import { formatDuration, isReadyByExisting, keyOf, listText } from '@rollout-await/core/internal';
 import { causeLines, objectLine, type TextContext } from './object-text.js';
 import { printable } from './printable.js';
-import { merelyExists, reportLines, tallyOf } from './report-text.js';
+import { isReadyByExistingOnly, reportLines, tallyOf } from './report-text.js';
 import type { Style } from './style.js';
 import type { View } from './view.js';
 import { changeText, headingOf, messageLines, nameOf } from './wording.js';
@@ -11,7 +11,7 @@ import { writeTexts } from './write-text.js';
 export interface PlainOptions extends TextContext {
   readonly write: (text: string) => void;
   /** The run goes on after a failure, so the failure is printed at once and not left to the report. */
-  readonly outlivesFailures?: boolean;
+  readonly continuesAfterFailure?: boolean;
   readonly isWatch?: boolean;
   /** The run begins with the `--confirm` prompt, so no heartbeat is printed before the first event. */
   readonly asksFirst?: boolean;
@@ -42,14 +42,11 @@ export function plainView(options: PlainOptions): View {
   const heartbeat = setInterval(() => {
     if (isCommandRunning || (options.asksFirst && !hasPrinted)) return;
     const waiting = [...objects.values()].filter(({ state }) => state === 'progressing' || state === 'suspended');
-    const names = waiting
-      .slice(0, MAX_NAMED)
-      .map((object) => `${nameOf(object, namespace)} (${printable(object.message)})`);
-    const more = waiting.length > MAX_NAMED ? ` and ${waiting.length - MAX_NAMED} more` : '';
+    const names = waiting.map((object) => `${nameOf(object, namespace)} (${printable(object.message)})`);
     const status = isOffline
       ? 'still no contact with the cluster'
       : waiting.length > 0
-        ? `still waiting for ${names.join(', ')}${more}`
+        ? `still waiting for ${listText(names, MAX_NAMED)}`
         : tallyOf([...objects.values()]) || 'still working';
     print(last.elapsedMs + performance.now() - last.at, [style.colours.dim(status)]);
   }, HEARTBEAT_MS).unref();
@@ -95,11 +92,11 @@ export function plainView(options: PlainOptions): View {
       before.message !== object.message ||
       before.outage?.extent !== object.outage?.extent;
     if (hasChanged) delayedStates.delete(key);
-    if (object.state === 'failed' && !options.outlivesFailures) return;
+    if (object.state === 'failed' && !options.continuesAfterFailure) return;
     const isAwaited = before !== undefined || options.isWatch;
     if (hasChanged && object.state === 'progressing' && BRIEF_REASONS.test(object.reason))
       delayedStates.set(key, event);
-    else if (hasChanged && (isAwaited || !merelyExists(object)))
+    else if (hasChanged && (isAwaited || !isReadyByExistingOnly(object)))
       print(elapsedMs, [objectLine(object, object.state === 'progressing' ? '' : object.state, options)]);
     // A cause comes and goes as the kubelet retries. It is printed once, until the object has been ready again.
     const known = (object.state !== 'ready' && printedCauses.get(key)) || new Set<string>();
@@ -115,9 +112,11 @@ export function plainView(options: PlainOptions): View {
       const lead = `${mark} ${nameOf(object, namespace)}:`;
       const lines = messageLines(cause);
       if (!known.has(causeKey)) {
-        const details = options.outlivesFailures ? causeLines(cause, style).slice(1) : lines.map((line) => `  ${line}`);
+        const details = options.continuesAfterFailure
+          ? causeLines(cause, style).slice(1)
+          : lines.map((line) => `  ${line}`);
         print(elapsedMs, [`${lead} ${headingOf(cause, style)}`, ...details]);
-      } else if (cause.logs && options.outlivesFailures && !known.has(`${causeKey} with logs`)) {
+      } else if (cause.logs && options.continuesAfterFailure && !known.has(`${causeKey} with logs`)) {
         // The log comes a moment after its cause, and no report will soon show it.
         print(elapsedMs, [
           `${lead} the log ends with`,
@@ -142,7 +141,7 @@ export function plainView(options: PlainOptions): View {
       if (event.kind === 'Report') {
         printBatchedWrites();
         const [only, ...others] = event.objects;
-        if (only && others.length === 0 && merelyExists(only) && !hasPrinted)
+        if (only && others.length === 0 && isReadyByExistingOnly(only) && !hasPrinted)
           print(event.durationMs, [objectLine(only, only.state, options)]);
         const lines = options.isWatch ? [] : reportLines(event, options);
         if (lines.length > 0) write(`${hasPrinted ? '\n' : ''}${lines.join('\n')}\n`);

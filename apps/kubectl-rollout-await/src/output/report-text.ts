@@ -177,14 +177,14 @@ function outcomeLines(report: Report, context: TextContext): readonly string[] {
 }
 
 /** Whether the object is ready just by existing, as a ConfigMap is. It is then counted, and not listed. */
-export function merelyExists({ state, reason, warnings }: ObjectReport): boolean {
+export function isReadyByExistingOnly({ state, reason, warnings }: ObjectReport): boolean {
   return state === 'ready' && reason === 'Exists' && !warnings;
 }
 
 /** The objects, in the report's order. */
 export function explanationLines({ objects, outcome }: Report, context: TextContext): readonly string[] {
   if (outcome === 'error') return [];
-  const listed = objects.length > 1 ? objects.filter((object) => !merelyExists(object)) : objects;
+  const listed = objects.length > 1 ? objects.filter((object) => !isReadyByExistingOnly(object)) : objects;
   const lines = objectBlocks(listed, stateWordOf, context);
   const trimmed = lines.at(-1) === '' ? lines.slice(0, -1) : lines;
   return objects.length > 1

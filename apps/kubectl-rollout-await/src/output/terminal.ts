@@ -9,7 +9,8 @@ export interface Keyboard {
 
 /** Whether a person is watching stdout on a terminal that can redraw. Some CI runners give their logs a terminal. */
 export function isInteractive({ stdout, env }: Io): boolean {
-  const isCi = Boolean(env.CI) && !/^(0|false)$/i.test(env.CI ?? '');
+  // This must be ink's rule (the `is-in-ci` package), since ink draws nothing where it finds CI.
+  const isCi = [env.CI, env.CONTINUOUS_INTEGRATION].some((value) => value !== undefined && !/^(0|false)$/.test(value));
   return stdout.isTTY === true && env.TERM !== 'dumb' && !isCi;
 }
 

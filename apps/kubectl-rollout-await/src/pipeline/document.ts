@@ -1,17 +1,17 @@
-import type { Cause, HistoryReport, MigrationReport, ObjectReport, ReleaseDiff, Report } from '@rollout-await/core';
-import { type Foreseen, foreseenIn } from '../output/forecast-text.js';
+import type { Cause, DiffReport, HistoryReport, MigrationReport, ObjectReport, Report } from '@rollout-await/core';
 import { detailsOf } from '../output/object-text.js';
+import { type PreflightEntry, preflightEntriesOf } from '../output/preflight-text.js';
 import type { SharedCause } from '../output/shared-causes.js';
 import { styleFor } from '../output/style.js';
 import type { Where } from '../output/where.js';
 
 /** What a command ends with. */
-export type FinalDocument = (Report | ReleaseDiff | MigrationReport | HistoryReport) & Partial<Where>;
+export type FinalDocument = (Report | DiffReport | MigrationReport | HistoryReport) & Partial<Where>;
 
 /** Files have no colour, whatever the terminal has. */
 export const FILE_STYLE = styleFor({}, {});
 
-export function isDiff(document: FinalDocument): document is ReleaseDiff {
+export function isDiff(document: FinalDocument): document is DiffReport {
   return 'command' in document && document.command === 'diff';
 }
 
@@ -19,9 +19,9 @@ export function verdictsIn(document: FinalDocument): readonly ObjectReport[] {
   return 'command' in document ? [] : document.objects;
 }
 
-export function findingsIn(document: FinalDocument): readonly Foreseen[] {
+export function findingsIn(document: FinalDocument): readonly PreflightEntry[] {
   const objects = isDiff(document) ? [...document.objects, ...(document.hooks ?? [])] : verdictsIn(document);
-  return foreseenIn(objects, document.problems);
+  return preflightEntriesOf(objects, document.problems);
 }
 
 export function rollbackIn(document: FinalDocument): Report | undefined {

@@ -1,11 +1,11 @@
-import type { ObjectRef, ReleaseDiff, Report } from '@rollout-await/core';
+import type { DiffReport, ObjectRef, Report } from '@rollout-await/core';
 import { byImpact, count, formatDuration, headOf, titleOf } from '@rollout-await/core/internal';
 import { asidesOf, consequencesOf, diffSummary } from '../output/diff-text.js';
-import { outageText } from '../output/history-of-fault.js';
 import { sharedLines, stateWordOf } from '../output/object-text.js';
 import { printable } from '../output/printable.js';
+import { outageText } from '../output/recent-changes-text.js';
 import { keptText, releaseText, rollbackText } from '../output/release-text.js';
-import { merelyExists, OUTCOME_WORDS, tallyOf } from '../output/report-text.js';
+import { isReadyByExistingOnly, OUTCOME_WORDS, tallyOf } from '../output/report-text.js';
 import { sharedCausesIn } from '../output/shared-causes.js';
 import { whereText } from '../output/where.js';
 import { changeText, nameOf } from '../output/wording.js';
@@ -131,7 +131,10 @@ function verdictParts(document: FinalDocument, name: (ref: ObjectRef) => string,
   const ofShared = [...new Set(shared.values())].map((each) => block(sharedLines(each, context).join('\n'), 'text'));
   // An object that is ready just by existing is listed only if the run wrote it.
   const ofObjects = objects
-    .filter((object) => objects.length === 1 || !merelyExists(object) || (object.change ?? 'unchanged') !== 'unchanged')
+    .filter(
+      (object) =>
+        objects.length === 1 || !isReadyByExistingOnly(object) || (object.change ?? 'unchanged') !== 'unchanged',
+    )
     .map((object) => {
       const { state, change, message, causes, warnings = [] } = object;
       if (object.deleted && state === 'ready') return `${FILE_STYLE.marks.ready} ${name(object)} deleted`;
@@ -146,11 +149,11 @@ function verdictParts(document: FinalDocument, name: (ref: ObjectRef) => string,
 }
 
 /** Deletions come before the diffs, since a long summary is cut short. */
-function deletionParts({ objects }: ReleaseDiff, name: (ref: ObjectRef) => string): readonly string[] {
+function deletionParts({ objects }: DiffReport, name: (ref: ObjectRef) => string): readonly string[] {
   return objects.flatMap((object) => (object.change === 'deleted' ? `- ${name(object)} will be deleted` : []));
 }
 
-function diffParts({ objects, hooks = [] }: ReleaseDiff, name: (ref: ObjectRef) => string): readonly string[] {
+function diffParts({ objects, hooks = [] }: DiffReport, name: (ref: ObjectRef) => string): readonly string[] {
   const ofHooks = hooks.flatMap((hook) =>
     hook.unified ? `${name(hook)} ${hook.change}, as a hook\n\n${block(hook.unified, 'diff')}` : [],
   );

@@ -2,7 +2,7 @@ import type { ObjectReport, Report, RunEvent } from '@rollout-await/core';
 import { formatDuration } from '@rollout-await/core/internal';
 import { warn } from '../output/notice.js';
 import { objectLine, type TextContext } from '../output/object-text.js';
-import { merelyExists, reportLines } from '../output/report-text.js';
+import { isReadyByExistingOnly, reportLines } from '../output/report-text.js';
 import type { View } from '../output/view.js';
 import { changeText, nameOf } from '../output/wording.js';
 import { writeTexts } from '../output/write-text.js';
@@ -84,12 +84,12 @@ export function closingLines(report: Report, context: TextContext): readonly str
       return [`${style.mark(state)} ${style.colours.bold(name)} ${changeText(object)}`];
     return [objectLine(object, `${change ? `${changeText(object)}, ` : ''}${state}${after}`, context)];
   };
-  const counted = report.objects.length > 1 ? report.objects.filter(merelyExists) : [];
+  const counted = report.objects.length > 1 ? report.objects.filter(isReadyByExistingOnly) : [];
   const writes = writeTexts(
     counted.flatMap((object) => (object.change ? { ...object, change: object.change } : [])),
     namespace,
   );
-  const listed = report.objects.filter((object) => counted.length === 0 || !merelyExists(object));
+  const listed = report.objects.filter((object) => counted.length === 0 || !isReadyByExistingOnly(object));
   const settled = [...writes.map((text) => `${style.mark('ready')} ${text}`), ...listed.flatMap(lineOf)];
   const rest = reportLines(report, context);
   return [...settled, ...(settled.length > 0 && rest.length > 1 ? [''] : []), ...rest];

@@ -1,10 +1,10 @@
-import type { Outcome, ReleaseDiff, Report, RunEvent } from '@rollout-await/core';
+import type { DiffReport, Outcome, Report, RunEvent } from '@rollout-await/core';
 import { diffLines } from '../output/diff-text.js';
-import { forecastLines } from '../output/forecast-text.js';
 import { writeJson } from '../output/json.js';
-import { printError, warn } from '../output/notice.js';
+import { errorText, printError, warn } from '../output/notice.js';
 import type { TextContext } from '../output/object-text.js';
 import { logLine, plainView } from '../output/plain.js';
+import { preflightLines } from '../output/preflight-text.js';
 import { problemLines, reportLines } from '../output/report-text.js';
 import { styleFor } from '../output/style.js';
 import { isInteractive } from '../output/terminal.js';
@@ -98,7 +98,7 @@ function withContextAndNamespace<Result extends FinalDocument>(document: Result,
   return where ? { ...document, context: where.context, namespace: where.namespace } : document;
 }
 
-export function presentDiff(report: ReleaseDiff, presentation: Presentation, io: Io): void {
+export function presentDiff(report: DiffReport, presentation: Presentation, io: Io): void {
   presentDocument(report, diffLines, presentation, io);
 }
 
@@ -108,15 +108,14 @@ function printProblemsAndPublish(document: FinalDocument, { namespace }: Present
   for (const { error, problems = [] } of rollback ? [document, rollback] : [document]) {
     for (const problem of problems) io.stderr.write(`${problemLines(problem, context).join('\n')}\n`);
     const prefix = error === document.error ? '' : 'in the rollback: ';
-    if (error) printError(io, `${prefix}${errorText(error, io.suspectedTypo)}`);
+    if (error) printError(io, `${prefix}${typoText(error, io.suspectedTypo) ?? errorText(error, io)}`);
   }
   io.publish?.(document, namespace);
 }
 
-function errorText({ message, unknownType }: NonNullable<Report['error']>, typo: Typo | undefined): string {
-  return typo && unknownType === typo.word
-    ? `"${typo.word}" is neither a command nor a resource type. ${typo.advice}`
-    : message;
+function typoText({ unknownType }: NonNullable<Report['error']>, typo: Typo | undefined): string | undefined {
+  if (!typo || unknownType !== typo.word) return undefined;
+  return `"${typo.word}" is neither a command nor a resource type. ${typo.advice}`;
 }
 
 function textViews(
@@ -139,7 +138,7 @@ function textViews(
   const context = { style: styleFor(stream, io.env), namespace };
   const write = (text: string): void => void stream.write(text);
   const plain = (): View =>
-    plainView({ ...context, write, isWatch, isRun, asksFirst, outlivesFailures: keepGoing || isWatch || isRun });
+    plainView({ ...context, write, isWatch, isRun, asksFirst, continuesAfterFailure: keepGoing || isWatch || isRun });
   if (!output && !quiet && !isWatch && !isRun && !logs && isInteractive(io))
     return [inlineView({ ...context, elapsedMs }, io, plain)];
   if (!quiet) return [plain()];
@@ -157,7 +156,7 @@ function noticeView(presentation: Presentation, io: Io): View {
       if (event.kind === 'Warning') showWarning(io, event.message);
       if (event.kind === 'Foreseen') {
         const context = { style: styleFor(io.stderr, io.env), namespace: presentation.namespace };
-        io.stderr.write(`${forecastLines(event, context).join('\n')}\n`);
+        io.stderr.write(`${preflightLines(event, context).join('\n')}\n`);
       }
       if (event.kind === 'Report') printProblemsAndPublish(event, presentation, io);
     },

@@ -9,7 +9,7 @@ import {
   optionalString,
   optionalStrings,
 } from '../model/validation.js';
-import type { DiffReport, ReleaseDiff } from './preview.js';
+import type { DiffReport } from './preview.js';
 
 export const OwnershipOptionsSchema = v.strictObject({
   /** Default: `rollout-await`. */
@@ -80,8 +80,6 @@ export const ApplyReleaseOptionsSchema = v.strictObject({
   description: optionalString,
   /** How many revisions to keep, from now on. Default: 10. */
   history: optionalNumber,
-  /** Asked once the check has passed, if anything would be done. `false` ends the run as `interrupted`. */
-  confirm: v.optional(callback<(diff: ReleaseDiff) => Promise<boolean>>()),
 });
 
 export interface ApplyReleaseOptions extends AwaitOptions, Infer<typeof ApplyReleaseOptionsSchema> {}

@@ -5,7 +5,7 @@ import type { Json } from '../model/json.js';
 import { type KeyChange, keyChanges } from '../model/key-changes.js';
 import { runsToCompletion } from '../model/kinds.js';
 import { type KubeObject, keyOf, labelOf, type ObjectRef, type Place, refOf } from '../model/object.js';
-import { API_VERSION, type FieldChange, type Forecast, type Report } from '../model/report.js';
+import { API_VERSION, type FieldChange, type PreflightCause, type Report } from '../model/report.js';
 import { contentOf, contentsOf, fieldChanges } from './diff/field-changes.js';
 import { bySource } from './diff/source-lists.js';
 import { type UnifiedDiff, unifiedDiffsOfRun } from './diff/unified.js';
@@ -57,7 +57,7 @@ export interface ObjectDiff extends ObjectRef {
   /** The objects that are deleted together with this one, because it is their owner, their Namespace or their CRD. */
   readonly goesAlong?: readonly ObjectRef[];
   /** The faults that preflight expects. */
-  readonly preflight?: readonly Forecast[];
+  readonly preflight?: readonly PreflightCause[];
   /**
    * For a new ConfigMap or Secret with a generated name: the name of the one that it replaces. `unified` then compares
    * the two.
@@ -81,7 +81,7 @@ export interface PlannedHook extends ObjectRef {
   readonly fields?: readonly FieldChange[];
   readonly unified?: string;
   /** Set only in a release. Without one, a hook and its findings are listed among the objects. */
-  readonly preflight?: readonly Forecast[];
+  readonly preflight?: readonly PreflightCause[];
   readonly source?: Place;
 }
 
@@ -93,8 +93,6 @@ export interface DiffReport extends Omit<Report, 'objects' | 'outcome' | 'unknow
   /** The hooks that will run. */
   readonly hooks?: readonly PlannedHook[];
 }
-
-export type ReleaseDiff = DiffReport;
 
 /** The plan as `diff` prints it. The removals come last, in the order in which they are made. */
 export function previewOf(

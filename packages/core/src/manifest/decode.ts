@@ -1,9 +1,8 @@
 import { isUtf8 } from 'node:buffer';
+import { decodeText, encodingOf, invalidBytesError } from '../model/encoding.js';
 import { InputError } from '../model/errors.js';
 import { afterByteOrderMark, LINE_FEED, lineAt, RETURN } from './bytes.js';
 import type { ManifestSource, Warn } from './source.js';
-
-const UTF16_BY_BYTE_ORDER_MARK: Readonly<Record<string, string>> = { fffe: 'utf-16le', feff: 'utf-16be' };
 
 /** Returns a source as UTF-8 with `\n` line ends and no byte order mark. */
 export function decodeSource(source: ManifestSource, warn: Warn): Buffer {
@@ -22,22 +21,13 @@ export function decodeSource(source: ManifestSource, warn: Warn): Buffer {
   return bytes;
 }
 
-/** As in kubectl, only a byte order mark selects UTF-16. UTF-8 stays as bytes, since a dump may not fit in a string. */
+/** UTF-8 is checked but stays as bytes, since a dump may not fit in a string. */
 function toUtf8({ file, content }: ManifestSource): Buffer {
   if (typeof content === 'string') return toUtf8({ file, content: Buffer.from(content) });
+  if (encodingOf(content) !== 'UTF-8') return Buffer.from(decodeText(content, file));
+  if (!isUtf8(content)) throw invalidBytesError(content, file);
   const bytes = Buffer.from(content.buffer, content.byteOffset, content.byteLength);
-  const utf16 = UTF16_BY_BYTE_ORDER_MARK[bytes.toString('hex', 0, 2)];
-  const notValid = (encoding: string): InputError =>
-    new InputError(`this file has bytes that are not valid ${encoding}; save the file as UTF-8`, { file, line: 1 });
-  if (!utf16) {
-    if (!isUtf8(bytes)) throw notValid('UTF-8');
-    return bytes.subarray(afterByteOrderMark(bytes, 0));
-  }
-  try {
-    return Buffer.from(new TextDecoder(utf16, { fatal: true }).decode(bytes));
-  } catch {
-    throw notValid('UTF-16');
-  }
+  return bytes.subarray(afterByteOrderMark(bytes, 0));
 }
 
 /** kubectl drops one CR before it hands a line to the YAML parser, which drops another. Any other CR ends a line. */

@@ -10,7 +10,7 @@ export interface NamespaceScope {
   /** The user gave it with `-n`, so no object may name another. */
   readonly namespaceIsExplicit: boolean;
   /** The namespace is a release's. As under Helm, some of the release's objects may then name another. */
-  readonly isHome?: boolean;
+  readonly isReleaseNamespace?: boolean;
 }
 
 /**
@@ -36,14 +36,16 @@ export function placeInNamespaces(
   return placed;
 }
 
-function refuseOtherNamespaces(placed: readonly Manifest[], { namespace, isHome }: NamespaceScope): void {
+function refuseOtherNamespaces(placed: readonly Manifest[], { namespace, isReleaseNamespace }: NamespaceScope): void {
   // Hooks do not count for a release. One without a namespace would let a set that is meant for another namespace pass.
-  const namespaced = placed.filter(({ object }) => object.metadata.namespace && !(isHome && hookOf(object)));
+  const namespaced = placed.filter(
+    ({ object }) => object.metadata.namespace && !(isReleaseNamespace && hookOf(object)),
+  );
   const elsewhere = namespaced.filter(({ object }) => object.metadata.namespace !== namespace);
   const [first] = elsewhere;
-  if (!first || (isHome && elsewhere.length < namespaced.length)) return;
+  if (!first || (isReleaseNamespace && elsewhere.length < namespaced.length)) return;
   const ref = refOf(first.object);
-  const remedy = isHome
+  const remedy = isReleaseNamespace
     ? `no object of the set is there. If this is the set that you mean, pass -n ${ref.namespace}`
     : 'drop -n, or make them agree';
   throw new InputError(

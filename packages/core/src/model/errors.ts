@@ -84,6 +84,8 @@ export interface ErrorReport {
   readonly source?: Place;
   /** The TYPE of a target, as it was written, if the cluster has none of that name. */
   readonly unknownType?: string;
+  /** For an internal error, the frames of its stack. */
+  readonly stack?: readonly string[];
 }
 
 export function errorReport(error: unknown): ErrorReport {
@@ -98,5 +100,10 @@ export function errorReport(error: unknown): ErrorReport {
   return {
     reason: 'InternalError',
     message: `internal error: ${error instanceof Error ? error.message : String(error)}`,
+    ...(error instanceof Error && error.stack && { stack: framesOf(error.stack) }),
   };
+}
+
+function framesOf(stack: string): readonly string[] {
+  return stack.match(/(?<=^ {4})at .*/gm) ?? [];
 }

@@ -40,7 +40,7 @@ export interface Cause {
 }
 
 /** A cause that preflight predicts, before anything is written. */
-export interface Forecast extends Cause {
+export interface PreflightCause extends Cause {
   /** It may be intended, so no mode of preflight refuses the set for it. */
   readonly note?: boolean;
   /** The line of the field at fault, where that is known. */
@@ -117,7 +117,7 @@ export interface ObjectReport extends ObjectRef {
   /** What changed before the causes began. */
   readonly changes?: readonly RecentChange[];
   /** What preflight found before the object was written. */
-  readonly preflight?: readonly Forecast[];
+  readonly preflight?: readonly PreflightCause[];
   readonly warnings?: readonly string[];
   readonly replicas?: PodCounts;
   readonly source?: Place;
@@ -231,7 +231,7 @@ export interface AppliedEvent extends Timed {
 export interface ForeseenEvent extends Timed {
   readonly kind: 'Foreseen';
   readonly object: ObjectRef;
-  readonly cause: Forecast;
+  readonly cause: PreflightCause;
 }
 
 /** A line that a container wrote, under the `logs` option. */

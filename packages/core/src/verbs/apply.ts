@@ -9,7 +9,7 @@ import {
   type DeployOptions,
 } from '../deploy/options.js';
 import type { Intent } from '../deploy/planning.js';
-import type { DiffReport, ReleaseDiff } from '../deploy/preview.js';
+import type { DiffReport } from '../deploy/preview.js';
 import { deploy, previewDeploy } from '../deploy/run.js';
 import type { Manifest } from '../model/manifest.js';
 import type { RunEvent } from '../model/report.js';
@@ -32,7 +32,7 @@ export async function diffManifests(
   options: ApplyOptions = {},
 ): Promise<DiffReport> {
   validateOptions('diffManifests', ApplyOptionsSchema, options);
-  return (await previewDeploy(cluster, { is: 'apply', manifests }, options as DeployOptions)) as DiffReport;
+  return previewDeploy(cluster, { is: 'apply', manifests }, options as DeployOptions);
 }
 
 /** Applies manifests or a chart as a release: with hooks, a stored revision and pruning. The last event is the report. */
@@ -52,7 +52,7 @@ export async function diffRelease(
   name: string,
   source: readonly Manifest[] | Chart,
   options: ApplyReleaseOptions = {},
-): Promise<ReleaseDiff> {
+): Promise<DiffReport> {
   validateOptions('diffRelease', ApplyReleaseOptionsSchema, options);
   return previewDeploy(cluster, await intentOf(name, source, options), options);
 }

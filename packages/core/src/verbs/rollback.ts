@@ -1,6 +1,6 @@
 import type { Cluster } from '../cluster/cluster.js';
 import { type RollbackOptions, RollbackOptionsSchema } from '../deploy/options.js';
-import type { ReleaseDiff } from '../deploy/preview.js';
+import type { DiffReport } from '../deploy/preview.js';
 import { deploy, previewDeploy } from '../deploy/run.js';
 import type { RunEvent } from '../model/report.js';
 import { validateOptions } from '../model/validation.js';
@@ -16,11 +16,7 @@ export async function* rollbackRelease(
 }
 
 /** What `rollbackRelease` would do. It only reads and dry-runs. */
-export async function diffRollback(
-  cluster: Cluster,
-  name: string,
-  options: RollbackOptions = {},
-): Promise<ReleaseDiff> {
+export async function diffRollback(cluster: Cluster, name: string, options: RollbackOptions = {}): Promise<DiffReport> {
   validateOptions('diffRollback', RollbackOptionsSchema, options);
   return previewDeploy(cluster, { is: 'rollback', release: name }, options);
 }

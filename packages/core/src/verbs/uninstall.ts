@@ -1,6 +1,6 @@
 import type { Cluster } from '../cluster/cluster.js';
 import { type UninstallOptions, UninstallOptionsSchema } from '../deploy/options.js';
-import type { ReleaseDiff } from '../deploy/preview.js';
+import type { DiffReport } from '../deploy/preview.js';
 import { deploy, previewDeploy } from '../deploy/run.js';
 import type { RunEvent } from '../model/report.js';
 import { validateOptions } from '../model/validation.js';
@@ -20,7 +20,7 @@ export async function diffUninstall(
   cluster: Cluster,
   name: string,
   options: UninstallOptions = {},
-): Promise<ReleaseDiff> {
+): Promise<DiffReport> {
   validateOptions('diffUninstall', UninstallOptionsSchema, options);
   return previewDeploy(cluster, { is: 'uninstall', release: name }, options);
 }

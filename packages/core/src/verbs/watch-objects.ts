@@ -1,5 +1,5 @@
+import type { AwaitOptions } from '../await/engine/options.js';
 import { readModelOf } from '../await/inspect/read-model.js';
-import type { AwaitOptions } from '../await/live/session.js';
 import { sessionFor } from '../await/live/session-for.js';
 import type { Selection } from '../await/targets/selection.js';
 import type { Cluster } from '../cluster/cluster.js';
@@ -22,7 +22,7 @@ export function watchObjects(
   const { masker, podSecrets } = session;
   return {
     model: readModelOf(session.engine, masker, {
-      areLearnt: (pods) => podSecrets.areLearnt(pods),
+      areSecretsLoaded: (pods) => podSecrets.areSecretsLoaded(pods),
       readsRelease: selection.release !== undefined,
     }),
     isWatch: true,

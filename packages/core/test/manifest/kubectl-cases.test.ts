@@ -21,7 +21,7 @@ const REFUSED: Record<string, RegExp> = {
   'non-List kind with items': /^<stdin>:5: kubectl would drop this object/,
   'comment then JSON stream': /^<stdin>:3: .*"---" between documents/,
   'missing apiVersion': /^<stdin>:1: the object has no apiVersion/,
-  'Latin-1': /^<stdin>:1: .*save the file as UTF-8/,
+  'Latin-1': /^<stdin>: .*save the file as UTF-8/,
 };
 
 const KEPT_WHOLE: Record<string, readonly object[]> = {

@@ -83,10 +83,10 @@ describe('refusals name the line and the remedy', () => {
 test.each([
   ['Latin-1 in a value', Buffer.from(`${configMap()}v: é`, 'latin1'), 'UTF-8'],
   ['Latin-1 in a comment', Buffer.from(`${configMap()}v: 1 # é`, 'latin1'), 'UTF-8'],
-  ['half a surrogate pair', Buffer.from(`\uFEFF${configMap()}v: \uD83D`, 'utf16le'), 'UTF-16'],
-  ['UTF-16 that is cut short', Buffer.from(`\uFEFF${configMap()}`, 'utf16le').subarray(0, -1), 'UTF-16'],
+  ['half a surrogate pair', Buffer.from(`\uFEFF${configMap()}v: \uD83D`, 'utf16le'), 'UTF-16LE'],
+  ['UTF-16 that is cut short', Buffer.from(`\uFEFF${configMap()}`, 'utf16le').subarray(0, -1), 'UTF-16LE'],
 ])('%s is refused, and never replaced', (_, input, encoding) => {
-  expect(refusal(input)).toBe(`f.yaml:1: this file has bytes that are not valid ${encoding}; save the file as UTF-8`);
+  expect(refusal(input)).toBe(`f.yaml: this file has bytes that are not valid ${encoding}; save the file as UTF-8`);
 });
 
 describe('warnings', () => {

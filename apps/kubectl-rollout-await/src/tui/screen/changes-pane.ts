@@ -1,5 +1,5 @@
 import type { Inspection, Observation } from '@rollout-await/core/internal';
-import { changeLines } from '../../output/history-of-fault.js';
+import { changeLines } from '../../output/recent-changes-text.js';
 import { type Line, paragraph } from '../text.js';
 import type { Theme } from '../theme.js';
 import type { FrameContext } from './frame-context.js';

@@ -1,7 +1,7 @@
 import type { Cause } from '@rollout-await/core';
 import type { Inspection, PodSummary } from '@rollout-await/core/internal';
-import { changeLines, outageText } from '../../output/history-of-fault.js';
 import { stateWordOf } from '../../output/object-text.js';
+import { changeLines, outageText } from '../../output/recent-changes-text.js';
 import { causeDetails, causeHeading, countdownFor } from '../cause-text.js';
 import { type Line, paragraph } from '../text.js';
 import { healthMark, objectMark } from '../theme.js';

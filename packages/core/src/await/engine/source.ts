@@ -1,7 +1,7 @@
 import type { Finding } from '../../model/finding.js';
 import type { Hint } from '../../model/hint.js';
 import type { ObjectRef, TypeRef } from '../../model/object.js';
-import type { AppliedObject, Forecast, Outcome, Report } from '../../model/report.js';
+import type { AppliedObject, Outcome, PreflightCause, Report } from '../../model/report.js';
 import type { LogNeed, Need } from '../snapshot/need.js';
 import type { SnapshotChange } from '../snapshot/snapshot.js';
 import type { CommandEnd } from './command/result.js';
@@ -27,7 +27,7 @@ export type Input =
   /** The keys of the objects that this run is going to write. */
   | { readonly type: 'planned'; readonly keys: readonly string[] }
   | { readonly type: 'applied'; readonly object: AppliedObject }
-  | { readonly type: 'foreseen'; readonly object: ObjectRef; readonly cause: Forecast }
+  | { readonly type: 'foreseen'; readonly object: ObjectRef; readonly cause: PreflightCause }
   | { readonly type: 'deleted'; readonly object: ObjectRef }
   /** What `run` must read before it starts its command. */
   | { readonly type: 'commandScope'; readonly scope: CommandScope }

@@ -33,7 +33,7 @@ export interface ReadModel {
 
 interface ReadModelOptions {
   /** Whether the masker knows these pods' Secrets. Until it does, text that may quote the pods is withheld. */
-  readonly areLearnt?: (pods: readonly KubeObject[]) => boolean;
+  readonly areSecretsLoaded?: (pods: readonly KubeObject[]) => boolean;
   /** Read the release's record even for a healthy member, to number its revisions. */
   readonly readsRelease?: boolean;
 }
@@ -41,7 +41,7 @@ interface ReadModelOptions {
 export function readModelOf(
   engine: Engine,
   masker = new Masker(),
-  { areLearnt = () => true, readsRelease }: ReadModelOptions = {},
+  { areSecretsLoaded = () => true, readsRelease }: ReadModelOptions = {},
 ): ReadModel {
   const { snapshot } = engine;
   let cache = {
@@ -55,7 +55,7 @@ export function readModelOf(
     return cache;
   };
   const masked = (report: ObjectReport): ObjectReport => {
-    if (!areLearnt(podsQuotedIn(report, snapshot)))
+    if (!areSecretsLoaded(podsQuotedIn(report, snapshot)))
       return { ...report, causes: report.causes.map(({ logs: _, ...cause }) => ({ ...cause, message: '' })) };
     const { reports } = current();
     const result = reports.get(report) ?? masker.outgoing(report);
@@ -63,7 +63,7 @@ export function readModelOf(
     return result;
   };
   const mayShow = (objects: readonly Pick<Identity, 'kind' | 'namespace' | 'name'>[]): boolean =>
-    areLearnt(
+    areSecretsLoaded(
       objects
         .flatMap(({ kind, namespace, name }) => (kind === POD.kind && podIn(snapshot, namespace, name)) || [])
         .filter(mayBeQuoted),
@@ -83,7 +83,7 @@ export function readModelOf(
     yamlOf(ref) {
       const { object, ...availability } = wholeObject(snapshot, ref);
       if (!object) return { ...availability, lines: [] };
-      if (!areLearnt([object])) return { ...availability, lines: [], coverage: 'pending' };
+      if (!areSecretsLoaded([object])) return { ...availability, lines: [], coverage: 'pending' };
       // The YAML is cached, so that it is made once for each version of the object and not for each frame.
       const { lines } = current();
       if (!lines.has(object)) lines.set(object, maskedYamlLines(object, masker));

@@ -117,7 +117,7 @@ function serviceReach(service: Service, evidence: Evidence): Reach {
   const unprobed = unprobedPortsOf(service, selected);
   return {
     ...reachWith(service, faultsWithPods(service, pods, selected, evidence)),
-    caveat: unprobed.length > 0 ? `no probe vouches for port ${listText(unprobed.map(String))}` : undefined,
+    caveat: unprobed.length > 0 ? `no probe checks port ${listText(unprobed.map(String))}` : undefined,
   };
 }
 

@@ -63,7 +63,7 @@ export class PodSecrets {
   }
 
   /** Whether these pods' Secrets have been read, for a view that cannot wait. It starts any missing read. */
-  areLearnt(pods: readonly KubeObject[]): boolean {
+  areSecretsLoaded(pods: readonly KubeObject[]): boolean {
     return pods.map((pod) => this.#readingOf(pod)?.isLearnt ?? true).every(Boolean);
   }
 

@@ -19,8 +19,6 @@ import { topic } from '../snapshot/snapshot.js';
 import { LiveSource } from './live-source.js';
 import { PodSecrets } from './pod-secrets.js';
 
-export type { AwaitOptions };
-
 /** The engine, running against a cluster. Its clock starts now. */
 export class Session {
   readonly engine: Engine;

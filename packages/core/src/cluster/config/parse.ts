@@ -1,12 +1,13 @@
 import path from 'node:path';
 import { CORE_SCHEMA, loadAll, Type, YAMLException } from 'js-yaml';
+import { decodeText } from '../../model/encoding.js';
 import { InputError } from '../../model/errors.js';
 import { ConfigFields } from './fields.js';
 import type { AuthProviderEntry, ClusterEntry, ExecEntry, FileOrData, Kubeconfig, UserEntry } from './kubeconfig.js';
 
 /** Reads one kubeconfig. Relative paths in it start from the file's folder. */
 export function parseKubeconfig(bytes: Uint8Array, file: string): Kubeconfig {
-  const root = new ConfigFields(parseConfigYaml(decodeConfigFile(bytes), file), file);
+  const root = new ConfigFields(parseConfigYaml(decodeText(bytes, file), file), file);
   if ((root.text('kind') ?? 'Config') !== 'Config' || (root.text('apiVersion') ?? 'v1') !== 'v1') {
     throw new InputError(`${file} is not a kubeconfig: it should have apiVersion v1 and kind Config`);
   }
@@ -33,12 +34,6 @@ export function parseKubeconfig(bytes: Uint8Array, file: string): Kubeconfig {
       namespace: entry.text('namespace'),
     })),
   };
-}
-
-/** PowerShell's `>` writes UTF-16. */
-export function decodeConfigFile(bytes: Uint8Array): string {
-  const mark = Buffer.from(bytes.subarray(0, 2)).toString('hex');
-  return new TextDecoder(mark === 'fffe' ? 'utf-16le' : mark === 'feff' ? 'utf-16be' : 'utf-8').decode(bytes);
 }
 
 export function parseConfigYaml(text: string, file: string, what = 'kubeconfig'): unknown {

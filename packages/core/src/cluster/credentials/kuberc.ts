@@ -1,12 +1,13 @@
 // Follows kubectl's pkg/kuberc/kuberc.go and marshal.go, and ValidatePluginPolicy in client-go's auth/exec/exec.go.
 import { accessSync } from 'node:fs';
 import path from 'node:path';
+import { decodeText } from '../../model/encoding.js';
 import { InputError } from '../../model/errors.js';
 import { isMap } from '../../model/json.js';
 import { ConfigFields } from '../config/fields.js';
 import { codeOf, readRequired } from '../config/files.js';
 import { kubeFolder } from '../config/load.js';
-import { decodeConfigFile, parseConfigYaml } from '../config/parse.js';
+import { parseConfigYaml } from '../config/parse.js';
 import type { CredentialOptions } from './credentials.js';
 
 /** Which credential plugins may run. `file` is the kuberc that says so. */
@@ -82,7 +83,7 @@ function isAbsent(file: string): boolean {
 function readText(file: string, namedBy: string | undefined): string {
   try {
     // kubectl's YAML parser takes each of these for a line break.
-    return decodeConfigFile(readRequired(file, 'kuberc')).replace(/\r\n|[\r\u0085\u2028\u2029]/g, '\n');
+    return decodeText(readRequired(file, 'kuberc'), file).replace(/\r\n|[\r\u0085\u2028\u2029]/g, '\n');
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
     const remedy = namedBy ? `set ${namedBy} to a file that you can read` : 'make it a file that you can read';

@@ -1,7 +1,8 @@
+import type { AwaitOptions } from '../../await/engine/options.js';
 import type { Checkpoint } from '../../await/engine/post-hooks.js';
 import type { Input, Notice } from '../../await/engine/source.js';
 import type { Target } from '../../await/engine/target.js';
-import { type AwaitOptions, Session } from '../../await/live/session.js';
+import { Session } from '../../await/live/session.js';
 import type { Cluster } from '../../cluster/cluster.js';
 import type { Masker } from '../../mask/masker.js';
 import { keyOf, type ObjectRef } from '../../model/object.js';

@@ -143,7 +143,7 @@ export function desiredStateForRelease(
   return {
     action,
     ...scheduled,
-    scope: { ...scope, isHome: true },
+    scope: { ...scope, isReleaseNamespace: true },
     dropped: members.filter((member) => !scheduledKeys.has(keyOf(member))),
     ...waitAndPruneSettings(options),
     policy: {

@@ -17,7 +17,7 @@ import type { JsonMap } from '../../model/json.js';
 import type { Manifest } from '../../model/manifest.js';
 import type { Membership } from '../../model/membership.js';
 import { type KubeObject, type ObjectRef, type Place, refOf } from '../../model/object.js';
-import type { ChartSummary, Forecast, KeptObject, Problem, ReleaseSummary } from '../../model/report.js';
+import type { ChartSummary, KeptObject, PreflightCause, Problem, ReleaseSummary } from '../../model/report.js';
 import type { ReleaseAddress } from '../ownership/address.js';
 import type { Member } from '../record/member.js';
 import type { ReleaseRecord, RevisionEntry } from '../record/record.js';
@@ -165,7 +165,7 @@ export interface Plan {
   /** For each StatefulSet, the broken pods that it would wait on for ever. */
   readonly blockingPods: ReadonlyMap<string, BlockingPods>;
   /** The faults that preflight expects. */
-  readonly findings: ReadonlyMap<string, readonly Forecast[]>;
+  readonly findings: ReadonlyMap<string, readonly PreflightCause[]>;
   /** The run fails if one of these no longer reaches pods afterwards. They need not be in the set. */
   readonly liveTraffic: ReadonlyMap<string, LiveTraffic>;
   /** For a ConfigMap or Secret with a generated name, the earlier one that it replaces. */
@@ -195,7 +195,7 @@ export function isDeploy(action: DesiredState['action']): boolean {
 }
 
 /** The `preflight` field of an object's entry in a report or diff. It is left out if there are no findings. */
-export function preflightFieldOf({ findings }: Plan, key: string): { readonly preflight?: readonly Forecast[] } {
+export function preflightFieldOf({ findings }: Plan, key: string): { readonly preflight?: readonly PreflightCause[] } {
   const preflight = findings.get(key);
   return preflight ? { preflight } : {};
 }

@@ -24,12 +24,12 @@ import { replacesPods } from '../plan/changes.js';
 import type { Plan } from '../plan/plan.js';
 import { isRestartedByReloader } from '../plan/reloader.js';
 import { changedKeys, mountsBySubPath, readsAtStartUp } from '../plan/startup-reads.js';
-import type { ObjectChange, ObjectFinding, PlannedCluster } from './planned-cluster.js';
+import type { ObjectFinding, PlannedChange, PlannedCluster } from './planned-cluster.js';
 import { replicasOf } from './starting-workload.js';
 
 const WORKLOADS = [DEPLOYMENT, STATEFUL_SET, DAEMON_SET];
 
-function changedConfigIn(cluster: PlannedCluster): ReadonlyMap<string | undefined, readonly ObjectChange[]> {
+function changedConfigIn(cluster: PlannedCluster): ReadonlyMap<string | undefined, readonly PlannedChange[]> {
   const changes = cluster.changes.filter(
     ({ live, after }) => isConfigMapOrSecret(live) && changedKeys(live, after).length > 0,
   );
@@ -41,7 +41,7 @@ interface RemovedKey {
   readonly key: string;
 }
 
-function removedKeysOf({ live, after }: Pick<ObjectChange, 'live' | 'after'>): readonly RemovedKey[] {
+function removedKeysOf({ live, after }: Pick<PlannedChange, 'live' | 'after'>): readonly RemovedKey[] {
   const kept = new Set(keysOf(after));
   return keysOf(live).flatMap((key) => (kept.has(key) ? [] : { after, key }));
 }

@@ -16,7 +16,7 @@ import { type KubeObject, keyOf, keyOfObject, labelOf, type ObjectRef, refOf } f
 import { asOwner } from '../../model/pod.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 import type { TrafficAtRisk } from './cut-off-services.js';
-import type { ObjectChange, PlannedCluster } from './planned-cluster.js';
+import type { PlannedChange, PlannedCluster } from './planned-cluster.js';
 import { notStartingFault } from './planned-pods.js';
 import { plannedPointerFault } from './traffic.js';
 
@@ -66,7 +66,7 @@ async function routesOutsideTheSet(
 
 /** What the plan puts at risk for one route. `shrinkingServices` are the Services that lose a port or are pruned. */
 async function riskOf(
-  { live, after }: ObjectChange,
+  { live, after }: PlannedChange,
   shrinkingServices: ReadonlyMap<string, KubeObject>,
   cluster: PlannedCluster,
 ): Promise<TrafficAtRisk | undefined> {

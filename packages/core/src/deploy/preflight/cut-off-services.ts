@@ -22,7 +22,7 @@ import { asOwner } from '../../model/pod.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
 import { count } from '../../model/text.js';
 import type { LiveTraffic, Plan } from '../plan/plan.js';
-import type { ObjectChange, ObjectFinding, PlannedCluster } from './planned-cluster.js';
+import type { ObjectFinding, PlannedChange, PlannedCluster } from './planned-cluster.js';
 import { notStartingFault, type PlannedPods, type ServingPod } from './planned-pods.js';
 import { replicasOf } from './starting-workload.js';
 
@@ -64,7 +64,7 @@ async function affectedServicesIn(namespace: string, cluster: PlannedCluster): P
   const pruned = cluster.prunedIn(namespace).filter(templateOf);
   const labelsOf = (workload: KubeObject): Readonly<Record<string, string>> =>
     templateOf(workload)?.metadata?.labels ?? {};
-  const dropsLabel = ({ live, after }: ObjectChange): boolean =>
+  const dropsLabel = ({ live, after }: PlannedChange): boolean =>
     Object.entries(labelsOf(live)).some(([key, value]) => labelsOf(after)[key] !== value);
   const mayAffectOthers = pruned.length > 0 || workloads.some((each) => dropsLabel(each) || dropsPort(each));
   const listed = mayAffectOthers
@@ -80,7 +80,7 @@ async function affectedServicesIn(namespace: string, cluster: PlannedCluster): P
     if (selector.length === 0 || live.spec?.type === 'ExternalName' || cluster.isPruned(live)) return false;
     const mayHave = (workload: KubeObject): boolean => maySelect(live, labelsOf(workload));
     // A selector label that the template lacks was added to the running pods, and may not be added to the new ones.
-    const losesPods = (change: ObjectChange): boolean =>
+    const losesPods = (change: PlannedChange): boolean =>
       !sameJson(templateOf(change.live), templateOf(change.after)) &&
       (dropsPort(change) || selector.some(([key, value]) => labelsOf(change.after)[key] !== value));
     return (
@@ -95,7 +95,7 @@ function routingOf({ spec }: Service): unknown {
   return [spec?.selector, spec?.ports?.map(({ port, targetPort, protocol }) => [port, targetPort, protocol])];
 }
 
-function dropsPort({ live, after }: ObjectChange): boolean {
+function dropsPort({ live, after }: PlannedChange): boolean {
   const portsOf = (workload: KubeObject): readonly string[] =>
     containersOf(templateOf(workload))
       .flatMap(({ ports = [] }) => ports)

@@ -49,7 +49,7 @@ export interface PreflightReader {
 }
 
 /** An object that exists, before and after the plan's write to it. */
-export interface ObjectChange {
+export interface PlannedChange {
   readonly live: KubeObject;
   readonly after: KubeObject;
 }
@@ -69,7 +69,7 @@ export class PlannedCluster {
   readonly masker: Masker;
   readonly set: readonly CheckedObject[];
   /** The writes that change an object, and the removals that take our fields out of one. */
-  readonly changes: readonly ObjectChange[];
+  readonly changes: readonly PlannedChange[];
   readonly pruned: readonly KubeObject[];
   /** Each workload's pod as admission would store it, by the workload's key. */
   readonly admitted = new Map<string, FullPodSpec>();

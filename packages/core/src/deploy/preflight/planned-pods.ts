@@ -5,11 +5,11 @@ import { CRON_JOB, containersOf, isKind, POD, type Pod, runsToCompletion, templa
 import { isBuiltIn, type KubeObject, labelOf, refOf } from '../../model/object.js';
 import { asOwner, isLive, isPodOf, isReady } from '../../model/pod.js';
 import type { PreflightFinding } from '../../model/preflight-finding.js';
-import type { ObjectChange, PlannedCluster } from './planned-cluster.js';
+import type { PlannedChange, PlannedCluster } from './planned-cluster.js';
 
 export interface ServingPod extends PodCandidate {
   /** The change to the pod's workload, if this run changes it. */
-  readonly change: ObjectChange | undefined;
+  readonly change: PlannedChange | undefined;
   /** The pod's workload, if this run prunes it. */
   readonly pruned: KubeObject | undefined;
 }

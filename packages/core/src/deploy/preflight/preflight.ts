@@ -7,7 +7,7 @@ import { groupBy } from '../../model/multimap.js';
 import { keyOf, keyOfObject, labelOf, refOf } from '../../model/object.js';
 import type { ManifestPath } from '../../model/preflight-finding.js';
 import { titleOf } from '../../model/reasons.js';
-import type { Forecast, Problem } from '../../model/report.js';
+import type { PreflightCause, Problem } from '../../model/report.js';
 import { listText, oneLine } from '../../model/text.js';
 import { isWaived, waiverFlag } from '../../model/waivers.js';
 import type { PreviewOptions } from '../options.js';
@@ -115,7 +115,7 @@ function isRefused(
   return counts && ![object, causedBy].some((each) => each && isWaived(finding.reason, each, waive));
 }
 
-function reportedFindingOf({ key, causedBy, finding }: ObjectFinding, { objects }: Plan): Forecast {
+function reportedFindingOf({ key, causedBy, finding }: ObjectFinding, { objects }: Plan): PreflightCause {
   const { reason, severity, container, path, harm, at } = finding;
   const checked = objects.get(key);
   const source = checked

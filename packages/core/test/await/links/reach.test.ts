@@ -81,7 +81,7 @@ describe('a Service', () => {
 
   test.for([
     [{}, 'a ClusterIP Service'],
-    [{ readinessProbe: undefined }, 'a ClusterIP Service; no probe vouches for port 8080'],
+    [{ readinessProbe: undefined }, 'a ClusterIP Service; no probe checks port 8080'],
   ])('says whether a probe vouches for its port, case %#', ([container, message]) => {
     expect(judged([service(), ...listening([8080], 'web', container)]).message).toBe(message);
   });

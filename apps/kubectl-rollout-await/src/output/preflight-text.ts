@@ -1,18 +1,21 @@
-import type { Forecast, ObjectRef, Problem } from '@rollout-await/core';
+import type { ObjectRef, PreflightCause, Problem } from '@rollout-await/core';
 import { keyOf } from '@rollout-await/core/internal';
 import type { TextContext } from './object-text.js';
 import { printable } from './printable.js';
 import { headingOf, messageLines, nameOf } from './wording.js';
 
-export interface Foreseen {
+export interface PreflightEntry {
   readonly object: ObjectRef;
-  readonly cause: Forecast;
+  readonly cause: PreflightCause;
 }
 
-type Examined = ObjectRef & { readonly preflight?: readonly Forecast[] };
+type CheckedRef = ObjectRef & { readonly preflight?: readonly PreflightCause[] };
 
-/** Under `--preflight=strict` each is a problem too, and is shown as that. */
-export function foreseenIn(objects: readonly Examined[], problems: readonly Problem[] = []): readonly Foreseen[] {
+/** The preflight findings of the objects. One that refuses the set is left out, since it is printed as a problem. */
+export function preflightEntriesOf(
+  objects: readonly CheckedRef[],
+  problems: readonly Problem[] = [],
+): readonly PreflightEntry[] {
   const refused = new Set(problems.map((problem) => `${keyOf(problem)} ${problem.reason}`));
   return objects.flatMap((object) =>
     (object.preflight ?? [])
@@ -21,7 +24,10 @@ export function foreseenIn(objects: readonly Examined[], problems: readonly Prob
   );
 }
 
-export function forecastLines({ object, cause }: Foreseen, { style, namespace }: TextContext): readonly string[] {
+export function preflightLines(
+  { object, cause }: PreflightEntry,
+  { style, namespace }: TextContext,
+): readonly string[] {
   const { colours, marks } = style;
   const place = cause.source ? printable(`${cause.source.file}:${cause.source.line}: `) : '';
   return [
