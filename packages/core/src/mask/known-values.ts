@@ -117,12 +117,24 @@ function bucketAt(text: string, start: number): number {
   return bucket;
 }
 
+// biome-ignore lint/suspicious/noControlCharactersInRegex: these are what it finds
+const TERMINAL_CODE = /\u001b\[[0-?]*(?:[@-~]|(?=\.\.\.$))/gm;
+
+/**
+ * Removes colour codes and their like, including one that was cut short. A program may write them inside a value or
+ * around its name, where they would keep the value from being found although a reader sees it whole.
+ */
+export function withoutTerminalCodes(text: string): string {
+  return text.replace(TERMINAL_CODE, '');
+}
+
 function formsOf(value: string): readonly string[] {
   if (/^[\w+/=.-]*$/.test(value)) return [value];
   const quoted = JSON.stringify(value).slice(1, -1);
   // Go's JSON also escapes what has a meaning in HTML.
   return [
     value.trim(),
+    withoutTerminalCodes(value).trim(),
     value.replace(/\s+/g, ' ').trim(),
     quoted,
     quoted.replace(/[<>&]/g, (mark) => `\\u00${mark.charCodeAt(0).toString(16)}`),

@@ -210,3 +210,26 @@ test.for([
   masker.learnReader(pod, new Map([['s', creationTimestamp ? secret({ metadata: { creationTimestamp } }) : null]]));
   expect(masker.outgoing('exits with code 1: {"token":"0ld"}').includes('0ld')).toBe(!isHidden);
 });
+
+describe('colour codes do not keep a value from being hidden', () => {
+  const PASSWORD = 'Zq9hunterTOPSECRET77';
+  const maskerOf = (value) => knowing(secret({ data: { pw: base64(value) } }));
+
+  test('wherever they stand', () => {
+    const code = fc.constantFrom('\x1b[m', '\x1b[01;31m', '\x1b[K', '\x1b[38:5:9m');
+    const property = fc.property(fc.array(fc.tuple(fc.nat(PASSWORD.length), code)), (codes) => {
+      const codesAt = (index) => codes.flatMap(([at, each]) => (at === index ? each : [])).join('');
+      const line = [...PASSWORD, ''].map((character, index) => codesAt(index) + character).join('');
+      expect(maskerOf(PASSWORD).outgoing({ logs: [`got ${line}`] })).toEqual({ logs: ['got (hidden)'] });
+    });
+    fc.assert(property, { seed: 1 });
+  });
+
+  test.each([
+    ['in a line that is cut inside a code', PASSWORD, 'got Zq9hunterTOP\x1b[01;...', 'got (hidden)...'],
+    ['in the value itself', 'Zq9\x1b[1mhunter77', 'got Zq9\x1b[1mhunter77', 'got (hidden)'],
+    ['in a URL', PASSWORD, 'db:\x1b[1m//app:unknown1@db', 'db://app:(hidden)@db'],
+  ])('%s', (_, value, line, masked) => {
+    expect(maskerOf(value).stored(line)).toBe(masked);
+  });
+});

@@ -1,4 +1,10 @@
-import { DISTINCTIVE_LENGTH, KnownValues, type Occurrence, partsOf } from '../../mask/known-values.js';
+import {
+  DISTINCTIVE_LENGTH,
+  KnownValues,
+  type Occurrence,
+  partsOf,
+  withoutTerminalCodes,
+} from '../../mask/known-values.js';
 import type { Masker } from '../../mask/masker.js';
 import { JARGON } from '../../mask/public-words.js';
 import { USUAL_PATH } from './kept/pod-spec.js';
@@ -63,7 +69,8 @@ export class MessageRedactor {
     return this.#without(this.#masker.values, text, (each, at) => isDistinctive(at) || isQuotedValue(each, at));
   }
 
-  #without(values: KnownValues, text: string, counts: (text: string, at: Occurrence) => boolean): string {
+  #without(values: KnownValues, raw: string, counts: (text: string, at: Occurrence) => boolean): string {
+    const text = withoutTerminalCodes(raw);
     return values.replaceIn(text, this.#hash, (at) => counts(text, at) && !this.#isInName(text, at));
   }
 
