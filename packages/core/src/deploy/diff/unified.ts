@@ -37,18 +37,53 @@ export function unifiedDiff(before: JsonMap, after: JsonMap, maxLength = MAX_LEN
   const oldLines = yamlLinesOf(before);
   const newLines = yamlLinesOf(after);
   if (!oldLines || !newLines) return '\\ The object is too large to show; -o json has its changed fields';
-  const options = { context: 3, maxEditLength: maxEditLengthFor(oldLines, newLines) };
-  const patch = structuredPatch('', '', joinLines(oldLines), joinLines(newLines), undefined, undefined, options);
+  const found = hunksOf(oldLines, newLines) ?? hunksByPosition(oldLines, newLines);
   const enclosingKeysAt = enclosingKeysIn(oldLines);
-  const hunks = (patch?.hunks ?? [wholeReplacement(oldLines, newLines)]).map((hunk) => {
+  const hunks = (found ?? [wholeReplacement(oldLines, newLines)]).map((hunk) => {
     const keys = enclosingKeysAt(hunk.oldStart - 1);
     const text = formatPatch({ ...NO_FILE_NAMES, hunks: [hunk] }, OMIT_HEADERS);
     return keys ? text.replace('\n', () => ` ${keys}\n`) : text;
   });
-  const note = patch
+  const note = found
     ? ''
     : '\\ Too many lines differ to compare them, so all are shown as replaced; -o json has the changed fields\n';
   return (truncate(hunks.join(''), maxLength) + note).slice(0, -1);
+}
+
+/** The shortest diff, or `undefined` if finding it would cost too much. */
+function hunksOf(oldLines: Lines, newLines: Lines): readonly StructuredPatchHunk[] | undefined {
+  const options = { context: 3, maxEditLength: maxEditLengthFor(oldLines, newLines) };
+  return structuredPatch('', '', joinLines(oldLines), joinLines(newLines), undefined, undefined, options)?.hunks;
+}
+
+/**
+ * Repeated lines make the search costly. Here each line is labelled with its distance from the last line that occurs
+ * once on each side, and matches only a line with the same label. The diff is right, but may not be the shortest.
+ */
+function hunksByPosition(oldLines: Lines, newLines: Lines): readonly StructuredPatchHunk[] | undefined {
+  const oldIndexes = indexesOfUniqueLines(oldLines);
+  const newIndexes = indexesOfUniqueLines(newLines);
+  const labelled = (lines: Lines): Lines => {
+    let anchor = -1;
+    let distance = 0;
+    return lines.map((line) => {
+      const index = newIndexes.get(line) === undefined ? undefined : oldIndexes.get(line);
+      distance = index === undefined ? distance + 1 : 0;
+      anchor = index ?? anchor;
+      return `${anchor}+${distance} ${line}`;
+    });
+  };
+  return hunksOf(labelled(oldLines), labelled(newLines))?.map((hunk) => ({
+    ...hunk,
+    lines: hunk.lines.map((line) => line.replace(/(?<=^.)\S+ /, '')),
+  }));
+}
+
+/** A line that repeats has `undefined` for its index. */
+function indexesOfUniqueLines(lines: Lines): ReadonlyMap<string, number | undefined> {
+  const indexes = new Map<string, number | undefined>();
+  for (const [index, line] of lines.entries()) indexes.set(line, indexes.has(line) ? undefined : index);
+  return indexes;
 }
 
 function joinLines(lines: Lines): string {

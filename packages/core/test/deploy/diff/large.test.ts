@@ -13,11 +13,22 @@ test('the header of a hunk names the keys that enclose it', () => {
 });
 
 test('an object that is too costly to compare is replaced whole, with a note that says so', () => {
-  const before = { data: { big: lines(30_000, (index) => 'ab'[index % 2]), z: 'old' } };
-  const after = { data: { big: lines(30_000, (index) => 'aab'[index % 3]), z: 'new' } };
+  const before = { data: { big: lines(30_000, (index) => `line ${index}`), z: 'old' } };
+  const after = { data: { big: lines(30_000, (index) => `line ${30_000 - index}`), z: 'new' } };
   const diff = unifiedDiff(before, after).split('\n');
   expect(diff.pop()).toMatch(/^\\ Too many lines differ/);
   expect(applyPatch(textOf(before), `${diff.join('\n')}\n`) === textOf(after)).toBe(true);
+});
+
+test.each([
+  ['between unique lines', (index) => (index % 2 === 0 ? `flag${index}:` : `on: ${index % 4 === 1}`)],
+  ['with no unique line', (index) => `on: ${index % 4 === 1}`],
+])('thousands of changes to lines that repeat are shown as such: %s', (_, lineAt) => {
+  const before = { big: lines(30_000, lineAt) };
+  const after = { big: lines(30_000, (index) => (index % 12 === 3 ? 'on: true' : lineAt(index))) };
+  const diff = unifiedDiff(before, after);
+  expect(changedIn(diff)).toHaveLength(2 * 2500);
+  expect(applyPatch(textOf(before), `${diff}\n`) === textOf(after)).toBe(true);
 });
 
 test('a few changes among 400,000 repeated lines are shown as such', () => {
