@@ -1,11 +1,11 @@
 // What the kubectl plugin shares with the library. Unlike the index, this may change in any release.
 
-export type { Availability } from './await/inspect/availability.js';
 export type { EventSummary } from './await/inspect/events.js';
 export type { Inspection } from './await/inspect/inspection.js';
 export type { NextStep } from './await/inspect/next-step.js';
 export type { Watched } from './await/inspect/overview.js';
 export type { ContainerSummary, Health, PodSummary } from './await/inspect/pod-summary.js';
+export type { ReadState } from './await/inspect/read-state.js';
 export type { Revision } from './await/inspect/revisions.js';
 export { isReadyByExisting } from './await/readiness/judge.js';
 export { readRecording } from './await/recording/format.js';

@@ -4,7 +4,7 @@ import { type Command, flagsOf } from '../commands/command.js';
 import { type Flags, toggle } from '../flags/flag.js';
 import type { Typo } from '../process.js';
 import { misplacedFlagError, suspectTypo } from './mistakes.js';
-import { spellOut } from './spell-out.js';
+import { normalizeFlags } from './normalize.js';
 import { newYargs } from './yargs.js';
 
 export interface CommandLine {
@@ -38,7 +38,7 @@ export function parseCommandLine(words: readonly string[]): CommandLine {
 /** yargs picks the command, and reads the words with that command's options. */
 function parseWords(words: readonly string[]): CommandLine {
   // Flags may come before the command, so spelling them out takes every command's.
-  const spelled = spellOut(words, Object.assign({}, GLOBAL_FLAGS, ...COMMANDS.map(flagsOf)));
+  const spelled = normalizeFlags(words, Object.assign({}, GLOBAL_FLAGS, ...COMMANDS.map(flagsOf)));
   const cli = newYargs();
   let line: CommandLine | undefined;
   for (const command of COMMANDS) {

@@ -17,7 +17,7 @@ interface Props extends Size {
 
 /** The room that a pane has beside its gutter and below the tabs. */
 export function paneSize({ width, height }: Size): Size {
-  return { width: width - 1, height: Math.max(1, height - 1) };
+  return { width: Math.max(1, width - 1), height: Math.max(1, height - 1) };
 }
 
 export function Detail({ row, pane, navigation, frameContext, ...size }: Props): ReactElement {

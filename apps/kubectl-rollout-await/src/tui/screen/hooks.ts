@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Availability, Observation, Playback } from '@rollout-await/core/internal';
+import type { Observation, Playback, ReadState } from '@rollout-await/core/internal';
 import { type Key, useInput } from 'ink';
 import { useCallback, useEffect, useLayoutEffect, useRef, useState } from 'react';
 import type { FrameTime } from './frame-context.js';
@@ -37,7 +37,7 @@ export function useRedrawTimer(
 }
 
 /** Has the run watch the objects that are on screen. */
-export function useWatches(observation: Observation, needs: Availability['needs']): void {
+export function useWatches(observation: Observation, needs: ReadState['needs']): void {
   useEffect(() => {
     const timer = setTimeout(() => observation.want(needs), WATCH_DELAY_MS);
     return () => clearTimeout(timer);

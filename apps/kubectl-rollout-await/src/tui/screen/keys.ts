@@ -40,7 +40,7 @@ export function isCharacter(key: string): boolean {
 }
 
 /** A line of input after this key. */
-export function typed(text: string, key: string): string {
+export function textAfterKey(text: string, key: string): string {
   if (key === 'backspace') return [...text].slice(0, -1).join('');
   return key === 'ctrl+u' ? '' : isCharacter(key) ? text + key : text;
 }

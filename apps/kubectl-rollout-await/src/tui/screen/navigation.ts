@@ -1,4 +1,4 @@
-import { isCharacter, typed } from './keys.js';
+import { isCharacter, textAfterKey } from './keys.js';
 import { Outline, type OutlineSettings, type Row } from './outline.js';
 import type { RunState } from './run-state.js';
 
@@ -111,7 +111,7 @@ export function navigate(state: Navigation, pressed: string, bounds: NavigationB
 }
 
 function typeSearch(state: Navigation, key: string): Navigation {
-  const search = typed(state.search, key);
+  const search = textAfterKey(state.search, key);
   if (key === 'escape' || (key === 'return' && search === '')) return { ...state, ...NO_SEARCH, scroll: 0 };
   // A search in a log starts at the latest line.
   return toMatch({ ...state, isSearching: key !== 'return', search }, state.tab === 'Logs' ? -1 : 0);
@@ -148,7 +148,7 @@ function typeFilter(state: Navigation, key: string, bounds: NavigationBounds): N
   if (key === 'return') return { ...state, mode: 'tree' };
   if (key === 'escape') return { ...state, mode: 'tree', filter: '' };
   if (key === 'upArrow' || key === 'downArrow') return inTree(state, key, bounds);
-  const filter = typed(state.filter, key);
+  const filter = textAfterKey(state.filter, key);
   return filter === state.filter ? state : { ...moveTo(state, undefined, 0), filter };
 }
 

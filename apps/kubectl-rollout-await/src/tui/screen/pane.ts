@@ -1,4 +1,4 @@
-import type { Availability } from '@rollout-await/core/internal';
+import type { ReadState } from '@rollout-await/core/internal';
 import type { Size } from '../lines.js';
 import { type Line, paragraph } from '../text.js';
 import type { Theme } from '../theme.js';
@@ -13,7 +13,7 @@ export interface Pane {
   linesAt(scroll: number): readonly Line[];
   /** For each match of the search, from the top, the scroll position that shows it. */
   readonly matches: readonly number[];
-  readonly needs: Availability['needs'];
+  readonly needs: ReadState['needs'];
 }
 
 /** A line that stays above a pane's content, with one part at each edge. */
@@ -87,7 +87,7 @@ export function emptyContent(text: string, width: number, { theme }: FrameContex
 }
 
 /** Why there is nothing to show: the read was refused, it has not finished, or there really is nothing. */
-export function emptyText({ coverage }: Availability, none: string, { isReplay, theme }: FrameContext): string {
+export function emptyText({ coverage }: ReadState, none: string, { isReplay, theme }: FrameContext): string {
   if (typeof coverage === 'object') return coverage.refused;
   if (coverage === 'read') return none;
   return isReplay ? 'The recording does not hold this.' : `Reading${theme.hasUnicode ? '…' : '...'}`;

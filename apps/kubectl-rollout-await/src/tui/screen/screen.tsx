@@ -53,7 +53,7 @@ export function Screen({
   ...terminal
 }: ScreenProps): ReactElement {
   // The last column stays empty, because ink ends each line with "erase to the end of the line", which would erase it.
-  const width = terminal.width - 1;
+  const width = Math.max(1, terminal.width - 1);
   const { height } = terminal;
   // This is a ref because keys can come faster than frames, and each key must see what the one before it did.
   const latestNavigation = useRef(INITIAL_NAVIGATION);

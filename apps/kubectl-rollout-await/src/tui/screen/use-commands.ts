@@ -1,6 +1,6 @@
 import { labelOf, type NextStep, type Observation } from '@rollout-await/core/internal';
 import { useRef } from 'react';
-import { typed } from './keys.js';
+import { textAfterKey } from './keys.js';
 import type { Row } from './outline.js';
 import { causesOf } from './why-pane.js';
 
@@ -90,7 +90,7 @@ export function useCommands(
     const [first, ...others] = suggestionsFor(prompt);
     if (key === 'escape' || (key === 'return' && prompt.text === '')) return {};
     if (key === 'tab') return { prompt: { ...prompt, text: first ?? prompt.text } };
-    if (key !== 'return') return { prompt: { ...prompt, text: typed(prompt.text, key) } };
+    if (key !== 'return') return { prompt: { ...prompt, text: textAfterKey(prompt.text, key) } };
     const name = first && others.length === 0 ? first : prompt.text;
     const exists = prompt.names?.includes(name) ?? NAMESPACE_NAME.test(name);
     if (name !== ALL_NAMESPACES && !exists) return { notice: `There is no namespace "${name}".` };

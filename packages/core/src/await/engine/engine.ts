@@ -112,8 +112,9 @@ export class Engine {
     const limit = this.deadline + LAST_READ_MS;
     const isOverdue = tick.elapsedMs >= limit;
     const run = { intake: this.#intake, isOnline: this.connection.isOnline, isOverdue };
-    const asWait = (): Ending | undefined => endingOf(this.targetTable, this.#queries, this.settings, run);
-    const ending = tick.ending ?? (this.#command ? this.#command.endingOf(asWait, tick) : asWait());
+    const endingOfPlainWait = (): Ending | undefined => endingOf(this.targetTable, this.#queries, this.settings, run);
+    const ending =
+      tick.ending ?? (this.#command ? this.#command.endingOf(endingOfPlainWait, tick) : endingOfPlainWait());
     const passesCheckpoint = ending?.outcome === 'ready' && this.#intake === 'checkpoint' && !tick.ending;
     const hasReadAll =
       this.settings.mode === 'follow' && this.#intake === 'sealed' && this.targetTable.counts.unread === 0;

@@ -10,7 +10,7 @@ export interface Target {
   readonly written?: Written;
   /** Other writes wait until this object is ready by its own rule, so its success is confirmed at once. */
   readonly isGate?: boolean;
-  /** A hook must run to completion, and is no longer watched after its checkpoint. */
+  /** A hook must run to completion, and is no longer watched once the wait for its phase has ended. */
   readonly isHook?: boolean;
   /**
    * The deadline to use unless the object sets its own. It is set if the write waited for an object with a later

@@ -1,8 +1,8 @@
 import { EVENT, type KubeEvent, lastSeen } from '../../model/kinds.js';
 import { labelOf } from '../../model/object.js';
 import { type Snapshot, topic } from '../snapshot/snapshot.js';
-import { type Availability, availabilityOf } from './availability.js';
 import type { Identity } from './identity.js';
+import { type ReadState, readStateOf } from './read-state.js';
 
 export interface EventSummary {
   /** `pod/web-0` */
@@ -14,7 +14,7 @@ export interface EventSummary {
   readonly seenAt: number;
 }
 
-export interface EventList extends Availability {
+export interface EventList extends ReadState {
   /** The newest first. */
   readonly events: readonly EventSummary[];
 }
@@ -43,5 +43,5 @@ export function eventsOf(snapshot: Snapshot, identities: readonly Identity[]): E
         seenAt: lastSeen(event),
       })),
   );
-  return { events: events.sort((a, b) => b.seenAt - a.seenAt), ...availabilityOf(snapshot, needs) };
+  return { events: events.sort((a, b) => b.seenAt - a.seenAt), ...readStateOf(snapshot, needs) };
 }

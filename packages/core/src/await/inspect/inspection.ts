@@ -1,10 +1,10 @@
 import { evidenceFrom } from '../snapshot/evidence.js';
 import type { Snapshot } from '../snapshot/snapshot.js';
-import { type Availability, availabilityOf } from './availability.js';
 import { type Identity, toIdentity } from './identity.js';
+import { type ReadState, readStateOf } from './read-state.js';
 import { type RevisionsAndPods, revisionsAndPodsOf, withReleaseNumbers } from './revisions.js';
 
-export interface Inspection extends RevisionsAndPods, Availability {
+export interface Inspection extends RevisionsAndPods, ReadState {
   /** `undefined` if the object does not exist, or has not been read. */
   readonly identity: Identity | undefined;
 }
@@ -19,6 +19,6 @@ export function inspect(snapshot: Snapshot, key: string, now: number, readsRelea
   return {
     identity: object && toIdentity(object),
     ...(object ? withReleaseNumbers(inspected, object, releaseEvidence, now) : inspected),
-    ...availabilityOf(snapshot, [...questions.needs.values()]),
+    ...readStateOf(snapshot, [...questions.needs.values()]),
   };
 }

@@ -81,13 +81,13 @@ export function readModelOf(
         : { ...list, events: [], coverage: 'pending' };
     },
     yamlOf(ref) {
-      const { object, ...availability } = wholeObject(snapshot, ref);
-      if (!object) return { ...availability, lines: [] };
-      if (!areSecretsLoaded([object])) return { ...availability, lines: [], coverage: 'pending' };
+      const { object, ...readState } = wholeObject(snapshot, ref);
+      if (!object) return { ...readState, lines: [] };
+      if (!areSecretsLoaded([object])) return { ...readState, lines: [], coverage: 'pending' };
       // The YAML is cached, so that it is made once for each version of the object and not for each frame.
       const { lines } = current();
       if (!lines.has(object)) lines.set(object, maskedYamlLines(object, masker));
-      return { ...availability, lines: lines.get(object) ?? [] };
+      return { ...readState, lines: lines.get(object) ?? [] };
     },
     nextStepFor: (report, now) => nextStepFor(snapshot, report, now),
     contactLostAt: () => (engine.connection.lostSince ? Date.parse(engine.connection.lostSince) : undefined),

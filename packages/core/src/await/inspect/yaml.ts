@@ -3,9 +3,9 @@ import type { Masker } from '../../mask/masker.js';
 import type { JsonMap } from '../../model/json.js';
 import { type KubeObject, keyOf, type ObjectRef } from '../../model/object.js';
 import type { Snapshot } from '../snapshot/snapshot.js';
-import { type Availability, availabilityOf } from './availability.js';
+import { type ReadState, readStateOf } from './read-state.js';
 
-export interface Yaml extends Availability {
+export interface Yaml extends ReadState {
   /** Empty until the object has been read whole. */
   readonly lines: readonly string[];
 }
@@ -13,10 +13,10 @@ export interface Yaml extends Availability {
 export function wholeObject(
   snapshot: Snapshot,
   { apiVersion, kind, namespace, name }: ObjectRef,
-): Availability & { readonly object: KubeObject | undefined } {
+): ReadState & { readonly object: KubeObject | undefined } {
   const ref = { apiVersion, kind, namespace, name };
-  const availability = availabilityOf(snapshot, [{ ...ref, whole: true }]);
-  return { ...availability, object: availability.coverage === 'read' ? snapshot.get(keyOf(ref)) : undefined };
+  const readState = readStateOf(snapshot, [{ ...ref, whole: true }]);
+  return { ...readState, object: readState.coverage === 'read' ? snapshot.get(keyOf(ref)) : undefined };
 }
 
 /** The object as masked YAML. A pod's status may quote its containers' output, so it is masked like a message. */

@@ -13,16 +13,16 @@ type Purpose = 'passes' | 'holds back';
 const USUAL_FIELDS = ['apiVersion', 'kind', 'metadata', 'spec', 'status', 'data', 'self', 'object'];
 const OPTIONS = { homogeneousAggregateLiterals: false, enableOptionalTypes: true };
 
-/** `open` allows any variable. `usual` allows only the usual fields, and is used to find misspellings. */
-let environments: { readonly open: Environment; readonly usual: Environment } | undefined;
+/** `anyVariable` allows any variable. `usualFields` allows only the usual fields, and is used to find misspellings. */
+let environments: { readonly anyVariable: Environment; readonly usualFields: Environment } | undefined;
 const compiled = new Map<string, Predicate>();
 
 /** Most runs have no expression, so the library is loaded only for those that do. */
 export async function loadCel(): Promise<void> {
   const { Environment } = await import('@marcbachmann/cel-js');
   environments ??= {
-    open: new Environment({ ...OPTIONS, unlistedVariablesAreDyn: true }),
-    usual: USUAL_FIELDS.reduce(
+    anyVariable: new Environment({ ...OPTIONS, unlistedVariablesAreDyn: true }),
+    usualFields: USUAL_FIELDS.reduce(
       (environment, name) => environment.registerVariable(name, 'dyn'),
       new Environment(OPTIONS),
     ),
@@ -37,11 +37,11 @@ export function compileCel(expression: string, purpose: Purpose = 'passes'): Pre
   if (!environments) throw new Error('CEL is not loaded');
   const refuse = (why: string): InputError => new InputError(`the expression "${expression}" ${why}`);
 
-  const { valid, type = '', error } = environments.open.check(expression);
+  const { valid, type = '', error } = environments.anyVariable.check(expression);
   if (!valid) throw refuse(`is not valid CEL: ${withWholeCharacter(firstLine(error), expression, error?.range?.end)}`);
   if (!['bool', 'dyn'].includes(String(type))) throw refuse(`gives ${type}, not true or false`);
   // A misspelt variable would be a field that is missing for ever.
-  const unknownName = /^Unknown variable: (\w+)/.exec(firstLine(environments.usual.check(expression).error))?.[1];
+  const unknownName = /^Unknown variable: (\w+)/.exec(firstLine(environments.usualFields.check(expression).error))?.[1];
   if (unknownName && /^[A-Z]/.test(unknownName))
     throw refuse(
       `uses ${unknownName} as a field. Write '${unknownName}' for the word: did the shell remove the quotes?`,
@@ -49,7 +49,7 @@ export function compileCel(expression: string, purpose: Purpose = 'passes'): Pre
   const meant = unknownName && closest(unknownName, USUAL_FIELDS);
   if (meant) throw refuse(`uses "${unknownName}". Did you mean "${meant}"?`);
 
-  const evaluate = environments.open.parse(guardAbsentConditions(expression, purpose));
+  const evaluate = environments.anyVariable.parse(guardAbsentConditions(expression, purpose));
   const predicate: Predicate = (object) => {
     const self = withIntegers(object as Json) as object;
     let result: unknown;

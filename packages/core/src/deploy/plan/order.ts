@@ -3,7 +3,7 @@ import { templateOf } from '../../model/kinds.js';
 import type { Manifest } from '../../model/manifest.js';
 import { groupKindOf, groupOf, type KubeObject, keyOf, labelOf, type ObjectRef, refOf } from '../../model/object.js';
 import { CRD, type Prerequisite, prerequisitesIn } from './prerequisites.js';
-import type { NoOvertakingScope } from './steps.js';
+import type { WriteOrderScope } from './steps.js';
 
 export const DEPENDS_ON = 'config.kubernetes.io/depends-on';
 
@@ -36,7 +36,7 @@ function interceptsRequests({ apiVersion }: KubeObject): boolean {
  * Where this object must not overtake earlier writes that are deferred. A workload's pods would start with old
  * configuration, and a new webhook could refuse its own workload.
  */
-export function noOvertakingScopeOf(object: KubeObject): NoOvertakingScope | undefined {
+export function writeOrderScopeOf(object: KubeObject): WriteOrderScope | undefined {
   if (interceptsRequests(object)) return 'cluster';
   return templateOf(object) ? 'namespace' : undefined;
 }

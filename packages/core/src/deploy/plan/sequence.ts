@@ -6,7 +6,7 @@ import { groupBy } from '../../model/multimap.js';
 import { isBuiltIn, type KubeObject, keyOf, keyOfObject, type ObjectRef, refOf } from '../../model/object.js';
 import type { CheckedObject } from '../survey/check.js';
 import { isAwaitedWithMembers, isDeletedAfterRunning, mayRunCode, RESTORE_EVENT } from './hooks.js';
-import { dependenciesOf, inNamespaceOf, noOvertakingScopeOf, stageOf } from './order.js';
+import { dependenciesOf, inNamespaceOf, stageOf, writeOrderScopeOf } from './order.js';
 import type { Plan } from './plan.js';
 import { whenToRecreate } from './recreation.js';
 import { type DeletionGroup, type Phase, phasesOf, type StepSource, type WaveSteps } from './steps.js';
@@ -134,7 +134,7 @@ function stepSourceOf({ key, event }: WaveEntry, { objects, blockingPods, desire
     stage: whole.stage,
     prerequisites: whole.prerequisites.map((each) => keyOfObject(each.object)),
     gates: whole.gates,
-    noOvertaking: noOvertakingScopeOf(object.desired),
+    noOvertaking: writeOrderScopeOf(object.desired),
     exists: live !== undefined,
     isUnchecked,
     recreates: Boolean(recreates || mayRecreate),

@@ -30,7 +30,7 @@ export type RecordStep =
 export type Preparation = 'migrate' | 'retainClaims' | 'disown';
 
 /** Where a step must not overtake the unfinished steps of earlier phases: in its own namespace, or anywhere. */
-export type NoOvertakingScope = 'namespace' | 'cluster';
+export type WriteOrderScope = 'namespace' | 'cluster';
 
 export type Step = StepAction & {
   readonly id: string;
@@ -39,7 +39,7 @@ export type Step = StepAction & {
   readonly needs: readonly string[];
   /** The IDs of further steps to wait for, unless those are deferred until a webhook answers. */
   readonly follows: readonly string[];
-  readonly noOvertaking?: NoOvertakingScope | undefined;
+  readonly noOvertaking?: WriteOrderScope | undefined;
   /**
    * The ID of the `delete` step whose object this step creates again. Once that deletion is done, this step goes ahead
    * even if the run has a problem elsewhere.
@@ -62,7 +62,7 @@ export interface StepSource {
   /** The keys of the set's objects that are written first. */
   readonly prerequisites: readonly string[];
   readonly gates: readonly ObjectRef[];
-  readonly noOvertaking: NoOvertakingScope | undefined;
+  readonly noOvertaking: WriteOrderScope | undefined;
   readonly exists: boolean;
   /** The server could not check the object, so it may need its prerequisites to be updated and not only to exist. */
   readonly isUnchecked: boolean;

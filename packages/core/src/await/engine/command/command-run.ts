@@ -38,7 +38,7 @@ interface CommandHost extends EngineParts {
  */
 type Phase = 'notStarted' | 'running' | 'ended' | 'judging';
 
-/** The key under which the scope's needs and fresh reads are registered. */
+/** The key under which `run` registers its watches and reads of the workloads that the command may change. */
 const SCOPE_OWNER = 'command scope';
 /** How long a failed run continues in order to collect causes. It is longer than the check of pods without probes. */
 const DIAGNOSIS_MS = 12_000;
@@ -122,15 +122,15 @@ export class CommandRun {
     tick.effects.push({ type: 'interruptCommand' });
   }
 
-  /** How the run ends, if it ends now. `asWait` gives the ending of a plain wait for the same targets. */
-  endingOf(asWait: () => Ending | undefined, { elapsedMs }: TickState): Ending | undefined {
+  /** How the run ends, if it ends now. `endingOfPlainWait` gives the ending of a plain wait for the same targets. */
+  endingOf(endingOfPlainWait: () => Ending | undefined, { elapsedMs }: TickState): Ending | undefined {
     const { targetTable, evaluator } = this.#host;
     if (!this.#end) return undefined;
     const isOverdue = elapsedMs >= evaluator.deadline + LAST_READ_MS;
     if (this.#failedAtMs !== undefined)
       return isOverdue || elapsedMs >= this.wakeAt || this.#isDiagnosed() ? { outcome: 'failed' } : undefined;
     if (this.#phase !== 'judging') return isOverdue ? { outcome: 'timeout' } : undefined;
-    const ending = asWait();
+    const ending = endingOfPlainWait();
     if (targetTable.entries.size > 0 || !ending) return ending;
     if (this.#hasDeployed) return { outcome: 'ready' };
     const message = `nothing changed, and there is no workload ${this.#scopeText()}. Check that the command deploys to this namespace and context.`;

@@ -7,9 +7,9 @@ import { ADVICE_FOR_FLAGS } from './other-tools.js';
  * Spells out the short forms that kubectl allows and yargs would misread: `-ojson` is not five flags, `-Rf x` is two,
  * a switch never takes the next word, and a value may begin with a dash. Other words pass as they are.
  */
-export function spellOut(words: readonly string[], flags: Flags): readonly string[] {
+export function normalizeFlags(words: readonly string[], flags: Flags): readonly string[] {
   const [first] = words;
-  if (first === 'help' || first === 'version') return spellOut([...words.slice(1, 2), `--${first}`], flags);
+  if (first === 'help' || first === 'version') return normalizeFlags([...words.slice(1, 2), `--${first}`], flags);
   const rest = [...words];
   const spelled: string[] = [];
   for (let word = rest.shift(); word !== undefined; word = rest.shift()) {
