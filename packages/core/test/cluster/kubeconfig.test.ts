@@ -65,6 +65,7 @@ test.each<[string, string | object, ConnectOptions?]>([
   ['FILE defines the user "a" twice', { ...A, users: [{ name: 'a' }, { name: 'a' }] }],
   ['FILE is not a kubeconfig', { apiVersion: 'v1', kind: 'Secret' }],
   ['FILE: a kubeconfig must be a map', 'hunter2'],
+  ['FILE: this file has bytes that are not valid UTF-8', Buffer.from('# caf\xe9\nkind: Config', 'latin1')],
   ['FILE: users[0].user.token must be a string', kubeconfig('a', SERVED, { token: ['hunter2'] })],
   ['FILE:2: the kubeconfig is not valid YAML: unidentified alias', 'users:\n- user: { password: *hunter2 }'],
   ['FILE:1: the kubeconfig is not valid YAML: unknown tag', 'password: !hunter2 x'],

@@ -91,10 +91,18 @@ function rollbackHintFor({ revisions, isInstalled }: ReleaseRecord, address: Rel
   return isNotReady && isInstalled && defaultRollbackTarget(revisions) ? rollbackHint(address) : undefined;
 }
 
+const BAD_OUTCOME_WORDS: Readonly<Record<string, string>> = {
+  running: 'has not ended',
+  failed: 'failed',
+  timeout: 'timed out',
+  error: 'ended with an error',
+  interrupted: 'was interrupted',
+};
+
 function describeBadOutcome({ revisions }: ReleaseRecord): string | undefined {
   const present = revisions.at(-1);
   if (!present || isGoodRevision(present)) return undefined;
-  return `revision ${present.revision} of the release is "${present.outcome}"${present.cause ? `: ${present.cause.message}` : ''}`;
+  return `revision ${present.revision} of the release ${BAD_OUTCOME_WORDS[present.outcome] ?? 'has no stored manifests'}${present.cause ? `: ${present.cause.message}` : ''}`;
 }
 
 /** A failed revision is a cause of its own, since after a failed hook the objects may be ready but still the old ones. */

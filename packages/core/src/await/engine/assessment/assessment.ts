@@ -71,7 +71,7 @@ export function requireVerified(verdict: Verdict, findings: readonly Finding[], 
   const { state, reason, message } = afterHold(verdict);
   // `NoController` only repeats that there is no status. It counts only if the user gave it a grace period.
   const blocksPassing = ({ reason }: Finding): boolean => reason !== 'NoController' || hasOwnGrace(reason, settings);
-  return state === 'unverified' && (settings.strict || findings.some(blocksPassing))
-    ? progressing(reason, message)
-    : verdict;
+  if (state !== 'unverified') return verdict;
+  if (findings.some(blocksPassing)) return progressing(reason, message);
+  return settings.strict ? progressing(reason, `${message} (--strict does not accept this)`) : verdict;
 }
