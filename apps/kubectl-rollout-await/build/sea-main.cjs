@@ -3,7 +3,7 @@
 //
 // Node's own ways to start quickly do not suit. A snapshot cannot hold yargs, and Node 20 refuses to start from one
 // under a V8 flag. `useCodeCache` leaves every function to be compiled at its first call, and warns under such a flag.
-const { getAsset } = require('node:sea');
+const { getAsset, getRawAsset } = require('node:sea');
 const { Script } = require('node:vm');
 
 /** @type {Map<string, { exports: object }>} */
@@ -17,7 +17,7 @@ function load(specifier) {
   if (!chunk) {
     chunk = { exports: {} };
     chunks.set(filename, chunk);
-    const cachedData = new Uint8Array(getAsset(`${filename}.cache`));
+    const cachedData = new Uint8Array(/** @type {ArrayBuffer} */ (getRawAsset(`${filename}.cache`)));
     const run = new Script(getAsset(filename, 'utf8'), { filename, cachedData }).runInThisContext();
     run(chunk.exports, load, chunk, __filename, __dirname);
   }

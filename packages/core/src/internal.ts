@@ -8,8 +8,6 @@ export type { ContainerSummary, Health, PodSummary } from './await/inspect/pod-s
 export type { ReadState } from './await/inspect/read-state.js';
 export type { Revision } from './await/inspect/revisions.js';
 export { isReadyByExisting } from './await/readiness/judge.js';
-export { readRecording } from './await/recording/format.js';
-export { linesOf } from './await/recording/lines.js';
 export type { Playback } from './await/recording/playback.js';
 export { type GraceSetting, parseGrace } from './await/rules/grace-setting.js';
 export { parseResources } from './await/targets/selection.js';
@@ -35,5 +33,4 @@ export { count, headOf, listText } from './model/text.js';
 export { byImpact, byImpactAndTrouble } from './model/urgency.js';
 export { parseWaiver } from './model/waivers.js';
 export type { Observation, WatchedRelease } from './observation.js';
-export { replay } from './verbs/replay-recording.js';
-export { watchObjects } from './verbs/watch-objects.js';
+export { loadReplay, loadWatch } from './on-demand.js';

@@ -1,13 +1,17 @@
 // A plain wait is the commonest run and needs none of this code, so each part is loaded at its first use.
 
+import type * as recordingFormat from './await/recording/format.js';
+import type * as recordingLines from './await/recording/lines.js';
 import type * as read from './manifest/read.js';
 import type * as rules from './manifest/rule-file.js';
 import type * as apply from './verbs/apply.js';
 import type * as migrate from './verbs/migrate-objects.js';
 import type * as history from './verbs/release-history.js';
+import type * as replay from './verbs/replay-recording.js';
 import type * as rollback from './verbs/rollback.js';
 import type * as run from './verbs/run-and-await.js';
 import type * as uninstall from './verbs/uninstall.js';
+import type * as watch from './verbs/watch-objects.js';
 
 /** Reads files, folders, URLs, standard input or a kustomization, as kubectl does. */
 export const readManifests: typeof read.readManifests = async (...args) =>
@@ -65,3 +69,15 @@ export const diffUninstall: typeof uninstall.diffUninstall = async (...args) =>
 /** Lists a release's revisions, or those of every release in the namespace. It only reads. */
 export const releaseHistory: typeof history.releaseHistory = async (...args) =>
   (await import('./verbs/release-history.js')).releaseHistory(...args);
+
+/** For the plugin. `watchObjects` returns no promise, so its module is loaded beforehand. */
+export const loadWatch = (): Promise<typeof watch> => import('./verbs/watch-objects.js');
+
+/** For the plugin: the functions that read and play a recording. */
+export async function loadReplay(): Promise<typeof replay & typeof recordingFormat & typeof recordingLines> {
+  return {
+    ...(await import('./verbs/replay-recording.js')),
+    ...(await import('./await/recording/format.js')),
+    ...(await import('./await/recording/lines.js')),
+  };
+}

@@ -44,26 +44,17 @@ function parseWords(words: readonly string[]): CommandLine {
   for (const command of COMMANDS) {
     const names = [command.name, ...(command.synonyms ?? [])];
     const flags = { ...GLOBAL_FLAGS, ...flagsOf(command) };
-    const lineOf = ({ _: positionals, $0: _program, '--': _rest, ...values }: Arguments): CommandLine => {
+    const handler = ({ _: positionals, $0: _program, '--': _rest, ...given }: Arguments): void => {
       const isNamed = names.includes(String(positionals[0]));
       const operands = positionals.slice(isNamed ? 1 : 0).map(String);
-      const suspectedTypo = isNamed ? undefined : suspectTypo(operands, 'filename' in values || 'kustomize' in values);
-      return { command, operands, commandWords: [], values, suspectedTypo };
-    };
-    // Unlike yargs's `strictOptions`, this can say which commands take the flag.
-    const refuseOtherCommandsFlags = (argv: Arguments): void => {
-      const { values, suspectedTypo } = lineOf(argv);
-      const misplaced = Object.keys(values).find((name) => !Object.hasOwn(flags, name));
+      const suspectedTypo = isNamed ? undefined : suspectTypo(operands, 'filename' in given || 'kustomize' in given);
+      // Unlike yargs's `strictOptions`, this can say which commands take the flag.
+      const misplaced = Object.keys(given).find((name) => !Object.hasOwn(flags, name));
       if (misplaced) throw misplacedFlagError(misplaced, command, suspectedTypo);
+      line = { command, operands, commandWords: [], values: readValues(given, flags), suspectedTypo };
     };
-    cli.command(
-      command === DEFAULT_COMMAND ? [...names, '$0'] : names,
-      false,
-      (builder) => declareOptions(builder.middleware(refuseOtherCommandsFlags, true), flags),
-      (argv) => {
-        line = lineOf(argv);
-      },
-    );
+    const aliases = command === DEFAULT_COMMAND ? [...names, '$0'] : names;
+    cli.command(aliases, false, (builder) => declareOptions(builder, flags), handler);
   }
   cli.parseSync(spelled);
   if (!line) throw new Error('yargs chose no command');
@@ -83,7 +74,12 @@ function repeatedContext(words: readonly string[], { values }: CommandLine): str
  * leaves a value's quotes alone. Descriptions are left to help, since declaring them would slow every start.
  */
 function declareOptions(builder: Argv, flags: Flags): Argv {
-  for (const [name, { read }] of Object.entries(flags))
-    builder.nargs(name, 1).coerce(name, (given: string | string[]) => read([given].flat(), name));
-  return builder;
+  return builder.nargs(Object.fromEntries(Object.keys(flags).map((name) => [name, 1])));
+}
+
+/** Turns the words that were given for each flag into its value. */
+function readValues(given: Readonly<Record<string, unknown>>, flags: Flags): CommandLine['values'] {
+  return Object.fromEntries(
+    Object.entries(given).map(([name, words]) => [name, flags[name]?.read([words].flat().map(String), name)]),
+  );
 }

@@ -1,5 +1,5 @@
 import { InputError } from '@rollout-await/core';
-import { linesOf, readRecording, replay as replayRecording } from '@rollout-await/core/internal';
+import { loadReplay } from '@rollout-await/core/internal';
 import { CONNECTION_FLAGS } from '../flags/connection.js';
 import { number, toggle } from '../flags/flag.js';
 import { OUTPUT_FLAGS, PIPELINE_FLAGS } from '../flags/output.js';
@@ -29,6 +29,7 @@ export const replay = defineCommand({
   },
   async run([file, ...more], flags, io) {
     if (!file || more.length > 0) throw new InputError('name one recording: replay FILE');
+    const { linesOf, readRecording, replay: replayRecording } = await loadReplay();
     const recording = await readRecording(linesOf(file, io.signal), file);
     const speed = flags.speed ?? (io.stdout.isTTY && !flags.output && !flags.quiet ? 1 : 0);
     const { mode, keepGoing, run } = recording.header.settings;

@@ -1,5 +1,5 @@
 import { InputError } from '@rollout-await/core';
-import { namesOf, type Observation, watchObjects } from '@rollout-await/core/internal';
+import { loadWatch, namesOf, type Observation } from '@rollout-await/core/internal';
 import { CONNECTION_FLAGS, hintFlags, withCluster } from '../flags/connection.js';
 import { choice, toggle } from '../flags/flag.js';
 import { RECORD_FLAGS, recorderFrom } from '../flags/recording.js';
@@ -38,6 +38,7 @@ export const watch = defineCommand({
       throw new InputError(
         `--allow-actions needs the full screen, ${flags.output ? 'which -o turns off' : 'which needs an interactive terminal'}`,
       );
+    const { watchObjects } = await loadWatch();
     return withCluster(flags, io, (cluster) => {
       const observe = (signal: AbortSignal): Observation =>
         watchObjects(cluster, selection, { ...options, signal, allowActions, record: recorderFrom(flags, io) });
