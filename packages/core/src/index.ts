@@ -56,6 +56,7 @@ export {
   diffRelease,
   diffRollback,
   diffUninstall,
+  judgeObjects,
   migrateObjects,
   parseRules,
   readManifests,
@@ -66,7 +67,7 @@ export {
 } from './on-demand.js';
 export { awaitObjects } from './verbs/await-objects.js';
 export { explainObjects } from './verbs/explain-objects.js';
-export { type JudgeOptions, judgeObjects } from './verbs/judge-objects.js';
+export type { JudgeOptions } from './verbs/judge-objects.js';
 export type {
   MigrateOptions,
   MigrationReport,

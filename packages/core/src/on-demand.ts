@@ -5,6 +5,7 @@ import type * as recordingLines from './await/recording/lines.js';
 import type * as read from './manifest/read.js';
 import type * as rules from './manifest/rule-file.js';
 import type * as apply from './verbs/apply.js';
+import type * as judge from './verbs/judge-objects.js';
 import type * as migrate from './verbs/migrate-objects.js';
 import type * as history from './verbs/release-history.js';
 import type * as replay from './verbs/replay-recording.js';
@@ -20,6 +21,10 @@ export const readManifests: typeof read.readManifests = async (...args) =>
 /** Reads Flux `healthCheckExprs` entries: one, a list, or those of a whole Kustomization or HelmRelease. */
 export const parseRules: typeof rules.parseRules = async (...args) =>
   (await import('./manifest/rule-file.js')).parseRules(...args);
+
+/** Judges a saved state with no cluster. All the objects, events included, serve as evidence. */
+export const judgeObjects: typeof judge.judgeObjects = async (...args) =>
+  (await import('./verbs/judge-objects.js')).judgeObjects(...args);
 
 /** Calls `deploy`, and judges what changes in the cluster meanwhile. It only reads. The last event is always the report. */
 export const runAndAwait: typeof run.runAndAwait = async function* (...args) {

@@ -1,6 +1,5 @@
 import { basename } from 'node:path';
 import { InputError, type RunOptions, runAndAwait } from '@rollout-await/core';
-import { runChild } from '../child-command.js';
 import { CONNECTION_FLAGS, hintFlags, withCluster } from '../flags/connection.js';
 import { toggle } from '../flags/flag.js';
 import { OUTPUT_FLAGS, PIPELINE_FLAGS } from '../flags/output.js';
@@ -56,6 +55,7 @@ export const run = defineCommand({
     const tool = [program, ...args].map((word) => TOOLS.get(basename(word, '.exe'))).find(Boolean);
     const options = { ...(await waitOptionsFrom(flags)), hintFlags: hintFlags(flags), signal: io.signal };
     const stdout = flags.output?.startsWith('json') ? 'stderr' : 'stdout';
+    const { runChild } = await import('../child-command.js');
     const deploy = (interruption: AbortSignal): Promise<void> => runChild(program, args, { stdout, interruption }, io);
     return withCluster(flags, io, (cluster) =>
       present(
