@@ -42,7 +42,6 @@ export function optionsFor(entry, dir) {
         PLUGIN_VERSION: JSON.stringify(version),
         'process.env.NODE_ENV': '"production"',
         'import.meta.url': 'MODULE_URL',
-        'import.meta': '{}',
       },
       inject: { MODULE_URL: [join(app, 'build/module-url.js'), 'MODULE_URL'] },
     },

@@ -1,8 +1,8 @@
 // The script that Node runs in the single executable. It loads the bundle's chunks from the executable's assets, each
 // with its compiled code. If V8 rejects that code, as it does when NODE_OPTIONS holds a V8 flag, it compiles the source.
 //
-// Node's own ways to start quickly do not suit. A snapshot cannot hold yargs, and Node 20 refuses to start from one
-// under a V8 flag. `useCodeCache` leaves every function to be compiled at its first call, and warns under such a flag.
+// Node's own ways to start quickly do not suit. Node 20 refuses to start from a snapshot under a V8 flag.
+// `useCodeCache` leaves every function to be compiled at its first call, and warns under such a flag.
 const { getAsset, getRawAsset } = require('node:sea');
 const { Script } = require('node:vm');
 
