@@ -1,5 +1,5 @@
 import { DEFAULT_COMMAND, OTHER_COMMANDS } from '../commands/all.js';
-import type { Command } from '../commands/command.js';
+import { type Command, flagsOf } from '../commands/command.js';
 import { CHART_FLAGS } from '../flags/chart.js';
 import { CONNECTION_FLAGS } from '../flags/connection.js';
 import type { Flags } from '../flags/flag.js';
@@ -48,7 +48,11 @@ function opening(command: Command): string {
     ),
     section('Usage', [
       `${PLUGIN} ${command === DEFAULT_COMMAND ? '' : `${name} `}${usage} [flags]${takesCommand ? ' -- COMMAND...' : ''}`,
-      ...(operands === 'targets' ? ['TARGETS: TYPE/NAME..., TYPE [NAME...], -l SELECTOR, --all, -A, -f or -k'] : []),
+      ...(operands === 'targets'
+        ? [
+            `TARGETS: TYPE/NAME..., TYPE [NAME...], -l, --all, -A, -f, -k${'release' in flagsOf(command) ? ', --release' : ''}`,
+          ]
+        : []),
     ]),
   ].join('\n\n');
 }

@@ -26,7 +26,7 @@ export const migrate = defineCommand({
   usage: 'TARGETS',
   summary: 'Move field ownership to server-side apply, or back.',
   examples: [
-    ['migrate --all --dry-run', 'audit the namespace'],
+    ['migrate --all --dry-run=server', 'audit the namespace'],
     ['migrate deploy/web --from=helm', "adopt Helm's fields"],
     ['migrate --all --to=client', 'go back to kubectl apply'],
   ],

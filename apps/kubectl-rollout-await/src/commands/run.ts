@@ -27,7 +27,7 @@ export const run = defineCommand({
   summary: "Follow another tool's deploy, and judge it. Only reads.",
   examples: [
     ['run -n shop -- terraform apply', 'what Terraform changes in a namespace'],
-    ['run -n shop -- helm upgrade shop ./chart --wait', 'the same for Helm'],
+    ['run -n shop -- helm upgrade shop ./chart -n shop --wait', 'the same for Helm'],
     ['run -A --interrupt-on-failure -- pulumi up --yes', 'in any namespace, and stop at a failure'],
   ],
   groups: {
