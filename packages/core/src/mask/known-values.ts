@@ -118,14 +118,14 @@ function bucketAt(text: string, start: number): number {
 }
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are what it finds
-const TERMINAL_CODE = /\u001b\[[0-?]*(?:[@-~]|(?=\.\.\.$))/gm;
+const COLOUR_CODE = /\u001b\[[\d;:]*(?:[mK]|(?=\.\.\.$))/gm;
 
 /**
- * Removes colour codes and their like, including one that was cut short. A program may write them inside a value or
- * around its name, where they would keep the value from being found although a reader sees it whole.
+ * Removes colour codes, also one that was cut short, and the "erase in line" code that grep writes with each. Inside a
+ * value or around its name, they would keep the value from being found although a reader sees it whole.
  */
-export function withoutTerminalCodes(text: string): string {
-  return text.replace(TERMINAL_CODE, '');
+export function withoutColourCodes(text: string): string {
+  return text.replace(COLOUR_CODE, '');
 }
 
 function formsOf(value: string): readonly string[] {
@@ -134,7 +134,7 @@ function formsOf(value: string): readonly string[] {
   // Go's JSON also escapes what has a meaning in HTML.
   return [
     value.trim(),
-    withoutTerminalCodes(value).trim(),
+    withoutColourCodes(value).trim(),
     value.replace(/\s+/g, ' ').trim(),
     quoted,
     quoted.replace(/[<>&]/g, (mark) => `\\u00${mark.charCodeAt(0).toString(16)}`),

@@ -8,7 +8,7 @@ import {
   withoutCredentialsIn,
   withoutUrlPasswords,
 } from './credentials.js';
-import { KnownValues, withoutTerminalCodes } from './known-values.js';
+import { KnownValues, withoutColourCodes } from './known-values.js';
 import { withMaskedText } from './outgoing.js';
 import { PublicWords } from './public-words.js';
 import { isPublic, isSecret, type KeyPath } from './secret-fields.js';
@@ -107,7 +107,7 @@ export class Masker {
 
   /** Masks a message or a log line even under `showSecrets`, as the history and recordings need. */
   stored(text: string): string {
-    return this.withoutUnknownValues(this.#withoutValues(withoutTerminalCodes(text), hidden));
+    return this.withoutUnknownValues(this.#withoutValues(withoutColourCodes(text), hidden));
   }
 
   /** Hides values by their position alone: a URL's password, or the value of a variable that comes from a Secret. */
@@ -119,7 +119,7 @@ export class Masker {
 
   /** Masks the API server's message about a write. It hides every known value, however short. */
   text(text: string): string {
-    return this.#showsSecrets ? text : this.values.replaceIn(withoutTerminalCodes(text), hidden);
+    return this.#showsSecrets ? text : this.values.replaceIn(withoutColourCodes(text), hidden);
   }
 
   /** Masks the API server's reason for refusing this object. */

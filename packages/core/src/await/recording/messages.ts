@@ -3,7 +3,7 @@ import {
   KnownValues,
   type Occurrence,
   partsOf,
-  withoutTerminalCodes,
+  withoutColourCodes,
 } from '../../mask/known-values.js';
 import type { Masker } from '../../mask/masker.js';
 import { JARGON } from '../../mask/public-words.js';
@@ -70,7 +70,7 @@ export class MessageRedactor {
   }
 
   #without(values: KnownValues, raw: string, counts: (text: string, at: Occurrence) => boolean): string {
-    const text = withoutTerminalCodes(raw);
+    const text = withoutColourCodes(raw);
     return values.replaceIn(text, this.#hash, (at) => counts(text, at) && !this.#isInName(text, at));
   }
 
