@@ -42,6 +42,7 @@ for (const [where, fault] of Object.entries({
   });
 }
 
+// `kubectl_complete-rollout_await` runs the plugin with `__complete`, and e2e/slow/install.test.ts checks that it does.
 // Each answer ends in a directive for the shell: 0 offers files, 4 offers none, and 6 also adds no space.
 const COMPLETIONS = [
   ['mig', 'migrate :4'],
@@ -64,7 +65,7 @@ test.concurrent("kubectl's tab completion offers commands, flags, choices and na
   for (const [line, answer] of COMPLETIONS) {
     // Where SHELL names zsh, yargs would answer in a form that kubectl does not read.
     const env = { NS: ns.name, SHELL: 'zsh' };
-    const { code, stdout, stderr } = await ns.shell(`kubectl_complete-rollout_await ${line}`, { env });
+    const { code, stdout, stderr } = await ns.shell(`kubectl-rollout_await __complete ${line}`, { env });
     const candidates = stdout.replace(/\t.+/g, '').replaceAll(ns.name, '$NS').trimEnd().split('\n');
     expect.soft([code, candidates, stderr], line).toEqual([0, answer.split(' '), '']);
   }
