@@ -1,3 +1,5 @@
+// Removing a code joins the text around it. That is safe only for the codes that core's masker has looked through
+// (`withoutColourCodes`), so any other is escaped.
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are what it finds
 const COLOUR_CODE = /\u001b\[[0-9;]*m/g;
 // Controls, line separators, and the marks that reorder text.

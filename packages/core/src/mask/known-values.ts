@@ -118,11 +118,14 @@ function bucketAt(text: string, start: number): number {
 }
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are what it finds
-const COLOUR_CODE = /\u001b\[[\d;:]*(?:[mK]|(?=\.\.\.$))/gm;
+const COLOUR_CODE = /\u001b(?:\[[\d;:]*(?:[mK]|(?=\u001b|\.\.\.$))|(?=\u001b))/gm;
 
 /**
- * Removes colour codes, also one that was cut short, and the "erase in line" code that grep writes with each. Inside a
- * value or around its name, they would keep the value from being found although a reader sees it whole.
+ * Removes colour codes, and the "erase in line" code that grep writes with each. Inside a value or around its name,
+ * they would keep the value from being found although a reader sees it whole.
+ *
+ * It also removes a code that is cut short by the end of a shortened line or by another code. So the result has no
+ * colour code, not even one that the removal has put together, and a printer that drops them changes nothing more.
  */
 export function withoutColourCodes(text: string): string {
   return text.replace(COLOUR_CODE, '');

@@ -184,17 +184,24 @@ export class Masker {
 
   /** Masks a part of any object but a Secret. */
   #maskJson(value: Json, replace: Replacer): Json {
-    if (typeof value === 'string') return this.#withoutValues(value, replace);
+    if (typeof value === 'string') return this.#maskString(value, replace);
     if (typeof value === 'number' || typeof value === 'bigint')
       return value >= 100_000 && this.values.has(String(value)) ? replace(String(value)) : value;
     if (Array.isArray(value)) return value.map((item) => this.#maskJson(item, replace));
     if (!isMap(value)) return value;
     const entries = Object.entries(value).map(([key, field = null]) => {
       const masked = this.#maskJson(field, replace);
-      const name = /^[a-z]*$/i.test(key) ? key : this.#withoutValues(key, replace);
+      const name = /^[a-z]*$/i.test(key) ? key : this.#maskString(key, replace);
       return [name, MAY_HOLD_PASSWORDS.test(key) ? withoutCredentialsIn(masked, replace) : masked];
     });
     return Object.fromEntries(entries);
+  }
+
+  /** A string of an object keeps its colour codes, which a diff must show, unless it has something to hide. */
+  #maskString(text: string, replace: Replacer): string {
+    const plain = withoutColourCodes(text);
+    const masked = this.#withoutValues(plain, replace);
+    return masked === plain && plain !== text ? this.#withoutValues(text, replace) : masked;
   }
 
   #withoutValues(text: string, replace: Replacer): string {

@@ -232,4 +232,25 @@ describe('colour codes do not keep a value from being hidden', () => {
   ])('%s', (_, value, line, masked) => {
     expect(maskerOf(value).stored(line)).toBe(masked);
   });
+
+  test('none is left for the output to remove, which would join the parts of a value', () => {
+    const piece = fc.constantFrom('\x1b', '\x1b[', '\x1b[0m', '[', '0', 'm', 'K');
+    const property = fc.property(fc.array(piece, { maxLength: 12 }), (pieces) => {
+      const masked = maskerOf(PASSWORD).stored(`Zq9hunter${pieces.join('')}TOPSECRET77`);
+      expect(masked.split('\x1b').slice(1)).not.toContainEqual(expect.stringMatching(/^\[\d*m/));
+    });
+    fc.assert(property, { seed: 1, numRuns: 1000 });
+  });
+
+  const COLOURED = 'Zq9hunter\x1b[0mTOPSECRET77';
+
+  test('in a changed field', () => {
+    const change = { path: 'spec.containers[name=app].args', before: null, after: [COLOURED] };
+    expect(maskerOf(PASSWORD).change(change).after).toEqual(['(hidden)']);
+  });
+
+  test('in a ConfigMap, whose other values keep their codes', () => {
+    const map = { apiVersion: 'v1', kind: 'ConfigMap', data: { a: COLOURED, prompt: '\x1b[1m$ ' } };
+    expect(maskerOf(PASSWORD).states(map, [{}, map])[1].data).toEqual({ a: '(hidden)', prompt: '\x1b[1m$ ' });
+  });
 });
