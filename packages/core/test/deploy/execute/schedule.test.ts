@@ -19,7 +19,7 @@ const nameOf = (step) => `${step.goal ?? step.action} ${step.ref.name}`;
 
 /** Takes every step at once, except as `outcomes` say. Gives the steps that began together, round by round. */
 function roundsOf(sources, outcomes = {}, waitsForAll = false) {
-  const schedule = new Schedule(phasesOf([{ sources, isAwaited: waitsForAll, isCheckpointed: false }]));
+  const schedule = new Schedule(phasesOf([{ sources, isAwaited: waitsForAll }]));
   const rounds = [];
   for (let steps = schedule.next(); steps.length > 0; steps = schedule.next()) {
     rounds.push(steps.map(nameOf).join(', '));
@@ -148,7 +148,7 @@ const sets = fc
 
 /** Ends the running steps in a random order, each with a random one of these outcomes, and logs all that happens. */
 function play(sources, choices, outcomes) {
-  const phases = phasesOf([{ sources, isAwaited: true, isCheckpointed: false }]);
+  const phases = phasesOf([{ sources, isAwaited: true }]);
   const schedule = new Schedule(phases);
   const [running, log, aside] = [[], [], new Set()];
   for (let turn = 0; ; turn++) {

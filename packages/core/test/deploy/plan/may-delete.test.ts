@@ -87,8 +87,8 @@ test.for([
   ["that someone else's CronJob names", { users: used(CRON_JOB) }, 'InUse'],
   ['that a CronJob of the set names', { remaining: [CRON_JOB] }, 'InUse'],
   ['whose only user goes with it', { users: used(READER), dependents: [READER] }, 'delete'],
-  ['through which the run is let in', { ownAccess: new Set([keyOfObject(OURS)]) }, 'OwnAccess'],
-  ['whose surroundings are unknown', { unknown: 'forbidden', policy: DATA }, 'Unknown'],
+  ['that gives the run its permissions', { ownAccess: new Set([keyOfObject(OURS)]) }, 'OwnAccess'],
+  ['whose dependents or users cannot be listed', { unknown: 'forbidden', policy: DATA }, 'Unknown'],
   ['that owns a plain object', { dependents: [map('cache')] }, 'delete'],
   ['that owns a claim', { dependents: [CLAIM] }, 'Data'],
   ['that owns a claim, with --prune-data', { dependents: [CLAIM], policy: DATA }, 'delete'],
@@ -140,7 +140,7 @@ test.for([
   ['of another release', { live: marked(map('settings'), BLOG) }, 'NotOurs'],
   ['of another release, with --adopt', { live: marked(map('settings'), BLOG), policy: { adopts: true } }, 'delete'],
   ["that is someone else's, under the name of a hook", { live: map('settings'), manifest: HOOK }, 'NotOurs'],
-  ['whose surroundings are unknown', { unknown: 'forbidden' }, 'Unknown'],
+  ['whose dependents or users cannot be listed', { unknown: 'forbidden' }, 'Unknown'],
 ])('an object to create again %s', ([, question, answer]) => {
   expect(answerTo({ purpose: 'recreate', manifest: map('settings'), ...question })).toBe(answer);
 });

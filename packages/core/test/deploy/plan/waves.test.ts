@@ -23,7 +23,7 @@ const wave = (number) => ({ 'argocd.argoproj.io/sync-wave': `${number}` });
 const after = (...names) => ({ 'config.kubernetes.io/depends-on': names.map((name) => `batch/Job/${name}`).join() });
 const namespace = (annotations?) => ({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'n', annotations } });
 
-function entrantsOf(objects, existing = []) {
+function waveInputsOf(objects, existing = []) {
   const positions = writeOrderOf(objects.map((object) => ({ object })));
   return objects.map((desired) => {
     const [key, hook] = [keyOf(refOf(desired)), hookOf(desired)];
@@ -38,7 +38,7 @@ function entrantsOf(objects, existing = []) {
 }
 const nameIn = (key) => key.split('/').at(-1);
 const layoutOf = (objects, existing?) =>
-  wavesOf(entrantsOf(objects, existing))
+  wavesOf(waveInputsOf(objects, existing))
     .map(({ entries }) => entries.map(({ key }) => nameIn(key)).join(' '))
     .join(' | ');
 
@@ -124,14 +124,14 @@ test('every plan of waves runs to its end, and no write overtakes an earlier wav
   const member = fc.record({ annotations, gate: fc.option(fc.nat(5)), isRefused: fc.boolean() });
   fc.assert(
     fc.property(fc.array(member, { minLength: 1, maxLength: 7 }), fc.infiniteStream(fc.nat()), (members, picks) => {
-      const objects = entrantsOf(
+      const objects = waveInputsOf(
         members.map(({ annotations, gate }, index) =>
           job(`j${index}`, { ...annotations, ...(gate !== null && gate < index && after(`j${gate}`)) }),
         ),
       );
       const waves = wavesOf(objects).map(({ entries }) => ({
         isAwaited: true,
-        isCheckpointed: true,
+        checkpoint: { ref: refOf(objects[0].desired) },
         sources: entries.map(({ key, event }) => {
           const { desired, stage, gates } = objects.find((each) => each.key === key);
           return {
@@ -139,7 +139,6 @@ test('every plan of waves runs to its end, and no write overtakes an earlier wav
             stage,
             gates,
             prerequisites: [],
-            dependsOn: undefined,
             exists: false,
             isUnchecked: false,
             recreates: Boolean(event),
@@ -149,6 +148,7 @@ test('every plan of waves runs to its end, and no write overtakes an earlier wav
       const phases = phasesOf(waves);
       const [steps, schedule, running, done] = [phases.flat(), new Schedule(phases), [], new Set()];
       expect(new Set(steps.map(({ id }) => id)).size).toBe(steps.length);
+      expect(steps.filter(({ goal }) => goal === 'passed')).toHaveLength(waves.length);
       do {
         for (const step of schedule.next()) {
           const checkpoint = steps.findLastIndex(
