@@ -52,9 +52,14 @@ export interface PreviewOptions extends Infer<typeof PreviewOptionsSchema> {}
 export const ApplyOptionsSchema = v.strictObject({
   ...PreviewOptionsSchema.entries,
   ...AwaitOptionsSchema.entries,
-  /** `false` returns once everything is written. Objects that others depend on, and a release's hooks, are still waited for. */
+  /**
+   * `false` returns once everything is written. Objects that others depend on, and a release's hooks, are still waited
+   * for.
+   */
   wait: optionalBoolean,
-  /** After a failure, go back to the last good revision, or else to what this run found. See the report's `rollback`. */
+  /**
+   * After a failure, go back to the last good revision, or else to what this run found. See the report's `rollback`.
+   */
   rollbackOnFailure: optionalBoolean,
   /** Asked once the set has passed its check, if anything would change. `false` ends the run as `interrupted`. */
   confirm: v.optional(callback<(diff: DiffReport) => Promise<boolean>>()),

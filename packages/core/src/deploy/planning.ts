@@ -70,11 +70,11 @@ const PLANNERS = {
  * that `-l` selects.
  */
 export async function validateIntent(intent: Intent, options: DeployOptions): Promise<Intent> {
-  const { history = 1, checkImages, preflight: runPreflight } = options;
+  const { history = 1, checkImages, preflight } = options;
   if (waitsFor(options, 'delete')) throw new InputError('a deploy cannot be waited for with --for=delete');
   if (!Number.isInteger(history) || history < 1)
     throw new InputError(`history must be a whole number, 1 or more, not ${history}`);
-  if (checkImages && runPreflight === 'off')
+  if (checkImages && preflight === 'off')
     throw new InputError('--check-images is part of preflight, so it cannot go with --preflight=off');
   if (options.tests && options.wait === false)
     throw new InputError('--tests runs after the wait, so it cannot go with --wait=false');

@@ -214,8 +214,8 @@ function isAppliedAlready(desired: KubeObject, live: KubeObject): boolean {
 }
 
 /**
- * The preview of `checkedPlan`, which is `plan` with preflight's findings. To save time, the diffs of existing objects are
- * computed while preflight waits for the server.
+ * The preview of `checkedPlan`, which is `plan` with preflight's findings. To save time, the diffs of existing objects
+ * are computed while preflight waits for the server.
  */
 export async function previewDuringPreflight(
   checkedPlan: Promise<Plan>,
@@ -241,9 +241,7 @@ export async function previewDuringPreflight(
 /** Whether the run would change the cluster, and so needs the user's confirmation. */
 export function actsOnCluster({ release, hooks, objects }: DiffReport): boolean {
   if (release && (hooks || release.action === 'uninstall')) return true;
-  return objects.some(
-    ({ change, migrates: isMigration, deletesPods }) => change !== 'unchanged' || isMigration || deletesPods,
-  );
+  return objects.some(({ change, migrates, deletesPods }) => change !== 'unchanged' || migrates || deletesPods);
 }
 
 const NO_DIFFERENCE = {

@@ -13,8 +13,8 @@ interface TextMasks {
 }
 
 /**
- * Codes, times and the names of objects, which programs read and which hold no free text. A diff's `unified` and `fields`
- * are made from states that are masked already. Every other field is masked, so a new one is safe by default.
+ * Codes, times and the names of objects, which programs read and which hold no free text. A diff's `unified` and
+ * `fields` are made from states that are masked already. Every other field is masked, so a new one is safe by default.
  */
 const NOT_TEXT = new Set(
   `apiVersion kind namespace name pods pod container reason state severity outcome change command action result hook test

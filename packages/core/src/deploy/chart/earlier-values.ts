@@ -2,7 +2,7 @@
 import { InputError } from '../../model/errors.js';
 import { type JsonMap, sameJson, stringifyJson } from '../../model/json.js';
 import { timeOf } from '../../model/kinds.js';
-import { shellWord } from '../../model/text.js';
+import { listText, shellWord } from '../../model/text.js';
 import type { ReleaseAddress } from '../ownership/address.js';
 import { includesHelm } from '../plan/helm-takeover.js';
 import { isGoodRevision } from '../record/revisions.js';
@@ -107,7 +107,7 @@ function droppedKeysText(before: JsonMap, after: JsonMap): string {
     new Set(leavesOf(values).map(([path]) => keyTextOf(path).replace(/\[\d+\].*/, '')));
   const kept = keysIn(after);
   const dropped = [...keysIn(before)].filter((key) => !kept.has(key));
-  return `${dropped.slice(0, MAX_KEYS_SHOWN).join(', ')}${dropped.length > MAX_KEYS_SHOWN ? ' and more' : ''}`;
+  return listText(dropped, MAX_KEYS_SHOWN);
 }
 
 const HELM_FLAG_NAMES: Readonly<Record<string, string>> = {

@@ -37,7 +37,7 @@ const STOPPING_MS = 40_000;
  */
 const GUARDED_TRIES = 5;
 
-/** The object of a `removeObject` step: a dropped member, which has a `removal`, or a finished hook. */
+/** The object of a `remove` step: a dropped member, which has a `removal`, or a finished hook. */
 interface RemovalTarget {
   readonly resource: Resource;
   readonly live: KubeObject;
@@ -46,7 +46,7 @@ interface RemovalTarget {
 }
 
 /**
- * Takes a `removeObject` step. `mayDelete` is asked again first, since the plan may be minutes old. Resolves to whether the
+ * Takes a `remove` step. `mayDelete` is asked again first, since the plan may be minutes old. Resolves to whether the
  * later steps may begin.
  */
 export async function removeObject({ ref }: Step, execution: Execution): Promise<boolean> {

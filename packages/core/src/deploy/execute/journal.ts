@@ -5,7 +5,7 @@ import { stepIdOf } from '../plan/steps.js';
 import type { ApplyCheck, CheckedObject } from '../survey/check.js';
 
 /** The outcome of one step. */
-export interface JournalEntry {
+interface JournalEntry {
   /** `unknown`: the request got no answer, or an error such as a 500 or 503, so the change may have been stored. */
   readonly state: 'done' | 'notDone' | 'unknown';
   /** The object as the step found it. */

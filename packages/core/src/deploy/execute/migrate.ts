@@ -10,7 +10,7 @@ import type { ObjectAccess } from '../survey/access.js';
 
 const MAX_ATTEMPTS = 8;
 
-export interface HandoverResult {
+interface HandoverResult {
   /** The object just before the patch. `undefined` if it no longer exists. */
   readonly live: KubeObject | undefined;
   /** The handover that was written. `undefined` if none was needed. */

@@ -62,8 +62,8 @@ export class Schedule {
 
   /**
    * Defers a step that is refused by an unreachable webhook, which one of `webhookBackends` may start or fix. The step
-   * and those that need it then no longer hold back the next phase. A later step with a `noOvertaking` scope still waits
-   * for it, unless that step writes one of the backends.
+   * and those that need it then no longer hold back the next phase. A later step with a `noOvertaking` scope still
+   * waits for it, unless that step writes one of the backends.
    */
   defer(id: string, webhookBackends: readonly string[]): void {
     this.#defer(id);

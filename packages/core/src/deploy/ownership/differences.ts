@@ -12,7 +12,9 @@ import { lastApplied } from './last-applied.js';
 import { subtreeFor } from './list-items.js';
 import { fieldsOf, managedFieldsOf } from './managers.js';
 
-/** A value that an estimate sets, adds or removes. The removal of a list's item is always a change, and is not listed. */
+/**
+ * A value that an estimate sets, adds or removes. The removal of a list's item is always a change, and is not listed.
+ */
 export interface Difference {
   /** The value's path in the estimate. */
   readonly path: ManifestPath;

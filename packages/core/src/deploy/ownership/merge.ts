@@ -20,7 +20,7 @@ export function mergeManifest(live: Json | undefined, manifest: Json, shape: Fie
 
 /** The items come in the manifest's order. Those that only the live list has keep their places. */
 function mergeList(live: readonly Json[], manifest: readonly Json[], shape: FieldTree): readonly Json[] {
-  const { twins: matches, liveOnly } = pair(live, manifest, shape);
+  const { matches, liveOnly } = pair(live, manifest, shape);
   const merged: Json[] = [];
   let cursor = 0;
   const keepLiveUntil = (end: number | undefined): void => {
@@ -41,7 +41,7 @@ function mergeList(live: readonly Json[], manifest: readonly Json[], shape: Fiel
 
 interface Pairing {
   /** For each of the manifest's items, its position in the live list. */
-  readonly twins: readonly (number | undefined)[];
+  readonly matches: readonly (number | undefined)[];
   readonly liveOnly: ReadonlySet<number>;
 }
 
@@ -63,5 +63,5 @@ function pair(live: readonly Json[], manifest: readonly Json[], shape: FieldTree
     if (wanted.length === 0) liveOnly.add(position);
     for (const index of wanted) matches[index] ??= position;
   }
-  return { twins: matches, liveOnly };
+  return { matches, liveOnly };
 }

@@ -57,7 +57,7 @@ export function adoptionFrom({
 }
 
 /** What `toServerSide` needs besides the live object. */
-export interface HandoverFacts {
+interface HandoverFacts {
   /** The fields that the last-applied annotation names. Set if `needsAnnotationFields` is true. */
   readonly annotationFields?: FieldSet | undefined;
   /** The API versions, among those of the entries, that the server still serves. */

@@ -43,8 +43,8 @@ export function pruneCandidateOf(
 }
 
 /**
- * The manifest that takes the release's fields out of an object that stays. With `restoresValues`, the values from before the
- * release come back. Without it, only the marks are removed.
+ * The manifest that takes the release's fields out of an object that stays. With `restoresValues`, the values from
+ * before the release come back. Without it, only the marks are removed.
  */
 export function withdrawalManifestOf(member: Member, live: KubeObject, restoresValues: boolean): KubeObject {
   const found = restoresValues ? asFoundOf(member) : undefined;

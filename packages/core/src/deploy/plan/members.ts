@@ -182,7 +182,8 @@ export function hasExpired(
   now: number,
 ): boolean {
   if (hook || check.live || !member?.expires || recreatePolicyOf(object) === 'always') return false;
-  // Older records have no `lastRun`. They show only that a good revision contained the Job.
+  // Without `lastRun`, as in older records, the Job counts as run if the last good revision contained it. That needs
+  // the revision's manifests, which are not read when the record is loaded.
   const recorded =
     member.lastRun ??
     (isEstablished(member) && member.standing !== 'dropped' && stored ? { digest: specDigestOf(stored) } : undefined);

@@ -160,7 +160,10 @@ export interface Plan {
   readonly remaining: readonly KubeObject[];
   /** The members to take out of the record, because they are gone or no longer ours. */
   readonly forgotten: ReadonlySet<string>;
-  /** The dropped members that `refuseAccidentalPrune` would have refused to prune, had this run not postponed its pruning. */
+  /**
+   * The dropped members that `refuseAccidentalPrune` would have refused to prune, had this run not postponed its
+   * pruning.
+   */
   readonly massDropped?: ReadonlySet<string>;
   /** For each StatefulSet, the broken pods that it would wait on for ever. */
   readonly blockingPods: ReadonlyMap<string, BlockingPods>;

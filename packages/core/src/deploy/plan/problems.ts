@@ -214,7 +214,7 @@ export function problemCountText(problems: readonly Problem[]): string {
 /** A format of values that the server must decode, such as a quantity. */
 interface Format {
   /** Matches the server's error, which does not name the field. */
-  readonly complaint: RegExp;
+  readonly errorPattern: RegExp;
   /** Matches the names of the maps that hold such values. */
   readonly parent: RegExp;
   readonly valid: RegExp;
@@ -223,13 +223,13 @@ interface Format {
 
 const FORMATS: readonly Format[] = [
   {
-    complaint: /quantities must match|unable to parse (quantity's suffix|numeric part of quantity)/,
+    errorPattern: /quantities must match|unable to parse (quantity's suffix|numeric part of quantity)/,
     parent: /^f:(limits|requests|hard|capacity|overhead|default|defaultRequest|min|max)$/,
     valid: /^[+-]?(\d+\.?\d*|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d+)?$/,
     message: 'is not a quantity such as 500m, 2 or 512Mi',
   },
   {
-    complaint: /illegal base64/,
+    errorPattern: /illegal base64/,
     parent: /^f:(data|binaryData)$/,
     valid: /^[A-Za-z\d+/\r\n]*={0,2}\s*$/,
     message: 'is not base64',
@@ -243,7 +243,7 @@ interface Undecodable {
 
 /** Looks for the values that the server could not decode. It may find none. */
 function undecodableIn(object: KubeObject, errorText: string): readonly Undecodable[] {
-  const format = FORMATS.find((each) => each.complaint.test(errorText));
+  const format = FORMATS.find((each) => each.errorPattern.test(errorText));
   if (!format) return [];
   const visit = (value: Json | undefined, at: ManagedPath): readonly Undecodable[] => {
     if (typeof value === 'object' && value !== null) {

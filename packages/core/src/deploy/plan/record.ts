@@ -28,7 +28,7 @@ export interface RunResult
 }
 
 /** Who writes the record, and when. */
-export interface RecordMetadata {
+interface RecordMetadata {
   readonly writer: string;
   readonly user: string;
   /** The server's time. */
@@ -44,7 +44,7 @@ export interface StoredManifests {
 }
 
 /** What has been stored for the new revisions. */
-export interface StoredContents {
+interface StoredContents {
   /** The run's own manifests. An uninstall has none. */
   readonly own: StoredManifests | undefined;
   /** The manifests of the `found` revision, if the run needs one. */

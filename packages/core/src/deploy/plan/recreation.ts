@@ -11,7 +11,7 @@ import { isDeletedBeforeRunning, isTestEvent, RESTORE_EVENT } from './hooks.js';
 export const RECREATE_ANNOTATION = 'rollout-await/recreate';
 
 /** When an existing object is deleted and created again. Each value includes the cases of those before it. */
-export type RecreateWhen = 'never' | 'ifImmutable' | 'ifSpecChanges' | 'always';
+type RecreateWhen = 'never' | 'ifImmutable' | 'ifSpecChanges' | 'always';
 
 export function whenToRecreate(
   { desired, hook, events }: Pick<SetObject, 'desired' | 'hook' | 'events'>,

@@ -55,7 +55,7 @@ export function staysAfterRollout(
   deleted: readonly KubeObject[],
 ): RemainingObjects['stays'] {
   const workloads = written.flatMap(({ live, after }) =>
-    live && templateOf(live) ? { makes: podMatcherFor(live), after } : [],
+    live && templateOf(live) ? { owns: podMatcherFor(live), after } : [],
   );
   const deletedUids = new Set(deleted.map(({ metadata }) => metadata.uid));
   const deletedWorkloads = deleted.filter(templateOf).map(podMatcherFor);
@@ -65,7 +65,7 @@ export function staysAfterRollout(
   return (user) => {
     if ([user.metadata, ...(user.metadata.ownerReferences ?? [])].some(({ uid }) => deletedUids.has(uid))) return false;
     if (isKind(user, POD) && deletedWorkloads.some((owns) => owns(user))) return false;
-    const workload = isKind(user, POD) ? workloads.find(({ makes: owns }) => owns(user))?.after : undefined;
+    const workload = isKind(user, POD) ? workloads.find(({ owns }) => owns(user))?.after : undefined;
     if (workload) return valueAt(workload, 'spec', 'updateStrategy', 'type') === 'OnDelete';
     return !(changesCustomResource && user.metadata.ownerReferences?.length);
   };

@@ -44,7 +44,9 @@ export function refsNeededToRestore(objects: readonly KubeObject[], namespace: s
   return objects.filter(dependsOnLive).map((object) => ({ ...(hookOf(object) && { namespace }), ...refOf(object) }));
 }
 
-/** Adjusts earlier manifests so that they can be applied now. `live` holds the objects that `refsNeededToRestore` names. */
+/**
+ * Adjusts earlier manifests so that they can be applied now. `live` holds the objects that `refsNeededToRestore` names.
+ */
 export function restorationOf(
   objects: readonly KubeObject[],
   live: ReadonlyMap<string, KubeObject>,

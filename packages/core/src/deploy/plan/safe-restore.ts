@@ -12,7 +12,7 @@ import { fieldsOf, isController, managedFieldsOf } from '../ownership/managers.j
 import { mergeManifest } from '../ownership/merge.js';
 import { CRD } from './prerequisites.js';
 
-export interface Restoration {
+interface Restoration {
   /** `undefined` if the object is to stay as it is. */
   readonly manifest: KubeObject | undefined;
   /** What is not rolled back, and why. It is shown after the object's name. */

@@ -27,7 +27,7 @@ export type RecordStep =
   | { readonly action: 'lock' | 'saveRecord' | 'closeRecord' };
 
 /** Changes that a step may have to make first. Each has its own entry in the journal. */
-export type Preparation = 'migrate' | 'retainClaims' | 'disown';
+type Preparation = 'migrate' | 'retainClaims' | 'disown';
 
 /** Where a step must not overtake the unfinished steps of earlier phases: in its own namespace, or anywhere. */
 export type WriteOrderScope = 'namespace' | 'cluster';

@@ -12,7 +12,7 @@ import { changedKeys } from './startup-reads.js';
 import { readsNewKey } from './variants.js';
 
 /** What must be known about an object of the set in order to choose its wave. */
-export interface WaveInput extends Pick<WriteOrder, 'prerequisites' | 'gates'> {
+interface WaveInput extends Pick<WriteOrder, 'prerequisites' | 'gates'> {
   readonly key: string;
   readonly desired: KubeObject;
   readonly live?: KubeObject | undefined;
@@ -158,7 +158,7 @@ function moveDependenciesEarlier(byKey: ReadonlyMap<string, WaveInput>, firstSlo
   for (const object of byKey.values()) moveEarlier(object, firstSlots.get(object.key)?.wave ?? 0);
 }
 
-/** Quotas and LimitRanges are not moved forward, since they could refuse the very hook that they were moved for. */
+/** Quotas and LimitRanges are not moved earlier, since they could refuse the very hook that they were moved for. */
 function isLimit({ kind }: KubeObject): boolean {
   return kind === 'ResourceQuota' || kind === 'LimitRange';
 }
@@ -178,7 +178,7 @@ function bindingsByAccount(objects: readonly WaveInput[]): ReadonlyMap<string, R
 }
 
 /**
- * Moves each object back to the wave of its latest gate, since in an earlier wave it would wait for ever. `writeOrderOf`
+ * Delays each object until the wave of its latest gate, since in an earlier wave it would wait for ever. `writeOrderOf`
  * has already refused cycles.
  */
 function moveAfterGates(byKey: ReadonlyMap<string, WaveInput>, firstSlots: ReadonlyMap<string, Slot>): void {

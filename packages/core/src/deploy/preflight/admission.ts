@@ -16,7 +16,10 @@ export interface Admission {
   readonly findings: readonly PreflightFinding[];
   /** If the pod was admitted, its spec with defaults and injected sidecars. */
   readonly admitted?: FullPodSpec | undefined;
-  /** Set if a quota refused the pod. That reflects the present usage, so `namespaceLimitFaults` decides whether it will last. */
+  /**
+   * Set if a quota refused the pod. That reflects the present usage, so `namespaceLimitFaults` decides whether it will
+   * last.
+   */
   readonly quotaRefusal?: QuotaRefusal;
 }
 

@@ -18,7 +18,7 @@ import type { PreflightFinding } from '../../model/preflight-finding.js';
 import type { TrafficAtRisk } from './cut-off-services.js';
 import type { PlannedChange, PlannedCluster } from './planned-cluster.js';
 import { notStartingFault } from './planned-pods.js';
-import { plannedPointerFault } from './traffic.js';
+import { plannedBackendFault } from './traffic.js';
 
 /** The cluster is asked nothing unless a backend changes, or a Service loses a port or is pruned. */
 export async function routesAtRisk(cluster: PlannedCluster): Promise<readonly TrafficAtRisk[]> {
@@ -45,8 +45,8 @@ function leadsToServices(object: KubeObject): boolean {
   return isKind(object, INGRESS) || isRoute(object);
 }
 
-function pathAndBackendOf(pointer: BackendRef): string {
-  return `${pointer.path} ${backendIdOf(pointer)}`;
+function pathAndBackendOf(backend: BackendRef): string {
+  return `${backend.path} ${backendIdOf(backend)}`;
 }
 
 function dropsPort(live: Service, after: Service): boolean {
@@ -71,24 +71,24 @@ async function riskOf(
   cluster: PlannedCluster,
 ): Promise<TrafficAtRisk | undefined> {
   const before = backendRefsOf(live);
-  const reaching = await Promise.all(before.map((pointer) => reachesPodsNow(pointer, live, cluster)));
+  const reaching = await Promise.all(before.map((backend) => reachesPodsNow(backend, live, cluster)));
   const working = before.filter((_, index) => reaching[index]);
   if (working.length === 0) return undefined;
-  const pointers = await Promise.all(
-    backendRefsOf(after).map(async (pointer) => {
-      const isSwitched = !working.some(({ ref }) => keyOf(ref) === keyOf(pointer.ref));
+  const planned = await Promise.all(
+    backendRefsOf(after).map(async (backend) => {
+      const isSwitched = !working.some(({ ref }) => keyOf(ref) === keyOf(backend.ref));
       const fault =
-        (await plannedPointerFault(pointer, after, cluster, breakingFault)) ??
-        (isSwitched ? await emptyServiceFault(pointer, cluster) : undefined);
-      return { pointer, fault };
+        (await plannedBackendFault(backend, after, cluster, breakingFault)) ??
+        (isSwitched ? await emptyServiceFault(backend, cluster) : undefined);
+      return { backend, fault };
     }),
   );
-  const isRewritten = !pointers.some(({ pointer }) => working.some(({ path }) => path === pointer.path));
+  const isRewritten = !planned.some(({ backend }) => working.some(({ path }) => path === backend.path));
   // One path may share its traffic among several backends, as for a canary.
-  const paths = [...groupBy(pointers, ({ pointer }) => (isRewritten ? '' : pointer.path)).values()].filter((backends) =>
+  const paths = [...groupBy(planned, ({ backend }) => (isRewritten ? '' : backend.path)).values()].filter((backends) =>
     backends.some(
-      ({ pointer }) =>
-        isRewritten || working.some((old) => old.path === pointer.path || backendIdOf(old) === backendIdOf(pointer)),
+      ({ backend }) =>
+        isRewritten || working.some((old) => old.path === backend.path || backendIdOf(old) === backendIdOf(backend)),
     ),
   );
   const broken = paths.filter((backends) => backends.every(({ fault }) => fault)).flat();
@@ -99,11 +99,11 @@ async function riskOf(
       key: keyOfObject(after),
       object: after,
       finding: { ...(fault as PreflightFinding), harm: 'It reaches pods there now, and would be cut off from them' },
-      causedBy: 'pointer' in where ? shrinkingServices.get(keyOf(where.pointer.ref)) : undefined,
+      causedBy: 'backend' in where ? shrinkingServices.get(keyOf(where.backend.ref)) : undefined,
     })),
     liveTraffic: {
       ref: refOf(after),
-      parts: [...kept.map(({ pointer }) => backendIdOf(pointer)), ...emptied.map(({ id }) => id)],
+      parts: [...kept.map(({ backend }) => backendIdOf(backend)), ...emptied.map(({ id }) => id)],
       leaving: [...shrinkingServices.values()].filter((each) => cluster.isPruned(each)).map(asOwner),
     },
   };
@@ -114,11 +114,11 @@ async function liveServiceOf(ref: ObjectRef, cluster: PlannedCluster): Promise<S
   return (own ? own.check.live : ((await cluster.get(ref)) ?? undefined)) as Service | undefined;
 }
 
-async function reachesPodsNow(pointer: BackendRef, route: KubeObject, cluster: PlannedCluster): Promise<boolean> {
-  const service = await liveServiceOf(pointer.ref, cluster);
-  if (!service || breakingFault(pointer, service, route)) return false;
+async function reachesPodsNow(backend: BackendRef, route: KubeObject, cluster: PlannedCluster): Promise<boolean> {
+  const service = await liveServiceOf(backend.ref, cluster);
+  if (!service || breakingFault(backend, service, route)) return false;
   if (!selectsByLabel(service)) return true;
-  const pods = await cluster.podsIn(pointer.ref.namespace);
+  const pods = await cluster.podsIn(backend.ref.namespace);
   return pods?.serving.some((pod) => hasLabelsOf(service, pod)) ?? false;
 }
 

@@ -33,7 +33,7 @@ import { nodeFault, noFittingNodeFault } from './nodes.js';
 import type { ObjectFinding, PlannedCluster } from './planned-cluster.js';
 import { referenceFaults } from './references.js';
 import { replicasOf, type StartingWorkload, startingWorkloadOf, stopsServingPods } from './starting-workload.js';
-import { pointerFaults, serviceFaults } from './traffic.js';
+import { plannedBackendFaults, serviceFaults } from './traffic.js';
 
 type FindingsByKey = readonly (readonly [key: string, finding: PreflightFinding])[];
 
@@ -194,7 +194,7 @@ async function examineOthers(
     const isAffectedAutoscaler =
       isKind(after, AUTOSCALER) && isAffected(cluster.admitted.has(keyOf(scaleTargetOf(after))));
     const found = await Promise.all([
-      backendRefsOf(after).length > 0 && isAffected(changesService) ? pointerFaults(after, cluster) : [],
+      backendRefsOf(after).length > 0 && isAffected(changesService) ? plannedBackendFaults(after, cluster) : [],
       isChangedEntryPoint ? cluster.runRule((lookup) => entryFaults(after, lookup), { isQuiet: true }) : [],
       isAffectedAutoscaler ? plannedRequestFaults(after, cluster) : [],
     ]);

@@ -3,7 +3,7 @@ import { type KubeObject, labelOf, refOf } from '../../model/object.js';
 import type { PlannedCluster } from './planned-cluster.js';
 
 /** The server's refusal of a trial pod. */
-export interface PodRefusal {
+interface PodRefusal {
   readonly reason: string;
   /** The server's message. */
   readonly text: string;

@@ -206,9 +206,9 @@ export class PlannedCluster {
     const answers = new Map<string, unknown>();
     for (;;) {
       const asked = new Map<string, Promise<unknown>>();
-      const answer = <ImageLookup>(id: string, ask: () => Promise<unknown>): ImageLookup | undefined => {
+      const answer = <Answer>(id: string, ask: () => Promise<unknown>): Answer | undefined => {
         if (!answers.has(id) && !asked.has(id)) asked.set(id, ask());
-        return answers.get(id) as ImageLookup | undefined;
+        return answers.get(id) as Answer | undefined;
       };
       const result = rule({
         find: <Shape extends KubeObject>(

@@ -27,7 +27,7 @@ export function quotaRefusalIn(message: string): QuotaRefusal {
 }
 
 /** The pods that the set does not touch, and that are not about to be deleted. */
-export interface StayingPods {
+interface StayingPods {
   readonly running: readonly FullPodSpec[];
   /** The pods that have ended or will end. Only `count/pods` counts them. */
   readonly ended: readonly FullPodSpec[];

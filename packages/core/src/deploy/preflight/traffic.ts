@@ -62,24 +62,27 @@ export async function serviceFaults(
 }
 
 /** Findings for the objects that an Ingress, a route or an autoscaler points at. */
-export async function pointerFaults(object: KubeObject, cluster: PlannedCluster): Promise<readonly PreflightFinding[]> {
+export async function plannedBackendFaults(
+  object: KubeObject,
+  cluster: PlannedCluster,
+): Promise<readonly PreflightFinding[]> {
   const faults = await Promise.all(
-    backendRefsOf(object).map((pointer) => plannedPointerFault(pointer, object, cluster)),
+    backendRefsOf(object).map((backend) => plannedBackendFault(backend, object, cluster)),
   );
   return faults.filter((finding) => finding !== undefined);
 }
 
-export async function plannedPointerFault(
-  pointer: BackendRef,
+export async function plannedBackendFault(
+  backend: BackendRef,
   object: KubeObject,
   cluster: PlannedCluster,
   faultOf = backendFault,
 ): Promise<PreflightFinding | undefined> {
-  const { ref } = pointer;
+  const { ref } = backend;
   const isPruned = cluster.isPruned(stubOf(ref));
   const target = isPruned || (await isUnknownKind(ref, cluster)) ? null : await cluster.get(ref);
   if (target === undefined || (target === null && cluster.mayBeCreated(ref, object))) return undefined;
-  const finding = faultOf(pointer, target, object);
+  const finding = faultOf(backend, target, object);
   return finding && isPruned ? asPruned(finding, ref) : finding;
 }
 

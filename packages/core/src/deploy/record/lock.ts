@@ -66,7 +66,8 @@ export class Lock {
       this.#lease = await this.#leases.get(parentNameOf(this.#address), signal);
       if (!holderOf(this.#lease)) return;
       if (this.#lease?.metadata.resourceVersion !== before?.metadata.resourceVersion) changedAt = performance.now();
-      // The holder's clock may differ from ours, so the Lease has expired only once we have seen no renewal for that long.
+      // The holder's clock may differ from ours, so the Lease has expired only once we have seen no renewal for that
+      // long.
       if (performance.now() - changedAt > EXPIRY_MS || isAbandoned(this.#lease, this.#api.now())) {
         this.expiredHolder = holderOf(this.#lease);
         return;

@@ -26,7 +26,10 @@ function unfinishedTarget(revisions: readonly RevisionEntry[]): number | undefin
   return present && (present.isUnfinished || !isGoodRevision(present)) ? present.restores : undefined;
 }
 
-/** The default target of a rollback. From a good revision it skips those with the same manifests, which would change nothing. */
+/**
+ * The default target of a rollback. From a good revision it skips those with the same manifests, which would change
+ * nothing.
+ */
 export function defaultRollbackTarget(revisions: readonly RevisionEntry[]): RevisionEntry | undefined {
   const present = revisions.at(-1);
   const target = unfinishedTarget(revisions);
@@ -37,7 +40,10 @@ export function defaultRollbackTarget(revisions: readonly RevisionEntry[]): Revi
   return good.findLast(({ content }) => content?.digest !== presentDigest);
 }
 
-/** The newest revisions, up to the limit. The last good one stays whatever the limit, as does the last that was seen ready. */
+/**
+ * The newest revisions, up to the limit. The last good one stays whatever the limit, as does the last that was seen
+ * ready.
+ */
 export function trimRevisions(revisions: readonly RevisionEntry[], limit: number): readonly RevisionEntry[] {
   const lastSeenGood = restorableRevisions(revisions).findLast(
     (each) => isGoodRevision(each) && each.outcome !== 'unawaited',

@@ -172,7 +172,9 @@ export class ReleaseStore {
   }
 }
 
-/** The record of a release that must exist. Unless the namespace was chosen, the error says where one of that name is. */
+/**
+ * The record of a release that must exist. Unless the namespace was chosen, the error says where one of that name is.
+ */
 export async function requireRecord(
   { api, namespaceIsExplicit }: Cluster,
   store: ReleaseStore,

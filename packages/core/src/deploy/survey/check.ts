@@ -68,7 +68,7 @@ export interface CheckedObject extends SetObject {
   readonly standalone?: KubeObject | undefined;
 }
 
-export interface CheckContext {
+interface CheckContext {
   readonly membership: Membership | undefined;
   /** A rollback never empties a value that a controller has filled in, even with `--force-conflicts`. */
   readonly isRollback: boolean;
@@ -137,7 +137,10 @@ async function checkOnce(
       const after = await dryRunRecreation(access, live, fresh);
       return { live, desired: fresh, after, conflicts: [], recreates: true, deletion, otherOwner };
     };
-    /** For an object that can only be applied by creating it again. `problemsOfCheck` explains a refusal from `deletion`. */
+    /**
+     * For an object that can only be applied by creating it again. `problemsOfCheck` explains a refusal from
+     * `deletion`.
+     */
     const onlyRecreation = async (): Promise<typeof result> => {
       const answer = await recreation();
       return answer.recreates ? answer : { ...answer, refusal: new InputError('it may not be deleted') };

@@ -136,7 +136,8 @@ async function findGates(
   for (const gate of named) {
     const isInSet = positions.has(keyOf(gate));
     const what = `${labelOf(gate)}${gate.namespace ? ` in namespace "${gate.namespace}"` : ''}`;
-    // A gate that the set also has in the object's own namespace suggests a manifest that was written for another namespace.
+    // A gate that the set also has in the object's own namespace suggests a manifest that was written for another
+    // namespace.
     const localKey = keyOf(inNamespaceOf(object, gate));
     if (!isInSet && localKey !== key && positions.has(localKey) && !named.some((each) => keyOf(each) === localKey)) {
       warn(

@@ -42,7 +42,8 @@ export class Registries {
   async #ask({ registry, repository: name, version }: ImageAddress): Promise<ImageLookup> {
     const repository = new Repository(registry, name, (host) => this.#loginFor(host), this.#signal);
     const path = `manifests/${version}`;
-    // Docker Hub counts a GET as a pull wherever it sends this header, and never counts a HEAD (docker/docs, on pull limits).
+    // Docker Hub counts a GET as a pull wherever it sends this header, and never counts a HEAD (docker/docs, on pull
+    // limits).
     const head = await repository.request('HEAD', path, MANIFESTS);
     if (head.status === 200 && head.headers['ratelimit-limit'])
       return { is: 'unknown', why: 'the tags exist, and to read their platforms would count as pulls' };
