@@ -1,5 +1,5 @@
-// A release and a workload's controller number their revisions separately. This file maps a workload's to its
-// release's.
+// A release and a workload's controller number their revisions separately. This file finds the release's number for
+// a revision of the controller's.
 
 import { isManualEdit } from '../../deploy/ownership/managers.js';
 import { firstDifferingField } from '../../model/applied-fields.js';
@@ -12,7 +12,7 @@ import type { KubeObject } from '../../model/object.js';
 import { quantityOf } from '../../model/quantity.js';
 import type { Evidence } from '../snapshot/evidence.js';
 import { releaseHistoryOf, type StoredTemplate } from '../snapshot/lookups.js';
-import type { RevisionPair } from './revision-pair.js';
+import type { KnownRevision, RevisionPair } from './revision-pair.js';
 import { isByRelease, templateWriteOf } from './template-write.js';
 
 interface ReleaseRevisions {
@@ -37,7 +37,7 @@ export function releaseRevisionsOf(
   if (!revisions) return { release };
   const { write, at } = templateWriteOf(workload, pair);
   // A revision that started after the change did not run the earlier template, even if its manifest is the same.
-  const started = revisions.filter(({ startedAt }) => !at || startedAt <= at + 1000);
+  const started = startedBy(at, revisions);
   const author = write && isByRelease(workload, write) ? revisionThatWrote(pair.now.template, started, at) : undefined;
   const good = started.filter(({ isGood, revision }) => isGood && (!author || revision < author.revision));
   const before = bestMatch(pair.before.template, good);
@@ -51,10 +51,38 @@ export function releaseRevisionsOf(
   return { release, before: before.revision, now: author?.revision, rollback };
 }
 
+type ControllerTemplate = Pick<KnownRevision, 'template' | 'createdAt'>;
+
 /**
- * The last revision with this template that had started when the template was written. The two clocks may differ by a
- * second.
+ * The release revision that created one of a workload's revisions, or `undefined` if that was made by hand. `all` are
+ * the workload's revisions. They are compared with each other, since managedFields date only each writer's last write.
  */
+export function releaseRevisionThatCreated(
+  created: ControllerTemplate,
+  all: readonly ControllerTemplate[],
+  workload: KubeObject,
+  evidence: Evidence,
+): number | undefined {
+  const history = releaseHistoryOf(workload, evidence) ?? [];
+  const authorOf = ({ template, createdAt }: ControllerTemplate): StoredTemplate | undefined =>
+    revisionThatWrote(template, startedBy(createdAt, history), createdAt);
+  const author = authorOf(created);
+  if (!author) return undefined;
+  // A manifest also matches the templates that someone has added to since, which are later or have more fields.
+  const isOriginal = (other: ControllerTemplate): boolean =>
+    couldProduce(author, other.template) &&
+    (sizeOf(other.template.spec as Json) < sizeOf(created.template.spec as Json) ||
+      (other.createdAt < created.createdAt && authorOf(other) === author));
+  const isByHand = all.length > 1 ? all.some(isOriginal) : writesTo(workload, 'template').some(isManualEdit);
+  return isByHand ? undefined : author.revision;
+}
+
+/** The revisions that had started by `at`, or all of them if `at` is 0. The two clocks may differ by a second. */
+function startedBy(at: number, revisions: readonly StoredTemplate[]): readonly StoredTemplate[] {
+  return revisions.filter(({ startedAt }) => !at || startedAt <= at + 1000);
+}
+
+/** The last revision with this template that had started when the template was written. */
 function revisionThatWrote(
   template: PodTemplate,
   started: readonly StoredTemplate[],

@@ -15,7 +15,7 @@ import { historyOf, revisionHashOf, templateIn } from '../readiness/history.js';
 import type { Rollout } from '../readiness/verdict.js';
 import type { Evidence } from '../snapshot/evidence.js';
 
-interface KnownRevision {
+export interface KnownRevision {
   readonly number: number | undefined;
   readonly template: PodTemplate;
   /** When the revision was first created. A rollback reuses a revision, and does not change this time. */

@@ -20,7 +20,7 @@ import { readMembership } from '../../model/membership.js';
 import { groupBy } from '../../model/multimap.js';
 import { type KubeObject, keyOf } from '../../model/object.js';
 import { selectorText } from '../../model/selector.js';
-import { releaseRevisionsOf } from '../diagnosis/release-revisions.js';
+import { releaseRevisionsOf, releaseRevisionThatCreated } from '../diagnosis/release-revisions.js';
 import { revisionPairOf } from '../diagnosis/revision-pair.js';
 import { gitOpsStateOf, isGitOpsKind, memberRefsOf } from '../links/gitops.js';
 import { deploymentRollout, revisionOf, withoutHash } from '../readiness/deployment.js';
@@ -77,18 +77,17 @@ export function withReleaseNumbers(
   const { rollout } = judgeKind(object, { evidence, clock: new Clock(now), first: object, startedAt: 0, graceMs: 0 });
   const pair = rollout && revisionPairOf(rollout, evidence);
   const ofPair = pair && releaseRevisionsOf(object, pair, evidence);
+  const all = inspected.revisions.flatMap(({ template, createdAt }) =>
+    template && createdAt > 0 ? { template, createdAt } : [],
+  );
 
   function releaseNumberOf({ isNew, number, template, createdAt }: Revision): number | undefined {
     // These two get the numbers that the diagnosis and its rollback command give them.
     if (pair && isNew) return ofPair?.now;
     if (number !== undefined && number === pair?.before.number && ofPair?.before) return ofPair.before;
-    if (!template) return undefined;
-    // Any other gets the number of the release's revision that first wrote its template.
-    const creation = {
-      before: { number: undefined, template: {}, createdAt: 0 },
-      now: { number, template, createdAt },
-    };
-    return releaseRevisionsOf(object, { ...creation, isReused: false }, evidence)?.now;
+    return template && createdAt > 0
+      ? releaseRevisionThatCreated({ template, createdAt }, all, object, evidence)
+      : undefined;
   }
 
   const revisions = inspected.revisions.map((each): Revision => {
