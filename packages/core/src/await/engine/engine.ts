@@ -273,6 +273,8 @@ export class Engine {
       objects.push(objectReport({ ref: object }, { verdict, findings: verdict.findings ?? [] }, this.settings));
     }
     const hasFailed = this.#failures.length > 0 && (outcome === 'ready' || outcome === 'pending');
+    // A failed revision is warned of at the start. The report does not repeat that beside the failure's own cause.
+    const warnings = [...this.#warnings].filter((text) => !this.#failures.some(({ cause }) => cause.message === text));
     const unknownSince =
       this.connection.lostSince ?? (outcome === 'timeout' ? this.connection.silentSince(durationMs) : undefined);
     const run = this.#command?.result();
@@ -285,7 +287,7 @@ export class Engine {
       ...(error && { error }),
       ...(unknownSince && { unknownSince }),
       ...(run && { run }),
-      ...(this.#warnings.size > 0 && { warnings: [...this.#warnings] }),
+      ...(warnings.length > 0 && { warnings }),
     };
   }
 }

@@ -183,3 +183,18 @@ test('a copy from before our write is not judged, though the kind has no generat
   expect([run.at(5).ending, run.shown]).toEqual(['waiting', undefined]);
   expect(run.at(6, [service('10', 'LoadBalancer')]).shown.reason).toBe('NoAddress');
 });
+
+test("a release's failed revision is reported once: as a cause or, if that is waived, as a warning", () => {
+  const message = 'revision 2 of the release failed';
+  const object = { apiVersion: 'v1', kind: 'Release', namespace: 'shop', name: 'shop' };
+  const before = [
+    { type: 'warning', message },
+    { type: 'failed', object, cause: { reason: 'ReleaseFailed', severity: 'fatal', message } },
+  ];
+  const reported = (waive) => {
+    const { objects, warnings } = new ScriptedRun(rollout([UP]), { mode: 'once', before, waive }).report;
+    return [objects.flatMap(({ causes }) => causes.map((cause) => cause.message)), warnings];
+  };
+  expect(reported([])).toEqual([[message], undefined]);
+  expect(reported(['ReleaseFailed'])).toEqual([[], [message]]);
+});
