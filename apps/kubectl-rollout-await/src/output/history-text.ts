@@ -6,7 +6,7 @@ import { tableLines } from './table.js';
 
 type Revision = HistoryReport['releases'][number]['revisions'][number];
 
-const OUTCOMES: Partial<Record<Revision['outcome'], string>> = {
+const OUTCOME_WORDS: Partial<Record<Revision['outcome'], string>> = {
   timeout: 'timed out',
   unawaited: 'not awaited',
   found: 'as found',
@@ -18,8 +18,8 @@ function actionOf({ action, restores }: Revision): string {
   return action === 'found' ? 'takeover' : restores ? `${action} to ${restores}` : action;
 }
 
-function outcomeOf({ outcome }: Revision): string {
-  return OUTCOMES[outcome] ?? outcome;
+export function outcomeText(outcome: Revision['outcome']): string {
+  return OUTCOME_WORDS[outcome] ?? outcome;
 }
 
 function changesOf({ changes: { objects: all, ...counts }, action }: Revision): string | false {
@@ -42,7 +42,13 @@ export function revisionLines({ releases: [release] }: HistoryReport, { style }:
   const { revisions = [], lockedBy } = release ?? {};
   const [header = '', ...rows] = tableLines([
     ['REVISION', 'STARTED', 'ACTION', 'OUTCOME', 'BY'],
-    ...revisions.map((each) => [`${each.revision}`, each.startedAt, actionOf(each), outcomeOf(each), each.user]),
+    ...revisions.map((each) => [
+      `${each.revision}`,
+      each.startedAt,
+      actionOf(each),
+      outcomeText(each.outcome),
+      each.user,
+    ]),
   ]);
   const blocks = revisions.flatMap((each, index) => {
     const details = [
@@ -80,7 +86,7 @@ export function releaseLines({ releases, error }: HistoryReport, { namespace }: 
     const { revision, startedAt, user } = present;
     return rowOf(
       releaseNamespace,
-      [name, `${revision}`, startedAt, actionOf(present), outcomeOf(present), user],
+      [name, `${revision}`, startedAt, actionOf(present), outcomeText(present.outcome), user],
       chartOf(present),
     );
   });

@@ -2,6 +2,7 @@ import type { State } from '@rollout-await/core';
 import type { Observation, Playback, WatchedRelease } from '@rollout-await/core/internal';
 import { Box, Spacer } from 'ink';
 import type { ReactElement } from 'react';
+import { outcomeText } from '../../output/history-text.js';
 import { wholeSeconds } from '../cause-text.js';
 import { Cell, HorizontalLine, TextLine } from '../lines.js';
 import { type Line, lineWidth, paragraph, type TextSpan } from '../text.js';
@@ -89,13 +90,12 @@ function contactLabel({ playback }: Observation, { outage }: RunState, { colours
   return playback ? ['replay', colours.magenta] : [`${glyphs.live} live`, colours.green];
 }
 
-/** The mark and the word for a revision's outcome. Any other outcome is a failure, and is shown by its own name. */
-const OUTCOMES: Partial<Record<WatchedRevisions[number]['outcome'], readonly [State, string]>> = {
-  running: ['progressing', 'running'],
-  ready: ['ready', 'ready'],
-  found: ['unverified', 'as found'],
-  unawaited: ['unverified', 'not awaited'],
-  timeout: ['failed', 'timed out'],
+/** The state whose mark a revision's outcome gets. Any other outcome is a failure. */
+const OUTCOME_STATES: Partial<Record<WatchedRevisions[number]['outcome'], State>> = {
+  running: 'progressing',
+  ready: 'ready',
+  found: 'unverified',
+  unawaited: 'unverified',
 };
 
 /** The release's revisions, the newest first. */
@@ -103,9 +103,9 @@ function releaseLine(name: string, revisions: WatchedRevisions, { theme, frameTi
   const { colours } = theme;
   const newest = revisions.slice(-MAX_RELEASE_REVISIONS).toReversed();
   const spans = newest.flatMap(({ revision, outcome, restores, startedAt }, index): Line => {
-    const [state, word] = OUTCOMES[outcome] ?? ['failed', outcome];
+    const state = OUTCOME_STATES[outcome] ?? 'failed';
     const action = restores ? ` (rollback to ${restores})` : '';
-    const text = `revision ${revision}${action} ${word}`;
+    const text = `revision ${revision}${action} ${outcomeText(outcome)}`;
     const age: TextSpan = [` ${frameTime.age(Date.parse(startedAt))}`, colours.dim];
     return [
       ['   '],

@@ -2,7 +2,7 @@ import { sleep } from '../../cluster/abort.js';
 import type { Cluster } from '../../cluster/cluster.js';
 import { parentNameOf, type ReleaseAddress, releaseAddressOf } from '../../deploy/ownership/address.js';
 import { seemsHeld } from '../../deploy/record/lock.js';
-import type { ReleaseRecord } from '../../deploy/record/record.js';
+import type { ReleaseRecord, RevisionEntry } from '../../deploy/record/record.js';
 import { LEASES, RecordClient } from '../../deploy/record/resource.js';
 import { defaultRollbackTarget, isGoodRevision, markInterrupted } from '../../deploy/record/revisions.js';
 import { ReleaseStore, requireRecord } from '../../deploy/record/store.js';
@@ -91,7 +91,8 @@ function rollbackHintFor({ revisions, isInstalled }: ReleaseRecord, address: Rel
   return isNotReady && isInstalled && defaultRollbackTarget(revisions) ? rollbackHint(address) : undefined;
 }
 
-const BAD_OUTCOME_WORDS: Readonly<Record<string, string>> = {
+/** Each completes "revision N of the release". With any other outcome, a revision is bad only if it lacks its manifests. */
+const BAD_OUTCOME_WORDS: Partial<Record<RevisionEntry['outcome'], string>> = {
   running: 'has not ended',
   failed: 'failed',
   timeout: 'timed out',
