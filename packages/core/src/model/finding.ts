@@ -25,7 +25,7 @@ export interface Finding extends Omit<Cause, 'hint' | 'hintParts' | 'since'> {
   readonly crashes?: readonly Crashes[];
 }
 
-export interface Crashes {
+interface Crashes {
   readonly pod: string;
   readonly count: number;
   readonly isDown: boolean;

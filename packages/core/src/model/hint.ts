@@ -3,7 +3,7 @@ import { kubectl } from './text.js';
 
 /** A kubectl command that is the next step. */
 export interface Hint {
-  /** Such as `describeHint` or `rollout undo`. */
+  /** Such as `describe` or `rollout undo`. */
   readonly verb: string;
   /** `type` is as kubectl takes it. Without a name, the command is about all objects of the type that the flags pick. */
   readonly object: { readonly type: string; readonly name?: string };

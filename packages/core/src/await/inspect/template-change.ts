@@ -11,7 +11,7 @@ export interface TemplateChange {
   readonly fields: readonly ChangedField[];
 }
 
-export interface ChangedField {
+interface ChangedField {
   /** `spec.containers[name=app].image` */
   readonly path: string;
   /** The value as YAML, each line starting with `-`, `+` or a space. */

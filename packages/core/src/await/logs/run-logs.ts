@@ -10,6 +10,7 @@ import { controllerOf, isKind, JOB, oldestFirst, POD, type Pod, runsToCompletion
 import type { KubeObject } from '../../model/object.js';
 import { API_VERSION, type RunEvent } from '../../model/report.js';
 import { selectorText } from '../../model/selector.js';
+import { CLOCK_ERROR_MS } from '../engine/assessment/own-writes.js';
 import type { Engine } from '../engine/engine.js';
 import type { TargetEntry } from '../engine/target-table.js';
 import { judgeKind } from '../readiness/judge.js';
@@ -20,8 +21,6 @@ import { type BeforeLog, LogStreams, type QueuedEvent } from './log-streams.js';
 const POLL_MS = 200;
 /** How long reading the end of the logs may delay the next hook, or the report. */
 const FINISH_TIMEOUT_MS = 30_000;
-/** Timestamps are whole seconds, and our estimate of the server's clock is no more exact. */
-const CLOCK_ERROR_MS = 2000;
 
 /** Streams the logs of a run's Jobs and hooks and, with `all`, those of its new pods until they are ready. */
 export class RunLogs {

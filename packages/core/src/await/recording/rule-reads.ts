@@ -55,10 +55,11 @@ export function rulesInAnnotations({ metadata }: KubeObject): readonly string[] 
   const annotations = metadata.annotations ?? {};
   const expressions = ['ready-when', 'failed-when'].flatMap((name) => annotations[`rollout-await/${name}`] ?? []);
   const waitFor = annotations['pulumi.com/waitFor'];
-  return [...expressions, ...(waitFor ? parseWaitForList(waitFor) : [])].map(String);
+  return [...expressions, ...(waitFor ? conditionsOrText(waitFor) : [])].map(String);
 }
 
-function parseWaitForList(text: string): readonly unknown[] {
+/** Unlike the engine's parser, this never throws: an object is recorded even if its annotation is wrong. */
+function conditionsOrText(text: string): readonly unknown[] {
   try {
     return [JSON.parse(text)].flat();
   } catch {

@@ -49,7 +49,7 @@ export class OwnWrites {
     // A pod's events are throttled, so a later attempt may have failed unseen. A crash always shows in the pod's
     // status.
     if (pods && !crashes && clock.hasReached((this.beganAt ?? 0) + KUBELET_RETRY_MS)) return finding;
-    const recordWrite = 'That was before this apply, so only what happens next can fail it.';
-    return { ...finding, awaitsRetry: true, message: `${message}\n${recordWrite}` };
+    const note = 'That was before this apply, so only what happens next can fail it.';
+    return { ...finding, awaitsRetry: true, message: `${message}\n${note}` };
   }
 }

@@ -36,7 +36,7 @@ export function assessPresent(input: AssessmentInput, seen: SeenObject): Assessm
   const settings = withOverrides(input.settings, { timeoutMs: target.timeoutMs, ...overrides });
   if (overrides.skip) return verdictOnly(settings, seen, SKIPPED);
 
-  // The kind's own rule. It does not matter if the object is being deleted, or is not the awaited version.
+  // The kind's own rule. Its verdict is overridden if the object is being deleted, or is not the awaited version.
   const context = contextOf(input, seen, settings);
   const byKind = requireHookCompletion(judgeKind(object, context), object, target);
   const { rollout } = byKind;
