@@ -38,7 +38,9 @@ for (const [where, fault] of Object.entries({
       expect.stringMatching(/internal error: boom\n.*-v shows its stack/),
     ]);
     expect(quiet.stderr).not.toContain('faultyCall');
-    expect((await ns.plugin(['cm/a', '-v'], { env })).stderr).toMatch(/internal error: boom\n.*at .*faultyCall/);
+    for (const flag of ['-v', '-qv'])
+      expect((await ns.plugin(['cm/a', flag], { env })).stderr).toMatch(/internal error: boom\n.*at .*faultyCall/);
+    expect((await ns.plugin(['cm/a', '-v', '0'], { env })).stderr).not.toContain('faultyCall');
   });
 }
 

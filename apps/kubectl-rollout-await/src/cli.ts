@@ -9,9 +9,7 @@ declare const PLUGIN_VERSION: string;
 
 /** Runs one command line as this process. */
 export function start(words: readonly string[], licences: () => string): void {
-  // The parser may crash too, so `-v` is looked for without it.
-  const isVerbose = ownWords(words).some((word) => /^--?v(=?[1-9]\d*)?$/.test(word));
-  const { io, exit } = attachToProcess(isVerbose);
+  const { io, exit } = attachToProcess();
   void runCli(words, io, licences).then(exit);
 }
 
@@ -26,6 +24,7 @@ async function runCli(words: readonly string[], plainIo: Io, licences: () => str
     refuseRunWithoutDashes(words);
     const line = parseCommandLine(words);
     const { command, operands, commandWords, values, suspectedTypo } = line;
+    plainIo.showsStacks = Boolean(values.v);
     if (values.licenses) {
       io.stdout.write(licences());
       return 0;

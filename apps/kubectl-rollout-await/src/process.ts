@@ -9,8 +9,8 @@ export interface Io {
   readonly stdout: NodeJS.WriteStream;
   readonly stderr: NodeJS.WriteStream;
   readonly env: NodeJS.ProcessEnv;
-  /** Whether `-v` was given. */
-  readonly isVerbose: boolean;
+  /** Whether an internal error is printed with its stack: under `-v`, and before the command line has been parsed. */
+  showsStacks: boolean;
   /** Aborts at SIGINT or SIGTERM, or when stdout is closed or cannot be written. */
   readonly signal: AbortSignal;
   /** Gives a command's final document to the pipeline that it runs in. */
@@ -38,7 +38,7 @@ export const INTERRUPTED = 130;
 const SIGPIPE = 13;
 const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
-export function attachToProcess(isVerbose: boolean): { io: Io; exit: (code: number) => Promise<never> } {
+export function attachToProcess(): { io: Io; exit: (code: number) => Promise<never> } {
   const { stdout, stderr, env } = process;
   const stop = new AbortController();
   let interruptedCode = INTERRUPTED;
@@ -73,22 +73,23 @@ export function attachToProcess(isVerbose: boolean): { io: Io; exit: (code: numb
     interrupt(SIGPIPE);
   });
   stderr.on('error', () => undefined);
+  const io: Io = {
+    stdout,
+    stderr,
+    env,
+    showsStacks: true,
+    signal: stop.signal,
+    interrupt: (name = 'SIGINT') => interrupt(constants.signals[name]),
+    divertSignals,
+  };
   // Node's own exit code for a crash is 1, which would read as a failed rollout.
   process.on('uncaughtException', (error) => {
-    process.once('exit', () => printError({ stderr, env }, errorText(errorReport(error), { isVerbose })));
+    process.once('exit', () => printError(io, errorText(errorReport(error), io)));
     process.exit(2);
   });
 
   return {
-    io: {
-      stdout,
-      stderr,
-      env,
-      isVerbose,
-      signal: stop.signal,
-      interrupt: (name = 'SIGINT') => interrupt(constants.signals[name]),
-      divertSignals,
-    },
+    io,
     async exit(code) {
       await flushed(stdout);
       if (writeFault)
