@@ -158,6 +158,12 @@ describe.concurrent('the inline view', () => {
     expect(await expectRestored(terminal, 130)).not.toMatch(/fails in|□/);
   });
 
+  test('counts down to --timeout if that comes before the end of the grace period', async ({ ns }) => {
+    await ns.apply(broken('web'));
+    const terminal = await ns.terminal(run('deploy/web --grace=1h --timeout=9m'));
+    await terminal.shows(/Image not found.*times out in \dm/);
+  });
+
   test('is replayed full screen, with pause and step, and stays open at the end', async ({ ns }) => {
     await ns.apply(broken('web'));
     await ns.plugin(['deploy/web', '--grace=1s', '--record', 'run.jsonl']);

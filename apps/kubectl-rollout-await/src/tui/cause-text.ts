@@ -13,9 +13,14 @@ export function countdownText(leftMs: number): string {
   return leftMs > 0 ? `fails in ${wholeSeconds(leftMs + 999)}` : 'grace is over';
 }
 
-/** The countdown that goes with a cause, while a grace period runs. */
-export function countdownFor({ severity }: Cause, graceLeftMs: number | undefined): string {
-  return graceLeftMs !== undefined && severity === 'stuck' ? countdownText(graceLeftMs) : '';
+/** The countdown that goes with a cause while a grace period runs: to its end, or to the timeout if that is sooner. */
+export function countdownFor(
+  { severity }: Cause,
+  graceLeftMs: number | undefined,
+  timeoutLeftMs = Number.POSITIVE_INFINITY,
+): string {
+  if (graceLeftMs === undefined || severity !== 'stuck') return '';
+  return timeoutLeftMs < graceLeftMs ? `times out in ${wholeSeconds(timeoutLeftMs + 999)}` : countdownText(graceLeftMs);
 }
 
 /** If the heading is too long, it drops the pod and then the container, so that the time stays visible. */

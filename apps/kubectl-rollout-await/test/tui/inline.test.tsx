@@ -40,9 +40,11 @@ const stuck = (name) => ({
 });
 const many = (length, eventOf) => Array.from({ length }, (_, index) => eventOf(`${eventOf.name}-${index}`));
 
-function frameOf(events, height = 22) {
+function frameOf(events, { height = 22, timeoutMs = undefined } = {}) {
   const progress = advance(NO_PROGRESS, events);
-  const view = render(<ProgressView {...{ progress, theme, height }} width={50} elapsedMs={21_000} namespace="shop" />);
+  const view = render(
+    <ProgressView {...{ progress, theme, height, timeoutMs }} width={50} elapsedMs={21_000} namespace="shop" />,
+  );
   const frame = view.lastFrame();
   view.unmount();
   return frame;
@@ -60,6 +62,19 @@ test('a cause stands under its object, with the countdown', () => {
   ]);
 });
 
+test.for([
+  [30_000, 'times out in 9s'],
+  [90_000, 'fails in 42s'],
+  [0, 'fails in 42s'],
+])('with a timeout of %i ms, the countdown is "%s"', ([timeoutMs, countdown]) => {
+  expect(frameOf([stuck('web')], { timeoutMs })).toContain(`Crash loop · ${countdown}`);
+});
+
+test("a rollback's timeout counts from its own start", () => {
+  const rollingBack = { kind: 'RollingBack', elapsedMs: 20_000, message: 'rolling back' };
+  expect(frameOf([rollingBack, stuck('web')], { timeoutMs: 20_000 })).toContain('times out in 19s');
+});
+
 test('a long name takes the room that the messages leave', () => {
   expect(frameOf([ready('payments-reconciliation')])).toMatch(/^✔ deployment\/payments-reconciliation +up +2s$/);
 });
@@ -69,9 +84,15 @@ test('finished rows fold before a cause loses its details', () => {
 });
 
 test('it never outgrows its room', () => {
-  const frame = frameOf(many(40, stuck), 10);
+  const frame = frameOf(many(40, stuck), { height: 10 });
   expect(frame.split('\n')).toHaveLength(10);
   expect(frame).toContain('and 36 more');
+});
+
+test.for([1, 2, 3, 4])('with room for %i lines, it still names a stuck workload', (height) => {
+  const frame = frameOf([ready('api'), stuck('web'), stuck('cart')], { height });
+  expect(frame).toMatch(/^! deployment\/web/);
+  expect(frame.split('\n')).toHaveLength(height);
 });
 
 test('an outage is shown while it lasts', () => {

@@ -15,6 +15,8 @@ import { isFinished, type Progress, type ProgressRow } from './progress.js';
 interface Props extends Size {
   readonly progress: Progress;
   readonly elapsedMs: number;
+  /** The value of `--timeout`, which no object's own deadline can exceed. 0 means never. */
+  readonly timeoutMs?: number | undefined;
   readonly namespace: string | undefined;
   readonly theme: Theme;
 }
@@ -30,7 +32,8 @@ const MAX_MESSAGE_LINES = 3;
 /** A row for each object, with its causes below it. `height` is the most that the view may take. */
 export function ProgressView(props: Props): ReactElement {
   const foot = footLines(props).map(textRow);
-  const rows = [...bodyRows(props, props.height - foot.length), ...foot].slice(0, Math.max(0, props.height));
+  const body = bodyRows(props, Math.max(1, props.height - foot.length));
+  const rows = [...body, ...foot].slice(0, Math.max(0, props.height));
   return (
     <Box flexDirection="column" width={props.width}>
       {rows.map((row, index) => (
@@ -46,7 +49,7 @@ function textRow(line: Line): ReactElement {
 
 /**
  * Returns one element for each line. To fit the room, it first replaces the finished objects with their count, then
- * drops the causes' details, and then drops the least urgent objects.
+ * drops the causes' details, and then drops the least urgent objects. The most urgent one is always named.
  */
 function bodyRows(props: Props, room: number): readonly ReactElement[] {
   const { progress, theme } = props;
@@ -63,25 +66,28 @@ function bodyRows(props: Props, room: number): readonly ReactElement[] {
     finished > 0
       ? [textRow([stateMark('ready', theme), [`${count(finished, 'object')} finished`, theme.colours.dim]])]
       : [];
-  const candidates = unfinished.slice(0, Math.max(0, room));
+  const candidates = unfinished.slice(0, room);
   for (const detailed of [room, 1, 0]) {
     const rows = [...finishedCount, ...blocksOf(candidates, detailed, props).flat()];
     if (rows.length <= room && candidates.length === unfinished.length) return rows;
   }
   const rows = [...finishedCount];
   let shown = 0;
-  for (const block of blocksOf(candidates, 0, props)) {
+  const blocks = blocksOf(candidates, 0, props);
+  for (const block of blocks) {
     if (rows.length + block.length >= room) break;
     rows.push(...block);
     shown++;
   }
+  if (shown === 0) return blocks.flat().slice(0, room);
   return [...rows, textRow([[`  and ${unfinished.length - shown} more`, theme.colours.dim]])];
 }
 
 /** The lines of each object. The first `detailed` objects show their messages and causes in full. */
 function blocksOf(rows: readonly ProgressRow[], detailed: number, props: Props): readonly (readonly ReactElement[])[] {
-  const { width, elapsedMs, namespace, theme } = props;
+  const { progress, width, elapsedMs, timeoutMs, namespace, theme } = props;
   const { colours } = theme;
+  const timeoutLeftMs = timeoutMs ? progress.timeoutStartMs + timeoutMs - elapsedMs : undefined;
   const longest = (widthOfRow: (object: ObjectReport) => number): number =>
     Math.max(0, ...rows.map(({ object }) => widthOfRow(object)));
   const longestBar = longest((object) => lineWidth(podBar(object, BAR_WIDTH, theme)));
@@ -106,7 +112,7 @@ function blocksOf(rows: readonly ProgressRow[], detailed: number, props: Props):
         : [messageOf(object)];
     const graceLeftMs = graceEndsMs === undefined || endedMs !== undefined ? undefined : graceEndsMs - elapsedMs;
     const causes = object.causes.flatMap((cause) => [
-      causeHeading(cause, countdownFor(cause, graceLeftMs), width - MARK_WIDTH, theme),
+      causeHeading(cause, countdownFor(cause, graceLeftMs, timeoutLeftMs), width - MARK_WIDTH, theme),
       ...(index < detailed ? causeDetails(cause, width - MARK_WIDTH, theme) : []),
     ]);
     const name: Line = [[nameOf(object, namespace), isDone ? undefined : colours.bold]];

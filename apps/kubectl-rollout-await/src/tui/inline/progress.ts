@@ -16,9 +16,11 @@ export interface Progress {
   readonly outage?: string | undefined;
   /** Why the run is rolling back. Once this is set, the rows are those of the rollback. */
   readonly rollback?: string | undefined;
+  /** The elapsed time from which the timeout counts. A rollback gets a new one. */
+  readonly timeoutStartMs: number;
 }
 
-export const NO_PROGRESS: Progress = { rows: new Map() };
+export const NO_PROGRESS: Progress = { rows: new Map(), timeoutStartMs: 0 };
 
 export function isFinished({ state }: ObjectReport): boolean {
   return state === 'ready' || state === 'unverified';
@@ -27,11 +29,12 @@ export function isFinished({ state }: ObjectReport): boolean {
 /** Takes a frame's worth of events at once, since a large set sends thousands. */
 export function advance(before: Progress, events: readonly RunEvent[]): Progress {
   const rows = new Map(before.rows);
-  let { outage, rollback } = before;
+  let { outage, rollback, timeoutStartMs } = before;
   for (const event of events) {
     if (event.kind === 'Connection') outage = event.state === 'lost' ? event.message : undefined;
     if (event.kind === 'RollingBack') {
       rollback = event.message;
+      timeoutStartMs = event.elapsedMs;
       rows.clear();
     }
     if (event.kind === 'Deleted') rows.set(keyOf(event.object), deletedRow(event));
@@ -44,7 +47,7 @@ export function advance(before: Progress, events: readonly RunEvent[]): Progress
       rows.set(keyOf(object), { object, graceEndsMs, endedMs });
     }
   }
-  return { rows, outage, rollback };
+  return { rows, outage, rollback, timeoutStartMs };
 }
 
 function appliedRow({ object }: AppliedEvent): ProgressRow {
