@@ -14,7 +14,9 @@ import { MAX_LOG_LINES } from '../../src/tui/screen/use-log.js';
 import { wrap } from '../../src/tui/text.js';
 import { stage } from './stage.js';
 
-const [ENTER, ESC, PAGE_DOWN] = ['\r', '\x1b', '\x1b[6~'];
+const ENTER = '\r';
+const ESC = '\x1b';
+const PAGE_DOWN = '\x1b[6~';
 const healthy = (...names) => names.flatMap((name) => rollout([UP, UP], { name }));
 const broken = (name = 'web', pods = 1) => rollout(Array(pods).fill(NOT_FOUND), { name, old: [UP] });
 const shop = () => [...healthy('api', 'cart', 'db'), ...broken()];
@@ -61,6 +63,21 @@ test('every screen is ASCII in an ASCII locale', async () => {
     await press(key);
     expect(frame()).toMatch(/^[ -~\n]+$/);
   }
+});
+
+test('a terminal of one column does not crash the screen', async () => {
+  const objects = broken();
+  const { frame, press, onAction } = stage([...objects, event(objects[3], 'Failed', 'no such image')], {
+    width: 1,
+    height: 50,
+    logs: logOf('hello'),
+  });
+  for (const key of [ENTER, '1', '2', '3', '4', '5', '?', ESC]) {
+    await press(key);
+    expect(frame().split('\n')).toHaveLength(50);
+  }
+  await press('q');
+  expect(onAction).toHaveBeenCalledWith('quit');
 });
 
 test('the cursor stays with its row when the order changes', async () => {
@@ -162,6 +179,23 @@ test('a log keeps only its last lines, and p reads the run before', async () => 
   expect(frame()).toMatch(new RegExp(`held\n web-new-0 line ${5000 - MAX_LOG_LINES}\n`));
   await press('p');
   await eventually(() => expect(frame()).toMatch(/previous run\n web-new-0 before/));
+});
+
+test('a log that is scrolled back is not shown as that of the next workload once its own has gone', async () => {
+  async function* logs({ pod }) {
+    yield Array.from({ length: 100 }, (_, index) => `${index} of ${pod}`);
+  }
+  const api = rollout([UP], { name: 'api' });
+  const { press, frame, show, observation } = stage([...api, ...rollout([crashed(2)])], { logs });
+  await press('3', ENTER);
+  await eventually(() => expect(frame()).toContain('99 of web'));
+  await press('g');
+  const others = observation.model.overview().filter(({ report }) => report.name !== 'web');
+  vi.spyOn(observation.model, 'overview').mockReturnValue(others);
+  show(api);
+  expect(frame()).toContain('deployment/api');
+  expect(frame()).not.toContain('of web');
+  await eventually(() => expect(frame()).toContain('of api'));
 });
 
 test("a workload's log merges its pods by time, as they come and go", async () => {

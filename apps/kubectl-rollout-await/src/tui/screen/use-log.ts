@@ -38,7 +38,7 @@ const OPENING: Log = { lines: [], isOpening: true, errors: new Map() };
 const SETTLE_MS = 120;
 const RETRY_MS = 2000;
 
-/** Follows the logs. While `isHeld`, it keeps returning the same lines, so that the user can read them. */
+/** Follows the logs. While `isHeld`, it keeps returning the same lines of a log, so that the user can read them. */
 export function useLog(observation: Observation, wanted: LogSources | undefined, isHeld: boolean): Log {
   const id = wanted?.id ?? '';
   const [latest, setLatest] = useState({ id: '', log: OPENING });
@@ -51,9 +51,9 @@ export function useLog(observation: Observation, wanted: LogSources | undefined,
   }, [observation, id]);
   useEffect(() => merger.current?.follow(wanted?.sources ?? []));
 
-  const shown = useRef(OPENING);
-  if (!isHeld) shown.current = latest.id === id ? latest.log : OPENING;
-  return shown.current;
+  const shown = useRef(latest);
+  if (!isHeld || shown.current.id !== id) shown.current = latest;
+  return shown.current.id === id ? shown.current.log : OPENING;
 }
 
 /** Keeps a stream open for each source, and merges their lines by time. */
