@@ -36,7 +36,7 @@ const WORKLOAD_PATHS = [
 const RBAC = 'rbac.authorization.k8s.io';
 /** Each of these variables would make a test depend on where it is run. */
 const IGNORED_VARIABLES =
-  /^(CI|GITHUB_(ACTIONS|STEP_SUMMARY|OUTPUT|SHA)|HELM_.*|NODE_EXTRA_CA_CERTS|(NO|FORCE)_COLOR|KUBE.*|XDG_.*|(HTTPS?|ALL|NO)_PROXY)$/i;
+  /^(CI|CONTINUOUS_INTEGRATION|GITHUB_(ACTIONS|STEP_SUMMARY|OUTPUT|SHA)|HELM_.*|NODE_EXTRA_CA_CERTS|(NO|FORCE)_COLOR|KUBE.*|XDG_.*|(HTTPS?|ALL|NO)_PROXY)$/i;
 
 /** One test's throwaway namespace, with the files and processes that go with it. */
 export class Namespace extends Objects {

@@ -2,7 +2,7 @@ import type { FieldChange, KeyChange, Outage, RecentChange } from '@rollout-awai
 import { formatDuration, headOf, labelOf, stringifyJson } from '@rollout-await/core/internal';
 import { printable } from './printable.js';
 
-export interface HistoryOptions {
+export interface ChangeTextOptions {
   /** The current time in epoch milliseconds. It is absent for saved objects, whose times have no age. */
   readonly now?: number | undefined;
   /** The text goes to a summary or an annotation, so only the values of `PUBLIC_FIELDS` are shown. */
@@ -27,7 +27,7 @@ export function outageText({ since, failingSince, extent }: Outage, now?: number
 }
 
 /** A line for each write, and below it one for each field or key. */
-export function changeLines(changes: readonly RecentChange[], { now, isPublic }: HistoryOptions): readonly string[] {
+export function changeLines(changes: readonly RecentChange[], { now, isPublic }: ChangeTextOptions): readonly string[] {
   const isRenameListedSeparately = ({ before, after }: FieldChange): boolean =>
     changes.some(({ forerunner, object }) => before === forerunner && after === object.name);
   return changes
@@ -85,7 +85,7 @@ function valuesText(before: FieldChange['before'], after: FieldChange['after'], 
   return shown(before) === shown(after) ? 'changed' : `${shown(before)} -> ${shown(after)}`;
 }
 
-export function fieldText({ path, before, after }: FieldChange, isPublic = false): string {
+function fieldText({ path, before, after }: FieldChange, isPublic = false): string {
   const name = path.replace(/^spec\./, '');
   if (isPublic && !PUBLIC_FIELDS.test(path))
     return `${name}: ${after === null ? 'removed' : before === null ? 'added' : 'changed'}`;

@@ -14,8 +14,7 @@ export interface ProbeTarget {
 }
 
 /** `errored` is a probe that could not be run at all, which counts neither way. */
-export type ProbeResult =
-  { readonly result: 'passed' } | { readonly result: 'failed' | 'errored'; readonly why: string };
+type ProbeResult = { readonly result: 'passed' } | { readonly result: 'failed' | 'errored'; readonly why: string };
 
 /** Runs a command inside a container. The code is `undefined` if it timed out. */
 export async function execute(
@@ -41,7 +40,7 @@ export function execFailure(argv: readonly string[]): string | undefined {
   return `rpc error: code = Unknown desc = failed to exec in container: ${exec}: ${failure}`;
 }
 
-export async function runProbe(probe: V1Probe, target: ProbeTarget, signal: AbortSignal): Promise<ProbeResult> {
+async function runProbe(probe: V1Probe, target: ProbeTarget, signal: AbortSignal): Promise<ProbeResult> {
   const { exec, httpGet, tcpSocket, grpc, timeoutSeconds = 1 } = probe;
   if (exec) {
     const argv = exec.command ?? [];
