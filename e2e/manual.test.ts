@@ -44,8 +44,6 @@ describe.skipIf(process.env.E2E_KUBECONFIG).concurrent('the task page', () => {
     ns.file('k8s/app.yaml', NEXT_TAG);
     await page.next(1, 0);
     expect(written(ns, 'comment-on-7.md')).toContain('web:1.22.0');
-    ns.file('k8s/app.yaml', NEXT_TAG.replace('configMapRef', 'secretRef'));
-    await page.next(2);
     page.end();
   });
 
@@ -71,7 +69,7 @@ describe.skipIf(process.env.E2E_KUBECONFIG).concurrent('the task page', () => {
     const helm = await ensureHelm();
     const page = follow(ns, 'move-from-kubectl-or-helm.md', dirname(helm));
     await ns.kubectl('apply', '-f', 'k8s/');
-    await page.next(0, 0, 0, 0);
+    await page.next(0, 0, 0);
 
     await ns.kubectl('delete', '-f', 'k8s/', '--wait=false');
     writeShopChart(ns);
@@ -107,7 +105,7 @@ describe.skipIf(process.env.E2E_KUBECONFIG).concurrent('the task page', () => {
     expect(await ns.shell(`PATH="$PROGRAMS:$PATH" kubectl rollout-await ${earlier}`, { env })).toMatchObject({
       code: 0,
     });
-    await page.next(0, 1, 0, 0, 0);
+    await page.next(0, 1, 0);
     page.end();
   });
 });
