@@ -33,7 +33,8 @@ export function truncatedFault(): NetworkFault {
 export const SERVER_SAYS = 'the server says: ';
 
 /** Node joins repeated headers with commas, which the texts may hold too. */
-export function warningsOf({ warning = '' }: IncomingHttpHeaders): string[] {
+export function warningsOf({ warning }: IncomingHttpHeaders): string[] {
+  if (!warning) return [];
   const matches = Buffer.from(warning, 'latin1')
     .toString()
     .matchAll(/(\d{3}) \S+ "((?:[^"\\]|\\.)*)"/gs);

@@ -2,15 +2,13 @@ import { isMap, type Json, type JsonMap, sameJson } from '../../model/json.js';
 import type { KubeObject } from '../../model/object.js';
 import type { FieldChange } from '../../model/report.js';
 import { BOOKKEEPING, withoutEmptyMetadata } from '../ownership/desired.js';
-import { type FieldTree, treeOf } from '../ownership/field-set.js';
+import type { FieldTree } from '../ownership/field-set.js';
 import { keyText, nameText, withoutFields } from '../ownership/fields.js';
 import { listKeysIn, subtreeFor } from '../ownership/list-items.js';
 
-const NOT_CONTENT = treeOf(new Set(BOOKKEEPING));
-
 /** What a user means by an object's content: no bookkeeping, and no status where a controller writes it. */
 export function contentOf(object: KubeObject, keepsStatus = false): JsonMap {
-  const { status, ...content } = withoutEmptyMetadata(withoutFields(object, NOT_CONTENT));
+  const { status, ...content } = withoutEmptyMetadata(withoutFields(object, BOOKKEEPING));
   return (keepsStatus && status !== undefined ? { ...content, status } : content) as JsonMap;
 }
 

@@ -2,12 +2,12 @@ import { InputError } from '../../model/errors.js';
 import { isMap, type Json, type JsonMap, valueAt } from '../../model/json.js';
 import { isKind, JOB } from '../../model/kinds.js';
 import { groupKindOf, type KubeObject, LAST_APPLIED } from '../../model/object.js';
-import { fieldIdOf, fieldPath } from './field-set.js';
+import { fieldIdOf, fieldPath, treeOf } from './field-set.js';
 import { withoutFields } from './fields.js';
 import { withoutKnownPlaceholders } from './placeholders.js';
 
 /** The metadata that the server and its controllers write, and that `kubectl get -o yaml` exports. */
-export const BOOKKEEPING = [
+const BOOKKEEPING_IDS = [
   ...[
     'managedFields',
     'resourceVersion',
@@ -22,6 +22,9 @@ export const BOOKKEEPING = [
     fieldPath('metadata', 'annotations', name),
   ),
 ].map(fieldIdOf);
+
+export const BOOKKEEPING = treeOf(new Set(BOOKKEEPING_IDS));
+const BOOKKEEPING_AND_STATUS = treeOf(new Set([...BOOKKEEPING_IDS, fieldIdOf(fieldPath('status'))]));
 
 const GENERATED_FOR_JOB = [
   fieldPath('spec', 'selector'),
@@ -38,12 +41,10 @@ const GENERATED_FOR_JOB = [
 export function cleanManifest(manifest: KubeObject, hasStatusSubresource: boolean, schema?: Json): KubeObject {
   const object = withoutKnownPlaceholders(withoutNulls(manifest, schema));
   const isExported = object.metadata.uid !== undefined;
-  const dropped = new Set([
-    ...BOOKKEEPING,
-    ...(hasStatusSubresource || isExported ? [fieldIdOf(fieldPath('status'))] : []),
-    ...(isExported && isKind(object, JOB) && !object.spec?.manualSelector ? GENERATED_FOR_JOB : []),
-  ]);
-  const desired = withoutEmptyMetadata(withoutFields(object, dropped));
+  let cleaned = withoutFields(object, hasStatusSubresource || isExported ? BOOKKEEPING_AND_STATUS : BOOKKEEPING);
+  if (isExported && isKind(object, JOB) && !object.spec?.manualSelector)
+    cleaned = withoutFields(cleaned, new Set(GENERATED_FOR_JOB));
+  const desired = withoutEmptyMetadata(cleaned);
   return groupKindOf(desired) === 'Secret' ? withDataOnly(desired) : desired;
 }
 
