@@ -19,6 +19,7 @@ export { filesOf as chartFilesOf } from './deploy/chart/chart.js';
 export { yamlOf } from './deploy/diff/yaml-lines.js';
 export { type InputFolder, manifestInputs } from './manifest/inputs.js';
 export { RULE_LIMITS } from './manifest/limits.js';
+export { STDIN_NAME } from './manifest/source.js';
 export { formatDuration, parseDuration } from './model/duration.js';
 export { errorReport } from './model/errors.js';
 export { hintText } from './model/hint.js';

@@ -1,6 +1,7 @@
 import { existsSync, fstatSync, statSync } from 'node:fs';
 import type { Manifest } from '@rollout-await/core';
 import { explainObjects, InputError, judgeObjects, type Report } from '@rollout-await/core';
+import { STDIN_NAME } from '@rollout-await/core/internal';
 import { CONNECTION_FLAGS, hintFlags, withCluster } from '../flags/connection.js';
 import { toggle } from '../flags/flag.js';
 import { targetFilter } from '../flags/local-targets.js';
@@ -70,7 +71,7 @@ export const why = defineCommand({
 /** When the newest of the files was written. What comes from a pipe or a URL is taken to be fresh. */
 function savedAtOf(manifests: readonly Manifest[]): number {
   const times = Array.from(new Set(manifests.map(({ place }) => place?.file ?? '')), (file) => {
-    const stats = file === '<stdin>' ? fstatSync(0) : existsSync(file) ? statSync(file) : undefined;
+    const stats = file === STDIN_NAME ? fstatSync(0) : existsSync(file) ? statSync(file) : undefined;
     return stats?.isFile() ? Math.round(stats.mtimeMs) : Date.now();
   });
   return times.reduce((newest, time) => Math.max(newest, time));

@@ -58,7 +58,8 @@ export const ApplyOptionsSchema = v.strictObject({
    */
   wait: optionalBoolean,
   /**
-   * After a failure, go back to the last good revision, or else to what this run found. See the report's `rollback`.
+   * After a failure, go back to the last good revision, or else to the state before this run.
+   * See the report's `rollback`.
    */
   rollbackOnFailure: optionalBoolean,
   /** Asked once the set has passed its check, if anything would change. `false` ends the run as `interrupted`. */

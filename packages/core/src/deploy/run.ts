@@ -134,7 +134,7 @@ async function rollBackAfter(
     warn(target.why);
     return undefined;
   }
-  const message = `rolling back to ${target.is === 'revision' ? `revision ${target.revision}` : 'what this run found'}`;
+  const message = `rolling back to ${target.is === 'revision' ? `revision ${target.revision}` : 'the state before this run'}`;
   command.emit({ apiVersion: API_VERSION, kind: 'RollingBack', elapsedMs, message });
   if (target.is === 'found') return followUp({ is: 'undo', failed, target }, options, command, elapsedMs);
   // After a failed first install, the rollback prunes nothing. `followUp` also turns off --prune-data.

@@ -53,7 +53,7 @@ function readPath(entry: ConfigFields, key: string, folder: string): string | un
   return file && path.resolve(folder, file);
 }
 
-function readMaterial(entry: ConfigFields, key: string, folder: string): FileOrData {
+function readFileOrData(entry: ConfigFields, key: string, folder: string): FileOrData {
   return { file: readPath(entry, key, folder), base64: entry.text(`${key}-data`) };
 }
 
@@ -61,7 +61,7 @@ function readCluster(entry: ConfigFields, folder: string): ClusterEntry {
   const forExec = entry.maps('extensions').find((each) => each.text('name') === 'client.authentication.k8s.io/exec');
   return {
     server: entry.text('server'),
-    ca: readMaterial(entry, 'certificate-authority', folder),
+    ca: readFileOrData(entry, 'certificate-authority', folder),
     insecure: entry.flag('insecure-skip-tls-verify'),
     tlsServerName: entry.text('tls-server-name'),
     proxyUrl: entry.text('proxy-url'),
@@ -73,8 +73,8 @@ function readCluster(entry: ConfigFields, folder: string): ClusterEntry {
 function readUser(entry: ConfigFields, folder: string, file: string): UserEntry {
   const extra = entry.map('as-user-extra');
   return {
-    cert: readMaterial(entry, 'client-certificate', folder),
-    key: readMaterial(entry, 'client-key', folder),
+    cert: readFileOrData(entry, 'client-certificate', folder),
+    key: readFileOrData(entry, 'client-key', folder),
     token: entry.text('token'),
     tokenFile: readPath(entry, 'tokenFile', folder),
     username: entry.text('username'),

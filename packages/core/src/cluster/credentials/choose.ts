@@ -75,12 +75,9 @@ function readCredential(user: UserEntry, who: string): Credential {
   const { username, password = '' } = user;
   const token = readToken(user);
   const cert = readPem(user.cert, 'client-certificate');
+  const basic = username ? basicAuthorization({ username, password }) : undefined;
   return {
-    authorization: token
-      ? bearerAuthorization(token, who)
-      : username
-        ? basicAuthorization({ username, password })
-        : undefined,
+    authorization: token ? bearerAuthorization(token, who) : basic,
     certificate: certificateOf(cert, cert && readPem(user.key, 'client-key'), who),
   };
 }
