@@ -109,9 +109,15 @@ function podsToDiagnose({ workload, current }: Rollout, clock: Clock): readonly 
 function withoutLoopIfRunOnce(finding: PodFinding, workload: Rollout['workload']): Finding {
   if (!finding.isCrash) return finding;
   const isJob = isKind(workload, JOB);
-  if (finding.crashes && !isJob) return finding;
   const reason = finding.reason !== 'CrashLoop' ? finding.reason : isJob ? 'JobRetrying' : 'ContainerFailed';
-  return { ...finding, reason, severity: 'slow', crashes: undefined };
+  if (isJob || !finding.crashes) return { ...finding, reason, severity: 'slow', crashes: undefined };
+  // The pod's phase is not Failed yet, as while its other containers run.
+  return isKind(workload, POD) && isNeverRestarted(finding.container, workload) ? { ...finding, reason } : finding;
+}
+
+function isNeverRestarted(name: string | undefined, { spec }: Pod): boolean {
+  const container = [...(spec?.initContainers ?? []), ...(spec?.containers ?? [])].find((each) => each.name === name);
+  return (container?.restartPolicy ?? spec?.restartPolicy) === 'Never' && !container?.restartPolicyRules?.length;
 }
 
 /** Merges the findings of pods that have the same cause. */

@@ -14,6 +14,7 @@ import {
   waiting,
   workload,
 } from '../../support/objects.js';
+import { explained } from '../../support/saved.js';
 import { judged } from '../../support/scripted-run.js';
 
 const web = (state, options = {}, ...events) => {
@@ -271,4 +272,16 @@ describe('a crash', () => {
       { reason: 'JobRetrying', severity: 'slow', container: 'app' },
     ]);
   });
+});
+
+test.for([
+  ['Never', 'Running', {}, 'ContainerFailed'],
+  ['Never', 'Failed', {}, 'ContainerFailed'],
+  ['Always', 'Running', { restartPolicy: 'Never' }, 'ContainerFailed'],
+  ['Always', 'Running', {}, 'CrashLoop'],
+  ['Never', 'Running', { restartPolicy: 'OnFailure' }, 'CrashLoop'],
+  ['Never', 'Running', { restartPolicy: 'Never', restartPolicyRules: [{ action: 'Restart' }] }, 'CrashLoop'],
+])('a crash under restartPolicy %s in phase %s, with %j, is %s', async ([restartPolicy, phase, container, reason]) => {
+  const { causes } = await explained(pod('a', crashed(1), { container, spec: { restartPolicy }, status: { phase } }));
+  expect(causes.filter((cause) => cause.container).map((cause) => cause.reason)).toEqual([reason]);
 });
