@@ -90,3 +90,15 @@ test.concurrent("a shared Secret goes back with the advice that saves others' ke
   await ns.kubectlApply(set);
   expect(Object.keys((await ns.get('secret/db')).data ?? {})).toEqual(['ours', 'theirs']);
 });
+
+test.concurrent('Helm is warned of, unless the fields go to Helm', async ({ ns, expect }) => {
+  for (const name of ['ours', 'helms']) {
+    const settings = configMap(name, { a: '1' });
+    const annotations = { 'meta.helm.sh/release-name': 'shop' };
+    await ns.apply({ ...settings, metadata: { ...settings.metadata, annotations } }, 'earlier');
+  }
+  const toUs = await exits(0, migrate(ns, 'configmap/ours', '--from=earlier'));
+  expect(toUs.stderr).toContain('is managed by Helm');
+  const toHelm = await exits(0, migrate(ns, 'configmap/helms', '--from=earlier', '--field-manager=helm'));
+  expect(toHelm.stderr).not.toContain('is managed by Helm');
+});

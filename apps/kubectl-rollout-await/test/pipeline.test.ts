@@ -160,3 +160,10 @@ test('a summary of a huge release fits a comment, and keeps the failure', () => 
   expect(text.length).toBeLessThan(65_536);
   expect(text).toMatch(/deployment\/broken.*more parts did not fit/s);
 });
+
+test.each([
+  [[], '### ✖ Stopped after'],
+  [[object('web', 'progressing')], '### ✖ Rollout stopped after'],
+])('the summary of an error speaks of a rollout only if there is one', (objects, heading) => {
+  expect(markdownOf(report('error', objects), 'shop', false)).toContain(heading);
+});

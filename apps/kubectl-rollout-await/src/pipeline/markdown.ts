@@ -117,8 +117,10 @@ function heading(document: FinalDocument): readonly string[] {
   const tally = tallyOf(verdictsIn(document));
   const since = 'unknownSince' in document && document.unknownSince;
   const failure = commandFailureIn(document);
+  // An error before any verdict may be that of a diff, which rolls nothing out.
+  const ending = outcome === 'error' && !tally ? 'Stopped' : `Rollout ${OUTCOME_WORDS[outcome]}`;
   return [
-    `### ${FILE_STYLE.marks[outcome === 'ready' ? 'ready' : 'failed']} Rollout ${OUTCOME_WORDS[outcome]} after ${formatDuration(durationMs)}${tally && `: ${tally}`}${whereIn(document)}`,
+    `### ${FILE_STYLE.marks[outcome === 'ready' ? 'ready' : 'failed']} ${ending} after ${formatDuration(durationMs)}${tally && `: ${tally}`}${whereIn(document)}`,
     ...(failure ? [code(failure)] : []),
     ...(since ? [`The state is unknown: there has been no contact with the cluster since ${code(since)}.`] : []),
   ];

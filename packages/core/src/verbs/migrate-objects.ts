@@ -12,7 +12,7 @@ import { auditOwnership, type OwnershipAudit } from '../deploy/ownership/audit.j
 import { fieldIdOf, fieldPath } from '../deploy/ownership/field-set.js';
 import { type Handover, isHandoverDone } from '../deploy/ownership/handover.js';
 import { lastAppliedTextOf } from '../deploy/ownership/last-applied.js';
-import { CLIENT_SIDE_MANAGER, fieldsOf, managedFieldsOf, revertingTool } from '../deploy/ownership/managers.js';
+import { CLIENT_SIDE_MANAGER, fieldsOf, managedFieldsOf, revertingTool, toolOf } from '../deploy/ownership/managers.js';
 import { toClientSide } from '../deploy/ownership/to-client.js';
 import { adoptionFrom, needsAnnotationFields, toServerSide } from '../deploy/ownership/to-server.js';
 import { problemsOfRefusal } from '../deploy/plan/problems.js';
@@ -97,7 +97,9 @@ export async function migrateObjects(
           });
     if (isHandoverDone(live, estimate)) return { result: 'unchanged', message: 'nothing to do' };
     const tool = revertingTool(live);
-    if (tool) warnings.add(`${labelOf(refOf(live))} is managed by ${tool}, which can still revert or delete it`);
+    const newOwner = to === 'client' ? undefined : toolOf(adoption.manager);
+    if (tool && tool !== newOwner)
+      warnings.add(`${labelOf(refOf(live))} is managed by ${tool}, which can still revert or delete it`);
     if (to === 'client' && sharesSecretKeys(live, estimate)) {
       warnings.add(
         `${labelOf(refOf(live))} has keys that others wrote. If its manifest uses stringData, run "kubectl apply set-last-applied" with it first, or kubectl apply will delete them`,
