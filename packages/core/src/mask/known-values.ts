@@ -1,3 +1,5 @@
+import { withoutColourCodes } from './terminal-codes.js';
+
 /** A shorter value is found only where it stands alone, since it would also match parts of ordinary words. */
 export const DISTINCTIVE_LENGTH = 6;
 
@@ -115,20 +117,6 @@ function bucketAt(text: string, start: number): number {
   for (let at = start; at < start + DISTINCTIVE_LENGTH; at++)
     bucket = (bucket * 131 + (text.charCodeAt(at) || 0)) % BUCKETS;
   return bucket;
-}
-
-// biome-ignore lint/suspicious/noControlCharactersInRegex: these are what it finds
-const COLOUR_CODE = /\u001b(?:\[[\d;:]*(?:[mK]|(?=\u001b|\.\.\.$))|(?=\u001b))/gm;
-
-/**
- * Removes colour codes, and the "erase in line" code that grep writes with each. Inside a value or around its name,
- * they would keep the value from being found although a reader sees it whole.
- *
- * It also removes a code that is cut short by the end of a shortened line or by another code. So the result has no
- * colour code, not even one that the removal has put together, and a printer that drops them changes nothing more.
- */
-export function withoutColourCodes(text: string): string {
-  return text.replace(COLOUR_CODE, '');
 }
 
 function formsOf(value: string): readonly string[] {

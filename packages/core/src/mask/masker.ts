@@ -8,13 +8,14 @@ import {
   withoutCredentialsIn,
   withoutUrlPasswords,
 } from './credentials.js';
-import { KnownValues, withoutColourCodes } from './known-values.js';
+import { KnownValues } from './known-values.js';
 import { withMaskedText } from './outgoing.js';
 import { PublicWords } from './public-words.js';
 import { isPublic, isSecret, type KeyPath } from './secret-fields.js';
 import { HIDDEN, hiddenAs, secretStates } from './secret-states.js';
 import { malformedKeysOf, quotableFormsOf, valuesOf } from './secret-values.js';
 import { type ReadSecrets, SecretVariables } from './secret-variables.js';
+import { maskAcrossCodes, withoutColourCodes } from './terminal-codes.js';
 
 export { HIDDEN };
 
@@ -107,7 +108,9 @@ export class Masker {
 
   /** Masks a message or a log line even under `showSecrets`, as the history and recordings need. */
   stored(text: string): string {
-    return this.withoutUnknownValues(this.#withoutValues(withoutColourCodes(text), hidden));
+    return maskAcrossCodes(withoutColourCodes(text), (each) =>
+      this.withoutUnknownValues(this.#withoutValues(each, hidden)),
+    );
   }
 
   /** Hides values by their position alone: a URL's password, or the value of a variable that comes from a Secret. */
@@ -119,7 +122,8 @@ export class Masker {
 
   /** Masks the API server's message about a write. It hides every known value, however short. */
   text(text: string): string {
-    return this.#showsSecrets ? text : this.values.replaceIn(withoutColourCodes(text), hidden);
+    if (this.#showsSecrets) return text;
+    return maskAcrossCodes(withoutColourCodes(text), (each) => this.values.replaceIn(each, hidden));
   }
 
   /** Masks the API server's reason for refusing this object. */
@@ -197,11 +201,13 @@ export class Masker {
     return Object.fromEntries(entries);
   }
 
-  /** A string of an object keeps its colour codes, which a diff must show, unless it has something to hide. */
+  /** A diff must show a change of colour codes too. So if they conceal a value, the string is hidden as a whole. */
   #maskString(text: string, replace: Replacer): string {
-    const plain = withoutColourCodes(text);
-    const masked = this.#withoutValues(plain, replace);
-    return masked === plain && plain !== text ? this.#withoutValues(text, replace) : masked;
+    return maskAcrossCodes(
+      text,
+      (each) => this.#withoutValues(each, replace),
+      () => replace(text),
+    );
   }
 
   #withoutValues(text: string, replace: Replacer): string {

@@ -253,4 +253,40 @@ describe('colour codes do not keep a value from being hidden', () => {
     const map = { apiVersion: 'v1', kind: 'ConfigMap', data: { a: COLOURED, prompt: '\x1b[1m$ ' } };
     expect(maskerOf(PASSWORD).states(map, [{}, map])[1].data).toEqual({ a: '(hidden)', prompt: '\x1b[1m$ ' });
   });
+
+  const OTHER_CODES = [
+    '\x1b(B\x1b[m',
+    '\x1b[2K\x1b[1G',
+    '\x1b[?25l',
+    '\x0f',
+    '\\u001b[32m',
+    '\\\\u001b[0m',
+    '\\033[1m',
+  ];
+
+  test.each(OTHER_CODES)('nor does %j, before a short value or inside a long one', (code) => {
+    for (const value of ['sunflower', '4821'])
+      expect(maskerOf(value).stored(`got ${code}${value}${code}!`).replaceAll(code, '')).toMatch(/^got .*\(hidden\)/);
+    const split = `got Zq9hunter${code}TOPSECRET77`;
+    expect([maskerOf(PASSWORD).stored(split), maskerOf(PASSWORD).text(split)]).toEqual(Array(2).fill('got (hidden)'));
+  });
+
+  test('a code that conceals nothing stays', () => {
+    expect(maskerOf(PASSWORD).stored(`\x1b[2J got ${PASSWORD} in C:\\etc`)).toBe('\x1b[2J got (hidden) in C:\\etc');
+  });
+
+  test.each([
+    [`CODE welcome, ${PASSWORD}`, PASSWORD],
+    ['Zq9hunterCODETOPSECRET77', PASSWORD],
+    ['welcome, CODEsunflower', 'sunflower'],
+  ])('a change of colour in %j is still a difference', (text, value) => {
+    const [before, after] = ['\x1b[31m', '\x1b[32m'].map((code) => ({
+      apiVersion: 'v1',
+      kind: 'ConfigMap',
+      data: { motd: text.replace('CODE', code) },
+    }));
+    const states = maskerOf(value).states(after, [before, after]);
+    expect(states[0]).not.toEqual(states[1]);
+    expect(JSON.stringify(states)).not.toContain(value.slice(-6));
+  });
 });

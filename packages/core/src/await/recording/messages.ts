@@ -1,12 +1,7 @@
-import {
-  DISTINCTIVE_LENGTH,
-  KnownValues,
-  type Occurrence,
-  partsOf,
-  withoutColourCodes,
-} from '../../mask/known-values.js';
+import { DISTINCTIVE_LENGTH, KnownValues, type Occurrence, partsOf } from '../../mask/known-values.js';
 import type { Masker } from '../../mask/masker.js';
 import { JARGON } from '../../mask/public-words.js';
+import { maskAcrossCodes, withoutColourCodes } from '../../mask/terminal-codes.js';
 import { USUAL_PATH } from './kept/pod-spec.js';
 
 /** Turns a value into a token that is equal exactly when the values are. */
@@ -70,8 +65,9 @@ export class MessageRedactor {
   }
 
   #without(values: KnownValues, raw: string, counts: (text: string, at: Occurrence) => boolean): string {
-    const text = withoutColourCodes(raw);
-    return values.replaceIn(text, this.#hash, (at) => counts(text, at) && !this.#isInName(text, at));
+    return maskAcrossCodes(withoutColourCodes(raw), (text) =>
+      values.replaceIn(text, this.#hash, (at) => counts(text, at) && !this.#isInName(text, at)),
+    );
   }
 
   #isInName(text: string, { start, end }: Occurrence): boolean {
