@@ -71,6 +71,7 @@ export function releaseRevisionThatCreated(
   // A manifest also matches the templates that someone has added to since, which are later or have more fields.
   const isOriginal = (other: ControllerTemplate): boolean =>
     couldProduce(author, other.template) &&
+    other.createdAt <= created.createdAt &&
     (sizeOf(other.template.spec as Json) < sizeOf(created.template.spec as Json) ||
       (other.createdAt < created.createdAt && authorOf(other) === author));
   const isByHand = all.length > 1 ? all.some(isOriginal) : writesTo(workload, 'template').some(isManualEdit);

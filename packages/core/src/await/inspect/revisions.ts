@@ -81,18 +81,20 @@ export function withReleaseNumbers(
     template && createdAt > 0 ? { template, createdAt } : [],
   );
 
-  function releaseNumberOf({ isNew, number, template, createdAt }: Revision): number | undefined {
-    // These two get the numbers that the diagnosis and its rollback command give them.
+  const creators = inspected.revisions.map(({ template, createdAt }) =>
+    template && createdAt > 0 ? releaseRevisionThatCreated({ template, createdAt }, all, object, evidence) : undefined,
+  );
+
+  function releaseNumberOf({ isNew, number }: Revision, creator: number | undefined): number | undefined {
+    // These two get the numbers that the diagnosis and its rollback command give them, but no number is shown twice.
     if (pair && isNew) return ofPair?.now;
-    if (number !== undefined && number === pair?.before.number && ofPair?.before) return ofPair.before;
-    return template && createdAt > 0
-      ? releaseRevisionThatCreated({ template, createdAt }, all, object, evidence)
-      : undefined;
+    const isBefore = number !== undefined && number === pair?.before.number;
+    return isBefore && ofPair?.before && !creators.includes(ofPair.before) ? ofPair.before : creator;
   }
 
-  const revisions = inspected.revisions.map((each): Revision => {
+  const revisions = inspected.revisions.map((each, index): Revision => {
     const hash = each.id.slice(each.id.lastIndexOf('-') + 1);
-    return { ...each, number: releaseNumberOf(each), ...(each.createdAt > 0 && { hash }) };
+    return { ...each, number: releaseNumberOf(each, creators[index]), ...(each.createdAt > 0 && { hash }) };
   });
   return { ...inspected, revisions };
 }

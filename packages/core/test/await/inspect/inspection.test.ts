@@ -75,10 +75,10 @@ test('events come newest first, and a crowd of pods takes only a few watches', (
   expect([events.map(({ reason }) => reason), needs.length]).toEqual([['Late', 'Early'], 6]);
 });
 
-/** A digit is the image's tag, `e` adds a variable, and `r` a restart's annotation. */
+/** A digit is the image's tag, `e` adds a variable, `k` keeps one that a patch added, and `r` marks a restart. */
 function templateFrom(word) {
   const { metadata, spec } = template('web', `web:${word[0]}`);
-  if (word.includes('e')) spec.containers[0].env = [{ name: 'A', value: 'b' }];
+  if (/[ek]/.test(word)) spec.containers[0].env = [{ name: 'A', value: 'b' }];
   return { metadata: word.includes('r') ? { ...metadata, annotations: { restartedAt: 'now' } } : metadata, spec };
 }
 
@@ -111,7 +111,7 @@ function releaseNumbersAfter(text, keeps = Number.POSITIVE_INFINITY) {
     revision: index + 1,
     startedAt: START + time * 1000,
     isGood: true,
-    template: templateFrom(word.replace('r', '')),
+    template: templateFrom(word.replace(/[rk]/, '')),
   }));
   const history = object(RELEASE_HISTORY.apiVersion, RELEASE_HISTORY.kind, 'shop/shop/Deployment/web/2', { revisions });
   return inspectFirst([deployment, ...replicaSets.slice(-keeps), history])
@@ -126,6 +126,8 @@ test.for([
   ['a patch between them', '1 +1e 2 3', '1 - 2 3'],
   ['a patch after a revision that changed no template', '1 1 +1e 2 3', '1 - 3 4'],
   ['a restart by hand', '1 +1r 2 3', '1 - 2 3'],
+  ['a restart by hand before the last', '1 2 +2r 3', '1 2 - 3'],
+  ['a patch that is taken back after a revision', '1 +1e 2k +2 3 4', '1 - 2 - 3 4'],
   ['a restart for a changed ConfigMap', '1 1r 2 3', '1 2 3 4'],
   ['a revision that removes a field', '1e 1 2 3 +4', '1 2 3 4 -'],
 ])("a member's revisions have the release's numbers, with %s", ([, steps, numbers]) => {
