@@ -198,6 +198,16 @@ test('a log that is scrolled back is not shown as that of the next workload once
   await eventually(() => expect(frame()).toContain('of api'));
 });
 
+test("a workload's log stays when its last pod has gone", async () => {
+  const objects = rollout([UP]);
+  const { press, frame, show } = stage(objects, { logs: logOf('last words') });
+  await press('3', ENTER);
+  await eventually(() => expect(frame()).toContain('last words'));
+  show(objects.filter(({ kind }) => kind !== 'Pod'));
+  await eventually(() => expect(frame()).toMatch(/0 pods +not following/));
+  expect(frame()).toContain('last words');
+});
+
 test("a workload's log merges its pods by time, as they come and go", async () => {
   const signals = new Map();
   async function* logs({ pod }, signal) {

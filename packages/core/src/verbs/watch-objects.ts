@@ -5,6 +5,7 @@ import type { Selection } from '../await/targets/selection.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { openLog } from '../cluster/logs.js';
 import { takeStep } from '../deploy/execute/screen-action.js';
+import { ApiError } from '../model/errors.js';
 import { headOf } from '../model/text.js';
 import type { Observation, WatchedRelease } from '../observation.js';
 
@@ -35,11 +36,16 @@ export function watchObjects(
       const followed = { ...request, follow: !request.previous, tailLines: TAIL_LINES };
       // The pod's Secrets are looked up before the first line too, as by then the pod may have left the snapshot.
       await session.learnPod(request.namespace, request.pod);
-      for await (const lines of await openLog(cluster.api, followed, signal)) {
+      let kubeletError: string | undefined;
+      const batches = await openLog(cluster.api, followed, signal, (text) => {
+        kubeletError = text;
+      });
+      for await (const lines of batches) {
         await session.learnPod(request.namespace, request.pod);
         // A line is cut only after it has been masked, since half a Secret's value would not be recognised.
         yield masker.outgoing(lines).map(({ at, text }) => ({ at, text: shortened(text) }));
       }
+      if (kubeletError) throw new ApiError(500, masker.outgoing(kubeletError));
     },
     release: selection.release === undefined ? undefined : watchedRelease(cluster, selection.release),
     act: options.allowActions ? (step) => takeStep(cluster, step) : undefined,

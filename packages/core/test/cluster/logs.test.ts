@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { tailLog } from '../../src/cluster/logs.js';
+import { watchObjects } from '../../src/verbs/watch-objects.js';
 import { connectTo, type Handler, refuse, serve } from './support/server.js';
 
 const REQUEST = { namespace: 'shop', pod: 'web', container: 'app', previous: false };
@@ -49,4 +50,15 @@ test('a passing fault is retried', async () => {
   const handler: Handler = (request, response, nth) =>
     nth === 0 ? refuse(response, 503) : sending('panic\n')(request, response, nth);
   expect(await tailOf(handler, 3)).toEqual(['panic']);
+});
+
+test("a log that is watched ends with the kubelet's own error, and is not taken for empty", async () => {
+  const error = 'unable to retrieve container logs for containerd://1f';
+  const handler: Handler = (request, response, nth) =>
+    request.url.includes('/log?') ? sending('', error)(request, response, nth) : refuse(response, 404);
+  const { logs } = watchObjects(await connectTo(await serve('h2', handler)), {}, {});
+  const readAll = async () => {
+    for await (const lines of logs(REQUEST, new AbortController().signal)) expect(lines).toEqual([]);
+  };
+  await expect(readAll()).rejects.toThrow(error);
 });

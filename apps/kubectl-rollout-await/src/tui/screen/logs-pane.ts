@@ -7,24 +7,29 @@ import type { Row } from './outline.js';
 import { emptyContent, type Pane, type PaneHeading, type PaneOptions, scrollingPane, withGutter } from './pane.js';
 import type { Log, LogLine, LogSource, LogSources } from './use-log.js';
 
-interface LogChoice extends LogSources {
+export interface LogChoice extends LogSources {
   /** The pod whose containers the `c` key goes through. */
   readonly leadPod: PodSummary;
   readonly container: ContainerSummary;
   /** How many pods the row has, which may be more than are followed. It is `undefined` for a pod's own row. */
   readonly podCount: number | undefined;
+  readonly rowId: string;
 }
 
 /** Each pod takes a stream through the API server. */
 export const MAX_FOLLOWED_PODS = 20;
 const POD_COLOURS = ['cyan', 'green', 'yellow', 'magenta', 'blue'] as const;
 
-/** The logs of the selected pod, or of all pods of the selected workload or revision, the least healthy first. */
+/**
+ * The logs of the selected pod, or of all pods of the selected workload or revision, the least healthy first. If the
+ * row's last pod has gone, the `earlier` choice stays with nothing to follow, so that its lines can still be read.
+ */
 export function chooseLog(
   row: Row,
   inspection: Inspection,
   navigation: Navigation,
   isLive: boolean,
+  earlier: LogChoice | undefined,
 ): LogChoice | undefined {
   const below = (row.type !== 'object' && row.revision?.pods) || inspection.pods;
   const all = row.type === 'pod' ? [row.pod] : below;
@@ -32,7 +37,8 @@ export function chooseLog(
   const failing = pods.filter(({ health }) => health === 'failing');
   // A pod that is merely starting does not lead, or each new pod would switch the tab to its init container.
   const leadPod = failing[0] ?? pods.find(({ health }) => health === 'ready') ?? pods[0];
-  if (!leadPod) return undefined;
+  const rowId = `${row.key} ${row.id}`;
+  if (!leadPod) return earlier?.rowId === rowId ? { ...earlier, sources: [], podCount: all.length } : undefined;
   const containerOf = ({ containers, logContainer }: PodSummary): ContainerSummary | undefined =>
     containers[(logContainer + navigation.container) % containers.length];
   const container = containerOf(leadPod);
@@ -52,8 +58,8 @@ export function chooseLog(
     };
   });
   const isOnePod = row.type === 'pod' || row.watched.report.kind === 'Pod';
-  const id = [row.key, row.id, container.name, previous].join(' ');
-  return { id, sources, leadPod, container, podCount: isOnePod ? undefined : all.length };
+  const id = [rowId, container.name, previous].join(' ');
+  return { id, rowId, sources, leadPod, container, podCount: isOnePod ? undefined : all.length };
 }
 
 /** The end of the log. Its scroll position counts log lines back from the end, and only visible lines are wrapped. */

@@ -12,7 +12,7 @@ import { headerRows } from './header.js';
 import { Help } from './help.js';
 import { useKeys, useRedrawTimer, useReleaseRevisions, useWatches } from './hooks.js';
 import { DIVIDER_WIDTH, layoutOf, maxTreeRows } from './layout.js';
-import { chooseLog, logsPane } from './logs-pane.js';
+import { chooseLog, type LogChoice, logsPane } from './logs-pane.js';
 import {
   actionFor,
   INITIAL_NAVIGATION,
@@ -89,10 +89,12 @@ export function Screen({
   const detailSize = showsTree ? layout.detail : body;
   const inspection = selected && run.inspect(selected.key);
 
+  const lastLogChoice = useRef<LogChoice>(undefined);
   const logChoice =
     selected && inspection && requested.tab === 'Logs'
-      ? chooseLog(selected, inspection, requested, !playback)
+      ? chooseLog(selected, inspection, requested, !playback, lastLogChoice.current)
       : undefined;
+  lastLogChoice.current = logChoice;
   const log = useLog(observation, logChoice, requested.scroll > 0);
   function currentPane(): Pane {
     const showsOnlyMatches = requested.showsOnlyMatches && search !== undefined;
