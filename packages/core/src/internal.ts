@@ -27,7 +27,7 @@ export { stringifyJson } from './model/json.js';
 export { groupBy } from './model/multimap.js';
 export { groupOf, keyOf, labelOf } from './model/object.js';
 export { titleOf } from './model/reasons.js';
-export { API_VERSION, TEST_WORDS } from './model/report.js';
+export { API_VERSION, type Countdown, TEST_WORDS } from './model/report.js';
 export { parseSelector } from './model/selector.js';
 export { closest } from './model/suggest.js';
 export { count, headOf, listText } from './model/text.js';

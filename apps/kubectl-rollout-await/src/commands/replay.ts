@@ -32,7 +32,7 @@ export const replay = defineCommand({
     const { linesOf, readRecording, replay: replayRecording } = await loadReplay();
     const recording = await readRecording(linesOf(file, io.signal), file);
     const speed = flags.speed ?? (io.stdout.isTTY && !flags.output && !flags.quiet ? 1 : 0);
-    const { mode, keepGoing, run, timeoutMs } = recording.header.settings;
+    const { mode, keepGoing, run } = recording.header.settings;
     const isWatch = mode === 'follow';
     const wantsFullScreen = flags['full-screen'] ?? isWatch;
     const fullScreen = wantsFullScreen && !flags.output && !flags.quiet ? await fullScreenFor(io) : undefined;
@@ -53,7 +53,6 @@ export const replay = defineCommand({
         namespace: observation.namespace,
         where: observation,
         'keep-going': keepGoing,
-        timeout: timeoutMs,
         isWatch,
         isRun: Boolean(run),
         elapsedMs,

@@ -12,7 +12,6 @@ import type { LiveFrame } from '../tui/inline/live-frame.js';
 interface InlineOptions extends TextContext {
   /** The run's own clock, if it differs from the wall clock, as in a replay. */
   readonly elapsedMs?: (() => number) | undefined;
-  readonly timeoutMs?: number | undefined;
 }
 
 /** A run that ends within this time never loads ink. */

@@ -28,8 +28,6 @@ export interface Presentation {
   /** The context and namespace, for the first line and the JSON. */
   readonly where?: Where | undefined;
   readonly logs?: string | undefined;
-  /** The value of `--timeout`, in milliseconds. */
-  readonly timeout?: number | undefined;
   /** The time at which the report was made, so that times can be shown as ages. */
   readonly now?: number | undefined;
   /** The run's own clock, if it differs from the wall clock, as in a replay. */
@@ -131,7 +129,6 @@ function textViews(
     confirm: asksFirst,
     'keep-going': keepGoing,
     logs,
-    timeout: timeoutMs,
   }: Presentation,
   io: Io,
 ): readonly View[] {
@@ -143,7 +140,7 @@ function textViews(
   const plain = (): View =>
     plainView({ ...context, write, isWatch, isRun, asksFirst, continuesAfterFailure: keepGoing || isWatch || isRun });
   if (!output && !quiet && !isWatch && !isRun && !logs && isInteractive(io))
-    return [inlineView({ ...context, elapsedMs, timeoutMs }, io, plain)];
+    return [inlineView({ ...context, elapsedMs }, io, plain)];
   if (!quiet) return [plain()];
   const show = (event: RunEvent): void => {
     if (event.kind === 'Log') write(`${logLine(event, context.style)}\n`);

@@ -1,5 +1,5 @@
 import type { Cause } from '@rollout-await/core';
-import { formatDuration, hintText, titleOf } from '@rollout-await/core/internal';
+import { type Countdown, formatDuration, hintText, titleOf } from '@rollout-await/core/internal';
 import { factLines, headingOf } from '../output/wording.js';
 import { type Line, lineWidth, paragraph } from './text.js';
 import { causePaint, type Theme } from './theme.js';
@@ -9,18 +9,29 @@ export function wholeSeconds(ms: number): string {
 }
 
 /** The grace period can end without a failure, because a crash loop ends the wait only while the container is down. */
-export function countdownText(leftMs: number): string {
+interface TimeLeft {
+  readonly leftMs: number;
+  /** The object's deadline comes before the end of its grace period. */
+  readonly timesOut: boolean;
+}
+
+/** `until` gives the milliseconds that remain until one of the run's times. */
+export function timeLeftOf(
+  { graceEndsMs, deadlineMs }: Partial<Countdown>,
+  until: (elapsedMs: number) => number,
+): TimeLeft | undefined {
+  if (graceEndsMs === undefined) return undefined;
+  return { leftMs: until(deadlineMs ?? graceEndsMs), timesOut: deadlineMs !== undefined };
+}
+
+export function countdownText({ leftMs, timesOut }: TimeLeft): string {
+  if (timesOut) return `times out in ${wholeSeconds(leftMs + 999)}`;
   return leftMs > 0 ? `fails in ${wholeSeconds(leftMs + 999)}` : 'grace is over';
 }
 
-/** The countdown that goes with a cause while a grace period runs: to its end, or to the timeout if that is sooner. */
-export function countdownFor(
-  { severity }: Cause,
-  graceLeftMs: number | undefined,
-  timeoutLeftMs = Number.POSITIVE_INFINITY,
-): string {
-  if (graceLeftMs === undefined || severity !== 'stuck') return '';
-  return timeoutLeftMs < graceLeftMs ? `times out in ${wholeSeconds(timeoutLeftMs + 999)}` : countdownText(graceLeftMs);
+/** The countdown that goes with a cause, while a grace period runs. */
+export function countdownFor({ severity }: Cause, timeLeft: TimeLeft | undefined): string {
+  return timeLeft && severity === 'stuck' ? countdownText(timeLeft) : '';
 }
 
 /** If the heading is too long, it drops the pod and then the container, so that the time stays visible. */

@@ -40,11 +40,9 @@ const stuck = (name) => ({
 });
 const many = (length, eventOf) => Array.from({ length }, (_, index) => eventOf(`${eventOf.name}-${index}`));
 
-function frameOf(events, { height = 22, timeoutMs = undefined } = {}) {
+function frameOf(events, { height = 22 } = {}) {
   const progress = advance(NO_PROGRESS, events);
-  const view = render(
-    <ProgressView {...{ progress, theme, height, timeoutMs }} width={50} elapsedMs={21_000} namespace="shop" />,
-  );
+  const view = render(<ProgressView {...{ progress, theme, height }} width={50} elapsedMs={21_000} namespace="shop" />);
   const frame = view.lastFrame();
   view.unmount();
   return frame;
@@ -62,17 +60,8 @@ test('a cause stands under its object, with the countdown', () => {
   ]);
 });
 
-test.for([
-  [30_000, 'times out in 9s'],
-  [90_000, 'fails in 42s'],
-  [0, 'fails in 42s'],
-])('with a timeout of %i ms, the countdown is "%s"', ([timeoutMs, countdown]) => {
-  expect(frameOf([stuck('web')], { timeoutMs })).toContain(`Crash loop · ${countdown}`);
-});
-
-test("a rollback's timeout counts from its own start", () => {
-  const rollingBack = { kind: 'RollingBack', elapsedMs: 20_000, message: 'rolling back' };
-  expect(frameOf([rollingBack, stuck('web')], { timeoutMs: 20_000 })).toContain('times out in 19s');
+test('the countdown is to the deadline if that comes first', () => {
+  expect(frameOf([{ ...stuck('web'), deadlineMs: 30_000 }])).toContain('Crash loop · times out in 9s');
 });
 
 test('a long name takes the room that the messages leave', () => {

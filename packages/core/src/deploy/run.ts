@@ -170,9 +170,11 @@ function followUp(
   } = options;
   const emit = (event: RunEvent): void => {
     if (event.kind === 'Report') return;
-    const grace = event.kind === 'Status' &&
-      event.graceEndsMs !== undefined && { graceEndsMs: event.graceEndsMs + offsetMs };
-    command.emit({ ...event, ...grace, elapsedMs: event.elapsedMs + offsetMs });
+    const countdown = event.kind === 'Status' && {
+      ...(event.graceEndsMs !== undefined && { graceEndsMs: event.graceEndsMs + offsetMs }),
+      ...(event.deadlineMs !== undefined && { deadlineMs: event.deadlineMs + offsetMs }),
+    };
+    command.emit({ ...event, ...countdown, elapsedMs: event.elapsedMs + offsetMs });
   };
   // A finding that does no harm must not block the way back from a version that has failed.
   const preflight = options.preflight === 'strict' ? 'safe' : options.preflight;

@@ -209,12 +209,18 @@ interface Timed {
   readonly elapsedMs: number;
 }
 
+/** Set while a grace period is running. */
+export interface Countdown {
+  /** The `elapsedMs` at which the grace period runs out. */
+  readonly graceEndsMs: number;
+  /** The `elapsedMs` at which the object times out, if that comes first. */
+  readonly deadlineMs?: number;
+}
+
 /** An object's verdict or causes changed. */
-export interface StatusEvent extends Timed {
+export interface StatusEvent extends Timed, Partial<Countdown> {
   readonly kind: 'Status';
   readonly object: ObjectReport;
-  /** The `elapsedMs` at which the grace period runs out, while one is running. */
-  readonly graceEndsMs?: number;
 }
 
 export type AppliedObject = ObjectRef &

@@ -17,17 +17,12 @@ export interface LiveFrame {
   close(): void;
 }
 
-interface LiveFrameOptions extends TextContext {
-  elapsedMs(): number;
-  readonly timeoutMs?: number | undefined;
-}
-
 const FRAME_MS = 100;
 /** In a wider frame it is hard to tell which row a time belongs to. */
 const MAX_WIDTH = 130;
 
 /** Draws a run's progress below the terminal's earlier output. What is written to stderr appears above the frame. */
-export function liveFrame({ style, namespace, elapsedMs, timeoutMs }: LiveFrameOptions, io: Io): LiveFrame {
+export function liveFrame({ style, namespace, elapsedMs }: TextContext & { elapsedMs(): number }, io: Io): LiveFrame {
   const { stdout, stderr } = io;
   const theme = themeFor(style);
   const writeError = stderr.write.bind(stderr);
@@ -52,7 +47,7 @@ export function liveFrame({ style, namespace, elapsedMs, timeoutMs }: LiveFrameO
     ink ??= mount({ terminal: stdout, theme, write, writeError, onError: close });
     const { width, height } = sizeOf(stdout);
     const size = { width: Math.min(width - 1, MAX_WIDTH), height: height - 2 };
-    ink.draw(<ProgressView {...{ progress, namespace, timeoutMs, theme, ...size }} elapsedMs={elapsedMs()} />);
+    ink.draw(<ProgressView {...{ progress, namespace, theme, ...size }} elapsedMs={elapsedMs()} />);
   }
 
   /** The next refresh starts a new frame, wherever the cursor is by then. */

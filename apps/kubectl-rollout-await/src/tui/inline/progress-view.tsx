@@ -5,7 +5,7 @@ import { Fragment, type ReactElement } from 'react';
 import { stateWordOf } from '../../output/object-text.js';
 import { tallyOf } from '../../output/report-text.js';
 import { changeText, nameOf } from '../../output/wording.js';
-import { causeDetails, causeHeading, countdownFor, wholeSeconds } from '../cause-text.js';
+import { causeDetails, causeHeading, countdownFor, timeLeftOf, wholeSeconds } from '../cause-text.js';
 import { Cell, type Size, TextLine } from '../lines.js';
 import { podBar } from '../pod-bar.js';
 import { type Line, lineWidth, paragraph, widthOf, wrap } from '../text.js';
@@ -15,8 +15,6 @@ import { isFinished, type Progress, type ProgressRow } from './progress.js';
 interface Props extends Size {
   readonly progress: Progress;
   readonly elapsedMs: number;
-  /** The value of `--timeout`, which no object's own deadline can exceed. 0 means never. */
-  readonly timeoutMs?: number | undefined;
   readonly namespace: string | undefined;
   readonly theme: Theme;
 }
@@ -85,9 +83,8 @@ function bodyRows(props: Props, room: number): readonly ReactElement[] {
 
 /** The lines of each object. The first `detailed` objects show their messages and causes in full. */
 function blocksOf(rows: readonly ProgressRow[], detailed: number, props: Props): readonly (readonly ReactElement[])[] {
-  const { progress, width, elapsedMs, timeoutMs, namespace, theme } = props;
+  const { width, elapsedMs, namespace, theme } = props;
   const { colours } = theme;
-  const timeoutLeftMs = timeoutMs ? progress.timeoutStartMs + timeoutMs - elapsedMs : undefined;
   const longest = (widthOfRow: (object: ObjectReport) => number): number =>
     Math.max(0, ...rows.map(({ object }) => widthOfRow(object)));
   const longestBar = longest((object) => lineWidth(podBar(object, BAR_WIDTH, theme)));
@@ -103,16 +100,16 @@ function blocksOf(rows: readonly ProgressRow[], detailed: number, props: Props):
   );
   const messageStart = MARK_WIDTH + nameWidth + GAP + barWidth;
 
-  return rows.map(({ object, graceEndsMs, endedMs }, index) => {
+  return rows.map(({ object, countdown = {}, endedMs }, index) => {
     const isDone = isFinished(object);
     const time = ` ${wholeSeconds(endedMs ?? elapsedMs)}`.padStart(TIME_WIDTH);
     const [message = '', ...moreMessage] =
       index < detailed && !isDone
         ? wrap(messageOf(object), width - messageStart - time.length).slice(0, MAX_MESSAGE_LINES)
         : [messageOf(object)];
-    const graceLeftMs = graceEndsMs === undefined || endedMs !== undefined ? undefined : graceEndsMs - elapsedMs;
+    const timeLeft = endedMs === undefined ? timeLeftOf(countdown, (ms) => ms - elapsedMs) : undefined;
     const causes = object.causes.flatMap((cause) => [
-      causeHeading(cause, countdownFor(cause, graceLeftMs, timeoutLeftMs), width - MARK_WIDTH, theme),
+      causeHeading(cause, countdownFor(cause, timeLeft), width - MARK_WIDTH, theme),
       ...(index < detailed ? causeDetails(cause, width - MARK_WIDTH, theme) : []),
     ]);
     const name: Line = [[nameOf(object, namespace), isDone ? undefined : colours.bold]];

@@ -45,8 +45,7 @@ export class FrameTime {
   }
 
   /** The time left until a moment of the run. */
-  until(elapsedMs: number | undefined): number | undefined {
-    if (elapsedMs === undefined) return undefined;
+  until(elapsedMs: number): number {
     this.countsSeconds ||= elapsedMs > this.#elapsedMs;
     return elapsedMs - this.#elapsedMs;
   }

@@ -3,7 +3,7 @@ import { Box } from 'ink';
 import type { ReactElement } from 'react';
 import { stateWordOf } from '../../output/object-text.js';
 import { nameOf } from '../../output/wording.js';
-import { countdownText, wholeSeconds } from '../cause-text.js';
+import { countdownText, timeLeftOf, wholeSeconds } from '../cause-text.js';
 import { Cell, type Size, TextLine, TextLines } from '../lines.js';
 import { podBar } from '../pod-bar.js';
 import { type Line, lineWidth, type TextSpan } from '../text.js';
@@ -215,7 +215,7 @@ function objectCells({ watched }: Row, columns: Columns, frameContext: FrameCont
 
 /** The first cause with its time, or else the warnings, the outage or the verdict's message. */
 function objectStatus(
-  { report, graceEndsMs }: Row['watched'],
+  { report, countdown }: Row['watched'],
   width: number,
   { theme, frameTime, isWatch }: FrameContext,
 ): Line {
@@ -228,11 +228,11 @@ function objectStatus(
     return [[report.message, state === 'ready' ? colours.dim : undefined]];
   }
   const title = titleOf(cause.reason);
-  const leftMs = state === 'failed' || isWatch ? undefined : frameTime.until(graceEndsMs);
+  const timeLeft = state === 'failed' || isWatch ? undefined : timeLeftOf(countdown ?? {}, (ms) => frameTime.until(ms));
   const since = outage?.since ?? cause.since;
   const age = isWatch && since ? frameTime.age(Date.parse(since)) : '';
   const lasted = age ? [`${outage?.extent === 'total' ? 'down' : 'for'} ${age}`, age] : [];
-  const wordings = leftMs === undefined ? lasted : [countdownText(leftMs), wholeSeconds(leftMs + 999)];
+  const wordings = timeLeft ? [countdownText(timeLeft), wholeSeconds(timeLeft.leftMs + 999)] : lasted;
   const time = wordings.find((text) => title.length + text.length + 3 <= width);
   return [[title, causePaint(cause, theme)], [time ? ` ${marks.dot} ${time}` : '']];
 }

@@ -2,7 +2,7 @@ import type { Cause } from '@rollout-await/core';
 import type { Inspection, PodSummary } from '@rollout-await/core/internal';
 import { stateWordOf } from '../../output/object-text.js';
 import { changeLines, outageText } from '../../output/recent-changes-text.js';
-import { causeDetails, causeHeading, countdownFor } from '../cause-text.js';
+import { causeDetails, causeHeading, countdownFor, timeLeftOf } from '../cause-text.js';
 import { type Line, paragraph } from '../text.js';
 import { healthMark, objectMark } from '../theme.js';
 import type { FrameContext } from './frame-context.js';
@@ -14,10 +14,11 @@ import { podStatus, revisionName } from './tree.js';
 export function whyLines(row: Row, inspection: Inspection, width: number, frameContext: FrameContext): readonly Line[] {
   const { theme, frameTime, isWatch } = frameContext;
   const { colours, marks } = theme;
-  const { report, graceEndsMs } = row.watched;
-  const leftMs = report.state === 'failed' || isWatch ? undefined : frameTime.until(graceEndsMs);
+  const { report, countdown } = row.watched;
+  const timeLeft =
+    report.state === 'failed' || isWatch ? undefined : timeLeftOf(countdown ?? {}, (ms) => frameTime.until(ms));
   const causes = causesOf(row).map((cause) => [
-    causeHeading(cause, isWatch ? frameTime.lasted(cause.since) : countdownFor(cause, leftMs), width, theme),
+    causeHeading(cause, isWatch ? frameTime.lasted(cause.since) : countdownFor(cause, timeLeft), width, theme),
     ...causeDetails(cause, width, theme),
   ]);
   const changed = changeLines(report.changes ?? [], {}).flatMap((line) => indented(`  ${line}`, width));

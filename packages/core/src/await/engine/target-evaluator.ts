@@ -257,11 +257,11 @@ export class TargetEvaluator {
     // An object that the user did not name is reported only once it has a problem. After that, its recovery is reported
     // too.
     const report = entry.report || !isHiddenTarget(entry.target, judged) ? judged : undefined;
-    const graceEndsMs = connection.isOnline ? tracker.reported?.graceEndsMs : undefined;
-    targetTable.set(key, { target: entry.target, tracker, report, graceEndsMs });
+    const countdown = connection.isOnline ? tracker.reported?.countdown : undefined;
+    targetTable.set(key, { target: entry.target, tracker, report, countdown });
     if (tracker.phase === 'timedOut') this.#starting.update(key);
-    if (!report || (sameJson(report, entry.report) && graceEndsMs === entry.graceEndsMs)) return;
-    tick.emit({ kind: 'Status', object: report, ...(graceEndsMs !== undefined && { graceEndsMs }) });
+    if (!report || (sameJson(report, entry.report) && sameJson(countdown, entry.countdown))) return;
+    tick.emit({ kind: 'Status', object: report, ...countdown });
   }
 }
 

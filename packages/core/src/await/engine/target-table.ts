@@ -1,4 +1,4 @@
-import type { ObjectReport } from '../../model/report.js';
+import type { Countdown, ObjectReport } from '../../model/report.js';
 import { awaitsConfirmation, type TargetPhase, type Tracker } from './policy/tracker.js';
 import type { Target } from './target.js';
 
@@ -7,7 +7,7 @@ export interface TargetEntry {
   readonly tracker: Tracker;
   /** The report that was last emitted for this target. */
   readonly report?: ObjectReport | undefined;
-  readonly graceEndsMs?: number | undefined;
+  readonly countdown?: Countdown | undefined;
 }
 
 /** The targets of a run. It keeps running counts, so that a tick need not visit every target. */

@@ -1,5 +1,5 @@
 import { timeOf } from '../../model/kinds.js';
-import type { ObjectReport } from '../../model/report.js';
+import type { Countdown, ObjectReport } from '../../model/report.js';
 import { compareText } from '../../model/text.js';
 import { byImpactAndTrouble } from '../../model/urgency.js';
 import type { Engine } from '../engine/engine.js';
@@ -9,7 +9,7 @@ import { isHiddenTarget } from '../engine/target.js';
 export interface Watched {
   readonly key: string;
   readonly report: ObjectReport;
-  readonly graceEndsMs?: number | undefined;
+  readonly countdown?: Countdown | undefined;
   /** Epoch milliseconds, or 0 if unknown. */
   readonly createdAt: number;
 }
@@ -17,9 +17,9 @@ export interface Watched {
 /** The targets that have a verdict: the unhealthy first, and otherwise by namespace and name. */
 export function overviewOf({ targetTable, snapshot }: Engine): readonly Watched[] {
   const watched: Watched[] = [];
-  for (const [key, { target, report, graceEndsMs }] of targetTable.entries) {
+  for (const [key, { target, report, countdown }] of targetTable.entries) {
     const createdAt = timeOf(snapshot.get(key)?.metadata.creationTimestamp);
-    if (report && !isHiddenTarget(target, report)) watched.push({ key, report, graceEndsMs, createdAt });
+    if (report && !isHiddenTarget(target, report)) watched.push({ key, report, countdown, createdAt });
   }
   return watched.sort(
     ({ report: a }, { report: b }) =>

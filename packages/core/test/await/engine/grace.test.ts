@@ -54,6 +54,15 @@ describe('severity', () => {
     ]);
   });
 
+  test.for([
+    [{ timeoutMs: 9000 }, 9000],
+    [{ graceMs: 900_000 }, 600_000],
+    [{ timeoutMs: 90_000 }, undefined],
+    [{ timeoutMs: 0 }, undefined],
+  ])('with %j, the deadline that is shown before the end of the grace period is %s', ([options, deadlineMs]) => {
+    expect(new ScriptedRun(broken, options).events.map((event) => event.deadlineMs)).toEqual([deadlineMs]);
+  });
+
   test('a progress deadline is fatal during the run, and stuck if it passed before', () => {
     const message = 'ReplicaSet "web-r2" has timed out progressing.';
     const late = rollout([STARTING], {

@@ -1,8 +1,9 @@
 import type { Finding } from '../../../model/finding.js';
+import type { Countdown } from '../../../model/report.js';
 import type { Verdict } from '../../readiness/verdict.js';
 import type { Assessment } from '../assessment/assessment.js';
 import { hasOwnGrace, type Settings } from '../options.js';
-import { isOverdue, nextDeadline, stepWaiting, timedOut } from './deadline.js';
+import { deadlineOf, isOverdue, nextDeadline, stepWaiting, timedOut } from './deadline.js';
 import { advanceGrace } from './grace.js';
 import { advanceHold } from './hold.js';
 import {
@@ -31,7 +32,11 @@ export function step(before: Tracker, assessment: Assessment, context: StepConte
   const waiting: Waiting = {
     phase: 'waiting',
     seen,
-    reported: { verdict, findings, graceEndsMs: remainingMs === undefined ? undefined : elapsedMs + remainingMs },
+    reported: {
+      verdict,
+      findings,
+      countdown: remainingMs === undefined ? undefined : countdownTo(elapsedMs + remainingMs, settings),
+    },
     grace,
     hold: held.hold,
     refreshedAt: before.refreshedAt,
@@ -41,6 +46,11 @@ export function step(before: Tracker, assessment: Assessment, context: StepConte
   return verdict.state === 'failed' || expired
     ? stepFailing(before, waiting, expired, settings, context)
     : stepWaiting(before, waiting, settings, context);
+}
+
+function countdownTo(graceEndsMs: number, settings: Settings): Countdown {
+  const deadlineMs = deadlineOf(settings);
+  return { graceEndsMs, ...(deadlineMs < graceEndsMs && { deadlineMs }) };
 }
 
 /** If the user gave a failure's reason its own grace period, the failure is treated like any `stuck` cause. */

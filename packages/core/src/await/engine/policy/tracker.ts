@@ -1,4 +1,5 @@
 import type { Finding } from '../../../model/finding.js';
+import type { Countdown } from '../../../model/report.js';
 import type { Verdict } from '../../readiness/verdict.js';
 import type { SeenObject } from '../assessment/assessment.js';
 import type { Grace } from './grace.js';
@@ -29,7 +30,7 @@ export interface Tracker {
 export interface ReportedStatus {
   readonly verdict: Verdict;
   readonly findings: readonly Finding[];
-  readonly graceEndsMs?: number | undefined;
+  readonly countdown?: Countdown | undefined;
 }
 
 export const UNREAD: Tracker = { phase: 'unread', refreshedAt: -1, podFindings: [] };
