@@ -61,7 +61,7 @@ const LAYERS = [
   'verbs',
 ];
 const layerOf = (path) => (LAYERS.includes(folderOf(path)) ? folderOf(path) : path.split('/')[0]);
-const PURE_LIBRARIES = /^(fastest-levenshtein|js-yaml|diff|valibot|@marcbachmann\/cel-js|node:(crypto|util))$/;
+const PURE_LIBRARIES = /^(fastest-levenshtein|js-yaml|diff|valibot|@marcbachmann\/cel-js|node:crypto)$/;
 
 test("every folder of core has its place in the layers' order", () => {
   expect(new Set(core.filter(({ file }) => file.includes('/')).map(({ file }) => layerOf(file)))).toEqual(

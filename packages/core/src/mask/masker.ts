@@ -15,7 +15,7 @@ import { isPublic, isSecret, type KeyPath } from './secret-fields.js';
 import { HIDDEN, hiddenAs, secretStates } from './secret-states.js';
 import { malformedKeysOf, quotableFormsOf, valuesOf } from './secret-values.js';
 import { type ReadSecrets, SecretVariables } from './secret-variables.js';
-import { maskAcrossCodes, withoutColourCodes } from './terminal-codes.js';
+import { type Mask, maskAcrossCodes, withoutColourCodes } from './terminal-codes.js';
 
 export { HIDDEN };
 
@@ -37,6 +37,10 @@ const MAX_VALUES = 500_000;
 const MAY_HOLD_PASSWORDS = /^(containers|initContainers|ephemeralContainers|env|extraEnvs?|envVars)$/;
 
 const hidden: Replacer = () => HIDDEN;
+
+function maskMessage(text: string, mask: Mask): string {
+  return withoutColourCodes(maskAcrossCodes(text, mask, hidden));
+}
 
 /**
  * Keeps the Secrets of one run out of all its output. Whatever leaves core goes through `outgoing`, or through
@@ -108,22 +112,20 @@ export class Masker {
 
   /** Masks a message or a log line even under `showSecrets`, as the history and recordings need. */
   stored(text: string): string {
-    return maskAcrossCodes(withoutColourCodes(text), (each) =>
-      this.withoutUnknownValues(this.#withoutValues(each, hidden)),
-    );
+    return maskMessage(text, (each, replace) => this.withoutUnknownValues(this.#withoutValues(each, replace), replace));
   }
 
   /** Hides values by their position alone: a URL's password, or the value of a variable that comes from a Secret. */
-  withoutUnknownValues(text: string): string {
-    const masked = this.#variables.replaceIn(withoutUrlPasswords(text, hidden), hidden);
+  withoutUnknownValues(text: string, replace = hidden): string {
+    const masked = this.#variables.replaceIn(withoutUrlPasswords(text, replace), replace);
     if (!this.#variables.hasUnread) return masked;
-    return withoutCredentials(masked.replace(ARGUMENTS_OF_COMMAND, HIDDEN), hidden);
+    return withoutCredentials(masked.replace(ARGUMENTS_OF_COMMAND, replace), replace);
   }
 
   /** Masks the API server's message about a write. It hides every known value, however short. */
   text(text: string): string {
     if (this.#showsSecrets) return text;
-    return maskAcrossCodes(withoutColourCodes(text), (each) => this.values.replaceIn(each, hidden));
+    return maskMessage(text, (each, replace) => this.values.replaceIn(each, replace));
   }
 
   /** Masks the API server's reason for refusing this object. */
@@ -201,13 +203,9 @@ export class Masker {
     return Object.fromEntries(entries);
   }
 
-  /** A diff must show a change of colour codes too. So if they conceal a value, the string is hidden as a whole. */
+  /** Colour codes stay, since a diff must show a change of them too. */
   #maskString(text: string, replace: Replacer): string {
-    return maskAcrossCodes(
-      text,
-      (each) => this.#withoutValues(each, replace),
-      () => replace(text),
-    );
+    return maskAcrossCodes(text, (each, mark) => this.#withoutValues(each, mark), replace);
   }
 
   #withoutValues(text: string, replace: Replacer): string {

@@ -3,6 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { fieldChanges } from '../../src/deploy/diff/field-changes.js';
 import { Masker } from '../../src/mask/masker.js';
 import { isSecret } from '../../src/mask/secret-fields.js';
+import { withoutColourCodes } from '../../src/mask/terminal-codes.js';
 
 const secret = ({ metadata = {}, ...body } = {}) => ({
   apiVersion: 'v1',
@@ -262,6 +263,17 @@ describe('colour codes do not keep a value from being hidden', () => {
     '\\u001b[32m',
     '\\\\u001b[0m',
     '\\033[1m',
+    '\x1b7',
+    '\x1b8',
+    '\x1b[5d',
+    '\x1b[20X',
+    '\x1b[2 q',
+    '\x1b]0;my title\x07',
+    '\x1b]8;;https://example.com\x1b\\',
+    '\\u001b[2K\\r',
+    '\\n',
+    '\\u003e',
+    '%3D',
   ];
 
   test.each(OTHER_CODES)('nor does %j, before a short value or inside a long one', (code) => {
@@ -269,6 +281,22 @@ describe('colour codes do not keep a value from being hidden', () => {
       expect(maskerOf(value).stored(`got ${code}${value}${code}!`).replaceAll(code, '')).toMatch(/^got .*\(hidden\)/);
     const split = `got Zq9hunter${code}TOPSECRET77`;
     expect([maskerOf(PASSWORD).stored(split), maskerOf(PASSWORD).text(split)]).toEqual(Array(2).fill('got (hidden)'));
+  });
+
+  test.each([...OTHER_CODES, '\x1b[32m'])('%j parts a short value from the word before it', (code) => {
+    for (const value of ['sunflower', '4821'])
+      expect(maskerOf(value).stored(`key${code}${value} ends`)).toBe(`key${withoutColourCodes(code)}(hidden) ends`);
+  });
+
+  test('what one reading of a line finds, another does not show again', () => {
+    const values = [PASSWORD, 'Xk29fjw\\e(LmQ84zzTp', 'ab\x01Gh7Kp2Wq9Zx4', 'pa%3Dss\\nW0rd77', 'sunflower', '4821'];
+    const masker = knowing(secret({ stringData: { ...values } }));
+    const code = fc.constantFrom(...OTHER_CODES, '\x1b', '\x1b[32m', ' ');
+    const property = fc.property(fc.array(fc.tuple(code, fc.constantFrom(...values))), (pairs) => {
+      const masked = masker.stored(pairs.map((pair) => `${pair.join('')} `).join(''));
+      expect(masked).toBe(pairs.map(([each]) => `${withoutColourCodes(each)}(hidden) `).join(''));
+    });
+    fc.assert(property, { seed: 1, numRuns: 500 });
   });
 
   test('a code that conceals nothing stays', () => {

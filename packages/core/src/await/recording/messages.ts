@@ -1,7 +1,7 @@
 import { DISTINCTIVE_LENGTH, KnownValues, type Occurrence, partsOf } from '../../mask/known-values.js';
 import type { Masker } from '../../mask/masker.js';
 import { JARGON } from '../../mask/public-words.js';
-import { maskAcrossCodes, withoutColourCodes } from '../../mask/terminal-codes.js';
+import { type Mask, maskAcrossCodes, withoutColourCodes } from '../../mask/terminal-codes.js';
 import { USUAL_PATH } from './kept/pod-spec.js';
 
 /** Turns a value into a token that is equal exactly when the values are. */
@@ -65,9 +65,9 @@ export class MessageRedactor {
   }
 
   #without(values: KnownValues, raw: string, counts: (text: string, at: Occurrence) => boolean): string {
-    return maskAcrossCodes(withoutColourCodes(raw), (text) =>
-      values.replaceIn(text, this.#hash, (at) => counts(text, at) && !this.#isInName(text, at)),
-    );
+    const mask: Mask = (text, replace) =>
+      values.replaceIn(text, replace, (at) => counts(text, at) && !this.#isInName(text, at));
+    return withoutColourCodes(maskAcrossCodes(raw, mask, (value) => this.#hash(withoutColourCodes(value))));
   }
 
   #isInName(text: string, { start, end }: Occurrence): boolean {
