@@ -87,7 +87,7 @@ export function withReleaseNumbers(
 
   function releaseNumberOf({ isNew, number }: Revision, creator: number | undefined): number | undefined {
     // These two get the numbers that the diagnosis and its rollback command give them, but no number is shown twice.
-    if (pair && isNew) return ofPair?.now;
+    if (pair && isNew) return ofPair?.now ?? creator;
     const isBefore = number !== undefined && number === pair?.before.number;
     return isBefore && ofPair?.before && !creators.includes(ofPair.before) ? ofPair.before : creator;
   }

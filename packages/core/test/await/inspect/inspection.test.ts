@@ -102,8 +102,10 @@ function releaseNumbersAfter(text, keeps = Number.POSITIVE_INFINITY) {
     spec: { template: templateFrom(steps.at(-1).word) },
   });
   const replicaSets = steps
-    .filter(({ word }, index) => word !== steps[index - 1]?.word)
-    .map(({ word, time }, index) => {
+    .filter(({ word }, index) => index === steps.findLastIndex((step) => step.word === word))
+    .map(({ word }, index) => {
+      // The controller uses a template's ReplicaSet again, and gives it the next number.
+      const { time } = steps.find((step) => step.word === word);
       const set = replicaSetOf(deployment, index + 1, { spec: { template: templateFrom(word) } });
       return { ...set, metadata: { ...set.metadata, creationTimestamp: at(time) } };
     });
@@ -128,6 +130,8 @@ test.for([
   ['a restart by hand', '1 +1r 2 3', '1 - 2 3'],
   ['a restart by hand before the last', '1 2 +2r 3', '1 2 - 3'],
   ['a patch that is taken back after a revision', '1 +1e 2k +2 3 4', '1 - 2 - 3 4'],
+  ['a patch that is taken back at once', '1 2 +2e +2', '1 - 2'],
+  ['an undo by hand', '1 2 3 +2', '1 3 2'],
   ['a restart for a changed ConfigMap', '1 1r 2 3', '1 2 3 4'],
   ['a revision that removes a field', '1e 1 2 3 +4', '1 2 3 4 -'],
 ])("a member's revisions have the release's numbers, with %s", ([, steps, numbers]) => {
