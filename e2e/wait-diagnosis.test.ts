@@ -48,7 +48,7 @@ describe.concurrent('a broken rollout', () => {
   test.for([
     ['HTTP probe failed with statuscode: 404', { container: { readinessProbe: httpProbe('/absent') } }],
     [
-      'restarted by the kubelet: Liveness probe failed',
+      'killed by the kubelet: Liveness probe failed',
       probed({ livenessProbe: httpProbe('/absent', { failureThreshold: 1 }) }),
     ],
     ['Lifecycle hook failed', probed({ lifecycle: { postStart: { exec: script('exit 1') } } })],

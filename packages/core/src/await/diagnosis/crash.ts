@@ -109,7 +109,7 @@ export function livenessFinding(context: PodContext, container: PodContainer): P
       reason: 'LivenessProbeFailed',
       severity: 'slow',
       container: container.spec.name,
-      message: `the kubelet ${probe.isKilling ? 'is restarting it' : 'will restart it if this goes on'}: ${withoutPodDetails(probe.message, pod).replace(/:$/, '')}`,
+      message: `the kubelet ${probe.isKilling ? 'is killing it' : 'will kill it if this goes on'}: ${withoutPodDetails(probe.message, pod).replace(/:$/, '')}`,
       probe: probeText(container.spec.livenessProbe),
       readLogs: probedLog(context, container),
       advice: "Check the liveness probe's path, port and timing",

@@ -60,7 +60,7 @@ export function explainEnding(
     const kill = during(/^Killing$/, new RegExp(`failed ${probe} probe`, 'i'));
     const probeFailure = during(/^Unhealthy$/, new RegExp(`^${probe} probe`), kill ? undefined : 60_000);
     if (!kill && !(probeFailure && wasStopped)) continue;
-    const message = `restarted by the kubelet: ${(probeFailure ?? kill ?? '').replace(/:$/, '')}`;
+    const message = `killed by the kubelet: ${(probeFailure ?? kill ?? '').replace(/:$/, '')}`;
     return { reason, message, advice: `Check the ${probe.toLowerCase()} probe's path, port and timing` };
   }
   const own = mayBeLogTail(spec, ending) ? { ...ending, message: undefined } : ending;
