@@ -206,6 +206,8 @@ test("a workload's log stays when its last pod has gone", async () => {
   show(objects.filter(({ kind }) => kind !== 'Pod'));
   await eventually(() => expect(frame()).toMatch(/0 pods +not following/));
   expect(frame()).toContain('last words');
+  await press('p');
+  await eventually(() => expect(frame()).toContain('There is no pod'));
 });
 
 test("a workload's log merges its pods by time, as they come and go", async () => {

@@ -14,6 +14,7 @@ export interface LogChoice extends LogSources {
   /** How many pods the row has, which may be more than are followed. It is `undefined` for a pod's own row. */
   readonly podCount: number | undefined;
   readonly rowId: string;
+  readonly previous: boolean;
 }
 
 /** Each pod takes a stream through the API server. */
@@ -38,13 +39,14 @@ export function chooseLog(
   // A pod that is merely starting does not lead, or each new pod would switch the tab to its init container.
   const leadPod = failing[0] ?? pods.find(({ health }) => health === 'ready') ?? pods[0];
   const rowId = `${row.key} ${row.id}`;
-  if (!leadPod) return earlier?.rowId === rowId ? { ...earlier, sources: [], podCount: all.length } : undefined;
+  const previous = navigation.showsPrevious;
+  const isSameLog = earlier?.rowId === rowId && earlier.previous === previous;
+  if (!leadPod) return isSameLog ? { ...earlier, sources: [], podCount: all.length } : undefined;
   const containerOf = ({ containers, logContainer }: PodSummary): ContainerSummary | undefined =>
     containers[(logContainer + navigation.container) % containers.length];
   const container = containerOf(leadPod);
   if (!container) return undefined;
 
-  const previous = navigation.showsPrevious;
   // A recording's lines arrive with the diagnosis, a moment after the crash.
   const recordedLines = isLive ? '' : row.watched.report.causes.map(({ logs }) => logs);
   const followed = [...new Set([...failing, ...pods])].slice(0, MAX_FOLLOWED_PODS);
@@ -59,7 +61,7 @@ export function chooseLog(
   });
   const isOnePod = row.type === 'pod' || row.watched.report.kind === 'Pod';
   const id = [rowId, container.name, previous].join(' ');
-  return { id, rowId, sources, leadPod, container, podCount: isOnePod ? undefined : all.length };
+  return { id, rowId, previous, sources, leadPod, container, podCount: isOnePod ? undefined : all.length };
 }
 
 /** The end of the log. Its scroll position counts log lines back from the end, and only visible lines are wrapped. */
@@ -67,7 +69,7 @@ export function logsPane(choice: LogChoice | undefined, log: Log, options: PaneO
   const { width, height, search, showsOnlyMatches, frameContext } = options;
   const { theme } = frameContext;
   const note = (text: string): Pane => scrollingPane(emptyContent(text, width, frameContext), options);
-  if (!choice) return note('No container has been started, so there is no log.');
+  if (!choice) return note('There is no pod that has started a container, so there is no log.');
   const heading = (scroll: number): PaneHeading => logHeading(choice, log, scroll > 0, frameContext);
   if (log.lines.length === 0) return { ...note(emptyLogText(log, frameContext)), headingAt: heading };
 
@@ -127,7 +129,7 @@ function logHeading(choice: LogChoice, log: Log, isHeld: boolean, { theme, isRep
 
   function stateText(): string {
     if (isReplay) return 'recorded';
-    if (sources[0]?.request.previous) return 'previous run';
+    if (choice.previous) return 'previous run';
     if (isHeld) return 'held';
     if (readable.length === 0) return 'not following';
     return readable.some(({ shouldStayOpen }) => shouldStayOpen) ? 'following' : 'not running';
