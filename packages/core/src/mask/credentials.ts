@@ -5,6 +5,10 @@ import { isMap, type Json } from '../model/json.js';
 /** Gives what is shown in place of a value. */
 export type Replacer = (value: string) => string;
 
+/** Takes the place of each character of a value, where a masked text must show where the value was. */
+export const MARK = '\uffff';
+const PLACEHOLDER = new RegExp(String.raw`^["']?(\$[({]|\$[A-Z_]+["']?$|\(hidden|hmac:|${MARK})`);
+
 const NAME =
   /pass(word|wd|phrase)?(?![a-z])|pwd|secret|token|credential|api[-_]?key|access[-_]?key|private[-_]?key|auth(?![a-z])/i;
 const VALUE = `(?:"[^"]*"|'[^']*'|[^\\s&"']+)`;
@@ -62,7 +66,7 @@ export function followsCredentialName(before: string): boolean {
 
 /** Whether this is a reference to a variable, or a value that is hidden already. Neither needs hiding. */
 export function isPlaceholder(value: string): boolean {
-  return /^["']?(\$[({]|\$[A-Z_]+["']?$|\(hidden|hmac:)/.test(value);
+  return PLACEHOLDER.test(value);
 }
 
 function hideMatches(forms: readonly RegExp[], text: string, replace: Replacer): string {

@@ -178,7 +178,8 @@ export class Masker {
     const next = foundIn(states[1]);
     if (old.length + next.length === 0) return states;
     // Where the same values only change places, each of them counts as changed.
-    const isShuffled = !sameJson(old, next) && sameJson(old.toSorted(), next.toSorted());
+    const distinct = (values: readonly string[]): string[] => [...new Set(values)].sort();
+    const isShuffled = old.length === next.length && !sameJson(old, next) && sameJson(distinct(old), distinct(next));
     const mask = (state: JsonMap, others: readonly string[], side: 'old' | 'new'): JsonMap => {
       const same = new Set(isShuffled ? [] : others);
       return this.#maskJson(state, (value) =>

@@ -270,11 +270,9 @@ describe('colour codes do not keep a value from being hidden', () => {
     '\x1b[2 q',
     '\x1b]0;my title\x07',
     '\x1b]8;;https://example.com\x1b\\',
-    '\\u001b[2K\\r',
-    '\\n',
-    '\\u003e',
-    '%3D',
+    '\x9b31m',
   ];
+  const ESCAPES = ['\\u001b[2K\\r', '\\n', '\\u003e', '%3D'];
 
   test.each(OTHER_CODES)('nor does %j, before a short value or inside a long one', (code) => {
     for (const value of ['sunflower', '4821'])
@@ -283,7 +281,7 @@ describe('colour codes do not keep a value from being hidden', () => {
     expect([maskerOf(PASSWORD).stored(split), maskerOf(PASSWORD).text(split)]).toEqual(Array(2).fill('got (hidden)'));
   });
 
-  test.each([...OTHER_CODES, '\x1b[32m'])('%j parts a short value from the word before it', (code) => {
+  test.each([...OTHER_CODES, ...ESCAPES, '\x1b[32m'])('%j parts a short value from the word before it', (code) => {
     for (const value of ['sunflower', '4821'])
       expect(maskerOf(value).stored(`key${code}${value} ends`)).toBe(`key${withoutColourCodes(code)}(hidden) ends`);
   });
@@ -291,12 +289,35 @@ describe('colour codes do not keep a value from being hidden', () => {
   test('what one reading of a line finds, another does not show again', () => {
     const values = [PASSWORD, 'Xk29fjw\\e(LmQ84zzTp', 'ab\x01Gh7Kp2Wq9Zx4', 'pa%3Dss\\nW0rd77', 'sunflower', '4821'];
     const masker = knowing(secret({ stringData: { ...values } }));
-    const code = fc.constantFrom(...OTHER_CODES, '\x1b', '\x1b[32m', ' ');
+    const code = fc.constantFrom(...OTHER_CODES, ...ESCAPES, '\x1b[32m', ' ');
     const property = fc.property(fc.array(fc.tuple(code, fc.constantFrom(...values))), (pairs) => {
       const masked = masker.stored(pairs.map((pair) => `${pair.join('')} `).join(''));
       expect(masked).toBe(pairs.map(([each]) => `${withoutColourCodes(each)}(hidden) `).join(''));
     });
     fc.assert(property, { seed: 1, numRuns: 500 });
+  });
+
+  test.each([
+    ['Xk9%2Bq7Lm4Z', 'got Xk9\\u001b[0m%2Bq7Lm4Z', 'got (hidden)'],
+    ['hunter2&Prod9', 'got hunter2\x1b[2C\\u0026Prod9', 'got (hidden)'],
+    ['mysecretpw1', 'got \x1b[mysecretpw1', 'got (hidden)'],
+    [PASSWORD, `got \x1b${PASSWORD}`, 'got (hidden)'],
+    [PASSWORD, 'password=\x1b[01;31munknown1\x1b[0m ok', 'password=(hidden) ok'],
+    [PASSWORD, `password=${PASSWORD}\\nport=5432`, 'password=(hidden)\\nport=5432'],
+    [PASSWORD, `\uffff 50%25 ${PASSWORD}`, '\uffff 50%25 (hidden)'],
+  ])('%j is hidden in %j, and no more', (value, line, masked) => {
+    expect(maskerOf(value).stored(line)).toBe(masked);
+  });
+
+  test('a value that is replaced by another of the same object is still a difference', () => {
+    const [before, after] = ['aab', 'abb'].map((letters) => ({
+      apiVersion: 'v1',
+      kind: 'ConfigMap',
+      data: { urls: [...letters].map((letter) => `db://app:unknown-${letter}@db`).join('\n') },
+    }));
+    const states = maskerOf(PASSWORD).states(after, [before, after]);
+    expect(states[0]).not.toEqual(states[1]);
+    expect(JSON.stringify(states)).not.toContain('unknown');
   });
 
   test('a code that conceals nothing stays', () => {
