@@ -151,7 +151,9 @@ describe.concurrent('the inline view', () => {
   test('leaves nothing of its frame behind in a window that was made smaller', async ({ ns }) => {
     await ns.apply(broken('web'));
     const terminal = await ns.terminal(run('deploy/web --grace=5m'));
-    await terminal.shows('fails in');
+    // A frame that is on its way during a resize was made for the old width. So the resize follows a tick of the clock.
+    const [, seconds] = /available +(\d+)s/.exec(await terminal.shows('fails in'));
+    await terminal.shows(new RegExp(`available +(?!${seconds}s)\\d+s`));
     terminal.resize(50, 20);
     await terminal.shows(/Image not found( · container "app")? · fails in/);
     terminal.type(KEYS.ctrlC);
