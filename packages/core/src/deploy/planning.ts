@@ -14,7 +14,7 @@ import { renderRelease } from './chart/render-release.js';
 import type { ReleaseHandle } from './execute/record.js';
 import type { DeployOptions } from './options.js';
 import { releaseAddressOf } from './ownership/address.js';
-import { adoptionFrom } from './ownership/to-server.js';
+import { adoptionFrom } from './ownership/adoption.js';
 import { desiredStateForUndo, type EndedRun, type RollbackTarget } from './plan/after-failure.js';
 import {
   desiredStateForApply,

@@ -22,7 +22,7 @@ import { withJournal } from './cancellation.js';
 import { protectClaims } from './claims.js';
 import type { Execution } from './execute.js';
 import { handOver } from './migrate.js';
-import { SLOW_DELETION_MS } from './write.js';
+import { SLOW_DELETION_MS } from './recreate.js';
 
 /**
  * How long to wait for the pods of a deleted workload to start terminating, before asking again whether they use an

@@ -23,12 +23,14 @@ import type { DeletionContextReader } from '../survey/deletion-context.js';
 import { type WebhookBackendFinder, webhookBackendFinderFor } from '../survey/own-webhooks.js';
 import { deletionContextReaderFor } from '../survey/survey.js';
 import type { Cancellation } from './cancellation.js';
+import { cancellationFor } from './current-check.js';
 import { deleteBrokenPods, removeObject } from './delete.js';
 import type { Journal } from './journal.js';
 import { watchForOverwrites } from './overwrites.js';
+import { deleteToRecreate, waitUntilDeleted } from './recreate.js';
 import { Schedule } from './schedule.js';
 import type { Waiter } from './waiter.js';
-import { cancellationFor, deleteToRecreate, waitUntilDeleted, writeObject } from './write.js';
+import { writeObject } from './write.js';
 
 export interface ExecutionInput {
   readonly plan: Plan;

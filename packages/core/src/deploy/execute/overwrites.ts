@@ -1,8 +1,8 @@
 import { scopeOf } from '../../cluster/abort.js';
 import { mapBounded } from '../../cluster/bounded.js';
 import { ConnectionError, errorReport } from '../../model/errors.js';
+import { adoptionFrom } from '../ownership/adoption.js';
 import { overwrittenField } from '../ownership/overwritten.js';
-import { adoptionFrom } from '../ownership/to-server.js';
 import type { Plan } from '../plan/plan.js';
 import { stepIdOf } from '../plan/steps.js';
 import type { DeployContext } from '../survey/access.js';

@@ -2,6 +2,7 @@
 import { type Json, sameJson, valueAt } from '../../model/json.js';
 import { isConfigMapOrSecret } from '../../model/kinds.js';
 import { type KubeObject, refOf, stubOf } from '../../model/object.js';
+import { asData } from './adoption.js';
 import { REPLICAS } from './apply-pitfalls.js';
 import { cleanManifest, withoutEmptyMetadata } from './desired.js';
 import {
@@ -28,7 +29,6 @@ import {
 } from './managers.js';
 import { MARKS } from './membership.js';
 import { mergeManifest } from './merge.js';
-import { asData } from './to-server.js';
 
 export interface PlannedWrite {
   readonly live: KubeObject;

@@ -1,6 +1,7 @@
 // Decides whether an object that existed before the release becomes wholly ours, or stays shared with its author.
 import { sameJson } from '../../model/json.js';
 import type { KubeObject } from '../../model/object.js';
+import { asData, isKubectlApply } from './adoption.js';
 import { withoutEmptyMetadata } from './desired.js';
 import { type PlannedWrite, presentValues } from './earlier-values.js';
 import { fieldIdOf, leafFieldsOf, type ManagedPath, pathOfId } from './field-set.js';
@@ -15,7 +16,7 @@ import {
   toolOf,
 } from './managers.js';
 import { MARKS } from './membership.js';
-import { asData, isKubectlApply, isUnstableDefault } from './to-server.js';
+import { isUnstableDefault } from './to-server.js';
 
 function pathsOf(entry: ManagedEntry): readonly ManagedPath[] {
   return [...leafFieldsOf(asData(fieldsOf(entry)))].map(pathOfId);

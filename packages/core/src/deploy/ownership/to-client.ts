@@ -1,11 +1,11 @@
 import { InputError } from '../../model/errors.js';
 import { type KubeObject, LAST_APPLIED } from '../../model/object.js';
+import type { Adoption } from './adoption.js';
 import { ancestorsOf, fieldIdOf, filterFields, pathOfId, unionOfFields } from './field-set.js';
 import { onlyFields } from './fields.js';
 import type { Handover } from './handover.js';
 import { ANNOTATION_PATH, annotationText, lastAppliedTextOf, MAX_ANNOTATION_BYTES } from './last-applied.js';
 import { CLIENT_SIDE_MANAGER, entryFor, fieldsOf, isApplyEntry, managedFieldsOf } from './managers.js';
-import type { Adoption } from './to-server.js';
 import { FREE_FORM } from './unowned.js';
 
 /**

@@ -9,7 +9,7 @@ import { type KubeObject, keyOf, keyOfObject, labelOf, type ObjectRef, refOf } f
 import { kubectl } from '../../model/text.js';
 import type { DeployOptions } from '../options.js';
 import { membershipOf } from '../ownership/address.js';
-import { adoptionFrom } from '../ownership/to-server.js';
+import { adoptionFrom } from '../ownership/adoption.js';
 import { preexistingMembers } from '../record/member.js';
 import type { CheckedObject } from '../survey/check.js';
 import type { StoredRelease } from '../survey/release.js';

@@ -7,13 +7,13 @@ import { groupKindOf, type KubeObject, keyOfObject, labelOf, refOf } from '../..
 import { accountOfToken } from '../../model/references.js';
 import { count, listText } from '../../model/text.js';
 import { RECORD_LABEL } from '../ownership/address.js';
+import { type Adoption, adoptedEntries } from '../ownership/adoption.js';
 import { foreignKeysOf } from '../ownership/earlier-values.js';
 import { pathOfId } from '../ownership/field-set.js';
 import { pathText, valueAtField } from '../ownership/fields.js';
 import { isApplyEntry, managedFieldsOf, revertingTool } from '../ownership/managers.js';
 import { hasAppliedLabel, otherOwnerOf, withoutOwnMetadata } from '../ownership/membership.js';
 import { isStillShared, otherApplierOf } from '../ownership/sharing.js';
-import { type Adoption, adoptedEntries } from '../ownership/to-server.js';
 import { type Member, sharedOwnershipOf } from '../record/member.js';
 import type { RemainingObjects } from './remaining-objects.js';
 

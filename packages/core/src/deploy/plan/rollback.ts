@@ -7,7 +7,7 @@ import type { Problem } from '../../model/report.js';
 import { kubectl } from '../../model/text.js';
 import type { DeployOptions } from '../options.js';
 import { membershipOf } from '../ownership/address.js';
-import { adoptionFrom } from '../ownership/to-server.js';
+import { adoptionFrom } from '../ownership/adoption.js';
 import { preexistingMembers } from '../record/member.js';
 import type { RevisionEntry } from '../record/record.js';
 import { defaultRollbackTarget, isGoodRevision, restorableRevisions } from '../record/revisions.js';

@@ -4,6 +4,7 @@ import { holdsData } from '../../model/keep-markers.js';
 import { groupBy } from '../../model/multimap.js';
 import { type KubeObject, labelOf, refOf } from '../../model/object.js';
 import { listText } from '../../model/text.js';
+import { isKubectlApply } from '../ownership/adoption.js';
 import { dropsReplicas, REPLICAS } from '../ownership/apply-pitfalls.js';
 import { ancestorsOf, fieldIdOf, type ManagedPath, pathOfId } from '../ownership/field-set.js';
 import { pathText, valueAtField } from '../ownership/fields.js';
@@ -19,7 +20,6 @@ import {
   managedFieldsOf,
   revertingTool,
 } from '../ownership/managers.js';
-import { isKubectlApply } from '../ownership/to-server.js';
 import type { CheckedObject } from '../survey/check.js';
 import { includesHelm } from './helm-takeover.js';
 import type { DeletionPolicy } from './may-delete.js';

@@ -2,7 +2,7 @@ import * as v from 'valibot';
 import { type KubeObject, keyOf } from '../../model/object.js';
 import { ManifestObjectSchema, ObjectRefSchema } from '../../model/object-schemas.js';
 import { finiteNumber, type Infer, optionalBoolean, optionalString } from '../../model/validation.js';
-import type { Adoption } from '../ownership/to-server.js';
+import type { Adoption } from '../ownership/adoption.js';
 
 const MemberFieldsSchema = v.object({
   ...ObjectRefSchema.entries,

@@ -5,7 +5,7 @@ import { isWrite, withJson } from '../../cluster/with-json.js';
 import type { Masker } from '../../mask/masker.js';
 import type { KubeObject } from '../../model/object.js';
 import type { PreviewOptions } from '../options.js';
-import { type Adoption, adoptionFrom } from '../ownership/to-server.js';
+import { type Adoption, adoptionFrom } from '../ownership/adoption.js';
 
 /** What all the work on one set shares: the cluster, the options, the masker and the way to warn. */
 export interface DeployContext {

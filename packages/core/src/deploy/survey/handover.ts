@@ -2,11 +2,12 @@ import { randomBytes } from 'node:crypto';
 import type { Endpoint } from '../../cluster/objects.js';
 import { hasStatus } from '../../model/errors.js';
 import type { KubeObject } from '../../model/object.js';
+import { adoptedEntries, withTakeoverUndone } from '../ownership/adoption.js';
 import type { FieldSet } from '../ownership/field-set.js';
 import type { Handover } from '../ownership/handover.js';
 import { lastApplied } from '../ownership/last-applied.js';
 import { appliedFieldsOf, isApplyEntry, managedFieldsOf } from '../ownership/managers.js';
-import { adoptedEntries, needsAnnotationFields, toServerSide, withTakeoverUndone } from '../ownership/to-server.js';
+import { needsAnnotationFields, toServerSide } from '../ownership/to-server.js';
 import type { ObjectAccess } from './access.js';
 
 /** A field manager that owns nothing, so a dry run under it merges the manifest without removing any field. */

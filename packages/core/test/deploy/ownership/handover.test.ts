@@ -1,9 +1,10 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { adoptedEntries } from '../../../src/deploy/ownership/adoption.js';
 import { handoverPatch, isHandoverDone } from '../../../src/deploy/ownership/handover.js';
 import { describeManager } from '../../../src/deploy/ownership/managers.js';
 import { toClientSide } from '../../../src/deploy/ownership/to-client.js';
-import { adoptedEntries, toServerSide } from '../../../src/deploy/ownership/to-server.js';
+import { toServerSide } from '../../../src/deploy/ownership/to-server.js';
 import { ANNOTATION, entry, fields, LAST, owners, thing, US } from './support.js';
 
 const CLIENT = 'kubectl-client-side-apply/Update';
