@@ -4,17 +4,9 @@ import { InputError } from '../../model/errors.js';
 import { isConfigMapOrSecret } from '../../model/kinds.js';
 import { readMembership } from '../../model/membership.js';
 import { type KubeObject, keyOfObject } from '../../model/object.js';
-import {
-  type FieldSet,
-  fieldIdOf,
-  filterFields,
-  isListKey,
-  leafFieldsOf,
-  type ManagedPath,
-  pathOfId,
-} from './field-set.js';
+import { type FieldSet, filterFields, isListKey, leafFieldsOf, type ManagedPath, pathOfId } from './field-set.js';
 import { valueAtField } from './fields.js';
-import { ANNOTATION_PATH, lastApplied } from './last-applied.js';
+import { LAST_APPLIED_FIELD, lastApplied } from './last-applied.js';
 import {
   CLIENT_SIDE_MANAGER,
   DEFAULT_MANAGER,
@@ -52,8 +44,6 @@ export function adoptionFrom({
   return { manager: fieldManager, from };
 }
 
-export const ANNOTATION = fieldIdOf(ANNOTATION_PATH);
-
 /** The managedFields entries whose fields become ours. `desired` is the manifest that will be applied next. */
 export function adoptedEntries(
   live: KubeObject,
@@ -73,7 +63,7 @@ export function isKubectlApply(entry: ManagedEntry): boolean {
   const name = entry.manager ?? '';
   if (name === CLIENT_SIDE_MANAGER) return true;
   if (entry.operation === 'Apply') return name === 'kubectl' || name === 'kubectl-last-applied';
-  return fieldsOf(entry).has(ANNOTATION) && name !== UNKNOWN_MANAGER && !toolOf(name) && !isControlPlane(name);
+  return fieldsOf(entry).has(LAST_APPLIED_FIELD) && name !== UNKNOWN_MANAGER && !toolOf(name) && !isControlPlane(name);
 }
 
 /**
@@ -93,7 +83,7 @@ function onlyAddsTo(entry: ManagedEntry, live: KubeObject, desired: KubeObject):
     !isListKey(path) &&
     (!last || path[0] === 'f:data' || valueAtField(last, path) !== undefined);
   const written = [...leafFieldsOf(asData(fieldsOf(entry)))]
-    .filter((id) => id !== ANNOTATION)
+    .filter((id) => id !== LAST_APPLIED_FIELD)
     .map(pathOfId)
     .filter(isWritten);
   const content = written.filter(([top]) => top !== 'f:metadata');

@@ -3,10 +3,10 @@ import { type Json, parseJson, sortedJson } from '../../model/json.js';
 import { type KubeObject, LAST_APPLIED } from '../../model/object.js';
 import { quantityOf } from '../../model/quantity.js';
 import { cleanManifest } from './desired.js';
-import { fieldPath } from './field-set.js';
+import { fieldIdOf, fieldPath } from './field-set.js';
 
 export const ANNOTATIONS_PATH = fieldPath('metadata', 'annotations');
-export const ANNOTATION_PATH = fieldPath('metadata', 'annotations', LAST_APPLIED);
+export const LAST_APPLIED_FIELD = fieldIdOf(fieldPath('metadata', 'annotations', LAST_APPLIED));
 /** The server's limit for all of an object's annotations together. */
 export const MAX_ANNOTATION_BYTES = 262_144;
 

@@ -1,10 +1,10 @@
 import { InputError } from '../../model/errors.js';
 import { type KubeObject, LAST_APPLIED } from '../../model/object.js';
 import type { Adoption } from './adoption.js';
-import { ancestorsOf, fieldIdOf, filterFields, pathOfId, unionOfFields } from './field-set.js';
+import { ancestorsOf, filterFields, pathOfId, unionOfFields } from './field-set.js';
 import { onlyFields } from './fields.js';
 import type { Handover } from './handover.js';
-import { ANNOTATION_PATH, annotationText, lastAppliedTextOf, MAX_ANNOTATION_BYTES } from './last-applied.js';
+import { annotationText, LAST_APPLIED_FIELD, lastAppliedTextOf, MAX_ANNOTATION_BYTES } from './last-applied.js';
 import { CLIENT_SIDE_MANAGER, entryFor, fieldsOf, isApplyEntry, managedFieldsOf } from './managers.js';
 import { FREE_FORM } from './unowned.js';
 
@@ -22,7 +22,7 @@ export function toClientSide(live: KubeObject, { manager, from }: Adoption): Han
   if (given.length === 0) return { entries: all, annotation: lastAppliedTextOf(live), from: [] };
 
   const theirs = all.filter((entry) => entry.manager === CLIENT_SIDE_MANAGER && !entry.subresource);
-  const fields = filterFields(fieldsOf(...given, ...theirs), (id) => id !== fieldIdOf(ANNOTATION_PATH));
+  const fields = filterFields(fieldsOf(...given, ...theirs), (id) => id !== LAST_APPLIED_FIELD);
   const { apiVersion, kind, metadata } = live;
   const { [LAST_APPLIED]: _, ...annotations } = metadata.annotations ?? {};
   const kept = all.filter((entry) => !given.includes(entry) && !theirs.includes(entry));
@@ -51,7 +51,7 @@ export function toClientSide(live: KubeObject, { manager, from }: Adoption): Han
     CLIENT_SIDE_MANAGER,
     'Update',
     apiVersion,
-    unionOfFields(fields, new Set([fieldIdOf(ANNOTATION_PATH)])),
+    unionOfFields(fields, new Set([LAST_APPLIED_FIELD])),
   );
   return { entries: [...kept, ...entry], annotation, from: given };
 }

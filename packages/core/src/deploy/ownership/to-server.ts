@@ -1,5 +1,5 @@
 import { groupKindOf, type KubeObject } from '../../model/object.js';
-import { type Adoption, ANNOTATION, adoptedEntries, asData } from './adoption.js';
+import { type Adoption, adoptedEntries, asData } from './adoption.js';
 import { fieldsToOwnFor } from './apply-pitfalls.js';
 import {
   type FieldSet,
@@ -13,7 +13,7 @@ import {
 } from './field-set.js';
 import { valueAtField } from './fields.js';
 import type { Handover } from './handover.js';
-import { ANNOTATIONS_PATH, lastApplied, lastAppliedTextOf } from './last-applied.js';
+import { ANNOTATIONS_PATH, LAST_APPLIED_FIELD, lastApplied, lastAppliedTextOf } from './last-applied.js';
 import { entryFor, fieldsOf, isApplyEntry, type ManagedEntry, managedFieldsOf, UNKNOWN_MANAGER } from './managers.js';
 import { unownedNeighbours } from './unowned.js';
 
@@ -28,7 +28,7 @@ interface HandoverFacts {
 }
 
 const NONE: FieldSet = new Set();
-const WITH_ANNOTATION: FieldSet = new Set([ANNOTATION]);
+const WITH_ANNOTATION: FieldSet = new Set([LAST_APPLIED_FIELD]);
 
 /**
  * Whether the last-applied annotation must be read. If ownership was not tracked, only the annotation shows which
@@ -36,7 +36,9 @@ const WITH_ANNOTATION: FieldSet = new Set([ANNOTATION]);
  */
 export function needsAnnotationFields(live: KubeObject, { from }: Adoption): boolean {
   const entries = managedFieldsOf(live);
-  const isUnknown = entries.some((entry) => entry.manager === UNKNOWN_MANAGER && fieldsOf(entry).has(ANNOTATION));
+  const isUnknown = entries.some(
+    (entry) => entry.manager === UNKNOWN_MANAGER && fieldsOf(entry).has(LAST_APPLIED_FIELD),
+  );
   return (
     lastAppliedTextOf(live) !== undefined && (entries.length === 0 || (isUnknown && !from.includes(UNKNOWN_MANAGER)))
   );
@@ -68,7 +70,7 @@ export function toServerSide(
   ];
   const named = filterFields(
     unionOfFields(fieldsOf(...own), ...adopted, annotationFields ?? NONE),
-    (id) => id !== ANNOTATION,
+    (id) => id !== LAST_APPLIED_FIELD,
   );
   const gathered = groupKindOf(live) === 'Secret' ? asData(named) : named;
   const fields = desired ? fieldsToOwnFor(desired, live, gathered) : gathered;
@@ -80,7 +82,7 @@ export function toServerSide(
     ? unownedNeighbours(live, unionOfFields(gathered, fieldsOf(...kept), WITH_ANNOTATION))
     : NONE;
   const claimed = filterFields(fields, (id) => !gathered.has(id));
-  const isAnothersAnnotation = kept.some((entry) => fieldsOf(entry).has(ANNOTATION));
+  const isAnothersAnnotation = kept.some((entry) => fieldsOf(entry).has(LAST_APPLIED_FIELD));
   const isSame = own.length === 1 && own[0]?.apiVersion === apiVersion && sameSet(fieldsOf(...own), fields);
   const entries = [
     ...kept.flatMap((entry) => withoutClaimedFields(entry, claimed)),
