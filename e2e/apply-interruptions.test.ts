@@ -9,6 +9,7 @@ import { test } from './support/test.js';
 
 const SEED = Number(process.env.E2E_SEED ?? 1);
 const KILLS = Number(process.env.E2E_KILLS ?? 6);
+const REVISION = 'deployment.kubernetes.io/revision';
 
 const frozen = (name: string, a: string) => annotated({ ...configMap(name, { a }), immutable: true }, RECREATE);
 const oldSet = (id: string) => [
@@ -58,7 +59,11 @@ for (const [name, command] of Object.entries(COMMANDS)) {
 
     const ids = Array.from({ length: KILLS }, (_, index) => `kill${index}`);
     await ns.kubectlApply(['whole', ...ids].flatMap(oldSet));
-    await Promise.all(['whole', ...ids].map((id) => untrack(ns, `configmap/${id}-untracked`)));
+    for (const id of ['whole', ...ids]) {
+      await untrack(ns, `configmap/${id}-untracked`);
+      // The controller's revision annotation decides who owns the map of annotations, so every copy starts with it.
+      await ns.until(`deployment/${id}-web`, ({ metadata }) => metadata.annotations?.[REVISION]);
+    }
     const whole = await run('whole');
     expect(whole.report).toMatchObject({ outcome: 'ready' });
     const expected = await stateOf(ns, 'whole');
