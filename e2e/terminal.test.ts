@@ -152,7 +152,8 @@ describe.concurrent('the inline view', () => {
     await ns.apply(broken('web'));
     const terminal = await ns.terminal(run('deploy/web --grace=5m'));
     // A frame that is on its way during a resize was made for the old width. So the resize follows a tick of the clock.
-    const [, seconds] = /available +(\d+)s/.exec(await terminal.shows('fails in'));
+    const failing = /available +(\d+)s.*fails in/s;
+    const [, seconds] = failing.exec(await terminal.shows(failing));
     await terminal.shows(new RegExp(`available +(?!${seconds}s)\\d+s`));
     terminal.resize(50, 20);
     await terminal.shows(/Image not found( · container "app")? · fails in/);
