@@ -69,6 +69,18 @@ describe('plain lines', () => {
   });
 
   test.for([
+    ['live', 4600],
+    ['replayed without delay', 0],
+  ])('a passing state that lasts has the same time %s', ([, pauseMs]) => {
+    const { view, lines } = open();
+    view.show({ ...status({ reason: 'NotObserved', message: 'not seen' }), elapsedMs: 300 });
+    vi.advanceTimersByTime(pauseMs);
+    view.show({ ...status(), elapsedMs: 4900 });
+    view.close();
+    expect(lines).toEqual(['  2.3s  • deployment/web: not seen', '  4.9s  • deployment/web: 0 of 1']);
+  });
+
+  test.for([
     [2, ['configmap/c0 created', 'configmap/c1 created']],
     [30, ['30 ConfigMap objects created']],
   ])('%i objects that are ready by existing', ([amount, told]) => {

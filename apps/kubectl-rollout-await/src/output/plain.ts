@@ -59,9 +59,11 @@ export function plainView(options: PlainOptions): View {
   function printDelayed(elapsedMs: number): void {
     if (elapsedMs - (batchedWrites.at(-1)?.elapsedMs ?? elapsedMs) >= WRITE_BATCH_MS) printBatchedWrites();
     for (const [key, delayed] of delayedStates) {
-      if (elapsedMs - delayed.elapsedMs < BRIEF_MS) break;
+      // The line is dated by when it was due, so that a replay shows the same time as the run did.
+      const dueMs = delayed.elapsedMs + BRIEF_MS;
+      if (elapsedMs < dueMs) break;
       delayedStates.delete(key);
-      print(elapsedMs, [objectLine(delayed.object, '', options)]);
+      print(dueMs, [objectLine(delayed.object, '', options)]);
     }
   }
 
