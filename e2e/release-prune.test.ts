@@ -155,7 +155,8 @@ describe.concurrent('pruning', () => {
     expect(keptIn(await exits(0, uninstall(ns, '--dry-run=server', JSON_OUT)))).toEqual(kept);
     await ns.kubectl('get', `widgets.${ns.group}/w`, 'pvc/data');
     await ns.kubectl('get', 'cm/theirs', '-n', other);
-    await exits(0, deploy(ns, [configMap('a'), manifest('v1', 'Namespace', other)], '--prune-data'));
+    // A controller has to take the claim's finalizer off, and the run waits for that only as long as the grace period.
+    await exits(0, deploy(ns, [configMap('a'), manifest('v1', 'Namespace', other)], '--prune-data', '--grace=1m'));
     expect([await ns.list('persistentvolumeclaim'), await ns.find(`crd/widgets.${ns.group}`)]).toEqual([[], undefined]);
   });
 
