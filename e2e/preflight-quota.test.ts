@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { describe } from 'vitest';
 import { apply, diff, exits } from './support/applying.js';
 import { configMap, deployment, job, manifest, NEXT_IMAGE, pod, script } from './support/manifests.js';
@@ -12,7 +13,13 @@ const FOUND = ['web QuotaExceeded'];
 
 /** Resolves once the pods that are there have filled the quota. */
 async function filled(ns: Namespace, hard: Record<string, string>): Promise<void> {
-  await underQuota(ns, hard);
+  // The controller counts a new quota's pods in its cache, and does not count again when a pod arrives there late.
+  await ns.until(async () => {
+    await underQuota(ns, hard);
+    const isFull = isDeepStrictEqual((await ns.get('resourcequota/team')).status.used, hard);
+    if (!isFull) await ns.delete('resourcequota/team');
+    return isFull;
+  });
   await untilRefused(ns, {}, /exceeded quota/);
 }
 
