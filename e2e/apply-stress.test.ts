@@ -110,6 +110,7 @@ test.concurrent.for(['', ' --keep-going'])(
     const run = startWait(ns, `apply -f - --record run.jsonl${flags}`, { input });
     // The pod and the Deployment's status arrive in either order.
     await run.untilOutput(IS_HELD);
+    await ns.until('deployment/web', ({ status }) => status?.updatedReplicas);
     await run.untilOutput('0 of 1 pods are available');
     await exits(0, apply(ns, [configMap('settings', { v: '2' })]));
     if (flags) await release(ns);
