@@ -43,6 +43,9 @@ describe.concurrent('a broken rollout', () => {
       { reason, message: expect.stringContaining(words), hint: expect.stringMatching(/^kubectl /) },
     ]);
     expect(verdictOf(result)).toBe(`1 ${reason}`);
+    // A short wait ends before it looks for further causes, but `why` looks at once.
+    const reasons = causesOf(await startWait(ns, 'why deploy/web').result).map((cause) => cause.reason);
+    expect(reasons).toEqual([...new Set(reasons)]);
   });
 
   test.for([

@@ -74,7 +74,7 @@ function otherRequirements({ pods, since }: PodFinding, { pod, evidence }: PodCo
   return requirementsOf(pod)
     .filter(({ ref }) => isConfigMapOrSecret(ref))
     .flatMap((requirement) => requirementFaults(requirement, evidence))
-    .map((fault) => ({ ...findingOf(fault), severity: 'slow', pods, since, isAside: true }));
+    .map((fault): PodFinding => ({ ...findingOf(fault), severity: 'slow', pods, since, isSecondary: true }));
 }
 
 const NO_CONNECTION =

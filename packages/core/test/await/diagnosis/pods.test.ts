@@ -253,6 +253,29 @@ test.for([
   ]);
 });
 
+const reading = (name, key) => ({ name: key.toUpperCase(), valueFrom: { secretKeyRef: { name, key } } });
+
+test.for([
+  ['a key', NO_KEY, [reading('db', 'user')], ['MissingKey stuck']],
+  ['a Secret', 'secret "api" not found', [reading('api', 'token')], ['MissingSecret stuck']],
+  [
+    'a Secret that two variables read',
+    'secret "api" not found',
+    [reading('api', 'token'), reading('api', 'id')],
+    ['MissingSecret stuck'],
+  ],
+  [
+    'a key, and a Secret that the kubelet has not reached',
+    NO_KEY,
+    [reading('db', 'user'), reading('api', 'token'), reading('api', 'id')],
+    ['MissingKey stuck', 'MissingSecret slow'],
+  ],
+])('what is missing is named once: %s', ([, complaint, env, expected]) => {
+  const objects = web(waiting('CreateContainerConfigError', complaint), { container: { env } });
+  const { causes } = judged([...objects, db('password')], { after: 10 });
+  expect(causes.map(({ reason, severity }) => `${reason} ${severity}`)).toEqual(expected);
+});
+
 describe('a crash', () => {
   test.for([
     [crashed(2), 'kubectl logs web -c app -n shop'],

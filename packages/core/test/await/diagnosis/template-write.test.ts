@@ -26,7 +26,7 @@ test.for([
   const pair = {
     before: { number: 1, template: template(FIRST), createdAt: at(0) },
     now: { number: 2, template: template(container), createdAt: at(madeAt) },
-    isRevived: false,
+    isReused: false,
   };
   expect(templateWriteOf(workload, pair).write?.manager).toBe(author);
 });
