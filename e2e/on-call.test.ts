@@ -111,12 +111,13 @@ describe.concurrent('why tells what came before', () => {
   test.for([
     ['Deployment', deployment],
     ['StatefulSet', statefulSet],
-  ])('a %s that has lost its pods is an outage, and the edit is named', async ([, build], { ns, expect }) => {
+  ])('a %s that has lost its pods is an outage, and the edit is named', async ([kind, build], { ns, expect }) => {
     await ns.rollOut([configMap('tuning', { MODE: 'good' }), build('web', tuned)]);
     const [{ metadata }] = await ns.list('pod');
     await ns.until(() => Date.now() > Date.parse(metadata.creationTimestamp) + 4000);
     await ns.kubectl('patch', 'cm/tuning', '-p', '{"data":{"MODE":null,"mode":"good"}}');
     await ns.delete(`pod/${metadata.name}`);
+    await ns.until(`${kind}/web`, ({ status }) => !status.availableReplicas);
     const { stdout } = await whyShows(ns, /What changed/);
     expect(stdout).toMatch(
       /web down: outage since .* UTC \(\S+ ago\).*configmap\/tuning, which it reads, was edited at .* by kubectl patch/s,
