@@ -10,6 +10,7 @@ import { isKind, JOB, type Pod, runsToCompletion } from '../../model/kinds.js';
 import { type KubeObject, labelOf, refOf } from '../../model/object.js';
 import { isLive, reportedContainers } from '../../model/pod.js';
 import { selectorText } from '../../model/selector.js';
+import { withoutOwnFinalizer } from '../object-reports.js';
 import { recreatePolicyOf } from '../plan/recreation.js';
 import { type Step, stepIdOf } from '../plan/steps.js';
 import type { ObjectAccess } from '../survey/access.js';
@@ -56,7 +57,7 @@ export async function waitUntilDeleted(step: Step, object: CheckedObject, execut
   await pollUntil(async () => {
     const live = await endpoint.get();
     if (!live || live.metadata.uid !== before.metadata.uid) return true;
-    const finalizers = (live.metadata.finalizers ?? []).filter((name) => name !== 'foregroundDeletion');
+    const { finalizers = [] } = withoutOwnFinalizer(live).metadata;
     const holders = finalizers.length > 0 ? `the finalizers ${finalizers.join(', ')}` : 'the objects that it owns';
     if (performance.now() - began > SLOW_DELETION_MS)
       execution.run.warn(
