@@ -9,7 +9,6 @@ import { test } from './support/test.js';
 
 const SEED = Number(process.env.E2E_SEED ?? 1);
 const KILLS = Number(process.env.E2E_KILLS ?? 6);
-const REVISION = 'deployment.kubernetes.io/revision';
 
 const frozen = (name: string, a: string) => annotated({ ...configMap(name, { a }), immutable: true }, RECREATE);
 const oldSet = (id: string) => [
@@ -62,7 +61,7 @@ for (const [name, command] of Object.entries(COMMANDS)) {
     for (const id of ['whole', ...ids]) {
       await untrack(ns, `configmap/${id}-untracked`);
       // The controller's revision annotation decides who owns the map of annotations, so every copy starts with it.
-      await ns.until(`deployment/${id}-web`, ({ metadata }) => metadata.annotations?.[REVISION]);
+      await ns.untilRolledOut(`deployment/${id}-web`);
     }
     const whole = await run('whole');
     expect(whole.report).toMatchObject({ outcome: 'ready' });
