@@ -27,6 +27,8 @@ export default defineConfig({
         test: {
           name: 'unit',
           isolate: false,
+          // ink paints no frame in CI. It decides once, as it loads, and the files of a worker share that copy.
+          env: { CI: 'false', CONTINUOUS_INTEGRATION: 'false' },
           include: ['{packages,apps}/*/test/**/*.test.{ts,tsx}'],
           testTimeout: 60_000,
         },

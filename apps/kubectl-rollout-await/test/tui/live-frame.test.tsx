@@ -4,12 +4,6 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { liveFrame } from '../../src/tui/inline/live-frame.js';
 import { themeIn } from './stage.js';
 
-// ink paints no frame if it finds one of these as it loads.
-vi.hoisted(() => {
-  vi.stubEnv('CI', 'false');
-  vi.stubEnv('CONTINUOUS_INTEGRATION', 'false');
-});
-
 /** The inline view of three workloads in a terminal emulator of 100 by 24, below earlier output. */
 function open(earlierLines) {
   const emulator = new xterm.Terminal({ cols: 100, rows: 24, convertEol: true, allowProposedApi: true });

@@ -4,12 +4,6 @@ import { expect, test, vi } from 'vitest';
 import { mount } from '../../src/tui/terminal/mount.js';
 import { themeIn } from './stage.js';
 
-// ink paints no frame if it finds one of these as it loads.
-vi.hoisted(() => {
-  vi.stubEnv('CI', 'false');
-  vi.stubEnv('CONTINUOUS_INTEGRATION', 'false');
-});
-
 const ERASE_SCROLLBACK = '\x1b[3J';
 const newTerminal = () => Object.assign(new PassThrough({ encoding: 'utf8' }), { columns: 10, rows: 4 });
 const fullFrame = (text) => (
